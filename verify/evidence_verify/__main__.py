@@ -1,0 +1,32 @@
+"""`python -m evidence_verify root.json`: the audit, with the core's libraries alone."""
+
+import argparse
+import io
+import json
+import sys
+
+from evidence_verify.audit import verify
+from evidence_verify.errors import EvidenceError
+from evidence_verify.report import failure
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m evidence_verify",
+        description="Recompute a ledger offline. Exit 0: it holds; 1: it does not; 2: not judged.",
+    )
+    parser.add_argument("root", metavar="ROOT_JSON", help="a ledger's root.json, or its folder")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    arguments = parser.parse_args()
+    try:
+        audit = verify(arguments.root)
+    except EvidenceError as error:
+        audit = failure(error)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    print(json.dumps(audit.to_json(), indent=2) if arguments.json else audit)
+    return audit.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

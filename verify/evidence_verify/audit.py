@@ -1,0 +1,148 @@
+"""The audit. Its steps are numbered as in docs/format.md.
+
+It reads an archive through a Store, runs none of the producer's code, and goes on after a fault so
+as to report every one that it can.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from evidence_verify import files, nodes
+from evidence_verify.encoding import format_id
+from evidence_verify.errors import EvidenceError, StorageError, VerificationError
+from evidence_verify.graph import Graph
+from evidence_verify.history import History
+from evidence_verify.report import NOT_CHECKED, Audit, Claim, Finding, finding_of
+from evidence_verify.store import POINTER, Store, locate, seal_path
+from evidence_verify.text import counted
+
+
+def verify(path: str | os.PathLike[str]) -> Audit:
+    """Audit the archive at `path`, a root.json or its folder.
+
+    Whatever is wrong with the archive is a finding. Only a failure to read raises (StorageError).
+    """
+    return Archive(*locate(path)).audit()
+
+
+class Archive:
+    """An archive, examined in full when it is made."""
+
+    def __init__(self, store: Store, pointer: str = POINTER) -> None:
+        self.graph = Graph(store)
+        self.head: bytes | None = None
+        self.roots: dict[bytes, nodes.Root] = {}
+        self.contents: dict[bytes, list[bytes]] = {}  # root -> the ids of its seal's nodes
+        self.named: dict[bytes, list[tuple[str, bytes]]] = {}  # root -> its claims
+        self.history = History({})
+        self.claims: dict[str, Claim] = {}
+        self._store = store
+        self._findings = self.graph.findings
+        self._places: dict[bytes, list[bytes]] = defaultdict(list)  # node -> the seals it is in
+        self._whole = True  # every seal's nodes could be listed
+
+        with self._reading(pointer):  # Step 1
+            self.head = files.read_pointer(store, pointer)
+            if self.head is None:
+                raise StorageError(f"there is no ledger here: {pointer} does not exist")
+        if self.head is None:
+            return
+        self._read_roots(self.head)  # Step 2
+        self._find_strays()  # Step 3
+        for root_id, descends_from in self.history.walk(self.head):
+            self._read_seal(root_id, descends_from)  # Steps 4 to 7
+        self._judge(self.head)  # Step 8
+
+    def audit(self) -> Audit:
+        sizes = (
+            counted(len(self.roots), "seal"),
+            counted(len(self.graph.entries), "node"),
+            counted(len(self.graph.blobs), "blob"),
+        )
+        checked = "every hash and value under the root, in {}, {} and {}".format(*sizes)
+        skipped = ("what lies in or behind the seals that could not be read",) * (not self._whole)
+        return Audit(
+            root=format_id(self.head) if self.head else None,
+            claims=self.claims,
+            findings=tuple(self._findings),
+            checked=(checked,) if self.head else (),
+            not_checked=skipped + NOT_CHECKED if self.head else ("everything",),
+        )
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except StorageError:
+            raise
+        except EvidenceError as error:
+            self._findings.append(finding_of(error, file))
+            self._whole = False
+
+    def _read_roots(self, head: bytes) -> None:
+        waiting, seen = [head], {head}
+        while waiting:
+            root_id = waiting.pop()
+            with self._reading(seal_path(root_id)):
+                root = self.roots[root_id] = files.read_root(self._store, root_id)
+                waiting.extend(parent for parent in root.inputs if parent not in seen)
+                seen.update(root.inputs)
+        self.history = History({root_id: root.inputs for root_id, root in self.roots.items()})
+
+    def _find_strays(self) -> None:
+        if not self._whole:  # the seals behind a lost one would all look stray
+            return
+        message = "the root does not reach this seal, so it was not audited; it may hide a discard"
+        self._findings.extend(
+            Finding(code="seal-unreachable", severity="warning", message=message, file=seal_path(s))
+            for s in self._store.seals()
+            if s not in self.roots
+        )
+
+    def _read_seal(self, root_id: bytes, descends_from: Callable[[bytes], bool]) -> None:
+        file, root, authentic = seal_path(root_id), self.roots[root_id], True
+        items: list[files.Item] = []
+        with self._reading(file):  # Step 4
+            items = files.read_items(self._store, root_id, root)
+        try:
+            files.check_items(root, items)
+        except VerificationError as error:
+            # The nodes are read all the same, because their faults point at what was changed.
+            authentic = False
+            if len(items) == root.size:
+                self._findings.append(finding_of(error, file))
+        self.contents[root_id] = [item.id for item in items]
+        named = self.named[root_id] = []
+        for item in items:
+            if entry := self.graph.add(item.id, item.data, file):  # Steps 5 and 7
+                entry.broken |= not authentic
+                for given in entry.node.inputs:  # Step 6
+                    if not any(map(descends_from, reversed(self._places.get(given, ())))):
+                        entry.broken = True
+                        if self._whole:
+                            self.graph.report(entry, _missing(given), file)
+                if isinstance(entry.node, nodes.Claim | nodes.Unmeasured):
+                    named.append((entry.node.name, entry.id))
+            self._places[item.id].append(root_id)
+
+    def _judge(self, head: bytes) -> None:
+        lost = []
+        for name, ids in sorted(self.history.latest(head, self.named).items()):
+            rivals = [self.graph.entries[node_id] for node_id in ids]
+            if any(rival.broken for rival in rivals):
+                lost.append(name)
+            else:
+                self.claims[name] = self.graph.judge.current(rivals)
+        if lost:
+            names = ", ".join(map(repr, lost[:10])) + (", ..." if len(lost) > 10 else "")
+            message = f"{counted(len(lost), 'claim')} cannot be vouched for: {names}"
+            self._findings.append(Finding(code="claims-lost", severity="note", message=message))
+
+
+def _missing(given: bytes) -> VerificationError:
+    return VerificationError(
+        f"its input {format_id(given)} is neither earlier in its seal nor in an ancestor",
+        "missing-input",
+    )

@@ -1,0 +1,53 @@
+"""A node together with what was derived for it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from evidence_verify import nodes
+from evidence_verify.samples import Samples
+
+Value = float | bool | str
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Entry:
+    """`value`, `unit`, `samples` and `source` are recomputed, never the producer's word."""
+
+    id: bytes
+    node: nodes.Node
+    inputs: tuple["Entry", ...]
+    value: Value | None = None
+    unit: str = ""
+    samples: int = 0
+    source: nodes.Source | None = None  # None: no series stands behind the value
+    load: Callable[[], Samples] | None = None  # series only
+    unknown: str | None = None  # why this release cannot recompute it
+    broken: bool = False  # it has a fault of integrity, or rests on one
+
+    @property
+    def operands(self) -> tuple["Entry", ...]:
+        """The inputs that the value comes from."""
+        if isinstance(self.node, nodes.Reduction):
+            return self.inputs
+        return self.inputs[:1] if isinstance(self.node, nodes.Claim) else ()
+
+    @property
+    def label(self) -> str:
+        """How a message names it."""
+        if isinstance(self.node, nodes.Reduction):
+            return f"the {self.node.op!r} reduction"
+        if isinstance(self.node, nodes.Discard | nodes.Root):
+            return f"a {self.node.kind}"
+        noun = "series" if isinstance(self.node, nodes.Series) else self.node.kind
+        return f"{noun} {self.node.name!r}"
+
+
+def behind(entries: Iterable[Entry], *, values_only: bool = False) -> Iterator[Entry]:
+    """These entries and all that they rest on, or only what their values come from; each once."""
+    stack, seen = list(entries)[::-1], set()
+    while stack:
+        entry = stack.pop()
+        if entry.id not in seen:
+            seen.add(entry.id)
+            yield entry
+            stack.extend(reversed(entry.operands if values_only else entry.inputs))

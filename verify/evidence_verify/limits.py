@@ -1,0 +1,17 @@
+"""Every limit of the format. docs/format.md has the same table."""
+
+KIB = 1 << 10
+MIB = 1 << 20
+
+POINTER_BYTES = 64 * KIB
+SEAL_BYTES = 64 * MIB
+SEAL_TARGET_BYTES = 16 * MIB  # writers start a new seal here, which git hosts accept
+NODE_BYTES = 4 * MIB
+INLINE_SAMPLE_BYTES = 1 * MIB
+SERIES_SAMPLES = 1 << 27  # also of series pooled by one reduction
+NESTING = 32
+INPUTS = 1 << 16
+FACTORS = 64
+NAME_CHARS = 4096
+UNIT_CHARS = 128
+ROUND_DIGITS = 400

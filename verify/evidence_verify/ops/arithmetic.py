@@ -1,0 +1,80 @@
+"""Arithmetic with units on results. Each op is exact and rounded once."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+from pydantic import Field
+
+from evidence_verify import exact, limits, nodes, units
+from evidence_verify.entry import Entry
+from evidence_verify.errors import InputError
+from evidence_verify.ops.base import NoParams, Op, Outcome, expect, fewest, number, undefined
+from evidence_verify.ops.statistics import pool
+
+
+class ConvertParams(nodes.Model):
+    unit: nodes.Unit
+
+
+class RoundParams(nodes.Model):
+    digits: int = Field(default=0, ge=-limits.ROUND_DIGITS, le=limits.ROUND_DIGITS)
+
+
+def _fractions(operands: Sequence[Entry], count: int) -> list[Fraction]:
+    expect(operands, count)
+    return [Fraction(number(operand)) for operand in operands]
+
+
+def _outcome(value: Fraction, unit: str, operands: Sequence[Entry]) -> Outcome:
+    return Outcome(exact.rounded(value.numerator, value.denominator), unit, fewest(operands))
+
+
+def _ratio(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    above, below = _fractions(operands, 2)
+    if not below:
+        raise undefined("the divisor is zero")
+    unit, factor = units.multiply([(operands[0].unit, 1), (operands[1].unit, -1)])
+    return _outcome(above / below * factor, unit, operands)
+
+
+def _difference(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    first, second = _fractions(operands, 2)
+    unit = operands[0].unit
+    return _outcome(first - second * units.factor(operands[1].unit, unit), unit, operands)
+
+
+def _product(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    if not 2 <= len(operands) <= limits.FACTORS:
+        raise InputError(f"it takes 2 to {limits.FACTORS} inputs", "bad-inputs")
+    factors = _fractions(operands, len(operands))
+    unit, factor = units.multiply((operand.unit, 1) for operand in operands)
+    return _outcome(math.prod(factors, start=factor), unit, operands)
+
+
+def _geomean(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    x, pooled = pool(operands)
+    if x.at(0) <= 0:
+        raise undefined("a geometric mean needs values above zero")
+    samples = pooled if operands[0].load else fewest(operands)
+    return Outcome(exact.geometric_mean(x.ordered), operands[0].unit, samples)
+
+
+def _convert(operands: Sequence[Entry], params: ConvertParams) -> Outcome:
+    (value,) = _fractions(operands, 1)
+    return _outcome(value * units.factor(operands[0].unit, params.unit), params.unit, operands)
+
+
+def _round(operands: Sequence[Entry], params: RoundParams) -> Outcome:
+    (value,) = _fractions(operands, 1)
+    return _outcome(round(value, params.digits), operands[0].unit, operands)
+
+
+ARITHMETIC = {
+    "ratio": Op(_ratio),
+    "difference": Op(_difference),
+    "product": Op(_product),
+    "geomean": Op(_geomean),
+    "convert": Op(_convert, ConvertParams),
+    "round": Op(_round, RoundParams),
+}

@@ -1,0 +1,70 @@
+"""What an op is, and the operand rules that ops share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from evidence_verify import nodes
+from evidence_verify.entry import Entry, Value
+from evidence_verify.errors import InputError
+from evidence_verify.text import first_problem
+
+
+class Outcome(NamedTuple):
+    value: Value
+    unit: str
+    samples: int
+
+
+class NoParams(nodes.Model):
+    pass
+
+
+@dataclass(frozen=True)
+class Op:
+    compute: Callable[[Sequence[Entry], Any], Outcome]
+    params: type[nodes.Model] = NoParams
+    # Checks only: words for what the check demands, from its params.
+    demand: Callable[[Any], str] | None = None
+
+
+def number(operand: Entry) -> float:
+    if type(operand.value) is not float:
+        hint = ": reduce it first, say to its median" if operand.load else ""
+        raise InputError(f"{operand.label} is not a number{hint}", "bad-inputs")
+    return operand.value
+
+
+def expect(operands: Sequence[Entry], count: int) -> None:
+    if len(operands) != count:
+        raise InputError(f"it takes {count} input(s), not {len(operands)}", "bad-inputs")
+
+
+def fewest(operands: Sequence[Entry]) -> int:
+    """The sample count across arithmetic. Declared constants have none, and do not count."""
+    return min((operand.samples for operand in operands if operand.samples), default=0)
+
+
+def undefined(why: str) -> InputError:
+    return InputError(why, "undefined")
+
+
+def read_params(op: Op, params: dict[str, Any]) -> nodes.Model:
+    """The params as a reduction stores them, which is with every default written out."""
+    model = fill_params(op, params)
+    if len(params) < len(op.params.model_fields):
+        missing = min(op.params.model_fields.keys() - params.keys())
+        raise InputError(f"the default of {missing!r} is not written out", "bad-params")
+    return model
+
+
+def fill_params(op: Op, params: dict[str, Any]) -> nodes.Model:
+    if unknown := params.keys() - op.params.model_fields.keys():
+        known = ", ".join(op.params.model_fields) or "none"
+        raise InputError(f"it has no option {min(unknown)!r} (options: {known})", "bad-params")
+    try:
+        return op.params.model_validate(params)
+    except ValidationError as error:
+        raise InputError(first_problem(error), "bad-params") from None

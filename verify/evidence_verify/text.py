@@ -1,0 +1,65 @@
+"""Text from outside: reading JSON strictly, and showing users' words without obeying them."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from pydantic import ValidationError
+
+from evidence_verify.errors import UnreadableError
+
+_CONFLICT = re.compile(rb"^(<{7}|>{7})( |\r?$)", re.MULTILINE)
+
+
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(b"version https://git-lfs.github.com/spec/"):
+        raise UnreadableError(
+            "this is a Git LFS pointer, not the file itself: run `git lfs pull`", "lfs-pointer"
+        )
+
+
+def refuse_git_leftovers(data: bytes) -> None:
+    """Name the cause when text failed to parse because of what git left in it."""
+    refuse_lfs_pointer(data)
+    if _CONFLICT.search(data):
+        raise UnreadableError(
+            "the file has conflict markers from an unfinished git merge", "conflict-markers"
+        )
+
+
+def read_json(data: bytes, code: str) -> Any:
+    """Any spelling of JSON, except duplicate keys, on which readers disagree."""
+    try:
+        return json.loads(data, object_pairs_hook=_unique)
+    except (ValueError, RecursionError) as error:
+        refuse_git_leftovers(data)
+        why = error if data.strip() else "the file is empty"
+        raise UnreadableError(f"not valid JSON: {why}", code) from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"duplicate key {key!r}")
+    return result
+
+
+def first_problem(error: ValidationError) -> str:
+    """One of pydantic's complaints, as a clause."""
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ")
+    where = ".".join(str(part) for part in problem["loc"])
+    return f"{where}: {message[0].lower()}{message[1:]}" if where else message
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with escape codes and other invisible characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 or noun == "series" else f"{number} {noun}s"
