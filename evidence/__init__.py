@@ -1,0 +1,64 @@
+"""Benchmark numbers that a stranger can recompute. docs/python.md describes this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evidence.config.check import verify
+    from evidence.config.freezing import Frozen, freeze
+    from evidence.importers.recording import Imported, import_results
+    from evidence.ledger.api import Ledger
+    from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
+    from evidence_verify import (
+        Audit,
+        Claim,
+        EvidenceError,
+        Finding,
+        InputError,
+        StorageError,
+        UnreadableError,
+        VerificationError,
+    )
+
+__all__ = [
+    "Attachment",
+    "Audit",
+    "Claim",
+    "EvidenceError",
+    "Finding",
+    "Frozen",
+    "Imported",
+    "InputError",
+    "Ledger",
+    "Limit",
+    "Recording",
+    "Result",
+    "Series",
+    "StorageError",
+    "UnreadableError",
+    "VerificationError",
+    "freeze",
+    "import_results",
+    "verify",
+]
+
+# Names load on first use, so that a program pays only for the parts that it calls.
+_HOMES = {
+    "evidence.config.check": ("verify",),
+    "evidence.config.freezing": ("Frozen", "freeze"),
+    "evidence.importers.recording": ("Imported", "import_results"),
+    "evidence.ledger.api": ("Ledger",),
+    "evidence.ledger.handles": ("Attachment", "Limit", "Recording", "Result", "Series"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'evidence' has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names), "evidence_verify")
+        value = globals()[name] = getattr(import_module(home), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Recording: `api.Ledger` builds nodes in a `batch`; the `writer` journals and seals them."""

@@ -1,0 +1,169 @@
+"""Builds the nodes of one call. Nothing reaches the disk until the whole batch is valid."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache, partial
+from typing import Any
+
+from evidence.ledger import numbers
+from evidence.ledger.handles import Limit
+from evidence_verify import derive, limits, nodes, ops
+from evidence_verify.encoding import digest, encode
+from evidence_verify.entry import Entry
+from evidence_verify.errors import EvidenceError, InputError
+from evidence_verify.ops.base import fill_params
+from evidence_verify.samples import Samples
+
+SUMMARY = ("median", "mad", "mean", "stdev", "min", "max")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+class Batch:
+    def __init__(self) -> None:
+        self.nodes: list[tuple[Entry, bytes]] = []
+        self.blobs: dict[bytes, bytes] = {}
+
+    def series(
+        self,
+        name: str,
+        samples: Any,
+        *,
+        unit: str,
+        source: str,
+        inputs: Sequence[Entry] = (),
+        repeatable: bool = False,
+    ) -> Entry:
+        """A series, and the checks that its policy requires.
+
+        Two runs never share an id. Only an import is `repeatable`: it is the same run again.
+        """
+        data = numbers.series(samples, name).astype("<f8", copy=False).tobytes()
+        stored = data if len(data) <= limits.INLINE_SAMPLE_BYTES else self.blob(data)
+        fields: dict[str, Any] = {"name": name, "source": source, "unit": unit, "samples": stored}
+        if not repeatable:
+            fields["meta"] = {"time": now(), "nonce": os.urandom(16)}
+        entry = self._add("observation", inputs, fields)
+        entry.load = cache(partial(Samples.from_bytes, data))
+        for given in inputs:
+            for check in derive.requirements(given):
+                self.reduce(check.op, [entry], check.params)
+        return entry
+
+    def constant(self, name: str, value: Any, *, unit: str, inputs: Sequence[Entry] = ()) -> Entry:
+        value = numbers.number(value, f"the value of {name!r}")
+        fields = {"name": name, "source": "declared", "unit": unit, "value": value}
+        return self._add("observation", inputs, fields)
+
+    def facts(
+        self,
+        role: str,
+        facts: Mapping[str, Any],
+        *,
+        source: nodes.Source,
+        name: str | None = None,
+        blobs: Mapping[str, bytes] | None = None,
+        inputs: Sequence[Entry] = (),
+    ) -> Entry:
+        stored = {label: self.blob(data) for label, data in (blobs or {}).items()}
+        fields = {"name": name or role, "source": source, "role": role, "blobs": stored}
+        return self._add("observation", inputs, fields | {"facts": numbers.plain(facts)})
+
+    def policy(self, checks: Iterable[tuple[str, Mapping[str, Any]]]) -> Entry:
+        required = [{"op": op, "params": stored_params(op, params)} for op, params in checks]
+        return self.facts("policy", {"checks": required}, source="declared")
+
+    def reduce(
+        self, op: str, operands: Sequence[Entry], params: Mapping[str, Any] | None = None
+    ) -> Entry:
+        stored = stored_params(op, params or {})
+        value, unit, samples = ops.compute(op, stored, operands)
+        entry = self._node("reduction", operands, {"op": op, "params": stored, "value": value})
+        entry.value, entry.unit, entry.samples = value, unit, samples
+        entry.source = derive.weakest(operands)
+        return entry
+
+    def claim(self, name: str, result: Entry, support: Sequence[Entry] = ()) -> Entry:
+        derive.claimable(result)
+        fields = {
+            "name": name,
+            "value": result.value,
+            "unit": result.unit,
+            "samples": result.samples,
+            "source": result.source or "declared",
+        }
+        return self._add("claim", [result, *support], fields)
+
+    def unmeasured(self, name: str, reason: str, support: Sequence[Entry] = ()) -> Entry:
+        return self._add("claim", support, {"name": name, "reason": reason})
+
+    def discard(self, target: Entry, reason: str) -> Entry:
+        return self._add("discard", [target], {"reason": reason})
+
+    def summary(self, name: str, series: Entry) -> dict[str, Entry]:
+        """The usual claims. An undefined one is claimed too, or an older value would stay."""
+        claims = {}
+        for op in SUMMARY:
+            try:
+                result = self.reduce(op, [series])
+            except InputError as error:
+                claims[op] = self.unmeasured(f"{name}/{op}", str(error), [series])
+            else:
+                claims[op] = self.claim(f"{name}/{op}", result)
+        return claims
+
+    def no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> dict[str, Entry]:
+        return {op: self.unmeasured(f"{name}/{op}", reason, support) for op in SUMMARY}
+
+    def blob(self, data: bytes) -> dict[str, Any]:
+        self.blobs[blob := digest(data)] = data
+        return {"hash": blob, "size": len(data)}
+
+    def _add(self, kind: str, inputs: Sequence[Entry], fields: dict[str, Any]) -> Entry:
+        entry = self._node(kind, inputs, fields)
+        derive.derive(entry)
+        return entry
+
+    def _node(self, kind: str, inputs: Sequence[Entry], fields: dict[str, Any]) -> Entry:
+        fields = {"kind": kind, "inputs": [given.id for given in inputs], **fields}
+        for key in ("name", "reason", "unit", "source"):
+            if isinstance(text := fields.get(key), str):
+                fields[key] = numbers.plain(text)
+                if key != "unit" and not text.strip():
+                    raise InputError(f"the {key} of a {kind} cannot be blank")
+        try:
+            node = nodes.parse(fields)
+        except EvidenceError as error:
+            raise InputError(str(error)) from None
+        data = encode(fields)
+        entry = Entry(digest(data), node, tuple(inputs))
+        self.nodes.append((entry, data))
+        return entry
+
+
+def stored_params(op: str, params: Mapping[str, Any]) -> dict[str, Any]:
+    """A caller's options as a reduction stores them: in the format's types, with all defaults."""
+    if not isinstance(op, str) or op not in ops.OPS:
+        raise InputError(f"there is no op {op!r}; the ops are {', '.join(ops.OPS)}")
+    given = {
+        key: numbers.proportion(value, key) if key == "q" else numbers.plain(value)
+        for key, value in params.items()
+    }
+    try:
+        return fill_params(ops.OPS[op], given).model_dump()
+    except InputError as error:
+        raise InputError(f"cannot compute {op}: {error}", error.code) from None
+
+
+def requirement(limit: Limit) -> tuple[str, dict[str, Any]]:
+    if not isinstance(limit, Limit):
+        raise InputError(f"a check must be an evidence.Limit, not {type(limit).__name__}")
+    bounds = {"at_least": limit.at_least, "at_most": limit.at_most}
+    return "limit", {
+        "statistic": limit.statistic,
+        "params": stored_params(limit.statistic, {} if limit.q is None else {"q": limit.q}),
+        **{key: None if x is None else numbers.number(x, key) for key, x in bounds.items()},
+    }

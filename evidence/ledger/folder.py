@@ -1,0 +1,186 @@
+"""A ledger's folder as writers see it: the lock, the head, and turning a journal into a seal."""
+
+import json
+import logging
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import cbor2
+from filelock import FileLock
+
+from evidence import durable
+from evidence.ledger import journal as record
+from evidence.ledger.batch import now
+from evidence.ledger.journal import Journal
+from evidence_verify import files, nodes
+from evidence_verify.encoding import digest, encode, format_id
+from evidence_verify.errors import UnreadableError, VerificationError
+from evidence_verify.store import POINTER, Folder, blob_path, seal_path, storage_errors
+
+_GITATTRIBUTES = b"""\
+# These files are named by their hashes, so git must not convert their line ends.
+* -text
+seals/** binary
+blobs/** binary
+"""
+_log = logging.getLogger("evidence")
+
+
+def framed(node: bytes) -> bytes:
+    """A node as it stands in a seal."""
+    return cbor2.dumps(node)
+
+
+@contextmanager
+def about(file: Path) -> Iterator[None]:
+    """Put the file's name on the core's complaints, which know only the bytes."""
+    try:
+        yield
+    except (UnreadableError, VerificationError) as error:
+        raise type(error)(f"{file}: {error}", error.code) from None
+
+
+class LedgerFolder(Folder):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.work = path / ".work"
+        self.journals = self.work / "journals"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with storage_errors("write to", self.path):
+            durable.make_folder(self.journals)
+            with FileLock(self.work / "lock", poll_interval=0.005):
+                for file, text in (
+                    (".work/.gitignore", b"*\n"),
+                    (".gitattributes", _GITATTRIBUTES),
+                ):
+                    if not (self.path / file).exists():
+                        self._write(file, text)
+                yield
+
+    def head(self) -> bytes | None:
+        with about(self.path / POINTER):
+            return files.read_pointer(self, POINTER)
+
+    def root(self, root_id: bytes) -> nodes.Root:
+        with about(self.path / seal_path(root_id)):
+            return files.read_root(self, root_id)
+
+    def sound_head(self) -> bytes | None:
+        """The head, if there is nothing plainly wrong with building on it. Reads one node."""
+        head = self.head()
+        if head is None:
+            self._refuse_lost_pointer(set())
+            return None
+        file = self.path / seal_path(head)
+        root = self.root(head)
+        with about(file), storage_errors("read", file):
+            after_root = file.stat().st_size - len(framed(encode(root.model_dump())))
+            if isinstance(length := root.meta.get("bytes"), int) and after_root < length:
+                raise files.truncated()
+        return head
+
+    def write_blobs(self, blobs: Mapping[bytes, bytes]) -> None:
+        for blob, data in blobs.items():
+            self._write(blob_path(blob), data)
+
+    def recover(self) -> None:
+        """Seal what dead writers left. Call under the lock."""
+        for orphan in Journal.orphans(self.journals):
+            try:
+                self.seal(orphan, {"recovered": True})
+                orphan.delete()
+            except VerificationError as error:
+                _log.warning("The work in %s stays unsealed for now: %s", orphan.path, error)
+            finally:
+                orphan.close()
+
+    def seal(
+        self, journal: Journal, meta: Mapping[str, Any], *, even_if_empty: bool = False
+    ) -> bytes | None:
+        """Bring a journal's nodes under the head, and return the head. Call under the lock.
+
+        Cut off at any point, it can be called again, and no node is sealed twice.
+        """
+        bodies: list[bytes] = []
+        needs: set[bytes] = set()
+        for kind, body in journal.records():
+            if kind == record.NODES:
+                bodies.append(body)
+            elif kind == record.NEEDS:
+                needs.add(body)
+            elif (self.path / seal_path(body)).exists():
+                bodies, needs = [], {body}
+        head = self.head()
+        if head is None:
+            self._refuse_lost_pointer(needs)
+        parents = self._parents(head, needs)
+        if bodies or len(parents) > 1 or (even_if_empty and not parents):
+            root_id, data = _seal_bytes(parents, b"".join(bodies), meta)
+            journal.append(record.SEALING, root_id)
+            journal.sync()
+            self._write(seal_path(root_id), data)
+        elif parents:
+            (root_id,) = parents
+        else:
+            return None
+        if root_id != head or needs - {head}:
+            pointer = json.dumps({"format": nodes.FORMAT, "root": format_id(root_id)})
+            self._write(POINTER, f"{pointer}\n".encode())
+        return root_id
+
+    def _parents(self, head: bytes | None, needs: set[bytes]) -> list[bytes]:
+        """The head, and what the new nodes need that it does not reach, as after a git checkout."""
+        apart = needs - {head} if head else needs
+        if head and apart:
+            for root_id in self._ancestors(head):
+                apart.discard(root_id)
+                if not apart:
+                    break
+        # Reading to the end proves that the whole history of each is still here.
+        covered = {older for root_id in apart for older in list(self._ancestors(root_id))[1:]}
+        return sorted(({head} if head else set()).union(apart) - covered)
+
+    def _ancestors(self, start: bytes) -> Iterator[bytes]:
+        """`start` and its ancestors, nearest first, each read only when the next is asked for."""
+        waiting, seen = deque([start]), {start}
+        while waiting:
+            yield (root_id := waiting.popleft())
+            parents = self.root(root_id).inputs
+            waiting.extend(parent for parent in parents if parent not in seen)
+            seen.update(parents)
+
+    def _refuse_lost_pointer(self, own: set[bytes]) -> None:
+        if any(root_id not in own for root_id in self.seals()):
+            raise VerificationError(
+                f"{self.path} has seals but no {POINTER}: restore that file, "
+                "since a new one would leave them all out of the history"
+            )
+
+    def _write(self, path: str, data: bytes) -> None:
+        with storage_errors("write to", self.path):
+            durable.make_folder(self.work)
+        durable.write(self.path / path, [data], scratch=self.work)
+
+
+def _seal_bytes(parents: list[bytes], body: bytes, meta: Mapping[str, Any]) -> tuple[bytes, bytes]:
+    ids, position = [], 0
+    while position < len(body):
+        item = files.item_at(body, position)
+        ids.append(item.id)
+        position = item.offset + len(item.data)
+    fields: dict[str, Any] = {
+        "kind": "root",
+        "format": nodes.FORMAT,
+        "inputs": parents,
+        "size": len(ids),
+        "nodes": digest(b"".join(ids)),
+    }
+    if ids:  # without a time, the same heads join in the same root anywhere
+        fields["meta"] = {"time": now(), "bytes": len(body), **meta}
+    root = encode(fields)
+    return digest(root), framed(root) + body

@@ -1,0 +1,96 @@
+"""What a Ledger's methods take and return."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from fractions import Fraction
+from typing import cast
+
+from evidence_verify import Claim, nodes
+from evidence_verify.encoding import format_id
+from evidence_verify.entry import Entry, Value
+from evidence_verify.exact import Array
+
+
+class Handle:
+    """A node that was recorded, for use as an input of further ones."""
+
+    def __init__(self, entry: Entry, origin: object) -> None:
+        self._entry = entry
+        self._origin = origin  # the writer whose next seal is sure to reach this node
+
+    @property
+    def id(self) -> str:
+        return format_id(self._entry.id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Handle) and self.id == other.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"<{self._entry.label} {self.id[:19]}>"
+
+
+class _Quantity(Handle):
+    @property
+    def unit(self) -> str:
+        return self._entry.unit
+
+    @property
+    def samples(self) -> int:
+        """How many samples stand behind it."""
+        return self._entry.samples
+
+    @property
+    def source(self) -> nodes.Source:
+        return self._entry.source or "declared"
+
+
+class Series(_Quantity):
+    """Raw samples."""
+
+    @property
+    def name(self) -> str:
+        return cast(nodes.Series, self._entry.node).name
+
+    @property
+    def values(self) -> Array:
+        """The samples in recorded order, as a read-only array."""
+        assert self._entry.load
+        return self._entry.load().values
+
+
+class Result(_Quantity):
+    """The value of a reduction, or a declared constant."""
+
+    @property
+    def value(self) -> Value:
+        return cast(Value, self._entry.value)
+
+    def __repr__(self) -> str:
+        quantity = f"{self.value!r} {self.unit}".rstrip()
+        return f"<Result {quantity}, {self.source}, samples={self.samples}>"
+
+
+class Attachment(Handle):
+    """A file kept in the ledger."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A check on a series: one of its statistics must lie within bounds, in its own unit."""
+
+    statistic: str
+    _: KW_ONLY
+    at_least: float | None = None
+    at_most: float | None = None
+    q: float | Fraction | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """A series and the usual claims about it, by statistic: `claims["median"]`."""
+
+    series: Series
+    claims: Mapping[str, Claim]

@@ -1,0 +1,111 @@
+"""An open ledger as the features see it. `Ledger` is the public face of this."""
+
+import atexit
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from evidence.ledger import environment, lookup
+from evidence.ledger.batch import Batch
+from evidence.ledger.folder import LedgerFolder
+from evidence.ledger.handles import Handle, Recording, Series
+from evidence.ledger.writer import Writer
+from evidence_verify import Claim
+from evidence_verify.encoding import parse_id
+from evidence_verify.entry import Entry
+from evidence_verify.errors import InputError
+
+
+class Session:
+    def __init__(self, path: Path) -> None:
+        self.folder = LedgerFolder(path.absolute())
+        self.closed = False
+        self._writer = Writer(self.folder)
+        self._environments: dict[tuple[str, ...], tuple[Entry, bytes]] = {}
+        self.folder.head()  # refuse a newer format before writing anything beside it
+        with self.folder.locked():
+            if self.folder.head():
+                self.folder.sound_head()
+            self.folder.recover()
+            self.head = self.folder.sound_head()
+        atexit.register(self.close, {})
+
+    @property
+    def writer(self) -> Writer:
+        if self._writer.pid != os.getpid():  # a forked child leaves its parent's journal alone
+            self._writer.abandon()
+            self._writer = Writer(self.folder)
+        return self._writer
+
+    def commit(self, batch: Batch) -> None:
+        """Once this returns, killing the process cannot lose the batch."""
+        writer = self.writer
+        with writer.mutex:
+            self.require_open()
+            writer.append(batch)
+            self.head = writer.sealed or self.head
+
+    def seal(self, meta: Mapping[str, Any]) -> bytes:
+        writer = self.writer
+        with writer.mutex:
+            self.require_open()
+            self.head = writer.seal(meta)
+            return self.head
+
+    def close(self, meta: Mapping[str, Any]) -> None:
+        writer = self.writer
+        with writer.mutex:
+            if self.closed:
+                return
+            try:
+                if writer.pending.size or self.head is None:
+                    self.seal(meta)
+            finally:
+                self.closed = True
+                writer.abandon()
+                atexit.unregister(self.close)
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise InputError(f"the ledger {self.folder.path} is closed: open it again to add to it")
+
+    def view(self) -> AbstractContextManager[lookup.View]:
+        return lookup.view(self.writer)
+
+    def resolve(self, given: object) -> Entry:
+        """The entry of a handle or claim, made sure to be under the next seal."""
+        if isinstance(given, Handle) and given._origin is self.writer:
+            return given._entry
+        if not isinstance(given, Handle | Claim):
+            raise InputError(
+                f"{given!r:.60} is not from a ledger: pass samples through observe(), "
+                "and a number that was not measured through declare()"
+            )
+        with self.view() as view:
+            return view.use(parse_id(given.id))
+
+    def resolve_all(self, given: object) -> list[Entry]:
+        if isinstance(given, Iterable) and not isinstance(given, str):
+            return [self.resolve(one) for one in given]
+        return [self.resolve(given)]
+
+    def environment(self, batch: Batch) -> Entry:
+        """Add this machine's description to a batch. Git is asked once, not for every series."""
+        key = environment.imported()
+        if key not in self._environments:
+            scratch = Batch()
+            scratch.facts("environment", environment.describe(self.folder.path), source="measured")
+            self._environments[key] = scratch.nodes[0]
+        batch.nodes.append(self._environments[key])
+        return self._environments[key][0]
+
+    def judged(self, claim: Entry) -> Claim:
+        writer = self.writer
+        with writer.mutex:
+            return writer.judge.claim(claim)
+
+    def recording(self, series: Entry, claims: Mapping[str, Entry]) -> Recording:
+        judged = {statistic: self.judged(claim) for statistic, claim in claims.items()}
+        return Recording(series=Series(series, self.writer), claims=judged)
