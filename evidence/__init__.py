@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evidence.config.check import verify
+    from evidence.auditing import verify
     from evidence.config.freezing import Frozen, freeze
     from evidence.importers.recording import Imported, import_results
     from evidence.ledger.api import Ledger
@@ -44,7 +44,7 @@ __all__ = [
 
 # Names load on first use, so that a program pays only for the parts that it calls.
 _HOMES = {
-    "evidence.config.check": ("verify",),
+    "evidence.auditing": ("verify",),
     "evidence.config.freezing": ("Frozen", "freeze"),
     "evidence.importers.recording": ("Imported", "import_results"),
     "evidence.ledger.api": ("Ledger",),

@@ -150,7 +150,7 @@ class Ledger:
     def attempts(self, name: str) -> list[Claim]:
         """Every claim of a name, oldest first."""
         with self._session.view() as view:
-            return view.attempts(name)
+            return view.claims(view.occurrences("claim", name))
 
     def series(self, name: str) -> list[Series]:
         """Every series of a name, oldest first, including discarded ones."""

@@ -51,9 +51,8 @@ class View:
         rivals = self.entries(self.latest("claim", name))
         return self._graph.judge.current(rivals) if rivals else None
 
-    def attempts(self, name: str) -> list[Claim]:
-        entries = self.entries(self.occurrences("claim", name))
-        return [self._graph.judge.claim(entry) for entry in entries]
+    def claims(self, ids: Iterable[bytes]) -> list[Claim]:
+        return [self._graph.judge.claim(entry) for entry in self.entries(ids)]
 
     def has(self, node_id: bytes) -> bool:
         return self._read(node_id) is not None

@@ -166,10 +166,14 @@ def validate(model: type[M], fields: object, what: str) -> M:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        for problem in error.errors():
-            if problem["type"] == "extra_forbidden":
-                raise newer(f"the {what} has the unknown field {problem['loc'][-1]!r}") from None
+        refuse_unknown_fields(error, what)
         raise VerificationError(f"bad {what}: {first_problem(error)}", "bad-node") from None
+
+
+def refuse_unknown_fields(error: ValidationError, what: str) -> None:
+    for problem in error.errors():
+        if problem["type"] == "extra_forbidden":
+            raise newer(f"the {what} has the unknown field {problem['loc'][-1]!r}") from None
 
 
 def newer(what: str) -> UnreadableError:

@@ -1,0 +1,67 @@
+"""The command line. A command parses, calls and prints; it imports what it needs when it runs."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from evidence.cli import auditing, changing, viewing
+from evidence_verify.errors import EvidenceError
+from evidence_verify.text import printable
+
+app = typer.Typer(
+    name="evidence",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(auditing.verify)
+app.command()(viewing.show)
+app.command()(viewing.log)
+app.command("import")(changing.import_)
+app.command()(changing.freeze)
+app.command()(changing.discard)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"evidence {version('evidence-ledger')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _evidence(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Benchmark numbers that a stranger can recompute.
+
+    Exit 0: it holds. 1: the evidence does not hold. 2: wrong usage, or input that cannot be judged.
+    """
+
+
+def main() -> None:
+    """The one place where errors become exit codes."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="evidence")
+    except EvidenceError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except Exception as error:
+        if os.environ.get("EVIDENCE_TRACEBACK"):
+            raise
+        hint = "this is a bug in evidence; set EVIDENCE_TRACEBACK=1 to see where"
+        print(f"error: {printable(repr(error))}: {hint}", file=sys.stderr)
+        sys.exit(2)

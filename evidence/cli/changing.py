@@ -1,0 +1,149 @@
+"""Commands that write: to the ledger, or to a config."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import evidence
+from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.settings import ledger_path
+from evidence_verify.errors import InputError
+from evidence_verify.store import locate
+from evidence_verify.text import counted, printable
+
+
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Also gzipped.")],
+    format: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: told from the content.")
+    ] = None,
+    prefix: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Name the claims TEXT/NAME/median and so on.")
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record the results of hyperfine or pyperf, as claims NAME/median and so on."""
+    from evidence.importers import recording
+    from evidence.views import claims, terminal
+
+    prepared = [recording.prepare(file, format=format, prefix=prefix) for file in files]
+    with evidence.Ledger(ledger) as opened:
+        imported = recording.commit(opened, prepared)
+    if as_json:
+        print_json({"root": opened.root, "files": [asdict(one) for one in imported]})
+        return
+    earlier: set[str] = set()
+    for one in imported:
+        what = counted(len(one.claims), "claim") if one.new else "already imported"
+        print(printable(f"{one.file}: {one.format}, {what}"))
+        if one.new:
+            terminal.show(
+                claims.table(c for c in one.claims.values() if c.name.endswith("/median"))
+            )
+            if repeated := len(earlier & one.claims.keys()):
+                print(
+                    f"{repeated} of them supersede an earlier file's; --prefix keeps files apart."
+                )
+            earlier |= one.claims.keys()
+    if earlier:
+        print("The original is stored whole, with any host names and paths that it holds.")
+    print(f"root {opened.root}")
+
+
+def _binding(flag: str, what: str) -> Any:
+    return typer.Option(flag, metavar="KEY=CLAIM", help=f"Bind a key to a claim's {what}.")
+
+
+def freeze(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML, TOML or JSON file.")],
+    values: Annotated[list[str] | None, _binding("--set", "value")] = None,
+    samples: Annotated[list[str] | None, _binding("--samples", "sample count")] = None,
+    sources: Annotated[list[str] | None, _binding("--source", "source")] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="U", help="For --set. Default: the key's ending (_us), or the claim's."
+        ),
+    ] = None,
+    digits: Annotated[
+        int | None, typer.Option(metavar="N", help="For --set: decimal places. Default: all.")
+    ] = None,
+    unbind: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Leave a key's value, without evidence.")
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write claims into a config and pin them to the root. With no option, refresh them.
+
+    A KEY is dotted (pose.p50_us) or a JSON Pointer (/pose/p50_us).
+    """
+    frozen = evidence.freeze(
+        config,
+        values=_pairs("--set", values),
+        samples=_pairs("--samples", samples),
+        sources=_pairs("--source", sources),
+        unit=unit,
+        digits=digits,
+        unbind=unbind or (),
+        ledger=ledger,
+    )
+    if as_json:
+        print_json(asdict(frozen))
+        return
+    from evidence.config.comments import label
+
+    for key in frozen.keys:
+        was = "new key" if key.previous is None else f"was {key.previous or 'empty'}"
+        notes = [f"{key.field} of {key.claim}" + (f" in {key.unit}" if key.unit else "")]
+        notes += [label(key.source, key.samples)] * (key.field == "value")
+        notes += [was] * (key.previous != key.text)
+        print(printable(f"{config}:{key.line}: {key.key} = {key.text}  ({'; '.join(notes)})"))
+    print(f"Frozen from {frozen.root}" if frozen.keys else "Nothing is bound any more.")
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in given or ():
+        key, _, claim = (part.strip() for part in text.partition("="))
+        if not key or not claim:
+            raise InputError(f"{flag} takes KEY=CLAIM, not {text!r}")
+        if pairs.setdefault(key, claim) != claim:
+            raise InputError(f"the key {key} is given twice")
+    return pairs
+
+
+def discard(
+    target: Annotated[
+        str, typer.Argument(metavar="NAME_OR_ID", help="A claim, a series, or the start of an id.")
+    ],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")],
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
+    from evidence.reading import sound_archive
+    from evidence_verify.encoding import parse_id
+    from evidence_verify.entry import behind
+
+    folder, _ = locate(ledger_path(ledger))
+    with evidence.Ledger(folder.path) as opened:
+        sound_archive(folder.path)
+        discarded = opened.discard(target, reason=reason)
+    archive = sound_archive(folder.path)
+    entries = archive.graph.entries
+    entry = entries[parse_id(discarded)]
+    withdrawn = [
+        name
+        for name, claim in archive.claims.items()
+        if claim.standing == "withdrawn" and entry in behind([entries[parse_id(claim.id)]])
+    ]
+    if as_json:
+        print_json({"root": opened.root, "discarded": discarded, "withdrawn": withdrawn})
+        return
+    print(printable(f"Discarded {entry.label}, {discarded[:19]}"))
+    print(printable(f"Withdrawn: {', '.join(withdrawn) or 'no current claim'}"))
+    print(f"root {opened.root}")

@@ -1,0 +1,72 @@
+"""The comments that name a frozen config's root, and each value's source and sample count."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from evidence.config import values
+from evidence.config.sidecar import Binding
+from evidence.config.syntax.document import Document, KeyPath, Splice
+from evidence_verify import Claim
+from evidence_verify.text import counted
+
+_LABEL = r"(?:(?:measured|imported|carried), \d+ samples?|declared(?:, \d+ samples?)?)"
+_LABELS = re.compile(rf" {{0,2}}# evidence: ({_LABEL}(?:; {_LABEL})*)")
+_ROOT = re.compile(r"# evidence root: (blake3:\w*)")
+
+
+def label(source: str, samples: int) -> str:
+    return f"{source}, {counted(samples, 'sample')}" if samples else source
+
+
+def wanted_labels(
+    document: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]]
+) -> dict[int, str]:
+    """The comment that each line with bound values should have, by the offset of its end."""
+    lines = defaultdict(list)
+    for path in sorted(bound, key=lambda path: document.scalars[path].start):
+        binding, claim = bound[path]
+        if binding.field == "value":
+            end = document.line_end(document.scalars[path].end)
+            lines[end].append(label(values.source(claim, binding), claim.samples))
+    return {end: "; ".join(texts) for end, texts in lines.items()}
+
+
+def found_labels(document: Document) -> dict[int, list[str]]:
+    found = defaultdict(list)
+    for match in _outside_content(_LABELS, document):
+        found[document.line_end(match.end())].append(match[1])
+    return found
+
+
+def found_roots(document: Document) -> list[tuple[int, str]]:
+    return [(document.line(m.start()), m[1]) for m in _outside_content(_ROOT, document)]
+
+
+def rewrite(document: Document, labels: dict[int, str], root: str | None) -> list[Splice]:
+    """Edits that replace our earlier comments, and leave the user's as they are."""
+    text, splices = document.text, []
+    for match in _outside_content(_LABELS, document):
+        rest = text[match.end() : document.line_end(match.end())].strip()
+        # Words that the user added after ours must remain a comment.
+        splices.append(Splice(*match.span(), "  #" if rest and rest[0] != "#" else ""))
+    splices += [Splice(end, end, f"  # evidence: {comment}") for end, comment in labels.items()]
+    roots = _outside_content(_ROOT, document)
+    for match in roots:
+        if root:
+            splices.append(Splice(*match.span(1), root))
+        elif text.startswith(document.newline, match.end()) and text[match.start() - 1] in "\r\n":
+            splices.append(Splice(match.start(), match.end() + len(document.newline), ""))
+        else:
+            splices.append(Splice(*match.span(), "#"))
+    if root and not roots:
+        # Last, because first lines often mean something: `#cloud-config`, `#:schema`.
+        line = f"# evidence root: {root}"
+        line = line + document.newline if text.endswith(("\n", "\r")) else document.newline + line
+        splices.append(Splice(len(text), len(text), line))
+    return splices
+
+
+def _outside_content(pattern: re.Pattern[str], document: Document) -> list[re.Match[str]]:
+    matches = pattern.finditer(document.text)
+    return [match for match in matches if not document.is_content(match.end() - 1)]

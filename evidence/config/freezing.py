@@ -1,0 +1,230 @@
+"""`evidence freeze`: write claims into a config, and pin them to the root."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evidence import durable
+from evidence.config import comments, editing, keys, sidecar, syntax, values
+from evidence.config.citing import Citations
+from evidence.config.sidecar import Binding, ClaimField, Sidecar
+from evidence.config.syntax.document import Document, KeyPath, Splice
+from evidence.reading import sound_archive, unknown_claim
+from evidence.settings import StrPath
+from evidence_verify import Claim, limits, units
+from evidence_verify.encoding import format_id, parse_id
+from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
+from evidence_verify.report import CITABLE
+from evidence_verify.store import storage_errors
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrozenKey:
+    """One bound key: the text that it now has, and had before (None if the key was added)."""
+
+    key: str
+    line: int
+    claim: str
+    field: ClaimField
+    text: str
+    previous: str | None
+    unit: str | None
+    source: str
+    samples: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frozen:
+    """What `freeze` wrote."""
+
+    root: str
+    keys: tuple[FrozenKey, ...]
+
+
+@dataclass(frozen=True)
+class _Wish:
+    """What a key is to hold. `was` is its earlier binding."""
+
+    claim: str
+    field: ClaimField
+    unit: str | None = None
+    digits: int | None = None
+    was: Binding | None = None
+
+
+def freeze(
+    config: StrPath,
+    *,
+    values: Mapping[str, str] | None = None,
+    samples: Mapping[str, str] | None = None,
+    sources: Mapping[str, str] | None = None,
+    unit: str | None = None,
+    digits: int | None = None,
+    unbind: Iterable[str] = (),
+    ledger: StrPath | None = None,
+) -> Frozen:
+    """Bind keys to the value, sample count or source of claims, and refresh all bound keys.
+
+    Each mapping goes from a key (dotted, or a JSON Pointer) to a claim's name. `unit` and `digits`
+    apply to `values`. Either every key is written or none is.
+    """
+    if not values and (unit is not None or digits is not None):
+        raise InputError("a unit or digits apply to the values being bound (--set); none is")
+    if digits is not None and (type(digits) is not int or abs(digits) > limits.ROUND_DIGITS):
+        raise InputError(f"digits must be a whole number within ±{limits.ROUND_DIGITS}")
+    asked = [(key, _Wish(claim, "value", unit, digits)) for key, claim in (values or {}).items()]
+    asked += [(key, _Wish(claim, "samples")) for key, claim in (samples or {}).items()]
+    asked += [(key, _Wish(claim, "source")) for key, claim in (sources or {}).items()]
+    archive = sound_archive(ledger)
+    assert archive.head
+    try:
+        document = syntax.load(Path(config))
+        wishes = _wishes(document, sidecar.load(Path(config)), asked, list(unbind))
+        citations = Citations(archive, archive.head)
+        cited = {path: _cite(citations, path, wish) for path, wish in wishes.items()}
+        bound = {p: (_bind(document, p, wishes[p], *cited[p]), cited[p][0]) for p in wishes}
+        return _write(Path(config), document, bound, format_id(archive.head))
+    except StorageError:
+        raise
+    except EvidenceError as error:
+        raise type(error)(f"{config}: {error}", error.code) from None
+
+
+def _wishes(
+    document: Document, old: Sidecar | None, asked: list[tuple[str, _Wish]], unbind: list[str]
+) -> dict[KeyPath, _Wish]:
+    if old is None and not asked:
+        raise InputError("nothing is bound yet: give --set KEY=CLAIM")
+    before = {keys.from_pointer(key): was for key, was in (old.bindings if old else {}).items()}
+    wishes = {path: _Wish(was.claim, was.field, was=was) for path, was in before.items()}
+    for key in unbind:
+        if wishes.pop(keys.resolve(document, key), None) is None:
+            raise InputError(f"{key} is not bound")
+    fresh = {keys.resolve(document, key): wish for key, wish in asked}
+    if len(fresh) < len(asked):
+        raise InputError("one key is given twice")
+    for path in wishes.keys() - fresh.keys():
+        if keys.scalar_at(document, path) is None:
+            raise InputError(
+                f"the bound key {keys.dotted(path)} is gone: restore it, or --unbind it"
+            )
+    return wishes | {path: replace(wish, was=before.get(path)) for path, wish in fresh.items()}
+
+
+def _cite(citations: Citations, path: KeyPath, wish: _Wish) -> tuple[Claim, bool]:
+    """The claim to write, and whether it is carried."""
+    current = citations.current(wish.claim)
+    if current is None:
+        raise unknown_claim(wish.claim, citations.names)
+    if current.standing in CITABLE:
+        return current, False
+    # A withdrawal revives nothing: after one, a value is carried only if the config already has
+    # a measurement that still stands.
+    kept = wish.was and citations.by_id(wish.claim, parse_id(wish.was.id))
+    may_carry = current.standing == "unmeasured" or (kept and kept.standing in CITABLE)
+    if may_carry and (earlier := citations.to_carry(wish.claim)):
+        return earlier, True
+    raise VerificationError(
+        f"{keys.dotted(path)} cannot take {wish.claim!r}, which is {current.standing} "
+        f"({current.reason}): measure it again, or --unbind the key",
+        "config-standing",
+    )
+
+
+def _bind(document: Document, path: KeyPath, wish: _Wish, claim: Claim, carried: bool) -> Binding:
+    scalar = keys.scalar_at(document, path)
+    unit = digits = None
+    if wish.field == "value" and isinstance(claim.value, float):
+        was = wish.was if wish.was and wish.was.field == "value" else None
+        unit = _unit(path, wish.unit, was, claim)
+        digits = was.digits if was and wish.digits is None else wish.digits
+        vanishes = claim.value and not values.decimal(claim.value, claim.unit, unit, digits)
+        if vanishes and wish.digits is not None:
+            raise InputError(
+                f"{keys.dotted(path)} would round {claim.value} {claim.unit} to zero: "
+                "give more digits or a smaller unit"
+            )
+    old = scalar.value if scalar else None
+    quoted = isinstance(old, str) and values.NUMBER.fullmatch(old) is not None
+    return Binding(
+        claim=claim.name,
+        id=claim.id,
+        field=wish.field,
+        unit=unit,
+        digits=digits,
+        quoted=quoted and wish.field != "source",
+        carried=carried,
+    )
+
+
+def _unit(path: KeyPath, given: str | None, was: Binding | None, claim: Claim) -> str:
+    """The unit asked for, else the key's earlier one, the one in its name, or the claim's."""
+    unit = given if given is not None else was.unit if was else keys.unit_in_name(path, claim.unit)
+    if unit == keys.UNCLEAR:
+        raise InputError(f"{keys.dotted(path)} could count in 1000s or 1024s: give --unit")
+    if unit is not None and not units.convertible(claim.unit, unit):
+        raise InputError(
+            f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {claim.name!r} "
+            f"is in {units.describe(claim.unit)}; check the claim, or give the unit with --unit"
+        )
+    return claim.unit if unit is None else unit
+
+
+def _write(
+    config: Path, original: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]], root: str
+) -> Frozen:
+    document = original
+    for path in bound:
+        if path not in document.scalars:
+            document = editing.add_key(document, path)
+    splices = []
+    for path, (binding, claim) in bound.items():
+        scalar, wanted = document.scalars[path], values.expected(claim, binding)
+        text = values.spell(wanted, binding, document.syntax, document.source(scalar))
+        splices.append(Splice(scalar.start, scalar.end, scalar.lead + text))
+    document = editing.apply(document, splices, bound)
+    if document.has_comments:
+        labels = comments.wanted_labels(document, bound)
+        document = editing.apply(
+            document, comments.rewrite(document, labels, root if bound else None)
+        )
+
+    bindings = {keys.pointer(path): binding for path, (binding, _) in bound.items()}
+    pins = Sidecar(format=sidecar.FORMAT, root=root, bindings=bindings) if bound else None
+    _replace_both(config, document.spliced([]).encode(), pins.to_bytes() if pins else None)
+    written = (
+        FrozenKey(
+            key=keys.dotted(path),
+            line=document.line(document.scalars[path].start),
+            claim=claim.name,
+            field=binding.field,
+            text=document.source(document.scalars[path]),
+            previous=original.source(original.scalars[path]) if path in original.scalars else None,
+            unit=binding.unit,
+            source=values.source(claim, binding),
+            samples=claim.samples,
+        )
+        for path, (binding, claim) in bound.items()
+    )
+    return Frozen(root=root, keys=tuple(sorted(written, key=lambda key: key.line)))
+
+
+def _replace_both(config: Path, text: bytes, pins: bytes | None) -> None:
+    """Each file changes in one step. A kill between the two fails the check; freezing mends it."""
+    file = sidecar.path_of(config)
+    with storage_errors("read", file):
+        before = file.read_bytes() if file.exists() else None
+    _put(file, pins)
+    try:
+        _put(config, text)
+    except BaseException:
+        _put(file, before)
+        raise
+
+
+def _put(file: Path, data: bytes | None) -> None:
+    with storage_errors("write", file):
+        if data is None:
+            file.unlink(missing_ok=True)
+        elif not file.exists() or file.read_bytes() != data:
+            durable.write(file.resolve(), [data])

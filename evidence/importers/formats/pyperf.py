@@ -1,0 +1,74 @@
+"""pyperf's JSON, formats 5, 6 and 1.0. Values are per loop already; warm-ups are left out."""
+
+from typing import Any
+
+from pydantic import AliasChoices, Field
+
+from evidence.importers.results import Benchmark, Number, ResultFile, Results, Schema
+from evidence_verify.errors import InputError, UnreadableError
+
+_VERSIONS = (5, 6, "1.0")
+_UNITS = {"second": "s", "byte": "B", "integer": ""}
+# pyperf also records the host's name and the interpreter's path, which stay in the original file.
+_PUBLIC = (
+    "aslr", "commit_id", "cpu_affinity", "cpu_config", "cpu_count", "cpu_model_name", "inner_loops",
+    "loops", "perf_version", "performance_version", "platform", "python_compiler",
+    "python_implementation", "python_version", "timer",
+)  # fmt: skip
+
+
+class _Scope(Schema):
+    metadata: dict[str, Any] | None = Field(
+        None, validation_alias=AliasChoices("metadata", "common_metadata")
+    )
+
+
+class _Run(_Scope):
+    values: list[Number] = Field([], validation_alias=AliasChoices("values", "samples"))
+
+
+class _Benchmark(_Scope):
+    runs: list[_Run]
+
+
+class _Suite(_Scope):
+    version: int | str
+    benchmarks: list[_Benchmark]
+
+
+def recognises(file: ResultFile) -> bool:
+    return "runs" in file.first("benchmarks")
+
+
+def read(file: ResultFile) -> Results:
+    suite = file.parse(_Suite)
+    if suite.version not in _VERSIONS:
+        raise UnreadableError(f"pyperf's format {suite.version!r} is not one of 5, 6 and 1.0")
+    shared = suite.metadata or {}
+    return Results(
+        benchmarks=[_benchmark(benchmark, shared) for benchmark in suite.benchmarks],
+        environment=_public(shared),
+    )
+
+
+def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
+    # Metadata is inherited from suite to benchmark to run.
+    inherited = suite | (benchmark.metadata or {})
+    runs = [inherited | (run.metadata or {}) for run in benchmark.runs] or [inherited]
+    name = runs[0].get("name")
+    if not isinstance(name, str):
+        raise InputError("a benchmark has no name in its metadata")
+    unit, *others = sorted({str(run.get("unit", "second")) for run in runs})
+    if others:
+        raise InputError(f"mixed units in {name!r}: {[unit, *others]}")
+    return Benchmark(
+        name=name,
+        unit=_UNITS.get(unit, unit),
+        samples=[value for run in benchmark.runs for value in run.values],
+        conditions=_public(benchmark.metadata or {})
+        | {"values_per_process": [len(run.values) for run in benchmark.runs if run.values]},
+    )
+
+
+def _public(metadata: dict[str, Any]) -> dict[str, Any]:
+    return {key: metadata[key] for key in _PUBLIC if key in metadata}

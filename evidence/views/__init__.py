@@ -1,0 +1,1 @@
+"""An audited archive, laid out for the terminal."""

@@ -1,0 +1,127 @@
+"""One claim's path down to its samples."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from rich.text import Text
+from rich.tree import Tree
+
+from evidence.display import quantity
+from evidence.views.claims import remarks_on
+from evidence.views.terminal import standing, text
+from evidence_verify import Claim, nodes, ops
+from evidence_verify.audit import Archive
+from evidence_verify.encoding import parse_id
+from evidence_verify.entry import Entry
+from evidence_verify.exact import Array
+from evidence_verify.text import counted
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_BINS = 24
+_WIDEST = 20  # inputs shown under one node
+_DEEPEST = 30
+
+
+def series_named(archive: Archive, name: str) -> list[Entry]:
+    entries = archive.graph.entries.values()
+    return [e for e in entries if isinstance(e.node, nodes.Series) and e.node.name == name]
+
+
+def attempts(archive: Archive, name: str) -> list[Claim]:
+    """Every claim of a name, oldest first."""
+    ids = (i for claims in archive.named.values() for n, i in claims if n == name)
+    return [archive.graph.judge.claim(archive.graph.entries[node_id]) for node_id in ids]
+
+
+def of_claim(archive: Archive, claim: Claim) -> Tree:
+    tree = Tree(Text.assemble(text(f"{claim.name} = ", "bold"), _summary(claim)))
+    for remark in remarks_on(claim):
+        tree.add(text(remark))
+    seen: set[bytes] = set()
+    for given in archive.graph.entries[parse_id(claim.id)].inputs:
+        tree.children.append(of_entry(archive, given, seen))
+    if others := [other for other in attempts(archive, claim.name) if other.id != claim.id]:
+        branch = tree.add(text(counted(len(others), "other attempt") + ", newest first"))
+        for other in others[::-1][:_WIDEST]:
+            branch.add(Text.assemble(_summary(other), text(f"  {other.reason or ''}")))
+    return tree
+
+
+def of_entry(
+    archive: Archive, entry: Entry, seen: set[bytes] | None = None, depth: int = 0
+) -> Tree:
+    seen = set() if seen is None else seen
+    if entry.id in seen:
+        return Tree(Text.assemble(text(f"{entry.label}, as above"), _short(entry.id.hex())))
+    seen.add(entry.id)
+    tree = Tree(Text.assemble(text(_headline(entry)), _short(entry.id.hex())))
+    judge = archive.graph.judge
+    if reason := judge.discards.get(entry.id):
+        tree.add(text(f"discarded: {reason}", "bold red"))
+    for check in judge.checks.get(entry.id, {}).values():
+        if check.passed is not None:
+            words = f"{quantity(check.passed, '')}: {ops.demand(check.op, check.params)}"
+            tree.add(text(words, "green" if check.passed else "bold red"))
+    if entry.load:
+        ordered = entry.load().ordered
+        low, high = (quantity(ordered.item(end), entry.unit) for end in (0, -1))
+        tree.add(text(f"{low} |{histogram(ordered)}| {high}"))
+    elif isinstance(entry.node, nodes.Facts) and entry.node.role != "policy":
+        for key, value in sorted(entry.node.facts.items()):
+            if value is not None:
+                tree.add(text(f"{key}: {_facts(value):.200}", "dim"))
+    shown = entry.inputs[: _WIDEST if depth < _DEEPEST else 0]
+    tree.children += [of_entry(archive, given, seen, depth + 1) for given in shown]
+    if hidden := len(entry.inputs) - len(shown):
+        tree.add(text(f"and {hidden} more"))
+    return tree
+
+
+def histogram(ordered: Array) -> str:
+    """Equal bins from the least sample to the greatest. A bin with any sample shows."""
+    low, high = Fraction(ordered.item(0)), Fraction(ordered.item(-1))
+    if low == high:
+        return _BARS[-1]
+    edges = [float(low + (high - low) * i / _BINS) for i in range(1, _BINS)]
+    counts = np.diff(np.searchsorted(ordered, edges), prepend=0, append=len(ordered)).tolist()
+    return "".join(_BARS[-(-count * (len(_BARS) - 1) // max(counts))] for count in counts)
+
+
+def _summary(claim: Claim) -> Text:
+    behind = f"{claim.source}, {counted(claim.samples, 'sample')}, " * (claim.value is not None)
+    start = text(f"{quantity(claim.value, claim.unit)}  {behind}")
+    return Text.assemble(start, standing(claim.standing), _short(claim.id.removeprefix("blake3:")))
+
+
+def _short(digits: str) -> Text:
+    return text(f"  {digits[:12]}", "dim")
+
+
+def _headline(entry: Entry) -> str:
+    node, value = entry.node, quantity(entry.value, entry.unit)
+    if isinstance(node, nodes.Reduction):
+        options = ", ".join(_options(node.params))
+        return f"{node.op}{f'({options})' * bool(options)} = {value}"
+    if isinstance(node, nodes.Series):
+        when = f", {node.meta['time']}" if "time" in node.meta else ""
+        return f"series {node.name}: {counted(entry.samples, 'sample')}, {node.source}{when}"
+    if isinstance(node, nodes.Constant):
+        return f"declared {node.name} = {value}"
+    if isinstance(node, nodes.Facts):
+        sizes = "".join(f", {quantity(float(blob.size), 'B')}" for blob in node.blobs.values())
+        return (node.role if node.name == node.role else f"{node.role} {node.name}") + sizes
+    return f"{entry.label} = {value}"
+
+
+def _options(params: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in params.items():
+        is_fraction = key == "q" and isinstance(value, list)
+        yield f"{key}={'/'.join(map(str, value)) if is_fraction else value}"
+
+
+def _facts(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_facts(item)}" for key, item in value.items())
+    return str(value)
