@@ -44,7 +44,8 @@ class Journal:
     @classmethod
     def orphans(cls, folder: Path) -> Iterator[Self]:
         """The journals of writers that are gone, oldest first."""
-        for path in sorted(folder.glob("*.journal")):
+        found = (file for file in folder.glob("*") if file.suffix in (".journal", ".lock"))
+        for path in sorted({file.with_suffix(".journal") for file in found}):
             with storage_errors("read", path):
                 try:
                     journal = cls(path)

@@ -60,9 +60,11 @@ class Graph:
 
     def _faults(self, entry: Entry, *, complete: bool) -> Iterator[EvidenceError]:
         # A wrong recorded value does not stop the recomputation; a missing one does.
-        if not complete or any(o.broken and o.value is None for o in entry.operands):
-            return
         node = entry.node
+        if not complete and node.kind != "observation":
+            return
+        if any(o.broken and o.value is None and not o.load for o in entry.operands):
+            return
         try:
             derive.derive(entry)
             if isinstance(node, nodes.Series):
@@ -72,6 +74,7 @@ class Graph:
         except StorageError:
             raise
         except EvidenceError as error:
+            entry.load = None
             yield error
             return
         if isinstance(node, nodes.Reduction) and node.op not in ops.OPS:
@@ -95,6 +98,7 @@ class Graph:
             except StorageError:
                 raise
             except EvidenceError as error:
+                entry.load = None
                 self.report(entry, error, blob_path(blob.hash))
 
     def _read_samples(self, node_id: bytes) -> Samples:

@@ -1,0 +1,91 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+import evidence
+import evidence.cli
+
+REPOSITORY = Path(__file__).parent.parent
+SHARED = REPOSITORY.parent / "shared" / "data"
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"../shared/data/{path} is absent")
+    return SHARED / path
+
+
+def snapshot(folder):
+    """Every file of an archive, to show that nothing changed."""
+    files = (f for f in Path(folder).rglob("*") if f.is_file() and ".work" not in f.parts)
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+def codes(audit, *severities):
+    wanted = severities or ("error", "unjudged", "warning")
+    return sorted({finding.code for finding in audit.findings if finding.severity in wanted})
+
+
+def python(code, *arguments):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith(("EVIDENCE_", "GIT_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("EVIDENCE_TRACEBACK", "1")
+
+
+@pytest.fixture
+def ledger():
+    with evidence.Ledger("ledger") as opened:
+        yield opened
+
+
+@pytest.fixture
+def git(monkeypatch):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+    def run(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        command = ["git", *identity, *map(str, arguments)]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    return run
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch):
+    def run(*arguments):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["evidence", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            evidence.cli.main()
+        return Ran(stop.value.code or 0, *capfd.readouterr())
+
+    return run

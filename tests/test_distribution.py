@@ -1,0 +1,92 @@
+"""The project as a newcomer meets it: installed elsewhere, with its examples and manual."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evidence
+from evidence_verify.ops import OPS
+from tests.conformance import CASES
+from tests.conftest import REPOSITORY, python
+from tests.importers.test_import import SCAN
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def run(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_it_works_when_installed_outside_the_checkout(origin, tmp_path, request):
+    if origin == "wheel":
+        run("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=REPOSITORY)
+        (source,) = tmp_path.glob("*.whl")
+    else:
+        request.getfixturevalue("git")
+        if not (REPOSITORY / ".git").exists():
+            pytest.skip("this is not a git checkout")
+        source = f"git+{REPOSITORY.as_uri()}"
+    site = tmp_path / "site"
+    run(
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        "-t",
+        site,
+        source,
+    )
+    packages = {path.name for path in site.iterdir() if path.suffix != ".dist-info"} - {"bin"}
+    assert packages == {"evidence", "evidence_verify"}
+    assert all((site / package / "py.typed").exists() for package in packages)
+    there = {"env": os.environ | {"PYTHONPATH": str(site)}}
+    where = "import evidence, evidence_verify; print(evidence.__file__, evidence_verify.__file__)"
+    assert run("-c", where, **there).count(str(site)) == 2
+    run(site / "bin" / "evidence", "import", SCAN, **there)
+    assert "OK: blake3:" in run("-m", "evidence_verify", "ledger/root.json", **there)
+
+
+def test_the_demo_passes_and_then_catches_the_edit_each_time():
+    for _ in range(2):
+        out = run(REPOSITORY / "examples" / "demo.py", "demo")
+        assert (
+            out.index("OK: ") < out.index("edited.yaml:4: compress.p50_us is") < out.index("FAILED")
+        )
+
+
+def test_the_withdrawal_example():
+    out = run(REPOSITORY / "examples" / "withdraw.py")
+    assert re.findall(r"ms: (\w+)", out) == ["refused", "withdrawn"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_runs_and_its_links_lead_somewhere(page):
+    text = page.read_text()
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        done = python(block)
+        assert done.returncode == 0, done.stderr
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_manual_names_everything_public():
+    manual = "".join(Path(page).read_text() for page in PAGES)
+    methods = [name for name in vars(evidence.Ledger) if not name.startswith("_")]
+    findings = {code for *_, expected in CASES.values() for code in expected["findings"]}
+    for name in [*evidence.__all__, *methods, *OPS, *findings]:
+        assert re.search(f"`{name}[`(]", manual), name
+    assert all(getattr(evidence, name).__name__ == name for name in evidence.__all__)
