@@ -4,14 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evidence.api import Ledger
     from evidence.auditing import verify
-    from evidence.config.freezing import Frozen, freeze
+    from evidence.config.freezing import Frozen, FrozenKey, freeze
     from evidence.importers.recording import Imported, import_results
-    from evidence.ledger.api import Ledger
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
+    from evidence.measuring.comparison import Comparison
+    from evidence.measuring.cuda import CudaTimer
     from evidence_verify import (
         Audit,
         Claim,
+        Constant,
         EvidenceError,
         Finding,
         InputError,
@@ -24,9 +27,13 @@ __all__ = [
     "Attachment",
     "Audit",
     "Claim",
+    "Comparison",
+    "Constant",
+    "CudaTimer",
     "EvidenceError",
     "Finding",
     "Frozen",
+    "FrozenKey",
     "Imported",
     "InputError",
     "Ledger",
@@ -45,10 +52,12 @@ __all__ = [
 # Names load on first use, so that a program pays only for the parts that it calls.
 _HOMES = {
     "evidence.auditing": ("verify",),
-    "evidence.config.freezing": ("Frozen", "freeze"),
+    "evidence.config.freezing": ("Frozen", "FrozenKey", "freeze"),
     "evidence.importers.recording": ("Imported", "import_results"),
-    "evidence.ledger.api": ("Ledger",),
+    "evidence.api": ("Ledger",),
     "evidence.ledger.handles": ("Attachment", "Limit", "Recording", "Result", "Series"),
+    "evidence.measuring.comparison": ("Comparison",),
+    "evidence.measuring.cuda": ("CudaTimer",),
 }
 
 if not TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from evidence_verify import units
+from evidence_verify import Claim, units
 from evidence_verify.entry import Value
 
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
@@ -56,3 +56,12 @@ def _ladder(symbol: str) -> tuple[str, ...]:
     if symbol in (*_BITS, "bits"):
         return _BITS
     return next((steps for steps in _LADDERS if units.convertible(symbol, steps[0])), ())
+
+
+def remarks_on(claim: Claim) -> list[str]:
+    """What must be said wherever the claim is shown."""
+    remarks = [f"{claim.standing}: {claim.reason}"] if claim.reason else []
+    if claim.constants and claim.source != "declared":
+        given = (f"{c.name} = {quantity(c.value, c.unit)}" for c in claim.constants)
+        remarks.append(f"uses the declared {'; '.join(given)}")
+    return [*remarks, *claim.notes]

@@ -3,19 +3,39 @@
 import difflib
 import logging
 from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from evidence.settings import StrPath, ledger_path
+from evidence.settings import StrPath, has_unsealed, ledger_path
+from evidence_verify import Claim
 from evidence_verify.audit import Archive
 from evidence_verify.errors import InputError
-from evidence_verify.report import raise_faults
+from evidence_verify.report import CITABLE, raise_faults
 from evidence_verify.store import locate
 
+if TYPE_CHECKING:
+    from evidence import Ledger
+
+_GAVE_NONE = frozenset({"unmeasured", "withdrawn", "refused"})
 _log = logging.getLogger("evidence")
+
+
+def sealed_path(ledger: "Ledger | StrPath | None") -> Path:
+    """Where a ledger is. One that is open is sealed first, so that all of it is read."""
+    if session := getattr(ledger, "_session", None):
+        if not session.closed:
+            session.seal({})
+        return Path(session.folder.path)
+    return ledger_path(cast("StrPath | None", ledger))
 
 
 def sound_archive(ledger: StrPath | None) -> Archive:
     """The audited archive, or an error if its integrity is in doubt."""
-    archive = Archive(*locate(ledger_path(ledger)))
+    folder, pointer = locate(ledger_path(ledger))
+    archive = Archive(folder, pointer)
+    if has_unsealed(folder.path):
+        _log.warning("note: %s also has unsealed work, which is not shown", folder.path)
     findings = archive.audit().findings
     raise_faults(finding for finding in findings if finding.code != "unknown-op")
     for finding in findings:
@@ -29,3 +49,51 @@ def unknown_claim(name: str, names: Iterable[str]) -> InputError:
     close = close or difflib.get_close_matches(name, names)
     hint = f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
     return InputError(f"the ledger has no claim {name!r}{hint}")
+
+
+class Snapshot:
+    """The claims as of one root. Their standing is always judged at the head."""
+
+    def __init__(self, archive: Archive, root: bytes) -> None:
+        self._archive, self._root = archive, root
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._current)
+
+    def current(self, name: str) -> Claim | None:
+        return self._judged(self._current.get(name, []))
+
+    def to_carry(self, name: str) -> Claim | None:
+        """The last measurement of a name that still stands, if the newest attempt gave none."""
+        current = self.current(name)
+        if current is None or current.standing not in _GAVE_NONE:
+            return None
+        standing = {
+            root: [(name, i) for n, i in claims if n == name and self._is_measurement(i)]
+            for root, claims in self._archive.named.items()
+        }
+        last = self._archive.history.latest(self._root, standing).get(name, [])
+        return self._judged(last) if len(last) == 1 else None
+
+    def by_id(self, name: str, node_id: bytes) -> Claim | None:
+        return self._judged([node_id]) if (name, node_id) in self._claims else None
+
+    @cached_property
+    def _current(self) -> dict[str, list[bytes]]:
+        return self._archive.history.latest(self._root, self._archive.named)
+
+    @cached_property
+    def _claims(self) -> set[tuple[str, bytes]]:
+        roots = self._archive.history.order(self._root)
+        return {claim for root in roots for claim in self._archive.named[root]}
+
+    def _is_measurement(self, node_id: bytes) -> bool:
+        claim = self._judged([node_id])
+        return claim is not None and claim.standing in CITABLE and claim.source != "declared"
+
+    def _judged(self, ids: list[bytes]) -> Claim | None:
+        rivals = [self._archive.graph.entries[node_id] for node_id in ids]
+        if not rivals or any(rival.broken for rival in rivals):
+            return None
+        return self._archive.graph.standings.current(rivals)

@@ -198,6 +198,102 @@ case(
     claims={"p50": reads()},
 )
 
+case(
+    "summary-without-samples",
+    then(
+        k=constant("their mean", 1.0, "ms", summary=True),
+        n=reduction("difference", 2.0, "m", "k"),
+        d=claim("p50", 2.0, 5, "n", source="declared"),
+    ),
+    claims={"p50": reads(2.0, source="declared")},
+)
+
+# Comparisons. With 12 pairs at 95 %, the interval leaves out one ratio on each side.
+
+RULE = {
+    "baseline": "a", "control": "a2", "precision": [1, 200], "confidence": [19, 20],
+    "band": [1, 200], "widen": True, "gate": [1, 50], "instrument": "rig", "run": "",
+}  # fmt: skip
+QUIET = {"foreign": "foreign", "capacity": "capacity", "at_most": [1, 10]}
+STEADY = {"clock": "clock", "throttled": None, "at_most": [1, 20]}
+SLOWER = [1.0, 1.125, *[1.25] * 8, 1.5, 9.0]
+
+
+def policy(**checks):
+    return facts("policy", {"checks": [{"op": op, "params": p} for op, p in checks.items()]})
+
+
+def comparison(run="", control=1.0, *, load=0.0, clock=(3, 3, 3)):
+    """Nodes whose labels end in `run`. The effect is +25 %, so the band is 2.5 %."""
+    rule, held = RULE | {"run": f"run{run}"}, abs(control - 1) <= 0.025
+    b, a, a2, rounds, rules = (f"{label}{run}" for label in ("b", "a", "a2", "rounds", "policy"))
+    verdict = "slower" if held else "inconclusive"
+    return {
+        "foreign": series("foreign", [load, 0.0], unit="s"),
+        "capacity": series("capacity", [1.0, 1.0], unit="s"),
+        "clock": series("clock", clock, unit="GHz"),
+        rounds: facts("rounds", {"run": run}),
+        rules: policy(aa_control=rule, quiet=QUIET, steady=STEADY),
+        a: series("a", [1.0] * 12, rounds),
+        a2: series("a2", [control] * 12, rounds),
+        b: series("b", SLOWER, rounds, rules, a, a2, "foreign", "capacity", "clock"),
+        f"aa{run}": reduction("aa_control", held, b, **rule),
+        f"quiet{run}": reduction("quiet", load <= 0.2, b, **QUIET),
+        f"steady{run}": reduction("steady", min(clock) == max(clock), b, **STEADY),
+        f"v{run}": reduction("verdict", verdict, b),
+        f"vc{run}": claim("verdict", verdict, 12, f"v{run}", unit=""),
+        f"med{run}": reduction("median", 1.25, b),
+        f"medc{run}": claim("p50", 1.25, 12, f"med{run}"),
+    }
+
+
+def compared(verdict="slower", standing="open", absolute=None):
+    return {
+        "verdict": reads(verdict, standing, 12, ""),
+        "p50": reads(1.25, absolute or standing, 12),
+    }
+
+
+def judged(figure, spread, agreement):
+    return then(
+        **comparison(),
+        j=constant("judge", figure),
+        w=constant("spread", spread),
+        u=reduction("undisputed", agreement != "disagrees", "b", "j", "w"),
+        g=reduction("agreement", agreement, "b", "j", "w"),
+    )
+
+
+def controls(*ratios):
+    runs = [comparison(f"-{i}", ratio) for i, ratio in enumerate(ratios)]
+    return then(**{label: node for run in runs for label, node in run.items()})
+
+
+PARTS = {"ratio": 1.25, "low": 1.125, "high": 1.5, "control": 1.0, "band": 0.025}
+case(
+    "paired",
+    then(
+        **comparison(),
+        **{part: reduction("paired", value, "b", part=part) for part, value in PARTS.items()},
+        gate=reduction("gate", "failed", "b"),
+    ),
+    claims=compared(),
+)
+REFUSED = compared("inconclusive", "refused")
+case("paired-control-failed", then(**comparison(control=1.03125)), claims=REFUSED)
+case("paired-under-load", then(**comparison(load=0.5)), claims=compared(absolute="refused"))
+case("paired-drifting", then(**comparison(clock=(3, 3, 2))), claims=compared(absolute="refused"))
+case("judge-agrees", judged(1.0625, 0.0625, "agrees"), claims=compared())
+case("judge-disagrees", judged(0.95, 0.01, "disagrees"), claims=compared(standing="refused"))
+case("judge-unresolved", judged(1.0, 0.5, "unresolved"), claims=compared())
+case("instrument-redeemed", controls(2, 2, 1, 2), claims=REFUSED)
+case(
+    "instrument-condemned",
+    controls(2, 2, 2, 1),
+    findings=["instrument-condemned"],
+    claims=compared(),
+)
+
 # Lies, with every hash up to the root made right.
 lie("claim-value", change("c", value=2.9), "claim-value")
 lie("claim-samples", change("c", samples=500), "claim-samples")
@@ -219,6 +315,23 @@ lie("sample-changed", change("s", samples=pack(2, 1, 2.5, 4, 10)), "reduction-va
 lie("sample-added", change("s", samples=pack(3, 1, 2.5, 4, 10, 3)), "claim-samples")
 lie("op-changed", change("m", op="mean"), "reduction-value", "claim-value")
 lie("check-flipped", under_policy([1, 5, 6], 5.0, k=PASSED), "reduction-value")
+lie(
+    "control-flipped",
+    then(**comparison(control=2) | {"aa": comparison()["aa"]}),
+    "reduction-value",
+)
+lie(
+    "band-chosen-afterwards",
+    then(**comparison(), k=reduction("aa_control", True, "b", **RULE | {"run": "x"})),
+    "bad-params",
+)
+lie("verdict-without-pairs", then(v=reduction("verdict", "faster", "s")), "bad-inputs")
+lie(
+    "pairs-from-other-rounds",
+    then(**comparison() | {"a": series("a", [1.0] * 12)}),
+    "bad-inputs",
+)
+lie("unknown-op-of-nothing", then(x=reduction("x-never-an-op", 1.0)), "bad-inputs")
 lie("series-pooled-twice", change("m", inputs=["s", "s"]), "bad-inputs")
 lie("claim-of-series", change("c", inputs=["s"]), "bad-inputs")
 lie("claim-of-nothing", change("c", inputs=[]), "bad-inputs")
@@ -303,6 +416,16 @@ for name, label, spoil, finding in [
 for name, forge, finding in [
     ("unknown-field", change("c", approved=True), "newer-format"),
     ("unknown-kind", then(x={"kind": "waiver", "inputs": []}), "newer-format"),
+    (
+        "unknown-policy-field",
+        then(p=facts("policy", {"checks": [], "waive": True})),
+        "newer-format",
+    ),
+    (
+        "unknown-blob-field",
+        lambda forger: forger.nodes["code"]["blobs"]["content"].update(zip=True),
+        "newer-format",
+    ),
     ("meta-on-reduction", change("m", meta={"time": "noon"}), "newer-format"),
     ("newer-root", lambda forger: forger.seals["second"]["root"].update(format=2), "newer-format"),
     ("unknown-op", change("m", op="x-never-an-op"), "unknown-op"),

@@ -22,8 +22,8 @@ def series(name, values, *inputs, unit="ms", source="measured"):
     return {"kind": "observation", "inputs": list(inputs), **fields}
 
 
-def constant(name, value, unit=""):
-    fields = {"name": name, "source": "declared", "unit": unit, "value": value}
+def constant(name, value, unit="", summary=False):
+    fields = {"name": name, "source": "declared", "unit": unit, "value": value, "summary": summary}
     return {"kind": "observation", "inputs": [], **fields}
 
 

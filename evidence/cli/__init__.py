@@ -3,13 +3,15 @@
 import io
 import logging
 import os
+import signal
 import sys
 from typing import Annotated
 
 import typer
 
-from evidence.cli import auditing, changing, viewing
-from evidence_verify.errors import EvidenceError
+from evidence.cli import auditing, changing, measuring, viewing
+from evidence.cli.timing_options import TimingCommand
+from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.text import printable
 
 app = typer.Typer(
@@ -23,6 +25,10 @@ app = typer.Typer(
 app.command()(auditing.verify)
 app.command()(viewing.show)
 app.command()(viewing.log)
+app.command()(viewing.diff)
+app.command(cls=TimingCommand)(measuring.run)
+app.command(cls=TimingCommand)(measuring.compare)
+app.command()(measuring.judge)
 app.command("import")(changing.import_)
 app.command()(changing.freeze)
 app.command()(changing.discard)
@@ -45,6 +51,7 @@ def _evidence(
     """Benchmark numbers that a stranger can recompute.
 
     Exit 0: it holds. 1: the evidence does not hold. 2: wrong usage, or input that cannot be judged.
+    3: a gate refused. 4: a gate could not decide.
     """
 
 
@@ -54,7 +61,12 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
+    # So that a cancelled job still cleans up, records the failure and seals.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        for argument in sys.argv[1:]:
+            if any("\ud800" <= character <= "\udfff" for character in argument):
+                raise InputError(f"the argument {argument!r} is not valid UTF-8")
         app(prog_name="evidence")
     except EvidenceError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)

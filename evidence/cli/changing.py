@@ -8,9 +8,8 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.settings import ledger_path
+from evidence.settings import existing_ledger
 from evidence_verify.errors import InputError
-from evidence_verify.store import locate
 from evidence_verify.text import counted, printable
 
 
@@ -94,14 +93,14 @@ def freeze(
     if as_json:
         print_json(asdict(frozen))
         return
-    from evidence.config.comments import label
-
     for key in frozen.keys:
         was = "new key" if key.previous is None else f"was {key.previous or 'empty'}"
         notes = [f"{key.field} of {key.claim}" + (f" in {key.unit}" if key.unit else "")]
-        notes += [label(key.source, key.samples)] * (key.field == "value")
+        notes += [f"{key.source}, {counted(key.samples, 'sample')}"] * (key.field == "value")
         notes += [was] * (key.previous != key.text)
         print(printable(f"{config}:{key.line}: {key.key} = {key.text}  ({'; '.join(notes)})"))
+        for remark in key.notes:
+            print(printable(f"  {remark}"))
     print(f"Frozen from {frozen.root}" if frozen.keys else "Nothing is bound any more.")
 
 
@@ -129,11 +128,10 @@ def discard(
     from evidence_verify.encoding import parse_id
     from evidence_verify.entry import behind
 
-    folder, _ = locate(ledger_path(ledger))
-    with evidence.Ledger(folder.path) as opened:
-        sound_archive(folder.path)
+    with evidence.Ledger(existing_ledger(ledger)) as opened:
+        sound_archive(opened.path)
         discarded = opened.discard(target, reason=reason)
-    archive = sound_archive(folder.path)
+    archive = sound_archive(opened.path)
     entries = archive.graph.entries
     entry = entries[parse_id(discarded)]
     withdrawn = [

@@ -65,3 +65,25 @@ def log(
         print_json({"root": seals[0].root, "seals": [asdict(seal) for seal in seals]})
     else:
         print("\n\n".join(map(str, seals)))
+
+
+def diff(
+    old: Annotated[
+        str | None,
+        typer.Argument(metavar="[OLD]", help="A root or a ledger. Default: the head's parent."),
+    ] = None,
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Default: the head.")] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare two roots claim by claim. Runs that were not paired get no verdict."""
+    from evidence.views import diff, terminal
+
+    found = diff.between(*diff.sides(old, new, ledger))
+    if as_json:
+        print_json(asdict(found))
+    elif markdown:
+        print(diff.as_markdown(found))
+    else:
+        terminal.show(diff.as_text(found))

@@ -5,9 +5,10 @@ from decimal import Decimal
 from pathlib import Path
 
 from evidence.config import comments, keys, sidecar, syntax, values
-from evidence.config.citing import Citations
 from evidence.config.sidecar import Binding, Sidecar
 from evidence.config.syntax.document import Document, KeyPath
+from evidence.display import remarks_on
+from evidence.reading import Snapshot
 from evidence_verify import Claim, Finding, units
 from evidence_verify.audit import Archive
 from evidence_verify.encoding import parse_id
@@ -39,7 +40,7 @@ def check(archive: Archive, config: Path) -> tuple[list[Finding], str | None]:
 class _Check:
     def __init__(self, archive: Archive, config: Path, document: Document, pins: Sidecar) -> None:
         self._archive, self._file, self._document, self._pins = archive, str(config), document, pins
-        self._pinned = Citations(archive, parse_id(pins.root))
+        self._pinned = Snapshot(archive, parse_id(pins.root))
         self._bound: dict[KeyPath, tuple[Binding, Claim]] = {}
 
     def run(self) -> Iterator[Finding]:
@@ -48,7 +49,8 @@ class _Check:
             try:
                 yield from self._key(path, binding)
             except EvidenceError as error:
-                yield self._finding("error", error.code, path, str(error))
+                severity: Severity = "unjudged" if error.code == "unknown-op" else "error"
+                yield self._finding(severity, error.code, path, str(error))
         if self._document.has_comments and len(self._bound) == len(bindings):
             yield from self._comments()
         for path, scalar in self._document.scalars.items():
@@ -96,7 +98,7 @@ class _Check:
             if judged.standing not in CITABLE:
                 raise VerificationError(
                     f"{key} cites {name!r}, which is {judged.standing}: {judged.reason}",
-                    "config-standing",
+                    "unknown-op" if judged.standing == "unverifiable" else "config-standing",
                 )
         right = self._pinned.to_carry(name) if binding.carried else self._pinned.current(name)
         if right != claim:
@@ -117,6 +119,8 @@ class _Check:
         elif binding.carried and pinned:
             message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
             yield self._finding("warning", "config-carried", path, message, claim.id)
+        for remark in remarks_on(claim) if binding.field == "value" else ():
+            yield self._finding("note", "config-note", path, f"{key}: {remark}", claim.id)
         if binding.unit is not None:
             promised = keys.unit_in_name(path, binding.unit)
             if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):

@@ -8,15 +8,24 @@ from evidence.config import values
 from evidence.config.sidecar import Binding
 from evidence.config.syntax.document import Document, KeyPath, Splice
 from evidence_verify import Claim
-from evidence_verify.text import counted
+from evidence_verify.text import counted, printable
 
-_LABEL = r"(?:(?:measured|imported|carried), \d+ samples?|declared(?:, \d+ samples?)?)"
-_LABELS = re.compile(rf" {{0,2}}# evidence: ({_LABEL}(?:; {_LABEL})*)")
-_ROOT = re.compile(r"# evidence root: (blake3:\w*)")
+# Whatever reads like one of ours is taken for one, up to the next `#`, so that it is checked.
+_LABELS = re.compile(
+    r" {0,2}#[ \t]*evidence[ \t]*:[ \t]*"
+    r"((?:measured|imported|declared|carried)(?:[^#\r\n]*[^#\s])?)",
+    re.IGNORECASE,
+)
+_ROOT = re.compile(r"#[ \t]*evidence root[ \t]*:[ \t]*(\S+)", re.IGNORECASE)
 
 
-def label(source: str, samples: int) -> str:
-    return f"{source}, {counted(samples, 'sample')}" if samples else source
+def _label(claim: Claim, binding: Binding) -> str:
+    parts = [values.source(claim, binding)]
+    parts += [counted(claim.samples, "sample")] * bool(claim.samples)
+    if unit := printable(binding.unit or "").replace("#", "\\x23").strip():
+        parts.append(f"in {unit}")
+    parts += ["uses declared numbers"] * bool(claim.constants and claim.source != "declared")
+    return ", ".join(parts)
 
 
 def wanted_labels(
@@ -28,7 +37,7 @@ def wanted_labels(
         binding, claim = bound[path]
         if binding.field == "value":
             end = document.line_end(document.scalars[path].end)
-            lines[end].append(label(values.source(claim, binding), claim.samples))
+            lines[end].append(_label(claim, binding))
     return {end: "; ".join(texts) for end, texts in lines.items()}
 
 
@@ -45,11 +54,8 @@ def found_roots(document: Document) -> list[tuple[int, str]]:
 
 def rewrite(document: Document, labels: dict[int, str], root: str | None) -> list[Splice]:
     """Edits that replace our earlier comments, and leave the user's as they are."""
-    text, splices = document.text, []
-    for match in _outside_content(_LABELS, document):
-        rest = text[match.end() : document.line_end(match.end())].strip()
-        # Words that the user added after ours must remain a comment.
-        splices.append(Splice(*match.span(), "  #" if rest and rest[0] != "#" else ""))
+    text = document.text
+    splices = [Splice(*match.span(), "") for match in _outside_content(_LABELS, document)]
     splices += [Splice(end, end, f"  # evidence: {comment}") for end, comment in labels.items()]
     roots = _outside_content(_ROOT, document)
     for match in roots:

@@ -46,5 +46,5 @@ def add_key(document: Document, path: KeyPath) -> Document:
         else json.dumps(part, ensure_ascii=False)
         for part in path[depth:]
     )
-    text = f"{slot.lead}{name}{slot.separator}0" + document.newline * (slot.offset == 0)
+    text = f"{slot.lead}{name}{slot.separator}0{slot.tail}"
     return apply(document, [Splice(slot.offset, slot.offset, text)], [path])

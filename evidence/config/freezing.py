@@ -1,18 +1,18 @@
 """`evidence freeze`: write claims into a config, and pin them to the root."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evidence import durable
+from evidence import Ledger, durable
 from evidence.config import comments, editing, keys, sidecar, syntax, values
-from evidence.config.citing import Citations
 from evidence.config.sidecar import Binding, ClaimField, Sidecar
 from evidence.config.syntax.document import Document, KeyPath, Splice
-from evidence.reading import sound_archive, unknown_claim
-from evidence.settings import StrPath
+from evidence.display import remarks_on
+from evidence.reading import Snapshot, sealed_path, sound_archive, unknown_claim
+from evidence.settings import StrPath, has_unsealed
 from evidence_verify import Claim, limits, units
-from evidence_verify.encoding import format_id, parse_id
+from evidence_verify.encoding import format_id
 from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
 from evidence_verify.report import CITABLE
 from evidence_verify.store import storage_errors
@@ -31,6 +31,7 @@ class FrozenKey:
     unit: str | None
     source: str
     samples: int
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +62,7 @@ def freeze(
     unit: str | None = None,
     digits: int | None = None,
     unbind: Iterable[str] = (),
-    ledger: StrPath | None = None,
+    ledger: Ledger | StrPath | None = None,
 ) -> Frozen:
     """Bind keys to the value, sample count or source of claims, and refresh all bound keys.
 
@@ -75,13 +76,22 @@ def freeze(
     asked = [(key, _Wish(claim, "value", unit, digits)) for key, claim in (values or {}).items()]
     asked += [(key, _Wish(claim, "samples")) for key, claim in (samples or {}).items()]
     asked += [(key, _Wish(claim, "source")) for key, claim in (sources or {}).items()]
-    archive = sound_archive(ledger)
+    if not all(isinstance(text, str) for key, wish in asked for text in (key, wish.claim)):
+        raise InputError("keys and the names of claims must be text")
+    unbind = [unbind] if isinstance(unbind, str) else unbind
+    folder = sealed_path(ledger)
+    if ".work" in folder.parts:
+        raise InputError("a scratch run is not publishable: measure again with --name")
+    if has_unsealed(folder):  # a killed writer's journal may hold a discard
+        Ledger(folder).close()
+    archive = sound_archive(folder)
     assert archive.head
     try:
         document = syntax.load(Path(config))
         wishes = _wishes(document, sidecar.load(Path(config)), asked, list(unbind))
-        citations = Citations(archive, archive.head)
-        cited = {path: _cite(citations, path, wish) for path, wish in wishes.items()}
+        snapshot = Snapshot(archive, archive.head)
+        held = {wish.was.id for wish in wishes.values() if wish.was}
+        cited = {path: _cite(snapshot, path, wish, held) for path, wish in wishes.items()}
         bound = {p: (_bind(document, p, wishes[p], *cited[p]), cited[p][0]) for p in wishes}
         return _write(Path(config), document, bound, format_id(archive.head))
     except StorageError:
@@ -111,18 +121,16 @@ def _wishes(
     return wishes | {path: replace(wish, was=before.get(path)) for path, wish in fresh.items()}
 
 
-def _cite(citations: Citations, path: KeyPath, wish: _Wish) -> tuple[Claim, bool]:
-    """The claim to write, and whether it is carried."""
-    current = citations.current(wish.claim)
+def _cite(snapshot: Snapshot, path: KeyPath, wish: _Wish, held: Set[str]) -> tuple[Claim, bool]:
+    """The claim to write, and whether it is carried. `held` is the claims that the config cites."""
+    current = snapshot.current(wish.claim)
     if current is None:
-        raise unknown_claim(wish.claim, citations.names)
+        raise unknown_claim(wish.claim, snapshot.names)
     if current.standing in CITABLE:
         return current, False
-    # A withdrawal revives nothing: after one, a value is carried only if the config already has
-    # a measurement that still stands.
-    kept = wish.was and citations.by_id(wish.claim, parse_id(wish.was.id))
-    may_carry = current.standing == "unmeasured" or (kept and kept.standing in CITABLE)
-    if may_carry and (earlier := citations.to_carry(wish.claim)):
+    # A withdrawal revives nothing: after one, only what the config already has is carried.
+    earlier = snapshot.to_carry(wish.claim)
+    if earlier and (current.standing == "unmeasured" or earlier.id in held):
         return earlier, True
     raise VerificationError(
         f"{keys.dotted(path)} cannot take {wish.claim!r}, which is {current.standing} "
@@ -138,12 +146,6 @@ def _bind(document: Document, path: KeyPath, wish: _Wish, claim: Claim, carried:
         was = wish.was if wish.was and wish.was.field == "value" else None
         unit = _unit(path, wish.unit, was, claim)
         digits = was.digits if was and wish.digits is None else wish.digits
-        vanishes = claim.value and not values.decimal(claim.value, claim.unit, unit, digits)
-        if vanishes and wish.digits is not None:
-            raise InputError(
-                f"{keys.dotted(path)} would round {claim.value} {claim.unit} to zero: "
-                "give more digits or a smaller unit"
-            )
     old = scalar.value if scalar else None
     quoted = isinstance(old, str) and values.NUMBER.fullmatch(old) is not None
     return Binding(
@@ -161,7 +163,7 @@ def _unit(path: KeyPath, given: str | None, was: Binding | None, claim: Claim) -
     """The unit asked for, else the key's earlier one, the one in its name, or the claim's."""
     unit = given if given is not None else was.unit if was else keys.unit_in_name(path, claim.unit)
     if unit == keys.UNCLEAR:
-        raise InputError(f"{keys.dotted(path)} could count in 1000s or 1024s: give --unit")
+        raise InputError(f"{keys.dotted(path)} hints at a unit, but not clearly: give --unit")
     if unit is not None and not units.convertible(claim.unit, unit):
         raise InputError(
             f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {claim.name!r} "
@@ -203,6 +205,7 @@ def _write(
             unit=binding.unit,
             source=values.source(claim, binding),
             samples=claim.samples,
+            notes=tuple(remarks_on(claim)) if binding.field == "value" else (),
         )
         for path, (binding, claim) in bound.items()
     )

@@ -15,8 +15,9 @@ _ENDINGS = {
     "s": "s", "sec": "s", "secs": "s", "seconds": "s", "minutes": "min", "hours": "h",
     "bytes": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB", "percent": "%", "pct": "%",
 }  # fmt: skip
-UNCLEAR = "?"  # kB or KiB: the name does not say
+UNCLEAR = "?"  # the name hints at a unit, but does not settle it
 _ENDINGS |= dict.fromkeys(("kb", "mb", "gb", "tb"), UNCLEAR)
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])(?!(?<=[KMG]i)B)")
 
 
 def pointer(path: KeyPath) -> str:
@@ -64,13 +65,14 @@ def absent(document: Document, path: KeyPath) -> InputError:
 
 
 def unit_in_name(path: KeyPath, unit: str) -> str | None:
-    """The unit that a key such as `p50_us` or `timeoutMs` promises, for a value now in `unit`."""
-    name = next((part for part in reversed(path) if not part.isdigit()), "")
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z]+$)", "_", name).lower()
-    *before, ending = re.split(r"[_.\- ]", words)
-    promised = _ENDINGS.get(ending)
-    divisors = [symbol for symbol, power in units.terms(unit) if power < 0]
-    is_rate = "per" in before or (
-        promised and any(units.convertible(promised, d) for d in divisors)
-    )
-    return None if is_rate else promised
+    """The unit that a key such as `p50_us` or `timeoutMs` promises, for a value now in `unit`.
+
+    A unit anywhere else, as in `latency_ms.p50`, `ns_per_op` or `load_5s`, is UNCLEAR.
+    """
+    names = [_WORD_START.sub("_", part).lower() for part in path if not part.isdigit()]
+    *before, ending = re.findall("[a-z]+", "_".join(names)) or [""]
+    is_rate = "per" in before[-1:] or any(power < 0 for _, power in units.terms(unit))
+    is_duration = re.search(r"\d(s|sec|secs)$", names[-1]) if names else None
+    if ending in _ENDINGS and not is_rate and not is_duration and names[-1].endswith(ending):
+        return _ENDINGS[ending]
+    return UNCLEAR if unit and _ENDINGS.keys() & {*before, ending} else None

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from evidence.config.sidecar import Binding
 from evidence.config.syntax.document import Scalar
-from evidence_verify import Claim, exact, units
+from evidence_verify import Claim, InputError, exact, units
 
 Expected = Decimal | bool | str
 NUMBER = re.compile(r"-?[0-9]{1,800}(\.[0-9]{1,800})?([eE][-+]?[0-9]{1,3})?")
@@ -36,6 +36,8 @@ def decimal(value: float, unit: str, target: str | None, digits: int | None) -> 
     times a million is 123.00000000000001.
     """
     converted = Fraction(repr(value)) * units.factor(unit, unit if target is None else target)
+    if digits is not None and converted and not round(converted, digits):
+        raise InputError(f"{value} {unit} would round to zero: give more digits or a smaller unit")
     if digits is None:
         return Decimal(repr(exact.rounded(converted.numerator, converted.denominator)))
     return Decimal(f"{round(converted * Fraction(10) ** digits)}e{-digits}")

@@ -1,14 +1,15 @@
 """From result files to nodes. The same file always gives the same ids."""
 
 import math
+import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from evidence import Ledger
 from evidence.importers import formats
 from evidence.importers.results import Benchmark, ResultFile
-from evidence.ledger.api import Ledger
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.settings import StrPath
 from evidence_verify import Claim
@@ -33,10 +34,16 @@ class Prepared(NamedTuple):
 
 
 def import_results(
-    ledger: Ledger, *files: StrPath, format: str | None = None, prefix: str | None = None
+    ledger: Ledger | StrPath, *files: StrPath, format: str | None = None, prefix: str | None = None
 ) -> list[Imported]:
     """Record other tools' result files, each kept whole as a blob. One bad file stops them all."""
-    return commit(ledger, [prepare(file, format=format, prefix=prefix) for file in files])
+    if not files or not all(isinstance(file, str | os.PathLike) for file in files):
+        raise InputError("give each result file's path as an argument of its own")
+    prepared = [prepare(file, format=format, prefix=prefix) for file in files]
+    if isinstance(ledger, Ledger):
+        return commit(ledger, prepared)
+    with Ledger(ledger) as opened:
+        return commit(opened, prepared)
 
 
 def prepare(path: StrPath, *, format: str | None, prefix: str | None) -> Prepared:
@@ -90,6 +97,7 @@ def commit(ledger: Ledger, prepared: list[Prepared]) -> list[Imported]:
 def _add(batch: Batch, name: str, benchmark: Benchmark, context: list[Entry]) -> None:
     if benchmark.conditions:
         context = [*context, batch.facts("conditions", benchmark.conditions, source="imported")]
+    context = context + batch.method("imported", path=benchmark.path)
     samples, failure, unit = benchmark.samples, benchmark.failure, benchmark.unit
     if bad := sum(not _finite(sample) for sample in samples):
         batch.no_summary(name, f"{bad} of {len(samples)} samples are NaN or infinite", context)
@@ -98,7 +106,8 @@ def _add(batch: Batch, name: str, benchmark: Benchmark, context: list[Entry]) ->
             name, samples, unit=unit, source="imported", inputs=context, repeatable=True
         )
         if failure:
-            batch.no_summary(name, failure, [series])
+            batch.discard(series, failure)
+            batch.no_summary(name, failure, context)
         else:
             batch.summary(name, series)
     elif not any(value is not None for value in benchmark.summary.values()):
@@ -110,7 +119,7 @@ def _add(batch: Batch, name: str, benchmark: Benchmark, context: list[Entry]) ->
             if failure or value is None or not _finite(value):
                 batch.unmeasured(full, failure or "the file has neither it nor samples", context)
             else:
-                batch.claim(full, batch.constant(full, value, unit=unit, inputs=context))
+                batch.claim(full, batch.bare_summary(full, value, unit=unit, inputs=context))
 
 
 def _finite(number: float) -> bool:

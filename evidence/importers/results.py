@@ -71,7 +71,7 @@ class ResultFile:
 class Benchmark:
     """One quantity: its samples, or else the tool's word for its statistics.
 
-    With a `failure`, the samples are kept but nothing is claimed from them.
+    With a `failure`, the samples are kept, as discarded.
     """
 
     name: str
@@ -79,6 +79,7 @@ class Benchmark:
     samples: Sequence[Number] = ()
     summary: Mapping[str, Number | None] = field(default_factory=dict)
     failure: str | None = None
+    path: str | None = None  # what was timed: "end to end" or "in process"
     conditions: Mapping[str, Any] = field(default_factory=dict)
 
 

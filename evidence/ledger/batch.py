@@ -22,6 +22,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
+def _unique() -> dict[str, Any]:
+    return {"time": now(), "nonce": os.urandom(16)}
+
+
 class Batch:
     def __init__(self) -> None:
         self.nodes: list[tuple[Entry, bytes]] = []
@@ -45,18 +49,28 @@ class Batch:
         stored = data if len(data) <= limits.INLINE_SAMPLE_BYTES else self.blob(data)
         fields: dict[str, Any] = {"name": name, "source": source, "unit": unit, "samples": stored}
         if not repeatable:
-            fields["meta"] = {"time": now(), "nonce": os.urandom(16)}
+            fields["meta"] = _unique()
         entry = self._add("observation", inputs, fields)
         entry.load = cache(partial(Samples.from_bytes, data))
         for given in inputs:
-            for check in derive.requirements(given):
+            for check in given.requirements:
                 self.reduce(check.op, [entry], check.params)
         return entry
 
-    def constant(self, name: str, value: Any, *, unit: str, inputs: Sequence[Entry] = ()) -> Entry:
+    def constant(self, name: str, value: Any, *, unit: str) -> Entry:
+        """Each declaration is an act of its own, so a discard of one does not bind later ones."""
+        return self._constant(name, value, unit, (), {"summary": False, "meta": _unique()})
+
+    def bare_summary(self, name: str, value: Any, *, unit: str, inputs: Sequence[Entry]) -> Entry:
+        """Another tool's statistic without its samples. It makes all that uses it `declared`."""
+        return self._constant(name, value, unit, inputs, {"summary": True})
+
+    def _constant(
+        self, name: str, value: Any, unit: str, inputs: Sequence[Entry], more: dict[str, Any]
+    ) -> Entry:
         value = numbers.number(value, f"the value of {name!r}")
         fields = {"name": name, "source": "declared", "unit": unit, "value": value}
-        return self._add("observation", inputs, fields)
+        return self._add("observation", inputs, fields | more)
 
     def facts(
         self,
@@ -72,6 +86,11 @@ class Batch:
         fields = {"name": name or role, "source": source, "role": role, "blobs": stored}
         return self._add("observation", inputs, fields | {"facts": numbers.plain(facts)})
 
+    def method(self, source: nodes.Source, **facts: str | None) -> list[Entry]:
+        """What was timed and on what input, where anything is known of that."""
+        known = {key: value for key, value in facts.items() if value is not None}
+        return [self.facts("method", known, source=source)] if known else []
+
     def policy(self, checks: Iterable[tuple[str, Mapping[str, Any]]]) -> Entry:
         required = [{"op": op, "params": stored_params(op, params)} for op, params in checks]
         return self.facts("policy", {"checks": required}, source="declared")
@@ -80,10 +99,11 @@ class Batch:
         self, op: str, operands: Sequence[Entry], params: Mapping[str, Any] | None = None
     ) -> Entry:
         stored = stored_params(op, params or {})
-        value, unit, samples = ops.compute(op, stored, operands)
-        entry = self._node("reduction", operands, {"op": op, "params": stored, "value": value})
-        entry.value, entry.unit, entry.samples = value, unit, samples
-        entry.source = derive.weakest(operands)
+        outcome = ops.compute(op, stored, operands)
+        entry = self._node(
+            "reduction", operands, {"op": op, "params": stored, "value": outcome.value}
+        )
+        derive.take(entry, outcome)
         return entry
 
     def claim(self, name: str, result: Entry, support: Sequence[Entry] = ()) -> Entry:
@@ -101,19 +121,24 @@ class Batch:
         return self._add("claim", support, {"name": name, "reason": reason})
 
     def discard(self, target: Entry, reason: str) -> Entry:
+        if target.role not in (None, "file"):
+            raise InputError(f"later runs would share {target.label}: discard the series instead")
         return self._add("discard", [target], {"reason": reason})
 
+    def attempt(
+        self, name: str, op: str, series: Entry, params: Mapping[str, Any] | None = None
+    ) -> Entry:
+        """Claim a reduction. An undefined one is claimed too, or an older value would stay."""
+        try:
+            result = self.reduce(op, [series], params)
+        except InputError as error:
+            if error.code != "undefined":
+                raise
+            return self.unmeasured(name, str(error), [series])
+        return self.claim(name, result)
+
     def summary(self, name: str, series: Entry) -> dict[str, Entry]:
-        """The usual claims. An undefined one is claimed too, or an older value would stay."""
-        claims = {}
-        for op in SUMMARY:
-            try:
-                result = self.reduce(op, [series])
-            except InputError as error:
-                claims[op] = self.unmeasured(f"{name}/{op}", str(error), [series])
-            else:
-                claims[op] = self.claim(f"{name}/{op}", result)
-        return claims
+        return {op: self.attempt(f"{name}/{op}", op, series) for op in SUMMARY}
 
     def no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> dict[str, Entry]:
         return {op: self.unmeasured(f"{name}/{op}", reason, support) for op in SUMMARY}
@@ -133,7 +158,7 @@ class Batch:
             if isinstance(text := fields.get(key), str):
                 fields[key] = numbers.plain(text)
                 if key != "unit" and not text.strip():
-                    raise InputError(f"the {key} of a {kind} cannot be blank")
+                    raise InputError(f"a {key} cannot be blank")
         try:
             node = nodes.parse(fields)
         except EvidenceError as error:

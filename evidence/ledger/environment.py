@@ -9,6 +9,7 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -42,6 +43,22 @@ def describe(ledger: Path) -> dict[str, Any]:
     libraries = {name: str(version) for name, version in versions.items() if version}
     libraries["evidence-ledger"] = metadata.version("evidence-ledger")
     return {**machine(), "libraries": libraries, "git": _git_state(ledger)}
+
+
+def machine_name(facts: Mapping[str, Any]) -> str:
+    """The kind of machine in an environment's facts. Like machines cannot be told apart."""
+
+    def fact(group: str, key: str) -> object:
+        return facts[group].get(key) if isinstance(facts.get(group), Mapping) else None
+
+    cores = fact("cpu", "cores")
+    parts = (
+        fact("device", "model"),
+        fact("cpu", "model"),
+        cores and f"{cores} cores",
+        fact("os", "system"),
+    )
+    return ", ".join(map(str, filter(None, parts)))
 
 
 def public_name(file: Path) -> str:

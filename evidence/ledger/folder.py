@@ -48,16 +48,16 @@ class LedgerFolder(Folder):
         super().__init__(path)
         self.work = path / ".work"
         self.journals = self.work / "journals"
+        self._git_files = {".work/.gitignore": b"*\n", ".gitattributes": _GITATTRIBUTES}
+        if path.parent.name == ".work":  # a scratch ledger, whose owner may not exist yet
+            self._git_files["../.gitignore"] = b"*\n"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         with storage_errors("write to", self.path):
             durable.make_folder(self.journals)
             with FileLock(self.work / "lock", poll_interval=0.005):
-                for file, text in (
-                    (".work/.gitignore", b"*\n"),
-                    (".gitattributes", _GITATTRIBUTES),
-                ):
+                for file, text in self._git_files.items():
                     if not (self.path / file).exists():
                         self._write(file, text)
                 yield

@@ -5,10 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import cast
 
+from evidence.display import quantity
 from evidence_verify import Claim, nodes
 from evidence_verify.encoding import format_id
 from evidence_verify.entry import Entry, Value
 from evidence_verify.exact import Array
+from evidence_verify.report import Standing
+from evidence_verify.text import counted, printable
 
 
 class Handle:
@@ -57,8 +60,7 @@ class Series(_Quantity):
     @property
     def values(self) -> Array:
         """The samples in recorded order, as a read-only array."""
-        assert self._entry.load
-        return self._entry.load().values
+        return self._entry.values
 
 
 class Result(_Quantity):
@@ -94,3 +96,20 @@ class Recording:
 
     series: Series
     claims: Mapping[str, Claim]
+
+    @property
+    def standing(self) -> Standing:
+        return self.claims["median"].standing
+
+    def __str__(self) -> str:
+        median = self.claims["median"]
+        shown = {op: quantity(claim.value, claim.unit) for op, claim in self.claims.items()}
+        lines = [f"{median.standing}: {median.reason}"] if median.reason else []
+        if median.value is not None:
+            spread = "median {median}, MAD {mad}, from {min} to {max}".format_map(shown)
+            lines.insert(0, f"{spread}; {counted(median.samples, 'sample')}, {median.standing}")
+        if "user/mean" in shown and median.value is not None:
+            memory = self.claims["memory/max"].reason if shown["memory/max"] == "-" else None
+            usage = f"mean user {shown['user/mean']}, system {shown['system/mean']}"
+            lines.insert(1, f"{usage}; {memory or 'peak memory ' + shown['memory/max']}")
+        return "\n  ".join(map(printable, [*lines, *median.notes]))

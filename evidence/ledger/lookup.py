@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 from evidence.ledger import index
 from evidence.ledger.writer import Writer
-from evidence_verify import Claim
+from evidence_verify import Claim, instruments, nodes
 from evidence_verify.encoding import decode, format_id
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError, UnreadableError
 from evidence_verify.graph import Graph
+from evidence_verify.history import History
 from evidence_verify.report import raise_faults
 
 _ID_START = re.compile(r"(?:blake3:)?([0-9a-f]{8,64})")
@@ -24,6 +25,11 @@ def view(writer: Writer) -> Iterator["View"]:
         yield View(writer, sealed)
 
 
+def _check_name(name: object) -> None:
+    if not isinstance(name, str) or name.encode(errors="replace").decode() != name:
+        raise InputError(f"{name!r:.60} is not a name")
+
+
 class View:
     """The history under the head, with the writer's pending nodes on top."""
 
@@ -32,11 +38,13 @@ class View:
         self._graph = Graph(writer.folder)
 
     def occurrences(self, kind: str, name: str) -> list[bytes]:
+        _check_name(name)
         sealed = [node_id for _, node_id in self._sealed.named(kind, name)]
         return sealed + self._pending.named.get((kind, name), [])
 
     def latest(self, kind: str, name: str) -> list[bytes]:
         """The last node of this name; several if merged branches each have one."""
+        _check_name(name)
         if pending := self._pending.named.get((kind, name)):
             return pending[-1:]
         rows = self._sealed.named(kind, name)
@@ -49,10 +57,10 @@ class View:
 
     def current(self, name: str) -> Claim | None:
         rivals = self.entries(self.latest("claim", name))
-        return self._graph.judge.current(rivals) if rivals else None
+        return self._graph.standings.current(rivals) if rivals else None
 
     def claims(self, ids: Iterable[bytes]) -> list[Claim]:
-        return [self._graph.judge.claim(entry) for entry in self.entries(ids)]
+        return [self._graph.standings.claim(entry) for entry in self.entries(ids)]
 
     def has(self, node_id: bytes) -> bool:
         return self._read(node_id) is not None
@@ -79,7 +87,8 @@ class View:
         if self._sealed.head:
             self._writer.need(self._sealed.head)
         for known in self._graph.entries.values():
-            self._writer.judge.hear(known)
+            self._writer.standings.hear(known)
+        self._writer.standings.condemned |= self._graph.standings.condemned
         return entry
 
     def entries(self, ids: Iterable[bytes]) -> list[Entry]:
@@ -101,8 +110,23 @@ class View:
             waiting += self._sealed.about(node_id) + self._pending.about.get(node_id, [])
         for node_id in sorted(found, key=found.__getitem__):
             self._graph.add(node_id, found[node_id][1], str(self._writer.folder.path))
+        used = (instruments.control_in(self._graph.entries[node_id].node) for node_id in found)
+        for instrument in {control.instrument for control in used if control}:
+            self._graph.standings.condemned |= self._condemned(instrument)
         raise_faults(f for f in self._graph.findings if f.code != "unknown-op")
         return [self._graph.entries[node_id] for node_id in ids]
+
+    def _condemned(self, instrument: str) -> set[str]:
+        head, unsealed = self._sealed.head, b"unsealed"
+        rows = self._sealed.named("control", instrument)
+        rows += [(unsealed, i) for i in self._pending.named.get(("control", instrument), [])]
+        controls = defaultdict(list)
+        for root_id, node_id in rows:
+            ranked = self._read(node_id)
+            if ranked and (control := instruments.control_in(nodes.parse(decode(ranked[1])))):
+                controls[root_id].append(control)
+        parents = {**self._sealed.history().parents, unsealed: [head] if head else []}
+        return instruments.condemned(History(parents), unsealed, controls)
 
     def _read(self, node_id: bytes) -> tuple[int, bytes] | None:
         return self._sealed.read(node_id) or self._pending.data.get(node_id)

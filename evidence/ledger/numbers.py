@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ def number(value: Any, what: str) -> float:
         raise InputError(f"{what} has no float64 value") from None
     if not math.isfinite(result):
         raise InputError(f"{what} is {'NaN' if math.isnan(result) else 'infinite'}")
-    if isinstance(value, Integral) and int(result) != int(value):
+    if abs(result) >= 2**53 and value == math.floor(value) and int(result) != math.floor(value):
         raise InputError(
             f"{what} is the integer {value}, which float64 would change to {int(result)}: "
             "subtract an offset, or convert it to float yourself"
@@ -86,6 +86,8 @@ def proportion(value: Any, what: str) -> list[int]:
         raise InputError(f"{what} is {value!r}, not a number") from None
     if not 0 <= fraction <= 1:
         raise InputError(f"{what} is {value}, but must be from 0 to 1 (write 99 % as 0.99)")
+    if fraction.denominator >= 1 << 64:
+        raise InputError(f"{what} has too many digits: give {value} as a fractions.Fraction")
     return [fraction.numerator, fraction.denominator]
 
 

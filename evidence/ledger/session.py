@@ -12,6 +12,7 @@ from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder
 from evidence.ledger.handles import Handle, Recording, Series
 from evidence.ledger.writer import Writer
+from evidence.settings import has_unsealed
 from evidence_verify import Claim
 from evidence_verify.encoding import parse_id
 from evidence_verify.entry import Entry
@@ -20,6 +21,8 @@ from evidence_verify.errors import InputError
 
 class Session:
     def __init__(self, path: Path) -> None:
+        if path.is_file():
+            raise InputError(f"{path} is a file: name the ledger's folder")
         self.folder = LedgerFolder(path.absolute())
         self.closed = False
         self._writer = Writer(self.folder)
@@ -60,7 +63,8 @@ class Session:
             if self.closed:
                 return
             try:
-                if writer.pending.size or self.head is None:
+                # Other journals too, because forked workers end without sealing theirs.
+                if writer.pending.size or self.head is None or has_unsealed(self.folder.path):
                     self.seal(meta)
             finally:
                 self.closed = True
@@ -91,12 +95,13 @@ class Session:
             return [self.resolve(one) for one in given]
         return [self.resolve(given)]
 
-    def environment(self, batch: Batch) -> Entry:
+    def environment(self, batch: Batch, device: Mapping[str, str] | None = None) -> Entry:
         """Add this machine's description to a batch. Git is asked once, not for every series."""
-        key = environment.imported()
+        key = (*environment.imported(), *(device or {}).values())
         if key not in self._environments:
             scratch = Batch()
-            scratch.facts("environment", environment.describe(self.folder.path), source="measured")
+            facts = environment.describe(self.folder.path) | ({"device": device} if device else {})
+            scratch.facts("environment", facts, source="measured")
             self._environments[key] = scratch.nodes[0]
         batch.nodes.append(self._environments[key])
         return self._environments[key][0]
@@ -104,7 +109,7 @@ class Session:
     def judged(self, claim: Entry) -> Claim:
         writer = self.writer
         with writer.mutex:
-            return writer.judge.claim(claim)
+            return writer.standings.claim(claim)
 
     def recording(self, series: Entry, claims: Mapping[str, Entry]) -> Recording:
         judged = {statistic: self.judged(claim) for statistic, claim in claims.items()}

@@ -10,9 +10,9 @@ from evidence.ledger import journal as record
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder, framed
 from evidence.ledger.journal import Journal
-from evidence_verify import limits, nodes
+from evidence_verify import instruments, limits, nodes
 from evidence_verify.entry import Entry
-from evidence_verify.standing import Judge, subject
+from evidence_verify.standing import Standings, subject
 
 _FRAME = 5  # the most bytes that framing adds to a node
 _ROOM = limits.SEAL_TARGET_BYTES - 64 * limits.KIB  # the rest is for the root
@@ -38,7 +38,8 @@ class Pending:
 def name_key(node: nodes.Node) -> tuple[str, str] | None:
     if isinstance(node, nodes.Series | nodes.Claim | nodes.Unmeasured):
         return "series" if isinstance(node, nodes.Series) else "claim", node.name
-    return None
+    control = instruments.control_in(node)
+    return ("control", control.instrument) if control else None
 
 
 class Writer:
@@ -49,7 +50,7 @@ class Writer:
         self.pid = os.getpid()
         self.mutex = threading.RLock()
         self.pending = Pending()
-        self.judge = Judge()
+        self.standings = Standings()
         self.sealed: bytes | None = None  # the head after this writer's last seal
         self._journal: Journal | None = None
         self._needs: set[bytes] = set()
@@ -107,7 +108,7 @@ class Writer:
         self.pending.size += len(body)
         for entry, data in run:
             self.pending.add(entry.id, entry.node, data)
-            self.judge.hear(entry)
+            self.standings.hear(entry)
 
     def _open_journal(self) -> Journal:
         if self._journal is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
-from evidence.display import quantity
+from evidence.display import quantity, remarks_on
 from evidence.views.terminal import standing, text
 from evidence_verify import Claim
 
@@ -21,7 +21,7 @@ def table(claims: Iterable[Claim]) -> RenderableType:
         box=None,
         pad_edge=False,
     )
-    remarks = defaultdict(list)
+    remarks = []
     for claim in claims:
         has_value = claim.value is not None
         rows.add_row(
@@ -31,21 +31,19 @@ def table(claims: Iterable[Claim]) -> RenderableType:
             claim.source if has_value else "-",
             standing(claim.standing),
         )
-        for remark in remarks_on(claim):
-            remarks[remark].append(claim.name)
+        remarks.append((claim.name, remarks_on(claim)))
     if not rows.row_count:
         return text("No claims.")
-    lines = (
-        text(f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {remark}", "dim")
-        for remark, names in remarks.items()
-    )
-    return Group(rows, *lines)
+    return Group(rows, *(text(line, "dim") for line in grouped(remarks)))
 
 
-def remarks_on(claim: Claim) -> list[str]:
-    """What must be said wherever the claim is shown."""
-    remarks = [f"{claim.standing}: {claim.reason}"] if claim.reason else []
-    if claim.constants and claim.source != "declared":
-        given = (f"{c.name} = {quantity(c.value, c.unit)}" for c in claim.constants)
-        remarks.append(f"uses the declared {', '.join(given)}")
-    return remarks
+def grouped(remarks: Iterable[tuple[str, list[str]]]) -> list[str]:
+    """Each remark once, with the names that it is about."""
+    names = defaultdict(list)
+    for name, said in remarks:
+        for remark in said:
+            names[remark].append(name)
+    return [
+        f"{first}{f' and {len(more)} more' * bool(more)}: {remark}"
+        for remark, (first, *more) in names.items()
+    ]

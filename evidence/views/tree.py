@@ -8,10 +8,9 @@ import numpy as np
 from rich.text import Text
 from rich.tree import Tree
 
-from evidence.display import quantity
-from evidence.views.claims import remarks_on
+from evidence.display import quantity, remarks_on
 from evidence.views.terminal import standing, text
-from evidence_verify import Claim, nodes, ops
+from evidence_verify import Claim, nodes
 from evidence_verify.audit import Archive
 from evidence_verify.encoding import parse_id
 from evidence_verify.entry import Entry
@@ -32,7 +31,7 @@ def series_named(archive: Archive, name: str) -> list[Entry]:
 def attempts(archive: Archive, name: str) -> list[Claim]:
     """Every claim of a name, oldest first."""
     ids = (i for claims in archive.named.values() for n, i in claims if n == name)
-    return [archive.graph.judge.claim(archive.graph.entries[node_id]) for node_id in ids]
+    return [archive.graph.standings.claim(archive.graph.entries[node_id]) for node_id in ids]
 
 
 def of_claim(archive: Archive, claim: Claim) -> Tree:
@@ -57,12 +56,12 @@ def of_entry(
         return Tree(Text.assemble(text(f"{entry.label}, as above"), _short(entry.id.hex())))
     seen.add(entry.id)
     tree = Tree(Text.assemble(text(_headline(entry)), _short(entry.id.hex())))
-    judge = archive.graph.judge
-    if reason := judge.discards.get(entry.id):
+    standings = archive.graph.standings
+    if reason := standings.discards.get(entry.id):
         tree.add(text(f"discarded: {reason}", "bold red"))
-    for check in judge.checks.get(entry.id, {}).values():
+    for check in standings.checks.get(entry.id, {}).values():
         if check.passed is not None:
-            words = f"{quantity(check.passed, '')}: {ops.demand(check.op, check.params)}"
+            words = f"{quantity(check.passed, '')}: {check}"
             tree.add(text(words, "green" if check.passed else "bold red"))
     if entry.load:
         ordered = entry.load().ordered
@@ -70,10 +69,12 @@ def of_entry(
         tree.add(text(f"{low} |{histogram(ordered)}| {high}"))
     elif isinstance(entry.node, nodes.Facts) and entry.node.role != "policy":
         for key, value in sorted(entry.node.facts.items()):
-            if value is not None:
+            if value not in (None, []):
                 tree.add(text(f"{key}: {_facts(value):.200}", "dim"))
     shown = entry.inputs[: _WIDEST if depth < _DEEPEST else 0]
-    tree.children += [of_entry(archive, given, seen, depth + 1) for given in shown]
+    for given in shown:
+        if given.id not in seen or given in entry.operands:  # shared context is shown once
+            tree.children.append(of_entry(archive, given, seen, depth + 1))
     if hidden := len(entry.inputs) - len(shown):
         tree.add(text(f"and {hidden} more"))
     return tree
@@ -124,4 +125,4 @@ def _options(params: Mapping[str, Any]) -> Iterator[str]:
 def _facts(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} {_facts(item)}" for key, item in value.items())
-    return str(value)
+    return f"{len(value)} bytes" if isinstance(value, bytes) else str(value)

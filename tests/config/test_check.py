@@ -63,7 +63,8 @@ def test_a_mismatch_names_everything():
         (CONFIG, "3 samples", "3000 samples", "config-comment", 1),
         (CONFIG, "8080", "8080  # evidence: measured, 3 samples", "config-comment", 1),
         (CONFIG, "root: blake3:", "root: blake3:0", "config-comment", 1),
-        (CONFIG, "  # evidence: measured, 3 samples", "", "config-comment", 0),
+        (CONFIG, "8080", "8080 #Evidence : measured (9 samples)", "config-comment", 1),
+        (CONFIG, "  # evidence: measured, 3 samples, in us", "", "config-comment", 0),
         (CONFIG, "port", "\tport", "bad-config", 2),
         (SIDECAR, '"unit": "us"', '"unit": "B"', "config-binding", 1),
         (SIDECAR, '"unit": "us"', '"unit": "us", "carried": true', "config-binding", 1),
@@ -103,6 +104,8 @@ def test_a_luckier_earlier_attempt_cannot_be_cited(ledger):
 def test_a_unit_against_the_name_is_pointed_out():
     edit(SIDECAR, '"us"', '"ms"')
     edit(CONFIG, "123", "0.123")
+    assert codes(audit(), "error") == ["config-comment"]
+    edit(CONFIG, "in us", "in ms")
     assert codes(audit()) == ["config-unit"]
 
 
@@ -125,8 +128,16 @@ def test_carried_must_stay_marked(ledger):
     ledger.claim("pose/median", reason="busy")
     ledger.seal()
     evidence.freeze(CONFIG)
-    edit(CONFIG, "  # evidence: carried, 3 samples", "")
+    edit(CONFIG, "  # evidence: carried, 3 samples, in us", "")
     assert codes(audit(), "error") == ["config-comment"]
+
+
+def test_no_config_passes_on_an_archive_in_doubt(ledger):
+    forger = Forger.load(ledger.path)
+    forger.find(name="pose/max")["value"] = 1.0
+    found = evidence.verify(forger.write("forged"), configs=[CONFIG])
+    assert (found.exit_code, found.claims) == (1, {})
+    assert "any config: mend the archive first" in found.not_checked
 
 
 def test_a_root_from_another_history_fails():

@@ -13,10 +13,10 @@ import evidence
 from evidence import EvidenceError, InputError, StorageError, VerificationError
 from evidence.config import syntax, values
 from evidence.config.sidecar import Binding
-from tests.conftest import codes, snapshot
+from tests.conftest import codes, python, snapshot
 
 READERS = {"yaml": yaml.safe_load, "toml": tomllib.loads, "json": json.loads}
-NOTE = "  # evidence: measured, 3 samples"
+NOTE = "  # evidence: measured, 3 samples, in us"
 
 
 @pytest.fixture(autouse=True)
@@ -124,12 +124,14 @@ def test_an_empty_or_absent_key_is_filled_in(kind, text):
     ],
 )
 def test_units_rounding_and_keys(before, key, options, after):
-    assert freeze("c.yaml", before, key, **options).splitlines()[0] == after + NOTE
+    assert freeze("c.yaml", before, key, **options).startswith(after + NOTE.removesuffix("us"))
 
 
 def test_rounding_is_half_even_on_the_decimal_that_people_see():
-    rounded = [str(values.decimal(x, "s", "ms", 1)) for x in (0.00025, 0.00035, -0.00001)]
+    rounded = [str(values.decimal(x, "s", "ms", 1)) for x in (0.00025, 0.00035, 0.0)]
     assert rounded == ["0.2", "0.4", "0.0"]
+    with pytest.raises(InputError, match="round to zero"):
+        values.decimal(-0.00001, "s", "ms", 1)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(list(READERS)))
@@ -193,7 +195,9 @@ def test_what_is_unclear_is_refused_and_left_alone(name, text, message):
         ({"values": {"a": "pose"}}, "did you mean 'pose/median'"),
         ({"values": {"a": "pose/median"}, "unit": "B"}, "mixed units"),
         ({"values": {"a_bytes": "pose/median"}}, "mixed units"),
-        ({"values": {"a_mb": "pose/median"}}, "1024"),
+        ({"values": {"a_mb": "pose/median"}}, "give --unit"),
+        ({"values": {"ms_per_op": "pose/median"}}, "give --unit"),
+        ({"values": {"load_5s": "pose/median"}}, "give --unit"),
         ({"values": {"a": "pose/median"}, "digits": 2}, "to zero"),
         ({"values": {"a": "pose/median"}, "samples": {"/a": "pose/median"}}, "twice"),
         ({"unit": "us"}, "none is"),
@@ -210,7 +214,7 @@ def test_a_refresh_keeps_unit_and_digits(ledger):
     ledger.record("pose", [0.25], unit="ms")
     root = ledger.seal()
     assert evidence.freeze("c.yaml").root == root
-    expected = f"a: 250.0 # mine  # evidence: measured, 1 sample\n# evidence root: {root}\n"
+    expected = f"a: 250.0 # mine  # evidence: measured, 1 sample, in us\n# evidence root: {root}\n"
     assert Path("c.yaml").read_text() == expected
     evidence.freeze("c.yaml", unbind=["a"])
     assert Path("c.yaml").read_text() == "a: 250.0 # mine\n"
@@ -223,7 +227,7 @@ def test_a_value_is_carried_when_the_newest_attempt_gave_none(ledger):
     ledger.seal()
     evidence.freeze("c.yaml")
     lines = Path("c.yaml").read_text().splitlines()
-    assert lines[:2] == ["a_us: 123  # evidence: carried, 3 samples", "source: carried"]
+    assert lines[:2] == ["a_us: 123  # evidence: carried, 3 samples, in us", "source: carried"]
     audit = evidence.verify(configs=["c.yaml"])
     assert (audit.ok, codes(audit)) == (True, ["config-carried"])
     ledger.record("pose", [1], unit="us")
@@ -242,11 +246,12 @@ def test_a_withdrawal_revives_nothing_but_a_config_keeps_what_it_had(ledger):
     assert [(key.text, key.source) for key in evidence.freeze("kept.yaml").keys] == [
         ("123", "carried")
     ]
+    Path("new.yaml").write_text("b_us: 0\n")
     before = snapshot(".")
     with pytest.raises(VerificationError, match="withdrawn"):
         evidence.freeze("spoilt.yaml")
     with pytest.raises(VerificationError, match="withdrawn"):
-        evidence.freeze("kept.yaml", values={"b_us": "pose/median"})
+        evidence.freeze("new.yaml", values={"b_us": "pose/median"})
     assert snapshot(".") == before
 
 
@@ -260,6 +265,27 @@ def test_a_guess_is_never_carried_as_a_measurement(ledger):
     ledger.seal()
     with pytest.raises(VerificationError, match="unmeasured"):
         evidence.freeze("c.yaml")
+
+
+def test_a_unit_in_a_parent_key_is_not_guessed_at():
+    with pytest.raises(InputError, match="give --unit"):
+        freeze("c.yaml", "latency_ms: {p50: 0}\n", "latency_ms.p50")
+    assert "{p50: 0.123}" in freeze("c.yaml", "latency_ms: {p50: 0}\n", "latency_ms.p50", unit="ms")
+
+
+def test_a_declared_number_in_a_value_is_said_in_the_file(ledger):
+    rate = ledger.reduce("ratio", ledger.declare("work", 246), ledger.lookup("pose/median"))
+    ledger.claim("rate", rate)
+    text = freeze("c.yaml", "a: 0\n", values={"a": "rate"}, digits=0, ledger=ledger)
+    assert "a: 2000000  # evidence: measured, 3 samples, in 1/s, uses declared numbers" in text
+    assert codes(evidence.verify(configs=["c.yaml"]), "note") == ["config-note"]
+
+
+def test_a_killed_writers_discard_is_heard_before_freezing():
+    kill = "import evidence, os; evidence.Ledger().discard('pose', reason='hot'); os._exit(9)"
+    assert python(kill).returncode == 9
+    with pytest.raises(VerificationError, match="hot"):
+        freeze("c.yaml", "a: 0\n", "a")
 
 
 def test_links_and_permissions_survive():

@@ -114,7 +114,7 @@ def test_a_large_series_is_checked_in_its_blob(ledger):
     blob.write_bytes(blob.read_bytes()[:-1] + b"\x01")
     audit = verify(ledger.path)
     assert codes(audit) == ["blob-hash"]
-    assert {name.split("/")[0] for name in audit.claims} == {"inline"}
+    assert "'large/median'" in str(audit) and "inline" not in str(audit)
 
 
 def test_an_oversized_seal_is_refused_unread():

@@ -89,6 +89,14 @@ def test_repeated_commands_stay_apart_and_failures_are_named(ledger):
     )
 
 
+def test_failed_runs_and_bare_summaries_cannot_pass_for_measurements(ledger):
+    claims = imported(ledger, DATA / "hyperfine-1.15-failure.json")
+    (failed,) = ledger.series("false")
+    assert ledger.claim("revived", ledger.reduce("median", failed)).standing == "withdrawn"
+    total = ledger.reduce("difference", claims["true/mean"], claims["true/user/mean"])
+    assert total.source == "declared"
+
+
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [

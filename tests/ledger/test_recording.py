@@ -56,6 +56,11 @@ def test_two_runs_never_share_an_id_and_equal_reductions_do(ledger):
     assert ledger.reduce("mean", first).id == ledger.reduce("mean", first).id
 
 
+def test_a_discarded_declaration_does_not_bind_a_later_one(ledger):
+    ledger.discard(ledger.declare("deadline", 5, unit="ms"), reason="a typo")
+    assert ledger.claim("d", ledger.declare("deadline", 5, unit="ms")).standing == "unchecked"
+
+
 def test_one_sample_leaves_no_older_stdev_standing(ledger):
     ledger.record("x", [1, 2, 3], unit="s")
     assert ledger.record("x", [5], unit="s").claims["median"].value == 5

@@ -11,11 +11,12 @@ from evidence_verify.errors import (
     UnreadableError,
     VerificationError,
 )
-from evidence_verify.report import Audit, Claim, Finding
+from evidence_verify.report import Audit, Claim, Constant, Finding
 
 __all__ = [
     "Audit",
     "Claim",
+    "Constant",
     "EvidenceError",
     "Finding",
     "InputError",

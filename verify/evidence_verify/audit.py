@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from evidence_verify import files, nodes
+from evidence_verify import files, instruments, nodes
 from evidence_verify.encoding import format_id
 from evidence_verify.errors import EvidenceError, StorageError, VerificationError
 from evidence_verify.graph import Graph
@@ -38,9 +38,11 @@ class Archive:
         self.named: dict[bytes, list[tuple[str, bytes]]] = {}  # root -> its claims
         self.history = History({})
         self.claims: dict[str, Claim] = {}
+        self.sound = False
         self._store = store
         self._findings = self.graph.findings
         self._places: dict[bytes, list[bytes]] = defaultdict(list)  # node -> the seals it is in
+        self._controls: dict[bytes, list[instruments.Control]] = defaultdict(list)
         self._whole = True  # every seal's nodes could be listed
 
         with self._reading(pointer):  # Step 1
@@ -125,19 +127,31 @@ class Archive:
                             self.graph.report(entry, _missing(given), file)
                 if isinstance(entry.node, nodes.Claim | nodes.Unmeasured):
                     named.append((entry.node.name, entry.id))
+                elif control := instruments.control_in(entry.node):
+                    self._controls[root_id].append(control)
             self._places[item.id].append(root_id)
 
     def _judge(self, head: bytes) -> None:
+        self.graph.standings.condemned = instruments.condemned(self.history, head, self._controls)
+        self._findings.extend(
+            Finding(
+                code="instrument-condemned", severity="warning", message=instruments.sentence(i)
+            )
+            for i in sorted(self.graph.standings.condemned)
+        )
+        # After a fault any standing could be wrong: what was lost may have been a discard.
+        faults = {f.code for f in self._findings if f.severity in ("error", "unjudged")}
+        self.sound = faults <= {"unknown-op"}
         lost = []
         for name, ids in sorted(self.history.latest(head, self.named).items()):
             rivals = [self.graph.entries[node_id] for node_id in ids]
             if any(rival.broken for rival in rivals):
                 lost.append(name)
-            else:
-                self.claims[name] = self.graph.judge.current(rivals)
+            elif self.sound:
+                self.claims[name] = self.graph.standings.current(rivals)
         if lost:
             names = ", ".join(map(repr, lost[:10])) + (", ..." if len(lost) > 10 else "")
-            message = f"{counted(len(lost), 'claim')} cannot be vouched for: {names}"
+            message = f"the faults spoil {counted(len(lost), 'claim')}: {names}"
             self._findings.append(Finding(code="claims-lost", severity="note", message=message))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evidence_verify import nodes, ops, samples
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError, VerificationError
+from evidence_verify.ops.base import Outcome
 
 _WEAKEST_FIRST: tuple[nodes.Source, ...] = ("declared", "imported", "measured")
 
@@ -20,12 +21,19 @@ def derive(entry: Entry) -> None:
         entry.unit, entry.source = node.unit, node.source
     elif isinstance(node, nodes.Constant):
         entry.value, entry.unit = node.value, node.unit
+        entry.source = "declared" if node.summary else None
     elif isinstance(node, nodes.Facts):
-        for check in requirements(entry):
+        checks = (
+            nodes.validate(nodes.Policy, node.facts, "policy").checks
+            if node.role == "policy"
+            else []
+        )
+        for check in checks:
             if check.op in ops.OPS:
                 ops.demand(check.op, check.params)
             else:
                 entry.unknown = f"its policy requires the unknown op {check.op!r}"
+        entry.requirements = tuple(checks)
     elif unknown := next((o.unknown for o in entry.operands if o.unknown), None):
         entry.unknown = unknown
     elif isinstance(node, nodes.Claim):
@@ -34,10 +42,16 @@ def derive(entry: Entry) -> None:
         entry.samples, entry.source = given.samples, given.source
     elif isinstance(node, nodes.Reduction):
         if node.op in ops.OPS:
-            entry.value, entry.unit, entry.samples = ops.compute(node.op, node.params, entry.inputs)
-            entry.source = weakest(entry.inputs)
+            take(entry, ops.compute(node.op, node.params, entry.inputs))
         else:
             entry.unknown = f"it needs the unknown op {node.op!r}"
+
+
+def take(reduction: Entry, outcome: Outcome) -> None:
+    reduction.value, reduction.unit, reduction.samples = outcome[:3]
+    reduction.detail, reduction.cautions = outcome.detail, outcome.cautions
+    sources = {operand.source for operand in reduction.inputs}
+    reduction.source = next((source for source in _WEAKEST_FIRST if source in sources), None)
 
 
 def check_links(node: nodes.Node, inputs: Sequence[Entry]) -> None:
@@ -45,8 +59,8 @@ def check_links(node: nodes.Node, inputs: Sequence[Entry]) -> None:
         raise VerificationError("a root stands only at the start of a seal", "bad-node")
     if any(isinstance(given.node, nodes.Discard) for given in inputs):
         raise InputError("a discard cannot be an input", "bad-inputs")
-    if isinstance(node, nodes.Claim) and not inputs:
-        raise InputError("a claim with a value needs an input that gives it", "bad-inputs")
+    if isinstance(node, nodes.Claim | nodes.Reduction) and not inputs:
+        raise InputError("it needs an input that gives its value", "bad-inputs")
     if isinstance(node, nodes.Discard) and (
         len(inputs) != 1 or isinstance(inputs[0].node, nodes.Reduction)
     ):
@@ -60,18 +74,6 @@ def claimable(given: Entry) -> Entry:
         hint = ": reduce it first, say to its median" if given.load else ""
         raise InputError(f"{given.label} has no value to claim{hint}", "bad-inputs")
     return given
-
-
-def weakest(operands: Sequence[Entry]) -> nodes.Source | None:
-    sources = {operand.source for operand in operands}
-    return next((source for source in _WEAKEST_FIRST if source in sources), None)
-
-
-def requirements(entry: Entry) -> list[nodes.Requirement]:
-    """The checks that an entry requires, if it is a policy."""
-    if isinstance(entry.node, nodes.Facts) and entry.node.role == "policy":
-        return nodes.validate(nodes.Policy, entry.node.facts, "policy").checks
-    return []
 
 
 def lies(entry: Entry) -> list[VerificationError]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from evidence_verify import nodes
+from evidence_verify.exact import Array
 from evidence_verify.samples import Samples
 
 Value = float | bool | str
@@ -19,10 +20,23 @@ class Entry:
     value: Value | None = None
     unit: str = ""
     samples: int = 0
-    source: nodes.Source | None = None  # None: no series stands behind the value
+    source: nodes.Source | None = None  # None: only plain constants stand behind the value
     load: Callable[[], Samples] | None = None  # series only
+    requirements: tuple[nodes.Requirement, ...] = ()  # policies only
+    detail: str = ""  # checks only, as are the cautions
+    cautions: tuple[str, ...] = ()
     unknown: str | None = None  # why this release cannot recompute it
     broken: bool = False  # it has a fault of integrity, or rests on one
+
+    @property
+    def values(self) -> Array:
+        """A series' samples, in recorded order."""
+        assert self.load
+        return self.load().values
+
+    @property
+    def role(self) -> str | None:
+        return self.node.role if isinstance(self.node, nodes.Facts) else None
 
     @property
     def operands(self) -> tuple["Entry", ...]:

@@ -16,7 +16,7 @@ from evidence_verify.errors import (
 )
 from evidence_verify.report import Finding, finding_of
 from evidence_verify.samples import Samples
-from evidence_verify.standing import Judge
+from evidence_verify.standing import Standings
 from evidence_verify.store import Store, blob_path
 
 
@@ -25,7 +25,7 @@ class Graph:
 
     def __init__(self, store: Store) -> None:
         self.entries: dict[bytes, Entry] = {}
-        self.judge = Judge()
+        self.standings = Standings()
         self.findings: list[Finding] = []
         self.blobs: set[nodes.Blob] = set()
         self._store = store
@@ -48,7 +48,7 @@ class Graph:
             self.report(entry, fault, file)
         self._check_blobs(entry)
         if not entry.broken or isinstance(node, nodes.Discard):
-            self.judge.hear(entry)
+            self.standings.hear(entry)
         return entry
 
     def report(self, entry: Entry, error: EvidenceError, file: str) -> None:

@@ -12,6 +12,7 @@ SERIES_SAMPLES = 1 << 27  # also of series pooled by one reduction
 NESTING = 32
 INPUTS = 1 << 16
 FACTORS = 64
+ROUNDS = 1 << 16  # of a comparison
 NAME_CHARS = 4096
 UNIT_CHARS = 128
 ROUND_DIGITS = 400

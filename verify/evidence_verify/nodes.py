@@ -78,11 +78,12 @@ class Series(_Observation):
 
 
 class Constant(_Observation):
-    """One number, on somebody's word."""
+    """One number, on somebody's word. A `summary` is a statistic whose samples are gone."""
 
     source: Literal["declared"]
     unit: Unit
     value: Float
+    summary: bool
 
 
 class Facts(_Observation):

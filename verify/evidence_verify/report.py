@@ -34,7 +34,10 @@ class Constant:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Claim:
-    """A named result, with everything derived from the graph. `reason` explains a bad standing."""
+    """A named result, with everything derived from the graph.
+
+    `reason` explains a bad standing; `notes` belong beside the value wherever it is shown.
+    """
 
     id: str
     name: str
@@ -45,6 +48,7 @@ class Claim:
     standing: Standing
     reason: str | None
     constants: tuple[Constant, ...]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,7 +71,7 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """`claims` holds the current claim of each name, without any that rests on a fault."""
+    """`claims` holds the current claim of each name, and is empty if the archive has a fault."""
 
     root: str | None
     claims: Mapping[str, Claim]

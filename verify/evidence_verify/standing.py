@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from evidence_verify import nodes, ops
-from evidence_verify.derive import requirements
 from evidence_verify.encoding import format_id
 from evidence_verify.entry import Entry, behind
+from evidence_verify.notes import notes
 from evidence_verify.report import Claim, Constant, Standing
 
 
@@ -19,6 +19,11 @@ class Check(NamedTuple):
     params: dict[str, Any]
     alone: bool  # the subject is its only input
     passed: bool | None  # None: this release cannot recompute it
+    detail: str
+    cautions: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return self.detail or ops.demand(self.op, self.params)
 
 
 class _Marks(NamedTuple):
@@ -27,6 +32,7 @@ class _Marks(NamedTuple):
     unverifiable: str | None = None
     withdrawn: str | None = None
     refused: str | None = None
+    spoilt: str | None = None  # refused too, unless the value is a paired one
     checked: bool = False
 
     def join(self, other: "_Marks") -> "_Marks":
@@ -44,10 +50,11 @@ def subject(node: nodes.Node) -> bytes | None:
     return node.inputs[0] if node.inputs and (is_check or isinstance(node, nodes.Discard)) else None
 
 
-class Judge:
+class Standings:
     def __init__(self) -> None:
         self.discards: dict[bytes, str] = {}
         self.checks: dict[bytes, dict[bytes, Check]] = {}
+        self.condemned: set[str] = set()
         self._marks: dict[bytes, _Marks] = {}
 
     def hear(self, entry: Entry) -> None:
@@ -61,16 +68,19 @@ class Judge:
             self.discards.setdefault(about, node.reason)
         elif isinstance(node, nodes.Reduction):
             passed = entry.value if isinstance(entry.value, bool) else None
-            check = Check(node.op, node.params, len(node.inputs) == 1, passed)
+            check = Check(
+                node.op, node.params, len(node.inputs) == 1, passed, entry.detail, entry.cautions
+            )
             self.checks.setdefault(about, {})[entry.id] = check
 
     def claim(self, entry: Entry, *, conflicted: bool = False) -> Claim:
         node = entry.node
         assert isinstance(node, nodes.Claim | nodes.Unmeasured)
         standing, reason = self.standing(entry, conflicted=conflicted)
+        sources = list(behind([entry], values_only=True))
         constants = tuple(
             Constant(given.node.name, given.node.value, given.node.unit)
-            for given in behind([entry], values_only=True)
+            for given in sources
             if isinstance(given.node, nodes.Constant)
         )
         return Claim(
@@ -83,6 +93,7 @@ class Judge:
             standing=standing,
             reason=reason,
             constants=constants,
+            notes=tuple(dict.fromkeys(notes(sources, self.checks, self.condemned))),
         )
 
     def current(self, rivals: Sequence[Entry]) -> Claim:
@@ -100,8 +111,8 @@ class Judge:
             return "conflicted", "merged branches hold different claims; claim the name again"
         if isinstance(entry.node, nodes.Unmeasured):
             return "unmeasured", entry.node.reason
-        if marks.refused:
-            return "refused", marks.refused
+        if why := marks.refused or marks.spoilt:
+            return "refused", why
         return "open" if marks.checked else "unchecked", None
 
     def _gather(self, entry: Entry) -> _Marks:
@@ -113,8 +124,14 @@ class Judge:
                 stack.extend(waiting)
                 continue
             marks = self._own(stack.pop())
-            for given in top.inputs:
-                marks = marks.join(self._marks[given.id])
+            operands = len(top.operands)
+            for position, given in enumerate(top.inputs):
+                inherited = self._marks[given.id]
+                if inherited.checked and position >= operands:  # support vouches for nothing
+                    inherited = inherited._replace(checked=False)
+                if inherited.spoilt and given.load and ops.is_paired(top.node):
+                    inherited = inherited._replace(spoilt=None)
+                marks = marks.join(inherited)
             self._marks[top.id] = marks
         return self._marks[entry.id]
 
@@ -128,10 +145,11 @@ class Judge:
                 why = f"the check {check.op!r} on {entry.label} cannot be recomputed"
                 marks = marks.join(_Marks(unverifiable=why))
             elif not check.passed:
-                why = f"{entry.label} failed its check: {ops.demand(check.op, check.params)}"
-                marks = marks.join(_Marks(refused=why))
+                why = f"{entry.label} failed its check: {check}"
+                guard = ops.OPS[check.op].guard
+                marks = marks.join(_Marks(spoilt=why) if guard else _Marks(refused=why))
         if isinstance(entry.node, nodes.Series):
-            for wanted in (r for given in entry.inputs for r in requirements(given)):
+            for wanted in (r for given in entry.inputs for r in given.requirements):
                 marks = marks.join(_Marks(checked=True))
                 ran = any(check[:3] == (wanted.op, wanted.params, True) for check in checks)
                 if not ran and wanted.op in ops.OPS:

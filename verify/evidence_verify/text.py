@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from fractions import Fraction
 from typing import Any
 
 from pydantic import ValidationError
@@ -50,7 +51,10 @@ def first_problem(error: ValidationError) -> str:
     """One of pydantic's complaints, as a clause."""
     problem = error.errors()[0]
     message = problem["msg"].removeprefix("Value error, ")
-    where = ".".join(str(part) for part in problem["loc"])
+    path = problem["loc"]
+    if path and path[-1] in ("int", "float"):  # one arm of a union of numbers
+        path, message = path[:-1], "input should be a number"
+    where = ".".join(str(part) for part in path if not str(part).startswith("_"))
     return f"{where}: {message[0].lower()}{message[1:]}" if where else message
 
 
@@ -59,6 +63,10 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def percent(share: Fraction | float) -> str:
+    return f"{float(min(share, 10**6)) * 100:.3g} %"
 
 
 def counted(number: int, noun: str) -> str:

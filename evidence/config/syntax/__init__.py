@@ -10,7 +10,7 @@ from evidence.config.syntax.document import Document
 from evidence_verify.errors import InputError, UnreadableError
 from evidence_verify.limits import MIB
 from evidence_verify.store import storage_errors
-from evidence_verify.text import refuse_git_leftovers
+from evidence_verify.text import refuse_git_leftovers, refuse_lfs_pointer
 
 CONFIG_BYTES = 4 * MIB
 _SYNTAXES = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
@@ -23,6 +23,7 @@ def load(file: Path) -> Document:
         data = stream.read(CONFIG_BYTES + 1)
     if len(data) > CONFIG_BYTES:
         raise InputError(f"a config has at most {CONFIG_BYTES // MIB} MiB", "bad-config")
+    refuse_lfs_pointer(data)
     try:
         text = data.decode()
     except UnicodeError as error:

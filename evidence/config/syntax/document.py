@@ -26,6 +26,7 @@ class Slot(NamedTuple):
     offset: int
     lead: str
     separator: str
+    tail: str = ""
 
 
 class Splice(NamedTuple):

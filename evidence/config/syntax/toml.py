@@ -49,7 +49,9 @@ def read(document: Document) -> None:
 def _scan(document: Document) -> tuple[list[tuple[int, int]], list[Slot], list[Splice]]:
     """The values' places, the tables' slots, and the edits that number both."""
     spans: list[tuple[int, int]] = []
-    slots = [Slot(0, "", " = ")]
+    # The top table's first key would go below the file's opening comments.
+    opening = re.match(r"(#.*\n)*", document.text)
+    slots = [Slot(opening.end() if opening else 0, "", " = ", document.newline)]
     splices = [Splice(0, 0, f"{_MARK_KEY}0\n")]
     brackets: list[tuple[int, int] | None] = []  # an inline table's (slot, start), or an array
     section, header, assigning, last_end, indent = 0, False, False, 0, None

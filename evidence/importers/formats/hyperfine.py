@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evidence.importers.results import Benchmark, Number, ResultFile, Results, Schema
+from evidence.names import distinct
 from evidence_verify.errors import InputError, UnreadableError
 
 # The wall-clock time takes the command's own name, whichever metric the run called primary.
@@ -82,6 +83,7 @@ def _v1(name: str, command: _CommandV1) -> Iterator[Benchmark]:
     shared: dict[str, Any] = {
         "failure": _failure(command.exit_codes or []),
         "conditions": _conditions(command),
+        "path": "end to end",
     }
     summary = command.model_dump(include={"mean", "median", "min", "max"})
     summary["stdev"] = command.stddev
@@ -114,6 +116,7 @@ def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
             samples=[reading.value for reading in readings],
             failure=failure or (gaps if len(readings) < len(runs) else None),
             conditions=_conditions(command),
+            path="end to end",
         )
 
 
@@ -139,10 +142,9 @@ def _conditions(command: _Command) -> dict[str, Any]:
 def _names(commands: Sequence[_Command]) -> list[str]:
     """Each command's name; where that repeats, with its parameters, and then with a count."""
     plain = [(command.name or command.command).strip() or '""' for command in commands]
-    repeats, seen, names = Counter(plain), Counter[str](), []
+    repeats, names = Counter(plain), []
     for name, command in zip(plain, commands, strict=True):
         if repeats[name] > 1 and (parameters := _parameters(command)):
             name += " [" + ", ".join(f"{key}={value}" for key, value in parameters.items()) + "]"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-    return names
+        names.append(name)
+    return distinct(names)

@@ -45,9 +45,10 @@ def read(file: ResultFile) -> Results:
     if suite.version not in _VERSIONS:
         raise UnreadableError(f"pyperf's format {suite.version!r} is not one of 5, 6 and 1.0")
     shared = suite.metadata or {}
+    cpu = {"model": shared.get("cpu_model_name"), "cores": shared.get("cpu_count")}
     return Results(
         benchmarks=[_benchmark(benchmark, shared) for benchmark in suite.benchmarks],
-        environment=_public(shared),
+        environment=_public(shared) | ({"cpu": cpu} if cpu["model"] else {}),
     )
 
 
@@ -65,6 +66,7 @@ def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
         name=name,
         unit=_UNITS.get(unit, unit),
         samples=[value for run in benchmark.runs for value in run.values],
+        path="end to end" if "command" in runs[0] else "in process",
         conditions=_public(benchmark.metadata or {})
         | {"values_per_process": [len(run.values) for run in benchmark.runs if run.values]},
     )

@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
+from evidence_verify import nodes
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
+from evidence_verify.ops.agreement import AGREEMENT
 from evidence_verify.ops.arithmetic import ARITHMETIC
 from evidence_verify.ops.base import Op, Outcome, read_params
 from evidence_verify.ops.checks import CHECKS
+from evidence_verify.ops.guards import GUARDS
+from evidence_verify.ops.paired import PAIRED
 from evidence_verify.ops.statistics import STATISTICS
 
-OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS
+OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS | GUARDS | PAIRED | AGREEMENT
+
+
+def is_paired(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Reduction) and node.op in OPS and OPS[node.op].paired
 
 
 def compute(name: str, params: dict[str, Any], operands: Sequence[Entry]) -> Outcome:

@@ -16,6 +16,8 @@ class Outcome(NamedTuple):
     value: Value
     unit: str
     samples: int
+    detail: str = ""  # checks only: what was found
+    cautions: tuple[str, ...] = ()  # checks only: what must be said even if it passed
 
 
 class NoParams(nodes.Model):
@@ -28,6 +30,8 @@ class Op:
     params: type[nodes.Model] = NoParams
     # Checks only: words for what the check demands, from its params.
     demand: Callable[[Any], str] | None = None
+    guard: bool = False  # a check whose failure spoils only absolute figures
+    paired: bool = False  # over a series, its value is no absolute figure
 
 
 def number(operand: Entry) -> float:
@@ -40,6 +44,25 @@ def number(operand: Entry) -> float:
 def expect(operands: Sequence[Entry], count: int) -> None:
     if len(operands) != count:
         raise InputError(f"it takes {count} input(s), not {len(operands)}", "bad-inputs")
+
+
+def one_series(operands: Sequence[Entry]) -> Entry:
+    expect(operands, 1)
+    if not operands[0].load:
+        raise InputError(f"{operands[0].label} is not a series", "bad-inputs")
+    return operands[0]
+
+
+def condition(series: Entry, name: str) -> Entry:
+    """The series of this name that was recorded as an input of `series`."""
+    found = [
+        given
+        for given in series.inputs
+        if given.load and isinstance(given.node, nodes.Series) and given.node.name == name
+    ]
+    if len(found) != 1:
+        raise InputError(f"{series.label} needs one series {name!r} as an input", "bad-inputs")
+    return found[0]
 
 
 def fewest(operands: Sequence[Entry]) -> int:

@@ -8,7 +8,7 @@ from pydantic import model_validator
 from evidence_verify import nodes
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import Op, Outcome, expect, read_params
+from evidence_verify.ops.base import Op, Outcome, one_series, read_params
 from evidence_verify.ops.statistics import STATISTICS
 
 
@@ -25,13 +25,13 @@ class LimitParams(nodes.Model):
         read_params(STATISTICS[self.statistic], self.params)
         if self.at_least is None and self.at_most is None:
             raise ValueError("a limit needs at_least or at_most")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("at_least is above at_most, so nothing could pass")
         return self
 
 
 def _limit(operands: Sequence[Entry], limit: LimitParams) -> Outcome:
-    expect(operands, 1)
-    if not operands[0].load:
-        raise InputError(f"{operands[0].label} is not a series", "bad-inputs")
+    one_series(operands)
     statistic = STATISTICS[limit.statistic]
     try:
         value = float(statistic.compute(operands, read_params(statistic, limit.params)).value)

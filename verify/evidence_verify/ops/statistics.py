@@ -62,6 +62,10 @@ def _twice_median(x: Samples) -> int:
     return x.at((len(x) - 1) // 2) + x.at(len(x) // 2)
 
 
+def median(x: Samples) -> float:
+    return rounded(_twice_median(x), 2 * ONE)
+
+
 def _linear(x: Samples, numerator: int, denominator: int) -> int:
     """The interpolated quantile, times `denominator`."""
     rank, part = divmod((len(x) - 1) * numerator, denominator)
@@ -123,7 +127,7 @@ STATISTICS = {
     "sum": _statistic(lambda x, _: rounded(x.sums[0], ONE)),
     "mean": _statistic(lambda x, _: rounded(x.sums[0], len(x) * ONE)),
     "stdev": _statistic(_stdev),
-    "median": _statistic(lambda x, _: rounded(_twice_median(x), 2 * ONE)),
+    "median": _statistic(lambda x, _: median(x)),
     "quantile": _statistic(_quantile, QuantileParams),
     "mad": _statistic(_mad),
     "iqr": _statistic(lambda x, _: rounded(_linear(x, 3, 4) - _linear(x, 1, 4), 4 * ONE)),

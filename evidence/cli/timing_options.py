@@ -1,0 +1,154 @@
+"""The options that `run` and `compare` share, and what they mean. Most are hyperfine's."""
+
+import json
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from evidence.names import distinct
+from evidence_verify import units
+from evidence_verify.errors import InputError
+
+if TYPE_CHECKING:
+    from evidence.measuring.commands import Recipe
+    from evidence.measuring.plan import Plan
+
+
+def _option(flags: str, metavar: str | None, words: str) -> Any:
+    return typer.Option(*flags.split(), metavar=metavar, help=words)
+
+
+_Text = str | None
+_Texts = list[str] | None
+_EACH = "Give it once for all commands, or once for each."
+Commands = Annotated[list[str], typer.Argument(metavar="'CMD'...", help="Each in quotes.")]
+Name = Annotated[_Text, _option("--name", "N", "Claim N/median and so on. Without: scratch.")]
+Labels = Annotated[_Texts, _option("-n --command-name", "TEXT", "A label, one for each command.")]
+Warmup = Annotated[int, _option("-w --warmup", "N", "Untimed runs first.")]
+Runs = Annotated[int | None, _option("-r --runs", "N", "Exactly this many runs of each.")]
+MaxTime = Annotated[_Text, _option("--max-time", "TIME", "Stop after this long: 30, 30s, 2min.")]
+Setup = Annotated[_Texts, _option("-s --setup", "CMD", f"Before a command's runs. {_EACH}")]
+Prepare = Annotated[_Texts, _option("-p --prepare", "CMD", f"Before every run. {_EACH}")]
+Cleanup = Annotated[_Texts, _option("-c --cleanup", "CMD", f"After a command's runs. {_EACH}")]
+Lists = Annotated[_Texts, _option("-L --parameter-list", "VAR A,B", "Put each value for {VAR}.")]
+Scans = Annotated[_Texts, _option("-P --parameter-scan", "VAR MIN MAX", "The same, for a range.")]
+Step = Annotated[_Text, _option("-D --parameter-step-size", "STEP", "Of a scan. Default: 1.")]
+IgnoreFailure = Annotated[bool, _option("-i --ignore-failure", None, "Time non-zero exits too.")]
+ShowOutput = Annotated[bool, _option("--show-output", None, "Let the commands print.")]
+Shell = Annotated[bool, _option("--shell", None, "Run commands with /bin/sh.")]
+Affinity = Annotated[_Text, _option("--affinity", "CORES", "Pin to cores, such as 2 or 0,4-7.")]
+Backends = Annotated[_Texts, _option("--backend", "PID|NAME", "A process whose load is ours.")]
+MaxLoad = Annotated[_Text, _option("--max-load", "P%", "Foreign load allowed. Default: 10%.")]
+MaxDrift = Annotated[_Text, _option("--max-drift", "P%", "Clock drift allowed. Default: 5%.")]
+TimedPath = Annotated[_Text, _option("--path", "TEXT", "What is timed. Default: end to end.")]
+Data = Annotated[_Text, _option("--data", "TEXT", "The input, such as zeros or real.")]
+Revisions = Annotated[_Texts, _option("--rev", "REF", "A git revision; the baseline first.")]
+Precision = Annotated[_Text, _option("--precision", "P%", "What counts as equal. Default: 0.5%.")]
+Band = Annotated[_Text, _option("--aa-band", "P%", "Fix the band of the A/A control.")]
+Gate = Annotated[_Text, _option("--fail-if-slower", "P%", "Be a regression gate.")]
+
+_WORDS = {"-L": 2, "--parameter-list": 2, "-P": 3, "--parameter-scan": 3}
+_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
+
+
+class TimingCommand(TyperCommand):
+    """typer cannot repeat an option of several words, so these become one word of JSON."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined, rest = [], list(args)
+        while rest and rest[0] != "--":
+            joined.append(flag := rest.pop(0))
+            if count := _WORDS.get(flag):
+                joined.append(json.dumps(rest[:count]))
+                del rest[:count]
+        return super().parse_args(ctx, joined + rest)
+
+
+def share(text: str, flag: str) -> Fraction:
+    match = re.fullmatch(_NUMBER + "(%?)", text.strip().replace("−", "-"))
+    if not match:
+        raise InputError(f"{flag} takes a number such as 0.5%, not {text!r}")
+    return Fraction(match[1]) / (100 if match[2] else 1)
+
+
+def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
+    from evidence.measuring.plan import Plan
+
+    chosen = {key: given[key] for key in ("warmup", "runs", "path", "data")}
+    for key in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
+        if (text := given.get(key)) is not None:
+            flag = f"--{key.replace('_', '-')}"
+            chosen[key] = share(text, flag)
+            if "%" not in text or not 0 <= chosen[key] <= 1:  # is a bare 0.5 a half, or 0.5 %?
+                raise InputError(f"{flag} takes a percentage from 0% to 100%, not {text!r}")
+    return Plan(
+        default_time=default_time,
+        max_time=None if given["max_time"] is None else _seconds(given["max_time"]),
+        affinity=None if given["affinity"] is None else _cores(given["affinity"]),
+        backends=[int(text) if text.isdecimal() else text for text in given["backend"] or ()],
+        progress=not given["show_output"],
+        **chosen,
+    )
+
+
+def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
+    """Each command with each combination of parameters, by its label."""
+    from evidence.measuring import parameters
+    from evidence.measuring.commands import Recipe, public
+
+    step, commands = given["parameter_step_size"], given["commands"]
+    if step and not given["parameter_scan"]:
+        raise InputError("--parameter-step-size goes with --parameter-scan")
+    lists = [(n, parameters.listed(text)) for n, text in _split(given["parameter_list"], "-L")]
+    scans = [
+        (n, parameters.scanned(a, b, step)) for n, a, b in _split(given["parameter_scan"], "-P")
+    ]
+    texts = {"command": commands}
+    for key in ("setup", "prepare", "cleanup", "command_name"):
+        if len(values := given[key] or []) not in (0, 1, len(commands)):
+            raise InputError(f"give --{key.replace('_', '-')} once, or once for each command")
+        if values:
+            texts[key] = values * len(commands) if len(values) == 1 else values
+    flags = {key: given[key] for key in ("shell", "show_output", "ignore_failure")}
+    labels, made = [], []
+    for case in parameters.cases(lists + scans):
+        for i in range(len(commands)):
+            filled: dict[str, Any] = {
+                key: parameters.fill(values[i], case) for key, values in texts.items()
+            }
+            label = filled.pop("command_name", filled["command"])
+            template = texts.get("command_name", commands)[i]
+            unseen = ", ".join(f"{k}={v}" for k, v in case.items() if f"{{{k}}}" not in template)
+            labels.append(public(f"{label} [{unseen}]" if unseen else label))
+            facts = {"parameters": {k: public(v) for k, v in case.items()}} if case else {}
+            made.append(Recipe(**filled, **flags, facts=facts))
+    return dict(zip(distinct(labels), made, strict=True))
+
+
+def _split(joined: list[str] | None, flag: str) -> list[list[str]]:
+    found: list[list[str]] = [
+        json.loads(text) if text.startswith('["') else [] for text in joined or ()
+    ]
+    if any(len(words) != _WORDS[flag] for words in found):
+        raise InputError(f"{flag} takes {_WORDS[flag]} separate words: see --help")
+    return found
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(_NUMBER + "(ms|s|m|min|h)?", text.strip())
+    if not match:
+        raise InputError(f"--max-time takes a time such as 30s or 2min, not {text!r}")
+    return float(
+        Fraction(match[1]) * units.factor({"m": "min"}.get(match[2], match[2] or "s"), "s")
+    )
+
+
+def _cores(text: str) -> list[int]:
+    spans = [re.fullmatch(r"\s*(\d{1,4})(?:-(\d{1,4}))?\s*", part) for part in text.split(",")]
+    if not all(spans):
+        raise InputError(f"--affinity takes cores such as 2 or 0,4-7, not {text!r}")
+    return sorted({c for s in spans if s for c in range(int(s[1]), int(s[2] or s[1]) + 1)})

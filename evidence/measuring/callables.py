@@ -1,0 +1,90 @@
+"""`Ledger.measure` and `Ledger.compare`: from Python callables and options to a run."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
+from typing import Any
+
+from evidence.ledger.handles import Recording
+from evidence.ledger.session import Session
+from evidence.measuring.comparison import Comparison
+from evidence.measuring.cuda import CudaTimer, OnDevice
+from evidence.measuring.functions import Function, Timed
+from evidence.measuring.options import CompareOptions, MeasureOptions
+from evidence.measuring.plan import Plan
+from evidence.measuring.runs import Run
+from evidence.measuring.workload import Workload
+from evidence_verify.entry import Entry
+from evidence_verify.errors import InputError
+
+MEASURE_SECONDS = 1
+COMPARE_SECONDS = 10
+_HOOKS = ("setup", "prepare", "cleanup")
+
+
+def measure(
+    session: Session,
+    name: str,
+    function: Function,
+    support: Sequence[Entry],
+    options: Mapping[str, Any],
+) -> Recording:
+    run = Run(
+        session, name, _plan(options, MeasureOptions.__optional_keys__, MEASURE_SECONDS), support
+    )
+    return run.measure(_workload(function, options), _fixture(options))
+
+
+def compare(
+    session: Session,
+    name: str,
+    baseline: Function,
+    candidate: Function | Mapping[str, Function],
+    support: Sequence[Entry],
+    options: Mapping[str, Any],
+) -> Comparison | dict[str, Comparison]:
+    run = Run(
+        session, name, _plan(options, CompareOptions.__optional_keys__, COMPARE_SECONDS), support
+    )
+    labelled: Mapping[Any, Function] = (
+        candidate if isinstance(candidate, Mapping) else {None: candidate}
+    )
+    results = run.compare(
+        _workload(baseline, options),
+        _workload(baseline, options),
+        {label: _workload(function, options) for label, function in labelled.items()},
+        _fixture(options),
+    )
+    return (
+        dict(zip(candidate, results, strict=True)) if isinstance(candidate, Mapping) else results[0]
+    )
+
+
+def _plan(options: Mapping[str, Any], known: Set[str], seconds: float) -> Plan:
+    if unknown := options.keys() - known:
+        raise InputError(
+            f"there is no option {min(unknown)!r}; the options are {', '.join(sorted(known))}"
+        )
+    for hook in _HOOKS:
+        if options.get(hook) is not None and not callable(options[hook]):
+            raise InputError(f"{hook} must be a function")
+    chosen = {key: value for key, value in options.items() if key not in (*_HOOKS, "timer")}
+    return Plan(**{"warmup": 1, "default_time": seconds, **chosen})
+
+
+def _workload(function: Function, options: Mapping[str, Any]) -> Workload:
+    timer, prepare = options.get("timer", time.perf_counter), options.get("prepare")
+    if isinstance(timer, CudaTimer):
+        return OnDevice(function, timer, prepare)
+    return Timed(function, timer, prepare)
+
+
+@contextmanager
+def _fixture(options: Mapping[str, Any]) -> Iterator[None]:
+    if setup := options.get("setup"):
+        setup()
+    try:
+        yield
+    finally:
+        if cleanup := options.get("cleanup"):
+            cleanup()

@@ -1,0 +1,162 @@
+"""Timing on a GPU with CUDA events. It needs torch, and nvidia-ml-py to watch the GPU's clock."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from evidence.measuring.functions import Batched, Function
+from evidence.measuring.sensors import Clock, Reading
+from evidence.measuring.workload import Workload
+from evidence_verify.errors import InputError
+
+# NVML's reasons for a lowered clock: hardware slowdown, software and hardware thermal slowdown, and
+# power brake. A busy GPU is normally at its power cap, so that one shows only as drift.
+_THROTTLED = 0x08 | 0x20 | 0x40 | 0x80
+_GRAPH_CALLS = 64  # in one replay; more would hardly thin out its launch any further
+_DISPATCH_BOUND = 0.8
+
+
+@dataclass(frozen=True, kw_only=True)
+class CudaTimer:
+    """Device time, for `timer=`.
+
+    By default the function is captured in a CUDA graph, and events stand around its replay. With
+    `graph=False` they stand around Python's calls, which is recorded as another path. `flush_l2`
+    empties the L2 cache before every call, outside the events.
+    """
+
+    device: int | None = None
+    graph: bool = True
+    flush_l2: bool = False
+
+
+class OnDevice(Batched):
+    resolution = 0.5e-6  # of CUDA events
+
+    def __init__(self, function: Function, timer: CudaTimer, prepare: Function | None) -> None:
+        super().__init__(function)
+        try:
+            torch: Any = import_module("torch")
+        except ImportError:
+            raise InputError(
+                "CudaTimer needs torch: install evidence with its torch extra"
+            ) from None
+        cuda = self._cuda = torch.cuda
+        if not cuda.is_available():
+            raise InputError("CudaTimer needs a GPU, and torch finds none")
+        self._index = cuda.current_device() if timer.device is None else timer.device
+        if self._index not in range(cuda.device_count()):
+            raise InputError(f"there is no CUDA device {self._index!r}")
+        properties = cuda.get_device_properties(self._index)
+        self._nvml = _Nvml.open(f"GPU-{properties.uuid}")
+        self.timer = "CUDA events"
+        self.path = "device" if timer.graph else "device, eager"
+        self.device = {
+            "model": properties.name,
+            "capability": f"{properties.major}.{properties.minor}",
+            "cuda": str(torch.version.cuda),
+            "driver": self._nvml.driver if self._nvml else "not observable",
+        }
+        self._options, self._graphs = timer, dict[int, Any]()
+        self._before = [prepare] if prepare else []
+        if timer.flush_l2:
+            size = 2 * properties.L2_cache_size
+            self._before.append(
+                torch.empty(size, dtype=torch.int8, device=f"cuda:{self._index}").zero_
+            )
+        self._dispatch: list[float] = []  # the host's time to enqueue, over the time between events
+
+    def warm_up(self, times: int, like: Workload | None) -> None:
+        cuda = self._cuda
+        # Capture needs lazy initialisation done, and done on a side stream.
+        with cuda.device(self._index):
+            side = cuda.Stream()
+            side.wait_stream(cuda.current_stream())
+            with cuda.stream(side):
+                for _ in range(3):
+                    for step in self._before:
+                        step()
+                    self._function()
+            cuda.synchronize()
+        super().warm_up(times, like)
+        self._dispatch.clear()
+
+    def batch(self, loops: int) -> float:
+        calls = 1 if self._before else min(loops, _GRAPH_CALLS)  # loops is a power of two
+        with self._cuda.device(self._index):
+            launch, spans = self._launcher(calls), []
+            self._cuda.synchronize()
+            for _ in range(loops // calls):
+                start, end = (self._cuda.Event(enable_timing=True) for _ in range(2))
+                for step in self._before:
+                    step()
+                began = time.perf_counter()
+                start.record()
+                launch()
+                end.record()
+                spans.append((start, end, time.perf_counter() - began))
+            self._cuda.synchronize()
+        seconds = float(sum(start.elapsed_time(end) for start, end, _ in spans)) / 1000
+        if seconds > 0:
+            self._dispatch.append(sum(host for *_, host in spans) / seconds)
+        return seconds
+
+    def method(self) -> dict[str, Any]:
+        facts = super().method() | {"flush_l2": self._options.flush_l2}
+        if not self._options.graph and statistics.median(self._dispatch) > _DISPATCH_BOUND:
+            facts["warnings"] = [
+                "dispatch dominates: the GPU waited for Python, so this is not the kernel's time; "
+                "capture it with CudaTimer(graph=True)"
+            ]
+        return facts
+
+    def clock(self, cores: Sequence[int]) -> Clock | None:
+        return self._nvml
+
+    def _launcher(self, calls: int) -> Callable[[], object]:
+        def eager() -> None:
+            for _ in range(calls):
+                self._function()
+
+        if not self._options.graph:
+            return eager
+        if calls not in self._graphs:
+            self._graphs = {calls: self._cuda.CUDAGraph()}  # frees the earlier graph's memory
+            with self._cuda.graph(self._graphs[calls]):
+                eager()
+            self._graphs[calls].replay()  # the first replay also uploads the graph
+        replay: Callable[[], object] = self._graphs[calls].replay
+        return replay
+
+
+class _Nvml:
+    remedy = "let the GPU cool, or lock its clock with nvidia-smi --lock-gpu-clocks"
+    sees_throttling = True
+
+    def __init__(self, nvml: Any, uuid: str) -> None:
+        nvml.nvmlInit()
+        # By UUID, because CUDA_VISIBLE_DEVICES renumbers torch's devices and not NVML's.
+        self._nvml, self._handle = nvml, nvml.nvmlDeviceGetHandleByUUID(uuid)
+        self.driver = str(nvml.nvmlSystemGetDriverVersion())
+        self.read()
+
+    @classmethod
+    def open(cls, uuid: str) -> "_Nvml | None":
+        try:
+            nvml: Any = import_module("pynvml")
+        except ImportError:
+            return None
+        try:
+            return cls(nvml, uuid)
+        except nvml.NVMLError:
+            return None
+
+    def read(self) -> Reading:
+        nvml, handle = self._nvml, self._handle
+        megahertz = nvml.nvmlDeviceGetClockInfo(handle, nvml.NVML_CLOCK_SM)
+        throttled = nvml.nvmlDeviceGetCurrentClocksEventReasons(handle) & _THROTTLED
+        celsius = nvml.nvmlDeviceGetTemperature(handle, nvml.NVML_TEMPERATURE_GPU)
+        return Reading(megahertz * 1e6, bool(throttled), celsius)

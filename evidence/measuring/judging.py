@@ -1,0 +1,38 @@
+"""Recording an outside judge's figure, and whether ours agrees with it."""
+
+from typing import Any
+
+from evidence.ledger.batch import Batch
+from evidence.ledger.session import Session
+from evidence_verify import Claim, nodes, ops
+from evidence_verify.encoding import parse_id
+from evidence_verify.errors import InputError
+
+
+def judge(
+    session: Session, name: str, figure: Any, spread: Any, by: str, unit: str | None
+) -> Claim:
+    if not isinstance(by, str) or not by.strip():
+        raise InputError("say who the judge is")
+    with session.view() as view:
+        claim = view.current(name) or view.current(f"{name}/ratio")
+        if claim is None or not isinstance(claim.value, float):
+            raise InputError(f"{name!r} is not a comparison, or a claim with a number")
+        ours = view.use(parse_id(claim.id))
+    # The check goes on what gave the value, so that no other name for it escapes.
+    while isinstance(ours.node, nodes.Claim):
+        ours = ours.inputs[0]
+    if ops.is_paired(ours.node):
+        if ours.node.model_dump()["params"] != {"part": "ratio"}:
+            raise InputError(f"a judge speaks about a comparison's ratio, which {name!r} is not")
+        ours, name = ours.inputs[0], claim.name.removesuffix("/ratio")
+    batch, unit = Batch(), claim.unit if unit is None else unit
+    operands = [
+        ours,
+        batch.constant(by, figure, unit=unit),
+        batch.constant(f"{by}, spread", spread, unit=unit),
+    ]
+    batch.reduce("undisputed", operands)
+    agreement = batch.claim(f"{name}/agreement", batch.reduce("agreement", operands))
+    session.commit(batch)
+    return session.judged(agreement)

@@ -1,0 +1,33 @@
+"""The keyword options of `Ledger.measure` and `Ledger.compare`. docs/measuring.md explains them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypedDict
+
+from evidence.ledger.handles import Attachment
+
+if TYPE_CHECKING:
+    from evidence.measuring.cuda import CudaTimer
+
+
+class MeasureOptions(TypedDict, total=False):
+    runs: int | None
+    max_time: float | None
+    warmup: int
+    setup: Callable[[], object] | None
+    prepare: Callable[[], object] | None
+    cleanup: Callable[[], object] | None
+    timer: "Callable[[], float] | CudaTimer"
+    path: str | None
+    data: str | None
+    affinity: Sequence[int] | None
+    backends: Sequence[int | str]
+    max_load: float
+    max_drift: float
+    progress: bool
+    attachments: Iterable[Attachment]
+
+
+class CompareOptions(MeasureOptions, total=False):
+    precision: float
+    aa_band: float | None
+    fail_if_slower: float | None

@@ -1,0 +1,49 @@
+"""Parameter lists and scans: `{name}` in a command takes each value in turn."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal, InvalidOperation
+from itertools import product
+from math import prod
+
+from evidence_verify.errors import InputError
+
+CASES = 10_000
+
+
+def listed(text: str) -> list[str]:
+    """Values between commas. `\\,` is a comma within one."""
+    return [value.replace("\\,", ",") for value in re.split(r"(?<!\\),", text)]
+
+
+def scanned(first: str, last: str, step: str | None) -> list[str]:
+    try:
+        low, high, size = (Decimal(text) for text in (first, last, step or "1"))
+        if not (low.is_finite() and high.is_finite() and size > 0 and low <= high):
+            raise InvalidOperation
+        count = int((high - low) // size) + 1
+    except ArithmeticError:
+        raise InputError("a scan needs numbers with MIN at most MAX, and a step above 0") from None
+    if step is None and (low % 1 or high % 1):
+        raise InputError("a scan over fractions needs --parameter-step-size")
+    _limit(count)
+    return [f"{low + i * size:f}" for i in range(count)]
+
+
+def cases(parameters: Iterable[tuple[str, list[str]]]) -> list[dict[str, str]]:
+    """Every combination of the parameters' values."""
+    pairs = list(parameters)
+    values = dict(pairs)
+    if len(values) < len(pairs):
+        raise InputError("a parameter is given twice")
+    _limit(prod(map(len, values.values())))
+    return [dict(zip(values, case, strict=True)) for case in product(*values.values())]
+
+
+def fill(text: str, case: Mapping[str, str]) -> str:
+    return re.sub(r"\{([^{}]*)\}", lambda match: case.get(match[1], match[0]), text)
+
+
+def _limit(count: int) -> None:
+    if count > CASES:
+        raise InputError(f"{count} combinations of parameters are past the limit of {CASES}")

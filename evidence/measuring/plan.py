@@ -1,0 +1,45 @@
+"""The caller's choices for a run, checked before anything is timed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from evidence.ledger import numbers
+from evidence_verify import limits
+from evidence_verify.errors import InputError
+from evidence_verify.ops import guards, paired
+
+Share = float | Fraction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    warmup: int
+    default_time: float  # seconds, where the caller gave neither `runs` nor `max_time`
+    runs: int | None = None
+    max_time: float | None = None
+    path: str | None = None
+    data: str | None = None
+    affinity: Sequence[int] | None = None
+    backends: Iterable[int | str] = ()
+    max_load: Share = guards.LOAD
+    max_drift: Share = guards.DRIFT
+    progress: bool = True
+    precision: Share = paired.PRECISION
+    aa_band: Share | None = None
+    fail_if_slower: Share | None = None
+
+    def __post_init__(self) -> None:
+        for what, value, least in (("warmup", self.warmup, 0), ("runs", self.runs, 1)):
+            if value is not None and (
+                type(value) is not int or not least <= value <= limits.ROUNDS
+            ):
+                raise InputError(f"{what} must be a whole number from {least} to {limits.ROUNDS}")
+        if self.max_time is not None and numbers.number(self.max_time, "max_time") <= 0:
+            raise InputError("max_time must be above zero")
+        if self.precision == 0 or self.aa_band == 0:
+            raise InputError("no instrument can meet a precision or an A/A band of zero")
+
+    def share(self, option: str) -> list[int] | None:
+        value = getattr(self, option)
+        return None if value is None else numbers.proportion(value, option)

@@ -1,0 +1,41 @@
+"""A progress bar that draws only between samples: a drawing thread would disturb them."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from evidence_verify.text import printable
+
+Show = Callable[[float, float], None]  # seconds gone, and seconds expected in all
+_REDRAW_SECONDS = 0.2
+
+
+@contextmanager
+def bar(name: str, *, wanted: bool) -> Iterator[Show]:
+    if not wanted or not sys.stderr or not sys.stderr.isatty():
+        yield lambda elapsed, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[eta]}"),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as progress:
+        task, due = progress.add_task(printable(name)[:40], total=None, eta="warming up"), 0.0
+
+        def show(elapsed: float, total: float) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                eta = f"ETA {max(0, total - elapsed):.0f} s"
+                progress.update(task, completed=elapsed, total=total, eta=eta, refresh=True)
+                due = time.monotonic() + _REDRAW_SECONDS
+
+        yield show

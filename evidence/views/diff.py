@@ -1,0 +1,183 @@
+"""Two roots, claim by claim. Their runs were not paired, so a change never gets a verdict."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+
+from evidence.display import quantity, remarks_on
+from evidence.ledger.environment import machine_name
+from evidence.reading import Snapshot, sound_archive
+from evidence.settings import StrPath
+from evidence.views.claims import grouped
+from evidence.views.terminal import text
+from evidence_verify import Claim, nodes, notes, units
+from evidence_verify.audit import Archive
+from evidence_verify.encoding import format_id, parse_id
+from evidence_verify.entry import Entry, behind
+from evidence_verify.errors import InputError
+from evidence_verify.report import CITABLE
+from evidence_verify.text import printable
+
+CAVEAT = (
+    "These runs were not paired, so a change may be drift: for a verdict, use evidence compare."
+)
+
+
+class Side(NamedTuple):
+    archive: Archive
+    root: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    name: str
+    old: Claim | None
+    new: Claim | None
+    change: float | None  # new over old, less 1
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff:
+    old: str
+    new: str
+    changes: list[Change]
+    unchanged: int
+
+
+def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Side, Side]:
+    """Each is a ledger's path, or a root in the default ledger. The default is the last seal."""
+    default = cache(lambda: sound_archive(ledger))
+
+    def side(given: str | None) -> Side:
+        archive = sound_archive(given) if given and Path(given).exists() else default()
+        assert archive.head
+        if given is None or Path(given).exists():
+            return Side(archive, archive.head)
+        start = given.removeprefix("blake3:")
+        found = [root for root in archive.roots if root.hex().startswith(start)]
+        if len(start) < 8 or len(found) != 1:
+            raise InputError(
+                f"{given!r} is no ledger's path, nor 8 or more digits of one root in it"
+            )
+        return Side(archive, found[0])
+
+    after = side(new)
+    if old is not None:
+        return side(old), after
+    parents = after.archive.roots[after.root].inputs
+    if len(parents) != 1:
+        raise InputError(f"the head has {len(parents)} parents: name a root from `evidence log`")
+    return Side(after.archive, parents[0]), after
+
+
+def between(old: Side, new: Side) -> Diff:
+    # In one history, both are judged at its head: an older root hides no discard.
+    if old.root in new.archive.roots:
+        old = Side(new.archive, old.root)
+    before, after = Snapshot(*old), Snapshot(*new)
+    changes, unchanged = [], 0
+    for name in sorted({*before.names, *after.names}):
+        first, second = before.current(name), after.current(name)
+        if first == second or all(c and c.standing == "unmeasured" for c in (first, second)):
+            unchanged += 1
+            continue
+        warnings = []
+        if first and second:
+            warnings = list(_unlike(_series(old, first), _series(new, second)))
+        change = _change(first, second)
+        changes.append(Change(name=name, old=first, new=second, change=change, warnings=warnings))
+    return Diff(
+        old=format_id(old.root), new=format_id(new.root), changes=changes, unchanged=unchanged
+    )
+
+
+def _change(old: Claim | None, new: Claim | None) -> float | None:
+    if not (old and new and isinstance(old.value, float) and isinstance(new.value, float)):
+        return None
+    if not {old.standing, new.standing} <= CITABLE or not units.convertible(new.unit, old.unit):
+        return None
+    scaled = Fraction(new.value) * units.factor(new.unit, old.unit)
+    change = (scaled - Fraction(old.value)) / abs(Fraction(old.value)) if old.value else None
+    return None if change is None or abs(change) > 10**300 else float(change)
+
+
+def _series(side: Side, claim: Claim) -> list[Entry]:
+    entry = side.archive.graph.entries[parse_id(claim.id)]
+    return [given for given in behind([entry], values_only=True) if given.load]
+
+
+def _unlike(old: list[Entry], new: list[Entry]) -> Iterator[str]:
+    facts = {
+        "machines": (_machines(old), _machines(new)),
+        "paths": (notes.stated(old, "path"), notes.stated(new, "path")),
+        "input data": (notes.stated(old, "data"), notes.stated(new, "data")),
+    }
+    for what, (before, after) in facts.items():
+        if before != after and old and new:
+            then, now = (" and ".join(kinds) or "not recorded" for kinds in (before, after))
+            yield f"different {what}: {then}, then {now}"
+
+
+def _machines(series: list[Entry]) -> list[str]:
+    found = (
+        machine_name(given.node.facts)
+        for entry in series
+        for given in entry.inputs
+        if isinstance(given.node, nodes.Facts) and given.role == "environment"
+    )
+    return sorted(set(filter(None, found)))
+
+
+def _cells(change: Change) -> list[str]:
+    def cell(claim: Claim | None) -> str:
+        if claim is None or claim.value is None:
+            return claim.standing if claim else "-"
+        marks: list[str] = [claim.standing] * (claim.standing not in CITABLE)
+        marks += [claim.source] * (claim.source == "declared")
+        return quantity(claim.value, claim.unit) + f" ({', '.join(marks)})" * bool(marks)
+
+    percent = "-" if change.change is None else f"{change.change * 100:+.1f} %"
+    return [change.name, cell(change.old), cell(change.new), percent]
+
+
+def _remarks(diff: Diff) -> list[str]:
+    def of(change: Change) -> list[str]:
+        claims = (("old", change.old), ("new", change.new))
+        said = [
+            f"{side}: {remark}" for side, claim in claims if claim for remark in remarks_on(claim)
+        ]
+        return change.warnings + said
+
+    lines = grouped((change.name, of(change)) for change in diff.changes)
+    span = f"from {diff.old[:19]} to {diff.new[:19]}"
+    lines.append(f"{len(diff.changes)} changed and {diff.unchanged} unchanged, {span}.")
+    return lines + [CAVEAT] * any(change.change is not None for change in diff.changes)
+
+
+def as_text(diff: Diff) -> RenderableType:
+    numbers = (Column(title, justify="right") for title in ("old", "new", "change"))
+    table = Table(Column("claim", overflow="fold"), *numbers, box=None, pad_edge=False)
+    for change in diff.changes:
+        table.add_row(*map(text, _cells(change)))
+    return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff)))
+
+
+def as_markdown(diff: Diff) -> str:
+    rows = [f"| {' | '.join(map(_escaped, _cells(change)))} |" for change in diff.changes]
+    head = ["| claim | old | new | change |", "| --- | ---: | ---: | ---: |"]
+    table = [*head, *rows, ""] if rows else []
+    return "\n".join([*table, *(f"- {_escaped(remark)}" for remark in _remarks(diff))])
+
+
+def _escaped(words: str) -> str:
+    """Text that no Markdown renderer takes for markup, a link, a mention or a block's start."""
+    markup = r"[\\`*_{}\[\]<>|&~#!$@]|:(?=\S)|(?<=www)\.|^[-+=](?![\d.])(?=.)|(?<=\d)[.)](?= )"
+    return re.sub(markup, r"\\\g<0>", printable(words).strip())

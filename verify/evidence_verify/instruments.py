@@ -1,0 +1,49 @@
+"""Three failed A/A controls in a row condemn an instrument, and nothing afterwards clears it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from evidence_verify import nodes
+from evidence_verify.history import History
+
+STRIKES = 3
+
+
+class Control(NamedTuple):
+    instrument: str
+    run: str
+    passed: bool
+
+
+def control_in(node: nodes.Node) -> Control | None:
+    if isinstance(node, nodes.Reduction) and node.op == "aa_control":
+        instrument, run = (str(node.params.get(key)) for key in ("instrument", "run"))
+        return Control(instrument, run, node.value is True)
+    return None
+
+
+def condemned(
+    history: History, head: bytes, controls: Mapping[bytes, Sequence[Control]]
+) -> set[str]:
+    """`controls` lists each seal's by position. A run counts once, whatever its candidates."""
+    failed = {c[:2] for found in controls.values() for c in found if not c.passed}
+    result: set[str] = set()
+    if len(failed) < STRIKES:
+        return result
+    streaks: dict[bytes, dict[str, frozenset[str]]] = {}  # root -> instrument -> failed runs
+    for root in history.order(head):
+        streak = streaks[root] = {}
+        for parent in history.parents[root]:  # a merge goes on from its longest streak
+            for instrument, runs in streaks.get(parent, {}).items():
+                streak[instrument] = max(streak.get(instrument, runs), runs, key=len)
+        for instrument, run, _ in controls.get(root, ()):
+            runs = streak.pop(instrument, frozenset()) | {run}
+            if (instrument, run) in failed and len(runs) >= STRIKES:
+                result.add(instrument)
+            elif (instrument, run) in failed:
+                streak[instrument] = runs
+    return result
+
+
+def sentence(instrument: str) -> str:
+    return f"the instrument ({instrument}) is condemned: {STRIKES} A/A controls in a row failed"

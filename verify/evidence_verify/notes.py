@@ -1,0 +1,56 @@
+"""What must be said wherever a claim is shown, although it does not change the standing."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import TYPE_CHECKING
+
+from evidence_verify import instruments, nodes, ops
+from evidence_verify.entry import Entry
+
+if TYPE_CHECKING:
+    from evidence_verify.standing import Check
+
+_GUARDS = {"quiet": "load", "steady": "clock"}
+
+
+def notes(
+    behind: Sequence[Entry], checks: Mapping[bytes, Mapping[bytes, "Check"]], condemned: Set[str]
+) -> Iterator[str]:
+    """`behind` is all that the claim's value comes from."""
+    paired = any(ops.is_paired(entry.node) for entry in behind)
+    for entry in behind:
+        for check in checks.get(entry.id, {}).values():
+            if check.passed is None:
+                continue
+            # Beside a paired result stand its control, and the load that was not held against it.
+            if paired and (ops.OPS[check.op].guard or (check.passed and check.op == "aa_control")):
+                yield check.detail
+            yield from check.cautions
+            if check.op == "aa_control" and check.params["instrument"] in condemned:
+                yield instruments.sentence(check.params["instrument"])
+        if entry.load and (found := method(entry)):
+            required = {r.op for given in entry.inputs for r in given.requirements}
+            if "timer" in found:
+                yield from (
+                    f"{what} not observable" for op, what in _GUARDS.items() if op not in required
+                )
+            if isinstance(warnings := found.get("warnings"), list):
+                yield from map(str, warnings)
+    if len({any(g.requirements for g in entry.inputs) for entry in behind if entry.load}) > 1:
+        yield "only some of the series behind it had checks"
+    for key, plural in (("path", "paths"), ("data", "input data")):
+        if len(kinds := stated(behind, key)) > 1:
+            yield f"it mixes different {plural}: {', '.join(kinds)}"
+
+
+def method(series: Entry) -> Mapping[str, object]:
+    """How a series says that it was measured."""
+    for given in series.inputs:
+        if isinstance(given.node, nodes.Facts) and given.role == "method":
+            return given.node.facts
+    return {}
+
+
+def stated(entries: Sequence[Entry], key: str) -> list[str]:
+    """The distinct values that these series' methods give for one fact."""
+    values = (method(entry).get(key) for entry in entries if entry.load)
+    return sorted({str(value) for value in values if value is not None})

@@ -1,0 +1,51 @@
+"""Our figure against an outside judge's figure and spread."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal
+
+from evidence_verify import units
+from evidence_verify.entry import Entry
+from evidence_verify.ops.base import NoParams, Op, Outcome, expect, number, undefined
+from evidence_verify.ops.paired import analysis_of
+
+Agreement = Literal["agrees", "disagrees", "unresolved"]
+
+
+def _hear(operands: Sequence[Entry]) -> Agreement:
+    expect(operands, 3)
+    ours, *theirs = operands
+    unit = "" if ours.load else ours.unit
+    figure, spread = (Fraction(number(given)) * units.factor(given.unit, unit) for given in theirs)
+    if spread < 0:
+        raise undefined("a spread cannot be negative")
+    ratio, interval = analysis_of(ours).effect if ours.load else (number(ours), None)
+    low, high = interval or (ratio, ratio)
+    if figure + spread < low or high < figure - spread:
+        return "disagrees"
+    return "unresolved" if ours.load and abs(Fraction(ratio) - 1) <= spread else "agrees"
+
+
+def _agreement(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    return Outcome(_hear(operands), "", operands[0].samples)
+
+
+def _undisputed(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    heard = _hear(operands)
+    ours, figure, spread = operands
+    said = f"{number(figure):g} ± {number(spread):g} {figure.unit}".rstrip()
+    judge = f"an outside judge ({getattr(figure.node, 'name', 'unnamed')}: {said})"
+    detail = {
+        "agrees": f"{judge} agrees",
+        "disagrees": f"{judge} disagrees: suspect our instrument (timer, path and machine)",
+        "unresolved": f"the effect is below the resolution of {judge}, so it is not resolved",
+    }[heard]
+    return Outcome(
+        heard != "disagrees", "", ours.samples, detail, (detail,) * (heard == "unresolved")
+    )
+
+
+AGREEMENT = {
+    "agreement": Op(_agreement, paired=True),
+    "undisputed": Op(_undisputed, NoParams, lambda _: "the outside judge"),
+}

@@ -1,0 +1,69 @@
+"""Checks on what the machine did during a series. They spoil absolute figures, not paired ones."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from evidence_verify import nodes, units
+from evidence_verify.entry import Entry
+from evidence_verify.errors import InputError
+from evidence_verify.ops.base import Op, Outcome, condition, one_series, undefined
+from evidence_verify.ops.statistics import Proportion, median
+from evidence_verify.samples import Samples
+from evidence_verify.text import percent
+
+LOAD = Fraction(1, 10)
+DRIFT = Fraction(1, 20)
+
+
+class QuietParams(nodes.Model):
+    foreign: nodes.Name
+    capacity: nodes.Name
+    at_most: Proportion
+
+
+class SteadyParams(nodes.Model):
+    clock: nodes.Name
+    throttled: nodes.Name | None
+    at_most: Proportion
+
+
+def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
+    series = one_series(operands)
+    foreign, capacity = (condition(series, name) for name in (params.foreign, params.capacity))
+    if not units.same(foreign.unit, capacity.unit):
+        raise InputError("mixed units in foreign time and capacity", "unit-mismatch")
+    used, available = (Samples(given.values).sums[0] for given in (foreign, capacity))
+    if available <= 0:
+        raise undefined("the capacity is not above zero")
+    load = max(Fraction(used, available), Fraction(0))
+    return _bounded(series, "foreign load", load, Fraction(*params.at_most), LOAD)
+
+
+def _steady(operands: Sequence[Entry], params: SteadyParams) -> Outcome:
+    series = one_series(operands)
+    clock = condition(series, params.clock).values
+    if clock.min() <= 0:
+        raise undefined("a clock rate is not above zero")
+    # Medians of thirds follow a ramp or a long dip, and ignore a governor's jitter.
+    cuts = sorted({len(clock) * i // 3 for i in range(4)})
+    levels = [Fraction(median(Samples(clock[a:b]))) for a, b in pairwise(cuts)]
+    drift = 1 - min(levels) / max(levels)
+    outcome = _bounded(series, "clock drift", drift, Fraction(*params.at_most), DRIFT)
+    if params.throttled and condition(series, params.throttled).values.any():
+        return outcome._replace(value=False, detail=f"throttling, and {outcome.detail}")
+    return outcome
+
+
+def _bounded(
+    series: Entry, what: str, found: Fraction, limit: Fraction, default: Fraction
+) -> Outcome:
+    looser = f"a limit of {percent(limit)} on {what} is looser than the default {percent(default)}"
+    detail = f"{what} {percent(found)} (limit {percent(limit)})"
+    return Outcome(found <= limit, "", series.samples, detail, (looser,) * (limit > default))
+
+
+GUARDS = {
+    "quiet": Op(_quiet, QuietParams, lambda _: "the load guard", guard=True),
+    "steady": Op(_steady, SteadyParams, lambda _: "the clock guard", guard=True),
+}
