@@ -1,0 +1,175 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import evidence
+from evidence_verify.audit import Archive
+from evidence_verify.ops.paired import rank
+from evidence_verify.store import Folder
+from tests.conftest import codes
+from tests.forger import Forger
+
+
+def noisy(rig, sigma=0.02):
+    rig.distort = lambda: math.exp(rig.random.gauss(0, sigma))
+
+
+def with_control(rig, ledger, control, ratio=1.066, **options):
+    rig.distort = lambda: control if rig.arm == 1 else 1.0
+    return rig.compare(ledger, ratio, **{"runs": 20} | options)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "verdict"), [(1.0, "equivalent"), (1.05, "slower"), (0.98, "faster"), (0.7, "faster")]
+)
+def test_the_verdict_is_the_auditors(rig, ledger, ratio, verdict):
+    noisy(rig)
+    result = rig.compare(ledger, ratio, max_time=100)
+    assert (result.verdict, result.standing) == (verdict, "open")
+    assert result.interval[0] < ratio < result.interval[1]
+    claims = evidence.verify(ledger).claims
+    found = [claims[f"x/{part}"].value for part in ("verdict", "ratio", "ratio/low", "control")]
+    assert found == [verdict, result.ratio, result.interval[0], result.control]
+
+
+def test_how_it_is_printed(rig, ledger):
+    lines = str(with_control(rig, ledger, 1.0004, 1.012)).splitlines()
+    assert lines[0] == "slower: +1.20 % [+1.20, +1.20], A/A 1.0004 (band ±0.5 %)"
+    noisy(rig, 0.1)
+    unsure = rig.compare(ledger, 1.0, max_time=1)
+    assert unsure.verdict == "inconclusive" and "would need about" in str(unsure)
+    assert unsure.next_seconds > 50 * unsure.seconds
+
+
+def test_a_large_win_takes_few_rounds(rig, ledger):
+    noisy(rig)
+    large, none = (rig.compare(ledger, ratio, max_time=100) for ratio in (0.7, 1.0))
+    assert large.band == pytest.approx(0.03, abs=0.003) and none.band == 0.005
+    assert large.rounds * 5 < none.rounds
+
+
+DISTORTIONS = {
+    "drift": lambda rig: 1 + rig.round / 500 + (rig.slot or 0) / 1500,
+    "order bias": lambda rig: 1.3 if rig.slot == 1 else 1.0,
+    "heavy tails": lambda rig: rig.random.paretovariate(0.7) if rig.random.random() < 0.2 else 1,
+}
+
+
+@pytest.mark.parametrize("distortion", DISTORTIONS)
+@pytest.mark.parametrize(("ratio", "verdict"), [(1.0, "equivalent"), (1.02, "slower")])
+def test_a_bad_machine_does_not_move_the_verdict(rig, ledger, distortion, ratio, verdict):
+    rig.distort = lambda: DISTORTIONS[distortion](rig) * math.exp(rig.random.gauss(0, 0.002))
+    result = rig.compare(ledger, ratio, max_time=1e6)
+    assert result.verdict == verdict and result.ratio == pytest.approx(ratio, abs=0.004)
+
+
+def test_the_interval_holds_however_often_one_looks():
+    """The exact chance that the count of ratios below the median ever leaves the interval."""
+    alive = np.ones(1)
+    for pairs in range(1, 1500):
+        alive = np.convolve(alive, [0.5, 0.5])
+        if (k := rank(pairs, Fraction(19, 20))) is not None:
+            alive[: k + 1] = alive[pairs - k :] = 0
+    assert 0.02 < 1 - alive.sum() <= 0.05
+
+
+def test_pairing_and_order_are_recorded(rig, ledger):
+    rig.distort = lambda: 1 + (rig.slot or 0)
+    rig.compare(ledger, 1.0, runs=60)
+    ledger.seal()
+    (rounds,) = (
+        e for e in Archive(Folder(ledger.path)).graph.entries.values() if e.role == "rounds"
+    )
+    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(60, 3)
+    assert len({tuple(row) for row in order}) == 6
+    for arm, name in enumerate(rounds.node.facts["arms"]):
+        slots = np.argsort(order)[:, arm]
+        assert (ledger.series(name)[0].values == 2**-7 * (1 + slots)).all()
+
+
+def test_three_failed_controls_condemn_the_instrument(rig, ledger):
+    for count, control in enumerate((0.9217, 1.0671, 1.0081), 1):
+        result = with_control(rig, ledger, control)
+        assert (result.verdict, result.standing) == ("inconclusive", "refused")
+        assert (result.ratio, result.control) == pytest.approx((1.066, control))
+        assert "±0.66 %" in str(result) and ("condemned" in str(result)) is (count == 3)
+    ledger.close()
+    with evidence.Ledger("ledger") as later:
+        lucky = with_control(rig, later, 1.0, name="y")
+        other_path = with_control(rig, later, 1.0, name="z", path="device")
+    assert lucky.verdict == "slower" and "condemned" in str(lucky)
+    assert "condemned" not in str(other_path)
+    audit = evidence.verify()
+    assert audit.ok and codes(audit) == ["instrument-condemned"]
+    assert "condemned" in "".join(audit.claims["y/ratio"].notes)
+
+
+def test_the_band_can_be_fixed_and_a_loose_one_is_shown(rig, ledger):
+    assert with_control(rig, ledger, 1.02, 0.7).verdict == "faster"
+    assert with_control(rig, ledger, 1.02, 0.7, aa_band=0.01).standing == "refused"
+    loose = with_control(rig, ledger, 1.02, aa_band=0.05, precision=0.02)
+    assert loose.verdict == "slower"
+    assert sum("looser than the default" in note for note in loose.claims["ratio"].notes) == 2
+
+
+def test_a_failed_control_cannot_be_left_off(rig, ledger):
+    with_control(rig, ledger, 1.0671)
+    ledger.seal()
+    forger = Forger.load(ledger.path)
+    (seal,) = forger.seals.values()
+    seal["nodes"] = [n for n in seal["nodes"] if forger.nodes[n].get("op") != "aa_control"]
+    claim = evidence.verify(forger.write("forged")).claims["x/ratio"]
+    assert claim.standing == "refused" and "lacks its check" in claim.reason
+
+
+def test_several_candidates_share_the_rounds(rig, ledger):
+    candidates = {"same": rig.work(0.01), "double": rig.work(0.02)}
+    results = ledger.compare("x", rig.work(0.01), candidates, timer=rig.timer, runs=12)
+    assert {label: r.verdict for label, r in results.items()} == {
+        "same": "equivalent",
+        "double": "slower",
+    }
+    assert ledger.lookup("x/double/ratio").value == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "control", "runs", "gate"),
+    [
+        (1.03, 1, 20, "failed"),
+        (1.01, 1, 20, "passed"),
+        (1.01, 1, 3, "undecided"),
+        (1, 2, 20, "undecided"),
+    ],
+)
+def test_the_gate(rig, ledger, ratio, control, runs, gate):
+    assert with_control(rig, ledger, control, ratio, runs=runs, fail_if_slower=0.02).gate == gate
+    with_control(rig, ledger, 1.0)
+    assert ledger.lookup("x/gate").standing == "unmeasured"
+
+
+@pytest.mark.parametrize(
+    ("figure", "spread", "agreement", "standing"),
+    [
+        (1.06, 0.01, "agrees", "open"),
+        (0.95, 0.01, "disagrees", "refused"),
+        (1, 0.1, "unresolved", "open"),
+    ],
+)
+def test_an_outside_judge(rig, ledger, figure, spread, agreement, standing):
+    with_control(rig, ledger, 1.0)
+    assert ledger.judge("x", figure, spread=spread, by="the lab").value == agreement
+    verdict = evidence.verify(ledger).claims["x/verdict"]
+    assert verdict.standing == standing
+    assert ("suspect our instrument" in str(verdict.reason)) is (agreement == "disagrees")
+    assert ("not resolved" in "".join(verdict.notes)) is (agreement == "unresolved")
+
+
+def test_a_judge_of_an_absolute_figure_may_use_another_unit(ledger, cli):
+    ledger.record("t", [0.010, 0.011, 0.012], unit="s")
+    ledger.seal()
+    said = ("judge", "t/median", "--by", "the lab", "--unit", "ms", "--spread", "0.5", "--figure")
+    assert cli(*said, "11.2").code == 0 and ledger.lookup("t/median").standing == "unchecked"
+    assert cli(*said, "13").code == 3 and ledger.lookup("t/median").standing == "refused"
+    assert cli(*said, "5%").code == 2
