@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evidence import witness
     from evidence.api import Ledger
     from evidence.auditing import verify
     from evidence.config.freezing import Frozen, FrozenKey, freeze
@@ -47,6 +48,7 @@ __all__ = [
     "freeze",
     "import_results",
     "verify",
+    "witness",
 ]
 
 # Names load on first use, so that a program pays only for the parts that it calls.
@@ -65,6 +67,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'evidence' has no attribute {name!r}")
+        if name == "witness":
+            return import_module("evidence.witness")
         home = next((home for home, names in _HOMES.items() if name in names), "evidence_verify")
         value = globals()[name] = getattr(import_module(home), name)
         return value

@@ -24,7 +24,7 @@ class Bench:
     ) -> "Recording":
         name = self._name(name)
         with self._turn():
-            result = self.ledger.measure(name, function, progress=False, **options)
+            result = self.ledger.measure(name, function, **{"progress": False, **options})
         self._report(name, result)
         return result
 
@@ -38,7 +38,9 @@ class Bench:
     ) -> "Comparison | Any":
         name = self._name(name)
         with self._turn():
-            result = self.ledger.compare(name, baseline, candidate, progress=False, **options)
+            result = self.ledger.compare(
+                name, baseline, candidate, **{"progress": False, **options}
+            )
         for one in result.values() if isinstance(result, dict) else [result]:
             self._report(one.name, one)
         return result
@@ -46,7 +48,8 @@ class Bench:
     def _name(self, given: str | None) -> str:
         from evidence import InputError
 
-        name = given or self._test.nodeid
+        case = getattr(self._test, "callspec", None)  # a parametrised test's cases stay apart
+        name = self._test.nodeid if not given else f"{given}[{case.id}]" if case else given
         if name in self._used:
             raise InputError(f"this test has measured {name!r} already: give each a name=")
         self._used.add(name)

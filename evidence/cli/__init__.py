@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from evidence.cli import auditing, changing, measuring, viewing
+from evidence.cli import auditing, changing, measuring, viewing, witnessing
 from evidence.cli.timing_options import TimingCommand
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.text import printable
@@ -32,6 +32,7 @@ app.command()(measuring.judge)
 app.command("import")(changing.import_)
 app.command()(changing.freeze)
 app.command()(changing.discard)
+app.add_typer(witnessing.app, name="witness")
 
 
 def _version(wanted: bool) -> None:

@@ -112,7 +112,7 @@ def compare(
     """
     given = dict(locals())
     from evidence.measuring import revisions
-    from evidence.measuring.commands import Command, fixture
+    from evidence.measuring.commands import Command, fixture, side_by_side
     from evidence.measuring.runs import Run
     from evidence.measuring.workload import Failure
 
@@ -120,23 +120,25 @@ def compare(
     if (len(rev) < 2 or len(recipes) > 1) if rev else len(recipes) < 2:
         raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
     labels = distinct(rev) if rev else list(recipes)
-    first, *others = (Command(recipe) for recipe in recipes.values())
+    first, *others = (Command(recipe) for recipe in side_by_side(recipes.values()))
     with ExitStack() as stack:
         if rev:
+            recipe = replace(first.recipe, warnings=revisions.escapes(first.recipe.command))
             # The control is built apart too: two builds of one revision can differ in speed.
             first, control, *others = built = [
-                Command(replace(first.recipe, folder=folder, facts={"revision": commit}))
+                Command(replace(recipe, folder=folder, facts={"revision": commit}))
                 for commit, folder in stack.enter_context(revisions.checked_out([rev[0], *rev]))
             ]
-            around = fixture(built)
+            around, twins = fixture(built), []
         else:
-            around = fixture([first, *others], twins=[control := Command(first.recipe)])
+            control, *twins = (Command(one.recipe) for one in (first, *others))
+            around = fixture([first, *others], twins=[control, *twins])
         candidates: dict[str | None, Command] = dict(zip(labels[1:], others, strict=True))
         opened, report = stack.enter_context(_recording(given))
         comparison = Run(opened._session, labels[0] if name is None else name, plan)
         try:
             lone = {None: others[0]} if len(others) == 1 else None
-            results = comparison.compare(first, control, lone or candidates, around)
+            results = comparison.compare(first, control, lone or candidates, twins, around)
         except Failure as failure:
             _complain(failure, given)
             results = []

@@ -61,7 +61,8 @@ class TimingCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         joined, rest = [], list(args)
         while rest and rest[0] != "--":
-            joined.append(flag := rest.pop(0))
+            if (flag := rest.pop(0)) != "-N":  # hyperfine's "no shell" is our default
+                joined.append(flag)
             if count := _WORDS.get(flag):
                 joined.append(json.dumps(rest[:count]))
                 del rest[:count]
@@ -87,7 +88,7 @@ def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
                 raise InputError(f"{flag} takes a percentage from 0% to 100%, not {text!r}")
     return Plan(
         default_time=default_time,
-        max_time=None if given["max_time"] is None else _seconds(given["max_time"]),
+        max_time=None if given["max_time"] is None else seconds(given["max_time"]),
         affinity=None if given["affinity"] is None else _cores(given["affinity"]),
         backends=[int(text) if text.isdecimal() else text for text in given["backend"] or ()],
         progress=not given["show_output"],
@@ -138,7 +139,7 @@ def _split(joined: list[str] | None, flag: str) -> list[list[str]]:
     return found
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     match = re.fullmatch(_NUMBER + "(ms|s|m|min|h)?", text.strip())
     if not match:
         raise InputError(f"--max-time takes a time such as 30s or 2min, not {text!r}")

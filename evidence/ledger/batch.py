@@ -126,19 +126,24 @@ class Batch:
         return self._add("discard", [target], {"reason": reason})
 
     def attempt(
-        self, name: str, op: str, series: Entry, params: Mapping[str, Any] | None = None
+        self,
+        name: str,
+        op: str,
+        operands: Sequence[Entry],
+        params: Mapping[str, Any] | None = None,
+        support: Sequence[Entry] = (),
     ) -> Entry:
         """Claim a reduction. An undefined one is claimed too, or an older value would stay."""
         try:
-            result = self.reduce(op, [series], params)
+            result = self.reduce(op, operands, params)
         except InputError as error:
             if error.code != "undefined":
                 raise
-            return self.unmeasured(name, str(error), [series])
-        return self.claim(name, result)
+            return self.unmeasured(name, str(error), [*operands, *support])
+        return self.claim(name, result, support)
 
     def summary(self, name: str, series: Entry) -> dict[str, Entry]:
-        return {op: self.attempt(f"{name}/{op}", op, series) for op in SUMMARY}
+        return {op: self.attempt(f"{name}/{op}", op, [series]) for op in SUMMARY}
 
     def no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> dict[str, Entry]:
         return {op: self.unmeasured(f"{name}/{op}", reason, support) for op in SUMMARY}

@@ -110,8 +110,8 @@ class View:
             waiting += self._sealed.about(node_id) + self._pending.about.get(node_id, [])
         for node_id in sorted(found, key=found.__getitem__):
             self._graph.add(node_id, found[node_id][1], str(self._writer.folder.path))
-        used = (instruments.control_in(self._graph.entries[node_id].node) for node_id in found)
-        for instrument in {control.instrument for control in used if control}:
+        used = (instruments.instrument_of(self._graph.entries[node_id].node) for node_id in found)
+        for instrument in set(filter(None, used)):
             self._graph.standings.condemned |= self._condemned(instrument)
         raise_faults(f for f in self._graph.findings if f.code != "unknown-op")
         return [self._graph.entries[node_id] for node_id in ids]
@@ -122,11 +122,17 @@ class View:
         rows += [(unsealed, i) for i in self._pending.named.get(("control", instrument), [])]
         controls = defaultdict(list)
         for root_id, node_id in rows:
-            ranked = self._read(node_id)
-            if ranked and (control := instruments.control_in(nodes.parse(decode(ranked[1])))):
+            check = self._node(node_id)
+            series = self._node(check.inputs[0]) if check and check.inputs else None
+            rounds = len(getattr(series, "samples", b"")) // 8  # too few to be in a blob
+            if check and (control := instruments.control_in(check, rounds)):
                 controls[root_id].append(control)
         parents = {**self._sealed.history().parents, unsealed: [head] if head else []}
         return instruments.condemned(History(parents), unsealed, controls)
+
+    def _node(self, node_id: bytes) -> nodes.Node | None:
+        ranked = self._read(node_id)
+        return nodes.parse(decode(ranked[1])) if ranked else None
 
     def _read(self, node_id: bytes) -> tuple[int, bytes] | None:
         return self._sealed.read(node_id) or self._pending.data.get(node_id)

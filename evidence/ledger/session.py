@@ -78,6 +78,16 @@ class Session:
     def view(self) -> AbstractContextManager[lookup.View]:
         return lookup.view(self.writer)
 
+    def name(self, given: str) -> str:
+        """Refuse a bad name, or a closed ledger, before the work and not after it."""
+        self.require_open()
+        Batch().unmeasured(given, "a trial")
+        return given
+
+    def has_claim(self, name: str) -> bool:
+        with self.view() as view:
+            return bool(view.occurrences("claim", name))
+
     def resolve(self, given: object) -> Entry:
         """The entry of a handle or claim, made sure to be under the next seal."""
         if isinstance(given, Handle) and given._origin is self.writer:

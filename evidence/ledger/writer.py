@@ -38,8 +38,8 @@ class Pending:
 def name_key(node: nodes.Node) -> tuple[str, str] | None:
     if isinstance(node, nodes.Series | nodes.Claim | nodes.Unmeasured):
         return "series" if isinstance(node, nodes.Series) else "claim", node.name
-    control = instruments.control_in(node)
-    return ("control", control.instrument) if control else None
+    instrument = instruments.instrument_of(node)
+    return ("control", instrument) if instrument else None
 
 
 class Writer:

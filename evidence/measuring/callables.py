@@ -1,7 +1,7 @@
 """`Ledger.measure` and `Ledger.compare`: from Python callables and options to a run."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from typing import Any
 
@@ -53,6 +53,7 @@ def compare(
         _workload(baseline, options),
         _workload(baseline, options),
         {label: _workload(function, options) for label, function in labelled.items()},
+        [_workload(function, options) for function in labelled.values()],
         _fixture(options),
     )
     return (
@@ -68,7 +69,11 @@ def _plan(options: Mapping[str, Any], known: Set[str], seconds: float) -> Plan:
     for hook in _HOOKS:
         if options.get(hook) is not None and not callable(options[hook]):
             raise InputError(f"{hook} must be a function")
-    chosen = {key: value for key, value in options.items() if key not in (*_HOOKS, "timer")}
+    chosen = {k: v for k, v in options.items() if k not in (*_HOOKS, "timer") and v is not None}
+    for key in ("affinity", "backends"):
+        if key in chosen:
+            one = isinstance(chosen[key], str) or not isinstance(chosen[key], Iterable)
+            chosen[key] = [chosen[key]] if one else list(chosen[key])
     return Plan(**{"warmup": 1, "default_time": seconds, **chosen})
 
 

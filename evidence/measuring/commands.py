@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,6 +39,7 @@ class Recipe:
     ignore_failure: bool = False
     folder: Path = field(default_factory=Path.cwd)
     facts: Mapping[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
     def words(self, command: str) -> list[str]:
         if not command.strip():
@@ -86,8 +87,15 @@ class Launcher:
         words = recipe.words(command)
         # Found here, so that the search of PATH is not part of the time.
         program = shutil.which(recipe.folder / words[0] if "/" in words[0] else words[0])
+        if program is None and (recipe.setup not in (None, command) or "revision" in recipe.facts):
+            commit = recipe.facts.get("revision")
+            where = f"in {commit:.12}" if commit else "after the set-up"
+            raise Failure(f"there is no program {public(words[0])!r} {where}")
         if program is None:
-            raise InputError(f"there is no program {words[0]!r}; a shell's builtin needs --shell")
+            raise InputError(
+                f"there is no program {words[0]!r}: put each command in quotes with its arguments, "
+                "and give --shell for a shell's builtin"
+            )
         if hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(self._process.pid, os.sched_getaffinity(0))
         self._busy = True
@@ -150,7 +158,7 @@ class Command(Workload):
         return ended
 
     def method(self) -> dict[str, Any]:
-        recipe, warnings = self.recipe, []
+        recipe, warnings = self.recipe, list(self.recipe.warnings)
         if failed := [run.code for run in self._runs if run.code]:
             codes = ", ".join(map(str, sorted(set(failed))))
             warnings.append(
@@ -172,6 +180,22 @@ class Command(Workload):
             "system": Extra("s", [run.system for run in self._runs]),
             "memory": Extra("B", [run.peak for run in self._runs], why if hidden else None),
         }
+
+
+def side_by_side(recipes: Iterable[Recipe]) -> list[Recipe]:
+    """In a comparison all set-ups run first, so a later one may undo an earlier."""
+    given, setups = list(recipes), dict[tuple[str | None, ...], str | None]()
+    for recipe in given:
+        if (
+            setups.setdefault((recipe.prepare, *recipe.command.split()), recipe.setup)
+            != recipe.setup
+        ):
+            raise InputError(
+                f"{recipe.command!r} has two set-ups, and would be timed twice after the last: "
+                "build into separate files, or use --prepare or --rev"
+            )
+    warning = "the set-ups differ, and all ran before any timing: none may undo another"
+    return [replace(r, warnings=(warning,) * (len(set(setups.values())) > 1)) for r in given]
 
 
 @contextmanager

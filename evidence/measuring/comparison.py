@@ -22,6 +22,7 @@ class Comparison:
     control: float
     band: float
     gate: Gate | None
+    gate_limit: float | None
     standing: Standing
     reason: str | None
     notes: tuple[str, ...]
@@ -58,7 +59,7 @@ class Comparison:
         if self.reason:
             lines.append(f"{self.standing}: {self.reason}")
         if self.gate:
-            lines.append(f"gate: {self.gate}")
+            lines.append(f"gate: {self.gate} (limit +{percent(self.gate_limit or 0)})")
         lines.append(f"medians: baseline {before}, candidate {after}")
         effort = f"{self.rounds} rounds in {quantity(float(f'{self.seconds:.2g}'), 's')}"
         if self.next_precision and self.next_seconds:

@@ -33,39 +33,44 @@ class CudaTimer:
     flush_l2: bool = False
 
 
+class Gpu:
+    def __init__(self, index: int | None) -> None:
+        try:
+            self.torch: Any = import_module("torch")
+        except ImportError:
+            raise InputError("a GPU needs torch: install evidence with its torch extra") from None
+        cuda = self.torch.cuda
+        if not cuda.is_available():
+            raise InputError("this needs a GPU, and torch finds none")
+        self.index: int = cuda.current_device() if index is None else index
+        if self.index not in range(cuda.device_count()):
+            raise InputError(f"there is no CUDA device {self.index!r}")
+        self.properties = cuda.get_device_properties(self.index)
+        self.capability: tuple[int, int] = self.properties.major, self.properties.minor
+        self.nvml = _Nvml.open(f"GPU-{self.properties.uuid}")
+        self.facts: dict[str, str] = {
+            "model": self.properties.name,
+            "capability": "{}.{}".format(*self.capability),
+            "cuda": str(self.torch.version.cuda),
+            "driver": self.nvml.driver if self.nvml else "not observable",
+        }
+
+
 class OnDevice(Batched):
     resolution = 0.5e-6  # of CUDA events
 
     def __init__(self, function: Function, timer: CudaTimer, prepare: Function | None) -> None:
         super().__init__(function)
-        try:
-            torch: Any = import_module("torch")
-        except ImportError:
-            raise InputError(
-                "CudaTimer needs torch: install evidence with its torch extra"
-            ) from None
-        cuda = self._cuda = torch.cuda
-        if not cuda.is_available():
-            raise InputError("CudaTimer needs a GPU, and torch finds none")
-        self._index = cuda.current_device() if timer.device is None else timer.device
-        if self._index not in range(cuda.device_count()):
-            raise InputError(f"there is no CUDA device {self._index!r}")
-        properties = cuda.get_device_properties(self._index)
-        self._nvml = _Nvml.open(f"GPU-{properties.uuid}")
-        self.timer = "CUDA events"
+        gpu = Gpu(timer.device)
+        self._cuda, self._index, self._nvml = gpu.torch.cuda, gpu.index, gpu.nvml
+        self.timer, self.device = "CUDA events", gpu.facts
         self.path = "device" if timer.graph else "device, eager"
-        self.device = {
-            "model": properties.name,
-            "capability": f"{properties.major}.{properties.minor}",
-            "cuda": str(torch.version.cuda),
-            "driver": self._nvml.driver if self._nvml else "not observable",
-        }
         self._options, self._graphs = timer, dict[int, Any]()
         self._before = [prepare] if prepare else []
         if timer.flush_l2:
-            size = 2 * properties.L2_cache_size
+            size = 2 * gpu.properties.L2_cache_size
             self._before.append(
-                torch.empty(size, dtype=torch.int8, device=f"cuda:{self._index}").zero_
+                gpu.torch.empty(size, dtype=gpu.torch.int8, device=f"cuda:{self._index}").zero_
             )
         self._dispatch: list[float] = []  # the host's time to enqueue, over the time between events
 

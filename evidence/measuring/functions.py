@@ -18,6 +18,9 @@ Timer = Callable[[], float]
 BATCH_SECONDS = 0.0005  # short batches leave most pairs untouched by an interruption
 BATCH_TICKS = 1000
 _CALIBRATION_SECONDS = 10
+_SLOW_SECONDS = 2
+_WALL_SECONDS = 0.02
+_FEWEST_TICKS = 20
 
 
 class Batched(Workload):
@@ -42,9 +45,12 @@ class Batched(Workload):
         target = max(BATCH_SECONDS, BATCH_TICKS * self.resolution)
         loops, deadline = 1, time.monotonic() + _CALIBRATION_SECONDS
         # One slow call, such as the first, must not pass for the speed of all.
-        while self.batch(loops) < target or self.batch(loops) < target:
-            if time.monotonic() > deadline:
+        while time.monotonic() < deadline:
+            began, seconds = time.monotonic(), self.batch(loops)
+            if seconds >= _SLOW_SECONDS or (seconds >= target and self.batch(loops) >= target):
                 break
+            if _prepared(seconds, time.monotonic() - began, self.resolution):
+                break  # untimed preparation takes nearly all the time
             loops *= 2
         # Equal batches share their fixed costs equally.
         self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
@@ -82,6 +88,10 @@ class Timed(Batched):
         return total
 
 
+def _prepared(timed: float, wall: float, resolution: float) -> bool:
+    return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution
+
+
 def _loop(function: Function, read: Timer, loops: int) -> float:
     calls = repeat(None, loops - 1)
     start = read()
@@ -89,8 +99,9 @@ def _loop(function: Function, read: Timer, loops: int) -> float:
         function()
     result = function()
     seconds = read() - start
-    if inspect.iscoroutine(result) or inspect.isgenerator(result):
+    if inspect.iscoroutine(result):
         result.close()
+    if inspect.iscoroutine(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
         raise InputError(
             f"the function returns a {type(result).__name__}, so calling it does none of its work: "
             "wrap it in asyncio.run(...) or list(...)"

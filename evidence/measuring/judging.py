@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from evidence.ledger import numbers
 from evidence.ledger.batch import Batch
 from evidence.ledger.session import Session
 from evidence_verify import Claim, nodes, ops
@@ -27,6 +28,8 @@ def judge(
             raise InputError(f"a judge speaks about a comparison's ratio, which {name!r} is not")
         ours, name = ours.inputs[0], claim.name.removesuffix("/ratio")
     batch, unit = Batch(), claim.unit if unit is None else unit
+    if ours.load and numbers.number(figure, "the figure") <= 0:
+        raise InputError("a judge's figure for a comparison is a ratio: write -5 % as 0.95")
     operands = [
         ours,
         batch.constant(by, figure, unit=unit),

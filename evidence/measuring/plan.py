@@ -37,6 +37,8 @@ class Plan:
                 raise InputError(f"{what} must be a whole number from {least} to {limits.ROUNDS}")
         if self.max_time is not None and numbers.number(self.max_time, "max_time") <= 0:
             raise InputError("max_time must be above zero")
+        if not all(isinstance(label, str | None) for label in (self.path, self.data)):
+            raise InputError("path and data are labels, such as 'end to end' and 'zeros'")
         if self.precision == 0 or self.aa_band == 0:
             raise InputError("no instrument can meet a precision or an A/A band of zero")
 

@@ -2,13 +2,24 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 from evidence_verify.text import printable
 
 Show = Callable[[float, float], None]  # seconds gone, and seconds expected in all
 _REDRAW_SECONDS = 0.2
+T = TypeVar("T")
+
+
+def each(name: str, steps: Sequence[T]) -> Iterator[T]:
+    with bar(name, wanted=True) as show:
+        start = time.monotonic()
+        for done, step in enumerate(steps, 1):
+            yield step
+            elapsed = time.monotonic() - start
+            show(elapsed, elapsed * len(steps) / done)
 
 
 @contextmanager

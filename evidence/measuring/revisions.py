@@ -32,6 +32,16 @@ def checked_out(revisions: Sequence[str]) -> Iterator[list[Checkout]]:
         yield checkouts
 
 
+def escapes(command: str) -> tuple[str, ...]:
+    """A warning if a command names the main work tree, which is the same for every revision."""
+    top, program = _git("rev-parse", "--show-toplevel"), Path(command.split()[0].strip("'\""))
+    if program.is_relative_to(top) and not (program.parents[1] / "pyvenv.cfg").exists():
+        raise InputError(f"{program} is the same file for every revision: give a relative path")
+    return ("the command names the main work tree, where no revision differs",) * (
+        f"{top}/" in command
+    )
+
+
 def _commit(revision: str) -> str:
     try:
         return _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")

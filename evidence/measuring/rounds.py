@@ -28,9 +28,14 @@ class Rounds:
 
 
 def take(
-    workloads: Sequence[Workload], plan: Plan, watch: Watch, show: Show, rule: ControlParams | None
+    workloads: Sequence[Workload],
+    plan: Plan,
+    watch: Watch,
+    show: Show,
+    rule: ControlParams | None,
+    twins: int,
 ) -> Rounds:
-    """With a rule, the workloads are the baseline, its control, and then the candidates."""
+    """With a rule, the workloads are the baseline, its control, the candidates and the `twins`."""
     rounds = Rounds([[] for _ in workloads], bytearray())
     order = list(range(len(workloads)))
     watch.start()
@@ -47,7 +52,7 @@ def take(
         watch.look(elapsed)
         if rule and not plan.runs and count >= next_look:
             next_look = count + count // 10
-            analyses = _analyses(rounds, rule)
+            analyses = _analyses(rounds.samples[: len(workloads) - twins], rule)
             needed = elapsed * max(map(shortfall, analyses)) ** 2
             if elapsed >= LOAD_SECONDS and all(map(resolved, analyses)):
                 rounds.stopped = "resolved"
@@ -69,8 +74,8 @@ def _budget(plan: Plan, seconds_per_round: float) -> float:
     )
 
 
-def _analyses(rounds: Rounds, rule: ControlParams) -> list[Analysis]:
-    baseline, control, *candidates = map(np.array, rounds.samples)
+def _analyses(samples: list[list[float]], rule: ControlParams) -> list[Analysis]:
+    baseline, control, *candidates = map(np.array, samples)
     return [analyse(candidate, baseline, control, rule) for candidate in candidates]
 
 

@@ -9,7 +9,7 @@ from evidence.ledger import environment, numbers
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
-from evidence.measuring import progress, rounds, sensors
+from evidence.measuring import earlier, progress, rounds, sensors
 from evidence.measuring.comparison import Comparison
 from evidence.measuring.plan import Plan
 from evidence.measuring.watch import Watch
@@ -36,9 +36,16 @@ class Run:
     """One measurement or comparison. `support` is further inputs of its series, such as code."""
 
     def __init__(self, session: Session, name: str, plan: Plan, support: Sequence[Entry] = ()):
-        self._session, self._name, self._plan, self._support = session, name, plan, support
+        self._session, self._name, self._plan, self._support = (
+            session,
+            session.name(name),
+            plan,
+            support,
+        )
         self._batch = Batch()
         self._claims: dict[str, Entry] = {}
+        self._earlier = earlier.Earlier(session, name)
+        self._warnings = list(self._earlier.warnings)
 
     def measure(self, workload: Workload, fixture: Fixture) -> Recording:
         name = self._name
@@ -46,7 +53,7 @@ class Run:
         names += [f"{name}/{part}/{op}" for part in workload.extras() for op in SUMMARY]
         taken = self._take([workload], fixture, None, names)
         series = self._record(name, workload, taken.samples[0], [self._policy], discard=True)
-        self._session.commit(self._batch)
+        self._commit(self._batch)
         claims = {full.removeprefix(f"{name}/"): claim for full, claim in self._claims.items()}
         return self._session.recording(series, claims)
 
@@ -55,9 +62,14 @@ class Run:
         baseline: Workload,
         control: Workload,
         candidates: Mapping[Any, Workload],
+        twins: Sequence[Workload],
         fixture: Fixture,
     ) -> list[Comparison]:
-        """A lone candidate may have the label None: its claims stand directly under the name."""
+        """A lone candidate may have the label None: its claims stand directly under the name.
+
+        Where the control is the baseline itself, `twins` runs each candidate a second time too.
+        Otherwise the baseline would more often find the caches as it left them, and always win.
+        """
         name, rule = self._name, self._rule(baseline)
         if not 1 <= len(candidates) <= CANDIDATES:
             raise InputError(f"a comparison takes 1 to {CANDIDATES} candidates")
@@ -71,10 +83,12 @@ class Run:
         parts = {part: how for part, how in _PAIRED.items() if rule.gate or part != "gate"}
         names = [f"{prefix}/{part}" for prefix in prefixes for part in parts]
         names += [f"{arm}/{op}" for arm in (rule.baseline, *arms) for op in SUMMARY]
-        taken = self._take([baseline, control, *candidates.values()], fixture, rule, names)
+        taken = self._take([baseline, control, *candidates.values()], fixture, rule, names, twins)
+        again = [f"{arm}-again" for arm in arms[: len(twins)]]
 
         facts = {
-            "arms": [rule.baseline, rule.control, *arms],
+            "arms": [rule.baseline, rule.control, *arms, *again],
+            "claims": names,
             "order": bytes(taken.order),
             "seconds": taken.seconds,
             "stopped": taken.stopped,
@@ -84,17 +98,18 @@ class Run:
         first = self._record(rule.baseline, baseline, taken.samples[0], shared)
         second = self._series(rule.control, taken.samples[1], "s", [self._method(control), *shared])
         context = [shared[0], self._paired_policy, first, second]
+        for arm, twin, samples in zip(again, twins, taken.samples[2 + len(arms) :], strict=True):
+            self._series(arm, samples, "s", [self._method(twin), *shared])
         measured = []
         for prefix, arm, workload, samples in zip(
-            prefixes, arms, candidates.values(), taken.samples[2:], strict=True
+            prefixes, arms, candidates.values(), taken.samples[2 : 2 + len(arms)], strict=True
         ):
             measured.append(series := self._record(arm, workload, samples, shared, context))
             for part, (op, params) in parts.items():
                 self._claims[f"{prefix}/{part}"] = self._batch.attempt(
-                    f"{prefix}/{part}", op, series, params
+                    f"{prefix}/{part}", op, [series], params
                 )
-            self._retire([f"{prefix}/gate", f"{prefix}/agreement"])
-        self._session.commit(self._batch)
+        self._commit(self._batch)
         return [
             self._comparison(prefix, arm, series, taken)
             for prefix, arm, series in zip(prefixes, arms, measured, strict=True)
@@ -116,7 +131,7 @@ class Run:
             band=plan.share("aa_band") or numbers.proportion(paired.BAND, "band"),
             widen=plan.aa_band is None,
             gate=plan.share("fail_if_slower"),
-            instrument=f"{workload.timer}; {plan.path or workload.path}; {machine}",
+            instrument=f"{workload.timer}; {workload.path}; {machine}",
             run=secrets.token_hex(16),
         )
 
@@ -126,11 +141,11 @@ class Run:
         fixture: Fixture,
         rule: ControlParams | None,
         names: Sequence[str],
+        twins: Sequence[Workload] = (),
     ) -> rounds.Rounds:
         plan, first = self._plan, workloads[0]
         with sensors.pinned(plan.affinity):
             cores = sensors.usable_cores()
-        Batch().unmeasured(self._name, "a bad name is refused before the run, not after it")
         with (
             self._failure_recorded(names),
             fixture,
@@ -145,7 +160,12 @@ class Run:
                 workload.warm_up(plan.warmup, first if i else None)
             if rule:
                 workloads[1].loops = first.loops
-            taken = rounds.take(workloads, plan, self._watch, show, rule)
+            for twin, candidate in zip(twins, workloads[2:], strict=False):
+                twin.warm_up(plan.warmup, candidate)
+                twin.loops = candidate.loops
+            taken = rounds.take([*workloads, *twins], plan, self._watch, show, rule, len(twins))
+        if plan.runs and (count := len(taken.samples[0])) < plan.runs:
+            self._warnings.append(f"the time limit ended it after {count} of {plan.runs} runs")
         self._environment = self._session.environment(self._batch, first.device)
         self._guards = self._watch.conditions(self._batch, self._environment)
         return taken
@@ -173,7 +193,7 @@ class Run:
             )
             batch = Batch()
             self._claims = {name: batch.unmeasured(name, why) for name in names}
-            self._session.commit(batch)
+            self._commit(batch)
             raise
 
     def _record(
@@ -211,6 +231,7 @@ class Run:
         facts: dict[str, Any] = {"timer": workload.timer, "path": plan.path or workload.path}
         facts |= {"data": plan.data, "affinity": plan.affinity and list(plan.affinity)}
         facts |= workload.method()
+        facts["warnings"] = [*facts.get("warnings", ()), *self._warnings]
         if backends := len(list(plan.backends)):
             facts["backends"] = backends
         return self._batch.facts("method", facts, source="measured")
@@ -237,12 +258,9 @@ class Run:
     def _name_claims(self, name: str, claims: Mapping[str, Entry]) -> None:
         self._claims |= {f"{name}/{op}": claim for op, claim in claims.items()}
 
-    def _retire(self, names: Sequence[str]) -> None:
-        """An earlier run's gate or judge says nothing about this one, and must not seem to."""
-        with self._session.view() as view:
-            stale = [name for name in names if view.occurrences("claim", name)]
-        for name in set(stale) - self._claims.keys():
-            self._batch.unmeasured(name, "it was not asked of the latest run")
+    def _commit(self, batch: Batch) -> None:
+        self._earlier.retire(batch, self._claims.keys())
+        self._session.commit(batch)
 
     def _comparison(self, prefix: str, arm: str, series: Entry, taken: rounds.Rounds) -> Comparison:
         baseline = f"{self._name}/baseline/"
@@ -269,6 +287,7 @@ class Run:
             control=found.control.ratio,
             band=float(found.band),
             gate=found.gate if found.rule.gate else None,
+            gate_limit=found.rule.gate[0] / found.rule.gate[1] if found.rule.gate else None,
             standing=verdict.standing,
             reason=verdict.reason,
             notes=verdict.notes,

@@ -123,18 +123,13 @@ class _CpuFreq:
         self._counters = [f for d in folders for f in d.glob("thermal_throttle/*_throttle_count")]
         self.sees_throttling = bool(self._counters)
         self._throttles = _numbers(self._counters)
-        self._thermometers = [
-            name.with_name("temp1_input")
-            for name in SYS.glob("class/hwmon/*/name")
-            if name.read_text().strip() in _CPU_SENSORS
-        ]
+        self._thermometers = _thermometers()
 
     def read(self) -> Reading:
         before, self._throttles = self._throttles, _numbers(self._counters)
-        millidegrees = max(_numbers(self._thermometers), default=None)
         # Idle cores slow down, so the fastest is the one at work.
         hertz = max(_numbers(self._rates), default=0) * 1000.0
-        return Reading(hertz, self._throttles != before, millidegrees and millidegrees / 1000)
+        return Reading(hertz, self._throttles != before, cpu_temperature(self._thermometers))
 
 
 def cpu_clock(cores: Sequence[int]) -> Clock | None:
@@ -142,6 +137,18 @@ def cpu_clock(cores: Sequence[int]) -> Clock | None:
         if (clock := _CpuFreq(cores)).read().hertz > 0:
             return clock
     return None
+
+
+def cpu_temperature(thermometers: Iterable[Path] | None = None) -> float | None:
+    found = _numbers(_thermometers() if thermometers is None else thermometers)
+    return max(found) / 1000 if found else None
+
+
+def _thermometers() -> list[Path]:
+    with suppress(OSError):
+        names = SYS.glob("class/hwmon/*/name")
+        return [n.with_name("temp1_input") for n in names if n.read_text().strip() in _CPU_SENSORS]
+    return []
 
 
 def _numbers(files: Iterable[Path]) -> list[int]:

@@ -1,14 +1,17 @@
 """The table of claims."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
+from rich.text import Text
 
 from evidence.display import quantity, remarks_on
 from evidence.views.terminal import standing, text
 from evidence_verify import Claim
+from evidence_verify.report import CITABLE
 
 
 def table(claims: Iterable[Claim]) -> RenderableType:
@@ -35,6 +38,26 @@ def table(claims: Iterable[Claim]) -> RenderableType:
     if not rows.row_count:
         return text("No claims.")
     return Group(rows, *(text(line, "dim") for line in grouped(remarks)))
+
+
+def grid(title: str, rows: Mapping[str, Mapping[str, Claim]]) -> RenderableType:
+    """One row for each thing measured, and one column for each kind of claim about it."""
+    parts = list(dict.fromkeys(part for claims in rows.values() for part in claims))
+    columns = (Column(text(part.replace("/", " ")), justify="right") for part in parts)
+    cells = Table(Column(title, overflow="fold"), *columns, box=None, pad_edge=False)
+
+    def cell(claim: Claim | None) -> Text:
+        if claim is None or claim.standing in CITABLE:
+            return text(quantity(claim.value, claim.unit) if claim else "-")
+        shown = "" if claim.value is None else f"{quantity(claim.value, claim.unit)} "
+        return Text.assemble(text(shown), standing(claim.standing))
+
+    for label, claims in rows.items():
+        cells.add_row(text(label), *(cell(claims.get(part)) for part in parts))
+    # The amounts of work behind rates are left to `show`: here each would take a line.
+    plain = (replace(claim, constants=()) for claims in rows.values() for claim in claims.values())
+    remarks = grouped((claim.name, remarks_on(claim)) for claim in plain)
+    return Group(cells, *(text(line, "dim") for line in remarks))
 
 
 def grouped(remarks: Iterable[tuple[str, list[str]]]) -> list[str]:

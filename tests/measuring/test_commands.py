@@ -100,6 +100,7 @@ def test_the_home_path_stays_out_of_the_ledger(cli, monkeypatch, tmp_path):
         (["run", "true", "--max-time", "soon"], "30s"),
         (["run", "true", "-P", "n", "1", "1e9"], "past the limit"),
         (["run", "true", "--affinity", "all"], "cores such as"),
+        (["compare", "true", "true ", "-s", "echo a", "-s", "echo b", "-N"], "two set-ups"),
         (["compare", "true"], "a baseline and a candidate"),
         (["compare", "true", "true", "--precision", "0.5"], "percentage"),
     ],
@@ -130,4 +131,8 @@ def test_revisions_are_built_apart_and_interleaved(cli, scripted, git, tmp_path)
     assert (result["verdict"], result["ratio"], result["control"]) == ("slower", 1.5, 1)
     assert git("rev-parse", "HEAD") in cli("show", "r/ratio").out
     assert len(git("worktree", "list").splitlines()) == 1 and not Path("seconds").exists()
+    both = ("--rev", "HEAD~", "--rev", "HEAD", "--name", "r")
+    assert "relative path" in cli("compare", tmp_path / "bench", *both).err
+    assert cli("compare", "./bench", *both).code == 1
+    assert "no program './bench' in " in evidence.verify().claims["r/verdict"].reason
     assert "fetch it first" in cli("compare", "true", "--rev", "HEAD", "--rev", "nowhere").err

@@ -65,6 +65,20 @@ def test_a_bad_machine_does_not_move_the_verdict(rig, ledger, distortion, ratio,
     assert result.verdict == verdict and result.ratio == pytest.approx(ratio, abs=0.004)
 
 
+def test_warm_caches_favour_nobody(rig, ledger):
+    last = [None]
+
+    def work(data):
+        def function():
+            rig.now += 0.01 * (1 if last[0] == data else 1.5) * math.exp(rig.random.gauss(0, 0.01))
+            last[0] = data
+
+        return function
+
+    result = ledger.compare("x", work("one copy"), work("another"), timer=rig.timer, runs=3000)
+    assert result.verdict == "equivalent"
+
+
 def test_the_interval_holds_however_often_one_looks():
     """The exact chance that the count of ratios below the median ever leaves the interval."""
     alive = np.ones(1)
@@ -82,8 +96,8 @@ def test_pairing_and_order_are_recorded(rig, ledger):
     (rounds,) = (
         e for e in Archive(Folder(ledger.path)).graph.entries.values() if e.role == "rounds"
     )
-    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(60, 3)
-    assert len({tuple(row) for row in order}) == 6
+    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(60, 4)
+    assert len({tuple(row) for row in order}) > 18
     for arm, name in enumerate(rounds.node.facts["arms"]):
         slots = np.argsort(order)[:, arm]
         assert (ledger.series(name)[0].values == 2**-7 * (1 + slots)).all()
@@ -98,12 +112,43 @@ def test_three_failed_controls_condemn_the_instrument(rig, ledger):
     ledger.close()
     with evidence.Ledger("ledger") as later:
         lucky = with_control(rig, later, 1.0, name="y")
-        other_path = with_control(rig, later, 1.0, name="z", path="device")
+        relabelled = with_control(rig, later, 1.0, name="y", path="in-process")
+        other = later.compare("z", rig.work(1), rig.work(1), timer=lambda: rig.now, runs=8)
     assert lucky.verdict == "slower" and "condemned" in str(lucky)
-    assert "condemned" not in str(other_path)
+    assert "condemned" in str(relabelled) and "condemned" not in str(other)
     audit = evidence.verify()
     assert audit.ok and codes(audit) == ["instrument-condemned"]
     assert "condemned" in "".join(audit.claims["y/ratio"].notes)
+
+
+def test_only_telling_controls_count_towards_condemnation(rig, ledger):
+    for options in [{"runs": 3}] * 3 + [{}, {}, {"aa_band": 0.1}]:
+        assert "condemned" not in str(with_control(rig, ledger, 1.0671, **options))
+    assert not codes(evidence.verify(ledger))
+    assert "condemned" in str(with_control(rig, ledger, 1.0671))
+    assert codes(evidence.verify(ledger)) == ["instrument-condemned"]
+
+
+def test_nothing_of_an_earlier_run_passes_for_the_latest(rig, ledger):
+    def standing():
+        return {n for n, c in evidence.verify(ledger).claims.items() if c.value is not None}
+
+    with_control(rig, ledger, 1.0, fail_if_slower=0.5)
+    ledger.judge("x", 0.95, spread=0.01, by="the lab")
+    for _ in range(2):
+        results = ledger.compare("x", rig.work(1), {"a": rig.work(1)}, timer=rig.timer, runs=8)
+        assert "an outside judge disagreed with an earlier run" in str(results["a"])
+    assert {name.split("/")[1] for name in standing()} == {"a", "baseline"}
+    with pytest.raises(ZeroDivisionError):
+        ledger.compare("x", rig.work(1), lambda: 1 / 0, timer=rig.timer)
+    assert not standing()
+
+
+def test_a_judge_cannot_dispute_what_was_not_resolved(rig, ledger):
+    with_control(rig, ledger, 1.0, runs=3)
+    with pytest.raises(evidence.InputError, match="is a ratio"):
+        ledger.judge("x", -0.05, spread=0.01, by="the lab")
+    assert ledger.judge("x", 0.95, spread=0.01, by="the lab").value == "unresolved"
 
 
 def test_the_band_can_be_fixed_and_a_loose_one_is_shown(rig, ledger):

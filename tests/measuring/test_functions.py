@@ -45,6 +45,16 @@ def test_warm_up_and_hooks_are_not_timed(rig, ledger):
     assert calls == ["setup", *["prepare", "work"] * calls.count("work"), "cleanup"]
 
 
+def test_slow_preparation_does_not_make_endless_batches(blind, ledger):
+    prepared = []
+    ledger.measure("x", int, prepare=lambda: prepared.append(time.sleep(0.001)), runs=2)
+    assert len(prepared) < 1000
+
+
+def test_a_run_cut_short_says_so(rig, ledger):
+    assert "after 128 of 500 runs" in str(rig.measure(ledger, runs=500, max_time=1))
+
+
 def test_an_exception_is_a_failure_and_never_a_time(rig, ledger):
     rig.measure(ledger, runs=3)
     cleaned = []
@@ -76,7 +86,8 @@ async def coroutine():
         (int, {"repeat": 3}, "no option 'repeat'"),
         (int, {"max_load": 20}, "from 0 to 1"),
         (int, {"affinity": [9999]}, "usable cores"),
-        (int, {"backends": ["no such program"]}, "running process"),
+        (int, {"backends": "no such program"}, "'no such program' is not"),
+        (int, {"data": [1, 2]}, "labels"),
     ],
 )
 def test_a_wrong_request_is_no_attempt(ledger, function, options, message):

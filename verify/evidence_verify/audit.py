@@ -127,7 +127,7 @@ class Archive:
                             self.graph.report(entry, _missing(given), file)
                 if isinstance(entry.node, nodes.Claim | nodes.Unmeasured):
                     named.append((entry.node.name, entry.id))
-                elif control := instruments.control_in(entry.node):
+                elif control := instruments.control_in(entry.node, entry.samples):
                     self._controls[root_id].append(control)
             self._places[item.id].append(root_id)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from evidence_verify import nodes
+from evidence_verify.errors import InputError
 from evidence_verify.exact import Array
 from evidence_verify.samples import Samples
 
@@ -54,6 +55,17 @@ class Entry:
             return f"a {self.node.kind}"
         noun = "series" if isinstance(self.node, nodes.Series) else self.node.kind
         return f"{noun} {self.node.name!r}"
+
+    def condition(self, name: str) -> "Entry":
+        """The series of this name that was recorded as an input of this one."""
+        found = [
+            given
+            for given in self.inputs
+            if given.load and isinstance(given.node, nodes.Series) and given.node.name == name
+        ]
+        if len(found) != 1:
+            raise InputError(f"{self.label} needs one series {name!r} as an input", "bad-inputs")
+        return found[0]
 
 
 def behind(entries: Iterable[Entry], *, values_only: bool = False) -> Iterator[Entry]:

@@ -18,6 +18,7 @@ from evidence_verify.report import Finding, finding_of
 from evidence_verify.samples import Samples
 from evidence_verify.standing import Standings
 from evidence_verify.store import Store, blob_path
+from evidence_verify.witness.replay import replay
 
 
 class Graph:
@@ -71,6 +72,8 @@ class Graph:
                 entry.load = partial(self._samples, entry.id)
                 if isinstance(node.samples, bytes):
                     entry.load()
+            elif isinstance(node, nodes.Reduction) and node.op == "witness" and not entry.broken:
+                replay(entry.inputs[0], self._read_blob)
         except StorageError:
             raise
         except EvidenceError as error:
@@ -106,4 +109,7 @@ class Graph:
         assert isinstance(node, nodes.Series)
         if isinstance(node.samples, bytes):
             return Samples.from_bytes(node.samples)
-        return Samples.from_bytes(b"".join(files.read_blob(self._store, node.samples)))
+        return Samples.from_bytes(self._read_blob(node.samples))
+
+    def _read_blob(self, blob: nodes.Blob) -> bytes:
+        return b"".join(files.read_blob(self._store, blob))

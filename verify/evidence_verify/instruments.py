@@ -1,12 +1,15 @@
 """Three failed A/A controls in a row condemn an instrument, and nothing afterwards clears it."""
 
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from evidence_verify import nodes
 from evidence_verify.history import History
+from evidence_verify.ops.paired import BAND, ControlParams
 
 STRIKES = 3
+FEWEST = 8  # rounds, as an interval needs
 
 
 class Control(NamedTuple):
@@ -15,11 +18,20 @@ class Control(NamedTuple):
     passed: bool
 
 
-def control_in(node: nodes.Node) -> Control | None:
+def instrument_of(node: nodes.Node) -> str | None:
     if isinstance(node, nodes.Reduction) and node.op == "aa_control":
-        instrument, run = (str(node.params.get(key)) for key in ("instrument", "run"))
-        return Control(instrument, run, node.value is True)
+        return str(node.params.get("instrument"))
     return None
+
+
+def control_in(node: nodes.Node, rounds: int) -> Control | None:
+    """None also for a control that says nothing: too short a run, or a pass in a loosened band."""
+    if not isinstance(node, nodes.Reduction) or instrument_of(node) is None or rounds < FEWEST:
+        return None
+    rule = nodes.validate(ControlParams, node.params, "control")
+    if node.value is True and Fraction(*rule.band) > BAND:
+        return None
+    return Control(rule.instrument, rule.run, node.value is True)
 
 
 def condemned(

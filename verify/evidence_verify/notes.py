@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from evidence_verify import instruments, nodes, ops
 from evidence_verify.entry import Entry
+from evidence_verify.witness.transcript import made_by
 
 if TYPE_CHECKING:
     from evidence_verify.standing import Check
@@ -33,13 +34,32 @@ def notes(
                 yield from (
                     f"{what} not observable" for op, what in _GUARDS.items() if op not in required
                 )
+            if str(found.get("path")).startswith("emulated"):
+                yield str(found["path"])
             if isinstance(warnings := found.get("warnings"), list):
                 yield from map(str, warnings)
+    yield from _witnesses(behind, checks)
     if len({any(g.requirements for g in entry.inputs) for entry in behind if entry.load}) > 1:
         yield "only some of the series behind it had checks"
     for key, plural in (("path", "paths"), ("data", "input data")):
         if len(kinds := stated(behind, key)) > 1:
             yield f"it mixes different {plural}: {', '.join(kinds)}"
+
+
+def _witnesses(
+    sources: Sequence[Entry], checks: Mapping[bytes, Mapping[bytes, "Check"]]
+) -> Iterator[str]:
+    """What is said of a witness is also said of the figures that it supports."""
+    verdicts = [given for entry in sources for given in made_by("witnessed", entry.inputs)]
+    for series in (series for verdict in verdicts for series in verdict.inputs):
+        for check in checks.get(series.id, {}).values():
+            yield from check.cautions
+    if verdicts and any(entry.load and "timer" in method(entry) for entry in sources):
+        yield "local: it holds for this device only"
+    for entry in sources[:1]:
+        for given in entry.inputs[1:]:
+            if given.role == "survey":
+                yield "transferable: `evidence witness replay` derives it again on another device"
 
 
 def method(series: Entry) -> Mapping[str, object]:

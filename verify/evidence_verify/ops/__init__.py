@@ -10,11 +10,14 @@ from evidence_verify.ops.agreement import AGREEMENT
 from evidence_verify.ops.arithmetic import ARITHMETIC
 from evidence_verify.ops.base import Op, Outcome, read_params
 from evidence_verify.ops.checks import CHECKS
+from evidence_verify.ops.devices import DEVICES
 from evidence_verify.ops.guards import GUARDS
 from evidence_verify.ops.paired import PAIRED
 from evidence_verify.ops.statistics import STATISTICS
+from evidence_verify.ops.witness import WITNESS
 
 OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS | GUARDS | PAIRED | AGREEMENT
+OPS |= WITNESS | DEVICES
 
 
 def is_paired(node: nodes.Node) -> bool:

@@ -20,6 +20,8 @@ def _hear(operands: Sequence[Entry]) -> Agreement:
     if spread < 0:
         raise undefined("a spread cannot be negative")
     ratio, interval = analysis_of(ours).effect if ours.load else (number(ours), None)
+    if ours.load and interval is None:
+        return "unresolved"
     low, high = interval or (ratio, ratio)
     if figure + spread < low or high < figure - spread:
         return "disagrees"
@@ -38,7 +40,7 @@ def _undisputed(operands: Sequence[Entry], _: NoParams) -> Outcome:
     detail = {
         "agrees": f"{judge} agrees",
         "disagrees": f"{judge} disagrees: suspect our instrument (timer, path and machine)",
-        "unresolved": f"the effect is below the resolution of {judge}, so it is not resolved",
+        "unresolved": f"the effect is below our resolution or that of {judge}: not resolved",
     }[heard]
     return Outcome(
         heard != "disagrees", "", ours.samples, detail, (detail,) * (heard == "unresolved")

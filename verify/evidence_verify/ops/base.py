@@ -53,18 +53,6 @@ def one_series(operands: Sequence[Entry]) -> Entry:
     return operands[0]
 
 
-def condition(series: Entry, name: str) -> Entry:
-    """The series of this name that was recorded as an input of `series`."""
-    found = [
-        given
-        for given in series.inputs
-        if given.load and isinstance(given.node, nodes.Series) and given.node.name == name
-    ]
-    if len(found) != 1:
-        raise InputError(f"{series.label} needs one series {name!r} as an input", "bad-inputs")
-    return found[0]
-
-
 def fewest(operands: Sequence[Entry]) -> int:
     """The sample count across arithmetic. Declared constants have none, and do not count."""
     return min((operand.samples for operand in operands if operand.samples), default=0)

@@ -7,7 +7,8 @@ from itertools import pairwise
 from evidence_verify import nodes, units
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import Op, Outcome, condition, one_series, undefined
+from evidence_verify.exact import Array
+from evidence_verify.ops.base import Op, Outcome, one_series, undefined
 from evidence_verify.ops.statistics import Proportion, median
 from evidence_verify.samples import Samples
 from evidence_verify.text import percent
@@ -30,7 +31,7 @@ class SteadyParams(nodes.Model):
 
 def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
     series = one_series(operands)
-    foreign, capacity = (condition(series, name) for name in (params.foreign, params.capacity))
+    foreign, capacity = (series.condition(name) for name in (params.foreign, params.capacity))
     if not units.same(foreign.unit, capacity.unit):
         raise InputError("mixed units in foreign time and capacity", "unit-mismatch")
     used, available = (Samples(given.values).sums[0] for given in (foreign, capacity))
@@ -40,17 +41,20 @@ def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
     return _bounded(series, "foreign load", load, Fraction(*params.at_most), LOAD)
 
 
+def levels(values: Array) -> list[Fraction]:
+    """Medians of thirds follow a ramp or a long dip, and ignore jitter."""
+    cuts = sorted({len(values) * i // 3 for i in range(4)})
+    return [Fraction(median(Samples(values[a:b]))) for a, b in pairwise(cuts)]
+
+
 def _steady(operands: Sequence[Entry], params: SteadyParams) -> Outcome:
     series = one_series(operands)
-    clock = condition(series, params.clock).values
+    clock = series.condition(params.clock).values
     if clock.min() <= 0:
         raise undefined("a clock rate is not above zero")
-    # Medians of thirds follow a ramp or a long dip, and ignore a governor's jitter.
-    cuts = sorted({len(clock) * i // 3 for i in range(4)})
-    levels = [Fraction(median(Samples(clock[a:b]))) for a, b in pairwise(cuts)]
-    drift = 1 - min(levels) / max(levels)
+    drift = 1 - min(levels(clock)) / max(levels(clock))
     outcome = _bounded(series, "clock drift", drift, Fraction(*params.at_most), DRIFT)
-    if params.throttled and condition(series, params.throttled).values.any():
+    if params.throttled and series.condition(params.throttled).values.any():
         return outcome._replace(value=False, detail=f"throttling, and {outcome.detail}")
     return outcome
 

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, ValidationError
 from evidence_verify import exact, limits, nodes, units
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import NoParams, Op, Outcome, condition, one_series, undefined
+from evidence_verify.ops.base import NoParams, Op, Outcome, one_series, undefined
 from evidence_verify.ops.statistics import Proportion, median
 from evidence_verify.samples import Samples
 from evidence_verify.text import first_problem, percent
@@ -151,7 +151,7 @@ def analysis_of(candidate: Entry) -> Analysis:
         rule = ControlParams.model_validate(rules[0].params)
     except ValidationError as error:
         raise InputError(first_problem(error), "bad-params") from None
-    arms = [candidate, condition(candidate, rule.baseline), condition(candidate, rule.control)]
+    arms = [candidate, candidate.condition(rule.baseline), candidate.condition(rule.control)]
     rounds = [{given.id for given in arm.inputs if given.role == "rounds"} for arm in arms]
     alike = all(
         (arm.samples, arm.source) == (candidate.samples, candidate.source)

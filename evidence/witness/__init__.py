@@ -1,0 +1,29 @@
+"""Evidence that a timed computation was also right. docs/witnesses.md describes this API."""
+
+from evidence.witness.arrays import Seeded, seeded
+from evidence.witness.calibration import Calibration, calibrate
+from evidence.witness.checks import attention, matmul, scatter_add
+from evidence.witness.deciding import Witness
+from evidence.witness.repeats import Reproducibility, repeat
+from evidence.witness.replaying import Replay, replay
+from evidence.witness.soaking import Soak, soak
+from evidence.witness.surveying import Survey, survey
+
+__all__ = [
+    "Calibration",
+    "Replay",
+    "Reproducibility",
+    "Seeded",
+    "Soak",
+    "Survey",
+    "Witness",
+    "attention",
+    "calibrate",
+    "matmul",
+    "repeat",
+    "replay",
+    "scatter_add",
+    "seeded",
+    "soak",
+    "survey",
+]

@@ -1,0 +1,158 @@
+"""`evidence witness survey`: a device's map of floors, classes and throughputs."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evidence.api import Ledger
+from evidence.ledger.batch import Batch
+from evidence.measuring import progress
+from evidence.witness import calibration, repeats
+from evidence.witness.arrays import float_type, tensor
+from evidence.witness.cases import Case, Plan, cases
+from evidence.witness.deciding import Request, Witness, decide
+from evidence.witness.devices import Device, open_device
+from evidence_verify import Claim, nodes
+from evidence_verify.entry import Entry
+from evidence_verify.errors import EvidenceError, InputError
+
+TYPES = ("fp64", "fp32", "tf32", "fp16", "bf16", "fp8e4m3")
+SIZES = {"cpu": (256, 1024), "cuda": (1024, 4096)}
+SECONDS = 0.5
+TRANSFERABLE = ("floor", "class")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    """`cases` has each kernel's claims: verdict, floor, class, divergence and throughput."""
+
+    name: str
+    device: str
+    wrong: list[str]
+    cases: Mapping[str, Mapping[str, Claim]]
+
+
+def survey(
+    ledger: Ledger,
+    name: str = "survey",
+    *,
+    device: str = "cpu",
+    library: str | None = None,
+    types: Iterable[Any] = TYPES,
+    sizes: Iterable[int] | None = None,
+    seed: str | int = "0",
+    keep: bool = False,
+) -> Survey:
+    """Time and witness products by type and size, a triad, attention, sums and a scatter."""
+    where = open_device(device, library)
+    chosen = {
+        "seed": str(seed),
+        "types": list(dict.fromkeys(map(float_type, [types] if isinstance(types, str) else types))),
+        "sizes": list(
+            dict.fromkeys(SIZES[re.sub(":.*", "", where.name)] if sizes is None else sizes)
+        ),
+    }
+    try:
+        plan = nodes.validate(Plan, chosen, "survey")
+    except EvidenceError as error:
+        raise InputError(str(error)) from None
+    return run(ledger, ledger._session.name(name), plan, where, keep)
+
+
+def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Survey:
+    session, batch = ledger._session, Batch()
+    planned = batch.facts("survey", plan.model_dump(), source="declared")
+    where = {"device": device.name, "library": device.library}
+    context = [batch.facts("conditions", where, source="declared")]
+    session.commit(batch)
+
+    every, found, wrong = list(cases(plan, device)), {}, []
+    with device.claimed():
+        for label, product, make in progress.each(name, every):
+            full, claims, verdicts = f"{name}/{label}", {}, []
+            if product:
+                runs = calibration.seeded_runs(
+                    device, None, [product[1]] * 3, product[0], "normal", plan.seed
+                )
+                floor = calibration.record(session, f"{full}/calibration", runs, keep=keep)
+                verdicts.append(floor.standing)
+            request = Request(
+                name=full,
+                subject=(case := make()).subject,
+                keep=keep,
+                context=context,
+                device=device.facts,
+            )
+            if product and floor.standing == "open":
+                request = replace(
+                    request, context=[*context, calibration.Calibration.entry(ledger, floor)]
+                )
+            witness = _witness(ledger, request, case.call())
+            residuals = (
+                session.resolve(floor.claims["verdict"]).inputs[0] if product else witness._entry
+            )
+
+            batch = Batch()
+            claim = batch.attempt(
+                f"{full}/floor", "witnessed", residuals.inputs, {"part": "floor"}, [planned]
+            )
+            session.commit(batch)
+            again = repeats.record(
+                session, full, case.call, repeats.RUNS, [witness._entry], [planned]
+            )
+            throughput, timed = _throughput(ledger, device, case, request, witness, residuals)
+            claims = {
+                "verdict": witness.claims["verdict"],
+                "floor": session.judged(claim),
+                **again.claims,
+            }
+            found[label] = claims | {"throughput": throughput}
+            if "refused" in (*verdicts, witness.standing, timed.standing, again.standing):
+                wrong.append(label)
+
+    batch = Batch()
+    count = batch.constant(f"{name}/cases", len(every), unit="")
+    batch.claim(f"{name}/cases", count, [planned, *context])
+    session.commit(batch)
+    return Survey(name=name, device=device.name, wrong=wrong, cases=found)
+
+
+def _witness(ledger: Ledger, request: Request, output: Any) -> Witness:
+    given = tensor(output, "the output")
+    return decide(
+        ledger._session, replace(request, subject=request.subject.giving(given), original=given)
+    )
+
+
+def _throughput(
+    ledger: Ledger, device: Device, case: Case, request: Request, before: Witness, floor: Entry
+) -> tuple[Claim, Witness]:
+    """The times rest on a witness made before them, and the rate on one of the last timed call."""
+    name, session, last = request.name, ledger._session, list[Any]()
+
+    def call() -> None:
+        last[:] = [case.call()]
+
+    median = ledger.measure(
+        f"{name}/time",
+        call,
+        timer=device.timer,
+        max_time=SECONDS,
+        path="emulated in fp32" if case.emulated else None,
+        data="seeded",
+        affinity=device.cores,
+        attachments=[before],
+        progress=False,
+    ).claims["median"]
+    after = _witness(ledger, replace(request, name=f"{name}/timed"), last[0])
+
+    batch, support = Batch(), [after._entry, floor]
+    if median.value is None:
+        claim = batch.unmeasured(f"{name}/throughput", str(median.reason), support)
+    else:
+        work = batch.constant(f"{name}/work", case.work, unit=case.unit)
+        rate = batch.reduce("ratio", [work, session.resolve(median)])
+        claim = batch.claim(f"{name}/throughput", rate, support)
+    session.commit(batch)
+    return session.judged(claim), after

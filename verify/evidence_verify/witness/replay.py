@@ -1,0 +1,46 @@
+"""Where a witness kept its operands, the audit makes the check again."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evidence_verify import nodes
+from evidence_verify.entry import Entry
+from evidence_verify.errors import VerificationError
+from evidence_verify.witness.seeds import generate
+from evidence_verify.witness.tensors import STORAGE, Tensor
+from evidence_verify.witness.transcript import transcript_of
+
+MARGIN = 1 / 20  # of the tolerance
+
+
+def replay(series: Entry, read: Callable[[nodes.Blob], bytes]) -> None:
+    found = transcript_of(series)
+    if not found.kept:
+        return
+    assert isinstance(found.acquire.node, nodes.Facts)
+    commitment, tensors = found.commitment, {}
+    for label, one in commitment.acquired.tensors.items():
+        if one.seed:
+            tensors[label] = generate(one.seed, one.type, one.shape)
+        else:
+            bits = np.frombuffer(read(found.acquire.node.blobs[label]), STORAGE[one.type])
+            tensors[label] = Tensor(one.type, bits.reshape(one.shape))
+        if tensors[label].hash != one.hash:
+            raise VerificationError(f"the seed of {label} gives another operand", "witness-replay")
+
+    ours, theirs = commitment.observe(tensors), found.columns
+    tolerance = commitment.tolerance(ours)
+    pairs = {name: (theirs[name], ours[name]) for name in ("residual", "size")}
+    pairs["tolerance"] = commitment.tolerance(theirs), tolerance
+    for name, (recorded, replayed) in pairs.items():
+        apart = np.flatnonzero(
+            np.abs(recorded - replayed) > MARGIN * np.maximum(tolerance, replayed)
+        )
+        if len(apart):
+            at = apart[0]
+            raise VerificationError(
+                f"{name} {at} of {series.label} is recorded as {recorded[at]:.6g}, and replayed "
+                f"from the operands as {replayed[at]:.6g}",
+                "witness-replay",
+            )

@@ -1,0 +1,130 @@
+"""A witness as it stands in the graph: acquire, then challenge, then residuals."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from evidence_verify import limits, nodes
+from evidence_verify.encoding import digest, encode
+from evidence_verify.entry import Entry
+from evidence_verify.errors import InputError
+from evidence_verify.exact import Array
+from evidence_verify.witness import matmul
+from evidence_verify.witness.attention import ATTENTION, SOFTMAX
+from evidence_verify.witness.kernel import IMPOSSIBLE, Acquired, Columns, Tensors, mismatch
+from evidence_verify.witness.scatter import SCATTER
+from evidence_verify.witness.seeds import DISTRIBUTIONS
+from evidence_verify.witness.tensors import STORAGE
+
+KERNELS = {"matmul": matmul.MATMUL, "softmax": SOFTMAX, "attention": ATTENTION, "scatter": SCATTER}
+
+
+@dataclass(frozen=True)
+class Commitment:
+    """All that is fixed before the challenge is known. `g` is 1, or a calibration's."""
+
+    acquired: Acquired
+    g: float = 1.0
+
+    @property
+    def challenge(self) -> bytes:
+        fields = self.acquired.model_dump(exclude={"tensors": {"__all__": {"seed"}}})
+        return digest(encode(fields | {"g": self.g}))
+
+    @property
+    def count(self) -> int:
+        """How many residuals it has. Raises if this is no check that can be made."""
+        acquired, operands = self.acquired, self.acquired.tensors
+        named = [(acquired.kernel, tuple(KERNELS))]
+        named += [(one.type, tuple(STORAGE)) for one in operands.values()]
+        named += [(one.seed.distribution, DISTRIBUTIONS) for one in operands.values() if one.seed]
+        for name, known in named:
+            if name not in known:
+                raise nodes.newer(f"the witness uses the unknown {name!r}")
+        nodes.validate(KERNELS[acquired.kernel].options, acquired.options, "witness")
+        for label, operand in operands.items():
+            if not 0 < math.prod(operand.shape) < 2**53:
+                raise mismatch(f"{label} has the shape {tuple(operand.shape)}: nothing to check")
+        return KERNELS[acquired.kernel].count(acquired)
+
+    def observe(self, tensors: Tensors) -> Columns:
+        with np.errstate(all="ignore"):  # a wrong output can hold anything
+            return KERNELS[self.acquired.kernel].observe(self.acquired, tensors, self.challenge)
+
+    def tolerance(self, columns: Columns) -> Array:
+        if self.acquired.kernel == "matmul":
+            return matmul.tolerance(self.acquired, columns, self.g)
+        return np.ones_like(columns["residual"])
+
+    def ratios(self, columns: Columns) -> Array:
+        return columns["residual"] / self.tolerance(columns)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    acquire: Entry
+    commitment: Commitment
+    columns: Columns
+
+    @property
+    def kept(self) -> bool:
+        """Whether an auditor has every operand, and so replays the check."""
+        assert isinstance(self.acquire.node, nodes.Facts)
+        operands, blobs = self.commitment.acquired.tensors, self.acquire.node.blobs
+        return all(one.seed or label in blobs for label, one in operands.items())
+
+
+def made_by(op: str, entries: tuple[Entry, ...]) -> list[Entry]:
+    return [e for e in entries if isinstance(e.node, nodes.Reduction) and e.node.op == op]
+
+
+def commitment_in(acquire: Entry) -> Commitment:
+    if not isinstance(acquire.node, nodes.Facts) or acquire.role != "acquire":
+        raise mismatch(f"{acquire.label} is not the acquisition of a witness")
+    acquired = nodes.validate(Acquired, acquire.node.facts, "witness")
+    Commitment(acquired).count  # noqa: B018
+    for label, blob in acquire.node.blobs.items():
+        one = acquired.tensors.get(label)
+        size = one and math.prod(one.shape) * STORAGE[one.type].itemsize
+        if one is None or (blob.hash, blob.size) != (one.hash, size):
+            raise mismatch(f"the blob {label!r} is not the operand that was committed to")
+    calibrations = made_by("calibration", acquire.inputs)
+    if not calibrations:
+        return Commitment(acquired)
+    if len(calibrations) > 1 or not isinstance(g := calibrations[0].value, float):
+        raise mismatch("a witness takes one calibration")
+    require_alike(transcript_of(calibrations[0].inputs[0]).commitment.acquired, acquired)
+    return Commitment(acquired, g)
+
+
+def require_alike(calibrated: Acquired, acquired: Acquired) -> None:
+    def kind(one: Acquired) -> str:
+        tensors = (f"{k} {t.type} {tuple(t.shape)}" for k, t in sorted(one.tensors.items()))
+        options = (f"{k}={v}" for k, v in sorted(one.options.items()))
+        return ", ".join([one.kernel, *tensors, f"accumulator={one.accumulator}", *options])
+
+    if kind(calibrated) != kind(acquired):
+        raise mismatch(f"a floor found for [{kind(calibrated)}] says nothing of [{kind(acquired)}]")
+
+
+def transcript_of(series: Entry) -> Transcript:
+    """Everything is found from the residuals' side, so nothing can be chosen afterwards."""
+    challenges = made_by("challenge", series.inputs)
+    required = any(r.op == "witness" for given in series.inputs for r in given.requirements)
+    if not isinstance(series.node, nodes.Series) or len(challenges) != 1 or not required:
+        raise mismatch(f"{series.label} is not the residuals of a witness")
+    if challenges[0].value is None or not series.load:
+        raise mismatch(f"{series.label} has no challenge or samples that recompute")
+    commitment = commitment_in(acquire := challenges[0].inputs[0])
+    names = KERNELS[commitment.acquired.kernel].columns
+    columns = {name: series.condition(f"{series.node.name}/{name}").values for name in names}
+    columns["residual"], count = series.values, commitment.count
+    for name, values in columns.items():
+        if len(values) != count or values.min() < 0 or values.max() > IMPOSSIBLE:
+            raise mismatch(f"the {name} of {series.label} is not {count} numbers from 0 to 2^500")
+    found = Transcript(acquire, commitment, columns)
+    largest = max(math.prod(one.shape) for one in commitment.acquired.tensors.values())
+    if found.kept and largest > limits.KEPT_ELEMENTS:
+        raise InputError(f"a kept operand has at most {limits.KEPT_ELEMENTS} entries", "too-large")
+    return found
