@@ -4,12 +4,18 @@
 """
 
 import json
+import math
+import struct
 from pathlib import Path
+
+import cbor2
+from blake3 import blake3
 
 from tests.forger import (
     Forger,
     claim,
     constant,
+    digest,
     discard,
     facts,
     pack,
@@ -294,6 +300,40 @@ case(
     claims=compared(),
 )
 
+# A witness of (3) (2) = (c), with the operands kept. So w = 1/6, and s = 1.
+
+
+def witness(c, residual=None, passed=None):
+    def forge(forger):
+        data = {k: struct.pack("<f", x) for k, x in {"a": 3, "b": 2, "output": c}.items()}
+        tensors = {k: {"type": "fp32", "shape": [1, 1], "hash": digest(x)} for k, x in data.items()}
+        fields = {"kernel": "matmul", "accumulator": 24, "options": {"tf32": False}, "nonce": ""}
+        key = digest(cbor2.dumps(fields | {"tensors": tensors, "g": 1.0}, canonical=True))
+        probes = [(x + 0.5) / 2**31 for x in struct.unpack("<16i", blake3(key).digest(64))]
+        r = abs(c - 6) / 6 * (3 / 16 * math.fsum(x * x for x in probes)) ** 0.5
+        holds = c == 6 if passed is None else passed
+        fields["tensors"] = {k: one | {"seed": None} for k, one in tensors.items()}
+        columns = {"size": c / 6, "slack": 2**-24 * c / 6, "magnitude": 1.0}
+        verdict = "consistent" if holds else "wrong"
+        then(
+            acquire=facts("acquire", fields, {k: forger.blob(x) for k, x in data.items()}),
+            key=reduction("challenge", f"blake3:{key.hex()}", "acquire"),
+            policy=policy(witness={}),
+            **{k: series(f"r/{k}", [x], unit="") for k, x in columns.items()},
+            r=series(
+                "r", [round(r, 6) if residual is None else residual], "key", "policy", *columns
+            ),
+            k=reduction("witness", holds, "r"),
+            v=reduction("witnessed", verdict, "r", part="verdict"),
+            d=claim("p50", verdict, 1, "v", unit=""),
+        )(forger)
+
+    return forge
+
+
+case("witness-consistent", witness(6), claims={"p50": reads("consistent", "open", 1, "")})
+case("witness-wrong", witness(7), claims={"p50": reads("wrong", "refused", 1, "")})
+
 # Lies, with every hash up to the root made right.
 lie("claim-value", change("c", value=2.9), "claim-value")
 lie("claim-samples", change("c", samples=500), "claim-samples")
@@ -325,6 +365,7 @@ lie(
     then(**comparison(), k=reduction("aa_control", True, "b", **RULE | {"run": "x"})),
     "bad-params",
 )
+lie("witness-residual-forged", witness(7, residual=0.0, passed=True), "witness-replay")
 lie("verdict-without-pairs", then(v=reduction("verdict", "faster", "s")), "bad-inputs")
 lie(
     "pairs-from-other-rounds",

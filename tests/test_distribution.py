@@ -87,6 +87,6 @@ def test_the_manual_names_everything_public():
     manual = "".join(Path(page).read_text() for page in PAGES)
     methods = [name for name in vars(evidence.Ledger) if not name.startswith("_")]
     findings = {code for *_, expected in CASES.values() for code in expected["findings"]}
-    for name in [*evidence.__all__, *methods, *OPS, *findings]:
+    for name in [*evidence.__all__, *evidence.witness.__all__, *methods, *OPS, *findings]:
         assert re.search(f"`{name}[`(]", manual), name
-    assert all(getattr(evidence, name).__name__ == name for name in evidence.__all__)
+    assert all(getattr(evidence, name).__name__.endswith(name) for name in evidence.__all__)

@@ -1,7 +1,8 @@
 """Freivalds' check of C = A B, row by row, in O(n²). The letters are those of the format's page."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from functools import reduce
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from evidence_verify.witness.tensors import FLOATS, Tensor
 
 _LEAST_SCALE = 2.0**-400  # its square is still a normal float64
 _LEAST_TOLERANCE = 2.0**-100
+_SPOILT = np.array([[IMPOSSIBLE], [0], [0]])
 _EXPONENT = np.uint64(0x7FF << 52)
 
 
@@ -39,51 +41,57 @@ def _count(acquired: Acquired) -> int:
 def _observe(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
     unweighted = probes(key, acquired.tensors["b"].shape[-1])
     products = zip(*(tensors[label].matrices() for label in ("a", "b", "output")), strict=True)
-    found = [rows for a, b, c in products for rows in _rows(acquired, a, b, c, unweighted)]
+    found = [_rows(acquired, a, b, c, unweighted) for a, b, c in products]
     return dict(zip(("residual", *MATMUL.columns), np.concatenate(found, axis=1), strict=True))
 
 
 def _weights(a: Tensor, b: Tensor, c: Tensor) -> Array:
     """w: one over the scale of each column of C, or 0 for a column that must be zero."""
-    largest, squares = np.zeros(len(b.bits)), np.zeros(b.bits.shape[1])
-    for _, x in a.chunks():
-        np.maximum(largest, np.abs(x, out=x).max(0), out=largest)
-    largest = finite(largest * largest, "a")
-    for rows, x in b.chunks():
-        squares += largest[rows] @ np.square(x, out=x)
+    largest = reduce(np.maximum, a.sweep(lambda _, x: np.maximum(x.max(0), -x.min(0)), widen=False))
+    largest = finite(np.square(largest, dtype=np.float64), "a")
+    squares = reduce(np.add, b.sweep(lambda rows, x: largest[rows] @ np.square(x, out=x)))
     scale = np.sqrt(finite(squares, "b"))
     least = max(2.0 ** FLOATS[c.type].emin, _LEAST_SCALE)
     return np.where(scale > 0, 1 / np.maximum(scale, least), 0.0)
 
 
-def _rows(
-    acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array
-) -> Iterator[Array]:
+def _rows(acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array) -> Array:
+    """r, c, the slack and s of each row."""
     w = _weights(a, b, c)
     x, w2, dead = w[:, None] * unweighted, w * w, np.flatnonzero(w == 0)
     inner, (_, p, emin) = len(b.bits), FLOATS[c.type]
-
+    near_zero = (2.0 ** (emin - p) + 2 * inner * acquired.underflow) * math.sqrt(w2.sum())
     bx, b_norms = np.empty((inner, PROBES)), np.empty(inner)
-    for rows, chunk in b.chunks():
-        bx[rows] = chunk @ x
+    abx, found = np.empty((len(a.bits), PROBES)), np.empty((4, len(a.bits)))
+
+    def of_b(rows: slice, chunk: Array) -> None:
+        bx[rows] = _times(chunk, x)
         b_norms[rows] = np.sqrt(np.square(chunk, out=chunk) @ w2)
 
-    abx, s = np.empty((len(a.bits), PROBES)), np.empty(len(a.bits))
-    for rows, chunk in a.chunks():
-        abx[rows] = chunk @ bx
-        s[rows] = np.abs(chunk, out=chunk) @ b_norms
-    finite(s, "b")
+    def of_a(rows: slice, chunk: Array) -> None:
+        abx[rows] = _times(chunk, bx)
+        found[3, rows] = finite(np.abs(chunk, out=chunk) @ b_norms, "b")
 
-    near_zero = (2.0 ** (emin - p) + 2 * inner * acquired.underflow) * math.sqrt(w2.sum())
-    for rows, chunk in c.chunks():
-        r = np.sqrt(3 / PROBES * np.square(chunk @ x - abx[rows]).sum(1))
+    def of_c(rows: slice, chunk: Array) -> None:
+        r = np.sqrt(3 / PROBES * np.square(_times(chunk, x) - abx[rows]).sum(1))
         r[(np.abs(chunk[:, dead]) > _LEAST_SCALE).any(1)] = IMPOSSIBLE
-        powers = (chunk.view(np.uint64) & _EXPONENT).view(np.float64)
-        h = 2.0**-p * np.sqrt(np.square(powers, out=powers) @ w2) + near_zero
+        # Only in a short type does rounding the output matter enough to be bounded closely.
+        powers = (chunk.view(np.uint64) & _EXPONENT).view(np.float64) if p < 24 else None
         size = np.sqrt(np.square(chunk, out=chunk) @ w2)
-        sound = np.isfinite(size)
-        r[~sound] = IMPOSSIBLE
-        yield np.array([bounded(r), np.where(sound, size, 0), np.where(sound, h, 0), s[rows]])
+        h = 2.0**-p * (size if powers is None else np.sqrt(np.square(powers) @ w2)) + near_zero
+        found[:3, rows] = np.where(size < IMPOSSIBLE, np.array([bounded(r), size, h]), _SPOILT)
+
+    for tensor, step in ((b, of_b), (a, of_a), (c, of_c)):
+        deque(tensor.sweep(step), maxlen=0)
+    return found
+
+
+def _times(chunk: Array, x: Array) -> Array:
+    """A few rows at a time, which BLAS multiplies without repacking `x` or starting threads."""
+    rows = math.gcd(len(chunk), 1 << max(0, 15 - (len(x) - 1).bit_length()))
+    if rows < 4:
+        return chunk @ x
+    return (chunk.reshape(-1, rows, len(x)) @ x).reshape(len(chunk), PROBES)
 
 
 def rounds_inputs(acquired: Acquired) -> bool:

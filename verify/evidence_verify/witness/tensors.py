@@ -1,10 +1,12 @@
 """Typed arrays as bits, with no library but numpy."""
 
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from blake3 import blake3
@@ -13,7 +15,9 @@ from numpy.typing import NDArray
 from evidence_verify.exact import Array
 
 Bits = NDArray[Any]
-CHUNK = 1 << 17  # elements widened to float64 at a time, so that they stay in cache
+T = TypeVar("T")
+_THREADS = 8
+CHUNK = 1 << 18  # elements widened to float64 at a time
 
 
 class Format(NamedTuple):
@@ -59,6 +63,21 @@ class Tensor:
         """Runs of rows, each a private copy in float64."""
         for rows in spans(len(self.bits), self.bits.size // len(self.bits)):
             yield rows, self.values(rows)
+
+    def sweep(self, step: Callable[[slice, Array], T], *, widen: bool = True) -> Iterator[T]:
+        """`step` of each chunk, in order, on several threads. Unless widened, it may be a view."""
+        native = not widen and self.type in ("fp64", "fp32", "tf32")
+
+        def run(rows: slice) -> T:
+            with np.errstate(all="ignore"):
+                return step(rows, self.bits[rows] if native else self.values(rows))
+
+        parts = list(spans(*self.bits.shape))
+        if len(parts) <= _THREADS:
+            yield from map(run, parts)
+            return
+        with ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool:
+            yield from pool.map(run, parts)
 
     def values(self, rows: Any = ...) -> Array:
         bits = self.bits[rows]
@@ -112,8 +131,8 @@ def _fp8(of_type: str) -> Array:
 
 def _pieces(bits: Bits) -> Iterator[Bits]:
     """The elements in row-major order, without a copy of them all."""
-    if bits.flags.c_contiguous or bits.size <= 8 * CHUNK or bits.ndim == 1:
+    if bits.flags.c_contiguous or bits.size <= CHUNK or bits.ndim == 1:
         yield np.ascontiguousarray(bits)
     else:
-        for rows in spans(len(bits), max(1, bits.size // len(bits) // 8)):
+        for rows in spans(len(bits), bits.size // len(bits)):
             yield from _pieces(bits[rows] if rows.stop - rows.start > 1 else bits[rows.start])
