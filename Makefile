@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py build/demo
 
 test: .venv-test/installed
-	.venv-test/bin/python -m pytest
+	.venv-test/bin/python -m pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .

@@ -8,10 +8,13 @@ if TYPE_CHECKING:
     from evidence.api import Ledger
     from evidence.auditing import verify
     from evidence.config.freezing import Frozen, FrozenKey, freeze
+    from evidence.documents.rendering import Rendered, render
     from evidence.importers.recording import Imported, import_results
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer
+    from evidence.publishing.merging import Merged, merge
+    from evidence.reporting.pages import Report, report
     from evidence_verify import (
         Audit,
         Claim,
@@ -39,7 +42,10 @@ __all__ = [
     "InputError",
     "Ledger",
     "Limit",
+    "Merged",
     "Recording",
+    "Rendered",
+    "Report",
     "Result",
     "Series",
     "StorageError",
@@ -47,6 +53,9 @@ __all__ = [
     "VerificationError",
     "freeze",
     "import_results",
+    "merge",
+    "render",
+    "report",
     "verify",
     "witness",
 ]
@@ -56,6 +65,9 @@ _HOMES = {
     "evidence.auditing": ("verify",),
     "evidence.config.freezing": ("Frozen", "FrozenKey", "freeze"),
     "evidence.importers.recording": ("Imported", "import_results"),
+    "evidence.documents.rendering": ("Rendered", "render"),
+    "evidence.publishing.merging": ("Merged", "merge"),
+    "evidence.reporting.pages": ("Report", "report"),
     "evidence.api": ("Ledger",),
     "evidence.ledger.handles": ("Attachment", "Limit", "Recording", "Result", "Series"),
     "evidence.measuring.comparison": ("Comparison",),

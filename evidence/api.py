@@ -20,6 +20,7 @@ from evidence_verify.errors import InputError
 from evidence_verify.store import storage_errors
 
 Operand = Series | Result | Claim
+_NOTES = ("note", "cause", "limit", "rejected")
 
 
 class Ledger:
@@ -165,6 +166,18 @@ class Ledger:
         entry = batch.facts("file", {}, source="declared", name=name, blobs=content)
         self._session.commit(batch)
         return Attachment(entry, self._session.writer)
+
+    def note(self, text: str, *, kind: str = "note", about: str | None = None) -> str:
+        """Record your own words for reports, and return their id.
+
+        `kind` is note, cause, limit, or rejected (a hypothesis). `about` is a claim or a prefix.
+        """
+        if kind not in _NOTES or not isinstance(text, str) or not text.strip():
+            raise InputError(f"a note takes text, and one of the kinds {', '.join(_NOTES)}")
+        facts = {"kind": kind, "text": text, "about": about and self._session.name(about)}
+        noted = (batch := Batch()).facts("note", facts, source="declared")
+        self._session.commit(batch)
+        return format_id(noted.id)
 
     def reduce(self, op: str, /, *inputs: Operand | Iterable[Operand], **params: Any) -> Result:
         """Record a pure function of series or earlier results: `reduce("quantile", s, q=0.99)`."""

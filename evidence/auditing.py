@@ -1,43 +1,61 @@
 """The whole audit: the core's, of the archive, and then of the files that cite it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evidence.reading import sealed_path
 from evidence.settings import StrPath
 from evidence_verify import Audit
-from evidence_verify.audit import Archive
+from evidence_verify.audit import Archive, brought
 from evidence_verify.store import locate
 
 if TYPE_CHECKING:
     from evidence import Ledger
 
 
-def verify(path: "Ledger | StrPath | None" = None, *, configs: Iterable[StrPath] = ()) -> Audit:
-    """Audit the archive at `path` (a root.json or its folder), and configs frozen from it.
+def verify(
+    path: "Ledger | StrPath | None" = None,
+    *,
+    configs: Iterable[StrPath] = (),
+    docs: Iterable[StrPath] = (),
+    since: StrPath | None = None,
+    trust: StrPath | None = None,
+) -> Audit:
+    """Audit the archive at `path` (a root.json or its folder), and configs and documents.
 
-    Whatever is wrong with them is a finding. Only a failure to read the archive raises.
+    `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
+    allowed_signers file, one of whose keys must have signed the head.
+
+    Whatever is wrong with the evidence is a finding. Only a failure to read the archive, or what
+    the auditor brings, raises.
     """
+    earlier, allowed = brought(since, trust)
     archive = Archive(*locate(sealed_path(path)))
-    audit = archive.audit()
+    return with_files(archive, archive.audit(earlier, allowed), paths(configs), paths(docs))
+
+
+def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [*map(Path, [given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def with_files(
+    archive: Archive, audit: Audit, configs: Sequence[Path], docs: Sequence[Path]
+) -> Audit:
     if archive.head is None:
         return audit
-    files = [configs] if isinstance(configs, str | os.PathLike) else list(configs)
-    if files and not archive.sound:
-        return replace(
-            audit, not_checked=("any config: mend the archive first", *audit.not_checked)
-        )
-    for config in files:
-        from evidence.config.check import check
-
-        findings, checked = check(archive, Path(config))
-        audit = replace(
-            audit,
-            findings=(*audit.findings, *findings),
-            checked=(*audit.checked, checked) if checked else audit.checked,
-        )
-    gap = "numbers that nothing binds" if files else "any config: none was given"
-    return replace(audit, not_checked=(gap, *audit.not_checked))
+    gaps, findings, checked = [], list(audit.findings), list(audit.checked)
+    for noun, files, checker in (("config", configs, "config"), ("document", docs, "documents")):
+        if not files or not archive.sound:
+            gaps.append(f"any {noun}: {'mend the archive first' if files else 'none was given'}")
+            continue
+        gaps.append("numbers that nothing binds")
+        for file in files:
+            found, what = import_module(f"evidence.{checker}.check").check(archive, file)
+            findings += found
+            checked += [what] * bool(what)
+    not_checked = (*dict.fromkeys(gaps), *audit.not_checked)
+    return replace(audit, findings=tuple(findings), checked=tuple(checked), not_checked=not_checked)

@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from evidence.settings import StrPath, has_unsealed, ledger_path
-from evidence_verify import Claim
+from evidence_verify import Claim, nodes
 from evidence_verify.audit import Archive
+from evidence_verify.encoding import parse_id
 from evidence_verify.errors import InputError
+from evidence_verify.exact import Array
 from evidence_verify.report import CITABLE, raise_faults
+from evidence_verify.standing import Standings
 from evidence_verify.store import locate
 
 if TYPE_CHECKING:
     from evidence import Ledger
 
 _GAVE_NONE = frozenset({"unmeasured", "withdrawn", "refused"})
+_LOCATIONS = frozenset({"median", "mean", "quantile", "min", "max"})
 _log = logging.getLogger("evidence")
 
 
@@ -43,6 +47,21 @@ def sound_archive(ledger: StrPath | None) -> Archive:
     return archive
 
 
+def publishable_archive(folder: Path) -> Archive:
+    """A sound archive that is fit to be cited or signed."""
+    if ".work" in folder.parts:
+        raise InputError("a scratch run is not publishable: measure again with --name")
+    if has_unsealed(folder):  # a killed writer's journal may hold a discard
+        from evidence.ledger.session import Session
+
+        Session(folder).close({})
+    return sound_archive(folder)
+
+
+def under(name: str, prefix: str | None) -> bool:
+    return not prefix or f"{name}/".startswith(f"{prefix.rstrip('/')}/")
+
+
 def unknown_claim(name: str, names: Iterable[str]) -> InputError:
     names = list(names)
     close = [n for n in names if n.startswith(f"{name}/")][:6]
@@ -60,6 +79,24 @@ class Snapshot:
     @property
     def names(self) -> list[str]:
         return list(self._current)
+
+    def has(self, name: str) -> bool:
+        return name in self._current
+
+    def as_it_stood(self, name: str) -> Claim | None:
+        """The current claim, judged without what was recorded after this root."""
+        rivals = [self._archive.graph.entries[node_id] for node_id in self._current.get(name, [])]
+        return self._standings_then.current(rivals) if rivals else None
+
+    def samples_behind(self, claim: Claim) -> Array | None:
+        """In ascending order, if the claim is a middle or an end of one series."""
+        given = self._archive.graph.entries[parse_id(claim.id)].inputs[0]
+        located = isinstance(given.node, nodes.Reduction) and given.node.op in _LOCATIONS
+        return (
+            load().ordered
+            if located and len(given.inputs) == 1 and (load := given.inputs[0].load)
+            else None
+        )
 
     def current(self, name: str) -> Claim | None:
         return self._judged(self._current.get(name, []))
@@ -82,6 +119,14 @@ class Snapshot:
     @cached_property
     def _current(self) -> dict[str, list[bytes]]:
         return self._archive.history.latest(self._root, self._archive.named)
+
+    @cached_property
+    def _standings_then(self) -> Standings:
+        standings, archive = Standings(), self._archive
+        for root in archive.history.order(self._root):
+            for node_id in archive.contents[root]:
+                standings.hear(archive.graph.entries[node_id])
+        return standings
 
     @cached_property
     def _claims(self) -> set[tuple[str, bytes]]:

@@ -1,7 +1,9 @@
-"""Where the ledger is when nobody says."""
+"""A project's settings, and where its ledger is when nobody says."""
 
 import os
 import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,52 @@ from evidence_verify.errors import InputError
 from evidence_verify.store import locate, storage_errors
 
 StrPath = str | os.PathLike[str]
+_KEYS = ("ledger", "configs", "docs", "trust")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Paths in it are relative to its file."""
+
+    file: Path = Path("evidence.toml")
+    table: dict[str, Any] = field(default_factory=dict)
+
+    def path(self, key: str) -> Path | None:
+        value = self.table.get(key)
+        if value is not None and not (isinstance(value, str) and value):
+            raise InputError(f"{self.file}: the setting {key!r} must be a path in quotes")
+        return None if value is None else self.file.parent / value
+
+    @property
+    def ledger(self) -> Path:
+        return self.path("ledger") or self.file.parent / "ledger"
+
+    def patterns(self, key: str) -> list[str]:
+        """A typo in a key would leave files unchecked, so the keys are held to here."""
+        if unknown := self.table.keys() - set(_KEYS):
+            known = ", ".join(_KEYS)
+            raise InputError(
+                f"{self.file}: there is no setting {min(unknown)!r}; there are {known}"
+            )
+        value = self.table.get(key, [])
+        found = [value] if isinstance(value, str) else value
+        if not isinstance(found, list) or not all(isinstance(x, str) and x for x in found):
+            raise InputError(f"{self.file}: the setting {key!r} must be a list of paths in quotes")
+        return found
+
+
+def find(start: Path | None = None, read: Callable[[Path], bytes | None] | None = None) -> Settings:
+    """The nearest ones, up to the top of the git work tree. `read` may look in another revision."""
+    here = start or Path.cwd()
+    for folder in (here, *here.parents):
+        for name in ("pyproject.toml", "evidence.toml"):
+            file = Path(name) if folder == here else folder / name
+            data = (read or _read)(folder / name)
+            if data is not None and (table := _table(file, data)) is not None:
+                return Settings(file, table)
+        if (folder / ".git").exists():
+            break
+    return Settings()
 
 
 def ledger_path(given: StrPath | None = None, start: Path | None = None) -> Path:
@@ -19,17 +67,7 @@ def ledger_path(given: StrPath | None = None, start: Path | None = None) -> Path
         return Path(given)
     if variable := os.environ.get("EVIDENCE_LEDGER"):
         return Path(variable)
-    here = start or Path.cwd()
-    for folder in (here, *here.parents):
-        for file in (folder / "pyproject.toml", folder / "evidence.toml"):
-            if (table := _table(file)) is not None:
-                ledger = table.get("ledger", "ledger") if isinstance(table, dict) else None
-                if not isinstance(ledger, str):
-                    raise InputError(f"{file}: the setting 'ledger' must be a path in quotes")
-                return Path(ledger) if folder == here else folder / ledger
-        if (folder / ".git").exists():
-            break
-    return Path("ledger")
+    return find(start).ledger
 
 
 def existing_ledger(given: StrPath | None) -> Path:
@@ -46,14 +84,34 @@ def scratch_path(ledger: Path) -> Path:
     return ledger / ".work" / "scratch"
 
 
-def _table(file: Path) -> Any:
+def listed(settings: Settings, key: str) -> list[Path]:
+    """The files that a list names. A pattern leaves out the files that we write beside them."""
+    found: list[Path] = []
+    for pattern in settings.patterns(key):
+        if "*" not in pattern or Path(pattern).is_absolute():
+            found.append(settings.file.parent / pattern)
+            continue
+        matches = sorted(settings.file.parent.glob(pattern))
+        matches = [file for file in matches if file.is_file() and ".evidence." not in file.name]
+        if not matches:
+            raise InputError(f"{settings.file}: no file matches {pattern!r} in {key!r}")
+        found += matches
+    return list(dict.fromkeys(found))
+
+
+def _read(file: Path) -> bytes | None:
     with storage_errors("read", file):
-        if not file.is_file():
-            return None
-        try:
-            document = tomllib.loads(file.read_text("utf-8-sig"))
-        except ValueError as error:
-            raise InputError(f"{file} is not valid TOML: {error}") from None
+        return file.read_bytes() if file.is_file() else None
+
+
+def _table(file: Path, data: bytes) -> dict[str, Any] | None:
+    try:
+        document = tomllib.loads(data.decode("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{file} is not valid TOML: {error}") from None
     tool = document.get("tool")
     default = document if file.name == "evidence.toml" else None
-    return tool.get("evidence", default) if isinstance(tool, dict) else default
+    table = tool.get("evidence", default) if isinstance(tool, dict) else default
+    if table is not None and not isinstance(table, dict):
+        raise InputError(f"{file}: tool.evidence must be a table")
+    return table

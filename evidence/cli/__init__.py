@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from evidence.cli import auditing, changing, measuring, viewing, witnessing
+from evidence.cli import auditing, changing, measuring, publishing, viewing, witnessing
 from evidence.cli.timing_options import TimingCommand
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.text import printable
@@ -23,6 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(auditing.verify)
+app.command()(auditing.check)
 app.command()(viewing.show)
 app.command()(viewing.log)
 app.command()(viewing.diff)
@@ -32,6 +33,12 @@ app.command()(measuring.judge)
 app.command("import")(changing.import_)
 app.command()(changing.freeze)
 app.command()(changing.discard)
+app.command()(publishing.note)
+app.command()(publishing.render)
+app.command()(publishing.report)
+app.command()(publishing.export)
+app.command()(publishing.merge)
+app.command()(publishing.sign)
 app.add_typer(witnessing.app, name="witness")
 
 

@@ -6,9 +6,18 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence import durable
+from evidence.cli.options import (
+    ConfigsOption,
+    DocsOption,
+    JsonOption,
+    LedgerOption,
+    TrustOption,
+    print_json,
+)
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.report import failure
+from evidence_verify.store import storage_errors
 
 
 def verify(
@@ -16,10 +25,13 @@ def verify(
         Path | None,
         typer.Argument(metavar="[ROOT_JSON]", help="A ledger's root.json, or its folder."),
     ] = None,
-    config: Annotated[
-        list[Path] | None,
-        typer.Option("--config", metavar="FILE", help="A frozen config to check too. Repeatable."),
+    config: ConfigsOption = None,
+    doc: DocsOption = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="ROOT", help="A root, or its root.json, that must be an ancestor."),
     ] = None,
+    trust: TrustOption = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -27,7 +39,9 @@ def verify(
     try:
         if root and ledger:
             raise InputError("give either ROOT_JSON or --ledger, not both")
-        audit = evidence.verify(root or ledger, configs=config or ())
+        audit = evidence.verify(
+            root or ledger, configs=config or (), docs=doc or (), since=since, trust=trust
+        )
     except EvidenceError as error:
         if not as_json:
             raise
@@ -37,3 +51,41 @@ def verify(
     else:
         print(audit)
     raise typer.Exit(audit.exit_code)
+
+
+def check(
+    base: Annotated[
+        str | None, typer.Option(metavar="GIT_REF", help="What history must have grown from.")
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="text, json, junit, github or markdown.")
+    ] = "text",
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also append the Markdown summary.")
+    ] = None,
+    trust: TrustOption = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The CI step: audit the ledger and every config and document that the project lists."""
+    from evidence.publishing import checking, outputs
+
+    format = "json" if as_json else format
+    if format not in outputs.FORMATS:
+        raise InputError(f"the formats are {', '.join(outputs.FORMATS)}")
+    try:
+        checked = checking.check(ledger, base, trust)
+    except EvidenceError as error:
+        if format == "text" and not (junit or summary):
+            raise
+        checked = checking.Checked(failure(error), [ledger or Path("ledger")])
+    print(outputs.FORMATS[format](checked))
+    if junit:
+        durable.write(junit, [outputs.as_junit(checked).encode()])
+    if summary:
+        with storage_errors("write", summary), summary.open("a", encoding="utf-8") as stream:
+            print(outputs.as_markdown(checked), file=stream)
+    raise typer.Exit(checked.audit.exit_code)

@@ -14,6 +14,18 @@ LedgerOption = Annotated[
         help="The ledger. Default: $EVIDENCE_LEDGER, the project's setting, or ./ledger.",
     ),
 ]
+ConfigsOption = Annotated[
+    list[Path] | None,
+    typer.Option("--config", metavar="FILE", help="A frozen config to check too. Repeatable."),
+]
+DocsOption = Annotated[
+    list[Path] | None,
+    typer.Option("--doc", metavar="FILE", help="A rendered document to check too. Repeatable."),
+]
+TrustOption = Annotated[
+    Path | None,
+    typer.Option("--trust", metavar="ALLOWED_SIGNERS", help="Who may have signed the head."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

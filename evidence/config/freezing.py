@@ -9,8 +9,8 @@ from evidence.config import comments, editing, keys, sidecar, syntax, values
 from evidence.config.sidecar import Binding, ClaimField, Sidecar
 from evidence.config.syntax.document import Document, KeyPath, Splice
 from evidence.display import remarks_on
-from evidence.reading import Snapshot, sealed_path, sound_archive, unknown_claim
-from evidence.settings import StrPath, has_unsealed
+from evidence.reading import Snapshot, publishable_archive, sealed_path, unknown_claim
+from evidence.settings import StrPath
 from evidence_verify import Claim, limits, units
 from evidence_verify.encoding import format_id
 from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
@@ -79,12 +79,7 @@ def freeze(
     if not all(isinstance(text, str) for key, wish in asked for text in (key, wish.claim)):
         raise InputError("keys and the names of claims must be text")
     unbind = [unbind] if isinstance(unbind, str) else unbind
-    folder = sealed_path(ledger)
-    if ".work" in folder.parts:
-        raise InputError("a scratch run is not publishable: measure again with --name")
-    if has_unsealed(folder):  # a killed writer's journal may hold a discard
-        Ledger(folder).close()
-    archive = sound_archive(folder)
+    archive = publishable_archive(sealed_path(ledger))
     assert archive.head
     try:
         document = syntax.load(Path(config))

@@ -121,7 +121,7 @@ class Batch:
         return self._add("claim", support, {"name": name, "reason": reason})
 
     def discard(self, target: Entry, reason: str) -> Entry:
-        if target.role not in (None, "file"):
+        if target.role not in (None, "file", "note"):
             raise InputError(f"later runs would share {target.label}: discard the series instead")
         return self._add("discard", [target], {"reason": reason})
 

@@ -120,7 +120,7 @@ class LedgerFolder(Folder):
             self._refuse_lost_pointer(needs)
         parents = self._parents(head, needs)
         if bodies or len(parents) > 1 or (even_if_empty and not parents):
-            root_id, data = _seal_bytes(parents, b"".join(bodies), meta)
+            root_id, data = seal_bytes(parents, b"".join(bodies), meta)
             journal.append(record.SEALING, root_id)
             journal.sync()
             self._write(seal_path(root_id), data)
@@ -129,23 +129,22 @@ class LedgerFolder(Folder):
         else:
             return None
         if root_id != head or needs - {head}:
-            pointer = json.dumps({"format": nodes.FORMAT, "root": format_id(root_id)})
-            self._write(POINTER, f"{pointer}\n".encode())
+            self._write(POINTER, pointer_bytes(root_id))
         return root_id
 
     def _parents(self, head: bytes | None, needs: set[bytes]) -> list[bytes]:
         """The head, and what the new nodes need that it does not reach, as after a git checkout."""
         apart = needs - {head} if head else needs
         if head and apart:
-            for root_id in self._ancestors(head):
+            for root_id in self.ancestors(head):
                 apart.discard(root_id)
                 if not apart:
                     break
         # Reading to the end proves that the whole history of each is still here.
-        covered = {older for root_id in apart for older in list(self._ancestors(root_id))[1:]}
+        covered = {older for root_id in apart for older in list(self.ancestors(root_id))[1:]}
         return sorted(({head} if head else set()).union(apart) - covered)
 
-    def _ancestors(self, start: bytes) -> Iterator[bytes]:
+    def ancestors(self, start: bytes) -> Iterator[bytes]:
         """`start` and its ancestors, nearest first, each read only when the next is asked for."""
         waiting, seen = deque([start]), {start}
         while waiting:
@@ -157,7 +156,7 @@ class LedgerFolder(Folder):
     def _refuse_lost_pointer(self, own: set[bytes]) -> None:
         if any(root_id not in own for root_id in self.seals()):
             raise VerificationError(
-                f"{self.path} has seals but no {POINTER}: restore that file, "
+                f"{self.path} has seals but no {POINTER}: run `evidence merge`, "
                 "since a new one would leave them all out of the history"
             )
 
@@ -167,7 +166,11 @@ class LedgerFolder(Folder):
         durable.write(self.path / path, [data], scratch=self.work)
 
 
-def _seal_bytes(parents: list[bytes], body: bytes, meta: Mapping[str, Any]) -> tuple[bytes, bytes]:
+def pointer_bytes(head: bytes) -> bytes:
+    return (json.dumps({"format": nodes.FORMAT, "root": format_id(head)}) + "\n").encode()
+
+
+def seal_bytes(parents: list[bytes], body: bytes, meta: Mapping[str, Any]) -> tuple[bytes, bytes]:
     ids, position = [], 0
     while position < len(body):
         item = files.item_at(body, position)

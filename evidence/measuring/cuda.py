@@ -130,7 +130,7 @@ class OnDevice(Batched):
             return eager
         if calls not in self._graphs:
             self._graphs = {calls: self._cuda.CUDAGraph()}  # frees the earlier graph's memory
-            with self._cuda.graph(self._graphs[calls]):
+            with self._cuda.graph(self._graphs[calls], stream=self._cuda.Stream()):  # on our device
                 eager()
             self._graphs[calls].replay()  # the first replay also uploads the graph
         replay: Callable[[], object] = self._graphs[calls].replay

@@ -1,6 +1,5 @@
 """Two roots, claim by claim. Their runs were not paired, so a change never gets a verdict."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
+from evidence import escaping
 from evidence.display import quantity, remarks_on
 from evidence.ledger.environment import machine_name
 from evidence.reading import Snapshot, sound_archive
@@ -23,7 +23,6 @@ from evidence_verify.encoding import format_id, parse_id
 from evidence_verify.entry import Entry, behind
 from evidence_verify.errors import InputError
 from evidence_verify.report import CITABLE
-from evidence_verify.text import printable
 
 CAVEAT = (
     "These runs were not paired, so a change may be drift: for a verdict, use evidence compare."
@@ -32,7 +31,7 @@ CAVEAT = (
 
 class Side(NamedTuple):
     archive: Archive
-    root: bytes
+    root: bytes | None  # None: before there was a ledger
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +45,7 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class Diff:
-    old: str
+    old: str | None
     new: str
     changes: list[Change]
     unchanged: int
@@ -72,7 +71,7 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Sid
     after = side(new)
     if old is not None:
         return side(old), after
-    parents = after.archive.roots[after.root].inputs
+    parents = after.archive.roots[after.root].inputs if after.root else []
     if len(parents) != 1:
         raise InputError(f"the head has {len(parents)} parents: name a root from `evidence log`")
     return Side(after.archive, parents[0]), after
@@ -82,10 +81,14 @@ def between(old: Side, new: Side) -> Diff:
     # In one history, both are judged at its head: an older root hides no discard.
     if old.root in new.archive.roots:
         old = Side(new.archive, old.root)
-    before, after = Snapshot(*old), Snapshot(*new)
+    assert new.root
+    before, after = Snapshot(old.archive, old.root or b""), Snapshot(new.archive, new.root)
     changes, unchanged = [], 0
     for name in sorted({*before.names, *after.names}):
         first, second = before.current(name), after.current(name)
+        if first and first == second and first.standing not in CITABLE:  # and did it stand then?
+            then = before.as_it_stood(name)
+            first = then if then and then.standing != first.standing else first
         if first == second or all(c and c.standing == "unmeasured" for c in (first, second)):
             unchanged += 1
             continue
@@ -95,7 +98,10 @@ def between(old: Side, new: Side) -> Diff:
         change = _change(first, second)
         changes.append(Change(name=name, old=first, new=second, change=change, warnings=warnings))
     return Diff(
-        old=format_id(old.root), new=format_id(new.root), changes=changes, unchanged=unchanged
+        old=format_id(old.root) if old.root else None,
+        new=format_id(new.root),
+        changes=changes,
+        unchanged=unchanged,
     )
 
 
@@ -148,7 +154,7 @@ def _cells(change: Change) -> list[str]:
     return [change.name, cell(change.old), cell(change.new), percent]
 
 
-def _remarks(diff: Diff) -> list[str]:
+def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
     def of(change: Change) -> list[str]:
         claims = (("old", change.old), ("new", change.new))
         said = [
@@ -156,8 +162,8 @@ def _remarks(diff: Diff) -> list[str]:
         ]
         return change.warnings + said
 
-    lines = grouped((change.name, of(change)) for change in diff.changes)
-    span = f"from {diff.old[:19]} to {diff.new[:19]}"
+    lines = grouped((change.name, of(change)) for change in shown)
+    span = f"from {(diff.old or 'nothing')[:19]} to {diff.new[:19]}"
     lines.append(f"{len(diff.changes)} changed and {diff.unchanged} unchanged, {span}.")
     return lines + [CAVEAT] * any(change.change is not None for change in diff.changes)
 
@@ -167,17 +173,18 @@ def as_text(diff: Diff) -> RenderableType:
     table = Table(Column("claim", overflow="fold"), *numbers, box=None, pad_edge=False)
     for change in diff.changes:
         table.add_row(*map(text, _cells(change)))
-    return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff)))
+    return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff, diff.changes)))
 
 
-def as_markdown(diff: Diff) -> str:
-    rows = [f"| {' | '.join(map(_escaped, _cells(change)))} |" for change in diff.changes]
-    head = ["| claim | old | new | change |", "| --- | ---: | ---: | ---: |"]
-    table = [*head, *rows, ""] if rows else []
-    return "\n".join([*table, *(f"- {_escaped(remark)}" for remark in _remarks(diff))])
-
-
-def _escaped(words: str) -> str:
-    """Text that no Markdown renderer takes for markup, a link, a mention or a block's start."""
-    markup = r"[\\`*_{}\[\]<>|&~#!$@]|:(?=\S)|(?<=www)\.|^[-+=](?![\d.])(?=.)|(?<=\d)[.)](?= )"
-    return re.sub(markup, r"\\\g<0>", printable(words).strip())
+def as_markdown(diff: Diff, limit: int | None = None) -> str:
+    """With a limit, what lost its standing comes first, and then the largest changes."""
+    changes = diff.changes
+    if limit and len(changes) > limit:
+        worst = sorted(
+            changes, key=lambda c: (bool(c.new and c.new.standing in CITABLE), -abs(c.change or 0))
+        )
+        changes = worst[:limit]
+    table = escaping.markdown_table(["claim", "old", "new", "change"], [*map(_cells, changes)])
+    remarks = _remarks(diff, changes)
+    remarks += [f"Only {limit} of them are shown."] * (len(changes) < len(diff.changes))
+    return "\n".join([*table, ""] * bool(changes) + [f"- {escaping.markdown(r)}" for r in remarks])

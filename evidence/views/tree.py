@@ -1,14 +1,13 @@
 """One claim's path down to its samples."""
 
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from typing import Any
 
-import numpy as np
 from rich.text import Text
 from rich.tree import Tree
 
 from evidence.display import quantity, remarks_on
+from evidence.views import plots
 from evidence.views.terminal import standing, text
 from evidence_verify import Claim, nodes
 from evidence_verify.audit import Archive
@@ -81,12 +80,10 @@ def of_entry(
 
 
 def histogram(ordered: Array) -> str:
-    """Equal bins from the least sample to the greatest. A bin with any sample shows."""
-    low, high = Fraction(ordered.item(0)), Fraction(ordered.item(-1))
-    if low == high:
+    """A bin with any sample shows."""
+    if ordered[0] == ordered[-1]:
         return _BARS[-1]
-    edges = [float(low + (high - low) * i / _BINS) for i in range(1, _BINS)]
-    counts = np.diff(np.searchsorted(ordered, edges), prepend=0, append=len(ordered)).tolist()
+    counts = plots.counts(ordered, _BINS)
     return "".join(_BARS[-(-count * (len(_BARS) - 1) // max(counts))] for count in counts)
 
 

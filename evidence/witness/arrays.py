@@ -31,11 +31,10 @@ class Seeded:
 
     def __init__(self, made: Generated) -> None:
         self._tensor = made
-        made.bits.flags.writeable = False
 
     def numpy(self) -> Any:
-        """A read-only array. bf16 and fp8 need ml_dtypes."""
-        return as_numpy(self._tensor)
+        """A new array. bf16 and fp8 need ml_dtypes."""
+        return as_numpy(self._tensor).copy()
 
     def torch(self, device: Any = "cpu") -> Any:
         return as_torch(self._tensor, device)
@@ -57,8 +56,8 @@ def seeded(
 def from_seed(
     key: str | int, shape: Sequence[int], of_type: str, distribution: str, below: int | None = None
 ) -> Generated:
-    if not isinstance(key, str | int):
-        raise InputError("a seed is text or a whole number")
+    if not isinstance(key, str | int) or not str(key).isprintable():
+        raise InputError("a seed is printable text or a whole number")
     whole = isinstance(shape, Sequence) and all(isinstance(n, int | np.integer) for n in shape)
     if not whole or min(shape, default=0) < 1 or math.prod(map(int, shape)) > _SEEDED_ELEMENTS:
         raise InputError(f"{shape!r:.60} is not a shape with 1 to {_SEEDED_ELEMENTS} entries")

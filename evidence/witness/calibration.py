@@ -31,6 +31,9 @@ class Calibration:
     reason: str | None
     claims: Mapping[str, Claim]
 
+    def __bool__(self) -> bool:
+        return self.standing == "open"
+
     def __str__(self) -> str:
         if self.reason:
             return printable(f"{self.standing}: {self.reason}")
@@ -86,7 +89,7 @@ def calibrate(
         raise InputError("give either shape=(M, K, N), or a kernel and its inputs")
     runs: Iterable[tuple[Subject, Any]]
     if inputs is not None and kernel is not None:
-        ran = ((a, b, kernel(a, b)) for a, b in inputs)
+        ran = ((a, b, kernel(a, b)) for a, b in map(_pair, inputs))
         runs = ((product(a, b, c, tf32, accumulator), c) for a, b, c in ran)
     else:
         runs = seeded_runs(
@@ -94,6 +97,12 @@ def calibrate(
         )
     with where.claimed():
         return record(ledger._session, name, runs, keep=keep)
+
+
+def _pair(given: Any) -> tuple[Any, Any]:
+    if not isinstance(given, tuple | list) or len(given) != 2:
+        raise InputError("each of the inputs is a pair (a, b)")
+    return given[0], given[1]
 
 
 def seeded_runs(

@@ -75,7 +75,11 @@ def _triad(device: Device, seed: str, n: int) -> Case:
 def _attention(device: Device, seed: str, n: int) -> Case:
     heads, width = 4, 64
     given = {x: from_seed(f"{seed}/{x}", (1, heads, n, width), "fp32", "normal") for x in "qkv"}
-    subject = Subject("attention", given, {"scale": width**-0.5, "causal": False, "rows": 32})
+    subject = Subject(
+        "attention",
+        given,
+        {"scale": width**-0.5, "causal": False, "intermediate": None, "rows": 32},
+    )
     return Case(device.attention(*given.values()), subject, 4 * heads * n * n * width, "FLOP")
 
 

@@ -7,13 +7,13 @@ from typing import Any
 from evidence.api import Ledger
 from evidence.ledger import numbers
 from evidence.ledger.handles import Attachment
-from evidence.witness.arrays import tensor
+from evidence.witness.arrays import float_type, tensor
 from evidence.witness.calibration import Calibration, product
 from evidence.witness.deciding import Request, Witness, decide
 from evidence.witness.devices import facts_of
 from evidence.witness.stages import Subject
 from evidence_verify.errors import InputError
-from evidence_verify.witness.tensors import Tensor
+from evidence_verify.witness.tensors import FLOATS, Tensor
 
 
 def matmul(
@@ -53,6 +53,7 @@ def attention(
     scores: Any = None,
     probabilities: Any = None,
     rows: int = 32,
+    intermediate: Any = None,
     accumulator: Any = None,
     nonce: str | bytes = "",
     keep: bool = False,
@@ -67,7 +68,11 @@ def attention(
     tensors = {label: tensor(array, label) for label, array in given.items()}
     width = max([*tensors["q"].bits.shape[-1:], 1])
     factor = width**-0.5 if scale is None else numbers.number(scale, "scale")
-    options = {"scale": factor, "causal": causal}
+    options = {
+        "scale": factor,
+        "causal": causal,
+        "intermediate": intermediate and FLOATS[float_type(intermediate)].precision,
+    }
     subject = Subject("attention", tensors, options | {"rows": rows}, accumulator, nonce)
     request = _request(ledger, name, subject, output, keep, repair, attachments)
     if (scores is None) != (probabilities is None):

@@ -1,6 +1,7 @@
 """Where kernels run: numpy on the CPU, or torch on the CPU or a GPU."""
 
 import re
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from evidence.witness.arrays import as_numpy, as_torch, library, tensor
 from evidence_verify.errors import InputError
 from evidence_verify.witness.tensors import Tensor, nearest
 
+_SWITCHES = threading.Lock()
 Call = Callable[[], Any]  # a kernel with its operands in place
 
 
@@ -91,7 +93,7 @@ class Numpy(Device):
         return of_type not in ("fp64", "fp32")
 
     def put(self, given: Tensor) -> Any:
-        return as_numpy(given)
+        return as_numpy(given).copy()  # a caller's kernel may write to it
 
     def product(self, a: Tensor, b: Tensor) -> Call:
         if not self.emulates(a.type):
@@ -160,6 +162,8 @@ class Torch(Device):
         if self.emulates(a.type):
             left, right = left.float(), right.float()
         elif a.type.startswith("fp8"):
+            if any(n % 16 for n in right.shape):
+                raise InputError("a GPU multiplies fp8 only in sizes that are multiples of 16")
             one, columns = torch.ones((), device=self._place), right.T.contiguous().T
             return lambda: torch._scaled_mm(left, columns, one, one, out_dtype=out)
 
@@ -172,17 +176,21 @@ class Torch(Device):
     @contextmanager
     def _precision(self, *, tf32: bool) -> Iterator[None]:
         """torch's switches for the GPU, set to what the witness will be told."""
+        if not self._on_gpu:
+            yield
+            return
         switches = self._torch.backends.cuda.matmul
-        wanted = {
-            "allow_tf32": tf32,
-            "allow_fp16_reduced_precision_reduction": False,
-            "allow_bf16_reduced_precision_reduction": False,
+        wanted: dict[str, Any] = {
+            f"allow_{t}_reduced_precision_reduction": False for t in ("fp16", "bf16")
         }
-        with ExitStack() as stack:
+        try:  # torch refuses a mix of its newer switch and the older one
+            wanted["fp32_precision"] = switches.fp32_precision and ("tf32" if tf32 else "ieee")
+        except AttributeError:
+            wanted["allow_tf32"] = tf32
+        with _SWITCHES, ExitStack() as stack:  # they are shared by all threads and GPUs
             for switch, value in wanted.items():
-                if getattr(switches, switch) != value:
-                    stack.callback(setattr, switches, switch, not value)
-                    setattr(switches, switch, value)
+                stack.callback(setattr, switches, switch, getattr(switches, switch))
+                setattr(switches, switch, value)
             yield
 
     def triad(self, pairs: Tensor, factor: float) -> Call:

@@ -1,6 +1,7 @@
 """Outputs recomputed on the host at higher precision: to name wrong entries, and to repair them."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 
@@ -58,8 +59,8 @@ def _blocks(subject: Subject, only: Bits | None) -> Iterator[Block]:
         yield from attention.attend(acquired, tensors, [every] * len(outputs))
         return
     inner = tensors["a"].bits.shape[-1]
-    relative = 2 * inner * acquired.roundoff + 2.0**-9 * matmul.rounds_inputs(acquired)
-    for i, (a, b) in enumerate(zip(tensors["a"].matrices(), tensors["b"].matrices(), strict=True)):
+    u, inputs = acquired.roundoff, 2.0**-9 * matmul.rounds_inputs(acquired)
+    for i, (a, b) in enumerate(zip(tensors["a"].matrices(), cycle(tensors["b"].matrices()))):
         chosen = every if only is None else only[only // height == i] % height
         if not len(chosen):
             continue
@@ -76,7 +77,11 @@ def _blocks(subject: Subject, only: Bits | None) -> Iterator[Block]:
                 high = _high(left, 1)
                 exact = high @ right_high + (high @ (right - right_high) + (left - high) @ right)
             slack = 2 * half_ulp(exact, outputs[i].type) + 2 * inner * acquired.underflow
-            yield Block(i, rows, exact, relative * (np.abs(left) @ right_size) + slack)
+            mass = np.abs(left) @ right_size
+            expected = 2.5 * u * (inner**0.5 * mass + inner / 2 * np.abs(exact))
+            yield Block(
+                i, rows, exact, np.minimum(expected, 2 * inner * u * mass) + inputs * mass + slack
+            )
 
 
 def _high(values: Array, axis: int) -> Array:

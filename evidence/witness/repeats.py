@@ -32,6 +32,9 @@ class Reproducibility:
     standing: Standing
     claims: Mapping[str, Claim]
 
+    def __bool__(self) -> bool:
+        return self.standing == "open"
+
 
 def repeat(
     ledger: Ledger,

@@ -27,6 +27,9 @@ class Replay:
     survey: surveying.Survey
     cases: Mapping[str, Mapping[str, Claim]]
 
+    def __bool__(self) -> bool:
+        return self.share == 1 and bool(self.survey)
+
 
 def replay(
     ledger: Ledger,

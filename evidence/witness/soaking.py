@@ -44,6 +44,9 @@ class Soak:
     faulty: list[str]
     devices: Mapping[str, Mapping[str, Claim]]
 
+    def __bool__(self) -> bool:
+        return not self.faulty
+
 
 def soak(
     ledger: Ledger,
@@ -184,6 +187,8 @@ class _Soaker:
         given = batch.facts(
             "conditions", how | {"type": self.type, "size": self.size}, source="declared"
         )
+        word = {"warnings": ["each check's outcome is taken as recorded, as a sample is"]}
+        support = [*support, batch.facts("method", word, source="measured")]
         within = batch.policy([requirement(Limit("max", at_most=1))])
         ratios = [
             stages.series(f"{name}/{load}/ratios", x, given, within, *support)

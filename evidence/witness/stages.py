@@ -1,19 +1,21 @@
 """The first stages of a transcript, as nodes: acquire, challenge, and the residuals."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
+from evidence.ledger import numbers
 from evidence.ledger.batch import Batch
 from evidence.witness.arrays import Generated, float_type
-from evidence_verify import limits, nodes
+from evidence_verify import nodes
 from evidence_verify.entry import Entry
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.ops.witness import usual_accumulator
 from evidence_verify.witness.kernel import Acquired, Tensors
 from evidence_verify.witness.tensors import FLOATS, Tensor
-from evidence_verify.witness.transcript import Commitment, commitment_in
+from evidence_verify.witness.transcript import Commitment, commitment_in, require_replayable
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,10 @@ class Subject:
         facts = {
             "kernel": self.kernel,
             "tensors": operands,
-            "accumulator": bits if type(bits) is int else FLOATS[float_type(bits)].precision,
-            "options": dict(self.options),
+            "accumulator": int(bits)
+            if isinstance(bits, int | np.integer)
+            else FLOATS[float_type(bits)].precision,
+            "options": numbers.plain(self.options),
             "nonce": self.nonce.hex() if isinstance(self.nonce, bytes) else self.nonce,
         }
         try:
@@ -70,6 +74,8 @@ class Stages:
     def witness(self, name: str, subject: Subject, *conditions: Entry) -> Entry:
         """The series of residuals. Its policy makes the batch decide on it at once."""
         batch, name, facts = self.batch, f"{name}/residual", subject.acquired.model_dump()
+        if self.keep:
+            require_replayable(subject.acquired)
         acquire = batch.facts(
             "acquire",
             facts,
@@ -91,9 +97,4 @@ class Stages:
 
 
 def _blobs(tensors: Tensors) -> dict[str, bytes]:
-    for label, one in tensors.items():
-        if math.prod(one.bits.shape) > limits.KEPT_ELEMENTS:
-            raise InputError(
-                f"{label} is too large to keep: at most {limits.KEPT_ELEMENTS} entries"
-            )
     return {k: one.bits.tobytes() for k, one in tensors.items() if not isinstance(one, Generated)}

@@ -32,6 +32,9 @@ class Survey:
     wrong: list[str]
     cases: Mapping[str, Mapping[str, Claim]]
 
+    def __bool__(self) -> bool:
+        return not self.wrong
+
 
 def survey(
     ledger: Ledger,
@@ -45,7 +48,7 @@ def survey(
     keep: bool = False,
 ) -> Survey:
     """Time and witness products by type and size, a triad, attention, sums and a scatter."""
-    where = open_device(device, library)
+    where, sizes = open_device(device, library), [sizes] if isinstance(sizes, int) else sizes
     chosen = {
         "seed": str(seed),
         "types": list(dict.fromkeys(map(float_type, [types] if isinstance(types, str) else types))),

@@ -49,7 +49,7 @@ class Gpu:
         return graph
 
     @contextmanager
-    def capture(self, graph):
+    def capture(self, graph, stream):
         self.capturing = graph
         yield
         self.capturing = None

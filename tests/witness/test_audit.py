@@ -28,7 +28,7 @@ def test_the_example_of_known_cheats():
 def test_an_error_in_the_null_space_of_our_own_probes_changes_them():
     a, b, c = gaussian("fp64")
     honest = Commitment(product(a, b, c, False, None).acquired)
-    weights = 1 / np.sqrt(abs(a).max(0) ** 2 @ b**2)
+    weights = 1 / np.sqrt((abs(a) / abs(a).max(1, keepdims=True)).max(0) ** 2 @ b**2)
     x = weights[:, None] * seeds.probes(honest.challenge, c.shape[1])
     c[0] += np.linalg.svd(x)[0][:, -1]
     assert honest.ratios(honest.observe(product(a, b, c, False, None).tensors)).max() < 1
@@ -95,6 +95,11 @@ def seed_of_a(forger):
         (
             lambda f: f.find(name="x/residual/slack").update(samples=struct.pack("<8d", *[9] * 8)),
             "witness-replay",
+        ),
+        (lambda f: f.find(name="x/residual/magnitude").update(samples=bytes(64)), "witness-replay"),
+        (
+            lambda f: f.find(role="acquire")["facts"]["tensors"]["output"].update(type="tf32"),
+            "bad-inputs",
         ),
         (lambda f: seed_of_a(f).update(key="other"), "witness-replay"),
         (lambda f: f.find(name="x/residual").update(samples=bytes(8)), "bad-inputs"),

@@ -80,6 +80,43 @@ def test_a_column_that_must_be_zero(ledger):
     assert witness.matmul(ledger, "x", a, b, c).entries == [(1, 5)]
 
 
+def test_an_outlier_in_one_row_hides_nothing_in_the_others():
+    a, b, _ = gaussian("bf16")
+    b[0], b[0, 7], a[0, 0] = 0, 1, 3e5
+    c = (a.astype("f4") @ b.astype("f4")).astype(a.dtype)
+    assert worst(a, b, c) < 1
+    c[1:, 7] = 0
+    assert worst(a, b, c) > 5
+
+
+@pytest.mark.parametrize(("left", "right"), [(1e-170, 1e20), (1e100, 1e-170), (1e60, 1e60)])
+def test_extreme_scales(left, right):
+    a, b, _ = gaussian("fp64")
+    assert worst(a * left, b * right, (a * left) @ (b * right)) < 1
+
+
+def test_a_linear_layer(ledger):
+    a, b, _ = gaussian()
+    (c := a.reshape(4, 24, -1) @ b)[3, 2, 1] += 1
+    assert witness.matmul(ledger, "x", a.reshape(4, 24, -1), b, c).entries == [(3, 2, 1)]
+
+
+def test_nothing_is_kept_that_would_not_replay(ledger):
+    a, b = (witness.seeded(label, (4, 4)) for label in "ab")
+    (changed := a.numpy())[0] = 0
+    assert not witness.matmul(ledger, "x", a, b, changed @ b.numpy(), keep=True)
+    wide = witness.seeded("w", (1, 2**20 + 1))
+    with pytest.raises(InputError, match="too large to replay"):
+        witness.matmul(ledger, "x", np.ones((1, 1), "f4"), wide, wide, keep=True)
+    if torch.set_flush_denormal(True):
+        try:
+            with pytest.raises(evidence.StorageError, match="flushes subnormal"):
+                witness.matmul(ledger, "x", *gaussian(), keep=True)
+        finally:
+            torch.set_flush_denormal(False)
+    assert evidence.verify(ledger).ok
+
+
 def spoil(array, value):
     array = array.copy()
     array[0, 0] = value
@@ -160,11 +197,11 @@ def test_calibration_tightens_and_never_loosens(ledger):
 def test_a_faulty_device_cannot_calibrate_itself(ledger, of_type):
     def always_the_same_fault(a, b):
         c = a @ b
-        c[3, 3] += 40 * 64 * np.finfo(c.dtype).eps * (abs(a[3]) @ abs(b[:, 3])) / 20
+        c[3, 3] += 50 * np.finfo(c.dtype).eps * (abs(a[3]) @ abs(b[:, 3]))
         return c
 
     found = witness.calibrate(ledger, "c", always_the_same_fault, shape=(64, 64, 64), dtype=of_type)
-    assert (found.standing, found.factor) == ("refused", None)
+    assert (found.standing, found.factor, bool(found)) == ("refused", None, False)
     with pytest.raises(VerificationError, match="cannot calibrate itself"):
         witness.matmul(ledger, "x", *gaussian(of_type, (64, 64, 64)), calibration=found)
 

@@ -65,6 +65,33 @@ def test_a_normalised_but_wrong_softmax_is_caught(ledger, fault, of_type):
     assert (fused.repaired.output - right).abs().max() < 2**-7
 
 
+@pytest.mark.parametrize("of_type", ["fp16", "bf16"])
+def test_scores_rounded_on_the_way_must_be_declared(ledger, of_type):
+    q, k, v = operands(of_type)
+
+    def by_hand(z):
+        return (e := (z - z.amax(-1, keepdim=True)).exp()) / e.sum(-1, keepdim=True)
+
+    output, steps = by_steps(q * 2, k, v, by_hand)
+    for given in ({}, steps):
+        assert witness.attention(ledger, "x", q * 2, k, v, output, **given).verdict == "wrong"
+        declared = witness.attention(
+            ledger, "x", q * 2, k, v, output, intermediate=of_type, **given
+        )
+        assert declared and "looser" in str(declared)
+
+
+def test_a_bin_with_too_many_terms_for_its_type_is_pointed_out(ledger):
+    index = torch.cat([torch.arange(4096), torch.zeros(5000, dtype=torch.int64)])
+    values = torch.ones(len(index), dtype=torch.bfloat16)
+    output = values.new_zeros(4096).index_add(0, index, values)
+    assert "1 of 1024 residuals have a tolerance too loose" in str(
+        witness.scatter_add(ledger, "x", index, values, output)
+    )
+    output[0] = -1e6
+    assert witness.scatter_add(ledger, "x", index, values, output).entries == [(0,)]
+
+
 def test_each_step_and_the_row_sums_are_checked(ledger):
     q, k, v = operands("bf16")
     output, steps = by_steps(q, k, v, lambda z: z.softmax(-1))

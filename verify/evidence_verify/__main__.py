@@ -16,10 +16,12 @@ def main() -> int:
         description="Recompute a ledger offline. Exit 0: it holds; 1: it does not; 2: not judged.",
     )
     parser.add_argument("root", metavar="ROOT_JSON", help="a ledger's root.json, or its folder")
+    parser.add_argument("--since", metavar="ROOT", help="a root that must be an ancestor")
+    parser.add_argument("--trust", metavar="ALLOWED_SIGNERS", help="who may have signed the head")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     arguments = parser.parse_args()
     try:
-        audit = verify(arguments.root)
+        audit = verify(arguments.root, since=arguments.since, trust=arguments.trust)
     except EvidenceError as error:
         audit = failure(error)
     if isinstance(sys.stdout, io.TextIOWrapper):

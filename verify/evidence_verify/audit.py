@@ -5,26 +5,52 @@ as to report every one that it can.
 """
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from evidence_verify import files, instruments, nodes
-from evidence_verify.encoding import format_id
+from evidence_verify import files, instruments, limits, nodes, trust
+from evidence_verify.encoding import format_id, parse_id
 from evidence_verify.errors import EvidenceError, StorageError, VerificationError
 from evidence_verify.graph import Graph
 from evidence_verify.history import History
-from evidence_verify.report import NOT_CHECKED, Audit, Claim, Finding, finding_of
-from evidence_verify.store import POINTER, Store, locate, seal_path
+from evidence_verify.report import (
+    NOT_CHECKED,
+    UNANCHORED,
+    UNSIGNED,
+    Audit,
+    Claim,
+    Finding,
+    finding_of,
+)
+from evidence_verify.store import POINTER, Store, locate, read_file, seal_path
 from evidence_verify.text import counted
 
+StrPath = str | os.PathLike[str]
 
-def verify(path: str | os.PathLike[str]) -> Audit:
+
+def verify(path: StrPath, *, since: StrPath | None = None, trust: StrPath | None = None) -> Audit:
     """Audit the archive at `path`, a root.json or its folder.
 
-    Whatever is wrong with the archive is a finding. Only a failure to read raises (StorageError).
+    `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
+    allowed_signers file, one of whose keys must have signed the head.
+
+    Whatever is wrong with the archive is a finding. A failure to read raises.
     """
-    return Archive(*locate(path)).audit()
+    earlier, allowed = brought(since, trust)
+    return Archive(*locate(path)).audit(earlier, allowed)
+
+
+def brought(since: StrPath | None, signers: StrPath | None) -> tuple[list[bytes], bytes | None]:
+    """What the auditor brings: earlier roots, and the text of its allowed signers."""
+    earlier = None
+    if isinstance(since, str) and re.fullmatch(r"blake3:.*|[0-9a-fA-F]{8,}", since.strip()):
+        earlier = parse_id(f"blake3:{since.strip().removeprefix('blake3:').lower()}")
+    elif since is not None:
+        earlier = files.read_pointer(*locate(since))
+    allowed = None if signers is None else read_file(signers, limits.SIGNERS_BYTES)
+    return [earlier] if earlier else [], allowed
 
 
 class Archive:
@@ -39,7 +65,7 @@ class Archive:
         self.history = History({})
         self.claims: dict[str, Claim] = {}
         self.sound = False
-        self._store = store
+        self.store = store
         self._findings = self.graph.findings
         self._places: dict[bytes, list[bytes]] = defaultdict(list)  # node -> the seals it is in
         self._controls: dict[bytes, list[instruments.Control]] = defaultdict(list)
@@ -57,20 +83,32 @@ class Archive:
             self._read_seal(root_id, descends_from)  # Steps 4 to 7
         self._judge(self.head)  # Step 8
 
-    def audit(self) -> Audit:
+    def audit(self, earlier: Sequence[bytes] = (), allowed: bytes | None = None) -> Audit:
+        findings, signers = list(self._findings), list[str]()
+        if self.head is None:
+            return Audit(root=None, claims={}, findings=(*findings,), not_checked=("everything",))
         sizes = (
             counted(len(self.roots), "seal"),
             counted(len(self.graph.entries), "node"),
             counted(len(self.graph.blobs), "blob"),
         )
-        checked = "every hash and value under the root, in {}, {} and {}".format(*sizes)
-        skipped = ("what lies in or behind the seals that could not be read",) * (not self._whole)
+        checked = ["every hash and value under the root, in {}, {} and {}".format(*sizes)]
+        skipped = ["what lies in or behind the seals that could not be read"] * (not self._whole)
+        for root_id in earlier if self._whole else ():  # Step 9
+            findings += trust.ancestry(self.roots, root_id)
+            checked.append(f"whether history grew from {format_id(root_id)}")
+        if allowed is not None:  # Step 10
+            signers, found = trust.authorship(self.store, self.head, allowed)
+            findings += found
+            checked.append(f"who signed the head: {', '.join(signers) or 'no trusted key'}")
+        skipped += [*NOT_CHECKED, *[UNSIGNED] * (allowed is None), *[UNANCHORED] * (not earlier)]
         return Audit(
-            root=format_id(self.head) if self.head else None,
+            root=format_id(self.head),
             claims=self.claims,
-            findings=tuple(self._findings),
-            checked=(checked,) if self.head else (),
-            not_checked=skipped + NOT_CHECKED if self.head else ("everything",),
+            findings=(*findings,),
+            checked=(*checked,),
+            not_checked=(*skipped,),
+            signers=(*signers,),
         )
 
     @contextmanager
@@ -88,7 +126,7 @@ class Archive:
         while waiting:
             root_id = waiting.pop()
             with self._reading(seal_path(root_id)):
-                root = self.roots[root_id] = files.read_root(self._store, root_id)
+                root = self.roots[root_id] = files.read_root(self.store, root_id)
                 waiting.extend(parent for parent in root.inputs if parent not in seen)
                 seen.update(root.inputs)
         self.history = History({root_id: root.inputs for root_id, root in self.roots.items()})
@@ -99,7 +137,7 @@ class Archive:
         message = "the root does not reach this seal, so it was not audited; it may hide a discard"
         self._findings.extend(
             Finding(code="seal-unreachable", severity="warning", message=message, file=seal_path(s))
-            for s in self._store.seals()
+            for s in self.store.seals()
             if s not in self.roots
         )
 
@@ -107,7 +145,7 @@ class Archive:
         file, root, authentic = seal_path(root_id), self.roots[root_id], True
         items: list[files.Item] = []
         with self._reading(file):  # Step 4
-            items = files.read_items(self._store, root_id, root)
+            items = files.read_items(self.store, root_id, root)
         try:
             files.check_items(root, items)
         except VerificationError as error:

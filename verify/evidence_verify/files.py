@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 from evidence_verify import limits, nodes
 from evidence_verify.encoding import ID_PATTERN, decode, digest, format_id, parse_id
 from evidence_verify.errors import UnreadableError, VerificationError
-from evidence_verify.store import Store, blob_path, seal_path
+from evidence_verify.store import Files, Store, blob_path, seal_path
 from evidence_verify.text import first_problem, read_json, refuse_lfs_pointer
 
 
@@ -32,7 +32,7 @@ class Item(NamedTuple):
     offset: int
 
 
-def read_pointer(store: Store, name: str) -> bytes | None:
+def read_pointer(store: Files, name: str) -> bytes | None:
     with store.open(name) as stream:
         if stream is None:
             return None

@@ -18,9 +18,9 @@ CITABLE: frozenset[Standing] = frozenset({"open", "unchecked"})
 NOT_CHECKED = (
     "that the host told the truth: the samples are taken as they were recorded",
     "that no run was kept out of the ledger",
-    "authorship: no signature was checked",
-    "that history was not rewritten: compare the root with one that you already trust",
 )
+UNSIGNED = "authorship: give --trust with the keys that you accept"
+UNANCHORED = "that history was not rewritten: give --since with a root that you already trust"
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +78,7 @@ class Audit:
     findings: tuple[Finding, ...]
     checked: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = NOT_CHECKED
+    signers: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:
@@ -100,6 +101,7 @@ class Audit:
             "findings": [asdict(finding) for finding in self.findings],
             "checked": list(self.checked),
             "not_checked": list(self.not_checked),
+            "signers": list(self.signers),
         }
 
     def __str__(self) -> str:

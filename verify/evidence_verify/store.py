@@ -22,14 +22,23 @@ def blob_path(blob: bytes) -> str:
     return f"blobs/{blob.hex()[:2]}/{blob.hex()}"
 
 
-class Store(Protocol):
+def signature_folder(root: bytes) -> str:
+    return f"signatures/{root.hex()}"
+
+
+class Files(Protocol):
     """Where an archive's bytes come from. A failed read raises StorageError."""
 
     def open(self, path: str) -> AbstractContextManager[BinaryIO | None]:
         """The file at `path` within the archive, or None if there is no such file."""
 
+
+class Store(Files, Protocol):
     def seals(self) -> Iterator[bytes]:
         """The root id of every seal file present, reachable or not."""
+
+    def signatures(self, root: bytes) -> Iterator[str]:
+        """The path of every .sig file in a root's folder."""
 
 
 class Folder:
@@ -59,6 +68,20 @@ class Folder:
             for file in sorted(self.path.glob("seals/??/*.cbor")):
                 if _SEAL_NAME.fullmatch(file.name):
                     yield bytes.fromhex(file.stem)
+
+    def signatures(self, root: bytes) -> Iterator[str]:
+        with storage_errors("list", folder := self.path / signature_folder(root)):
+            for file in sorted(folder.glob("*.sig")):
+                yield f"{signature_folder(root)}/{file.name}"
+
+
+def read_file(path: str | os.PathLike[str], limit: int) -> bytes:
+    """A file that the user named, from outside the archive."""
+    with storage_errors("read", path), open(path, "rb") as stream:
+        data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise UnreadableError(f"{path} is past the limit of {limit} bytes", "too-large")
+    return data
 
 
 def locate(path: str | os.PathLike[str]) -> tuple[Folder, str]:

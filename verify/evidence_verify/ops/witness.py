@@ -36,7 +36,8 @@ def usual_accumulator(types: Sequence[str]) -> int:
 
 def _loose(found: Transcript) -> tuple[int, int]:
     """How many residuals would pass at half their size, and how many are not plainly zero."""
-    live = found.columns.get("magnitude", found.columns["size"]) > 0
+    magnitude = found.columns.get("magnitude")
+    live = found.columns["size"] < IMPOSSIBLE if magnitude is None else magnitude > 2.0**-200
     loose = found.columns["size"] <= 2 * found.commitment.tolerance(found.columns)
     return int((loose & live).sum()), int(live.sum())
 
@@ -65,7 +66,7 @@ def _witness(operands: Sequence[Entry], _: NoParams) -> Outcome:
         "witness replayed from its operands"
         if found.kept
         else "witness recomputed from its recorded residuals: the operands were not kept",
-        *_looser(found.commitment.acquired),
+        *_allowances(found.commitment.acquired),
     ]
     loose, live = _loose(found)
     if verdict == "uninformative":
@@ -77,7 +78,7 @@ def _witness(operands: Sequence[Entry], _: NoParams) -> Outcome:
     return Outcome(verdict != "wrong", "", series.samples, detail, (*cautions,))
 
 
-def _looser(acquired: Acquired) -> list[str]:
+def _allowances(acquired: Acquired) -> list[str]:
     inputs = [one.type for label, one in acquired.tensors.items() if label != "output"]
     usual, said = usual_accumulator([*inputs, acquired.tensors["output"].type]), []
     if acquired.accumulator < usual:
@@ -86,6 +87,9 @@ def _looser(acquired: Acquired) -> list[str]:
         )
     if acquired.kernel == "matmul" and matmul.rounds_inputs(acquired):
         said.append("rounding the inputs to tf32 is allowed for, which is looser than their type")
+    if bits := acquired.options.get("intermediate"):
+        said.append(f"scores in {bits} bits are allowed for, which is looser than the accumulator")
+    said += [f"the challenge includes the nonce {acquired.nonce!r:.80}"] * bool(acquired.nonce)
     if acquired.kernel == "attention":
         rows, length = acquired.options["rows"], acquired.tensors["q"].shape[-2]
         said += [f"sampled: {rows} of each head's {length} rows were checked"] * (rows < length)
@@ -108,7 +112,8 @@ def _witnessed(operands: Sequence[Entry], params: WitnessedParams) -> Outcome:
         raise undefined(_IMPOSSIBLE)
     if params.part == "ratio":
         return Outcome(max(float(t.commitment.ratios(t.columns).max()) for t in every), "", samples)
-    largest = [[float(t.columns[name].max()) for name in ("residual", "size")] for t in every]
+    columns = ((t.columns["residual"], t.columns["size"]) for t in every)
+    largest = [(float(r.max()), float(c[c < IMPOSSIBLE].max(initial=0))) for r, c in columns]
     if any(size < 2.0**-500 for _, size in largest):
         raise undefined("the output is zero")
     return Outcome(max(residual / size for residual, size in largest), "", samples)

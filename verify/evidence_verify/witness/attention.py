@@ -29,6 +29,7 @@ from evidence_verify.witness.tensors import FLOATS, Bits, half_ulp, spans
 class SoftmaxOptions(nodes.Model):
     scale: nodes.Float
     causal: bool
+    intermediate: int | None = Field(ge=3, le=53)  # bits that scores and exponentials are cut to
 
 
 class AttentionOptions(SoftmaxOptions):
@@ -46,8 +47,17 @@ def _softmax(acquired: Acquired, scores: Array, rows: Bits) -> tuple[Array, Arra
 
 def _relative(acquired: Acquired, keys: int, shift: Array) -> Array:
     """How far P may be off, if no scaled score is off by more than `shift`."""
-    result: Array = np.expm1(np.minimum(2 * shift, 100)) + 4 * (keys + 8) * acquired.coarse_roundoff
+    result: Array = np.expm1(np.minimum(2 * shift, 100)) + _arithmetic(acquired, keys)
     return result
+
+
+def _arithmetic(acquired: Acquired, keys: int) -> float:
+    return 4 * (keys + 8) * acquired.coarse_roundoff + 4 * _between(acquired)
+
+
+def _between(acquired: Acquired) -> float:
+    bits: int | None = acquired.options["intermediate"]
+    return 2.0**-bits if bits else 0.0
 
 
 def _softmax_count(acquired: Acquired) -> int:
@@ -68,13 +78,13 @@ def _observe_softmax(acquired: Acquired, tensors: Tensors, key: bytes) -> Column
             for span, chunk in matrix.chunks():
                 p, _, seen = _softmax(acquired, chunk, rows := np.arange(span.start, span.stop))
                 largest = scale * (np.abs(chunk) * seen).max(1, keepdims=True)
-                shift = (stored + 8 * acquired.coarse_roundoff) * largest
+                shift = (stored + 4 * _between(acquired) + 8 * acquired.coarse_roundoff) * largest
                 allowed = half_ulp(p, output.type) + _relative(acquired, keys, shift) * p
                 yield Block(i, rows, p, allowed + acquired.underflow)
 
     columns = entry_by_entry(output, blocks())
     # A row's sum is held more tightly than its entries: an error in the scores cancels in it.
-    arithmetic = 4 * (keys + 8) * acquired.coarse_roundoff
+    arithmetic = _arithmetic(acquired, keys)
     sums = [
         np.abs(p.sum(1) - 1) / (half_ulp(p, output.type).sum(1) + arithmetic)
         for matrix in output.matrices()
@@ -105,6 +115,9 @@ def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iter
             rows = picked[span]
             weights, sums, seen = _softmax(acquired, q[rows] @ k.T, rows)
             shift = per_score * (np.abs(q[rows]) @ np.abs(k).T * seen).max(1, keepdims=True)
+            if between := _between(acquired):
+                sizes = (np.abs(q[rows] @ k.T) + np.sqrt(q[rows] ** 2 @ (k**2).T)) * seen
+                shift += 2 * between * abs(acquired.options["scale"]) * sizes.max(1, keepdims=True)
             exact = weights @ v
             allowed = (2.0**-p + _relative(acquired, len(k), shift)) * (weights @ np.abs(v))
             allowed += 2.0 ** (emin - p) * np.abs(v).sum(0) / sums
@@ -122,5 +135,11 @@ def _observe_attention(acquired: Acquired, tensors: Tensors, key: bytes) -> Colu
     return folded(columns)
 
 
+def _extent(acquired: Acquired) -> int:
+    q, v = (acquired.tensors[label].shape for label in "qv")
+    rows: int = max(min(q[-2], acquired.options["rows"]), 16)
+    return math.prod(q[:-2]) * rows * v[-2] * -(-(q[-1] + v[-1]) // 256)
+
+
 SOFTMAX = Kernel(SoftmaxOptions, _softmax_count, _observe_softmax)
-ATTENTION = Kernel(AttentionOptions, _attention_count, _observe_attention)
+ATTENTION = Kernel(AttentionOptions, _attention_count, _observe_attention, _extent)

@@ -56,6 +56,8 @@ class Acquired(nodes.Model):
         for label, operand in self.tensors.items():
             if (operand.type in FLOATS) == (label == "index"):
                 raise mismatch(f"{label} must hold {'integers' if label == 'index' else 'floats'}")
+            if operand.type == "tf32" and label not in ("a", "b"):
+                raise mismatch(f"{label} cannot be tf32, which is a type of a product's inputs")
         return [self.tensors[label].shape for label in labels]
 
 
@@ -64,6 +66,7 @@ class Kernel:
     options: type[nodes.Model]
     count: Callable[[Acquired], int]  # of its residuals; raises if the shapes do not fit
     observe: Callable[[Acquired, Tensors, bytes], Columns]
+    extent: Callable[[Acquired], int] = lambda _: 0  # the cost of its scratch work, in entries
     columns: tuple[str, ...] = ("size",)
 
 
@@ -104,7 +107,8 @@ def folded(columns: Columns) -> Columns:
     """The worst of each run of rows, so that a large output leaves a small record."""
     rows = len(columns["size"])
     starts = np.arange(0, rows, -(-rows // RECORDED))
-    return {name: np.maximum.reduceat(bounded(x), starts) for name, x in columns.items()}
+    worst = {"residual": np.maximum, "size": np.minimum}
+    return {name: worst[name].reduceat(bounded(x), starts) for name, x in columns.items()}
 
 
 def entry_by_entry(output: Tensor, blocks: Iterable[Block]) -> Columns:

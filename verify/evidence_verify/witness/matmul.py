@@ -33,31 +33,48 @@ class Options(nodes.Model):
 
 def _count(acquired: Acquired) -> int:
     a, b, c = acquired.shapes("a", "b", "output")
-    if min(len(a), len(b)) < 2 or b[:-1] != [*a[:-2], a[-1]] or c != [*a[:-1], b[-1]]:
+    if len(a) < 2 or b[:-1] not in ([*a[:-2], a[-1]], a[-1:]) or c != [*a[:-1], b[-1]]:
         raise misfit(acquired, "(..., M, K), (..., K, N) and (..., M, N)")
     return math.prod(c[:-1])
 
 
 def _observe(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
     unweighted = probes(key, acquired.tensors["b"].shape[-1])
+    if tensors["b"].bits.ndim == 2:  # one b for all, as in a linear layer
+        tensors = {
+            k: Tensor(t.type, t.bits.reshape(-1, t.bits.shape[-1])) for k, t in tensors.items()
+        }
     products = zip(*(tensors[label].matrices() for label in ("a", "b", "output")), strict=True)
     found = [_rows(acquired, a, b, c, unweighted) for a, b, c in products]
     return dict(zip(("residual", *MATMUL.columns), np.concatenate(found, axis=1), strict=True))
 
 
-def _weights(a: Tensor, b: Tensor, c: Tensor) -> Array:
-    """w: one over the scale of each column of C, or 0 for a column that must be zero."""
-    largest = reduce(np.maximum, a.sweep(lambda _, x: np.maximum(x.max(0), -x.min(0)), widen=False))
-    largest = finite(np.square(largest, dtype=np.float64), "a")
+def _weights(a: Tensor, b: Tensor, c: Tensor) -> tuple[Array, float]:
+    """w, and the most that a column of C may hold where w is 0.
+
+    w is one over each column's scale. A's rows are brought to one size first, or an outlier in
+    one of them would hide errors in all the others.
+    """
+    gains = np.empty(len(a.bits))
+
+    def levelled(rows: slice, chunk: Array) -> Array:
+        x = np.abs(chunk)
+        gains[rows] = gain = np.clip(2.0**60 / x.max(1), 1, 2.0**120)
+        x *= gain[:, None]
+        columns: Array = x.max(0)
+        return columns
+
+    largest = finite(np.square(reduce(np.maximum, a.sweep(levelled, widen=False)), dtype="f8"), "a")
     squares = reduce(np.add, b.sweep(lambda rows, x: largest[rows] @ np.square(x, out=x)))
-    scale = np.sqrt(finite(squares, "b"))
+    scale = np.sqrt(finite(squares, "b")) / gains.min()
     least = max(2.0 ** FLOATS[c.type].emin, _LEAST_SCALE)
-    return np.where(scale > 0, 1 / np.maximum(scale, least), 0.0)
+    lost = 2.0**-480 * max(math.sqrt(largest.max()), 2.0**80)  # to underflow in `squares`
+    return np.where(scale > 0, 1 / np.maximum(scale, least), 0.0), lost
 
 
 def _rows(acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array) -> Array:
     """r, c, the slack and s of each row."""
-    w = _weights(a, b, c)
+    w, lost = _weights(a, b, c)
     x, w2, dead = w[:, None] * unweighted, w * w, np.flatnonzero(w == 0)
     inner, (_, p, emin) = len(b.bits), FLOATS[c.type]
     near_zero = (2.0 ** (emin - p) + 2 * inner * acquired.underflow) * math.sqrt(w2.sum())
@@ -74,7 +91,7 @@ def _rows(acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array
 
     def of_c(rows: slice, chunk: Array) -> None:
         r = np.sqrt(3 / PROBES * np.square(_times(chunk, x) - abx[rows]).sum(1))
-        r[(np.abs(chunk[:, dead]) > _LEAST_SCALE).any(1)] = IMPOSSIBLE
+        r[(np.abs(chunk[:, dead]) > lost).any(1)] = IMPOSSIBLE
         # Only in a short type does rounding the output matter enough to be bounded closely.
         powers = (chunk.view(np.uint64) & _EXPONENT).view(np.float64) if p < 24 else None
         size = np.sqrt(np.square(chunk, out=chunk) @ w2)
@@ -121,4 +138,8 @@ def tolerance(acquired: Acquired, columns: Columns, g: float) -> Array:
     )
 
 
-MATMUL = Kernel(Options, _count, _observe, ("size", "slack", "magnitude"))
+def _extent(acquired: Acquired) -> int:
+    return 4 * PROBES * max(acquired.tensors["b"].shape[-2:])
+
+
+MATMUL = Kernel(Options, _count, _observe, _extent, ("size", "slack", "magnitude"))

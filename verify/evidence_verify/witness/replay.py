@@ -31,12 +31,11 @@ def replay(series: Entry, read: Callable[[nodes.Blob], bytes]) -> None:
 
     ours, theirs = commitment.observe(tensors), found.columns
     tolerance = commitment.tolerance(ours)
-    pairs = {name: (theirs[name], ours[name]) for name in ("residual", "size")}
-    pairs["tolerance"] = commitment.tolerance(theirs), tolerance
-    for name, (recorded, replayed) in pairs.items():
-        apart = np.flatnonzero(
-            np.abs(recorded - replayed) > MARGIN * np.maximum(tolerance, replayed)
-        )
+    for name, replayed in ours.items():
+        # Slack and magnitude are sums without cancellation, so they are held to their own size.
+        least = tolerance if name in ("residual", "size") else 2.0**-300
+        recorded = theirs[name]
+        apart = np.flatnonzero(np.abs(recorded - replayed) > MARGIN * np.maximum(least, replayed))
         if len(apart):
             at = apart[0]
             raise VerificationError(

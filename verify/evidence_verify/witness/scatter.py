@@ -52,14 +52,13 @@ def _terms(tensors: Tensors) -> Iterator[tuple[Bits, Array]]:
 
 
 def _tolerance(acquired: Acquired, tensors: Tensors) -> tuple[Array, Array]:
-    """For each entry, a bound that holds in any order of addition, and its number of terms."""
+    """For each entry, a bound that holds in any order of addition, and its terms' mass."""
     terms, mass = np.zeros((2, tensors["output"].bits.size))
     for at, values in _terms(tensors):
         np.add.at(terms, at, 1.0)
         np.add.at(mass, at, np.abs(values))
-    growth = np.expm1(np.minimum(terms * acquired.coarse_roundoff, 100))
     slack = half_ulp(finite(mass, "values"), tensors["output"].type) + terms * acquired.underflow
-    return growth * mass + slack, terms
+    return terms * acquired.coarse_roundoff * mass + slack, mass
 
 
 def by_bins(acquired: Acquired, tensors: Tensors) -> Iterator[Block]:
@@ -71,17 +70,24 @@ def by_bins(acquired: Acquired, tensors: Tensors) -> Iterator[Block]:
 
 
 def _observe(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
+    allowed, mass = _tolerance(acquired, tensors)
     if not acquired.options["checksum"]:
-        return folded(entry_by_entry(tensors["output"], by_bins(acquired, tensors)))
-    allowed, terms = _tolerance(acquired, tensors)
+        columns = entry_by_entry(tensors["output"], by_bins(acquired, tensors))
+        sizes = np.where(mass > 0, mass / allowed, IMPOSSIBLE)
+        return folded(columns | {"size": sizes.reshape(len(columns["size"]), -1).min(1)})
     output, x = tensors["output"].values().ravel(), probes(key, len(allowed))
     expected = sum((values / allowed[at]) @ x[at] for at, values in _terms(tensors))
     # Each weighted error is at most 1, so their norm is at most the root of their number.
-    unit = 2.5 * math.sqrt(np.count_nonzero(terms))
+    unit = 2.5 * math.sqrt(max(1, int(np.count_nonzero(mass))))
     sums = np.array([(output / allowed) @ x - expected, expected]) / unit
     residual, size = bounded(np.sqrt(3 / PROBES * np.square(sums).sum(1, keepdims=True)))
-    residual[:] = IMPOSSIBLE if output[terms == 0].any() else residual
+    residual[:] = IMPOSSIBLE if output[mass == 0].any() else residual
     return {"residual": residual, "size": size}
 
 
-SCATTER = Kernel(Options, _count, _observe)
+def _extent(acquired: Acquired) -> int:
+    entries = math.prod(acquired.tensors["output"].shape)
+    return 4 * PROBES * entries if acquired.options["checksum"] else 0
+
+
+SCATTER = Kernel(Options, _count, _observe, _extent)

@@ -98,7 +98,7 @@ def spans(rows: int, width: int) -> Iterator[slice]:
 def half_ulp(values: Array, of_type: str) -> Array:
     form = FLOATS[of_type]
     _, exponent = np.frexp(np.maximum(np.abs(values), 2.0**form.emin))
-    result: Array = np.ldexp(1.0, np.maximum(exponent - 1 - form.precision, -1074))
+    result: Array = np.ldexp(1.0, np.maximum(exponent - 1 - form.precision, -1022))
     return result
 
 

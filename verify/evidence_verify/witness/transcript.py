@@ -8,7 +8,7 @@ import numpy as np
 from evidence_verify import limits, nodes
 from evidence_verify.encoding import digest, encode
 from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
+from evidence_verify.errors import InputError, StorageError
 from evidence_verify.exact import Array
 from evidence_verify.witness import matmul
 from evidence_verify.witness.attention import ATTENTION, SOFTMAX
@@ -49,6 +49,11 @@ class Commitment:
         return KERNELS[acquired.kernel].count(acquired)
 
     def observe(self, tensors: Tensors) -> Columns:
+        if not np.array([1], np.uint32).view(np.float32).astype(np.float64)[0]:
+            raise StorageError(  # no fault of the evidence
+                "this thread flushes subnormal numbers to zero, so it cannot make a witness: "
+                "turn that off meanwhile, as with torch.set_flush_denormal(False)"
+            )
         with np.errstate(all="ignore"):  # a wrong output can hold anything
             return KERNELS[self.acquired.kernel].observe(self.acquired, tensors, self.challenge)
 
@@ -124,7 +129,18 @@ def transcript_of(series: Entry) -> Transcript:
         if len(values) != count or values.min() < 0 or values.max() > IMPOSSIBLE:
             raise mismatch(f"the {name} of {series.label} is not {count} numbers from 0 to 2^500")
     found = Transcript(acquire, commitment, columns)
-    largest = max(math.prod(one.shape) for one in commitment.acquired.tensors.values())
-    if found.kept and largest > limits.KEPT_ELEMENTS:
-        raise InputError(f"a kept operand has at most {limits.KEPT_ELEMENTS} entries", "too-large")
+    if found.kept:
+        require_replayable(commitment.acquired)
     return found
+
+
+def require_replayable(acquired: Acquired) -> None:
+    """A seed takes a few bytes, whatever it costs to replay."""
+    extents = [math.prod(one.shape) for one in acquired.tensors.values()]
+    extents += [math.prod(acquired.tensors["output"].shape[:-2]) * 2**12]
+    if max(*extents, KERNELS[acquired.kernel].extent(acquired)) > limits.KEPT_ELEMENTS:
+        raise InputError(
+            f"it is too large to replay, so its operands cannot be kept: the limit is that of "
+            f"{limits.KEPT_ELEMENTS} entries",
+            "too-large",
+        )

@@ -1,0 +1,169 @@
+"""Commands for an archive that other people will see."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evidence
+from evidence import durable, settings
+from evidence.cli.options import (
+    ConfigsOption,
+    DocsOption,
+    JsonOption,
+    LedgerOption,
+    TrustOption,
+    print_json,
+)
+from evidence_verify.errors import InputError
+from evidence_verify.text import counted, printable
+
+
+def merge(
+    archives: Annotated[
+        list[Path] | None, typer.Argument(metavar="[ARCHIVE]...", help="Other ledgers to take in.")
+    ] = None,
+    install_driver: Annotated[
+        bool, typer.Option("--install-driver", help="Have git join the roots when it merges.")
+    ] = False,
+    driver: Annotated[tuple[Path, Path, Path] | None, typer.Option(hidden=True)] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Join all heads in one root, also after a git merge left conflict markers in root.json."""
+    from evidence.publishing import driver as git_driver
+
+    if driver:
+        if not git_driver.resolve(*driver):
+            typer.echo(
+                f"evidence: the roots are joined; now `git add {driver[2].parent}` and go on",
+                err=True,
+            )
+            raise typer.Exit(1)
+        return
+    if install_driver:
+        git_driver.install(folder := settings.existing_ledger(ledger))
+        print(f"Installed for this clone. Commit {folder / '.gitattributes'}.")
+        return
+    merged = evidence.merge(*archives or (), ledger=ledger)
+    if as_json:
+        print_json(asdict(merged))
+        return
+    print(f"{counted(len(merged.heads), 'head')}, {counted(merged.copied, 'file')} copied")
+    if merged.conflicted:
+        print(printable(f"Conflicted until claimed again: {', '.join(merged.conflicted)}"))
+    print(f"root {merged.root}")
+
+
+def sign(
+    key: Annotated[
+        Path, typer.Option(metavar="FILE", help="An SSH private key; for an agent, its .pub.")
+    ],
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Audit the ledger, and sign its root with an SSH key."""
+    from evidence.publishing import signing
+
+    signed = signing.sign(settings.existing_ledger(ledger), key.expanduser())
+    print_json(signed) if as_json else print("Signed {root} with {key}".format_map(signed))
+
+
+def export(
+    what: Annotated[str, typer.Argument(metavar="[claims|samples]")] = "claims",
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="csv|json|in-toto", help="Default: by FILE's name, or csv."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="N", help="Only what is under N.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE")] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the current claims, or all samples, for other tools."""
+    from evidence.publishing import exporting
+    from evidence.reading import sound_archive
+
+    usual = "json" if as_json or (output and output.suffix == ".json") else "csv"
+    pieces = exporting.export(sound_archive(ledger), what, format or usual, name)
+    if output:
+        durable.write(output, map(str.encode, pieces))
+    else:
+        sys.stdout.writelines(pieces)
+
+
+def render(
+    documents: Annotated[
+        list[Path] | None, typer.Argument(metavar="[DOC]...", help="Default: the project's docs.")
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write claims into Markdown or LaTeX, at its markers, and pin them to the root."""
+    if not (files := documents or settings.listed(settings.find(), "docs")):
+        raise InputError("name a document, or list some as `docs` under [tool.evidence]")
+    rendered = evidence.render(*files, ledger=ledger)
+    if as_json:
+        print_json({"root": rendered[0].root, "documents": [asdict(one) for one in rendered]})
+        return
+    for one in rendered:
+        numbers = f"{counted(one.bound, 'marker')}, {counted(one.unbound, 'unbound number')}"
+        done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
+        print(printable(f"{one.file}: {numbers}; {done}"))
+    print(f"root {rendered[0].root}")
+
+
+def report(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Only what is under it.")
+    ] = None,
+    outputs: Annotated[
+        list[Path] | None,
+        typer.Option("-o", "--output", metavar="FILE", help=".html or .md. Default: report.html."),
+    ] = None,
+    config: ConfigsOption = None,
+    doc: DocsOption = None,
+    trust: TrustOption = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write one self-contained page, or a Markdown receipt, that leads with the worst finding."""
+    made = evidence.report(
+        *outputs or [Path("report.html")],
+        ledger=ledger,
+        name=name,
+        configs=config or (),
+        docs=doc or (),
+        trust=trust,
+    )
+    if as_json:
+        print_json(
+            {
+                "ok": made.audit.ok,
+                "root": made.audit.root,
+                "findings": made.findings,
+                "files": made.files,
+            }
+        )
+    else:
+        print(printable(made.findings[0]), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
+    raise typer.Exit(made.audit.exit_code)
+
+
+def note(
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    kind: Annotated[str, typer.Option(metavar="note|cause|limit|rejected")] = "note",
+    about: Annotated[str | None, typer.Option(metavar="NAME", help="A claim, or a prefix.")] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record your own words for the report: a cause, a limit, or a hypothesis that was rejected."""
+    with evidence.Ledger(settings.existing_ledger(ledger)) as opened:
+        noted = opened.note(text, kind=kind, about=about)
+    print_json({"root": opened.root, "id": noted}) if as_json else print(
+        f"Noted as {noted[:19]}\nroot {opened.root}"
+    )

@@ -1,0 +1,92 @@
+"""`verify --doc`: does a document say what the ledger says?"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from evidence.documents import citing
+from evidence.documents.document import Document
+from evidence.documents.markers import Misplaced, Place
+from evidence.documents.rendering import blamed, load
+from evidence.reading import Snapshot
+from evidence_verify import Finding
+from evidence_verify.audit import Archive
+from evidence_verify.encoding import format_id, parse_id
+from evidence_verify.errors import InputError, VerificationError
+from evidence_verify.report import CITABLE, Severity
+from evidence_verify.text import counted
+
+
+def check(archive: Archive, file: Path) -> tuple[list[Finding], str | None]:
+    """The findings on one document, and words for what was checked."""
+    try:
+        document = load(file)
+        with blamed(Place(file)):
+            root = _pinned(archive, document)
+    except Misplaced as error:
+        return [_of_error(error)], None
+    findings = list(_findings(archive, document, root))
+    return findings, f"{counted(len(document.markers), 'marker')} in {file}"
+
+
+def _pinned(archive: Archive, document: Document) -> str:
+    if len(set(document.roots)) != 1:
+        raise VerificationError("it does not name one root: run `evidence render`", "doc-root")
+    if document.roots[0] not in map(format_id, archive.roots):
+        raise VerificationError(
+            f"it was rendered from {document.roots[0]}, which is not the head or an ancestor",
+            "doc-root",
+        )
+    return document.roots[0]
+
+
+def _findings(archive: Archive, document: Document, root: str) -> Iterator[Finding]:
+    snapshot, cited = Snapshot(archive, parse_id(root)), []
+    for marker in document.markers:
+        try:
+            with blamed(marker.place):
+                one = citing.cite(marker, snapshot, document.file.parent, draw=False)
+        except Misplaced as error:
+            yield _of_error(error)
+            continue
+        cited.append(one)
+        if one.hashes and (was := document.hashes(marker)) != one.hashes:
+            what = "its claims are" if was.get("image") == one.hashes["image"] else "it is"
+            why = f"{marker.words[0]}: {what} not what was bound; run `evidence render`"
+            yield _finding("error", "doc-figure", marker.place, why)
+        heads = ((claim, archive.claims[claim.name]) for claim in one.claims)
+        for claim, head in heads:
+            if head.standing == "conflicted" != claim.standing:
+                why = f"{claim.name!r} is now conflicted: {head.reason}"
+                yield _finding("error", "doc-standing", marker.place, why)
+            elif head.id != claim.id:
+                why = f"{claim.name!r} is stale: it was claimed again; run `evidence render`"
+                yield _finding("warning", "doc-stale", marker.place, why)
+    if len(cited) == len(document.markers):
+        for place, written, wanted, about in document.differences(cited, root):
+            claims = about.claims if about else []
+            bad = next(
+                (c for c in claims if c.standing not in CITABLE and c.standing in wanted), None
+            )
+            why = f"it says {written!r}, but the ledger gives {wanted!r}"
+            why += f" for {claims[0].name!r}" if len(claims) == 1 else ""
+            if bad and bad.standing not in written:
+                yield _finding("error", "doc-standing", place, f"{why}: {bad.reason}")
+            else:
+                yield _finding("error", "doc-mismatch", place, why)
+    if document.unbound:
+        why = f"nothing binds {counted(document.unbound, 'other number')} in its prose"
+        yield _finding("note", "doc-unbound", Place(document.file), why)
+
+
+def _of_error(misplaced: Misplaced) -> Finding:
+    error = misplaced.error
+    if isinstance(error, InputError) and misplaced.place.line:  # what render would have refused
+        return _finding("error", "doc-binding", misplaced.place, str(error))
+    severity: Severity = "error" if error.exit_code == 1 else "unjudged"
+    return _finding(severity, error.code, misplaced.place, str(error))
+
+
+def _finding(severity: Severity, code: str, place: Place, message: str) -> Finding:
+    return Finding(
+        code=code, severity=severity, message=message, file=str(place.file), line=place.line
+    )

@@ -1,0 +1,175 @@
+"""What a marker must show, as plain text. A document stored with one release is held to this."""
+
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from itertools import takewhile
+from pathlib import Path
+
+from evidence import display
+from evidence.config.values import decimal
+from evidence.documents.markers import Marker
+from evidence.reading import Snapshot, unknown_claim
+from evidence.views import plots
+from evidence_verify import Claim, limits, units
+from evidence_verify.encoding import digest
+from evidence_verify.errors import InputError, UnreadableError, VerificationError
+from evidence_verify.report import CITABLE
+from evidence_verify.store import read_file
+
+FIGURE_BYTES = 64 * limits.MIB
+_FIELDS = ("value", "number", "change", "samples", "source", "standing")
+_MARKS = {"looser than": "loosened", "is condemned": "instrument condemned"}
+
+
+@dataclass
+class Cited:
+    """A value's `text`, a table's `rows`, or a figure's `hashes` with its warning as `text`."""
+
+    claims: list[Claim]
+    text: str = ""
+    rows: list[list[str]] = field(default_factory=list)
+    hashes: dict[str, str] = field(default_factory=dict)
+    drawing: tuple[Path, bytes] | None = None
+
+
+def cite(marker: Marker, snapshot: Snapshot, folder: Path, *, draw: bool) -> Cited:
+    """`folder` is what a figure's path is relative to."""
+    if marker.kind == "value":
+        (claim, *more) = _matching(marker.words, snapshot)
+        if more:
+            raise InputError(f"{marker.words[0]!r} matches {len(more) + 1} claims, not one")
+        return Cited([claim], _shown(claim, marker.options))
+    if marker.kind == "table":
+        return _table(marker, snapshot)
+    return _figure(marker, _matching(marker.words[1:], snapshot), snapshot, folder, draw)
+
+
+def rebind(new: Cited, old: dict[str, str], file: str) -> None:
+    """We cannot redraw somebody's figure, and must not vouch for it with other claims."""
+    if old.get("image") == new.hashes["image"] and old != new.hashes and not new.drawing:
+        raise VerificationError(
+            f"the claims that {file} plots have changed, and it has not: draw it again",
+            "doc-figure",
+        )
+
+
+def _matching(patterns: list[str], snapshot: Snapshot, ending: str = "") -> list[Claim]:
+    names: dict[str, None] = {}
+    for pattern in (pattern + ending for pattern in patterns):
+        found = [pattern] if snapshot.has(pattern) else _starred(pattern, snapshot.names)
+        if not found:
+            raise unknown_claim(pattern, snapshot.names)
+        names |= dict.fromkeys(found)
+    claims = [claim for claim in map(snapshot.current, names) if claim]
+    if unknown := next((claim for claim in claims if claim.standing == "unverifiable"), None):
+        raise UnreadableError(f"{unknown.name!r}: {unknown.reason}", "unknown-op")
+    return claims
+
+
+def _starred(pattern: str, names: list[str]) -> list[str]:
+    """In natural order, so that 256 stands before 1024."""
+
+    stars = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+
+    def natural(name: str) -> list[tuple[int, str]]:
+        return [(len(part) * (i % 2), part) for i, part in enumerate(re.split(r"([0-9]+)", name))]
+
+    return sorted((name for name in names if fnmatchcase(name, stars)), key=natural)
+
+
+def _marks(claim: Claim) -> list[str]:
+    marks: list[str] = [claim.standing] * (claim.standing not in CITABLE)
+    marks += ["declared"] * (claim.source == "declared")
+    return marks + [mark for words, mark in _MARKS.items() if any(words in n for n in claim.notes)]
+
+
+def _shown(claim: Claim, options: dict[str, str]) -> str:
+    wanted = options.get("field", "value")
+    if wanted not in _FIELDS:
+        raise InputError(f"field is one of {', '.join(_FIELDS)}")
+    if wanted == "standing" or claim.value is None:
+        return claim.standing
+    text = {"samples": f"{claim.samples:,}", "source": claim.source}.get(wanted)
+    if text is None and isinstance(claim.value, float):
+        text = _number(claim.value, claim.unit, wanted, options)
+    marks = ", ".join(mark for mark in _marks(claim) if mark != text)
+    return (text or display.quantity(claim.value, "")) + f" ({marks})" * bool(marks)
+
+
+def _number(value: float, unit: str, wanted: str, options: dict[str, str]) -> str:
+    digits = options.get("digits")
+    if digits is not None and not re.fullmatch(r"-?[0-9]{1,2}", digits):
+        raise InputError(f"digits is a number of decimal places, not {digits!r}")
+    if wanted == "change":  # of a ratio
+        change = (Fraction(repr(value)) * units.factor(unit, "") - 1) * 100
+        places = int(digits or 1)
+        return f"{Decimal(round(change * Fraction(10) ** places)).scaleb(-places):+,f} %"
+    # A number without its label is never scaled: nothing would say so.
+    target = options.get("unit", unit if wanted == "number" else display.scale(value, unit)[0])
+    exact = decimal(value, unit, target, None if digits is None else int(digits))
+    number = display.number(Fraction(exact)) if digits is None else f"{exact:,f}"
+    label = {"us": "µs", "percent": "%"}.get(target, target)
+    return f"{number} {label if wanted == 'value' else ''}".rstrip()
+
+
+def _table(marker: Marker, snapshot: Snapshot) -> Cited:
+    options = marker.options
+    if "columns" not in options:
+        claims = _matching(marker.words, snapshot)
+        rows = [
+            [
+                c.name,
+                _shown(c, options),
+                f"{c.samples:,}",
+                c.source if c.value is not None else "-",
+                c.standing,
+            ]
+            for c in claims
+        ]
+        return Cited(claims, rows=[["claim", "value", "samples", "source", "standing"], *rows])
+    # A column is an ending of names, with a title of its own after a colon.
+    columns = [column.strip().partition(":") for column in options["columns"].split(",")]
+    cells: dict[str, dict[str, Claim]] = {}
+    for ending, _, _ in columns:
+        for claim in _matching(marker.words, snapshot, f"/{ending}"):
+            cells.setdefault(claim.name.removesuffix(f"/{ending}"), {})[ending] = claim
+    folders = zip(*(name.split("/")[:-1] for name in cells), strict=False)
+    shared = sum(len(parts[0]) + 1 for parts in takewhile(lambda p: len(set(p)) == 1, folders))
+    rows = [
+        [
+            name[shared:],
+            *(_shown(row[end], options) if end in row else "-" for end, _, _ in columns),
+        ]
+        for name, row in cells.items()
+    ]
+    head = ["", *(title or ending for ending, _, title in columns)]
+    return Cited([claim for row in cells.values() for claim in row.values()], rows=[head, *rows])
+
+
+def _figure(
+    marker: Marker, claims: list[Claim], snapshot: Snapshot, folder: Path, draw: bool
+) -> Cited:
+    name = marker.words[0]
+    if not re.fullmatch(r"\w[\w./-]*|\.[\w./-]+", name):
+        raise InputError(f"{name!r} is not a relative path of letters, digits and ./_-")
+    file, drawing = folder / name, None
+    if marker.kind == "plot" and draw:
+        ours = not file.exists() or plots.MAKER.encode() in read_file(file, FIGURE_BYTES)
+        if file.suffix != ".svg" or not ours or file.is_symlink():
+            raise InputError(f"a plot goes to an .svg file that is new or our own, not to {name}")
+        image = plots.of_claims(claims, snapshot.samples_behind).encode()
+        drawing = file, image
+    else:
+        image = read_file(file, FIGURE_BYTES)
+    image = image.replace(b"\r\n", b"\n") if file.suffix == ".svg" else image  # as git may convert
+    hashes = {"image": image, "claims": "".join(claim.id for claim in claims).encode()}
+    warning = "; ".join(f"{c.name}: {', '.join(marks)}" for c in claims if (marks := _marks(c)))
+    return Cited(
+        claims,
+        f"({warning})" * bool(warning),
+        hashes={key: digest(data).hex()[:32] for key, data in hashes.items()},
+        drawing=drawing,
+    )

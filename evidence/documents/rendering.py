@@ -1,0 +1,88 @@
+"""`evidence render`: write claims into documents, and pin them to the root."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence import Ledger, durable
+from evidence.documents import citing
+from evidence.documents.document import Document
+from evidence.documents.latex import Latex
+from evidence.documents.markdown import Markdown
+from evidence.documents.markers import Misplaced, Place
+from evidence.reading import Snapshot, publishable_archive, sealed_path
+from evidence.settings import StrPath
+from evidence_verify.encoding import format_id
+from evidence_verify.errors import EvidenceError, InputError, VerificationError
+from evidence_verify.store import storage_errors
+
+_SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendered:
+    """`bound` counts a document's markers, and `unbound` the other numbers in its prose."""
+
+    file: str
+    root: str
+    bound: int
+    unbound: int
+    written: tuple[str, ...]
+
+
+def load(file: Path) -> Document:
+    with blamed(Place(file)):
+        if file.suffix.lower() not in _SYNTAXES:
+            raise InputError(f"a document's name ends in {', '.join(_SYNTAXES)}", "bad-doc")
+        document: Document = _SYNTAXES[file.suffix.lower()](file)
+        if not document.markers:
+            raise VerificationError("it binds nothing: it has no evidence marker", "doc-unbound")
+    return document
+
+
+@contextmanager
+def blamed(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except EvidenceError as error:
+        raise place.blame(error) from None
+
+
+def render(*documents: StrPath, ledger: Ledger | StrPath | None = None) -> list[Rendered]:
+    """Refresh every marker in Markdown or LaTeX files. If one cannot be, no file is written."""
+    archive = publishable_archive(sealed_path(ledger))
+    assert archive.head
+    snapshot, root = Snapshot(archive, archive.head), format_id(archive.head)
+    try:
+        planned = [_plan(load(Path(file)), snapshot, root) for file in documents]
+    except Misplaced as error:
+        raise type(error.error)(str(error), error.code) from None
+    return [
+        Rendered(
+            file=str(document.file),
+            root=root,
+            bound=len(document.markers),
+            unbound=document.unbound,
+            written=tuple(str(file) for file, data in files.items() if _put(file, data)),
+        )
+        for document, files in planned
+    ]
+
+
+def _plan(document: Document, snapshot: Snapshot, root: str) -> tuple[Document, dict[Path, bytes]]:
+    cited = []
+    for marker in document.markers:
+        with blamed(marker.place):
+            cited.append(one := citing.cite(marker, snapshot, document.file.parent, draw=True))
+            if one.hashes:
+                citing.rebind(one, document.hashes(marker), marker.words[0])
+    file, text = document.rendered(cited, root)
+    return document, dict(one.drawing for one in cited if one.drawing) | {file: text.encode()}
+
+
+def _put(file: Path, data: bytes) -> bool:
+    with storage_errors("write", file):
+        if changed := not file.exists() or file.read_bytes() != data:
+            durable.write(file.resolve(), [data])
+    return changed

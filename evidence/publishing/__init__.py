@@ -1,0 +1,1 @@
+"""An archive among other people: the CI check, merging, signing and exporting."""

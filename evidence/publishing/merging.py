@@ -1,0 +1,125 @@
+"""`evidence merge`: one root over every head, of this archive and of others."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from evidence import durable
+from evidence.ledger.folder import LedgerFolder, about, pointer_bytes, seal_bytes
+from evidence.settings import StrPath, has_unsealed, ledger_path
+from evidence_verify import files, limits
+from evidence_verify.audit import Archive
+from evidence_verify.encoding import format_id, parse_id
+from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
+from evidence_verify.report import raise_faults
+from evidence_verify.store import POINTER, Files, Store, blob_path, locate, seal_path
+
+_log = logging.getLogger("evidence")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Merged:
+    """`conflicted` names the claims on which the joined `heads` differ."""
+
+    root: str
+    heads: tuple[str, ...]
+    copied: int
+    conflicted: tuple[str, ...]
+
+
+class _Union:
+    """Several archives as one, with a few files that are not written yet."""
+
+    def __init__(self, stores: Sequence[Store]) -> None:
+        self._stores, self.planned = stores, dict[str, bytes]()
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[BinaryIO | None]:
+        if path in self.planned:
+            yield io.BytesIO(self.planned[path])
+            return
+        with ExitStack() as stack:
+            yield next(
+                filter(None, (stack.enter_context(s.open(path)) for s in self._stores)), None
+            )
+
+    def seals(self) -> Iterator[bytes]:
+        return iter({root_id for store in self._stores for root_id in store.seals()})
+
+    def signatures(self, root: bytes) -> Iterator[str]:
+        return iter({file for store in self._stores for file in store.signatures(root)})
+
+
+def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
+    """Join every seal of the ledger and of `archives`. The result is audited first."""
+    folder, others = LedgerFolder(ledger_path(ledger)), [locate(path)[0] for path in archives]
+    if not others and not any(folder.seals()):
+        raise StorageError(f"there is no ledger here: {folder.path} has no seals")
+    for other in others:
+        if ".work" in other.path.parts:
+            raise InputError("a scratch run is not publishable: measure again with --name")
+        if has_unsealed(other.path):
+            _log.warning("note: %s also has unsealed work, which is not taken in", other.path)
+
+    with folder.locked():
+        union = _Union([folder, *others])
+        heads = _heads(union, [root for store in (folder, *others) for root in roots_named(store)])
+        head = heads[0]
+        if len(heads) > 1:
+            head, seal = seal_bytes(heads, b"", {})
+            union.planned[seal_path(head)] = seal
+        union.planned[POINTER] = pointer_bytes(head)
+        archive = Archive(union)
+        raise_faults(f for f in archive.audit().findings if f.code != "unknown-op")
+
+        # Each file is on disk before any that names it.
+        order = archive.history.order(head)
+        needed = [*(blob_path(blob.hash) for blob in archive.graph.blobs), *map(seal_path, order)]
+        needed += [file for root_id in order for file in union.signatures(root_id)]
+        missing = [path for path in needed if not (folder.path / path).exists()]
+        for path in [*missing, POINTER]:
+            with union.open(path) as stream:
+                assert stream
+                pieces = iter(partial(stream.read, limits.MIB), b"")
+                durable.write(folder.path / path, pieces, scratch=folder.work)
+    return Merged(
+        root=format_id(head),
+        heads=tuple(map(format_id, heads)),
+        copied=sum(path not in union.planned for path in missing),
+        conflicted=tuple(
+            n for n, claim in archive.claims.items() if claim.standing == "conflicted"
+        ),
+    )
+
+
+def roots_named(store: Files, pointer: str = POINTER) -> list[bytes]:
+    """The head, or each side's if git has left its conflict markers."""
+    try:
+        head = files.read_pointer(store, pointer)
+    except EvidenceError as error:
+        if error.code != "conflict-markers":
+            raise type(error)(f"{pointer}: {error}", error.code) from None
+        with store.open(pointer) as stream:
+            text = stream.read(limits.POINTER_BYTES) if stream else b""
+        return [parse_id(found.decode()) for found in re.findall(rb"blake3:[0-9a-f]{64}", text)]
+    return [head] if head else []
+
+
+def _heads(union: _Union, named: list[bytes]) -> list[bytes]:
+    present, parents = set(union.seals()), set[bytes]()
+    for root_id in present:
+        with about(Path(seal_path(root_id))):
+            parents.update(files.read_root(union, root_id).inputs)
+    if lost := sorted({*named, *parents} - present):
+        raise VerificationError(
+            f"{seal_path(lost[0])} is missing, as after a cherry-pick: take the ledger's seals and "
+            "blobs from the branch that has it (git checkout BRANCH -- ...), then merge again",
+            "seal-missing",
+        )
+    return sorted(present - parents)

@@ -1,0 +1,80 @@
+"""`evidence sign`: an SSH signature over the head."""
+
+import base64
+import subprocess
+import textwrap
+from pathlib import Path
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa, utils
+
+from evidence import durable
+from evidence.reading import publishable_archive
+from evidence_verify import limits, trust
+from evidence_verify.encoding import digest, format_id
+from evidence_verify.errors import InputError, VerificationError
+from evidence_verify.ssh import signature as ssh
+from evidence_verify.store import read_file, signature_folder
+
+_NAMESPACE = trust.NAMESPACE.encode()
+
+
+def sign(ledger: Path, key: Path) -> dict[str, str]:
+    """Sign an archive that holds. A key signs a root once, since an archive only gains files."""
+    archive = publishable_archive(ledger)
+    assert archive.head
+    message = trust.message(archive.head)
+    armoured = _by_ourselves(key, message) or _by_ssh_keygen(key, message)
+    try:
+        public = ssh.signer(armoured, message, _NAMESPACE)
+    except VerificationError as error:
+        raise InputError(f"no auditor would accept a signature by {key}: {error}") from None
+    file = ledger / signature_folder(archive.head) / f"{digest(public).hex()[:32]}.sig"
+    try:
+        intact = file.exists() and ssh.signer(file.read_bytes(), message, _NAMESPACE) == public
+    except VerificationError:
+        intact = False
+    if not intact:
+        durable.write(file, [armoured])
+    return {"root": format_id(archive.head), "key": ssh.fingerprint(public), "file": str(file)}
+
+
+def _by_ourselves(file: Path, message: bytes) -> bytes | None:
+    """None for a key that needs a passphrase, an agent or a token."""
+    try:
+        key = serialization.load_ssh_private_key(read_file(file, limits.SIGNATURE_BYTES), None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        return None
+    line = key.public_key().public_bytes(
+        serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+    )
+    algorithm, public = line.split()
+    data = ssh.signed_data(message, _NAMESPACE)
+    if isinstance(key, ed25519.Ed25519PrivateKey):
+        value = key.sign(data)
+    elif isinstance(key, rsa.RSAPrivateKey):
+        algorithm, value = b"rsa-sha2-512", key.sign(data, padding.PKCS1v15(), hashes.SHA512())
+    elif isinstance(key, ec.EllipticCurvePrivateKey):
+        _, hashing = ssh.CURVES[algorithm.removeprefix(b"ecdsa-sha2-")]
+        pair = utils.decode_dss_signature(key.sign(data, ec.ECDSA(hashing)))
+        value = ssh.joined(*(n.to_bytes(n.bit_length() // 8 + 1) for n in pair))
+    else:
+        return None
+    fields = (base64.b64decode(public), _NAMESPACE, b"", b"sha512", ssh.joined(algorithm, value))
+    body = base64.b64encode(ssh.MAGIC + (1).to_bytes(4) + ssh.joined(*fields)).decode()
+    lines = ["-----BEGIN SSH SIGNATURE-----", *textwrap.wrap(body), "-----END SSH SIGNATURE-----"]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _by_ssh_keygen(file: Path, message: bytes) -> bytes:
+    command = ["ssh-keygen", "-Y", "sign", "-q", "-n", trust.NAMESPACE, "-f", str(file)]
+    try:
+        done = subprocess.run(command, input=message, capture_output=True, check=False)
+    except OSError as error:
+        raise InputError(
+            f"{file} is no plain OpenSSH private key, and ssh-keygen cannot run: {error.strerror}"
+        ) from None
+    if done.returncode:
+        raise InputError(f"ssh-keygen: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return done.stdout

@@ -1,0 +1,226 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+import evidence
+from evidence import EvidenceError, VerificationError
+from tests.conftest import codes, snapshot
+
+DOC, PAPER, MACROS = Path("d.md"), Path("p.tex"), Path("p.evidence.tex")
+NASTY = r"n/\x{y}$&#^_~% <b>|*--`[z]"
+
+
+@pytest.fixture(autouse=True)
+def _measured(ledger):
+    for size, seconds in ((1024, 0.5), (256, 0.000123)):
+        ledger.record(f"sort/{size}", [seconds / 2, seconds, seconds * 2], unit="s")
+    ledger.claim("a ratio", ledger.reduce("median", ledger.observe("r", [1.0123], unit="")))
+    ledger.claim("deadline", ledger.declare("deadline", 120, unit="ms"))
+    ledger.claim("energy", reason="no meter")
+    ledger.record(NASTY, [-1], unit="%")
+    ledger.seal()
+
+
+def audit(file=DOC):
+    return evidence.verify(docs=[file])
+
+
+def rendered(text, file=DOC):
+    file.write_bytes(text.encode())
+    evidence.render(file)
+    assert not codes(audit(file)), str(audit(file))
+    assert evidence.render(file)[0].written == ()
+    return file.read_bytes().decode()
+
+
+def seen(text):
+    html = MarkdownIt().enable("table").render(text)
+    return " ".join(re.sub("<[^>]*>", " ", html).split())
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("marker", "shown"),
+    [
+        ("sort/256/median", "123 µs"),
+        ("sort/256/median unit=ms digits=2", "0.12 ms"),
+        ("sort/256/median unit=ns field=number", "123,000"),
+        ("sort/256/median field=number", "0.000123"),
+        ("sort/256/median field=samples", "3"),
+        ('"a ratio" field=change', "+1.2 %"),
+        ("deadline", "120 ms (declared)"),
+        ("energy", "unmeasured"),
+    ],
+)
+def test_a_value(marker, shown):
+    assert seen(rendered(f"It is <!-- evidence: {marker} --> here.\n")) == f"It is {shown} here."
+
+
+TEXT = """\ufeff# 2 results
+
+Not `<!-- evidence: code -->`, and not:
+
+```
+<!-- evidence: fenced --> 77
+```
+
+It takes <!-- evidence: sort/256/median -->TBD<!-- /evidence --> on 4 [cores](v1/8).
+
+<!-- evidence table: sort/* columns="median,max:slowest" -->
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_nothing_else_changes(newline):
+    table = """
+
+|  | median | slowest |
+| --- | ---: | ---: |
+| 256 | 123 µs | 246 µs |
+| 1024 | 500 ms | 1 s |
+
+<!-- /evidence -->
+
+<!-- evidence root: ROOT -->
+"""
+    expected = TEXT.replace("TBD", "123 µs").removesuffix("\n") + table
+    text = rendered(TEXT.replace("\n", newline))
+    assert re.sub(r"blake3:\w+", "ROOT", text) == expected.replace("\n", newline)
+    assert "nothing binds 2 other numbers" in str(audit())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "finding", "line"),
+    [
+        ("123 µs<", "113 µs<", "doc-mismatch", 9),
+        ("123 µs<", "123 ns<", "doc-mismatch", 9),
+        ("takes <", "takes 0.<", "doc-mismatch", 9),
+        ("-->123 µs<!-- /evidence -->", "-->113 µs", "doc-mismatch", 9),
+        ("500 ms", "400 ms", "doc-mismatch", 16),
+        ("| 1024 | 500 ms | 1 s |\n", "", "doc-mismatch", 11),
+        ("| 1 s |\n", "| 1 s |\n| 4096 | 1 s | 1 s |\n", "doc-mismatch", 17),
+        ("sort/256/median -->", "sort/256/p50 -->", "doc-binding", 9),
+        ("sort/256/median -->", "sort/256/median digit=1 -->", "bad-doc", 9),
+        ("root: blake3:", "root: blake3:0", "doc-root", None),
+    ],
+)
+def test_an_edit_is_named_by_its_line(old, new, finding, line):
+    rendered(TEXT)
+    edit(DOC, old, new)
+    (found,) = (f for f in audit().findings if f.severity != "note")
+    assert (found.code, found.file, found.line) == (finding, "d.md", line) and not audit().ok
+
+
+def test_a_formatter_may_pad_and_wrap():
+    rendered(TEXT)
+    edit(
+        DOC,
+        "| --- | ---: | ---: |\n| 256 | 123 µs |",
+        "| ---- | -----: | --: |\n| 256  |   123 µs |",
+    )
+    edit(DOC, "123 µs<", "123\nµs<")
+    assert not codes(audit())
+
+
+def test_a_document_that_binds_nothing_is_no_pass():
+    DOC.write_text("It takes 5 ms. `<!-- evidence: deadline -->`\n")
+    assert (audit().exit_code, codes(audit())) == (1, ["doc-unbound"])
+
+
+def test_stale_and_withdrawn(ledger):
+    rendered(TEXT)
+    ledger.record("sort/1024", [1], unit="s")
+    ledger.discard("sort/256", reason="a backup ran")
+    ledger.seal()
+    assert codes(audit()) == ["doc-stale", "doc-standing"] and "a backup ran" in str(audit())
+    assert seen(rendered(DOC.read_text())).count("µs (withdrawn)") == 3
+    edit(DOC, " (withdrawn)", "")
+    assert codes(audit()) == ["doc-standing"]
+
+
+def test_one_bad_marker_leaves_every_file_alone():
+    DOC.write_text(TEXT)
+    Path("e.md").write_text("\nA <!-- evidence: sort/256/median digits=0 unit=s -->")
+    before = snapshot(".")
+    with pytest.raises(EvidenceError, match=r"e\.md:2: .*round to zero"):
+        evidence.render(DOC, "e.md")
+    assert snapshot(".") == before
+
+
+def test_a_figure_is_bound_to_the_claims_that_it_plots(ledger):
+    Path("f.png").write_bytes(b"one")
+    text = rendered(
+        "<!-- evidence figure: f.png sort/*/median -->\n<!-- evidence plot: p.svg sort/*/max -->"
+    )
+    assert "](f.png)" in text and "1 s" in "".join(ElementTree.parse("p.svg").getroot().itertext())
+    Path("f.png").write_bytes(b"two")
+    assert codes(audit()) == ["doc-figure"]
+    evidence.render(DOC)
+    ledger.record("sort/1024", [9], unit="s")
+    with pytest.raises(VerificationError, match="draw it again"):
+        evidence.render(DOC, ledger=ledger)
+    Path("f.png").write_bytes(b"three")
+    rendered(DOC.read_text())
+    assert "9 s" in Path("p.svg").read_text()
+    ledger.discard("sort/1024", reason="hot")
+    ledger.seal()
+    assert codes(audit()) == ["doc-standing"]
+    Path("mine.svg").write_text("<svg/>")
+    with pytest.raises(EvidenceError, match="new or our own"):
+        rendered("<!-- evidence plot: mine.svg deadline -->")
+
+
+def test_names_stay_text_in_a_table():
+    html = MarkdownIt().enable("table").render(rendered("<!-- evidence table: n/*/max -->"))
+    assert NASTY.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") in html
+
+
+TEX = r"""\documentclass{article}
+\input{p.evidence}
+\begin{document}
+% \evidence{commented}
+\section{In \evidence{sort/256/median}}
+100\% of 3 runs: \evidence{"a ratio"
+  field=change}, \verb|\evidence{x}|. \input{part}
+\end{document}
+"""
+
+
+@pytest.fixture
+def paper():
+    Path("part.tex").write_text(r"\evidencetable{n/*/max deadline}")
+    assert rendered(TEX, PAPER) == TEX
+
+
+def test_latex_gets_a_macro_file_that_cannot_be_edited(paper):
+    assert "3 markers in" in str(audit(MACROS)) and "2 other numbers" in str(audit(PAPER))
+    edit(MACROS, "123~", "113~")
+    (found,) = (f for f in audit(PAPER).findings if f.severity == "error")
+    assert "113~" in Path(found.file).read_text().splitlines()[found.line - 1]
+    evidence.render(PAPER)
+    MACROS.write_text(MACROS.read_text() + r"\def\evidence#1{1 ns}")
+    assert codes(audit(PAPER)) == ["doc-mismatch"]
+    edit(PAPER, r"\input{p.evidence}", "")
+    assert "never reads its numbers" in str(audit(PAPER))
+
+
+def test_latex_compiles_and_shows_the_numbers(paper):
+    if not shutil.which("pdflatex") or not shutil.which("pdftotext"):
+        pytest.skip("pdflatex or pdftotext is not installed")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", PAPER], capture_output=True
+    )
+    assert done.returncode == 0, done.stdout.decode(errors="replace")
+    text = subprocess.run(["pdftotext", "p.pdf", "-"], capture_output=True, text=True).stdout
+    assert all(
+        words in text for words in ("In 123", "+1.2 %", "120 ms (declared)", "x{y}$&#", "<b>|*--")
+    )

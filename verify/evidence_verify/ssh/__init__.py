@@ -1,0 +1,1 @@
+"""OpenSSH's detached signatures (PROTOCOL.sshsig), and its allowed_signers file."""
