@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer
     from evidence.publishing.merging import Merged, merge
+    from evidence.qualifying.qualification import Qualification, qualify
     from evidence.reporting.pages import Report, report
     from evidence_verify import (
         Audit,
@@ -43,6 +44,7 @@ __all__ = [
     "Ledger",
     "Limit",
     "Merged",
+    "Qualification",
     "Recording",
     "Rendered",
     "Report",
@@ -54,6 +56,7 @@ __all__ = [
     "freeze",
     "import_results",
     "merge",
+    "qualify",
     "render",
     "report",
     "verify",
@@ -67,6 +70,7 @@ _HOMES = {
     "evidence.importers.recording": ("Imported", "import_results"),
     "evidence.documents.rendering": ("Rendered", "render"),
     "evidence.publishing.merging": ("Merged", "merge"),
+    "evidence.qualifying.qualification": ("Qualification", "qualify"),
     "evidence.reporting.pages": ("Report", "report"),
     "evidence.api": ("Ledger",),
     "evidence.ledger.handles": ("Attachment", "Limit", "Recording", "Result", "Series"),

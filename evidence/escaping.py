@@ -7,6 +7,7 @@ from evidence_verify.text import printable
 _MARKUP = re.compile(
     r"[\\`*_{}\[\]<>|&~#!$@]|:(?=\S)|(?<=www)\.|^[-+=](?![\d.])(?=.)|(?<=\d)[.)](?= )"
 )
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _TEX = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}",
@@ -19,7 +20,8 @@ _TEX = {
 
 def markdown(words: str) -> str:
     """No renderer takes it for markup, a link, a mention or the start of a block."""
-    return _MARKUP.sub(r"\\\g<0>", printable(words).strip())
+    # Entities, because a backslash escapes nothing within a block of HTML.
+    return _MARKUP.sub(lambda m: _ENTITIES.get(m[0], f"\\{m[0]}"), printable(words).strip())
 
 
 def latex(words: str) -> str:

@@ -85,18 +85,25 @@ def scratch_path(ledger: Path) -> Path:
 
 
 def listed(settings: Settings, key: str) -> list[Path]:
-    """The files that a list names. A pattern leaves out the files that we write beside them."""
-    found: list[Path] = []
-    for pattern in settings.patterns(key):
-        if "*" not in pattern or Path(pattern).is_absolute():
-            found.append(settings.file.parent / pattern)
-            continue
-        matches = sorted(settings.file.parent.glob(pattern))
-        matches = [file for file in matches if file.is_file() and ".evidence." not in file.name]
-        if not matches:
+    """The files that a list names. A pattern leaves out our own sidecars, and `!` any others."""
+    found: dict[Path, None] = {}
+    for given in settings.patterns(key):
+        pattern = given.removeprefix("!")
+        matches = [settings.file.parent / pattern]
+        if "*" in pattern:
+            try:
+                matches = sorted(settings.file.parent.glob(pattern))
+            except (ValueError, NotImplementedError) as error:
+                raise InputError(f"{settings.file}: bad pattern {pattern!r}: {error}") from None
+            ours = (".evidence.json", ".evidence.tex")
+            matches = [file for file in matches if file.is_file() and not file.name.endswith(ours)]
+        if given != pattern:
+            found = {file: None for file in found if file not in matches}
+        elif not matches:
             raise InputError(f"{settings.file}: no file matches {pattern!r} in {key!r}")
-        found += matches
-    return list(dict.fromkeys(found))
+        else:
+            found |= dict.fromkeys(matches)
+    return list(found)
 
 
 def _read(file: Path) -> bytes | None:

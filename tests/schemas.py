@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from evidence.config.sidecar import Sidecar
+from evidence.qualifying.plan import Plan
 from evidence_verify import Audit, nodes
 from evidence_verify.files import Pointer
 from evidence_verify.ops import OPS
@@ -20,6 +21,7 @@ def generated():
         "params": {"description": "The params of each op, by its name.", "$defs": params},
         "root": Pointer.model_json_schema(),
         "sidecar": Sidecar.model_json_schema(),
+        "plan": Plan.model_json_schema(),
         "report": TypeAdapter(Audit).json_schema(),
     }
     for schema in params.values():  # a reduction writes its defaults out

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from evidence.cli import auditing, changing, measuring, publishing, viewing, witnessing
+from evidence.cli import auditing, changing, measuring, publishing, qualifying, viewing, witnessing
 from evidence.cli.timing_options import TimingCommand
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.text import printable
@@ -39,6 +39,7 @@ app.command()(publishing.report)
 app.command()(publishing.export)
 app.command()(publishing.merge)
 app.command()(publishing.sign)
+app.command()(qualifying.qualify)
 app.add_typer(witnessing.app, name="witness")
 
 

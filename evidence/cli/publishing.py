@@ -108,13 +108,12 @@ def render(
         raise InputError("name a document, or list some as `docs` under [tool.evidence]")
     rendered = evidence.render(*files, ledger=ledger)
     if as_json:
-        print_json({"root": rendered[0].root, "documents": [asdict(one) for one in rendered]})
+        print_json({"documents": [asdict(one) for one in rendered]})
         return
     for one in rendered:
         numbers = f"{counted(one.bound, 'marker')}, {counted(one.unbound, 'unbound number')}"
         done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
-        print(printable(f"{one.file}: {numbers}; {done}"))
-    print(f"root {rendered[0].root}")
+        print(printable(f"{one.file}: {numbers}; {done}; root {one.root[:19]}"))
 
 
 def report(
@@ -145,12 +144,12 @@ def report(
             {
                 "ok": made.audit.ok,
                 "root": made.audit.root,
-                "findings": made.findings,
+                "headlines": made.headlines,
                 "files": made.files,
             }
         )
     else:
-        print(printable(made.findings[0]), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
+        print(printable(made.headlines[0]), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
     raise typer.Exit(made.audit.exit_code)
 
 

@@ -68,8 +68,7 @@ class _Check:
         except InputError as error:
             raise VerificationError(f"{key}: {error}", "config-binding") from None
         self._bound[path] = binding, claim
-        if not values.matches(scalar, wanted, binding):
-            written = self._document.source(scalar)
+        if not values.matches(scalar, wanted, binding, written := self._document.source(scalar)):
             right = values.spell(wanted, binding, self._document.syntax, written)
             unclear = isinstance(scalar.value, Decimal) and scalar.value.is_nan()
             yield self._finding(
@@ -93,6 +92,11 @@ class _Check:
                 "claim that recomputes",
                 "config-binding",
             )
+        if binding.unset:
+            if claim.standing in CITABLE or self._pinned.current(name) != claim:
+                why = f"{key} is left unset, and the current attempt at {name!r} is no cause"
+                raise VerificationError(why, "config-binding")
+            return claim
         head = self._archive.claims.get(name)
         for judged in (claim, head if head and head.standing == "conflicted" else claim):
             if judged.standing not in CITABLE:
@@ -119,6 +123,8 @@ class _Check:
         elif binding.carried and pinned:
             message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
             yield self._finding("warning", "config-carried", path, message, claim.id)
+        elif binding.unset and binding.field == "value":
+            yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
         for remark in remarks_on(claim) if binding.field == "value" else ():
             yield self._finding("note", "config-note", path, f"{key}: {remark}", claim.id)
         if binding.unit is not None:

@@ -13,7 +13,7 @@ from evidence_verify.text import counted, printable
 # Whatever reads like one of ours is taken for one, up to the next `#`, so that it is checked.
 _LABELS = re.compile(
     r" {0,2}#[ \t]*evidence[ \t]*:[ \t]*"
-    r"((?:measured|imported|declared|carried)(?:[^#\r\n]*[^#\s])?)",
+    r"((?:measured|imported|declared|carried|discarded|unmeasured)(?:[^#\r\n]*[^#\s])?)",
     re.IGNORECASE,
 )
 _ROOT = re.compile(r"#[ \t]*evidence root[ \t]*:[ \t]*(\S+)", re.IGNORECASE)
@@ -21,10 +21,13 @@ _ROOT = re.compile(r"#[ \t]*evidence root[ \t]*:[ \t]*(\S+)", re.IGNORECASE)
 
 def _label(claim: Claim, binding: Binding) -> str:
     parts = [values.source(claim, binding)]
+    if binding.unset:
+        return parts[0]
     parts += [counted(claim.samples, "sample")] * bool(claim.samples)
     if unit := printable(binding.unit or "").replace("#", "\\x23").strip():
         parts.append(f"in {unit}")
     parts += ["uses declared numbers"] * bool(claim.constants and claim.source != "declared")
+    parts += ["too few for this percentile"] * any("percentile" in note for note in claim.notes)
     return ", ".join(parts)
 
 

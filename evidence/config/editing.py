@@ -33,18 +33,27 @@ def apply(
     return result
 
 
-def add_key(document: Document, path: KeyPath) -> Document:
-    """A new key at the end of its mapping. A mapping that is absent is more likely a typo."""
-    if not document.containers.get(path[:-1]):
+def add_key(document: Document, path: KeyPath, *, mappings: bool = False) -> Document:
+    """A new key at the end of its mapping. An absent mapping is a typo, unless asked for."""
+    known = max((n for n in range(len(path)) if path[:n] in document.containers), default=0)
+    absent = known < len(path) - 1 and (not mappings or path[: known + 1] in document.scalars)
+    if absent or not document.containers.get(path[:known]):
         raise keys.absent(document, path)
     # A TOML table may have no text of its own; then the key is dotted from one that has.
     depth = max(n for n in range(len(path)) if path[:n] in document.slots)
     slot = document.slots[path[:depth]]
-    name = ".".join(
+    names = [
         part
         if document.has_comments and _BARE_KEY.fullmatch(part)
         else json.dumps(part, ensure_ascii=False)
         for part in path[depth:]
-    )
-    text = f"{slot.lead}{name}{slot.separator}0{slot.tail}"
-    return apply(document, [Splice(slot.offset, slot.offset, text)], [path])
+    ]
+    if document.syntax == "toml":
+        text = f"{slot.lead}{'.'.join(names)}{slot.separator}0"
+    elif document.syntax == "yaml" and slot.lead.startswith(document.newline):
+        text = (
+            "".join(f"{slot.lead}{'  ' * level}{name}:" for level, name in enumerate(names)) + " 0"
+        )
+    else:
+        text = slot.lead + ": {".join(names) + ": 0" + "}" * (len(names) - 1)
+    return apply(document, [Splice(slot.offset, slot.offset, text + slot.tail)], [path])

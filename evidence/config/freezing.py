@@ -43,7 +43,7 @@ class Frozen:
 
 
 @dataclass(frozen=True)
-class _Wish:
+class Wish:
     """What a key is to hold. `was` is its earlier binding."""
 
     claim: str
@@ -51,6 +51,7 @@ class _Wish:
     unit: str | None = None
     digits: int | None = None
     was: Binding | None = None
+    optional: bool = False
 
 
 def freeze(
@@ -73,22 +74,39 @@ def freeze(
         raise InputError("a unit or digits apply to the values being bound (--set); none is")
     if digits is not None and (type(digits) is not int or abs(digits) > limits.ROUND_DIGITS):
         raise InputError(f"digits must be a whole number within ±{limits.ROUND_DIGITS}")
-    asked = [(key, _Wish(claim, "value", unit, digits)) for key, claim in (values or {}).items()]
-    asked += [(key, _Wish(claim, "samples")) for key, claim in (samples or {}).items()]
-    asked += [(key, _Wish(claim, "source")) for key, claim in (sources or {}).items()]
+    asked = [(key, Wish(claim, "value", unit, digits)) for key, claim in (values or {}).items()]
+    asked += [(key, Wish(claim, "samples")) for key, claim in (samples or {}).items()]
+    asked += [(key, Wish(claim, "source")) for key, claim in (sources or {}).items()]
     if not all(isinstance(text, str) for key, wish in asked for text in (key, wish.claim)):
         raise InputError("keys and the names of claims must be text")
     unbind = [unbind] if isinstance(unbind, str) else unbind
+    return fulfil(Path(config), asked, list(unbind), ledger)
+
+
+def fulfil(
+    config: Path,
+    asked: list[tuple[str, Wish]],
+    unbind: list[str],
+    ledger: Ledger | StrPath | None,
+    *,
+    generous: bool = False,
+) -> Frozen:
+    """A `generous` freeze adds mappings too, and rounds new values to four significant digits."""
     archive = publishable_archive(sealed_path(ledger))
     assert archive.head
     try:
-        document = syntax.load(Path(config))
-        wishes = _wishes(document, sidecar.load(Path(config)), asked, list(unbind))
+        document = syntax.load(config)
+        wishes = _wishes(document, sidecar.load(config), asked, unbind)
         snapshot = Snapshot(archive, archive.head)
         held = {wish.was.id for wish in wishes.values() if wish.was}
-        cited = {path: _cite(snapshot, path, wish, held) for path, wish in wishes.items()}
-        bound = {p: (_bind(document, p, wishes[p], *cited[p]), cited[p][0]) for p in wishes}
-        return _write(Path(config), document, bound, format_id(archive.head))
+        sourced = {wish.claim for wish in wishes.values() if wish.field == "source"}
+        bound = {}
+        for path, wish in wishes.items():
+            # An optional key is carried only where the file itself can say so.
+            may_carry = not wish.optional or document.has_comments or wish.claim in sourced
+            claim, carried = _cite(snapshot, path, wish, held if may_carry else None)
+            bound[path] = _bind(document, path, wish, claim, carried, generous), claim
+        return _write(config, document, bound, format_id(archive.head), generous)
     except StorageError:
         raise
     except EvidenceError as error:
@@ -96,12 +114,15 @@ def freeze(
 
 
 def _wishes(
-    document: Document, old: Sidecar | None, asked: list[tuple[str, _Wish]], unbind: list[str]
-) -> dict[KeyPath, _Wish]:
+    document: Document, old: Sidecar | None, asked: list[tuple[str, Wish]], unbind: list[str]
+) -> dict[KeyPath, Wish]:
     if old is None and not asked:
         raise InputError("nothing is bound yet: give --set KEY=CLAIM")
     before = {keys.from_pointer(key): was for key, was in (old.bindings if old else {}).items()}
-    wishes = {path: _Wish(was.claim, was.field, was=was) for path, was in before.items()}
+    wishes = {
+        path: Wish(was.claim, was.field, was=was, optional=was.optional)
+        for path, was in before.items()
+    }
     for key in unbind:
         if wishes.pop(keys.resolve(document, key), None) is None:
             raise InputError(f"{key} is not bound")
@@ -116,7 +137,9 @@ def _wishes(
     return wishes | {path: replace(wish, was=before.get(path)) for path, wish in fresh.items()}
 
 
-def _cite(snapshot: Snapshot, path: KeyPath, wish: _Wish, held: Set[str]) -> tuple[Claim, bool]:
+def _cite(
+    snapshot: Snapshot, path: KeyPath, wish: Wish, held: Set[str] | None
+) -> tuple[Claim, bool]:
     """The claim to write, and whether it is carried. `held` is the claims that the config cites."""
     current = snapshot.current(wish.claim)
     if current is None:
@@ -125,8 +148,10 @@ def _cite(snapshot: Snapshot, path: KeyPath, wish: _Wish, held: Set[str]) -> tup
         return current, False
     # A withdrawal revives nothing: after one, only what the config already has is carried.
     earlier = snapshot.to_carry(wish.claim)
-    if earlier and (current.standing == "unmeasured" or earlier.id in held):
+    if earlier and held is not None and (current.standing == "unmeasured" or earlier.id in held):
         return earlier, True
+    if wish.optional and current.standing in ("unmeasured", "withdrawn", "refused"):
+        return current, False
     raise VerificationError(
         f"{keys.dotted(path)} cannot take {wish.claim!r}, which is {current.standing} "
         f"({current.reason}): measure it again, or --unbind the key",
@@ -134,13 +159,20 @@ def _cite(snapshot: Snapshot, path: KeyPath, wish: _Wish, held: Set[str]) -> tup
     )
 
 
-def _bind(document: Document, path: KeyPath, wish: _Wish, claim: Claim, carried: bool) -> Binding:
+def _bind(
+    document: Document, path: KeyPath, wish: Wish, claim: Claim, carried: bool, generous: bool
+) -> Binding:
     scalar = keys.scalar_at(document, path)
-    unit = digits = None
-    if wish.field == "value" and isinstance(claim.value, float):
-        was = wish.was if wish.was and wish.was.field == "value" else None
-        unit = _unit(path, wish.unit, was, claim)
+    was = wish.was if wish.was and wish.was.field == wish.field == "value" else None
+    unit, digits, unset = None, None, claim.standing not in CITABLE
+    if unset and was:
+        unit, digits = was.unit, was.digits
+    elif not unset and wish.field == "value" and isinstance(claim.value, float):
+        unit = unit_for(path, wish.unit, was.unit if was else None, claim.name, claim.unit)
         digits = was.digits if was and wish.digits is None else wish.digits
+        if generous:
+            exact = values.decimal(claim.value, claim.unit, unit, None)
+            digits = 0 if exact == exact.to_integral() else max(0, 3 - exact.adjusted())
     old = scalar.value if scalar else None
     quoted = isinstance(old, str) and values.NUMBER.fullmatch(old) is not None
     return Binding(
@@ -150,30 +182,36 @@ def _bind(document: Document, path: KeyPath, wish: _Wish, claim: Claim, carried:
         unit=unit,
         digits=digits,
         quoted=quoted and wish.field != "source",
+        optional=wish.optional,
+        unset=unset,
         carried=carried,
     )
 
 
-def _unit(path: KeyPath, given: str | None, was: Binding | None, claim: Claim) -> str:
+def unit_for(path: KeyPath, given: str | None, was: str | None, name: str, own: str) -> str:
     """The unit asked for, else the key's earlier one, the one in its name, or the claim's."""
-    unit = given if given is not None else was.unit if was else keys.unit_in_name(path, claim.unit)
+    unit = given if given is not None else was if was is not None else keys.unit_in_name(path, own)
     if unit == keys.UNCLEAR:
         raise InputError(f"{keys.dotted(path)} hints at a unit, but not clearly: give --unit")
-    if unit is not None and not units.convertible(claim.unit, unit):
+    if unit is not None and not units.convertible(own, unit):
         raise InputError(
-            f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {claim.name!r} "
-            f"is in {units.describe(claim.unit)}; check the claim, or give the unit with --unit"
+            f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {name!r} "
+            f"is in {units.describe(own)}; check the claim, or give the unit with --unit"
         )
-    return claim.unit if unit is None else unit
+    return own if unit is None else unit
 
 
 def _write(
-    config: Path, original: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]], root: str
+    config: Path,
+    original: Document,
+    bound: Mapping[KeyPath, tuple[Binding, Claim]],
+    root: str,
+    generous: bool,
 ) -> Frozen:
     document = original
     for path in bound:
         if path not in document.scalars:
-            document = editing.add_key(document, path)
+            document = editing.add_key(document, path, mappings=generous)
     splices = []
     for path, (binding, claim) in bound.items():
         scalar, wanted = document.scalars[path], values.expected(claim, binding)

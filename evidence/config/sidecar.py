@@ -26,6 +26,8 @@ class Binding(nodes.Model):
     unit: nodes.Unit | None = None
     digits: int | None = Field(default=None, ge=-limits.ROUND_DIGITS, le=limits.ROUND_DIGITS)
     quoted: bool = False  # the config holds the number as text
+    optional: bool = False  # without a claim that stands, it may be left unset
+    unset: bool = False
     carried: bool = False  # an earlier measurement, because the newest attempt gave none
 
 

@@ -9,21 +9,25 @@ from evidence.config.sidecar import Binding
 from evidence.config.syntax.document import Scalar
 from evidence_verify import Claim, InputError, exact, units
 
-Expected = Decimal | bool | str
+Expected = Decimal | bool | str | None
+_UNSET = {"yaml": "null", "json": "null", "toml": '"unset"'}
 NUMBER = re.compile(r"-?[0-9]{1,800}(\.[0-9]{1,800})?([eE][-+]?[0-9]{1,3})?")
 _BARE_WORD = re.compile(r"(?!(true|false|null)$)[a-z]{4,}")
 
 
 def source(claim: Claim, binding: Binding) -> str:
+    if binding.unset:
+        return "unmeasured" if claim.standing == "unmeasured" else "discarded"
     return "carried" if binding.carried else claim.source
 
 
 def expected(claim: Claim, binding: Binding) -> Expected:
     if binding.field == "samples":
-        return Decimal(claim.samples)
+        return Decimal(0 if binding.unset else claim.samples)
     if binding.field == "source":
         return source(claim, binding)
-    assert claim.value is not None
+    if binding.unset or claim.value is None:
+        return None
     if isinstance(claim.value, bool | str):
         return claim.value
     return decimal(claim.value, claim.unit, binding.unit, binding.digits)
@@ -43,8 +47,10 @@ def decimal(value: float, unit: str, target: str | None, digits: int | None) -> 
     return Decimal(f"{round(converted * Fraction(10) ** digits)}e{-digits}")
 
 
-def matches(scalar: Scalar, wanted: Expected, binding: Binding) -> bool:
+def matches(scalar: Scalar, wanted: Expected, binding: Binding, written: str = "") -> bool:
     found = scalar.value
+    if wanted is None:
+        return written in ("", "~", *_UNSET.values())
     if binding.quoted and isinstance(wanted, Decimal):
         return isinstance(found, str) and bool(NUMBER.fullmatch(found)) and Decimal(found) == wanted
     return type(found) is type(wanted) and found == wanted
@@ -53,6 +59,8 @@ def matches(scalar: Scalar, wanted: Expected, binding: Binding) -> bool:
 def spell(wanted: Expected, binding: Binding, syntax: str, old: str = "") -> str:
     """The text for a value, in the style of the `old` text that it replaces."""
     quote = old[0] if old[:1] in ("'", '"') else ""
+    if wanted is None:
+        return _UNSET[syntax]
     if isinstance(wanted, bool):
         return str(wanted).lower()
     if isinstance(wanted, str):

@@ -40,7 +40,8 @@ def _pinned(archive: Archive, document: Document) -> str:
 
 
 def _findings(archive: Archive, document: Document, root: str) -> Iterator[Finding]:
-    snapshot, cited = Snapshot(archive, parse_id(root)), []
+    assert archive.head
+    snapshot, latest, cited = Snapshot(archive, parse_id(root)), Snapshot(archive, archive.head), []
     for marker in document.markers:
         try:
             with blamed(marker.place):
@@ -53,6 +54,9 @@ def _findings(archive: Archive, document: Document, root: str) -> Iterator[Findi
             what = "its claims are" if was.get("image") == one.hashes["image"] else "it is"
             why = f"{marker.words[0]}: {what} not what was bound; run `evidence render`"
             yield _finding("error", "doc-figure", marker.place, why)
+        if new := citing.names(marker, latest) - citing.names(marker, snapshot):
+            why = f"it is stale: {min(new)!r} has been claimed since; run `evidence render`"
+            yield _finding("warning", "doc-stale", marker.place, why)
         heads = ((claim, archive.claims[claim.name]) for claim in one.claims)
         for claim, head in heads:
             if head.standing == "conflicted" != claim.standing:

@@ -20,7 +20,7 @@ from evidence_verify.report import CITABLE
 from evidence_verify.store import read_file
 
 FIGURE_BYTES = 64 * limits.MIB
-_FIELDS = ("value", "number", "change", "samples", "source", "standing")
+_FIELDS = ("value", "number", "plain", "change", "samples", "source", "standing")
 _MARKS = {"looser than": "loosened", "is condemned": "instrument condemned"}
 
 
@@ -47,6 +47,17 @@ def cite(marker: Marker, snapshot: Snapshot, folder: Path, *, draw: bool) -> Cit
     return _figure(marker, _matching(marker.words[1:], snapshot), snapshot, folder, draw)
 
 
+def names(marker: Marker, snapshot: Snapshot) -> set[str]:
+    """Of the claims that it would cite."""
+    columns = [
+        f"/{c.partition(':')[0].strip()}" for c in marker.options.get("columns", "").split(",") if c
+    ]
+    words = marker.words[marker.kind in ("figure", "plot") :]
+    return {
+        name for word in words for end in columns or [""] for name in _named(word + end, snapshot)
+    }
+
+
 def rebind(new: Cited, old: dict[str, str], file: str) -> None:
     """We cannot redraw somebody's figure, and must not vouch for it with other claims."""
     if old.get("image") == new.hashes["image"] and old != new.hashes and not new.drawing:
@@ -57,27 +68,28 @@ def rebind(new: Cited, old: dict[str, str], file: str) -> None:
 
 
 def _matching(patterns: list[str], snapshot: Snapshot, ending: str = "") -> list[Claim]:
-    names: dict[str, None] = {}
+    every: dict[str, None] = {}
     for pattern in (pattern + ending for pattern in patterns):
-        found = [pattern] if snapshot.has(pattern) else _starred(pattern, snapshot.names)
-        if not found:
+        if not (found := _named(pattern, snapshot)):
             raise unknown_claim(pattern, snapshot.names)
-        names |= dict.fromkeys(found)
-    claims = [claim for claim in map(snapshot.current, names) if claim]
+        every |= dict.fromkeys(found)
+    claims = [claim for claim in map(snapshot.current, every) if claim]
     if unknown := next((claim for claim in claims if claim.standing == "unverifiable"), None):
         raise UnreadableError(f"{unknown.name!r}: {unknown.reason}", "unknown-op")
     return claims
 
 
-def _starred(pattern: str, names: list[str]) -> list[str]:
+def _named(pattern: str, snapshot: Snapshot) -> list[str]:
     """In natural order, so that 256 stands before 1024."""
 
+    if snapshot.has(pattern):
+        return [pattern]
     stars = re.sub(r"[\[?]", r"[\g<0>]", pattern)
 
     def natural(name: str) -> list[tuple[int, str]]:
         return [(len(part) * (i % 2), part) for i, part in enumerate(re.split(r"([0-9]+)", name))]
 
-    return sorted((name for name in names if fnmatchcase(name, stars)), key=natural)
+    return sorted((name for name in snapshot.names if fnmatchcase(name, stars)), key=natural)
 
 
 def _marks(claim: Claim) -> list[str]:
@@ -108,9 +120,10 @@ def _number(value: float, unit: str, wanted: str, options: dict[str, str]) -> st
         places = int(digits or 1)
         return f"{Decimal(round(change * Fraction(10) ** places)).scaleb(-places):+,f} %"
     # A number without its label is never scaled: nothing would say so.
-    target = options.get("unit", unit if wanted == "number" else display.scale(value, unit)[0])
+    target = options.get("unit", display.scale(value, unit)[0] if wanted == "value" else unit)
     exact = decimal(value, unit, target, None if digits is None else int(digits))
     number = display.number(Fraction(exact)) if digits is None else f"{exact:,f}"
+    number = number.replace(",", "") if wanted == "plain" else number
     label = {"us": "µs", "percent": "%"}.get(target, target)
     return f"{number} {label if wanted == 'value' else ''}".rstrip()
 

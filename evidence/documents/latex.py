@@ -16,7 +16,7 @@ from evidence_verify.errors import UnreadableError
 SUFFIX = ".evidence.tex"
 _SILENT = re.compile(
     r"\\begin\{(verbatim|lstlisting|minted|comment)\*?\}.*?\\end\{\1\*?\}|\\verb\*?([^a-z]).*?\2"
-    r"|\\[\\%]|%[^\n]*",
+    r"|\\(?:url|href)\{[^{}]*\}|\\[\\%]|%[^\n]*",
     re.DOTALL,
 )
 _USE = re.compile(r"\\evidence(table|figure)?(?![A-Za-z])\s*(?:\{([^{}#]*)\})?")
@@ -26,9 +26,9 @@ _HEAD = r"""\def\evidenceuse#1#2{\ifcsname evidence:#1:\detokenize{#2}\endcsname
   \csname evidence:#1:\detokenize{#2}\endcsname
   \else\PackageError{evidence}{No value for \detokenize{#2}}{Run: evidence render}\fi}
 \long\def\evidencedefine#1#2#3{\expandafter\def\csname evidence:#1:\detokenize{#2}\endcsname{#3}}
-\protected\def\evidence{\evidenceuse{value}}
-\protected\def\evidencetable{\evidenceuse{table}}
-\protected\def\evidencefigure{\evidenceuse{figure}}"""
+\def\evidence{\evidenceuse{value}}
+\def\evidencetable{\evidenceuse{table}}
+\def\evidencefigure{\evidenceuse{figure}}"""
 
 
 class Latex(Document):
@@ -77,6 +77,7 @@ class Latex(Document):
 
     def _scan(self, file: Path) -> list[str]:
         text = _SILENT.sub(blank, markers.load(file))
+        markers.refuse_conflicts(text, file)
         line, position = 1, 0
         for use in _USE.finditer(text):
             line, position = line + text.count("\n", position, use.start()), use.start()
@@ -96,8 +97,13 @@ class Latex(Document):
         """Each line, with what it cites. They are sorted, so moving a sentence changes none."""
         lines: dict[str, Cited | None] = {}
         for position, (marker, one) in enumerate(zip(self.markers, cited, strict=True)):
-            body = escaping.latex(one.text).replace(" ", "~", marker.kind == "value")
-            if marker.kind == "table":
+            body = escaping.latex(one.text)
+            if marker.kind == "value":  # in a box, so that it is text in a formula too
+                plain = marker.options.get("field") == "plain" and re.fullmatch(
+                    r"[-+.e\d]+", one.text
+                )
+                body = one.text if plain else rf"\mbox{{{body}}}"
+            elif marker.kind == "table":
                 head, *rows = (" & ".join(map(escaping.latex, row)) + r" \\" for row in one.rows)
                 layout = "l" + "r" * (len(one.rows[0]) - 1)
                 body = (

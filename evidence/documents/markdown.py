@@ -1,5 +1,6 @@
 """Markers in Markdown: `<!-- evidence: NAME -->12 ms<!-- /evidence -->`."""
 
+import html
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -18,15 +19,17 @@ from evidence_verify.errors import UnreadableError
 
 # Whichever starts first holds the other as mere text.
 _CODE_OR_COMMENT = re.compile(
-    r"\\.|<!--.*?(?:-->|\Z)|(?<!`)(`+)(?!`)(?:(?!\n\s*\n).)+?(?<!`)\1(?!`)", re.DOTALL
+    r"\\.|<!--.*?(?:-->|\Z)|(?<!`)(`+)(?!`)[^\0]+?(?<!`)\1(?!`)", re.DOTALL
 )
 _OURS = re.compile(
     r"<!--\s*(?:(/)\s*evidence\s*|evidence(?:\s+(\w+))?\s*:(.*?))-->", re.DOTALL | re.I
 )
 _NOT_PROSE = re.compile(r"\]\([^)]*\)|<[^<>]*>|\w+://\S+|^ *\d+[.)] |&#\w+;", re.MULTILINE)
 _HASHES = re.compile(r"\s+(image|claims)=\w*")
+_BREAK = "\0"
+_CONTAINER = re.compile(r"(?:[ \t>]|[-*+] |\d+[.)] )*")
 _CLOSE = "<!-- /evidence -->"
-_RULE = re.compile(r"[|\s:-]*")
+_RULE = re.compile(r"[|\s:>-]*")
 
 
 class _Span(NamedTuple):
@@ -45,11 +48,12 @@ class Markdown(Document):
         self._spans: list[_Span] = []
         self._pins: list[tuple[int, int]] = []
 
-        visible = self._without_code_blocks()
+        visible = self._without_fences()
+        markers.refuse_conflicts(visible.replace(_BREAK, "\n"), file)
         for found in _CODE_OR_COMMENT.finditer(visible):
-            if ours := _OURS.fullmatch(found[0]):
+            if ours := _OURS.fullmatch(self._text, *found.span()):
                 self._take(found.start(), found.end(), ours)
-        prose = list(_CODE_OR_COMMENT.sub(blank, visible))
+        prose = list(_CODE_OR_COMMENT.sub(blank, visible).replace(_BREAK, "\n"))
         for span in self._spans:
             prose[span.start : span.end] = " " * (span.end - span.start)
         self.unbound = markers.count_numbers(_NOT_PROSE.sub(" ", "".join(prose)))
@@ -85,10 +89,13 @@ class Markdown(Document):
             if marker.kind == "value":
                 # A digit or sign set against the marker would read as part of the number.
                 before = re.search(
-                    r"(\d[.,]?|(?<![\w)-])[-−+.])\Z",
+                    r"(\d[.,]?|(?<![\w)>-])[-−+.])\Z",
                     self._text[max(0, span.start - 9) : span.start],
                 )
-                after = re.match(r"[.,e]?\d+|[^\W\d_]+", self._text[span.end : span.end + 9])
+                after = re.match(
+                    r"[.,e]?\d+" + "|[A-Za-z]+" * wanted[-1:].isalpha(),
+                    self._text[span.end : span.end + 9],
+                )
                 written = f"{before[0] if before else ''}{written}{after[0] if after else ''}"
                 if _plain(written) != _plain(wanted):
                     yield Difference(marker.place, written, wanted, one)
@@ -123,8 +130,12 @@ class Markdown(Document):
             if not self._spans or self._spans[-1].close is not None:
                 raise place.blame(UnreadableError("this closes no marker", "bad-doc"))
             span, marker = self._spans[-1], self.markers[-1]
-            if marker.kind == "value" and re.search(r"\n\s*\n", self._text[span.body : start]):
-                raise place.blame(UnreadableError("a value ends in its own paragraph", "bad-doc"))
+            # Rendering replaces the body, so it must hold nothing of the author's.
+            body = self._text[span.body : start]
+            foreign = r"\n\s*\n" if marker.kind == "value" else r"(?m)^[ \t>]*+[^|!\s]"
+            if "<!--" in body or re.search(foreign, body):
+                why = f"this would close the marker of line {marker.place.line}, across other text"
+                raise place.blame(UnreadableError(why, "bad-doc"))
             self._spans[-1] = span._replace(close=start, end=end)
         elif kind == "root":
             self.roots.append(ours[3].strip())
@@ -133,24 +144,30 @@ class Markdown(Document):
             self.markers.append(markers.parse(kind, ours[3], place))
             self._spans.append(_Span(start, end, None, end))
 
-    def _without_code_blocks(self) -> str:
-        pieces, position, starts = [], 0, [*self._starts, len(self._text)]
-        for token in MarkdownIt().disable("inline").parse(self._text.replace("\ufeff", " ", 1)):
-            if token.type in ("fence", "code_block") and token.map:
-                start, end = starts[token.map[0]], starts[token.map[1]]
-                pieces += [self._text[position:start], re.sub(r"[^\n]", " ", self._text[start:end])]
-                position = end
-        return "".join(pieces) + self._text[position:]
+    def _without_fences(self) -> str:
+        """As long as the text. Where a block or a table's cell starts, no code span goes on."""
+        chars, starts = list(self._text), [*self._starts, len(self._text)]
+        parser = MarkdownIt().enable("table").disable("inline")
+        for token in parser.parse(self._text.replace("\ufeff", " ", 1)):
+            if token.map:
+                start, end = (starts[line] for line in token.map)
+                if token.type == "fence":
+                    chars[start:end] = re.sub(r"[^\n]", " ", self._text[start:end])
+                elif token.type == "tr_open":
+                    chars[start:end] = re.sub(r"(?<!\\)\|", _BREAK, self._text[start:end])
+                chars[start - 1 : start] = _BREAK * bool(start)
+        return "".join(chars)
 
     def _place(self, offset: int) -> Place:
         return Place(self.file, bisect_right(self._starts, offset))
 
     def _indent(self, span: _Span) -> str:
         lead = self._text[self._starts[bisect_right(self._starts, span.start) - 1] : span.start]
-        return lead if lead.isspace() else ""
+        return re.sub(r"[^>\t]", " ", lead) if _CONTAINER.fullmatch(lead) else ""
 
 
 def _plain(text: str) -> str:
     """Without what formatters change and readers do not see: padding, wrapping and escapes."""
-    unescaped = re.sub(r"\\([^\w\s|]|_)", r"\1", text.replace("&nbsp;", " "))
+    unquoted = re.sub(r"(?m)^[ \t>]+", " ", text)
+    unescaped = html.unescape(re.sub(r"\\([^\w\s|]|_)", r"\1", unquoted))
     return re.sub(r" ?(?<!\\)\| ?", "|", " ".join(unescaped.split()))

@@ -8,7 +8,6 @@ from pathlib import Path
 from evidence_verify import limits
 from evidence_verify.errors import EvidenceError, UnreadableError
 from evidence_verify.store import read_file
-from evidence_verify.text import refuse_git_leftovers
 
 DOCUMENT_BYTES = 16 * limits.MIB
 ROOT = re.compile(r"evidence root:\s*(\S+)")
@@ -80,14 +79,17 @@ def parse(kind: str, text: str, place: Place) -> Marker:
 def load(file: Path) -> str:
     """With its line ends, and any byte-order mark, as they are."""
     try:
-        data = read_file(file, DOCUMENT_BYTES)
-        if re.search(rb"^<{7} .*^>{7} ", data, re.MULTILINE | re.DOTALL):
-            refuse_git_leftovers(data)
-        return data.decode()
+        return read_file(file, DOCUMENT_BYTES).decode()
     except UnicodeError as error:
         raise Place(file).blame(UnreadableError(f"not UTF-8: {error}", "bad-doc")) from None
     except EvidenceError as error:
         raise Place(file).blame(error) from None
+
+
+def refuse_conflicts(text: str, file: Path) -> None:
+    if re.search(r"^<{7} ", text, re.MULTILINE) and re.search(r"^>{7} ", text, re.MULTILINE):
+        why = "it has conflict markers: take either side's numbers and root, then render it again"
+        raise Place(file).blame(UnreadableError(why, "conflict-markers"))
 
 
 def blank(match: re.Match[str]) -> str:

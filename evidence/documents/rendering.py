@@ -13,6 +13,7 @@ from evidence.documents.markdown import Markdown
 from evidence.documents.markers import Misplaced, Place
 from evidence.reading import Snapshot, publishable_archive, sealed_path
 from evidence.settings import StrPath
+from evidence_verify.audit import Archive
 from evidence_verify.encoding import format_id
 from evidence_verify.errors import EvidenceError, InputError, VerificationError
 from evidence_verify.store import storage_errors
@@ -52,10 +53,8 @@ def blamed(place: Place) -> Iterator[None]:
 def render(*documents: StrPath, ledger: Ledger | StrPath | None = None) -> list[Rendered]:
     """Refresh every marker in Markdown or LaTeX files. If one cannot be, no file is written."""
     archive = publishable_archive(sealed_path(ledger))
-    assert archive.head
-    snapshot, root = Snapshot(archive, archive.head), format_id(archive.head)
     try:
-        planned = [_plan(load(Path(file)), snapshot, root) for file in documents]
+        planned = [_plan(load(Path(file)), archive) for file in documents]
     except Misplaced as error:
         raise type(error.error)(str(error), error.code) from None
     return [
@@ -66,19 +65,25 @@ def render(*documents: StrPath, ledger: Ledger | StrPath | None = None) -> list[
             unbound=document.unbound,
             written=tuple(str(file) for file, data in files.items() if _put(file, data)),
         )
-        for document, files in planned
+        for document, root, files in planned
     ]
 
 
-def _plan(document: Document, snapshot: Snapshot, root: str) -> tuple[Document, dict[Path, bytes]]:
-    cited = []
+def _plan(document: Document, archive: Archive) -> tuple[Document, str, dict[Path, bytes]]:
+    assert archive.head
+    snapshot, root, cited = Snapshot(archive, archive.head), format_id(archive.head), []
     for marker in document.markers:
         with blamed(marker.place):
             cited.append(one := citing.cite(marker, snapshot, document.file.parent, draw=True))
             if one.hashes:
                 citing.rebind(one, document.hashes(marker), marker.words[0])
+    # While its claims are the same it keeps its pin, or every two branches would conflict in it.
+    for earlier in (old for old in archive.roots if [format_id(old)] == document.roots):
+        then = Snapshot(archive, earlier)
+        if all(then.current(claim.name) == claim for one in cited for claim in one.claims):
+            root = format_id(earlier)
     file, text = document.rendered(cited, root)
-    return document, dict(one.drawing for one in cited if one.drawing) | {file: text.encode()}
+    return document, root, dict(one.drawing for one in cited if one.drawing) | {file: text.encode()}
 
 
 def _put(file: Path, data: bytes) -> bool:

@@ -4,20 +4,31 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from evidence import git
+from evidence_verify.errors import InputError
 
 
 class Revision:
     def __init__(self, name: str) -> None:
-        self.name, self._top, self._commit = name, git.top(), git.commit(name)
+        self.name, self._top, self._files = name, git.top(), set[str]()
+        if name == "HEAD" and not git.ask("rev-list", "-n1", "--ignore-missing", "HEAD"):
+            return  # before the first commit
+        self._commit = git.commit(name)
         listing = git.output("ls-tree", "-r", "-z", "--name-only", "--full-tree", self._commit)
         self._files = set(map(os.fsdecode, listing.split(b"\0")))
 
     def read(self, file: Path) -> bytes | None:
         name = self._name(file)
+        if link := next(
+            (str(up) for up in PurePosixPath(name).parents if str(up) in self._files), None
+        ):
+            raise InputError(
+                f"in {self.name}, {link} is a link or a submodule, so its history cannot be seen: "
+                "name the real folder, or run the check in the submodule"
+            )
         return (
             git.output("cat-file", "blob", f"{self._commit}:{name}")
             if name in self._files

@@ -35,7 +35,8 @@ def as_junit(checked: Checked) -> str:
     names = [str(file) for file in checked.files]
     cases: dict[str, list[Finding]] = {name: [] for name in names}
     for finding in checked.audit.findings:
-        cases[finding.file if finding.file in cases else names[0]].append(finding)
+        file = str(finding.file).replace(".evidence.tex", ".tex")
+        cases[file if file in cases else names[0]].append(finding)
     counts = dict.fromkeys(("failure", "error", "skipped"), 0)
     suite = ElementTree.Element("testsuite", name="evidence", tests=str(len(cases)))
     for name, findings in cases.items():

@@ -81,7 +81,9 @@ class Content:
 
 def gather(archive: Archive, audit: Audit, prefix: str | None, command: str) -> Content:
     claims = [claim for name, claim in audit.claims.items() if under(name, prefix)]
-    content = Content(audit, command, headline.ranked(audit, claims))
+    content = Content(
+        audit, command, headline.ranked(audit, claims, list(_outcomes(archive, claims)))
+    )
     if not archive.sound:
         return content
     entries, attempts, used = archive.graph.entries, defaultdict(list), set[bytes]()
@@ -113,8 +115,23 @@ def gather(archive: Archive, audit: Audit, prefix: str | None, command: str) -> 
         for one in content.pairings
         if one.verdict.value in ("slower", "equivalent") and one.verdict.standing in CITABLE
     ]
+    content.rejected += [
+        Note("Not shown", f"that the candidate helps: {claim.value}", claim.name)
+        for claim in claims
+        if claim.value in ("no gain", "harms") and claim.standing in CITABLE
+    ]
     content.unobserved = list(_unobserved(claims))
     return content
+
+
+def _outcomes(archive: Archive, claims: list[Claim]) -> Iterator[headline.Outcome]:
+    for claim in claims:
+        for given in archive.graph.entries[parse_id(claim.id)].inputs:
+            if isinstance(given.node, nodes.Facts) and given.role == "conclusion":
+                said = (given.node.facts.get(key) for key in ("reasons", "remarks"))
+                yield headline.Outcome(
+                    claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
+                )
 
 
 def _pairing(verdict: Claim, series: Entry) -> Pairing:

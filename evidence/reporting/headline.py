@@ -20,6 +20,7 @@ _STANDINGS: dict[str, Tone] = {
 _UNWELCOME = {
     "failed": "{} failed",
     "harms": "{}: the candidate does harm",
+    "mixed": "{}: the candidate helps in some ways, and harms in others",
     "slower": "{}: the candidate is slower",
     "no gain": "{}: the candidate brings nothing",
     "undecided": "{} could not decide",
@@ -35,20 +36,54 @@ class Line(NamedTuple):
     text: str
 
 
-def ranked(audit: Audit, claims: Sequence[Claim]) -> list[Line]:
+class Outcome(NamedTuple):
+    """Of a qualification."""
+
+    claim: Claim
+    reasons: list[str]
+    remarks: list[str]
+
+
+def ranked(audit: Audit, claims: Sequence[Claim], outcomes: Sequence[Outcome]) -> list[Line]:
     findings = {
         s: [f for f in audit.findings if f.severity == s] for s in ("error", "unjudged", "warning")
     }
     lines = [Line("bad", f"The evidence does not hold: {f}") for f in findings["error"]]
     lines += [Line("bad", f"The evidence cannot be judged: {f}") for f in findings["unjudged"]]
-    lines += _standings(claims, "bad")
-    lines += [Line("caution", f.message[:1].upper() + f.message[1:]) for f in findings["warning"]]
+    for claim, reasons, _ in (one for one in outcomes if one.claim.standing != "open"):
+        first, *more = reasons or [str(claim.reason)]
+        lines.append(
+            Line(
+                "bad",
+                f"The qualification {claim.name.removesuffix('/outcome')} is refused: {first}",
+            )
+        )
+        lines += [Line("bad", f"Also refused for {reason}") for reason in more]
+    told = {one.claim.name for one in outcomes}
+    said = tuple(reason for one in outcomes for reason in one.reasons)
+    lines += _standings(
+        [c for c in claims if c.name not in told and not str(c.reason).endswith(said)], "bad"
+    )
+    lines += [Line("caution", f.message) for f in findings["warning"] if f.file is None]
     for value, sentence in _UNWELCOME.items():
         found = (c for c in claims if c.value == value and c.standing not in _STANDINGS)
         lines += [
             Line("caution", sentence.format(claim.name.removesuffix("/verdict"))) for claim in found
         ]
+    lines += [Line("caution", remark) for one in outcomes for remark in one.remarks]
     lines += _standings(claims, "caution")
+    lines += [Line("caution", f"{f.file}: {f.message}") for f in findings["warning"] if f.file]
+    for name in (
+        one.claim.name.removesuffix("/outcome") for one in outcomes if one.claim.standing == "open"
+    ):
+        words = "nothing spoke against it on this machine, in these runs. That is not an approval"
+        lines.append(Line("plain", f"The qualification {name} is open: {words}"))
+    helps = (
+        c.name.removesuffix("/verdict")
+        for c in claims
+        if c.value == "helps" and c.standing not in _STANDINGS
+    )
+    lines += [Line("plain", f"{name}: the candidate helps") for name in helps]
     tally = Counter(claim.standing for claim in claims)
     if tally["open"]:
         lines.append(

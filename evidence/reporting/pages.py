@@ -26,9 +26,9 @@ LISTED = 200_000  # samples on one page, shared equally among its series
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`findings` is what the report leads with, the worst first. The first is its headline."""
+    """`headlines` is what the report leads with, the worst first."""
 
-    findings: tuple[str, ...]
+    headlines: tuple[str, ...]
     audit: Audit
     files: tuple[str, ...]
 
@@ -65,8 +65,8 @@ def report(
     for file in paths(files):
         text = _page(content) if file.suffix == ".html" else _receipt(content)
         durable.write(file, [text.encode()])
-    findings = tuple(line.text for line in content.lines)
-    return Report(findings=findings, audit=audit, files=tuple(map(str, files)))
+    headlines = tuple(line.text for line in content.lines)
+    return Report(headlines=headlines, audit=audit, files=tuple(map(str, files)))
 
 
 def _environment(**options: Any) -> jinja2.Environment:

@@ -43,4 +43,4 @@ def test_names_stay_text_in_markdown(cli, ledger):
     ledger.seal()
     ledger.claim("a|<b>*c* @d", ledger.declare("k", 1))
     ledger.seal()
-    assert r"| a\|\<b\>\*c\* \@d | - | 1 (declared) | - |" in cli("diff", "--markdown").out
+    assert r"| a\|&lt;b&gt;\*c\* \@d | - | 1 (declared) | - |" in cli("diff", "--markdown").out

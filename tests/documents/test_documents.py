@@ -131,6 +131,42 @@ def test_a_formatter_may_pad_and_wrap():
     assert not codes(audit())
 
 
+VALUE = "<!-- evidence: sort/256/median -->"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"- press ` first\n- sort: {VALUE}\n- use `x`\n",
+        f"| a | b | c |\n| - | - | - |\n| ` | {VALUE} | `x` |\n",
+        f"!!! note\n\n    It takes {VALUE}.\n",
+        f"From <!-- evidence: sort/256/min field=plain -->-{VALUE}, 耗时{VALUE}左右\n",
+        'It is <!-- evidence: "a ratio" field=number -->x faster, at ' + VALUE,
+        "> <!-- evidence table: sort/256/median -->\n\n```\n<<<<<<< a\n>>>>>>> b\n```\n",
+        "1. <!-- evidence table: sort/256/median -->\n",
+    ],
+)
+def test_a_number_that_readers_see_is_bound_wherever_it_stands(text):
+    assert "123 µs" in seen(rendered(text))
+    edit(DOC, "123 µs", "1 µs")
+    assert codes(audit()) == ["doc-mismatch"]
+
+
+def test_rendering_never_takes_prose_for_a_body():
+    DOC.write_text("<!-- evidence table: deadline -->\n\n# Prose\n\n12<!-- /evidence -->")
+    with pytest.raises(EvidenceError, match="across other text"):
+        evidence.render(DOC)
+
+
+def test_the_pin_moves_only_for_claims_that_are_cited_or_would_be(ledger):
+    text = rendered(TEXT)
+    ledger.record("other", [1], unit="s")
+    assert evidence.render(DOC, ledger=ledger)[0].written == ()
+    ledger.record("sort/4096", [1], unit="s")
+    ledger.seal()
+    assert codes(audit()) == ["doc-stale"] and "| 4096 |" in rendered(text)
+
+
 def test_a_document_that_binds_nothing_is_no_pass():
     DOC.write_text("It takes 5 ms. `<!-- evidence: deadline -->`\n")
     assert (audit().exit_code, codes(audit())) == (1, ["doc-unbound"])
@@ -188,7 +224,7 @@ TEX = r"""\documentclass{article}
 \input{p.evidence}
 \begin{document}
 % \evidence{commented}
-\section{In \evidence{sort/256/median}}
+\section{In \evidence{sort/256/median}} $\evidence{sort/256/median}$
 100\% of 3 runs: \evidence{"a ratio"
   field=change}, \verb|\evidence{x}|. \input{part}
 \end{document}
@@ -202,10 +238,10 @@ def paper():
 
 
 def test_latex_gets_a_macro_file_that_cannot_be_edited(paper):
-    assert "3 markers in" in str(audit(MACROS)) and "2 other numbers" in str(audit(PAPER))
-    edit(MACROS, "123~", "113~")
+    assert "4 markers in" in str(audit(MACROS)) and "2 other numbers" in str(audit(PAPER))
+    edit(MACROS, "{123 ", "{113 ")
     (found,) = (f for f in audit(PAPER).findings if f.severity == "error")
-    assert "113~" in Path(found.file).read_text().splitlines()[found.line - 1]
+    assert "{113 " in Path(found.file).read_text().splitlines()[found.line - 1]
     evidence.render(PAPER)
     MACROS.write_text(MACROS.read_text() + r"\def\evidence#1{1 ns}")
     assert codes(audit(PAPER)) == ["doc-mismatch"]
@@ -222,5 +258,5 @@ def test_latex_compiles_and_shows_the_numbers(paper):
     assert done.returncode == 0, done.stdout.decode(errors="replace")
     text = subprocess.run(["pdftotext", "p.pdf", "-"], capture_output=True, text=True).stdout
     assert all(
-        words in text for words in ("In 123", "+1.2 %", "120 ms (declared)", "x{y}$&#", "<b>|*--")
+        words in text for words in ("In 123", "+1.2", "120 ms (declared)", "x{y}$&#", "<b>|*--")
     )

@@ -77,7 +77,9 @@ def test_a_cherry_pick_without_its_parent(cli, git, branches):
     before, ran = snapshot("ledger"), cli("merge")
     assert ran.code == 1 and "git checkout BRANCH" in ran.err and snapshot("ledger") == before
     git("checkout", "side", "--", "ledger/seals")
-    assert cli("merge").code == 0 and check(cli, "--base", "main") == (0, [])
+    assert cli("merge").code == 0
+    git("add", "-A")
+    assert check(cli, "--base", "main") == (0, [])
 
 
 def test_the_driver_gives_the_root_that_merge_would(cli, git, commit, branches):
@@ -154,6 +156,12 @@ def start_again_elsewhere():
     [
         (lambda: edit("README.md", "5 ms", "4 ms"), 1, "doc-mismatch"),
         (lambda: edit("c.yaml", "a_ms: 5", "a_ms: 4"), 1, "config-mismatch"),
+        (lambda: edit("README.md", "x/median", "x/max"), 0, "no-longer-bound"),
+        (
+            lambda: edit("pyproject.toml", '"README.md"', '"*.md", "!README.md"'),
+            0,
+            "no-longer-listed",
+        ),
         (lambda: edit("bench.py", "1", "2"), 0, "code-changed"),
         (lambda: edit("pyproject.toml", '"README.md"', ""), 0, "no-longer-listed"),
         (lambda: edit("pyproject.toml", "docs", "doc"), 2, "bad-input"),
@@ -178,11 +186,31 @@ def test_a_change_cannot_vouch_for_itself(cli, commit, keygen, tmp_path_factory)
     commit("x")
     Path("signers").write_text(keygen(theirs))
     cli("sign", "--key", theirs)
-    assert check(cli, "--base", "main") == (1, ["signature-missing"])
+    assert check(cli, "--base", "main") == (1, ["signature-missing", "trust-changed"])
     os.remove("evidence.toml")
-    assert check(cli, "--base", "main") == (1, ["signature-missing"])
+    assert check(cli, "--base", "main") == (1, ["signature-missing", "trust-changed"])
     cli("sign", "--key", ours)
-    assert check(cli, "--base", "main") == (0, [])
+    assert check(cli, "--base", "main") == (0, ["trust-changed"])
+    commit()
+    next(Path("ledger").glob("signatures/*/*")).write_text("")
+    assert "file-removed" in check(cli, "--base", "main")[1]
+
+
+def test_as_a_hook_before_a_commit(cli, git, commit):
+    evidence.Ledger().close()
+    assert check(cli, "--base", "HEAD") == (0, [])
+    commit()
+    with evidence.Ledger() as ledger:
+        ledger.record("x", [1], unit="s")
+    git("add", "-u")
+    assert check(cli, "--base", "HEAD") == (1, ["not-added"])
+
+
+def test_a_linked_ledger_is_not_taken_for_none(cli, commit):
+    evidence.Ledger("real").close()
+    Path("ledger").symlink_to("real")
+    commit()
+    assert "link or a submodule" in cli("check", "--base", "main").err
 
 
 def test_every_output(cli, ledger, commit):

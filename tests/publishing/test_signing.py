@@ -122,6 +122,8 @@ def test_the_signers_file_as_people_save_it(cli, keygen):
         f"\ufeff# us\n\n{keygen('other')}  {line.replace(' ', chr(9))}", newline="\r\n"
     )
     assert audit().signers == ("key",)
+    SIGNERS.write_text(f"# a comment\u2028{line}")
+    assert not audit().ok
     for bad in (line.replace(" ", " no-touch-required ", 1), line.split(" ", 1)[1], line[:40]):
         SIGNERS.write_text(f"\n{bad}")
         ran = cli("verify", "--trust", SIGNERS)

@@ -28,6 +28,17 @@ def notes(
             yield from check.cautions
             if check.op == "aa_control" and check.params["instrument"] in condemned:
                 yield instruments.sentence(check.params["instrument"])
+        if (
+            isinstance(entry.node, nodes.Reduction)
+            and entry.node.op == "quantile"
+            and not entry.unknown
+        ):
+            # With fewer, the chance is over about 5 % that no sample lies beyond the percentile.
+            above, whole = entry.node.params["q"]
+            tail = min(above, whole - above)
+            if tail and entry.samples * tail < 3 * whole:
+                needed = -(-3 * whole // tail)
+                yield f"{entry.samples} samples cannot support this percentile: it takes {needed}"
         if entry.load and (found := method(entry)):
             required = {r.op for given in entry.inputs for r in given.requirements}
             if "timer" in found:

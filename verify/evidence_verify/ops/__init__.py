@@ -13,11 +13,13 @@ from evidence_verify.ops.checks import CHECKS
 from evidence_verify.ops.devices import DEVICES
 from evidence_verify.ops.guards import GUARDS
 from evidence_verify.ops.paired import PAIRED
+from evidence_verify.ops.service import SERVICE
 from evidence_verify.ops.statistics import STATISTICS
+from evidence_verify.ops.streams import STREAMS
 from evidence_verify.ops.witness import WITNESS
 
 OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS | GUARDS | PAIRED | AGREEMENT
-OPS |= WITNESS | DEVICES
+OPS |= WITNESS | DEVICES | SERVICE | STREAMS
 
 
 def is_paired(node: nodes.Node) -> bool:

@@ -26,7 +26,7 @@ class Signer:
 def read(data: bytes, namespace: str, now: datetime) -> list[Signer]:
     signers, number = [], 0
     try:
-        for number, line in enumerate(data.decode("utf-8-sig").splitlines(), 1):
+        for number, line in enumerate(data.decode("utf-8-sig").split("\n"), 1):
             if line.strip() and not line.lstrip().startswith("#"):
                 signers.append(_signer(line.strip(), number, namespace, now))
     except ValueError as error:

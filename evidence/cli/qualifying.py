@@ -1,0 +1,77 @@
+"""`evidence qualify`."""
+
+from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evidence
+from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence_verify.store import storage_errors
+from evidence_verify.text import printable
+
+_SHOWN = 12
+
+
+def qualify(
+    plan: Annotated[Path, typer.Argument(metavar="[PLAN]")] = Path("plan.yaml"),
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer samples, the same thresholds.")
+    ] = False,
+    steps: Annotated[
+        list[str] | None,
+        typer.Option("--step", metavar="S", help="Only solo, concurrency, interference or fit."),
+    ] = None,
+    restart: Annotated[bool, typer.Option("--restart", help="Do not resume.")] = False,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Only say how long it would take.")
+    ] = False,
+    init: Annotated[bool, typer.Option("--init", help="Write a plan to start from.")] = False,
+    schema: Annotated[
+        bool, typer.Option("--schema", help="Print the JSON Schema of plans.")
+    ] = False,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure whether this machine carries a load, and whether a component helps.
+
+    It never approves. The outcome is open (nothing spoke against it), or refused (exit 3).
+    """
+    from evidence.qualifying import qualification
+    from evidence.qualifying.plan import Plan
+    from evidence.qualifying.tasks import STEPS
+
+    if schema:
+        print_json(Plan.model_json_schema())
+        return
+    if init:
+        with storage_errors("write", plan), plan.open("xb") as stream:
+            stream.write(
+                resources.files("evidence.qualifying").joinpath("scaffold.yaml").read_bytes()
+            )
+        print(printable(f"Wrote {plan}. Fill in the workloads and their contracts."))
+        return
+    if estimate:
+        seconds, words = qualification.estimate(plan, ledger, quick)
+        print_json({"seconds": seconds, "message": words}) if as_json else print(words)
+        return
+
+    found = evidence.qualify(
+        plan,
+        ledger=ledger,
+        quick=quick,
+        steps=steps or STEPS,
+        restart=restart,
+        say=lambda words: typer.echo(printable(words), err=True),
+    )
+    if as_json:
+        print_json(asdict(found))
+    else:
+        lines = [*found.headlines[:_SHOWN], f"Report: {found.report}"]
+        lines += [f"Frozen: {found.config}"] * bool(found.config)
+        print(
+            "\n".join(map(printable, [*lines, f"Outcome: {found.standing}", f"root {found.root}"]))
+        )
+    raise typer.Exit(0 if found else 3)

@@ -1,0 +1,191 @@
+"""A qualification from start to end. Interrupted anywhere, it goes on from what the ledger has."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from evidence import Ledger
+from evidence.ledger import environment
+from evidence.ledger.batch import Batch
+from evidence.measuring import sensors
+from evidence.measuring.workload import Failure
+from evidence.qualifying import concluding
+from evidence.qualifying.estimate import Estimate
+from evidence.qualifying.plan import load
+from evidence.qualifying.record import OUTCOME, UNDER_WAY, Contaminated, Record
+from evidence.qualifying.rig import Rig
+from evidence.qualifying.target import Target
+from evidence.qualifying.tasks import STEPS, Skipped, Tasks
+from evidence.reading import under
+from evidence.reporting.pages import report
+from evidence.settings import StrPath
+from evidence_verify import Claim
+from evidence_verify.encoding import digest
+from evidence_verify.errors import InputError
+from evidence_verify.report import raise_faults
+from evidence_verify.store import storage_errors
+
+Say = Callable[[str], object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Qualification:
+    """`open` is no approval: it means that nothing spoke against it. `headlines` is worst first."""
+
+    standing: Literal["open", "refused"]
+    reasons: tuple[str, ...]
+    headlines: tuple[str, ...]
+    root: str
+    config: str | None
+    report: str
+    claims: Mapping[str, Claim]
+
+    def __bool__(self) -> bool:
+        return self.standing == "open"
+
+
+def qualify(
+    plan: StrPath | Mapping[str, Any],
+    *,
+    ledger: Ledger | StrPath | None = None,
+    quick: bool = False,
+    steps: Iterable[str] = STEPS,
+    restart: bool = False,
+    say: Say = lambda _: None,
+) -> Qualification:
+    """Measure a plan on this machine, check its contracts, freeze its config and write its report.
+
+    `steps` are those to measure; the others' results are taken from the last run. `say` is told of
+    the progress.
+    """
+    chosen = [steps] if isinstance(steps, str) else list(steps)
+    if unknown := set(chosen) - set(STEPS):
+        raise InputError(f"there is no step {min(unknown)!r}; the steps are {', '.join(STEPS)}")
+    with ExitStack() as stack:
+        run = _Run(stack, plan, ledger, quick, say)
+        run.resume_or_begin([step for step in STEPS if step in chosen], restart)
+        if run.unfinished:
+            with run.rig:
+                run.measure()
+            concluding.Conclusion(run.plan, run.record, run.tasks)
+        return run.publish()
+
+
+def estimate(
+    plan: StrPath | Mapping[str, Any], ledger: StrPath | None, quick: bool
+) -> tuple[float, str]:
+    with ExitStack() as stack:
+        run = _Run(stack, plan, ledger, quick, print)
+        guess = Estimate(run.plan, run.record, quick=quick)
+        return guess.seconds(run.tasks), f"{len(run.tasks)} tasks, {guess.words(run.tasks)}."
+
+
+class _Run:
+    def __init__(
+        self,
+        stack: ExitStack,
+        given: StrPath | Mapping[str, Any],
+        ledger: Ledger | StrPath | None,
+        quick: bool,
+        say: Say,
+    ) -> None:
+        plan, folder = load(given)
+        self.plan, self._quick, self._say = plan.quick() if quick else plan, quick, say
+        self.rig, self._report = Rig(self.plan, folder), folder / plan.report
+        self.tasks, self.unfinished = list(Tasks.outline(self.plan)), True
+        measured = [name for task in self.tasks for name in task.claims]
+        self._target = plan.config and Target(
+            plan, folder, {*measured, *concluding.derived_claims(plan)}
+        )
+        self.ledger = ledger if isinstance(ledger, Ledger) else stack.enter_context(Ledger(ledger))
+        self.record = Record(self.ledger, plan.name, self._setting())
+
+    def _setting(self) -> dict[str, str]:
+        """As hashes, since an endpoint or a config may hold what must not be published."""
+        services = filter(None, (self.plan.backend, self.plan.candidate))
+        without: Any = {"backend": {"endpoint"}, "candidate": {"endpoint"}}
+        parts = {
+            "plan": [self.plan.model_dump(exclude=without), *map(Path.read_bytes, self.rig.code())],
+            "endpoint": [service.endpoint for service in services],
+            "config": self._target and self._target.content,
+            "machine": [
+                environment.machine(),
+                sensors.usable_cores(),
+                psutil.virtual_memory().total >> 30,
+            ],
+        }
+        return {part: digest(ascii(value).encode()).hex()[:32] for part, value in parts.items()}
+
+    def resume_or_begin(self, steps: Sequence[str], restart: bool) -> None:
+        record, last = self.record, self.record.last
+        if record.changed:
+            self._say(
+                f"The {' and the '.join(record.changed)} changed: the earlier run no longer counts."
+            )
+        elif last and not restart and record.steps == steps:
+            with storage_errors("read", self._report):  # the report is the last thing written
+                published = self._report.exists() and last.id.encode() in self._report.read_bytes()
+            if last.reason == UNDER_WAY or (last.value is not None and not published):
+                self.unfinished = last.value is None
+                self._say("Resuming the interrupted run; --restart begins again.")
+                return
+        record.begin(steps)
+
+    def measure(self) -> None:
+        record, watch = self.record, self.rig.watch(self.plan.name)
+        self._say(f"Machine: {environment.machine_name(environment.machine())}; {watch.sees()}.")
+        concluding.declare_contracts(self.plan, record)
+        code = [self.ledger.attach(file)._entry for file in self.rig.code()]
+        tasks = Tasks(self.plan, record, self.rig, code)
+        left = [t for t in self.tasks if t.step in record.steps and not record.has(t.claims[0])]
+        guess, broken = Estimate(self.plan, record, quick=self._quick), False
+        for i, task in enumerate(left):
+            batch, start, finished = Batch(), time.monotonic(), False
+            try:
+                if broken:
+                    raise Skipped("never measured: an earlier task failed")
+                self._say(f"[{i + 1}/{len(left)}] {task.name}; left: {guess.words(left[i:])}.")
+                task.run(tasks, batch, task.name)
+                finished = True
+            except Contaminated as error:
+                record.nothing(batch, task.claims, f"discarded: {error}", error.series)
+                self._say(f"Discarded {task.name}: {error}")
+            except Skipped as error:
+                record.nothing(batch := Batch(), task.claims, str(error))
+            except Failure as error:
+                record.nothing(batch := Batch(), task.claims, f"failed: {error}")
+                self._say(f"Failed in {task.name}: {error}")
+                broken = True
+            record.session.commit(batch)
+            if finished:
+                guess.took(task, time.monotonic() - start)
+
+    def publish(self) -> Qualification:
+        configs = [self._target.file] if self._target else []
+        if self._target:
+            self._target.freeze(self.ledger)
+        receipt = self._report.with_suffix(".md")
+        made = report(
+            receipt, self._report, ledger=self.ledger, name=self.plan.name, configs=configs
+        )
+        raise_faults(made.audit.findings)
+        found = self.record.current(OUTCOME)
+        assert found and made.audit.root
+        facts = next(
+            given.node for given in found[1].inputs if given.role == "conclusion"
+        ).model_dump()["facts"]
+        is_open = found[0].standing == "open"
+        return Qualification(
+            standing="open" if is_open else "refused",
+            reasons=() if is_open else tuple(facts["reasons"] or [found[0].reason]),
+            headlines=made.headlines,
+            root=made.audit.root,
+            config=str(configs[0]) if configs else None,
+            report=str(self._report),
+            claims={n: claim for n, claim in made.audit.claims.items() if under(n, self.plan.name)},
+        )

@@ -1,0 +1,126 @@
+"""A qualification in the ledger, which is its only state."""
+
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from evidence import Ledger
+from evidence.ledger.batch import Batch
+from evidence.measuring.watch import Watch
+from evidence_verify import Claim, nodes
+from evidence_verify.encoding import parse_id
+from evidence_verify.entry import Entry
+from evidence_verify.report import CITABLE
+
+OUTCOME = "outcome"
+UNDER_WAY = "the qualification is under way, or was interrupted"
+
+
+class Record:
+    """Claims go by their names under the plan's. Each rests on the facts of its run."""
+
+    def __init__(self, ledger: Ledger, name: str, setting: Mapping[str, str]) -> None:
+        self.session, self._name, self._setting = ledger._session, name, dict(setting)
+        self.last, entry = self._find(OUTCOME)
+        self.run = _run_of(entry) if entry else None
+        before = _facts(self.run).get("setting", setting) if self.run else setting
+        self.changed = [part for part in setting if before.get(part) != setting[part]]
+
+    def full(self, name: str) -> str:
+        return f"{self._name}/{name}"
+
+    def begin(self, steps: Sequence[str]) -> None:
+        batch = Batch()
+        facts = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
+        self.run = batch.facts("qualification", facts, source="declared")
+        self.nothing(batch, [OUTCOME], UNDER_WAY)
+        self.session.commit(batch)
+
+    @property
+    def steps(self) -> list[str]:
+        return list(_facts(self.run).get("steps", ())) if self.run else []
+
+    def has(self, name: str) -> bool:
+        """Whether this very run has attempted it."""
+        _, entry = self._find(name)
+        return (
+            entry is not None
+            and (run := _run_of(entry)) is not None
+            and self.run is not None
+            and run.id == self.run.id
+        )
+
+    def current(self, name: str) -> tuple[Claim, Entry] | None:
+        """From this run, or from an earlier one of the same plan, endpoint, config and machine."""
+        claim, entry = self._find(name)
+        run = _run_of(entry) if entry else None
+        return (
+            (claim, entry)
+            if claim and entry and run and _facts(run).get("setting") == self._setting
+            else None
+        )
+
+    def value(self, name: str) -> Entry | None:
+        """What gives a claim that stands its value."""
+        found = self.current(name)
+        return found[1].inputs[0] if found and found[0].standing in CITABLE else None
+
+    def claim(self, batch: Batch, name: str, result: Entry, support: Sequence[Entry] = ()) -> Entry:
+        assert self.run
+        return batch.claim(self.full(name), result, [self.run, *support])
+
+    def attempt(
+        self, batch: Batch, name: str, op: str, operands: Sequence[Entry], **params: Any
+    ) -> Entry:
+        assert self.run
+        return batch.attempt(self.full(name), op, operands, params, [self.run])
+
+    def nothing(
+        self, batch: Batch, names: Iterable[str], why: str, support: Sequence[Entry] = ()
+    ) -> None:
+        """With a discarded series as support, the claims are withdrawn rather than unmeasured."""
+        assert self.run
+        for name in names:
+            batch.unmeasured(self.full(name), why, [self.run, *support])
+
+    def _find(self, name: str) -> tuple[Claim | None, Entry | None]:
+        with self.session.view() as view:
+            claim = view.current(self.full(name))
+            return claim, view.use(parse_id(claim.id)) if claim else None
+
+
+class Contaminated(Exception):
+    def __init__(self, reason: str, series: Sequence[Entry]) -> None:
+        super().__init__(reason)
+        self.series = series
+
+
+def guarded(
+    batch: Batch, watch: Watch, context: Sequence[Entry], samples: Mapping[str, Sequence[float]]
+) -> list[Entry]:
+    """Series in seconds, discarded if a guard fails. `context` starts with the environment."""
+    inputs = [*context, *watch.conditions(batch, context[0])]
+    series = [
+        batch.series(name, x, unit="s", source="measured", inputs=inputs)
+        for name, x in samples.items()
+    ]
+    for entry, _ in batch.nodes:
+        if isinstance(entry.node, nodes.Reduction) and entry.value is False:
+            reason = entry.detail + (
+                watch.advice()
+                if entry.node.op == "steady"
+                else "; stop other work, or name it in `processes`"
+            )
+            for one in series:
+                batch.discard(one, reason)
+            raise Contaminated(reason, series)
+    return series
+
+
+def _run_of(claim: Entry) -> Entry | None:
+    return next((given for given in claim.inputs if given.role == "qualification"), None)
+
+
+def _facts(run: Entry) -> dict[str, Any]:
+    assert isinstance(run.node, nodes.Facts)
+    return run.node.facts
