@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from evidence.auditing import verify
     from evidence.config.freezing import Frozen, FrozenKey, freeze
     from evidence.documents.rendering import Rendered, render
-    from evidence.importers.recording import Imported, import_results
+    from evidence.importers.recording import Disagreement, Imported, import_results
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer
@@ -35,6 +35,7 @@ __all__ = [
     "Comparison",
     "Constant",
     "CudaTimer",
+    "Disagreement",
     "EvidenceError",
     "Finding",
     "Frozen",
@@ -67,7 +68,7 @@ __all__ = [
 _HOMES = {
     "evidence.auditing": ("verify",),
     "evidence.config.freezing": ("Frozen", "FrozenKey", "freeze"),
-    "evidence.importers.recording": ("Imported", "import_results"),
+    "evidence.importers.recording": ("Disagreement", "Imported", "import_results"),
     "evidence.documents.rendering": ("Rendered", "render"),
     "evidence.publishing.merging": ("Merged", "merge"),
     "evidence.qualifying.qualification": ("Qualification", "qualify"),

@@ -9,7 +9,16 @@ from typing import Annotated
 
 import typer
 
-from evidence.cli import auditing, changing, measuring, publishing, qualifying, viewing, witnessing
+from evidence.cli import (
+    auditing,
+    changing,
+    importing,
+    measuring,
+    publishing,
+    qualifying,
+    viewing,
+    witnessing,
+)
 from evidence.cli.timing_options import TimingCommand
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.text import printable
@@ -30,7 +39,7 @@ app.command()(viewing.diff)
 app.command(cls=TimingCommand)(measuring.run)
 app.command(cls=TimingCommand)(measuring.compare)
 app.command()(measuring.judge)
-app.command("import")(changing.import_)
+app.command("import")(importing.import_)
 app.command()(changing.freeze)
 app.command()(changing.discard)
 app.command()(publishing.note)

@@ -1,4 +1,4 @@
-"""Commands that write: to the ledger, or to a config."""
+"""Commands that freeze a config, and that withdraw."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -11,45 +11,6 @@ from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.settings import existing_ledger
 from evidence_verify.errors import InputError
 from evidence_verify.text import counted, printable
-
-
-def import_(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Also gzipped.")],
-    format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: told from the content.")
-    ] = None,
-    prefix: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Name the claims TEXT/NAME/median and so on.")
-    ] = None,
-    ledger: LedgerOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Record the results of hyperfine or pyperf, as claims NAME/median and so on."""
-    from evidence.importers import recording
-    from evidence.views import claims, terminal
-
-    prepared = [recording.prepare(file, format=format, prefix=prefix) for file in files]
-    with evidence.Ledger(ledger) as opened:
-        imported = recording.commit(opened, prepared)
-    if as_json:
-        print_json({"root": opened.root, "files": [asdict(one) for one in imported]})
-        return
-    earlier: set[str] = set()
-    for one in imported:
-        what = counted(len(one.claims), "claim") if one.new else "already imported"
-        print(printable(f"{one.file}: {one.format}, {what}"))
-        if one.new:
-            terminal.show(
-                claims.table(c for c in one.claims.values() if c.name.endswith("/median"))
-            )
-            if repeated := len(earlier & one.claims.keys()):
-                print(
-                    f"{repeated} of them supersede an earlier file's; --prefix keeps files apart."
-                )
-            earlier |= one.claims.keys()
-    if earlier:
-        print("The original is stored whole, with any host names and paths that it holds.")
-    print(f"root {opened.root}")
 
 
 def _binding(flag: str, what: str) -> Any:

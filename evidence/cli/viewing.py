@@ -1,10 +1,13 @@
 """Commands that show what an audited ledger holds."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 
 
@@ -70,20 +73,42 @@ def log(
 def diff(
     old: Annotated[
         str | None,
-        typer.Argument(metavar="[OLD]", help="A root or a ledger. Default: the head's parent."),
+        typer.Argument(
+            metavar="[OLD]", help="A root, a ledger or results. Default: the head's parent."
+        ),
     ] = None,
     new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Default: the head.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare two roots claim by claim. Runs that were not paired get no verdict."""
+    """Compare two roots, ledgers or result files. Runs that were not paired get no verdict."""
     from evidence.views import diff, terminal
 
-    found = diff.between(*diff.sides(old, new, ledger))
+    with ExitStack() as stack:
+        given = [_as_ledger(stack, side) for side in (old, new)]
+        found = diff.between(*diff.sides(given[0], given[1], ledger), brief=given != [old, new])
     if as_json:
         print_json(asdict(found))
     elif markdown:
         print(diff.as_markdown(found))
     else:
         terminal.show(diff.as_text(found))
+
+
+def _as_ledger(stack: ExitStack, given: str | None) -> str | None:
+    """Another tool's results go to a ledger that lasts only as long as the diff."""
+    from tempfile import TemporaryDirectory
+
+    path = Path(given or "")
+    if (
+        not given
+        or not path.exists()
+        or (path / "root.json").exists()
+        or (path.parent / "seals").is_dir()
+    ):
+        return given
+    evidence.import_results(
+        folder := stack.enter_context(TemporaryDirectory()), path, keep_original=False
+    )
+    return folder

@@ -1,70 +1,32 @@
-"""What a format is given, and what it gives back."""
+"""What a format gives back."""
 
-import gzip
-import io
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from typing import Any, Self, TypeVar
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+import numpy as np
 
-from evidence_verify.errors import InputError, UnreadableError
-from evidence_verify.limits import MIB
-from evidence_verify.store import storage_errors
-from evidence_verify.text import first_problem, read_json
+from evidence.ledger.numbers import number
+from evidence.names import distinct
+from evidence_verify import units
+from evidence_verify.errors import InputError
+from evidence_verify.exact import Array
 
-FILE_BYTES = 256 * MIB  # also after decompression
 Number = int | float
 
 
-class Schema(BaseModel):
-    """The part of another tool's JSON that we read. It may hold more."""
+class Stated(NamedTuple):
+    """A figure in the file's own summary, and what its samples give by that tool's definition."""
 
-    model_config = ConfigDict(strict=True, defer_build=True)
+    field: str
+    stated: Number
+    recomputed: float
+    slack: float = 0.0  # what the tool's printing or arithmetic explains
 
-
-S = TypeVar("S", bound=Schema)
-
-
-class ResultFile:
-    def __init__(self, original: bytes) -> None:
-        self.original = self.data = original
-        if original.startswith(b"\x1f\x8b"):
-            try:
-                self.data = gzip.GzipFile(fileobj=io.BytesIO(original)).read(FILE_BYTES + 1)
-            except (OSError, EOFError, zlib.error) as error:
-                raise InputError(f"not a whole gzip file: {error}") from None
-        if max(len(original), len(self.data)) > FILE_BYTES:
-            raise InputError(f"a result file has at most {FILE_BYTES // MIB} MiB, also unpacked")
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        with storage_errors("read", path), path.open("rb") as stream:
-            return cls(stream.read(FILE_BYTES + 1))
-
-    @cached_property
-    def json(self) -> Any:
-        """The parsed content, or the UnreadableError that says why it is not JSON."""
-        try:
-            return read_json(self.data, "bad-input")
-        except UnreadableError as error:
-            return error
-
-    def first(self, key: str) -> Mapping[str, Any]:
-        """The first object in the top-level list `key`, if any: enough to tell formats apart."""
-        items = self.json.get(key) if isinstance(self.json, dict) else None
-        return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
-
-    def parse(self, schema: type[S]) -> S:
-        if isinstance(self.json, UnreadableError):
-            raise self.json
-        try:
-            return schema.model_validate(self.json)
-        except ValidationError as error:
-            raise InputError(first_problem(error)) from None
+    @property
+    def holds(self) -> bool:
+        return math.isclose(self.stated, self.recomputed, rel_tol=1e-9, abs_tol=self.slack)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,16 +38,89 @@ class Benchmark:
 
     name: str
     unit: str
-    samples: Sequence[Number] = ()
+    samples: Sequence[Number] | Array = ()
     summary: Mapping[str, Number | None] = field(default_factory=dict)
+    stated: Sequence[Stated] = ()
     failure: str | None = None
+    better: Literal["higher", "lower"] | None = None
     path: str | None = None  # what was timed: "end to end" or "in process"
     conditions: Mapping[str, Any] = field(default_factory=dict)
+
+    def in_seconds(self) -> Self:
+        """A time, also for each operation, in seconds; operations in a time, for each second."""
+        unit = self.unit.removesuffix("/op")
+        target = next((t for t in ("s", "ops/s") if _convertible(unit, t)), None)
+        if target is None or (target == "ops/s" and not unit.startswith("op")):
+            return self
+        up, down = units.factor(unit, target).as_integer_ratio()
+        summary = {k: x if x is None else x * up / down for k, x in self.summary.items()}
+        samples = floats(self.samples) * up / down if up != down else self.samples
+        return replace(self, unit=target, samples=samples, summary=summary)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Results:
-    """A file's benchmarks, with distinct names. `environment` names no host, user or path."""
+    """`environment` names no host, user or path. `hint` says how to keep the samples next time."""
 
     benchmarks: Sequence[Benchmark]
     environment: Mapping[str, Any] = field(default_factory=dict)
+    hint: str | None = None
+    notes: Sequence[str] = ()
+
+
+def floats(numbers: Sequence[Any] | Array) -> Array:
+    try:
+        x = np.asarray(numbers, np.float64)
+    except (OverflowError, ValueError) as error:
+        raise InputError(f"a sample is no float64: {error}") from None
+    for i in np.flatnonzero(np.isfinite(x) & (np.abs(x) >= 2**53)) if x.ndim == 1 else ():
+        number(numbers[i], "a sample")  # an integer that float64 would change is refused
+    return x
+
+
+def basics(x: Array) -> dict[str, float]:
+    """The statistics that all tools define alike, where they are defined."""
+    if not len(x) or not np.isfinite(x).all():
+        return {}
+    with np.errstate(all="ignore"):
+        found = {"mean": x.mean(), "median": np.median(x), "min": x.min(), "max": x.max()}
+        found |= {"stddev": x.std(ddof=1)} if len(x) > 1 else {}
+    return {name: float(value) for name, value in found.items()}
+
+
+def compared(
+    stated: Mapping[str, Any], recomputed: Mapping[str, float], slack: float = 0
+) -> Iterator[Stated]:
+    """The fields that both have. A little noise, as a share of the mean, is always allowed."""
+    slack = max(slack, 1e-12 * abs(recomputed.get("mean", 0)))
+    for name, value in recomputed.items():
+        if isinstance(said := stated.get(name), int | float) and abs(said) < 1e308:
+            yield Stated(name, said, value, slack)
+
+
+def labelled(name: str, parameters: Mapping[str, Any]) -> str:
+    pairs = ", ".join(f"{key}={value}" for key, value in sorted(parameters.items()))
+    return f"{name} [{pairs}]" if pairs else name
+
+
+def apart(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
+    """With a count on each name that the file repeats."""
+    names = distinct(benchmark.name for benchmark in benchmarks)
+    return [replace(one, name=name) for one, name in zip(benchmarks, names, strict=True)]
+
+
+def machine(model: object, cores: object = None, system: object = None) -> dict[str, Any]:
+    """In the shape of our own environments, so that a diff can tell machines apart."""
+    cpu = {key: value for key, value in (("model", model), ("cores", cores)) if value}
+    return ({"cpu": cpu} if cpu else {}) | ({"os": {"system": system}} if system else {})
+
+
+def only(facts: Mapping[str, Any] | None, *keys: str) -> dict[str, Any]:
+    return {key: facts[key] for key in keys if facts and facts.get(key) is not None}
+
+
+def _convertible(unit: str, target: str) -> bool:
+    try:
+        return units.convertible(unit, target)
+    except InputError:
+        return False

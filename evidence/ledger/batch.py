@@ -86,7 +86,7 @@ class Batch:
         fields = {"name": name or role, "source": source, "role": role, "blobs": stored}
         return self._add("observation", inputs, fields | {"facts": numbers.plain(facts)})
 
-    def method(self, source: nodes.Source, **facts: str | None) -> list[Entry]:
+    def method(self, source: nodes.Source, **facts: object) -> list[Entry]:
         """What was timed and on what input, where anything is known of that."""
         known = {key: value for key, value in facts.items() if value is not None}
         return [self.facts("method", known, source=source)] if known else []

@@ -40,6 +40,16 @@ def table(claims: Iterable[Claim]) -> RenderableType:
     return Group(rows, *(text(line, "dim") for line in grouped(remarks)))
 
 
+def foremost(claims: Mapping[str, Claim]) -> list[str]:
+    """One name for each quantity: its median, or else its first figure that has a value."""
+    by_stem = defaultdict(list)
+    for name, claim in claims.items():
+        by_stem[name.rpartition("/")[0]].append(
+            (claim.value is None, not name.endswith("/median"), not name.endswith("/mean"), name)
+        )
+    return [min(found)[-1] for found in by_stem.values()]
+
+
 def grid(title: str, rows: Mapping[str, Mapping[str, Claim]]) -> RenderableType:
     """One row for each thing measured, and one column for each kind of claim about it."""
     parts = list(dict.fromkeys(part for claims in rows.values() for part in claims))

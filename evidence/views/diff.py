@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
@@ -15,7 +15,8 @@ from evidence.display import quantity, remarks_on
 from evidence.ledger.environment import machine_name
 from evidence.reading import Snapshot, sound_archive
 from evidence.settings import StrPath
-from evidence.views.claims import grouped
+from evidence.views import unpaired
+from evidence.views.claims import foremost, grouped
 from evidence.views.terminal import text
 from evidence_verify import Claim, nodes, notes, units
 from evidence_verify.audit import Archive
@@ -25,8 +26,11 @@ from evidence_verify.errors import InputError
 from evidence_verify.report import CITABLE
 
 CAVEAT = (
-    "These runs were not paired, so a change may be drift: for a verdict, use evidence compare."
+    "These runs were not paired, so a change cannot be told from drift: `evidence compare` can."
 )
+
+
+Interval = tuple[float, float] | None
 
 
 class Side(NamedTuple):
@@ -40,6 +44,10 @@ class Change:
     old: Claim | None
     new: Claim | None
     change: float | None  # new over old, less 1
+    direction: Literal["better", "worse"] | None
+    # For two medians of series, as benchstat gives them. The intervals are in each claim's unit.
+    intervals: tuple[Interval, Interval] | None
+    p_value: float | None
     warnings: list[str]
 
 
@@ -77,14 +85,20 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Sid
     return Side(after.archive, parents[0]), after
 
 
-def between(old: Side, new: Side) -> Diff:
+def between(old: Side, new: Side, *, brief: bool = False) -> Diff:
+    """A `brief` one has only the foremost claim of each quantity."""
     # In one history, both are judged at its head: an older root hides no discard.
     if old.root in new.archive.roots:
         old = Side(new.archive, old.root)
     assert new.root
     before, after = Snapshot(old.archive, old.root or b""), Snapshot(new.archive, new.root)
     changes, unchanged = [], 0
-    for name in sorted({*before.names, *after.names}):
+    names = sorted({*before.names, *after.names})
+    if brief:
+        names = foremost(
+            {n: claim for n in names if (claim := after.current(n) or before.current(n))}
+        )
+    for name in names:
         first, second = before.current(name), after.current(name)
         if first and first == second and first.standing not in CITABLE:  # and did it stand then?
             then = before.as_it_stood(name)
@@ -96,7 +110,25 @@ def between(old: Side, new: Side) -> Diff:
         if first and second:
             warnings = list(_unlike(_series(old, first), _series(new, second)))
         change = _change(first, second)
-        changes.append(Change(name=name, old=first, new=second, change=change, warnings=warnings))
+        intervals = p_value = direction = None
+        if first and second and change is not None:
+            direction = _direction(name, second, _series(new, second), change)
+            x, y = before.samples_behind(first), after.samples_behind(second)
+            if name.endswith("/median") and x is not None and y is not None:
+                intervals = unpaired.interval(x), unpaired.interval(y)
+                p_value = unpaired.p_value(x, y * float(units.factor(second.unit, first.unit)))
+        changes.append(
+            Change(
+                name=name,
+                old=first,
+                new=second,
+                change=change,
+                direction=direction,
+                intervals=intervals,
+                p_value=p_value,
+                warnings=warnings,
+            )
+        )
     return Diff(
         old=format_id(old.root) if old.root else None,
         new=format_id(new.root),
@@ -113,6 +145,29 @@ def _change(old: Claim | None, new: Claim | None) -> float | None:
     scaled = Fraction(new.value) * units.factor(new.unit, old.unit)
     change = (scaled - Fraction(old.value)) / abs(Fraction(old.value)) if old.value else None
     return None if change is None or abs(change) > 10**300 else float(change)
+
+
+def _direction(
+    name: str, claim: Claim, series: list[Entry], change: float
+) -> Literal["better", "worse"] | None:
+    """As the source said, or else by the unit: less time and cost, and more for each second."""
+    said = notes.stated(series, "better")
+    *_, (last, power) = units.terms(claim.unit)
+    if not change or not name.endswith(notes.LEVELS):
+        return None
+    if said == ["higher"] or "higher is better" in claim.notes:
+        higher = True
+    elif (
+        said == ["lower"]
+        or (power < 0 and last == "op")
+        or any(units.convertible(claim.unit, u) for u in ("s", "B"))
+    ):
+        higher = False
+    elif power < 0 and units.convertible(last, "s") and claim.source == "measured":
+        higher = True
+    else:
+        return None
+    return "better" if (change > 0) == higher else "worse"
 
 
 def _series(side: Side, claim: Claim) -> list[Entry]:
@@ -150,8 +205,24 @@ def _cells(change: Change) -> list[str]:
         marks += [claim.source] * (claim.source == "declared")
         return quantity(claim.value, claim.unit) + f" ({', '.join(marks)})" * bool(marks)
 
+    def reach(claim: Claim | None, ends: Interval) -> str:
+        if not (claim and ends and isinstance(claim.value, float) and claim.value):
+            return ""
+        return f" ±{max(abs(end / claim.value - 1) for end in ends):.0%}"
+
+    sides = zip((change.old, change.new), change.intervals or (None, None), strict=True)
     percent = "-" if change.change is None else f"{change.change * 100:+.1f} %"
-    return [change.name, cell(change.old), cell(change.new), percent]
+    reading: list[str] = [change.direction] if change.direction else []
+    if change.p_value is not None and change.old and change.new:
+        doubt = "but may be chance: " * bool(reading and change.p_value >= 0.05)
+        counts = "+".join(map(str, dict.fromkeys([change.old.samples, change.new.samples])))
+        reading.append(f"{doubt}p={change.p_value:.3f} n={counts}")
+    return [
+        change.name,
+        *(cell(claim) + reach(claim, ends) for claim, ends in sides),
+        percent,
+        ", ".join(reading),
+    ]
 
 
 def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
@@ -170,7 +241,7 @@ def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
 
 def as_text(diff: Diff) -> RenderableType:
     numbers = (Column(title, justify="right") for title in ("old", "new", "change"))
-    table = Table(Column("claim", overflow="fold"), *numbers, box=None, pad_edge=False)
+    table = Table(Column("claim", overflow="fold"), *numbers, Column(""), box=None, pad_edge=False)
     for change in diff.changes:
         table.add_row(*map(text, _cells(change)))
     return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff, diff.changes)))
@@ -184,7 +255,7 @@ def as_markdown(diff: Diff, limit: int | None = None) -> str:
             changes, key=lambda c: (bool(c.new and c.new.standing in CITABLE), -abs(c.change or 0))
         )
         changes = worst[:limit]
-    table = escaping.markdown_table(["claim", "old", "new", "change"], [*map(_cells, changes)])
+    table = escaping.markdown_table(["claim", "old", "new", "change", ""], [*map(_cells, changes)])
     remarks = _remarks(diff, changes)
     remarks += [f"Only {limit} of them are shown."] * (len(changes) < len(diff.changes))
     return "\n".join([*table, ""] * bool(changes) + [f"- {escaping.markdown(r)}" for r in remarks])

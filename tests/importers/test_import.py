@@ -9,7 +9,7 @@ import pytest
 
 import evidence
 from evidence import EvidenceError, import_results
-from evidence.importers import formats, results
+from evidence.importers import files, formats
 from evidence_verify import limits
 from tests.conformance import LFS
 from tests.conftest import shared, snapshot
@@ -163,7 +163,7 @@ def test_importing_again_undoes_no_discard(ledger):
     [
         gzip.compress,
         lambda d: b"\xef\xbb\xbf" + d.replace(b"\n", b"\r\n"),
-        lambda d: d.decode().encode("utf-16"),
+        lambda data: b"Benchmark 1: x\n" + data + b"\n[ok]",
     ],
 )
 def test_a_resaved_file_gives_the_same_values(ledger, resave):
@@ -185,7 +185,10 @@ def test_a_resaved_file_gives_the_same_values(ledger, resave):
         ({"schema_version": 3, "results": [{"command": "x"}]}, "newer"),
         ({"version": 4, "benchmarks": [{"runs": []}]}, "format 4"),
         ({"version": "1.0", "benchmarks": [{"runs": []}]}, "no name"),
-        ({"version": 6, "metadata": {"name": "x"}, "benchmarks": [{"runs": []}] * 2}, "named 'x'"),
+        (
+            {"version": 6, "metadata": {"name": "x"}, "benchmarks": [{"runs": []}] * 2},
+            "named 'x/median'",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -199,7 +202,7 @@ def test_a_bad_file_stops_them_all(ledger, content, message):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(ledger, monkeypatch):
-    monkeypatch.setattr(results, "FILE_BYTES", limits.MIB)
+    monkeypatch.setattr(files, "FILE_BYTES", limits.MIB)
     with pytest.raises(EvidenceError, match="at most 1 MiB"):
         import_results(ledger, written(gzip.compress(b" " * 2 * limits.MIB)))
 

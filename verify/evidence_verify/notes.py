@@ -10,6 +10,7 @@ from evidence_verify.witness.transcript import made_by
 if TYPE_CHECKING:
     from evidence_verify.standing import Check
 
+LEVELS = ("/median", "/mean", "/min", "/max")
 _GUARDS = {"quiet": "load", "steady": "clock"}
 
 
@@ -39,7 +40,9 @@ def notes(
             if tail and entry.samples * tail < 3 * whole:
                 needed = -(-3 * whole // tail)
                 yield f"{entry.samples} samples cannot support this percentile: it takes {needed}"
-        if entry.load and (found := method(entry)):
+        if (entry.load or isinstance(entry.node, nodes.Constant)) and (found := method(entry)):
+            if found.get("better") == "higher" and _is_level(behind):
+                yield "higher is better"
             required = {r.op for given in entry.inputs for r in given.requirements}
             if "timer" in found:
                 yield from (
@@ -55,6 +58,11 @@ def notes(
     for key, plural in (("path", "paths"), ("data", "input data")):
         if len(kinds := stated(behind, key)) > 1:
             yield f"it mixes different {plural}: {', '.join(kinds)}"
+
+
+def _is_level(sources: Sequence[Entry]) -> bool:
+    """Whether a claim is a middle or an end of its samples, and not, say, their spread."""
+    return str(getattr(sources[0].node, "name", "")).endswith(LEVELS)
 
 
 def _witnesses(

@@ -32,14 +32,14 @@ def refuse_git_leftovers(data: bytes) -> None:
 def read_json(data: bytes, code: str) -> Any:
     """Any spelling of JSON, except duplicate keys, on which readers disagree."""
     try:
-        return json.loads(data, object_pairs_hook=_unique)
+        return json.loads(data, object_pairs_hook=unique_keys)
     except (ValueError, RecursionError) as error:
         refuse_git_leftovers(data)
         why = error if data.strip() else "the file is empty"
         raise UnreadableError(f"not valid JSON: {why}", code) from None
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
     if len(result) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)

@@ -1,14 +1,15 @@
 """One module for each format, found by being here and named as the user names it.
 
 It defines `recognises(file: ResultFile) -> bool` and `read(file: ResultFile) -> Results`, and knows
-nothing of ledgers.
+nothing of ledgers. A tool that writes folders may also define `passes_over(path) -> bool`.
 """
 
 import pkgutil
 from importlib import import_module
 from typing import Protocol, cast
 
-from evidence.importers.results import ResultFile, Results
+from evidence.importers.files import ResultFile
+from evidence.importers.results import Results
 
 
 class Format(Protocol):

@@ -4,7 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evidence.importers.results import Benchmark, Number, ResultFile, Results, Schema
+from evidence.importers.files import ResultFile, Schema
+from evidence.importers.results import (
+    Benchmark,
+    Number,
+    Results,
+    basics,
+    compared,
+    floats,
+    labelled,
+)
 from evidence.names import distinct
 from evidence_verify.errors import InputError, UnreadableError
 
@@ -46,6 +55,7 @@ class _Reading(Schema):
 
 class _CommandV2(_Command):
     measurements: list[dict[str, _Reading | int | None]]
+    summary: dict[str, Any] | None = None
 
 
 class _FileV1(Schema):
@@ -87,7 +97,9 @@ def _v1(name: str, command: _CommandV1) -> Iterator[Benchmark]:
     }
     summary = command.model_dump(include={"mean", "median", "min", "max"})
     summary["stdev"] = command.stddev
-    yield Benchmark(name=name, unit="s", samples=command.times or (), summary=summary, **shared)
+    times = floats(command.times or ())
+    stated = list(compared(summary | {"stddev": command.stddev}, basics(times)))
+    yield Benchmark(name=name, unit="s", samples=times, summary=summary, stated=stated, **shared)
     for part, mean in (("user", command.user), ("system", command.system)):
         if mean is not None:  # only the mean is exported
             yield Benchmark(name=f"{name}/{part}", unit="s", summary={"mean": mean}, **shared)
@@ -110,10 +122,13 @@ def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
         if others:
             raise InputError(f"mixed units in {metric!r} of {name!r}: {sorted([unit, *others])}")
         gaps = f"{len(runs) - len(readings)} of {len(runs)} runs lack this metric"
+        values, said = [reading.value for reading in readings], (command.summary or {}).get(metric)
+        ours = basics(floats(values)) | {"count": len(values)}
         yield Benchmark(
+            stated=list(compared(said, ours)) if isinstance(said, dict) else (),
             name=name + _METRICS.get(metric, f"/{metric}"),
             unit=_UNITS.get(unit, unit),
-            samples=[reading.value for reading in readings],
+            samples=values,
             failure=failure or (gaps if len(readings) < len(runs) else None),
             conditions=_conditions(command),
             path="end to end",
@@ -144,7 +159,5 @@ def _names(commands: Sequence[_Command]) -> list[str]:
     plain = [(command.name or command.command).strip() or '""' for command in commands]
     repeats, names = Counter(plain), []
     for name, command in zip(plain, commands, strict=True):
-        if repeats[name] > 1 and (parameters := _parameters(command)):
-            name += " [" + ", ".join(f"{key}={value}" for key, value in parameters.items()) + "]"
-        names.append(name)
+        names.append(labelled(name, _parameters(command)) if repeats[name] > 1 else name)
     return distinct(names)

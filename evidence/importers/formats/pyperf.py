@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from evidence.importers.results import Benchmark, Number, ResultFile, Results, Schema
+from evidence.importers.files import ResultFile, Schema
+from evidence.importers.results import Benchmark, Number, Results, machine, only
 from evidence_verify.errors import InputError, UnreadableError
 
 _VERSIONS = (5, 6, "1.0")
@@ -45,10 +46,10 @@ def read(file: ResultFile) -> Results:
     if suite.version not in _VERSIONS:
         raise UnreadableError(f"pyperf's format {suite.version!r} is not one of 5, 6 and 1.0")
     shared = suite.metadata or {}
-    cpu = {"model": shared.get("cpu_model_name"), "cores": shared.get("cpu_count")}
     return Results(
         benchmarks=[_benchmark(benchmark, shared) for benchmark in suite.benchmarks],
-        environment=_public(shared) | ({"cpu": cpu} if cpu["model"] else {}),
+        environment=only(shared, *_PUBLIC)
+        | machine(shared.get("cpu_model_name"), shared.get("cpu_count")),
     )
 
 
@@ -67,10 +68,6 @@ def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
         unit=_UNITS.get(unit, unit),
         samples=[value for run in benchmark.runs for value in run.values],
         path="end to end" if "command" in runs[0] else "in process",
-        conditions=_public(benchmark.metadata or {})
+        conditions=only(benchmark.metadata, *_PUBLIC)
         | {"values_per_process": [len(run.values) for run in benchmark.runs if run.values]},
     )
-
-
-def _public(metadata: dict[str, Any]) -> dict[str, Any]:
-    return {key: metadata[key] for key in _PUBLIC if key in metadata}

@@ -1,0 +1,128 @@
+"""A result file, as a format sees it."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from evidence_verify.errors import InputError, UnreadableError
+from evidence_verify.limits import MIB
+from evidence_verify.store import storage_errors
+from evidence_verify.text import first_problem, refuse_git_leftovers, unique_keys
+
+FILE_BYTES = 256 * MIB  # also after decompression
+_JSON_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)
+_C_NON_FINITE = re.compile(r'(?<=": )-?(nan|inf)(?=\s*[,}])')
+_SPELLINGS = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+T = TypeVar("T")
+
+
+class Schema(BaseModel):
+    """The part of another tool's JSON that we read. It may hold more."""
+
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the user said about the files. All but the encoding is for tables."""
+
+    encoding: str | None = None
+    value: str | None = None
+    by: Sequence[str] = ()
+    unit: str | None = None
+    decimal: str | None = None
+
+
+class ResultFile:
+    def __init__(self, stream: BinaryIO, path: Path | None, options: Options) -> None:
+        self.path, self.options = path, options
+        self.original = self.data = stream.read(FILE_BYTES + 1)
+        self.companions: dict[str, ResultFile] = {}
+        if self.original.startswith(b"\x1f\x8b"):
+            try:
+                self.data = gzip.GzipFile(fileobj=io.BytesIO(self.original)).read(FILE_BYTES + 1)
+            except (OSError, EOFError, zlib.error) as error:
+                raise InputError(f"not a whole gzip file: {error}") from None
+        if max(len(self.original), len(self.data)) > FILE_BYTES:
+            raise InputError(f"a result file has at most {FILE_BYTES // MIB} MiB, also unpacked")
+
+    @staticmethod
+    def load(path: Path, options: Options) -> "ResultFile":
+        with storage_errors("read", path), path.open("rb") as stream:
+            return ResultFile(stream, path, options)
+
+    def beside(self, name: str) -> "ResultFile | None":
+        """Another file that the tool wrote with this one. It is kept with it."""
+        if self.path is None or not (path := self.path.parent / name).is_file():
+            return None
+        return self.companions.setdefault(path.name, self.load(path, self.options))
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            return self.data.decode(self.options.encoding or "utf-8").removeprefix("\ufeff")
+        except (UnicodeError, LookupError) as error:
+            raise InputError(
+                f"{error}: name its encoding with --encoding", "bad-encoding"
+            ) from None
+
+    @cached_property
+    def documents(self) -> list[Any] | UnreadableError:
+        """The JSON in it, without log lines before, between or after; or why it is broken."""
+        try:
+            try:
+                return _documents(self.text)
+            except json.JSONDecodeError:  # old tools print these as C does
+                return _documents(_C_NON_FINITE.sub(lambda m: _SPELLINGS[m[0]], self.text))
+        except InputError:
+            raise
+        except (ValueError, RecursionError) as error:
+            refuse_git_leftovers(self.data)
+            return UnreadableError(f"not valid JSON: {error}", "bad-input")
+
+    @property
+    def json(self) -> Any:
+        """The first document, if there is one."""
+        return self.documents[0] if isinstance(self.documents, list) and self.documents else None
+
+    def first(self, key: str | None = None) -> Mapping[str, Any]:
+        """The first object in the top list, or in that under `key`, which tells formats apart."""
+        items = (
+            self.json.get(key)
+            if key and isinstance(self.json, dict)
+            else None
+            if key
+            else self.json
+        )
+        return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
+
+    def parse(self, schema: type[T]) -> T:
+        if isinstance(self.documents, UnreadableError):
+            raise self.documents
+        if len(self.documents) != 1:
+            raise InputError(f"it holds {len(self.documents)} JSON documents, not one")
+        return validated(schema, self.json)
+
+
+def _documents(text: str) -> list[Any]:
+    decoder, found, position = json.JSONDecoder(object_pairs_hook=unique_keys), [], 0
+    while "{" in text and (start := _JSON_START.search(text, position)):
+        document, position = decoder.raw_decode(text, start.end())
+        found.append(document)
+    return found
+
+
+def validated(schema: type[T], content: object) -> T:
+    try:
+        return TypeAdapter(schema).validate_python(content)
+    except ValidationError as error:
+        raise InputError(first_problem(error)) from None

@@ -1,0 +1,123 @@
+"""airspeed velocity's results, formats 1 and 2. A result is a median, for one call."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from evidence.importers.files import ResultFile, Schema, validated
+from evidence.importers.results import (
+    Benchmark,
+    Results,
+    Stated,
+    basics,
+    compared,
+    floats,
+    machine,
+    only,
+)
+from evidence_verify.errors import InputError, UnreadableError
+
+_UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
+_BY_KIND = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B"}
+_CASES = 1 << 20
+
+
+class _File(Schema):
+    version: int = 1
+    results: dict[str, Any]
+    result_columns: list[str] | None = None
+    params: dict[str, Any] = {}  # noqa: RUF012
+    commit_hash: str | None = None
+
+
+class _Entry(Schema):
+    """Each list has one item for each combination of the parameters."""
+
+    result: list[float | None] | float | None = None
+    params: list[list[str]] | None = None
+    samples: list[list[float] | None] | None = None
+    stats_q_25: list[float | None] | None = None
+    stats_q_75: list[float | None] | None = None
+
+
+def recognises(file: ResultFile) -> bool:
+    return (
+        isinstance(file.json, dict)
+        and "commit_hash" in file.json
+        and isinstance(file.json.get("results"), dict)
+    )
+
+
+def read(file: ResultFile) -> Results:
+    found, described, benchmarks = file.parse(_File), _described(file), list[Benchmark]()
+    if found.version > 2:
+        raise UnreadableError(f"ASV's format {found.version} is newer than this release reads")
+    for name, given in found.results.items():
+        if found.result_columns and isinstance(given, list):  # trailing columns are left off
+            given = dict(zip(found.result_columns, given, strict=False))
+        entry = validated(_Entry, given if isinstance(given, dict) else {"result": given})
+        about = described.get(name)
+        unit = about.get("unit") if isinstance(about, dict) else None
+        kind = next(
+            (
+                k
+                for part in name.split(".")[::-1]
+                if (k := part.split("_")[0]) in (*_BY_KIND, "track")
+            ),
+            "",
+        )
+        benchmarks += _benchmarks(
+            name, entry, _UNITS.get(unit, unit) if isinstance(unit, str) else _BY_KIND.get(kind, "")
+        )
+    facts = found.params
+    return Results(
+        benchmarks=benchmarks,
+        environment=machine(facts.get("cpu"), facts.get("num_cpu"), facts.get("os"))
+        | only(facts, "arch", "ram")
+        | {"git": {"commit": found.commit_hash}},
+        hint="run asv with --record-samples",
+    )
+
+
+def _described(file: ResultFile) -> dict[str, Any]:
+    """Units are in benchmarks.json, one folder up."""
+    own = f"{file.path.stem}.benchmarks.json" if file.path else ""
+    found = next(
+        filter(None, map(file.beside, (own, "benchmarks.json", "../benchmarks.json"))), None
+    )
+    return found.parse(dict[str, Any]) if found else {}
+
+
+def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
+    count = math.prod(map(len, entry.params or ()))
+    results = (
+        entry.result if isinstance(entry.result, list) else [entry.result] * min(count, _CASES)
+    )
+    if len(results) != count:
+        raise InputError(
+            f"{name!r} has {len(results)} results for {count} combinations of parameters"
+        )
+    for i, (case, result) in enumerate(zip(product(*entry.params or ()), results, strict=True)):
+        samples, q25, q75 = (
+            column[i] if column and i < len(column) else None
+            for column in (entry.samples, entry.stats_q_25, entry.stats_q_75)
+        )
+        x, stated = floats(samples if isinstance(samples, list) else []), list[Stated]()
+        if ours := basics(x):
+            stated += compared({"result": result}, {"result": ours["median"]})
+            for field, said, q in (("stats_q_25", q25, 0.25), ("stats_q_75", q75, 0.75)):
+                value = float(np.quantile(x, q))
+                digit = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 4)  # it keeps five
+                stated += compared({field: said}, {field: value}, 0.501 * digit)
+        yield Benchmark(
+            name=f"{name}({', '.join(case)})" if case else name,
+            unit=unit,
+            samples=x,
+            summary={"median": result},
+            stated=stated,
+            failure="failed" if result is None else "skipped" if math.isnan(result) else None,
+            path="in process",
+        ).in_seconds()

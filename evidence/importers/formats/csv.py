@@ -1,0 +1,95 @@
+"""Any CSV or TSV with one sample in each row. The user names the column."""
+
+import re
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from evidence.importers import tables
+from evidence.importers.files import ResultFile
+from evidence.importers.results import Benchmark, Results
+from evidence_verify import units
+from evidence_verify.errors import InputError
+
+_ENDING = re.compile(r"[\W_](ns|us|µs|ms|s|sec|seconds|bytes)$")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+
+
+def recognises(file: ResultFile) -> bool:
+    return file.options.value is not None
+
+
+def read(file: ResultFile) -> Results:
+    options = file.options
+    if options.value is None:
+        raise InputError(
+            f"say which column holds the samples, with --value{tables.columns_in(file)}"
+        )
+    table = tables.Table(file, options.value)
+    column, by = table.column(options.value), [table.column(name) for name in options.by]
+    quantity, unit = tables.split_unit(table.header[column])
+    unit = _unit(quantity, unit, options.unit)
+    lines, rows = table.rows()
+    cells = list(map(itemgetter(column), rows))
+    values = table.numbers(cells, lines)
+
+    benchmarks = []
+    for key, members in _groups(rows, by):
+        x, failure = values[members], None
+        if len(bad := np.flatnonzero(~np.isfinite(x))):
+            at = members[bad[0]]
+            failure = (
+                f"{len(bad)} of {len(x)} rows have no number, such as {cells[at].strip()!r:.40}"
+            )
+            table.notes.append(f"line {lines[at]} has no number, so its group is unmeasured")
+        parts = [
+            f"{tables.plain(table.header[k])}={cell.replace(',', '.')}"
+            if _NUMBER.fullmatch(cell) or not cell
+            else cell
+            for k, cell in zip(by, key, strict=True)
+        ]
+        is_rate = any(
+            power < 0 and units.convertible(symbol, "s") for symbol, power in units.terms(unit)
+        )
+        benchmarks.append(
+            Benchmark(
+                name="/".join([*parts, quantity]),
+                unit=unit,
+                samples=x[np.isfinite(x)],
+                failure=failure,
+                better="higher" if is_rate else None,
+            ).in_seconds()
+        )
+    return Results(benchmarks=benchmarks, notes=table.notes[:10])
+
+
+def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...], Any]]:
+    """Each combination of these columns' values, with the positions of its rows."""
+    written: list[Any] = list(map(itemgetter(*by), rows)) if by else [()] * len(rows)
+    keys: dict[tuple[str, ...], int] = {}
+    numbers = {
+        cells: keys.setdefault(tuple(map(str.strip, [cells] if len(by) == 1 else cells)), len(keys))
+        for cells in dict.fromkeys(written)
+    }
+    which = np.fromiter(map(numbers.__getitem__, written), int, len(rows))
+    members = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
+    return list(zip(keys, members, strict=False))
+
+
+def _unit(quantity: str, bracketed: str | None, given: str | None) -> str:
+    """A header's unit counts in any letter case, but only where that cannot mean another."""
+    written = bracketed or (
+        ending[1] if (ending := _ENDING.search(quantity)) and "per" not in quantity else None
+    )
+    if written and written not in units.TABLE and units.convertible(written.lower(), "s"):
+        written = written.lower()
+    known = written is not None and any(symbol in units.TABLE for symbol, _ in units.terms(written))
+    if given is None and (written is None or not known):
+        raise InputError(
+            f"the unit of {quantity!r} is not clear: give --unit, such as ms, or 1 for a count"
+        )
+    if given is not None and written and known and not units.same(given, written):
+        raise InputError(f"the header says {written!r}, and --unit says {given!r}")
+    unit = given if given is not None else written or ""
+    return "" if unit == "1" else unit

@@ -1,0 +1,149 @@
+"""Google Benchmark's JSON. A sample is one repetition's mean time for an iteration."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evidence.importers.files import ResultFile, Schema
+from evidence.importers.results import Benchmark, Results, basics, compared, floats, machine, only
+from evidence.names import distinct
+from evidence_verify.errors import InputError
+
+_OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
+_NOT_COUNTERS = {"iterations", "repetitions", "repetition_index"}
+_METRICS = {"real_time": "", "cpu_time": "/cpu"}
+_RATES = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+_CHECKED = {
+    "mean": "mean",
+    "median": "median",
+    "stddev": "stdev",
+    "min": "min",
+    "max": "max",
+    "cv": None,
+}
+
+
+class _Row(Schema, extra="allow"):
+    name: str
+    run_name: str | None = None
+    run_type: str | None = None
+    aggregate_name: str | None = None
+    family_index: int = 0
+    per_family_instance_index: int = 0
+    threads: int = 1
+    time_unit: str = "ns"
+    real_time: float | None = None
+    cpu_time: float | None = None
+    error_occurred: bool = False
+    skipped: bool = False
+    error_message: str | None = None
+    skip_message: str | None = None
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        """Its times and counters."""
+        every = {"real_time": self.real_time, "cpu_time": self.cpu_time, **(self.model_extra or {})}
+        return {
+            k: x for k, x in every.items() if type(x) in (int, float) and k not in _NOT_COUNTERS
+        }
+
+
+class _File(Schema):
+    benchmarks: list[_Row]
+    context: dict[str, Any] | None = None
+
+
+def recognises(file: ResultFile) -> bool:
+    return bool(
+        {"real_time", "cpu_time", "run_type", "iterations"} & file.first("benchmarks").keys()
+    )
+
+
+def read(file: ResultFile) -> Results:
+    found = file.parse(_File)
+    groups: dict[tuple[str, int, int], list[tuple[str | None, _Row]]] = defaultdict(list)
+    for row in found.benchmarks:
+        name, aggregate = row.run_name or row.name, row.aggregate_name
+        if (
+            row.run_type != "iteration"
+            and not aggregate
+            and (old := _OLD_AGGREGATE.fullmatch(row.name))
+        ):
+            name, aggregate = old.groups()  # before 2019, only the name told
+        groups[name, row.family_index, row.per_family_instance_index].append((aggregate, row))
+    names = distinct(name for name, *_ in groups)
+    context = found.context or {}
+    return Results(
+        benchmarks=[
+            b
+            for name, rows in zip(names, groups.values(), strict=True)
+            for b in _benchmarks(name, rows)
+        ],
+        environment=machine(None, context.get("num_cpus"))
+        | only(
+            context,
+            "date",
+            "mhz_per_cpu",
+            "cpu_scaling_enabled",
+            "library_version",
+            "library_build_type",
+        ),
+        hint="leave out --benchmark_report_aggregates_only",
+    )
+
+
+def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[Benchmark]:
+    runs = [row for aggregate, row in rows if aggregate is None]
+    aggregates = {aggregate: row.numbers for aggregate, row in rows if aggregate}
+    time_unit, *others = sorted(
+        {row.time_unit for aggregate, row in rows if aggregate != "RMS"} or {"ns"}
+    )
+    if others:
+        raise InputError(f"mixed units in {name!r}: {[time_unit, *others]}")
+    bad = next((row for _, row in rows if row.error_occurred or row.skipped), None)
+    failure = bad and (
+        f"skipped: {bad.skip_message}" if bad.skipped else f"failed: {bad.error_message}"
+    )
+
+    every = [row.numbers for row in runs]
+    for key in dict.fromkeys(key for numbers in (*every, *aggregates.values()) for key in numbers):
+        full = name + _METRICS.get(key, f"/{key}")
+        unit = time_unit if key in _METRICS or key.endswith("_coefficient") else _RATES.get(key, "")
+        x = floats([numbers[key] for numbers in every if key in numbers])
+        said = {
+            aggregate: numbers[key] for aggregate, numbers in aggregates.items() if key in numbers
+        }
+        ours = {} if failure else basics(x)
+        # Its deviation is made in one pass, and old versions printed whole numbers.
+        slack = 1e-7 * abs(ours.get("mean", 0)) + (key in _METRICS and bool((x % 1 == 0).all()))
+        stated = list(compared(said, ours, slack))
+        if ours.get("mean") and "stddev" in ours:
+            stated += compared(
+                said, {"cv": ours["stddev"] / ours["mean"]}, slack / abs(ours["mean"])
+            )
+        summary = {
+            ours_name: said[theirs]
+            for theirs, ours_name in _CHECKED.items()
+            if ours_name and theirs in said
+        }
+        if len(x) or summary or failure:
+            yield Benchmark(
+                name=full,
+                unit=unit,
+                samples=x,
+                summary=summary,
+                stated=stated,
+                failure=failure or None,
+                better="higher" if key in _RATES else None,
+                path="in process",
+            ).in_seconds()
+        if extra := {
+            aggregate: value for aggregate, value in said.items() if aggregate not in _CHECKED
+        }:
+            yield from (
+                Benchmark(name=full, unit=unit, summary={aggregate: value}).in_seconds()
+                for aggregate, value in extra.items()
+            )
+    if failure and not any(every) and not aggregates:
+        yield Benchmark(name=name, unit="s", failure=failure)

@@ -1,0 +1,124 @@
+"""llama-bench's JSON, JSONL and CSV. A sample is one repetition of a whole test."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from evidence.importers import tables
+from evidence.importers.files import ResultFile, validated
+from evidence.importers.results import (
+    Benchmark,
+    Results,
+    Stated,
+    basics,
+    compared,
+    floats,
+    labelled,
+    machine,
+    only,
+)
+from evidence.names import distinct
+from evidence_verify.errors import UnreadableError
+
+# A setting is in the name only where it is not its default, since builds keep adding columns.
+_DEFAULTS = {
+    "n_batch": "2048", "n_ubatch": "512", "poll": "50", "type_k": "f16", "type_v": "f16",
+    "n_gpu_layers": "99", "split_mode": "layer", "use_mmap": "1", "mul_mat_q": "1",
+}  # fmt: skip
+_OFF = {"", "0", "0.00", "0x0", "none", "auto"}
+_FACTS = ("build_commit", "build_number", "gpu_info", "backends")
+_NOT_SETTINGS = re.compile(r"model_.*|samples_ts|test_time|cpu_info|" + "|".join(_FACTS))
+
+
+class _Row(BaseModel, extra="allow", defer_build=True):  # not strict: in CSV, all is text
+    n_prompt: int
+    n_gen: int
+    n_depth: int = 0
+    avg_ns: int | float
+    stddev_ns: int | float | None = None
+    avg_ts: float | None = None
+    stddev_ts: float | None = None
+    samples_ns: list[int] = []
+
+
+def recognises(file: ResultFile) -> bool:
+    if file.json is not None:
+        return "avg_ns" in (file.json if isinstance(file.json, dict) else file.first())
+    return not file.options.value and all(
+        re.search(w, file.text, re.I) for w in ("avg_ns", "n_prompt")
+    )
+
+
+def read(file: ResultFile) -> Results:
+    if isinstance(file.documents, UnreadableError):
+        raise file.documents
+    found = [row for one in file.documents for row in (one if isinstance(one, list) else [one])]
+    notes: list[str] = []
+    if not found:
+        table = tables.Table(file, "avg_ns")
+        found, notes = (
+            table.records(numeric=("avg_ns", "stddev_ns", "avg_ts", "stddev_ts")),
+            table.notes,
+        )
+    rows = validated(list[_Row], found)
+    first = (rows[0].model_extra or {}) if rows else {}
+    names = distinct(map(_name, rows))
+    return Results(
+        benchmarks=[
+            b for name, row in zip(names, rows, strict=True) for b in _benchmarks(name, row)
+        ],
+        environment=machine(first.get("cpu_info"))
+        | only(first, *_FACTS)
+        | ({"device": {"model": first["gpu_info"]}} if first.get("gpu_info") else {}),
+        hint="run llama-bench with -o json or -o jsonl",
+        notes=notes,
+    )
+
+
+def _name(row: _Row) -> str:
+    columns = {
+        k: str(int(v) if isinstance(v, bool) else v) for k, v in (row.model_extra or {}).items()
+    }
+    model = re.split(r"[/\\]", columns.get("model_filename", ""))[-1].removesuffix(".gguf")
+    test = "+".join(f"{kind}{n}" for kind, n in (("pp", row.n_prompt), ("tg", row.n_gen)) if n)
+    settings = {
+        key: value
+        for key, value in columns.items()
+        if not _NOT_SETTINGS.fullmatch(key)
+        and (value != _DEFAULTS[key] if key in _DEFAULTS else value not in _OFF)
+    }
+    parts = [
+        model or columns.get("model_type"),
+        columns.get("backends"),
+        test + f"@d{row.n_depth}" * bool(row.n_depth),
+    ]
+    return labelled("/".join(filter(None, parts)), settings)
+
+
+def _benchmarks(name: str, row: _Row) -> Iterator[Benchmark]:
+    ns, stated = row.samples_ns, list[Stated]()
+    x = floats(ns)
+    rates = 1e9 * (row.n_prompt + row.n_gen) / x if ns and min(ns) > 0 else x[:0]
+    if n := len(ns):
+        stated.append(Stated("avg_ns", row.avg_ns, sum(ns) // n, 1))
+    if n > 1 and row.stddev_ns is not None:
+        # Its own formula, in integers with a floored mean, but without its overflow at 2**64.
+        variance = sum(t * t for t in ns) // (n - 1) - (sum(ns) // n) ** 2 * n // (n - 1)
+        theirs, true = math.isqrt(max(0, variance)), basics(x)["stddev"]
+        stated.append(Stated("stddev_ns", row.stddev_ns, theirs, 1 + abs(theirs - true)))
+    ours = {f"{key}_ts": value for key, value in basics(rates).items()}
+    said: dict[str, Any] = {"mean_ts": row.avg_ts, "stddev_ts": row.stddev_ts}
+    of_rates = compared(said, ours, 1e-6 + 1e-7 * ours.get("mean_ts", 0))  # six decimals, one pass
+    summary = {"mean": row.avg_ns, "stdev": row.stddev_ns or None}  # 0 stands for one repetition
+    yield Benchmark(name=name, unit="ns", samples=ns, summary=summary, stated=stated).in_seconds()
+    yield Benchmark(
+        name=f"{name}/tokens/s",
+        unit="tokens/s",
+        samples=rates,
+        summary={"mean": row.avg_ts, "stdev": row.stddev_ts or None},
+        stated=[one._replace(field=one.field.replace("mean", "avg")) for one in of_rates],
+        better="higher",
+    )

@@ -1,0 +1,103 @@
+from pathlib import Path
+
+import pytest
+
+from evidence import InputError, import_results
+from tests.conftest import shared
+from tests.importers.test_import import imported, written
+
+CLEAN = "tool,size,time (ms)\na,1,1234.5\nb,1,0.25\na,1,2\n"
+OPTIONS = {"value": "time", "by": ["tool", "size"]}
+
+
+def read(ledger, text, encoding=None, **options):
+    file = written(text.encode(encoding or "utf-8"), "t.csv")
+    claims = imported(ledger, file, encoding=encoding, **OPTIONS | options)
+    return {name: (c.value, c.samples) for name, c in claims.items() if name.endswith("/max")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        "Results of Monday,,\nsep=,\n" + CLEAN + "Total,,1236.75\nall done\n",
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace("1234.5", "1,234.5"),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+        CLEAN.replace("1234.5", '"1 234,5"').replace("0.25", '"0,25"'),
+        CLEAN.replace(",", " , ").replace("tool", " TOOL").replace("time (ms)", "Time (MS)"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("b,", "[info] next tool\ntool,size,time (ms)\nb,"),
+    ],
+)
+def test_a_table_as_people_save_it(ledger, text):
+    assert read(ledger, text) == {
+        "a/size=1/time/max": (1.2345, 2),
+        "b/size=1/time/max": (0.00025, 1),
+    }
+
+
+def test_another_encoding_must_be_named(ledger):
+    text = CLEAN.replace("b,", "é,")
+    assert "é/size=1/time/max" in read(ledger, text, "utf-16")
+    with pytest.raises(InputError, match="--encoding"):
+        import_results(ledger, written(text.encode("cp1252")), **OPTIONS)
+
+
+def test_a_cell_without_a_number_spoils_only_its_group(ledger):
+    assert read(ledger, CLEAN + "b,1,timeout\n")["b/size=1/time/max"] == (None, 0)
+    assert "'timeout'" in ledger.lookup("b/size=1/time/median").reason
+
+
+def test_one_column_and_bytes(ledger, cli):
+    assert read(ledger, "time\n1,5\n2,25\n", by=[], unit="s") == {"time/max": (2.25, 2)}
+    assert read(ledger, "time\n5,000,000\n", by=[], unit="bytes") == {"time/max": (5e6, 1)}
+    assert "5 MB" in cli("show", "time").out
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CLEAN, {"value": None, "by": []}, "--value; its columns are 'tool', 'size'"),
+        (CLEAN, {"value": "speed"}, "no column 'speed'"),
+        (CLEAN, {"by": ["host"]}, "0 of its columns are 'host'"),
+        (CLEAN.replace(" (ms)", ""), {}, "give --unit"),
+        (CLEAN, {"unit": "s"}, "header says 'ms'"),
+        (
+            'tool,size,time (ms)\na,1,"1,234"\n',
+            {},
+            "line 2: '1,234' may hold thousands: give --decimal",
+        ),
+        ("tool;size;time (ms)\na;1;1.234\n", {}, "--decimal"),
+        (CLEAN.replace("0.25", "0,25"), {}, "line 3 has more cells"),
+        (CLEAN.replace("0.25", '"0,25"'), {}, "line 3: '0,25' is not a number"),
+        (CLEAN.replace("0.25", "3 s"), {}, "line 3: '3 s'"),
+        ("tool,size,time (ms)\n", {}, "no benchmarks"),
+    ],
+)
+def test_what_is_ambiguous_names_the_cause(text, options, message):
+    with pytest.raises(InputError, match=message):
+        import_results("ledger", written(text.encode()), **OPTIONS | options)
+    assert not Path("ledger").exists()
+
+
+def test_the_decimal_mark_can_be_given(ledger):
+    text = "tool;size;time (s)\na;1;1,234\n"
+    assert [read(ledger, text, decimal=mark)["a/size=1/time/max"][0] for mark in ",."] == [
+        1.234,
+        1234,
+    ]
+
+
+def test_real_tables(ledger):
+    raw = shared("results/csv/ripgrep-raw.csv")
+    claim = imported(ledger, raw, value="duration", by=["benchmark", "name"], unit="s")[
+        "linux_alternates/rg (ignore)/duration/median"
+    ]
+    assert (claim.value, claim.samples) == (0.30042552947998047, 3)
+    claims = imported(
+        ledger, shared("results/csv/megago.csv"), value="execution time", by="size set 1"
+    )
+    assert claims["size set 1=50/execution time/max"].value == 2.526761054992676
