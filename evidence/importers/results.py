@@ -74,7 +74,7 @@ def floats(numbers: Sequence[Any] | Array) -> Array:
     except (OverflowError, ValueError) as error:
         raise InputError(f"a sample is no float64: {error}") from None
     for i in np.flatnonzero(np.isfinite(x) & (np.abs(x) >= 2**53)) if x.ndim == 1 else ():
-        number(numbers[i], "a sample")  # an integer that float64 would change is refused
+        number(numbers[int(i)], "a sample")  # an integer that float64 would change is refused
     return x
 
 

@@ -181,7 +181,7 @@ def test_a_resaved_file_gives_the_same_values(ledger, resave):
         (b'{"results": [{"command": "x", "times": [1], "times": [2]}]}', "duplicate key"),
         ({"results": []}, "found no results"),
         ({"results": [{"command": "x", "times": ["1,5"]}]}, "results.0.times.0"),
-        ({"results": [{"command": "x", "times": [2**53 + 1]}]}, "float64 would change"),
+        ({"results": [{"command": "x", "memory_usage_byte": [2**53 + 1]}]}, "float64 would change"),
         ({"schema_version": 3, "results": [{"command": "x"}]}, "newer"),
         ({"version": 4, "benchmarks": [{"runs": []}]}, "format 4"),
         ({"version": "1.0", "benchmarks": [{"runs": []}]}, "no name"),

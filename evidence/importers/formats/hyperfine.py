@@ -36,7 +36,7 @@ class _Command(Schema):
 
 
 class _CommandV1(_Command):
-    times: list[Number] | None = None
+    times: list[float] | None = None
     exit_codes: list[int | None] | None = None
     memory_usage_byte: list[Number] | None = None
     mean: Number | None = None
