@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from evidence.names import distinct
 from evidence_verify.errors import InputError, UnreadableError
 from evidence_verify.limits import MIB
 from evidence_verify.store import storage_errors
@@ -80,9 +81,12 @@ class ResultFile:
         """The JSON in it, without log lines before, between or after; or why it is broken."""
         try:
             try:
-                return _documents(self.text)
+                found, self._main = _documents(self.text)
             except json.JSONDecodeError:  # old tools print these as C does
-                return _documents(_C_NON_FINITE.sub(lambda m: _SPELLINGS[m[0]], self.text))
+                found, self._main = _documents(
+                    _C_NON_FINITE.sub(lambda m: _SPELLINGS[m[0]], self.text)
+                )
+            return found
         except InputError:
             raise
         except (ValueError, RecursionError) as error:
@@ -91,8 +95,12 @@ class ResultFile:
 
     @property
     def json(self) -> Any:
-        """The first document, if there is one."""
-        return self.documents[0] if isinstance(self.documents, list) and self.documents else None
+        """The main document, if there is one."""
+        return (
+            self.documents[self._main]
+            if isinstance(self.documents, list) and self.documents
+            else None
+        )
 
     def first(self, key: str | None = None) -> Mapping[str, Any]:
         """The first object in the top list, or in that under `key`, which tells formats apart."""
@@ -108,17 +116,31 @@ class ResultFile:
     def parse(self, schema: type[T]) -> T:
         if isinstance(self.documents, UnreadableError):
             raise self.documents
-        if len(self.documents) != 1:
-            raise InputError(f"it holds {len(self.documents)} JSON documents, not one")
+        alike = [one for one in self.documents if _shape(one) == _shape(self.json)]
+        if len(alike) != 1:
+            raise InputError(f"it holds {len(alike)} JSON results, not one")
         return validated(schema, self.json)
 
 
-def _documents(text: str) -> list[Any]:
-    decoder, found, position = json.JSONDecoder(object_pairs_hook=unique_keys), [], 0
+def _documents(text: str) -> tuple[list[Any], int]:
+    decoder, found, position = json.JSONDecoder(object_pairs_hook=_object), [], 0
     while "{" in text and (start := _JSON_START.search(text, position)):
         document, position = decoder.raw_decode(text, start.end())
-        found.append(document)
-    return found
+        found.append((position - start.end(), document))
+    # The result is the longest, and any others may be logs in JSON.
+    longest = max(range(len(found)), key=lambda i: found[i][0], default=0)
+    return [document for _, document in found], longest
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs) and "real_time" in dict(pairs):
+        # Google Benchmark writes a counter named `threads` beside its own field of that name.
+        pairs = list(zip(distinct(key for key, _ in pairs), (x for _, x in pairs), strict=True))
+    return unique_keys(pairs)
+
+
+def _shape(document: Any) -> object:
+    return document.keys() if isinstance(document, dict) else list
 
 
 def validated(schema: type[T], content: object) -> T:

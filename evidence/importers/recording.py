@@ -61,6 +61,8 @@ class _Prepared(NamedTuple):
     rechecked: int
     disagreements: list[Disagreement]
     notes: list[str]
+    order: float
+    scope: str
 
 
 class _Unrecognised(InputError):
@@ -126,7 +128,15 @@ class _Reader:
         if strangers:
             more = f" and {len(strangers) - 5} more" * (len(strangers) > 5)
             _log.warning("note: passed over, as no results: %s%s", ", ".join(strangers[:5]), more)
-        return found
+        scopes: dict[str, _Prepared] = {}
+        for one in found:
+            for name in _claimed(one.batch):
+                if (other := scopes.setdefault(name, one)).scope != one.scope:
+                    raise InputError(
+                        f"{other.file} and {one.file} are of different machines or environments, "
+                        "and share names: import each with a --prefix of its own"
+                    )
+        return sorted(found, key=lambda one: one.order)
 
     def _one(self, label: str, source: Path | BinaryIO, *, guess: bool = False) -> _Prepared:
         try:
@@ -159,6 +169,8 @@ class _Reader:
             ) from None
         refuse_git_leftovers(file.data)
         if isinstance(file.documents, UnreadableError):
+            if guess and file.path and not {".json", ".jsonl"} & set(file.path.suffixes):
+                raise _Unrecognised("")
             raise file.documents
         why = (
             "the file is empty"
@@ -193,9 +205,7 @@ class _Reader:
             ]
             _add(batch, scope + benchmark.name, benchmark, context, wrong)
             disagreements += wrong
-        names = Counter(
-            getattr(e.node, "name", "") for e, _ in batch.nodes if e.node.kind == "claim"
-        )
+        names = Counter(_claimed(batch))
         if repeated := [name for name, count in names.items() if count > 1]:
             raise InputError(f"two of its results would both be named {repeated[0]!r}")
         notes = list(results.notes)
@@ -210,7 +220,15 @@ class _Reader:
             sum(len(b.stated) for b in results.benchmarks),
             disagreements,
             notes,
+            results.order,
+            results.scope,
         )
+
+
+def _claimed(batch: Batch) -> list[str]:
+    return [
+        getattr(entry.node, "name", "") for entry, _ in batch.nodes if entry.node.kind == "claim"
+    ]
 
 
 def _lacks_samples(benchmark: Benchmark) -> bool:

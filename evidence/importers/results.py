@@ -66,6 +66,9 @@ class Results:
     environment: Mapping[str, Any] = field(default_factory=dict)
     hint: str | None = None
     notes: Sequence[str] = ()
+    # Within one folder, files go in by `order`, and those of different `scope`s must share no name.
+    order: float = 0
+    scope: str = ""
 
 
 def floats(numbers: Sequence[Any] | Array) -> Array:

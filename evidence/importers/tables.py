@@ -18,7 +18,8 @@ from evidence_verify.exact import Array
 _DELIMITERS = ";\t,"  # a lone column splits at none, and may then have decimal commas
 _HEADER_WITHIN = 1000  # lines
 _UNIT = re.compile(r"(.*?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\])")
-_TOTALS = {"total", "totals", "sum", "mean", "average", "subtotal"}
+_TOTALS = {"total", "totals", "subtotal", "grand total"}
+_FOOTERS = {"sum", "mean", "avg", "average", "median", "min", "max", "stdev", "stddev", "count"}
 _GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3})")
 _WRITTEN = {
     mark: re.compile(
@@ -46,11 +47,15 @@ class Table:
     def __init__(self, file: ResultFile, wanted: str) -> None:
         self._file, self.notes = file, list[str]()
         found = [
-            (line, -len(row), i, row) for i, (line, row) in enumerate(self._first_rows(wanted))
+            # A title may be the column's name, so a row with further cells goes first.
+            (sum(bool(cell.strip()) for cell in row) < 2, line, -len(row), i, row)
+            for i, delimiter in enumerate(_DELIMITERS)
+            for line, row in _leading(file.text, delimiter)
+            if any(_means(cell, wanted) for cell in row)
         ]
-        if not any(row for *_, row in found):
+        if not found:
             raise InputError(f"it has no column {wanted!r}{columns_in(file)}")
-        self._line, _, best, self.header = min(one for one in found if one[3])
+        _, self._line, _, best, self.header = min(found)
         self._delimiter = _DELIMITERS[best]
 
     def column(self, name: str) -> int:
@@ -70,7 +75,7 @@ class Table:
             if reader.line_num == len(rows) and set(map(len, rows := rows[self._line :])) == {
                 width
             }:
-                words = "|".join(map(re.escape, [*_TOTALS, self.header[0].strip()]))
+                words = "|".join(map(re.escape, [*_TOTALS, *_FOOTERS, self.header[0].strip()]))
                 starts = "\n".join(set(map(itemgetter(0), rows)))
                 odd = re.search(rf"(?im)^\s*(?:{words})?:?\s*$", starts)
                 if (
@@ -108,6 +113,15 @@ class Table:
                 rows.append(row)
         except csv.Error as error:
             raise InputError(f"line {reader.line_num}: {error}") from None
+        # Under a table these are its summary. With further rows they are a benchmark's name.
+        labels = [plain(row[0]).rstrip(":") for row in rows]
+        while (
+            len(rows) > 1
+            and labels[len(rows) - 1] in _FOOTERS
+            and labels.count(labels[len(rows) - 1]) == 1
+        ):
+            passed.append(lines.pop())
+            rows.pop()
         if passed:
             self.notes.append(
                 f"passed over as no data, or totals: line {', '.join(map(str, passed[:10]))}"
@@ -160,13 +174,6 @@ class Table:
             ):
                 record[name] = value
         return found
-
-    def _first_rows(self, wanted: str) -> Iterator[tuple[int, list[str]]]:
-        for delimiter in _DELIMITERS:
-            rows = _leading(self._file.text, delimiter)
-            yield next(
-                ((n, row) for n, row in rows if any(_means(cell, wanted) for cell in row)), (0, [])
-            )
 
 
 def columns_in(file: ResultFile) -> str:

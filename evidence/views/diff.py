@@ -111,8 +111,8 @@ def between(old: Side, new: Side, *, brief: bool = False) -> Diff:
             warnings = list(_unlike(_series(old, first), _series(new, second)))
         change = _change(first, second)
         intervals = p_value = direction = None
-        if first and second and change is not None:
-            direction = _direction(name, second, _series(new, second), change)
+        if first and second and (rise := _rise(first, second)) is not None:
+            direction = _direction(name, second, _series(new, second), rise)
             x, y = before.samples_behind(first), after.samples_behind(second)
             if name.endswith("/median") and x is not None and y is not None:
                 intervals = unpaired.interval(x), unpaired.interval(y)
@@ -137,23 +137,29 @@ def between(old: Side, new: Side, *, brief: bool = False) -> Diff:
     )
 
 
-def _change(old: Claim | None, new: Claim | None) -> float | None:
+def _rise(old: Claim | None, new: Claim | None) -> Fraction | None:
+    """New less old, in the old unit, where both stand."""
     if not (old and new and isinstance(old.value, float) and isinstance(new.value, float)):
         return None
     if not {old.standing, new.standing} <= CITABLE or not units.convertible(new.unit, old.unit):
         return None
-    scaled = Fraction(new.value) * units.factor(new.unit, old.unit)
-    change = (scaled - Fraction(old.value)) / abs(Fraction(old.value)) if old.value else None
-    return None if change is None or abs(change) > 10**300 else float(change)
+    return Fraction(new.value) * units.factor(new.unit, old.unit) - Fraction(old.value)
+
+
+def _change(old: Claim | None, new: Claim | None) -> float | None:
+    if (rise := _rise(old, new)) is None or not (old and old.value):
+        return None
+    change = rise / abs(Fraction(old.value))
+    return None if abs(change) > 10**300 else float(change)
 
 
 def _direction(
-    name: str, claim: Claim, series: list[Entry], change: float
+    name: str, claim: Claim, series: list[Entry], rise: Fraction
 ) -> Literal["better", "worse"] | None:
     """As the source said, or else by the unit: less time and cost, and more for each second."""
     said = notes.stated(series, "better")
     *_, (last, power) = units.terms(claim.unit)
-    if not change or not name.endswith(notes.LEVELS):
+    if not rise or not name.endswith(notes.LEVELS):
         return None
     if said == ["higher"] or "higher is better" in claim.notes:
         higher = True
@@ -167,7 +173,7 @@ def _direction(
         higher = True
     else:
         return None
-    return "better" if (change > 0) == higher else "worse"
+    return "better" if (rise > 0) == higher else "worse"
 
 
 def _series(side: Side, claim: Claim) -> list[Entry]:
@@ -231,11 +237,15 @@ def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
         said = [
             f"{side}: {remark}" for side, claim in claims if claim for remark in remarks_on(claim)
         ]
-        return change.warnings + said
+        told = "higher is better" if change.direction else None
+        return change.warnings + [remark for remark in said if remark[5:] != told]
 
     lines = grouped((change.name, of(change)) for change in shown)
     span = f"from {(diff.old or 'nothing')[:19]} to {diff.new[:19]}"
     lines.append(f"{len(diff.changes)} changed and {diff.unchanged} unchanged, {span}.")
+    added, lost = (sum(not getattr(c, side) for c in diff.changes) for side in ("old", "new"))
+    if added and lost and added + lost == len(diff.changes) and not diff.unchanged:
+        lines.append("The two sides have no name in common, so nothing was compared.")
     return lines + [CAVEAT] * any(change.change is not None for change in diff.changes)
 
 

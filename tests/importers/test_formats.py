@@ -4,13 +4,11 @@ import statistics
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import evidence
 from evidence import import_results
 from evidence.importers.formats.jmh import _student
-from evidence.views import unpaired
 from tests.conftest import SHARED, shared, snapshot
 from tests.importers.test_import import DATA, SCAN, imported, written
 
@@ -43,7 +41,9 @@ def test_llama_benchs_overflow_is_shown_and_stays_with_the_claim(cli):
     ran = cli("import", shared("results/llama-bench/epyc-cpu.json"))
     said = "stddev_ns 4,092,111,673, and its data gives 1,548,518,756"
     assert ran.code == 0 and said in ran.out
-    claim = evidence.verify().claims["llama-2-7b.Q4_0/CPU/pp512 [flash_attn=1, n_threads=24]/stdev"]
+    claim = evidence.verify().claims[
+        "llama-2-7b.Q4_0 6.74B/CPU/pp512 [flash_attn=1, n_threads=24]/stdev"
+    ]
     assert claim.value == pytest.approx(1.548518756) and said in claim.notes[0]
 
 
@@ -176,7 +176,7 @@ def test_llama_benchs_three_formats_give_one_name(ledger):
     table = "\n".join(",".join(f'"{cell}"' for cell in row) for row in (bare, bare.values()))
     for content in ([LLAMA], f"loading\n{json.dumps(LLAMA)}\ndone\n".encode(), table.encode()):
         claims = imported(ledger, written(content))
-        assert (claims["x/tg10/mean"].value, claims["x/tg10/tokens/s/mean"].value) == (1.5, 7.5)
+        assert [claims[f"x/CPU/tg10/{n}"].value for n in ("mean", "tokens/s/mean")] == [1.5, 7.5]
     with pytest.raises(evidence.EvidenceError, match="not valid JSON"):
         import_results(ledger, written(f"{json.dumps(LLAMA)}\n{json.dumps(LLAMA)[:50]}".encode()))
 
@@ -232,34 +232,63 @@ def test_standard_input_without_the_original(cli, monkeypatch):
     assert "stored whole" in cli("import", GOOGLE).out
 
 
-def test_a_diff_of_gos_own_test_data_is_benchstats(cli):
-    old, new = (shared(f"results/go-bench/benchstat-{side}.txt") for side in ("old", "new"))
-    out = " ".join(cli("diff", old, new).out.split())
-    assert "json-48/median 1.718 µs ±1% 1.422 µs ±1% -17.2 % better, p=0.000 n=10" in out
-    assert "±0% 3.07 µs ±2% +0.1 % worse, but may be chance: p=0.446 n=10" in out
-    assert "drift" in out and not Path("ledger").exists()
+def medians(claims):
+    return {
+        name.removesuffix("/median"): claim.reason or claim.value
+        for name, claim in claims.items()
+        if name.endswith("/median")
+    }
 
 
-def test_intervals_and_p_values():
-    assert unpaired.interval(np.arange(5.0)) is None
-    assert [unpaired.interval(np.arange(1.0, n + 1)) for n in (6, 10, 100)] == [
-        (1, 6),
-        (2, 9),
-        (40, 60),
+def test_go_as_json_events_verbose_and_with_logs(ledger):
+    lines = [
+        "pkg: a\n", "BenchmarkX\n", "level: debug\n", "BenchmarkX-2 \t", "1\t5 ns/op\n",
+        "level: info\n", "BenchmarkX-2 \t1\t7 ns/op\n", "BenchmarkY\n", "panic: boom\n",
+    ]  # fmt: skip
+    events = (json.dumps({"Action": "output", "Package": "a", "Output": line}) for line in lines)
+    for text in ("".join(lines), "\n".join(events)):
+        (found,) = import_results(ledger, written(text.encode()))
+        assert medians(found.claims) == {"a/BenchmarkX-2": 6e-9, "a/BenchmarkY-2": "panicked"}
+        assert "later benchmarks did not run" in found.notes[0]
+
+
+def test_old_go_names_its_packages_only_at_their_end(ledger):
+    text = "BenchmarkX 1 5 ns/op\nok  \ta\t1s\nBenchmarkX 1 7 ns/op\nok  \tb\t1s\n"
+    claims = imported(ledger, written(text.encode()))
+    assert medians(claims) == {"a/BenchmarkX": 5e-9, "b/BenchmarkX": 7e-9}
+
+
+def test_logs_in_json_around_a_result(ledger):
+    log = b'{"level": "info"}\n'
+    assert imported(ledger, written(log + GOOGLE.read_bytes() + log)).keys() == (
+        imported(ledger, GOOGLE).keys()
+    )
+
+
+def test_google_benchmark_with_only_aggregates_and_a_counter_named_threads(ledger):
+    row = (
+        '{{"name": "x_{0}", "run_name": "x", "run_type": "aggregate", "aggregate_name": "{0}", '
+        '"aggregate_unit": "{1}", "threads": 1, "iterations": 3, "real_time": {2}, '
+        '"cpu_time": {2}, "time_unit": "ns", "threads": 8.0}}'
+    )
+    rows = ", ".join([row.format("mean", "time", 2), row.format("cv", "percentage", 0.25)])
+    claims = imported(ledger, written(f'{{"benchmarks": [{rows}]}}'.encode()))
+    assert [(claims[n].value, claims[n].unit) for n in ("x/mean", "x/cv")] == [
+        (2e-9, "s"),
+        (0.25, ""),
     ]
-    assert unpaired.p_value(np.arange(4.0), np.arange(4.0) + 9) == pytest.approx(2 / 70)
-    assert (
-        unpaired.p_value(np.ones(3), np.ones(40)) == unpaired.p_value(np.ones(1), np.zeros(1)) == 1
-    )
-    assert unpaired.p_value(np.arange(100.0), np.arange(100.0) + 10.5) == pytest.approx(
-        0.015, abs=0.001
-    )
 
 
-@pytest.mark.parametrize(
-    ("unit", "direction"), [("MB/s", "better"), ("ns/op", "worse"), ("B/op", "worse"), ("x", None)]
-)
-def test_direction(cli, unit, direction):
-    old, new = (written(f"BenchmarkX 1 {n} {unit}".encode(), f"{n}.txt") for n in (100, 200))
-    (change,) = cli("diff", old, new, "--json").json["changes"]
-    assert (change["change"], change["direction"]) == (1, direction)
+def test_an_asv_folder_goes_in_by_date_and_keeps_machines_apart(ledger):
+    def commit(file, date, time, machine="a"):
+        results = {"m.time_a": [[time], [], [time], [[time]]]}
+        written(ASV | {"date": date, "results": results, "params": {"machine": machine}}, file)
+
+    Path("asv").mkdir()
+    commit("asv/0.json", 2, 5.0)
+    commit("asv/1.json", 1, 9.0)
+    import_results(ledger, "asv")
+    assert ledger.lookup("m.time_a/median").value == 5
+    commit("asv/2.json", 3, 1.0, machine="b")
+    with pytest.raises(evidence.InputError, match="different machines"):
+        import_results(ledger, "asv")

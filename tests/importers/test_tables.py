@@ -29,6 +29,7 @@ def read(ledger, text, encoding=None, **options):
         CLEAN.replace("1234.5", '"1 234,5"').replace("0.25", '"0,25"'),
         CLEAN.replace(",", " , ").replace("tool", " TOOL").replace("time (ms)", "Time (MS)"),
         CLEAN.replace("\n", ",,\n"),
+        "Time\n" + CLEAN + "Mean,,412.25\nMax,,1234.5\n",
         CLEAN.replace("b,", "[info] next tool\ntool,size,time (ms)\nb,"),
     ],
 )
@@ -89,6 +90,25 @@ def test_the_decimal_mark_can_be_given(ledger):
         1.234,
         1234,
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "found"),
+    [("time_ms", ("time/max", 0.002, "s")), ("MB/s", ("mb/s/max", 2, "MB/s"))],
+)
+def test_the_unit_in_a_header(ledger, header, found):
+    claim = imported(ledger, written(f"{header}\n2\n".encode()), value=header)[found[0]]
+    assert (claim.value, claim.unit) == found[1:]
+
+
+@pytest.mark.parametrize("header", ["tokens_s", "ops per sec", "mb_s"])
+def test_a_rate_is_not_taken_for_seconds(ledger, header):
+    with pytest.raises(InputError, match="give --unit"):
+        imported(ledger, written(f"{header}\n2\n".encode()), value=header)
+
+
+def test_a_benchmark_may_be_named_sum(ledger):
+    assert read(ledger, CLEAN + "sum,1,3\nsum,1,4\n")["sum/size=1/time/max"] == (0.004, 2)
 
 
 def test_real_tables(ledger):

@@ -31,6 +31,8 @@ class _File(Schema):
     result_columns: list[str] | None = None
     params: dict[str, Any] = {}  # noqa: RUF012
     commit_hash: str | None = None
+    date: float = 0
+    env_name: str = ""
 
 
 class _Entry(Schema):
@@ -79,6 +81,8 @@ def read(file: ResultFile) -> Results:
         | only(facts, "arch", "ram")
         | {"git": {"commit": found.commit_hash}},
         hint="run asv with --record-samples",
+        order=found.date,
+        scope=f"{facts.get('machine')} {found.env_name}",
     )
 
 

@@ -37,10 +37,14 @@ def recognises(file: ResultFile) -> bool:
 
 
 def passes_over(path: Path) -> bool:
-    """In its folder only new/sample.json is a result: base/ repeats it, and the rest follows."""
-    if path.parent.name == "new" and (path.parent / "sample.json").is_file():
-        return path.name != "sample.json"
-    return "report" in path.parts[-3:-1] or (path.parent.parent / "new/sample.json").is_file()
+    """Only a sample.json is a result. base/ repeats new/, and report/ shows it."""
+    if (path.parent / "sample.json").is_file() and (path.parent / "estimates.json").is_file():
+        repeats = path.parent.name == "base" and (path.parent.parent / "new").is_dir()
+        return path.name != "sample.json" or repeats
+    return (
+        path.parent.name in ("change", "report")
+        and (path.parent.parent / "new/sample.json").is_file()
+    )
 
 
 def read(file: ResultFile) -> Results:
@@ -60,7 +64,9 @@ def read(file: ResultFile) -> Results:
         ours["slope"] = float(iterations @ times / (iterations @ iterations))
     stated = list(compared(said, ours))
     benchmark = Benchmark(name=_name(file), unit="ns", samples=x, stated=stated, path="in process")
-    return Results(benchmarks=[benchmark.in_seconds()])
+    # A saved baseline is an earlier attempt, so new/ goes in last.
+    is_new = file.path is not None and file.path.parent.name == "new"
+    return Results(benchmarks=[benchmark.in_seconds()], order=is_new)
 
 
 def _name(file: ResultFile) -> str:

@@ -12,7 +12,11 @@ from evidence.importers.results import Benchmark, Results
 from evidence_verify import units
 from evidence_verify.errors import InputError
 
-_ENDING = re.compile(r"[\W_](ns|us|µs|ms|s|sec|seconds|bytes)$")
+_ENDING = re.compile(r"(?<=.)[ _.-](ns|us|µs|ms|s|sec|seconds|bytes)$")
+_RATE = re.compile(
+    r"(^|[ _.-])(per|[kmgt]?i?b|bytes|bits|ops|items|tok(en)?s?|req(uest)?s?)[ _.-]\w+$"
+)
+_DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 
 
@@ -28,8 +32,7 @@ def read(file: ResultFile) -> Results:
         )
     table = tables.Table(file, options.value)
     column, by = table.column(options.value), [table.column(name) for name in options.by]
-    quantity, unit = tables.split_unit(table.header[column])
-    unit = _unit(quantity, unit, options.unit)
+    quantity, unit = _named(table.header[column], options.unit)
     lines, rows = table.rows()
     cells = list(map(itemgetter(column), rows))
     values = table.numbers(cells, lines)
@@ -44,7 +47,7 @@ def read(file: ResultFile) -> Results:
             )
             table.notes.append(f"line {lines[at]} has no number, so its group is unmeasured")
         parts = [
-            f"{tables.plain(table.header[k])}={cell.replace(',', '.')}"
+            f"{tables.plain(table.header[k])}={_DECIMAL_COMMA.sub('.', cell)}"
             if _NUMBER.fullmatch(cell) or not cell
             else cell
             for k, cell in zip(by, key, strict=True)
@@ -77,19 +80,22 @@ def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...],
     return list(zip(keys, members, strict=False))
 
 
-def _unit(quantity: str, bracketed: str | None, given: str | None) -> str:
-    """A header's unit counts in any letter case, but only where that cannot mean another."""
-    written = bracketed or (
-        ending[1] if (ending := _ENDING.search(quantity)) and "per" not in quantity else None
-    )
+def _named(header: str, given: str | None) -> tuple[str, str]:
+    """The quantity without its unit, and the unit. A time's is read in any letter case."""
+    quantity, written = tables.split_unit(header)
+    if written is None and "/" in quantity:
+        written = header.strip() if given is None else None
+    elif written is None and (ending := _ENDING.search(quantity)) and not _RATE.search(quantity):
+        quantity, written = quantity[: ending.start()], ending[1] if given is None else None
     if written and written not in units.TABLE and units.convertible(written.lower(), "s"):
         written = written.lower()
-    known = written is not None and any(symbol in units.TABLE for symbol, _ in units.terms(written))
-    if given is None and (written is None or not known):
+    if written and not any(symbol in units.TABLE for symbol, _ in units.terms(written)):
+        written = None
+    if given is None and not written:
         raise InputError(
             f"the unit of {quantity!r} is not clear: give --unit, such as ms, or 1 for a count"
         )
-    if given is not None and written and known and not units.same(given, written):
+    if given is not None and written and not units.same(given, written):
         raise InputError(f"the header says {written!r}, and --unit says {given!r}")
     unit = given if given is not None else written or ""
-    return "" if unit == "1" else unit
+    return quantity, "" if unit == "1" else unit

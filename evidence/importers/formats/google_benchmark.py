@@ -20,7 +20,6 @@ _CHECKED = {
     "stddev": "stdev",
     "min": "min",
     "max": "max",
-    "cv": None,
 }
 
 
@@ -29,6 +28,7 @@ class _Row(Schema, extra="allow"):
     run_name: str | None = None
     run_type: str | None = None
     aggregate_name: str | None = None
+    aggregate_unit: str = "time"
     family_index: int = 0
     per_family_instance_index: int = 0
     threads: int = 1
@@ -106,6 +106,7 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
         f"skipped: {bad.skip_message}" if bad.skipped else f"failed: {bad.error_message}"
     )
 
+    shares = {a for a, row in rows if row.aggregate_unit == "percentage"} | {"cv", "RMS"}
     every = [row.numbers for row in runs]
     for key in dict.fromkeys(key for numbers in (*every, *aggregates.values()) for key in numbers):
         full = name + _METRICS.get(key, f"/{key}")
@@ -117,6 +118,8 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
         ours = {} if failure else basics(x)
         # Its deviation is made in one pass, and old versions printed whole numbers.
         slack = 1e-7 * abs(ours.get("mean", 0)) + (key in _METRICS and bool((x % 1 == 0).all()))
+        if "stddev" in ours and "median" not in said and not any(row.run_type for row in runs):
+            ours["stddev"] = float(x.std())  # before it gave medians, it divided by n
         stated = list(compared(said, ours, slack))
         if ours.get("mean") and "stddev" in ours:
             stated += compared(
@@ -138,12 +141,10 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
                 better="higher" if key in _RATES else None,
                 path="in process",
             ).in_seconds()
-        if extra := {
-            aggregate: value for aggregate, value in said.items() if aggregate not in _CHECKED
-        }:
-            yield from (
-                Benchmark(name=full, unit=unit, summary={aggregate: value}).in_seconds()
-                for aggregate, value in extra.items()
-            )
+        for aggregate, value in said.items():
+            if aggregate not in _CHECKED and not (aggregate == "cv" and len(x)):
+                label = f"{aggregate} as stated" if aggregate == "mad" else aggregate
+                own = "" if aggregate in shares else unit
+                yield Benchmark(name=full, unit=own, summary={label: value}).in_seconds()
     if failure and not any(every) and not aggregates:
         yield Benchmark(name=name, unit="s", failure=failure)

@@ -3,8 +3,9 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import NormalDist
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -101,12 +102,14 @@ def _benchmarks(name: str, result: _Result) -> Iterator[Benchmark]:
     # Whether a secondary score is a mean, a sum or a percentile, the file does not say.
     method = result.benchmark.rpartition(".")[2]
     for label, metric in result.secondaryMetrics.items():
-        yield Benchmark(
-            name=f"{name}/{label.removeprefix(f'{method}·').strip('·').replace('·', '/')}",
-            unit=metric.scoreUnit,
-            samples=metric.samples(),
-            summary={"score": metric.score},
-        ).in_seconds()
+        parts = label.replace(":", "·").removeprefix(f"{method}·").strip("·").replace("·", "/")
+        better = "higher" if metric.scoreUnit.startswith("ops/") else None
+        score = Benchmark(
+            name=f"{name}/{parts}", unit=metric.scoreUnit, summary={"score": metric.score}
+        )
+        yield score.in_seconds()
+        if len(x := metric.samples()):
+            yield replace(score, samples=x, better=cast(Any, better)).in_seconds()
 
 
 def _stated(metric: _Metric, x: Array) -> Iterator[Stated]:

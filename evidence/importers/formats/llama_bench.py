@@ -26,11 +26,18 @@ from evidence_verify.errors import UnreadableError
 # A setting is in the name only where it is not its default, since builds keep adding columns.
 _DEFAULTS = {
     "n_batch": "2048", "n_ubatch": "512", "poll": "50", "type_k": "f16", "type_v": "f16",
-    "n_gpu_layers": "99", "split_mode": "layer", "use_mmap": "1", "mul_mat_q": "1",
+    "n_gpu_layers": "99 -1", "split_mode": "layer", "use_mmap": "1", "mul_mat_q": "1",
+    "repack": "1",
 }  # fmt: skip
-_OFF = {"", "0", "0.00", "0x0", "none", "auto"}
+_OFF = {"", "0", "0.00", "0x0", "none", "auto", "-1", "-1.0", "-1.000000"}
+_OLD_BACKENDS = {"gpu_blas": ""} | {
+    name.lower(): name
+    for name in ("CUDA", "Vulkan", "Metal", "SYCL", "OpenCL", "Kompute", "RPC", "BLAS")
+}
 _FACTS = ("build_commit", "build_number", "gpu_info", "backends")
-_NOT_SETTINGS = re.compile(r"model_.*|samples_ts|test_time|cpu_info|" + "|".join(_FACTS))
+_NOT_SETTINGS = re.compile(
+    r"model_.*|samples_ts|test_time|cpu_info|" + "|".join([*_FACTS, *_OLD_BACKENDS])
+)
 
 
 class _Row(BaseModel, extra="allow", defer_build=True):  # not strict: in CSV, all is text
@@ -47,15 +54,15 @@ class _Row(BaseModel, extra="allow", defer_build=True):  # not strict: in CSV, a
 def recognises(file: ResultFile) -> bool:
     if file.json is not None:
         return "avg_ns" in (file.json if isinstance(file.json, dict) else file.first())
-    return not file.options.value and all(
-        re.search(w, file.text, re.I) for w in ("avg_ns", "n_prompt")
-    )
+    header = re.search(r"(?im)^.*n_prompt\W+n_gen.*avg_ns\W+stddev_ns", file.text[: 1 << 16])
+    return header is not None
 
 
 def read(file: ResultFile) -> Results:
     if isinstance(file.documents, UnreadableError):
         raise file.documents
     found = [row for one in file.documents for row in (one if isinstance(one, list) else [one])]
+    found = [row for row in found if not isinstance(row, dict) or "n_gen" in row or "avg_ns" in row]
     notes: list[str] = []
     if not found:
         table = tables.Table(file, "avg_ns")
@@ -83,16 +90,19 @@ def _name(row: _Row) -> str:
         k: str(int(v) if isinstance(v, bool) else v) for k, v in (row.model_extra or {}).items()
     }
     model = re.split(r"[/\\]", columns.get("model_filename", ""))[-1].removesuffix(".gguf")
+    if (size := columns.get("model_n_params", "")).isdecimal():  # file names are often alike
+        model += f" {int(size) / 1e9:.3g}B"
+    flagged = [name for key, name in _OLD_BACKENDS.items() if name and columns.get(key) == "1"]
     test = "+".join(f"{kind}{n}" for kind, n in (("pp", row.n_prompt), ("tg", row.n_gen)) if n)
     settings = {
         key: value
         for key, value in columns.items()
         if not _NOT_SETTINGS.fullmatch(key)
-        and (value != _DEFAULTS[key] if key in _DEFAULTS else value not in _OFF)
+        and (value not in _DEFAULTS[key].split() if key in _DEFAULTS else value not in _OFF)
     }
     parts = [
         model or columns.get("model_type"),
-        columns.get("backends"),
+        columns.get("backends", ",".join(flagged) or "CPU"),
         test + f"@d{row.n_depth}" * bool(row.n_depth),
     ]
     return labelled("/".join(filter(None, parts)), settings)
