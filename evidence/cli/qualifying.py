@@ -54,7 +54,7 @@ def qualify(
         print(printable(f"Wrote {plan}. Fill in the workloads and their contracts."))
         return
     if estimate:
-        seconds, words = qualification.estimate(plan, ledger, quick)
+        seconds, words = qualification.estimate(plan, ledger, quick, steps or STEPS)
         print_json({"seconds": seconds, "message": words}) if as_json else print(words)
         return
 

@@ -104,6 +104,7 @@ def fulfil(
         for path, wish in wishes.items():
             # An optional key is carried only where the file itself can say so.
             may_carry = not wish.optional or document.has_comments or wish.claim in sourced
+            may_carry &= wish.field != "standing"
             claim, carried = _cite(snapshot, path, wish, held if may_carry else None)
             bound[path] = _bind(document, path, wish, claim, carried, generous), claim
         return _write(config, document, bound, format_id(archive.head), generous)
@@ -148,7 +149,8 @@ def _cite(
         return current, False
     # A withdrawal revives nothing: after one, only what the config already has is carried.
     earlier = snapshot.to_carry(wish.claim)
-    if earlier and held is not None and (current.standing == "unmeasured" or earlier.id in held):
+    anew = current.standing == "unmeasured" and not wish.optional
+    if earlier and held is not None and (anew or earlier.id in held):
         return earlier, True
     if wish.optional and current.standing in ("unmeasured", "withdrawn", "refused"):
         return current, False
@@ -181,7 +183,7 @@ def _bind(
         field=wish.field,
         unit=unit,
         digits=digits,
-        quoted=quoted and wish.field != "source",
+        quoted=quoted and wish.field in ("value", "samples"),
         optional=wish.optional,
         unset=unset,
         carried=carried,

@@ -14,7 +14,7 @@ from evidence_verify.text import first_problem, read_json
 
 FORMAT = 1
 SIDECAR_BYTES = 64 * limits.MIB
-ClaimField = Literal["value", "samples", "source"]
+ClaimField = Literal["value", "samples", "source", "standing"]
 
 
 class Binding(nodes.Model):

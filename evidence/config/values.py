@@ -24,6 +24,8 @@ def source(claim: Claim, binding: Binding) -> str:
 def expected(claim: Claim, binding: Binding) -> Expected:
     if binding.field == "samples":
         return Decimal(0 if binding.unset else claim.samples)
+    if binding.field == "standing":
+        return claim.standing
     if binding.field == "source":
         return source(claim, binding)
     if binding.unset or claim.value is None:

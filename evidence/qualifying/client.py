@@ -4,7 +4,7 @@
 how long the most stalled client has had no answer. It imports nothing of evidence.
 """
 
-import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -14,12 +14,14 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from types import ModuleType
 from typing import Any
 
 DROPPED = 75  # EX_TEMPFAIL
 WARM_UP = 2
 OUTSTANDING = 64  # frames of one stream; further ones are dropped
+RETRY_SECONDS = 0.001
 NEVER = -1.0
 
 
@@ -34,11 +36,22 @@ def _command(words: list[str]) -> bool:
     return code == 0
 
 
+@cache
+def _from_file(path: str) -> ModuleType:
+    """Under a name of its own, since two files may both be client.py."""
+    spec = importlib.util.spec_from_file_location(f"_workload_{len(sys.modules)}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def _request(spec: dict[str, Any], endpoint: str) -> Callable[[], object]:
     if spec["words"]:
         return partial(_command, [word.replace("{endpoint}", endpoint) for word in spec["words"]])
     sys.path.insert(0, spec["folder"])
-    function = getattr(importlib.import_module(spec["module"]), spec["function"])
+    module = _from_file(spec["file"]) if spec["file"] else importlib.import_module(spec["module"])
+    function = getattr(module, spec["function"])
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise Failed("calling its function does none of the work: wrap it in a plain one")
     return partial(function, endpoint, **spec["args"])
@@ -68,14 +81,17 @@ class Client:
         self.request = _request(self.spec, self.job.endpoint)
 
     def run(self) -> None:
-        self.stream() if self.spec["period"] else self.loop()
+        {"stream": self.stream, "loop": self.loop, "burst": self.bursts}[self.job.mode]()
 
     def loop(self) -> None:
         """One request after another, until every client has enough."""
         while not self.job.failure and not all(c.has_enough() for c in self.job.clients):
-            self.send(self.arrive(self.job.now()))
-            if self.deliveries[-1] == NEVER:
-                raise Failed("a request was dropped")
+            self.send(self.arrive(self.job.now()), insist=True)
+
+    def bursts(self) -> None:
+        for _ in range(WARM_UP + self.spec["count"]):
+            self.job.together.wait()
+            self.send(self.arrive(self.job.now()), insist=True)
 
     def has_enough(self) -> bool:
         return bool(len(self.deliveries) - len(self.waiting) >= WARM_UP + self.spec["count"])
@@ -102,8 +118,10 @@ class Client:
         self.deliveries.append(NEVER)
         return frame
 
-    def send(self, frame: int) -> None:
-        answer = self.request()
+    def send(self, frame: int, *, insist: bool = False) -> None:
+        """To a client that insists, a backend that sheds load is one that makes it wait."""
+        while (answer := self.request()) is False and insist:
+            time.sleep(RETRY_SECONDS)
         self.heard = now = self.job.now()
         self.deliveries[frame] = NEVER if answer is False else now
         self.waiting.discard(frame)
@@ -113,6 +131,7 @@ class Job:
     def __init__(self, fields: dict[str, Any]) -> None:
         self.endpoint, self.failure, self.start = fields["endpoint"], "", 0.0
         self.clients = [Client(spec, self) for spec in fields["clients"]]
+        self.mode, self.together = fields["mode"], threading.Barrier(len(self.clients))
 
     def now(self) -> float:
         return time.perf_counter() - self.start
@@ -121,13 +140,17 @@ class Job:
         for client in self.clients:
             client.guarded(client.load)
         self.start = time.perf_counter()
-        threads = [_started(c.guarded, c.run) for c in self.clients if not self.failure]
+        threads = [
+            _started(c.guarded, c.run)
+            for c in self.clients
+            if self.mode != "load" and not self.failure
+        ]
         for thread in threads:
             while thread.is_alive() and not self.failure:
                 stalls = [(self.now() - c.heard, c.spec["name"]) for c in self.clients if c.waiting]
                 say({"stall": max(stalls, default=(0, ""))})
                 thread.join(0.1)
-        skip = 0 if self.clients[0].spec["period"] else WARM_UP
+        skip = 0 if self.mode == "stream" else WARM_UP
         times = [[c.arrivals[skip:], c.deliveries[skip:]] for c in self.clients]
         say({"failure": self.failure} if self.failure else {"times": times})
 

@@ -1,6 +1,6 @@
 """What follows from the tasks' results. It measures nothing, so it can always be done again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -9,7 +9,7 @@ from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Limit
 from evidence.qualifying.plan import CONTRACT, Plan, amount
 from evidence.qualifying.record import OUTCOME, Record
-from evidence.qualifying.tasks import ONE_SLOT, PARTS, Task, groups, paths
+from evidence.qualifying.tasks import ONE_SLOT, PARTS, STEPS, Task, groups, paths
 from evidence_verify.entry import Entry
 from evidence_verify.report import CITABLE
 from evidence_verify.text import percent
@@ -17,6 +17,7 @@ from evidence_verify.text import percent
 ALLOWANCES = ("max_misses", "min_coverage")
 NO_CANDIDATE = "the plan names no candidate, so whether one would help is an open question"
 _NOT_RUN = "never measured: its step was not run"
+_MARGINS = ("misses", "coverage", "backlog")
 _SHIFTS: dict[str, dict[str, Any]] = {
     "coverage": {"better": "higher", "margin": [1, 50], "relative": False},
     "misses": {"better": "lower", "margin": [1, 50], "relative": False},
@@ -42,21 +43,35 @@ def derived_claims(plan: Plan) -> list[str]:
     stems = [
         f"fit/{path}/{name}/{part}" for path in paths(plan) for name in names for part in PARTS
     ]
+    found += [f"fit/shift/{name}/{part}" for name in names for part in _SHIFTS if plan.candidate]
+    found += [
+        f"margin/{path}/{name}/{part}"
+        for path in paths(plan)
+        for name in names
+        for part in _MARGINS
+    ]
     return found + [f"{stem}/{op}" for stem in stems for op in ("median", "min", "max")]
 
 
 class Conclusion:
-    def __init__(self, plan: Plan, record: Record, tasks: Iterable[Task]) -> None:
+    def __init__(self, plan: Plan, record: Record, tasks: Sequence[Task]) -> None:
         self._plan, self._record, self._batch = plan, record, Batch()
         self._grounds: list[Entry] = []  # whatever later withdraws one withdraws the outcome
         self.reasons: list[str] = []
         self.remarks: list[str] = []
 
         obtained = [self._obtained(task) for task in tasks]
+        for step in STEPS:
+            runs = {record.run_of(task.claims[0]) for task in tasks if task.step == step}
+            if len(runs - {None}) > 1:
+                self.reasons.append(
+                    f"{step}: its results are from different runs; measure it again"
+                )
+                obtained.append(False)
         self._slots()
         self._pairs()
         self._fit()
-        self._contracts()
+        self._verdict(self._contracts())
         self._outcome(obtained)
         record.session.commit(self._batch)
 
@@ -93,7 +108,9 @@ class Conclusion:
 
     def _slots(self) -> None:
         labels = list(groups(self._plan))
-        self._derive("slots", "max", [f"concurrency/{label}/slots" for label in labels])
+        most = self._derive("slots", "max", [f"concurrency/{label}/slots" for label in labels])
+        if most and most.value == (tried := self._plan.measure.max_slots):
+            self.remarks.append(f"There may be more than {tried} slots: no more clients were tried")
         for name in self._plan.workloads:
             own = [f"concurrency/{label}/slots" for label in labels if label.startswith(f"{name}/")]
             self._derive(f"slots/{name}", "max", own)
@@ -118,6 +135,8 @@ class Conclusion:
             for part in PARTS
             for op in ("median", "min", "max")
         }
+
+    def _verdict(self, broken: list[Entry]) -> None:
         if not self._plan.candidate or None in self._ranges.values():
             why = "not every run gave a result" if self._plan.candidate else NO_CANDIDATE
             self._record.nothing(self._batch, ["fit/verdict"], why)
@@ -132,59 +151,75 @@ class Conclusion:
                         self._batch, f"fit/shift/{name}/{part}", "shift", values, **how
                     )
                 )
-        self._record.attempt(self._batch, "fit/verdict", "benefit", shifts)
+        self._record.attempt(self._batch, "fit/verdict", "benefit", [*shifts, *broken])
 
-    def _margins(self, batch: Batch, path: str) -> dict[str, tuple[Entry, str]] | None:
-        """By how much each stream's worst run kept each promise, and words for a broken one."""
+    def _margins(self, path: str) -> dict[str, tuple[Entry, str]] | None:
+        """By how much each stream kept each promise, and words for a broken one."""
         found = {}
         for name in self._plan.workloads:
-            misses, coverage = (
-                self._ranges[path, name, "misses", "max"],
-                self._ranges[path, name, "coverage", "min"],
-            )
-            deadline, age, allowed, needed = (
-                self._record.value(f"contract/{name}/{term}")
-                for term in (*CONTRACT[1:], *ALLOWANCES)
-            )
-            if not (misses and coverage and deadline and age and allowed and needed):
+            # The worst run, but for the backlog the best: one run's may be a hiccup.
+            seen = [
+                self._ranges[path, name, *x]
+                for x in zip(_MARGINS, ("max", "min", "min"), strict=True)
+            ]
+            terms = [
+                self._record.value(f"contract/{name}/{term}") for term in (*CONTRACT, *ALLOWANCES)
+            ]
+            if not all(entry and entry.value is not None for entry in (*seen, *terms)):
                 return None
+            misses, coverage, backlog, period, deadline, age, allowed, needed = filter(
+                None, (*seen, *terms)
+            )
             late, fresh, most, least = (
                 percent(float(x.value or 0)) for x in (misses, coverage, allowed, needed)
             )
-            within, young = (quantity(x.value, "s") for x in (deadline, age))
+            within, young, grew = (quantity(x.value, "s") for x in (deadline, age, backlog))
+            margins = [
+                (allowed, misses, f"{late} of frames missed the deadline of {within} ({most} may)"),
+                (
+                    coverage,
+                    needed,
+                    f"results were under {young} old for {fresh} of the time ({least} needed)",
+                ),
+                (period, backlog, f"it falls behind: latency grew by {grew} within each run"),
+            ]
             where = f"{name}, {'direct' if path == 'direct' else 'through the candidate'}"
-            found[f"margin/{name}/deadline"] = (
-                batch.reduce("difference", [allowed, misses]),
-                f"{where}: {late} of frames missed the deadline of {within} ({most} may)",
-            )
-            found[f"margin/{name}/max_age"] = (
-                batch.reduce("difference", [coverage, needed]),
-                f"{where}: results were under {young} old for {fresh} of the time ({least} needed)",
-            )
+            for part, (more, less, says) in zip(_MARGINS, margins, strict=True):
+                margin = self._batch.reduce("difference", [more, less])
+                found[f"margin/{path}/{name}/{part}"] = margin, f"{where}: {says}"
         return found
 
-    def _contracts(self) -> None:
-        """They are judged on the direct path, unless they hold only through the candidate."""
+    def _contracts(self) -> list[Entry]:
+        """They are judged on the direct path, unless they hold only through the candidate.
 
-        def hold(path: str) -> bool:
-            margins = self._margins(Batch(), path)
-            return margins is not None and all(
-                float(m.value or 0) >= 0 for m, _ in margins.values()
-            )
-
-        path = next(filter(hold, paths(self._plan)), "direct")
-        if path != "direct":
+        Returns the margins that only the candidate breaks.
+        """
+        margins = {path: self._margins(path) for path in paths(self._plan)}
+        broken = {
+            path: [pair for pair in found.values() if float(pair[0].value or 0) < 0]
+            for path, found in margins.items()
+            if found
+        }
+        judged = next((path for path in broken if not broken[path]), "direct")
+        for path, found in margins.items():
+            if found is None:
+                names = [
+                    f"margin/{path}/{name}/{part}"
+                    for name in self._plan.workloads
+                    for part in _MARGINS
+                ]
+                self._record.nothing(self._batch, names, "not every run gave a result")
+            for name, (margin, says) in (found or {}).items():
+                claim = self._record.claim(self._batch, name, margin)
+                if path == judged:
+                    self._batch.reduce("nonnegative", [margin], {"says": says})
+                    self._grounds.append(claim)
+        self.reasons += [says for _, says in broken.get(judged, ())]
+        if judged != "direct":
             self.remarks.append("The contracts held only through the candidate")
-        if (margins := self._margins(self._batch, path)) is None:
-            names = [
-                f"margin/{name}/{term}" for name in self._plan.workloads for term in CONTRACT[1:]
-            ]
-            self._record.nothing(self._batch, names, "not every run gave a result")
-            return
-        for name, (margin, says) in margins.items():
-            if self._batch.reduce("nonnegative", [margin], {"says": says}).value is False:
-                self.reasons.append(says)
-            self._grounds.append(self._record.claim(self._batch, name, margin))
+        spoilt = broken.get("candidate", []) if broken.get("direct") == [] else []
+        self.remarks += [f"The candidate breaks a contract: {says}" for _, says in spoilt]
+        return [margin for margin, _ in spoilt]
 
     def _outcome(self, obtained: list[bool]) -> None:
         """Its value is the share of tasks that gave a result. Its standing is the outcome."""

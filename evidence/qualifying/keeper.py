@@ -1,4 +1,4 @@
-"""Runs a command for as long as its own standard input stays open: `python -I keeper.py CMD...`.
+"""Runs a command for as long as its own standard input stays open: `python -P keeper.py CMD...`.
 
 It leads a process group. When the command ends, or whoever started it does (even by kill -9), it
 ends the whole group.
@@ -11,6 +11,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
 
 GRACE_SECONDS = 2
 
@@ -30,10 +33,14 @@ def main() -> None:
     for wait in (child.wait, lambda: os.read(0, 1)):
         threading.Thread(target=watch, args=[wait], daemon=True).start()
     over.wait()
+    strays = psutil.Process().children(recursive=True)  # some may have left the group
     os.killpg(0, signal.SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
     while child.returncode is None and time.monotonic() < deadline:
         time.sleep(0.01)
+    for process in strays:
+        with suppress(psutil.Error):
+            process.kill()
     os.killpg(0, signal.SIGKILL)
 
 

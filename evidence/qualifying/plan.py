@@ -113,6 +113,8 @@ class Target(_Part):
 
     file: str
     values: dict[str, str] = Field(min_length=1)
+    outcome: str | None = None
+    """A key for the word open or refused."""
     sources: dict[str, str] = {}
     samples: dict[str, str] = {}
 
@@ -137,7 +139,6 @@ class Plan(_Part):
         effort = {
             "samples": min(self.measure.samples, 60),
             "run_time": f"{float(seconds):f}s",
-            "max_slots": min(self.measure.max_slots, max(2, len(self.workloads))),
         }
         return self.model_copy(update={"measure": self.measure.model_copy(update=effort)})
 

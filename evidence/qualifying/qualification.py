@@ -1,5 +1,6 @@
 """A qualification from start to end. Interrupted anywhere, it goes on from what the ledger has."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -9,7 +10,7 @@ from typing import Any, Literal
 
 import psutil
 
-from evidence import Ledger
+from evidence import Ledger, durable
 from evidence.ledger import environment
 from evidence.ledger.batch import Batch
 from evidence.measuring import sensors
@@ -28,8 +29,8 @@ from evidence_verify import Claim
 from evidence_verify.encoding import digest
 from evidence_verify.errors import InputError
 from evidence_verify.report import raise_faults
-from evidence_verify.store import storage_errors
 
+_IDENTITIES = (Path("/etc/machine-id"), Path("/proc/driver/nvidia/version"))
 Say = Callable[[str], object]
 
 
@@ -68,21 +69,24 @@ def qualify(
         raise InputError(f"there is no step {min(unknown)!r}; the steps are {', '.join(STEPS)}")
     with ExitStack() as stack:
         run = _Run(stack, plan, ledger, quick, say)
-        run.resume_or_begin([step for step in STEPS if step in chosen], restart)
-        if run.unfinished:
-            with run.rig:
+        with run.rig:
+            run.rig.check()
+            run.resume_or_begin([step for step in STEPS if step in chosen], restart)
+            if run.unfinished:
                 run.measure()
+        if run.unfinished:
             concluding.Conclusion(run.plan, run.record, run.tasks)
         return run.publish()
 
 
 def estimate(
-    plan: StrPath | Mapping[str, Any], ledger: StrPath | None, quick: bool
+    plan: StrPath | Mapping[str, Any], ledger: StrPath | None, quick: bool, steps: Sequence[str]
 ) -> tuple[float, str]:
     with ExitStack() as stack:
         run = _Run(stack, plan, ledger, quick, print)
         guess = Estimate(run.plan, run.record, quick=quick)
-        return guess.seconds(run.tasks), f"{len(run.tasks)} tasks, {guess.words(run.tasks)}."
+        tasks = [task for task in run.tasks if task.step in steps]
+        return guess.seconds(tasks), f"{len(tasks)} tasks, {guess.words(tasks)}."
 
 
 class _Run:
@@ -99,11 +103,12 @@ class _Run:
         self.rig, self._report = Rig(self.plan, folder), folder / plan.report
         self.tasks, self.unfinished = list(Tasks.outline(self.plan)), True
         measured = [name for task in self.tasks for name in task.claims]
-        self._target = plan.config and Target(
-            plan, folder, {*measured, *concluding.derived_claims(plan)}
-        )
+        self._claims = [*measured, *concluding.derived_claims(plan)]
+        self._target = plan.config and Target(plan, folder, set(self._claims))
         self.ledger = ledger if isinstance(ledger, Ledger) else stack.enter_context(Ledger(ledger))
         self.record = Record(self.ledger, plan.name, self._setting())
+        # It exists from a run's start until its report is written.
+        self._unpublished = self.ledger.path / ".work" / f"qualifying-{plan.name}"
 
     def _setting(self) -> dict[str, str]:
         """As hashes, since an endpoint or a config may hold what must not be published."""
@@ -116,6 +121,7 @@ class _Run:
             "machine": [
                 environment.machine(),
                 sensors.usable_cores(),
+                [file.read_bytes() for file in _IDENTITIES if os.access(file, os.R_OK)],
                 psutil.virtual_memory().total >> 30,
             ],
         }
@@ -127,18 +133,19 @@ class _Run:
             self._say(
                 f"The {' and the '.join(record.changed)} changed: the earlier run no longer counts."
             )
-        elif last and not restart and record.steps == steps:
-            with storage_errors("read", self._report):  # the report is the last thing written
-                published = self._report.exists() and last.id.encode() in self._report.read_bytes()
-            if last.reason == UNDER_WAY or (last.value is not None and not published):
+        elif last and not restart and (last.reason == UNDER_WAY or self._unpublished.exists()):
+            if record.steps == steps:
                 self.unfinished = last.value is None
                 self._say("Resuming the interrupted run; --restart begins again.")
                 return
-        record.begin(steps)
+            self._say("The interrupted run had other steps, so it is abandoned.")
+        record.begin(steps, self._claims)
+        durable.write(self._unpublished, [])
 
     def measure(self) -> None:
         record, watch = self.record, self.rig.watch(self.plan.name)
         self._say(f"Machine: {environment.machine_name(environment.machine())}; {watch.sees()}.")
+        self.rig.reset()
         concluding.declare_contracts(self.plan, record)
         code = [self.ledger.attach(file)._entry for file in self.rig.code()]
         tasks = Tasks(self.plan, record, self.rig, code)
@@ -166,14 +173,20 @@ class _Run:
                 guess.took(task, time.monotonic() - start)
 
     def publish(self) -> Qualification:
-        configs = [self._target.file] if self._target else []
-        if self._target:
-            self._target.freeze(self.ledger)
+        configs = []
+        # A run that obtained nothing does not wipe the values that somebody wrote by hand.
+        obtained = any(self.record.value(task.claims[0]) for task in self.tasks)
+        if self._target and (obtained or self._target.was_frozen):
+            configs.append(self._target.file)
+            for key in self._target.freeze(self.ledger).keys:
+                if key.previous not in (None, "", key.text):
+                    self._say(f"{key.key}: {key.previous} is now {key.text}")
         receipt = self._report.with_suffix(".md")
         made = report(
             receipt, self._report, ledger=self.ledger, name=self.plan.name, configs=configs
         )
         raise_faults(made.audit.findings)
+        self._unpublished.unlink(missing_ok=True)
         found = self.record.current(OUTCOME)
         assert found and made.audit.root
         facts = next(

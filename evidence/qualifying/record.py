@@ -29,10 +29,12 @@ class Record:
     def full(self, name: str) -> str:
         return f"{self._name}/{name}"
 
-    def begin(self, steps: Sequence[str]) -> None:
-        batch = Batch()
+    def begin(self, steps: Sequence[str], claims: Sequence[str]) -> None:
+        """`claims` is all that the plan can give. What only an earlier one gave is superseded."""
+        batch, before = Batch(), _facts(self.run).get("claims", []) if self.run else []
         facts = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
-        self.run = batch.facts("qualification", facts, source="declared")
+        self.run = batch.facts("qualification", facts | {"claims": claims}, source="declared")
+        self.nothing(batch, sorted(set(before) - set(claims)), "it is no longer in the plan")
         self.nothing(batch, [OUTCOME], UNDER_WAY)
         self.session.commit(batch)
 
@@ -59,6 +61,10 @@ class Record:
             if claim and entry and run and _facts(run).get("setting") == self._setting
             else None
         )
+
+    def run_of(self, name: str) -> bytes | None:
+        found = self.current(name)
+        return run.id if found and (run := _run_of(found[1])) else None
 
     def value(self, name: str) -> Entry | None:
         """What gives a claim that stands its value."""

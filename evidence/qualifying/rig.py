@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-import psutil
-
 from evidence.measuring import sensors
 from evidence.measuring.commands import Recipe
 from evidence.measuring.watch import Watch
@@ -31,7 +29,6 @@ class Load(NamedTuple):
 
     workload: str
     requests: int
-    periodic: bool = False
 
 
 class Times(NamedTuple):
@@ -71,10 +68,23 @@ class Rig(ExitStack):
 
     def code(self) -> list[Path]:
         """The files that the plan's callables are in."""
-        files = (
-            Path(s["folder"], f"{s['module']}.py") for s in self._specs.values() if s["module"]
-        )
-        return sorted({file for file in files if file.is_file()})
+        modules = ((s["folder"], s["module"].replace(".", "/")) for s in self._specs.values())
+        files = {Path(folder, f"{module}.py") for folder, module in modules}
+        files |= {Path(s["file"]) for s in self._specs.values() if s["file"]}
+        return sorted(file for file in files if file.is_file())
+
+    def check(self) -> None:
+        """A callable that cannot be loaded is a mistake in the plan, and no result."""
+        job = {"endpoint": "", "clients": list(self._specs.values()), "mode": "load"}
+        try:
+            self._converse(job, Watch("", None, None))
+        except Failure as error:
+            raise InputError(f"cannot load the workload {error}") from None
+
+    def reset(self) -> None:
+        """A run that was killed may have left the candidate on. If it is off, this may fail."""
+        with suppress(Failure):
+            self._hook(self._plan.candidate.disable if self._plan.candidate else None)
 
     def watch(self, name: str) -> Watch:
         services = filter(None, (self._plan.backend, self._plan.candidate))
@@ -82,14 +92,14 @@ class Rig(ExitStack):
         return Watch(name, sensors.foreign_load(cores, ours), sensors.cpu_clock(cores))
 
     def run(
-        self, loads: Sequence[Load], watch: Watch, *, through_candidate: bool = False
+        self, loads: Sequence[Load], watch: Watch, mode: str, *, through_candidate: bool = False
     ) -> list[Times]:
         candidate = self._plan.candidate if through_candidate else None
         endpoint = self._endpoint("backend", self._plan.backend)
         endpoint = self._endpoint("candidate", candidate) if candidate else endpoint
         clients = []
-        for i, (name, count, periodic) in enumerate(loads):
-            period = float(amount(self._plan.workloads[name].period or "")) * periodic
+        for i, (name, count) in enumerate(loads):
+            period = float(amount(self._plan.workloads[name].period or ""))
             # Streams are not in step with each other.
             clients.append(
                 self._specs[name]
@@ -98,7 +108,7 @@ class Rig(ExitStack):
         with self._switched(
             *((candidate.enable, candidate.disable) if candidate else (None, None))
         ):
-            return self._converse({"endpoint": endpoint, "clients": clients}, watch)
+            return self._converse({"endpoint": endpoint, "clients": clients, "mode": mode}, watch)
 
     def _spec(self, name: str) -> dict[str, Any]:
         workload = self._plan.workloads[name]
@@ -110,21 +120,22 @@ class Rig(ExitStack):
             "name": name,
             "words": workload.command and words(workload.command),
             "folder": str(file.parent if file else self._folder),
-            "module": file.stem if file else home,
+            "file": file and str(file),
+            "module": home,
             "function": function,
             "args": workload.model_dump(mode="json")["args"],
         }
 
     def _start(self, command: Sequence[str | Path], *descriptors: int) -> Process:
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", _HERE / "keeper.py", *command],
+            [sys.executable, "-P", _HERE / "keeper.py", *command],
             stdin=subprocess.PIPE,
             stdout=2,  # ours is for the result
             cwd=self._folder,
             pass_fds=descriptors,
             start_new_session=True,
         )
-        self.callback(_stop, process)
+        self.callback(process.communicate)
         return process
 
     def _endpoint(self, role: str, service: Service) -> str:
@@ -225,15 +236,3 @@ def _listens(endpoint: str) -> bool:
     except ValueError:
         pass
     return True
-
-
-def _stop(keeper: Process) -> None:
-    strays = []  # which may have left the keeper's group
-    with suppress(psutil.Error):
-        strays = (
-            psutil.Process(keeper.pid).children(recursive=True) if keeper.poll() is None else []
-        )
-    keeper.communicate()
-    for process in strays:
-        with suppress(psutil.Error):
-            process.kill()

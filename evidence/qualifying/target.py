@@ -5,7 +5,7 @@ from itertools import permutations, product
 from pathlib import Path
 
 from evidence import Ledger
-from evidence.config import freezing, keys, sidecar, syntax
+from evidence.config import editing, freezing, keys, sidecar, syntax
 from evidence.config.freezing import Frozen, Wish
 from evidence.config.sidecar import ClaimField
 from evidence.qualifying.plan import Plan
@@ -44,10 +44,19 @@ class Target:
                     ):
                         freezing.unit_for(path, None, None, claim, "s")
                     self._wishes.append((key, Wish(f"{plan.name}/{claim}", field, optional=True)))
+            if plan.config.outcome:
+                wish = Wish(f"{plan.name}/outcome", "standing", optional=True)
+                self._wishes.append((plan.config.outcome, wish))
+            paths, trial = [keys.resolve(document, key) for key, _ in self._wishes], document
+            for path in paths:
+                if paths.count(path) > 1:
+                    raise InputError(f"the plan gives the key {keys.dotted(path)} twice")
+                if path not in trial.scalars:
+                    trial = editing.add_key(trial, path, mappings=True)
         except EvidenceError as error:
             raise type(error)(f"{self.file}: {error}", error.code) from None
         # What we write ourselves is no change.
-        ours = {keys.resolve(document, key) for key, _ in self._wishes}
+        ours, self.was_frozen = set(paths), pins is not None
         ours |= set(map(keys.from_pointer, pins.bindings if pins else ()))
         self.content = sorted(
             (path, str(x.value)) for path, x in document.scalars.items() if path not in ours

@@ -16,7 +16,7 @@ from evidence_verify.entry import Entry
 
 STEPS = ("solo", "concurrency", "interference", "fit")
 PERCENTILES = {"p50": Fraction(1, 2), "p95": Fraction(19, 20), "p99": Fraction(99, 100)}
-PARTS = ("coverage", "gap", "age", "misses")
+PARTS = ("coverage", "gap", "age", "misses", "backlog")
 ONE_SLOT = "never measured: the backend has one slot, so a co-tenant only queues"
 _OVERHEAD_SECONDS = 0.5  # the least that a series is watched for
 
@@ -60,7 +60,7 @@ class Tasks:
                 partial(cls._solo, workload=name),
             )
         for label, clients in groups(plan).items():
-            cost = partial(_closed_loop, clients, few)
+            cost = partial(_closed_loop, clients, few + _bursts(few) + 2)
             yield Task(
                 "concurrency",
                 f"concurrency/{label}",
@@ -90,7 +90,12 @@ class Tasks:
                 )
 
     def _measure(
-        self, batch: Batch, name: str, loads: Sequence[Load], through: bool = False
+        self,
+        batch: Batch,
+        name: str,
+        loads: Sequence[Load],
+        mode: str = "loop",
+        through: bool = False,
     ) -> tuple[list[Times], Callable[..., list[Entry]]]:
         """The times, and a function that records series from them under the guards."""
         effort, watch = self._plan.measure, self._rig.watch(self._record.full(name))
@@ -102,7 +107,7 @@ class Tasks:
         )
         policy = (first := Batch()).policy(watch.checks(limits))
         self._record.session.commit(first)  # thresholds come first
-        times = self._rig.run(loads, watch, through_candidate=through)
+        times = self._rig.run(loads, watch, mode, through_candidate=through)
         method = batch.method("measured", timer="perf_counter", path="end to end")
         context = [self._record.session.environment(batch), policy, *method, *self._code]
         return times, partial(guarded, batch, watch, context)
@@ -120,20 +125,19 @@ class Tasks:
         self._record.attempt(batch, f"{name}/mean", "mean", series)
 
     def _slots(self, batch: Batch, name: str, clients: Sequence[str]) -> None:
-        alone = [self._solo_value(workload, "mean") for workload in clients]
-        times, record = self._measure(
-            batch, name, [Load(workload, self._few) for workload in clients]
-        )
-        series = record(
-            {self._record.full(f"{name}/client-{i}"): t.latencies for i, t in enumerate(times, 1)}
-        )
-        pairs = [
-            x
-            for solo, one in zip(alone, series, strict=True)
-            for x in (solo, batch.reduce("mean", [one]))
-        ]
-        for part in ("overlap", "slots"):
-            self._record.attempt(batch, f"{name}/{part}", "slots", pairs, part=part)
+        alone = [self._solo_value(workload, "p50") for workload in clients]
+
+        def paired(mode: str, count: int, reduce: Callable[[Entry], Entry]) -> list[Entry]:
+            loads, full = [Load(one, count) for one in clients], self._record.full(f"{name}/{mode}")
+            times, record = self._measure(batch, f"{name}/{mode}", loads, mode)
+            series = record({f"{full}/{i}": one.latencies for i, one in enumerate(times, 1)})
+            return [x for pair in zip(alone, map(reduce, series), strict=True) for x in pair]
+
+        looping = paired("loop", self._few, lambda series: batch.reduce("mean", [series]))
+        bursting = paired("burst", _bursts(self._few), lambda series: series)
+        counts = [batch.reduce("slots", looping), batch.reduce("unqueued", bursting)]
+        self._record.attempt(batch, f"{name}/overlap", "slots", looping, part="overlap")
+        self._record.attempt(batch, f"{name}/slots", "min", counts)
 
     def _interference(self, batch: Batch, name: str, victim: str, cotenant: str) -> None:
         alone = self._solo_value(victim, "p50")
@@ -149,10 +153,8 @@ class Tasks:
 
     def _fit(self, batch: Batch, name: str, path: str) -> None:
         time.sleep(float(amount(self._plan.measure.cool_down)))
-        loads = [
-            Load(workload, self._plan.frames(workload), True) for workload in self._plan.workloads
-        ]
-        times, record = self._measure(batch, name, loads, path == "candidate")
+        loads = [Load(workload, self._plan.frames(workload)) for workload in self._plan.workloads]
+        times, record = self._measure(batch, name, loads, "stream", path == "candidate")
         samples = {
             self._record.full(f"{name}/{load.workload}/{what}"): values
             for load, one in zip(loads, times, strict=True)
@@ -174,14 +176,17 @@ def _few(plan: Plan) -> int:
     return max(5, plan.measure.samples // 3)
 
 
+def _bursts(few: int) -> int:
+    return max(5, few // 3)
+
+
 def groups(plan: Plan) -> dict[str, list[str]]:
     """Clients that run at once: of each workload by itself, and of them all in turn."""
     most, names = plan.measure.max_slots, list(plan.workloads)
     found = {f"{name}/{n}": [name] * n for name in names for n in sorted({2, most})}
     if len(names) > 1:
         found |= {
-            f"(mixed)/{n}": list(islice(cycle(names), n))
-            for n in sorted({2, min(most, len(names))})
+            f"@mixed/{n}": list(islice(cycle(names), n)) for n in sorted({2, min(most, len(names))})
         }
     return found
 

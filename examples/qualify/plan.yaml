@@ -14,8 +14,11 @@ workloads:
   detect: {call: "client.py:infer", args: {model: detect}, period: 50ms, deadline: 150ms, max_age: 250ms}
   depth: {call: "client.py:infer", args: {model: depth}, period: 100ms, deadline: 300ms, max_age: 400ms}
 
+measure: {max_slots: 2}
+
 config:
   file: service.yaml
+  outcome: qualification
   values:
     slots: slots
     models.{workload}.slots: slots/{workload}

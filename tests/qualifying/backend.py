@@ -1,7 +1,7 @@
 """A backend of known behaviour, in the client's own process. Its time passes in `sleep`.
 
 Its endpoint is JSON: the `slots` of each model or of `all`, who is `slowed` beside whom and by how
-much, and the `seconds` that a request takes.
+much, the `seconds` that a request takes, and those `outside` the queue.
 """
 
 import json
@@ -20,7 +20,11 @@ def request(endpoint, model):
             how |= json.load(file)
     slots = how.get("slots", {})
     pool = "all" if "all" in slots else model
-    with LOCKS.setdefault((pool, slots.get(pool)), threading.Semaphore(slots.get(pool, 1))):
+    time.sleep(how.get("outside", 0))
+    lock = LOCKS.setdefault((pool, slots.get(pool)), threading.Semaphore(slots.get(pool, 1)))
+    if how.get("sheds") and not lock._value:
+        return False
+    with lock:
         BUSY[model] += 1
         SEEN[model] += 1
         if SEEN[model] == how.get("hang", {}).get(model):

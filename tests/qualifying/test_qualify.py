@@ -66,7 +66,10 @@ def test_slots_queues_and_one_way_interference_are_recovered():
     assert (found.standing, got["slots/a"], got["slots/b"], got["slots"]) == ("open", 1, 3, 3)
     assert got["interference/a/b/ratio"] > 2 > 1 > got["interference/b/a/ratio"]
     assert got["interference/a/b/added"] > 0.04 and got["interference/b/a/added"] == 0
-    assert got["pair/a/b"] == "apart" and "do not run a and b together" in found.headlines[0]
+    assert (
+        got["pair/a/b"] == "apart"
+        and "Proposal: do not run a and b together" in found.headlines[:2]
+    )
     assert "open question" in found.claims["q/fit/verdict"].reason
     assert found.claims["q/contract/a/period"].source == "declared"
     assert "cannot support this percentile" in "".join(found.claims["q/solo/a/p99"].notes)
@@ -143,7 +146,7 @@ def test_the_candidate(cli, direct, candidate, verdict, headline):
     Path("behaviour.json").unlink()
     ran = cli("qualify", "--step", "fit", "--json")
     assert ran.json["claims"]["q/fit/verdict"]["value"] == verdict
-    assert ran.json["headlines"][0].startswith(headline)
+    assert next(line for line in ran.json["headlines"] if "slots" not in line).startswith(headline)
     assert (ran.code, ran.json["standing"]) == (
         (3, "refused") if "refused" in headline else (0, "open")
     )
@@ -263,11 +266,58 @@ def test_a_change_invalidates_the_state_and_says_so(part, monkeypatch):
     )
 
 
-def test_an_interruption_before_the_report_measures_nothing_again():
-    first, said = evidence.qualify(plan("a")), []
+def test_an_interruption_before_the_report_measures_nothing_again(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Stop):
+        patch.setattr(
+            "evidence.qualifying.qualification.report", lambda *_, **__: stop_at("", [])("")
+        )
+        evidence.qualify(plan("a"))
+    said = []
+    assert evidence.qualify("plan.yaml", say=said.append) and len(said) == 1
     Path("report.html").unlink()
-    again = evidence.qualify("plan.yaml", say=said.append)
-    assert (again.root, len(said)) == (first.root, 1) and Path("report.html").exists()
+    with pytest.raises(Stop):
+        evidence.qualify("plan.yaml", say=stop_at("solo/a", []))
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "slots"), [({"outside": 0.04}, 1), ({"slots": {"a": 2}, "sheds": True}, 2)]
+)
+def test_neither_a_round_trip_nor_shedding_load_misleads(behaviour, slots):
+    found = evidence.qualify(plan("a", seconds=0.04, **behaviour), steps=["solo", "concurrency"])
+    assert values(found)["slots"] == slots
+
+
+def test_a_growing_backlog_is_refused_before_it_reaches_the_deadline():
+    fields = plan("a", seconds=0.1, contract={"min_coverage": "0%"})
+    fields["config"]["outcome"] = "outcome"
+    (reason,) = evidence.qualify(fields).reasons
+    assert "falls behind" in reason and "outcome: refused" in Path("c.yaml").read_text()
+
+
+def test_what_left_the_plan_is_no_longer_claimed():
+    evidence.qualify(plan("ab"), steps="solo")
+    found = evidence.qualify(plan("a"), steps="solo")
+    assert found.claims["q/solo/b/p50"].reason == "it is no longer in the plan"
+    assert Path("c.yaml").read_text().count("# evidence: carried") == 1
+
+
+def test_a_mistake_wipes_nothing_that_was_written_by_hand():
+    Path("c.yaml").write_text("slots: 4\n")
+    fields = plan("a")
+    fields["workloads"]["a"]["call"] = "backend.py:reqest"
+    with pytest.raises(InputError, match="cannot load the workload a"):
+        evidence.qualify(fields)
+    fields["workloads"]["a"] = {"command": "false", **CONTRACT}
+    assert not evidence.qualify(fields) and Path("c.yaml").read_text() == "slots: 4\n"
+
+
+def test_files_of_one_name_stay_apart():
+    fields = plan()
+    for name, seconds in (("a", 0), ("b", 0.03)):
+        Path(name).mkdir()
+        Path(name, "client.py").write_text(f"import time\ndef f(_, model): time.sleep({seconds})")
+        fields["workloads"][name]["call"] = f"{name}/client.py:f"
+    assert values(evidence.qualify(fields, steps="solo"))["solo/b/p50"] >= 0.03
 
 
 def test_the_estimate_follows_the_matrix_and_corrects_itself(cli):
@@ -299,6 +349,7 @@ def test_the_scaffold_names_every_missing_promise(cli):
         (lambda p: p["workloads"]["a"].update(period=33), "a.period: write a time with its unit"),
         (lambda p: p["workloads"]["a"].update(command="true"), "either command or call"),
         (lambda p: p["workloads"]["a"].update(call="none.py:f"), "no file none.py"),
+        (lambda p: p["config"].update(values={"x": "solo/{workload}/p50"}), "key x twice"),
         (lambda p: p.update(mesure={}), "mesure: there is no such key"),
         (lambda p: p["config"].update(values={"x": "solo/a/p5"}), "did you mean 'solo/a/p"),
         (lambda p: p["config"].update(values={"x_bytes": "solo/a/p50"}), "mixed units"),

@@ -8,7 +8,16 @@ from typing import Literal
 from evidence_verify import exact, limits, nodes, units
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import NoParams, Op, Outcome, expect, fewest, number, undefined
+from evidence_verify.ops.base import (
+    NoParams,
+    Op,
+    Outcome,
+    expect,
+    fewest,
+    number,
+    one_series,
+    undefined,
+)
 from evidence_verify.ops.statistics import Proportion
 
 APART = 2
@@ -53,6 +62,29 @@ def _slots(operands: Sequence[Entry], params: SlotsParams) -> Outcome:
     return Outcome(exact.rounded(value.numerator, value.denominator), "", fewest(operands))
 
 
+def _unqueued(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    """Each client's latency alone, and then its latencies in bursts that all start together.
+
+    Time outside the backend, such as a round trip, makes a queue look parallel to `slots`. In a
+    burst, its answers still come one after another.
+    """
+    bursts = [one_series([given]) for given in operands[1::2]]
+    if len(operands) % 2 or len(bursts) > limits.FACTORS or len({b.samples for b in bursts}) > 1:
+        raise InputError("it takes pairs of a latency and a series, all as long", "bad-inputs")
+    alone = [
+        Fraction(number(a)) * units.factor(a.unit, b.unit)
+        for a, b in zip(operands[::2], bursts, strict=True)
+    ]
+    if min(alone) <= 0:
+        raise undefined("a latency is not above zero")
+    counts = []
+    for burst in zip(*(series.values.tolist() for series in bursts), strict=True):
+        slowed = [Fraction(latency) / usual for latency, usual in zip(burst, alone, strict=True)]
+        limit = min(slowed) + Fraction(1, 3)
+        counts.append(sum(factor <= limit for factor in slowed))
+    return Outcome(float(sorted(counts)[(len(counts) - 1) // 2]), "", fewest(operands))
+
+
 def _added(operands: Sequence[Entry], _: NoParams) -> Outcome:
     expect(operands, 2)
     together, alone = _in_one_unit(operands)
@@ -82,9 +114,11 @@ def _shift(operands: Sequence[Entry], params: ShiftParams) -> Outcome:
 
 
 def _benefit(operands: Sequence[Entry], _: NoParams) -> Outcome:
-    said = {operand.value for operand in operands}
+    """A number among the inputs is a margin of the candidate's, and counts if it is broken."""
+    values = (operand.value for operand in operands)
+    said = {("worse" if x < 0 else "same") if isinstance(x, float) else x for x in values}
     if not said <= {"better", "worse", "same"}:
-        raise InputError("it takes results of `shift`", "bad-inputs")
+        raise InputError("it takes results of `shift`, and numbers", "bad-inputs")
     words = [["no gain", "harms"], ["helps", "mixed"]]
     return Outcome(words["better" in said]["worse" in said], "", fewest(operands))
 
@@ -97,6 +131,7 @@ def _nonnegative(operands: Sequence[Entry], params: MarginParams) -> Outcome:
 
 SERVICE = {
     "slots": Op(_slots, SlotsParams),
+    "unqueued": Op(_unqueued, weight=500),
     "added": Op(_added),
     "separation": Op(_separation),
     "shift": Op(_shift, ShiftParams),

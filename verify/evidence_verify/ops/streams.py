@@ -12,7 +12,7 @@ from evidence_verify.ops.base import Op, Outcome, expect, number, one_series, un
 
 
 class StreamParams(nodes.Model):
-    part: Literal["coverage", "gap", "age", "misses"]
+    part: Literal["coverage", "gap", "age", "misses", "backlog"]
 
 
 def _stream(operands: Sequence[Entry], params: StreamParams) -> Outcome:
@@ -58,8 +58,16 @@ def _stream(operands: Sequence[Entry], params: StreamParams) -> Outcome:
             value = max(until - since for since, until, _ in spells)
         case "misses":
             value = Fraction(sum(not a <= d <= a + deadline for a, d in frames), len(frames))
-    unit = arrived.unit if params.part in ("age", "gap") else ""
+        case "backlog":
+            latencies = [d - a for a, d in sorted(frames) if a <= d]
+            third = len(latencies) // 3
+            early, late = (
+                sorted(x)[third // 2] if third else 0
+                for x in (latencies[:third], latencies[len(latencies) - third :])
+            )
+            value = Fraction(late - early)
+    unit = "" if params.part in ("coverage", "misses") else arrived.unit
     return Outcome(exact.rounded(value.numerator, value.denominator), unit, arrived.samples)
 
 
-STREAMS = {"stream": Op(_stream, StreamParams)}
+STREAMS = {"stream": Op(_stream, StreamParams, weight=2000)}
