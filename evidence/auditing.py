@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evidence.reading import sealed_path
+from evidence.archives import examined
+from evidence.reading import source
 from evidence.settings import StrPath
 from evidence_verify import Audit
 from evidence_verify.audit import Archive, brought
-from evidence_verify.store import locate
 
 if TYPE_CHECKING:
     from evidence import Ledger
@@ -24,17 +24,19 @@ def verify(
     docs: Iterable[StrPath] = (),
     since: StrPath | None = None,
     trust: StrPath | None = None,
+    scheduler: str | None = None,
 ) -> Audit:
-    """Audit the archive at `path` (a root.json or its folder), and configs and documents.
+    """Audit the archive at `path` (a root.json, its folder, a .zip or a URL), and what cites it.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
-    allowed_signers file, one of whose keys must have signed the head.
+    allowed_signers file, one of whose keys must have signed the head. `scheduler` is a Dask
+    cluster's address.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, or what
     the auditor brings, raises.
     """
     earlier, allowed = brought(since, trust)
-    archive = Archive(*locate(sealed_path(path)))
+    archive = examined(source(path), scheduler)
     return with_files(archive, archive.audit(earlier, allowed), paths(configs), paths(docs))
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from evidence import archives
 from evidence.settings import StrPath, has_unsealed, ledger_path
 from evidence_verify import Claim, nodes
 from evidence_verify.audit import Archive
@@ -15,7 +16,7 @@ from evidence_verify.errors import InputError
 from evidence_verify.exact import Array
 from evidence_verify.report import CITABLE, raise_faults
 from evidence_verify.standing import Standings
-from evidence_verify.store import locate
+from evidence_verify.store import Folder
 
 if TYPE_CHECKING:
     from evidence import Ledger
@@ -34,12 +35,16 @@ def sealed_path(ledger: "Ledger | StrPath | None") -> Path:
     return ledger_path(cast("StrPath | None", ledger))
 
 
+def source(ledger: "Ledger | StrPath | None") -> StrPath:
+    """As `sealed_path`, for those that can read from a URL too."""
+    return ledger if isinstance(ledger, str) and archives.is_url(ledger) else sealed_path(ledger)
+
+
 def sound_archive(ledger: StrPath | None) -> Archive:
     """The audited archive, or an error if its integrity is in doubt."""
-    folder, pointer = locate(ledger_path(ledger))
-    archive = Archive(folder, pointer)
-    if has_unsealed(folder.path):
-        _log.warning("note: %s also has unsealed work, which is not shown", folder.path)
+    archive = archives.examined(source(ledger))
+    if isinstance(archive.store, Folder) and has_unsealed(archive.store.path):
+        _log.warning("note: %s also has unsealed work, which is not shown", archive.store.path)
     findings = archive.audit().findings
     raise_faults(finding for finding in findings if finding.code != "unknown-op")
     for finding in findings:

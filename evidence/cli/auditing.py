@@ -12,6 +12,8 @@ from evidence.cli.options import (
     DocsOption,
     JsonOption,
     LedgerOption,
+    SchedulerOption,
+    SourceOption,
     TrustOption,
     print_json,
 )
@@ -22,8 +24,8 @@ from evidence_verify.store import storage_errors
 
 def verify(
     root: Annotated[
-        Path | None,
-        typer.Argument(metavar="[ROOT_JSON]", help="A ledger's root.json, or its folder."),
+        str | None,
+        typer.Argument(metavar="[ROOT_JSON]", help="Or its folder, a .zip, or an fsspec URL."),
     ] = None,
     config: ConfigsOption = None,
     doc: DocsOption = None,
@@ -32,7 +34,8 @@ def verify(
         typer.Option(metavar="ROOT", help="A root, or its root.json, that must be an ancestor."),
     ] = None,
     trust: TrustOption = None,
-    ledger: LedgerOption = None,
+    scheduler: SchedulerOption = None,
+    ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Recompute every hash and value in a ledger, offline."""
@@ -40,7 +43,12 @@ def verify(
         if root and ledger:
             raise InputError("give either ROOT_JSON or --ledger, not both")
         audit = evidence.verify(
-            root or ledger, configs=config or (), docs=doc or (), since=since, trust=trust
+            root or ledger,
+            configs=config or (),
+            docs=doc or (),
+            since=since,
+            trust=trust,
+            scheduler=scheduler,
         )
     except EvidenceError as error:
         if not as_json:

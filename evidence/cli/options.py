@@ -26,6 +26,13 @@ TrustOption = Annotated[
     Path | None,
     typer.Option("--trust", metavar="ALLOWED_SIGNERS", help="Who may have signed the head."),
 ]
+SourceOption = Annotated[
+    str | None,
+    typer.Option("--ledger", metavar="DIR", help="The ledger: a folder, a .zip or an fsspec URL."),
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

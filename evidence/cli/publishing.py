@@ -14,6 +14,7 @@ from evidence.cli.options import (
     DocsOption,
     JsonOption,
     LedgerOption,
+    SourceOption,
     TrustOption,
     print_json,
 )
@@ -127,7 +128,7 @@ def report(
     config: ConfigsOption = None,
     doc: DocsOption = None,
     trust: TrustOption = None,
-    ledger: LedgerOption = None,
+    ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write one self-contained page, or a Markdown receipt, that leads with the worst finding."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, SchedulerOption, print_json
 from evidence.cli.timing_options import seconds
 from evidence.settings import existing_ledger
 from evidence_verify import Claim
@@ -95,6 +95,7 @@ def soak(
     max_time: Annotated[str, typer.Option(metavar="TIME", help="Such as 30s or 2h.")] = "60s",
     dtype: Annotated[str, typer.Option("--type", metavar="T", help="Of the products.")] = "fp32",
     size: Annotated[int | None, typer.Option(metavar="N", help="Of the products.")] = None,
+    scheduler: SchedulerOption = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -102,12 +103,18 @@ def soak(
     options: dict[str, Any] = {"seconds": seconds(max_time), "dtype": dtype, "size": size}
     with evidence.Ledger(ledger) as opened:
         found = evidence.witness.soak(
-            opened, name, devices=devices or ["cpu"], library=library, **options
+            opened,
+            name,
+            devices=devices or ["cpu"],
+            library=library,
+            scheduler=scheduler,
+            **options,
         )
     none_seen = "No error seen. At 95 % confidence, the share of checks that fail is under `bound`."
     lines = [f"WRONG RESULTS on {', '.join(found.faulty)}" if found.faulty else none_seen]
+    lines += [f"NOT SCREENED, because they were lost: {', '.join(found.lost)}"] * bool(found.lost)
     _report(opened, found, "device", found.devices, lines, as_json)
-    raise typer.Exit(3 if found.faulty else 0)
+    raise typer.Exit(3 if found.faulty else 4 if found.lost else 0)
 
 
 def _report(

@@ -1,10 +1,11 @@
 """Builds the nodes of one call. Nothing reaches the disk until the whole batch is valid."""
 
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
-from functools import cache, partial
 from typing import Any
+
+import numpy as np
 
 from evidence.ledger import numbers
 from evidence.ledger.handles import Limit
@@ -19,7 +20,7 @@ SUMMARY = ("median", "mad", "mean", "stdev", "min", "max")
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def _unique() -> dict[str, Any]:
@@ -51,7 +52,8 @@ class Batch:
         if not repeatable:
             fields["meta"] = _unique()
         entry = self._add("observation", inputs, fields)
-        entry.load = cache(partial(Samples.from_bytes, data))
+        held = Samples(np.frombuffer(data, "<f8"))
+        entry.load = lambda: held
         for given in inputs:
             for check in given.requirements:
                 self.reduce(check.op, [entry], check.params)
@@ -169,7 +171,7 @@ class Batch:
         except EvidenceError as error:
             raise InputError(str(error)) from None
         data = encode(fields)
-        entry = Entry(digest(data), node, tuple(inputs))
+        entry = Entry.linked(digest(data), node, tuple(inputs))
         self.nodes.append((entry, data))
         return entry
 

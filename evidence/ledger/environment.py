@@ -35,7 +35,7 @@ def machine() -> dict[str, Any]:
 
 
 def imported() -> tuple[str, ...]:
-    return tuple(name for name in LIBRARIES if name in sys.modules)
+    return tuple(filter(sys.modules.__contains__, LIBRARIES))
 
 
 def describe(ledger: Path) -> dict[str, Any]:

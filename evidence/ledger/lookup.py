@@ -1,5 +1,6 @@
 """Earlier nodes, sealed or pending, recomputed by the core before they are handed out."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from evidence.ledger import index
 from evidence.ledger.writer import Writer
 from evidence_verify import Claim, instruments, nodes
+from evidence_verify.effort import Effort
 from evidence_verify.encoding import decode, format_id
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError, UnreadableError
@@ -35,7 +37,7 @@ class View:
 
     def __init__(self, writer: Writer, sealed: index.Index) -> None:
         self._writer, self._sealed, self._pending = writer, sealed, writer.pending
-        self._graph = Graph(writer.folder)
+        self._graph = Graph(writer.folder, Effort(math.inf))
 
     def occurrences(self, kind: str, name: str) -> list[bytes]:
         _check_name(name)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from evidence.extras import library
 from evidence.measuring.functions import Batched, Function
 from evidence.measuring.sensors import Clock, Reading
 from evidence.measuring.workload import Workload
@@ -35,10 +36,7 @@ class CudaTimer:
 
 class Gpu:
     def __init__(self, index: int | None) -> None:
-        try:
-            self.torch: Any = import_module("torch")
-        except ImportError:
-            raise InputError("a GPU needs torch: install evidence with its torch extra") from None
+        self.torch = library("torch")
         cuda = self.torch.cuda
         if not cuda.is_available():
             raise InputError("this needs a GPU, and torch finds none")

@@ -9,9 +9,9 @@ from fractions import Fraction
 import numpy as np
 
 from evidence.measuring.plan import Plan
-from evidence.measuring.progress import Show
 from evidence.measuring.watch import LOAD_SECONDS, Watch
 from evidence.measuring.workload import Workload
+from evidence.progress import Show
 from evidence_verify import limits
 from evidence_verify.ops.paired import Analysis, ControlParams, Estimate, analyse
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from evidence import progress
 from evidence.ledger import environment, numbers
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
-from evidence.measuring import earlier, progress, rounds, sensors
+from evidence.measuring import earlier, rounds, sensors
 from evidence.measuring.comparison import Comparison
 from evidence.measuring.plan import Plan
 from evidence.measuring.watch import Watch

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evidence import settings
+from evidence import archives, settings
 from evidence.auditing import with_files
 from evidence.publishing import changes, code
 from evidence.publishing.base import Committed, Revision
 from evidence.publishing.merging import roots_named
 from evidence.views import diff
 from evidence_verify import Audit, Finding
-from evidence_verify.audit import Archive, brought
+from evidence_verify.audit import brought
 from evidence_verify.store import POINTER, locate
 
 
@@ -43,8 +43,7 @@ def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
             gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
             return Checked(Audit(root=None, claims={}, findings=gone), [folder])
 
-    store, pointer = locate(folder)
-    archive = Archive(store, pointer)
+    store, archive = locate(folder)[0], archives.examined(folder)
     audit = archive.audit(earlier, allowed)
     if base is not None:
         findings += changes.in_archive(revision, before, archive, store)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from evidence import durable
+from evidence.archives import effort
 from evidence.ledger.folder import LedgerFolder, about, pointer_bytes, seal_bytes
 from evidence.settings import StrPath, has_unsealed, ledger_path
 from evidence_verify import files, limits
@@ -75,7 +76,7 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
             head, seal = seal_bytes(heads, b"", {})
             union.planned[seal_path(head)] = seal
         union.planned[POINTER] = pointer_bytes(head)
-        archive = Archive(union)
+        archive = Archive(union, effort=effort())
         raise_faults(f for f in archive.audit().findings if f.code != "unknown-op")
 
         # Each file is on disk before any that names it.

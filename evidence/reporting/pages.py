@@ -3,22 +3,22 @@
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from evidence import Ledger, durable, escaping
+from evidence import Ledger, archives, durable, escaping
 from evidence.auditing import paths, with_files
 from evidence.ledger.environment import public_name
-from evidence.reading import sealed_path, under, unknown_claim
+from evidence.reading import source, under, unknown_claim
 from evidence.reporting.content import Content, Pairing, SeriesCard, gather, shown
 from evidence.settings import StrPath
 from evidence.views import plots
 from evidence_verify import Audit
-from evidence_verify.audit import Archive, brought
+from evidence_verify.audit import brought
 from evidence_verify.errors import InputError
-from evidence_verify.store import locate
 from evidence_verify.text import printable
 
 LISTED = 200_000  # samples on one page, shared equally among its series
@@ -50,14 +50,14 @@ def report(
     """
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
-    store, pointer = locate(sealed_path(ledger))
-    archive, cited = Archive(store, pointer), {"--config": paths(configs), "--doc": paths(docs)}
+    where = source(ledger)
+    archive, cited = archives.examined(where), {"--config": paths(configs), "--doc": paths(docs)}
     audit = with_files(archive, archive.audit(*brought(None, trust)), *cited.values())
     if name and archive.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)
 
     # Paths as the project knows them: a report gets published, and a home path must not.
-    words = ["evidence", "verify", f"{public_name(store.path)}/{pointer}"]
+    words = ["evidence", "verify", "URL" if archives.is_url(where) else public_name(Path(where))]
     words += ["--since", audit.root] if audit.root else []
     for flag, given in (cited | {"--trust": paths(trust or ())}).items():
         words += [word for file in given for word in (flag, public_name(file))]

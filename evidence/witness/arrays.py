@@ -4,11 +4,11 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from evidence.extras import library
 from evidence_verify.errors import InputError
 from evidence_verify.witness.seeds import DISTRIBUTIONS, Seed, generate
 from evidence_verify.witness.tensors import FLOATS, STORAGE, Tensor
@@ -123,14 +123,6 @@ def like(result: Tensor, original: Any) -> Any:
     if isinstance(original, Tensor):
         return result
     return as_torch(result, original.device) if _is_torch(original) else as_numpy(result)
-
-
-def library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        extra = name.replace("_", "-")
-        raise InputError(f"this needs {name}: install evidence with its {extra} extra") from None
 
 
 def _is_torch(given: Any) -> bool:

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evidence.extras import library
 from evidence.measuring import cuda, sensors
-from evidence.witness.arrays import as_numpy, as_torch, library, tensor
+from evidence.witness.arrays import as_numpy, as_torch, tensor
 from evidence_verify.errors import InputError
 from evidence_verify.witness.tensors import Tensor, nearest
 

@@ -11,11 +11,12 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from evidence import progress
 from evidence.api import Ledger
 from evidence.ledger import numbers
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Limit
-from evidence.measuring import progress, sensors
+from evidence.measuring import sensors
 from evidence.witness import calibration
 from evidence.witness.arrays import float_type, from_seed, tensor
 from evidence.witness.cases import LARGEST
@@ -42,10 +43,16 @@ class Soak:
 
     name: str
     faulty: list[str]
+    lost: list[str]  # workers that gave no result
     devices: Mapping[str, Mapping[str, Claim]]
 
+    @staticmethod
+    def of(name: str, devices: Mapping[str, Mapping[str, Claim]], lost: list[str]) -> "Soak":
+        faulty = [one for one, claims in devices.items() if claims["errors"].standing == "refused"]
+        return Soak(name=name, faulty=faulty, lost=lost, devices=devices)
+
     def __bool__(self) -> bool:
-        return not self.faulty
+        return not self.faulty and not self.lost
 
 
 def soak(
@@ -58,12 +65,19 @@ def soak(
     dtype: Any = "fp32",
     size: int | None = None,
     kernel: Callable[[Any, Any], Any] | None = None,
+    scheduler: str | None = None,
 ) -> Soak:
     """Witness products for a time, half under steady load and half in bursts.
 
     `cpu` means each usable core by itself. `kernel(a, b)` stands in for the library's product.
+    With a Dask `scheduler`, every worker does this.
     """
     name, seconds = ledger._session.name(name), numbers.number(seconds, "seconds")
+    if scheduler:
+        from evidence.witness import fleet
+
+        options = {"devices": devices, "library": library, "seconds": seconds, "dtype": dtype}
+        return fleet.soak(ledger, name, scheduler, options | {"size": size, "kernel": kernel})
     cores = [f"cpu:{core}" for core in sensors.usable_cores()]
     names = [devices] if isinstance(devices, str) else devices
     opened = (
@@ -105,8 +119,7 @@ def soak(
         finally:
             stop.set()  # after Ctrl-C, what was seen so far is recorded
     found = {device: future.result() for device, future in zip(each, running, strict=True)}
-    faulty = [device for device, claims in found.items() if claims["errors"].standing == "refused"]
-    return Soak(name=name, faulty=faulty, devices=found)
+    return Soak.of(name, found, [])
 
 
 @dataclass

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evidence import progress
 from evidence.api import Ledger
 from evidence.ledger.batch import Batch
-from evidence.measuring import progress
 from evidence.witness import calibration, repeats
 from evidence.witness.arrays import float_type, tensor
 from evidence.witness.cases import Case, Plan, cases

@@ -4,8 +4,7 @@ import time
 import pytest
 
 import evidence
-from evidence import InputError
-from evidence.measuring import progress
+from evidence import InputError, progress
 
 
 def test_a_short_call_is_batched_and_reported_per_call(rig, ledger):

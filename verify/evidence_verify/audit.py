@@ -4,16 +4,19 @@ It reads an archive through a Store, runs none of the producer's code, and goes 
 as to report every one that it can.
 """
 
+import gc
 import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 
 from evidence_verify import files, instruments, limits, nodes, trust
+from evidence_verify.effort import Effort
 from evidence_verify.encoding import format_id, parse_id
-from evidence_verify.errors import EvidenceError, StorageError, VerificationError
-from evidence_verify.graph import Graph
+from evidence_verify.errors import EvidenceError, StorageError, UnreadableError, VerificationError
+from evidence_verify.graph import Graph, Settled
 from evidence_verify.history import History
 from evidence_verify.report import (
     NOT_CHECKED,
@@ -24,22 +27,27 @@ from evidence_verify.report import (
     Finding,
     finding_of,
 )
+from evidence_verify.shelf import Place
 from evidence_verify.store import POINTER, Store, locate, read_file, seal_path
 from evidence_verify.text import counted
 
 StrPath = str | os.PathLike[str]
+Examined = list[files.Item | Settled]
 
 
-def verify(path: StrPath, *, since: StrPath | None = None, trust: StrPath | None = None) -> Audit:
+def verify(
+    path: StrPath, *, since: StrPath | None = None, trust: StrPath | None = None, effort: float = 1
+) -> Audit:
     """Audit the archive at `path`, a root.json or its folder.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
-    allowed_signers file, one of whose keys must have signed the head.
+    allowed_signers file, one of whose keys must have signed the head. `effort` scales the limit on
+    work.
 
     Whatever is wrong with the archive is a finding. A failure to read raises.
     """
     earlier, allowed = brought(since, trust)
-    return Archive(*locate(path)).audit(earlier, allowed)
+    return Archive(*locate(path), effort=effort).audit(earlier, allowed)
 
 
 def brought(since: StrPath | None, signers: StrPath | None) -> tuple[list[bytes], bytes | None]:
@@ -53,11 +61,53 @@ def brought(since: StrPath | None, signers: StrPath | None) -> tuple[list[bytes]
     return [earlier] if earlier else [], allowed
 
 
+def examine(store: Store, root_id: bytes, effort: float) -> Examined | None:
+    """What one seal shows by itself, which is most of an audit's work. It can run anywhere.
+
+    Whatever has a fault or needs another seal comes back as it is, or as None if that is the whole
+    seal. So every finding is made by the Archive, in its own order.
+    """
+    graph, file, found = Graph(store, Effort(effort)), seal_path(root_id), Examined()
+    try:
+        items = files.read_items(store, root_id, root := files.read_root(store, root_id))
+        files.check_items(root, items)
+    except (VerificationError, UnreadableError):
+        return None
+    for item in items:
+        entry = graph.add(item.id, item.data, file, item.offset)
+        if entry and not entry.broken and not entry.unknown:
+            found.append(Settled.of(entry, Place(file, item.offset, len(item.data))))
+        else:
+            found.append(item)
+    return found
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Entries form no cycles, and looking for some again and again takes much of the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 class Archive:
     """An archive, examined in full when it is made."""
 
-    def __init__(self, store: Store, pointer: str = POINTER) -> None:
-        self.graph = Graph(store)
+    def __init__(
+        self,
+        store: Store,
+        pointer: str = POINTER,
+        *,
+        effort: float = 1,
+        examined: Callable[[Sequence[bytes]], Iterator[Examined | None]] | None = None,
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        """`examined` may have `examine` done elsewhere, for these roots in order."""
+        self.graph = Graph(store, Effort(effort))
         self.head: bytes | None = None
         self.roots: dict[bytes, nodes.Root] = {}
         self.contents: dict[bytes, list[bytes]] = {}  # root -> the ids of its seal's nodes
@@ -77,11 +127,15 @@ class Archive:
                 raise StorageError(f"there is no ledger here: {pointer} does not exist")
         if self.head is None:
             return
-        self._read_roots(self.head)  # Step 2
-        self._find_strays()  # Step 3
-        for root_id, descends_from in self.history.walk(self.head):
-            self._read_seal(root_id, descends_from)  # Steps 4 to 7
-        self._judge(self.head)  # Step 8
+        with _uncollected():
+            self._read_roots(self.head)  # Step 2
+            self._find_strays()  # Step 3
+            ready = examined(self.history.order(self.head)) if examined else repeat(None)
+            total, done = 1 + sum(root.size for root in self.roots.values()), 0
+            for root_id, descends_from in self.history.walk(self.head):
+                self._read_seal(root_id, descends_from, next(ready))  # Steps 4 to 7
+                progress((done := done + self.roots[root_id].size) / total)
+            self._judge(self.head)  # Step 8
 
     def audit(self, earlier: Sequence[bytes] = (), allowed: bytes | None = None) -> Audit:
         findings, signers = list(self._findings), list[str]()
@@ -141,33 +195,47 @@ class Archive:
             if s not in self.roots
         )
 
-    def _read_seal(self, root_id: bytes, descends_from: Callable[[bytes], bool]) -> None:
-        file, root, authentic = seal_path(root_id), self.roots[root_id], True
-        items: list[files.Item] = []
-        with self._reading(file):  # Step 4
+    def _read_seal(
+        self, root_id: bytes, descends_from: Callable[[bytes], bool], examined: Examined | None
+    ) -> None:
+        file, graph, places = seal_path(root_id), self.graph, self._places
+        items, authentic = (examined, True) if examined is not None else self._split(root_id)
+        contents, named = self.contents.setdefault(root_id, []), self.named.setdefault(root_id, [])
+        here: set[bytes] = set()
+        for item in items:  # Steps 5 and 7
+            if isinstance(item, Settled):
+                node_id, entry = item.entry.id, graph.adopt(item)
+            else:
+                node_id, entry = item.id, graph.add(item.id, item.data, file, item.offset)
+            if entry:
+                node, entry.broken = entry.node, entry.broken or not authentic
+                for given in node.inputs:  # Step 6
+                    if given not in here and not any(map(descends_from, reversed(places[given]))):
+                        entry.broken = True
+                        if self._whole:
+                            graph.report(entry, _missing(given), file)
+                if type(node) is nodes.Claim or type(node) is nodes.Unmeasured:
+                    named.append((node.name, node_id))
+                elif control := instruments.control_in(node, entry.samples):
+                    self._controls[root_id].append(control)
+            contents.append(node_id)
+            here.add(node_id)
+        for node_id in here:
+            places[node_id].append(root_id)
+
+    def _split(self, root_id: bytes) -> tuple[Sequence[files.Item], bool]:
+        """Step 4: a seal's nodes, and whether they are those that its root covers."""
+        file, root, items = seal_path(root_id), self.roots[root_id], list[files.Item]()
+        with self._reading(file):
             items = files.read_items(self.store, root_id, root)
         try:
             files.check_items(root, items)
         except VerificationError as error:
             # The nodes are read all the same, because their faults point at what was changed.
-            authentic = False
             if len(items) == root.size:
                 self._findings.append(finding_of(error, file))
-        self.contents[root_id] = [item.id for item in items]
-        named = self.named[root_id] = []
-        for item in items:
-            if entry := self.graph.add(item.id, item.data, file):  # Steps 5 and 7
-                entry.broken |= not authentic
-                for given in entry.node.inputs:  # Step 6
-                    if not any(map(descends_from, reversed(self._places.get(given, ())))):
-                        entry.broken = True
-                        if self._whole:
-                            self.graph.report(entry, _missing(given), file)
-                if isinstance(entry.node, nodes.Claim | nodes.Unmeasured):
-                    named.append((entry.node.name, entry.id))
-                elif control := instruments.control_in(entry.node, entry.samples):
-                    self._controls[root_id].append(control)
-            self._places[item.id].append(root_id)
+            return items, False
+        return items, True
 
     def _judge(self, head: bytes) -> None:
         self.graph.standings.condemned = instruments.condemned(self.history, head, self._controls)

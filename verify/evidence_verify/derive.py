@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evidence_verify import nodes, ops, samples
 from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError, VerificationError
+from evidence_verify.errors import EvidenceError, InputError, VerificationError
 from evidence_verify.ops.base import Outcome
 
 _WEAKEST_FIRST: tuple[nodes.Source, ...] = ("declared", "imported", "measured")
@@ -14,15 +14,15 @@ def derive(entry: Entry) -> None:
     """Fill in an entry's value, unit, sample count and source, or raise why there are none."""
     node = entry.node
     check_links(node, entry.inputs)
-    if isinstance(node, nodes.Series):
+    if type(node) is nodes.Series:
         data = node.samples
         size = len(data) if isinstance(data, bytes) else data.size
         entry.samples = samples.count(size, inline=isinstance(data, bytes))
         entry.unit, entry.source = node.unit, node.source
-    elif isinstance(node, nodes.Constant):
+    elif type(node) is nodes.Constant:
         entry.value, entry.unit = node.value, node.unit
         entry.source = "declared" if node.summary else None
-    elif isinstance(node, nodes.Facts):
+    elif type(node) is nodes.Facts:
         checks = (
             nodes.validate(nodes.Policy, node.facts, "policy").checks
             if node.role == "policy"
@@ -34,13 +34,13 @@ def derive(entry: Entry) -> None:
             else:
                 entry.unknown = f"its policy requires the unknown op {check.op!r}"
         entry.requirements = tuple(checks)
-    elif unknown := next((o.unknown for o in entry.operands if o.unknown), None):
+    elif unknown := next(filter(None, [o.unknown for o in entry.operands]), None):
         entry.unknown = unknown
-    elif isinstance(node, nodes.Claim):
+    elif type(node) is nodes.Claim:
         given = claimable(entry.inputs[0])
         entry.value, entry.unit = given.value, given.unit
         entry.samples, entry.source = given.samples, given.source
-    elif isinstance(node, nodes.Reduction):
+    elif type(node) is nodes.Reduction:
         if node.op in ops.OPS:
             take(entry, ops.compute(node.op, node.params, entry.inputs))
         else:
@@ -51,19 +51,19 @@ def take(reduction: Entry, outcome: Outcome) -> None:
     reduction.value, reduction.unit, reduction.samples = outcome[:3]
     reduction.detail, reduction.cautions = outcome.detail, outcome.cautions
     sources = {operand.source for operand in reduction.inputs}
-    reduction.source = next((source for source in _WEAKEST_FIRST if source in sources), None)
+    reduction.source = next(filter(sources.__contains__, _WEAKEST_FIRST), None)
 
 
 def check_links(node: nodes.Node, inputs: Sequence[Entry]) -> None:
-    if isinstance(node, nodes.Root):
+    kind = type(node)
+    if kind is nodes.Root:
         raise VerificationError("a root stands only at the start of a seal", "bad-node")
-    if any(isinstance(given.node, nodes.Discard) for given in inputs):
-        raise InputError("a discard cannot be an input", "bad-inputs")
-    if isinstance(node, nodes.Claim | nodes.Reduction) and not inputs:
+    for given in inputs:
+        if type(given.node) is nodes.Discard:
+            raise InputError("a discard cannot be an input", "bad-inputs")
+    if not inputs and kind in (nodes.Claim, nodes.Reduction):
         raise InputError("it needs an input that gives its value", "bad-inputs")
-    if isinstance(node, nodes.Discard) and (
-        len(inputs) != 1 or isinstance(inputs[0].node, nodes.Reduction)
-    ):
+    if kind is nodes.Discard and (len(inputs) != 1 or type(inputs[0].node) is nodes.Reduction):
         raise InputError(
             "a discard names one observation or claim; a reduction is only arithmetic", "bad-inputs"
         )
@@ -76,16 +76,18 @@ def claimable(given: Entry) -> Entry:
     return given
 
 
-def lies(entry: Entry) -> list[VerificationError]:
+def lies(entry: Entry) -> list[EvidenceError]:
     """Where what a node records differs from what was derived for it."""
     node = entry.node
-    pairs: list[tuple[str, object, object]] = []
-    if entry.unknown is None and isinstance(node, nodes.Reduction | nodes.Claim):
-        pairs.append(("value", node.value, entry.value))
-        if isinstance(node, nodes.Claim):
-            pairs.append(("unit", node.unit, entry.unit))
-            pairs.append(("samples", node.samples, entry.samples))
-            pairs.append(("source", node.source, entry.source or "declared"))
+    if entry.unknown or not (type(node) is nodes.Reduction or type(node) is nodes.Claim):
+        return []
+    pairs: list[tuple[str, object, object]] = [("value", node.value, entry.value)]
+    if type(node) is nodes.Claim:
+        pairs += [
+            ("unit", node.unit, entry.unit),
+            ("samples", node.samples, entry.samples),
+            ("source", node.source, entry.source or "declared"),
+        ]
     return [
         VerificationError(
             f"records {field} {recorded!r}, recomputed {derived!r}", f"{node.kind}-{field}"

@@ -18,6 +18,8 @@ class Entry:
     id: bytes
     node: nodes.Node
     inputs: tuple["Entry", ...]
+    operands: tuple["Entry", ...]  # the inputs that the value comes from
+    role: str | None  # facts only
     value: Value | None = None
     unit: str = ""
     samples: int = 0
@@ -29,22 +31,19 @@ class Entry:
     unknown: str | None = None  # why this release cannot recompute it
     broken: bool = False  # it has a fault of integrity, or rests on one
 
+    @staticmethod
+    def linked(node_id: bytes, node: nodes.Node, inputs: tuple["Entry", ...]) -> "Entry":
+        kind = type(node)
+        operands = inputs if kind is nodes.Reduction else inputs[:1] if kind is nodes.Claim else ()
+        return Entry(
+            node_id, node, inputs, operands, node.role if type(node) is nodes.Facts else None
+        )
+
     @property
     def values(self) -> Array:
         """A series' samples, in recorded order."""
         assert self.load
         return self.load().values
-
-    @property
-    def role(self) -> str | None:
-        return self.node.role if isinstance(self.node, nodes.Facts) else None
-
-    @property
-    def operands(self) -> tuple["Entry", ...]:
-        """The inputs that the value comes from."""
-        if isinstance(self.node, nodes.Reduction):
-            return self.inputs
-        return self.inputs[:1] if isinstance(self.node, nodes.Claim) else ()
 
     @property
     def label(self) -> str:

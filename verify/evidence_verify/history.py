@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 Occurrences = Mapping[bytes, Sequence[tuple[str, bytes]]]  # root -> (name, node id), by position
 
@@ -30,17 +31,22 @@ class History:
         order = self.order(head)
         index = {root: i for i, root in enumerate(order)}
         children = Counter(parent for root in order for parent in self.parents[root])
-        # One bit for each ancestor, kept only until the root's last child has been visited.
-        masks: dict[bytes, int] = {}
+        # A root's ancestors are all those below some index, and above it those with a bit set. So
+        # the set stays small while branches keep merging. It is kept until the last child.
+        known: dict[bytes, tuple[int, int]] = {}
         for i, root in enumerate(order):
-            mask = 1 << i
+            sets = [known[parent] for parent in self.parents[root] if parent in known]
+            floor, bits = max((below for below, _ in sets), default=0), 0
+            for below, above in sets:
+                bits |= above >> floor - below
+            bits |= 1 << i - floor
+            run = (~bits & bits + 1).bit_length() - 1
+            known[root] = floor + run, bits >> run
             for parent in self.parents[root]:
-                mask |= masks.get(parent, 0)
                 children[parent] -= 1
                 if not children[parent]:
-                    masks.pop(parent, None)
-            masks[root] = mask
-            yield root, _membership(index, mask)
+                    known.pop(parent, None)
+            yield root, partial(_among, index, *known[root])
 
     def latest(self, head: bytes, occurrences: Occurrences) -> dict[str, list[bytes]]:
         """For each name, the nodes that no later occurrence supersedes. Several are a conflict."""
@@ -52,12 +58,5 @@ class History:
         return {name: sorted({node_id for _, node_id in pairs}) for name, pairs in last.items()}
 
 
-def _membership(index: Mapping[bytes, int], mask: int) -> Callable[[bytes], bool]:
-    length = mask.bit_length()
-    bits = mask.to_bytes((length + 7) // 8, "little")  # testing a bit of an int would copy it
-
-    def contains(root: bytes) -> bool:
-        i = index[root]
-        return i < length and bits[i >> 3] >> (i & 7) & 1 == 1
-
-    return contains
+def _among(index: Mapping[bytes, int], floor: int, bits: int, root: bytes) -> bool:
+    return index[root] < floor or bits >> index[root] - floor & 1 == 1

@@ -26,7 +26,7 @@ def instrument_of(node: nodes.Node) -> str | None:
 
 def control_in(node: nodes.Node, rounds: int) -> Control | None:
     """None also for a control that says nothing: too short a run, or a pass in a loosened band."""
-    if not isinstance(node, nodes.Reduction) or instrument_of(node) is None or rounds < FEWEST:
+    if type(node) is not nodes.Reduction or node.op != "aa_control" or rounds < FEWEST:
         return None
     rule = nodes.validate(ControlParams, node.params, "control")
     if node.value is True and Fraction(*rule.band) > BAND:

@@ -1,6 +1,6 @@
 """The shapes of nodes. schemas/node.schema.json is generated from these models."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, final
 
 from pydantic import (
     AfterValidator,
@@ -69,6 +69,7 @@ class _Observation(_Annotated):
     name: Name
 
 
+@final
 class Series(_Observation):
     """Raw samples, as little-endian float64."""
 
@@ -77,6 +78,7 @@ class Series(_Observation):
     samples: Annotated[bytes, _hex("^([0-9a-f]{16})+$")] | Blob
 
 
+@final
 class Constant(_Observation):
     """One number, on somebody's word. A `summary` is a statistic whose samples are gone."""
 
@@ -86,6 +88,7 @@ class Constant(_Observation):
     summary: bool
 
 
+@final
 class Facts(_Observation):
     """What surrounds a series: its environment, policy or conditions, or a file."""
 
@@ -95,6 +98,7 @@ class Facts(_Observation):
     blobs: dict[str, Blob]
 
 
+@final
 class Reduction(_Node):
     """A pure function of its inputs."""
 
@@ -104,6 +108,7 @@ class Reduction(_Node):
     value: Value
 
 
+@final
 class Claim(_Annotated):
     """A name for the value of its first input."""
 
@@ -115,6 +120,7 @@ class Claim(_Annotated):
     source: Source
 
 
+@final
 class Unmeasured(_Annotated):
     """The claim that a quantity was attempted and not obtained."""
 
@@ -123,6 +129,7 @@ class Unmeasured(_Annotated):
     reason: Reason
 
 
+@final
 class Discard(_Annotated):
     """The withdrawal of its one input, an observation or a claim."""
 
@@ -130,6 +137,7 @@ class Discard(_Annotated):
     reason: Reason
 
 
+@final
 class Root(_Annotated):
     """The head of a seal. Its inputs are its parent roots."""
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from evidence_verify.standing import Check
 
 LEVELS = ("/median", "/mean", "/min", "/max")
+_TELLING_ROLES = {"method", "policy", "survey"}
+_TELLING_OPS = {"quantile", "witnessed"}
 _GUARDS = {"quiet": "load", "steady": "clock"}
 
 
@@ -18,6 +20,11 @@ def notes(
     behind: Sequence[Entry], checks: Mapping[bytes, Mapping[bytes, "Check"]], condemned: Set[str]
 ) -> Iterator[str]:
     """`behind` is all that the claim's value comes from."""
+    roles = {given.role for entry in behind for given in entry.inputs}
+    ops_used = {e.node.op for one in behind for e in one.inputs if type(e.node) is nodes.Reduction}
+    checked = any(entry.id in checks for entry in behind)
+    if not (checked or roles & _TELLING_ROLES or ops_used & _TELLING_OPS):
+        return  # as for most claims
     paired = any(ops.is_paired(entry.node) for entry in behind)
     for entry in behind:
         for check in checks.get(entry.id, {}).values():

@@ -4,10 +4,12 @@ Discards and checks are found from the side of what they judge. So it makes no d
 a claim mentions them, or whether they were recorded before it or after.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from evidence_verify import nodes, ops
+from evidence_verify.effort import STEP, Effort
 from evidence_verify.encoding import format_id
 from evidence_verify.entry import Entry, behind
 from evidence_verify.notes import notes
@@ -46,12 +48,13 @@ _CLEAN = _Marks()
 
 def subject(node: nodes.Node) -> bytes | None:
     """The node that this one passes judgement on, if it is a discard or a check."""
-    is_check = isinstance(node, nodes.Reduction) and isinstance(node.value, bool)
-    return node.inputs[0] if node.inputs and (is_check or isinstance(node, nodes.Discard)) else None
+    is_check = type(node) is nodes.Reduction and type(node.value) is bool
+    return node.inputs[0] if (is_check or type(node) is nodes.Discard) and node.inputs else None
 
 
 class Standings:
-    def __init__(self) -> None:
+    def __init__(self, effort: Effort | None = None) -> None:
+        self._effort = effort or Effort(math.inf)
         self.discards: dict[bytes, str] = {}
         self.checks: dict[bytes, dict[bytes, Check]] = {}
         self.condemned: set[str] = set()
@@ -78,11 +81,13 @@ class Standings:
         assert isinstance(node, nodes.Claim | nodes.Unmeasured)
         standing, reason = self.standing(entry, conflicted=conflicted)
         sources = list(behind([entry], values_only=True))
-        constants = tuple(
+        context = sum([len(one.inputs) + len(self.checks.get(one.id, ())) for one in sources])
+        self._effort.spend(STEP * context)
+        constants = [
             Constant(given.node.name, given.node.value, given.node.unit)
             for given in sources
-            if isinstance(given.node, nodes.Constant)
-        )
+            if type(given.node) is nodes.Constant
+        ]
         return Claim(
             id=format_id(entry.id),
             name=node.name,
@@ -92,12 +97,14 @@ class Standings:
             source=entry.source or "declared",
             standing=standing,
             reason=reason,
-            constants=constants,
+            constants=tuple(constants),
             notes=tuple(dict.fromkeys(notes(sources, self.checks, self.condemned))),
         )
 
     def current(self, rivals: Sequence[Entry]) -> Claim:
         """The claim reported for a name, given those that nothing supersedes."""
+        if len(rivals) == 1:
+            return self.claim(rivals[0])
         first = min(rivals, key=lambda entry: (bool(self._gather(entry).withdrawn), entry.id))
         return self.claim(first, conflicted=len(rivals) > 1)
 
@@ -126,7 +133,8 @@ class Standings:
             marks = self._own(stack.pop())
             operands = len(top.operands)
             for position, given in enumerate(top.inputs):
-                inherited = self._marks[given.id]
+                if (inherited := self._marks[given.id]) is _CLEAN:
+                    continue
                 if inherited.checked and position >= operands:  # support vouches for nothing
                     inherited = inherited._replace(checked=False)
                 if inherited.spoilt and given.load and ops.is_paired(top.node):
@@ -148,8 +156,9 @@ class Standings:
                 why = f"{entry.label} failed its check: {check}"
                 guard = ops.OPS[check.op].guard
                 marks = marks.join(_Marks(spoilt=why) if guard else _Marks(refused=why))
-        if isinstance(entry.node, nodes.Series):
+        if type(entry.node) is nodes.Series:
             for wanted in (r for given in entry.inputs for r in given.requirements):
+                self._effort.spend(STEP * (1 + len(checks)))
                 marks = marks.join(_Marks(checked=True))
                 ran = any(check[:3] == (wanted.op, wanted.params, True) for check in checks)
                 if not ran and wanted.op in ops.OPS:

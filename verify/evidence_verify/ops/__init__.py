@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from evidence_verify import nodes
-from evidence_verify.entry import Entry
+from evidence_verify.effort import STEP, Effort
+from evidence_verify.entry import Entry, behind
 from evidence_verify.errors import InputError
 from evidence_verify.ops.agreement import AGREEMENT
 from evidence_verify.ops.arithmetic import ARITHMETIC
@@ -24,6 +25,19 @@ OPS |= WITNESS | DEVICES | SERVICE | STREAMS
 
 def is_paired(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Reduction) and node.op in OPS and OPS[node.op].paired
+
+
+def pay(effort: Effort, name: str, operands: Sequence[Entry]) -> None:
+    """For all that an op may read: series, their conditions, and what is behind pooled results."""
+    op = OPS.get(name)
+    if op is None or (op.cached and len(operands) == 1 and operands[0].load):
+        return
+    for given in operands:
+        effort.spend(STEP * len(given.inputs))
+        if given.load:
+            effort.spend(op.weight * sum(one.samples for one in (given, *given.inputs) if one.load))
+    if op.cached or name in ("geomean", "errors"):
+        effort.spend(STEP * sum(1 + len(e.operands) for e in behind(operands, values_only=True)))
 
 
 def compute(name: str, params: dict[str, Any], operands: Sequence[Entry]) -> Outcome:

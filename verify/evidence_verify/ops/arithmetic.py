@@ -74,7 +74,7 @@ ARITHMETIC = {
     "ratio": Op(_ratio),
     "difference": Op(_difference),
     "product": Op(_product),
-    "geomean": Op(_geomean),
+    "geomean": Op(_geomean, weight=200),
     "convert": Op(_convert, ConvertParams),
     "round": Op(_round, RoundParams),
 }

@@ -24,6 +24,9 @@ class NoParams(nodes.Model):
     pass
 
 
+_NONE = NoParams.model_construct()
+
+
 @dataclass(frozen=True)
 class Op:
     compute: Callable[[Sequence[Entry], Any], Outcome]
@@ -31,6 +34,8 @@ class Op:
     # Checks only: words for what the check demands, from its params.
     demand: Callable[[Any], str] | None = None
     guard: bool = False  # a check whose failure spoils only absolute figures
+    weight: int = 4  # the effort for each sample, unless it is `cached`
+    cached: bool = False  # over one series, it needs only what that keeps: its order and sums
     paired: bool = False  # over a series, its value is no absolute figure
 
 
@@ -64,6 +69,8 @@ def undefined(why: str) -> InputError:
 
 def read_params(op: Op, params: dict[str, Any]) -> nodes.Model:
     """The params as a reduction stores them, which is with every default written out."""
+    if op.params is NoParams and not params:
+        return _NONE
     model = fill_params(op, params)
     if len(params) < len(op.params.model_fields):
         missing = min(op.params.model_fields.keys() - params.keys())

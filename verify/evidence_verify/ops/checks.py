@@ -49,4 +49,4 @@ def _limit_demand(limit: LimitParams) -> str:
     return f"{limit.statistic}{q} {wanted}"
 
 
-CHECKS = {"limit": Op(_limit, LimitParams, _limit_demand)}
+CHECKS = {"limit": Op(_limit, LimitParams, _limit_demand, cached=True)}

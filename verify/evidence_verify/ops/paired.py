@@ -203,8 +203,8 @@ def _gate(operands: Sequence[Entry], _: NoParams) -> Outcome:
 
 
 PAIRED = {
-    "aa_control": Op(_control, ControlParams, lambda _: "the A/A control", paired=True),
-    "paired": Op(_paired, PairedParams, paired=True),
-    "verdict": Op(_verdict, paired=True),
-    "gate": Op(_gate, paired=True),
+    "aa_control": Op(_control, ControlParams, lambda _: "the A/A control", paired=True, weight=20),
+    "paired": Op(_paired, PairedParams, paired=True, weight=20),
+    "verdict": Op(_verdict, paired=True, weight=20),
+    "gate": Op(_gate, paired=True, weight=20),
 }

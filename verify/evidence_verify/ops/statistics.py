@@ -89,14 +89,14 @@ def _stdev(x: Samples, _: NoParams) -> float:
 
 
 def _mad(x: Samples, _: NoParams) -> float:
-    n, centre = len(x), _twice_median(x)
+    n, centre, at = len(x), _twice_median(x), x.at
 
     def twice_deviation(k: int) -> int:
         # The k + 1 values nearest to the median are neighbours in sorted order. Of all such windows
         # the narrowest is at one side of the point where their middle passes the median.
-        turn = bisect_left(range(n - k), centre, key=lambda i: x.at(i) + x.at(i + k))
+        turn = bisect_left(range(n - k), centre, key=lambda i: at(i) + at(i + k))
         windows = range(max(turn - 1, 0), min(turn + 1, n - k))
-        return min(max(centre - 2 * x.at(i), 2 * x.at(i + k) - centre) for i in windows)
+        return min(max(centre - 2 * at(i), 2 * at(i + k) - centre) for i in windows)
 
     return rounded(twice_deviation((n - 1) // 2) + twice_deviation(n // 2), 4 * ONE)
 
@@ -117,7 +117,7 @@ def _statistic(
         x, samples = pool(operands)
         return Outcome(function(x, given), "" if pure_number else operands[0].unit, samples)
 
-    return Op(compute, params)
+    return Op(compute, params, cached=True)
 
 
 STATISTICS = {

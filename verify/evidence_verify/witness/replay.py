@@ -5,21 +5,23 @@ from collections.abc import Callable
 import numpy as np
 
 from evidence_verify import nodes
+from evidence_verify.effort import Effort
 from evidence_verify.entry import Entry
 from evidence_verify.errors import VerificationError
 from evidence_verify.witness.seeds import generate
 from evidence_verify.witness.tensors import STORAGE, Tensor
-from evidence_verify.witness.transcript import transcript_of
+from evidence_verify.witness.transcript import extent, transcript_of
 
 MARGIN = 1 / 20  # of the tolerance
 
 
-def replay(series: Entry, read: Callable[[nodes.Blob], bytes]) -> None:
+def replay(series: Entry, read: Callable[[nodes.Blob], memoryview], effort: Effort) -> None:
     found = transcript_of(series)
     if not found.kept:
         return
     assert isinstance(found.acquire.node, nodes.Facts)
     commitment, tensors = found.commitment, {}
+    effort.spend(8 * extent(commitment.acquired))
     for label, one in commitment.acquired.tensors.items():
         if one.seed:
             tensors[label] = generate(one.seed, one.type, one.shape)

@@ -134,11 +134,15 @@ def transcript_of(series: Entry) -> Transcript:
     return found
 
 
-def require_replayable(acquired: Acquired) -> None:
-    """A seed takes a few bytes, whatever it costs to replay."""
+def extent(acquired: Acquired) -> int:
+    """What a replay costs, in entries. A seed takes a few bytes, whatever that is."""
     extents = [math.prod(one.shape) for one in acquired.tensors.values()]
     extents += [math.prod(acquired.tensors["output"].shape[:-2]) * 2**12]
-    if max(*extents, KERNELS[acquired.kernel].extent(acquired)) > limits.KEPT_ELEMENTS:
+    return max(*extents, KERNELS[acquired.kernel].extent(acquired))
+
+
+def require_replayable(acquired: Acquired) -> None:
+    if extent(acquired) > limits.KEPT_ELEMENTS:
         raise InputError(
             f"it is too large to replay, so its operands cannot be kept: the limit is that of "
             f"{limits.KEPT_ELEMENTS} entries",

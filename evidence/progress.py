@@ -3,14 +3,29 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from evidence_verify.text import printable
 
 Show = Callable[[float, float], None]  # seconds gone, and seconds expected in all
 _REDRAW_SECONDS = 0.2
+_PATIENCE_SECONDS = 1
 T = TypeVar("T")
+
+
+@contextmanager
+def share(name: str) -> Iterator[Callable[[float], None]]:
+    """For work that knows the share that it has done. No bar appears unless it takes a while."""
+    start, shows = time.monotonic(), list[Show]()
+    with ExitStack() as stack:
+
+        def show(done: float) -> None:
+            if (elapsed := time.monotonic() - start) > _PATIENCE_SECONDS:
+                shows[:] = shows or [stack.enter_context(bar(name, wanted=True))]
+                shows[0](elapsed, elapsed / max(done, 0.001))
+
+        yield show
 
 
 def each(name: str, steps: Sequence[T]) -> Iterator[T]:

@@ -1,0 +1,28 @@
+"""An audit's work stays in proportion to the archive's size.
+
+A few bytes can name a great deal of work, such as pooling huge series again and again. So each byte
+that is read earns some effort, and work is paid for before it is done. The unit is about what
+sorting takes for one sample.
+"""
+
+from evidence_verify import limits
+from evidence_verify.errors import StorageError
+
+STEP = 100  # of Python, over a node or an edge
+
+
+class Effort:
+    def __init__(self, scale: float = 1) -> None:
+        self._scale, self._left = scale, scale * limits.EFFORT
+
+    def earn(self, size: int) -> None:
+        self._left += self._scale * limits.EFFORT_PER_BYTE * size
+
+    def spend(self, work: int) -> None:
+        self._left -= work
+        if self._left < 0:  # as with a failed read, this says nothing against the evidence
+            raise StorageError(
+                "this archive asks for far more work than its size warrants; if you trust it, "
+                f"set EVIDENCE_EFFORT (for the core alone, --effort) above {self._scale:g}",
+                "too-costly",
+            )
