@@ -7,6 +7,7 @@ Python's `statistics`. Each series has a median and a MAD, each with its claim. 
 median of ratios between runs made one after the other. It needs the `benchmarks` extra.
 """
 
+import compileall
 import hashlib
 import json
 import statistics
@@ -21,6 +22,7 @@ import pyperf
 from blake3 import blake3
 
 import evidence
+import evidence_verify
 
 SHAPES = ((10_000, 200), (100, 50_000), (20_000, 20))
 ROUNDS = 5
@@ -164,6 +166,8 @@ def exact(folder):
 
 def starting(folder):
     write_ours(folder / "tiny", samples(1, 20))
+    for package in (evidence, evidence_verify):  # as pip does when it installs them
+        compileall.compile_dir(package.__path__[0], quiet=1)
 
     def run(*command):
         return seconds(

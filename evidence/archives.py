@@ -6,9 +6,9 @@ import re
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 from evidence import extras, progress
 from evidence.settings import StrPath
@@ -35,7 +35,7 @@ def examined(where: StrPath, scheduler: str | None = None) -> Archive:
 
 
 def effort() -> float:
-    text = os.environ.get("EVIDENCE_EFFORT") or "1"
+    text = os.environ.get("EVIDENCE_EFFORT", "").strip() or "1"
     if not re.fullmatch(r"\d+(\.\d+)?", text):
         raise InputError(f"EVIDENCE_EFFORT is a number such as 10, not {text!r}")
     return float(text)
@@ -67,34 +67,17 @@ def _reading(what: object) -> Iterator[None]:
 
 
 class _Listed(ABC):
-    """A file is absent only if a listing that succeeded says so."""
-
-    def __init__(self, name: object) -> None:
-        self._name, self._fresh = name, False
-        with _reading(name):
-            self._files = self._list()
+    def __init__(self, name: object, files: set[str]) -> None:
+        self._name, self._files = name, files
 
     @abstractmethod
-    def _list(self) -> set[str]: ...
-
-    @abstractmethod
-    def _open(self, path: str) -> Any: ...
-
-    def _relisted(self) -> set[str]:
-        """Once, since a writer may have added files between the listing and root.json."""
-        again, self._fresh = not self._fresh, True
-        return self._list() if again else self._files
+    def _open(self, path: str) -> Any:
+        """None if the file is known to be absent."""
 
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO | None]:
-        with _reading(f"{path} in {self._name}"):
-            if path not in self._files:
-                self._files = self._relisted()
-            if path not in self._files:
-                yield None
-                return
-            with self._open(path) as stream:
-                yield cast(BinaryIO, stream)
+        with _reading(f"{path} in {self._name}"), self._open(path) or nullcontext() as stream:
+            yield stream
 
     def seals(self) -> Iterator[bytes]:
         return (bytes.fromhex(m[1]) for m in map(_SEAL.fullmatch, sorted(self._files)) if m)
@@ -125,28 +108,33 @@ class _Zipped(_Listed):
                 f"{name} must hold one {POINTER}, and no name twice; it has {len(tops)}"
             )
         (self._top,) = tops
-        super().__init__(name)
-
-    def _list(self) -> set[str]:
-        return {n.removeprefix(self._top) for n in self._zip.namelist() if n.startswith(self._top)}
+        inside = {n.removeprefix(self._top) for n in names if n.startswith(self._top)}
+        super().__init__(name, inside)
 
     def _open(self, path: str) -> Any:
-        return self._zip.open(self._top + path)
+        return self._zip.open(self._top + path) if path in self._files else None
 
 
 class _Remote(_Listed):
     def __init__(self, name: str, system: Any, top: str) -> None:
-        self._system, self._top = system, top.rstrip("/")
-        super().__init__(name)
-
-    def _list(self) -> set[str]:
-        self._system.invalidate_cache()
-        return {posixpath.relpath(file, self._top or "/") for file in self._system.find(self._top)}
+        self._system, self._top = system, f"{top.rstrip('/')}/" if top else ""
+        with _reading(name):
+            system.invalidate_cache()
+            found = system.find(self._top)
+        super().__init__(name, {posixpath.relpath(file, top or ".") for file in found})
 
     def _open(self, path: str) -> Any:
-        return self._system.open(
-            f"{self._top}/{path}".removeprefix("/" * (not self._top)), "rb", block_size=MIB
-        )
+        # A listing can be out of date or silently short, and a failed `open` may claim that there
+        # is no such file. So only a direct answer counts as absence.
+        if path not in self._files:
+            try:
+                self._system.cat_file(self._top + path, 0, 1)
+            except FileNotFoundError:
+                return None
+        return self._system.open(self._top + path, "rb", block_size=MIB)
+
+    def lists(self, path: str) -> bool:
+        return path in self._files
 
 
 def _remote(url: str) -> tuple[Store, str]:
@@ -154,11 +142,12 @@ def _remote(url: str) -> tuple[Store, str]:
     fsspec = extras.library("fsspec")
     with _reading(name):
         system, path = fsspec.core.url_to_fs(url)
+        if "file" in system.protocol:  # fsspec would follow links
+            return opened(Path(path))
         if path.endswith(".zip"):
             return _Zipped(name, zipfile.ZipFile(system.open(path, "rb"))), POINTER
     top, pointer = posixpath.split(path) if path.endswith(".json") else (path, POINTER)
     store = _Remote(name, system, top)
-    with store.open(pointer) as stream:
-        if stream is None:
-            raise StorageError(f"there is no ledger here: {name} lists no {pointer}")
+    if not store.lists(pointer):  # without a listing, stray seals could not be seen
+        raise StorageError(f"there is no ledger here: {name} lists no {pointer}")
     return store, pointer

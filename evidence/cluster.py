@@ -1,5 +1,6 @@
 """Work on a Dask cluster. Its workers are then trusted as the auditor is."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,9 +13,11 @@ from evidence import archives, extras
 from evidence.settings import StrPath
 from evidence_verify.audit import Examined, examine
 from evidence_verify.errors import EvidenceError, StorageError
+from evidence_verify.text import printable
 
 _CONNECT_SECONDS = 10
 _SEALS_IN_A_TASK = 32
+_log = logging.getLogger("evidence")
 
 
 @contextmanager
@@ -48,9 +51,9 @@ def result(client: Any, future: Any, worker: str | None = None) -> Any:
         except EvidenceError:
             raise
         except Exception as error:  # whatever Dask or the worker raised
-            raise StorageError(
-                f"the work on the cluster ended with {type(error).__name__}"
-            ) from error
+            _log.warning("on the cluster: %s", printable(f"{error!r:.500}"))
+            # Its text may name hosts and paths, and a soak records this reason.
+            raise StorageError(f"the work ended with {type(error).__name__}") from error
 
 
 @contextmanager

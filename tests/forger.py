@@ -92,10 +92,16 @@ class Forger:
 
     def encoded(self, label):
         node = self.nodes[label]
-        fields = node | {"inputs": [digest(self.encoded(given)) for given in node["inputs"]]}
+        fields = node | {"inputs": [*map(self._id, node["inputs"])]}
         return self.encoders.get(label, lambda data: data)(cbor2.dumps(fields, canonical=True))
 
+    def _id(self, label):
+        if label not in self._ids:
+            self._ids[label] = digest(self.encoded(label))
+        return self._ids[label]
+
     def write(self, folder):
+        self._ids = {}
         folder, self.files, roots = Path(folder), {}, {}
         for label, seal in self.seals.items():
             items = [self.encoded(node) for node in seal["nodes"]]

@@ -111,8 +111,9 @@ def soak(
             **options,
         )
     none_seen = "No error seen. At 95 % confidence, the share of checks that fail is under `bound`."
-    lines = [f"WRONG RESULTS on {', '.join(found.faulty)}" if found.faulty else none_seen]
-    lines += [f"NOT SCREENED, because they were lost: {', '.join(found.lost)}"] * bool(found.lost)
+    lines = [f"WRONG RESULTS on {', '.join(found.faulty)}"] * bool(found.faulty)
+    lines += [f"NOT SCREENED, as they gave no result: {', '.join(found.lost)}"] * bool(found.lost)
+    lines = lines or [none_seen]
     _report(opened, found, "device", found.devices, lines, as_json)
     raise typer.Exit(3 if found.faulty else 4 if found.lost else 0)
 

@@ -48,6 +48,8 @@ def test_a_stored_archive_gives_its_findings(folder):
         validator("sidecar.schema.json").validate(json.loads(sidecar.read_text()))
         config = folder / sidecar.name.removesuffix(".evidence.json")
         assert evidence.verify(folder, configs=[config]).ok
+    if (signers := folder / "allowed_signers").exists():
+        assert evidence.verify(folder, docs=folder.glob("*.md"), trust=signers).ok
 
 
 @pytest.mark.parametrize("name", conformance.CASES)

@@ -5,6 +5,7 @@ import math
 import random
 import statistics
 from fractions import Fraction
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 
 from evidence import InputError
 from evidence.ledger.batch import Batch
+from evidence_verify.ops.statistics import _mad
+from evidence_verify.samples import Samples
 from tests.conftest import shared
 
 ANY = st.floats(allow_nan=False, allow_infinity=False)
@@ -68,6 +71,13 @@ def agrees(compute, define):
             compute()
         return error.value.code == "undefined"
     return compute().hex() == expected.hex()
+
+
+def test_the_mad_of_every_small_series_with_ties():
+    for length in range(1, 8):
+        for values in combinations_with_replacement([0, 1, 1 + 2**-52, 3, 5, 2**53], length):
+            found = _mad(Samples(np.array(values, float)), None)
+            assert found == float(DEFINITIONS["mad"]([*map(Fraction, values)]))
 
 
 @pytest.mark.parametrize("op", DEFINITIONS)

@@ -15,7 +15,7 @@ from itertools import repeat
 from evidence_verify import files, instruments, limits, nodes, trust
 from evidence_verify.effort import Effort
 from evidence_verify.encoding import format_id, parse_id
-from evidence_verify.errors import EvidenceError, StorageError, UnreadableError, VerificationError
+from evidence_verify.errors import EvidenceError, StorageError, VerificationError
 from evidence_verify.graph import Graph, Settled
 from evidence_verify.history import History
 from evidence_verify.report import (
@@ -65,20 +65,20 @@ def examine(store: Store, root_id: bytes, effort: float) -> Examined | None:
     """What one seal shows by itself, which is most of an audit's work. It can run anywhere.
 
     Whatever has a fault or needs another seal comes back as it is, or as None if that is the whole
-    seal. So every finding is made by the Archive, in its own order.
+    seal, or the seal is costly. So every finding is made by the Archive, in its own order.
     """
-    graph, file, found = Graph(store, Effort(effort)), seal_path(root_id), Examined()
+    graph, file, found = Graph(store, Effort(effort, start=0)), seal_path(root_id), Examined()
     try:
         items = files.read_items(store, root_id, root := files.read_root(store, root_id))
         files.check_items(root, items)
-    except (VerificationError, UnreadableError):
+        for item in items:
+            entry = graph.add(item.id, item.data, file, item.offset)
+            if entry and not entry.broken and not entry.unknown:
+                found.append(Settled.of(entry, Place(file, item.offset, len(item.data))))
+            else:
+                found.append(item)
+    except EvidenceError:
         return None
-    for item in items:
-        entry = graph.add(item.id, item.data, file, item.offset)
-        if entry and not entry.broken and not entry.unknown:
-            found.append(Settled.of(entry, Place(file, item.offset, len(item.data))))
-        else:
-            found.append(item)
     return found
 
 
@@ -107,7 +107,8 @@ class Archive:
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         """`examined` may have `examine` done elsewhere, for these roots in order."""
-        self.graph = Graph(store, Effort(effort))
+        self._effort = Effort(effort)
+        self.graph = Graph(store, self._effort)
         self.head: bytes | None = None
         self.roots: dict[bytes, nodes.Root] = {}
         self.contents: dict[bytes, list[bytes]] = {}  # root -> the ids of its seal's nodes
@@ -181,9 +182,12 @@ class Archive:
             root_id = waiting.pop()
             with self._reading(seal_path(root_id)):
                 root = self.roots[root_id] = files.read_root(self.store, root_id)
+                self._effort.earn(64 + 32 * len(root.inputs))
                 waiting.extend(parent for parent in root.inputs if parent not in seen)
                 seen.update(root.inputs)
-        self.history = History({root_id: root.inputs for root_id, root in self.roots.items()})
+        self.history = History(
+            {root_id: root.inputs for root_id, root in self.roots.items()}, self._effort
+        )
 
     def _find_strays(self) -> None:
         if not self._whole:  # the seals behind a lost one would all look stray

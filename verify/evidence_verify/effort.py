@@ -6,14 +6,16 @@ sorting takes for one sample.
 """
 
 from evidence_verify import limits
-from evidence_verify.errors import StorageError
+from evidence_verify.errors import InputError, StorageError
 
 STEP = 100  # of Python, over a node or an edge
 
 
 class Effort:
-    def __init__(self, scale: float = 1) -> None:
-        self._scale, self._left = scale, scale * limits.EFFORT
+    def __init__(self, scale: float = 1, start: int = limits.EFFORT) -> None:
+        if not scale > 0:
+            raise InputError(f"the effort is a factor above zero, such as 10, not {scale}")
+        self._scale, self._left = scale, scale * start
 
     def earn(self, size: int) -> None:
         self._left += self._scale * limits.EFFORT_PER_BYTE * size

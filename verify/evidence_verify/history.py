@@ -1,8 +1,11 @@
 """Ancestry among roots, and which claim of a name is current. Nothing here recurses."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+
+from evidence_verify.effort import STEP, Effort
 
 Occurrences = Mapping[bytes, Sequence[tuple[str, bytes]]]  # root -> (name, node id), by position
 
@@ -10,8 +13,10 @@ Occurrences = Mapping[bytes, Sequence[tuple[str, bytes]]]  # root -> (name, node
 class History:
     """Roots and their parents. A parent that is not itself listed could not be read."""
 
-    def __init__(self, parents: Mapping[bytes, Sequence[bytes]]) -> None:
-        self.parents = parents
+    def __init__(
+        self, parents: Mapping[bytes, Sequence[bytes]], effort: Effort | None = None
+    ) -> None:
+        self.parents, self.effort = parents, effort or Effort(math.inf)
 
     def order(self, head: bytes) -> list[bytes]:
         """`head` and its ancestors, each after its parents."""
@@ -42,11 +47,12 @@ class History:
             bits |= 1 << i - floor
             run = (~bits & bits + 1).bit_length() - 1
             known[root] = floor + run, bits >> run
+            self.effort.spend(len(sets) * (i - floor) // 8)
             for parent in self.parents[root]:
                 children[parent] -= 1
                 if not children[parent]:
                     known.pop(parent, None)
-            yield root, partial(_among, index, *known[root])
+            yield root, partial(self._among, index, *known[root])
 
     def latest(self, head: bytes, occurrences: Occurrences) -> dict[str, list[bytes]]:
         """For each name, the nodes that no later occurrence supersedes. Several are a conflict."""
@@ -57,6 +63,6 @@ class History:
                 last[name] = [*rivals, (root, node_id)]
         return {name: sorted({node_id for _, node_id in pairs}) for name, pairs in last.items()}
 
-
-def _among(index: Mapping[bytes, int], floor: int, bits: int, root: bytes) -> bool:
-    return index[root] < floor or bits >> index[root] - floor & 1 == 1
+    def _among(self, index: Mapping[bytes, int], floor: int, bits: int, root: bytes) -> bool:
+        self.effort.spend(STEP)
+        return index[root] < floor or bits >> index[root] - floor & 1 == 1

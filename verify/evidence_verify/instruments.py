@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from evidence_verify import nodes
+from evidence_verify.effort import STEP
 from evidence_verify.history import History
 from evidence_verify.ops.paired import BAND, ControlParams
 
@@ -48,6 +49,7 @@ def condemned(
         for parent in history.parents[root]:  # a merge goes on from its longest streak
             for instrument, runs in streaks.get(parent, {}).items():
                 streak[instrument] = max(streak.get(instrument, runs), runs, key=len)
+        history.effort.spend(STEP * len(streak) * len(history.parents[root]))
         for instrument, run, _ in controls.get(root, ()):
             runs = streak.pop(instrument, frozenset()) | {run}
             if (instrument, run) in failed and len(runs) >= STRIKES:

@@ -55,6 +55,8 @@ class Folder:
                 mode = file.lstat().st_mode
             except (FileNotFoundError, NotADirectoryError):
                 mode = None
+            if any(map(os.path.islink, file.parents[: path.count("/")])):
+                raise UnreadableError("a folder above this is a link: not read", "not-a-file")
             if mode is None:
                 yield None
             elif stat.S_ISREG(mode):

@@ -89,16 +89,28 @@ def _stdev(x: Samples, _: NoParams) -> float:
 
 
 def _mad(x: Samples, _: NoParams) -> float:
-    n, centre, at = len(x), _twice_median(x), x.at
+    n, centre, at, item = len(x), _twice_median(x), x.at, x.ordered.item
+    k = (n - 1) // 2
+    roughly = item(k) + item(n // 2)
 
-    def twice_deviation(k: int) -> int:
-        # The k + 1 values nearest to the median are neighbours in sorted order. Of all such windows
-        # the narrowest is at one side of the point where their middle passes the median.
-        turn = bisect_left(range(n - k), centre, key=lambda i: at(i) + at(i + k))
-        windows = range(max(turn - 1, 0), min(turn + 1, n - k))
-        return min(max(centre - 2 * at(i), 2 * at(i + k) - centre) for i in windows)
+    def is_past(i: int) -> bool:
+        ends = item(i) + item(i + k)  # rounding keeps order, so only a tie needs exact sums
+        return ends > roughly if ends != roughly else at(i) + at(i + k) >= centre
 
-    return rounded(twice_deviation((n - 1) // 2) + twice_deviation(n // 2), 4 * ONE)
+    def twice_deviation(i: int) -> int:
+        return abs(2 * at(i) - centre)
+
+    # The k + 1 values nearest to the median are neighbours in sorted order. Of all such windows the
+    # narrowest is at one side of the point where their middle passes the median.
+    turn = bisect_left(range(n - k), True, key=is_past)
+    low, i = min(
+        (max(twice_deviation(i), twice_deviation(i + k)), i)
+        for i in (turn - 1, turn)
+        if 0 <= i < n - k
+    )
+    # For an even n, the next deviation is that of a neighbour of the window.
+    high = low if n % 2 else min(twice_deviation(j) for j in (i - 1, i + k + 1) if 0 <= j < n)
+    return rounded(low + max(low, high), 4 * ONE)
 
 
 def _spread(x: Samples, _: NoParams) -> float:

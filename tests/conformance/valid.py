@@ -1,18 +1,22 @@
-"""The cases in schemas/conformance/. Expectations are written here, never taken from an audit.
+"""Archives that hold, and the rules of comparisons and witnesses."""
 
-`python -m tests.conformance` writes the cases that are not there yet. It changes no existing one.
-"""
-
-import json
 import math
 import struct
-from pathlib import Path
 
 import cbor2
 from blake3 import blake3
 
+from tests.conformance.cases import (
+    LIMIT,
+    branches,
+    case,
+    change,
+    edit,
+    reads,
+    then,
+    under_policy,
+)
 from tests.forger import (
-    Forger,
     claim,
     constant,
     digest,
@@ -24,82 +28,6 @@ from tests.forger import (
     unmeasured,
 )
 
-FOLDER = Path(__file__).parent.parent / "schemas" / "conformance"
-CASES = {}
-LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 412\n"
-LIMIT = {"statistic": "spread", "params": {}, "at_least": None, "at_most": 0.5}
-
-
-def honest():
-    forger = Forger()
-    code = facts("file", {}, {"content": forger.blob(b"print('the measuring code')\n")})
-    forger.seal("first", code=code, s=series("pose", [3.0, 1.0, 2.5, 4.0, 10.0], "code"))
-    return forger.seal(
-        "second", "first", m=reduction("median", 3.0, "s"), c=claim("p50", 3.0, 5, "m")
-    )
-
-
-def reads(value=3.0, standing="unchecked", samples=5, unit="ms", source="measured"):
-    return {
-        "value": value,
-        "unit": unit,
-        "samples": samples,
-        "source": source,
-        "standing": standing,
-    }
-
-
-def case(name, forge=None, spoil=None, *, exit=0, findings=(), claims=None):
-    """`forge` changes the honest archive before it is hashed, and `spoil` its files afterwards."""
-    expected = {"exit": exit, "findings": sorted(findings)}
-    CASES[name] = forge, spoil, expected | ({"claims": claims} if exit == 0 else {})
-
-
-def lie(name, forge, *findings):
-    case(name, forge, exit=1, findings=findings)
-
-
-def change(label, **fields):
-    return lambda forger: forger.nodes[label].update(fields)
-
-
-def then(**nodes):
-    return lambda forger: forger.seal("third", "second", **nodes)
-
-
-def encode(label, spoil):
-    return lambda forger: forger.encoders.update({label: spoil})
-
-
-def edit(label, spoil):
-    def run(forger, folder):
-        file = forger.files.get(label) or next(folder.glob(label))
-        data = spoil(file.read_bytes())
-        file.unlink() if data is None else file.write_bytes(data)
-
-    return run
-
-
-def branches(left, right, **after):
-    def forge(forger):
-        forger.seal("left", "second", **left).seal("right", "second", **right)
-        forger.seal("merge", "left", "right", **after)
-
-    return forge
-
-
-def under_policy(values, median, **check):
-    policy = facts("policy", {"checks": [{"op": "limit", "params": LIMIT}]})
-    return then(
-        policy=policy,
-        t=series("pose", values, "policy"),
-        n=reduction("median", median, "t"),
-        d=claim("p50", median, 3, "n"),
-        **check,
-    )
-
-
-# Archives that hold.
 case("honest", claims={"p50": reads()})
 case("note-added", change("s", meta={"note": "harmless"}), claims={"p50": reads()})
 case(
@@ -333,187 +261,3 @@ def witness(c, residual=None, passed=None):
 
 case("witness-consistent", witness(6), claims={"p50": reads("consistent", "open", 1, "")})
 case("witness-wrong", witness(7), claims={"p50": reads("wrong", "refused", 1, "")})
-
-# Lies, with every hash up to the root made right.
-lie("claim-value", change("c", value=2.9), "claim-value")
-lie("claim-samples", change("c", samples=500), "claim-samples")
-lie("claim-unit", change("c", unit="us"), "claim-unit")
-lie("claim-source", change("s", source="declared"), "claim-source")
-lie(
-    "guess-as-measurement",
-    then(k=constant("guess", 2.0, "ms"), d=claim("p50", 2.0, 0, "k")),
-    "claim-source",
-)
-lie(
-    "reduction-and-claim-value",
-    lambda forger: [forger.nodes[label].update(value=2.9) for label in "mc"],
-    "reduction-value",
-    "claim-value",
-)
-lie("reduction-value", change("m", value=3.0000000000000004), "reduction-value")
-lie("sample-changed", change("s", samples=pack(2, 1, 2.5, 4, 10)), "reduction-value", "claim-value")
-lie("sample-added", change("s", samples=pack(3, 1, 2.5, 4, 10, 3)), "claim-samples")
-lie("op-changed", change("m", op="mean"), "reduction-value", "claim-value")
-lie("check-flipped", under_policy([1, 5, 6], 5.0, k=PASSED), "reduction-value")
-lie(
-    "control-flipped",
-    then(**comparison(control=2) | {"aa": comparison()["aa"]}),
-    "reduction-value",
-)
-lie(
-    "band-chosen-afterwards",
-    then(**comparison(), k=reduction("aa_control", True, "b", **RULE | {"run": "x"})),
-    "bad-params",
-)
-lie("witness-residual-forged", witness(7, residual=0.0, passed=True), "witness-replay")
-lie("verdict-without-pairs", then(v=reduction("verdict", "faster", "s")), "bad-inputs")
-lie(
-    "pairs-from-other-rounds",
-    then(**comparison() | {"a": series("a", [1.0] * 12)}),
-    "bad-inputs",
-)
-lie("unknown-op-of-nothing", then(x=reduction("x-never-an-op", 1.0)), "bad-inputs")
-lie("series-pooled-twice", change("m", inputs=["s", "s"]), "bad-inputs")
-lie("claim-of-series", change("c", inputs=["s"]), "bad-inputs")
-lie("claim-of-nothing", change("c", inputs=[]), "bad-inputs")
-lie("discard-of-discard", then(x=discard("s"), y=discard("x")), "bad-inputs")
-lie("discard-of-reduction", then(x=discard("m")), "bad-inputs")
-lie("default-not-written", then(q=reduction("quantile", 3.0, "s", q=[1, 2])), "bad-params")
-lie(
-    "fraction-not-lowest",
-    then(q=reduction("quantile", 3.0, "s", q=[2, 4], method="linear")),
-    "bad-params",
-)
-lie(
-    "mixed-units",
-    then(t=series("t", [3.0], unit="B"), n=reduction("median", 3.0, "s", "t")),
-    "unit-mismatch",
-)
-lie("stdev-of-one", then(t=series("t", [3.0]), n=reduction("stdev", 0.0, "t")), "undefined")
-lie("sample-nan", change("s", samples=pack(3, 1, 2.5, 4, float("nan"))), "bad-samples")
-lie("sample-negative-zero", change("s", samples=pack(3, -0.0, 2.5, 4, 10)), "bad-samples")
-lie("samples-empty", change("s", samples=b""), "bad-samples")
-lie("samples-ragged", change("s", samples=pack(3, 1, 2.5, 4, 10) + b"\0"), "bad-samples")
-lie(
-    "small-series-in-blob",
-    lambda forger: forger.nodes["s"].update(samples=forger.blob(pack(3, 1, 2.5, 4, 10))),
-    "bad-samples",
-)
-lie("integer-for-float", change("c", value=3), "bad-node")
-lie("float-for-integer", change("c", samples=5.0), "bad-node")
-lie("field-missing", lambda forger: forger.nodes["c"].pop("source"), "bad-node")
-lie("constant-called-measured", then(k=constant("k", 1.0) | {"source": "measured"}), "bad-node")
-lie("policy-malformed", then(p=facts("policy", {"checks": "none"})), "bad-node")
-lie("input-absent", lambda forger: forger.seals["first"]["nodes"].remove("s"), "missing-input")
-lie("input-later", lambda forger: forger.seals["second"]["nodes"].reverse(), "missing-input")
-lie("input-in-sibling", branches({"hi": MAX["hi"]}, {"d": MAX["d"]}), "missing-input")
-lie("input-in-other-sibling", branches({"d": MAX["d"]}, {"hi": MAX["hi"]}), "missing-input")
-lie("trailing-byte", encode("c", lambda data: data + b"\0"), "bad-encoding")
-lie(
-    "long-integer",
-    encode("c", lambda data: data.replace(b"samples\x05", b"samples\x18\x05")),
-    "bad-encoding",
-)
-lie(
-    "long-float",
-    encode("c", lambda data: data.replace(b"\xf9\x42\x00", b"\xfa\x40\x40\0\0")),
-    "bad-encoding",
-)
-lie("tag", encode("c", lambda data: b"\xd9\xd9\xf7" + data), "bad-encoding")
-lie(
-    "duplicate-key",
-    encode("c", lambda data: bytes([data[0] + 1]) + data[1:] + b"gsamples\x05"),
-    "bad-encoding",
-)
-lie("indefinite-map", encode("c", lambda data: b"\xbf" + data[1:] + b"\xff"), "bad-encoding")
-lie("unsorted-keys", encode("c", lambda d: d[:1] + d[12:] + d[1:12]), "bad-encoding")
-lie("negative-zero", change("c", meta={"x": -0.0}), "bad-encoding")
-lie("infinity", change("c", meta={"x": float("inf")}), "bad-encoding")
-lie("integer-key", change("c", meta={1: "x"}), "bad-encoding")
-lie("size-too-small", lambda forger: forger.seals["second"]["root"].update(size=1), "seal-trailing")
-lie(
-    "size-too-large", lambda forger: forger.seals["second"]["root"].update(size=3), "seal-truncated"
-)
-
-# Damage, with no hash made right.
-for name, label, spoil, finding in [
-    ("seal-missing", "first", lambda data: None, "seal-missing"),
-    ("seal-truncated", "second", lambda data: data[:-1], "seal-truncated"),
-    ("seal-trailing", "second", lambda data: data + b"\x40", "seal-trailing"),
-    ("seal-node-changed", "second", lambda data: data.replace(b"p50", b"p99"), "seal-hash"),
-    (
-        "seal-root-changed",
-        "second",
-        lambda data: data.replace(b"size\x02", b"size\x01"),
-        "root-hash",
-    ),
-    ("seal-long-length", "second", lambda data: b"\x59\x00" + data[1:], "seal-framing"),
-    ("blob-missing", "blobs/*/*", lambda data: None, "blob-missing"),
-    ("blob-changed", "blobs/*/*", bytes.upper, "blob-hash"),
-]:
-    case(name, spoil=edit(label, spoil), exit=1, findings=[finding])
-
-# What cannot be judged.
-for name, forge, finding in [
-    ("unknown-field", change("c", approved=True), "newer-format"),
-    ("unknown-kind", then(x={"kind": "waiver", "inputs": []}), "newer-format"),
-    (
-        "unknown-policy-field",
-        then(p=facts("policy", {"checks": [], "waive": True})),
-        "newer-format",
-    ),
-    (
-        "unknown-blob-field",
-        lambda forger: forger.nodes["code"]["blobs"]["content"].update(zip=True),
-        "newer-format",
-    ),
-    ("meta-on-reduction", change("m", meta={"time": "noon"}), "newer-format"),
-    ("newer-root", lambda forger: forger.seals["second"]["root"].update(format=2), "newer-format"),
-    ("unknown-op", change("m", op="x-never-an-op"), "unknown-op"),
-    (
-        "unknown-check",
-        then(p=facts("policy", {"checks": [{"op": "x-never-an-op", "params": {}}]})),
-        "unknown-op",
-    ),
-]:
-    case(name, forge, exit=2, findings=[finding])
-for name, label, spoil, finding in [
-    (
-        "newer-pointer",
-        "root.json",
-        lambda d: d.replace(b'"format": 1', b'"format": 2'),
-        "newer-format",
-    ),
-    (
-        "pointer-duplicate-key",
-        "root.json",
-        lambda d: d.replace(b"{", b'{"format": 1, '),
-        "bad-pointer",
-    ),
-    (
-        "pointer-conflict",
-        "root.json",
-        lambda d: b"<<<<<<< HEAD\n%s\n=======\n%s\n>>>>>>> b\n" % (d, d),
-        "conflict-markers",
-    ),
-    ("seal-in-lfs", "first", lambda data: LFS, "lfs-pointer"),
-    ("blob-in-lfs", "blobs/*/*", lambda data: LFS, "lfs-pointer"),
-]:
-    case(name, spoil=edit(label, spoil), exit=2, findings=[finding])
-
-
-def write(name, folder):
-    forge, spoil, expected = CASES[name]
-    forger = honest()
-    if forge:
-        forge(forger)
-    forger.write(folder)
-    if spoil:
-        spoil(forger, folder)
-    (folder / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    for name in CASES:
-        if not (FOLDER / name).exists():
-            write(name, FOLDER / name)
