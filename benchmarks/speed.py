@@ -10,23 +10,30 @@ median of ratios between runs made one after the other. It needs the `benchmarks
 import compileall
 import hashlib
 import json
+import operator
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
+from functools import partial
 from pathlib import Path
 
+import cbor2
 import numpy as np
 import pyperf
 from blake3 import blake3
 
 import evidence
 import evidence_verify
+from evidence_verify import files, nodes
+from evidence_verify.store import Folder
 
 SHAPES = ((10_000, 200), (100, 50_000), (20_000, 20))
 ROUNDS = 5
 LIBRARIES = "import cryptography, cbor2, numpy, pydantic, blake3"
+IN_USE = ", typer\nclass Model(pydantic.BaseModel): x: int"  # pydantic loads on first use
 
 
 def seconds(function, *arguments):
@@ -110,6 +117,28 @@ def limit(rows):
         np.sort(row)
 
 
+def profile(folder):
+    """The seconds that an audit must spend in each library, with none of our code around it."""
+    store = Folder(folder)
+    items = [
+        item.data
+        for root in store.seals()
+        for item in files.read_items(store, root, files.read_root(store, root))
+    ]
+    maps = [*map(cbor2.loads, items)]
+    shapes = [type(nodes.parse(fields)).model_validate for fields in maps]
+
+    def each(function, *columns):
+        return seconds(lambda: deque(map(function, *columns), maxlen=0))
+
+    return {
+        "hash": each(lambda data: blake3(data).digest(), items),
+        "decode": each(cbor2.loads, items),
+        "encode": each(partial(cbor2.dumps, canonical=True), maps),
+        "validate": each(operator.call, shapes, maps),
+    }
+
+
 def audits(folder):
     for count, length in SHAPES:
         rows, name = samples(count, length), f"{count}x{length}"
@@ -126,6 +155,11 @@ def audits(folder):
         ]
         for who in runs:
             yield f"audit/{name}/{who}", [base / times[who] for base, times in rounds]
+        if length <= 200:
+            parts = [(seconds(audit_plain, plain), profile(ours)) for _ in range(ROUNDS)]
+            for part in parts[0][1]:
+                yield f"audit/{name}/{part}", [times[part] / base for base, times in parts]
+            yield f"audit/{name}/libraries", [base / sum(t.values()) for base, t in parts]
         if length == 200:
             stored = sum(file.stat().st_size for file in ours.glob("[sb]*/*/*"))
             yield "size", [stored / plain.stat().st_size]
@@ -143,12 +177,26 @@ def observing(folder):
             stream.write(json.dumps({"name": "s", "unit": "s", "samples": row}) + "\n")
             stream.flush()
 
-    ratios = []
-    with evidence.Ledger(folder / "observed") as ledger, (folder / "lines").open("a") as stream:
-        for _ in range(ROUNDS):
-            ratios.append(seconds(ours, ledger) / seconds(plain, stream))
+    def libraries(stream):
+        for row in rows:
+            fields = {"kind": "observation", "inputs": [bytes(32)], "name": "s", "unit": "s"}
+            fields |= {"source": "measured", "samples": np.array(row).tobytes()}
+            fields["meta"] = {"time": "2000-01-01T00:00:00Z", "nonce": bytes(16)}
+            nodes.Series.model_validate(fields)
+            blake3(data := cbor2.dumps(fields, canonical=True)).digest()
+            stream.write(data)
+
+    rounds = []
+    with (
+        evidence.Ledger(folder / "observed") as ledger,
+        (folder / "lines").open("a") as lines,
+        (folder / "bare").open("ab", buffering=0) as bare,
+    ):
+        for _ in range(3 * ROUNDS):
+            rounds.append((seconds(ours, ledger), seconds(plain, lines), seconds(libraries, bare)))
             ledger.seal()
-    return ratios
+    yield "observe", [one / base for one, base, _ in rounds]
+    yield "observe/libraries", [floor / base for _, base, floor in rounds]
 
 
 def exact(folder):
@@ -161,7 +209,7 @@ def exact(folder):
             ratios.append(
                 seconds(lambda: (statistics.mean(values), statistics.stdev(values))) / ours
             )
-    return ratios
+    yield "exact", ratios
 
 
 def starting(folder):
@@ -174,17 +222,20 @@ def starting(folder):
             lambda: subprocess.run([sys.executable, *command], check=True, capture_output=True)
         )
 
-    return [
-        run("-m", "evidence", "verify", folder / "tiny") / run("-c", LIBRARIES)
-        for _ in range(3 * ROUNDS)
-    ]
+    commands = {
+        "start": ("-m", "evidence", "verify", folder / "tiny"),
+        "start/core": ("-m", "evidence_verify", folder / "tiny"),
+        "start/libraries": ("-c", LIBRARIES + IN_USE),
+    }
+    for name, command in commands.items():
+        yield name, [run(*command) / run("-c", LIBRARIES) for _ in range(5 * ROUNDS)]
 
 
 def main():
     with tempfile.TemporaryDirectory() as name, evidence.Ledger(sys.argv[1]) as ledger:
         folder, code = Path(name), [ledger.attach(__file__)]
-        others = {"observe": observing, "exact": exact, "start": starting}
-        for what, ratios in [*((k, run(folder)) for k, run in others.items()), *audits(folder)]:
+        found = [one for run in (observing, exact, starting, audits) for one in run(folder)]
+        for what, ratios in found:
             series = ledger.observe(f"speed/{what}", ratios, unit="", attachments=code)
             claim = ledger.claim(f"speed/{what}/median", ledger.reduce("median", series))
             print(f"{what}: {claim.value:.3g}")

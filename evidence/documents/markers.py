@@ -57,6 +57,8 @@ def parse(kind: str, text: str, place: Place) -> Marker:
             if not (token := _TOKEN.match(text, position)):
                 raise ValueError("a quote is not closed, or not followed by a space")
             value = json.loads(token[2], strict=False) if token[2].startswith('"') else token[2]
+            if re.search("[\0\ud800-\udfff]", value):
+                raise ValueError(f"{value!r} is not text")
             if token[1] is None:
                 words.append(value)
             elif token[1] not in _OPTIONS[kind] or token[1] in options:
@@ -79,7 +81,9 @@ def parse(kind: str, text: str, place: Place) -> Marker:
 def load(file: Path) -> str:
     """With its line ends, and any byte-order mark, as they are."""
     try:
-        return read_file(file, DOCUMENT_BYTES).decode()
+        if "\0" in (text := read_file(file, DOCUMENT_BYTES).decode()):
+            raise UnicodeError("it holds a NUL byte")
+        return text
     except UnicodeError as error:
         raise Place(file).blame(UnreadableError(f"not UTF-8: {error}", "bad-doc")) from None
     except EvidenceError as error:

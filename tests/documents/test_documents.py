@@ -260,3 +260,16 @@ def test_latex_compiles_and_shows_the_numbers(paper):
     assert all(
         words in text for words in ("In 123", "+1.2", "120 ms (declared)", "x{y}$&#", "<b>|*--")
     )
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("d.tex", "\\input{a\0}"),
+        ("d.md", 'A <!-- evidence figure: "a\\u0000" x -->'),
+        ("d.md", 'A <!-- evidence plot: "\\ud800.svg" sort/* -->'),
+    ],
+)
+def test_a_file_name_that_is_not_text(file, text):
+    Path(file).write_text(text)
+    assert codes(evidence.verify(docs=[file])) == ["bad-doc"]
