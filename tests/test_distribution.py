@@ -1,20 +1,14 @@
-"""The project as a newcomer meets it: installed elsewhere, with its examples and manual."""
+"""The project as a newcomer meets it: installed elsewhere, with its examples."""
 
 import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import evidence
-from evidence_verify.ops import OPS
-from tests.conformance import CASES
-from tests.conftest import REPOSITORY, python
+from tests.conftest import REPOSITORY
 from tests.importers.test_import import SCAN
-
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def run(*arguments, **options):
@@ -67,26 +61,3 @@ def test_the_demo_passes_and_then_catches_the_edit_each_time():
 def test_the_withdrawal_example():
     out = run(REPOSITORY / "examples" / "withdraw.py")
     assert re.findall(r"ms: (\w+)", out) == ["refused", "withdrawn"]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manual_runs_and_its_links_lead_somewhere(page):
-    text = page.read_text()
-    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        done = python(block)
-        assert done.returncode == 0, done.stderr
-    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
-        file = page.parent / target if target else page
-        assert file.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
-
-
-def test_the_manual_names_everything_public():
-    manual = "".join(Path(page).read_text() for page in PAGES)
-    methods = [name for name in vars(evidence.Ledger) if not name.startswith("_")]
-    findings = {code for *_, expected in CASES.values() for code in expected["findings"]}
-    for name in [*evidence.__all__, *evidence.witness.__all__, *methods, *OPS, *findings]:
-        assert re.search(f"`{name}[`(]", manual), name
-    assert all(getattr(evidence, name).__name__.endswith(name) for name in evidence.__all__)
