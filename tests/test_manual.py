@@ -63,7 +63,7 @@ def project(git, keygen, monkeypatch):  # noqa: F811
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{Path.cwd()}/bin", prepend=":")
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_its_commands_run(page, project):
     for command in commands(page):
         done = subprocess.run(command, shell=True, capture_output=True, text=True)
