@@ -24,7 +24,7 @@ class Work:
 
     def __call__(self):
         place = id(sys._getframe(1).f_code)  # each arm calls from a loop of its own
-        speed = self.places.setdefault(place, self.speeds[len(self.places)])
+        speed = self.speeds[self.places.setdefault(place, len(self.places))]
         clock[0] += 0.01 * speed * noise.gauss(1, 0.001)
 
 
