@@ -1,3 +1,14 @@
-from evidence.cli import main
+import sys
 
-main()
+
+def main() -> None:
+    try:  # Ctrl-C may come during the imports too
+        from evidence import cli
+
+        cli.main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -18,25 +18,26 @@ if TYPE_CHECKING:
 
 
 def verify(
-    path: "Ledger | StrPath | None" = None,
+    ledger: "Ledger | StrPath | None" = None,
     *,
     configs: Iterable[StrPath] = (),
     docs: Iterable[StrPath] = (),
     since: StrPath | None = None,
     trust: StrPath | None = None,
     scheduler: str | None = None,
+    effort: float | None = None,
 ) -> Audit:
-    """Audit the archive at `path` (a root.json, its folder, a .zip or a URL), and what cites it.
+    """Audit the archive at `ledger` (a root.json, its folder, a .zip or a URL), and what cites it.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `scheduler` is a Dask
-    cluster's address.
+    cluster's address. `effort` scales the limit on work; the default is $EVIDENCE_EFFORT, or 1.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, or what
     the auditor brings, raises.
     """
     earlier, allowed = brought(since, trust)
-    archive = examined(source(path), scheduler)
+    archive = examined(source(ledger), scheduler, effort)
     return with_files(archive, archive.audit(earlier, allowed), paths(configs), paths(docs))
 
 

@@ -48,8 +48,8 @@ def result(client: Any, future: Any, worker: str | None = None) -> Any:
             present = workers(client)
             if not future.done() and (worker not in present if worker else not present):
                 raise StorageError("the worker was lost") from None
-        except EvidenceError:
-            raise
+        except EvidenceError as error:
+            raise type(error)(f"on a worker: {error}", error.code) from None
         except Exception as error:  # whatever Dask or the worker raised
             _log.warning("on the cluster: %s", printable(f"{error!r:.500}"))
             # Its text may name hosts and paths, and a soak records this reason.

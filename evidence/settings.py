@@ -1,6 +1,7 @@
 """A project's settings, and where its ledger is when nobody says."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -61,18 +62,33 @@ def find(start: Path | None = None, read: Callable[[Path], bytes | None] | None 
 
 def ledger_path(given: StrPath | None = None, start: Path | None = None) -> Path:
     """`given`, else $EVIDENCE_LEDGER, else the nearest project's setting, else `ledger`."""
-    if given is not None:
-        if not isinstance(given, str | os.PathLike) or given == "":
-            raise InputError(f"{given!r:.60} is not the path of a ledger")
-        return Path(given)
-    if variable := os.environ.get("EVIDENCE_LEDGER"):
-        return Path(variable)
-    return find(start).ledger
+    if given is None and not (given := os.environ.get("EVIDENCE_LEDGER")):
+        return find(start).ledger
+    if not isinstance(given, str | os.PathLike) or given == "":
+        raise InputError(f"{given!r:.60} is not the path of a ledger")
+    if re.match(r"[\w+:]{2,}:/", str(given)):  # a Path has made its // one
+        raise InputError("this needs a ledger on disk: only verify and report take a URL")
+    return Path(given)
+
+
+def ledger_folder(given: StrPath | None) -> Path:
+    """For those that need the folder itself, which may be named by its root.json."""
+    if is_zip(path := ledger_path(given)):
+        raise InputError(f"{path} is a zip, and this needs a folder: unpack it first")
+    return path.parent if path.is_file() else path
 
 
 def existing_ledger(given: StrPath | None) -> Path:
     """For commands that add to a ledger, and for which a new one could only be a mistake."""
-    return locate(ledger_path(given))[0].path
+    return locate(ledger_folder(given))[0].path
+
+
+def is_zip(path: Path) -> bool:
+    with storage_errors("read", path):
+        if not path.is_file():
+            return False
+        with path.open("rb") as stream:
+            return stream.read(2) == b"PK"
 
 
 def has_unsealed(ledger: Path) -> bool:

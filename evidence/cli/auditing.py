@@ -35,6 +35,9 @@ def verify(
     ] = None,
     trust: TrustOption = None,
     scheduler: SchedulerOption = None,
+    effort: Annotated[
+        float | None, typer.Option(metavar="N", help="Allow N times the usual work.")
+    ] = None,
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -49,6 +52,7 @@ def verify(
             since=since,
             trust=trust,
             scheduler=scheduler,
+            effort=effort,
         )
     except EvidenceError as error:
         if not as_json:

@@ -100,10 +100,13 @@ def _as_ledger(stack: ExitStack, given: str | None) -> str | None:
     """Another tool's results go to a ledger that lasts only as long as the diff."""
     from tempfile import TemporaryDirectory
 
+    from evidence.settings import is_zip
+
     path = Path(given or "")
     if (
         not given
         or not path.exists()
+        or is_zip(path)
         or (path / "root.json").exists()
         or (path.parent / "seals").is_dir()
     ):

@@ -34,7 +34,7 @@ def survey(
     device: Device = "cpu",
     library: Library = None,
     types: Annotated[
-        list[str] | None, typer.Option("--type", metavar="T", help="Such as bf16. Repeatable.")
+        list[str] | None, typer.Option("--dtype", metavar="T", help="Such as bf16. Repeatable.")
     ] = None,
     sizes: Annotated[
         list[int] | None, typer.Option("--size", metavar="N", help="Of products. Repeatable.")
@@ -45,7 +45,7 @@ def survey(
     as_json: JsonOption = False,
 ) -> None:
     """Time and witness a set of kernels: the map of floors, classes and throughputs."""
-    chosen: dict[str, Any] = {"sizes": sizes or None} | ({"types": types} if types else {})
+    chosen: dict[str, Any] = {"sizes": sizes or None} | ({"dtypes": types} if types else {})
     with evidence.Ledger(ledger) as opened:
         found = evidence.witness.survey(
             opened, name, device=device, library=library, seed=seed, keep=keep, **chosen
@@ -93,14 +93,14 @@ def soak(
     ] = None,
     library: Library = None,
     max_time: Annotated[str, typer.Option(metavar="TIME", help="Such as 30s or 2h.")] = "60s",
-    dtype: Annotated[str, typer.Option("--type", metavar="T", help="Of the products.")] = "fp32",
+    dtype: Annotated[str, typer.Option("--dtype", metavar="T", help="Of the products.")] = "fp32",
     size: Annotated[int | None, typer.Option(metavar="N", help="Of the products.")] = None,
     scheduler: SchedulerOption = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Witness products on every core at once, under steady and then bursty load."""
-    options: dict[str, Any] = {"seconds": seconds(max_time), "dtype": dtype, "size": size}
+    options: dict[str, Any] = {"max_time": seconds(max_time), "dtype": dtype, "size": size}
     with evidence.Ledger(ledger) as opened:
         found = evidence.witness.soak(
             opened,

@@ -24,8 +24,7 @@ class Checked:
 
 
 def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
-    project, folder = settings.find(), settings.ledger_path(ledger)
-    folder = folder.parent if folder.is_file() else folder
+    project, folder = settings.find(), settings.ledger_folder(ledger)
     configs, docs = settings.listed(project, "configs"), settings.listed(project, "docs")
     earlier, findings = list[bytes](), list[Finding]()
     if base is None:

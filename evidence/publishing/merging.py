@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from evidence import durable
-from evidence.archives import effort
+from evidence.archives import effort, opened
 from evidence.ledger.folder import LedgerFolder, about, pointer_bytes, seal_bytes
-from evidence.settings import StrPath, has_unsealed, ledger_path
+from evidence.settings import StrPath, has_unsealed, ledger_folder
 from evidence_verify import files, limits
 from evidence_verify.audit import Archive
 from evidence_verify.encoding import format_id, parse_id
 from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
 from evidence_verify.report import raise_faults
-from evidence_verify.store import POINTER, Files, Store, blob_path, locate, seal_path
+from evidence_verify.store import POINTER, Files, Folder, Store, blob_path, seal_path
 
 _log = logging.getLogger("evidence")
 
@@ -59,10 +59,10 @@ class _Union:
 
 def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
     """Join every seal of the ledger and of `archives`. The result is audited first."""
-    folder, others = LedgerFolder(ledger_path(ledger)), [locate(path)[0] for path in archives]
+    folder, others = LedgerFolder(ledger_folder(ledger)), [opened(path)[0] for path in archives]
     if not others and not any(folder.seals()):
         raise StorageError(f"there is no ledger here: {folder.path} has no seals")
-    for other in others:
+    for other in (other for other in others if isinstance(other, Folder)):
         if ".work" in other.path.parts:
             raise InputError("a scratch run is not publishable: measure again with --name")
         if has_unsealed(other.path):

@@ -64,6 +64,12 @@ def ranked(audit: Audit, claims: Sequence[Claim], outcomes: Sequence[Outcome]) -
     lines += _standings(
         [c for c in claims if c.name not in told and not str(c.reason).endswith(said)], "bad"
     )
+    lines += [
+        Line("bad", f"{claim.name.removesuffix('/agreement')}: an outside judge disagrees")
+        for claim in claims
+        if claim.value == "disagrees" and claim.standing != "withdrawn"
+        if "disagrees" not in str(claim.reason)
+    ]
     lines += [Line("caution", f.message) for f in findings["warning"] if f.file is None]
     for value, sentence in _UNWELCOME.items():
         found = (c for c in claims if c.value == value and c.standing not in _STANDINGS)

@@ -40,20 +40,18 @@ class Calibration:
         floor = "undefined" if self.floor is None else f"{self.floor:.2g}"
         return f"floor {floor}, which leaves {self.factor:.2g} of the bound on accumulation"
 
-    @staticmethod
-    def entry(ledger: Ledger, given: "Calibration | str") -> Entry:
-        """The reduction that a witness takes as an input."""
-        if not isinstance(given, Calibration | str):
-            raise InputError("calibration must be what calibrate() returned, or its name")
-        claim = (
-            ledger.lookup(f"{given}/factor") if isinstance(given, str) else given.claims["factor"]
-        )
-        if claim is None:
-            raise InputError(f"the ledger has no calibration {given!r}")
-        claim = ledger._session.judged(entry := ledger._session.resolve(claim))
-        if claim.standing != "open" or not made_by("calibration", entry.inputs):
-            raise VerificationError(f"that calibration is {claim.standing}: {claim.reason}")
-        return entry.inputs[0]
+
+def entry_of(ledger: Ledger, given: Calibration | str) -> Entry:
+    """The reduction that a witness takes as an input."""
+    if not isinstance(given, Calibration | str):
+        raise InputError("calibration must be what calibrate() returned, or its name")
+    claim = ledger.lookup(f"{given}/factor") if isinstance(given, str) else given.claims["factor"]
+    if claim is None:
+        raise InputError(f"the ledger has no calibration {given!r}")
+    claim = ledger._session.judged(entry := ledger._session.resolve(claim))
+    if claim.standing != "open" or not made_by("calibration", entry.inputs):
+        raise VerificationError(f"that calibration is {claim.standing}: {claim.reason}")
+    return entry.inputs[0]
 
 
 def product(a: Any, b: Any, c: Any, tf32: bool, accumulator: Any) -> Subject:

@@ -8,7 +8,7 @@ from evidence.api import Ledger
 from evidence.ledger import numbers
 from evidence.ledger.handles import Attachment
 from evidence.witness.arrays import float_type, tensor
-from evidence.witness.calibration import Calibration, product
+from evidence.witness.calibration import Calibration, entry_of, product
 from evidence.witness.deciding import Request, Witness, decide
 from evidence.witness.devices import facts_of
 from evidence.witness.stages import Subject
@@ -35,7 +35,7 @@ def matmul(
     subject = replace(product(a, b, c, tf32, accumulator), nonce=nonce)
     request = _request(ledger, name, subject, c, keep, repair, attachments)
     if calibration is not None:
-        floor = Calibration.entry(ledger, calibration)
+        floor = entry_of(ledger, calibration)
         request = replace(request, context=[*request.context, floor])
     return decide(ledger._session, request)
 

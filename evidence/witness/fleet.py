@@ -1,46 +1,74 @@
 """A soak on every worker of a Dask cluster, with their seals joined in one root."""
 
+import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from secrets import token_hex
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from evidence import cluster
+from evidence import cluster, durable, extras
 from evidence.api import Ledger
 from evidence.names import distinct
 from evidence.publishing.merging import merge
+from evidence.reading import sound_archive
 from evidence.witness import soaking
-from evidence_verify.errors import StorageError
+from evidence_verify.errors import EvidenceError, InputError
 
 
 def soak(ledger: Ledger, name: str, scheduler: str, options: dict[str, Any]) -> soaking.Soak:
-    devices, lost = dict[str, Any](), []
-    with cluster.connected(scheduler) as client, TemporaryDirectory() as folder:
+    run, found, lost = token_hex(8), dict[str, Any](), dict[str, EvidenceError]()
+    staging = Path(gettempdir(), f"evidence-soak-{run}")  # it outlasts a merge that fails
+
+    def collect() -> None:
+        for number, (address, label) in enumerate(labels.items()):
+            try:
+                if label not in found and label not in lost:
+                    devices, files = cluster.result(client, running[address], address)
+                    for path, data in files.items():
+                        durable.write(staging / str(number) / path, [data])
+                    found[label] = devices
+            except EvidenceError as error:
+                lost[label] = error
+
+    with cluster.connected(scheduler) as client:
+        ledger.seal()
+        sound_archive(ledger.path)  # as the merge will, but before the work
         present = dict(sorted(cluster.workers(client).items(), key=lambda pair: pair[1]))
         labels = dict(zip(present, distinct(present.values()), strict=True))
         running = {
-            address: client.submit(_here, f"{name}/{label}", options, workers=[address], pure=False)
+            address: client.submit(_here, f"{name}/{label}", run, options, workers=[address])
             for address, label in labels.items()
         }
-        for number, (address, future) in enumerate(running.items()):
-            try:
-                found, files = cluster.result(client, future, address)
-            except StorageError as error:
-                lost.append(labels[address])
-                ledger.claim(f"{name}/{labels[address]}/errors", reason=str(error))
-                continue
-            devices |= {f"{labels[address]}/{device}": claims for device, claims in found.items()}
-            for path, data in files.items():
-                (file := Path(folder, str(number), path)).parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(data)
-        ledger.seal()
-        merge(*Path(folder).iterdir(), ledger=ledger.path)
-        ledger.seal()
-    return soaking.Soak.of(name, devices, lost)
+        try:
+            collect()
+        except KeyboardInterrupt:  # what was seen so far is recorded, as in a local soak
+            extras.library("distributed").Event(run, client).set()
+            collect()
+            _join(ledger, name, staging, lost)
+            raise
+    if not found and all(isinstance(error, InputError) for error in lost.values()):
+        raise next(iter(lost.values()))
+    _join(ledger, name, staging, lost)
+    devices = {f"{label}/{one}": claims for label in found for one, claims in found[label].items()}
+    return soaking.outcome(name, devices, list(lost))
 
 
-def _here(name: str, options: dict[str, Any]) -> tuple[Any, dict[str, bytes]]:
+def _join(ledger: Ledger, name: str, staging: Path, lost: dict[str, EvidenceError]) -> None:
+    try:
+        for label, error in lost.items():
+            ledger.claim(f"{name}/{label}/errors", reason=str(error))
+        ledger.seal()
+        merge(*staging.glob("*"), ledger=ledger.path)
+        ledger.seal()
+    except EvidenceError as error:
+        raise type(error)(f"{error}; the workers' ledgers are in {staging}", error.code) from None
+    shutil.rmtree(staging, ignore_errors=True)
+
+
+def _here(name: str, run: str, options: dict[str, Any]) -> tuple[Any, dict[str, bytes]]:
+    stopped = extras.library("distributed").Event(run).is_set
     with TemporaryDirectory() as folder:
         with Ledger(folder) as ledger:
-            found = soaking.soak(ledger, name, **options)
+            found = soaking.on_this_machine(ledger, name, stopped, **options)
         files = [Path(folder, "root.json"), *Path(folder).glob("[sb]*/*/*")]
         return found.devices, {str(file.relative_to(folder)): file.read_bytes() for file in files}

@@ -46,13 +46,13 @@ class Soak:
     lost: list[str]  # workers that gave no result
     devices: Mapping[str, Mapping[str, Claim]]
 
-    @staticmethod
-    def of(name: str, devices: Mapping[str, Mapping[str, Claim]], lost: list[str]) -> "Soak":
-        faulty = [one for one, claims in devices.items() if claims["errors"].standing == "refused"]
-        return Soak(name=name, faulty=faulty, lost=lost, devices=devices)
-
     def __bool__(self) -> bool:
         return not self.faulty and not self.lost
+
+
+def outcome(name: str, devices: Mapping[str, Mapping[str, Claim]], lost: list[str]) -> Soak:
+    faulty = [one for one, claims in devices.items() if claims["errors"].standing == "refused"]
+    return Soak(name=name, faulty=faulty, lost=lost, devices=devices)
 
 
 def soak(
@@ -61,7 +61,7 @@ def soak(
     *,
     devices: Iterable[str] = ("cpu",),
     library: str | None = None,
-    seconds: float = 60,
+    max_time: float = 60,
     dtype: Any = "fp32",
     size: int | None = None,
     kernel: Callable[[Any, Any], Any] | None = None,
@@ -72,14 +72,35 @@ def soak(
     `cpu` means each usable core by itself. `kernel(a, b)` stands in for the library's product.
     With a Dask `scheduler`, every worker does this.
     """
-    name, seconds = ledger._session.name(name), numbers.number(seconds, "seconds")
+    name, seconds = ledger._session.name(name), numbers.number(max_time, "max_time")
+    options: dict[str, Any] = {"names": [devices] if isinstance(devices, str) else list(devices)}
+    options |= {
+        "library": library,
+        "seconds": seconds,
+        "dtype": dtype,
+        "size": size,
+        "kernel": kernel,
+    }
     if scheduler:
         from evidence.witness import fleet
 
-        options = {"devices": devices, "library": library, "seconds": seconds, "dtype": dtype}
-        return fleet.soak(ledger, name, scheduler, options | {"size": size, "kernel": kernel})
+        return fleet.soak(ledger, name, scheduler, options)
+    return on_this_machine(ledger, name, lambda: False, **options)
+
+
+def on_this_machine(
+    ledger: Ledger,
+    name: str,
+    stopped: Callable[[], bool],
+    *,
+    names: list[str],
+    library: str | None,
+    seconds: float,
+    dtype: Any,
+    size: int | None,
+    kernel: Callable[[Any, Any], Any] | None,
+) -> Soak:
     cores = [f"cpu:{core}" for core in sensors.usable_cores()]
-    names = [devices] if isinstance(devices, str) else devices
     opened = (
         open_device(one, library)
         for given in names
@@ -114,12 +135,12 @@ def soak(
     ):
         running = [pool.submit(soaker.run, start, seconds) for soaker in soakers]
         try:
-            while wait(running, timeout=0.2).not_done:
+            while wait(running, timeout=0.2).not_done and not stopped():
                 show(time.monotonic() - start, seconds)
         finally:
             stop.set()  # after Ctrl-C, what was seen so far is recorded
     found = {device: future.result() for device, future in zip(each, running, strict=True)}
-    return Soak.of(name, found, [])
+    return outcome(name, found, [])
 
 
 @dataclass
@@ -144,7 +165,7 @@ class _Soaker:
                 self.device, self.kernel, shape, self.type, "normal", seed
             )
             floor = calibration.record(session, f"{self.name}/calibration", runs, keep=False)
-            context = [calibration.Calibration.entry(self.ledger, floor)] if floor.factor else []
+            context = [calibration.entry_of(self.ledger, floor)] if floor.factor else []
             support = [session.resolve(floor.claims["verdict"])]
             began = time.monotonic()
             for load, end in zip(

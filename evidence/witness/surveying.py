@@ -42,7 +42,7 @@ def survey(
     *,
     device: str = "cpu",
     library: str | None = None,
-    types: Iterable[Any] = TYPES,
+    dtypes: Iterable[Any] = TYPES,
     sizes: Iterable[int] | None = None,
     seed: str | int = "0",
     keep: bool = False,
@@ -51,7 +51,9 @@ def survey(
     where, sizes = open_device(device, library), [sizes] if isinstance(sizes, int) else sizes
     chosen = {
         "seed": str(seed),
-        "types": list(dict.fromkeys(map(float_type, [types] if isinstance(types, str) else types))),
+        "types": list(
+            dict.fromkeys(map(float_type, [dtypes] if isinstance(dtypes, str) else dtypes))
+        ),
         "sizes": list(
             dict.fromkeys(SIZES[re.sub(":.*", "", where.name)] if sizes is None else sizes)
         ),
@@ -88,9 +90,7 @@ def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Su
                 device=device.facts,
             )
             if product and floor.standing == "open":
-                request = replace(
-                    request, context=[*context, calibration.Calibration.entry(ledger, floor)]
-                )
+                request = replace(request, context=[*context, calibration.entry_of(ledger, floor)])
             witness = _witness(ledger, request, case.call())
             residuals = (
                 session.resolve(floor.claims["verdict"]).inputs[0] if product else witness._entry

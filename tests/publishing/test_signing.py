@@ -154,3 +154,9 @@ def test_since(cli, ledger):
         assert cli("verify", "--since", earlier).code == 0
     assert codes(evidence.verify("old", since=ledger.root)) == ["history-rewritten"]
     assert cli("verify", "--since", first[:20]).code == 2
+
+
+def test_an_earlier_root_must_be_an_id_or_a_pointer(cli):
+    Path("other.txt").write_text("words")
+    ran = cli("verify", "--since", "other.txt")
+    assert ran.code == 2 and "other.txt is no root's id" in ran.err

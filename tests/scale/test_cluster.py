@@ -95,7 +95,7 @@ def test_an_audit_outlives_a_worker(cluster, address, folder):
 
 def soak(ledger, address, kernel):
     core = f"cpu:{min(os.sched_getaffinity(0))}"
-    options = {"seconds": 0.2, "size": 16, "devices": [core], "kernel": kernel}
+    options = {"max_time": 0.2, "size": 16, "devices": [core], "kernel": kernel}
     return witness.soak(ledger, scheduler=address, **options), core
 
 
@@ -121,6 +121,26 @@ def test_a_lost_worker_is_not_taken_for_a_sound_one(ledger, address):
     found, core = soak(ledger, address, kernel)
     assert (found.faulty, found.lost, list(found.devices)) == ([], ["0"], [f"1/{core}"])
     assert not found and evidence.verify(ledger).claims["soak/0/errors"].standing == "unmeasured"
+
+
+def test_ctrl_c_stops_the_workers_and_keeps_what_they_saw(ledger, address, monkeypatch):
+    from evidence import cluster
+
+    def interrupt(*_):
+        cluster.result = real
+        raise KeyboardInterrupt
+
+    path, real = ledger.path, cluster.result
+    monkeypatch.setattr(cluster, "result", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        witness.soak(ledger, scheduler=address, max_time=3600, size=16)
+    names = [name for name in evidence.verify(path).claims if name.endswith("/checks")]
+    assert {name.split("/")[1] for name in names} == {"0", "1"}
+
+
+def test_a_request_that_no_worker_can_meet(cli, address):
+    ran = cli("witness", "soak", "--scheduler", address, "--dtype=fp4")
+    assert ran.code == 2 and "on a worker" in ran.err and "fp4" in ran.err
 
 
 def test_the_command_screens_every_core_of_every_worker(cli, address):

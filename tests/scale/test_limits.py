@@ -18,7 +18,7 @@ from evidence_verify.history import History
 from evidence_verify.samples import Samples
 from tests.conformance import honest
 from tests.conftest import codes
-from tests.forger import Forger, claim, facts, reduction, series
+from tests.forger import Forger, claim, discard, facts, reduction, series
 
 N = 100_000
 
@@ -41,12 +41,12 @@ def pooling(times):
 
 
 def test_pooling_one_series_again_and_again_is_refused_unless_trusted(cli, monkeypatch):
-    pooling(3000).write("ledger")
+    pooling(1000).write("ledger")
+    monkeypatch.setenv("EVIDENCE_EFFORT", "0.1")
     ran = cli("verify", "--json")
     assert (ran.code, ran.json["findings"][0]["code"]) == (2, "too-costly")
     assert "EVIDENCE_EFFORT" in ran.json["findings"][0]["message"]
-    monkeypatch.setenv("EVIDENCE_EFFORT", "4")
-    assert cli("verify").code == 0
+    assert cli("verify", "--effort", 1).code == 0
     for nonsense in ("lots", "0"):
         monkeypatch.setenv("EVIDENCE_EFFORT", nonsense)
         assert "such as 10" in cli("verify").err
@@ -75,6 +75,28 @@ def vast_blob():
     return forger.seal("only", f=series("s", []) | {"samples": stored}), None
 
 
+def under_many_claims(*more, **nodes):
+    claims = {f"c{i}": claim(f"c{i}", 1.0, 1, "m") for i in range(3000)}
+    made = {"s": series("s", [1], *more), "m": reduction("max", 1.0, "s")}
+    return Forger().seal("only", **nodes, **made, **claims)
+
+
+def many_warnings():
+    method = facts("method", {"warnings": [*map(str, range(100_000))]})
+    return under_many_claims("how", how=method), None
+
+
+def long_reason():
+    return under_many_claims().seal("later", "only", x=discard("s", "x" * 3_000_000)), None
+
+
+def one_bad_blob_again_and_again():
+    stored = (forger := Forger()).blob(bytes(8 << 20))
+    forger.blobs[stored["hash"]] = b"\1" * (8 << 20)
+    named = {f"f{i}": facts("file", {"i": i}, {"content": stored}) for i in range(30_000)}
+    return forger.seal("only", **named), None
+
+
 def fan_in():
     wide = reduction("max", 1.0, *["s"] * (limits.INPUTS + 1))
     return Forger().seal("only", s=series("s", [1]), f=wide), None
@@ -87,6 +109,9 @@ def fan_in():
         (vast_array, "bad-encoding"),
         (vast_blob, "blob-hash"),
         (fan_in, "bad-node"),
+        (many_warnings, "far more work"),
+        (long_reason, "far more work"),
+        (one_bad_blob_again_and_again, "far more work"),
         (lambda: (chain(6000), None), "far more work"),
     ],
 )

@@ -9,6 +9,7 @@ import time
 import zipfile
 from contextlib import suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ import pytest
 import s3fs
 
 import evidence
-from evidence import archives
+from evidence import archives, stores
 from tests.conftest import codes, snapshot
 from tests.core.test_conformance import STORED
 
@@ -66,19 +67,42 @@ def test_a_zip_of_two_ledgers_or_of_too_much(cli, folder, monkeypatch):
             archive.write(f"{name}/root.json")
     assert "must hold one root.json" in cli("verify", "two.zip").err
     (folder / "zeros").write_bytes(bytes(1 << 27))
-    monkeypatch.setattr(archives, "MIB", 1)
+    monkeypatch.setattr(stores, "MIB", 1)
     assert "would unpack to over" in cli("verify", zipped(folder)).err
+
+
+def test_a_zip_is_known_by_its_content_also_with_backslashes(folder):
+    for method, name in ((zipfile.ZIP_DEFLATED, "download"), (zipfile.ZIP_BZIP2, "odd.zip")):
+        with zipfile.ZipFile(name, "w", method) as archive:
+            for path, data in snapshot(folder).items():
+                archive.writestr(f"my.work/{path}".replace("/", "\\"), data)
+    assert evidence.verify("download").ok
+    with pytest.raises(evidence.StorageError, match="unpack it first"):
+        evidence.verify("odd.zip")
+
+
+def test_a_zip_can_be_merged_and_compared_but_not_added_to(cli, folder):
+    file, root = zipped(folder), evidence.verify().root
+    assert cli("merge", file, "--ledger", "joined", "--json").json["root"] == root
+    assert cli("diff", file, "joined", "--json").json["changes"] == []
+    before = sorted(Path().iterdir())
+    for command in (["note", "hi"], ["merge", "ledger"], ["check"], ["run", "true", "--name=x"]):
+        for where, why in ((file, "folder"), ("memory://x/ledger", "only verify and report")):
+            ran = cli(*command, "--ledger", where)
+            assert ran.code == 2 and why in ran.err
+    assert sorted(Path().iterdir()) == before
 
 
 @pytest.fixture
 def web():
-    """Serves the current folder, and answers 503 for paths that hold a word in `failing`."""
-    failing = []
+    """Serves the current folder, and fails for the paths that `failing` has the ending of."""
+    failing = {}
 
     class Handler(SimpleHTTPRequestHandler):
         def send_head(self):
-            if any(word in self.path for word in failing):
-                return self.send_error(503)
+            for ending, status in failing.items():
+                if self.path.endswith(ending):
+                    return self.send_error(status)
             return super().send_head()
 
         def log_message(self, *_):
@@ -97,10 +121,14 @@ def test_a_web_server_that_fails_is_no_finding(cli, ledger, web):
     ledger.record("x", [1], unit="s", attachments=[ledger.attach("code.py")])
     ledger.close()
     assert cli("verify", f"{url}/ledger/root.json", "--json").json["root"] == ledger.root
-    for word in ("root.json", ".cbor", "/seals", "/blobs"):
-        failing[:] = [word]
+    (blob,) = (file.name for file in Path("ledger").glob("blobs/*/*"))
+    endings = (".cbor", blob, "/seals/", "/blobs/", "/ledger/", "root.json")
+    for ending, status in product(endings, (404, 503)):
+        failing.clear()
+        failing[ending] = status
         ran = cli("verify", f"{url}/ledger", "--json")
-        assert (ran.code, [f["code"] for f in ran.json["findings"]]) == (2, ["storage"]), word
+        assert (ran.code, [f["code"] for f in ran.json["findings"]]) == (2, ["storage"]), failing
+    assert cli("verify", f"{url}/{Path(zipped('ledger')).name}?token=1").code == 0
     failing.clear()
     shutil.rmtree("ledger/blobs")
     assert codes(evidence.verify(f"{url}/ledger")) == ["blob-missing"]
@@ -192,8 +220,8 @@ def test_s3(cli, folder, bucket, monkeypatch):
         assert cli("verify", "s3://bucket/ledger").code == 2
     assert cli("verify", "s3://bucket/elsewhere").code == 2
 
-    real = archives.Archive._find_strays
-    dying = lambda self: (real(self), server.kill(), server.wait())  # noqa: E731
-    monkeypatch.setattr(archives.Archive, "_find_strays", dying)
+    real = archives.Archive._read_roots
+    dying = lambda *arguments: (server.kill(), server.wait(), real(*arguments))  # noqa: E731
+    monkeypatch.setattr(archives.Archive, "_read_roots", dying)
     ran = cli("verify", "s3://bucket/ledger")
     assert ran.code == 2 and "cannot read seals/" in ran.err

@@ -13,7 +13,7 @@ from tests.measuring.conftest import blind, sysfs  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("blind")
 CORES = sensors.usable_cores()
-SMALL = ("--size", 32, "--type", "fp32")
+SMALL = ("--size", 32, "--dtype", "fp32")
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +48,7 @@ def faulty(monkeypatch):
 @pytest.mark.parametrize("library", ["numpy", "torch"])
 def test_a_survey_times_and_witnesses_every_kernel(ledger, library):
     types = [*surveying.TYPES, "fp8e5m2"]
-    found = witness.survey(ledger, sizes=[32], types=types, library=library, keep=True)
+    found = witness.survey(ledger, sizes=[32], dtypes=types, library=library, keep=True)
     audit = evidence.verify(ledger)
     assert audit.ok and not found.wrong
     assert list(found.cases)[-5:] == ["matmul/fp8e5m2/32", "triad", "attention", "sum", "scatter"]
@@ -102,7 +102,9 @@ def test_a_faulty_device_does_not_recover_the_floor(cli, faulty):
 
 
 def test_a_clean_soak_bounds_the_error_rate(ledger, sysfs):  # noqa: F811
-    found = witness.soak(ledger, seconds=0.3, size=16, devices=[f"cpu:{CORES[0]}"], library="torch")
+    found = witness.soak(
+        ledger, max_time=0.3, size=16, devices=[f"cpu:{CORES[0]}"], library="torch"
+    )
     (claims,) = found.devices.values()
     assert (found.faulty, claims["errors"].value, claims["errors"].standing) == ([], 0, "open")
     assert claims["bound"].value == min(1, 3 / claims["checks"].value)
@@ -119,7 +121,7 @@ def test_a_soak_names_the_core_with_a_rare_fault(ledger, monkeypatch):
         c[0, 0] += os.sched_getaffinity(0) == {CORES[0]} and own.calls == 9
         return c
 
-    found = witness.soak(ledger, seconds=0.2, size=16, kernel=kernel)
+    found = witness.soak(ledger, max_time=0.2, size=16, kernel=kernel)
     name = f"cpu:{CORES[0]}"
     assert found.faulty == [name] and len(found.devices) == len(CORES[:2])
     assert (found.devices[name]["errors"].value, found.devices[name]["bound"].value) == (1, None)
@@ -139,7 +141,7 @@ def test_whether_the_floor_moved(ledger, later, said):
     [
         (["survey", "--device", "gpu"], "write cpu, cpu:N"),
         (["survey", "--device", "cpu:9999"], "usable cores"),
-        (["survey", "--type", "fp4"], "no type 'fp4'"),
+        (["survey", "--dtype", "fp4"], "no type 'fp4'"),
         (["survey", "--size", "99999"], "16384"),
         (["replay"], "no survey"),
         (["soak", "--max-time", "0"], "above zero"),

@@ -27,6 +27,8 @@ def main() -> int:
         )
     except EvidenceError as error:
         audit = failure(error)
+    except KeyboardInterrupt:
+        return 130
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     print(json.dumps(audit.to_json(), indent=2) if arguments.json else audit)

@@ -15,7 +15,13 @@ from itertools import repeat
 from evidence_verify import files, instruments, limits, nodes, trust
 from evidence_verify.effort import Effort
 from evidence_verify.encoding import format_id, parse_id
-from evidence_verify.errors import EvidenceError, StorageError, VerificationError
+from evidence_verify.errors import (
+    EvidenceError,
+    InputError,
+    StorageError,
+    UnreadableError,
+    VerificationError,
+)
 from evidence_verify.graph import Graph, Settled
 from evidence_verify.history import History
 from evidence_verify.report import (
@@ -36,9 +42,13 @@ Examined = list[files.Item | Settled]
 
 
 def verify(
-    path: StrPath, *, since: StrPath | None = None, trust: StrPath | None = None, effort: float = 1
+    ledger: StrPath,
+    *,
+    since: StrPath | None = None,
+    trust: StrPath | None = None,
+    effort: float = 1,
 ) -> Audit:
-    """Audit the archive at `path`, a root.json or its folder.
+    """Audit the archive at `ledger`, a root.json or its folder.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `effort` scales the limit on
@@ -47,7 +57,7 @@ def verify(
     Whatever is wrong with the archive is a finding. A failure to read raises.
     """
     earlier, allowed = brought(since, trust)
-    return Archive(*locate(path), effort=effort).audit(earlier, allowed)
+    return Archive(*locate(ledger), effort=effort).audit(earlier, allowed)
 
 
 def brought(since: StrPath | None, signers: StrPath | None) -> tuple[list[bytes], bytes | None]:
@@ -56,7 +66,10 @@ def brought(since: StrPath | None, signers: StrPath | None) -> tuple[list[bytes]
     if isinstance(since, str) and re.fullmatch(r"blake3:.*|[0-9a-fA-F]{8,}", since.strip()):
         earlier = parse_id(f"blake3:{since.strip().removeprefix('blake3:').lower()}")
     elif since is not None:
-        earlier = files.read_pointer(*locate(since))
+        try:
+            earlier = files.read_pointer(*locate(since))
+        except UnreadableError as error:
+            raise InputError(f"{since} is no root's id, and no root.json: {error}") from None
     allowed = None if signers is None else read_file(signers, limits.SIGNERS_BYTES)
     return [earlier] if earlier else [], allowed
 

@@ -9,6 +9,7 @@ from evidence_verify import limits
 from evidence_verify.errors import InputError, StorageError
 
 STEP = 100  # of Python, over a node or an edge
+LETTER = 10  # of text that is reported
 
 
 class Effort:
@@ -25,6 +26,6 @@ class Effort:
         if self._left < 0:  # as with a failed read, this says nothing against the evidence
             raise StorageError(
                 "this archive asks for far more work than its size warrants; if you trust it, "
-                f"set EVIDENCE_EFFORT (for the core alone, --effort) above {self._scale:g}",
+                f"give verify an --effort, or set EVIDENCE_EFFORT, above {self._scale:g}",
                 "too-costly",
             )

@@ -44,6 +44,7 @@ class Graph:
         self.standings = Standings(effort)
         self.findings: list[Finding] = []
         self.blobs: set[nodes.Blob] = set()
+        self._tried: set[bytes] = set()
         self._store, self._effort, self._shelf = store, effort, Shelf(store, effort)
 
     def add(
@@ -133,13 +134,14 @@ class Graph:
 
     def _check_blobs(self, entry: Entry) -> None:
         for blob in _blobs(entry.node) if entry.load or entry.role else ():
+            again = blob.hash in self._tried  # so a bad blob is read free of charge only once
+            self._tried.add(blob.hash)
             try:
                 if entry.load:
-                    self._effort.earn(
-                        blob.size // limits.EFFORT_PER_BYTE * (blob not in self.blobs)
-                    )
+                    self._effort.earn(blob.size // limits.EFFORT_PER_BYTE * (not again))
                     entry.load()
                 elif blob not in self.blobs:
+                    self._effort.spend(blob.size // 8 * again)
                     deque(files.read_blob(self._store, blob), maxlen=0)
                 self._effort.earn(blob.size * (blob not in self.blobs))  # now that it is real
                 self.blobs.add(blob)

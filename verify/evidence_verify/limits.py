@@ -23,7 +23,7 @@ UNIT_CHARS = 128
 ROUND_DIGITS = 400
 
 # These are this auditor's, and no part of the format.
-EFFORT = 1 << 29  # to begin with: a few seconds
+EFFORT = 1 << 29  # to begin with: about ten seconds
 EFFORT_PER_BYTE = 100
 RESIDENT_SAMPLE_BYTES = 16 * KIB  # larger series are read again when they are needed
 CACHED_SAMPLE_BYTES = 64 * MIB

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from evidence_verify import nodes, ops
-from evidence_verify.effort import STEP, Effort
+from evidence_verify.effort import LETTER, STEP, Effort
 from evidence_verify.encoding import format_id
 from evidence_verify.entry import Entry, behind
 from evidence_verify.notes import notes
@@ -82,12 +82,18 @@ class Standings:
         standing, reason = self.standing(entry, conflicted=conflicted)
         sources = list(behind([entry], values_only=True))
         context = sum([len(one.inputs) + len(self.checks.get(one.id, ())) for one in sources])
-        self._effort.spend(STEP * context)
         constants = [
             Constant(given.node.name, given.node.value, given.node.unit)
             for given in sources
             if type(given.node) is nodes.Constant
         ]
+        # One long text may be repeated beside any number of claims.
+        self._effort.spend(STEP * context + LETTER * len(reason or ""))
+        self._effort.spend(LETTER * sum(len(constant.name) for constant in constants))
+        said = dict[str, None]()
+        for note in notes(sources, self.checks, self.condemned):
+            self._effort.spend(STEP + LETTER * len(note))
+            said[note] = None
         return Claim(
             id=format_id(entry.id),
             name=node.name,
@@ -98,7 +104,7 @@ class Standings:
             standing=standing,
             reason=reason,
             constants=tuple(constants),
-            notes=tuple(dict.fromkeys(notes(sources, self.checks, self.condemned))),
+            notes=tuple(said),
         )
 
     def current(self, rivals: Sequence[Entry]) -> Claim:

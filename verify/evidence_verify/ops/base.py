@@ -34,7 +34,7 @@ class Op:
     # Checks only: words for what the check demands, from its params.
     demand: Callable[[Any], str] | None = None
     guard: bool = False  # a check whose failure spoils only absolute figures
-    weight: int = 4  # the effort for each sample, unless it is `cached`
+    weight: int = 4  # the effort for each sample
     cached: bool = False  # over one series, it needs only what that keeps: its order and sums
     paired: bool = False  # over a series, its value is no absolute figure
 
