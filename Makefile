@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The tests start hundreds of processes, and pip leaves compiling to the first import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint clean
 
@@ -6,7 +8,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py build/demo
 
 test: .venv-test/installed
-	.venv-test/bin/python -m pytest --numprocesses auto --maxprocesses 4
+	.venv-test/bin/python -m pytest --numprocesses 3 --dist worksteal
 
 lint: .venv-test/installed
 	.venv-test/bin/ruff check .
@@ -21,5 +23,5 @@ clean:
 .venv-%/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
+	$(@D)/bin/python -m pip install --no-compile --quiet --disable-pip-version-check --editable '.$(EXTRAS)'
 	@touch $@
