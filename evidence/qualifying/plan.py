@@ -18,6 +18,7 @@ from evidence_verify.store import read_file
 CONTRACT = ("period", "deadline", "max_age")
 PLAN_BYTES = limits.MIB
 _DURATION = r"^\s*(\d+\.?\d*|\.\d+)\s*(us|µs|ms|s|min|h)\s*$"
+_LABEL = r"^[\w-]{1,64}$"
 _PERCENT = r"^\s*(\d+\.?\d*|\.\d+)\s*(%)\s*$"
 
 
@@ -43,7 +44,7 @@ def _share(text: str) -> str:
 Pause = Annotated[str, Field(pattern=_DURATION, examples=["33ms", "2s"])]
 Duration = Annotated[Pause, AfterValidator(_positive)]
 Percent = Annotated[str, Field(pattern=_PERCENT, examples=["5%"]), AfterValidator(_share)]
-Label = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+Label = Annotated[str, Field(pattern=_LABEL)]
 
 
 class _Part(BaseModel):
@@ -193,6 +194,10 @@ def _problem(problem: Any) -> str:
             message = "write a percentage, such as 5%"
         elif key in (*CONTRACT, "run_time", "cool_down", "timeout", "start_timeout"):
             message = "write a time with its unit, such as 33ms"
+        elif problem.get("ctx", {}).get("pattern") == _LABEL:
+            message = "a name has up to 64 letters, digits, _ and -, and no spaces"
+    elif problem["type"] == "model_type":
+        message = "keys with values are needed here (evidence qualify --init writes an example)"
     elif problem["type"] == "extra_forbidden":
         message = "there is no such key"
-    return f"{path or 'it'}: {message}"
+    return f"{path}: {message}" if path else message

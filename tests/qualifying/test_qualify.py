@@ -351,6 +351,8 @@ def test_the_scaffold_names_every_missing_promise(cli):
         (lambda p: p["workloads"]["a"].update(call="none.py:f"), "no file none.py"),
         (lambda p: p["config"].update(values={"x": "solo/{workload}/p50"}), "key x twice"),
         (lambda p: p.update(mesure={}), "mesure: there is no such key"),
+        (lambda p: p.update(name="my box"), "name: a name has .* no spaces"),
+        (lambda p: p.update(measure="quick"), "measure: keys with values are needed"),
         (lambda p: p["config"].update(values={"x": "solo/a/p5"}), "did you mean 'solo/a/p"),
         (lambda p: p["config"].update(values={"x_bytes": "solo/a/p50"}), "mixed units"),
     ],
