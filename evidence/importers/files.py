@@ -70,7 +70,8 @@ class ResultFile:
     @cached_property
     def text(self) -> str:
         try:
-            return self.data.decode(self.options.encoding or "utf-8").removeprefix("\ufeff")
+            text = io.TextIOWrapper(io.BytesIO(self.data), self.options.encoding or "utf-8")
+            return text.read().removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise InputError(
                 f"{error}: name its encoding with --encoding", "bad-encoding"

@@ -63,7 +63,8 @@ class Table:
         found = exact or [i for i, header in enumerate(self.header) if _means(header, name)]
         if len(found) != 1:
             every = ", ".join(repr(header.strip()) for header in self.header if header.strip())
-            raise InputError(f"{len(found)} of its columns are {name!r}; it has {every}")
+            count = f"{len(found)} columns" if found else "no column"
+            raise InputError(f"it has {count} {name!r}; its columns are {every}")
         return found[0]
 
     def rows(self) -> tuple[Sequence[int], list[list[str]]]:

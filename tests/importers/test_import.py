@@ -163,11 +163,13 @@ def test_importing_again_undoes_no_discard(ledger):
     [
         gzip.compress,
         lambda d: b"\xef\xbb\xbf" + d.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
         lambda data: b"Benchmark 1: x\n" + data + b"\n[ok]",
     ],
 )
-def test_a_resaved_file_gives_the_same_values(ledger, resave):
-    clean, resaved = imported(ledger, SCAN), imported(ledger, written(resave(SCAN.read_bytes())))
+@pytest.mark.parametrize("file", [SCAN, DATA / "go-1.19.txt"], ids=["json", "text"])
+def test_a_resaved_file_gives_the_same_values(ledger, file, resave):
+    clean, resaved = imported(ledger, file), imported(ledger, written(resave(file.read_bytes())))
     assert {n: c.value for n, c in clean.items()} == {n: c.value for n, c in resaved.items()}
 
 

@@ -29,6 +29,9 @@ def read(ledger, text, encoding=None, **options):
         CLEAN.replace("1234.5", '"1 234,5"').replace("0.25", '"0,25"'),
         CLEAN.replace(",", " , ").replace("tool", " TOOL").replace("time (ms)", "Time (MS)"),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("ms)", "ms)\n,-,ms"),
+        CLEAN.replace(" (ms)", "\n,[kB],[ms]"),
         "Time\n" + CLEAN + "Mean,,412.25\nMax,,1234.5\n",
         CLEAN.replace("b,", "[info] next tool\ntool,size,time (ms)\nb,"),
     ],
@@ -52,6 +55,20 @@ def test_a_cell_without_a_number_spoils_only_its_group(ledger):
     assert "'timeout'" in ledger.lookup("b/size=1/time/median").reason
 
 
+def test_labels_that_look_the_same_are_one_group(ledger):
+    text = "tool,time (s)\n\xe9 x,1\ne\u0301\xa0x,2\n"
+    assert read(ledger, text, by=["tool"]) == {"\xe9 x/time/max": (2, 2)}
+
+
+@pytest.mark.parametrize("other", ["A", "a.", "\uff41"])
+def test_labels_that_look_alike_are_named(cli, other):
+    file = written(f"tool,time (s)\na,1\n{other},2\nb,3\n".encode(), "t.csv")
+    ran = cli("import", file, "--value", "time", "--by", "tool", "--json")
+    assert ran.json["files"][0]["notes"] == [
+        f"'a/time' and '{other}/time' look alike, and were kept apart"
+    ]
+
+
 def test_one_column_and_bytes(ledger, cli):
     assert read(ledger, "time\n1,5\n2,25\n", by=[], unit="s") == {"time/max": (2.25, 2)}
     assert read(ledger, "time\n5,000,000\n", by=[], unit="bytes") == {"time/max": (5e6, 1)}
@@ -63,7 +80,8 @@ def test_one_column_and_bytes(ledger, cli):
     [
         (CLEAN, {"value": None, "by": []}, "--value; its columns are 'tool', 'size'"),
         (CLEAN, {"value": "speed"}, "no column 'speed'"),
-        (CLEAN, {"by": ["host"]}, "0 of its columns are 'host'"),
+        (CLEAN, {"by": ["host"]}, "no column 'host'; its columns are 'tool'"),
+        (CLEAN.replace("ms)", "ms)\n,,s"), {}, "the row under it says 's'"),
         (CLEAN.replace(" (ms)", ""), {}, "give --unit"),
         (CLEAN, {"unit": "s"}, "header says 'ms'"),
         (

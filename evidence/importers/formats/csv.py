@@ -1,8 +1,10 @@
 """Any CSV or TSV with one sample in each row. The user names the column."""
 
 import re
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -17,6 +19,7 @@ _RATE = re.compile(
     r"(^|[ _.-])(per|[kmgt]?i?b|bytes|bits|ops|items|tok(en)?s?|req(uest)?s?)[ _.-]\w+$"
 )
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")
+_PUNCTUATION = re.compile(r"[.,;:]+(?=/)")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 
 
@@ -32,8 +35,11 @@ def read(file: ResultFile) -> Results:
         )
     table = tables.Table(file, options.value)
     column, by = table.column(options.value), [table.column(name) for name in options.by]
-    quantity, unit = _named(table.header[column], options.unit)
     lines, rows = table.rows()
+    below = _unit_in(rows[0], column) if rows else None
+    if below:
+        lines, rows = lines[1:], rows[1:]
+    quantity, unit = _named(table.header[column], below, options.unit)
     cells = list(map(itemgetter(column), rows))
     values = table.numbers(cells, lines)
 
@@ -64,7 +70,25 @@ def read(file: ResultFile) -> Results:
                 better="higher" if is_rate else None,
             ).in_seconds()
         )
-    return Results(benchmarks=benchmarks, notes=table.notes[:10])
+    notes = [*table.notes, *_alike(benchmark.name for benchmark in benchmarks)]
+    return Results(benchmarks=benchmarks, notes=notes[:10])
+
+
+def _unit_in(row: list[str], column: int) -> str | None:
+    """The column's unit, if this is a row of units."""
+    cell = row[column].strip().strip("()[]")
+    if any(_NUMBER.fullmatch(other.strip()) for other in row):
+        return None
+    return cell if all(symbol in units.TABLE for symbol in cell.split("/")) else None
+
+
+def _alike(names: Iterable[str]) -> Iterator[str]:
+    """Such groups may be one, mistyped, or two. Only the user knows."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault(_PUNCTUATION.sub("", normalize("NFKC", name).casefold()), name)
+        if first != name:
+            yield f"{first!r} and {name!r} look alike, and were kept apart"
 
 
 def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...], Any]]:
@@ -72,7 +96,7 @@ def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...],
     written: list[Any] = list(map(itemgetter(*by), rows)) if by else [()] * len(rows)
     keys: dict[tuple[str, ...], int] = {}
     numbers = {
-        cells: keys.setdefault(tuple(map(str.strip, [cells] if len(by) == 1 else cells)), len(keys))
+        cells: keys.setdefault(tuple(map(_label, [cells] if len(by) == 1 else cells)), len(keys))
         for cells in dict.fromkeys(written)
     }
     which = np.fromiter(map(numbers.__getitem__, written), int, len(rows))
@@ -80,7 +104,12 @@ def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...],
     return list(zip(keys, members, strict=False))
 
 
-def _named(header: str, given: str | None) -> tuple[str, str]:
+def _label(cell: str) -> str:
+    """Accents are saved in two ways, and no-break spaces look like spaces."""
+    return normalize("NFC", " ".join(cell.split()))
+
+
+def _named(header: str, below: str | None, given: str | None) -> tuple[str, str]:
     """The quantity without its unit, and the unit. A time's is read in any letter case."""
     quantity, written = tables.split_unit(header)
     if written is None and "/" in quantity:
@@ -91,6 +120,9 @@ def _named(header: str, given: str | None) -> tuple[str, str]:
         written = written.lower()
     if written and not any(symbol in units.TABLE for symbol, _ in units.terms(written)):
         written = None
+    if below and written and not units.same(below, written):
+        raise InputError(f"the header says {written!r}, and the row under it says {below!r}")
+    written = written or below
     if given is None and not written:
         raise InputError(
             f"the unit of {quantity!r} is not clear: give --unit, such as ms, or 1 for a count"
