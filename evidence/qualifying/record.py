@@ -115,7 +115,7 @@ def guarded(
             reason = entry.detail + (
                 watch.advice()
                 if entry.node.op == "steady"
-                else "; stop other work, or name it in `processes`"
+                else "; stop other work, or name it in `processes`. On a VM it may be the host's"
             )
             for one in series:
                 batch.discard(one, reason)

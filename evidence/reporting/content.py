@@ -19,7 +19,8 @@ from evidence_verify.report import CITABLE
 from evidence_verify.text import percent
 
 _REMEDIES = {
-    "quiet": "Stop other work, pin to idle cores (--affinity), or name the server (--backend).",
+    "quiet": "Stop other work, pin to idle cores (--affinity), or name the server (--backend). "
+    "On a VM the load may be the host's.",
     "steady": "Let the device cool, or fix its clock.",
     "aa_control": "Measure for longer or on one core; if it fails again, suspect the instrument.",
     "undisputed": "Check the timer, the path and the machine against the judge's.",

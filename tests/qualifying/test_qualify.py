@@ -111,6 +111,7 @@ def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
     assert found.standing == found.claims["q/outcome"].standing == "refused"
     (reason,) = found.reasons
     assert reason.startswith("interference/a/b: ") and "foreign load 50 %" in reason
+    assert "stop other work" in reason and "VM" in reason
     assert found.headlines[0] == f"The qualification q is refused: {reason}"
     text = Path(config).read_text()
     assert {
