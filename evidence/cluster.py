@@ -12,7 +12,7 @@ from typing import Any
 from evidence import archives, extras
 from evidence.settings import StrPath
 from evidence_verify.audit import Examined, examine
-from evidence_verify.errors import EvidenceError, StorageError
+from evidence_verify.errors import EvidenceError, StorageError, located
 from evidence_verify.text import printable
 
 _CONNECT_SECONDS = 10
@@ -49,7 +49,7 @@ def result(client: Any, future: Any, worker: str | None = None) -> Any:
             if not future.done() and (worker not in present if worker else not present):
                 raise StorageError("the worker was lost") from None
         except EvidenceError as error:
-            raise type(error)(f"on a worker: {error}", error.code) from None
+            raise located("on a worker", error) from None
         except Exception as error:  # whatever Dask or the worker raised
             _log.warning("on the cluster: %s", printable(f"{error!r:.500}"))
             # Its text may name hosts and paths, and a soak records this reason.

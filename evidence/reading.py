@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from evidence import archives
-from evidence.settings import StrPath, has_unsealed, ledger_path
+from evidence.settings import StrPath, has_unsealed, ledger_path, refuse_scratch
 from evidence_verify import Claim, nodes
 from evidence_verify.audit import Archive
 from evidence_verify.encoding import parse_id
@@ -54,8 +54,7 @@ def sound_archive(ledger: StrPath | None) -> Archive:
 
 def publishable_archive(folder: Path) -> Archive:
     """A sound archive that is fit to be cited or signed."""
-    if ".work" in folder.parts:
-        raise InputError("a scratch run is not publishable: measure again with --name")
+    refuse_scratch(folder)
     if has_unsealed(folder):  # a killed writer's journal may hold a discard
         from evidence.ledger.session import Session
 

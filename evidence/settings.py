@@ -52,7 +52,7 @@ def find(start: Path | None = None, read: Callable[[Path], bytes | None] | None 
     for folder in (here, *here.parents):
         for name in ("pyproject.toml", "evidence.toml"):
             file = Path(name) if folder == here else folder / name
-            data = (read or _read)(folder / name)
+            data = (read or read_if_present)(folder / name)
             if data is not None and (table := _table(file, data)) is not None:
                 return Settings(file, table)
         if (folder / ".git").exists():
@@ -100,6 +100,11 @@ def scratch_path(ledger: Path) -> Path:
     return ledger / ".work" / "scratch"
 
 
+def refuse_scratch(ledger: Path) -> None:
+    if ".work" in ledger.parts:
+        raise InputError("a scratch run is not publishable: measure again with --name")
+
+
 def listed(settings: Settings, key: str) -> list[Path]:
     """The files that a list names. A pattern leaves out our own sidecars, and `!` any others."""
     found: dict[Path, None] = {}
@@ -122,7 +127,7 @@ def listed(settings: Settings, key: str) -> list[Path]:
     return list(found)
 
 
-def _read(file: Path) -> bytes | None:
+def read_if_present(file: Path) -> bytes | None:
     with storage_errors("read", file):
         return file.read_bytes() if file.is_file() else None
 

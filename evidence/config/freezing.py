@@ -13,7 +13,13 @@ from evidence.reading import Snapshot, publishable_archive, sealed_path, unknown
 from evidence.settings import StrPath
 from evidence_verify import Claim, limits, units
 from evidence_verify.encoding import format_id
-from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
+from evidence_verify.errors import (
+    EvidenceError,
+    InputError,
+    StorageError,
+    VerificationError,
+    located,
+)
 from evidence_verify.report import CITABLE
 from evidence_verify.store import storage_errors
 
@@ -111,7 +117,7 @@ def fulfil(
     except StorageError:
         raise
     except EvidenceError as error:
-        raise type(error)(f"{config}: {error}", error.code) from None
+        raise located(config, error) from None
 
 
 def _wishes(

@@ -20,7 +20,7 @@ from evidence.settings import StrPath
 from evidence_verify import Claim
 from evidence_verify.encoding import digest
 from evidence_verify.entry import Entry
-from evidence_verify.errors import EvidenceError, InputError, StorageError, UnreadableError
+from evidence_verify.errors import EvidenceError, InputError, StorageError, UnreadableError, located
 from evidence_verify.store import storage_errors
 from evidence_verify.text import printable, refuse_git_leftovers
 
@@ -153,7 +153,7 @@ class _Reader:
         except OverflowError as error:
             raise InputError(f"{label}: a number is out of range: {error}") from None
         except EvidenceError as error:
-            raise type(error)(f"{label}: {error}", error.code) from None
+            raise located(label, error) from None
 
     def _format(self, file: ResultFile, guess: bool) -> str:
         """In a folder, a file that is not even of the named format is passed over."""

@@ -17,7 +17,7 @@ from evidence.ledger.batch import now
 from evidence.ledger.journal import Journal
 from evidence_verify import files, nodes
 from evidence_verify.encoding import digest, encode, format_id
-from evidence_verify.errors import UnreadableError, VerificationError
+from evidence_verify.errors import UnreadableError, VerificationError, located
 from evidence_verify.store import POINTER, Folder, blob_path, seal_path, storage_errors
 
 _GITATTRIBUTES = b"""\
@@ -40,7 +40,7 @@ def about(file: Path) -> Iterator[None]:
     try:
         yield
     except (UnreadableError, VerificationError) as error:
-        raise type(error)(f"{file}: {error}", error.code) from None
+        raise located(file, error) from None
 
 
 class LedgerFolder(Folder):

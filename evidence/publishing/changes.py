@@ -13,7 +13,7 @@ from evidence_verify.audit import Archive
 from evidence_verify.encoding import format_id
 from evidence_verify.errors import EvidenceError, InputError
 from evidence_verify.report import Severity
-from evidence_verify.store import POINTER, Folder, storage_errors
+from evidence_verify.store import POINTER, Folder
 
 _ARCHIVED = re.compile(
     r"seals/../\w{64}\.cbor|blobs/../(?P<blob>[0-9a-f]{64})|(?P<signature>signatures/.+\.sig)"
@@ -45,7 +45,9 @@ def in_settings(
     if after and not before:
         why = "the base names no signers, and a change cannot vouch for itself"
         yield finding("trust-not-in-base", "warning", why, now.file)
-    elif before and _text(revision.read(before)) != (after and _text(_read(after))):
+    elif before and _text(revision.read(before)) != (
+        after and _text(settings.read_if_present(after))
+    ):
         why = "this changes who is trusted, from the next change on"
         yield finding("trust-changed", "warning", why, after or now.file)
     with suppress(InputError):  # mending the base's settings must be possible
@@ -64,7 +66,7 @@ def in_bindings(
     roots = {format_id(root): root for root in archive.roots}
     macros = [doc.with_suffix(".evidence.tex") for doc in docs if doc.suffix == ".tex"]
     for file in (*map(sidecar.path_of, configs), *docs, *macros):
-        old, new = _text(revision.read(file)), _text(_read(file))
+        old, new = _text(revision.read(file)), _text(settings.read_if_present(file))
         before, after = ({"".join(m) for m in _BOUND.findall(text)} for text in (old, new))
         if lost := sorted(before - after):
             why = f"the base bound {', '.join(lost[:10])} here, and this change does not"
@@ -86,7 +88,8 @@ def in_archive(
     for match in filter(None, map(_ARCHIVED.fullmatch, revision.under(before))):
         file = store.path / match[0]
         if not file.is_file() or (
-            match["signature"] and _text(revision.read(before / match[0])) != _text(_read(file))
+            match["signature"]
+            and _text(revision.read(before / match[0])) != _text(settings.read_if_present(file))
         ):
             yield finding("file-removed", "error", "the base's file is gone or replaced", file)
         elif match["blob"] and match["blob"] not in audited and archive.sound:
@@ -105,11 +108,6 @@ def in_index(folder: Path) -> Iterator[Finding]:
         ):
             why = f"it is staged without its seals or blobs: `git add {folder}`"
             yield finding("not-added", "error", why, folder / POINTER)
-
-
-def _read(file: Path) -> bytes | None:
-    with storage_errors("read", file):
-        return file.read_bytes() if file.is_file() else None
 
 
 def _text(data: bytes | None) -> str:

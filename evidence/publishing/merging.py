@@ -13,11 +13,16 @@ from typing import BinaryIO
 from evidence import durable
 from evidence.archives import effort, opened
 from evidence.ledger.folder import LedgerFolder, about, pointer_bytes, seal_bytes
-from evidence.settings import StrPath, has_unsealed, ledger_folder
+from evidence.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
 from evidence_verify import files, limits
 from evidence_verify.audit import Archive
 from evidence_verify.encoding import format_id, parse_id
-from evidence_verify.errors import EvidenceError, InputError, StorageError, VerificationError
+from evidence_verify.errors import (
+    EvidenceError,
+    StorageError,
+    VerificationError,
+    located,
+)
 from evidence_verify.report import raise_faults
 from evidence_verify.store import POINTER, Files, Folder, Store, blob_path, seal_path
 
@@ -63,8 +68,7 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
     if not others and not any(folder.seals()):
         raise StorageError(f"there is no ledger here: {folder.path} has no seals")
     for other in (other for other in others if isinstance(other, Folder)):
-        if ".work" in other.path.parts:
-            raise InputError("a scratch run is not publishable: measure again with --name")
+        refuse_scratch(other.path)
         if has_unsealed(other.path):
             _log.warning("note: %s also has unsealed work, which is not taken in", other.path)
 
@@ -105,7 +109,7 @@ def roots_named(store: Files, pointer: str = POINTER) -> list[bytes]:
         head = files.read_pointer(store, pointer)
     except EvidenceError as error:
         if error.code != "conflict-markers":
-            raise type(error)(f"{pointer}: {error}", error.code) from None
+            raise located(pointer, error) from None
         with store.open(pointer) as stream:
             text = stream.read(limits.POINTER_BYTES) if stream else b""
         return [parse_id(found.decode()) for found in re.findall(rb"blake3:[0-9a-f]{64}", text)]

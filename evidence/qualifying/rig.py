@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from evidence.measuring import sensors
 from evidence.measuring.commands import Recipe
+from evidence.measuring.parameters import fill
 from evidence.measuring.watch import Watch
 from evidence.measuring.workload import Failure
 from evidence.qualifying.plan import Plan, Service, amount
@@ -40,15 +41,13 @@ class Times(NamedTuple):
         return [end - start for start, end in zip(*self, strict=True)]
 
 
-def words(command: str, **values: object) -> list[str]:
+def words(command: str, **values: str) -> list[str]:
     """Split first, so that a path with spaces stays one word."""
     try:
         found = Recipe(command=command).words(command)
     except InputError as error:
         raise InputError(str(error).replace("add --shell", "write sh -c '...'")) from None
-    for key, value in (values | {"python": sys.executable}).items():
-        found = [word.replace(f"{{{key}}}", str(value)) for word in found]
-    return found
+    return [fill(word, values | {"python": sys.executable}) for word in found]
 
 
 class Rig(ExitStack):
@@ -142,12 +141,10 @@ class Rig(ExitStack):
         if role not in self._services:
             with socket.create_server(("127.0.0.1", 0)) as free:
                 values = {
-                    "port": free.getsockname()[1],
+                    "port": str(free.getsockname()[1]),
                     "backend": self._services.get("backend", [""])[0],
                 }
-            endpoint = service.endpoint
-            for key, value in values.items():
-                endpoint = endpoint.replace(f"{{{key}}}", str(value))
+            endpoint = fill(service.endpoint, values)
             process = self._start(words(service.start, **values)) if service.start else None
             self._services[role] = endpoint, process
             deadline = time.monotonic() + amount(self._plan.measure.start_timeout)

@@ -8,9 +8,10 @@ from evidence import Ledger
 from evidence.config import editing, freezing, keys, sidecar, syntax
 from evidence.config.freezing import Frozen, Wish
 from evidence.config.sidecar import ClaimField
+from evidence.measuring.parameters import fill
 from evidence.qualifying.plan import Plan
 from evidence.reading import unknown_claim
-from evidence_verify.errors import EvidenceError, InputError
+from evidence_verify.errors import EvidenceError, InputError, located
 
 _TIMES = ("p50", "p95", "p99", "mean", "added", "period", "deadline", "max_age", "gap", "age")
 
@@ -54,7 +55,7 @@ class Target:
                 if path not in trial.scalars:
                     trial = editing.add_key(trial, path, mappings=True)
         except EvidenceError as error:
-            raise type(error)(f"{self.file}: {error}", error.code) from None
+            raise located(self.file, error) from None
         # What we write ourselves is no change.
         ours, self.was_frozen = set(paths), pins is not None
         ours |= set(map(keys.from_pointer, pins.bindings if pins else ()))
@@ -71,9 +72,7 @@ def _filled(plan: Plan, key: str, claim: str) -> Iterator[tuple[str, str]]:
     singles = [{"workload": name} for name in names] if "{workload}" in both else [{}]
     pairs = [{"victim": a, "cotenant": b} for a, b in permutations(names, 2)]
     for one, two in product(singles, pairs if "{victim}" in both or "{cotenant}" in both else [{}]):
-        filled = [key, claim]
-        for name, value in (one | two).items():
-            filled = [text.replace(f"{{{name}}}", value) for text in filled]
+        filled = [fill(text, one | two) for text in (key, claim)]
         if filled[1].startswith("pair/"):  # a pair is claimed once, in the plan's order
             order = sorted(
                 filled[1].split("/")[1:], key=lambda n: names.index(n) if n in names else -1

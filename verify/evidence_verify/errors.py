@@ -33,3 +33,8 @@ class StorageError(EvidenceError):
 
     def __init__(self, message: str, code: str = "storage") -> None:
         super().__init__(message, code)
+
+
+def located(where: object, error: EvidenceError) -> EvidenceError:
+    """The same error, saying first which file or place it is about."""
+    return type(error)(f"{where}: {error}", error.code)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
-from evidence_verify import units
 from evidence_verify.entry import Entry
-from evidence_verify.ops.base import NoParams, Op, Outcome, expect, number, undefined
+from evidence_verify.ops.base import NoParams, Op, Outcome, expect, number, number_in, undefined
 from evidence_verify.ops.paired import analysis_of
 
 Agreement = Literal["agrees", "disagrees", "unresolved"]
@@ -16,7 +15,7 @@ def _hear(operands: Sequence[Entry]) -> Agreement:
     expect(operands, 3)
     ours, *theirs = operands
     unit = "" if ours.load else ours.unit
-    figure, spread = (Fraction(number(given)) * units.factor(given.unit, unit) for given in theirs)
+    figure, spread = (number_in(given, unit) for given in theirs)
     if spread < 0:
         raise undefined("a spread cannot be negative")
     ratio, interval = analysis_of(ours).effect if ours.load else (number(ours), None)

@@ -9,7 +9,17 @@ from pydantic import Field
 from evidence_verify import exact, limits, nodes, units
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import NoParams, Op, Outcome, expect, fewest, number, undefined
+from evidence_verify.ops.base import (
+    NoParams,
+    Op,
+    Outcome,
+    expect,
+    fewest,
+    number,
+    number_in,
+    rounded_once,
+    undefined,
+)
 from evidence_verify.ops.statistics import pool
 
 
@@ -26,22 +36,19 @@ def _fractions(operands: Sequence[Entry], count: int) -> list[Fraction]:
     return [Fraction(number(operand)) for operand in operands]
 
 
-def _outcome(value: Fraction, unit: str, operands: Sequence[Entry]) -> Outcome:
-    return Outcome(exact.rounded(value.numerator, value.denominator), unit, fewest(operands))
-
-
 def _ratio(operands: Sequence[Entry], _: NoParams) -> Outcome:
     above, below = _fractions(operands, 2)
     if not below:
         raise undefined("the divisor is zero")
     unit, factor = units.multiply([(operands[0].unit, 1), (operands[1].unit, -1)])
-    return _outcome(above / below * factor, unit, operands)
+    return rounded_once(above / below * factor, unit, fewest(operands))
 
 
 def _difference(operands: Sequence[Entry], _: NoParams) -> Outcome:
-    first, second = _fractions(operands, 2)
-    unit = operands[0].unit
-    return _outcome(first - second * units.factor(operands[1].unit, unit), unit, operands)
+    expect(operands, 2)
+    first, second = operands
+    value = Fraction(number(first)) - number_in(second, first.unit)
+    return rounded_once(value, first.unit, fewest(operands))
 
 
 def _product(operands: Sequence[Entry], _: NoParams) -> Outcome:
@@ -49,7 +56,7 @@ def _product(operands: Sequence[Entry], _: NoParams) -> Outcome:
         raise InputError(f"it takes 2 to {limits.FACTORS} inputs", "bad-inputs")
     factors = _fractions(operands, len(operands))
     unit, factor = units.multiply((operand.unit, 1) for operand in operands)
-    return _outcome(math.prod(factors, start=factor), unit, operands)
+    return rounded_once(math.prod(factors, start=factor), unit, fewest(operands))
 
 
 def _geomean(operands: Sequence[Entry], _: NoParams) -> Outcome:
@@ -61,13 +68,13 @@ def _geomean(operands: Sequence[Entry], _: NoParams) -> Outcome:
 
 
 def _convert(operands: Sequence[Entry], params: ConvertParams) -> Outcome:
-    (value,) = _fractions(operands, 1)
-    return _outcome(value * units.factor(operands[0].unit, params.unit), params.unit, operands)
+    expect(operands, 1)
+    return rounded_once(number_in(operands[0], params.unit), params.unit, fewest(operands))
 
 
 def _round(operands: Sequence[Entry], params: RoundParams) -> Outcome:
     (value,) = _fractions(operands, 1)
-    return _outcome(round(value, params.digits), operands[0].unit, operands)
+    return rounded_once(round(value, params.digits), operands[0].unit, fewest(operands))
 
 
 ARITHMETIC = {

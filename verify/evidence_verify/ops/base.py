@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from evidence_verify import nodes
+from evidence_verify import exact, nodes, units
 from evidence_verify.entry import Entry, Value
 from evidence_verify.errors import InputError
 from evidence_verify.text import first_problem
@@ -44,6 +45,14 @@ def number(operand: Entry) -> float:
         hint = ": reduce it first, say to its median" if operand.load else ""
         raise InputError(f"{operand.label} is not a number{hint}", "bad-inputs")
     return operand.value
+
+
+def number_in(operand: Entry, unit: str) -> Fraction:
+    return Fraction(number(operand)) * units.factor(operand.unit, unit)
+
+
+def rounded_once(value: Fraction, unit: str, samples: int) -> Outcome:
+    return Outcome(exact.rounded(value.numerator, value.denominator), unit, samples)
 
 
 def expect(operands: Sequence[Entry], count: int) -> None:

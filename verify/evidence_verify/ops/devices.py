@@ -4,10 +4,19 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
-from evidence_verify import nodes, units
+from evidence_verify import nodes
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import NoParams, Op, Outcome, expect, number, one_series, undefined
+from evidence_verify.ops.base import (
+    NoParams,
+    Op,
+    Outcome,
+    expect,
+    number,
+    number_in,
+    one_series,
+    undefined,
+)
 from evidence_verify.ops.guards import levels
 from evidence_verify.ops.statistics import Proportion, pool
 
@@ -68,7 +77,7 @@ def _recovered(operands: Sequence[Entry], _: NoParams) -> Outcome:
         alike = first.value == second.value
     else:
         ours = Fraction(number(first))
-        theirs = Fraction(number(second)) * units.factor(second.unit, first.unit)
+        theirs = number_in(second, first.unit)
         alike = ours <= 2 * theirs and theirs <= 2 * ours
     return Outcome(float(alike), "", min(first.samples, second.samples))
 

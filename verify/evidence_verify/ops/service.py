@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
-from evidence_verify import exact, limits, nodes, units
+from evidence_verify import limits, nodes
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
 from evidence_verify.ops.base import (
@@ -15,7 +15,9 @@ from evidence_verify.ops.base import (
     expect,
     fewest,
     number,
+    number_in,
     one_series,
+    rounded_once,
     undefined,
 )
 from evidence_verify.ops.statistics import Proportion
@@ -38,7 +40,7 @@ class MarginParams(nodes.Model):
 
 
 def _in_one_unit(operands: Sequence[Entry]) -> list[Fraction]:
-    return [Fraction(number(o)) * units.factor(o.unit, operands[0].unit) for o in operands]
+    return [number_in(o, operands[0].unit) for o in operands]
 
 
 def _slots(operands: Sequence[Entry], params: SlotsParams) -> Outcome:
@@ -59,7 +61,7 @@ def _slots(operands: Sequence[Entry], params: SlotsParams) -> Outcome:
         if params.part == "overlap"
         else Fraction(max(1, math.floor(overlap + Fraction(1, 3))))
     )
-    return Outcome(exact.rounded(value.numerator, value.denominator), "", fewest(operands))
+    return rounded_once(value, "", fewest(operands))
 
 
 def _unqueued(operands: Sequence[Entry], _: NoParams) -> Outcome:
@@ -71,10 +73,7 @@ def _unqueued(operands: Sequence[Entry], _: NoParams) -> Outcome:
     bursts = [one_series([given]) for given in operands[1::2]]
     if len(operands) % 2 or len(bursts) > limits.FACTORS or len({b.samples for b in bursts}) > 1:
         raise InputError("it takes pairs of a latency and a series, all as long", "bad-inputs")
-    alone = [
-        Fraction(number(a)) * units.factor(a.unit, b.unit)
-        for a, b in zip(operands[::2], bursts, strict=True)
-    ]
+    alone = [number_in(a, b.unit) for a, b in zip(operands[::2], bursts, strict=True)]
     if min(alone) <= 0:
         raise undefined("a latency is not above zero")
     counts = []
@@ -89,13 +88,11 @@ def _added(operands: Sequence[Entry], _: NoParams) -> Outcome:
     expect(operands, 2)
     together, alone = _in_one_unit(operands)
     value = max(together - alone, Fraction(0))
-    return Outcome(
-        exact.rounded(value.numerator, value.denominator), operands[0].unit, fewest(operands)
-    )
+    return rounded_once(value, operands[0].unit, fewest(operands))
 
 
 def _separation(operands: Sequence[Entry], _: NoParams) -> Outcome:
-    worst = max(Fraction(number(o)) * units.factor(o.unit, "") for o in operands)
+    worst = max(number_in(o, "") for o in operands)
     if worst < APART and len({operand.id for operand in operands}) < 2:
         raise undefined("one direction says nothing of the other")
     return Outcome("apart" if worst >= APART else "together", "", fewest(operands))

@@ -5,10 +5,18 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Literal
 
-from evidence_verify import exact, limits, nodes, units
+from evidence_verify import limits, nodes, units
 from evidence_verify.entry import Entry
 from evidence_verify.errors import InputError
-from evidence_verify.ops.base import Op, Outcome, expect, number, one_series, undefined
+from evidence_verify.ops.base import (
+    Op,
+    Outcome,
+    expect,
+    number_in,
+    one_series,
+    rounded_once,
+    undefined,
+)
 
 
 class StreamParams(nodes.Model):
@@ -23,9 +31,7 @@ def _stream(operands: Sequence[Entry], params: StreamParams) -> Outcome:
         raise InputError("arrivals and deliveries are not of the same frames", "bad-inputs")
     if arrived.samples > limits.ROUNDS:
         raise InputError(f"a stream has at most {limits.ROUNDS} frames", "too-large")
-    deadline, max_age = (
-        Fraction(number(o)) * units.factor(o.unit, arrived.unit) for o in operands[2:]
-    )
+    deadline, max_age = (number_in(o, arrived.unit) for o in operands[2:])
     frames = [
         (Fraction(a), Fraction(d))
         for a, d in zip(arrived.values.tolist(), delivered.values.tolist(), strict=True)
@@ -67,7 +73,7 @@ def _stream(operands: Sequence[Entry], params: StreamParams) -> Outcome:
             )
             value = Fraction(late - early)
     unit = "" if params.part in ("coverage", "misses") else arrived.unit
-    return Outcome(exact.rounded(value.numerator, value.denominator), unit, arrived.samples)
+    return rounded_once(value, unit, arrived.samples)
 
 
 STREAMS = {"stream": Op(_stream, StreamParams, weight=2000)}
