@@ -105,13 +105,9 @@ class ResultFile:
 
     def first(self, key: str | None = None) -> Mapping[str, Any]:
         """The first object in the top list, or in that under `key`, which tells formats apart."""
-        items = (
-            self.json.get(key)
-            if key and isinstance(self.json, dict)
-            else None
-            if key
-            else self.json
-        )
+        items = self.json
+        if key:
+            items = items.get(key) if isinstance(items, dict) else None
         return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
     def parse(self, schema: type[T]) -> T:
@@ -134,7 +130,9 @@ def _documents(text: str) -> tuple[list[Any], int]:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(dict(pairs)) < len(pairs) and "real_time" in dict(pairs):
+    if len(found := dict(pairs)) == len(pairs):
+        return found
+    if "real_time" in found:
         # Google Benchmark writes a counter named `threads` beside its own field of that name.
         pairs = list(zip(distinct(key for key, _ in pairs), (x for _, x in pairs), strict=True))
     return unique_keys(pairs)

@@ -87,15 +87,15 @@ def import_results(
     """
     if not files or not all(isinstance(f, str | os.PathLike) or hasattr(f, "read") for f in files):
         raise InputError("give each result file's path as an argument of its own")
-    if format is not None and format not in (known := formats.known()):
+    known = formats.known()
+    if format is not None and format not in known:
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(known)}")
     columns = [by] if isinstance(by, str) else list(by)
     if decimal not in (None, ".", ",") or (value is None and (columns or unit is not None)):
         raise InputError("--by and --unit go with --value, and --decimal is . or ,")
     options = Options(encoding=encoding, value=value, by=columns, unit=unit, decimal=decimal)
-    reader = _Reader(
-        "csv" if value is not None and format is None else format, prefix, keep_original, options
-    )
+    format = "csv" if value is not None and format is None else format
+    reader = _Reader(known, format, prefix, keep_original, options)
     prepared = [one for given in files for one in reader.all_in(given)]
     if isinstance(ledger, Ledger):
         return [_commit(ledger, one) for one in prepared]
@@ -107,6 +107,7 @@ def import_results(
 class _Reader:
     """Reads files into nodes, without touching any ledger."""
 
+    known: dict[str, formats.Format]
     format: str | None
     prefix: str | None
     keep_original: bool
@@ -118,7 +119,7 @@ class _Reader:
         if not Path(given).is_dir():
             return [self._one(str(given), Path(given))]
         found, strangers = [], []
-        for path in _files_under(Path(given)):
+        for path in _files_under(Path(given), self.known.values()):
             try:
                 found.append(self._one(str(path), path, guess=True))
             except _Unrecognised:
@@ -147,7 +148,7 @@ class _Reader:
             )
             format = self._format(file, guess)
             with np.errstate(all="ignore"):
-                return self._nodes(label, format, file, formats.known()[format].read(file))
+                return self._nodes(label, format, file, self.known[format].read(file))
         except StorageError:
             raise
         except OverflowError as error:
@@ -160,7 +161,7 @@ class _Reader:
         if self.format and not guess:
             return self.format
         try:
-            for name, module in formats.known().items():
+            for name, module in self.known.items():
                 if self.format in (None, name) and module.recognises(file):
                     return name
         except InputError as error:
@@ -237,12 +238,8 @@ def _lacks_samples(benchmark: Benchmark) -> bool:
     )
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
-    passes = [
-        rule
-        for module in formats.known().values()
-        if (rule := getattr(module, "passes_over", None))
-    ]
+def _files_under(folder: Path, known: Iterable[formats.Format]) -> Iterator[Path]:
+    passes = [rule for module in known if (rule := getattr(module, "passes_over", None))]
     with storage_errors("read", folder):
         for parent, folders, names in os.walk(folder):
             is_ledger = "root.json" in names and "seals" in folders

@@ -45,12 +45,8 @@ class Record:
     def has(self, name: str) -> bool:
         """Whether this very run has attempted it."""
         _, entry = self._find(name)
-        return (
-            entry is not None
-            and (run := _run_of(entry)) is not None
-            and self.run is not None
-            and run.id == self.run.id
-        )
+        run = _run_of(entry) if entry else None
+        return bool(run and self.run and run.id == self.run.id)
 
     def current(self, name: str) -> tuple[Claim, Entry] | None:
         """From this run, or from an earlier one of the same plan, endpoint, config and machine."""

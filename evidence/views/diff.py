@@ -106,13 +106,12 @@ def between(old: Side, new: Side, *, brief: bool = False) -> Diff:
         if first == second or all(c and c.standing == "unmeasured" for c in (first, second)):
             unchanged += 1
             continue
-        warnings = []
+        warnings, series = [], _series(new, second) if second else []
         if first and second:
-            warnings = list(_unlike(_series(old, first), _series(new, second)))
-        change = _change(first, second)
-        intervals = p_value = direction = None
+            warnings = list(_unlike(_series(old, first), series))
+        change = intervals = p_value = direction = None
         if first and second and (rise := _rise(first, second)) is not None:
-            direction = _direction(name, second, _series(new, second), rise)
+            change, direction = _change(first, rise), _direction(name, second, series, rise)
             x, y = before.samples_behind(first), after.samples_behind(second)
             if name.endswith("/median") and x is not None and y is not None:
                 intervals = unpaired.interval(x), unpaired.interval(y)
@@ -137,17 +136,17 @@ def between(old: Side, new: Side, *, brief: bool = False) -> Diff:
     )
 
 
-def _rise(old: Claim | None, new: Claim | None) -> Fraction | None:
+def _rise(old: Claim, new: Claim) -> Fraction | None:
     """New less old, in the old unit, where both stand."""
-    if not (old and new and isinstance(old.value, float) and isinstance(new.value, float)):
+    if not (isinstance(old.value, float) and isinstance(new.value, float)):
         return None
     if not {old.standing, new.standing} <= CITABLE or not units.convertible(new.unit, old.unit):
         return None
     return Fraction(new.value) * units.factor(new.unit, old.unit) - Fraction(old.value)
 
 
-def _change(old: Claim | None, new: Claim | None) -> float | None:
-    if (rise := _rise(old, new)) is None or not (old and old.value):
+def _change(old: Claim, rise: Fraction) -> float | None:
+    if not old.value:
         return None
     change = rise / abs(Fraction(old.value))
     return None if abs(change) > 10**300 else float(change)

@@ -137,7 +137,6 @@ def record(
     runs: Iterable[tuple[Subject, Any]],
     *,
     keep: bool,
-    support: Sequence[Entry] = (),
 ) -> Calibration:
     """`runs` gives each subject with its output as the device returned it."""
     batch, series = Batch(), []
@@ -153,7 +152,7 @@ def record(
         raise InputError(f"a calibration takes {CALIBRATION_RUNS} or more different products")
     made = {
         "factor": batch.attempt(f"{name}/factor", "calibration", series),
-        "floor": batch.attempt(f"{name}/floor", "witnessed", series, {"part": "floor"}, support),
+        "floor": batch.attempt(f"{name}/floor", "witnessed", series, {"part": "floor"}),
         "verdict": batch.attempt(f"{name}/verdict", "witnessed", series),
     }
     session.commit(batch)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Subject:
     def giving(self, output: Tensor) -> Self:
         return replace(self, tensors={**self.tensors, "output": output})
 
-    @property
+    @cached_property
     def acquired(self) -> Acquired:
         bits = self.accumulator
         if bits is None:

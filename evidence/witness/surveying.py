@@ -75,7 +75,7 @@ def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Su
     every, found, wrong = list(cases(plan, device)), {}, []
     with device.claimed():
         for label, product, make in progress.each(name, every):
-            full, claims, verdicts = f"{name}/{label}", {}, []
+            full, verdicts = f"{name}/{label}", []
             if product:
                 runs = calibration.seeded_runs(
                     device, None, [product[1]] * 3, product[0], "normal", plan.seed

@@ -43,6 +43,7 @@ def read(file: ResultFile) -> Results:
     cells = list(map(itemgetter(column), rows))
     values = table.numbers(cells, lines)
 
+    is_rate = any(power < 0 and units.convertible(x, "s") for x, power in units.terms(unit))
     benchmarks = []
     for key, members in _groups(rows, by):
         x, failure = values[members], None
@@ -58,9 +59,6 @@ def read(file: ResultFile) -> Results:
             else cell
             for k, cell in zip(by, key, strict=True)
         ]
-        is_rate = any(
-            power < 0 and units.convertible(symbol, "s") for symbol, power in units.terms(unit)
-        )
         benchmarks.append(
             Benchmark(
                 name="/".join([*parts, quantity]),

@@ -126,9 +126,7 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
                 said, {"cv": ours["stddev"] / ours["mean"]}, slack / abs(ours["mean"])
             )
         summary = {
-            ours_name: said[theirs]
-            for theirs, ours_name in _CHECKED.items()
-            if ours_name and theirs in said
+            ours_name: said[theirs] for theirs, ours_name in _CHECKED.items() if theirs in said
         }
         if len(x) or summary or failure:
             yield Benchmark(

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from statistics import NormalDist
 from typing import Annotated, Any, cast
 
@@ -126,6 +127,7 @@ def _stated(metric: _Metric, x: Array) -> Iterator[Stated]:
         yield from compared({field: said}, {field: value}, 1e-7 * abs(value))
 
 
+@cache
 def _student(freedom: int) -> float:
     """The t that leaves 0.1 % in both tails."""
     if freedom > 1000:

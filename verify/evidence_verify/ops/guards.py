@@ -52,7 +52,8 @@ def _steady(operands: Sequence[Entry], params: SteadyParams) -> Outcome:
     clock = series.condition(params.clock).values
     if clock.min() <= 0:
         raise undefined("a clock rate is not above zero")
-    drift = 1 - min(levels(clock)) / max(levels(clock))
+    thirds = levels(clock)
+    drift = 1 - min(thirds) / max(thirds)
     outcome = _bounded(series, "clock drift", drift, Fraction(*params.at_most), DRIFT)
     if params.throttled and series.condition(params.throttled).values.any():
         return outcome._replace(value=False, detail=f"throttling, and {outcome.detail}")

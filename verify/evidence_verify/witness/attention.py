@@ -113,10 +113,11 @@ def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iter
         per_score = 2 * (q.shape[1] + 4) * acquired.coarse_roundoff * abs(acquired.options["scale"])
         for span in spans(len(picked), len(k)):
             rows = picked[span]
-            weights, sums, seen = _softmax(acquired, q[rows] @ k.T, rows)
+            scores = q[rows] @ k.T
+            weights, sums, seen = _softmax(acquired, scores, rows)
             shift = per_score * (np.abs(q[rows]) @ np.abs(k).T * seen).max(1, keepdims=True)
             if between := _between(acquired):
-                sizes = (np.abs(q[rows] @ k.T) + np.sqrt(q[rows] ** 2 @ (k**2).T)) * seen
+                sizes = (np.abs(scores) + np.sqrt(q[rows] ** 2 @ (k**2).T)) * seen
                 shift += 2 * between * abs(acquired.options["scale"]) * sizes.max(1, keepdims=True)
             exact = weights @ v
             allowed = (2.0**-p + _relative(acquired, len(k), shift)) * (weights @ np.abs(v))

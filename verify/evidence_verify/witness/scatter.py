@@ -62,17 +62,20 @@ def _tolerance(acquired: Acquired, tensors: Tensors) -> tuple[Array, Array]:
 
 
 def by_bins(acquired: Acquired, tensors: Tensors) -> Iterator[Block]:
+    yield _sums(tensors, _tolerance(acquired, tensors)[0])
+
+
+def _sums(tensors: Tensors, allowed: Array) -> Block:
     exact, bins = np.zeros(tensors["output"].bits.size), len(tensors["output"].bits)
     for at, values in _terms(tensors):
         np.add.at(exact, at, values)
-    allowed, _ = _tolerance(acquired, tensors)
-    yield Block(0, np.arange(bins), exact.reshape(bins, -1), allowed.reshape(bins, -1))
+    return Block(0, np.arange(bins), exact.reshape(bins, -1), allowed.reshape(bins, -1))
 
 
 def _observe(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
     allowed, mass = _tolerance(acquired, tensors)
     if not acquired.options["checksum"]:
-        columns = entry_by_entry(tensors["output"], by_bins(acquired, tensors))
+        columns = entry_by_entry(tensors["output"], [_sums(tensors, allowed)])
         sizes = np.where(mass > 0, mass / allowed, IMPOSSIBLE)
         return folded(columns | {"size": sizes.reshape(len(columns["size"]), -1).min(1)})
     output, x = tensors["output"].values().ravel(), probes(key, len(allowed))
