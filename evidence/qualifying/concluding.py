@@ -44,13 +44,12 @@ def derived_claims(plan: Plan) -> list[str]:
         f"fit/{path}/{name}/{part}" for path in paths(plan) for name in names for part in PARTS
     ]
     found += [f"fit/shift/{name}/{part}" for name in names for part in _SHIFTS if plan.candidate]
-    found += [
-        f"margin/{path}/{name}/{part}"
-        for path in paths(plan)
-        for name in names
-        for part in _MARGINS
-    ]
+    found += [claim for path in paths(plan) for claim in _margin_claims(plan, path)]
     return found + [f"{stem}/{op}" for stem in stems for op in ("median", "min", "max")]
+
+
+def _margin_claims(plan: Plan, path: str) -> list[str]:
+    return [f"margin/{path}/{name}/{part}" for name in plan.workloads for part in _MARGINS]
 
 
 class Conclusion:
@@ -203,11 +202,7 @@ class Conclusion:
         judged = next((path for path in broken if not broken[path]), "direct")
         for path, found in margins.items():
             if found is None:
-                names = [
-                    f"margin/{path}/{name}/{part}"
-                    for name in self._plan.workloads
-                    for part in _MARGINS
-                ]
+                names = _margin_claims(self._plan, path)
                 self._record.nothing(self._batch, names, "not every run gave a result")
             for name, (margin, says) in (found or {}).items():
                 claim = self._record.claim(self._batch, name, margin)

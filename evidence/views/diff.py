@@ -233,11 +233,14 @@ def _cells(change: Change) -> list[str]:
 def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
     def of(change: Change) -> list[str]:
         claims = (("old", change.old), ("new", change.new))
-        said = [
-            f"{side}: {remark}" for side, claim in claims if claim for remark in remarks_on(claim)
-        ]
         told = "higher is better" if change.direction else None
-        return change.warnings + [remark for remark in said if remark[5:] != told]
+        return change.warnings + [
+            f"{side}: {remark}"
+            for side, claim in claims
+            if claim
+            for remark in remarks_on(claim)
+            if remark != told
+        ]
 
     lines = grouped((change.name, of(change)) for change in shown)
     span = f"from {(diff.old or 'nothing')[:19]} to {diff.new[:19]}"

@@ -112,7 +112,7 @@ class Standings:
         if len(rivals) == 1:
             return self.claim(rivals[0])
         first = min(rivals, key=lambda entry: (bool(self._gather(entry).withdrawn), entry.id))
-        return self.claim(first, conflicted=len(rivals) > 1)
+        return self.claim(first, conflicted=True)
 
     def standing(self, entry: Entry, *, conflicted: bool = False) -> tuple[Standing, str | None]:
         marks = self._gather(entry)

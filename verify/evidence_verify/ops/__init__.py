@@ -36,7 +36,7 @@ def pay(effort: Effort, name: str, operands: Sequence[Entry]) -> None:
         effort.spend(STEP * len(given.inputs))
         if given.load:
             effort.spend(op.weight * sum(one.samples for one in (given, *given.inputs) if one.load))
-    if op.cached or name in ("geomean", "errors"):
+    if op.cached or op.pools:
         effort.spend(STEP * sum(1 + len(e.operands) for e in behind(operands, values_only=True)))
 
 

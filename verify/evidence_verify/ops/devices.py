@@ -108,6 +108,6 @@ DEVICES = {
     "reproducibility": Op(_reproducibility),
     "bits": Op(_bits),
     "recovered": Op(_recovered),
-    "errors": Op(_errors, ErrorsParams),
+    "errors": Op(_errors, ErrorsParams, pools=True),
     "moved": Op(_moved, MovedParams),
 }
