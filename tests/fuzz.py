@@ -35,7 +35,7 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
     from evidence_verify.ssh import signature, signers  # noqa: F401
     from evidence_verify.store import Folder
 
-    formats.known()
+    FORMATS = formats.known()
 
 from tests import conformance
 from tests.forger import Forger, pack
@@ -183,7 +183,7 @@ def signature_bytes():
 
 
 def importing(data, **options):
-    reader = recording._Reader("csv" if options else None, None, False, Options(**options))
+    reader = recording._Reader(FORMATS, "csv" if options else None, None, False, Options(**options))
     reader.all_in(io.BytesIO(data))
 
 
