@@ -61,6 +61,20 @@ def chain(length):
     return forger
 
 
+@pytest.mark.parametrize(
+    ("op", "params"),
+    [("max", {}), ("geomean", {}), ("errors", {"part": "count"}), ("moved", {"by": [1, 2]})],
+)
+def test_an_op_that_pools_results_pays_for_all_behind_them(op, params):
+    made = {"s": series("s", [1]), "r0": reduction("max", 1.0, "s")}
+    made |= {f"r{i}": reduction("round", 1.0, f"r{i - 1}", digits=0) for i in range(1, 500)}
+    chained = Forger().seal("only", **made)
+    assert evidence.verify(chained.write("chain"), effort=0.01).ok
+    pooled = {f"p{i}": reduction(op, float(i), "r499", **params) for i in range(500)}
+    with pytest.raises(StorageError, match="far more work"):
+        evidence.verify(chained.seal("later", "only", **pooled).write("ledger"), effort=0.01)
+
+
 def nested():
     return Forger().seal("only", f=facts("x", {})), b"\x81" * (limits.NODE_BYTES - 1) + b"\0"
 

@@ -109,5 +109,5 @@ DEVICES = {
     "bits": Op(_bits),
     "recovered": Op(_recovered),
     "errors": Op(_errors, ErrorsParams, pools=True),
-    "moved": Op(_moved, MovedParams),
+    "moved": Op(_moved, MovedParams, pools=True),
 }
