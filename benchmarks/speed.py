@@ -27,8 +27,8 @@ from blake3 import blake3
 
 import evidence
 import evidence_verify
-from evidence_verify import files, nodes
-from evidence_verify.store import Folder
+from evidence_verify.format import files, nodes
+from evidence_verify.format.store import Folder
 
 SHAPES = ((10_000, 200), (100, 50_000), (20_000, 20))
 ROUNDS = 5

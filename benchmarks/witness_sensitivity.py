@@ -13,8 +13,8 @@ import numpy as np
 
 import evidence
 from evidence.witness.calibration import product
-from evidence_verify.witness.tensors import nearest
-from evidence_verify.witness.transcript import Commitment
+from evidence_verify.ops.witness.tensors import nearest
+from evidence_verify.ops.witness.transcript import Commitment
 from tests.witness import products
 
 SEEDS = 5

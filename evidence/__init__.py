@@ -1,21 +1,20 @@
 """Benchmark numbers that a stranger can recompute. docs/python.md describes this API."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evidence import witness
     from evidence.api import Ledger
-    from evidence.auditing import verify
-    from evidence.config.freezing import Frozen, FrozenKey, freeze
-    from evidence.documents.rendering import Rendered, render
+    from evidence.citing.configs.freezing import Frozen, FrozenKey, freeze
+    from evidence.citing.documents.rendering import Rendered, render
     from evidence.importers.recording import Disagreement, Imported, import_results
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer
     from evidence.publishing.merging import Merged, merge
+    from evidence.publishing.reporting import Report, report
+    from evidence.publishing.verifying import verify
     from evidence.qualifying.qualification import Qualification, qualify
-    from evidence.reporting.pages import Report, report
     from evidence_verify import (
         Audit,
         Claim,
@@ -64,30 +63,42 @@ __all__ = [
     "witness",
 ]
 
-# Names load on first use, so that a program pays only for the parts that it calls.
-_HOMES = {
-    "evidence.auditing": ("verify",),
-    "evidence.config.freezing": ("Frozen", "FrozenKey", "freeze"),
-    "evidence.importers.recording": ("Disagreement", "Imported", "import_results"),
-    "evidence.documents.rendering": ("Rendered", "render"),
-    "evidence.publishing.merging": ("Merged", "merge"),
-    "evidence.qualifying.qualification": ("Qualification", "qualify"),
-    "evidence.reporting.pages": ("Report", "report"),
-    "evidence.api": ("Ledger",),
-    "evidence.ledger.handles": ("Attachment", "Limit", "Recording", "Result", "Series"),
-    "evidence.measuring.comparison": ("Comparison",),
-    "evidence.measuring.cuda": ("CudaTimer",),
-}
-
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'evidence' has no attribute {name!r}")
-        if name == "witness":
-            return import_module("evidence.witness")
-        home = next((home for home, names in _HOMES.items() if name in names), "evidence_verify")
-        value = globals()[name] = getattr(import_module(home), name)
+        """Names load on first use, so that a program pays only for the parts that it calls."""
+        match name:
+            case "witness":
+                import evidence.witness
+
+                return evidence.witness
+            case "Ledger":
+                from evidence import api as home
+            case "verify":
+                from evidence.publishing import verifying as home
+            case "Attachment" | "Limit" | "Recording" | "Result" | "Series":
+                from evidence.ledger import handles as home
+            case "Comparison":
+                from evidence.measuring import comparison as home
+            case "CudaTimer":
+                from evidence.measuring import cuda as home
+            case "Disagreement" | "Imported" | "import_results":
+                from evidence.importers import recording as home
+            case "Frozen" | "FrozenKey" | "freeze":
+                from evidence.citing.configs import freezing as home
+            case "Rendered" | "render":
+                from evidence.citing.documents import rendering as home
+            case "Merged" | "merge":
+                from evidence.publishing import merging as home
+            case "Report" | "report":
+                from evidence.publishing import reporting as home
+            case "Qualification" | "qualify":
+                from evidence.qualifying import qualification as home
+            case _ if name in __all__:
+                import evidence_verify as home
+            case _:
+                raise AttributeError(f"module 'evidence' has no attribute {name!r}")
+        value = globals()[name] = getattr(home, name)
         return value
 
     def __dir__() -> list[str]:

@@ -62,7 +62,7 @@ class Bench:
         return FileLock(self.ledger.path / ".work" / "measuring.lock", poll_interval=0.2)
 
     def _report(self, name: str, result: object) -> None:
-        from evidence_verify.text import printable
+        from evidence_verify.format.text import printable
 
         # Properties reach the controlling process from xdist's workers.
         self._test.user_properties.append((_PROPERTY, f"{printable(name)}: {result}"))
@@ -77,7 +77,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture(scope="session")
 def _evidence_ledger(pytestconfig: pytest.Config) -> Iterator["Ledger"]:
     from evidence import Ledger
-    from evidence.settings import ledger_path
+    from evidence.system.settings import ledger_path
 
     start: Path = pytestconfig.invocation_params.dir  # a test may have changed folder since
     with Ledger(start / ledger_path(pytestconfig.getoption("evidence_ledger"), start)) as ledger:

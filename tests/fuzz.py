@@ -22,18 +22,25 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
-    import evidence
     import evidence.config.check
     import evidence.documents.check
-    from evidence.auditing import with_files
-    from evidence.config.syntax import json as _json  # noqa: F401
-    from evidence.config.syntax import toml, yaml  # noqa: F401
+
+    import evidence
+    from evidence.citing.configs.syntax import json as _json  # noqa: F401
+    from evidence.citing.configs.syntax import (
+        toml,  # noqa: F401
+        yaml,  # noqa: F401
+    )
     from evidence.importers import formats, recording
     from evidence.importers.files import Options
-    from evidence_verify import trust
-    from evidence_verify.audit import Archive
-    from evidence_verify.ssh import signature, signers  # noqa: F401
-    from evidence_verify.store import Folder
+    from evidence.publishing.verifying import with_files
+    from evidence_verify.audit.steps import Archive
+    from evidence_verify.format.store import Folder
+    from evidence_verify.signatures import (
+        signers,  # noqa: F401
+        sshsig,  # noqa: F401
+        trust,
+    )
 
     FORMATS = formats.known()
 

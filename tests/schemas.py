@@ -5,10 +5,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from evidence.config.sidecar import Sidecar
+from evidence.citing.configs.sidecar import Sidecar
 from evidence.qualifying.plan import Plan
-from evidence_verify import Audit, nodes
-from evidence_verify.files import Pointer
+from evidence_verify import Audit
+from evidence_verify.format import nodes
+from evidence_verify.format.files import Pointer
 from evidence_verify.ops import OPS
 
 FOLDER = Path(__file__).parent.parent / "schemas"

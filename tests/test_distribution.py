@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.conftest import REPOSITORY
-from tests.importers.test_import import SCAN
+from tests.importers.examples import SCAN
 
 
 def run(*arguments, **options):

@@ -13,10 +13,9 @@ import evidence
 from evidence_verify.ops import OPS
 from tests.conformance import CASES
 from tests.conftest import REPOSITORY, python
-from tests.importers.test_formats import GO, criterion
-from tests.importers.test_import import SCAN
+from tests.importers.examples import GO, SCAN, criterion
 from tests.publishing.conftest import keygen  # noqa: F401
-from tests.qualifying.test_qualify import plan
+from tests.qualifying.plans import plan
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 GATES = ("evidence compare", "evidence judge", "evidence qualify")  # which may exit 3 or 4

@@ -20,8 +20,8 @@ from evidence.cli import (
     witnessing,
 )
 from evidence.cli.timing_options import TimingCommand
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.text import printable
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.text import printable
 
 app = typer.Typer(
     name="evidence",

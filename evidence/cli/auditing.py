@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence import durable
 from evidence.cli.options import (
     ConfigsOption,
     DocsOption,
@@ -17,9 +16,10 @@ from evidence.cli.options import (
     TrustOption,
     print_json,
 )
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.report import failure
-from evidence_verify.store import storage_errors
+from evidence.system import durable
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.store import storage_errors
+from evidence_verify.report.results import failure
 
 
 def verify(

@@ -8,9 +8,9 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.settings import existing_ledger
-from evidence_verify.errors import InputError
-from evidence_verify.text import counted, printable
+from evidence.system.settings import existing_ledger
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted, printable
 
 
 def _binding(flag: str, what: str) -> Any:
@@ -85,20 +85,18 @@ def discard(
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
-    from evidence.reading import sound_archive
-    from evidence_verify.encoding import parse_id
-    from evidence_verify.entry import behind
+    from evidence.archive import opening
+    from evidence_verify.ops.entry import behind
 
     with evidence.Ledger(existing_ledger(ledger)) as opened:
-        sound_archive(opened.path)
+        opening.sound(opened.path)
         discarded = opened.discard(target, reason=reason)
-    archive = sound_archive(opened.path)
-    entries = archive.graph.entries
-    entry = entries[parse_id(discarded)]
+    reader = opening.sound(opened.path)
+    entry = reader.entry(discarded)
     withdrawn = [
         name
-        for name, claim in archive.claims.items()
-        if claim.standing == "withdrawn" and entry in behind([entries[parse_id(claim.id)]])
+        for name, claim in reader.claims.items()
+        if claim.standing == "withdrawn" and entry in behind([reader.entry(claim.id)])
     ]
     if as_json:
         print_json({"root": opened.root, "discarded": discarded, "withdrawn": withdrawn})

@@ -9,11 +9,11 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.settings import ledger_path
-from evidence_verify import files as archive_files
-from evidence_verify.encoding import format_id
-from evidence_verify.store import locate
-from evidence_verify.text import counted, printable
+from evidence.system.settings import ledger_path
+from evidence_verify.format import files as archive_files
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.store import locate
+from evidence_verify.format.text import counted, printable
 
 
 def _option(metavar: str, words: str) -> Any:
@@ -70,7 +70,7 @@ def import_(
 
 
 def _report(imported: list["evidence.Imported"], *, stored: bool) -> None:
-    from evidence.views import claims, terminal
+    from evidence.output import tables, terminal
 
     every: dict[str, evidence.Claim] = {}
     for one in imported:
@@ -86,7 +86,7 @@ def _report(imported: list["evidence.Imported"], *, stored: bool) -> None:
         print("\n  ".join(map(printable, [f"{one.file}: {one.format}, {', '.join(said)}", *notes])))
         every |= one.claims if one.new else {}
     if every:
-        terminal.show(claims.table(every[name] for name in claims.foremost(every)))
+        terminal.show(tables.table(every[name] for name in tables.foremost(every)))
     for one in imported:
         for wrong in one.disagreements:
             print(printable(f"DISAGREES: {one.file}: {wrong.benchmark}: {wrong}"))

@@ -11,10 +11,10 @@ import evidence
 from evidence.cli import timing_options as option
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.cli.timing_options import share
-from evidence.names import distinct
-from evidence.settings import existing_ledger, ledger_path, scratch_path
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.text import printable
+from evidence.system.settings import existing_ledger, ledger_path, scratch_path
+from evidence.text.names import distinct
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
     from evidence import Ledger
@@ -51,6 +51,7 @@ def run(
 ) -> None:
     """Time commands, one after another, under the load and clock guards."""
     given = dict(locals())
+    from evidence.ledger.recorder import session_of
     from evidence.measuring.commands import Command, fixture
     from evidence.measuring.runs import Run
     from evidence.measuring.workload import Failure
@@ -62,7 +63,7 @@ def run(
         report["claims"] = {}
         for label, workload in workloads.items():
             full = label if name is None else f"{name}/{label}" if several else name
-            measurement = Run(opened._session, full, plan)
+            measurement = Run(session_of(opened), full, plan)
             try:
                 recording = measurement.measure(workload, fixture([workload]))
             except Failure as failure:
@@ -111,6 +112,7 @@ def compare(
     With --fail-if-slower, exit 3 if a candidate is that much slower, and 4 if that cannot be told.
     """
     given = dict(locals())
+    from evidence.ledger.recorder import session_of
     from evidence.measuring import revisions
     from evidence.measuring.commands import Command, fixture, side_by_side
     from evidence.measuring.runs import Run
@@ -135,7 +137,7 @@ def compare(
             around = fixture([first, *others], twins=[control, *twins])
         candidates: dict[str | None, Command] = dict(zip(labels[1:], others, strict=True))
         opened, report = stack.enter_context(_recording(given))
-        comparison = Run(opened._session, labels[0] if name is None else name, plan)
+        comparison = Run(session_of(opened), labels[0] if name is None else name, plan)
         try:
             lone = {None: others[0]} if len(others) == 1 else None
             results = comparison.compare(first, control, lone or candidates, twins, around)
@@ -195,7 +197,7 @@ def judge(
     if as_json:
         print_json({"root": opened.root, "claims": {claim.name: asdict(claim)}})
     else:
-        from evidence.display import remarks_on
+        from evidence.text.display import remarks_on
 
         remarks = remarks_on(claim)
         print("\n  ".join(map(printable, [f"{claim.name}: {claim.value}", *remarks])))

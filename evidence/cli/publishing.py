@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence import durable, settings
 from evidence.cli.options import (
     ConfigsOption,
     DocsOption,
@@ -18,8 +17,9 @@ from evidence.cli.options import (
     TrustOption,
     print_json,
 )
-from evidence_verify.errors import InputError
-from evidence_verify.text import counted, printable
+from evidence.system import durable, settings
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted, printable
 
 
 def merge(
@@ -86,11 +86,11 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write the current claims, or all samples, for other tools."""
+    from evidence.archive import opening
     from evidence.publishing import exporting
-    from evidence.reading import sound_archive
 
     usual = "json" if as_json or (output and output.suffix == ".json") else "csv"
-    pieces = exporting.export(sound_archive(ledger), what, format or usual, name)
+    pieces = exporting.export(opening.sound(ledger), what, format or usual, name)
     if output:
         durable.write(output, map(str.encode, pieces))
     else:

@@ -9,8 +9,8 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence_verify.store import storage_errors
-from evidence_verify.text import printable
+from evidence_verify.format.store import storage_errors
+from evidence_verify.format.text import printable
 
 _SHOWN = 12
 

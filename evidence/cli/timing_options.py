@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from evidence.names import distinct
-from evidence_verify import units
-from evidence_verify.errors import InputError
+from evidence.text.names import distinct
+from evidence_verify.format import units
+from evidence_verify.format.errors import InputError
 
 if TYPE_CHECKING:
     from evidence.measuring.commands import Recipe

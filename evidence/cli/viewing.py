@@ -20,35 +20,35 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """List the claims, or follow one down to its samples."""
-    from evidence.reading import sound_archive, unknown_claim
-    from evidence.views import claims, terminal, tree
+    from evidence.archive import opening
+    from evidence.archive.reader import unknown_claim
+    from evidence.output import tables, terminal, tree
+    from evidence_verify.format.encoding import format_id
 
-    archive = sound_archive(ledger)
-    audit = archive.audit()
-    shown = dict(audit.claims)
-    series = tree.series_named(archive, name) if name is not None and name not in shown else []
-    if name is not None:
-        prefix = f"{name.rstrip('/')}/"
-        under = {n: claim for n, claim in shown.items() if n.startswith(prefix)}
-        shown = {name: shown[name]} if name in shown else under
-        if not shown and not series:
-            raise unknown_claim(name, audit.claims)
-    if as_json:
-        report: dict[str, object] = {
-            "root": audit.root,
-            "claims": {n: asdict(claim) for n, claim in shown.items()},
-        }
-        if name in shown:
-            report["attempts"] = [asdict(claim) for claim in tree.attempts(archive, name)]
-        print_json(report)
+    reader = opening.sound(ledger)
+    root, claim = format_id(reader.root), None if name is None else reader.current(name)
+    series = [] if name is None or claim else reader.series(name, last=1)
+    if name is None:
+        shown = reader.claims
+    elif claim:
+        shown = {name: claim}
     else:
-        if name in shown:
-            terminal.show(tree.of_claim(archive, shown[name]))
+        prefix = f"{name.rstrip('/')}/"
+        shown = {n: one for n, one in reader.claims.items() if n.startswith(prefix)}
+        if not shown and not series:
+            raise unknown_claim(name, sorted(reader.names))
+    if as_json:
+        report = {"root": root, "claims": {n: asdict(one) for n, one in shown.items()}}
+        attempts = {"attempts": [*map(asdict, reader.attempts(claim.name))]} if claim else {}
+        print_json(report | attempts)
+    else:
+        if claim:
+            terminal.show(tree.of_claim(reader, claim))
         elif shown or not series:
-            terminal.show(claims.table(shown.values()))
-        for entry in series[-1:]:
-            terminal.show(tree.of_entry(archive, entry))
-        print(f"root {audit.root}")
+            terminal.show(tables.table(shown.values()))
+        for entry in series:
+            terminal.show(tree.of_entry(reader, entry))
+        print(f"root {root}")
     raise typer.Exit(2 * any(claim.standing == "unverifiable" for claim in shown.values()))
 
 
@@ -60,10 +60,10 @@ def log(
     as_json: JsonOption = False,
 ) -> None:
     """List the seals, newest first, with what each added."""
-    from evidence.reading import sound_archive
-    from evidence.views import history
+    from evidence.archive import opening
+    from evidence.output import log
 
-    seals = history.seals(sound_archive(ledger), count)
+    seals = log.seals(opening.sound(ledger), count)
     if as_json:
         print_json({"root": seals[0].root, "seals": [asdict(seal) for seal in seals]})
     else:
@@ -83,7 +83,7 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """Compare two roots, ledgers or result files. Runs that were not paired get no verdict."""
-    from evidence.views import diff, terminal
+    from evidence.output import diff, terminal
 
     with ExitStack() as stack:
         given = [_as_ledger(stack, side) for side in (old, new)]
@@ -100,7 +100,7 @@ def _as_ledger(stack: ExitStack, given: str | None) -> str | None:
     """Another tool's results go to a ledger that lasts only as long as the diff."""
     from tempfile import TemporaryDirectory
 
-    from evidence.settings import is_zip
+    from evidence.system.settings import is_zip
 
     path = Path(given or "")
     if (

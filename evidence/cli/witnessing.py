@@ -9,9 +9,9 @@ import typer
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, SchedulerOption, print_json
 from evidence.cli.timing_options import seconds
-from evidence.settings import existing_ledger
+from evidence.system.settings import existing_ledger
 from evidence_verify import Claim
-from evidence_verify.text import printable
+from evidence_verify.format.text import printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -129,7 +129,7 @@ def _report(
     if as_json:
         print_json({"root": ledger.root, **asdict(found)})
         return
-    from evidence.views import claims, terminal
+    from evidence.output import tables, terminal
 
-    terminal.show(claims.grid(title, rows))
+    terminal.show(tables.grid(title, rows))
     print("\n".join(map(printable, [*lines, f"root {ledger.root}"])))

@@ -13,11 +13,11 @@ from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from evidence.names import distinct
-from evidence_verify.errors import InputError, UnreadableError
-from evidence_verify.limits import MIB
-from evidence_verify.store import storage_errors
-from evidence_verify.text import first_problem, refuse_git_leftovers, unique_keys
+from evidence.text.names import distinct
+from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.format.limits import MIB
+from evidence_verify.format.store import storage_errors
+from evidence_verify.format.text import first_problem, refuse_git_leftovers, unique_keys
 
 FILE_BYTES = 256 * MIB  # also after decompression
 _JSON_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)

@@ -11,18 +11,24 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from evidence import Ledger
 from evidence.importers import formats, tables
 from evidence.importers.files import Options, ResultFile
 from evidence.importers.results import Benchmark, Results, floats
 from evidence.ledger.batch import SUMMARY, Batch
-from evidence.settings import StrPath
+from evidence.ledger.recorder import Recorder, session_of
+from evidence.system.settings import StrPath
 from evidence_verify import Claim
-from evidence_verify.encoding import digest
-from evidence_verify.entry import Entry
-from evidence_verify.errors import EvidenceError, InputError, StorageError, UnreadableError, located
-from evidence_verify.store import storage_errors
-from evidence_verify.text import printable, refuse_git_leftovers
+from evidence_verify.format.encoding import digest
+from evidence_verify.format.errors import (
+    EvidenceError,
+    InputError,
+    StorageError,
+    UnreadableError,
+    located,
+)
+from evidence_verify.format.store import storage_errors
+from evidence_verify.format.text import printable, refuse_git_leftovers
+from evidence_verify.ops.entry import Entry
 
 _log = logging.getLogger("evidence")
 
@@ -70,7 +76,7 @@ class _Unrecognised(InputError):
 
 
 def import_results(
-    ledger: Ledger | StrPath | None,
+    ledger: Recorder | StrPath | None,
     *files: StrPath | BinaryIO,
     format: str | None = None,
     prefix: str | None = None,
@@ -87,7 +93,7 @@ def import_results(
     """
     if not files or not all(isinstance(f, str | os.PathLike) or hasattr(f, "read") for f in files):
         raise InputError("give each result file's path as an argument of its own")
-    known = formats.known()
+    known = formats.KNOWN
     if format is not None and format not in known:
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(known)}")
     columns = [by] if isinstance(by, str) else list(by)
@@ -95,16 +101,16 @@ def import_results(
         raise InputError("--by and --unit go with --value, and --decimal is . or ,")
     options = Options(encoding=encoding, value=value, by=columns, unit=unit, decimal=decimal)
     format = "csv" if value is not None and format is None else format
-    reader = _Reader(known, format, prefix, keep_original, options)
-    prepared = [one for given in files for one in reader.all_in(given)]
-    if isinstance(ledger, Ledger):
+    preparer = _Preparer(known, format, prefix, keep_original, options)
+    prepared = [one for given in files for one in preparer.all_in(given)]
+    if isinstance(ledger, Recorder):
         return [_commit(ledger, one) for one in prepared]
-    with Ledger(ledger) as opened:
+    with Recorder(ledger) as opened:
         return [_commit(opened, one) for one in prepared]
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _Preparer:
     """Reads files into nodes, without touching any ledger."""
 
     known: dict[str, formats.Format]
@@ -251,18 +257,18 @@ def _files_under(folder: Path, known: Iterable[formats.Format]) -> Iterator[Path
                     yield path
 
 
-def _commit(ledger: Ledger, prepared: _Prepared) -> Imported:
-    session, batch = ledger._session, prepared.batch
+def _commit(ledger: Recorder, prepared: _Prepared) -> Imported:
+    session, batch = session_of(ledger), prepared.batch
     made = [entry for entry, _ in batch.nodes if entry.node.kind == "claim"]
-    with session.view() as view:
-        known = [view.has(entry.id) for entry in made]
+    with session.reading() as reader:
+        known = [reader.has(entry.id) for entry in made]
     if all(known):  # nothing to add, but this mends a blob that was lost
-        session.folder.write_blobs(batch.blobs)
+        session.write_blobs(batch)
     else:
         session.commit(batch)
     if any(known):  # the ledger may have discarded them since
-        with session.view() as view:
-            claims = view.claims(entry.id for entry in made)
+        with session.reading() as reader:
+            claims = [reader.claim(entry.id) for entry in made]
     else:
         claims = [session.judged(entry) for entry in made]
     return Imported(

@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from evidence.ledger.numbers import number
-from evidence.names import distinct
-from evidence_verify import units
-from evidence_verify.errors import InputError
-from evidence_verify.exact import Array
+from evidence.text.names import distinct
+from evidence_verify.format import units
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.exact import Array
 
 Number = int | float
 

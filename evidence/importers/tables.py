@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from evidence.importers.files import ResultFile
-from evidence_verify.errors import InputError
-from evidence_verify.exact import Array
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.exact import Array
 
 _DELIMITERS = ";\t,"  # a lone column splits at none, and may then have decimal commas
 _HEADER_WITHIN = 1000  # lines

@@ -1,1 +1,1 @@
-"""Recording: `api.Ledger` builds nodes in a `batch`; the `writer` journals and seals them."""
+"""Writing: a `recorder` builds nodes in a `batch`, and its `writer` journals and seals them."""

@@ -9,12 +9,14 @@ import numpy as np
 
 from evidence.ledger import numbers
 from evidence.ledger.handles import Limit
-from evidence_verify import derive, limits, nodes, ops
-from evidence_verify.encoding import digest, encode
-from evidence_verify.entry import Entry
-from evidence_verify.errors import EvidenceError, InputError
+from evidence_verify import ops
+from evidence_verify.audit import derive
+from evidence_verify.format import limits, nodes
+from evidence_verify.format.encoding import digest, encode
+from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.ops.base import fill_params
-from evidence_verify.samples import Samples
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.samples import Samples
 
 SUMMARY = ("median", "mad", "mean", "stdev", "min", "max")
 
@@ -105,7 +107,7 @@ class Batch:
         entry = self._node(
             "reduction", operands, {"op": op, "params": stored, "value": outcome.value}
         )
-        derive.take(entry, outcome)
+        derive.set_outcome(entry, outcome)
         return entry
 
     def claim(self, name: str, result: Entry, support: Sequence[Entry] = ()) -> Entry:

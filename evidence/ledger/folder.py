@@ -11,14 +11,14 @@ from typing import Any
 import cbor2
 from filelock import FileLock
 
-from evidence import durable
 from evidence.ledger import journal as record
 from evidence.ledger.batch import now
 from evidence.ledger.journal import Journal
-from evidence_verify import files, nodes
-from evidence_verify.encoding import digest, encode, format_id
-from evidence_verify.errors import UnreadableError, VerificationError, located
-from evidence_verify.store import POINTER, Folder, blob_path, seal_path, storage_errors
+from evidence.system import durable
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import digest, encode, format_id
+from evidence_verify.format.errors import UnreadableError, VerificationError, located
+from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
 
 _GITATTRIBUTES = b"""\
 # These files are named by their hashes, so git must not convert their line ends.

@@ -5,13 +5,14 @@ from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import cast
 
-from evidence.display import quantity
-from evidence_verify import Claim, nodes
-from evidence_verify.encoding import format_id
-from evidence_verify.entry import Entry, Value
-from evidence_verify.exact import Array
-from evidence_verify.report import Standing
-from evidence_verify.text import counted, printable
+from evidence.text.display import quantity
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.text import counted, printable
+from evidence_verify.ops.entry import Entry, Value
+from evidence_verify.ops.exact import Array
+from evidence_verify.report.results import Standing
 
 
 class Handle:
@@ -33,6 +34,11 @@ class Handle:
 
     def __repr__(self) -> str:
         return f"<{self._entry.label} {self.id[:19]}>"
+
+
+def entry_of(handle: Handle) -> Entry:
+    """For features that have just recorded it."""
+    return handle._entry
 
 
 class _Quantity(Handle):

@@ -15,8 +15,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from evidence import durable
-from evidence_verify.store import storage_errors
+from evidence.system import durable
+from evidence_verify.format.store import storage_errors
 
 NODES = b"N"  # nodes, framed as in a seal
 NEEDS = b"R"  # a root that the seal must descend from, because it holds inputs of these nodes

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from evidence_verify import limits
-from evidence_verify.errors import InputError
-from evidence_verify.exact import Array
+from evidence_verify.format import limits
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.exact import Array
 
 
 def number(value: Any, what: str) -> float:

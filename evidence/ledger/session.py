@@ -1,22 +1,24 @@
-"""An open ledger as the features see it. `Ledger` is the public face of this."""
+"""An open ledger as the features see it. `Recorder` is the public face of this."""
 
 import atexit
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from evidence.ledger import environment, lookup
+from evidence.archive.following import Follower
+from evidence.archive.reader import Reader
+from evidence.ledger import environment
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder
 from evidence.ledger.handles import Handle, Recording, Series
 from evidence.ledger.writer import Writer
-from evidence.settings import has_unsealed
+from evidence.system.settings import has_unsealed
 from evidence_verify import Claim
-from evidence_verify.encoding import parse_id
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
+from evidence_verify.format.encoding import parse_id
+from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.ops.entry import Entry, behind
 
 
 class Session:
@@ -26,6 +28,7 @@ class Session:
         self.folder = LedgerFolder(path.absolute())
         self.closed = False
         self._writer = Writer(self.folder)
+        self._history = Follower(self.folder)
         self._environments: dict[tuple[str, ...], tuple[Entry, bytes]] = {}
         self.folder.head()  # refuse a newer format before writing anything beside it
         with self.folder.locked():
@@ -47,8 +50,14 @@ class Session:
         writer = self.writer
         with writer.mutex:
             self.require_open()
+            self.write_blobs(batch)
             writer.append(batch)
             self.head = writer.sealed or self.head
+
+    def write_blobs(self, batch: Batch) -> None:
+        if batch.blobs:
+            self.folder.write_blobs(batch.blobs)
+            self._history.blobs_written()
 
     def seal(self, meta: Mapping[str, Any]) -> bytes:
         writer = self.writer
@@ -64,7 +73,7 @@ class Session:
                 return
             try:
                 # Other journals too, because forked workers end without sealing theirs.
-                if writer.pending.size or self.head is None or has_unsealed(self.folder.path):
+                if writer.size or self.head is None or has_unsealed(self.folder.path):
                     self.seal(meta)
             finally:
                 self.closed = True
@@ -75,8 +84,24 @@ class Session:
         if self.closed:
             raise InputError(f"the ledger {self.folder.path} is closed: open it again to add to it")
 
-    def view(self) -> AbstractContextManager[lookup.View]:
-        return lookup.view(self.writer)
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        """The history under the head, with this writer's unsealed nodes after it."""
+        writer = self.writer
+        with writer.mutex:
+            yield self._history.reader(self.folder.head(), writer.unsealed)
+
+    def use(self, reader: Reader, node_id: bytes) -> Entry:
+        """An earlier node that is about to become an input, so the next seal must reach it."""
+        entry, writer = reader.entry(node_id), self.writer
+        if entry.unknown:
+            raise UnreadableError(f"cannot use {entry.label}: {entry.unknown}", "unknown-op")
+        if reader.head:
+            writer.need(reader.head)
+        for earlier in behind([entry]):
+            writer.standings.learn(earlier.id, reader.judgement(earlier))
+        writer.standings.condemn(reader.condemned)
+        return entry
 
     def name(self, given: str) -> str:
         """Refuse a bad name, or a closed ledger, before the work and not after it."""
@@ -85,8 +110,8 @@ class Session:
         return given
 
     def has_claim(self, name: str) -> bool:
-        with self.view() as view:
-            return bool(view.occurrences("claim", name))
+        with self.reading() as reader:
+            return bool(reader.attempt_ids(name))
 
     def resolve(self, given: object) -> Entry:
         """The entry of a handle or claim, made sure to be under the next seal."""
@@ -97,8 +122,8 @@ class Session:
                 f"{given!r:.60} is not from a ledger: pass samples through observe(), "
                 "and a number that was not measured through declare()"
             )
-        with self.view() as view:
-            return view.use(parse_id(given.id))
+        with self.reading() as reader:
+            return self.use(reader, parse_id(given.id))
 
     def resolve_all(self, given: object) -> list[Entry]:
         if isinstance(given, Iterable) and not isinstance(given, str):

@@ -2,44 +2,20 @@
 
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from evidence.archive.reader import Unsealed
 from evidence.ledger import journal as record
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder, framed
 from evidence.ledger.journal import Journal
-from evidence_verify import instruments, limits, nodes
-from evidence_verify.entry import Entry
-from evidence_verify.standing import Standings, subject
+from evidence.ledger.own_standing import OwnStandings
+from evidence_verify.format import limits
+from evidence_verify.ops.entry import Entry
 
 _FRAME = 5  # the most bytes that framing adds to a node
 _ROOM = limits.SEAL_TARGET_BYTES - 64 * limits.KIB  # the rest is for the root
-
-
-class Pending:
-    """The journal's nodes, arranged for look-ups as the index arranges the sealed ones."""
-
-    def __init__(self) -> None:
-        self.size = 0
-        self.data: dict[bytes, tuple[int, bytes]] = {}  # with a rank above all sealed nodes
-        self.named: dict[tuple[str, str], list[bytes]] = defaultdict(list)
-        self.about: dict[bytes, list[bytes]] = defaultdict(list)
-
-    def add(self, node_id: bytes, node: nodes.Node, data: bytes) -> None:
-        self.data.setdefault(node_id, ((1 << 63) + len(self.data), data))
-        if key := name_key(node):
-            self.named[key].append(node_id)
-        if about := subject(node):
-            self.about[about].append(node_id)
-
-
-def name_key(node: nodes.Node) -> tuple[str, str] | None:
-    if isinstance(node, nodes.Series | nodes.Claim | nodes.Unmeasured):
-        return "series" if isinstance(node, nodes.Series) else "claim", node.name
-    instrument = instruments.instrument_of(node)
-    return ("control", instrument) if instrument else None
 
 
 class Writer:
@@ -49,8 +25,8 @@ class Writer:
         self.folder = folder
         self.pid = os.getpid()
         self.mutex = threading.RLock()
-        self.pending = Pending()
-        self.standings = Standings()
+        self.unsealed, self.size = Unsealed(), 0  # what the journal holds, and its bytes
+        self.standings = OwnStandings()
         self.sealed: bytes | None = None  # the head after this writer's last seal
         self._journal: Journal | None = None
         self._needs: set[bytes] = set()
@@ -62,17 +38,17 @@ class Writer:
         self._needs.add(root_id)
 
     def append(self, batch: Batch) -> None:
-        self.folder.write_blobs(batch.blobs)
+        """The batch's blobs must be on disk already."""
         # One record for the batch, so that a kill leaves all of it or none, unless it is too large
         # for any one seal.
-        if self.pending.size and self.pending.size + sum(map(_size, batch.nodes)) > _ROOM:
+        if self.size and self.size + sum(map(_size, batch.nodes)) > _ROOM:
             self.seal({})
         run: list[tuple[Entry, bytes]] = []
         size, seen = 0, set()
         for node in batch.nodes:
             entry = node[0]
             # Only a claim says something new by recurring: it becomes the current one again.
-            if entry.node.kind != "claim" and (entry.id in seen or entry.id in self.pending.data):
+            if entry.node.kind != "claim" and (entry.id in seen or entry.id in self.unsealed.data):
                 continue
             if size + _size(node) > _ROOM:
                 self._journal_run(run)
@@ -89,7 +65,8 @@ class Writer:
             self.folder.recover()
             head = self.folder.seal(journal, meta, even_if_empty=True)
             assert head is not None
-            self._journal, self._needs, self.pending = None, {head}, Pending()
+            self._journal, self._needs = None, {head}
+            self.unsealed, self.size = Unsealed(), 0
             self.sealed = head
             journal.delete()
         return head
@@ -105,10 +82,10 @@ class Writer:
             return
         body = b"".join(framed(data) for _, data in run)
         self._open_journal().append(record.NODES, body)
-        self.pending.size += len(body)
+        self.size += len(body)
         for entry, data in run:
-            self.pending.add(entry.id, entry.node, data)
-            self.standings.hear(entry)
+            self.unsealed.add(entry, data)
+            self.standings.notice(entry)
 
     def _open_journal(self) -> Journal:
         if self._journal is None:

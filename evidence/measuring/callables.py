@@ -14,8 +14,8 @@ from evidence.measuring.options import CompareOptions, MeasureOptions
 from evidence.measuring.plan import Plan
 from evidence.measuring.runs import Run
 from evidence.measuring.workload import Workload
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
 
 MEASURE_SECONDS = 1
 COMPARE_SECONDS = 10

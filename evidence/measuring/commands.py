@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from evidence.display import quantity
 from evidence.measuring.workload import Extra, Failure, Workload
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.text import printable
+from evidence.text.display import quantity
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.text import printable
 
 _log = logging.getLogger("evidence")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)

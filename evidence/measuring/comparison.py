@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from evidence.display import quantity
+from evidence.text.display import quantity
 from evidence_verify import Claim
-from evidence_verify.ops.paired import Gate, Verdict
-from evidence_verify.report import CITABLE, Standing
-from evidence_verify.text import percent, printable
+from evidence_verify.format.text import percent, printable
+from evidence_verify.ops.timing.paired import Gate, Verdict
+from evidence_verify.report.results import CITABLE, Standing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,5 +65,6 @@ class Comparison:
         if self.next_precision and self.next_seconds:
             more = quantity(float(f"{self.next_seconds:.2g}"), "s")
             effort += f"; ±{percent(float(f'{self.next_precision:.2g}'))} would need about {more}"
-        lines += [effort, *(note for note in self.notes if not note.startswith("A/A "))]
+        coded = zip(self.notes, self.claims["verdict"].note_codes, strict=True)
+        lines += [effort, *(note for note, code in coded if code != "control-held")]
         return "\n  ".join(map(printable, lines))

@@ -4,14 +4,13 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
-from evidence.extras import library
 from evidence.measuring.functions import Batched, Function
-from evidence.measuring.sensors import Clock, Reading
 from evidence.measuring.workload import Workload
-from evidence_verify.errors import InputError
+from evidence.system import extras
+from evidence.system.sensors import Clock, Reading
+from evidence_verify.format.errors import InputError
 
 # NVML's reasons for a lowered clock: hardware slowdown, software and hardware thermal slowdown, and
 # power brake. A busy GPU is normally at its power cap, so that one shows only as drift.
@@ -36,7 +35,7 @@ class CudaTimer:
 
 class Gpu:
     def __init__(self, index: int | None) -> None:
-        self.torch = library("torch")
+        self.torch = extras.torch()
         cuda = self.torch.cuda
         if not cuda.is_available():
             raise InputError("this needs a GPU, and torch finds none")
@@ -149,12 +148,12 @@ class _Nvml:
     @classmethod
     def open(cls, uuid: str) -> "_Nvml | None":
         try:
-            nvml: Any = import_module("pynvml")
+            import pynvml
         except ImportError:
             return None
         try:
-            return cls(nvml, uuid)
-        except nvml.NVMLError:
+            return cls(pynvml, uuid)
+        except pynvml.NVMLError:
             return None
 
     def read(self) -> Reading:

@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from evidence.measuring.workload import Failure, Workload
-from evidence_verify.errors import InputError
+from evidence_verify.format.errors import InputError
 
 Function = Callable[[], object]
 Timer = Callable[[], float]

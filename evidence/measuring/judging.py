@@ -5,9 +5,10 @@ from typing import Any
 from evidence.ledger import numbers
 from evidence.ledger.batch import Batch
 from evidence.ledger.session import Session
-from evidence_verify import Claim, nodes, ops
-from evidence_verify.encoding import parse_id
-from evidence_verify.errors import InputError
+from evidence_verify import Claim, ops
+from evidence_verify.format import nodes
+from evidence_verify.format.encoding import parse_id
+from evidence_verify.format.errors import InputError
 
 
 def judge(
@@ -15,11 +16,11 @@ def judge(
 ) -> Claim:
     if not isinstance(by, str) or not by.strip():
         raise InputError("say who the judge is")
-    with session.view() as view:
-        claim = view.current(name) or view.current(f"{name}/ratio")
+    with session.reading() as reader:
+        claim = reader.current(name) or reader.current(f"{name}/ratio")
         if claim is None or not isinstance(claim.value, float):
             raise InputError(f"{name!r} is not a comparison, or a claim with a number")
-        ours = view.use(parse_id(claim.id))
+        ours = session.use(reader, parse_id(claim.id))
     # The check goes on what gave the value, so that no other name for it escapes.
     while isinstance(ours.node, nodes.Claim):
         ours = ours.inputs[0]

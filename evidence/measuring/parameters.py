@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from itertools import product
 from math import prod
 
-from evidence_verify.errors import InputError
+from evidence_verify.format.errors import InputError
 
 CASES = 10_000
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from evidence.ledger import numbers
-from evidence_verify import limits
-from evidence_verify.errors import InputError
-from evidence_verify.ops import guards, paired
+from evidence_verify.format import limits
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.timing import guards, paired
 
 Share = float | Fraction
 

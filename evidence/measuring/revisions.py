@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence import git
-from evidence_verify.errors import InputError
+from evidence.system import git
+from evidence_verify.format.errors import InputError
 
 
 class Checkout(NamedTuple):

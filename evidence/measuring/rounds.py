@@ -11,9 +11,9 @@ import numpy as np
 from evidence.measuring.plan import Plan
 from evidence.measuring.watch import LOAD_SECONDS, Watch
 from evidence.measuring.workload import Workload
-from evidence.progress import Show
-from evidence_verify import limits
-from evidence_verify.ops.paired import Analysis, ControlParams, Estimate, analyse
+from evidence.system.progress import Show
+from evidence_verify.format import limits
+from evidence_verify.ops.timing.paired import Analysis, ControlParams, Estimate, analyse
 
 FEWEST = 10  # rounds, unless the caller sets a count or a time
 shuffle = random.SystemRandom().shuffle  # not the global generator, which the work may seed

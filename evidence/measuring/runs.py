@@ -5,21 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from evidence import progress
 from evidence.ledger import environment, numbers
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
-from evidence.measuring import earlier, rounds, sensors
+from evidence.measuring import earlier, rounds
 from evidence.measuring.comparison import Comparison
 from evidence.measuring.plan import Plan
 from evidence.measuring.watch import Watch
 from evidence.measuring.workload import Failure, Workload
-from evidence_verify import Claim, nodes
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
-from evidence_verify.ops import paired
-from evidence_verify.ops.paired import ControlParams
+from evidence.system import progress, sensors
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.timing import paired
+from evidence_verify.ops.timing.paired import ControlParams
 
 CANDIDATES = 30
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
@@ -118,8 +119,8 @@ class Run:
 
     def claims(self) -> list[Claim]:
         """All that the run claimed, also if it failed."""
-        with self._session.view() as view:  # the instrument's earlier controls are in the history
-            return view.claims(claim.id for claim in self._claims.values())
+        with self._session.reading() as reader:  # the history has the earlier controls
+            return [reader.claim(claim.id) for claim in self._claims.values()]
 
     def _rule(self, workload: Workload) -> ControlParams:
         plan = self._plan
@@ -241,7 +242,7 @@ class Run:
         """The usual claims, or none if the clock drifted. A paired series keeps its ratio."""
         drift = next(
             (
-                entry.detail
+                str(entry.detail)
                 for entry, _ in self._batch.nodes
                 if isinstance(entry.node, nodes.Reduction)
                 and (entry.node.op, entry.inputs, entry.value) == ("steady", (series,), False)
@@ -274,8 +275,8 @@ class Run:
                 ids[f"baseline/{full.removeprefix(baseline)}"] = entry.id
             elif full.startswith(f"{arm}/"):
                 ids[f"candidate/{full.removeprefix(f'{arm}/')}"] = entry.id
-        with self._session.view() as view:  # the instrument's earlier controls are in the history
-            claims = dict(zip(ids, view.claims(ids.values()), strict=True))
+        with self._session.reading() as reader:  # the history has the earlier controls
+            claims = {part: reader.claim(node_id) for part, node_id in ids.items()}
         found, verdict = paired.analysis_of(series), claims["verdict"]
         width, shortfall = rounds.half_width(found.effect), rounds.shortfall(found)
         sharper = shortfall if shortfall > 1 else 2  # times narrower than now

@@ -6,8 +6,8 @@ from typing import Any
 
 from evidence.ledger.batch import Batch
 from evidence.measuring.plan import Plan
-from evidence.measuring.sensors import Clock, Load, Reading
-from evidence_verify.entry import Entry
+from evidence.system.sensors import Clock, Load, Reading
+from evidence_verify.ops.entry import Entry
 
 # The kernel counts CPU time in steps of 10 ms, so a shorter window would say little.
 LOAD_SECONDS = 0.5

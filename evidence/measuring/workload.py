@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from evidence.measuring.sensors import Clock, cpu_clock
-from evidence_verify.errors import VerificationError
+from evidence.system.sensors import Clock, cpu_clock
+from evidence_verify.format.errors import VerificationError
 
 
 class Failure(VerificationError):

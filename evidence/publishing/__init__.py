@@ -1,1 +1,1 @@
-"""An archive among other people: the CI check, merging, signing and exporting."""
+"""An archive among other people: verifying, the CI check, reports, merging, signing, export."""

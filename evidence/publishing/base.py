@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from evidence import git
-from evidence_verify.errors import InputError
+from evidence.system import git
+from evidence_verify.format.errors import InputError
 
 
 class Revision:

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from evidence import git, settings
-from evidence.config import sidecar
+from evidence.archive.reader import Reader
+from evidence.citing.configs import sidecar
 from evidence.publishing.base import Revision
-from evidence_verify import Finding, files, nodes
-from evidence_verify.audit import Archive
-from evidence_verify.encoding import format_id
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.report import Severity
-from evidence_verify.store import POINTER, Folder
+from evidence.system import git, settings
+from evidence_verify import Finding
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.store import POINTER, Folder
+from evidence_verify.report.results import Severity
 
 _ARCHIVED = re.compile(
     r"seals/../\w{64}\.cbor|blobs/../(?P<blob>[0-9a-f]{64})|(?P<signature>signatures/.+\.sig)"
@@ -60,10 +61,10 @@ def in_settings(
 
 
 def in_bindings(
-    revision: Revision, archive: Archive, configs: Sequence[Path], docs: Sequence[Path]
+    revision: Revision, reader: Reader, configs: Sequence[Path], docs: Sequence[Path]
 ) -> Iterator[Finding]:
     """An edited number passes if its marker goes with it, so reviewers are told of that."""
-    roots = {format_id(root): root for root in archive.roots}
+    roots = {format_id(root): root for root in reader.roots}
     macros = [doc.with_suffix(".evidence.tex") for doc in docs if doc.suffix == ".tex"]
     for file in (*map(sidecar.path_of, configs), *docs, *macros):
         old, new = _text(revision.read(file)), _text(settings.read_if_present(file))
@@ -74,17 +75,17 @@ def in_bindings(
         was, now = (
             roots.get(pin[1]) if (pin := _PIN.search(text)) else None for text in (old, new)
         )
-        if was and now and was != now and now in archive.history.order(was):
+        if was and now and was != now and reader.at(was).descends_from(now):
             yield finding(
                 "pin-moved-back", "warning", "it cites an older root than the base did", file
             )
 
 
 def in_archive(
-    revision: Revision, before: Path, archive: Archive, store: Folder
+    revision: Revision, before: Path, reader: Reader, store: Folder
 ) -> Iterator[Finding]:
     """Seals and blobs are named by their hashes, so the audit has seen to those that it reached."""
-    audited = {blob.hash.hex() for blob in archive.graph.blobs}
+    audited = {blob.hash.hex() for blob in reader.blobs}
     for match in filter(None, map(_ARCHIVED.fullmatch, revision.under(before))):
         file = store.path / match[0]
         if not file.is_file() or (
@@ -92,7 +93,7 @@ def in_archive(
             and _text(revision.read(before / match[0])) != _text(settings.read_if_present(file))
         ):
             yield finding("file-removed", "error", "the base's file is gone or replaced", file)
-        elif match["blob"] and match["blob"] not in audited and archive.sound:
+        elif match["blob"] and match["blob"] not in audited and reader.sound:
             blob = nodes.Blob(hash=bytes.fromhex(match["blob"]), size=file.stat().st_size)
             try:
                 sum(1 for _ in files.read_blob(store, blob))

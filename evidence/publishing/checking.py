@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evidence import archives, settings
-from evidence.auditing import with_files
+from evidence.archive import opening
+from evidence.output import diff
 from evidence.publishing import changes, code
 from evidence.publishing.base import Committed, Revision
 from evidence.publishing.merging import roots_named
-from evidence.views import diff
+from evidence.publishing.verifying import with_files
+from evidence.system import settings
 from evidence_verify import Audit, Finding
-from evidence_verify.audit import brought
-from evidence_verify.store import POINTER, locate
+from evidence_verify.api import allowed_signers
+from evidence_verify.format.store import POINTER, locate
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
     configs, docs = settings.listed(project, "configs"), settings.listed(project, "docs")
     earlier, findings = list[bytes](), list[Finding]()
     if base is None:
-        _, allowed = brought(None, trust or project.path("trust"))
+        allowed = allowed_signers(trust or project.path("trust"))
     else:
         revision = Revision(base)
         then = settings.find(read=revision.read)
@@ -36,28 +37,25 @@ def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
         before = then.ledger if folder == project.ledger else folder
         earlier = roots_named(Committed(revision, before))
         findings += changes.in_settings(revision, then, project, [*configs, *docs])
-        allowed = brought(None, trust)[1] if trust else changes.signers(revision, then)
+        allowed = allowed_signers(trust) if trust else changes.signers(revision, then)
         if earlier and not (folder / POINTER).exists():
             why = f"{base} has a ledger, and this change has none"
             gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
             return Checked(Audit(root=None, claims={}, findings=gone), [folder])
 
-    store, archive = locate(folder)[0], archives.examined(folder)
-    audit = archive.audit(earlier, allowed)
+    store, reader = locate(folder)[0], opening.audited(folder)
+    audit = reader.audit(earlier, allowed)
     if base is not None:
-        findings += changes.in_archive(revision, before, archive, store)
-        findings += changes.in_bindings(revision, archive, configs, docs)
+        findings += changes.in_archive(revision, before, reader, store)
+        findings += changes.in_bindings(revision, reader, configs, docs)
         findings += changes.in_index(folder)
-    findings += code.changed(archive, project)
+    findings += code.changed(reader, project)
     audit = replace(audit, findings=tuple(_in_ledger(f, folder) for f in audit.findings))
-    audit = with_files(
-        archive, replace(audit, findings=(*audit.findings, *findings)), configs, docs
-    )
+    audit = with_files(reader, replace(audit, findings=(*audit.findings, *findings)), configs, docs)
 
     claims = None
-    if base is not None and archive.head and archive.sound and set(earlier) <= archive.roots.keys():
-        old = diff.Side(archive, earlier[0] if earlier else None)
-        claims = diff.between(old, diff.Side(archive, archive.head))
+    if base is not None and reader.head and reader.sound and set(earlier) <= set(reader.roots):
+        claims = diff.between(reader.at(earlier[0] if earlier else b""), reader)
     return Checked(audit, [folder, *configs, *docs], claims)
 
 

@@ -5,31 +5,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from evidence import git, settings
-from evidence_verify import Finding, nodes
-from evidence_verify.audit import Archive
-from evidence_verify.encoding import digest, parse_id
-from evidence_verify.errors import InputError
-from evidence_verify.report import CITABLE
-from evidence_verify.store import storage_errors
+from evidence.archive.reader import Reader
+from evidence.system import git, settings
+from evidence_verify import Finding
+from evidence_verify.format import nodes
+from evidence_verify.format.encoding import digest
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import storage_errors
+from evidence_verify.ops.entry import Entry, inputs_first
+from evidence_verify.report.results import CITABLE
 
 
-def changed(archive: Archive, project: settings.Settings) -> Iterator[Finding]:
+def changed(reader: Reader, project: settings.Settings) -> Iterator[Finding]:
+    if not reader.has_facts("file"):
+        return
     try:
         top = git.top()
     except InputError:
         top = project.file.parent.resolve()
-    stale: dict[bytes, frozenset[str]] = {}
-    for entry in archive.graph.entries.values():  # each stands after its inputs
-        names = frozenset[str]().union(*(stale.get(given.id, ()) for given in entry.inputs))
+    citable = [claim for claim in reader.claims.values() if claim.standing in CITABLE]
+    stale: dict[Entry, frozenset[str]] = {}
+    for entry in inputs_first(reader.entry(claim.id) for claim in citable):
+        stale[entry] = frozenset[str]().union(*(stale[given] for given in entry.inputs))
         node = entry.node
         if isinstance(node, nodes.Facts) and (node.role, node.source) == ("file", "declared"):
-            names |= {node.name} if _differs(top, node) else set()
-        if names:
-            stale[entry.id] = names
+            stale[entry] |= {node.name} if _differs(top, node) else set()
     claims = defaultdict(list)
-    for claim in (claim for claim in archive.claims.values() if claim.standing in CITABLE):
-        for name in stale.get(parse_id(claim.id), ()):
+    for claim in citable:
+        for name in stale[reader.entry(claim.id)]:
             claims[name].append(claim.name)
     for name, (first, *more) in sorted(claims.items()):
         why = f"it has changed since it measured {first!r}" + f" and {len(more)} more" * bool(more)

@@ -5,11 +5,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from evidence import durable, git
 from evidence.ledger.folder import LedgerFolder, pointer_bytes, seal_bytes
 from evidence.publishing.merging import roots_named
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.store import Folder, seal_path, storage_errors
+from evidence.system import durable, git
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.store import Folder, seal_path, storage_errors
 
 _ATTRIBUTE = b"root.json merge=evidence\n"
 

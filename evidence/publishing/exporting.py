@@ -8,26 +8,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from evidence import escaping
-from evidence.display import remarks_on
-from evidence.reading import under
-from evidence_verify import nodes
-from evidence_verify.audit import Archive
-from evidence_verify.encoding import format_id
-from evidence_verify.errors import InputError
-from evidence_verify.store import seal_path
+from evidence.archive.reader import Reader, under
+from evidence.text import escaping
+from evidence.text.display import remarks_on
+from evidence_verify.format import nodes
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import seal_path
 
 PREDICATE = "urn:evidence-ledger:root:1"
 _CLAIM = ("name", "value", "unit", "samples", "source", "standing", "id")
 _SERIES = ("name", "unit", "source", "standing", "id")
 
 
-def export(archive: Archive, what: str, format: str, prefix: str | None) -> Iterator[str]:
-    assert archive.head
-    root = format_id(archive.head)
-    claims = [claim for name, claim in archive.claims.items() if under(name, prefix)]
+def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterator[str]:
+    assert reader.head
+    root = format_id(reader.head)
+    claims = [claim for name, claim in reader.claims.items() if under(name, prefix)]
     by_name = {claim.name: asdict(claim) for claim in claims}
-    series = list(_series(archive, prefix)) if what == "samples" else []
+    series = list(_series(reader, prefix)) if what == "samples" else []
     if prefix and not (series if what == "samples" else claims):
         raise InputError(f"the ledger has nothing named {prefix!r}")
     match what, format:
@@ -50,7 +49,7 @@ def export(archive: Archive, what: str, format: str, prefix: str | None) -> Iter
             return _json({"root": root, "series": series})
         case "claims", "in-toto":
             # The head's seal never changes, and holds the root. root.json may be respelled.
-            with archive.store.open(name := seal_path(archive.head)) as stream:
+            with reader.store.open(name := seal_path(reader.head)) as stream:
                 assert stream
                 sha256 = hashlib.sha256(stream.read()).hexdigest()
             statement = {
@@ -63,10 +62,10 @@ def export(archive: Archive, what: str, format: str, prefix: str | None) -> Iter
     raise InputError("export claims as csv, json or in-toto, or samples as csv or json")
 
 
-def _series(archive: Archive, prefix: str | None) -> Iterator[dict[str, Any]]:
-    for entry in archive.graph.entries.values():
-        if isinstance(node := entry.node, nodes.Series) and under(node.name, prefix):
-            standing, reason = archive.graph.standings.standing(entry)
+def _series(reader: Reader, prefix: str | None) -> Iterator[dict[str, Any]]:
+    for entry in reader.every_series(prefix):
+        if isinstance(node := entry.node, nodes.Series):
+            standing, reason = reader.standing(entry)
             yield {
                 "name": node.name,
                 "unit": node.unit,

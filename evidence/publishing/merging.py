@@ -10,21 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from evidence import durable
-from evidence.archives import effort, opened
+from evidence.archive import opening
+from evidence.archive.reader import Reader
+from evidence.archive.sources import opened
 from evidence.ledger.folder import LedgerFolder, about, pointer_bytes, seal_bytes
-from evidence.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
-from evidence_verify import files, limits
-from evidence_verify.audit import Archive
-from evidence_verify.encoding import format_id, parse_id
-from evidence_verify.errors import (
-    EvidenceError,
-    StorageError,
-    VerificationError,
-    located,
-)
-from evidence_verify.report import raise_faults
-from evidence_verify.store import POINTER, Files, Folder, Store, blob_path, seal_path
+from evidence.system import durable
+from evidence.system.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
+from evidence_verify.format import files, limits
+from evidence_verify.format.encoding import format_id, parse_id
+from evidence_verify.format.errors import EvidenceError, StorageError, VerificationError, located
+from evidence_verify.format.store import POINTER, Files, Folder, Store, blob_path, seal_path
+from evidence_verify.report.results import raise_faults
 
 _log = logging.getLogger("evidence")
 
@@ -80,12 +76,12 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
             head, seal = seal_bytes(heads, b"", {})
             union.planned[seal_path(head)] = seal
         union.planned[POINTER] = pointer_bytes(head)
-        archive = Archive(union, effort=effort())
-        raise_faults(f for f in archive.audit().findings if f.code != "unknown-op")
+        reader = Reader(*opening.examine(union))
+        raise_faults(reader.findings, but="unknown-op")
 
         # Each file is on disk before any that names it.
-        order = archive.history.order(head)
-        needed = [*(blob_path(blob.hash) for blob in archive.graph.blobs), *map(seal_path, order)]
+        order = list(reader.roots)
+        needed = [*(blob_path(blob.hash) for blob in reader.blobs), *map(seal_path, order)]
         needed += [file for root_id in order for file in union.signatures(root_id)]
         missing = [path for path in needed if not (folder.path / path).exists()]
         for path in [*missing, POINTER]:
@@ -97,9 +93,7 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
         root=format_id(head),
         heads=tuple(map(format_id, heads)),
         copied=sum(path not in union.planned for path in missing),
-        conflicted=tuple(
-            n for n, claim in archive.claims.items() if claim.standing == "conflicted"
-        ),
+        conflicted=tuple(n for n, claim in reader.claims.items() if claim.standing == "conflicted"),
     )
 
 

@@ -8,12 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
 
-from evidence import escaping, git
+from evidence.output import diff
 from evidence.publishing.checking import Checked
-from evidence.views import diff
+from evidence.system import git
+from evidence.text import escaping
 from evidence_verify import Finding
-from evidence_verify.errors import InputError
-from evidence_verify.text import printable
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
 
 _LEVELS = {"error": "error", "unjudged": "error", "warning": "warning"}
 _SUMMARISED = 200  # findings and claims; a job's summary and a comment have limits of size

@@ -9,35 +9,36 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa, utils
 
-from evidence import durable
-from evidence.reading import publishable_archive
-from evidence_verify import limits, trust
-from evidence_verify.encoding import digest, format_id
-from evidence_verify.errors import InputError, VerificationError
-from evidence_verify.ssh import signature as ssh
-from evidence_verify.store import read_file, signature_folder
+from evidence.ledger.recovery import publishable
+from evidence.system import durable
+from evidence_verify.format import limits
+from evidence_verify.format.encoding import digest, format_id
+from evidence_verify.format.errors import InputError, VerificationError
+from evidence_verify.format.store import read_file, signature_folder
+from evidence_verify.signatures import sshsig as ssh
+from evidence_verify.signatures import trust
 
 _NAMESPACE = trust.NAMESPACE.encode()
 
 
 def sign(ledger: Path, key: Path) -> dict[str, str]:
     """Sign an archive that holds. A key signs a root once, since an archive only gains files."""
-    archive = publishable_archive(ledger)
-    assert archive.head
-    message = trust.message(archive.head)
+    reader = publishable(ledger)
+    assert reader.head
+    message = trust.message(reader.head)
     armoured = _by_ourselves(key, message) or _by_ssh_keygen(key, message)
     try:
         public = ssh.signer(armoured, message, _NAMESPACE)
     except VerificationError as error:
         raise InputError(f"no auditor would accept a signature by {key}: {error}") from None
-    file = ledger / signature_folder(archive.head) / f"{digest(public).hex()[:32]}.sig"
+    file = ledger / signature_folder(reader.head) / f"{digest(public).hex()[:32]}.sig"
     try:
         intact = file.exists() and ssh.signer(file.read_bytes(), message, _NAMESPACE) == public
     except VerificationError:
         intact = False
     if not intact:
         durable.write(file, [armoured])
-    return {"root": format_id(archive.head), "key": ssh.fingerprint(public), "file": str(file)}
+    return {"root": format_id(reader.head), "key": ssh.fingerprint(public), "file": str(file)}
 
 
 def _by_ourselves(file: Path, message: bytes) -> bytes | None:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from evidence.display import quantity
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Limit
 from evidence.qualifying.plan import CONTRACT, Plan, amount
 from evidence.qualifying.record import OUTCOME, Record
 from evidence.qualifying.tasks import ONE_SLOT, PARTS, STEPS, Task, groups, paths
-from evidence_verify.entry import Entry
-from evidence_verify.report import CITABLE
-from evidence_verify.text import percent
+from evidence.text.display import quantity
+from evidence_verify.format.text import percent
+from evidence_verify.ops.entry import Entry
+from evidence_verify.report.results import CITABLE
 
 ALLOWANCES = ("max_misses", "min_coverage")
 NO_CANDIDATE = "the plan names no candidate, so whether one would help is an open question"

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from evidence.settings import StrPath
-from evidence_verify import limits, units
-from evidence_verify.errors import InputError
-from evidence_verify.store import read_file
+from evidence.system.settings import StrPath
+from evidence_verify.format import limits, units
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import read_file
 
 CONTRACT = ("period", "deadline", "max_age")
 PLAN_BYTES = limits.MIB

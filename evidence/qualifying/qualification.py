@@ -10,11 +10,13 @@ from typing import Any, Literal
 
 import psutil
 
-from evidence import Ledger, durable
+from evidence.archive.reader import under
 from evidence.ledger import environment
 from evidence.ledger.batch import Batch
-from evidence.measuring import sensors
+from evidence.ledger.handles import entry_of
+from evidence.ledger.recorder import Recorder
 from evidence.measuring.workload import Failure
+from evidence.publishing.reporting import report
 from evidence.qualifying import concluding
 from evidence.qualifying.estimate import Estimate
 from evidence.qualifying.plan import load
@@ -22,13 +24,12 @@ from evidence.qualifying.record import OUTCOME, UNDER_WAY, Contaminated, Record
 from evidence.qualifying.rig import Rig
 from evidence.qualifying.target import Target
 from evidence.qualifying.tasks import STEPS, Skipped, Tasks
-from evidence.reading import under
-from evidence.reporting.pages import report
-from evidence.settings import StrPath
+from evidence.system import durable, sensors
+from evidence.system.settings import StrPath
 from evidence_verify import Claim
-from evidence_verify.encoding import digest
-from evidence_verify.errors import InputError
-from evidence_verify.report import raise_faults
+from evidence_verify.format.encoding import digest
+from evidence_verify.format.errors import InputError
+from evidence_verify.report.results import raise_faults
 
 _IDENTITIES = (Path("/etc/machine-id"), Path("/proc/driver/nvidia/version"))
 Say = Callable[[str], object]
@@ -53,7 +54,7 @@ class Qualification:
 def qualify(
     plan: StrPath | Mapping[str, Any],
     *,
-    ledger: Ledger | StrPath | None = None,
+    ledger: Recorder | StrPath | None = None,
     quick: bool = False,
     steps: Iterable[str] = STEPS,
     restart: bool = False,
@@ -94,7 +95,7 @@ class _Run:
         self,
         stack: ExitStack,
         given: StrPath | Mapping[str, Any],
-        ledger: Ledger | StrPath | None,
+        ledger: Recorder | StrPath | None,
         quick: bool,
         say: Say,
     ) -> None:
@@ -105,7 +106,9 @@ class _Run:
         measured = [name for task in self.tasks for name in task.claims]
         self._claims = [*measured, *concluding.derived_claims(plan)]
         self._target = plan.config and Target(plan, folder, set(self._claims))
-        self.ledger = ledger if isinstance(ledger, Ledger) else stack.enter_context(Ledger(ledger))
+        self.ledger = (
+            ledger if isinstance(ledger, Recorder) else stack.enter_context(Recorder(ledger))
+        )
         self.record = Record(self.ledger, plan.name, self._setting())
         # It exists from a run's start until its report is written.
         self._unpublished = self.ledger.path / ".work" / f"qualifying-{plan.name}"
@@ -147,7 +150,7 @@ class _Run:
         self._say(f"Machine: {environment.machine_name(environment.machine())}; {watch.sees()}.")
         self.rig.reset()
         concluding.declare_contracts(self.plan, record)
-        code = [self.ledger.attach(file)._entry for file in self.rig.code()]
+        code = [entry_of(self.ledger.attach(file)) for file in self.rig.code()]
         tasks = Tasks(self.plan, record, self.rig, code)
         left = [t for t in self.tasks if t.step in record.steps and not record.has(t.claims[0])]
         guess, broken = Estimate(self.plan, record, quick=self._quick), False

@@ -4,13 +4,14 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evidence import Ledger
 from evidence.ledger.batch import Batch
+from evidence.ledger.recorder import Recorder, session_of
 from evidence.measuring.watch import Watch
-from evidence_verify import Claim, nodes
-from evidence_verify.encoding import parse_id
-from evidence_verify.entry import Entry
-from evidence_verify.report import CITABLE
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.encoding import parse_id
+from evidence_verify.ops.entry import Entry
+from evidence_verify.report.results import CITABLE
 
 OUTCOME = "outcome"
 UNDER_WAY = "the qualification is under way, or was interrupted"
@@ -19,8 +20,8 @@ UNDER_WAY = "the qualification is under way, or was interrupted"
 class Record:
     """Claims go by their names under the plan's. Each rests on the facts of its run."""
 
-    def __init__(self, ledger: Ledger, name: str, setting: Mapping[str, str]) -> None:
-        self.session, self._name, self._setting = ledger._session, name, dict(setting)
+    def __init__(self, ledger: Recorder, name: str, setting: Mapping[str, str]) -> None:
+        self.session, self._name, self._setting = session_of(ledger), name, dict(setting)
         self.last, entry = self._find(OUTCOME)
         self.run = _run_of(entry) if entry else None
         before = _facts(self.run).get("setting", setting) if self.run else setting
@@ -86,9 +87,9 @@ class Record:
             batch.unmeasured(self.full(name), why, [self.run, *support])
 
     def _find(self, name: str) -> tuple[Claim | None, Entry | None]:
-        with self.session.view() as view:
-            claim = view.current(self.full(name))
-            return claim, view.use(parse_id(claim.id)) if claim else None
+        with self.session.reading() as reader:
+            claim = reader.current(self.full(name))
+            return claim, self.session.use(reader, parse_id(claim.id)) if claim else None
 
 
 class Contaminated(Exception):
@@ -108,7 +109,7 @@ def guarded(
     ]
     for entry, _ in batch.nodes:
         if isinstance(entry.node, nodes.Reduction) and entry.value is False:
-            reason = entry.detail + (
+            reason = str(entry.detail) + (
                 watch.advice()
                 if entry.node.op == "steady"
                 else "; stop other work, or name it in `processes`. On a VM it may be the host's"

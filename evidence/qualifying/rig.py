@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from evidence.measuring import sensors
 from evidence.measuring.commands import Recipe
 from evidence.measuring.parameters import fill
 from evidence.measuring.watch import Watch
 from evidence.measuring.workload import Failure
 from evidence.qualifying.plan import Plan, Service, amount
-from evidence_verify.errors import InputError
+from evidence.system import sensors
+from evidence_verify.format.errors import InputError
 
 _HERE = Path(__file__).parent
 Process = subprocess.Popen[bytes]

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterator
 from itertools import permutations, product
 from pathlib import Path
 
-from evidence import Ledger
-from evidence.config import editing, freezing, keys, sidecar, syntax
-from evidence.config.freezing import Frozen, Wish
-from evidence.config.sidecar import ClaimField
+from evidence.archive.reader import unknown_claim
+from evidence.citing.configs import editing, freezing, keys, sidecar, syntax
+from evidence.citing.configs.freezing import Frozen, Wish
+from evidence.citing.configs.sidecar import ClaimField
+from evidence.ledger.recorder import Recorder
 from evidence.measuring.parameters import fill
 from evidence.qualifying.plan import Plan
-from evidence.reading import unknown_claim
-from evidence_verify.errors import EvidenceError, InputError, located
+from evidence_verify.format.errors import EvidenceError, InputError, located
 
 _TIMES = ("p50", "p95", "p99", "mean", "added", "period", "deadline", "max_age", "gap", "age")
 
@@ -63,7 +63,7 @@ class Target:
             (path, str(x.value)) for path, x in document.scalars.items() if path not in ours
         )
 
-    def freeze(self, ledger: Ledger) -> Frozen:
+    def freeze(self, ledger: Recorder) -> Frozen:
         return freezing.fulfil(self.file, self._wishes, [], ledger, generous=True)
 
 

@@ -12,7 +12,7 @@ from evidence.measuring import plan as guards
 from evidence.qualifying.plan import Plan, amount
 from evidence.qualifying.record import Record, guarded
 from evidence.qualifying.rig import Load, Rig, Times
-from evidence_verify.entry import Entry
+from evidence_verify.ops.entry import Entry
 
 STEPS = ("solo", "concurrency", "interference", "fit")
 PERCENTILES = {"p50": Fraction(1, 2), "p95": Fraction(19, 20), "p99": Fraction(99, 100)}

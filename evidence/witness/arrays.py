@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from evidence.extras import library
-from evidence_verify.errors import InputError
-from evidence_verify.witness.seeds import DISTRIBUTIONS, Seed, generate
-from evidence_verify.witness.tensors import FLOATS, STORAGE, Tensor
+from evidence.system import extras
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.witness.seeds import DISTRIBUTIONS, Seed, generate
+from evidence_verify.ops.witness.tensors import FLOATS, STORAGE, Tensor
 
 _NAMES = {
     "fp64": "float64", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16",
@@ -109,11 +109,11 @@ def as_tf32(given: Tensor) -> Tensor:
 def as_numpy(given: Tensor) -> Any:
     if given.bits.dtype.kind != "u":
         return given.bits
-    return given.bits.view(getattr(library("ml_dtypes"), _NAMES[given.type]))
+    return given.bits.view(getattr(extras.ml_dtypes(), _NAMES[given.type]))
 
 
 def as_torch(given: Tensor, device: Any) -> Any:
-    torch = library("torch")
+    torch = extras.torch()
     bits = torch.from_numpy(given.bits.view(f"i{given.bits.itemsize}").copy())
     return bits.view(getattr(torch, _NAMES.get(given.type, "float32"))).to(device)
 

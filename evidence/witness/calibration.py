@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from evidence.api import Ledger
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Limit
+from evidence.ledger.recorder import Recorder, session_of
 from evidence.ledger.session import Session
 from evidence.witness import reference
 from evidence.witness.arrays import as_tf32, float_type, seeded, tensor
 from evidence.witness.devices import Device, facts_of, open_device
 from evidence.witness.stages import Stages, Subject
 from evidence_verify import Claim
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError, VerificationError
-from evidence_verify.ops.witness import CALIBRATION_RUNS
-from evidence_verify.report import Standing
-from evidence_verify.text import printable
-from evidence_verify.witness.transcript import made_by
+from evidence_verify.format.errors import InputError, VerificationError
+from evidence_verify.format.text import printable
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.witness.transcript import made_by
+from evidence_verify.ops.witness.verdicts import CALIBRATION_RUNS
+from evidence_verify.report.results import Standing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,14 +41,14 @@ class Calibration:
         return f"floor {floor}, which leaves {self.factor:.2g} of the bound on accumulation"
 
 
-def entry_of(ledger: Ledger, given: Calibration | str) -> Entry:
+def calibration_entry(ledger: Recorder, given: Calibration | str) -> Entry:
     """The reduction that a witness takes as an input."""
     if not isinstance(given, Calibration | str):
         raise InputError("calibration must be what calibrate() returned, or its name")
     claim = ledger.lookup(f"{given}/factor") if isinstance(given, str) else given.claims["factor"]
     if claim is None:
         raise InputError(f"the ledger has no calibration {given!r}")
-    claim = ledger._session.judged(entry := ledger._session.resolve(claim))
+    claim = session_of(ledger).judged(entry := session_of(ledger).resolve(claim))
     if claim.standing != "open" or not made_by("calibration", entry.inputs):
         raise VerificationError(f"that calibration is {claim.standing}: {claim.reason}")
     return entry.inputs[0]
@@ -62,7 +62,7 @@ def product(a: Any, b: Any, c: Any, tf32: bool, accumulator: Any) -> Subject:
 
 
 def calibrate(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     kernel: Callable[[Any, Any], Any] | None = None,
     *,
@@ -82,7 +82,7 @@ def calibrate(
     It runs on seeded operands of `shape` (M, K, N), or on eight or more of your own `inputs`.
     Claims NAME/floor and NAME/factor.
     """
-    name, where = ledger._session.name(name), open_device(device, library)
+    name, where = session_of(ledger).name(name), open_device(device, library)
     if (shape is None) == (inputs is None) or (inputs is not None and kernel is None):
         raise InputError("give either shape=(M, K, N), or a kernel and its inputs")
     runs: Iterable[tuple[Subject, Any]]
@@ -94,7 +94,7 @@ def calibrate(
             where, kernel, shape, float_type(dtype), distribution, seed, tf32, accumulator
         )
     with where.claimed():
-        return record(ledger._session, name, runs, keep=keep)
+        return record(session_of(ledger), name, runs, keep=keep)
 
 
 def _pair(given: Any) -> tuple[Any, Any]:

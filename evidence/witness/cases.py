@@ -11,8 +11,8 @@ from pydantic import Field
 from evidence.witness.arrays import from_seed
 from evidence.witness.devices import Call, Device
 from evidence.witness.stages import Subject
-from evidence_verify import nodes
-from evidence_verify.witness.tensors import Tensor
+from evidence_verify.format import nodes
+from evidence_verify.ops.witness.tensors import Tensor
 
 LARGEST = 16384
 _TRIAD_FACTOR = 3.0

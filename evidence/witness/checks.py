@@ -4,20 +4,20 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from evidence.api import Ledger
 from evidence.ledger import numbers
 from evidence.ledger.handles import Attachment
+from evidence.ledger.recorder import Recorder, attachments_of, session_of
 from evidence.witness.arrays import float_type, tensor
-from evidence.witness.calibration import Calibration, entry_of, product
+from evidence.witness.calibration import Calibration, calibration_entry, product
 from evidence.witness.deciding import Request, Witness, decide
 from evidence.witness.devices import facts_of
 from evidence.witness.stages import Subject
-from evidence_verify.errors import InputError
-from evidence_verify.witness.tensors import FLOATS, Tensor
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.witness.tensors import FLOATS, Tensor
 
 
 def matmul(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     a: Any,
     b: Any,
@@ -35,13 +35,13 @@ def matmul(
     subject = replace(product(a, b, c, tf32, accumulator), nonce=nonce)
     request = _request(ledger, name, subject, c, keep, repair, attachments)
     if calibration is not None:
-        floor = entry_of(ledger, calibration)
+        floor = calibration_entry(ledger, calibration)
         request = replace(request, context=[*request.context, floor])
-    return decide(ledger._session, request)
+    return decide(session_of(ledger), request)
 
 
 def attention(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     q: Any,
     k: Any,
@@ -88,11 +88,11 @@ def attention(
             "/output": product(p, values, tensors["output"], False, accumulator),
         }
         request = replace(request, steps={n: replace(x, nonce=nonce) for n, x in steps.items()})
-    return decide(ledger._session, request)
+    return decide(session_of(ledger), request)
 
 
 def scatter_add(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     index: Any,
     values: Any,
@@ -116,11 +116,11 @@ def scatter_add(
         accumulator = tensors["output"].type  # atomic additions round to the output's type
     subject = Subject("scatter", tensors, {"checksum": checksum}, accumulator, nonce)
     request = _request(ledger, name, subject, output, keep, repair, attachments)
-    return decide(ledger._session, request)
+    return decide(session_of(ledger), request)
 
 
 def _request(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     subject: Subject,
     original: Any,
@@ -129,12 +129,12 @@ def _request(
     attachments: Iterable[Attachment],
 ) -> Request:
     return Request(
-        name=ledger._session.name(name),
+        name=session_of(ledger).name(name),
         subject=subject,
         original=original,
         keep=keep,
         repair=repair,
-        context=ledger._attachments(attachments),
+        context=attachments_of(ledger, attachments),
         device=facts_of(getattr(original, "device", None)),
     )
 

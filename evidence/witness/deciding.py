@@ -13,11 +13,11 @@ from evidence.witness import reference
 from evidence.witness.arrays import like
 from evidence.witness.stages import Stages, Subject
 from evidence_verify import Claim
-from evidence_verify.entry import Entry
-from evidence_verify.ops.witness import WitnessVerdict
-from evidence_verify.report import Standing
-from evidence_verify.text import printable
-from evidence_verify.witness.transcript import transcript_of
+from evidence_verify.format.text import printable
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.witness.transcript import transcript_of
+from evidence_verify.ops.witness.verdicts import WitnessVerdict
+from evidence_verify.report.results import Standing
 
 _RECORDED = 100  # wrong rows and entries
 _SHOWN = 5

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evidence.extras import library
-from evidence.measuring import cuda, sensors
+from evidence.measuring import cuda
+from evidence.system import extras, sensors
 from evidence.witness.arrays import as_numpy, as_torch, tensor
-from evidence_verify.errors import InputError
-from evidence_verify.witness.tensors import Tensor, nearest
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.witness.tensors import Tensor, nearest
 
 _SWITCHES = threading.Lock()
 Call = Callable[[], Any]  # a kernel with its operands in place
@@ -128,7 +128,7 @@ class Torch(Device):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._torch, self._on_gpu = library("torch"), name.startswith("cuda")
+        self._torch, self._on_gpu = extras.torch(), name.startswith("cuda")
         self._place = name if self._on_gpu else "cpu"
         if self._on_gpu:
             self._gpu = cuda.Gpu(int(name[5:]))

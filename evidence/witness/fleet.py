@@ -1,21 +1,56 @@
-"""A soak on every worker of a Dask cluster, with their seals joined in one root."""
+"""Where a soak runs: here, or on every worker of a Dask cluster with their seals joined."""
 
 import shutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from evidence import cluster, durable, extras
-from evidence.api import Ledger
-from evidence.names import distinct
+from evidence.archive import cluster, opening
+from evidence.ledger import numbers
+from evidence.ledger.recorder import Recorder, session_of
 from evidence.publishing.merging import merge
-from evidence.reading import sound_archive
+from evidence.system import durable, extras
+from evidence.text.names import distinct
 from evidence.witness import soaking
-from evidence_verify.errors import EvidenceError, InputError
+from evidence_verify.format.errors import EvidenceError, InputError
 
 
-def soak(ledger: Ledger, name: str, scheduler: str, options: dict[str, Any]) -> soaking.Soak:
+def soak(
+    ledger: Recorder,
+    name: str = "soak",
+    *,
+    devices: Iterable[str] = ("cpu",),
+    library: str | None = None,
+    max_time: float = 60,
+    dtype: Any = "fp32",
+    size: int | None = None,
+    kernel: Callable[[Any, Any], Any] | None = None,
+    scheduler: str | None = None,
+) -> soaking.Soak:
+    """Witness products for a time, half under steady load and half in bursts.
+
+    `cpu` means each usable core by itself. `kernel(a, b)` stands in for the library's product.
+    With a Dask `scheduler`, every worker does this.
+    """
+    name, seconds = session_of(ledger).name(name), numbers.number(max_time, "max_time")
+    options: dict[str, Any] = {"names": [devices] if isinstance(devices, str) else list(devices)}
+    options |= {
+        "library": library,
+        "seconds": seconds,
+        "dtype": dtype,
+        "size": size,
+        "kernel": kernel,
+    }
+    if scheduler:
+        return _on_every_worker(ledger, name, scheduler, options)
+    return soaking.on_this_machine(ledger, name, lambda: False, **options)
+
+
+def _on_every_worker(
+    ledger: Recorder, name: str, scheduler: str, options: dict[str, Any]
+) -> soaking.Soak:
     run, found, lost = token_hex(8), dict[str, Any](), dict[str, EvidenceError]()
     staging = Path(gettempdir(), f"evidence-soak-{run}")  # it outlasts a merge that fails
 
@@ -32,7 +67,7 @@ def soak(ledger: Ledger, name: str, scheduler: str, options: dict[str, Any]) -> 
 
     with cluster.connected(scheduler) as client:
         ledger.seal()
-        sound_archive(ledger.path)  # as the merge will, but before the work
+        opening.sound(ledger.path)  # as the merge will, but before the work
         present = dict(sorted(cluster.workers(client).items(), key=lambda pair: pair[1]))
         labels = dict(zip(present, distinct(present.values()), strict=True))
         running = {
@@ -42,7 +77,7 @@ def soak(ledger: Ledger, name: str, scheduler: str, options: dict[str, Any]) -> 
         try:
             collect()
         except KeyboardInterrupt:  # what was seen so far is recorded, as in a local soak
-            extras.library("distributed").Event(run, client).set()
+            extras.distributed().Event(run, client).set()
             collect()
             _join(ledger, name, staging, lost)
             raise
@@ -53,7 +88,7 @@ def soak(ledger: Ledger, name: str, scheduler: str, options: dict[str, Any]) -> 
     return soaking.outcome(name, devices, list(lost))
 
 
-def _join(ledger: Ledger, name: str, staging: Path, lost: dict[str, EvidenceError]) -> None:
+def _join(ledger: Recorder, name: str, staging: Path, lost: dict[str, EvidenceError]) -> None:
     try:
         for label, error in lost.items():
             ledger.claim(f"{name}/{label}/errors", reason=str(error))
@@ -66,9 +101,9 @@ def _join(ledger: Ledger, name: str, staging: Path, lost: dict[str, EvidenceErro
 
 
 def _here(name: str, run: str, options: dict[str, Any]) -> tuple[Any, dict[str, bytes]]:
-    stopped = extras.library("distributed").Event(run).is_set
+    stopped = extras.distributed().Event(run).is_set
     with TemporaryDirectory() as folder:
-        with Ledger(folder) as ledger:
+        with Recorder(folder) as ledger:
             found = soaking.on_this_machine(ledger, name, stopped, **options)
         files = [Path(folder, "root.json"), *Path(folder).glob("[sb]*/*/*")]
         return found.devices, {str(file.relative_to(folder)): file.read_bytes() for file in files}

@@ -6,10 +6,10 @@ from itertools import cycle
 import numpy as np
 
 from evidence.witness.stages import Subject
-from evidence_verify.exact import Array
-from evidence_verify.witness import attention, matmul, scatter
-from evidence_verify.witness.kernel import Block, entry_by_entry
-from evidence_verify.witness.tensors import Bits, Tensor, half_ulp, nearest, spans
+from evidence_verify.ops.exact import Array
+from evidence_verify.ops.witness import attention, matmul, scatter
+from evidence_verify.ops.witness.kernel import Block, entry_by_entry
+from evidence_verify.ops.witness.tensors import Bits, Tensor, half_ulp, nearest, spans
 
 NAMED = 1000  # entries at most
 

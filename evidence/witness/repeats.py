@@ -6,19 +6,20 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from evidence.api import Ledger
 from evidence.ledger.batch import Batch
 from evidence.ledger.handles import Attachment
+from evidence.ledger.recorder import Recorder, attachments_of, session_of
 from evidence.ledger.session import Session
 from evidence.witness.arrays import tensor
 from evidence.witness.devices import facts_of
 from evidence.witness.stages import Stages
-from evidence_verify import Claim, limits
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
-from evidence_verify.report import Standing
-from evidence_verify.witness.kernel import bounded
-from evidence_verify.witness.tensors import Tensor
+from evidence_verify import Claim
+from evidence_verify.format import limits
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.witness.kernel import bounded
+from evidence_verify.ops.witness.tensors import Tensor
+from evidence_verify.report.results import Standing
 
 RUNS = 8
 
@@ -37,7 +38,7 @@ class Reproducibility:
 
 
 def repeat(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     function: Callable[[], Any],
     *,
@@ -47,8 +48,8 @@ def repeat(
     """Call a function that returns an array, and claim NAME/class and NAME/divergence."""
     if not callable(function) or type(runs) is not int or not 2 <= runs <= limits.ROUNDS:
         raise InputError(f"repeat takes a function, and 2 to {limits.ROUNDS} runs")
-    session = ledger._session
-    return record(session, session.name(name), function, runs, ledger._attachments(attachments))
+    session = session_of(ledger)
+    return record(session, session.name(name), function, runs, attachments_of(ledger, attachments))
 
 
 def record(

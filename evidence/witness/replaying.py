@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
-from evidence.api import Ledger
 from evidence.ledger.batch import Batch
+from evidence.ledger.recorder import Recorder, session_of
 from evidence.witness import surveying
 from evidence.witness.arrays import float_type
 from evidence.witness.cases import Plan, cases
 from evidence.witness.devices import open_device
-from evidence_verify import Claim, nodes
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
-from evidence_verify.report import CITABLE
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.report.results import CITABLE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class Replay:
 
 
 def replay(
-    ledger: Ledger,
+    ledger: Recorder,
     survey: str = "survey",
     *,
     name: str | None = None,
@@ -41,7 +42,7 @@ def replay(
     keep: bool = False,
 ) -> Replay:
     """Derive a survey's floors and classes again, and claim the share that was recovered."""
-    session, where = ledger._session, open_device(device, library)
+    session, where = session_of(ledger), open_device(device, library)
     name = session.name(f"{survey}/on/{where.name}" if name is None else name)
     if name == survey:
         raise InputError("a replay needs a name other than its survey's")
@@ -97,9 +98,9 @@ def replay(
     )
 
 
-def _plan(ledger: Ledger, survey: str) -> Plan:
+def _plan(ledger: Recorder, survey: str) -> Plan:
     claim = ledger.lookup(f"{survey}/cases")
-    for given in ledger._session.resolve(claim).inputs if claim else ():
+    for given in session_of(ledger).resolve(claim).inputs if claim else ():
         if isinstance(given.node, nodes.Facts) and given.role == "survey":
             plan = nodes.validate(Plan, given.node.facts, "survey")
             return plan.model_copy(update={"types": list(map(float_type, plan.types))})

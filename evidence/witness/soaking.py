@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,12 +11,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from evidence import progress
-from evidence.api import Ledger
-from evidence.ledger import numbers
 from evidence.ledger.batch import Batch, requirement
-from evidence.ledger.handles import Limit
-from evidence.measuring import sensors
+from evidence.ledger.handles import Limit, entry_of
+from evidence.ledger.recorder import Recorder, session_of
+from evidence.system import progress, sensors
 from evidence.witness import calibration
 from evidence.witness.arrays import float_type, from_seed, tensor
 from evidence.witness.cases import LARGEST
@@ -24,10 +22,10 @@ from evidence.witness.deciding import Request, decide
 from evidence.witness.devices import Call, Device, open_device
 from evidence.witness.stages import Stages
 from evidence_verify import Claim
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
-from evidence_verify.witness.kernel import bounded
-from evidence_verify.witness.transcript import Commitment
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.witness.kernel import bounded
+from evidence_verify.ops.witness.transcript import Commitment
 
 LOADS = ("steady", "bursty")
 SIZES = {"cpu": 256, "cuda": 2048}
@@ -55,41 +53,8 @@ def outcome(name: str, devices: Mapping[str, Mapping[str, Claim]], lost: list[st
     return Soak(name=name, faulty=faulty, lost=lost, devices=devices)
 
 
-def soak(
-    ledger: Ledger,
-    name: str = "soak",
-    *,
-    devices: Iterable[str] = ("cpu",),
-    library: str | None = None,
-    max_time: float = 60,
-    dtype: Any = "fp32",
-    size: int | None = None,
-    kernel: Callable[[Any, Any], Any] | None = None,
-    scheduler: str | None = None,
-) -> Soak:
-    """Witness products for a time, half under steady load and half in bursts.
-
-    `cpu` means each usable core by itself. `kernel(a, b)` stands in for the library's product.
-    With a Dask `scheduler`, every worker does this.
-    """
-    name, seconds = ledger._session.name(name), numbers.number(max_time, "max_time")
-    options: dict[str, Any] = {"names": [devices] if isinstance(devices, str) else list(devices)}
-    options |= {
-        "library": library,
-        "seconds": seconds,
-        "dtype": dtype,
-        "size": size,
-        "kernel": kernel,
-    }
-    if scheduler:
-        from evidence.witness import fleet
-
-        return fleet.soak(ledger, name, scheduler, options)
-    return on_this_machine(ledger, name, lambda: False, **options)
-
-
 def on_this_machine(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str,
     stopped: Callable[[], bool],
     *,
@@ -145,7 +110,7 @@ def on_this_machine(
 
 @dataclass
 class _Soaker:
-    ledger: Ledger
+    ledger: Recorder
     name: str
     device: Device
     type: str
@@ -158,14 +123,14 @@ class _Soaker:
     failures: list[Entry] = field(default_factory=list)
 
     def run(self, start: float, seconds: float) -> dict[str, Claim]:
-        session, seed = self.ledger._session, secrets.token_hex(8)
+        session, seed = session_of(self.ledger), secrets.token_hex(8)
         with self.device.claimed():
             shape = [self.size] * 3
             runs = calibration.seeded_runs(
                 self.device, self.kernel, shape, self.type, "normal", seed
             )
             floor = calibration.record(session, f"{self.name}/calibration", runs, keep=False)
-            context = [calibration.entry_of(self.ledger, floor)] if floor.factor else []
+            context = [calibration.calibration_entry(self.ledger, floor)] if floor.factor else []
             support = [session.resolve(floor.claims["verdict"])]
             began = time.monotonic()
             for load, end in zip(
@@ -210,12 +175,12 @@ class _Soaker:
                     context=context,
                     device=device.facts,
                 )
-                self.failures.append(decide(self.ledger._session, request)._entry)
+                self.failures.append(entry_of(decide(session_of(self.ledger), request)))
         self.ratios[load].append(max(found)[0])
         self.floors[load].append(max(found)[1])
 
     def _record(self, seed: str, support: list[Entry]) -> dict[str, Claim]:
-        session, name, batch = self.ledger._session, self.name, Batch()
+        session, name, batch = session_of(self.ledger), self.name, Batch()
         stages = Stages(batch, session.environment(batch, self.device.facts))
         how = {"device": self.device.name, "library": self.device.library, "seed": seed}
         given = batch.facts(

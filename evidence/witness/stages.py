@@ -10,13 +10,13 @@ import numpy as np
 from evidence.ledger import numbers
 from evidence.ledger.batch import Batch
 from evidence.witness.arrays import Generated, float_type
-from evidence_verify import nodes
-from evidence_verify.entry import Entry
-from evidence_verify.errors import EvidenceError, InputError
-from evidence_verify.ops.witness import usual_accumulator
-from evidence_verify.witness.kernel import Acquired, Tensors
-from evidence_verify.witness.tensors import FLOATS, Tensor
-from evidence_verify.witness.transcript import Commitment, commitment_in, require_replayable
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.witness.kernel import Acquired, Tensors
+from evidence_verify.ops.witness.tensors import FLOATS, Tensor
+from evidence_verify.ops.witness.transcript import Commitment, commitment_in, require_replayable
+from evidence_verify.ops.witness.verdicts import usual_accumulator
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evidence import progress
-from evidence.api import Ledger
 from evidence.ledger.batch import Batch
+from evidence.ledger.handles import entry_of
+from evidence.ledger.recorder import Recorder, session_of
+from evidence.measuring import callables
+from evidence.system import progress
 from evidence.witness import calibration, repeats
 from evidence.witness.arrays import float_type, tensor
 from evidence.witness.cases import Case, Plan, cases
 from evidence.witness.deciding import Request, Witness, decide
 from evidence.witness.devices import Device, open_device
-from evidence_verify import Claim, nodes
-from evidence_verify.entry import Entry
-from evidence_verify.errors import EvidenceError, InputError
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.ops.entry import Entry
 
 TYPES = ("fp64", "fp32", "tf32", "fp16", "bf16", "fp8e4m3")
 SIZES = {"cpu": (256, 1024), "cuda": (1024, 4096)}
@@ -37,7 +40,7 @@ class Survey:
 
 
 def survey(
-    ledger: Ledger,
+    ledger: Recorder,
     name: str = "survey",
     *,
     device: str = "cpu",
@@ -62,11 +65,11 @@ def survey(
         plan = nodes.validate(Plan, chosen, "survey")
     except EvidenceError as error:
         raise InputError(str(error)) from None
-    return run(ledger, ledger._session.name(name), plan, where, keep)
+    return run(ledger, session_of(ledger).name(name), plan, where, keep)
 
 
-def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Survey:
-    session, batch = ledger._session, Batch()
+def run(ledger: Recorder, name: str, plan: Plan, device: Device, keep: bool) -> Survey:
+    session, batch = session_of(ledger), Batch()
     planned = batch.facts("survey", plan.model_dump(), source="declared")
     where = {"device": device.name, "library": device.library}
     context = [batch.facts("conditions", where, source="declared")]
@@ -90,10 +93,12 @@ def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Su
                 device=device.facts,
             )
             if product and floor.standing == "open":
-                request = replace(request, context=[*context, calibration.entry_of(ledger, floor)])
+                request = replace(
+                    request, context=[*context, calibration.calibration_entry(ledger, floor)]
+                )
             witness = _witness(ledger, request, case.call())
             residuals = (
-                session.resolve(floor.claims["verdict"]).inputs[0] if product else witness._entry
+                session.resolve(floor.claims["verdict"]).inputs[0] if product else entry_of(witness)
             )
 
             batch = Batch()
@@ -102,7 +107,7 @@ def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Su
             )
             session.commit(batch)
             again = repeats.record(
-                session, full, case.call, repeats.RUNS, [witness._entry], [planned]
+                session, full, case.call, repeats.RUNS, [entry_of(witness)], [planned]
             )
             throughput, timed = _throughput(ledger, device, case, request, witness, residuals)
             claims = {
@@ -121,36 +126,35 @@ def run(ledger: Ledger, name: str, plan: Plan, device: Device, keep: bool) -> Su
     return Survey(name=name, device=device.name, wrong=wrong, cases=found)
 
 
-def _witness(ledger: Ledger, request: Request, output: Any) -> Witness:
+def _witness(ledger: Recorder, request: Request, output: Any) -> Witness:
     given = tensor(output, "the output")
     return decide(
-        ledger._session, replace(request, subject=request.subject.giving(given), original=given)
+        session_of(ledger), replace(request, subject=request.subject.giving(given), original=given)
     )
 
 
 def _throughput(
-    ledger: Ledger, device: Device, case: Case, request: Request, before: Witness, floor: Entry
+    ledger: Recorder, device: Device, case: Case, request: Request, before: Witness, floor: Entry
 ) -> tuple[Claim, Witness]:
     """The times rest on a witness made before them, and the rate on one of the last timed call."""
-    name, session, last = request.name, ledger._session, list[Any]()
+    name, session, last = request.name, session_of(ledger), list[Any]()
 
     def call() -> None:
         last[:] = [case.call()]
 
-    median = ledger.measure(
-        f"{name}/time",
-        call,
-        timer=device.timer,
-        max_time=SECONDS,
-        path="emulated in fp32" if case.emulated else None,
-        data="seeded",
-        affinity=device.cores,
-        attachments=[before],
-        progress=False,
-    ).claims["median"]
+    options = {
+        "timer": device.timer,
+        "max_time": SECONDS,
+        "path": "emulated in fp32" if case.emulated else None,
+        "data": "seeded",
+        "affinity": device.cores,
+        "progress": False,
+    }
+    timed = callables.measure(session, f"{name}/time", call, [entry_of(before)], options)
+    median = timed.claims["median"]
     after = _witness(ledger, replace(request, name=f"{name}/timed"), last[0])
 
-    batch, support = Batch(), [after._entry, floor]
+    batch, support = Batch(), [entry_of(after), floor]
     if median.value is None:
         claim = batch.unmeasured(f"{name}/throughput", str(median.reason), support)
     else:

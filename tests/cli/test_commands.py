@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from evidence.display import quantity
-from evidence.settings import ledger_path
+from evidence.system.settings import ledger_path
+from evidence.text.display import quantity
 from tests.conformance import FOLDER
 from tests.conftest import python
-from tests.importers.test_import import SCAN
+from tests.importers.examples import SCAN
 
 
 @pytest.fixture

@@ -6,4 +6,6 @@
 from tests.conformance import invalid, valid
 from tests.conformance.cases import CASES, FOLDER, LFS, honest, write
 
-__all__ = ["CASES", "FOLDER", "LFS", "honest", "invalid", "valid", "write"]
+STORED = sorted(file.parent for file in FOLDER.glob("*/expected.json"))
+
+__all__ = ["CASES", "FOLDER", "LFS", "STORED", "honest", "invalid", "valid", "write"]

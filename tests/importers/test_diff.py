@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evidence.views import unpaired
+from evidence.output import unpaired
 from tests.conftest import shared
-from tests.importers.test_import import written
+from tests.importers.examples import written
 
 
 def test_a_diff_of_gos_own_test_data_is_benchstats(cli):

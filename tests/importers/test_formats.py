@@ -10,11 +10,19 @@ import evidence
 from evidence import import_results
 from evidence.importers.formats.jmh import _student
 from tests.conftest import SHARED, shared, snapshot
-from tests.importers.test_import import DATA, SCAN, imported, written
-
-GO, GOOGLE, PYTEST = (
-    DATA / n for n in ("go-1.19.txt", "google-benchmark-1.7.json", "pytest-benchmark-5.json")
+from tests.importers.examples import (
+    ASV,
+    GO,
+    GOOGLE,
+    JMH,
+    LLAMA,
+    PYTEST,
+    SCAN,
+    criterion,
+    imported,
+    written,
 )
+
 WRONG = {
     "llama-bench/epyc-cpu.json": {"stddev_ns"},
     "jmh/jenkins-run1.json": {"score", "scoreError"},
@@ -111,39 +119,6 @@ def test_pytest_benchmark_with_and_without_its_data(ledger):
     assert "--benchmark-save-data" in bare.notes[0]
 
 
-JMH = [
-    {
-        "benchmark": "b.B.run",
-        "mode": mode,
-        "params": {"n": "1"},
-        "primaryMetric": {
-            "score": 2.0,
-            "scoreError": 31.599054576 / 3**0.5,
-            "scorePercentiles": {"50.0": 2.0, "60.0": 2.4},
-            "scoreUnit": unit,
-            "rawData": [[1.0, 2.0], [3.0]],
-        },
-        "secondaryMetrics": {
-            "·gc.count": {"score": "NaN", "scoreUnit": "counts", "rawData": [["NaN"]]}
-        },
-    }
-    for mode, unit in (("thrpt", "ops/ms"), ("avgt", "us/op"))
-]
-ASV = {
-    "version": 2,
-    "commit_hash": "abc",
-    "result_columns": ["result", "params", "stats_q_25", "samples"],
-    "results": {
-        "m.time_a": [[2.0, float("nan"), None], [["1", "2", "3"]], [1.6667], [[4 / 3, 2.0, 3.0]]]
-    },
-}
-LLAMA = {
-    "model_filename": "/m/x.gguf",
-    "n_prompt": 0,
-    "n_gen": 10,
-    "use_mmap": True,
-    "avg_ns": 1_500_000_000,
-}
 LLAMA |= {
     "stddev_ns": 707106781,
     "avg_ts": 7.5,
@@ -179,19 +154,6 @@ def test_llama_benchs_three_formats_give_one_name(ledger):
         assert [claims[f"x/CPU/tg10/{n}"].value for n in ("mean", "tokens/s/mean")] == [1.5, 7.5]
     with pytest.raises(evidence.EvidenceError, match="not valid JSON"):
         import_results(ledger, written(f"{json.dumps(LLAMA)}\n{json.dumps(LLAMA)[:50]}".encode()))
-
-
-def criterion(mean=2.0):
-    files = {
-        "benchmark": {"full_id": "group/one"},
-        "sample": {"iters": [1.0, 2.0, 3.0], "times": [1.0, 4.0, 9.0]},
-        "estimates": {"mean": {"point_estimate": mean}, "slope": {"point_estimate": 36 / 14}},
-    }
-    for run in ("new", "base"):
-        (folder := Path("criterion/group/one", run)).mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            written(content, folder / f"{name}.json")
-    return "criterion"
 
 
 def test_a_folder_counts_each_sample_once_and_names_what_it_passes_over(ledger, caplog):

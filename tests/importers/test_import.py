@@ -2,7 +2,7 @@ import gzip
 import json
 import shutil
 import statistics
-from pathlib import Path
+from types import SimpleNamespace
 
 import pyperf
 import pytest
@@ -10,25 +10,11 @@ import pytest
 import evidence
 from evidence import EvidenceError, import_results
 from evidence.importers import files, formats
-from evidence_verify import limits
+from evidence.importers.results import Benchmark, Results
+from evidence_verify.format import limits
 from tests.conformance import LFS
 from tests.conftest import shared, snapshot
-
-DATA = Path(__file__).parent / "data"
-SCAN, PYPERF = DATA / "hyperfine-1.15-scan.json", DATA / "pyperf-2.11.json"
-
-
-def imported(ledger, file, **options):
-    (result,) = import_results(ledger, file, **options)
-    ledger.seal()
-    audit = evidence.verify(ledger.path)
-    assert audit.ok and result.claims.items() <= audit.claims.items()
-    return result.claims
-
-
-def written(content, name="results.json"):
-    Path(name).write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-    return name
+from tests.importers.examples import DATA, PYPERF, SCAN, imported, written
 
 
 @pytest.mark.parametrize(
@@ -209,13 +195,11 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(ledger, monkeypatch):
         import_results(ledger, written(gzip.compress(b" " * 2 * limits.MIB)))
 
 
-def test_a_further_format_is_one_new_file(ledger, monkeypatch, tmp_path):
-    Path("tally.py").write_text(
-        "from evidence.importers.results import Benchmark, Results\n"
-        "def recognises(file): return file.data.startswith(b'|')\n"
-        "def read(file):\n"
-        "    counts = [len(line) for line in file.data.split()]\n"
-        "    return Results(benchmarks=[Benchmark(name='tally', unit='', samples=counts)])\n"
-    )
-    monkeypatch.setattr(formats, "__path__", [*formats.__path__, str(tmp_path)])
+def test_a_further_format_is_two_functions(ledger, monkeypatch):
+    def read(file):
+        counts = [len(line) for line in file.data.split()]
+        return Results(benchmarks=[Benchmark(name="tally", unit="", samples=counts)])
+
+    tally = SimpleNamespace(recognises=lambda file: file.data.startswith(b"|"), read=read)
+    monkeypatch.setitem(formats.KNOWN, "tally", tally)
     assert imported(ledger, written(b"|||\n|\n", "marks.txt"))["tally/mean"].value == 2

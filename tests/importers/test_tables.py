@@ -4,9 +4,8 @@ import pytest
 
 from evidence import InputError, import_results
 from tests.conftest import shared
-from tests.importers.test_import import imported, written
+from tests.importers.examples import CLEAN, imported, written
 
-CLEAN = "tool,size,time (ms)\na,1,1234.5\nb,1,0.25\na,1,2\n"
 OPTIONS = {"value": "time", "by": ["tool", "size"]}
 
 

@@ -16,7 +16,7 @@ import pytest
 
 import evidence
 from evidence import Ledger, StorageError
-from tests.ledger.test_durability import at_step, in_child, reopened
+from tests.ledger.killing import at_step, in_child, reopened
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 

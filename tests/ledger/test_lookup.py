@@ -41,8 +41,8 @@ def test_an_earlier_claim_is_an_input_and_takes_its_standing_along():
     assert (claims["speedup"].standing, claims["old/mean"].standing) == ("withdrawn", "unchecked")
 
 
-@pytest.mark.parametrize("spoil", ["delete", "garbage", "rewind"])
-def test_the_index_is_only_a_cache(ledger, spoil):
+@pytest.mark.parametrize("spoil", ["delete", "rewind"])
+def test_a_lookup_depends_on_the_archive_alone(ledger, spoil):
     ledger.record("x", [1], unit="s")
     ledger.seal()
     pointer = (ledger.path / "root.json").read_bytes()
@@ -51,14 +51,12 @@ def test_the_index_is_only_a_cache(ledger, spoil):
     assert ledger.lookup("x/min").standing == "withdrawn"
     if spoil == "delete":
         shutil.rmtree(ledger.path / ".work")
-    elif spoil == "garbage":
-        next(ledger.path.glob(".work/*.sqlite")).write_bytes(b"garbage" * 999)
     else:
         (ledger.path / "root.json").write_bytes(pointer)
     assert ledger.lookup("x/min").standing == ("unchecked" if spoil == "rewind" else "withdrawn")
 
 
-def test_a_lookup_notices_a_change_after_indexing(ledger):
+def test_a_lookup_notices_a_change_since_the_last_one(ledger):
     ledger.record("x", [1.25], unit="s")
     ledger.seal()
     assert ledger.lookup("x/min").value == 1.25

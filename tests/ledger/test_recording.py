@@ -8,7 +8,7 @@ import pytest
 
 import evidence
 from evidence import InputError, Ledger, Limit, UnreadableError, VerificationError
-from evidence_verify import limits
+from evidence_verify.format import limits
 from tests.conformance import LFS
 from tests.conftest import snapshot
 from tests.forger import Forger

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from evidence.measuring import rounds, sensors, watch
+from evidence.measuring import rounds, watch
+from evidence.system import sensors
 
 
 class Rig:

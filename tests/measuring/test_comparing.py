@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 import evidence
-from evidence_verify.audit import Archive
-from evidence_verify.ops.paired import rank
-from evidence_verify.store import Folder
+from evidence.archive import opening
+from evidence_verify.ops.timing.paired import rank
 from tests.conftest import codes
 from tests.forger import Forger
 
@@ -93,9 +92,7 @@ def test_pairing_and_order_are_recorded(rig, ledger):
     rig.distort = lambda: 1 + (rig.slot or 0)
     rig.compare(ledger, 1.0, runs=60)
     ledger.seal()
-    (rounds,) = (
-        e for e in Archive(Folder(ledger.path)).graph.entries.values() if e.role == "rounds"
-    )
+    (rounds,) = opening.sound(ledger.path).facts("rounds")
     order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(60, 4)
     assert len({tuple(row) for row in order}) > 18
     for arm, name in enumerate(rounds.node.facts["arms"]):

@@ -4,7 +4,8 @@ import time
 import pytest
 
 import evidence
-from evidence import InputError, progress
+from evidence import InputError
+from evidence.system import progress
 
 
 def test_a_short_call_is_batched_and_reported_per_call(rig, ledger):

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import evidence
-from evidence.measuring import sensors
+from evidence.system import sensors
 
 
 def test_what_cannot_be_watched_is_said_and_not_called_quiet(rig, ledger):

@@ -1,3 +1,4 @@
+import base64
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import pytest
 
 import evidence
 from evidence_verify import VerificationError
-from evidence_verify.ssh import signature
+from evidence_verify.signatures import sshsig
 from tests.conftest import codes, shared, snapshot
 
 SIGNERS = Path("allowed_signers")
@@ -53,10 +54,10 @@ def test_both_ways_with_ssh_keygen(cli, ledger, keygen, kind):
 def test_opensshs_own_vectors(name):
     folder = shared("vectors/sshsig")
     armoured, message = ((folder / file).read_bytes() for file in (f"{name}.sig", "signed-data"))
-    key = signature.base64.b64decode((folder / f"{name}.pub").read_text().split()[1])
-    assert signature.signer(armoured, message, b"unittest") == key
+    key = base64.b64decode((folder / f"{name}.pub").read_text().split()[1])
+    assert sshsig.signer(armoured, message, b"unittest") == key
     with pytest.raises(VerificationError):
-        signature.signer(armoured, message + b"!", b"unittest")
+        sshsig.signer(armoured, message + b"!", b"unittest")
 
 
 def test_no_changed_or_cut_signature_passes(cli, ledger, keygen):
@@ -64,12 +65,12 @@ def test_no_changed_or_cut_signature_passes(cli, ledger, keygen):
     head, *body, tail = (
         Path(cli("sign", "--key", "key", "--json").json["file"]).read_bytes().splitlines()
     )
-    blob = signature.base64.b64decode(b"".join(body))
+    blob = base64.b64decode(b"".join(body))
     for i in range(len(blob)):
         for changed in (blob[:i], blob[:i] + bytes([blob[i] ^ 1]) + blob[i + 1 :]):
-            armoured = b"\n".join([head, signature.base64.b64encode(changed), tail])
+            armoured = b"\n".join([head, base64.b64encode(changed), tail])
             with pytest.raises(VerificationError):
-                signature.signer(armoured, f"{ledger.root}\n".encode(), b"evidence-root")
+                sshsig.signer(armoured, f"{ledger.root}\n".encode(), b"evidence-root")
 
 
 def test_a_passphrase_and_an_agent(cli, keygen, monkeypatch, tmp_path_factory):

@@ -12,39 +12,12 @@ import yaml
 
 import evidence
 from evidence import InputError
-from evidence.measuring import sensors
+from evidence.system import sensors
 from tests.conftest import REPOSITORY, codes
 from tests.measuring.conftest import Neighbour, blind  # noqa: F401
+from tests.qualifying.plans import CONTRACT, plan
 
 pytestmark = pytest.mark.usefixtures("blind")
-CONTRACT = {"period": "60ms", "deadline": "5s", "max_age": "240ms", "min_coverage": "10%"}
-VALUES = {
-    "models.{workload}.p50_ms": "solo/{workload}/p50",
-    "slots": "slots",
-    "table.{victim}.{cotenant}.added_us": "interference/{victim}/{cotenant}/added",
-}
-
-
-def plan(models="ab", candidate=None, config="c.yaml", contract=None, **behaviour):
-    shutil.copy(Path(__file__).with_name("backend.py"), ".")
-    if not Path(config).exists():
-        Path(config).write_text(
-            {"yaml": "port: 1\n", "toml": "port = 1\n", "json": '{"port": 1}'}[config[2:]]
-        )
-    workloads = {
-        m: {"call": "backend.py:request", "args": {"model": m}, **CONTRACT, **(contract or {})}
-        for m in models
-    }
-    fields = {
-        "name": "q",
-        "backend": {"endpoint": json.dumps(behaviour)},
-        "candidate": candidate and {"endpoint": json.dumps(candidate)},
-        "workloads": workloads,
-        "measure": {"samples": 15, "max_slots": 3, "runs": 2, "run_time": "600ms", "timeout": "2s"},
-        "config": {"file": config, "values": VALUES},
-    }
-    Path("plan.yaml").write_text(yaml.safe_dump(fields))
-    return fields
 
 
 def values(found):
@@ -209,7 +182,7 @@ def test_after_kill_9_it_resumes_and_nothing_is_left_running(monkeypatch):
     Path("plan.yaml").write_text(yaml.safe_dump(fields))
     code = """
 import evidence
-from evidence.measuring import sensors
+from evidence.system import sensors
 from tests.measuring.conftest import Neighbour
 shares = iter([0, 0.5])
 sensors.foreign_load = lambda *_: Neighbour(next(shares, 0))

@@ -3,6 +3,10 @@
 import ml_dtypes
 import numpy as np
 
+from evidence.witness.calibration import product
+from evidence_verify.ops.witness.transcript import Commitment
+from tests.witness import products
+
 TYPES = {
     "fp64": np.float64,
     "fp32": np.float32,
@@ -89,3 +93,13 @@ def flipped(c, at, bit):
     changed = c.copy()
     changed.view(f"u{c.itemsize}")[at] ^= 1 << bit
     return changed
+
+
+def worst(a, b, c, **options):
+    subject = product(a, b, c, **{"tf32": False, "accumulator": None} | options)
+    commitment = Commitment(subject.acquired)
+    return commitment.ratios(commitment.observe(subject.tensors)).max()
+
+
+def gaussian(of_type="fp32", shape=(96, 128, 80)):
+    return products.correct(0, "normal", shape, of_type, "blas")

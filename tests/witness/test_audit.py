@@ -10,11 +10,11 @@ import pytest
 import evidence
 from evidence import witness
 from evidence.witness.calibration import product
-from evidence_verify.witness import seeds
-from evidence_verify.witness.transcript import Commitment
+from evidence_verify.ops.witness import seeds
+from evidence_verify.ops.witness.transcript import Commitment
 from tests.conftest import REPOSITORY, codes
 from tests.forger import Forger, constant
-from tests.witness.test_matmul import gaussian, worst
+from tests.witness.products import gaussian, worst
 
 
 def test_the_example_of_known_cheats():

@@ -7,7 +7,7 @@ import pytest
 
 import evidence
 from evidence import witness
-from evidence.measuring import sensors
+from evidence.system import sensors
 from evidence.witness import devices, soaking, surveying
 from tests.measuring.conftest import blind, sysfs  # noqa: F401
 

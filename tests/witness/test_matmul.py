@@ -6,22 +6,10 @@ import torch
 
 import evidence
 from evidence import InputError, VerificationError, witness
-from evidence.witness.calibration import product
-from evidence_verify.witness.tensors import nearest
-from evidence_verify.witness.transcript import Commitment
+from evidence_verify.ops.witness.tensors import nearest
 from tests.conftest import codes, snapshot
 from tests.witness import products
-from tests.witness.products import flipped
-
-
-def worst(a, b, c, **options):
-    subject = product(a, b, c, **{"tf32": False, "accumulator": None} | options)
-    commitment = Commitment(subject.acquired)
-    return commitment.ratios(commitment.observe(subject.tensors)).max()
-
-
-def gaussian(of_type="fp32", shape=(96, 128, 80)):
-    return products.correct(0, "normal", shape, of_type, "blas")
+from tests.witness.products import flipped, gaussian, worst
 
 
 @pytest.mark.parametrize("distribution", products.DISTRIBUTIONS)

@@ -5,7 +5,7 @@ from blake3 import blake3
 
 from evidence import InputError, witness
 from evidence.witness.arrays import as_numpy, tensor
-from evidence_verify.witness import tensors
+from evidence_verify.ops.witness import tensors
 from tests.witness.products import TYPES
 
 

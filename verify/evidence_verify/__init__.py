@@ -1,17 +1,18 @@
-"""The trusted core of evidence: it recomputes an archive offline and believes nothing in it.
+"""The auditor of evidence: it recomputes an archive offline and believes nothing in it.
 
-To read it, start at `audit`. docs/format.md specifies the same rules in prose.
+To read it, start at `audit/steps.py`. docs/format.md specifies the same rules in prose.
 """
 
-from evidence_verify.audit import verify
-from evidence_verify.errors import (
+from typing import TYPE_CHECKING
+
+from evidence_verify.format.errors import (
     EvidenceError,
     InputError,
     StorageError,
     UnreadableError,
     VerificationError,
 )
-from evidence_verify.report import Audit, Claim, Constant, Finding
+from evidence_verify.report.results import Audit, Claim, Constant, Finding
 
 __all__ = [
     "Audit",
@@ -25,3 +26,18 @@ __all__ = [
     "VerificationError",
     "verify",
 ]
+
+if TYPE_CHECKING:
+    from evidence_verify.api import verify
+else:
+
+    def __getattr__(name: str) -> object:
+        """`verify` loads on first use, since it needs numpy and pydantic and the rest does not."""
+        if name != "verify":
+            raise AttributeError(f"module 'evidence_verify' has no attribute {name!r}")
+        from evidence_verify.api import verify
+
+        return verify
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -5,9 +5,9 @@ import io
 import json
 import sys
 
-from evidence_verify.audit import verify
-from evidence_verify.errors import EvidenceError
-from evidence_verify.report import failure
+from evidence_verify.api import verify
+from evidence_verify.format.errors import EvidenceError
+from evidence_verify.report.results import failure
 
 
 def main() -> int:

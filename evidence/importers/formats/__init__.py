@@ -1,14 +1,24 @@
-"""One module for each format, found by being here and named as the user names it.
+"""One module for each format, listed in KNOWN under the name that the user gives it.
 
 It defines `recognises(file: ResultFile) -> bool` and `read(file: ResultFile) -> Results`, and knows
 nothing of ledgers. A tool that writes folders may also define `passes_over(path) -> bool`.
 """
 
-import pkgutil
-from importlib import import_module
-from typing import Protocol, cast
+from typing import Protocol
 
 from evidence.importers.files import ResultFile
+from evidence.importers.formats import (
+    asv,
+    criterion,
+    csv,
+    go,
+    google_benchmark,
+    hyperfine,
+    jmh,
+    llama_bench,
+    pyperf,
+    pytest_benchmark,
+)
 from evidence.importers.results import Results
 
 
@@ -18,8 +28,16 @@ class Format(Protocol):
     def read(self, file: ResultFile) -> Results: ...
 
 
-def known() -> dict[str, Format]:
-    return {
-        module.name.replace("_", "-"): cast(Format, import_module(f"{__name__}.{module.name}"))
-        for module in pkgutil.iter_modules(__path__)
-    }
+# A file is of the first format that recognises it.
+KNOWN: dict[str, Format] = {
+    "asv": asv,
+    "criterion": criterion,
+    "csv": csv,
+    "go": go,
+    "google-benchmark": google_benchmark,
+    "hyperfine": hyperfine,
+    "jmh": jmh,
+    "llama-bench": llama_bench,
+    "pyperf": pyperf,
+    "pytest-benchmark": pytest_benchmark,
+}

@@ -18,7 +18,7 @@ from evidence.importers.results import (
     machine,
     only,
 )
-from evidence_verify.errors import InputError, UnreadableError
+from evidence_verify.format.errors import InputError, UnreadableError
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
 _BY_KIND = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B"}

@@ -7,8 +7,8 @@ import numpy as np
 
 from evidence.importers.files import ResultFile, Schema, validated
 from evidence.importers.results import Benchmark, Results, basics, compared, floats
-from evidence_verify.errors import InputError
-from evidence_verify.text import read_json
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import read_json
 
 _MAD_FACTOR = float(np.float32(1.4826))
 

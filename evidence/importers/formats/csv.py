@@ -11,8 +11,8 @@ import numpy as np
 from evidence.importers import tables
 from evidence.importers.files import ResultFile
 from evidence.importers.results import Benchmark, Results
-from evidence_verify import units
-from evidence_verify.errors import InputError
+from evidence_verify.format import units
+from evidence_verify.format.errors import InputError
 
 _ENDING = re.compile(r"(?<=.)[ _.-](ns|us|µs|ms|s|sec|seconds|bytes)$")
 _RATE = re.compile(

@@ -7,7 +7,7 @@ from typing import Any
 
 from evidence.importers.files import ResultFile
 from evidence.importers.results import Benchmark, Results, labelled, machine, only
-from evidence_verify.errors import InputError
+from evidence_verify.format.errors import InputError
 
 _NAME = r"Benchmark(?![a-z])\S*"
 _NUMBER = r"[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|NaN|Inf)"

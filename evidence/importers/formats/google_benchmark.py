@@ -7,8 +7,8 @@ from typing import Any
 
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.results import Benchmark, Results, basics, compared, floats, machine, only
-from evidence.names import distinct
-from evidence_verify.errors import InputError
+from evidence.text.names import distinct
+from evidence_verify.format.errors import InputError
 
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _NOT_COUNTERS = {"iterations", "repetitions", "repetition_index"}

@@ -14,8 +14,8 @@ from evidence.importers.results import (
     floats,
     labelled,
 )
-from evidence.names import distinct
-from evidence_verify.errors import InputError, UnreadableError
+from evidence.text.names import distinct
+from evidence_verify.format.errors import InputError, UnreadableError
 
 # The wall-clock time takes the command's own name, whichever metric the run called primary.
 _METRICS = {

@@ -22,10 +22,10 @@ from evidence.importers.results import (
     labelled,
     only,
 )
-from evidence.names import distinct
-from evidence_verify import limits
-from evidence_verify.errors import InputError
-from evidence_verify.exact import Array
+from evidence.text.names import distinct
+from evidence_verify.format import limits
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.exact import Array
 
 _Float = Annotated[
     float, BeforeValidator(lambda x: float(x) if x in ("NaN", "+INF", "-INF") else x)

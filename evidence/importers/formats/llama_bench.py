@@ -20,8 +20,8 @@ from evidence.importers.results import (
     machine,
     only,
 )
-from evidence.names import distinct
-from evidence_verify.errors import UnreadableError
+from evidence.text.names import distinct
+from evidence_verify.format.errors import UnreadableError
 
 # A setting is in the name only where it is not its default, since builds keep adding columns.
 _DEFAULTS = {

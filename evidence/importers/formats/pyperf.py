@@ -6,7 +6,7 @@ from pydantic import AliasChoices, Field
 
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.results import Benchmark, Number, Results, machine, only
-from evidence_verify.errors import InputError, UnreadableError
+from evidence_verify.format.errors import InputError, UnreadableError
 
 _VERSIONS = (5, 6, "1.0")
 _UNITS = {"second": "s", "byte": "B", "integer": ""}

@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from evidence_verify import nodes
-from evidence_verify.effort import STEP, Effort
-from evidence_verify.entry import Entry, behind
-from evidence_verify.errors import InputError
-from evidence_verify.ops.agreement import AGREEMENT
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import InputError
 from evidence_verify.ops.arithmetic import ARITHMETIC
 from evidence_verify.ops.base import Op, Outcome, read_params
 from evidence_verify.ops.checks import CHECKS
-from evidence_verify.ops.devices import DEVICES
-from evidence_verify.ops.guards import GUARDS
-from evidence_verify.ops.paired import PAIRED
-from evidence_verify.ops.service import SERVICE
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.serving.service import SERVICE
+from evidence_verify.ops.serving.streams import STREAMS
 from evidence_verify.ops.statistics import STATISTICS
-from evidence_verify.ops.streams import STREAMS
-from evidence_verify.ops.witness import WITNESS
+from evidence_verify.ops.timing.agreement import AGREEMENT
+from evidence_verify.ops.timing.guards import GUARDS
+from evidence_verify.ops.timing.paired import PAIRED
+from evidence_verify.ops.witness.devices import DEVICES
+from evidence_verify.ops.witness.verdicts import WITNESS
 
 OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS | GUARDS | PAIRED | AGREEMENT
 OPS |= WITNESS | DEVICES | SERVICE | STREAMS
@@ -25,19 +24,6 @@ OPS |= WITNESS | DEVICES | SERVICE | STREAMS
 
 def is_paired(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Reduction) and node.op in OPS and OPS[node.op].paired
-
-
-def pay(effort: Effort, name: str, operands: Sequence[Entry]) -> None:
-    """For all that an op may read: series, their conditions, and what is behind pooled results."""
-    op = OPS.get(name)
-    if op is None or (op.cached and len(operands) == 1 and operands[0].load):
-        return
-    for given in operands:
-        effort.spend(STEP * len(given.inputs))
-        if given.load:
-            effort.spend(op.weight * sum(one.samples for one in (given, *given.inputs) if one.load))
-    if op.cached or op.pools:
-        effort.spend(STEP * sum(1 + len(e.operands) for e in behind(operands, values_only=True)))
 
 
 def compute(name: str, params: dict[str, Any], operands: Sequence[Entry]) -> Outcome:

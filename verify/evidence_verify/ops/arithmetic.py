@@ -6,9 +6,9 @@ from fractions import Fraction
 
 from pydantic import Field
 
-from evidence_verify import exact, limits, nodes, units
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
+from evidence_verify.format import limits, nodes, units
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops import exact
 from evidence_verify.ops.base import (
     NoParams,
     Op,
@@ -20,6 +20,7 @@ from evidence_verify.ops.base import (
     rounded_once,
     undefined,
 )
+from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.statistics import pool
 
 

@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from evidence_verify import exact, nodes, units
-from evidence_verify.entry import Entry, Value
-from evidence_verify.errors import InputError
-from evidence_verify.text import first_problem
+from evidence_verify.format import nodes, units
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import first_problem
+from evidence_verify.ops import exact
+from evidence_verify.ops.entry import Entry, Value
+from evidence_verify.report.notes import Note
 
 
 class Outcome(NamedTuple):
     value: Value
     unit: str
     samples: int
-    detail: str = ""  # checks only: what was found
-    cautions: tuple[str, ...] = ()  # checks only: what must be said even if it passed
+    detail: Note | None = None  # checks only: what was found
+    cautions: tuple[Note, ...] = ()  # checks only: what must be said even if it passed
 
 
 class NoParams(nodes.Model):

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from evidence_verify import nodes
-from evidence_verify.entry import Entry
-from evidence_verify.errors import InputError
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import InputError
 from evidence_verify.ops.base import Op, Outcome, one_series, read_params
+from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.statistics import STATISTICS
 
 

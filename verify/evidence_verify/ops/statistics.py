@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from evidence_verify import exact, limits, nodes, units
-from evidence_verify.entry import Entry, behind
-from evidence_verify.errors import InputError
-from evidence_verify.exact import ONE, rounded
+from evidence_verify.format import limits, nodes, units
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops import exact
 from evidence_verify.ops.base import NoParams, Op, Outcome, number, undefined
-from evidence_verify.samples import Samples
+from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.ops.exact import ONE, rounded
+from evidence_verify.ops.samples import Samples
 
 
 def _proper(q: list[int]) -> list[int]:

@@ -1,0 +1,296 @@
+"""The Reader, which answers every question about an archive, and only with audited content."""
+
+import copy
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from evidence_verify import Audit, Claim, Finding
+from evidence_verify.audit import instruments, steps
+from evidence_verify.audit.catalog import Kind, Place, name_of, subject, unpack
+from evidence_verify.audit.history import History
+from evidence_verify.audit.judgements import Judgement
+from evidence_verify.audit.lineage import LEVELS, method, stated
+from evidence_verify.audit.standing import Standings
+from evidence_verify.fast.loader import Loader
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import format_id, parse_id
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.exact import Array
+from evidence_verify.report.results import CITABLE, Standing
+
+__all__ = ["LEVELS", "Reader", "Seal", "Unsealed", "method", "stated", "under", "unknown_claim"]
+
+_GAVE_NONE = frozenset({"unmeasured", "withdrawn", "refused"})
+_LOCATIONS = frozenset({"median", "mean", "quantile", "min", "max"})
+_ID_START = re.compile(r"(?:blake3:)?([0-9a-f]{8,64})")
+
+
+class Unsealed:
+    """A writer's nodes that are in no seal yet. A Reader takes them as coming after the head."""
+
+    def __init__(self) -> None:
+        self.data: dict[bytes, bytes] = {}
+        self.named: dict[tuple[Kind, str], list[bytes]] = defaultdict(list)
+        self.judges: dict[bytes, list[bytes]] = defaultdict(list)  # by their subject
+        self.controls: list[instruments.Control] = []
+
+    def add(self, entry: Entry, data: bytes) -> None:
+        self.data[entry.id] = data
+        if named := name_of(entry.node):
+            self.named[named].append(entry.id)
+        elif judged := subject(entry.node):
+            self.judges[judged].append(entry.id)
+        if control := instruments.control_in(entry):
+            self.controls.append(control)
+
+
+class Seal(NamedTuple):
+    """What one seal added."""
+
+    root: nodes.Root
+    series: list[str]
+    claims: list[str]
+    discards: list[Entry]
+
+
+class Reader:
+    """An archive as of one root: the head, or the one given to `at`.
+
+    Standing is always judged at the head, so that an older root hides no discard.
+    """
+
+    def __init__(
+        self,
+        archive: steps.Archive,
+        claims: Mapping[str, Claim] | None = None,
+        unsealed: Unsealed | None = None,
+    ) -> None:
+        """`claims` are the current ones, if the audit has worked them out already."""
+        self._archive, self._catalog = archive, archive.catalog
+        self._unsealed = unsealed or Unsealed()
+        self._loader = Loader(archive, self._unsealed.data, self._unsealed.judges)
+        self.store, self.head = archive.store, archive.head
+        self.root = archive.head or b""  # empty before there is any seal
+        self.condemned = self._condemned()
+        self._standings = self._loader.standings(self.condemned)
+        self._claims = {} if claims is None else {self.root: claims}  # by root
+
+    def at(self, root: bytes) -> Self:
+        """The same archive, as of an ancestor of the head."""
+        earlier = copy.copy(self)
+        earlier.root = root
+        for remembered in ("_ancestors", "_standings_then"):
+            vars(earlier).pop(remembered, None)
+        return earlier
+
+    # The archive as a whole
+
+    @property
+    def sound(self) -> bool:
+        return self._archive.sound
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self._archive.findings
+
+    @property
+    def blobs(self) -> Collection[nodes.Blob]:
+        return self._archive.blobs
+
+    def audit(self, earlier: Sequence[bytes] = (), allowed: bytes | None = None) -> Audit:
+        """The report. `earlier` roots and the text of the `allowed` signers are the caller's."""
+        claims = self.at(self.head).claims if self.head else {}
+        return steps.conclude(self._archive, claims, earlier, allowed)
+
+    # History
+
+    @property
+    def roots(self) -> Collection[bytes]:
+        """All under the head, each after its parents."""
+        return self._catalog.seals.keys()
+
+    def parents(self, root: bytes) -> Sequence[bytes]:
+        return self._catalog.history.parents[root]
+
+    def descends_from(self, root: bytes) -> bool:
+        return root in self._ancestors
+
+    def seal(self, root: bytes) -> Seal:
+        judges = (Place(root, at) for at in unpack(self._catalog.seals[root].judges.positions))
+        return Seal(
+            files.read_root(self.store, root),
+            list(self._catalog.names("series", root).every),
+            list(self._catalog.names("claims", root).every),
+            [self._loader.at(at) for at in judges if self._loader.node(at).kind == "discard"],
+        )
+
+    # Claims
+
+    @property
+    def names(self) -> Collection[str]:
+        """Of the sealed claims."""
+        return self._catalog.latest("claims", self.root).keys()
+
+    @property
+    def claims(self) -> Mapping[str, Claim]:
+        """The current claim of every sealed name, sorted."""
+        if self.root not in self._claims:
+            found = (self.current(name) for name in sorted(self.names) if self.sound)
+            self._claims[self.root] = {claim.name: claim for claim in found if claim}
+        return self._claims[self.root]
+
+    def current(self, name: str) -> Claim | None:
+        rivals = self.latest("claims", name)
+        return self._standings.current(rivals) if rivals else None
+
+    def attempts(self, name: str, *, last: int | None = None) -> list[Claim]:
+        """Every claim of a name, oldest first; or only the `last` few."""
+        found = self._occurrences("claims", name)[-last if last else None :]
+        return [self._standings.claim(self._loader.entry(*one)) for one in found]
+
+    def attempt_ids(self, name: str) -> list[str]:
+        return [format_id(node_id) for node_id, _ in self._occurrences("claims", name)]
+
+    def claim(self, node_id: bytes | str) -> Claim:
+        """Any claim, current or not."""
+        return self._standings.claim(self.entry(node_id))
+
+    def claim_named(self, name: str, node_id: bytes) -> Claim | None:
+        """The claim with this id, if it has this name and stands under the root."""
+        for found, place in self._occurrences("claims", name):
+            if found == node_id and (place is None or self.descends_from(place.root)):
+                return self._standings.claim(self._loader.entry(found, place))
+        return None
+
+    def as_it_stood(self, name: str) -> Claim | None:
+        """The current claim, judged without what was recorded after the root."""
+        rivals = self.latest("claims", name)
+        return self._standings_then.current(rivals) if rivals else None
+
+    def to_carry(self, name: str) -> Claim | None:
+        """The last measurement of a name that still stands, if the newest attempt gave none."""
+        current = self.current(name)
+        if current is None or current.standing not in _GAVE_NONE:
+            return None
+        found: dict[str, Claim] = {}
+        superseded: set[bytes] = set()
+        for place in reversed(self._catalog.named("claims", name)):
+            if place.root not in superseded and self.descends_from(place.root):
+                claim = self._standings.claim(self._loader.at(place))
+                if claim.standing in CITABLE and claim.source != "declared":
+                    found[claim.id] = claim
+                    superseded.update(self._catalog.history.order(place.root))
+            if len(found) > 1:
+                return None
+        return next(iter(found.values()), None)
+
+    def samples_behind(self, claim: Claim) -> Array | None:
+        """In ascending order, if the claim is a middle or an end of one series."""
+        given = self.entry(claim.id).inputs[0]
+        located = isinstance(given.node, nodes.Reduction) and given.node.op in _LOCATIONS
+        load = given.inputs[0].load if located and len(given.inputs) == 1 else None
+        return load().ordered if load else None
+
+    # Nodes
+
+    def has(self, node_id: bytes) -> bool:
+        return self._loader.has(node_id)
+
+    def entry(self, node_id: bytes | str) -> Entry:
+        """A node with its recomputed value, linked to all that it rests on."""
+        return self._loader.entry(parse_id(node_id) if isinstance(node_id, str) else node_id)
+
+    def latest(self, kind: Kind, name: str) -> list[Entry]:
+        """The last claim or series of a name; several if merged branches each have one."""
+        if unsealed := self._unsealed.named.get((kind, _checked(name))):
+            return [self.entry(unsealed[-1])]
+        return [self._loader.at(place) for place in self._catalog.rivals(kind, self.root, name)]
+
+    def series(self, name: str, *, last: int | None = None) -> list[Entry]:
+        """Every series of a name, oldest first; or only the `last` few."""
+        found = list(dict(self._occurrences("series", name)).items())[-last if last else None :]
+        return [self._loader.entry(*one) for one in found]
+
+    def every_series(self, prefix: str | None = None) -> Iterator[Entry]:
+        """The sealed series whose names are under a prefix, oldest first."""
+        places = self._catalog.matching("series", lambda name: under(name, prefix))
+        return iter(dict.fromkeys(map(self._loader.at, places)))
+
+    def facts(self, role: str) -> Iterator[Entry]:
+        """The sealed facts that have this role, oldest first."""
+        return iter(dict.fromkeys(map(self._loader.at, self._catalog.named("facts", role))))
+
+    def has_facts(self, role: str) -> bool:
+        return role in self._catalog.latest("facts", self.root)
+
+    def in_order(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Sealed entries, oldest first."""
+        ranks = {root: rank for rank, root in enumerate(self.roots)}
+        places = {entry: self._catalog.ids.find(entry.id)[0] for entry in entries}
+        return sorted(places, key=lambda entry: (ranks[places[entry][0]], places[entry][1]))
+
+    def find(self, text: str) -> Entry:
+        """The one node that a name, an id or the start of an id means."""
+        found = self.latest("claims", text) + self.latest("series", text)
+        if not found and (match := _ID_START.fullmatch(text)):
+            ids = self._catalog.ids.starting_with(match[1])
+            ids |= {one for one in self._unsealed.data if one.hex().startswith(match[1])}
+            found = [*map(self.entry, sorted(ids))]
+        if not found:
+            raise InputError(f"the ledger has no claim, series or id {text!r}")
+        if len(found) > 1:
+            which = ", ".join(f"{format_id(entry.id)[:19]} ({entry.label})" for entry in found)
+            raise InputError(f"{text!r} is ambiguous; give one of these ids: {which}")
+        return found[0]
+
+    def standing(self, entry: Entry) -> tuple[Standing, str | None]:
+        """Of any node, with the reason for a bad one."""
+        return self._standings.standing(entry)
+
+    def judgement(self, entry: Entry) -> Judgement:
+        """The discard and the checks of this very node."""
+        return self._loader.judgement(entry)
+
+    def _occurrences(self, kind: Kind, name: str) -> list[tuple[bytes, Place | None]]:
+        sealed = self._catalog.named(kind, _checked(name))
+        unsealed = self._unsealed.named.get((kind, name), ())
+        return [*((self._catalog.id_at(at), at) for at in sealed), *((i, None) for i in unsealed)]
+
+    def _condemned(self) -> set[str]:
+        if not self._unsealed.controls:
+            return set(self._archive.condemned)
+        tip = b"unsealed"
+        history = History({**self._catalog.history.parents, tip: [self.root] * bool(self.root)})
+        controls = {**self._archive.controls, tip: self._unsealed.controls}
+        return instruments.condemned(history, tip, controls)
+
+    @cached_property
+    def _ancestors(self) -> set[bytes]:
+        return set(self._catalog.history.order(self.root))
+
+    @cached_property
+    def _standings_then(self) -> Standings:
+        return self._loader.standings(set(), self._ancestors)
+
+
+def _checked(name: object) -> str:
+    if not isinstance(name, str) or name.encode(errors="replace").decode() != name:
+        raise InputError(f"{name!r:.60} is not a name")
+    return name
+
+
+def under(name: str, prefix: str | None) -> bool:
+    return not prefix or f"{name}/".startswith(f"{prefix.rstrip('/')}/")
+
+
+def unknown_claim(name: str, names: Iterable[str]) -> InputError:
+    names = list(names)
+    close = [n for n in names if n.startswith(f"{name}/")][:6]
+    close = close or difflib.get_close_matches(name, names)
+    hint = f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
+    return InputError(f"the ledger has no claim {name!r}{hint}")

@@ -1,0 +1,1 @@
+"""Configs and documents whose numbers are bound to claims."""

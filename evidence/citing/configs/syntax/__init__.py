@@ -1,0 +1,53 @@
+"""Where each value stands in a YAML, TOML or JSON text.
+
+Edits are splices at those places, so every other byte of the user's file stays as it was.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from evidence.citing.configs.syntax.document import Document
+from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.format.limits import MIB
+from evidence_verify.format.store import storage_errors
+from evidence_verify.format.text import refuse_git_leftovers, refuse_lfs_pointer
+
+CONFIG_BYTES = 4 * MIB
+_SYNTAXES = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
+
+
+def load(file: Path) -> Document:
+    if file.suffix.lower() not in _SYNTAXES:
+        raise InputError(f"a config's name must end in one of {', '.join(_SYNTAXES)}", "bad-config")
+    with storage_errors("read", file), file.open("rb") as stream:
+        data = stream.read(CONFIG_BYTES + 1)
+    if len(data) > CONFIG_BYTES:
+        raise InputError(f"a config has at most {CONFIG_BYTES // MIB} MiB", "bad-config")
+    refuse_lfs_pointer(data)
+    try:
+        text = data.decode()
+    except UnicodeError as error:
+        raise UnreadableError(f"not UTF-8 text ({error}): save it as UTF-8", "bad-config") from None
+    return parse(_SYNTAXES[file.suffix.lower()], text)
+
+
+def parse(syntax: str, text: str) -> Document:
+    document = Document(syntax, text)
+    try:
+        _reader(syntax)(document)
+    except (ValueError, RecursionError, ArithmeticError) as error:
+        refuse_git_leftovers(text.encode())
+        why = " ".join(str(error).split())
+        raise UnreadableError(f"not valid {syntax.upper()}: {why}", "bad-config") from None
+    return document
+
+
+def _reader(syntax: str) -> Callable[[Document], None]:
+    """Each loads when it is needed, since the YAML library is slow to."""
+    if syntax == "yaml":
+        from evidence.citing.configs.syntax.yaml import read
+    elif syntax == "toml":
+        from evidence.citing.configs.syntax.toml import read
+    else:
+        from evidence.citing.configs.syntax.json import read
+    return read

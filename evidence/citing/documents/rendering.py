@@ -1,0 +1,93 @@
+"""`evidence render`: write claims into documents, and pin them to the root."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence.archive.opening import OpenLedger, sealed_path
+from evidence.archive.reader import Reader
+from evidence.citing.documents import citations
+from evidence.citing.documents.document import Document
+from evidence.citing.documents.latex import Latex
+from evidence.citing.documents.markdown import Markdown
+from evidence.citing.documents.markers import Misplaced, Place
+from evidence.ledger.recovery import publishable
+from evidence.system import durable
+from evidence.system.settings import StrPath
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
+from evidence_verify.format.store import storage_errors
+
+_SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rendered:
+    """`bound` counts a document's markers, and `unbound` the other numbers in its prose."""
+
+    file: str
+    root: str
+    bound: int
+    unbound: int
+    written: tuple[str, ...]
+
+
+def load(file: Path) -> Document:
+    with blamed(Place(file)):
+        if file.suffix.lower() not in _SYNTAXES:
+            raise InputError(f"a document's name ends in {', '.join(_SYNTAXES)}", "bad-doc")
+        document: Document = _SYNTAXES[file.suffix.lower()](file)
+        if not document.markers:
+            raise VerificationError("it binds nothing: it has no evidence marker", "doc-unbound")
+    return document
+
+
+@contextmanager
+def blamed(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except EvidenceError as error:
+        raise place.blame(error) from None
+
+
+def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> list[Rendered]:
+    """Refresh every marker in Markdown or LaTeX files. If one cannot be, no file is written."""
+    reader = publishable(sealed_path(ledger))
+    try:
+        planned = [_plan(load(Path(file)), reader) for file in documents]
+    except Misplaced as error:
+        raise type(error.error)(str(error), error.code) from None
+    return [
+        Rendered(
+            file=str(document.file),
+            root=root,
+            bound=len(document.markers),
+            unbound=document.unbound,
+            written=tuple(str(file) for file, data in files.items() if _put(file, data)),
+        )
+        for document, root, files in planned
+    ]
+
+
+def _plan(document: Document, reader: Reader) -> tuple[Document, str, dict[Path, bytes]]:
+    root, cited = format_id(reader.root), []
+    for marker in document.markers:
+        with blamed(marker.place):
+            cited.append(one := citations.cite(marker, reader, document.file.parent, draw=True))
+            if one.hashes:
+                citations.rebind(one, document.hashes(marker), marker.words[0])
+    # While its claims are the same it keeps its pin, or every two branches would conflict in it.
+    for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):
+        then = reader.at(earlier)
+        if all(then.current(claim.name) == claim for one in cited for claim in one.claims):
+            root = format_id(earlier)
+    file, text = document.rendered(cited, root)
+    return document, root, dict(one.drawing for one in cited if one.drawing) | {file: text.encode()}
+
+
+def _put(file: Path, data: bytes) -> bool:
+    with storage_errors("write", file):
+        if changed := not file.exists() or file.read_bytes() != data:
+            durable.write(file.resolve(), [data])
+    return changed

@@ -1,5 +1,0 @@
-"""Numbers in documents.
-
-`markdown` and `latex` find `markers`, `citing` says what each must show, and `rendering` writes
-that. `check` works out the same text at the pinned root, and compares.
-"""

@@ -1,0 +1,265 @@
+"""Two roots, claim by claim. Their runs were not paired, so a change never gets a verdict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+
+from evidence.archive import opening
+from evidence.archive.reader import LEVELS, Reader, stated
+from evidence.ledger.environment import machine_name
+from evidence.output import unpaired
+from evidence.output.tables import foremost, grouped
+from evidence.output.terminal import text
+from evidence.system.settings import StrPath
+from evidence.text import escaping
+from evidence.text.display import coded_remarks, quantity
+from evidence_verify import Claim
+from evidence_verify.format import nodes, units
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.report.results import CITABLE
+
+CAVEAT = (
+    "These runs were not paired, so a change cannot be told from drift: `evidence compare` can."
+)
+
+
+Interval = tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    name: str
+    old: Claim | None
+    new: Claim | None
+    change: float | None  # new over old, less 1
+    direction: Literal["better", "worse"] | None
+    # For two medians of series, as benchstat gives them. The intervals are in each claim's unit.
+    intervals: tuple[Interval, Interval] | None
+    p_value: float | None
+    warnings: list[str]
+    warning_codes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff:
+    old: str | None
+    new: str
+    changes: list[Change]
+    unchanged: int
+
+
+def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Reader, Reader]:
+    """Each is a ledger's path, or a root in the default ledger. The default is the last seal."""
+    default = cache(lambda: opening.sound(ledger))
+
+    def side(given: str | None) -> Reader:
+        if given is None or Path(given).exists():
+            return opening.sound(given) if given else default()
+        start = given.removeprefix("blake3:")
+        found = [root for root in default().roots if root.hex().startswith(start)]
+        if len(start) < 8 or len(found) != 1:
+            raise InputError(
+                f"{given!r} is no ledger's path, nor 8 or more digits of one root in it"
+            )
+        return default().at(found[0])
+
+    after = side(new)
+    if old is not None:
+        return side(old), after
+    if len(parents := after.parents(after.root)) != 1:
+        raise InputError(f"the head has {len(parents)} parents: name a root from `evidence log`")
+    return after.at(parents[0]), after
+
+
+def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
+    """A `brief` one has only the foremost claim of each quantity."""
+    # In one history, both are judged at its head: an older root hides no discard.
+    if before.root in after.roots:
+        before = after.at(before.root)
+    old, new, changes, unchanged = before.claims, after.claims, [], 0
+    names = sorted({*old, *new})
+    if brief:
+        names = foremost({name: new.get(name) or old[name] for name in names})
+    for name in names:
+        first, second = old.get(name), new.get(name)
+        if first and first == second and first.standing not in CITABLE:  # and did it stand then?
+            then = before.as_it_stood(name)
+            first = then if then and then.standing != first.standing else first
+        if first == second or all(c and c.standing == "unmeasured" for c in (first, second)):
+            unchanged += 1
+            continue
+        warnings, series = {}, _series(after, second) if second else []
+        if first and second:
+            warnings = dict(_unlike(_series(before, first), series))
+        change = intervals = p_value = direction = None
+        if first and second and (rise := _rise(first, second)) is not None:
+            change, direction = _change(first, rise), _direction(name, second, series, rise)
+            x, y = before.samples_behind(first), after.samples_behind(second)
+            if name.endswith("/median") and x is not None and y is not None:
+                intervals = unpaired.interval(x), unpaired.interval(y)
+                p_value = unpaired.p_value(x, y * float(units.factor(second.unit, first.unit)))
+        changes.append(
+            Change(
+                name=name,
+                old=first,
+                new=second,
+                change=change,
+                direction=direction,
+                intervals=intervals,
+                p_value=p_value,
+                warnings=list(warnings.values()),
+                warning_codes=list(warnings),
+            )
+        )
+    return Diff(
+        old=format_id(before.root) if before.root else None,
+        new=format_id(after.root),
+        changes=changes,
+        unchanged=unchanged,
+    )
+
+
+def _rise(old: Claim, new: Claim) -> Fraction | None:
+    """New less old, in the old unit, where both stand."""
+    if not (isinstance(old.value, float) and isinstance(new.value, float)):
+        return None
+    if not {old.standing, new.standing} <= CITABLE or not units.convertible(new.unit, old.unit):
+        return None
+    return Fraction(new.value) * units.factor(new.unit, old.unit) - Fraction(old.value)
+
+
+def _change(old: Claim, rise: Fraction) -> float | None:
+    if not old.value:
+        return None
+    change = rise / abs(Fraction(old.value))
+    return None if abs(change) > 10**300 else float(change)
+
+
+def _direction(
+    name: str, claim: Claim, series: list[Entry], rise: Fraction
+) -> Literal["better", "worse"] | None:
+    """As the source said, or else by the unit: less time and cost, and more for each second."""
+    said = stated(series, "better")
+    *_, (last, power) = units.terms(claim.unit)
+    if not rise or not name.endswith(LEVELS):
+        return None
+    if said == ["higher"] or "higher-is-better" in claim.note_codes:
+        higher = True
+    elif (
+        said == ["lower"]
+        or (power < 0 and last == "op")
+        or any(units.convertible(claim.unit, u) for u in ("s", "B"))
+    ):
+        higher = False
+    elif power < 0 and units.convertible(last, "s") and claim.source == "measured":
+        higher = True
+    else:
+        return None
+    return "better" if (rise > 0) == higher else "worse"
+
+
+def _series(reader: Reader, claim: Claim) -> list[Entry]:
+    entry = reader.entry(claim.id)
+    return [given for given in behind([entry], values_only=True) if given.load]
+
+
+def _unlike(old: list[Entry], new: list[Entry]) -> Iterator[tuple[str, str]]:
+    """Warnings, each as its code and its words."""
+    facts = {
+        "machines": (_machines(old), _machines(new)),
+        "paths": (stated(old, "path"), stated(new, "path")),
+        "input data": (stated(old, "data"), stated(new, "data")),
+    }
+    for what, (before, after) in facts.items():
+        if before != after and old and new:
+            then, now = (" and ".join(kinds) or "not recorded" for kinds in (before, after))
+            yield f"different-{what.split()[-1]}", f"different {what}: {then}, then {now}"
+
+
+def _machines(series: list[Entry]) -> list[str]:
+    found = (
+        machine_name(given.node.facts)
+        for entry in series
+        for given in entry.inputs
+        if isinstance(given.node, nodes.Facts) and given.role == "environment"
+    )
+    return sorted(set(filter(None, found)))
+
+
+def _cells(change: Change) -> list[str]:
+    def cell(claim: Claim | None) -> str:
+        if claim is None or claim.value is None:
+            return claim.standing if claim else "-"
+        marks: list[str] = [claim.standing] * (claim.standing not in CITABLE)
+        marks += [claim.source] * (claim.source == "declared")
+        return quantity(claim.value, claim.unit) + f" ({', '.join(marks)})" * bool(marks)
+
+    def reach(claim: Claim | None, ends: Interval) -> str:
+        if not (claim and ends and isinstance(claim.value, float) and claim.value):
+            return ""
+        return f" ±{max(abs(end / claim.value - 1) for end in ends):.0%}"
+
+    sides = zip((change.old, change.new), change.intervals or (None, None), strict=True)
+    percent = "-" if change.change is None else f"{change.change * 100:+.1f} %"
+    reading: list[str] = [change.direction] if change.direction else []
+    if change.p_value is not None and change.old and change.new:
+        doubt = "but may be chance: " * bool(reading and change.p_value >= 0.05)
+        counts = "+".join(map(str, dict.fromkeys([change.old.samples, change.new.samples])))
+        reading.append(f"{doubt}p={change.p_value:.3f} n={counts}")
+    return [
+        change.name,
+        *(cell(claim) + reach(claim, ends) for claim, ends in sides),
+        percent,
+        ", ".join(reading),
+    ]
+
+
+def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
+    def of(change: Change) -> list[str]:
+        claims = (("old", change.old), ("new", change.new))
+        told = "higher-is-better" if change.direction else None
+        return change.warnings + [
+            f"{side}: {remark}"
+            for side, claim in claims
+            if claim
+            for code, remark in coded_remarks(claim)
+            if code != told
+        ]
+
+    lines = grouped((change.name, of(change)) for change in shown)
+    span = f"from {(diff.old or 'nothing')[:19]} to {diff.new[:19]}"
+    lines.append(f"{len(diff.changes)} changed and {diff.unchanged} unchanged, {span}.")
+    added, lost = (sum(not getattr(c, side) for c in diff.changes) for side in ("old", "new"))
+    if added and lost and added + lost == len(diff.changes) and not diff.unchanged:
+        lines.append("The two sides have no name in common, so nothing was compared.")
+    return lines + [CAVEAT] * any(change.change is not None for change in diff.changes)
+
+
+def as_text(diff: Diff) -> RenderableType:
+    numbers = (Column(title, justify="right") for title in ("old", "new", "change"))
+    table = Table(Column("claim", overflow="fold"), *numbers, Column(""), box=None, pad_edge=False)
+    for change in diff.changes:
+        table.add_row(*map(text, _cells(change)))
+    return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff, diff.changes)))
+
+
+def as_markdown(diff: Diff, limit: int | None = None) -> str:
+    """With a limit, what lost its standing comes first, and then the largest changes."""
+    changes = diff.changes
+    if limit and len(changes) > limit:
+        worst = sorted(
+            changes, key=lambda c: (bool(c.new and c.new.standing in CITABLE), -abs(c.change or 0))
+        )
+        changes = worst[:limit]
+    table = escaping.markdown_table(["claim", "old", "new", "change", ""], [*map(_cells, changes)])
+    remarks = _remarks(diff, changes)
+    remarks += [f"Only {limit} of them are shown."] * (len(changes) < len(diff.changes))
+    return "\n".join([*table, ""] * bool(changes) + [f"- {escaping.markdown(r)}" for r in remarks])

@@ -1,0 +1,129 @@
+"""Small SVG plots. They take their colours from the page, where there is one."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from evidence.text.display import quantity
+from evidence_verify import Claim
+from evidence_verify.format import units
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
+from evidence_verify.ops.exact import Array
+from evidence_verify.report.results import CITABLE
+
+MAKER = 'data-maker="evidence"'
+_WIDTH, _HEIGHT = 320, 64
+_BINS, _STEPS = 40, 160
+_INK = "var(--plot,#3b7dd8)"
+_TEXT = 'font-family="system-ui,sans-serif" font-size="11" fill="var(--dim,#7a7f87)"'
+
+
+class Span(NamedTuple):
+    """A point, with a range around it where there is one."""
+
+    label: str
+    point: float
+    ends: tuple[float, float] | None
+    shown: str
+
+
+def counts(ordered: Array, bins: int) -> list[int]:
+    """Equal bins from the least sample to the greatest."""
+    low, high = Fraction(ordered.item(0)), Fraction(ordered.item(-1))
+    edges = [float(low + (high - low) * i / bins) for i in range(1, bins)]
+    found: list[int] = np.diff(
+        np.searchsorted(ordered, edges), prepend=0, append=len(ordered)
+    ).tolist()
+    return found
+
+
+def distribution(ordered: Array, unit: str) -> str:
+    """A bin with any sample shows, however few."""
+    found, step = counts(ordered, _BINS), _WIDTH // _BINS
+    heights = (max(2, _HEIGHT * count // max(found)) if count else 0 for count in found)
+    bars = "".join(f"M{i * step} {_HEIGHT}v-{h}h{step - 1}v{h}" for i, h in enumerate(heights) if h)
+    low, high = (quantity(ordered.item(end), unit) for end in (0, -1))
+    return _framed("Distribution of the samples", f'<path d="{bars}" fill="{_INK}"/>', low, high)
+
+
+def over_time(values: Array) -> str:
+    """In recorded order. Where samples share a column, it spans their least to their greatest."""
+    starts = np.unique(np.linspace(0, len(values), _STEPS, endpoint=False).astype(int))
+    scale = _scale(float(values.min()), float(values.max()), _HEIGHT - 3, 3)
+    tops, bottoms = (f.reduceat(values, starts).tolist() for f in (np.maximum, np.minimum))
+    across = _scale(0, len(starts) - 1, 2, _WIDTH - 2)
+    marks = "".join(
+        f"M{across(i)} {scale(top)}V{scale(bottom)}"
+        for i, (top, bottom) in enumerate(zip(tops, bottoms, strict=True))
+    )
+    path = f'<path d="{marks}" stroke="{_INK}" stroke-width="2.5" stroke-linecap="round"/>'
+    return _framed("The samples over time", path, "first sample", "last")
+
+
+def spans(
+    title: str, rows: Sequence[Span], *, around: float, band: float = 0.0, width: int = _WIDTH
+) -> str:
+    """Rows on one axis, with a line at `around` and a shaded band beside it."""
+    every = [
+        around - band,
+        around + band,
+        *(x for row in rows for x in (row.point, *(row.ends or ()))),
+    ]
+    x, height = _scale(min(every), max(every), 6, width - 6), 34 * len(rows) + 4
+    shade = f"M{x(around - band)} 0H{x(around + band) + 1}V{height}H{x(around - band)}"
+    parts = [f'<path d="{shade}" fill="#888" opacity=".25"/>']
+    for i, (label, point, ends, shown) in enumerate(rows):
+        y, (low, high) = 34 * i + 26, ends or (point, point)
+        parts += [
+            _text(0, y - 12, label),
+            _text(width, y - 12, shown, "end"),
+            f'<path d="M{x(low)} {y}H{x(high)}" stroke="{_INK}" stroke-width="3" opacity=".6"/>',
+            f'<circle cx="{x(point)}" cy="{y}" r="4" fill="{_INK}"/>',
+        ]
+    return _svg(title, "".join(parts), width, height)
+
+
+def of_claims(claims: Sequence[Claim], samples: Callable[[Claim], Array | None]) -> str:
+    """Each value on an axis from zero, within the 5th to 95th percentile of its samples."""
+    unit, rows = next((c.unit for c in claims if isinstance(c.value, float)), None), []
+    if unit is None:
+        raise InputError("a plot needs a claim with a number")
+    for claim in claims:
+        shown = quantity(claim.value, claim.unit) + f" ({claim.standing})" * (
+            claim.standing not in CITABLE
+        )
+        if isinstance(claim.value, float):
+            factor, ordered = float(units.factor(claim.unit, unit)), samples(claim)
+            cut = 0 if ordered is None else len(ordered) // 20
+            ends = (
+                None
+                if ordered is None
+                else (ordered.item(cut) * factor, ordered.item(-1 - cut) * factor)
+            )
+            rows.append(Span(claim.name, claim.value * factor, ends, shown))
+    return spans("Claims, with the range of their samples", rows, around=0, width=520) + "\n"
+
+
+def _scale(low: float, high: float, start: int, end: int) -> Callable[[float], int]:
+    span = high / 2 - low / 2  # halves, which cannot overflow
+    return lambda v: round(start + (end - start) * ((v / 2 - low / 2) / span if span else 0.5))
+
+
+def _framed(title: str, marks: str, left: str, right: str) -> str:
+    labels = _text(0, _HEIGHT + 14, left) + _text(_WIDTH, _HEIGHT + 14, right, "end")
+    return _svg(title, marks + labels, _WIDTH, _HEIGHT + 18)
+
+
+def _text(x: int, y: int, words: str, anchor: str = "start") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(printable(words))}</text>'
+
+
+def _svg(title: str, content: str, width: int, height: int) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {MAKER} role="img" width="{width}" '
+        f'viewBox="0 0 {width} {height}" {_TEXT}><title>{escape(title)}</title>{content}</svg>'
+    )

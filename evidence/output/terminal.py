@@ -1,0 +1,27 @@
+"""Printing with rich. Users' words enter as Text, so that they are never read as markup."""
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from evidence_verify.format.text import printable
+
+_STYLES = {"open": "green", "unchecked": "", "unmeasured": "yellow"}
+
+
+def text(words: str, style: str = "") -> Text:
+    return Text(printable(words), style=style)
+
+
+def standing(word: str) -> Text:
+    return text(word, _STYLES.get(word, "bold red"))
+
+
+def show(renderable: RenderableType) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if console.is_terminal:
+        console.print(renderable)
+        return
+    console.width = 10_000  # a pipe gets whole lines, for grep
+    with console.capture() as captured:
+        console.print(renderable)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))

@@ -1,0 +1,112 @@
+"""One claim's path down to its samples."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich.text import Text
+from rich.tree import Tree
+
+from evidence.archive.reader import Reader
+from evidence.output import plots
+from evidence.output.terminal import standing, text
+from evidence.text.display import quantity, remarks_on
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.text import counted
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.exact import Array
+
+_BARS = " ▁▂▃▄▅▆▇█"
+_BINS = 24
+_WIDEST = 20  # inputs shown under one node
+_DEEPEST = 30
+
+
+def of_claim(reader: Reader, claim: Claim) -> Tree:
+    tree = Tree(Text.assemble(text(f"{claim.name} = ", "bold"), _summary(claim)))
+    for remark in remarks_on(claim):
+        tree.add(text(remark))
+    seen: set[bytes] = set()
+    for given in reader.entry(claim.id).inputs:
+        tree.children.append(of_entry(reader, given, seen))
+    if others := [other for other in reader.attempt_ids(claim.name) if other != claim.id]:
+        branch = tree.add(text(counted(len(others), "other attempt") + ", newest first"))
+        for other in map(reader.claim, others[::-1][:_WIDEST]):
+            branch.add(Text.assemble(_summary(other), text(f"  {other.reason or ''}")))
+    return tree
+
+
+def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth: int = 0) -> Tree:
+    seen = set() if seen is None else seen
+    if entry.id in seen:
+        return Tree(Text.assemble(text(f"{entry.label}, as above"), _short(entry.id.hex())))
+    seen.add(entry.id)
+    tree = Tree(Text.assemble(text(_headline(entry)), _short(entry.id.hex())))
+    reason, checks = reader.judgement(entry)
+    if reason:
+        tree.add(text(f"discarded: {reason}", "bold red"))
+    for check in checks:
+        if check.passed is not None:
+            words = f"{quantity(check.passed, '')}: {check}"
+            tree.add(text(words, "green" if check.passed else "bold red"))
+    if entry.load:
+        ordered = entry.load().ordered
+        low, high = (quantity(ordered.item(end), entry.unit) for end in (0, -1))
+        tree.add(text(f"{low} |{histogram(ordered)}| {high}"))
+    elif isinstance(entry.node, nodes.Facts) and entry.node.role != "policy":
+        for key, value in sorted(entry.node.facts.items()):
+            if value not in (None, []):
+                tree.add(text(f"{key}: {_facts(value):.200}", "dim"))
+    shown = entry.inputs[: _WIDEST if depth < _DEEPEST else 0]
+    for given in shown:
+        if given.id not in seen or given in entry.operands:  # shared context is shown once
+            tree.children.append(of_entry(reader, given, seen, depth + 1))
+    if hidden := len(entry.inputs) - len(shown):
+        tree.add(text(f"and {hidden} more"))
+    return tree
+
+
+def histogram(ordered: Array) -> str:
+    """A bin with any sample shows."""
+    if ordered[0] == ordered[-1]:
+        return _BARS[-1]
+    counts = plots.counts(ordered, _BINS)
+    return "".join(_BARS[-(-count * (len(_BARS) - 1) // max(counts))] for count in counts)
+
+
+def _summary(claim: Claim) -> Text:
+    behind = f"{claim.source}, {counted(claim.samples, 'sample')}, " * (claim.value is not None)
+    start = text(f"{quantity(claim.value, claim.unit)}  {behind}")
+    return Text.assemble(start, standing(claim.standing), _short(claim.id.removeprefix("blake3:")))
+
+
+def _short(digits: str) -> Text:
+    return text(f"  {digits[:12]}", "dim")
+
+
+def _headline(entry: Entry) -> str:
+    node, value = entry.node, quantity(entry.value, entry.unit)
+    if isinstance(node, nodes.Reduction):
+        options = ", ".join(_options(node.params))
+        return f"{node.op}{f'({options})' * bool(options)} = {value}"
+    if isinstance(node, nodes.Series):
+        when = f", {node.meta['time']}" if "time" in node.meta else ""
+        return f"series {node.name}: {counted(entry.samples, 'sample')}, {node.source}{when}"
+    if isinstance(node, nodes.Constant):
+        return f"declared {node.name} = {value}"
+    if isinstance(node, nodes.Facts):
+        sizes = "".join(f", {quantity(float(blob.size), 'B')}" for blob in node.blobs.values())
+        return (node.role if node.name == node.role else f"{node.role} {node.name}") + sizes
+    return f"{entry.label} = {value}"
+
+
+def _options(params: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in params.items():
+        is_fraction = key == "q" and isinstance(value, list)
+        yield f"{key}={'/'.join(map(str, value)) if is_fraction else value}"
+
+
+def _facts(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_facts(item)}" for key, item in value.items())
+    return f"{len(value)} bytes" if isinstance(value, bytes) else str(value)

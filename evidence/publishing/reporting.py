@@ -1,0 +1,64 @@
+"""`evidence report`: an audit, written out as a page or a receipt."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence.archive import opening, sources
+from evidence.archive.opening import OpenLedger
+from evidence.archive.reader import under, unknown_claim
+from evidence.ledger.environment import public_name
+from evidence.output.pages import markup
+from evidence.output.pages.content import gather
+from evidence.publishing.verifying import paths, with_files
+from evidence.system import durable
+from evidence.system.settings import StrPath
+from evidence_verify import Audit
+from evidence_verify.api import allowed_signers
+from evidence_verify.format.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """`headlines` is what the report leads with, the worst first."""
+
+    headlines: tuple[str, ...]
+    audit: Audit
+    files: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return self.audit.ok
+
+
+def report(
+    *files: StrPath,
+    ledger: OpenLedger | StrPath | None = None,
+    name: str | None = None,
+    configs: Iterable[StrPath] = (),
+    docs: Iterable[StrPath] = (),
+    trust: StrPath | None = None,
+) -> Report:
+    """Audit, and write a page to each .html file and a receipt to each .md file.
+
+    `name` narrows it to the claims under that name.
+    """
+    if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
+        raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
+    where = opening.location(ledger)
+    reader, cited = opening.audited(where), {"--config": paths(configs), "--doc": paths(docs)}
+    audit = with_files(reader, reader.audit((), allowed_signers(trust)), *cited.values())
+    if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
+        raise unknown_claim(name, audit.claims)
+
+    # Paths as the project knows them: a report gets published, and a home path must not.
+    words = ["evidence", "verify", "URL" if sources.is_url(where) else public_name(Path(where))]
+    words += ["--since", audit.root] if audit.root else []
+    for flag, given in (cited | {"--trust": paths(trust or ())}).items():
+        words += [word for file in given for word in (flag, public_name(file))]
+    content = gather(reader, audit, name, shlex.join(words))
+    for file in paths(files):
+        text = markup.page(content) if file.suffix == ".html" else markup.receipt(content)
+        durable.write(file, [text.encode()])
+    headlines = tuple(line.text for line in content.lines)
+    return Report(headlines=headlines, audit=audit, files=tuple(map(str, files)))

@@ -1,1 +1,0 @@
-"""`evidence report`: `content` gathers what an audit found, `headline` ranks it, `pages` set it."""

@@ -1,0 +1,1 @@
+"""The operating system: processes, sensors, git, durable files, settings, optional libraries."""

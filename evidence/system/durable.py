@@ -1,0 +1,53 @@
+"""Writes that a power cut leaves either whole or absent."""
+
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from evidence_verify.format.store import storage_errors
+
+
+def write(path: Path, pieces: Iterable[bytes], *, scratch: Path | None = None) -> None:
+    """Replace `path` in one step, keeping its permissions. `scratch` must be on the same disk."""
+    temporary = (scratch or path.parent) / f".{secrets.token_hex(8)}.tmp"
+    with storage_errors("write", path):
+        make_folder(path.parent)
+        try:
+            with temporary.open("xb") as stream:
+                if path.exists():
+                    temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+                stream.writelines(pieces)
+                stream.flush()
+                sync(stream.fileno())
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+        sync_folder(path.parent)
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        sync_folder(path.parent)
+
+
+def sync(descriptor: int) -> None:
+    if sys.platform == "darwin":  # there, fsync stops short of the drive's own cache
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(descriptor)
+
+
+def sync_folder(path: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,67 @@
+"""A progress bar that draws only between samples: a drawing thread would disturb them."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from evidence_verify.format.text import printable
+
+Show = Callable[[float, float], None]  # seconds gone, and seconds expected in all
+_REDRAW_SECONDS = 0.2
+_PATIENCE_SECONDS = 1
+T = TypeVar("T")
+
+
+@contextmanager
+def share(name: str) -> Iterator[Callable[[float], None]]:
+    """For work that knows the share that it has done. No bar appears unless it takes a while."""
+    start, shows = time.monotonic(), list[Show]()
+    with ExitStack() as stack:
+
+        def show(done: float) -> None:
+            if (elapsed := time.monotonic() - start) > _PATIENCE_SECONDS:
+                shows[:] = shows or [stack.enter_context(bar(name, wanted=True))]
+                shows[0](elapsed, elapsed / max(done, 0.001))
+
+        yield show
+
+
+def each(name: str, steps: Sequence[T]) -> Iterator[T]:
+    with bar(name, wanted=True) as show:
+        start = time.monotonic()
+        for done, step in enumerate(steps, 1):
+            yield step
+            elapsed = time.monotonic() - start
+            show(elapsed, elapsed * len(steps) / done)
+
+
+@contextmanager
+def bar(name: str, *, wanted: bool) -> Iterator[Show]:
+    if not wanted or not sys.stderr or not sys.stderr.isatty():
+        yield lambda elapsed, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[eta]}"),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as progress:
+        task, due = progress.add_task(printable(name)[:40], total=None, eta="warming up"), 0.0
+
+        def show(elapsed: float, total: float) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                eta = f"ETA {max(0, total - elapsed):.0f} s"
+                progress.update(task, completed=elapsed, total=total, eta=eta, refresh=True)
+                due = time.monotonic() + _REDRAW_SECONDS
+
+        yield show

@@ -1,0 +1,159 @@
+"""What can be read about the machine while it works. None is returned for what cannot."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import psutil
+
+from evidence_verify.format.errors import InputError
+
+SYS = Path("/sys")
+_CPU_SENSORS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
+
+
+class Reading(NamedTuple):
+    hertz: float
+    throttled: bool
+    celsius: float | None
+
+
+class Clock(Protocol):
+    remedy: str
+    sees_throttling: bool
+
+    def read(self) -> Reading: ...
+
+
+class Load(Protocol):
+    def read(self) -> tuple[float, float]:
+        """Running totals in seconds: CPU time that others took, and CPU time that there was."""
+
+
+def usable_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+@contextmanager
+def pinned(cores: Sequence[int] | None) -> Iterator[None]:
+    """Keep this thread, and the processes that it starts, on these cores."""
+    if cores is None:
+        yield
+        return
+    if not hasattr(os, "sched_setaffinity"):
+        raise InputError("this system cannot pin a process to cores")
+    before = usable_cores()
+    try:
+        os.sched_setaffinity(0, cores)
+    except (OSError, ValueError, TypeError, OverflowError):
+        cores = [-1]
+    try:
+        if set(usable_cores()) != set(cores):
+            raise InputError(f"affinity must be among the usable cores, which are {before}")
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+class _ForeignLoad:
+    """Busy time on our cores, less that of our own process tree and of the backends."""
+
+    def __init__(self, cores: Sequence[int], backends: list[psutil.Process]) -> None:
+        self._cores = cores
+        self._trees = dict.fromkeys([psutil.Process(), *backends], 0.0)
+
+    def read(self) -> tuple[float, float]:
+        counted: set[int] = set()
+        for top in self._trees:
+            with suppress(psutil.Error):  # a backend that has ended keeps its last total
+                tree = [p for p in (top, *top.children(recursive=True)) if p.pid not in counted]
+                counted.update(process.pid for process in tree)
+                self._trees[top] = sum(map(self._cpu_seconds, tree))
+        times = psutil.cpu_times(percpu=True)
+        # Idle time is exact, where busy time is sampled at ticks and misses short processes. What
+        # is left also covers the time that a hypervisor took.
+        idle = sum(times[core].idle + getattr(times[core], "iowait", 0) for core in self._cores)
+        capacity = time.monotonic() * len(self._cores)
+        return capacity - idle - sum(self._trees.values()), capacity
+
+    def _cpu_seconds(self, process: psutil.Process) -> float:
+        with suppress(psutil.Error):
+            elsewhere = hasattr(process, "cpu_affinity") and set(self._cores).isdisjoint(
+                process.cpu_affinity()
+            )
+            times = process.cpu_times()
+            children = times.children_user + times.children_system  # those that have ended
+            if process.pid == os.getpid():
+                return float(time.process_time() + children)  # finer than the kernel's ticks
+            if not elsewhere:
+                return float(times.user + times.system + children)
+        return 0.0
+
+
+def foreign_load(cores: Sequence[int], backends: Iterable[int | str]) -> Load | None:
+    ours = [process for backend in backends for process in _processes(backend)]
+    try:
+        times = psutil.cpu_times(percpu=True)
+    except (OSError, psutil.Error):
+        return None
+    # Sandboxes report zeros, and some containers fewer cores than the scheduler knows.
+    readable = max(cores) < len(times) and all(sum(times[core]) > 0 for core in cores)
+    return _ForeignLoad(cores, ours) if readable else None
+
+
+def _processes(backend: int | str) -> list[psutil.Process]:
+    everything = psutil.process_iter(["pid", "name"])
+    found = [process for process in everything if backend in process.info.values()]
+    if not found:
+        raise InputError(f"the backend {backend!r} is not the id or name of a running process")
+    return found
+
+
+class _CpuFreq:
+    remedy = "let the CPU cool, or fix its clock: the performance governor, and no turbo"
+
+    def __init__(self, cores: Sequence[int]) -> None:
+        folders = [SYS / f"devices/system/cpu/cpu{core}" for core in cores]
+        self._rates = [folder / "cpufreq/scaling_cur_freq" for folder in folders]
+        self._counters = [f for d in folders for f in d.glob("thermal_throttle/*_throttle_count")]
+        self.sees_throttling = bool(self._counters)
+        self._throttles = _numbers(self._counters)
+        self._thermometers = _thermometers()
+
+    def read(self) -> Reading:
+        before, self._throttles = self._throttles, _numbers(self._counters)
+        # Idle cores slow down, so the fastest is the one at work.
+        hertz = max(_numbers(self._rates), default=0) * 1000.0
+        return Reading(hertz, self._throttles != before, cpu_temperature(self._thermometers))
+
+
+def cpu_clock(cores: Sequence[int]) -> Clock | None:
+    with suppress(OSError):
+        if (clock := _CpuFreq(cores)).read().hertz > 0:
+            return clock
+    return None
+
+
+def cpu_temperature(thermometers: Iterable[Path] | None = None) -> float | None:
+    found = _numbers(_thermometers() if thermometers is None else thermometers)
+    return max(found) / 1000 if found else None
+
+
+def _thermometers() -> list[Path]:
+    with suppress(OSError):
+        names = SYS.glob("class/hwmon/*/name")
+        return [n.with_name("temp1_input") for n in names if n.read_text().strip() in _CPU_SENSORS]
+    return []
+
+
+def _numbers(files: Iterable[Path]) -> list[int]:
+    found = []
+    for file in files:
+        with suppress(OSError, ValueError):
+            found.append(int(file.read_text()))
+    return found

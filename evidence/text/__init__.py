@@ -1,0 +1,1 @@
+"""Numbers, names and users' words, made fit to show."""

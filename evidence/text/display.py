@@ -1,0 +1,78 @@
+"""Numbers for reading. The label and the number are always scaled together."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
+
+from evidence_verify import Claim
+from evidence_verify.format import units
+from evidence_verify.ops.entry import Value
+
+_PREFIXES = ("", "k", "M", "G", "T", "P", "E")
+_BINARY = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+_LADDERS = (
+    ("ps", "ns", "µs", "ms", "s"),
+    *(tuple(prefix + base for prefix in _PREFIXES) for base in ("B", "FLOP", "FLOPS", "Hz")),
+    *(tuple(prefix + base for prefix in ("n", "u", "m", "", "k", "M")) for base in "JW"),
+)
+_BITS = tuple(f"{prefix}bit" for prefix in _PREFIXES)
+DIGITS = 4
+
+
+def quantity(value: Value | None, unit: str) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "passed" if value else "failed"
+    if isinstance(value, str):
+        return value
+    label, factor = scale(value, unit)
+    return f"{number(Fraction(value) * factor)} {label}".rstrip()
+
+
+def scale(value: float, unit: str) -> tuple[str, Fraction]:
+    """The most readable unit for a value, and the factor that takes the value there."""
+    (symbol, power), *_ = units.terms(unit)
+    ladder = _ladder(symbol)
+    if not value or power != 1 or not ladder:
+        return unit, Fraction(1)
+    # The largest step that leaves at least 1 once rounded: 999.96 µs is 1 ms.
+    size = abs(Fraction(value)) * (1 + Fraction(5, 10 ** (DIGITS + 1)))
+    step = next((s for s in reversed(ladder) if size * units.factor(symbol, s) >= 1), ladder[0])
+    return unit.replace(symbol, step, 1).strip(), units.factor(symbol, step)
+
+
+def number(value: Fraction | float) -> str:
+    """Four significant digits, but never fewer than the whole part has."""
+    exact = Fraction(value)
+    decimal = Decimal(exact.numerator) / exact.denominator
+    if exact and not -5 < decimal.adjusted() < 15:
+        return f"{decimal:.{DIGITS - 1}e}"
+    text = f"{decimal:,.{max(0, DIGITS - 1 - decimal.adjusted())}f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
+def _ladder(symbol: str) -> tuple[str, ...]:
+    if symbol in _BINARY[1:]:
+        return _BINARY
+    if symbol in (*_BITS, "bits"):
+        return _BITS
+    return next((steps for steps in _LADDERS if units.convertible(symbol, steps[0])), ())
+
+
+def remarks_on(claim: Claim) -> list[str]:
+    """What must be said wherever the claim is shown."""
+    return [words for _, words in coded_remarks(claim)]
+
+
+def remark_codes(claim: Claim) -> list[str]:
+    return [code for code, _ in coded_remarks(claim)]
+
+
+def coded_remarks(claim: Claim) -> Iterator[tuple[str, str]]:
+    if claim.reason:
+        yield claim.standing, f"{claim.standing}: {claim.reason}"
+    if claim.constants and claim.source != "declared":
+        given = (f"{c.name} = {quantity(c.value, c.unit)}" for c in claim.constants)
+        yield "uses-declared", f"uses the declared {'; '.join(given)}"
+    yield from zip(claim.note_codes, claim.notes, strict=True)

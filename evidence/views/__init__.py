@@ -1,1 +1,0 @@
-"""An audited archive, laid out for the terminal."""

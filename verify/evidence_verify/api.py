@@ -1,0 +1,52 @@
+"""`verify`, and the parsing of what its caller trusts."""
+
+import os
+import re
+
+from evidence_verify.audit import steps
+from evidence_verify.audit.effort import Effort
+from evidence_verify.format import files, limits
+from evidence_verify.format.encoding import parse_id
+from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.format.store import locate, read_file
+from evidence_verify.report.results import Audit
+
+StrPath = str | os.PathLike[str]
+
+
+def verify(
+    ledger: StrPath,
+    *,
+    since: StrPath | None = None,
+    trust: StrPath | None = None,
+    effort: float = 1,
+) -> Audit:
+    """Audit the archive at `ledger`, a root.json or its folder.
+
+    `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
+    allowed_signers file, one of whose keys must have signed the head. `effort` scales the limit on
+    work.
+
+    Whatever is wrong with the archive is a finding. A failure to read raises.
+    """
+    earlier, allowed = earlier_roots(since), allowed_signers(trust)
+    archive, claims = steps.audit(*locate(ledger), Effort(effort), lambda share: None)
+    return steps.conclude(archive, claims, earlier, allowed)
+
+
+def earlier_roots(since: StrPath | None) -> list[bytes]:
+    """Parse `--since`: a root's id, or the path of a root.json."""
+    if since is None:
+        return []
+    if isinstance(since, str) and re.fullmatch(r"blake3:.*|[0-9a-fA-F]{8,}", since.strip()):
+        return [parse_id(f"blake3:{since.strip().removeprefix('blake3:').lower()}")]
+    try:
+        head = files.read_pointer(*locate(since))
+    except UnreadableError as error:
+        raise InputError(f"{since} is no root's id, and no root.json: {error}") from None
+    return [head] if head else []
+
+
+def allowed_signers(trust: StrPath | None) -> bytes | None:
+    """Read the file that `--trust` names."""
+    return None if trust is None else read_file(trust, limits.SIGNERS_BYTES)

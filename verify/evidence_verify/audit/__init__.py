@@ -1,0 +1,1 @@
+"""The rules of an audit. This and `format` are the core. Start reading at `steps`."""

@@ -1,0 +1,233 @@
+"""Where each node of an archive stands: by its id, by its name, and by the node that it judges.
+
+Ids and positions are kept in columns of bytes, so a long history needs no object for each node.
+"""
+
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import cbor2
+import numpy as np
+from numpy.typing import NDArray
+
+from evidence_verify.audit.history import History
+from evidence_verify.format import nodes
+
+Kind = Literal["claims", "series", "facts"]  # facts go by their role, and the others by name
+ID_BYTES = 32
+_SCANS = 64  # searches before it pays to sort
+
+
+class Place(NamedTuple):
+    """Of one occurrence of a node. Positions start at 0, after the seal's root."""
+
+    root: bytes
+    position: int
+
+
+class Column(NamedTuple):
+    """Some of a seal's nodes, in order: a key for each, and its position."""
+
+    keys: bytes
+    positions: bytes
+
+
+class Contents(NamedTuple):
+    """The nodes of one seal."""
+
+    ids: bytes
+    ends: bytes  # the offset in the file at which the root ends, and then each node
+    claims: Column  # the keys are names, each as CBOR text
+    series: Column
+    facts: Column
+    judges: Column  # discards and checks; the keys are the ids of their subjects
+
+    def id_at(self, position: int) -> bytes:
+        return self.ids[ID_BYTES * position : ID_BYTES * (position + 1)]
+
+
+def pack(numbers: Iterable[int]) -> bytes:
+    return array("I", numbers).tobytes()
+
+
+def unpack(numbers: bytes) -> Sequence[int]:
+    return memoryview(numbers).cast("I")
+
+
+def subject(node: nodes.Node) -> bytes | None:
+    """The node that this one passes judgement on, if it is a discard or a check."""
+    is_check = type(node) is nodes.Reduction and type(node.value) is bool
+    return node.inputs[0] if (is_check or type(node) is nodes.Discard) and node.inputs else None
+
+
+def name_of(node: nodes.Node) -> tuple[Kind, str] | None:
+    if type(node) is nodes.Claim or type(node) is nodes.Unmeasured:
+        return "claims", node.name
+    if type(node) is nodes.Series:
+        return "series", node.name
+    return ("facts", node.role) if type(node) is nodes.Facts else None
+
+
+class Listing:
+    """Builds the Contents of a seal. Each column maps positions, in order, to keys."""
+
+    def __init__(self) -> None:
+        self.names: dict[Kind, dict[int, bytes]] = {"claims": {}, "series": {}, "facts": {}}
+        self.judges: dict[int, bytes] = {}
+
+    def add(self, position: int, node: nodes.Node) -> None:
+        if named := name_of(node):
+            self.names[named[0]][position] = cbor2.dumps(named[1])
+        elif judged := subject(node):
+            self.judges[position] = judged
+
+    def contents(self, ids: Iterable[bytes], ends: Iterable[int]) -> Contents:
+        columns = (*self.names.values(), self.judges)
+        packed = (Column(b"".join(column.values()), pack(column)) for column in columns)
+        return Contents(b"".join(ids), pack(ends), *packed)
+
+
+class Names:
+    """A column's names. The runs of one suite have the same, so their seals share one of these."""
+
+    def __init__(self, keys: bytes) -> None:
+        self.every: list[str] = cbor2.loads(b"\x9f" + keys + b"\xff")
+        # Within a seal, a later occurrence supersedes an earlier one.
+        self.last = dict(zip(self.every, range(len(self.every)), strict=True))
+
+    def rows(self, name: str) -> Sequence[int]:
+        if len(self.last) == len(self.every):
+            return [self.last[name]] if name in self.last else ()
+        return self._rows.get(name, ())
+
+    @cached_property
+    def _rows(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, name in enumerate(self.every):
+            rows.setdefault(name, []).append(row)
+        return rows
+
+
+class IdIndex:
+    """Finds an id in the columns of many seals, by its first eight bytes and then by all."""
+
+    def __init__(self, columns: Mapping[bytes, bytes]) -> None:
+        self._columns = [(root, ids) for root, ids in columns.items() if ids]
+        pieces = [prefixes(ids) for _, ids in self._columns]
+        self._starts = np.cumsum([0, *map(len, pieces)])
+        self.prefixes = np.concatenate([np.empty(0, np.uint64), *pieces])
+        self._searches = 0
+
+    def find(self, node_id: bytes) -> list[tuple[bytes, int]]:
+        """Each root and row that has this id, in order."""
+        if not self._columns:
+            return []
+        self._searches += 1
+        prefix = prefixes(node_id)[0]
+        if self._searches <= _SCANS:
+            hits = np.flatnonzero(self.prefixes == prefix)
+        else:
+            order, ordered = self._sorted
+            hits = order[ordered.searchsorted(prefix) : ordered.searchsorted(prefix, "right")]
+        return [(root, row) for root, row, found in self._at(hits) if found == node_id]
+
+    def distinct(self) -> int:
+        ordered = np.sort(self.prefixes)
+        repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+        hits = np.flatnonzero(np.isin(self.prefixes, repeated))
+        return len(ordered) - len(hits) + len({found for _, _, found in self._at(hits)})
+
+    def starting_with(self, digits: str) -> set[bytes]:
+        mask = prefixes(bytes.fromhex(("f" * len(digits)).ljust(64, "0")))[0]
+        wanted = prefixes(bytes.fromhex(digits.ljust(64, "0")))[0]
+        hits = np.flatnonzero(self.prefixes & mask == wanted)
+        return {found for _, _, found in self._at(hits) if found.hex().startswith(digits)}
+
+    @cached_property
+    def _sorted(self) -> tuple[NDArray[np.intp], NDArray[np.uint64]]:
+        order = np.argsort(self.prefixes)
+        return order, self.prefixes[order]
+
+    def _at(self, hits: NDArray[np.intp]) -> Iterable[tuple[bytes, int, bytes]]:
+        for hit in sorted(hits.tolist()):
+            column = int(self._starts.searchsorted(hit, "right")) - 1
+            (root, ids), row = self._columns[column], hit - int(self._starts[column])
+            yield root, row, ids[ID_BYTES * row : ID_BYTES * (row + 1)]
+
+
+def prefixes(ids: bytes) -> NDArray[np.uint64]:
+    return np.frombuffer(ids, np.uint64)[:: ID_BYTES // 8]
+
+
+class Catalog:
+    """The contents of every seal under a head, parents first."""
+
+    def __init__(self, history: History, seals: Mapping[bytes, Contents]) -> None:
+        self.history, self.seals = history, seals
+        self._names: dict[bytes, Names] = {}
+        self._latest: dict[tuple[Kind, bytes], dict[str, tuple[bytes, ...]]] = {}
+
+    @cached_property
+    def ids(self) -> IdIndex:
+        return IdIndex({root: seal.ids for root, seal in self.seals.items()})
+
+    @cached_property
+    def subjects(self) -> IdIndex:
+        return IdIndex({root: seal.judges.keys for root, seal in self.seals.items()})
+
+    def id_at(self, place: Place) -> bytes:
+        return self.seals[place.root].id_at(place.position)
+
+    def judges(self, node_id: bytes) -> list[Place]:
+        """Every discard and check of a node, in order."""
+        return [
+            Place(root, unpack(self.seals[root].judges.positions)[row])
+            for root, row in self.subjects.find(node_id)
+        ]
+
+    def names(self, kind: Kind, root: bytes) -> Names:
+        keys = self._column(kind, root).keys
+        if keys not in self._names:
+            self._names[keys] = Names(keys)
+        return self._names[keys]
+
+    def named(self, kind: Kind, name: str) -> list[Place]:
+        """Every occurrence of a name, oldest first."""
+        return [
+            self._place(kind, root, row)
+            for root in self.seals
+            for row in self.names(kind, root).rows(name)
+        ]
+
+    def matching(self, kind: Kind, wanted: Callable[[str], bool]) -> list[Place]:
+        return [
+            self._place(kind, root, row)
+            for root in self.seals
+            for row, name in enumerate(self.names(kind, root).every)
+            if wanted(name)
+        ]
+
+    def latest(self, kind: Kind, head: bytes) -> dict[str, tuple[bytes, ...]]:
+        """For each name, the seals under `head` that hold an occurrence which none supersedes."""
+        if (kind, head) not in self._latest:
+            # A seal counts for nothing if a descendant has all the same names.
+            alike = self.history.latest(head, {r: [self.names(kind, r)] for r in self.seals})
+            left = {root: names.last for names, roots in alike.items() for root in roots}
+            self._latest[kind, head] = self.history.latest(head, left)
+        return self._latest[kind, head]
+
+    def rivals(self, kind: Kind, head: bytes, name: str) -> list[Place]:
+        """The distinct nodes of a name that nothing under `head` supersedes, by id."""
+        roots = self.latest(kind, head).get(name, ())
+        places = [self._place(kind, root, self.names(kind, root).last[name]) for root in roots]
+        by_id = {self.id_at(place): place for place in places}
+        return [by_id[node_id] for node_id in sorted(by_id)]
+
+    def _column(self, kind: Kind, root: bytes) -> Column:
+        column: Column = getattr(self.seals[root], kind)
+        return column
+
+    def _place(self, kind: Kind, root: bytes, row: int) -> Place:
+        return Place(root, unpack(self._column(kind, root).positions)[row])

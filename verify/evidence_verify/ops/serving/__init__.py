@@ -1,0 +1,1 @@
+"""Ops on a backend that serves requests and streams."""

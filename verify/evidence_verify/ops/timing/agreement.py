@@ -1,0 +1,48 @@
+"""Our figure against an outside judge's figure and spread."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Literal
+
+from evidence_verify.ops.base import NoParams, Op, Outcome, expect, number, number_in, undefined
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.timing.paired import analysis_of
+from evidence_verify.report.notes import note
+
+Agreement = Literal["agrees", "disagrees", "unresolved"]
+
+
+def _agreement_of(operands: Sequence[Entry]) -> Agreement:
+    expect(operands, 3)
+    ours, *theirs = operands
+    unit = "" if ours.load else ours.unit
+    figure, spread = (number_in(given, unit) for given in theirs)
+    if spread < 0:
+        raise undefined("a spread cannot be negative")
+    ratio, interval = analysis_of(ours).effect if ours.load else (number(ours), None)
+    if ours.load and interval is None:
+        return "unresolved"
+    low, high = interval or (ratio, ratio)
+    if figure + spread < low or high < figure - spread:
+        return "disagrees"
+    return "unresolved" if ours.load and abs(Fraction(ratio) - 1) <= spread else "agrees"
+
+
+def _agreement(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    return Outcome(_agreement_of(operands), "", operands[0].samples)
+
+
+def _undisputed(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    found = _agreement_of(operands)
+    ours, figure, spread = operands
+    said = f"{number(figure):g} ± {number(spread):g} {figure.unit}".rstrip()
+    detail = note(f"judge-{found}", f"{getattr(figure.node, 'name', 'unnamed')}: {said}")
+    return Outcome(
+        found != "disagrees", "", ours.samples, detail, (detail,) * (found == "unresolved")
+    )
+
+
+AGREEMENT = {
+    "agreement": Op(_agreement, paired=True),
+    "undisputed": Op(_undisputed, NoParams, lambda _: "the outside judge"),
+}

@@ -1,0 +1,146 @@
+"""Softmax in every entry, and fused attention in rows that the challenge picks."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from pydantic import Field
+
+from evidence_verify.format import limits, nodes
+from evidence_verify.ops.exact import Array
+from evidence_verify.ops.witness.kernel import (
+    IMPOSSIBLE,
+    Acquired,
+    Block,
+    Columns,
+    Kernel,
+    Tensors,
+    bounded,
+    entry_by_entry,
+    finite,
+    folded,
+    folded_count,
+    misfit,
+)
+from evidence_verify.ops.witness.seeds import stream
+from evidence_verify.ops.witness.tensors import FLOATS, Bits, half_ulp, spans
+
+
+class SoftmaxOptions(nodes.Model):
+    scale: nodes.Float
+    causal: bool
+    intermediate: int | None = Field(ge=3, le=53)  # bits that scores and exponentials are cut to
+
+
+class AttentionOptions(SoftmaxOptions):
+    rows: int = Field(ge=1, le=limits.SAMPLED_ROWS)  # in each head
+
+
+def _softmax(acquired: Acquired, scores: Array, rows: Bits) -> tuple[Array, Array, Bits]:
+    """P, the sums that normalised it, and which keys each row sees."""
+    seen = np.arange(scores.shape[1]) <= (rows[:, None] if acquired.options["causal"] else math.inf)
+    z = np.where(seen, finite(scores * acquired.options["scale"], "scores"), -math.inf)
+    exponentials = np.exp(z - z.max(1, keepdims=True))
+    sums = exponentials.sum(1, keepdims=True)
+    return exponentials / sums, sums, seen
+
+
+def _relative(acquired: Acquired, keys: int, shift: Array) -> Array:
+    """How far P may be off, if no scaled score is off by more than `shift`."""
+    result: Array = np.expm1(np.minimum(2 * shift, 100)) + _arithmetic(acquired, keys)
+    return result
+
+
+def _arithmetic(acquired: Acquired, keys: int) -> float:
+    return 4 * (keys + 8) * acquired.coarse_roundoff + 4 * _between(acquired)
+
+
+def _between(acquired: Acquired) -> float:
+    bits: int | None = acquired.options["intermediate"]
+    return 2.0**-bits if bits else 0.0
+
+
+def _softmax_count(acquired: Acquired) -> int:
+    scores, output = acquired.shapes("scores", "output")
+    if scores != output or len(scores) < 2:
+        raise misfit(acquired, "both (..., queries, keys)")
+    return folded_count(math.prod(output[:-1]))
+
+
+def _observe_softmax(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
+    scores, output, scale = tensors["scores"], tensors["output"], abs(acquired.options["scale"])
+    keys = scores.bits.shape[-1]
+    # Scaled scores may be stored in the scores' type again, which is exact for a power of two.
+    stored = 2.0 ** -FLOATS[scores.type].precision * (math.frexp(scale)[0] != 0.5)
+
+    def blocks() -> Iterator[Block]:
+        for i, matrix in enumerate(scores.matrices()):
+            for span, chunk in matrix.chunks():
+                p, _, seen = _softmax(acquired, chunk, rows := np.arange(span.start, span.stop))
+                largest = scale * (np.abs(chunk) * seen).max(1, keepdims=True)
+                shift = (stored + 4 * _between(acquired) + 8 * acquired.coarse_roundoff) * largest
+                allowed = half_ulp(p, output.type) + _relative(acquired, keys, shift) * p
+                yield Block(i, rows, p, allowed + acquired.underflow)
+
+    columns = entry_by_entry(output, blocks())
+    # A row's sum is held more tightly than its entries: an error in the scores cancels in it.
+    arithmetic = _arithmetic(acquired, keys)
+    sums = [
+        np.abs(p.sum(1) - 1) / (half_ulp(p, output.type).sum(1) + arithmetic)
+        for matrix in output.matrices()
+        for _, p in matrix.chunks()
+    ]
+    columns["residual"] = np.maximum(columns["residual"], bounded(np.concatenate(sums)))
+    return folded(columns)
+
+
+def _attention_count(acquired: Acquired) -> int:
+    q, k, v, output = acquired.shapes("q", "k", "v", "output")
+    fits = 2 <= len(q) == len(k) and q[:-3] == k[:-3] and q[-1] == k[-1] and k[:-1] == v[:-1]
+    if not fits or output != [*q[:-1], v[-1]] or math.prod(q[:-2]) % math.prod(k[:-2]):
+        raise misfit(acquired, "(..., L, d), (..., n, d), (..., n, e) and (..., L, e)")
+    return folded_count(math.prod(q[:-2]) * min(q[-2], acquired.options["rows"]))
+
+
+def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iterator[Block]:
+    """The chosen rows of each head. Neighbouring heads of Q may share one of K and V."""
+    qs, ks, vs = (tensors[label].matrices() for label in "qkv")
+    _, p, emin = FLOATS[tensors["v"].type]  # P is rounded to V's type for the second product
+    for head, picked in enumerate(chosen):
+        shared = head * len(ks) // len(qs)
+        q = finite(qs[head].values(), "q")
+        k, v = finite(ks[shared].values(), "k"), finite(vs[shared].values(), "v")
+        per_score = 2 * (q.shape[1] + 4) * acquired.coarse_roundoff * abs(acquired.options["scale"])
+        for span in spans(len(picked), len(k)):
+            rows = picked[span]
+            scores = q[rows] @ k.T
+            weights, sums, seen = _softmax(acquired, scores, rows)
+            shift = per_score * (np.abs(q[rows]) @ np.abs(k).T * seen).max(1, keepdims=True)
+            if between := _between(acquired):
+                sizes = (np.abs(scores) + np.sqrt(q[rows] ** 2 @ (k**2).T)) * seen
+                shift += 2 * between * abs(acquired.options["scale"]) * sizes.max(1, keepdims=True)
+            exact = weights @ v
+            allowed = (2.0**-p + _relative(acquired, len(k), shift)) * (weights @ np.abs(v))
+            allowed += 2.0 ** (emin - p) * np.abs(v).sum(0) / sums
+            yield Block(head, rows, exact, allowed + half_ulp(exact, tensors["output"].type))
+
+
+def _observe_attention(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
+    output = tensors["output"]
+    length = output.bits.shape[-2]
+    lots = stream(key, "<u8", math.prod(output.bits.shape[:-1])).reshape(-1, length)
+    chosen = np.sort(np.argsort(lots, kind="stable")[:, : acquired.options["rows"]])
+    columns = entry_by_entry(output, attend(acquired, tensors, list(chosen)))
+    sound = [np.isfinite(matrix.values()).all() for matrix in output.matrices()]
+    columns["residual"][~np.repeat(sound, chosen.shape[1])] = IMPOSSIBLE
+    return folded(columns)
+
+
+def _extent(acquired: Acquired) -> int:
+    q, v = (acquired.tensors[label].shape for label in "qv")
+    rows: int = max(min(q[-2], acquired.options["rows"]), 16)
+    return math.prod(q[:-2]) * rows * v[-2] * -(-(q[-1] + v[-1]) // 256)
+
+
+SOFTMAX = Kernel(SoftmaxOptions, _softmax_count, _observe_softmax)
+ATTENTION = Kernel(AttentionOptions, _attention_count, _observe_attention, _extent)

@@ -1,0 +1,101 @@
+"""Notes, warnings and reasons are values with a code. Only this module puts them into words.
+
+A code is stable, and programs may rely on it. The wording is for people, and may change.
+"""
+
+from dataclasses import dataclass
+from string import Formatter
+from typing import Any
+
+from evidence_verify.format.text import percent
+
+# A field with the format `share` is a fraction, shown as a percentage.
+_SENTENCES = {
+    # Why a claim has a bad standing.
+    "unknown-op": "it needs the unknown op {!r}",
+    "unknown-requirement": "its policy requires the unknown op {!r}",
+    "unknown-check": "the check {!r} on {} cannot be recomputed",
+    "discarded": "{} was discarded: {}",
+    "conflicted": "merged branches hold different claims; claim the name again",
+    "check-failed": "{} failed its check: {}",
+    "check-missing": "{} lacks its check: {}",
+    # What a check found.
+    "guard-reading": "{} {:share} (limit {:share})",
+    "throttled": "throttling, and {}",
+    "control-held": "A/A {:.4f}, within the band of ±{:share}",
+    "control-failed": "A/A {:.4f}, outside the band of ±{:share}",
+    "judge-agrees": "an outside judge ({}) agrees",
+    "judge-disagrees": (
+        "an outside judge ({}) disagrees: suspect our instrument (timer, path and machine)"
+    ),
+    "judge-unresolved": (
+        "the effect is below our resolution or that of an outside judge ({}): not resolved"
+    ),
+    "margin-held": "it is not below zero",
+    "output-not-finite": "an output holds NaN or infinity",
+    "output-impossible": "the output holds NaN, infinity, or a value that no rounding can explain",
+    "witness-consistent": "the worst residual is {:.3g} times its tolerance",
+    "witness-wrong": (
+        "the worst residual is {:.3g} times its tolerance, and {} of {} are past theirs"
+    ),
+    # Thresholds that are looser than the default.
+    "loosened-guard": "a limit of {1:share} on {0} is looser than the default {2:share}",
+    "loosened-rule": "{} of {:share} is looser than the default {:share}",
+    "loosened-accumulator": "an accumulator of {} bits is looser than the usual {}",
+    "loosened-inputs": (
+        "rounding the inputs to tf32 is allowed for, which is looser than their type"
+    ),
+    "loosened-scores": "scores in {} bits are allowed for, which is looser than the accumulator",
+    # How far a witness goes.
+    "witness-replayed": "witness replayed from its operands",
+    "witness-not-replayed": (
+        "witness recomputed from its recorded residuals: the operands were not kept"
+    ),
+    "witness-uninformative": (
+        "the witness is uninformative: its tolerance is about as large as the output"
+    ),
+    "witness-partly-loose": "{} of {} residuals have a tolerance too loose to mean anything",
+    "witness-nonce": "the challenge includes the nonce {!r:.80}",
+    "witness-sampled": "sampled: {} of each head's {} rows were checked",
+    "witness-local": "local: it holds for this device only",
+    "witness-transferable": (
+        "transferable: `evidence witness replay` derives it again on another device"
+    ),
+    # The series behind a claim.
+    "thin-percentile": "{} samples cannot support this percentile: it takes {}",
+    "higher-is-better": "higher is better",
+    "not-observable": "{} not observable",
+    "emulated": "{}",
+    "recorded": "{}",  # the producer's own words
+    "partly-checked": "only some of the series behind it had checks",
+    "mixed-paths": "it mixes different paths: {}",
+    "mixed-data": "it mixes different input data: {}",
+    # The archive as a whole.
+    "instrument-condemned": "the instrument ({}) is condemned: {} A/A controls in a row failed",
+    "seal-unreachable": (
+        "the root does not reach this seal, so it was not audited; it may hide a discard"
+    ),
+    "claims-lost": "the faults spoil {}: {}",
+}
+CODES = frozenset(_SENTENCES)
+LOOSENED = frozenset(code for code in CODES if code.startswith("loosened-"))
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A code, and the values that fill its sentence. A value may itself be a Note."""
+
+    code: str
+    values: tuple[object, ...] = ()
+
+    def __str__(self) -> str:
+        return _Wording().format(_SENTENCES[self.code], *self.values)
+
+
+def note(code: str, *values: object) -> Note:
+    return Note(code, values)
+
+
+class _Wording(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return percent(value) if format_spec == "share" else format(value, format_spec)

@@ -1,0 +1,154 @@
+"""What an audit returns, as objects, as JSON and as text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError
+from evidence_verify.format.text import counted, printable
+from evidence_verify.report.notes import Note
+
+Standing = Literal[
+    "unverifiable", "withdrawn", "conflicted", "unmeasured", "refused", "open", "unchecked"
+]
+# An error fails the audit (exit 1). What is unjudged keeps it from passing (exit 2).
+Severity = Literal["error", "unjudged", "warning", "note"]
+
+CITABLE: frozenset[Standing] = frozenset({"open", "unchecked"})
+NOT_CHECKED = (
+    "that the host told the truth: the samples are taken as they were recorded",
+    "that no run was kept out of the ledger",
+)
+UNSIGNED = "authorship: give --trust with the keys that you accept"
+UNANCHORED = "that history was not rewritten: give --since with a root that you already trust"
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """A declared number that went into a claim's value."""
+
+    name: str
+    value: float
+    unit: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    """A named result, with everything derived from the graph.
+
+    `reason` explains a bad standing; `notes` belong beside the value wherever it is shown.
+    `note_codes` has a stable code for each note, in the same order.
+    """
+
+    id: str
+    name: str
+    value: float | bool | str | None
+    unit: str
+    samples: int
+    source: Literal["measured", "imported", "declared"]
+    standing: Standing
+    reason: str | None
+    constants: tuple[Constant, ...]
+    notes: tuple[str, ...]
+    note_codes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Finding:
+    """One thing that an audit has to say. `code` is stable; `message` is for people."""
+
+    code: str
+    severity: Severity
+    message: str
+    file: str | None = None
+    line: int | None = None
+    node: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        where = f"node {self.node[7:19]}" if self.node and not self.line else place
+        prefix = f"{where}: " if where else ""
+        return printable(f"{self.severity} [{self.code}] {prefix}{self.message}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """`claims` holds the current claim of each name, and is empty if the archive has a fault."""
+
+    root: str | None
+    claims: Mapping[str, Claim]
+    findings: tuple[Finding, ...]
+    checked: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = NOT_CHECKED
+    signers: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        severities = {finding.severity for finding in self.findings}
+        return 1 if "error" in severities else 2 if "unjudged" in severities else 0
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+    def __bool__(self) -> bool:
+        """So that `assert verify(...)` can fail."""
+        return self.ok
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "root": self.root,
+            "claims": {name: asdict(claim) for name, claim in self.claims.items()},
+            "findings": [asdict(finding) for finding in self.findings],
+            "checked": list(self.checked),
+            "not_checked": list(self.not_checked),
+            "signers": list(self.signers),
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield from map(str, self.findings)
+        if self.root is None:
+            return
+        errors = sum(finding.severity == "error" for finding in self.findings)
+        verdict = ["OK", f"FAILED with {counted(errors, 'error')}", "NOT JUDGED"][self.exit_code]
+        yield f"{verdict}: {self.root}"
+        standings = Counter(claim.standing for claim in self.claims.values())
+        if standings:
+            yield "Claims: " + ", ".join(f"{n} {word}" for word, n in standings.most_common())
+        for title, items in (("Checked", self.checked), ("Not checked", self.not_checked)):
+            yield f"{title}:"
+            yield from (f"  - {printable(item)}" for item in items)
+
+
+def finding_of(error: EvidenceError, file: str | None, node: str | None = None) -> Finding:
+    severity: Severity = "error" if error.exit_code == 1 else "unjudged"
+    return Finding(code=error.code, severity=severity, message=str(error), file=file, node=node)
+
+
+def remark(severity: Severity, said: Note, file: str | None = None) -> Finding:
+    return Finding(code=said.code, severity=severity, message=str(said), file=file)
+
+
+def failure(error: EvidenceError) -> Audit:
+    """The report of an audit that could not start."""
+    findings = (finding_of(error, None),)
+    return Audit(root=None, claims={}, findings=findings, not_checked=("everything",))
+
+
+def faults(findings: Iterable[Finding], *, but: str | None = None) -> list[Finding]:
+    """The findings that keep an audit from passing, but for those with one code."""
+    return [f for f in findings if f.severity in ("error", "unjudged") and f.code != but]
+
+
+def raise_faults(findings: Iterable[Finding], *, but: str | None = None) -> None:
+    """For callers that cannot go on with evidence that does not hold."""
+    if found := faults(findings, but=but):
+        first = min(found, key=lambda finding: finding.severity != "error")
+        kind = VerificationError if first.severity == "error" else UnreadableError
+        more = f" (and {len(found) - 1} more: see `evidence verify`)" if found[1:] else ""
+        raise kind(f"{first.file}: {first.message}{more}", first.code)

@@ -1,0 +1,1 @@
+"""Who signed a root: OpenSSH's detached signatures, and its allowed_signers file."""

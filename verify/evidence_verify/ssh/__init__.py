@@ -1,1 +1,0 @@
-"""OpenSSH's detached signatures (PROTOCOL.sshsig), and its allowed_signers file."""
