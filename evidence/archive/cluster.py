@@ -1,16 +1,23 @@
 """Work on a Dask cluster. Its workers are then trusted as the auditor is."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
+from evidence.archive import cores, sources
 from evidence.system import extras
+from evidence.system.settings import StrPath
+from evidence_verify.fast.audit import Prover
+from evidence_verify.fast.proofs import Proof
 from evidence_verify.format.errors import EvidenceError, StorageError, located
+from evidence_verify.format.store import Store
 from evidence_verify.format.text import printable
 
 _CONNECT_SECONDS = 10
-_SEALS_IN_A_TASK = 32
 _log = logging.getLogger("evidence")
 
 
@@ -48,3 +55,27 @@ def result(client: Any, future: Any, worker: str | None = None) -> Any:
             _log.warning("on the cluster: %s", printable(f"{error!r:.500}"))
             # Its text may name hosts and paths, and a soak records this reason.
             raise StorageError(f"the work ended with {type(error).__name__}") from error
+
+
+@contextmanager
+def prover(scheduler: str, where: StrPath) -> Iterator[Prover]:
+    """Each worker reads the archive for itself, and sends back only its proofs."""
+    place, audit = where if sources.is_url(where) else str(Path(where).absolute()), token_hex(8)
+
+    def prove(roots: Sequence[bytes]) -> Iterator[Proof | None]:
+        runs = cores.runs(roots, len(workers(client)))
+        for future in [client.submit(_prove, place, audit, run) for run in runs]:
+            yield from result(client, future)
+
+    with connected(scheduler) as client:
+        yield prove
+
+
+def _prove(place: str, audit: str, roots: Sequence[bytes]) -> list[Proof | None]:
+    return cores.prove_run(_store(place, audit), roots, with_digest=False)
+
+
+@lru_cache(maxsize=1)
+def _store(place: str, audit: str) -> Store:
+    """Listed once in each audit."""
+    return sources.opened(place)[0]

@@ -6,6 +6,7 @@ from evidence.archive import opening
 from evidence.archive.reader import Reader, Unsealed
 from evidence_verify.audit.effort import Effort
 from evidence_verify.audit.steps import Archive
+from evidence_verify.fast.audit import Proved
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.store import Store
 from evidence_verify.report.results import raise_faults
@@ -27,7 +28,10 @@ class Follower:
         if head is None:
             self._archive = Archive(store=self._store, effort=Effort(math.inf))
         elif self._archive is None or self._archive.head != head:
-            archive, _ = opening.examine(self._store, effort=math.inf)
+            known = self._archive.seals if isinstance(self._archive, Proved) else None
+            archive, _ = opening.audit(
+                self._store, cached=True, effort=math.inf, lazy=True, known=known
+            )
             broken = set(map(format_id, archive.broken))
             raise_faults((f for f in archive.findings if f.node not in broken), but="unknown-op")
             self._archive = archive

@@ -2,16 +2,19 @@
 
 import logging
 import os
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from evidence.archive import sources
+from evidence.archive import cores, sources
+from evidence.archive.cache import Cache
 from evidence.archive.reader import Reader
 from evidence.system import progress
 from evidence.system.settings import StrPath, has_unsealed, ledger_path
-from evidence_verify import Claim
-from evidence_verify.audit import steps
-from evidence_verify.audit.effort import Effort
+from evidence_verify import Claim, api
+from evidence_verify.audit.steps import Archive
+from evidence_verify.fast.audit import Proved, Prover, Shortcuts, SoundSeal
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER, Folder, Store
 from evidence_verify.report.results import raise_faults
@@ -46,14 +49,29 @@ def location(ledger: OpenLedger | StrPath | None) -> StrPath:
     return ledger if isinstance(ledger, str) and sources.is_url(ledger) else sealed_path(ledger)
 
 
-def audited(where: StrPath, scheduler: str | None = None, effort: float | None = None) -> Reader:
-    """Whatever is wrong with the archive is among the Reader's findings."""
-    return Reader(*examine(*sources.opened(where), effort=effort))
+def audited(
+    where: StrPath,
+    *,
+    cached: bool,
+    scheduler: str | None = None,
+    effort: float | None = None,
+    plain: bool = False,
+) -> Reader:
+    """With every current claim. Whatever is wrong with the archive is among the findings."""
+    if plain and scheduler:
+        raise InputError("a cluster's workers use the fast path: leave out --plain or --scheduler")
+    store, pointer = sources.opened(where)
+    if not scheduler:
+        return Reader(*audit(store, pointer, cached=cached, effort=effort, plain=plain))
+    from evidence.archive import cluster
+
+    with cluster.prover(scheduler, where) as prover:
+        return Reader(*audit(store, pointer, cached=False, effort=effort, prover=prover))
 
 
-def sound(ledger: StrPath | None) -> Reader:
+def sound(ledger: StrPath | None, *, cached: bool = True) -> Reader:
     """For commands that show or cite claims: an error if the archive's integrity is in doubt."""
-    reader = audited(location(ledger))
+    reader = Reader(*audit(*sources.opened(location(ledger)), cached=cached, lazy=True))
     if isinstance(reader.store, Folder) and has_unsealed(reader.store.path):
         _log.warning("note: %s also has unsealed work, which is not shown", reader.store.path)
     raise_faults(reader.findings, but="unknown-op")
@@ -62,14 +80,33 @@ def sound(ledger: StrPath | None) -> Reader:
     return reader
 
 
-def examine(
-    store: Store, pointer: str = POINTER, *, effort: float | None = None
-) -> tuple[steps.Archive, dict[str, Claim] | None]:
+def audit(
+    store: Store,
+    pointer: str = POINTER,
+    *,
+    cached: bool,
+    effort: float | None = None,
+    plain: bool = False,
+    lazy: bool = False,
+    prover: Prover | None = None,
+    known: Mapping[bytes, SoundSeal] | None = None,
+) -> tuple[Archive, dict[str, Claim]]:
+    """The auditor's own audit, with the cache, other cores and a progress bar around it."""
+    cache = Cache.beside(store) if cached else None
+    shortcuts = Shortcuts(
+        prover=prover or partial(cores.prove, store, with_digest=cache is not None),
+        recall=cache.recall if cache else lambda root: None,
+        known=known or {},
+    )
+    scale = effort_setting() if effort is None else effort
     with progress.share("auditing") as show:
-        return steps.audit(store, pointer, Effort(_effort() if effort is None else effort), show)
+        found = api.audit(store, pointer, scale, show, None if plain else shortcuts, lazy=lazy)
+    if cache and isinstance(archive := found[0], Proved):
+        cache.remember(archive.seals, archive.seals.keys() - archive.recalled)
+    return found
 
 
-def _effort() -> float:
+def effort_setting() -> float:
     text = os.environ.get("EVIDENCE_EFFORT") or "1"
     try:
         return float(text)

@@ -15,6 +15,8 @@ from evidence_verify.audit.history import History
 from evidence_verify.audit.judgements import Judgement
 from evidence_verify.audit.lineage import LEVELS, method, stated
 from evidence_verify.audit.standing import Standings
+from evidence_verify.fast.audit import Proved
+from evidence_verify.fast.claims import current as all_current
 from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
@@ -73,12 +75,14 @@ class Reader:
         """`claims` are the current ones, if the audit has worked them out already."""
         self._archive, self._catalog = archive, archive.catalog
         self._unsealed = unsealed or Unsealed()
-        self._loader = Loader(archive, self._unsealed.data, self._unsealed.judges)
+        self._loader = Loader(
+            archive, archive.effort.renewed(), self._unsealed.data, self._unsealed.judges
+        )
         self.store, self.head = archive.store, archive.head
         self.root = archive.head or b""  # empty before there is any seal
         self.condemned = self._condemned()
         self._standings = self._loader.standings(self.condemned)
-        self._claims = {} if claims is None else {self.root: claims}  # by root
+        self._claims = {self.root: claims} if claims else {}  # by root
 
     def at(self, root: bytes) -> Self:
         """The same archive, as of an ancestor of the head."""
@@ -101,6 +105,11 @@ class Reader:
     @property
     def blobs(self) -> Collection[nodes.Blob]:
         return self._archive.blobs
+
+    @property
+    def recalled(self) -> int:
+        """How many seals were only hashed, because the cache remembered their audit."""
+        return len(self._archive.recalled) if isinstance(self._archive, Proved) else 0
 
     def audit(self, earlier: Sequence[bytes] = (), allowed: bytes | None = None) -> Audit:
         """The report. `earlier` roots and the text of the `allowed` signers are the caller's."""
@@ -140,8 +149,8 @@ class Reader:
     def claims(self) -> Mapping[str, Claim]:
         """The current claim of every sealed name, sorted."""
         if self.root not in self._claims:
-            found = (self.current(name) for name in sorted(self.names) if self.sound)
-            self._claims[self.root] = {claim.name: claim for claim in found if claim}
+            given = self._archive, self._loader, self._standings, self.root
+            self._claims[self.root] = all_current(*given) if self.sound else {}
         return self._claims[self.root]
 
     def current(self, name: str) -> Claim | None:

@@ -38,6 +38,9 @@ def verify(
     effort: Annotated[
         float | None, typer.Option(metavar="N", help="Allow N times the usual work.")
     ] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Leave out the fast path. Only the speed changes.")
+    ] = False,
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -53,6 +56,7 @@ def verify(
             trust=trust,
             scheduler=scheduler,
             effort=effort,
+            plain=plain,
         )
     except EvidenceError as error:
         if not as_json:
@@ -79,6 +83,9 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Also append the Markdown summary.")
     ] = None,
     trust: TrustOption = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Recompute old seals too, instead of hashing them.")
+    ] = False,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -89,7 +96,7 @@ def check(
     if format not in outputs.FORMATS:
         raise InputError(f"the formats are {', '.join(outputs.FORMATS)}")
     try:
-        checked = checking.check(ledger, base, trust)
+        checked = checking.check(ledger, base, trust, cached=not no_cache)
     except EvidenceError as error:
         if format == "text" and not (junit or summary):
             raise

@@ -8,9 +8,9 @@ from evidence.ledger.session import Session
 from evidence.system.settings import has_unsealed, refuse_scratch
 
 
-def publishable(folder: Path) -> Reader:
+def publishable(folder: Path, *, cached: bool = True) -> Reader:
     """A sound archive that is fit to be cited or signed."""
     refuse_scratch(folder)
     if has_unsealed(folder):  # a killed writer's journal may hold a discard
         Session(folder).close({})
-    return opening.sound(folder)
+    return opening.sound(folder, cached=cached)

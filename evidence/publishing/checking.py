@@ -22,9 +22,11 @@ class Checked:
     audit: Audit
     files: list[Path]
     changes: diff.Diff | None = None
+    seals: int = 0
+    from_cache: int = 0  # seals that were only hashed
 
 
-def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
+def check(ledger: Path | None, base: str | None, trust: Path | None, *, cached: bool) -> Checked:
     project, folder = settings.find(), settings.ledger_folder(ledger)
     configs, docs = settings.listed(project, "configs"), settings.listed(project, "docs")
     earlier, findings = list[bytes](), list[Finding]()
@@ -43,7 +45,7 @@ def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
             gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
             return Checked(Audit(root=None, claims={}, findings=gone), [folder])
 
-    store, reader = locate(folder)[0], opening.audited(folder)
+    store, reader = locate(folder)[0], opening.audited(folder, cached=cached)
     audit = reader.audit(earlier, allowed)
     if base is not None:
         findings += changes.in_archive(revision, before, reader, store)
@@ -56,7 +58,7 @@ def check(ledger: Path | None, base: str | None, trust: Path | None) -> Checked:
     claims = None
     if base is not None and reader.head and reader.sound and set(earlier) <= set(reader.roots):
         claims = diff.between(reader.at(earlier[0] if earlier else b""), reader)
-    return Checked(audit, [folder, *configs, *docs], claims)
+    return Checked(audit, [folder, *configs, *docs], claims, len(reader.roots), reader.recalled)
 
 
 def _in_ledger(finding: Finding, folder: Path) -> Finding:

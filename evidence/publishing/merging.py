@@ -76,7 +76,7 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
             head, seal = seal_bytes(heads, b"", {})
             union.planned[seal_path(head)] = seal
         union.planned[POINTER] = pointer_bytes(head)
-        reader = Reader(*opening.examine(union))
+        reader = Reader(*opening.audit(union, cached=False))
         raise_faults(reader.findings, but="unknown-op")
 
         # Each file is on disk before any that names it.

@@ -46,7 +46,10 @@ def report(
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
     where = opening.location(ledger)
-    reader, cited = opening.audited(where), {"--config": paths(configs), "--doc": paths(docs)}
+    reader, cited = (
+        opening.audited(where, cached=False),
+        {"--config": paths(configs), "--doc": paths(docs)},
+    )
     audit = with_files(reader, reader.audit((), allowed_signers(trust)), *cited.values())
     if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)

@@ -23,7 +23,7 @@ _NAMESPACE = trust.NAMESPACE.encode()
 
 def sign(ledger: Path, key: Path) -> dict[str, str]:
     """Sign an archive that holds. A key signs a root once, since an archive only gains files."""
-    reader = publishable(ledger)
+    reader = publishable(ledger, cached=False)
     assert reader.head
     message = trust.message(reader.head)
     armoured = _by_ourselves(key, message) or _by_ssh_keygen(key, message)

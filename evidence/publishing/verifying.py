@@ -22,18 +22,21 @@ def verify(
     trust: StrPath | None = None,
     scheduler: str | None = None,
     effort: float | None = None,
+    plain: bool = False,
 ) -> Audit:
     """Audit the archive at `ledger` (a root.json, its folder, a .zip or a URL), and what cites it.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `scheduler` is a Dask
     cluster's address. `effort` scales the limit on work; the default is $EVIDENCE_EFFORT, or 1.
+    `plain` leaves out the fast path, which changes only the speed. No cache is ever used.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, `since`
     or `trust` raises.
     """
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
-    reader = opening.audited(opening.location(ledger), scheduler, effort)
+    where = opening.location(ledger)
+    reader = opening.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
     return with_files(reader, reader.audit(earlier, allowed), paths(configs), paths(docs))
 
 

@@ -27,7 +27,7 @@ class Memory:
 
 
 def audited(store):
-    return opening.Reader(*opening.examine(store)).audit()
+    return opening.Reader(*opening.audit(store, cached=False)).audit()
 
 
 @pytest.fixture

@@ -19,11 +19,16 @@ def main() -> int:
     parser.add_argument("--since", metavar="ROOT", help="a root that must be an ancestor")
     parser.add_argument("--trust", metavar="ALLOWED_SIGNERS", help="who may have signed the head")
     parser.add_argument("--effort", type=float, default=1, help="scale the limit on work")
+    parser.add_argument("--plain", action="store_true", help="leave out the fast path")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     arguments = parser.parse_args()
     try:
         audit = verify(
-            arguments.root, since=arguments.since, trust=arguments.trust, effort=arguments.effort
+            arguments.root,
+            since=arguments.since,
+            trust=arguments.trust,
+            effort=arguments.effort,
+            plain=arguments.plain,
         )
     except EvidenceError as error:
         audit = failure(error)

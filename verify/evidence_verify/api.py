@@ -5,11 +5,14 @@ import re
 
 from evidence_verify.audit import steps
 from evidence_verify.audit.effort import Effort
+from evidence_verify.fast import claims
+from evidence_verify.fast.audit import Shortcuts, prove_archive, unless_in_doubt
+from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, limits
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import InputError, UnreadableError
-from evidence_verify.format.store import locate, read_file
-from evidence_verify.report.results import Audit
+from evidence_verify.format.store import Store, locate, read_file
+from evidence_verify.report.results import Audit, Claim
 
 StrPath = str | os.PathLike[str]
 
@@ -20,18 +23,42 @@ def verify(
     since: StrPath | None = None,
     trust: StrPath | None = None,
     effort: float = 1,
+    plain: bool = False,
 ) -> Audit:
     """Audit the archive at `ledger`, a root.json or its folder.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `effort` scales the limit on
-    work.
+    work. `plain` leaves out the fast path, which changes only the speed.
 
     Whatever is wrong with the archive is a finding. A failure to read raises.
     """
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
-    archive, claims = steps.audit(*locate(ledger), Effort(effort), lambda share: None)
-    return steps.conclude(archive, claims, earlier, allowed)
+    shortcuts = None if plain else Shortcuts()
+    archive, found = audit(*locate(ledger), effort, lambda share: None, shortcuts)
+    return steps.conclude(archive, found, earlier, allowed)
+
+
+def audit(
+    store: Store,
+    pointer: str,
+    effort: float,
+    progress: steps.Progress,
+    shortcuts: Shortcuts | None,
+    *,
+    lazy: bool = False,
+) -> tuple[steps.Archive, dict[str, Claim]]:
+    """Steps 1 to 8, by the fast path if it can tell. If `lazy`, that leaves the claims out."""
+    if shortcuts:
+        with unless_in_doubt():
+            archive = prove_archive(store, pointer, Effort(effort), progress, shortcuts)
+            if lazy:
+                return archive, {}
+            assert archive.head
+            loader = Loader(archive, archive.effort)
+            standings = loader.standings(archive.condemned)
+            return archive, claims.current(archive, loader, standings, archive.head)
+    return steps.audit(store, pointer, Effort(effort), progress)
 
 
 def earlier_roots(since: StrPath | None) -> list[bytes]:

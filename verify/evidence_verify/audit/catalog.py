@@ -133,6 +133,11 @@ class IdIndex:
             hits = order[ordered.searchsorted(prefix) : ordered.searchsorted(prefix, "right")]
         return [(root, row) for root, row, found in self._at(hits) if found == node_id]
 
+    def may_hold(self, ids: bytes) -> NDArray[np.bool_]:
+        """For each of many ids. It errs, rarely, only by saying yes."""
+        wanted, (_, ordered) = prefixes(ids), self._sorted
+        return ordered.searchsorted(wanted) < ordered.searchsorted(wanted, "right")
+
     def distinct(self) -> int:
         ordered = np.sort(self.prefixes)
         repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])

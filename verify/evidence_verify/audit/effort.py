@@ -19,7 +19,7 @@ from evidence_verify.ops.witness.replay import replayed_extent
 from evidence_verify.report.results import Claim
 
 STEP = 100  # of Python, over a node or an edge
-LETTER = 10  # of text that is reported
+LETTER = 1  # of text that is reported
 
 
 class Effort:
@@ -31,6 +31,10 @@ class Effort:
     @property
     def left(self) -> float:
         return self._scale * self._earned - self.spent
+
+    def renewed(self) -> "Effort":
+        """As much again, for the questions that follow an audit."""
+        return Effort(self._scale, self._earned)
 
     def earn(self, size: int) -> None:
         self._earned += limits.EFFORT_PER_BYTE * size
@@ -106,12 +110,12 @@ class MeteredStandings(Standings):
 
     def __init__(self, judgements: Judgements, condemned: Set[str], effort: Effort) -> None:
         super().__init__(judgements, condemned)
-        self._effort = effort
+        self.effort = effort
 
     def claim(self, entry: Entry, *, conflicted: bool = False) -> Claim:
         before = self.lineages.steps
         claim = super().claim(entry, conflicted=conflicted)
-        self._effort.spend(STEP * (self.lineages.steps - before) + price_of_reporting(claim))
+        self.effort.spend(STEP * (self.lineages.steps - before) + price_of_reporting(claim))
         return claim
 
 

@@ -40,15 +40,18 @@ class Graph:
         except EvidenceError as error:
             self.findings.append(finding_of(error, file, format_id(item.id)))
             return None
+        return self._admit(item.id, node, Span(file, item.offset, len(item.data)))
+
+    def _admit(self, node_id: bytes, node: nodes.Node, span: Span) -> Entry:
         inputs = self._inputs(node)
-        entry = self.entries[item.id] = Entry.linked(item.id, node, inputs)
+        entry = self.entries[node_id] = Entry.linked(node_id, node, inputs)
         complete = len(inputs) == len(node.inputs)
         entry.broken = not complete or True in [given.broken for given in inputs]
         if not entry.broken or _derivable(entry, complete):
             for fault in self._faults(entry):
-                self.report(entry, fault, file)
+                self.report(entry, fault, span.file)
         self._check_blobs(entry)
-        self._release_samples(entry, Span(file, item.offset, len(item.data)))
+        self._release_samples(entry, span)
         return entry
 
     def report(self, entry: Entry, error: EvidenceError, file: str) -> None:

@@ -1,4 +1,6 @@
 """Shortcuts that change no answer. Nothing here makes a finding.
 
-`loader` makes the entries of an audited archive only when they are asked for.
+The fast path says only "this is sound" or "I cannot tell", and then the plain path in `audit` runs.
+`audit` here drives it: `proofs` matches each seal against the `templates`, `claims` reports from
+columns, and `loader` makes entries only when they are asked for.
 """

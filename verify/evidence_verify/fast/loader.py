@@ -9,7 +9,7 @@ from functools import cache
 import cbor2
 
 from evidence_verify.audit.catalog import ID_BYTES, Place, unpack
-from evidence_verify.audit.effort import MeteredStandings
+from evidence_verify.audit.effort import Effort, MeteredStandings
 from evidence_verify.audit.graph import Graph
 from evidence_verify.audit.judgements import Judgement, judgement_by
 from evidence_verify.audit.steps import Archive
@@ -20,7 +20,7 @@ from evidence_verify.format.store import seal_path
 from evidence_verify.ops.entry import Entry
 from evidence_verify.report.results import raise_faults
 
-_NEARBY = 256  # nodes; an input nearly always stands just before the node that names it
+_NEARBY = 1024  # nodes; an input nearly always stands shortly before the node that names it
 _MARGIN = 16 << 10  # bytes that are read on each side of a node, for its neighbours' sake
 
 
@@ -30,10 +30,11 @@ class Loader(Graph):
     def __init__(
         self,
         archive: Archive,
+        effort: Effort,
         unsealed: Mapping[bytes, bytes] | None = None,
         judges: Mapping[bytes, Sequence[bytes]] | None = None,
     ) -> None:
-        super().__init__(archive.store, archive.effort, [])
+        super().__init__(archive.store, effort, [])
         self.blobs.update(archive.blobs)
         self._archive, self._catalog = archive, archive.catalog
         self._unsealed, self._unsealed_judges = unsealed or {}, judges or {}
@@ -62,6 +63,22 @@ class Loader(Graph):
                 missing = (given for given in node.inputs if given not in self.entries)
                 stack += [(given, self._find(given, where)) for given in missing]
         return self.entries[node_id]
+
+    def check(self, place: Place) -> Entry:
+        """Steps 5 and 7 for a canonical node whose inputs are sound. Faults become findings."""
+        if (node_id := self._catalog.id_at(place)) not in self.entries:
+            node, span = self._read(node_id, place)
+            assert span
+            for given in node.inputs:
+                if given not in self.entries:
+                    self.entry(given, self._find(given, place))
+            self._admit(node_id, node, span)
+        return self.entries[node_id]
+
+    def forget_since(self, count: int) -> None:
+        """Keep the first `count` entries, and such facts as recur from seal to seal."""
+        newer = [self.entries.popitem()[1] for _ in range(len(self.entries) - count)]
+        self.entries.update((e.id, e) for e in newer if e.role and not e.inputs)
 
     def node(self, place: Place) -> nodes.Node:
         """As it was recorded, with nothing derived."""
@@ -121,6 +138,7 @@ class Loader(Graph):
 
     def _restore(self, node_id: bytes, node: nodes.Node, span: files.Span | None) -> None:
         entry = Entry.linked(node_id, node, self._inputs(node))
+        self._effort.pay_for_node(entry)
         self._derive(entry)
         self._check_blobs(entry)
         if entry.broken:

@@ -66,7 +66,7 @@ def read_root(store: Store, root_id: bytes) -> nodes.Root:
         stream = _present(stream)
         start = stream.read(64)
         refuse_lfs_pointer(start)
-        _, end = _span(start, 0)
+        _, end = content_at(start, 0)
         return parse_root(root_id, start + stream.read(max(0, end - len(start))))
 
 
@@ -99,7 +99,7 @@ def read_seal(store: Store, root_id: bytes) -> bytes:
 
 def split_seal(data: bytes, root: nodes.Root) -> tuple[int, list[Item]]:
     """Where the root ends, and the nodes after it. They are not yet authentic: see `check_ids`."""
-    start = position = _span(data, 0)[1]
+    start = position = content_at(data, 0)[1]
     items = []
     for _ in range(root.size):
         items.append(item := item_at(data, position))
@@ -166,14 +166,14 @@ def frame_size(framed: int) -> int:
 
 
 def item_at(data: bytes, position: int) -> Item:
-    start, end = _span(data, position)
+    start, end = content_at(data, position)
     if end > len(data):
         raise truncated()
     node = data[start:end]
     return Item(digest(node), node, start)
 
 
-def _span(data: bytes, position: int) -> tuple[int, int]:
+def content_at(data: bytes, position: int) -> tuple[int, int]:
     """Where the content of the CBOR byte string at `position` starts and ends."""
     if position >= len(data):
         raise truncated()

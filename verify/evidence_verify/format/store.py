@@ -49,27 +49,27 @@ class Folder:
 
     @contextmanager
     def open(self, path: str) -> Iterator[BinaryIO | None]:
-        file = self.path / path
+        file = os.path.join(self.path, path)  # a long history opens too many files for pathlib
         with storage_errors("read", file):
             try:
-                mode = file.lstat().st_mode
+                mode = os.lstat(file).st_mode
             except (FileNotFoundError, NotADirectoryError):
                 mode = None
-            if any(map(os.path.islink, file.parents[: path.count("/")])):
+            if any(os.path.islink(file.rsplit("/", up)[0]) for up in range(1, path.count("/") + 1)):
                 raise UnreadableError("a folder above this is a link: not read", "not-a-file")
             if mode is None:
                 yield None
             elif stat.S_ISREG(mode):
-                with file.open("rb") as stream:
+                with open(file, "rb") as stream:
                     yield stream
             else:
                 raise UnreadableError("this is a link or special file: not read", "not-a-file")
 
     def seals(self) -> Iterator[bytes]:
         with storage_errors("list", self.path / "seals"):
-            for file in sorted(self.path.glob("seals/??/*.cbor")):
-                if _SEAL_NAME.fullmatch(file.name):
-                    yield bytes.fromhex(file.stem)
+            for folder in sorted(self.path.glob("seals/??/")):
+                names = filter(_SEAL_NAME.fullmatch, sorted(os.listdir(folder)))
+                yield from (bytes.fromhex(name[:64]) for name in names)
 
     def signatures(self, root: bytes) -> Iterator[str]:
         with storage_errors("list", folder := self.path / signature_folder(root)):

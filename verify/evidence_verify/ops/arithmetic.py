@@ -82,7 +82,7 @@ ARITHMETIC = {
     "ratio": Op(_ratio),
     "difference": Op(_difference),
     "product": Op(_product),
-    "geomean": Op(_geomean, weight=200, pools=True),
+    "geomean": Op(_geomean, weight=12, pools=True),
     "convert": Op(_convert, ConvertParams),
     "round": Op(_round, RoundParams),
 }

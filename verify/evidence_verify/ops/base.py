@@ -39,6 +39,7 @@ class Op:
     guard: bool = False  # a check whose failure spoils only absolute figures
     weight: int = 4  # the effort for each sample
     cached: bool = False  # over one series, it needs only what that keeps: its order and sums
+    pure_number: bool = False  # a statistic whose value does not have its series' unit
     pools: bool = False  # like those, it may pool results, and so looks at all behind them
     paired: bool = False  # over a series, its value is no absolute figure
 

@@ -7,7 +7,7 @@ integers with correct rounding, which is the only rounding that a result sees.
 import math
 import struct
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
@@ -19,6 +19,7 @@ SCALE = 1074
 ONE = 1 << SCALE
 _CHUNK = 1 << 14  # stays in cache, and keeps sums of 36-bit products far from overflow
 _LIMB = 18
+_FEW = 16
 
 Array = NDArray[np.float64]
 
@@ -80,8 +81,7 @@ def geometric_mean(ordered: Array) -> float:
 
     @cache
     def product(precision: int) -> tuple[int, int]:
-        ratios = (value.as_integer_ratio() for value in map(float, ordered))
-        return _product(((m, 1 - d.bit_length()) for m, d in ratios), precision)
+        return _product(_factors(ordered), precision)
 
     def root_is_below_midpoint(bits: int) -> bool:
         midpoint = fixed(_from_bits(bits)) + fixed(_from_bits(bits + 1)), -SCALE - 1
@@ -101,6 +101,15 @@ def geometric_mean(ordered: Array) -> float:
 
     low, high = ordered[[0, -1]].view(np.int64).tolist()
     return _from_bits(low + bisect_left(range(low, high), True, key=root_is_below_midpoint))
+
+
+def _factors(values: Array) -> Iterator[tuple[int, int]]:
+    """Exact products of a few values each, as (m, e) meaning m * 2**e."""
+    for begin in range(0, len(values), _CHUNK):
+        fractions, exponents = np.frexp(values[begin : begin + _CHUNK])
+        whole = np.ldexp(fractions, 53).astype(np.int64).tolist()
+        yield 1, int(exponents.sum(dtype=np.int64)) - 53 * len(whole)
+        yield from ((math.prod(whole[i : i + _FEW]), 0) for i in range(0, len(whole), _FEW))
 
 
 def _product(factors: Iterable[tuple[int, int]], precision: int) -> tuple[int, int]:

@@ -17,7 +17,7 @@ class Samples:
         self.values = values
 
     @classmethod
-    def from_bytes(cls, data: bytes | memoryview) -> Self:
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
         values = np.frombuffer(data, "<f8").astype(np.float64, copy=False)
         if not np.isfinite(values).all() or values.view(np.int64).min() == _NEGATIVE_ZERO:
             raise VerificationError("the samples hold NaN, infinity or -0.0", "bad-samples")

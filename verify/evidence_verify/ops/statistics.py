@@ -130,7 +130,7 @@ def _statistic(
         x, samples = pool(operands)
         return Outcome(function(x, given), "" if pure_number else operands[0].unit, samples)
 
-    return Op(compute, params, weight=1, cached=True)
+    return Op(compute, params, weight=1, cached=True, pure_number=pure_number)
 
 
 STATISTICS = {

@@ -1,0 +1,132 @@
+"""What audits have proved of each seal, kept in the user's cache folder.
+
+A seal never changes, so its entry holds for good, in any clone and after any merge. Standing is not
+kept, since a later seal may bring a discard. Whatever goes wrong here changes only the speed.
+"""
+
+import os
+import secrets
+import sys
+from collections.abc import Mapping, Set
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import cbor2
+import platformdirs
+from blake3 import blake3
+
+import evidence_verify
+from evidence_verify.audit.catalog import Column, Contents
+from evidence_verify.audit.instruments import Control
+from evidence_verify.fast.audit import SoundSeal
+from evidence_verify.fast.proofs import Summaries
+from evidence_verify.format import limits, nodes
+from evidence_verify.format.store import Folder, Store
+
+CACHE_BYTES = 1024 * limits.MIB
+_ENTRIES = "seals-*/*"  # one folder for each version of the auditor
+_CHECKSUM = 32
+_PRUNE_ONE_IN = 32  # new entries
+
+
+class Cache:
+    def __init__(self, top: Path, version: bytes) -> None:
+        self._top, self._version = top, version
+        self._folder = str(top / f"seals-{version.hex()[:16]}")
+        self._names: dict[bytes, bytes] = {}  # the runs of one suite share their columns
+
+    @classmethod
+    def beside(cls, store: Store) -> Self | None:
+        """None if the cache would lie where a stranger's archive or clone could have put it."""
+        with suppress(OSError, RuntimeError):
+            given = os.environ.get("EVIDENCE_CACHE") or platformdirs.user_cache_dir("evidence")
+            top = Path(given).expanduser().absolute()
+            archives = [store.path.resolve()] if isinstance(store, Folder) else []
+            untrusted = [*archives, *filter(None, map(_work_tree, [*archives, Path.cwd()]))]
+            # A link on the way there could be the stranger's too.
+            on_the_way = {step.resolve() for step in (top, *top.parents)}
+            if not any(step.is_relative_to(bad) for step in on_the_way for bad in untrusted):
+                return cls(top, _version()) if _version() else None
+        return None
+
+    def recall(self, root: bytes) -> SoundSeal | None:
+        try:
+            with open(self._file(root), "rb", buffering=0) as stream:
+                data = stream.readall()
+        except OSError:
+            return None
+        body = data[_CHECKSUM:]
+        if data[:_CHECKSUM] != self._checksum(root, body):
+            return None
+        digest, parents, contents, summaries, left, controls, blobs, spent = cbor2.loads(body)
+        ids, ends, *columns = contents
+        shared = self._names.setdefault
+        columns = [Column(shared(keys, keys), shared(at, at)) for keys, at in columns]
+        return SoundSeal(
+            digest,
+            parents,
+            Contents(ids, ends, *columns),
+            Summaries(shared(summaries[0], summaries[0]), summaries[1]),
+            left,
+            [Control(*control) for control in controls],
+            [nodes.Blob(hash=blob, size=size) for blob, size in blobs],
+            spent,
+        )
+
+    def remember(self, seals: Mapping[bytes, SoundSeal], new: Set[bytes]) -> None:
+        """`seals` is all of an archive's, whose entries are the last to be pruned."""
+        written = 0
+        with suppress(OSError):
+            for root in new:
+                if written > CACHE_BYTES:
+                    break
+                written += self._write(root, seals[root])
+        if written > CACHE_BYTES // 100 or any(root[0] % _PRUNE_ONE_IN == 0 for root in new):
+            self._prune({self._file(root) for root in seals})
+
+    def _write(self, root: bytes, seal: SoundSeal) -> int:
+        """Others see all of an entry or none. One that a power cut tears fails its checksum."""
+        *before, _, spent = seal
+        body = cbor2.dumps([*before, [(blob.hash, blob.size) for blob in seal.blobs], spent])
+        os.makedirs(self._folder, mode=0o700, exist_ok=True)
+        temporary = Path(self._folder, f"{secrets.token_hex(8)}.tmp")
+        try:
+            temporary.write_bytes(self._checksum(root, body) + body)
+            temporary.replace(self._file(root))
+        finally:
+            temporary.unlink(missing_ok=True)
+        return len(body)
+
+    def _prune(self, in_use: Set[str]) -> None:
+        """Keeps the entries in use, and then the newest, as far as they fit."""
+        found, kept = [], 0
+        for file in self._top.glob(_ENTRIES):
+            with suppress(OSError):
+                about = file.lstat()
+                found.append((str(file) in in_use, about.st_mtime, about.st_size, file))
+        for *_, size, file in sorted(found, reverse=True):
+            if (kept := kept + size) > CACHE_BYTES:
+                with suppress(OSError):
+                    file.unlink()
+
+    def _file(self, root: bytes) -> str:
+        return f"{self._folder}{os.sep}{root.hex()}"
+
+    def _checksum(self, root: bytes, body: bytes) -> bytes:
+        return blake3(root, key=self._version).update(body).digest()
+
+
+def _work_tree(path: Path) -> Path | None:
+    return next((up for up in (path, *path.parents) if (up / ".git").exists()), None)
+
+
+@cache
+def _version() -> bytes:
+    """A hash of the auditor's source and of this file. Empty if the source is not installed."""
+    sources = sorted(Path(evidence_verify.__file__).parent.rglob("*.py"))
+    hasher = blake3(sys.byteorder.encode())
+    for file in (*sources, Path(__file__)):
+        hasher.update(blake3(file.read_bytes()).digest())
+    return hasher.digest() if sources else b""

@@ -1,0 +1,171 @@
+"""Steps 1 to 7 from a proof of each seal, which may have been made elsewhere, or earlier."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from evidence_verify.audit import instruments, steps
+from evidence_verify.audit.catalog import Catalog, Contents, Place, unpack
+from evidence_verify.audit.effort import Effort, MeteredHistory
+from evidence_verify.audit.history import Step
+from evidence_verify.fast.loader import Loader
+from evidence_verify.fast.proofs import Proof, Summaries, prove_file
+from evidence_verify.fast.recomputing import CannotTellError
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import digest
+from evidence_verify.format.errors import EvidenceError, StorageError
+from evidence_verify.format.store import Folder, Store
+
+Prover = Callable[[Sequence[bytes]], Iterable[Proof | None]]  # one for each root, in order
+_READERS = 4  # threads that hash files
+_SEALS_FOR_A_READER = 50
+
+
+class SoundSeal(NamedTuple):
+    """All that an audit needs of a seal that was found sound. It holds whatever comes later."""
+
+    digest: bytes  # of the whole file; empty unless the proof was asked for it
+    parents: list[bytes]
+    contents: Contents
+    summaries: Summaries
+    left: int  # how many nodes fitted no template
+    controls: list[instruments.Control]
+    blobs: list[nodes.Blob]
+    spent: int  # effort
+
+
+@dataclass(kw_only=True)
+class Proved(steps.Archive):
+    """An archive without a fault."""
+
+    seals: dict[bytes, SoundSeal] = field(default_factory=dict)
+    recalled: set[bytes] = field(default_factory=set)  # the roots that needed no new proof
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortcuts:
+    """What spares an audit work. Whoever gives it vouches for it.
+
+    A seal that is `recalled` counts only if its file, and each of its blobs, hashes as it did.
+    Those that are `known` were audited by this very process, and are not read again.
+    """
+
+    prover: Prover | None = None
+    recall: Callable[[bytes], SoundSeal | None] = lambda root: None
+    known: Mapping[bytes, SoundSeal] = field(default_factory=dict)
+
+
+@contextmanager
+def unless_in_doubt() -> Iterator[None]:
+    """Leaves the block if the fast path cannot tell. A failed read would stop either path."""
+    try:
+        yield
+    except StorageError as error:
+        if error.code != "too-costly":
+            raise
+    except (EvidenceError, CannotTellError):
+        pass
+
+
+def prove_archive(
+    store: Store, pointer: str, effort: Effort, progress: steps.Progress, given: Shortcuts
+) -> Proved:
+    """Call it under `unless_in_doubt`."""
+    archive = Proved(store=store, effort=effort, head=(head := steps.read_head(store, pointer)))
+    history = MeteredHistory(_ancestry(archive, head, given), effort)  # Step 2
+    archive.findings += steps.strays(store, history.parents)  # Step 3
+    _hash_again(store, {r: seal for r, seal in archive.seals.items() if r not in given.known})
+    archive.blobs = {blob for seal in archive.seals.values() for blob in seal.blobs}
+
+    order = history.order(head)
+    new = [root for root in order if root not in archive.seals]
+    proofs: dict[bytes, Proof] = {}
+    for root, proof in zip(new, (given.prover or partial(_prove_here, store))(new), strict=True):
+        if proof is None or proof.parents != history.parents[root]:
+            raise CannotTellError
+        proofs[root] = proof
+        progress(len(proofs) / (len(new) + 1))
+    contents = {root: (proofs.get(root) or archive.seals[root]).contents for root in order}
+    archive.catalog = Catalog(history, contents)
+    effort.earn(sum(unpack(one.ends)[-1] for one in contents.values()))
+    effort.earn(sum(blob.size for blob in archive.blobs))
+
+    loader = Loader(archive, effort)
+    for step in history.walk(head):
+        if step.root in proofs:
+            archive.seals[step.root] = _finish(archive, loader, step, proofs.pop(step.root))
+        else:
+            effort.spend(archive.seals[step.root].spent)
+    archive.blobs = loader.blobs
+    archive.controls = {r: seal.controls for r, seal in archive.seals.items() if seal.controls}
+    steps.condemn_instruments(archive)
+    return archive
+
+
+def _ancestry(archive: Proved, head: bytes, given: Shortcuts) -> dict[bytes, list[bytes]]:
+    parents, waiting = dict[bytes, list[bytes]](), [head]
+    while waiting:
+        if (root := waiting.pop()) in parents:
+            continue
+        if seal := given.known.get(root) or given.recall(root):
+            archive.seals[root] = seal
+        parents[root] = seal.parents if seal else files.read_root(archive.store, root).inputs
+        archive.effort.earn_for_root(parents[root])
+        waiting += parents[root]
+    archive.recalled = set(archive.seals)
+    return parents
+
+
+def _hash_again(store: Store, seals: Mapping[bytes, SoundSeal]) -> None:
+    def check(roots: Sequence[bytes]) -> None:
+        if any(digest(files.read_seal(store, root)) != seals[root].digest for root in roots):
+            raise CannotTellError
+
+    roots = list(seals)
+    # Other stores fetch their files one by one.
+    count = min(_READERS, len(roots) // _SEALS_FOR_A_READER) if isinstance(store, Folder) else 0
+    if count < 2:
+        check(roots)
+    else:
+        with ThreadPoolExecutor(count) as pool:
+            deque(pool.map(check, [roots[i::count] for i in range(count)]), maxlen=0)
+    for blob in {blob for seal in seals.values() for blob in seal.blobs}:
+        deque(files.read_blob(store, blob), maxlen=0)
+
+
+def _prove_here(store: Store, roots: Sequence[bytes]) -> Iterator[Proof | None]:
+    return (prove_file(store, root) for root in roots)
+
+
+def _finish(archive: Proved, loader: Loader, step: Step, proof: Proof) -> SoundSeal:
+    """What the proof left open: step 6 across seals, and steps 5 and 7 by the plain rules."""
+    for node_id in proof.outside:
+        places = [Place(*found) for found in archive.catalog.ids.find(node_id)]
+        if not steps.inherited(step, [place.root for place in places]):
+            raise CannotTellError
+        if type(loader.at(places[0]).node) is nodes.Discard:
+            raise CannotTellError
+    count, spent, controls, blobs = len(loader.entries), archive.effort.spent, [], []
+    for position in unpack(proof.left):
+        entry = loader.check(Place(step.root, position))
+        if loader.findings:
+            raise CannotTellError
+        blobs += nodes.blobs_of(entry.node)
+        if control := instruments.control_in(entry):
+            controls.append(control)
+    if not proof.outside:  # a seal that builds on earlier ones is likely to be built on
+        loader.forget_since(count)
+    return SoundSeal(
+        proof.digest,
+        proof.parents,
+        proof.contents,
+        proof.summaries,
+        len(unpack(proof.left)),
+        controls,
+        blobs,
+        archive.effort.spent - spent,
+    )
