@@ -95,14 +95,19 @@ class Forger:
         fields = node | {"inputs": [*map(self._id, node["inputs"])]}
         return self.encoders.get(label, lambda data: data)(cbor2.dumps(fields, canonical=True))
 
+    def id(self, label):
+        """The id of a node, or of a seal's root, as a report spells it."""
+        roots = {name: root_id for name, root_id, _ in self._encode_seals()}
+        return f"blake3:{(roots.get(label) or self._id(label)).hex()}"
+
     def _id(self, label):
         if label not in self._ids:
             self._ids[label] = digest(self.encoded(label))
         return self._ids[label]
 
-    def write(self, folder):
-        self._ids = {}
-        folder, self.files, roots = Path(folder), {}, {}
+    def _encode_seals(self):
+        """Each seal's label, root id and items. A seal's `root` changes its root's fields."""
+        self._ids, roots = {}, {}
         for label, seal in self.seals.items():
             items = [self.encoded(node) for node in seal["nodes"]]
             fields = {
@@ -112,13 +117,23 @@ class Forger:
                 "size": len(items),
                 "nodes": digest(b"".join(map(digest, items))),
             }
-            root = cbor2.dumps(fields | seal["root"], canonical=True)
-            name = (roots.setdefault(label, digest(root))).hex()
+            changes = seal["root"](fields) if callable(seal["root"]) else seal["root"]
+            root = cbor2.dumps(fields | changes, canonical=True)
+            roots[label] = digest(root)
+            if label not in self.nodes:  # so that a node can name a root as its input
+                self._ids[label] = roots[label]
+            yield label, roots[label], [root, *items]
+
+    def write(self, folder):
+        folder, self.files = Path(folder), {}
+        for label, root_id, items in self._encode_seals():
+            name = root_id.hex()
             self.files[label] = folder / f"seals/{name[:2]}/{name}.cbor"
-            _put(self.files[label], b"".join(map(cbor2.dumps, [root, *items])))
+            _put(self.files[label], b"".join(map(cbor2.dumps, items)))
         for blob, data in self.blobs.items():
             _put(folder / f"blobs/{blob.hex()[:2]}/{blob.hex()}", data)
         _put(folder / "root.json", json.dumps({"format": 1, "root": f"blake3:{name}"}).encode())
+        self.head = f"blake3:{name}"
         return folder
 
 

@@ -1,0 +1,20 @@
+"""The table in schemas/vectors.jsonl: one reduction in each row, and what it must give."""
+
+from tests.conformance.vectors import arithmetic, checks, comparisons, serving, statistics, units
+from tests.conformance.vectors.forging import forge
+from tests.conformance.vectors.table import PLAIN, VECTORS, line, store_missing, stored
+
+__all__ = [
+    "PLAIN",
+    "VECTORS",
+    "arithmetic",
+    "checks",
+    "comparisons",
+    "forge",
+    "line",
+    "serving",
+    "statistics",
+    "store_missing",
+    "stored",
+    "units",
+]
