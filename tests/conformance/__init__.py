@@ -1,9 +1,46 @@
-"""The cases in schemas/conformance/. Expectations are written here, never taken from an audit.
+"""Archives and op vectors that every auditor must agree on. schemas/README.md describes them.
 
-`python -m tests.conformance` writes the cases that are not there yet. It changes no existing one.
+Expectations are written in these modules, and never taken from an audit.
+
+- `STORED` lists the folders in schemas/conformance/.
+- `GENERATED` has the names of the cases that are too large to store, or that git cannot hold.
+- `write(name, folder)` writes a stored or generated case, and returns the folder.
+- `expected(folder)` reads what an audit of a written case must give.
+
+`python -m tests.conformance` stores the cases and vectors that are not there yet.
 """
 
-from tests.conformance import invalid, valid
-from tests.conformance.cases import CASES, FOLDER, LFS, honest, write
+from tests.conformance import (
+    condemnation,
+    files,
+    invalid,
+    limits,
+    operands,
+    shapes,
+    signatures,
+    standing,
+    valid,
+)
+from tests.conformance.cases import CASES, FOLDER, GENERATED, LFS, expected, honest, write
 
-__all__ = ["CASES", "FOLDER", "LFS", "honest", "invalid", "valid", "write"]
+STORED = sorted(file.parent for file in FOLDER.glob("*/expected.json"))
+
+__all__ = [
+    "CASES",
+    "FOLDER",
+    "GENERATED",
+    "LFS",
+    "STORED",
+    "condemnation",
+    "expected",
+    "files",
+    "honest",
+    "invalid",
+    "limits",
+    "operands",
+    "shapes",
+    "signatures",
+    "standing",
+    "valid",
+    "write",
+]

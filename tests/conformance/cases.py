@@ -12,7 +12,8 @@ from tests.forger import (
 )
 
 FOLDER = Path(__file__).parents[2] / "schemas" / "conformance"
-CASES = {}
+CASES = {}  # those that are stored
+GENERATED = {}
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 412\n"
 LIMIT = {"statistic": "spread", "params": {}, "at_least": None, "at_most": 0.5}
 
@@ -36,10 +37,16 @@ def reads(value=3.0, standing="unchecked", samples=5, unit="ms", source="measure
     }
 
 
-def case(name, forge=None, spoil=None, *, exit=0, findings=(), claims=None):
-    """`forge` changes the honest archive before it is hashed, and `spoil` its files afterwards."""
+def case(name, forge=None, spoil=None, *, exit=0, findings=(), claims=None, into=CASES, **more):
+    """`forge` changes the honest archive before it is hashed, and `spoil` its files afterwards.
+
+    `more` holds further keys of expected.json. `since` is given as the label of a seal.
+    """
+    assert name not in CASES | GENERATED, name
     expected = {"exit": exit, "findings": sorted(findings)}
-    CASES[name] = forge, spoil, expected | ({"claims": claims} if exit == 0 else {})
+    if exit == 0 or claims is not None:
+        expected["claims"] = claims or {}
+    into[name] = forge, spoil, expected | more
 
 
 def lie(name, forge, *findings):
@@ -52,6 +59,21 @@ def change(label, **fields):
 
 def then(**nodes):
     return lambda forger: forger.seal("third", "second", **nodes)
+
+
+def only(**nodes):
+    """One seal with these nodes in place of the honest archive, which takes the fewest files.
+
+    A node given as bytes is written as it is.
+    """
+
+    def forge(forger):
+        forger.nodes, forger.seals, forger.blobs = {}, {}, {}
+        raw = {label: node for label, node in nodes.items() if isinstance(node, bytes)}
+        forger.encoders = {label: lambda _, data=data: data for label, data in raw.items()}
+        return forger.seal("only", **nodes | dict.fromkeys(raw, facts("placeholder", {})))
+
+    return forge
 
 
 def encode(label, spoil):
@@ -87,11 +109,19 @@ def under_policy(values, median, **check):
 
 
 def write(name, folder):
-    forge, spoil, expected = CASES[name]
+    forge, spoil, wanted = CASES.get(name) or GENERATED[name]
     forger = honest()
     if forge:
         forge(forger)
-    forger.write(folder)
+    folder = forger.write(folder)
     if spoil:
         spoil(forger, folder)
-    (folder / "expected.json").write_text(json.dumps(expected, indent=2) + "\n")
+    wanted = {"root": forger.head} | wanted
+    if "since" in wanted:
+        wanted["since"] = forger.id(wanted["since"])
+    (folder / "expected.json").write_text(json.dumps(wanted, indent=2) + "\n")
+    return folder
+
+
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())

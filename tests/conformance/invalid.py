@@ -187,4 +187,5 @@ for name, label, spoil, finding in [
     ("seal-in-lfs", "first", lambda data: LFS, "lfs-pointer"),
     ("blob-in-lfs", "blobs/*/*", lambda data: LFS, "lfs-pointer"),
 ]:
-    case(name, spoil=edit(label, spoil), exit=2, findings=[finding])
+    headless = {"root": None} if label == "root.json" else {}
+    case(name, spoil=edit(label, spoil), exit=2, findings=[finding], **headless)

@@ -146,7 +146,7 @@ case(
 
 RULE = {
     "baseline": "a", "control": "a2", "precision": [1, 200], "confidence": [19, 20],
-    "band": [1, 200], "widen": True, "gate": [1, 50], "instrument": "rig", "run": "",
+    "band": [1, 200], "widen": True, "gate": [1, 50], "instrument": "rig", "run": "run",
 }  # fmt: skip
 QUIET = {"foreign": "foreign", "capacity": "capacity", "at_most": [1, 10]}
 STEADY = {"clock": "clock", "throttled": None, "at_most": [1, 20]}
