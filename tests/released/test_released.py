@@ -1,0 +1,116 @@
+"""What a release wrote still opens, and what it printed is still printed."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import evidence
+from tests.conftest import REPOSITORY, codes, snapshot
+
+HERE = Path(__file__).parent
+RELEASES = sorted(file.parent for file in HERE.glob("*/evidence.toml"))
+ANSWERS = sorted(HERE.glob("*/printed/*.json"))
+CONFIGS = ["service.yaml", "service.toml", "service.json", "qualified.yaml"]
+
+
+def differences(then, now, place="output"):
+    """Where `now` has lost or changed something. It may add keys, but no items to a list."""
+    if type(then) is not type(now):
+        yield f"{place}: {then!r} became {now!r}"
+    elif isinstance(then, dict):
+        yield from (f"{place}.{key} is gone" for key in then if key not in now)
+        for key in (key for key in then if key in now):
+            yield from differences(then[key], now[key], f"{place}.{key}")
+    elif isinstance(then, list) and len(then) == len(now):
+        for i, pair in enumerate(zip(then, now, strict=True)):
+            yield from differences(*pair, f"{place}[{i}]")
+    elif then != now:
+        yield f"{place}: {then!r} became {now!r}"
+
+
+def printed(name):
+    return json.loads(Path(f"printed/{name}.json").read_text())["output"]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request, tmp_path):
+    """The stored folder. The test runs in a copy of it."""
+    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    return request.param
+
+
+@pytest.mark.parametrize("file", ANSWERS, ids=lambda file: f"{file.parts[-3]}-{file.stem}")
+def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli):
+    shutil.copytree(file.parents[1], tmp_path, dirs_exist_ok=True)
+    then = json.loads(file.read_text())
+    if then["module"] == "evidence":
+        code, out, _ = cli(*then["arguments"], "--json")
+    else:
+        command = [sys.executable, "-m", then["module"], *then["arguments"], "--json"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        code, out = done.returncode, done.stdout
+    assert code == then["exit"]
+    assert list(differences(then["output"], json.loads(out))) == []
+    assert snapshot(file.parents[1]).items() <= snapshot(tmp_path).items(), "a file was changed"
+
+
+def test_the_archive_opens_with_the_same_hashes(release):
+    then = printed("verify")
+    cited = {"configs": CONFIGS, "docs": ["results.md", "paper.tex"]}
+    audit = evidence.verify("ledger", trust="allowed_signers", **cited)
+    assert (audit.ok, audit.root, audit.signers) == (True, then["root"], ("release",))
+    ids = {name: claim["id"] for name, claim in then["claims"].items()}
+    assert {name: claim.id for name, claim in audit.claims.items()} == ids
+
+
+def test_a_ledger_looks_up_the_same_claims_and_can_be_continued(release):
+    then, fields = printed("verify"), ("id", "value", "unit", "samples", "source", "standing")
+    with evidence.Ledger("ledger") as ledger:
+        for name, claim in then["claims"].items():
+            found = ledger.lookup(name)
+            assert [getattr(found, key) for key in fields] == [claim[key] for key in fields], name
+        ledger.claim("later", ledger.reduce("convert", ledger.lookup("pose/median"), unit="ms"))
+    audit = evidence.verify("ledger", since=then["root"])
+    assert audit.ok
+    assert (audit.claims["later"].value, audit.claims["later"].standing) == (0.801, "open")
+
+
+@pytest.mark.parametrize(
+    ("kind", "checked", "edited", "number"),
+    [
+        *(("configs", config, config, "801.0") for config in CONFIGS[:3]),
+        ("docs", "results.md", "results.md", "843.7"),
+        ("docs", "paper.tex", "paper.evidence.tex", "0.80"),
+    ],
+)
+def test_an_edited_number_is_still_caught(release, kind, checked, edited, number):
+    file = Path(edited)
+    file.write_bytes(file.read_bytes().replace(number.encode(), b"0.77"))
+    audit = evidence.verify("ledger", **{kind: [checked]})
+    assert (audit.exit_code, len(codes(audit, "error"))) == (1, 1)
+
+
+def test_the_sidecars_meet_the_current_schema(release):
+    schema = json.loads((REPOSITORY / "schemas/sidecar.schema.json").read_text())
+    validator = jsonschema.Draft202012Validator(schema)
+    for config in CONFIGS:
+        sidecar = json.loads(Path(f"{config}.evidence.json").read_text())
+        assert list(validator.iter_errors(sidecar)) == [], config
+
+
+def test_no_file_names_a_folder_of_the_machine_that_made_it(release):
+    absolute = re.compile(rb"(?<![\w.])/(home|Users|root|tmp|usr|var|opt|work)/")
+    assert [name for name, data in snapshot(release).items() if absolute.search(data)] == []
+
+
+def test_only_added_keys_are_no_difference():
+    then = {"a": [{"b": 1.0}], "c": None}
+    assert list(differences(then, {"a": [{"b": 1.0, "new": 2}], "c": None, "new": 3})) == []
+    for now in ({"a": [{"b": 1.0}]}, then | {"a": []}, then | {"a": [{"b": True}]}):
+        assert len(list(differences(then, now))) == 1
