@@ -25,12 +25,20 @@ runs:
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/evidence"
         "$RUNNER_TEMP/evidence/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
+    - name: Restore what earlier audits proved
+      id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/evidence-cache
+        key: evidence-${{ runner.os }}-${{ inputs.working-directory }}-${{ github.sha }}
+        restore-keys: evidence-${{ runner.os }}-${{ inputs.working-directory }}-
     - name: Check
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         BASE: ${{ inputs.base }}
         JUNIT: ${{ inputs.junit }}
+        EVIDENCE_CACHE: ${{ runner.temp }}/evidence-cache
       run: |
         options=(--format github --summary "$GITHUB_STEP_SUMMARY")
         # A branch's first push has a base of all zeros.
@@ -42,3 +50,13 @@ runs:
         fi
         if [[ -n "$JUNIT" ]]; then options+=(--junit "$JUNIT"); fi
         "$RUNNER_TEMP/evidence/bin/evidence" check "${options[@]}"
+    # An audit believes its cache, so only code that was merged may write one. Other events, such as
+    # pull_request_target and workflow_run, also run as the default branch.
+    - name: Save what this audit proved
+      if: >-
+        github.event_name == 'push' && steps.cache.outputs.cache-hit != 'true' &&
+        github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/evidence-cache
+        key: ${{ steps.cache.outputs.cache-primary-key }}

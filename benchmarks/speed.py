@@ -10,14 +10,11 @@ median of ratios between runs made one after the other. It needs the `benchmarks
 import compileall
 import hashlib
 import json
-import operator
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
-from functools import partial
 from pathlib import Path
 
 import cbor2
@@ -27,8 +24,7 @@ from blake3 import blake3
 
 import evidence
 import evidence_verify
-from evidence_verify.format import files, nodes
-from evidence_verify.format.store import Folder
+from evidence_verify.format import nodes
 
 SHAPES = ((10_000, 200), (100, 50_000), (20_000, 20))
 ROUNDS = 5
@@ -117,28 +113,6 @@ def limit(rows):
         np.sort(row)
 
 
-def profile(folder):
-    """The seconds that an audit must spend in each library, with none of our code around it."""
-    store = Folder(folder)
-    items = [
-        item.data
-        for root in store.seals()
-        for item in files.read_items(store, root, files.read_root(store, root))
-    ]
-    maps = [*map(cbor2.loads, items)]
-    shapes = [type(nodes.parse(fields)).model_validate for fields in maps]
-
-    def each(function, *columns):
-        return seconds(lambda: deque(map(function, *columns), maxlen=0))
-
-    return {
-        "hash": each(lambda data: blake3(data).digest(), items),
-        "decode": each(cbor2.loads, items),
-        "encode": each(partial(cbor2.dumps, canonical=True), maps),
-        "validate": each(operator.call, shapes, maps),
-    }
-
-
 def audits(folder):
     for count, length in SHAPES:
         rows, name = samples(count, length), f"{count}x{length}"
@@ -155,11 +129,6 @@ def audits(folder):
         ]
         for who in runs:
             yield f"audit/{name}/{who}", [base / times[who] for base, times in rounds]
-        if length <= 200:
-            parts = [(seconds(audit_plain, plain), profile(ours)) for _ in range(ROUNDS)]
-            for part in parts[0][1]:
-                yield f"audit/{name}/{part}", [times[part] / base for base, times in parts]
-            yield f"audit/{name}/libraries", [base / sum(t.values()) for base, t in parts]
         if length == 200:
             stored = sum(file.stat().st_size for file in ours.glob("[sb]*/*/*"))
             yield "size", [stored / plain.stat().st_size]
@@ -225,6 +194,8 @@ def starting(folder):
     commands = {
         "start": ("-m", "evidence", "verify", folder / "tiny"),
         "start/core": ("-m", "evidence_verify", folder / "tiny"),
+        "start/version": ("-m", "evidence", "--version"),
+        "start/help": ("-m", "evidence", "--help"),
         "start/libraries": ("-c", LIBRARIES + IN_USE),
     }
     for name, command in commands.items():

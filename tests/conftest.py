@@ -11,6 +11,7 @@ from hypothesis import settings
 
 import evidence
 import evidence.cli
+from tests import paths
 
 REPOSITORY = Path(__file__).parent.parent
 SHARED = REPOSITORY.parent / "shared" / "data"
@@ -41,12 +42,24 @@ def python(code, *arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    os.environ["EVIDENCE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(("EVIDENCE_", "GIT_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("EVIDENCE_TRACEBACK", "1")
+    monkeypatch.setenv("EVIDENCE_CACHE", f"{tmp_path}-cache")
+    yield
+    monkeypatch.undo()
+    # Whatever archive a test leaves, sound or not, must read the same through every path.
+    for pointer in tmp_path.glob("*/root.json"):
+        if sum(file.lstat().st_size for file in pointer.parent.glob("[sb]*/*/*")) < 200_000:
+            paths.assert_all_agree(pointer.parent)
 
 
 @pytest.fixture

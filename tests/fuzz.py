@@ -22,10 +22,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
-    import evidence.config.check
-    import evidence.documents.check
-
     import evidence
+    import evidence.citing.configs.check
+    import evidence.citing.documents.check
+    import evidence.ledger.recorder
+    from evidence.archive import opening
     from evidence.citing.configs.syntax import json as _json  # noqa: F401
     from evidence.citing.configs.syntax import (
         toml,  # noqa: F401
@@ -34,7 +35,6 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
     from evidence.importers import formats, recording
     from evidence.importers.files import Options
     from evidence.publishing.verifying import with_files
-    from evidence_verify.audit.steps import Archive
     from evidence_verify.format.store import Folder
     from evidence_verify.signatures import (
         signers,  # noqa: F401
@@ -42,11 +42,11 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
         trust,
     )
 
-    FORMATS = formats.known()
+    FORMATS = formats.KNOWN
 
-from tests import conformance
+from tests import conformance, paths
 from tests.forger import Forger, pack
-from tests.importers import test_formats, test_tables
+from tests.importers import examples
 
 RECORDED = conformance.FOLDER / "recorded-features"
 ODD = [
@@ -85,6 +85,7 @@ def noise():
 
 
 def audit(folder):
+    paths.assert_all_agree(folder)
     found = evidence.verify(folder)
     str(found), json.dumps(found.to_json())
 
@@ -105,6 +106,19 @@ def node_bytes():
         audit(forger.write("ledger"))
 
     return [forger.encoded(label) for label in forger.nodes], run
+
+
+def both_paths():
+    """A changed byte in one real node, with every hash above it made right."""
+    forger = paths.varied()
+
+    def run(data):
+        shutil.rmtree("ledger", ignore_errors=True)
+        shutil.rmtree(os.environ["EVIDENCE_CACHE"], ignore_errors=True)
+        paths.with_a_byte_changed(forger, "ledger", *data[:4].ljust(4, b"\0"))
+        paths.assert_all_agree("ledger")
+
+    return noise(), run
 
 
 def node_values():
@@ -141,7 +155,7 @@ def node_values():
 
 def beside_the_recorded_archive(name, cited, *more):
     shutil.copytree(RECORDED, ".", dirs_exist_ok=True)
-    archive = Archive(Folder(Path()))
+    archive = opening.sound(Path(), cached=False)
     sound = archive.audit()
     files = ([Path(cited)], []) if cited.startswith("c.") else ([], [Path(cited)])
 
@@ -171,7 +185,7 @@ def mutated_json(text, data):
 
 def signed(pattern):
     shutil.copytree(RECORDED, ".", dirs_exist_ok=True)
-    (file,), head = Path().glob(pattern), Archive(Folder(Path())).head
+    (file,), head = Path().glob(pattern), opening.sound(Path(), cached=False).head
 
     def run(data):
         file.write_bytes(data)
@@ -195,8 +209,8 @@ def importing(data, **options):
 
 
 def result_files():
-    written = (test_formats.JMH, test_formats.ASV, [test_formats.LLAMA])
-    files = [file.read_bytes() for file in test_formats.DATA.glob("*-*")]
+    written = (examples.JMH, examples.ASV, [examples.LLAMA])
+    files = [file.read_bytes() for file in examples.DATA.glob("*-*")]
     return files + [json.dumps(one).encode() for one in written]
 
 
@@ -208,6 +222,7 @@ def result_values():
 TARGETS = {
     "seals": seals,
     "node-bytes": node_bytes,
+    "both-paths": both_paths,
     "node-values": node_values,
     "sidecar": lambda: beside_the_recorded_archive("c.yaml.evidence.json", "c.yaml"),
     "sidecar-values": sidecar_values,
@@ -219,7 +234,7 @@ TARGETS = {
     "results": lambda: (result_files(), importing),
     "result-values": result_values,
     "table": lambda: (
-        [test_tables.CLEAN.encode()],
+        [examples.CLEAN.encode()],
         lambda data: importing(data, value="time", by=["tool"]),
     ),
 }
@@ -231,6 +246,7 @@ if __name__ == "__main__":
     crashes = [os.path.abspath(option) for option in options if option[0] != "-"]
     flags = [f"-artifact_prefix={Path.cwd()}/", "-timeout=20", *(o for o in options if o[0] == "-")]
     os.chdir(tempfile.mkdtemp(prefix="fuzz-"))
+    os.environ["EVIDENCE_CACHE"] = os.path.abspath("cache")
     logging.disable()
     warnings.simplefilter("error", RuntimeWarning)
     seeds, run = TARGETS[target]()

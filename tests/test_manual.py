@@ -89,7 +89,7 @@ def test_its_python_runs_and_its_links_lead_somewhere(page):
 
 def test_the_manual_names_everything_public():
     manual = "".join(Path(page).read_text() for page in PAGES)
-    methods = [name for name in vars(evidence.Ledger) if not name.startswith("_")]
+    methods = [name for name in dir(evidence.Ledger) if not name.startswith("_")]
     findings = {code for *_, expected in CASES.values() for code in expected["findings"]}
     for name in [*evidence.__all__, *evidence.witness.__all__, *methods, *OPS, *findings]:
         assert re.search(f"`{name}[`(]", manual), name

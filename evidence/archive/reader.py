@@ -111,6 +111,10 @@ class Reader:
         """How many seals were only hashed, because the cache remembered their audit."""
         return len(self._archive.recalled) if isinstance(self._archive, Proved) else 0
 
+    def effort_left(self, scale: float) -> float:
+        """How much more work the sealed nodes could ask for, and still be audited."""
+        return self._archive.effort.left(scale)
+
     def audit(self, earlier: Sequence[bytes] = (), allowed: bytes | None = None) -> Audit:
         """The report. `earlier` roots and the text of the `allowed` signers are the caller's."""
         claims = self.at(self.head).claims if self.head else {}

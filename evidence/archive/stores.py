@@ -19,7 +19,7 @@ from evidence_verify.format.limits import MIB, SEAL_BYTES
 from evidence_verify.format.store import POINTER, signature_folder
 
 ZIP_RATIO = 200  # how many times its own size a zip may unpack to, past the first GiB
-_SEAL = re.compile(r"seals/../([0-9a-f]{64})\.cbor")
+_SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
 
 
 @contextmanager
@@ -59,7 +59,7 @@ class _Fetched(ABC):
             yield stream
 
     def seals(self) -> Iterator[bytes]:
-        return (bytes.fromhex(m[1]) for m in map(_SEAL.fullmatch, sorted(self._files)) if m)
+        return (bytes.fromhex(m[2]) for m in map(_SEAL.fullmatch, sorted(self._files)) if m)
 
     def signatures(self, root: bytes) -> Iterator[str]:
         folder = signature_folder(root)

@@ -10,8 +10,6 @@ import typer
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.system.settings import ledger_path
-from evidence_verify.format import files as archive_files
-from evidence_verify.format.encoding import format_id
 from evidence_verify.format.store import locate
 from evidence_verify.format.text import counted, printable
 
@@ -48,6 +46,9 @@ def import_(
     The formats are asv, criterion, csv, go, google-benchmark, hyperfine, jmh, llama-bench, pyperf
     and pytest-benchmark.
     """
+    from evidence_verify.format.encoding import format_id
+    from evidence_verify.format.files import read_pointer
+
     imported = evidence.import_results(
         ledger,
         *(sys.stdin.buffer if str(file) == "-" else file for file in files),
@@ -60,7 +61,7 @@ def import_(
         unit=unit,
         decimal=decimal,
     )
-    root = format_id(archive_files.read_pointer(*locate(ledger_path(ledger))) or b"")
+    root = format_id(read_pointer(*locate(ledger_path(ledger))) or b"")
     if as_json:
         print_json({"root": root, "files": [asdict(one) for one in imported]})
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from evidence.archive.following import Follower
 from evidence.archive.reader import Reader
-from evidence.ledger import environment
+from evidence.ledger import budget, environment
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder
 from evidence.ledger.handles import Handle, Recording, Series
@@ -50,8 +50,11 @@ class Session:
         writer = self.writer
         with writer.mutex:
             self.require_open()
+            work, size = budget.admit(batch, writer.unsealed, writer.effort, self.reading)
             self.write_blobs(batch)
             writer.append(batch)
+            writer.effort.earn(size)
+            writer.effort.spend(work)
             self.head = writer.sealed or self.head
 
     def write_blobs(self, batch: Batch) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from evidence.archive.reader import Unsealed
 from evidence.ledger import journal as record
 from evidence.ledger.batch import Batch
+from evidence.ledger.budget import nothing_spent
 from evidence.ledger.folder import LedgerFolder, framed
 from evidence.ledger.journal import Journal
 from evidence.ledger.own_standing import OwnStandings
@@ -26,6 +27,7 @@ class Writer:
         self.pid = os.getpid()
         self.mutex = threading.RLock()
         self.unsealed, self.size = Unsealed(), 0  # what the journal holds, and its bytes
+        self.effort = nothing_spent()  # what those nodes earn and cost in an audit
         self.standings = OwnStandings()
         self.sealed: bytes | None = None  # the head after this writer's last seal
         self._journal: Journal | None = None
@@ -66,7 +68,7 @@ class Writer:
             head = self.folder.seal(journal, meta, even_if_empty=True)
             assert head is not None
             self._journal, self._needs = None, {head}
-            self.unsealed, self.size = Unsealed(), 0
+            self.unsealed, self.size, self.effort = Unsealed(), 0, nothing_spent()
             self.sealed = head
             journal.delete()
         return head

@@ -14,7 +14,7 @@ from evidence.system import git
 from evidence.text import escaping
 from evidence_verify import Finding
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import printable
+from evidence_verify.format.text import counted, printable
 
 _LEVELS = {"error": "error", "unjudged": "error", "warning": "warning"}
 _SUMMARISED = 200  # findings and claims; a job's summary and a comment have limits of size
@@ -23,12 +23,17 @@ _SUMMARISED = 200  # findings and claims; a job's summary and a comment have lim
 def as_text(checked: Checked) -> str:
     changes = checked.changes
     since = f"\nSince the base: {len(changes.changes)} claims changed." if changes else ""
-    return f"{checked.audit}{since}"
+    cached = (
+        f"\nCache: {checked.from_cache} of {counted(checked.seals, 'seal')} had been audited "
+        "before, and were only hashed again; --no-cache recomputes them."
+    )
+    return f"{checked.audit}{since}{cached if checked.from_cache else ''}"
 
 
 def as_json(checked: Checked) -> str:
     changes = checked.changes and asdict(checked.changes)
-    return json.dumps(checked.audit.to_json() | {"diff": changes}, indent=2)
+    cache = {"seals": checked.seals, "from_cache": checked.from_cache}
+    return json.dumps(checked.audit.to_json() | {"diff": changes, "cache": cache}, indent=2)
 
 
 def as_junit(checked: Checked) -> str:

@@ -1,6 +1,7 @@
 """A real Dask cluster of processes, on loopback."""
 
 import os
+import pickle
 import signal
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from distributed import Client, LocalCluster
 
 import evidence
 from evidence import witness
-from evidence_verify.audit.graph import Settled
-from evidence_verify.audit.steps import examine
+from evidence.archive import cores
+from evidence.archive.cluster import prover
 from evidence_verify.format.store import Folder
 from tests.archive.serving import free_ports, zipped
 from tests.conformance import STORED
@@ -68,25 +69,26 @@ def test_a_planted_fault_and_what_crosses_seals(cli, address, folder):
     assert audit.findings == evidence.verify("forged").findings
 
 
-def test_a_worker_settles_what_a_seal_shows_by_itself(folder):
-    store = Folder(folder)
-    items = [item for root in store.seals() for item in examine(store, root, 1)]
-    # Eleven pooled medians, their claims and the discard need the first seal.
-    assert sum(not isinstance(item, Settled) for item in items) == 23 < len(items) / 5
+def test_workers_send_back_a_small_part_of_what_they_read(address, folder):
+    roots = list(Folder(folder).seals())
+    with prover(address, folder) as prove:
+        proofs = list(prove(roots))
+    assert proofs == cores.prove_run(Folder(folder), roots, with_digest=False) and all(proofs)
+    assert len(pickle.dumps(proofs)) < sum(f.stat().st_size for f in folder.glob("seals/*/*")) / 3
 
 
 def test_an_audit_outlives_a_worker(cluster, address, folder):
     def arm(marker):
-        from evidence.archive import cluster
+        from evidence.archive import cores
 
-        real = cluster.examine
+        real = cores.prove_run
 
-        def dying(*arguments):
-            cluster.examine = real
+        def dying(*arguments, **options):
+            cores.prove_run = real
             Path(marker).touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
-        cluster.examine = dying
+        cores.prove_run = dying
 
     cluster.run(arm, Path("killed").absolute(), workers=[min(cluster.nthreads())])
     assert evidence.verify(folder, scheduler=address).to_json() == evidence.verify().to_json()

@@ -248,7 +248,8 @@ def test_a_shallow_clone_and_the_action(cli, git, project, commit, monkeypatch, 
     assert ran.code == 2 and "git fetch --depth=1" in ran.err
 
     (tmp_path / "evidence").symlink_to(Path(sys.executable).parent.parent)
-    script = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"][-1]["run"]
+    steps = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"]
+    (script,) = (step["run"] for step in steps if step.get("name") == "Check")
     for given in ("0" * 40, base):
         runner = {
             "RUNNER_TEMP": str(tmp_path),

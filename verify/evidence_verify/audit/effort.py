@@ -6,7 +6,7 @@ for one sample. The rules know nothing of this: the `Metered` classes below wrap
 """
 
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from evidence_verify import ops
 from evidence_verify.audit.history import History, Step
@@ -28,9 +28,8 @@ class Effort:
             raise InputError(f"the effort is a factor above zero, such as 10, not {scale}")
         self._scale, self._earned, self.spent = scale, start, 0
 
-    @property
-    def left(self) -> float:
-        return self._scale * self._earned - self.spent
+    def left(self, scale: float) -> float:
+        return scale * self._earned - self.spent
 
     def renewed(self) -> "Effort":
         """As much again, for the questions that follow an audit."""
@@ -44,7 +43,9 @@ class Effort:
 
     def spend(self, work: int) -> None:
         self.spent += work
-        if self.left < 0:  # as with a failed read, this says nothing against the evidence
+        if (
+            self.left(self._scale) < 0
+        ):  # as with a failed read, this says nothing against the evidence
             raise StorageError(
                 "this archive asks for far more work than its size warrants; if you trust it, "
                 f"give verify an --effort, or set EVIDENCE_EFFORT, above {self._scale:g}",
@@ -92,10 +93,10 @@ class MeteredHistory(History):
     def walk(self, head: bytes) -> Iterator[Step]:
         for step in super().walk(head):
             self._effort.spend(len(self.parents[step.root]) * step.side // 8)
-            yield replace(step, ancestors=_MeteredAncestors(step.ancestors, self._effort))
+            yield Step(step.root, _MeteredAncestors(step.ancestors, self._effort), step.side)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _MeteredAncestors:
     ancestors: Container[bytes]
     effort: Effort

@@ -8,7 +8,7 @@ from typing import TypeVar
 Name = TypeVar("Name", bound=Hashable)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Ancestors:
     """A root and its ancestors, by their ranks in the history's order.
 
@@ -25,7 +25,7 @@ class Ancestors:
         return rank < self.floor or self.bits >> rank - self.floor & 1 == 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     """One root of a walk. `side` counts the earlier roots that may not be its ancestors."""
 

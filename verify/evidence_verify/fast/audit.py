@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,11 +17,9 @@ from evidence_verify.fast.recomputing import CannotTellError
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import EvidenceError, StorageError
-from evidence_verify.format.store import Folder, Store
+from evidence_verify.format.store import Store
 
 Prover = Callable[[Sequence[bytes]], Iterable[Proof | None]]  # one for each root, in order
-_READERS = 4  # threads that hash files
-_SEALS_FOR_A_READER = 50
 
 
 class SoundSeal(NamedTuple):
@@ -121,18 +118,8 @@ def _ancestry(archive: Proved, head: bytes, given: Shortcuts) -> dict[bytes, lis
 
 
 def _hash_again(store: Store, seals: Mapping[bytes, SoundSeal]) -> None:
-    def check(roots: Sequence[bytes]) -> None:
-        if any(digest(files.read_seal(store, root)) != seals[root].digest for root in roots):
-            raise CannotTellError
-
-    roots = list(seals)
-    # Other stores fetch their files one by one.
-    count = min(_READERS, len(roots) // _SEALS_FOR_A_READER) if isinstance(store, Folder) else 0
-    if count < 2:
-        check(roots)
-    else:
-        with ThreadPoolExecutor(count) as pool:
-            deque(pool.map(check, [roots[i::count] for i in range(count)]), maxlen=0)
+    if any(digest(files.read_seal(store, root)) != seal.digest for root, seal in seals.items()):
+        raise CannotTellError
     for blob in {blob for seal in seals.values() for blob in seal.blobs}:
         deque(files.read_blob(store, blob), maxlen=0)
 

@@ -1,9 +1,10 @@
 """Steps 4 to 7 for one seal, from its bytes alone, as far as the templates go.
 
-A series, a statistic of it and a claim of that are proved here, with no object made for them.
+A series, a constant, a statistic of a series and a claim of either of those are proved here.
 Every other node is decoded and listed as `left`, for the plain rules to check.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -18,6 +19,7 @@ from evidence_verify.fast import statistics, templates
 from evidence_verify.fast.recomputing import CannotTellError, Group
 from evidence_verify.fast.templates import (
     CLAIM_START,
+    CONSTANT,
     ONE_INPUT,
     REDUCTION,
     SERIES,
@@ -30,6 +32,7 @@ from evidence_verify.format.errors import EvidenceError, StorageError
 from evidence_verify.format.store import Store
 
 _NAME_AT = len(CLAIM_START)
+_OF_CONSTANT = 0, 0, 0, b""  # such a claim lists its own constant, so it has no family
 
 
 class Summaries(NamedTuple):
@@ -137,8 +140,9 @@ class _Prover:
                 size = header - 0x5F if 0x60 < header < 0x78 else long_name_size(seal, at)
                 if size and (claimed := claimable.get(seal[at + size : end])):
                     claim_names[position] = seal[at : at + size]
-                    rows += position, claimed[0], claimed[1], claimed[2]
-                    values.append(claimed[3])
+                    if claimed is not _OF_CONSTANT:
+                        rows += position, claimed[0], claimed[1], claimed[2]
+                        values.append(claimed[3])
                     ids.append(node_id)
                     continue
             elif match := REDUCTION(seal, start, end):
@@ -170,9 +174,24 @@ class _Prover:
                     series_names[position] = name
                     ids.append(node_id)
                     continue
+            elif (match := CONSTANT(seal, start, end)) and (own := self._constant(match, node_id)):
+                claimable[own] = _OF_CONSTANT
+                ids.append(node_id)
+                continue
             self._leave(position, node_id, seal[start:end])
             ids.append(node_id)
         return Summaries(pack(rows), b"".join(values))
+
+    def _constant(self, match: re.Match[bytes], node_id: bytes) -> bytes | None:
+        """What would follow the name in a claim of it."""
+        name, name_header, unit, value, inputs = match.groups()
+        shape = templates.constant_shape(unit, inputs)
+        if shape is None or len(name) != templates.named_size(name_header):
+            return None
+        self._link(shape.inputs)
+        decode(b"\x82" + name + value)  # which raises unless both are canonical
+        before, after = templates.claim_ending(shape.unit, "declared", 0)
+        return b"".join((before, value, ONE_INPUT, node_id, after))
 
     def _leave(self, position: int, node_id: bytes, data: bytes) -> None:
         node = _recurring(data) if len(data) < 4 * limits.KIB else nodes.parse(decode(data))

@@ -21,19 +21,27 @@ Matcher = Callable[[bytes, int, int], re.Match[bytes] | None]
 _NAME_HEADER = rb"[\x61-\x77]|\x78[\x18-\xff]|\x79[\x01-\x0f]."  # 1 to 4095 bytes
 _ID = rb"\x58\x20.{32}"
 _INPUTS = b"|".join(re.escape(bytes([0x80 + n])) + b"(?:%s){%d}" % (_ID, n) for n in range(24))
-_VALUE = rb"\xfb.{8}|\xfa.{4}|\xf9.{2}|[\xf4\xf5]"
+_FLOAT = rb"\xfb.{8}|\xfa.{4}|\xf9.{2}"
+_META = rb"dmeta\xa2dtime\x74[ -~]{20}enonce\x50.{16}"
 
 # Groups: the name with its header, the header, and all from the unit to the header of the samples.
 SERIES: Matcher = re.compile(
-    rb"(?:\xa7dkindkobservationdmeta\xa2dtime\x74[ -~]{20}enonce\x50.{16}|\xa6dkindkobservation)"
+    rb"(?:\xa7dkindkobservation%s|\xa6dkindkobservation)"
     rb"dname((%s).{1,4095}?)(dunit.{1,130}?finputs(?:%s)fsourceh(?:measured|imported|declared)"
-    rb"gsamples(?:[\x48\x50]|\x58.|\x59..|\x5a....))" % (_NAME_HEADER, _INPUTS),
+    rb"gsamples(?:[\x48\x50]|\x58.|\x59..|\x5a....))" % (_META, _NAME_HEADER, _INPUTS),
     re.DOTALL,
 ).match
+# Groups: the name with its header, the header, the unit, the value, and the inputs.
+CONSTANT: Matcher = re.compile(
+    rb"(?:\xa8dkindkobservation%s|\xa7dkindkobservation)dname((%s).{1,4095}?)(dunit.{1,130}?)"
+    rb"evalue(%s)(finputs(?:%s))fsourcehdeclaredgsummary[\xf4\xf5]"
+    % (_META, _NAME_HEADER, _FLOAT, _INPUTS),
+    re.DOTALL,
+).fullmatch
 # A reduction of one input. Groups: the op, the value, the input's id, and the params.
 REDUCTION: Matcher = re.compile(
-    rb"\xa5bop([\x61-\x77][a-z]+?)dkindireductionevalue(%s)finputs\x81\x58\x20(.{32})"
-    rb"fparams(.{1,1024})" % _VALUE,
+    rb"\xa5bop([\x61-\x77][a-z]+?)dkindireductionevalue(%s|[\xf4\xf5])finputs\x81\x58\x20(.{32})"
+    rb"fparams(.{1,1024})" % _FLOAT,
     re.DOTALL,
 ).fullmatch
 _LONG_NAME: Matcher = re.compile(_NAME_HEADER, re.DOTALL).match
@@ -78,6 +86,12 @@ def shape(fields: bytes) -> Shape | None:
     if not isinstance(node, nodes.Series) or node.samples != b"":  # the text only looked like keys
         return None
     return Shape(node.unit, tuple(node.inputs), node.source, count)
+
+
+def constant_shape(unit: bytes, inputs: bytes) -> Shape | None:
+    """What two groups of CONSTANT mean. They follow the same rules as in a series."""
+    found = shape(unit + inputs + b"fsourcehdeclaredgsamples\x48")
+    return found if found and unit == b"dunit" + encode(found.unit) else None
 
 
 class Reducer(NamedTuple):

@@ -69,7 +69,7 @@ class Folder:
         with storage_errors("list", self.path / "seals"):
             for folder in sorted(self.path.glob("seals/??/")):
                 names = filter(_SEAL_NAME.fullmatch, sorted(os.listdir(folder)))
-                yield from (bytes.fromhex(name[:64]) for name in names)
+                yield from (bytes.fromhex(n[:64]) for n in names if n.startswith(folder.name))
 
     def signatures(self, root: bytes) -> Iterator[str]:
         with storage_errors("list", folder := self.path / signature_folder(root)):

@@ -1,0 +1,129 @@
+"""What everyday commands cost after years of CI runs, each of 50 benchmarks with 30 samples.
+
+    python -m benchmarks.years LEDGER FOLDER
+
+FOLDER gets a git project for each length of history, 1 GB in all. Those that are there already are
+used again, since writing them takes ten minutes. It needs Linux.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import evidence
+from evidence.archive import opening
+from evidence_verify.format.store import Folder
+
+SHORT, LONG, LONGEST = 10, 1000, 10_000
+ROUNDS = 5
+NAME = "suite/bench01/median"
+LOOKUP = f"import evidence; assert evidence.Ledger().lookup({NAME!r})"
+COMMANDS = {
+    "show NAME": ["-m", "evidence", "show", NAME],
+    "show": ["-m", "evidence", "show"],
+    "log -n 3": ["-m", "evidence", "log", "-n", "3"],
+    "diff": ["-m", "evidence", "diff"],
+    "freeze": ["-m", "evidence", "freeze", "c.yaml", "--set", f"p50_ms={NAME}"],
+    "render": ["-m", "evidence", "render", "r.md"],
+    "check --base": ["-m", "evidence", "check", "--base", "HEAD"],
+    "discard": ["-m", "evidence", "discard", "suite/bench01", "--reason", "hot"],
+    "lookup": ["-c", LOOKUP],
+    "compare": ["-m", "evidence", "compare", "true", "true", "--runs", "10", "--name", "c"],
+}
+
+
+def one_run(ledger):
+    with evidence.Ledger(ledger) as opened:
+        for i in range(50):
+            samples = [random.lognormvariate(0, 0.05) * (i + 1) for _ in range(30)]
+            opened.record(f"suite/bench{i:02}", samples, unit="ms")
+
+
+def git(project, *arguments):
+    identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
+    options = [*identity, "-c", "core.compression=0", "-c", "gc.auto=0"]
+    subprocess.run(["git", "-C", project, *options, *arguments], check=True)
+
+
+def project_of(folder, runs):
+    if not ((project := folder / str(runs)) / ".git").exists():
+        for _ in range(runs - len(list(project.glob("ledger/seals/*/*")))):
+            one_run(project / "ledger")
+        (project / "c.yaml").write_text("p50_ms: 0\n")
+        (project / "r.md").write_text(f"It takes <!-- evidence: {NAME} -->.\n")
+        for command in ("init -q", "add -A", "commit -qm runs"):
+            git(project, *command.split())
+    return project
+
+
+def timed(project, arguments):
+    """Seconds, and the peak memory in bytes of the largest process."""
+    start = time.perf_counter()
+    child = subprocess.Popen([sys.executable, *arguments], cwd=project, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    assert child.returncode == 0, arguments
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+def after_one_more_run(project, arguments):
+    one_run(project / "ledger")
+    try:
+        return timed(project, arguments)
+    finally:
+        git(project, "checkout", "-q", ".")
+        git(project, "clean", "-fdq")
+
+
+def everyday(projects):
+    for project in projects.values():
+        timed(project, COMMANDS["show"])  # which fills the cache
+    for name, arguments in COMMANDS.items():
+        rounds = [
+            {runs: after_one_more_run(project, arguments) for runs, project in projects.items()}
+            for _ in range(ROUNDS)
+        ]
+        for runs in (LONG, LONGEST):
+            yield f"{name}/{runs}/time", [one[runs][0] / one[SHORT][0] for one in rounds], ""
+            yield f"{name}/{runs}/memory", [one[runs][1] / 1e6 for one in rounds], "MB"
+
+
+def verifying(projects):
+    verify, sizes = ["-m", "evidence", "verify"], {}
+    for runs in (LONG, LONGEST):
+        sizes[runs] = sum(file.stat().st_size for file in projects[runs].glob("ledger/seals/*/*"))
+    plain, _ = timed(projects[LONG], [*verify, "--plain"])
+    fast = [timed(projects[LONG], verify) for _ in range(3)]
+    longest, memory = timed(projects[LONGEST], verify)
+    yield "verify/speed", [plain / seconds for seconds, _ in fast], ""
+    yield f"verify/{LONG}/memory", [peak / sizes[LONG] for _, peak in fast], ""
+    yield f"verify/{LONGEST}/memory", [memory / sizes[LONGEST]], ""
+    yield "verify/growth", [longest / seconds for seconds, _ in fast], ""
+
+
+def by_templates(ledger):
+    archive, _ = opening.audit(Folder(ledger), cached=False, lazy=True)
+    seals = archive.seals.values()
+    return 1 - sum(seal.left for seal in seals) / sum(len(s.contents.ids) // 32 for s in seals)
+
+
+def main():
+    ledger, folder = (Path(given).absolute() for given in sys.argv[1:])
+    os.environ["EVIDENCE_CACHE"] = str(folder / "cache")
+    projects = {runs: project_of(folder, runs) for runs in (SHORT, LONG, LONGEST)}
+    found = [*everyday(projects), *verifying(projects)]
+    for name, path in (("runs", projects[LONG] / "ledger"), ("benchmarks", ledger)):
+        found.append((f"templates/{name}", [by_templates(path)], ""))
+    with evidence.Ledger(ledger) as opened:
+        code = [opened.attach(__file__)]
+        for what, values, unit in found:
+            series = opened.observe(f"years/{what}", values, unit=unit, attachments=code)
+            claim = opened.claim(f"years/{what}/median", opened.reduce("median", series))
+            print(f"{what}: {claim.value:.3g} {unit}")
+
+
+if __name__ == "__main__":
+    main()
