@@ -18,14 +18,14 @@ import platformdirs
 from blake3 import blake3
 
 import evidence_verify
+from evidence.system.limits import CACHE_BYTES
 from evidence_verify.audit.catalog import Column, Contents
 from evidence_verify.audit.instruments import Control
 from evidence_verify.fast.audit import SoundSeal
 from evidence_verify.fast.proofs import Summaries
-from evidence_verify.format import limits, nodes
+from evidence_verify.format import nodes
 from evidence_verify.format.store import Folder, Store
 
-CACHE_BYTES = 1024 * limits.MIB
 _ENTRIES = "seals-*/*"  # one folder for each version of the auditor
 _CHECKSUM = 32
 _PRUNE_ONE_IN = 32  # new entries

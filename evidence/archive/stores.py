@@ -14,11 +14,11 @@ from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
 from evidence.system import extras
+from evidence.system.limits import ZIP_RATIO
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
 from evidence_verify.format.limits import MIB, SEAL_BYTES
 from evidence_verify.format.store import POINTER, signature_folder
 
-ZIP_RATIO = 200  # how many times its own size a zip may unpack to, past the first GiB
 _SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
 
 

@@ -13,13 +13,13 @@ from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from evidence.system.limits import RESULT_FILE_BYTES
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import first_problem, refuse_git_leftovers, unique_keys
 
-FILE_BYTES = 256 * MIB  # also after decompression
 _JSON_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)
 _C_NON_FINITE = re.compile(r'(?<=": )-?(nan|inf)(?=\s*[,}])')
 _SPELLINGS = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
@@ -46,15 +46,19 @@ class Options:
 class ResultFile:
     def __init__(self, stream: BinaryIO, path: Path | None, options: Options) -> None:
         self.path, self.options = path, options
-        self.original = self.data = stream.read(FILE_BYTES + 1)
+        self.original = self.data = stream.read(RESULT_FILE_BYTES + 1)
         self.companions: dict[str, ResultFile] = {}
         if self.original.startswith(b"\x1f\x8b"):
             try:
-                self.data = gzip.GzipFile(fileobj=io.BytesIO(self.original)).read(FILE_BYTES + 1)
+                self.data = gzip.GzipFile(fileobj=io.BytesIO(self.original)).read(
+                    RESULT_FILE_BYTES + 1
+                )
             except (OSError, EOFError, zlib.error) as error:
                 raise InputError(f"not a whole gzip file: {error}") from None
-        if max(len(self.original), len(self.data)) > FILE_BYTES:
-            raise InputError(f"a result file has at most {FILE_BYTES // MIB} MiB, also unpacked")
+        if max(len(self.original), len(self.data)) > RESULT_FILE_BYTES:
+            raise InputError(
+                f"a result file has at most {RESULT_FILE_BYTES // MIB} MiB, also unpacked"
+            )
 
     @staticmethod
     def load(path: Path, options: Options) -> "ResultFile":

@@ -10,13 +10,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from evidence.system.limits import PLAN_BYTES
 from evidence.system.settings import StrPath
 from evidence_verify.format import limits, units
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import read_file
 
 CONTRACT = ("period", "deadline", "max_age")
-PLAN_BYTES = limits.MIB
 _DURATION = r"^\s*(\d+\.?\d*|\.\d+)\s*(us|µs|ms|s|min|h)\s*$"
 _LABEL = r"^[\w-]{1,64}$"
 _PERCENT = r"^\s*(\d+\.?\d*|\.\d+)\s*(%)\s*$"

@@ -190,7 +190,7 @@ def test_a_bad_file_stops_them_all(ledger, content, message):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(ledger, monkeypatch):
-    monkeypatch.setattr(files, "FILE_BYTES", limits.MIB)
+    monkeypatch.setattr(files, "RESULT_FILE_BYTES", limits.MIB)
     with pytest.raises(EvidenceError, match="at most 1 MiB"):
         import_results(ledger, written(gzip.compress(b" " * 2 * limits.MIB)))
 

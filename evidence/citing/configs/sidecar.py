@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
+from evidence.system.limits import SIDECAR_BYTES
 from evidence_verify.format import limits, nodes
 from evidence_verify.format.encoding import ID_PATTERN
 from evidence_verify.format.errors import UnreadableError
@@ -13,7 +14,6 @@ from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import first_problem, read_json
 
 FORMAT = 1
-SIDECAR_BYTES = 64 * limits.MIB
 ClaimField = Literal["value", "samples", "source", "standing"]
 
 

@@ -12,16 +12,16 @@ from evidence.archive.reader import Reader, unknown_claim
 from evidence.citing.configs.values import decimal
 from evidence.citing.documents.markers import Marker
 from evidence.output import plots
+from evidence.system.limits import FIGURE_BYTES
 from evidence.text import display
 from evidence_verify import Claim
-from evidence_verify.format import limits, units
+from evidence_verify.format import units
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError, UnreadableError, VerificationError
 from evidence_verify.format.store import read_file
 from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
-FIGURE_BYTES = 64 * limits.MIB
 _FIELDS = ("value", "number", "plain", "change", "samples", "source", "standing")
 _MARKS = {"loosened": LOOSENED, "instrument condemned": {"instrument-condemned"}}
 

@@ -5,11 +5,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from evidence_verify.format import limits
+from evidence.system.limits import DOCUMENT_BYTES
 from evidence_verify.format.errors import EvidenceError, UnreadableError
 from evidence_verify.format.store import read_file
 
-DOCUMENT_BYTES = 16 * limits.MIB
 ROOT = re.compile(r"evidence root:\s*(\S+)")
 
 _FIGURE = ("alt", "image", "claims")

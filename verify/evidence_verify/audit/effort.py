@@ -43,9 +43,8 @@ class Effort:
 
     def spend(self, work: int) -> None:
         self.spent += work
-        if (
-            self.left(self._scale) < 0
-        ):  # as with a failed read, this says nothing against the evidence
+        # As with a failed read, running out says nothing against the evidence.
+        if self.left(self._scale) < 0:
             raise StorageError(
                 "this archive asks for far more work than its size warrants; if you trust it, "
                 f"give verify an --effort, or set EVIDENCE_EFFORT, above {self._scale:g}",

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evidence.citing.configs.syntax.document import Document
+from evidence.system.limits import CONFIG_BYTES
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import refuse_git_leftovers, refuse_lfs_pointer
 
-CONFIG_BYTES = 4 * MIB
 _SYNTAXES = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
 
 

@@ -8,9 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
+from evidence.system.limits import CONFIG_NESTING
+
 KeyPath = tuple[str, ...]
 BOM = "\ufeff"
-NESTING = 200
 
 
 class Scalar(NamedTuple):
@@ -136,8 +137,8 @@ class Nesting:
         return (*frame.path, key)
 
     def open(self, start: int, *, mapping: bool, flow: bool = True) -> KeyPath:
-        if len(self.frames) == NESTING:
-            raise ValueError(f"it nests more than {NESTING} deep")
+        if len(self.frames) == CONFIG_NESTING:
+            raise ValueError(f"it nests more than {CONFIG_NESTING} deep")
         path = self.value()
         self.document.containers[path] = mapping
         self.frames.append(Frame(path, mapping, start, flow))
