@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from evidence.api import Ledger
     from evidence.citing.configs.freezing import Frozen, FrozenKey, freeze
     from evidence.citing.documents.rendering import Rendered, render
+    from evidence.history.trends import Trend, trend
     from evidence.importers.recording import Disagreement, Imported, import_results
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
     from evidence.measuring.comparison import Comparison
@@ -51,6 +52,7 @@ __all__ = [
     "Result",
     "Series",
     "StorageError",
+    "Trend",
     "UnreadableError",
     "VerificationError",
     "freeze",
@@ -59,6 +61,7 @@ __all__ = [
     "qualify",
     "render",
     "report",
+    "trend",
     "verify",
     "witness",
 ]
@@ -88,6 +91,8 @@ if not TYPE_CHECKING:
                 from evidence.citing.configs import freezing as home
             case "Rendered" | "render":
                 from evidence.citing.documents import rendering as home
+            case "Trend" | "trend":
+                from evidence.history import trends as home
             case "Merged" | "merge":
                 from evidence.publishing import merging as home
             case "Report" | "report":

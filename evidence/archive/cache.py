@@ -11,7 +11,7 @@ from collections.abc import Mapping, Set
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import cbor2
 import platformdirs
@@ -52,15 +52,9 @@ class Cache:
         return None
 
     def recall(self, root: bytes) -> SoundSeal | None:
-        try:
-            with open(self._file(root), "rb", buffering=0) as stream:
-                data = stream.readall()
-        except OSError:
+        if (found := self.load(root, "audit")) is None:
             return None
-        body = data[_CHECKSUM:]
-        if data[:_CHECKSUM] != self._checksum(root, body):
-            return None
-        digest, parents, contents, summaries, left, controls, blobs, spent = cbor2.loads(body)
+        digest, parents, contents, summaries, left, controls, blobs, spent = found
         ids, ends, *columns = contents
         shared = self._names.setdefault
         columns = [Column(shared(keys, keys), shared(at, at)) for keys, at in columns]
@@ -78,25 +72,37 @@ class Cache:
     def remember(self, seals: Mapping[bytes, SoundSeal], new: Set[bytes]) -> None:
         """`seals` is all of an archive's, whose entries are the last to be pruned."""
         written = 0
-        with suppress(OSError):
-            for root in new:
-                if written > CACHE_BYTES:
-                    break
-                written += self._write(root, seals[root])
+        for root in new:
+            *before, _, spent = seals[root]
+            pairs = [(blob.hash, blob.size) for blob in seals[root].blobs]
+            size = self.store(root, "audit", [*before, pairs, spent])
+            if not size or (written := written + size) > CACHE_BYTES:
+                break
         if written > CACHE_BYTES // 100 or any(root[0] % _PRUNE_ONE_IN == 0 for root in new):
-            self._prune({self._file(root) for root in seals})
+            self._prune({root.hex() for root in seals})
 
-    def _write(self, root: bytes, seal: SoundSeal) -> int:
-        """Others see all of an entry or none. One that a power cut tears fails its checksum."""
-        *before, _, spent = seal
-        body = cbor2.dumps([*before, [(blob.hash, blob.size) for blob in seal.blobs], spent])
-        os.makedirs(self._folder, mode=0o700, exist_ok=True)
-        temporary = Path(self._folder, f"{secrets.token_hex(8)}.tmp")
+    def load(self, root: bytes, topic: str) -> Any:
+        """What was stored about a seal, or None."""
         try:
-            temporary.write_bytes(self._checksum(root, body) + body)
-            temporary.replace(self._file(root))
+            with open(self._file(root, topic), "rb", buffering=0) as stream:
+                data = stream.readall()
+        except OSError:
+            return None
+        body = data[_CHECKSUM:]
+        return cbor2.loads(body) if data[:_CHECKSUM] == self._checksum(root, topic, body) else None
+
+    def store(self, root: bytes, topic: str, value: object) -> int:
+        """The bytes written. Others see all or none, and a torn file fails its checksum."""
+        body, temporary = cbor2.dumps(value), Path(self._folder, f"{secrets.token_hex(8)}.tmp")
+        try:
+            os.makedirs(self._folder, mode=0o700, exist_ok=True)
+            temporary.write_bytes(self._checksum(root, topic, body) + body)
+            temporary.replace(self._file(root, topic))
+        except OSError:
+            return 0
         finally:
-            temporary.unlink(missing_ok=True)
+            with suppress(OSError):
+                temporary.unlink()
         return len(body)
 
     def _prune(self, in_use: Set[str]) -> None:
@@ -105,17 +111,17 @@ class Cache:
         for file in self._top.glob(_ENTRIES):
             with suppress(OSError):
                 about = file.lstat()
-                found.append((str(file) in in_use, about.st_mtime, about.st_size, file))
+                found.append((file.stem in in_use, about.st_mtime, about.st_size, file))
         for *_, size, file in sorted(found, reverse=True):
             if (kept := kept + size) > CACHE_BYTES:
                 with suppress(OSError):
                     file.unlink()
 
-    def _file(self, root: bytes) -> str:
-        return f"{self._folder}{os.sep}{root.hex()}"
+    def _file(self, root: bytes, topic: str) -> str:
+        return f"{self._folder}{os.sep}{root.hex()}.{topic}"
 
-    def _checksum(self, root: bytes, body: bytes) -> bytes:
-        return blake3(root, key=self._version).update(body).digest()
+    def _checksum(self, root: bytes, topic: str, body: bytes) -> bytes:
+        return blake3(root + topic.encode(), key=self._version).update(body).digest()
 
 
 def _work_tree(path: Path) -> Path | None:
@@ -124,9 +130,9 @@ def _work_tree(path: Path) -> Path | None:
 
 @cache
 def _version() -> bytes:
-    """A hash of the auditor's source and of this file. Empty if the source is not installed."""
+    """A hash of the auditor's source and of this folder's. Empty if the source is not installed."""
     sources = sorted(Path(evidence_verify.__file__).parent.rglob("*.py"))
     hasher = blake3(sys.byteorder.encode())
-    for file in (*sources, Path(__file__)):
+    for file in (*sources, *sorted(Path(__file__).parent.glob("*.py"))):
         hasher.update(blake3(file.read_bytes()).digest())
     return hasher.digest() if sources else b""

@@ -71,7 +71,12 @@ def audited(
 
 def sound(ledger: StrPath | None, *, cached: bool = True) -> Reader:
     """For commands that show or cite claims: an error if the archive's integrity is in doubt."""
-    reader = Reader(*audit(*sources.opened(location(ledger)), cached=cached, lazy=True))
+    return sound_store(*sources.opened(location(ledger)), cached=cached)
+
+
+def sound_store(store: Store, pointer: str = POINTER, *, cached: bool = True) -> Reader:
+    found = audit(store, pointer, cached=cached, lazy=True)
+    reader = Reader(*found, cache=Cache.beside(store) if cached else None)
     if isinstance(reader.store, Folder) and has_unsealed(reader.store.path):
         _log.warning("note: %s also has unsealed work, which is not shown", reader.store.path)
     raise_faults(reader.findings, but="unknown-op")

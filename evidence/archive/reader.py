@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from evidence.archive.cache import Cache
+from evidence.archive.results import Result, in_seals
+from evidence.archive.subjects import Subject, subject_in
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, steps
 from evidence_verify.audit.catalog import Kind, Place, name_of, subject, unpack
@@ -21,12 +24,23 @@ from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError
-from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.exact import Array
 from evidence_verify.report.results import CITABLE, Standing
 
-__all__ = ["LEVELS", "Reader", "Seal", "Unsealed", "method", "stated", "under", "unknown_claim"]
+__all__ = [
+    "LEVELS",
+    "RETIREMENT",
+    "Reader",
+    "Seal",
+    "Unsealed",
+    "method",
+    "stated",
+    "under",
+    "unknown_claim",
+]
 
+RETIREMENT = "retirement"  # the role of the facts that an unmeasured claim then has as an input
 _GAVE_NONE = frozenset({"unmeasured", "withdrawn", "refused"})
 _LOCATIONS = frozenset({"median", "mean", "quantile", "min", "max"})
 _ID_START = re.compile(r"(?:blake3:)?([0-9a-f]{8,64})")
@@ -58,6 +72,7 @@ class Seal(NamedTuple):
     series: list[str]
     claims: list[str]
     discards: list[Entry]
+    subjects: list[Subject]
 
 
 class Reader:
@@ -71,15 +86,17 @@ class Reader:
         archive: steps.Archive,
         claims: Mapping[str, Claim] | None = None,
         unsealed: Unsealed | None = None,
+        cache: Cache | None = None,
     ) -> None:
         """`claims` are the current ones, if the audit has worked them out already."""
-        self._archive, self._catalog = archive, archive.catalog
+        self._archive, self._catalog, self._cache = archive, archive.catalog, cache
         self._unsealed = unsealed or Unsealed()
         self._loader = Loader(
             archive, archive.effort.renewed(), self._unsealed.data, self._unsealed.judges
         )
         self.store, self.head = archive.store, archive.head
         self.root = archive.head or b""  # empty before there is any seal
+        self.is_view = False  # see `having`
         self.condemned = self._condemned()
         self._standings = self._loader.standings(self.condemned)
         self._claims = {self.root: claims} if claims else {}  # by root
@@ -135,11 +152,15 @@ class Reader:
 
     def seal(self, root: bytes) -> Seal:
         judges = (Place(root, at) for at in unpack(self._catalog.seals[root].judges.positions))
+        positions = unpack(self._catalog.seals[root].facts.positions)
+        rows = self._catalog.names("facts", root).rows("environment")
+        environments = [Place(root, positions[row]) for row in rows]
         return Seal(
             files.read_root(self.store, root),
             list(self._catalog.names("series", root).every),
             list(self._catalog.names("claims", root).every),
             [self._loader.at(at) for at in judges if self._loader.node(at).kind == "discard"],
+            list(dict.fromkeys(subject_in([self._loader.at(at)]) for at in environments)),
         )
 
     # Claims
@@ -150,6 +171,11 @@ class Reader:
         return self._catalog.latest("claims", self.root).keys()
 
     @property
+    def names_so_far(self) -> set[str]:
+        """Also of a writer's unsealed claims."""
+        return {*self.names, *(name for kind, name in self._unsealed.named if kind == "claims")}
+
+    @property
     def claims(self) -> Mapping[str, Claim]:
         """The current claim of every sealed name, sorted."""
         if self.root not in self._claims:
@@ -157,7 +183,13 @@ class Reader:
             self._claims[self.root] = all_current(*given) if self.sound else {}
         return self._claims[self.root]
 
+    def mentions(self, name: str) -> bool:
+        """Whether a claim has this name or prefix, or a series this name."""
+        return any(under(one, name) for one in self.names) or bool(self.series(name, last=1))
+
     def current(self, name: str) -> Claim | None:
+        if self.is_view:
+            return self.claims.get(name)
         rivals = self.latest("claims", name)
         return self._standings.current(rivals) if rivals else None
 
@@ -195,12 +227,35 @@ class Reader:
         for place in reversed(self._catalog.named("claims", name)):
             if place.root not in superseded and self.descends_from(place.root):
                 claim = self._standings.claim(self._loader.at(place))
-                if claim.standing in CITABLE and claim.source != "declared":
+                if self.is_retired(claim):
+                    superseded.update(self._catalog.history.order(place.root))
+                elif claim.standing in CITABLE and claim.source != "declared":
                     found[claim.id] = claim
                     superseded.update(self._catalog.history.order(place.root))
             if len(found) > 1:
                 return None
         return next(iter(found.values()), None)
+
+    def is_retired(self, claim: Claim) -> bool:
+        """Whether it says that its name is no longer measured. Nothing older is carried past it."""
+        return claim.standing == "unmeasured" and any(
+            given.role == RETIREMENT for given in self.entry(claim.id).inputs
+        )
+
+    def retired(self) -> list[str]:
+        """The names and prefixes that were retired at some time."""
+        return [getattr(entry.node, "name", "") for entry in self.facts(RETIREMENT)]
+
+    def subjects(self, claim: Claim) -> list[Subject]:
+        """What was measured for it."""
+        return list(dict.fromkeys(subject_in(source.inputs) for source in self.sources(claim)))
+
+    def sources(self, claim: Claim) -> list[Entry]:
+        """The series and summaries behind its value; or itself, if it has none."""
+        found = (
+            one for one in behind([self.entry(claim.id)], values_only=True) if not one.operands
+        )
+        return [one for one in found if getattr(one.node, "summary", True)]
 
     def samples_behind(self, claim: Claim) -> Array | None:
         """In ascending order, if the claim is a middle or an end of one series."""
@@ -208,6 +263,30 @@ class Reader:
         located = isinstance(given.node, nodes.Reduction) and given.node.op in _LOCATIONS
         load = given.inputs[0].load if located and len(given.inputs) == 1 else None
         return load().ordered if load else None
+
+    # Results by commit
+
+    def results(self) -> Iterator[Result]:
+        """Of every run under the root, in the order of their seals."""
+        return in_seals(self._archive, filter(self.descends_from, self.roots), self._cache)
+
+    def entry_of(self, result: Result) -> Entry:
+        return self._loader.at(Place(result.root, result.position))
+
+    def claims_in(self, root: bytes) -> list[Claim]:
+        """Those that one seal made, in order."""
+        places = (Place(root, at) for at in unpack(self._catalog.seals[root].claims.positions))
+        return [self._standings.claim(self._loader.at(place)) for place in places]
+
+    def having(self, claims: Mapping[str, Claim], unsealed: Unsealed) -> "Reader":
+        """A view whose only current claims are these, and those among the `unsealed`."""
+        view = Reader(self._archive, unsealed=unsealed)
+        made = (
+            view.claim(ids[-1]) for (kind, _), ids in unsealed.named.items() if kind == "claims"
+        )
+        every = {**claims, **{claim.name: claim for claim in made}}
+        view._claims[view.root], view.is_view = dict(sorted(every.items())), True
+        return view
 
     # Nodes
 

@@ -12,10 +12,12 @@ import typer
 from evidence.cli import (
     auditing,
     changing,
+    history,
     importing,
     measuring,
     publishing,
     qualifying,
+    syncing,
     viewing,
     witnessing,
 )
@@ -36,17 +38,22 @@ app.command()(auditing.check)
 app.command()(viewing.show)
 app.command()(viewing.log)
 app.command()(viewing.diff)
+app.command(cls=history.TrendCommand)(history.trend)
 app.command(cls=TimingCommand)(measuring.run)
 app.command(cls=TimingCommand)(measuring.compare)
 app.command()(measuring.judge)
 app.command("import")(importing.import_)
 app.command()(changing.freeze)
 app.command()(changing.discard)
+app.command()(history.rename)
+app.command()(history.retire)
 app.command()(publishing.note)
 app.command()(publishing.render)
 app.command()(publishing.report)
 app.command()(publishing.export)
 app.command()(publishing.merge)
+app.command()(syncing.pull)
+app.command()(syncing.push)
 app.command()(publishing.sign)
 app.command()(qualifying.qualify)
 app.add_typer(witnessing.app, name="witness")

@@ -158,12 +158,16 @@ def note(
     text: Annotated[str, typer.Argument(metavar="TEXT")],
     kind: Annotated[str, typer.Option(metavar="note|cause|limit|rejected")] = "note",
     about: Annotated[str | None, typer.Option(metavar="NAME", help="A claim, or a prefix.")] = None,
+    accept: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="TEXT is why the regression at this commit is accepted."),
+    ] = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Record your own words for the report: a cause, a limit, or a hypothesis that was rejected."""
     with evidence.Ledger(settings.existing_ledger(ledger)) as opened:
-        noted = opened.note(text, kind=kind, about=about)
+        noted = opened.note(text, kind=kind, about=about, accept=accept)
     print_json({"root": opened.root, "id": noted}) if as_json else print(
         f"Noted as {noted[:19]}\nroot {opened.root}"
     )

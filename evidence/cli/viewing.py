@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,16 +17,24 @@ def show(
         str | None,
         typer.Argument(metavar="[NAME]", help="A claim or series, or a prefix such as io/read."),
     ] = None,
+    rev: Annotated[
+        str | None, typer.Option("--rev", metavar="REV", help="As measured at a git revision.")
+    ] = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the claims, or follow one down to its samples."""
     from evidence.archive import opening
     from evidence.archive.reader import unknown_claim
+    from evidence.history.revisions import figures_at
     from evidence.output import tables, terminal, tree
+    from evidence.system import git
     from evidence_verify.format.encoding import format_id
 
     reader = opening.sound(ledger)
+    if name and not rev and not reader.mentions(name) and git.knows(name):
+        name, rev = None, name
+    reader = figures_at(reader, rev) if rev else reader
     root, claim = format_id(reader.root), None if name is None else reader.current(name)
     series = [] if name is None or claim else reader.series(name, last=1)
     if name is None:
@@ -39,13 +48,16 @@ def show(
             raise unknown_claim(name, sorted(reader.names))
     if as_json:
         report = {"root": root, "claims": {n: asdict(one) for n, one in shown.items()}}
-        attempts = {"attempts": [*map(asdict, reader.attempts(claim.name))]} if claim else {}
-        print_json(report | attempts)
+        attempts = [
+            asdict(one) | {"subjects": [subject._asdict() for subject in reader.subjects(one)]}
+            for one in (reader.attempts(claim.name) if claim else ())
+        ]
+        print_json(report | ({"attempts": attempts} if claim else {}))
     else:
         if claim:
             terminal.show(tree.of_claim(reader, claim))
         elif shown or not series:
-            terminal.show(tables.table(shown.values()))
+            terminal.show(tables.table(shown.values(), partial(tree.measured, reader)))
         for entry in series:
             terminal.show(tree.of_entry(reader, entry))
         print(f"root {root}")
@@ -74,7 +86,8 @@ def diff(
     old: Annotated[
         str | None,
         typer.Argument(
-            metavar="[OLD]", help="A root, a ledger or results. Default: the head's parent."
+            metavar="[OLD]",
+            help="A root, a git revision, a ledger or results. Default: the parent.",
         ),
     ] = None,
     new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Default: the head.")] = None,
@@ -82,7 +95,7 @@ def diff(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare two roots, ledgers or result files. Runs that were not paired get no verdict."""
+    """Compare two roots, revisions, ledgers or result files, with no verdict: nothing is paired."""
     from evidence.output import diff, terminal
 
     with ExitStack() as stack:

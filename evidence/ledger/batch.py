@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evidence.archive.reader import RETIREMENT
 from evidence.ledger import numbers
 from evidence.ledger.handles import Limit
 from evidence_verify import ops
@@ -123,6 +124,14 @@ class Batch:
 
     def unmeasured(self, name: str, reason: str, support: Sequence[Entry] = ()) -> Entry:
         return self._add("claim", support, {"name": name, "reason": reason})
+
+    def retire(self, prefix: str, names: Iterable[str], reason: str) -> None:
+        """Claim these names, which are under the prefix, as no longer measured."""
+        if not isinstance(reason, str) or not reason.strip():
+            raise InputError("a reason cannot be blank")
+        mark = self.facts(RETIREMENT, {}, source="declared", name=prefix)
+        for name in names:
+            self.unmeasured(name, f"retired: {reason}", [mark])
 
     def discard(self, target: Entry, reason: str) -> Entry:
         if target.role not in (None, "file", "note"):

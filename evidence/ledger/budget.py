@@ -46,7 +46,7 @@ def admit(
     scale = effort_setting()
     with reading() as reader:
         left = reader.effort_left(scale) + so_far.left(scale) + work.left(scale)
-        left -= scale * _KEPT_BACK + sum(_of_discard(reader, unsealed, *one) for one in discards)
+        left -= scale * _KEPT_BACK + sum(_of_discard(reader, *one) for one in discards)
     if left < 0:
         remedy = "give a shorter reason" if discards else "pool fewer samples, or do so less often"
         words = (
@@ -59,9 +59,9 @@ def admit(
     return work.spent, size
 
 
-def _of_discard(reader: Reader, unsealed: Unsealed, target: Entry, reason: str) -> int:
+def _of_discard(reader: Reader, target: Entry, reason: str) -> int:
     """The reason stands beside every current claim that it withdraws."""
-    names = {*reader.names, *(name for kind, name in unsealed.named if kind == "claims")}
+    names = reader.names_so_far
     if LETTER * len(reason) * len(names) < _KEPT_BACK // 10:
         return 0
     total = 0

@@ -9,17 +9,23 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
+import time
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+from evidence.archive.subjects import machine_name as machine_name
+from evidence.archive.subjects import utc
+from evidence.system import git
 
 # Recorded when the measuring program has imported them.
 LIBRARIES = (
     "cupy", "duckdb", "jax", "jaxlib", "ml_dtypes", "numba", "numpy", "onnxruntime", "pandas",
     "polars", "pyarrow", "scipy", "sklearn", "tensorflow", "torch", "transformers", "triton",
 )  # fmt: skip
+_GIT_ALWAYS = 8  # times that a ledger asks git, however long that takes
+_GIT_SECONDS, _GIT_SHARE = 0.05, 0.05
 
 
 @cache
@@ -38,27 +44,11 @@ def imported() -> tuple[str, ...]:
     return tuple(filter(sys.modules.__contains__, LIBRARIES))
 
 
-def describe(ledger: Path) -> dict[str, Any]:
+def describe() -> dict[str, Any]:
     versions = {name: getattr(sys.modules[name], "__version__", None) for name in imported()}
     libraries = {name: str(version) for name, version in versions.items() if version}
     libraries["evidence-ledger"] = metadata.version("evidence-ledger")
-    return {**machine(), "libraries": libraries, "git": _git_state(ledger)}
-
-
-def machine_name(facts: Mapping[str, Any]) -> str:
-    """The kind of machine in an environment's facts. Like machines cannot be told apart."""
-
-    def fact(group: str, key: str) -> object:
-        return facts[group].get(key) if isinstance(facts.get(group), Mapping) else None
-
-    cores = fact("cpu", "cores")
-    parts = (
-        fact("device", "model"),
-        fact("cpu", "model"),
-        cores and f"{cores} cores",
-        fact("os", "system"),
-    )
-    return ", ".join(map(str, filter(None, parts)))
+    return {**machine(), "libraries": libraries}
 
 
 def public_name(file: Path) -> str:
@@ -78,16 +68,58 @@ def _cpu_model() -> str:
     return brand or platform.processor() or "unknown"
 
 
-def _git_state(ledger: Path) -> dict[str, Any] | None:
-    top = _work_tree(Path.cwd())
-    commit = top and _output("git", "rev-parse", "--verify", "HEAD")
-    if not top or not commit:
+class Checkout:
+    """The commit of the current folder, and whether anything outside the ledger differs from it.
+
+    Git takes milliseconds to answer, and recording takes microseconds. So it is asked before every
+    series until that has used up its share of the time, and then whenever more time has come.
+    """
+
+    def __init__(self, ledger: Path) -> None:
+        self._ledger = ledger
+        self._state: dict[str, Any] | None = None
+        self._opened, self._spent, self._asked = time.monotonic(), 0.0, 0
+        self._seen: tuple[str, str, int] | None = (
+            None  # the folder, its .git, and when that changed
+        )
+
+    def state(self) -> dict[str, Any] | None:
+        start = time.monotonic()
+        in_time = self._spent < _GIT_SECONDS + _GIT_SHARE * (start - self._opened)
+        if self._asked < _GIT_ALWAYS or in_time or self._moved():
+            top = _work_tree(Path.cwd())
+            self._seen = os.getcwd(), f"{top}/.git", _changed_at(f"{top}/.git")
+            self._state = _git_state(top, self._ledger) if top else None
+            self._spent, self._asked = self._spent + time.monotonic() - start, self._asked + 1
+        return self._state
+
+    def _moved(self) -> bool:
+        """A commit or a checkout renames a file in .git, which is quick to see."""
+        assert self._seen
+        folder, dot_git, changed = self._seen
+        return os.getcwd() != folder or _changed_at(dot_git) != changed
+
+
+def of_commit(commit: str, *, dirty: bool | None = False) -> dict[str, Any]:
+    """An environment's `git`. The date orders the commit where its repository is not at hand."""
+    return {"commit": commit, "dirty": dirty, "date": utc(git.seconds_of(commit))}
+
+
+def _git_state(top: Path, ledger: Path) -> dict[str, Any] | None:
+    if not (commit := _output("git", "rev-parse", "--verify", "HEAD")):
         return None
     # The ledger itself changes with every run, and says nothing about the code that was measured.
     inside = ledger.resolve().is_relative_to(top)
     paths = [":/", f":(exclude,literal){ledger.resolve()}"] if inside else []
     changes = _output("git", "--no-optional-locks", "status", "--porcelain", "--", *paths)
-    return {"commit": commit, "dirty": None if changes is None else bool(changes)}
+    return of_commit(commit, dirty=None if changes is None else bool(changes))
+
+
+def _changed_at(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _work_tree(folder: Path) -> Path | None:

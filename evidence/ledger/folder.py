@@ -20,7 +20,7 @@ from evidence_verify.format.encoding import digest, encode, format_id
 from evidence_verify.format.errors import UnreadableError, VerificationError, located
 from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
 
-_GITATTRIBUTES = b"""\
+GITATTRIBUTES = b"""\
 # These files are named by their hashes, so git must not convert their line ends.
 * -text
 seals/** binary
@@ -48,7 +48,7 @@ class LedgerFolder(Folder):
         super().__init__(path)
         self.work = path / ".work"
         self.journals = self.work / "journals"
-        self._git_files = {".work/.gitignore": b"*\n", ".gitattributes": _GITATTRIBUTES}
+        self._git_files = {".work/.gitignore": b"*\n", ".gitattributes": GITATTRIBUTES}
         if path.parent.name == ".work":  # a scratch ledger, whose owner may not exist yet
             self._git_files["../.gitignore"] = b"*\n"
 

@@ -5,10 +5,12 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from evidence.archive.reader import under, unknown_claim
 from evidence.ledger import environment
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
+from evidence.system import git
 from evidence.system.settings import StrPath, ledger_path
 from evidence_verify import Claim
 from evidence_verify.format import nodes
@@ -108,17 +110,44 @@ class Recorder:
         self._session.commit(batch)
         return Attachment(entry, self._session.writer)
 
-    def note(self, text: str, *, kind: str = "note", about: str | None = None) -> str:
+    def note(
+        self, text: str, *, kind: str = "note", about: str | None = None, accept: str | None = None
+    ) -> str:
         """Record your own words for reports, and return their id.
 
         `kind` is note, cause, limit, or rejected (a hypothesis). `about` is a claim or a prefix.
+        With `accept`, the text is your reason for accepting a regression at that commit.
         """
         if kind not in _NOTES or not isinstance(text, str) or not text.strip():
             raise InputError(f"a note takes text, and one of the kinds {', '.join(_NOTES)}")
         facts = {"kind": kind, "text": text, "about": about and self._session.name(about)}
-        noted = (batch := Batch()).facts("note", facts, source="declared")
+        if accept is not None:
+            facts |= {"kind": "accepted", "commit": git.commit_or_id(accept)}
+        return self._note(facts)
+
+    def rename(self, old: str, new: str) -> str:
+        """Let the trends of a benchmark, or of a prefix, go on under a new name. Returns an id."""
+        old, new = (self._session.name(name).rstrip("/") for name in (old, new))
+        with self._session.reading() as reader:
+            if old == new or not any(under(name, old) for name in reader.names_so_far):
+                raise InputError(
+                    f"{old!r} is no name that could become {new!r}: see `evidence show`"
+                )
+        text = f"It was called {old}."
+        return self._note({"kind": "renamed", "text": text, "about": new, "was": old})
+
+    def retire(self, name: str, *, reason: str) -> list[str]:
+        """Say that a claim, or all under a prefix, is no longer measured. Returns their names.
+
+        Their history stays. Documents that cite them become stale, and `freeze` stops at them.
+        """
+        with self._session.reading() as reader:
+            known = sorted(reader.names_so_far)
+        if not (names := [one for one in known if under(one, self._session.name(name))]):
+            raise unknown_claim(name, known)
+        (batch := Batch()).retire(name, names, reason)
         self._session.commit(batch)
-        return format_id(noted.id)
+        return names
 
     def reduce(self, op: str, /, *inputs: Operand | Iterable[Operand], **params: Any) -> Result:
         """Record a pure function of series or earlier results: `reduce("quantile", s, q=0.99)`."""
@@ -200,6 +229,11 @@ class Recorder:
 
     def __repr__(self) -> str:
         return f"Ledger({str(self.path)!r})"
+
+    def _note(self, facts: Mapping[str, Any]) -> str:
+        noted = (batch := Batch()).facts("note", facts, source="declared")
+        self._session.commit(batch)
+        return format_id(noted.id)
 
     def _context(
         self,

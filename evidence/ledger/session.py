@@ -29,7 +29,8 @@ class Session:
         self.closed = False
         self._writer = Writer(self.folder)
         self._history = Follower(self.folder)
-        self._environments: dict[tuple[str, ...], tuple[Entry, bytes]] = {}
+        self._checkout = environment.Checkout(self.folder.path)
+        self._environments: dict[tuple[object, ...], tuple[Entry, bytes]] = {}
         self.folder.head()  # refuse a newer format before writing anything beside it
         with self.folder.locked():
             if self.folder.head():
@@ -133,13 +134,15 @@ class Session:
             return [self.resolve(one) for one in given]
         return [self.resolve(given)]
 
-    def environment(self, batch: Batch, device: Mapping[str, str] | None = None) -> Entry:
-        """Add this machine's description to a batch. Git is asked once, not for every series."""
-        key = (*environment.imported(), *(device or {}).values())
+    def environment(
+        self, batch: Batch, device: Mapping[str, str] | None = None, commit: str | None = None
+    ) -> Entry:
+        """Add this machine's description to a batch, with the present checkout or a `commit`."""
+        git = environment.of_commit(commit) if commit else self._checkout.state()
+        key = (*environment.imported(), *(device or {}).values(), *(git or {}).values())
         if key not in self._environments:
-            scratch = Batch()
-            facts = environment.describe(self.folder.path) | ({"device": device} if device else {})
-            scratch.facts("environment", facts, source="measured")
+            facts = environment.describe() | {"git": git} | ({"device": device} if device else {})
+            (scratch := Batch()).facts("environment", facts, source="measured")
             self._environments[key] = scratch.nodes[0]
         batch.nodes.append(self._environments[key])
         return self._environments[key][0]

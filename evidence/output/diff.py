@@ -12,10 +12,12 @@ from rich.table import Column, Table
 
 from evidence.archive import opening
 from evidence.archive.reader import LEVELS, Reader, stated
+from evidence.history.revisions import figures_at
 from evidence.ledger.environment import machine_name
 from evidence.output import unpaired
 from evidence.output.tables import foremost, grouped
 from evidence.output.terminal import text
+from evidence.system import git
 from evidence.system.settings import StrPath
 from evidence.text import escaping
 from evidence.text.display import coded_remarks, quantity
@@ -57,7 +59,7 @@ class Diff:
 
 
 def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Reader, Reader]:
-    """Each is a ledger's path, or a root in the default ledger. The default is the last seal."""
+    """Each is a ledger's path, a root in the default ledger, or a git revision."""
     default = cache(lambda: opening.sound(ledger))
 
     def side(given: str | None) -> Reader:
@@ -65,11 +67,13 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Rea
             return opening.sound(given) if given else default()
         start = given.removeprefix("blake3:")
         found = [root for root in default().roots if root.hex().startswith(start)]
-        if len(start) < 8 or len(found) != 1:
+        if len(start) >= 8 and len(found) == 1:
+            return default().at(found[0])
+        if not git.knows(given):
             raise InputError(
-                f"{given!r} is no ledger's path, nor 8 or more digits of one root in it"
+                f"{given!r} is no ledger's path, no git revision, nor 8 or more digits of one root"
             )
-        return default().at(found[0])
+        return figures_at(default(), given)
 
     after = side(new)
     if old is not None:
@@ -82,7 +86,7 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Rea
 def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
     """A `brief` one has only the foremost claim of each quantity."""
     # In one history, both are judged at its head: an older root hides no discard.
-    if before.root in after.roots:
+    if before.root in after.roots and not (before.is_view or after.is_view):
         before = after.at(before.root)
     old, new, changes, unchanged = before.claims, after.claims, [], 0
     names = sorted({*old, *new})
@@ -90,7 +94,8 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
         names = foremost({name: new.get(name) or old[name] for name in names})
     for name in names:
         first, second = old.get(name), new.get(name)
-        if first and first == second and first.standing not in CITABLE:  # and did it stand then?
+        if first and first == second and first.standing not in CITABLE and not before.is_view:
+            # Did it stand then?
             then = before.as_it_stood(name)
             first = then if then and then.standing != first.standing else first
         if first == second or all(c and c.standing == "unmeasured" for c in (first, second)):

@@ -1,7 +1,7 @@
 """The table of claims."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from rich.console import Group, RenderableType
@@ -14,13 +14,16 @@ from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
 
-def table(claims: Iterable[Claim]) -> RenderableType:
+def table(
+    claims: Iterable[Claim], measured: Callable[[Claim], str] | None = None
+) -> RenderableType:
     rows = Table(
         Column("claim", overflow="fold"),
         Column("value", justify="right", no_wrap=True),
         Column("samples", justify="right", no_wrap=True),
         Column("source", no_wrap=True),
         Column("standing", no_wrap=True),
+        *[Column("measured", overflow="fold")] * bool(measured),
         box=None,
         pad_edge=False,
     )
@@ -33,6 +36,7 @@ def table(claims: Iterable[Claim]) -> RenderableType:
             f"{claim.samples:,}" if claim.samples else "-",
             claim.source if has_value else "-",
             standing(claim.standing),
+            *([text(measured(claim))] if measured else []),
         )
         remarks.append((claim.name, remarks_on(claim)))
     if not rows.row_count:

@@ -7,6 +7,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from evidence.archive.reader import Reader
+from evidence.archive.subjects import subject_in
 from evidence.output import plots
 from evidence.output.terminal import standing, text
 from evidence.text.display import quantity, remarks_on
@@ -32,7 +33,8 @@ def of_claim(reader: Reader, claim: Claim) -> Tree:
     if others := [other for other in reader.attempt_ids(claim.name) if other != claim.id]:
         branch = tree.add(text(counted(len(others), "other attempt") + ", newest first"))
         for other in map(reader.claim, others[::-1][:_WIDEST]):
-            branch.add(Text.assemble(_summary(other), text(f"  {other.reason or ''}")))
+            said = "  ".join(filter(None, [measured(reader, other), other.reason]))
+            branch.add(Text.assemble(_summary(other), text(f"  {said}")))
     return tree
 
 
@@ -66,6 +68,14 @@ def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth
     return tree
 
 
+def measured(reader: Reader, claim: Claim) -> str:
+    """The commit and its date, or failing that when the samples were recorded."""
+    if commits := [str(subject) for subject in reader.subjects(claim) if subject.commit]:
+        return commits[0] if len(set(commits)) == 1 else f"{len(set(commits))} commits"
+    times = (getattr(source.node, "meta", {}).get("time") for source in reader.sources(claim))
+    return max((f"{time!s:.10}" for time in times if time), default="")
+
+
 def histogram(ordered: Array) -> str:
     """A bin with any sample shows."""
     if ordered[0] == ordered[-1]:
@@ -91,6 +101,7 @@ def _headline(entry: Entry) -> str:
         return f"{node.op}{f'({options})' * bool(options)} = {value}"
     if isinstance(node, nodes.Series):
         when = f", {node.meta['time']}" if "time" in node.meta else ""
+        when += f", commit {subject}" if (subject := subject_in(entry.inputs)).commit else ""
         return f"series {node.name}: {counted(entry.samples, 'sample')}, {node.source}{when}"
     if isinstance(node, nodes.Constant):
         return f"declared {node.name} = {value}"

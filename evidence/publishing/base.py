@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from evidence.system import git
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import POINTER
 
 
 class Revision:
@@ -19,6 +20,17 @@ class Revision:
         self._commit = git.commit(name)
         listing = git.output("ls-tree", "-r", "-z", "--name-only", "--full-tree", self._commit)
         self._files = set(map(os.fsdecode, listing.split(b"\0")))
+
+    @property
+    def is_a_ledger(self) -> bool:
+        tops = {name.partition("/")[0] for name in self._files}
+        return POINTER in tops and tops <= {
+            POINTER,
+            "seals",
+            "blobs",
+            "signatures",
+            ".gitattributes",
+        }
 
     def read(self, file: Path) -> bytes | None:
         name = self._name(file)

@@ -7,9 +7,10 @@ from evidence.archive import opening
 from evidence.output import diff
 from evidence.publishing import changes, code
 from evidence.publishing.base import Committed, Revision
+from evidence.publishing.branch import Branch
 from evidence.publishing.merging import roots_named
 from evidence.publishing.verifying import with_files
-from evidence.system import settings
+from evidence.system import git, settings
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers
 from evidence_verify.format.store import POINTER, locate
@@ -37,11 +38,21 @@ def check(ledger: Path | None, base: str | None, trust: Path | None, *, cached: 
         then = settings.find(read=revision.read)
         # A change that moves the ledger does not leave its history behind.
         before = then.ledger if folder == project.ledger else folder
-        earlier = roots_named(Committed(revision, before))
-        findings += changes.in_settings(revision, then, project, [*configs, *docs])
-        allowed = allowed_signers(trust) if trust else changes.signers(revision, then)
+        earlier = roots_named(Committed(revision, before)) + _on_its_branch(then, project)
+        if revision.is_a_ledger:  # the ledger's own branch, which holds nothing else
+            earlier, then = roots_named(Committed(revision, git.top())), project
+        findings += (
+            changes.in_settings(revision, then, project, [*configs, *docs])
+            if then is not project
+            else []
+        )
+        if trust or then is project:
+            allowed = allowed_signers(trust or project.path("trust"))
+        else:
+            allowed = changes.signers(revision, then)
         if earlier and not (folder / POINTER).exists():
             why = f"{base} has a ledger, and this change has none"
+            why += ": run `evidence pull`" * bool(project.text("branch"))
             gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
             return Checked(Audit(root=None, claims={}, findings=gone), [folder])
 
@@ -61,6 +72,13 @@ def check(ledger: Path | None, base: str | None, trust: Path | None, *, cached: 
     return Checked(audit, [folder, *configs, *docs], claims, len(reader.roots), reader.recalled)
 
 
+def _on_its_branch(then: settings.Settings, now: settings.Settings) -> list[bytes]:
+    """A change cannot escape the branch that its base names by naming another."""
+    branches = {Branch.of(one, None, None) for one in (then, now) if one.text("branch")}
+    roots = (branch.root_in(commit) for branch in branches for commit in branch.known_commits())
+    return list(dict.fromkeys(filter(None, roots)))
+
+
 def _in_ledger(finding: Finding, folder: Path) -> Finding:
     """The core names files within the archive. In CI, a seal that was not joined is an error."""
     finding = replace(finding, file=str(folder / (finding.file or POINTER)))
@@ -69,5 +87,6 @@ def _in_ledger(finding: Finding, folder: Path) -> Finding:
             finding, severity="error", message=f"{finding.message}: run `evidence merge`"
         )
     if finding.code == "history-rewritten":
-        return replace(finding, message=f"{finding.message}; merge the base, then `evidence merge`")
+        remedy = "merge the base and run `evidence merge`, or `evidence pull` a ledger's own branch"
+        return replace(finding, message=f"{finding.message}; {remedy}")
     return finding

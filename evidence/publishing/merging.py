@@ -35,7 +35,7 @@ class Merged:
     conflicted: tuple[str, ...]
 
 
-class _Union:
+class Union:
     """Several archives as one, with a few files that are not written yet."""
 
     def __init__(self, stores: Sequence[Store]) -> None:
@@ -57,6 +57,29 @@ class _Union:
     def signatures(self, root: bytes) -> Iterator[str]:
         return iter({file for store in self._stores for file in store.signatures(root)})
 
+    def read(self, path: str) -> bytes:
+        with self.open(path) as stream:
+            assert stream
+            return stream.read()
+
+    def plan_head(self, root: bytes, seal: bytes | None = None) -> None:
+        if seal:
+            self.planned[seal_path(root)] = seal
+        self.planned[POINTER] = pointer_bytes(root)
+
+    def joined(self, *, cached: bool) -> tuple[list[bytes], Reader]:
+        """Plan one root over every head. Returns the heads, and the audited result."""
+        heads = _heads(self, [root for store in self._stores for root in roots_named(store)])
+        self.plan_head(*seal_bytes(heads, b"", {}) if heads[1:] else (heads[0], None))
+        reader = Reader(*opening.audit(self, cached=cached))
+        raise_faults(reader.findings, but="unknown-op")
+        return heads, reader
+
+    def files_under(self, reader: Reader) -> list[str]:
+        """Each comes before any that names it."""
+        files = [*(blob_path(blob.hash) for blob in reader.blobs), *map(seal_path, reader.roots)]
+        return files + [file for root in reader.roots for file in self.signatures(root)]
+
 
 def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
     """Join every seal of the ledger and of `archives`. The result is audited first."""
@@ -67,30 +90,21 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
         refuse_scratch(other.path)
         if has_unsealed(other.path):
             _log.warning("note: %s also has unsealed work, which is not taken in", other.path)
+    return merge_stores(folder, others, cached=False)
 
+
+def merge_stores(folder: LedgerFolder, others: Sequence[Store], *, cached: bool) -> Merged:
     with folder.locked():
-        union = _Union([folder, *others])
-        heads = _heads(union, [root for store in (folder, *others) for root in roots_named(store)])
-        head = heads[0]
-        if len(heads) > 1:
-            head, seal = seal_bytes(heads, b"", {})
-            union.planned[seal_path(head)] = seal
-        union.planned[POINTER] = pointer_bytes(head)
-        reader = Reader(*opening.audit(union, cached=False))
-        raise_faults(reader.findings, but="unknown-op")
-
-        # Each file is on disk before any that names it.
-        order = list(reader.roots)
-        needed = [*(blob_path(blob.hash) for blob in reader.blobs), *map(seal_path, order)]
-        needed += [file for root_id in order for file in union.signatures(root_id)]
-        missing = [path for path in needed if not (folder.path / path).exists()]
+        union = Union([folder, *others])
+        heads, reader = union.joined(cached=cached)
+        missing = [p for p in union.files_under(reader) if not (folder.path / p).exists()]
         for path in [*missing, POINTER]:
             with union.open(path) as stream:
                 assert stream
                 pieces = iter(partial(stream.read, limits.MIB), b"")
                 durable.write(folder.path / path, pieces, scratch=folder.work)
     return Merged(
-        root=format_id(head),
+        root=format_id(reader.root),
         heads=tuple(map(format_id, heads)),
         copied=sum(path not in union.planned for path in missing),
         conflicted=tuple(n for n, claim in reader.claims.items() if claim.standing == "conflicted"),
@@ -110,7 +124,7 @@ def roots_named(store: Files, pointer: str = POINTER) -> list[bytes]:
     return [head] if head else []
 
 
-def _heads(union: _Union, named: list[bytes]) -> list[bytes]:
+def _heads(union: Union, named: list[bytes]) -> list[bytes]:
     present, parents = set(union.seals()), set[bytes]()
     for root_id in present:
         with about(Path(seal_path(root_id))):

@@ -4,6 +4,7 @@ import base64
 import subprocess
 import textwrap
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -21,24 +22,43 @@ from evidence_verify.signatures import trust
 _NAMESPACE = trust.NAMESPACE.encode()
 
 
+class Signature(NamedTuple):
+    path: str  # within the archive
+    armoured: bytes
+    public: bytes
+
+    @property
+    def key(self) -> str:
+        return ssh.fingerprint(self.public)
+
+    @property
+    def as_allowed_signer(self) -> bytes:
+        kind = self.public[4 : 4 + int.from_bytes(self.public[:4])]
+        return b"self %b %b\n" % (kind, base64.b64encode(self.public))
+
+
 def sign(ledger: Path, key: Path) -> dict[str, str]:
     """Sign an archive that holds. A key signs a root once, since an archive only gains files."""
-    reader = publishable(ledger, cached=False)
-    assert reader.head
-    message = trust.message(reader.head)
+    root = publishable(ledger, cached=False).root
+    made, message = signature(root, key), trust.message(root)
+    file = ledger / made.path
+    try:
+        intact = file.exists() and ssh.signer(file.read_bytes(), message, _NAMESPACE) == made.public
+    except VerificationError:
+        intact = False
+    if not intact:
+        durable.write(file, [made.armoured])
+    return {"root": format_id(root), "key": made.key, "file": str(file)}
+
+
+def signature(root: bytes, key: Path) -> Signature:
+    message = trust.message(root)
     armoured = _by_ourselves(key, message) or _by_ssh_keygen(key, message)
     try:
         public = ssh.signer(armoured, message, _NAMESPACE)
     except VerificationError as error:
         raise InputError(f"no auditor would accept a signature by {key}: {error}") from None
-    file = ledger / signature_folder(reader.head) / f"{digest(public).hex()[:32]}.sig"
-    try:
-        intact = file.exists() and ssh.signer(file.read_bytes(), message, _NAMESPACE) == public
-    except VerificationError:
-        intact = False
-    if not intact:
-        durable.write(file, [armoured])
-    return {"root": format_id(reader.head), "key": ssh.fingerprint(public), "file": str(file)}
+    return Signature(f"{signature_folder(root)}/{digest(public).hex()[:32]}.sig", armoured, public)
 
 
 def _by_ourselves(file: Path, message: bytes) -> bytes | None:

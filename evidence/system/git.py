@@ -1,15 +1,17 @@
 """Asking git."""
 
 import os
+import re
 import subprocess
+from functools import lru_cache
 from pathlib import Path
 
 from evidence_verify.format.errors import InputError
 
 
-def output(*arguments: str | Path) -> bytes:
+def output(*arguments: str | Path, given: bytes = b"") -> bytes:
     try:
-        done = subprocess.run(["git", *arguments], capture_output=True, check=False)
+        done = subprocess.run(["git", *arguments], input=given, capture_output=True, check=False)
     except OSError as error:
         raise InputError(f"this needs git: {error.strerror}") from None
     if done.returncode:
@@ -37,3 +39,47 @@ def commit(revision: str) -> str:
         raise InputError(
             f"git knows no revision {revision!r}{remedy if shallow else ': fetch it first'}"
         ) from None
+
+
+def commit_or_id(revision: str) -> str:
+    """A commit's id is taken as it is if git does not know it, as that of another repository."""
+    try:
+        return commit(revision)
+    except InputError:
+        if re.fullmatch(r"[0-9a-fA-F]{7,64}", revision):
+            return revision.lower()
+        raise
+
+
+def knows(revision: str) -> bool:
+    try:
+        return bool(commit(revision))
+    except InputError:
+        return False
+
+
+def seconds_of(commit: str) -> int | None:
+    """When a commit was made, if this repository has it."""
+    return _seconds_of(os.getcwd(), commit)
+
+
+def descent(one: str, other: str) -> int:
+    """1 if the first commit descends from the second, -1 for the reverse, and otherwise 0."""
+    return _descent(os.getcwd(), one, other)
+
+
+@lru_cache(maxsize=4096)
+def _seconds_of(folder: str, commit: str) -> int | None:
+    try:
+        return int(ask("-C", folder, "rev-list", "-n1", "--timestamp", commit, "--").split()[0])
+    except InputError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _descent(folder: str, one: str, other: str) -> int:
+    try:
+        base = ask("-C", folder, "merge-base", one, other)
+    except InputError:
+        return 0
+    return base.startswith(other) - base.startswith(one)

@@ -12,7 +12,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import locate, storage_errors
 
 StrPath = str | os.PathLike[str]
-_KEYS = ("ledger", "configs", "docs", "trust")
+_KEYS = ("ledger", "configs", "docs", "trust", "branch", "remote")
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,14 @@ class Settings:
     file: Path = Path("evidence.toml")
     table: dict[str, Any] = field(default_factory=dict)
 
-    def path(self, key: str) -> Path | None:
+    def text(self, key: str, what: str = "a name") -> str | None:
         value = self.table.get(key)
         if value is not None and not (isinstance(value, str) and value):
-            raise InputError(f"{self.file}: the setting {key!r} must be a path in quotes")
+            raise InputError(f"{self.file}: the setting {key!r} must be {what} in quotes")
+        return value
+
+    def path(self, key: str) -> Path | None:
+        value = self.text(key, "a path")
         return None if value is None else self.file.parent / value
 
     @property

@@ -26,7 +26,13 @@ _REMEDIES = {
     "undisputed": "Check the timer, the path and the machine against the judge's.",
     "witness": "Check the kernel's declared precision, then soak the device.",
 }
-_NOTE_TITLES = {"cause": "Cause", "limit": "Limit", "note": "Note"}
+_NOTE_TITLES = {
+    "cause": "Cause",
+    "limit": "Limit",
+    "note": "Note",
+    "accepted": "Accepted regression",
+    "renamed": "Renamed",
+}
 
 
 class Row(NamedTuple):

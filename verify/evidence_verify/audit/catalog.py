@@ -6,7 +6,7 @@ Ids and positions are kept in columns of bytes, so a long history needs no objec
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import cbor2
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from evidence_verify.audit.history import History
 from evidence_verify.format import nodes
 
-Kind = Literal["claims", "series", "facts"]  # facts go by their role, and the others by name
+Kind = Literal["claims", "series", "facts", "summaries"]  # facts go by their role
 ID_BYTES = 32
 _SCANS = 64  # searches before it pays to sort
 
@@ -42,6 +42,7 @@ class Contents(NamedTuple):
     claims: Column  # the keys are names, each as CBOR text
     series: Column
     facts: Column
+    summaries: Column  # constants that stand for a statistic whose samples are gone
     judges: Column  # discards and checks; the keys are the ids of their subjects
 
     def id_at(self, position: int) -> bytes:
@@ -67,6 +68,8 @@ def name_of(node: nodes.Node) -> tuple[Kind, str] | None:
         return "claims", node.name
     if type(node) is nodes.Series:
         return "series", node.name
+    if type(node) is nodes.Constant and node.summary:
+        return "summaries", node.name
     return ("facts", node.role) if type(node) is nodes.Facts else None
 
 
@@ -74,7 +77,7 @@ class Listing:
     """Builds the Contents of a seal. Each column maps positions, in order, to keys."""
 
     def __init__(self) -> None:
-        self.names: dict[Kind, dict[int, bytes]] = {"claims": {}, "series": {}, "facts": {}}
+        self.names: dict[Kind, dict[int, bytes]] = {kind: {} for kind in get_args(Kind)}
         self.judges: dict[int, bytes] = {}
 
     def add(self, position: int, node: nodes.Node) -> None:
@@ -118,6 +121,7 @@ class IdIndex:
         pieces = [prefixes(ids) for _, ids in self._columns]
         self._starts = np.cumsum([0, *map(len, pieces)])
         self.prefixes = np.concatenate([np.empty(0, np.uint64), *pieces])
+        self._numbers = {root: number for number, (root, _) in enumerate(self._columns)}
         self._searches = 0
 
     def find(self, node_id: bytes) -> list[tuple[bytes, int]]:
@@ -137,6 +141,13 @@ class IdIndex:
         """For each of many ids. It errs, rarely, only by saying yes."""
         wanted, (_, ordered) = prefixes(ids), self._sorted
         return ordered.searchsorted(wanted) < ordered.searchsorted(wanted, "right")
+
+    def not_only_in(self, root: bytes, ids: bytes) -> list[int]:
+        """The rows of `ids` that may stand anywhere but once in the column of this root."""
+        wanted, (order, ordered) = prefixes(ids), self._sorted
+        first, end = ordered.searchsorted(wanted), ordered.searchsorted(wanted, "right")
+        columns = self._starts.searchsorted(order[np.minimum(first, len(order) - 1)], "right") - 1
+        return np.flatnonzero((end - first != 1) | (columns != self._numbers[root])).tolist()
 
     def distinct(self) -> int:
         ordered = np.sort(self.prefixes)

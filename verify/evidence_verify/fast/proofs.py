@@ -184,12 +184,14 @@ class _Prover:
 
     def _constant(self, match: re.Match[bytes], node_id: bytes) -> bytes | None:
         """What would follow the name in a claim of it."""
-        name, name_header, unit, value, inputs = match.groups()
+        name, name_header, unit, value, inputs, summary = match.groups()
         shape = templates.constant_shape(unit, inputs)
         if shape is None or len(name) != templates.named_size(name_header):
             return None
         self._link(shape.inputs)
         decode(b"\x82" + name + value)  # which raises unless both are canonical
+        if summary == b"\xf5":
+            self._listing.names["summaries"][len(self._ids)] = name
         before, after = templates.claim_ending(shape.unit, "declared", 0)
         return b"".join((before, value, ONE_INPUT, node_id, after))
 

@@ -31,10 +31,10 @@ SERIES: Matcher = re.compile(
     rb"gsamples(?:[\x48\x50]|\x58.|\x59..|\x5a....))" % (_META, _NAME_HEADER, _INPUTS),
     re.DOTALL,
 ).match
-# Groups: the name with its header, the header, the unit, the value, and the inputs.
+# Groups: the name with its header, the header, the unit, the value, the inputs, and `summary`.
 CONSTANT: Matcher = re.compile(
     rb"(?:\xa8dkindkobservation%s|\xa7dkindkobservation)dname((%s).{1,4095}?)(dunit.{1,130}?)"
-    rb"evalue(%s)(finputs(?:%s))fsourcehdeclaredgsummary[\xf4\xf5]"
+    rb"evalue(%s)(finputs(?:%s))fsourcehdeclaredgsummary([\xf4\xf5])"
     % (_META, _NAME_HEADER, _FLOAT, _INPUTS),
     re.DOTALL,
 ).fullmatch

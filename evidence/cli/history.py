@@ -1,0 +1,109 @@
+"""Commands about results over the commits."""
+
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+import evidence
+from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.timing_options import share
+from evidence.system import durable
+from evidence.system.settings import existing_ledger
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted, printable
+
+_GATE = "--fail-if-slower"
+
+
+class TrendCommand(TyperCommand):
+    """typer has no option whose value may be left out."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        limited = [bool(re.fullmatch(r"[-+\d.,]+ ?%?", word)) for word in args[1:]] + [False]
+        filled = [f"{_GATE}=0%" if a == _GATE and not limited[i] else a for i, a in enumerate(args)]
+        return super().parse_args(ctx, filled)
+
+
+def trend(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="Benchmarks, or prefixes.")
+    ] = None,
+    fail_if_slower: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[5%]", help="Exit 3 for a regression, past this limit, that nobody accepted."
+        ),
+    ] = None,
+    rev: Annotated[
+        str | None, typer.Option("--rev", metavar="REV", help="Follow this branch, not HEAD.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Also draw an .svg.")
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show each benchmark over the commits, with the largest regressions first."""
+    from evidence.archive import opening
+    from evidence.history import commits, trends
+    from evidence.output import terminal
+    from evidence.output import trends as shown
+    from evidence_verify.format.encoding import format_id
+
+    if fail_if_slower and ("%" not in fail_if_slower or "-" in fail_if_slower):
+        raise InputError(f"{_GATE} takes a percentage such as 5%, not {fail_if_slower!r}")
+    if output and output.suffix.lower() != ".svg":
+        raise InputError(f"a plot is SVG, so give a name such as {output.with_suffix('.svg')}")
+    limit, reader = float(share(fail_if_slower or "0%", _GATE)), opening.sound(ledger)
+    found = trends.trends(reader, names or (), commits.Line(rev))
+    if output:
+        durable.write(output, [shown.plot(found).encode()])
+    if as_json:
+        every = [
+            asdict(replace(one, points=[])) | {"points": [point._asdict() for point in one.points]}
+            for one in found
+        ]
+        print_json({"root": format_id(reader.root), "trends": every})
+    elif names and len({one.name for one in found}) == 1:
+        terminal.show(shown.in_full(found, limit))
+    else:
+        terminal.show(shown.overview(found, limit))
+    if fail_if_slower:
+        failed = any(one.regressions(limit) for one in found)
+        raise typer.Exit(3 if failed else 0 if any(one.points for one in found) else 4)
+
+
+def rename(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A benchmark, or a prefix.")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Let a benchmark's trend go on under its new name."""
+    with evidence.Ledger(existing_ledger(ledger)) as opened:
+        noted = opened.rename(old, new)
+    if as_json:
+        print_json({"root": opened.root, "id": noted})
+    else:
+        print(printable(f"The trend of {new} now includes {old}."))
+        print(f"The old name's claims stand until you `evidence retire` it.\nroot {opened.root}")
+
+
+def retire(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A claim, or a prefix.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")],
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say that a name is no longer measured. Its history stays, but nothing cites it any more."""
+    with evidence.Ledger(existing_ledger(ledger)) as opened:
+        names = opened.retire(name, reason=reason)
+    if as_json:
+        print_json({"root": opened.root, "retired": names})
+    else:
+        print(printable(f"Retired {counted(len(names), 'claim')} under {name}."))
+        print(f"root {opened.root}")

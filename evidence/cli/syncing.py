@@ -1,0 +1,82 @@
+"""Commands for a ledger that lives on a git branch of its own."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evidence.cli.options import JsonOption, LedgerOption, TrustOption, print_json
+from evidence.system import settings
+from evidence_verify.format.text import counted, printable
+
+BranchOption = Annotated[
+    str | None,
+    typer.Option("--branch", metavar="NAME", help="Default: the project's setting, or evidence."),
+]
+RemoteOption = Annotated[
+    str | None,
+    typer.Option("--remote", metavar="NAME", help="Default: the project's setting, or origin."),
+]
+
+
+def pull(
+    branch: BranchOption = None,
+    remote: RemoteOption = None,
+    trust: TrustOption = None,
+    untrusted: Annotated[
+        bool, typer.Option("--untrusted", help="Take a head that no trusted key has signed.")
+    ] = False,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fetch the ledger's branch, audit it, and merge it into the local ledger."""
+    from evidence.publishing import syncing
+    from evidence.publishing.branch import Branch
+    from evidence_verify.api import allowed_signers
+
+    where = Branch.of(project := settings.find(), remote, branch)
+    allowed = None if untrusted else allowed_signers(trust or project.path("trust"))
+    merged = syncing.pull(settings.ledger_folder(ledger), where, allowed)
+    if as_json:
+        nothing: dict[str, object] = {"root": None, "heads": [], "copied": 0, "conflicted": []}
+        print_json(asdict(merged) if merged else nothing)
+    elif merged:
+        print(printable(f"Pulled {counted(merged.copied, 'file')} from {where}."))
+        if merged.conflicted:
+            print(f"{counted(len(merged.conflicted), 'name')} in conflict, until `evidence push`.")
+        print(f"root {merged.root}")
+    else:
+        print(printable(f"There is nothing to pull yet: `evidence push` will create {where}."))
+
+
+def push(
+    branch: BranchOption = None,
+    remote: RemoteOption = None,
+    key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Sign with this SSH key, on top of a trusted head."),
+    ] = None,
+    trust: TrustOption = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Merge the local ledger into its branch. It tries again if another push comes first."""
+    from evidence.publishing import syncing
+    from evidence.publishing.branch import Branch
+    from evidence_verify.api import allowed_signers
+
+    where = Branch.of(project := settings.find(), remote, branch)
+    allowed = allowed_signers(trust or project.path("trust"))
+    folder = settings.existing_ledger(ledger)
+    pushed = syncing.push(folder, where, key and key.expanduser(), allowed)
+    if as_json:
+        print_json(asdict(pushed))
+        return
+    signed = f", signed with {pushed.key}" * bool(pushed.key)
+    print(printable(f"Pushed {counted(pushed.sent, 'file')} to {where}{signed}."))
+    if pushed.claimed_again:
+        print(
+            f"{counted(len(pushed.claimed_again), 'name')} had rivals; the newest commit's stand."
+        )
+    print(f"root {pushed.root}")

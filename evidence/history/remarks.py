@@ -1,0 +1,47 @@
+"""What people have said about a history: that a regression is accepted, or a name is old."""
+
+from evidence.archive.reader import Reader, under
+from evidence_verify.format import nodes
+
+
+class Remarks:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._names = reader, dict[str, str]()
+        said = [
+            entry.node.facts
+            for entry in reader.facts("note")
+            if isinstance(entry.node, nodes.Facts) and not reader.judgement(entry).discarded
+        ]
+        self._renamed = [
+            (str(one.get("was")), str(one.get("about")))
+            for one in said
+            if one.get("kind") == "renamed"
+        ]
+        self._accepted = [one for one in said if one.get("kind") == "accepted"]
+        self._retired = set(map(self.name_now, reader.retired()))
+
+    def name_now(self, name: str) -> str:
+        """After every renaming of it or of a prefix, in order."""
+        if name not in self._names:
+            now = name
+            for old, new in self._renamed:
+                if under(now, old) and not (under(new, old) and under(now, new)):
+                    now = new + now.removeprefix(old)
+            self._names[name] = now
+        return self._names[name]
+
+    def acceptances(self, name: str) -> dict[str, str]:
+        """The reasons, by commit."""
+        return {
+            str(one.get("commit")): str(one.get("text"))
+            for one in self._accepted
+            if not one.get("about") or under(name, self.name_now(str(one["about"])))
+        }
+
+    def is_retired(self, name: str) -> bool:
+        return any(under(name, old) for old in self._retired) and not any(
+            claim and not self._reader.is_retired(claim)
+            for claim in (
+                self._reader.current(f"{name}/{op}") for op in ("median", "mean", "value")
+            )
+        )

@@ -1,0 +1,53 @@
+"""The ledger's figures for a git revision."""
+
+from evidence.archive import opening
+from evidence.archive.git_store import GitTree
+from evidence.archive.reader import Reader, Unsealed
+from evidence.archive.results import Result
+from evidence.ledger.batch import Batch
+from evidence.system import git
+from evidence_verify import Claim
+from evidence_verify.format import files
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import POINTER, Folder
+
+
+def figures_at(reader: Reader, revision: str) -> Reader:
+    """What was measured at that commit; else the ledger that it holds; else its dirty runs."""
+    commit = git.commit(revision)
+    results = [
+        result
+        for result in reader.results()
+        if commit.startswith(result.run.subject.commit or "none")
+    ]
+    if clean := [result for result in results if not result.run.subject.dirty]:
+        return _view(reader, clean)
+    if isinstance(reader.store, Folder):
+        tree = GitTree.of_folder(commit, reader.store.path)
+        if root := files.read_pointer(tree, POINTER):
+            return reader.at(root) if root in reader.roots else opening.sound_store(tree)
+    if not results:
+        raise InputError(
+            f"nothing was measured at {revision} ({commit[:12]}), and it holds no ledger: "
+            "`evidence trend NAME` lists the measured commits, and `run --commits` adds more"
+        )
+    return _view(reader, results)
+
+
+def _view(reader: Reader, results: list[Result]) -> Reader:
+    """The last claims on these results. One that was never claimed gets the usual name."""
+    entries = {reader.entry_of(result).id for result in results}
+    claims: dict[str, Claim] = {}
+    for root in dict.fromkeys(result.root for result in results):
+        for claim in reader.claims_in(root):
+            if (sources := reader.sources(claim)) and entries.issuperset(s.id for s in sources):
+                claims[claim.name] = claim
+    batch, unsealed = Batch(), Unsealed()
+    for result in results:
+        entry = reader.entry_of(result)
+        name = f"{result.name}/median" if entry.load else getattr(entry.node, "name", "")
+        if name not in claims and not result.aside:
+            batch.claim(name, batch.reduce("median", [entry]) if entry.load else entry)
+    for node in batch.nodes:
+        unsealed.add(*node)
+    return reader.having(claims, unsealed)

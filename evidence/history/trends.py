@@ -1,0 +1,158 @@
+"""Each benchmark over the commits, on one kind of machine, with what changed in it."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+
+from evidence.archive import opening
+from evidence.archive.opening import OpenLedger
+from evidence.archive.reader import Reader, under, unknown_claim
+from evidence.archive.results import Result
+from evidence.history.changes import Break, Change, Point, findings
+from evidence.history.commits import Line, Order
+from evidence.history.remarks import Remarks
+from evidence.system.settings import StrPath
+from evidence.text.direction import Better, better
+from evidence_verify.format import units
+from evidence_verify.format.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trend:
+    """`left_out` counts the runs that were `discarded`, had `no_commit`, or lie `off_the_line`."""
+
+    name: str
+    machine: str
+    unit: str
+    better: Better | None
+    order: Order
+    points: list[Point]
+    changes: list[Change]
+    drifts: list[Change]
+    breaks: list[Break]
+    left_out: dict[str, int]
+    retired: bool
+
+    def regressions(self, limit: float = 0) -> list[Change]:
+        """Those past a limit that still stand, and that nobody has accepted; the largest first."""
+        every = [] if self.retired else [*self.changes, *self.drifts]
+        found = [c for c in every if c.slowdown > limit and not c.accepted and not c.undone]
+        return sorted(found, key=lambda change: -change.slowdown)
+
+
+def trend(
+    *names: str, ledger: OpenLedger | StrPath | None = None, rev: str | None = None
+) -> list[Trend]:
+    """The trends of these benchmarks or prefixes, or of all; the largest regressions first.
+
+    Commits are in the first-parent order of `rev`, or of HEAD, in the current folder's repository.
+    """
+    return trends(opening.sound(opening.location(ledger)), names, Line(rev))
+
+
+def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
+    remarks, by_name = Remarks(reader), defaultdict[str, list[Result]](list)
+    for result in reader.results():
+        by_name[remarks.name_now(result.name)].append(result)
+    found = [
+        one
+        for name in _chosen(by_name, names, remarks)
+        for one in _of_name(name, by_name[name], line, remarks)
+    ]
+    return sorted(found, key=_worst_first)
+
+
+def _worst_first(one: Trend) -> tuple[float, float, str]:
+    largest = max((abs(c.change or 0) for c in (*one.changes, *one.drifts)), default=0)
+    return -max((c.slowdown for c in one.regressions()), default=0), -largest, one.name
+
+
+def _chosen(
+    results: Mapping[str, Sequence[Result]], names: Sequence[str], remarks: Remarks
+) -> Iterable[str]:
+    usual = [n for n, runs in results.items() if not runs[-1].aside and not remarks.is_retired(n)]
+    chosen = [] if names else usual
+    for given in map(remarks.name_now, names):
+        exact = [name for name in (given, given.rpartition("/")[0]) if name in results]
+        found = [name for name in usual if under(name, given)] + [given] * (given in results)
+        if not (found := found or [name for name in results if under(name, given)] or exact):
+            raise InputError(str(unknown_claim(given, results)).replace("claim", "benchmark", 1))
+        chosen += found
+    return dict.fromkeys(chosen)
+
+
+def _of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) -> Iterator[Trend]:
+    kinds: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        kinds.setdefault((result.run.subject.machine, result.run.unit), []).append(result)
+    for machine, unit in list(kinds):  # the newest spelling of a unit takes in the others
+        newest = next(r.run.unit for r in reversed(results) if _convertible(r.run.unit, unit))
+        if newest != unit:
+            factor = float(units.factor(unit, newest))
+            moved = [r._replace(value=r.value * factor) for r in kinds.pop((machine, unit))]
+            kinds.setdefault((machine, newest), []).extend(moved)
+    found = [_of_kind(name, *kind, some, line, remarks) for kind, some in kinds.items()]
+    yield from (one for one in found if not one.points)
+    found = sorted((one for one in found if one.points), key=lambda one: one.points[0].date or "")
+    yield from found[:1]
+    for old, new in pairwise(found):
+        start = new.points[0].commit
+        if old.machine == new.machine:
+            first = Break(kind="unit", commit=start, before=old.unit, after=new.unit)
+        else:
+            first = Break(kind="machine", commit=start, before=old.machine, after=new.machine)
+        yield replace(new, breaks=[first, *new.breaks])
+
+
+_convertible = cache(units.convertible)
+
+
+def _of_kind(
+    name: str, machine: str, unit: str, results: Sequence[Result], line: Line, remarks: Remarks
+) -> Trend:
+    left_out = Counter(discarded=0, no_commit=0, off_the_line=0)
+    by_commit: dict[str, list[Result]] = {}
+    for result in results:
+        if result.run.state == "discarded" or not (commit := result.run.subject.commit):
+            left_out["discarded" if result.run.state == "discarded" else "no_commit"] += 1
+        else:
+            by_commit.setdefault(line.full(commit), []).append(result)
+    dates = {c: line.date(c) or some[0].run.subject.date for c, some in by_commit.items()}
+    commits, order = line.arranged({c: dates[c] or by_commit[c][0].run.time for c in by_commit})
+    left_out["off_the_line"] = sum(len(by_commit[c]) for c in by_commit.keys() - commits)
+    best = [_best(by_commit[commit]) for commit in commits]
+    points = [_point(c, dates[c], some) for c, some in zip(commits, best, strict=True)]
+    wanted = better(unit, results[-1].run.better)
+    runs = [some[-1].run for some in best]
+    changes, drifts, breaks = findings(points, runs, wanted, line, remarks.acceptances(name))
+    return Trend(
+        name=name,
+        machine=machine,
+        unit=unit,
+        better=wanted,
+        order=order,
+        points=points,
+        changes=changes,
+        drifts=drifts,
+        breaks=breaks,
+        left_out=dict(left_out),
+        retired=remarks.is_retired(name),
+    )
+
+
+def _best(results: list[Result]) -> list[Result]:
+    """Runs of a clean tree before those of a dirty one, and then sound ones before refused ones."""
+    if len(results) == 1:
+        return results
+    flaws = [(r.run.subject.dirty, r.run.state == "refused") for r in results]
+    return [result for result, flaw in zip(results, flaws, strict=True) if flaw == min(flaws)]
+
+
+def _point(commit: str, date: str | None, results: Sequence[Result]) -> Point:
+    _, value, run, *_ = results[0]
+    if len(results) > 1:
+        value = statistics.median(result.value for result in results)
+    return Point(commit, value, date, len(results), run.state == "refused", run.subject.dirty)

@@ -1,0 +1,180 @@
+"""Trends in words, as sparklines and as a plot."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from evidence.history.changes import Break, Change
+from evidence.history.trends import Trend
+from evidence.output import plots
+from evidence.output.tables import grouped
+from evidence.output.terminal import text
+from evidence.text.display import quantity
+from evidence_verify.format.text import counted
+
+_BARS = "▁▂▃▄▅▆▇█"
+_COLUMNS = 32
+_CHANGES_IN_A_ROW = 3
+_STYLES = {"worse": "bold red", "better": "green", None: "yellow"}
+_LEFT_OUT = {
+    "discarded": "{} discarded, and left out",
+    "no_commit": "{} left out, with no commit: measure in a git clone, or import with --commit",
+    "off_the_line": "{} left out, of commits that this branch lacks: --rev follows another",
+}
+
+
+def headline(trends: Sequence[Trend], limit: float) -> str:
+    drawn = [one for one in trends if one.points]
+    if not drawn:
+        return "There is no trend yet, since no result names a commit."
+    found = [(one, change) for one in drawn for change in one.regressions(limit)]
+    past = f" of over {limit * 100:.3g} %" * bool(limit)
+    if not found:
+        commits = len({point.commit for one in drawn for point in one.points})
+        benchmarks = counted(len({one.name for one in drawn}), "benchmark")
+        span = f"{benchmarks} over {counted(commits, 'commit')}"
+        return f"No regression{past} is left to explain in {span}."
+    worst, change = max(found, key=lambda pair: pair[1].slowdown)
+    return (
+        f"{counted(len(found), 'suspected regression')}{past}. The largest is in {worst.name}: "
+        f"{_words(change, change in worst.drifts)}."
+    )
+
+
+def overview(trends: Sequence[Trend], limit: float) -> RenderableType:
+    several = len({one.machine for one in trends}) > 1
+    titles = ["benchmark", *["machine"] * several, "commits", "", "latest", "changes"]
+    table = Table(*(Column(title, overflow="fold") for title in titles), box=None, pad_edge=False)
+    for one in (one for one in trends if one.points):
+        moves = sorted([*one.changes, *one.drifts], key=lambda c: (c.undone, -c.slowdown))
+        said = [
+            text(_words(change, change in one.drifts, brief=True), _style(change))
+            for change in moves[:_CHANGES_IN_A_ROW]
+        ]
+        said += [text(f"and {len(moves) - len(said)} more")] * (len(moves) > len(said))
+        said += [
+            text(_of_break(b, brief=True)) for b in one.breaks if b.change or b.kind == "machine"
+        ]
+        table.add_row(
+            text(one.name),
+            *[text(one.machine or "unknown")] * several,
+            str(len(one.points)),
+            sparkline(one),
+            text(quantity(one.points[-1].value, one.unit)),
+            Text("; ").join(said),
+        )
+    return Group(
+        text(headline(trends, limit), "bold"),
+        *[table] * bool(table.row_count),
+        *_footer(trends, limit),
+    )
+
+
+def in_full(trends: Sequence[Trend], limit: float) -> RenderableType:
+    """One benchmark's points, on each kind of machine."""
+    parts: list[RenderableType] = [text(headline(trends, limit), "bold")]
+    for one in (one for one in trends if one.points):
+        table = Table(
+            "commit", "date", Column("value", justify="right"), "", box=None, pad_edge=False
+        )
+        for point in one.points:
+            marks = [text(counted(point.runs, "run"))] * (point.runs > 1)
+            marks += [text(word, "yellow") for word in ("refused", "dirty") if getattr(point, word)]
+            marks += [text(_of_break(b)) for b in one.breaks if b.commit == point.commit]
+            marks += [
+                text(_words(change, change in one.drifts), _style(change))
+                for change in (*one.changes, *one.drifts)
+                if change.commit == point.commit
+            ]
+            value = text(quantity(point.value, one.unit))
+            table.add_row(
+                point.commit[:12], (point.date or "-")[:10], value, Text("; ").join(marks)
+            )
+        title = text(f"{one.name} on {one.machine or 'an unknown machine'}  ")
+        parts += ["", title + sparkline(one), table]
+    return Group(*parts, *_footer(trends, limit))
+
+
+def sparkline(trend: Trend) -> Text:
+    """Each bar is the median of some points, and a stroke stands before each change."""
+    rows = {point.commit: row for row, point in enumerate(trend.points)}
+    cuts, count = {rows[change.commit]: change for change in trend.changes}, len(rows)
+    edges = sorted({*cuts, *(count * i // _COLUMNS for i in range(_COLUMNS + 1))})
+    levels = [statistics.median(p.value for p in trend.points[a:b]) for a, b in pairwise(edges)]
+    # At least a tenth of the level, so that noise looks as small as it is.
+    low, high = min(levels) / 2, max(levels) / 2
+    span = max(high - low, abs(low) / 10) or 1
+    line = Text()
+    for start, level in zip(edges, levels, strict=False):
+        if start in cuts:
+            line.append("│", _style(cuts[start]))
+        line.append(_BARS[round((level / 2 - low) / span * (len(_BARS) - 1))])
+    return line
+
+
+def plot(trends: Sequence[Trend]) -> str:
+    panels = []
+    for one in (one for one in trends if one.points):
+        rows = {point.commit: row for row, point in enumerate(one.points)}
+        marks = [
+            (rows[c.commit], f"{_percent(c.change)} {c.commit[:8]}", c.slowdown > 0)
+            for c in one.changes
+        ]
+        marks += [(rows[b.commit], f"new {b.kind}", False) for b in one.breaks if b.change]
+        first, last = (
+            f"{p.commit[:8]} {p.date or ''}"[:19] for p in (one.points[0], one.points[-1])
+        )
+        values, doubtful = [p.value for p in one.points], [p.refused or p.dirty for p in one.points]
+        title = f"{one.name} on {one.machine}" if one.machine else one.name
+        panels.append(plots.Panel(title, values, doubtful, one.unit, marks, (first, last)))
+    return plots.over_commits(panels)
+
+
+def _footer(trends: Sequence[Trend], limit: float) -> Iterator[Text]:
+    def remarks(one: Trend) -> list[str]:
+        said = [_LEFT_OUT[why].format(counted(n, "run")) for why, n in one.left_out.items() if n]
+        if any(point.refused for point in one.points):
+            said.append("a guard refused some runs, which are kept and marked")
+        if one.points and one.order == "date":
+            said.append("this repository has none of its commits, so they are in order of date")
+        if one.better is None and (one.changes or one.drifts):
+            said.append("its unit does not say whether more is better, so no gate judges it")
+        return said + ["it is retired"] * one.retired
+
+    yield from (text(line, "dim") for line in grouped((one.name, remarks(one)) for one in trends))
+    if any(one.regressions(limit) for one in trends):
+        yield text(
+            "These runs were not paired, so each change is a suspicion. Prove one with "
+            "`evidence bisect --name NAME`, or accept it with "
+            "`evidence note REASON --about NAME --accept COMMIT`.",
+            "dim",
+        )
+
+
+def _words(change: Change, drift: bool, *, brief: bool = False) -> str:
+    size, span = _percent(change.change), f"{change.first[:8]} to {change.last[:8]}"
+    words = f"{size} in a slow drift from {span}" if drift else f"{size} at {change.commit[:8]}"
+    if not brief and not drift and change.first != change.last:
+        words += f", or at another commit from {span}"
+    if change.accepted:
+        return words + (" (accepted)" if brief else f" (accepted: {change.accepted})")
+    return words + " (undone since)" * change.undone
+
+
+def _of_break(one: Break, *, brief: bool = False) -> str:
+    what = "benchmark code" if one.kind == "code" else one.kind
+    words = f"the {what} changed" + (f" at {one.commit[:8]}" if brief else "")
+    words += f", with a step of {_percent(one.change)}" if one.change else ""
+    return words if brief else f"{words} (from {one.before or 'none'} to {one.after or 'none'})"
+
+
+def _percent(change: float | None) -> str:
+    return "up from zero" if change is None else f"{change * 100:+.1f} %"
+
+
+def _style(change: Change) -> str:
+    return "dim" if change.accepted or change.undone else _STYLES[change.direction]

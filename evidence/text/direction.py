@@ -1,0 +1,28 @@
+"""Whether more of a quantity is better."""
+
+from typing import Literal
+
+from evidence_verify.format import units
+
+Better = Literal["higher", "lower"]
+Direction = Literal["better", "worse"]
+
+
+def better(unit: str, said: str | None = None) -> Better | None:
+    """As its tool said, or else by the unit: less time, space or energy, and more per second."""
+    if said in ("higher", "lower"):
+        return "higher" if said == "higher" else "lower"
+    (first, above), *_, (last, power) = units.terms(unit) * 2
+    if power < 0 and last in ("op", "iter"):
+        return "lower"
+    if above > 0 and any(units.convertible(unit, cost) for cost in ("s", "B", "J")):
+        return "lower"
+    if (power < 0 and units.convertible(last, "s")) or units.convertible(unit, "FLOPS"):
+        return "higher"
+    return "lower" if above > 0 and units.convertible(first, "s") else None
+
+
+def direction(wanted: Better | None, rise: float) -> Direction | None:
+    if wanted is None or not rise:
+        return None
+    return "better" if (rise > 0) == (wanted == "higher") else "worse"
