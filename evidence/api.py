@@ -56,7 +56,7 @@ class Ledger(Recorder):
         candidate: Callable[[], object] | Mapping[str, Callable[[], object]],
         **options: Unpack[CompareOptions],
     ) -> Comparison | dict[str, Comparison]:
-        """Time the baseline, the baseline again and the candidate, in random order in each round.
+        """Time the baseline twice and the candidate twice in each round, in random order.
 
         Several candidates are given, and returned, by label.
         """

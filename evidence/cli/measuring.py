@@ -1,8 +1,8 @@
 """Commands that time other commands."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,11 +17,11 @@ from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
-    from evidence import Ledger
+    from evidence import Claim, Comparison, Ledger
 
 RUN_SECONDS = 3
 COMPARE_SECONDS = 60
-_GATE_EXITS = {"failed": 3, "undecided": 4}
+_INTERRUPTED = 130
 
 
 def run(
@@ -37,6 +37,7 @@ def run(
     parameter_list: option.Lists = None,
     parameter_scan: option.Scans = None,
     parameter_step_size: option.Step = None,
+    input: option.Input = None,
     ignore_failure: option.IgnoreFailure = False,
     show_output: option.ShowOutput = False,
     shell: option.Shell = False,
@@ -46,6 +47,8 @@ def run(
     max_drift: option.MaxDrift = None,
     path: option.TimedPath = None,
     data: option.Data = None,
+    markdown: option.Markdown = None,
+    csv: option.Csv = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -53,29 +56,37 @@ def run(
     given = dict(locals())
     from evidence.ledger.recorder import session_of
     from evidence.measuring.commands import Command, fixture
-    from evidence.measuring.runs import Run
+    from evidence.measuring.runs import Measurement
     from evidence.measuring.workload import Failure
 
     plan, recipes = option.plan(given, RUN_SECONDS), option.recipes(given)
     workloads = {label: Command(recipe) for label, recipe in recipes.items()}
-    several, failed = len(workloads) > 1 or parameter_list or parameter_scan, False
+    several, code, rows = len(workloads) > 1 or parameter_list or parameter_scan, 0, []
     with _recording(given) as (opened, report):
         report["claims"] = {}
         for label, workload in workloads.items():
             full = label if name is None else f"{name}/{label}" if several else name
-            measurement = Run(session_of(opened), full, plan)
+            measurement = Measurement(session_of(opened), full, plan)
             try:
                 recording = measurement.measure(workload, fixture([workload]))
             except Failure as failure:
-                failed = True
+                code = 1
                 _complain(failure, given)
+            except KeyboardInterrupt:  # before its first run had ended
+                code = _INTERRUPTED
             else:
                 if not as_json:
                     print(f"{printable(full)}\n  {recording}")
-            report["claims"] |= {claim.name: asdict(claim) for claim in measurement.claims()}
-        if len(workloads) > 1 and not as_json:
-            print("These ran one after another, so there is no verdict: see `evidence compare`.")
-    raise typer.Exit(int(failed))
+            claims = {claim.name: claim for claim in measurement.claims()}
+            report["claims"] |= {name: asdict(claim) for name, claim in claims.items()}
+            if claims:
+                parts = _under(f"{full}/", claims)
+                rows.append((label, workload.recipe.facts.get("parameters", {}), parts, False))
+            if measurement.interrupted or code == _INTERRUPTED:
+                code = _INTERRUPTED
+                break
+        _tabulate(rows, given, shown=len(rows) > 1)
+    raise typer.Exit(code)
 
 
 def compare(
@@ -86,6 +97,10 @@ def compare(
     precision: option.Precision = None,
     aa_band: option.Band = None,
     fail_if_slower: option.Gate = None,
+    together: option.Together = False,
+    clock: option.Clock = "own",
+    same_output: option.SameOutput = False,
+    runner: option.Runner = None,
     warmup: option.Warmup = 1,
     runs: option.Runs = None,
     max_time: option.MaxTime = None,
@@ -95,6 +110,7 @@ def compare(
     parameter_list: option.Lists = None,
     parameter_scan: option.Scans = None,
     parameter_step_size: option.Step = None,
+    input: option.Input = None,
     ignore_failure: option.IgnoreFailure = False,
     show_output: option.ShowOutput = False,
     shell: option.Shell = False,
@@ -104,6 +120,8 @@ def compare(
     max_drift: option.MaxDrift = None,
     path: option.TimedPath = None,
     data: option.Data = None,
+    markdown: option.Markdown = None,
+    csv: option.Csv = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -113,51 +131,95 @@ def compare(
     """
     given = dict(locals())
     from evidence.ledger.recorder import session_of
-    from evidence.measuring import revisions
-    from evidence.measuring.commands import Command, fixture, side_by_side
-    from evidence.measuring.runs import Run
+    from evidence.measuring import sides
+    from evidence.measuring.comparing import Comparing
     from evidence.measuring.workload import Failure
 
     plan, recipes = option.plan(given, COMPARE_SECONDS), option.recipes(given)
     if (len(rev) < 2 or len(recipes) > 1) if rev else len(recipes) < 2:
         raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
-    labels = distinct(rev) if rev else list(recipes)
-    first, *others = (Command(recipe) for recipe in side_by_side(recipes.values()))
-    with ExitStack() as stack:
-        if rev:
-            recipe = replace(first.recipe, warnings=revisions.escapes(first.recipe.command))
-            # The control is built apart too: two builds of one revision can differ in speed.
-            first, control, *others = built = [
-                Command(replace(recipe, folder=folder, facts={"revision": commit}))
-                for commit, folder in stack.enter_context(revisions.checked_out([rev[0], *rev]))
-            ]
-            around, twins = fixture(built), []
-        else:
-            control, *twins = (Command(one.recipe) for one in (first, *others))
-            around = fixture([first, *others], twins=[control, *twins])
-        candidates: dict[str | None, Command] = dict(zip(labels[1:], others, strict=True))
-        opened, report = stack.enter_context(_recording(given))
-        comparison = Run(session_of(opened), labels[0] if name is None else name, plan)
+    labels, each = distinct(rev) if rev else list(recipes), list(recipes.values())
+    with (
+        sides.of_revisions(each[0], rev) if rev else sides.of_commands(each) as found,
+        _recording(given) as (opened, report),
+    ):
+        baseline, *others = found.sides
+        candidates = dict(zip(labels[1:] if others[1:] else [None], others, strict=True))
+        comparing = Comparing(session_of(opened), labels[0] if name is None else name, plan)
         try:
-            lone = {None: others[0]} if len(others) == 1 else None
-            results = comparison.compare(first, control, lone or candidates, twins, around)
+            results = comparing.compare(baseline, candidates, found.fixture, builds=found.builds)
         except Failure as failure:
             _complain(failure, given)
             results = []
-        report["claims"] = {claim.name: asdict(claim) for claim in comparison.claims()}
+        report["claims"] = {claim.name: asdict(claim) for claim in comparing.claims()}
         report["comparisons"] = [result.to_json() for result in results]
-        for label, result in zip(labels[1:], results if not as_json else (), strict=False):
-            print(printable(f"{label}  against  {labels[0]}") + f"\n  {result}")
-        if not (as_json or affinity) and any(r.verdict == "inconclusive" for r in results):
-            print("Work that uses one core often resolves much sooner with --affinity CORE.")
-    exits = [_GATE_EXITS[result.gate] for result in results if result.gate in _GATE_EXITS]
-    raise typer.Exit(min(exits, default=0) if results else 1)
+        if results:
+            parameters = [recipe.facts.get("parameters", {}) for recipe in each]
+            _present(labels, parameters * len(rev) if rev else parameters, results, given)
+    if comparing.interrupted:
+        raise typer.Exit(_INTERRUPTED)
+    raise typer.Exit(min(filter(None, map(_exit_code, results)), default=0) if results else 1)
+
+
+def _exit_code(result: "Comparison") -> int:
+    if result.gate == "failed" or result.same_output is False:
+        return 3
+    return 4 if result.gate == "undecided" else 0
+
+
+def _present(
+    labels: Sequence[str],
+    parameters: Sequence[Mapping[str, str]],
+    results: Sequence["Comparison"],
+    given: dict[str, Any],
+) -> None:
+    """The answers, the worst first, and then the table."""
+    labelled = list(zip(labels[1:], results, strict=True))
+    worst_first = sorted(labelled, key=lambda one: (_exit_code(one[1]) or 5, -one[1].ratio))
+    shared = set.intersection(*(set(r.details()) for r in results)) if results[1:] else set()
+    for label, result in worst_first if not given["as_json"] else ():
+        lines = [result.answer, f"{label}  against  {labels[0]}", *result.details()]
+        print("\n  ".join(printable(line) for line in lines if line not in shared))
+    if shared and not given["as_json"]:
+        lines = [line for line in results[0].details() if line in shared]
+        print("\n  ".join(map(printable, ["For every candidate:", *lines])))
+    rows = [(labels[0], parameters[0], _under("baseline/", results[0].claims), True)]
+    for (label, result), values in zip(labelled, parameters[1:], strict=True):
+        rows.append((label, values, {**result.claims, **_under("candidate/", result.claims)}, False))
+    _tabulate(rows, given, shown=len(results) > 1)
+
+
+def _under(prefix: str, claims: Mapping[str, "Claim"]) -> dict[str, "Claim"]:
+    return {n.removeprefix(prefix): c for n, c in claims.items() if n.startswith(prefix)}
+
+
+def _tabulate(rows: Sequence[tuple[Any, ...]], given: dict[str, Any], *, shown: bool) -> None:
+    """Each row is the fields of a `ranking.Row`, whose module loads only if there is a table."""
+    shown = shown and not given["as_json"]
+    if not (rows and (shown or given["markdown"] or given["csv"])):
+        return
+    from evidence.output import ranking, terminal
+    from evidence_verify.format.store import storage_errors
+
+    table = ranking.Ranking(ranking.Row(*fields) for fields in rows)
+    if shown:
+        print()
+        terminal.show(table.terminal())
+        if not table.paired:
+            print(ranking.UNPAIRED)
+    for flag, text in (("markdown", table.markdown), ("csv", table.csv)):
+        if given[flag]:
+            with storage_errors("write", given[flag]):  # in place, since it may be /dev/stdout
+                given[flag].write_text(text(), encoding="utf-8")
 
 
 @contextmanager
 def _recording(given: dict[str, Any]) -> Iterator[tuple["Ledger", dict[str, Any]]]:
     """The ledger to record in, and a report to fill. The report ends with where it all went."""
     publishable, folder = given["name"] is not None, ledger_path(given["ledger"])
+    for file in filter(None, (given["markdown"], given["csv"])):  # before the time is spent
+        if file.is_dir() or not file.absolute().parent.is_dir():
+            raise InputError(f"cannot write the table to {file}: name a file in an existing folder")
     report: dict[str, Any] = {}
     with evidence.Ledger(folder if publishable else scratch_path(folder)) as opened:
         yield opened, report
@@ -171,6 +233,8 @@ def _recording(given: dict[str, Any]) -> Iterator[tuple["Ledger", dict[str, Any]
 
 def _complain(failure: EvidenceError, given: dict[str, Any]) -> None:
     hint = "" if given["show_output"] else "; --show-output shows why"
+    if given.get("rev") and not given["setup"]:
+        hint += ". A revision is a clean checkout, which --setup can build"
     typer.echo(printable(f"error: {failure}, which is recorded as a failure{hint}"), err=True)
 
 

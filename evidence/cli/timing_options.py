@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -39,7 +40,10 @@ Scans = Annotated[_Texts, _option("-P --parameter-scan", "VAR MIN MAX", "The sam
 Step = Annotated[_Text, _option("-D --parameter-step-size", "STEP", "Of a scan. Default: 1.")]
 IgnoreFailure = Annotated[bool, _option("-i --ignore-failure", None, "Time non-zero exits too.")]
 ShowOutput = Annotated[bool, _option("--show-output", None, "Let the commands print.")]
-Shell = Annotated[bool, _option("--shell", None, "Run commands with /bin/sh.")]
+Shell = Annotated[bool, _option("--shell", None, "Run the timed commands with /bin/sh.")]
+Input = Annotated[_Text, _option("--input", "FILE", "Feed this file to each run's standard input.")]
+Markdown = Annotated[Path | None, _option("--markdown", "FILE", "Write the ranked table here.")]
+Csv = Annotated[Path | None, _option("--csv", "FILE", "The same as CSV, in seconds.")]
 Affinity = Annotated[_Text, _option("--affinity", "CORES", "Pin to cores, such as 2 or 0,4-7.")]
 Backends = Annotated[_Texts, _option("--backend", "PID|NAME", "A process whose load is ours.")]
 MaxLoad = Annotated[_Text, _option("--max-load", "P%", "Foreign load allowed. Default: 10%.")]
@@ -50,6 +54,10 @@ Revisions = Annotated[_Texts, _option("--rev", "REF", "A git revision; the basel
 Precision = Annotated[_Text, _option("--precision", "P%", "What counts as equal. Default: 0.5%.")]
 Band = Annotated[_Text, _option("--aa-band", "P%", "Fix the band of the A/A control.")]
 Gate = Annotated[_Text, _option("--fail-if-slower", "P%", "Be a regression gate.")]
+Clock = Annotated[str, _option("--clock", "own|cpu|wall", "own: less the waits for a free core.")]
+Together = Annotated[bool, _option("--together", None, "Start a round's runs at once on one core.")]
+SameOutput = Annotated[bool, _option("--same-output", None, "Refuse a candidate's other output.")]
+Runner = Annotated[_Text, _option("--runner", "NAME", "Tells this machine from others like it.")]
 
 _WORDS = {"-L": 2, "--parameter-list": 2, "-P": 3, "--parameter-scan": 3}
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
@@ -79,7 +87,8 @@ def share(text: str, flag: str) -> Fraction:
 def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
     from evidence.measuring.plan import Plan
 
-    chosen = {key: given[key] for key in ("warmup", "runs", "path", "data")}
+    plain = ("warmup", "runs", "path", "data", "clock", "together", "same_output", "runner")
+    chosen = {key: given[key] for key in plain if key in given}
     for key in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
         if (text := given.get(key)) is not None:
             flag = f"--{key.replace('_', '-')}"
@@ -114,6 +123,8 @@ def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
             raise InputError(f"give --{key.replace('_', '-')} once, or once for each command")
         if values:
             texts[key] = values * len(commands) if len(values) == 1 else values
+    if given["input"] not in (None, "null", "/dev/null"):  # hyperfine's word for no input
+        texts["input"] = [given["input"]] * len(commands)
     flags = {key: given[key] for key in ("shell", "show_output", "ignore_failure")}
     labels, made = [], []
     for case in parameters.cases(lists + scans):
@@ -121,6 +132,8 @@ def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
             filled: dict[str, Any] = {
                 key: parameters.fill(values[i], case) for key, values in texts.items()
             }
+            if "input" in filled:
+                filled["input"] = Path(filled["input"]).absolute()
             label = filled.pop("command_name", filled["command"])
             template = texts.get("command_name", commands)[i]
             unseen = ", ".join(f"{k}={v}" for k, v in case.items() if f"{{{k}}}" not in template)

@@ -7,12 +7,13 @@ from typing import Any
 
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
+from evidence.measuring.comparing import Comparing, Side
 from evidence.measuring.comparison import Comparison
 from evidence.measuring.cuda import CudaTimer, OnDevice
 from evidence.measuring.functions import Function, Timed
 from evidence.measuring.options import CompareOptions, MeasureOptions
 from evidence.measuring.plan import Plan
-from evidence.measuring.runs import Run
+from evidence.measuring.runs import Measurement, Run
 from evidence.measuring.workload import Workload
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
@@ -29,10 +30,11 @@ def measure(
     support: Sequence[Entry],
     options: Mapping[str, Any],
 ) -> Recording:
-    run = Run(
-        session, name, _plan(options, MeasureOptions.__optional_keys__, MEASURE_SECONDS), support
-    )
-    return run.measure(_workload(function, options), _fixture(options))
+    plan = _plan(options, MeasureOptions.__optional_keys__, MEASURE_SECONDS)
+    run = Measurement(session, name, plan, support)
+    recording = run.measure(_workload(function, options), _fixture(options))
+    _pass_on_interrupt(run, [recording])
+    return recording
 
 
 def compare(
@@ -43,22 +45,30 @@ def compare(
     support: Sequence[Entry],
     options: Mapping[str, Any],
 ) -> Comparison | dict[str, Comparison]:
-    run = Run(
-        session, name, _plan(options, CompareOptions.__optional_keys__, COMPARE_SECONDS), support
-    )
+    plan = _plan(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
+    run = Comparing(session, name, plan, support)
     labelled: Mapping[Any, Function] = (
         candidate if isinstance(candidate, Mapping) else {None: candidate}
     )
-    results = run.compare(
-        _workload(baseline, options),
-        _workload(baseline, options),
-        {label: _workload(function, options) for label, function in labelled.items()},
-        [_workload(function, options) for function in labelled.values()],
-        _fixture(options),
-    )
+
+    def side(function: Function) -> Side:
+        return Side(_workload(function, options), _workload(function, options))
+
+    candidates = {label: side(function) for label, function in labelled.items()}
+    results = run.compare(side(baseline), candidates, _fixture(options))
+    _pass_on_interrupt(run, results)
     return (
         dict(zip(candidate, results, strict=True)) if isinstance(candidate, Mapping) else results[0]
     )
+
+
+def _pass_on_interrupt(run: Run, results: Iterable[object]) -> None:
+    """What was measured is in the ledger, and the traceback shows it."""
+    if run.interrupted:
+        interrupt = KeyboardInterrupt()
+        for result in results:
+            interrupt.add_note(f"Recorded so far: {result}")
+        raise interrupt
 
 
 def _plan(options: Mapping[str, Any], known: Set[str], seconds: float) -> Plan:

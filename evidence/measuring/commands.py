@@ -1,22 +1,23 @@
 """Timing commands, end to end."""
 
 import logging
-import marshal
 import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-import psutil
+from blake3 import blake3
 
-from evidence.measuring.workload import Extra, Failure, Workload
+from evidence.ledger import environment
+from evidence.measuring.launching import Ended, Job, Launcher
+from evidence.measuring.workload import Extra, Failure, Sample, Trial, Workload
+from evidence.system import sensors
 from evidence.text.display import quantity
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
@@ -34,61 +35,52 @@ class Recipe:
     setup: str | None = None
     prepare: str | None = None
     cleanup: str | None = None
+    input: Path | None = None  # a file for the command's standard input
     shell: bool = False
     show_output: bool = False
     ignore_failure: bool = False
     folder: Path = field(default_factory=Path.cwd)
+    tree: Path | None = None  # the checked-out revision that the folder is in
+    environment: Mapping[str, str] = field(default_factory=dict)  # on top of ours
     facts: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
-    def words(self, command: str) -> list[str]:
+    def words(self, command: str, *, hook: bool = False) -> list[str]:
+        """A hook is not timed, so it gets a shell whenever it seems to need one."""
         if not command.strip():
             raise InputError("a command cannot be empty")
-        if self.shell:
+        syntax = _SHELL_SYNTAX.search(_QUOTED.sub("_", command))
+        if self.shell or (hook and syntax):
             return ["/bin/sh", "-c", command]
         try:
             words = shlex.split(command)
         except ValueError as error:
             raise InputError(f"cannot split {command!r} into words: {error}") from None
-        if found := _SHELL_SYNTAX.search(_QUOTED.sub("_", command)):
+        if syntax:
+            other = "--input FILE or " * (syntax[0] == "<")
             raise InputError(
-                f"{command!r} seems to need a shell, for its {found[0].strip(' ')!r}: add --shell, "
-                "or quote that if the program should get it as it is"
+                f"{command!r} seems to need a shell, for its {syntax[0].strip(' ')!r}: add {other}"
+                "--shell, or quote that if the program should get it as it is"
             )
         return words
 
+    def program(self) -> str:
+        """The command's first word, as well as that can be told without a shell."""
+        try:
+            words = shlex.split(self.command)
+        except ValueError:
+            words = self.command.split()
+        return next((word for word in words if not re.match(r"\w+=", word)), "")
 
-class Ended(NamedTuple):
-    code: int  # negative: killed by that signal
-    seconds: float
-    user: float
-    system: float
-    peak: int
-    launcher_peak: int
+    def find(self, program: str) -> str | None:
+        path = self.environment.get("PATH")
+        found = shutil.which(self.folder / program if "/" in program else program, path=path)
+        return found and os.path.abspath(found)
 
-
-class Launcher:
-    def __init__(self) -> None:
-        if os.name != "posix":
-            raise InputError("timing commands needs a POSIX system")
-        (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
-        script = Path(__file__).with_name("launcher.py")
-        self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", script, str(their_in), str(their_out)],
-            pass_fds=(their_in, their_out),
-        )
-        os.close(their_in)
-        os.close(their_out)
-        self._requests, self._replies = os.fdopen(our_out, "wb", 0), os.fdopen(our_in, "rb")
-        self._requests.write(marshal.dumps(dict(os.environ)))
-        self._busy = False
-
-    def run(self, recipe: Recipe, command: str) -> Ended:
-        words = recipe.words(command)
-        # Found here, so that the search of PATH is not part of the time.
-        program = shutil.which(recipe.folder / words[0] if "/" in words[0] else words[0])
-        if program is None and (recipe.setup not in (None, command) or "revision" in recipe.facts):
-            commit = recipe.facts.get("revision")
+    def job(self, command: str, *, hook: bool = False) -> Job:
+        words = self.words(command, hook=hook)
+        program, commit = self.find(words[0]), self.facts.get("revision")
+        if program is None and (self.setup not in (None, command) or commit):
             where = f"in {commit:.12}" if commit else "after the set-up"
             raise Failure(f"there is no program {public(words[0])!r} {where}")
         if program is None:
@@ -96,66 +88,90 @@ class Launcher:
                 f"there is no program {words[0]!r}: put each command in quotes with its arguments, "
                 "and give --shell for a shell's builtin"
             )
-        if hasattr(os, "sched_setaffinity"):
-            os.sched_setaffinity(self._process.pid, os.sched_getaffinity(0))
-        self._busy = True
-        try:
-            request = (os.path.abspath(program), words, str(recipe.folder), recipe.show_output)
-            self._requests.write(marshal.dumps(request))
-            reply = marshal.load(self._replies)
-        except (EOFError, BrokenPipeError):
-            raise Failure(f"the process that started {public(command)!r} was killed") from None
-        self._busy = False
-        if isinstance(reply, str):
-            raise InputError(f"cannot start {words[0]!r}: {reply}")
-        return Ended(*reply)
+        given = None if hook or self.input is None else str(self.input)
+        if given and not (os.path.isfile(given) and os.access(given, os.R_OK)):
+            raise InputError(f"--input needs a file that every run can read, and {given} is none")
+        return Job(program, words, str(self.folder), {**self.environment}, given, self.show_output)
+
+
+class Launchers:
+    """One for the timed commands, and one for the hooks, whose servers must outlive them."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, Launcher] = {}
+
+    def __getitem__(self, role: Literal["timed", "hooks"]) -> Launcher:
+        if role in self._open and self._open[role].busy:  # an interrupt has left it mid-command
+            self._open.pop(role).close()
+        if role not in self._open:
+            self._open[role] = Launcher(role)
+        return self._open[role]
+
+    def reaped(self) -> dict[int, float]:
+        return {launcher.pid: launcher.reaped for launcher in self._open.values()}
 
     def close(self) -> None:
-        if self._busy:  # interrupted: leave nothing running
-            with suppress(psutil.Error):
-                for process in psutil.Process(self._process.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        process.kill()
-        self._requests.close()
-        self._replies.close()
-        self._process.wait()
+        while self._open:
+            self._open.popitem()[1].close()
 
 
 class Command(Workload):
     timer = "wall clock"
     path = "end to end"
+    is_process = True
 
     def __init__(self, recipe: Recipe) -> None:
-        for command in (recipe.command, recipe.setup, recipe.prepare, recipe.cleanup):
-            if command is not None:
-                recipe.words(command)
-        self.recipe = recipe
-        self.launcher: Launcher | None = None
+        recipe.words(recipe.command)
+        for hook in (recipe.setup, recipe.prepare, recipe.cleanup):
+            if hook is not None:
+                recipe.words(hook, hook=True)
+        self.recipe, self.launchers = recipe, Launchers()
         self._runs: list[Ended] = []
-        self._warmup = 0
+        self._warmup, self._is_shared = 0, False
+        self._cores: Sequence[int] | None = None  # for hooks, which a round's one core would slow
 
     def warm_up(self, times: int, like: Workload | None) -> None:
+        self._cores = sensors.usable_cores()
+        tree, program = self.recipe.tree, self.recipe.find(self.recipe.program())
+        self._is_shared = bool(tree and program and not Path(program).resolve().is_relative_to(tree))
         for _ in range(times):
             self.sample()
         self._runs, self._warmup = [], times
 
-    def sample(self) -> float:
-        self.run(self.recipe.prepare)
-        ended = self.run(self.recipe.command, lenient=self.recipe.ignore_failure)
-        assert ended
-        self._runs.append(ended)
-        return ended.seconds
+    def trial(self) -> Trial:
+        printed = blake3()
 
-    def run(self, command: str | None, *, lenient: bool = False) -> Ended | None:
-        if command is None:
-            return None
-        assert self.launcher
-        ended = self.launcher.run(self.recipe, command)
-        if ended.code < 0:
-            raise Failure(f"{public(command)!r} was killed by signal {-ended.code}")
-        if ended.code and not lenient:
-            raise Failure(f"{public(command)!r} failed with exit code {ended.code}")
-        return ended
+        def capture(data: bytes) -> None:
+            printed.update(data)
+            if self.recipe.show_output:
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+
+        (sample,) = self._sample([self], capture)
+        self._warmup += 1
+        return Trial(sample, f"exit {self._runs.pop().code}, blake3:{printed.hexdigest()}")
+
+    def sample(self) -> Sample:
+        return self._sample([self])[0]
+
+    def sample_with(self, others: Sequence[Workload]) -> list[Sample]:
+        try:
+            return self._sample([self, *(one for one in others if isinstance(one, Command))])
+        except Failure as failure:
+            raise Failure(
+                f"{failure} under --together, where runs cannot share a port or a file"
+            ) from None
+
+    def hook(self, command: str | None) -> None:
+        if command is not None:
+            job = self.recipe.job(command, hook=True)
+            _check(command, *self.launchers["hooks"].run([job], self._cores), lenient=False)
+
+    def keep(self, count: int) -> None:
+        del self._runs[count:]
+
+    def reaped(self) -> Mapping[int, float]:
+        return self.launchers.reaped()
 
     def method(self) -> dict[str, Any]:
         recipe, warnings = self.recipe, list(self.recipe.warnings)
@@ -165,9 +181,22 @@ class Command(Workload):
                 f"{len(failed)} of {len(self._runs)} runs failed (exit code {codes}), "
                 "and are timed because of --ignore-failure"
             )
+        if self.left_running:
+            bash = recipe.shell and "&>" in recipe.command
+            warnings.append(
+                f"{public(recipe.command)!r} left work still running in the background, which is "
+                "not in its time; its process group was ended. "
+                + ("To /bin/sh, &> may mean &" if bash else "Start a server with --setup")
+            )
+        if self._is_shared:
+            warnings.append(
+                f"the program {public(recipe.program())!r} lies outside the revision's worktree, "
+                "so only the files that it reads or imports from there can differ"
+            )
         if recipe.shell:
             warnings.append("the time includes starting a shell")
         steps = {step: getattr(recipe, step) for step in ("command", "setup", "prepare", "cleanup")}
+        steps["input"] = recipe.input and environment.public_name(recipe.input)
         facts: dict[str, Any] = {step: public(text) for step, text in steps.items() if text}
         return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
 
@@ -181,48 +210,49 @@ class Command(Workload):
             "memory": Extra("B", [run.peak for run in self._runs], why if hidden else None),
         }
 
+    def _sample(
+        self, commands: Sequence["Command"], capture: Callable[[bytes], object] | None = None
+    ) -> list[Sample]:
+        for command in commands:
+            command.hook(command.recipe.prepare)
+        jobs = [command.recipe.job(command.recipe.command) for command in commands]
+        ended = self.launchers["timed"].run(jobs, capture=capture)
+        for command, run in zip(commands, ended, strict=True):
+            _check(command.recipe.command, run, lenient=command.recipe.ignore_failure)
+            command._runs.append(run)
+            command.left_running |= run.left_running
+            command.hid_children |= run.ignores_children
+        # A CPU clock that moves in ticks may not have moved at all.
+        return [Sample(r.seconds, r.own, r.cpu or r.seconds, r.alone, r.slept) for r in ended]
 
-def side_by_side(recipes: Iterable[Recipe]) -> list[Recipe]:
-    """In a comparison all set-ups run first, so a later one may undo an earlier."""
-    given, setups = list(recipes), dict[tuple[str | None, ...], str | None]()
-    for recipe in given:
-        if (
-            setups.setdefault((recipe.prepare, *recipe.command.split()), recipe.setup)
-            != recipe.setup
-        ):
-            raise InputError(
-                f"{recipe.command!r} has two set-ups, and would be timed twice after the last: "
-                "build into separate files, or use --prepare or --rev"
-            )
-    warning = "the set-ups differ, and all ran before any timing: none may undo another"
-    return [replace(r, warnings=(warning,) * (len(set(setups.values())) > 1)) for r in given]
+
+def _check(command: str, ended: Ended, *, lenient: bool) -> None:
+    if ended.code < 0:
+        raise Failure(f"{public(command)!r} was killed by signal {-ended.code}")
+    if ended.code and not lenient:
+        raise Failure(f"{public(command)!r} failed with exit code {ended.code}")
 
 
 @contextmanager
 def fixture(commands: Iterable[Command], twins: Iterable[Command] = ()) -> Iterator[None]:
     """Set each command up once, and clean up at the end. `twins` share another's set-up."""
     with ExitStack() as stack:
-        launcher = stack.enter_context(closing(Launcher()))
+        launchers = stack.enter_context(closing(Launchers()))
         for twin in twins:
-            twin.launcher = launcher
+            twin.launchers = launchers
         for command in commands:
-            command.launcher = launcher
+            command.launchers = launchers
             stack.callback(_clean_up, command)
-            command.run(command.recipe.setup)
+            command.hook(command.recipe.setup)
         yield
 
 
 def _clean_up(command: Command) -> None:
-    if command.recipe.cleanup is None:
-        return
-    # In a launcher of its own: an interrupt may have left the first one mid-command.
-    assert command.launcher
-    command.launcher.close()
-    with closing(Launcher()) as command.launcher:
-        try:
-            command.run(command.recipe.cleanup)
-        except EvidenceError as failure:
-            _log.warning("warning: the clean-up did not finish: %s", printable(str(failure)))
+    command.launchers.close()  # first end whatever an interrupt has left running
+    try:
+        command.hook(command.recipe.cleanup)
+    except EvidenceError as failure:
+        _log.warning("warning: the clean-up did not finish: %s", printable(str(failure)))
 
 
 def public(command: str) -> str:

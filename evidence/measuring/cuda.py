@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evidence.measuring.functions import Batched, Function
-from evidence.measuring.workload import Workload
+from evidence.measuring.workload import Sample, Trial, Workload
 from evidence.system import extras
 from evidence.system.sensors import Clock, Reading
 from evidence_verify.format.errors import InputError
@@ -55,6 +55,7 @@ class Gpu:
 
 class OnDevice(Batched):
     resolution = 0.5e-6  # of CUDA events
+    timer_is_wall = False
 
     def __init__(self, function: Function, timer: CudaTimer, prepare: Function | None) -> None:
         super().__init__(function)
@@ -85,6 +86,16 @@ class OnDevice(Batched):
             cuda.synchronize()
         super().warm_up(times, like)
         self._dispatch.clear()
+
+    def trial(self) -> Trial:
+        self._warmup += 1
+        with self._cuda.device(self._index):
+            began = time.perf_counter()
+            for step in self._before:
+                step()
+            result = self._function()
+            self._cuda.synchronize()
+        return Trial(Sample(time.perf_counter() - began), result)
 
     def batch(self, loops: int) -> float:
         calls = 1 if self._before else min(loops, _GRAPH_CALLS)  # loops is a power of two

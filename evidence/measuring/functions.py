@@ -5,11 +5,12 @@ import math
 import time
 from abc import abstractmethod
 from collections.abc import Callable
-from itertools import repeat
+from itertools import pairwise, repeat
 from types import FunctionType
 from typing import Any
 
-from evidence.measuring.workload import Failure, Workload
+from evidence.measuring.workload import Failure, Sample, Trial, Workload
+from evidence.system.thread_time import Stamp, ThreadTime, let_threads_settle
 from evidence_verify.format.errors import InputError
 
 Function = Callable[[], object]
@@ -21,6 +22,9 @@ _CALIBRATION_SECONDS = 10
 _SLOW_SECONDS = 2
 _WALL_SECONDS = 0.02
 _FEWEST_TICKS = 20
+_WALL_TIMERS = (time.perf_counter, time.monotonic, time.time)
+_HELP_SHARE = 0.005  # of a thread's CPU time, that other threads may use and still be called idle
+_HELP_SECONDS = 0.0002  # likewise, for the time between reading one CPU clock and the other
 
 
 class Batched(Workload):
@@ -39,7 +43,7 @@ class Batched(Workload):
         """Seconds for this many calls."""
 
     def warm_up(self, times: int, like: Workload | None) -> None:
-        self._warmup = times
+        self._warmup += times
         for _ in range(times):
             self.batch(1)
         target = max(BATCH_SECONDS, BATCH_TICKS * self.resolution)
@@ -55,8 +59,10 @@ class Batched(Workload):
         # Equal batches share their fixed costs equally.
         self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
 
-    def sample(self) -> float:
-        seconds = self.batch(self.loops)
+    def sample(self) -> Sample:
+        return Sample(self._per_call(self.batch(self.loops)))
+
+    def _per_call(self, seconds: float) -> float:
         if not 0 < seconds < math.inf:
             raise Failure(f"the timer gave {seconds} s for {self.loops} calls")
         return seconds / self.loops
@@ -74,25 +80,76 @@ class Timed(Batched):
             raise InputError("timer must be a function that returns seconds, or a CudaTimer")
         self.timer, self.resolution = _name(timer), _resolution(timer)
         self._read, self._prepare = timer, prepare
+        self.timer_is_wall = timer in _WALL_TIMERS
+        self._meter: _Meter | None = None  # from the first trial on, so only in a comparison
         # The interpreter tunes a call site for the function that it sees there. A shared loop would
         # favour one of the functions being compared, so each gets its own copy.
         self._loop = FunctionType(_loop.__code__.replace(), globals())
 
     def batch(self, loops: int) -> float:
-        if self._prepare is None:
-            return float(self._loop(self._function, self._read, loops))
-        total = 0.0
-        for _ in range(loops):
-            self._prepare()
-            total += self._loop(self._function, self._read, 1)
-        return total
+        return self._batch(loops)[0]
+
+    def trial(self) -> Trial:
+        self._warmup += 1
+        self._meter = _Meter() if self.timer_is_wall else None
+        seconds, result = self._batch(1)
+        return Trial(self._meter.take(seconds, 1) if self._meter else Sample(seconds), result)
+
+    def sample(self) -> Sample:
+        wall = self._per_call(self.batch(self.loops))
+        return self._meter.take(wall, self.loops) if self._meter else Sample(wall)
+
+    def _batch(self, loops: int) -> tuple[float, object]:
+        """The seconds, and the last call's result."""
+        total, result, meter = 0.0, None, self._meter
+        for calls in repeat(1, loops) if self._prepare else [loops]:
+            result = None  # freed before the next call, and outside its time
+            if self._prepare:
+                self._prepare()
+            before = meter.clocks.read() if meter else None
+            seconds, result = self._loop(self._function, self._read, calls)
+            if meter and before:
+                meter.add(before, seconds, meter.clocks.read())
+            total += seconds
+        return total, result
+
+
+class _Meter:
+    """Own time and CPU time, from stamps that stand just outside the wall timer's readings."""
+
+    def __init__(self) -> None:
+        let_threads_settle()
+        self.clocks = ThreadTime()
+        stamps = [self.clocks.read() for _ in range(9)]
+        self._overhead = min(b.thread - a.thread for a, b in pairwise(stamps))
+        self._told = stamps[0].own is not None
+        self._own = self._cpu = 0.0  # of the batch
+        self._thread = self._helpers = 0.0  # of all batches: others' time shows only in ticks
+
+    def add(self, before: Stamp, seconds: float, after: Stamp) -> None:
+        if before.own is not None and after.own is not None:
+            # A wait between a stamp and the timer is in neither of these.
+            self._own += min(seconds, after.own - before.own)
+        thread = after.thread - before.thread
+        children = after.ended_children - before.ended_children
+        if children or after.sleeps > before.sleeps:  # else it did not wait for any child
+            children += after.live_children - before.live_children
+        helpers = after.process - before.process - thread + max(children, 0)
+        self._cpu += max(thread + helpers - self._overhead, min(seconds, self._overhead))
+        self._thread, self._helpers = self._thread + thread, self._helpers + helpers
+
+    def take(self, wall: float, loops: int) -> Sample:
+        own, cpu, self._own, self._cpu = self._own / loops, self._cpu / loops, 0.0, 0.0
+        alone = self._helpers <= _HELP_SECONDS + _HELP_SHARE * self._thread
+        # A CPU clock that moves in ticks may not have moved at all.
+        return Sample(wall, own if self._told else None, cpu or wall, alone and self._told)
 
 
 def _prepared(timed: float, wall: float, resolution: float) -> bool:
     return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution
 
 
-def _loop(function: Function, read: Timer, loops: int) -> float:
+def _loop(function: Function, read: Timer, loops: int) -> tuple[float, object]:
     calls = repeat(None, loops - 1)
     start = read()
     for _ in calls:
@@ -106,7 +163,7 @@ def _loop(function: Function, read: Timer, loops: int) -> float:
             f"the function returns a {type(result).__name__}, so calling it does none of its work: "
             "wrap it in asyncio.run(...) or list(...)"
         )
-    return seconds
+    return float(seconds), result
 
 
 def _resolution(read: Timer) -> float:

@@ -9,6 +9,7 @@ from evidence_verify import Claim, ops
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import InputError
+from evidence_verify.ops.timing import comparison, pairs
 
 
 def judge(
@@ -31,12 +32,13 @@ def judge(
     batch, unit = Batch(), claim.unit if unit is None else unit
     if ours.load and numbers.number(figure, "the figure") <= 0:
         raise InputError("a judge's figure for a comparison is a ratio: write -5 % as 0.95")
+    prefix = "comparison_" if pairs.required(ours, comparison.CONTROL) else ""
     operands = [
         ours,
         batch.constant(by, figure, unit=unit),
         batch.constant(f"{by}, spread", spread, unit=unit),
     ]
-    batch.reduce("undisputed", operands)
-    agreement = batch.claim(f"{name}/agreement", batch.reduce("agreement", operands))
+    batch.reduce(f"{prefix}undisputed", operands)
+    agreement = batch.claim(f"{name}/agreement", batch.reduce(f"{prefix}agreement", operands))
     session.commit(batch)
     return session.judged(agreement)

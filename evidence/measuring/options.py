@@ -1,7 +1,7 @@
 """The keyword options of `Ledger.measure` and `Ledger.compare`. docs/measuring.md explains them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from evidence.ledger.handles import Attachment
 
@@ -31,3 +31,7 @@ class CompareOptions(MeasureOptions, total=False):
     precision: float
     aa_band: float | None
     fail_if_slower: float | None
+    clock: Literal["own", "cpu", "wall"]
+    together: bool
+    same_output: bool | Callable[[Any, Any], object]
+    runner: str | None

@@ -1,15 +1,17 @@
 """The caller's choices for a run, checked before anything is timed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any, Literal
 
 from evidence.ledger import numbers
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
-from evidence_verify.ops.timing import guards, paired
+from evidence_verify.ops.timing import guards, pairs
 
 Share = float | Fraction
+RUNNER_CHARS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,13 +23,18 @@ class Plan:
     path: str | None = None
     data: str | None = None
     affinity: Sequence[int] | None = None
-    backends: Iterable[int | str] = ()
+    backends: Sequence[int | str] = ()
     max_load: Share = guards.LOAD
     max_drift: Share = guards.DRIFT
     progress: bool = True
-    precision: Share = paired.PRECISION
+    precision: Share = pairs.PRECISION
     aa_band: Share | None = None
     fail_if_slower: Share | None = None
+    confidence: Share = pairs.CONFIDENCE
+    clock: Literal["own", "cpu", "wall"] = "own"  # own time gives way to wall time where it must
+    together: bool = False
+    same_output: bool | Callable[[Any, Any], object] = False
+    runner: str | None = None
 
     def __post_init__(self) -> None:
         for what, value, least in (("warmup", self.warmup, 0), ("runs", self.runs, 1)):
@@ -41,6 +48,18 @@ class Plan:
             raise InputError("path and data are labels, such as 'end to end' and 'zeros'")
         if self.precision == 0 or self.aa_band == 0:
             raise InputError("no instrument can meet a precision or an A/A band of zero")
+        if self.clock not in ("own", "cpu", "wall"):
+            raise InputError(f"the clock is own, cpu or wall, not {self.clock!r}")
+        if self.together and self.clock == "wall":
+            raise InputError("runs that share a core have no useful wall time: leave the clock out")
+        if not (isinstance(self.same_output, bool) or callable(self.same_output)):
+            raise InputError("same_output is True, False, or a function that takes two results")
+        if self.runner is not None and not (
+            isinstance(self.runner, str) and 0 < len(self.runner.strip()) <= RUNNER_CHARS
+        ):
+            raise InputError(f"a runner's name is text of 1 to {RUNNER_CHARS} characters")
+        for option in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
+            self.share(option)
 
     def share(self, option: str) -> list[int] | None:
         value = getattr(self, option)

@@ -1,41 +1,112 @@
-"""Git revisions, each checked out in a temporary worktree."""
+"""Git revisions, each checked out in a temporary worktree, where a command runs its own code."""
 
+import os
+import re
+import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from evidence.measuring import own_code
+from evidence.measuring.commands import Recipe, public
 from evidence.system import git
 from evidence_verify.format.errors import InputError
+
+# A Python that does not read PYTHONPATH as we set it, and so never loads `own_code`.
+_DEAF_PYTHON = re.compile(
+    r"(?P<cleared>\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b)?.*?"
+    r"(?P<python>[^\s'\"!=]*\b(?:python|pypy)[\d.]*)(?P<flags>(?:\s+-[bBdEiIOPqsSuv]+)*)(?=\s|$|[cm]\s)"
+)
+_LIST_SOURCES = """
+import glob, json, sys, urllib.parse
+for entry in sys.path[1:] if sys.path[0] == "" else sys.path:
+    print(entry) if "-packages" not in entry and not entry.startswith(sys.prefix) else None
+    for file in glob.glob(glob.escape(entry) + "/*.dist-info/direct_url.json"):
+        print(urllib.parse.unquote(urllib.parse.urlparse(json.load(open(file))["url"]).path))
+"""
 
 
 class Checkout(NamedTuple):
     commit: str
+    tree: Path
     folder: Path  # what the current folder is in the main work tree
+    environment: dict[str, str]  # on top of ours, so that programs and imports are this tree's
 
 
 @contextmanager
 def checked_out(revisions: Sequence[str]) -> Iterator[list[Checkout]]:
-    within = git.ask("rev-parse", "--show-prefix")
+    within, top = git.ask("rev-parse", "--show-prefix"), git.top().resolve()
     commits = [git.commit(revision) for revision in revisions]
     with ExitStack() as stack:
-        parent, checkouts = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-        for i, commit in enumerate(commits):
-            tree = parent / f"{i:02}"  # paths of one length: even that can move a time
+        parent = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        # Paths of one length: even that can move a time.
+        trees = [parent / f"{i:02}" for i in range(len(commits))]
+        (site := parent / "site").mkdir()
+        shutil.copy(own_code.__file__, site / "sitecustomize.py")
+        for revision, commit, tree in zip(revisions, commits, trees, strict=True):
             git.ask("worktree", "add", "--quiet", "--detach", str(tree), commit)
             stack.callback(git.ask, "worktree", "remove", "--force", "--force", str(tree))
             if not (tree / within).is_dir():
-                raise InputError(f"the revision {revisions[i]!r} has no folder {within}")
-            checkouts.append(Checkout(commit, tree / within))
-        yield checkouts
+                raise InputError(f"the revision {revision!r} has no folder {within}")
+        yield [
+            Checkout(commit, tree, tree / within, _environment(tree, trees, top, site))
+            for commit, tree in zip(commits, trees, strict=True)
+        ]
 
 
-def escapes(command: str) -> tuple[str, ...]:
-    """A warning if a command names the main work tree, which is the same for every revision."""
-    top, program = git.top(), Path(command.split()[0].strip("'\""))
-    if program.is_relative_to(top) and not (program.parents[1] / "pyvenv.cfg").exists():
+def _environment(tree: Path, trees: Sequence[Path], top: Path, site: Path) -> dict[str, str]:
+    path = []
+    for entry in os.get_exec_path():
+        folder = Path(entry).resolve()
+        if folder.is_relative_to(top) and not _is_environment(folder):
+            path.append(str(tree / folder.relative_to(top)))
+        path.append(entry)
+    # A set-up may install its own tree for all, so the other revisions count as the main tree does.
+    others = [other for other in (*trees, top) if other != tree]
+    return {
+        "PATH": os.pathsep.join(path),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")])),
+        own_code.VARIABLE: os.pathsep.join(map(str, [tree, *others])),
+    }
+
+
+def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
+    """The recipe for each checkout, unless they are sure to run the same code."""
+    top, program = git.top(), recipe.program()
+    if Path(program).is_relative_to(top) and not _is_environment(Path(program).parent):
         raise InputError(f"{program} is the same file for every revision: give a relative path")
-    return ("the command names the main work tree, where no revision differs",) * (
-        f"{top}/" in command
-    )
+    _refuse_deaf_python(recipe, top.resolve())
+    named = ("the command names the main work tree, where no revision differs",)
+    made = []
+    for commit, tree, folder, environment in checkouts:
+        there = replace(recipe, folder=folder, environment=environment, facts={"revision": commit})
+        made.append(replace(there, tree=tree, warnings=named * (f"{top}/" in recipe.command)))
+    return made
+
+
+def _is_environment(programs: Path) -> bool:
+    """Whether a folder of programs is that of a virtual or conda environment."""
+    return any((programs.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _refuse_deaf_python(recipe: Recipe, top: Path) -> None:
+    first_line = ""
+    with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
+        first_line = file.readline(1000) if file.read(2) == "#!" else ""
+    for found in filter(None, map(_DEAF_PYTHON.match, (recipe.command, first_line))):
+        flags = set(found["flags"])
+        if "S" in flags or not (found["cleared"] or flags & {"I", "E"}):
+            continue
+        with suppress(OSError, subprocess.SubprocessError):
+            asked = [os.path.expanduser(found["python"]), "-I", "-c", _LIST_SOURCES]
+            listed = subprocess.run(asked, capture_output=True, text=True, timeout=60).stdout
+            if any(Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line):
+                raise InputError(
+                    f"{public(found['python'])} has this project installed, and is started so that "
+                    "every revision could import that one copy: leave out -I, -E, `env -i` and "
+                    "PYTHONPATH=, or have --setup make a virtual environment in each revision"
+                )

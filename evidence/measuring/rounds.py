@@ -1,69 +1,105 @@
 """Taking the samples: in what order, and for how long."""
 
-import random
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
+from typing import Literal
 
-import numpy as np
-
+from evidence.measuring import schedule as scheduling
 from evidence.measuring.plan import Plan
-from evidence.measuring.watch import LOAD_SECONDS, Watch
-from evidence.measuring.workload import Workload
+from evidence.measuring.schedule import Schedule
+from evidence.measuring.watch import Watch
+from evidence.measuring.workload import Sample, Workload
+from evidence.system import sensors
 from evidence.system.progress import Show
 from evidence_verify.format import limits
-from evidence_verify.ops.timing.paired import Analysis, ControlParams, Estimate, analyse
 
-FEWEST = 10  # rounds, unless the caller sets a count or a time
-shuffle = random.SystemRandom().shuffle  # not the global generator, which the work may seed
+FEWEST = 10  # rounds, unless the caller sets a count or a time, or the question is answered
+_CORE_SECONDS = 0.1  # on one core at least, because each move costs the caches and a place in line
 
 
 @dataclass
 class Rounds:
-    samples: list[list[float]]  # by workload, then by round
+    schedule: Schedule
+    samples: list[list[Sample]]  # by workload, then by round
     order: bytearray  # the workloads' numbers as they ran, round after round
     seconds: float = 0.0
-    stopped: str = ""
+    stopped: Literal["", "resolved", "count", "time", "interrupted"] = ""
+    revised: Schedule | None = None  # if set, these rounds are void, and this one should be tried
+
+    @property
+    def count(self) -> int:
+        return len(self.order) // len(self.samples)
+
+
+# Given the rounds so far and the time limit: the seconds that they need in all, or 0 to stop now.
+Need = Callable[[Rounds, float], float]
 
 
 def take(
     workloads: Sequence[Workload],
+    schedule: Schedule,
     plan: Plan,
     watch: Watch,
     show: Show,
-    rule: ControlParams | None,
-    twins: int,
+    need: Need | None = None,
 ) -> Rounds:
-    """With a rule, the workloads are the baseline, its control, the candidates and the `twins`."""
-    rounds = Rounds([[] for _ in workloads], bytearray())
-    order = list(range(len(workloads)))
+    """After Ctrl-C, the whole rounds are returned as `interrupted`, if there are any."""
+    rounds = Rounds(schedule, [[] for _ in workloads], bytearray())
+    for workload in workloads:
+        workload.keep(0)
     watch.start()
-    start, timed, count, next_look, needed = time.monotonic(), 0.0, 0, FEWEST, float("inf")
+    try:
+        with sensors.pinned(schedule.cores or None):
+            _sample(workloads, rounds, plan, watch, show, need)
+    except KeyboardInterrupt:
+        if not rounds.count:
+            raise
+        rounds.stopped = "interrupted"
+        for workload, samples in zip(workloads, rounds.samples, strict=True):
+            workload.keep(rounds.count)
+            del samples[rounds.count :]
+    watch.stop()
+    return rounds
+
+
+def _sample(
+    workloads: Sequence[Workload],
+    rounds: Rounds,
+    plan: Plan,
+    watch: Watch,
+    show: Show,
+    need: Need | None,
+) -> None:
+    schedule, order = rounds.schedule, list(range(len(workloads)))
+    start, timed, needed = time.monotonic(), 0.0, math.inf
+    moves, move_due, next_look = 0, 0.0, 1
     while not rounds.stopped:
-        shuffle(order)
-        for i in order:
-            seconds = workloads[i].sample()
-            rounds.samples[i].append(seconds)
-            timed += seconds * workloads[i].loops
-        rounds.order.extend(order)
-        count += 1
+        if schedule.cores and rounds.seconds >= move_due:
+            sensors.move_to(schedule.cores[moves % len(schedule.cores)])
+            moves, move_due = moves + 1, rounds.seconds + _CORE_SECONDS
+        scheduling.shuffle(order)
+        for i, sample in zip(order, schedule.run(workloads, order), strict=True):
+            rounds.samples[i].append(sample)
+            timed += 0 if schedule.together else sample.wall * workloads[i].loops
+        rounds.revised = scheduling.revised(schedule, rounds.samples, plan)
         elapsed = rounds.seconds = max(time.monotonic() - start, timed)
+        if rounds.revised:
+            return
+        rounds.order.extend(order)
         watch.look(elapsed)
-        if rule and not plan.runs and count >= next_look:
-            next_look = count + count // 10
-            analyses = _analyses(rounds.samples[: len(workloads) - twins], rule)
-            needed = elapsed * max(map(shortfall, analyses)) ** 2
-            if elapsed >= LOAD_SECONDS and all(map(resolved, analyses)):
-                rounds.stopped = "resolved"
+        count = rounds.count
         budget = _budget(plan, elapsed / count)
+        if need and not plan.runs and count >= next_look:
+            next_look = count + count // 10
+            if not (needed := need(rounds, budget)):
+                rounds.stopped = "resolved"
         if count == (plan.runs or limits.ROUNDS):
             rounds.stopped = rounds.stopped or "count"
         elif elapsed >= budget and (plan.max_time or (not plan.runs and count >= FEWEST)):
             rounds.stopped = rounds.stopped or "time"
         show(elapsed, min(budget, max(needed, elapsed * 1.1)))
-    watch.stop()
-    return rounds
 
 
 def _budget(plan: Plan, seconds_per_round: float) -> float:
@@ -72,33 +108,3 @@ def _budget(plan: Plan, seconds_per_round: float) -> float:
     return (plan.runs or 0) * seconds_per_round or max(
         plan.default_time, FEWEST * seconds_per_round
     )
-
-
-def _analyses(samples: list[list[float]], rule: ControlParams) -> list[Analysis]:
-    baseline, control, *candidates = map(np.array, samples)
-    return [analyse(candidate, baseline, control, rule) for candidate in candidates]
-
-
-def half_width(estimate: Estimate) -> float:
-    low, high = estimate.interval or (0.0, float("inf"))
-    return (high - low) / 2
-
-
-def goal(analysis: Analysis) -> float:
-    """The half-width to aim for: the precision, or a tenth of a large effect."""
-    return max(float(Fraction(*analysis.rule.precision)), abs(analysis.effect.ratio - 1) / 10)
-
-
-def shortfall(analysis: Analysis) -> float:
-    """How many times too wide the wider of the two intervals is."""
-    effect = half_width(analysis.effect) / goal(analysis)
-    return max(effect, half_width(analysis.control) / float(analysis.band))
-
-
-def resolved(analysis: Analysis) -> bool:
-    """Whether to stop. It asks how sharp the control is, and never whether it holds.
-
-    Going on until the control happened to hold would make it a check that cannot fail.
-    """
-    undecided = analysis.rule.gate is not None and analysis.gate_reading == "undecided"
-    return shortfall(analysis) <= 1 and analysis.reading != "inconclusive" and not undecided

@@ -1,21 +1,27 @@
 """The guards of one run. Sensors are read between samples, never during one."""
 
 import time
+from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
 from evidence.ledger.batch import Batch
-from evidence.measuring.plan import Plan
+from evidence.measuring.plan import Plan, Share
 from evidence.system.sensors import Clock, Load, Reading
 from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.timing import guards
 
-# The kernel counts CPU time in steps of 10 ms, so a shorter window would say little.
+# The kernel counts idle time in ticks, so a short window can be wrong by a tick on each core.
 LOAD_SECONDS = 0.5
+_TICK_SECONDS = 0.01
 CLOCK_SECONDS = 0.05
 
 
 class Watch:
-    def __init__(self, name: str, load: Load | None, clock: Clock | None) -> None:
+    def __init__(
+        self, name: str, load: Load | None, clock: Clock | None, max_load: Share = guards.LOAD
+    ) -> None:
+        self._max_load = float(max_load)
         self._prefix, self._load, self.clock = f"{name}/guard", load, clock
         self._loads: list[tuple[float, float]] = []
         self._readings: list[Reading] = []
@@ -43,6 +49,7 @@ class Watch:
     def start(self) -> None:
         if self.clock:
             self.clock.read()  # throttling before the series is not held against it
+        self._loads, self._readings, self._clock_due = [], [], 0.0
         self._read_load()
         self._started = time.monotonic()
 
@@ -56,9 +63,21 @@ class Watch:
             self._read_load()
 
     def stop(self) -> None:
-        if self._load:
-            time.sleep(max(0, self._started + LOAD_SECONDS - time.monotonic()))
+        """A short run is watched on, until its load is plainly within the limit or past it."""
+        while self._load:
             self._read_load()
+            window = time.monotonic() - self._started
+            if window >= LOAD_SECONDS or abs(self._share() - self._max_load) * window > _TICK_SECONDS:
+                return
+            time.sleep(min(5 * _TICK_SECONDS, LOAD_SECONDS - window))
+
+    def overload(self) -> Fraction | None:
+        """The foreign load so far, if it is past the limit."""
+        return Fraction(share) if (share := self._share()) > self._max_load else None
+
+    def load_may_ease(self, elapsed: float, budget: float) -> bool:
+        """Whether the load would come within its limit, if all were quiet for the time left."""
+        return self._share() * elapsed <= self._max_load * budget
 
     def conditions(self, batch: Batch, environment: Entry) -> list[Entry]:
         windows, readings = list(pairwise(self._loads)), self._readings
@@ -83,6 +102,12 @@ class Watch:
         assert self.clock
         heat = [reading.celsius for reading in self._readings if reading.celsius is not None]
         return f"{f' at {min(heat):g} to {max(heat):g} °C' if heat else ''}; {self.clock.remedy}"
+
+    def _share(self) -> float:
+        if len(self._loads) < 2:
+            return 0.0
+        foreign, capacity = (b - a for a, b in zip(self._loads[0], self._loads[-1], strict=True))
+        return max(foreign / capacity, 0.0)
 
     def _read_load(self) -> None:
         if self._load:

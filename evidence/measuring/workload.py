@@ -12,6 +12,23 @@ class Failure(VerificationError):
     """The work gave no time. The message is fit for the ledger."""
 
 
+class Sample(NamedTuple):
+    """Seconds for one call, on each clock that could be read."""
+
+    wall: float  # or by the caller's own timer
+    own: float | None = None  # wall time less the waits for a core
+    cpu: float | None = None  # of all its threads and child processes
+    alone: bool = False  # proved to be the work of one thread, so that `own` holds
+    slept: bool = False  # it gave up its core to wait for something
+
+
+class Trial(NamedTuple):
+    """An untimed call, which shows how the work runs and what it gives."""
+
+    sample: Sample
+    output: object
+
+
 class Extra(NamedTuple):
     """A further series from the same runs, such as peak memory, or why there is none."""
 
@@ -25,20 +42,38 @@ class Workload(ABC):
     path: str
     loops = 1  # calls in each sample
     device: Mapping[str, str] | None = None
+    timer_is_wall = True  # else the caller has chosen the clock, and it is the only one
+    is_process = False  # so several can run at once, and options are spelled as flags
+    left_running = False  # some call so far has left work running after its end
+    hid_children = False  # some call so far has kept its children's CPU time from being counted
 
     @abstractmethod
     def warm_up(self, times: int, like: "Workload | None") -> None:
         """Get ready for timing, batched as `like` is if that suits."""
 
     @abstractmethod
-    def sample(self) -> float:
-        """Seconds for one call."""
+    def trial(self) -> Trial:
+        """It counts as a call of the warm-up."""
+
+    @abstractmethod
+    def sample(self) -> Sample: ...
 
     @abstractmethod
     def method(self) -> dict[str, Any]:
         """Facts about how the samples so far were taken. `warnings` is shown with each result."""
 
+    def sample_with(self, others: Sequence["Workload"]) -> list[Sample]:
+        """Sample this and the others at the same time. Only processes can."""
+        raise NotImplementedError
+
+    def keep(self, count: int) -> None:  # noqa: B027 (most work remembers nothing of its samples)
+        """Forget the samples after the first `count`."""
+
     def extras(self) -> dict[str, Extra]:
+        return {}
+
+    def reaped(self) -> Mapping[int, float]:
+        """The CPU seconds of our helper processes' ended children, by the helper's id."""
         return {}
 
     def clock(self, cores: Sequence[int]) -> Clock | None:

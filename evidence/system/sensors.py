@@ -1,8 +1,9 @@
 """What can be read about the machine while it works. None is returned for what cannot."""
 
 import os
+import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -12,6 +13,8 @@ import psutil
 from evidence_verify.format.errors import InputError
 
 SYS = Path("/sys")
+CAN_PIN = hasattr(os, "sched_setaffinity")
+_PAUSE_SECONDS = 0.3
 _CPU_SENSORS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
 
 
@@ -32,6 +35,9 @@ class Load(Protocol):
     def read(self) -> tuple[float, float]:
         """Running totals in seconds: CPU time that others took, and CPU time that there was."""
 
+    def disown_busy(self, processes: Sequence[psutil.Process]) -> None:
+        """Count as foreign those of our processes that work on while we pause."""
+
 
 def usable_cores() -> list[int]:
     if hasattr(os, "sched_getaffinity"):
@@ -45,7 +51,7 @@ def pinned(cores: Sequence[int] | None) -> Iterator[None]:
     if cores is None:
         yield
         return
-    if not hasattr(os, "sched_setaffinity"):
+    if not CAN_PIN:
         raise InputError("this system cannot pin a process to cores")
     before = usable_cores()
     try:
@@ -60,15 +66,59 @@ def pinned(cores: Sequence[int] | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def move_to(core: int) -> None:
+    """Only within `pinned`, which undoes it."""
+    os.sched_setaffinity(0, [core])
+
+
+def descendants() -> list[psutil.Process]:
+    try:
+        return psutil.Process().children(recursive=True)
+    except (OSError, psutil.Error):
+        return []
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of another process itself, or 0 if it has gone."""
+    try:
+        return float(sum(psutil.Process(pid).cpu_times()[:2]))
+    except psutil.Error:
+        return 0.0
+
+
+def ended_children_cpu() -> float:
+    """Of the children that this process has waited for."""
+    if sys.platform == "win32":
+        return 0.0
+    import resource
+
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+# For some of our processes, the CPU seconds of their ended children as wait4 gave them, by id.
+# psutil has these only in ticks, and on macOS not at all.
+Reaped = Callable[[], Mapping[int, float]]
+
+
 class _ForeignLoad:
     """Busy time on our cores, less that of our own process tree and of the backends."""
 
-    def __init__(self, cores: Sequence[int], backends: list[psutil.Process]) -> None:
-        self._cores = cores
+    def __init__(self, cores: Sequence[int], backends: list[psutil.Process], reaped: Reaped = dict) -> None:
+        self._cores, self._reaped = cores, reaped
+        self._disowned: set[int] = set()
         self._trees = dict.fromkeys([psutil.Process(), *backends], 0.0)
 
+    def disown_busy(self, processes: Sequence[psutil.Process]) -> None:
+        backends = list(self._trees)[1:]
+        before = {p.pid: cpu_seconds(p.pid) for p in processes if p not in backends}
+        time.sleep(_PAUSE_SECONDS if before else 0)
+        self._disowned |= {
+            pid for pid, used in before.items() if cpu_seconds(pid) - used > _PAUSE_SECONDS / 10
+        }
+
     def read(self) -> tuple[float, float]:
-        counted: set[int] = set()
+        counted = set(self._disowned)
         for top in self._trees:
             with suppress(psutil.Error):  # a backend that has ended keeps its last total
                 tree = [p for p in (top, *top.children(recursive=True)) if p.pid not in counted]
@@ -86,16 +136,16 @@ class _ForeignLoad:
             elsewhere = hasattr(process, "cpu_affinity") and set(self._cores).isdisjoint(
                 process.cpu_affinity()
             )
-            times = process.cpu_times()
-            children = times.children_user + times.children_system  # those that have ended
             if process.pid == os.getpid():
-                return float(time.process_time() + children)  # finer than the kernel's ticks
+                return time.process_time() + ended_children_cpu()  # finer than the kernel's ticks
+            times = process.cpu_times()
+            children = self._reaped().get(process.pid, times.children_user + times.children_system)
             if not elsewhere:
                 return float(times.user + times.system + children)
         return 0.0
 
 
-def foreign_load(cores: Sequence[int], backends: Iterable[int | str]) -> Load | None:
+def foreign_load(cores: Sequence[int], backends: Iterable[int | str], reaped: Reaped = dict) -> Load | None:
     ours = [process for backend in backends for process in _processes(backend)]
     try:
         times = psutil.cpu_times(percpu=True)
@@ -103,7 +153,7 @@ def foreign_load(cores: Sequence[int], backends: Iterable[int | str]) -> Load | 
         return None
     # Sandboxes report zeros, and some containers fewer cores than the scheduler knows.
     readable = max(cores) < len(times) and all(sum(times[core]) > 0 for core in cores)
-    return _ForeignLoad(cores, ours) if readable else None
+    return _ForeignLoad(cores, ours, reaped) if readable else None
 
 
 def _processes(backend: int | str) -> list[psutil.Process]:

@@ -100,8 +100,12 @@ def scratch_path(ledger: Path) -> Path:
     return ledger / ".work" / "scratch"
 
 
+def is_scratch(ledger: Path) -> bool:
+    return ".work" in ledger.parts
+
+
 def refuse_scratch(ledger: Path) -> None:
-    if ".work" in ledger.parts:
+    if is_scratch(ledger):
         raise InputError("a scratch run is not publishable: measure again with --name")
 
 

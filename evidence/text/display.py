@@ -30,6 +30,13 @@ def quantity(value: Value | None, unit: str) -> str:
     return f"{number(Fraction(value) * factor)} {label}".rstrip()
 
 
+def duration(seconds: float) -> str:
+    """A rough time, to two digits."""
+    if seconds >= 120:
+        return f"{seconds / 60:.0f} minutes"
+    return quantity(float(f"{seconds:.2g}"), "s")
+
+
 def scale(value: float, unit: str) -> tuple[str, Fraction]:
     """The most readable unit for a value, and the factor that takes the value there."""
     (symbol, power), *_ = units.terms(unit)

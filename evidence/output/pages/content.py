@@ -15,7 +15,7 @@ from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.text import percent
 from evidence_verify.ops.entry import Entry, behind
-from evidence_verify.ops.timing import paired
+from evidence_verify.ops.timing import comparison, paired, pairs
 from evidence_verify.report.results import CITABLE
 
 _REMEDIES = {
@@ -23,7 +23,12 @@ _REMEDIES = {
     "On a VM the load may be the host's.",
     "steady": "Let the device cool, or fix its clock.",
     "aa_control": "Measure for longer or on one core; if it fails again, suspect the instrument.",
-    "undisputed": "Check the timer, the path and the machine against the judge's.",
+    comparison.CONTROL: "Find what differs between the baseline's two runs, or its two builds.",
+    "same_output": "Mend the candidate, or keep times and paths out of the output.",
+    **dict.fromkeys(
+        ("undisputed", "comparison_undisputed"),
+        "Check the timer, the path and the machine against the judge's.",
+    ),
     "witness": "Check the kernel's declared precision, then soak the device.",
 }
 _NOTE_TITLES = {"cause": "Cause", "limit": "Limit", "note": "Note"}
@@ -55,6 +60,12 @@ class Pairing(NamedTuple):
     effect: plots.Span
     control: plots.Span
     band: float
+
+    @property
+    def said(self) -> str:
+        """The verdict, which a passed gate explains."""
+        passed = "gate-only" in self.verdict.note_codes
+        return "no clear change, and the gate passed" if passed else str(self.verdict.value)
 
 
 class Note(NamedTuple):
@@ -98,7 +109,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
         earlier = [one for one in attempts.values() if one.id != claim.id]
         ids = [format_id(given.id) for given in series]
         content.rows.append(Row(claim, " of ".join(ops), ids, remarks_on(claim), earlier))
-        if list(ops) == ["verdict"] and claim.value is not None:
+        if list(ops) in (["verdict"], ["comparison_verdict"]) and claim.value is not None:
             content.pairings.append(_pairing(claim, series[0]))
 
     for entry in reader.in_order({*used, *reader.every_series(prefix)}):
@@ -130,14 +141,16 @@ def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]
 
 
 def _pairing(verdict: Claim, series: Entry) -> Pairing:
-    found = paired.analysis_of(series)
+    is_current = pairs.required(series, comparison.CONTROL)
+    found = comparison.analysis_of(series) if is_current else paired.analysis_of(series)
+    state = f"{found.control_state}, " if isinstance(found, comparison.Analysis) else ""
 
-    def span(label: str, estimate: paired.Estimate) -> plots.Span:
+    def span(label: str, estimate: pairs.Estimate) -> plots.Span:
         low, high = (f"{(end - 1) * 100:+.2f}" for end in estimate.interval or (1, 1))
         ends = f" [{low}, {high}]" * bool(estimate.interval)
         return plots.Span(label, *estimate, f"{(estimate.ratio - 1) * 100:+.2f} %{ends}")
 
-    control = span(f"A/A, band ±{percent(found.band)}", found.control)
+    control = span(f"A/A, {state}band ±{percent(found.band)}", found.control)
     name = verdict.name.removesuffix("/verdict")
     return Pairing(name, verdict, span("effect", found.effect), control, float(found.band))
 

@@ -29,6 +29,7 @@ _UNWELCOME = {
     "uninformative": "{}: the check is too loose to mean anything",
     "moved": "{} moved",
 }
+_GATE_ONLY = "{}: the gate passed, and the run was too short to tell a smaller difference"
 
 
 class Line(NamedTuple):
@@ -73,9 +74,10 @@ def ranked(audit: Audit, claims: Sequence[Claim], outcomes: Sequence[Outcome]) -
     lines += [Line("caution", f.message) for f in findings["warning"] if f.file is None]
     for value, sentence in _UNWELCOME.items():
         found = (c for c in claims if c.value == value and c.standing not in _STANDINGS)
-        lines += [
-            Line("caution", sentence.format(claim.name.removesuffix("/verdict"))) for claim in found
-        ]
+        for claim in found:
+            explained = value == "inconclusive" and "gate-only" in claim.note_codes
+            words = _GATE_ONLY if explained else sentence
+            lines.append(Line("caution", words.format(claim.name.removesuffix("/verdict"))))
     lines += [Line("caution", remark) for one in outcomes for remark in one.remarks]
     lines += _standings(claims, "caution")
     lines += [Line("caution", f"{f.file}: {f.message}") for f in findings["warning"] if f.file]

@@ -1,4 +1,4 @@
-"""Three failed A/A controls in a row condemn an instrument, and nothing afterwards clears it."""
+"""Three failed A/A controls in a row condemn an instrument, and three that held restore it."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,28 +8,55 @@ from typing import NamedTuple
 from evidence_verify.audit.history import History
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing.paired import BAND, ControlParams
+from evidence_verify.ops.timing import comparison
+from evidence_verify.ops.timing.pairs import BAND, ControlParams
 from evidence_verify.report.notes import Note, note
 
 STRIKES = 3
 FEWEST = 8  # rounds, as an interval needs
+CONTROLS: dict[str, type[ControlParams]] = {
+    "aa_control": ControlParams,
+    comparison.CONTROL: comparison.Rule,
+}
 
 
 class Control(NamedTuple):
     instrument: str
     run: str
     passed: bool
+    held: bool  # its whole interval was within the band, which a pass of `aa_control` does not say
+
+
+class _Record(NamedTuple):
+    """An instrument's history up to one root."""
+
+    turns: int = 0  # condemnations and restorations so far, so odd while it is condemned
+    streak: frozenset[str] = frozenset()  # the runs in a row that speak for the next turn
+
+    def after(self, control: Control, failed: bool) -> "_Record":
+        is_condemned = self.turns % 2 == 1
+        if failed == is_condemned:
+            return _Record(self.turns)
+        streak = self.streak | {control.run} if failed or control.held else self.streak
+        return _Record(self.turns + 1) if len(streak) >= STRIKES else _Record(self.turns, streak)
 
 
 def control_in(entry: Entry) -> Control | None:
-    """None also for a control that says nothing: too short a run, or a pass in a loosened band."""
+    """None also for a control that says nothing of its instrument.
+
+    That is too short a run, an unresolved control, one between builds, or a loosened band's pass.
+    """
     node = entry.node
-    if type(node) is not nodes.Reduction or node.op != "aa_control" or entry.samples < FEWEST:
+    if type(node) is not nodes.Reduction or node.op not in CONTROLS or entry.samples < FEWEST:
         return None
-    rule = nodes.validate(ControlParams, node.params, "control")
-    if node.value is True and Fraction(*rule.band) > BAND:
+    rule, passed = nodes.validate(CONTROLS[node.op], node.params, "control"), node.value is True
+    if passed and Fraction(*rule.band) > BAND:
         return None
-    return Control(rule.instrument, rule.run, node.value is True)
+    if not isinstance(rule, comparison.Rule):
+        return Control(rule.instrument, rule.run, passed, False)
+    if rule.builds or entry.detail is None or entry.detail.code == "control-unresolved":
+        return None
+    return Control(rule.instrument, rule.run, passed, passed)
 
 
 def suspects(controls: Mapping[bytes, Sequence[Control]]) -> set[str]:
@@ -46,22 +73,20 @@ def condemned(
     history: History, head: bytes, controls: Mapping[bytes, Sequence[Control]]
 ) -> set[str]:
     """`controls` lists each seal's by position. A run counts once, whatever its candidates."""
-    failed, suspected, result = _failed_runs(controls), suspects(controls), set[str]()
+    failed, suspected = _failed_runs(controls), suspects(controls)
     if not suspected:
-        return result
-    streaks: dict[bytes, dict[str, frozenset[str]]] = {}  # root -> instrument -> failed runs
+        return set()
+    records: dict[bytes, dict[str, _Record]] = {}  # by root, then by instrument
     for root in history.order(head):
-        streak = streaks[root] = {}
-        for parent in history.parents[root]:  # a merge goes on from its longest streak
-            for instrument, runs in streaks.get(parent, {}).items():
-                streak[instrument] = max(streak.get(instrument, runs), runs, key=len)
-        for instrument, run, _ in controls.get(root, ()):
-            runs = streak.pop(instrument, frozenset()) | {run}
-            if (instrument, run) in failed and len(runs) >= STRIKES:
-                result.add(instrument)
-            elif (instrument, run) in failed and instrument in suspected:
-                streak[instrument] = runs
-    return result
+        here = records[root] = {}
+        for parent in history.parents[root]:  # a merge goes on from the parent that got furthest
+            for instrument, record in records.get(parent, {}).items():
+                rivals = here.get(instrument, record), record
+                here[instrument] = max(rivals, key=lambda one: (one.turns, len(one.streak)))
+        for control in (c for c in controls.get(root, ()) if c.instrument in suspected):
+            record = here.get(control.instrument, _Record())
+            here[control.instrument] = record.after(control, control[:2] in failed)
+    return {instrument for instrument, record in records[head].items() if record.turns % 2}
 
 
 def condemnation(instrument: str) -> Note:

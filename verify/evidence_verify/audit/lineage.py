@@ -96,7 +96,7 @@ class Lineages:
         self.steps += len(entry.inputs) + len(checks)
         for check in (check for check in checks if check.passed is not None):
             # Beside a paired result stand its control, and the load that was not held against it.
-            is_control = check.op == "aa_control"
+            is_control = check.op in instruments.CONTROLS
             if check.detail and (ops.OPS[check.op].guard or (check.passed and is_control)):
                 found.paired_notes[check.detail] = None
             found.say(check.cautions)

@@ -13,13 +13,15 @@ from evidence_verify.ops.serving.service import SERVICE
 from evidence_verify.ops.serving.streams import STREAMS
 from evidence_verify.ops.statistics import STATISTICS
 from evidence_verify.ops.timing.agreement import AGREEMENT
+from evidence_verify.ops.timing.comparison import COMPARISON
 from evidence_verify.ops.timing.guards import GUARDS
+from evidence_verify.ops.timing.outputs import OUTPUTS
 from evidence_verify.ops.timing.paired import PAIRED
 from evidence_verify.ops.witness.devices import DEVICES
 from evidence_verify.ops.witness.verdicts import WITNESS
 
 OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS | GUARDS | PAIRED | AGREEMENT
-OPS |= WITNESS | DEVICES | SERVICE | STREAMS
+OPS |= WITNESS | DEVICES | SERVICE | STREAMS | COMPARISON | OUTPUTS
 
 
 def is_paired(node: nodes.Node) -> bool:

@@ -24,6 +24,9 @@ _SENTENCES = {
     "throttled": "throttling, and {}",
     "control-held": "A/A {:.4f}, within the band of ±{:share}",
     "control-failed": "A/A {:.4f}, outside the band of ±{:share}",
+    "control-unresolved": "A/A {:.4f}, unresolved: too noisy to judge by the band of ±{:share}",
+    "output-same": "both sides gave the same output",
+    "output-differs": "the candidate's output differs from the baseline's",
     "judge-agrees": "an outside judge ({}) agrees",
     "judge-disagrees": (
         "an outside judge ({}) disagrees: suspect our instrument (timer, path and machine)"
@@ -46,6 +49,27 @@ _SENTENCES = {
         "rounding the inputs to tf32 is allowed for, which is looser than their type"
     ),
     "loosened-scores": "scores in {} bits are allowed for, which is looser than the accumulator",
+    # How a comparison was timed, and what that cannot see.
+    "clock-own": "compared in own time, which is wall time less the waits for a free core",
+    "clock-wall": "compared in wall time",
+    "clock-cpu": "compared in CPU time, which cannot see a sleep, a lock, I/O or a lost thread",
+    "clock-timer": "compared by the timer that the caller gave",
+    "together": "the runs of each round shared one core at the same time",
+    "one-core": "all ran on one core, so a lost thread or process cannot be seen",
+    "under-load": (
+        "other programs used {:share} of the CPU: that refuses the absolute times but not the "
+        "ratio, though it can hide a wait for a deadline or for background I/O"
+    ),
+    "wall-under-load": "under load, wall time cannot see a lost thread, so a gate cannot pass",
+    "work-uncounted": "some of the candidate's work escaped the clock, so a gate cannot pass",
+    "gate-only": (
+        "the gate has passed and the verdict is inconclusive: the rounds were enough to rule out "
+        "{:share} slower, but not to tell a difference of {:share}"
+    ),
+    "these-builds": (
+        "an effect this small can be the luck of these builds' code layout, and not the source"
+    ),
+    "builds-differ": "two builds of the baseline differ in speed: the build is not reproducible",
     # How far a witness goes.
     "witness-replayed": "witness replayed from its operands",
     "witness-not-replayed": (

@@ -29,15 +29,18 @@ class SteadyParams(nodes.Model):
     at_most: Proportion
 
 
-def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
-    series = one_series(operands)
+def foreign_load(series: Entry, params: QuietParams) -> Fraction:
     foreign, capacity = (series.condition(name) for name in (params.foreign, params.capacity))
     if not units.same(foreign.unit, capacity.unit):
         raise InputError("mixed units in foreign time and capacity", "unit-mismatch")
     used, available = (Samples(given.values).sums[0] for given in (foreign, capacity))
     if available <= 0:
         raise undefined("the capacity is not above zero")
-    load = max(Fraction(used, available), Fraction(0))
+    return max(Fraction(used, available), Fraction(0))
+
+
+def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
+    load = foreign_load(series := one_series(operands), params)
     return _bounded(series, "foreign load", load, Fraction(*params.at_most), LOAD)
 
 

@@ -1,0 +1,59 @@
+"""When a comparison has its answer, and how much longer it would need if it has none.
+
+The interval holds however often one looks, so stopping on what it says costs no confidence.
+"""
+
+import math
+from fractions import Fraction
+
+from evidence_verify.ops.timing.comparison import Analysis
+from evidence_verify.ops.timing.pairs import Estimate
+
+_PLAINLY_FAILED = 3  # half-widths between a failed control and 1
+
+
+def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool = True) -> bool:
+    """Whether more rounds would be of no use.
+
+    It never waits for the control to hold, or that would be a check that cannot fail. Only for a
+    condemned instrument does it wait until the control is resolved, one way or the other.
+    """
+    control, state = analysis.control, analysis.control_state
+    if analysis.wrong_output:
+        return True
+    if state == "failed":
+        return abs(control.ratio - 1) >= _PLAINLY_FAILED * half_width(control)
+    if condemned and state == "unresolved":
+        return False
+    if analysis.rule.gate is None:
+        return analysis.verdict != "inconclusive" and shortfall(analysis) <= 1
+    if analysis.effect.gate(analysis.rule) == "undecided":
+        return False
+    return analysis.gate != "undecided" or analysis.rule.uncounted or not load_may_ease
+
+
+def half_width(estimate: Estimate) -> float:
+    low, high = estimate.interval or (0.0, math.inf)
+    return (high - low) / 2
+
+
+def shortfall(analysis: Analysis) -> float:
+    """How many times too wide the interval is for the precision, or a tenth of a large effect."""
+    goal = max(float(Fraction(*analysis.rule.precision)), abs(analysis.effect.ratio - 1) / 10)
+    return half_width(analysis.effect) / goal
+
+
+def gate_shortfall(analysis: Analysis) -> float:
+    """How many times too wide the interval is to leave out the limit, if the ratio stays."""
+    assert analysis.rule.gate
+    ratio, limit = analysis.effect.ratio, 1 + float(Fraction(*analysis.rule.gate))
+    if analysis.effect.interval is None or ratio == limit:
+        return math.inf
+    low, high = analysis.effect.interval
+    return ((high if ratio < limit else low) - ratio) / (limit - ratio)
+
+
+def seconds_needed(analysis: Analysis, seconds: float) -> float:
+    """In all, for rounds that have taken `seconds` so far. A width falls as the root of time."""
+    times = gate_shortfall(analysis) if analysis.rule.gate else shortfall(analysis)
+    return seconds * max(times, 1) * max(times, 1)

@@ -1,0 +1,41 @@
+"""The check that a candidate gave the same output as its baseline: a wrong result must not win."""
+
+from collections.abc import Sequence
+
+from pydantic import Field, ValidationError
+
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import first_problem
+from evidence_verify.ops.base import NoParams, Op, Outcome, one_series
+from evidence_verify.ops.entry import Entry
+from evidence_verify.report.notes import note
+
+CHECK = "same_output"
+ROLE = "outputs"
+
+
+class Outputs(nodes.Model):
+    """One text for each time that a side was asked, such as the hash of what it printed."""
+
+    baseline: list[str] = Field(min_length=1)
+    candidate: list[str] = Field(min_length=1)
+
+
+def outputs_agree(candidate: Entry) -> bool:
+    found = [given.node for given in candidate.inputs if given.role == ROLE]
+    if len(found) != 1 or not isinstance(found[0], nodes.Facts):
+        raise InputError(f"{candidate.label} needs one input with the role {ROLE!r}", "bad-inputs")
+    try:
+        outputs = Outputs.model_validate(found[0].facts)
+    except ValidationError as error:
+        raise InputError(first_problem(error), "bad-inputs") from None
+    return outputs.baseline == outputs.candidate
+
+
+def _same_output(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    same = outputs_agree(candidate := one_series(operands))
+    return Outcome(same, "", candidate.samples, note("output-same" if same else "output-differs"))
+
+
+OUTPUTS = {CHECK: Op(_same_output, NoParams, lambda _: "the same output on both sides")}
