@@ -185,7 +185,9 @@ def _present(
         print("\n  ".join(map(printable, ["For every candidate:", *lines])))
     rows = [(labels[0], parameters[0], _under("baseline/", results[0].claims), True)]
     for (label, result), values in zip(labelled, parameters[1:], strict=True):
-        rows.append((label, values, {**result.claims, **_under("candidate/", result.claims)}, False))
+        rows.append(
+            (label, values, {**result.claims, **_under("candidate/", result.claims)}, False)
+        )
     _tabulate(rows, given, shown=len(results) > 1)
 
 

@@ -133,7 +133,9 @@ class Command(Workload):
     def warm_up(self, times: int, like: Workload | None) -> None:
         self._cores = sensors.usable_cores()
         tree, program = self.recipe.tree, self.recipe.find(self.recipe.program())
-        self._is_shared = bool(tree and program and not Path(program).resolve().is_relative_to(tree))
+        self._is_shared = bool(
+            tree and program and not Path(program).resolve().is_relative_to(tree)
+        )
         for _ in range(times):
             self.sample()
         self._runs, self._warmup = [], times

@@ -173,7 +173,10 @@ class Comparing(Run):
 
     def _need(self, taken: rounds.Rounds, budget: float) -> float:
         times = [np.array([*map(taken.schedule.seconds, arm)]) for arm in taken.samples]
-        overload, may_ease = self._watch.overload(), self._watch.load_may_ease(taken.seconds, budget)
+        overload, may_ease = (
+            self._watch.overload(),
+            self._watch.load_may_ease(taken.seconds, budget),
+        )
         needed = 0.0
         for side, rule in enumerate(self._rules, 1):
             arms = comparison.Arms(times[2 * side], times[2 * side + 1], times[0], times[1])
@@ -205,7 +208,9 @@ class Comparing(Run):
             again = self._record_arm(2 * side + 1, taken, [], [self._guard_policy])
             given = []
             if self._outputs.required:
-                given = [self._batch.facts(outputs.ROLE, self._outputs.facts(side), source="measured")]
+                given = [
+                    self._batch.facts(outputs.ROLE, self._outputs.facts(side), source="measured")
+                ]
             twin = self._workloads[2 * side + 1]
             warnings = [*said, *_warnings(twin) * twin.left_running, *self._outputs.warnings(side)]
             context, ruled = [*given, self._candidate_policy], [*given, policy, again, *baseline]

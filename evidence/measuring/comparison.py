@@ -179,7 +179,10 @@ def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator
         return
     limit = percent(Fraction(*rule.gate or rule.precision))
     aim = f"decide your {limit} limit" if rule.gate else f"resolve ±{limit}"
-    needed, longer = stopping.seconds_needed(found, taken.seconds), spelled("--max-time", "max_time")
+    needed, longer = (
+        stopping.seconds_needed(found, taken.seconds),
+        spelled("--max-time", "max_time"),
+    )
     if plan.runs:
         longer = spelled("--runs", "runs")
     if found.effect.interval is None:

@@ -104,7 +104,9 @@ def _refuse_deaf_python(recipe: Recipe, top: Path) -> None:
         with suppress(OSError, subprocess.SubprocessError):
             asked = [os.path.expanduser(found["python"]), "-I", "-c", _LIST_SOURCES]
             listed = subprocess.run(asked, capture_output=True, text=True, timeout=60).stdout
-            if any(Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line):
+            if any(
+                Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line
+            ):
                 raise InputError(
                     f"{public(found['python'])} has this project installed, and is started so that "
                     "every revision could import that one copy: leave out -I, -E, `env -i` and "

@@ -111,7 +111,9 @@ class Run:
         facts: dict[str, Any] = {"timer": workload.timer, "path": plan.path or workload.path}
         facts |= {"data": plan.data, "affinity": plan.affinity and list(plan.affinity)}
         facts |= workload.method()
-        facts["warnings"] = [*dict.fromkeys([*facts.get("warnings", ()), *self._warnings, *warnings])]
+        facts["warnings"] = [
+            *dict.fromkeys([*facts.get("warnings", ()), *self._warnings, *warnings])
+        ]
         if backends := len(plan.backends):
             facts["backends"] = backends
         return self._batch.facts("method", facts, source="measured")

@@ -48,7 +48,9 @@ def choose(workloads: Sequence[Workload], trials: Sequence[Sample], plan: Plan) 
     """`trials` has one sample of each workload, taken on all the cores that the plan allows."""
     if not workloads[0].timer_is_wall:
         if plan.clock != "own":
-            raise InputError("clock chooses among the system's clocks, so it cannot go with a timer")
+            raise InputError(
+                "clock chooses among the system's clocks, so it cannot go with a timer"
+            )
         schedule = Schedule(clock="timer")
     else:
         schedule = _in_turn(plan, alone=not plan.backends and _all_alone(workloads, trials))

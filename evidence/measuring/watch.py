@@ -67,7 +67,10 @@ class Watch:
         while self._load:
             self._read_load()
             window = time.monotonic() - self._started
-            if window >= LOAD_SECONDS or abs(self._share() - self._max_load) * window > _TICK_SECONDS:
+            if (
+                window >= LOAD_SECONDS
+                or abs(self._share() - self._max_load) * window > _TICK_SECONDS
+            ):
                 return
             time.sleep(min(5 * _TICK_SECONDS, LOAD_SECONDS - window))
 

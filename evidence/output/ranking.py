@@ -42,7 +42,9 @@ class Row(NamedTuple):
         return "" if self.is_baseline else self.claims.get("ratio", self.claims["median"]).standing
 
     def remarks(self) -> list[str]:
-        return [] if self.is_baseline else remarks_on(self.claims.get("ratio", self.claims["median"]))
+        return (
+            [] if self.is_baseline else remarks_on(self.claims.get("ratio", self.claims["median"]))
+        )
 
     def time(self, statistic: str) -> str:
         """Beside a ratio, a refused time is left out. Otherwise the row's standing speaks."""

@@ -104,7 +104,9 @@ Reaped = Callable[[], Mapping[int, float]]
 class _ForeignLoad:
     """Busy time on our cores, less that of our own process tree and of the backends."""
 
-    def __init__(self, cores: Sequence[int], backends: list[psutil.Process], reaped: Reaped = dict) -> None:
+    def __init__(
+        self, cores: Sequence[int], backends: list[psutil.Process], reaped: Reaped = dict
+    ) -> None:
         self._cores, self._reaped = cores, reaped
         self._disowned: set[int] = set()
         self._trees = dict.fromkeys([psutil.Process(), *backends], 0.0)
@@ -145,7 +147,9 @@ class _ForeignLoad:
         return 0.0
 
 
-def foreign_load(cores: Sequence[int], backends: Iterable[int | str], reaped: Reaped = dict) -> Load | None:
+def foreign_load(
+    cores: Sequence[int], backends: Iterable[int | str], reaped: Reaped = dict
+) -> Load | None:
     ours = [process for backend in backends for process in _processes(backend)]
     try:
         times = psutil.cpu_times(percpu=True)

@@ -48,7 +48,9 @@ def _ops(prefix: str, analysis_of: Analyse, weight: int) -> dict[str, Op]:
     agreement, undisputed = (partial(op, analysis_of) for op in (_agreement, _undisputed))
     return {
         f"{prefix}agreement": Op(agreement, paired=True, weight=weight),
-        f"{prefix}undisputed": Op(undisputed, NoParams, lambda _: "the outside judge", weight=weight),
+        f"{prefix}undisputed": Op(
+            undisputed, NoParams, lambda _: "the outside judge", weight=weight
+        ),
     }
 
 
