@@ -16,11 +16,9 @@ from evidence.measuring.commands import Recipe, public
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 
-# A Python that does not read PYTHONPATH as we set it, and so never loads `own_code`.
-_DEAF_PYTHON = re.compile(
-    r"(?P<cleared>\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b)?.*?"
-    r"(?P<python>[^\s'\"!=]*\b(?:python|pypy)[\d.]*)(?P<flags>(?:\s+-[bBdEiIOPqsSuv]+)*)(?=\s|$|[cm]\s)"
-)
+_PYTHON = re.compile(r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))")
+_LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
+# Run by the user's Python: the folders that it imports from, and those that pip installed from.
 _LIST_SOURCES = """
 import glob, json, sys, urllib.parse
 for entry in sys.path[1:] if sys.path[0] == "" else sys.path:
@@ -94,21 +92,27 @@ def _is_environment(programs: Path) -> bool:
 
 
 def _refuse_deaf_python(recipe: Recipe, top: Path) -> None:
-    first_line = ""
+    """A Python that does not see our PYTHONPATH never loads `own_code`."""
+    shebang = ""
     with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
-        first_line = file.readline(1000) if file.read(2) == "#!" else ""
-    for found in filter(None, map(_DEAF_PYTHON.match, (recipe.command, first_line))):
-        flags = set(found["flags"])
-        if "S" in flags or not (found["cleared"] or flags & {"I", "E"}):
-            continue
-        with suppress(OSError, subprocess.SubprocessError):
-            asked = [os.path.expanduser(found["python"]), "-I", "-c", _LIST_SOURCES]
-            listed = subprocess.run(asked, capture_output=True, text=True, timeout=60).stdout
-            if any(
-                Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line
-            ):
+        shebang = file.readline(1000) if file.read(2) == "#!" else ""
+    for line in (recipe.command, shebang):
+        for python, flags in _PYTHON.findall(line):
+            deaf = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
+            if deaf and "S" not in flags and _has_installed(python, top):
                 raise InputError(
-                    f"{public(found['python'])} has this project installed, and is started so that "
-                    "every revision could import that one copy: leave out -I, -E, `env -i` and "
+                    f"{public(python)} has this project installed, and is started so that every "
+                    "revision could import that one copy: leave out -I, -E, `env -i` and "
                     "PYTHONPATH=, or have --setup make a virtual environment in each revision"
                 )
+
+
+def _has_installed(python: str, top: Path) -> bool:
+    if "/" in python and not python.startswith(("/", "~")):
+        return False  # it is each revision's own
+    try:
+        asked = [os.path.expanduser(python), "-I", "-c", _LIST_SOURCES]
+        listed = subprocess.run(asked, capture_output=True, text=True, timeout=60).stdout
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return any(Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line)

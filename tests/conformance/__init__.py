@@ -11,6 +11,7 @@ Expectations are written in these modules, and never taken from an audit.
 """
 
 from tests.conformance import (
+    comparisons,
     condemnation,
     files,
     invalid,
@@ -31,6 +32,7 @@ __all__ = [
     "GENERATED",
     "LFS",
     "STORED",
+    "comparisons",
     "condemnation",
     "expected",
     "files",

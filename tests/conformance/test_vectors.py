@@ -20,6 +20,7 @@ WORDS = {
     "shift": {"better", "same", "worse"},
     "benefit": {"helps", "harms", "mixed", "no gain"},
 }
+WORDS |= {f"comparison_{op}": WORDS[op] for op in ("verdict", "gate", "agreement")}
 
 
 def near_misses(op, value):

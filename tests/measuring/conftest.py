@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from evidence.measuring import rounds, watch
+from evidence.measuring import schedule, watch
 from evidence.system import sensors
 
 
@@ -57,11 +57,14 @@ class Neighbour:
         self.capacity += 1
         return self.share * self.capacity, self.capacity
 
+    def disown_busy(self, processes):
+        pass
+
 
 @pytest.fixture
 def blind(monkeypatch, tmp_path):
     """No sensors, and no wait for them."""
-    monkeypatch.setattr(sensors, "foreign_load", lambda cores, backends: None)
+    monkeypatch.setattr(sensors, "foreign_load", lambda *_: None)
     monkeypatch.setattr(sensors, "SYS", tmp_path / "sys")
     monkeypatch.setattr(watch, "LOAD_SECONDS", 0)
 
@@ -69,7 +72,7 @@ def blind(monkeypatch, tmp_path):
 @pytest.fixture
 def rig(blind, monkeypatch):
     made = Rig()
-    monkeypatch.setattr(rounds, "shuffle", made.shuffle)
+    monkeypatch.setattr(schedule, "shuffle", made.shuffle)
     monkeypatch.setattr("evidence.measuring.functions._resolution", lambda timer: 0.0)
     return made
 
@@ -77,7 +80,7 @@ def rig(blind, monkeypatch):
 @pytest.fixture
 def neighbour(monkeypatch, blind):
     def move_in(share):
-        monkeypatch.setattr(sensors, "foreign_load", lambda cores, backends: Neighbour(share))
+        monkeypatch.setattr(sensors, "foreign_load", lambda *_: Neighbour(share))
 
     return move_in
 

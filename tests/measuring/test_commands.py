@@ -1,11 +1,16 @@
+import csv
 import os
+import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 import evidence
-from evidence.measuring import commands
+from evidence.measuring import launching
 
 pytestmark = pytest.mark.usefixtures("blind")
 
@@ -13,15 +18,17 @@ pytestmark = pytest.mark.usefixtures("blind")
 @pytest.fixture
 def scripted(monkeypatch):
     """Commands really run, but take the time that the file `seconds` or their last word says."""
-    real = commands.Launcher.run
+    real = launching.Launcher.run
 
-    def run(self, recipe, command):
-        file = recipe.folder / "seconds"
-        seconds = file.read_text() if file.exists() else command.split()[-1]
-        ended = real(self, recipe, command)
-        return ended._replace(seconds=float(seconds)) if command == recipe.command else ended
+    def run(self, jobs, *arguments, **options):
+        (job,), (ended,) = jobs, real(self, jobs, *arguments, **options)
+        if job.words[0] != "true":
+            return [ended]
+        file = Path(job.folder, "seconds")
+        seconds = float(file.read_text() if file.exists() else job.words[-1])
+        return [ended._replace(seconds=seconds, own=seconds)]
 
-    monkeypatch.setattr(commands.Launcher, "run", run)
+    monkeypatch.setattr(launching.Launcher, "run", run)
 
 
 def test_a_run_claims_time_cpu_and_memory(cli):
@@ -55,7 +62,7 @@ def test_parameter_lists_and_scans(cli):
     ran = cli(
         "run", "echo {w}{n}", "-L", "w", r"a,b\,c", *scan, "-r", 1, "--show-output", "--name", "e"
     )
-    assert [line for line in ran.out.splitlines() if line[0] in "ab"] == [
+    assert [line for line in ran.out.splitlines() if line[:1] in ("a", "b")] == [
         "a0.5", "a1.0", "b,c0.5", "b,c1.0",
     ]  # fmt: skip
     assert "e/echo b,c1.0/median" in evidence.verify().claims and "no verdict" in ran.out
@@ -101,6 +108,11 @@ def test_the_home_path_stays_out_of_the_ledger(cli, monkeypatch, tmp_path):
         (["run", "true", "-P", "n", "1", "1e9"], "past the limit"),
         (["run", "true", "--affinity", "all"], "cores such as"),
         (["compare", "true", "true ", "-s", "echo a", "-s", "echo b", "-N"], "two set-ups"),
+        (["run", "wc < file"], "add --input FILE or --shell"),
+        (["run", "wc", "--input", "absent"], "a file that every run can read"),
+        (["run", "true", "--csv", "absent/t.csv"], "an existing folder"),
+        (["compare", "true", "true", "--clock", "user"], "own, cpu or wall"),
+        (["compare", "true", "true", "--clock", "wall", "--together"], "no useful wall time"),
         (["compare", "true"], "a baseline and a candidate"),
         (["compare", "true", "true", "--precision", "0.5"], "percentage"),
     ],
@@ -136,3 +148,82 @@ def test_revisions_are_built_apart_and_interleaved(cli, scripted, git, tmp_path)
     assert cli("compare", "./bench", *both).code == 1
     assert "no program './bench' in " in evidence.verify().claims["r/verdict"].reason
     assert "fetch it first" in cli("compare", "true", "--rev", "HEAD", "--rev", "nowhere").err
+
+
+def test_the_first_line_is_the_worst_answer_and_the_table_is_ranked(cli, scripted):
+    files = ("--markdown", "t.md", "--csv", "t.csv")
+    ran = cli("compare", "true {t}", "-L", "t", "1,0.5,2", "--fail-if-slower", "5%", *files)
+    assert ran.code == 3 and ran.out.startswith(
+        "Slower by 100.00 % (100.00 to 100.00): over your limit of 5 %\n  true 2  against  true 1"
+    )
+    rows = list(csv.DictReader(Path("t.csv").read_text().splitlines()))
+    assert [(r["parameter_t"], r["median"], r["ratio"], r["gate"]) for r in rows] == [
+        ("0.5", "0.5", "0.5", "passed"),
+        ("1", "1.0", "1.0", ""),
+        ("2", "2.0", "2.0", "failed"),
+    ]
+    assert Path("t.md").read_text().splitlines()[2].startswith("| true 0.5 | 0.5 | 500 ms | -50.0")
+
+
+def test_a_scan_gets_one_table_in_which_names_stay_text(cli, scripted):
+    labels = ("-n", "=<b>|{t}", "-n", "fails")
+    files = ("--markdown", "t.md", "--csv", "t.csv")
+    ran = cli("run", "true {t}", "false", "-L", "t", "3,2", "-r", 2, *labels, *files)
+    table = [line.split() for line in ran.out.partition("\n\n")[2].splitlines()[:4]]
+    assert table[0][:3] == ["command", "t", "median"] and table[3][-1] == "unmeasured"
+    assert [(row[1], row[-2]) for row in table[1:3]] == [("2", "1.00"), ("3", "1.50")]
+    assert r"| \=&lt;b&gt;\|2 | 2 | 2 s |" in Path("t.md").read_text()
+    assert Path("t.csv").read_text().splitlines()[1].startswith("'=<b>|2,2,2.0,")
+
+
+def test_every_run_reads_the_input_from_its_start(cli):
+    Path("a.txt").write_text("x\n")
+    Path("b.txt").write_text("y\n")
+    ran = cli("run", "grep -q x", "--input", "{f}.txt", "-L", "f", "a,b", "-r", 3, "--json")
+    assert [ran.json["claims"][f"grep -q x [f={f}]/median"]["samples"] for f in "ab"] == [3, 0]
+
+
+def test_a_hook_gets_a_shell_and_the_timed_command_does_not(cli):
+    ran = cli("run", "true", "-r", 2, "--prepare", "printf p >> log && true")
+    assert ran.code == 0 and Path("log").read_text() == "pp" and "shell" not in ran.out
+
+
+def alive(file):
+    pids = filter(psutil.pid_exists, map(int, Path(file).read_text().split()))
+    return [p for p in map(psutil.Process, pids) if p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_work_left_running_is_flagged_and_ended_but_a_server_is_not(cli):
+    leave = "sleep 60 & echo $! >> {}".format
+    ran = cli("run", leave("left"), "--shell", "-r", 2, "--setup", leave("server"))
+    servers = alive("server")
+    for server in servers:
+        server.kill()
+    assert "still running in the background" in ran.out and not alive("left") and len(servers) == 1
+    assert "background" not in cli("run", "sleep 0.01 & wait", "--shell", "-r", 2).out
+
+
+def test_work_left_running_by_the_baseline_is_said_with_the_ratio(cli):
+    ran = cli("compare", "sleep 60 &", "true", "--shell", "-r", 2, "--json")
+    assert "'sleep 60 &' left work" in "".join(ran.json["comparisons"][0]["notes"])
+
+
+@pytest.mark.parametrize("subcommand", [["run"], ["compare", "true"]])
+def test_ctrl_c_prints_and_keeps_what_was_measured(subcommand):
+    hangs = "echo >> count; [ $(wc -l < count) -lt 9 ] || { echo $$ > pid; exec sleep 60; }"
+    words = [*subcommand, hangs, "--shell", "-r", "50", "--name", "n", "-c", "touch cleaned"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "evidence", *words],
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not (Path("pid").exists() and Path("pid").read_text()):
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        out = process.communicate(timeout=50)[0]
+    claim = evidence.verify().claims["n/median" if subcommand == ["run"] else "n/ratio"]
+    assert process.returncode == 130 and Path("cleaned").exists() and not alive("pid")
+    assert claim.samples in (2, 3, 8) and f"interrupted after {claim.samples} runs" in out
+    assert any("interrupted" in note for note in claim.notes)

@@ -6,7 +6,7 @@ import pytest
 
 import evidence
 from evidence.archive import opening
-from evidence_verify.ops.timing.paired import rank
+from evidence_verify.ops.timing.pairs import rank
 from tests.conftest import codes
 from tests.forger import Forger
 
@@ -34,11 +34,23 @@ def test_the_verdict_is_the_auditors(rig, ledger, ratio, verdict):
 
 
 def test_how_it_is_printed(rig, ledger):
-    lines = str(with_control(rig, ledger, 1.0004, 1.012)).splitlines()
-    assert lines[0] == "slower: +1.20 % [+1.20, +1.20], A/A 1.0004 (band ±0.5 %)"
+    def first_line(control, ratio, **options):
+        return str(with_control(rig, ledger, control, ratio, **options)).splitlines()[0]
+
+    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.16 to 1.24)"
+    gated = {"fail_if_slower": 0.05}
+    assert first_line(1.01, 1.1055, **gated) == (
+        "Slower by 10.0 % (9.0 to 11.0): over your limit of 5 %"
+    )
+    assert first_line(1.01, 0.804, **gated) == (
+        "Faster by 20.0 % (19.0 to 21.0): within your limit of 5 %"
+    )
+    assert first_line(1.1, 1, **gated) == (
+        "No result, as the baseline differs from itself by 10.0 %: undecided at your limit of 5 %"
+    )
     noisy(rig, 0.1)
     unsure = rig.compare(ledger, 1.0, max_time=1)
-    assert unsure.verdict == "inconclusive" and "would need about" in str(unsure)
+    assert unsure.verdict == "inconclusive" and "Too noisy to resolve ±0.5 %" in str(unsure)
     assert unsure.next_seconds > 50 * unsure.seconds
 
 
@@ -51,7 +63,6 @@ def test_a_large_win_takes_few_rounds(rig, ledger):
 
 DISTORTIONS = {
     "drift": lambda rig: 1 + rig.round / 500 + (rig.slot or 0) / 1500,
-    "order bias": lambda rig: 1.3 if rig.slot == 1 else 1.0,
     "heavy tails": lambda rig: rig.random.paretovariate(0.7) if rig.random.random() < 0.2 else 1,
 }
 
@@ -62,6 +73,14 @@ def test_a_bad_machine_does_not_move_the_verdict(rig, ledger, distortion, ratio,
     rig.distort = lambda: DISTORTIONS[distortion](rig) * math.exp(rig.random.gauss(0, 0.002))
     result = rig.compare(ledger, ratio, max_time=1e6)
     assert result.verdict == verdict and result.ratio == pytest.approx(ratio, abs=0.004)
+
+
+@pytest.mark.parametrize(("ratio", "gate"), [(1.0, "passed"), (1.2, "failed")])
+def test_a_slow_place_in_the_order_widens_the_interval_and_misleads_nobody(rig, ledger, ratio, gate):
+    """It falls on one side or the other in every round, so the ratios form two clusters."""
+    rig.distort = lambda: (1.08 if rig.slot == 1 else 1) * math.exp(rig.random.gauss(0, 0.002))
+    result = rig.compare(ledger, ratio, runs=200, fail_if_slower=0.05)
+    assert result.gate == gate and result.interval[0] < ratio < result.interval[1]
 
 
 def test_warm_caches_favour_nobody(rig, ledger):
@@ -104,8 +123,8 @@ def test_three_failed_controls_condemn_the_instrument(rig, ledger):
     for count, control in enumerate((0.9217, 1.0671, 1.0081), 1):
         result = with_control(rig, ledger, control)
         assert (result.verdict, result.standing) == ("inconclusive", "refused")
-        assert (result.ratio, result.control) == pytest.approx((1.066, control))
-        assert "±0.66 %" in str(result) and ("condemned" in str(result)) is (count == 3)
+        assert (result.ratio, result.control) == pytest.approx((2.132 / (1 + control), control))
+        assert result.control_state == "failed" and ("condemned" in str(result)) is (count == 3)
     ledger.close()
     with evidence.Ledger("ledger") as later:
         lucky = with_control(rig, later, 1.0, name="y")
@@ -116,6 +135,31 @@ def test_three_failed_controls_condemn_the_instrument(rig, ledger):
     audit = evidence.verify()
     assert audit.ok and codes(audit) == ["instrument-condemned"]
     assert "condemned" in "".join(audit.claims["y/ratio"].notes)
+
+
+def test_a_condemned_instrument_samples_on_and_is_restored(rig, ledger):
+    noisy(rig, 0.01)
+    quick = rig.compare(ledger, 1.0, fail_if_slower=0.05)
+    assert (quick.gate, quick.control_state) == ("passed", "unresolved")
+    for _ in range(3):
+        with_control(rig, ledger, 1.2)
+    assert "condemned" not in str(with_control(rig, ledger, 1.0, runner="another"))
+    noisy(rig, 0.01)
+    for count in (1, 2, 3):
+        result = rig.compare(ledger, 1.0, fail_if_slower=0.05)
+        assert result.control_state == "held" and ("condemned" in str(result)) is (count < 3)
+    assert not codes(evidence.verify(ledger))
+
+
+def test_a_ledger_says_once_that_it_needs_a_newer_auditor(rig, ledger, caplog):
+    rig.measure(ledger, runs=3)
+    assert not caplog.text
+    for _ in range(2):
+        rig.compare(ledger, 1.0, runs=8)
+    ledger.close()
+    with evidence.Ledger("ledger") as later:
+        rig.compare(later, 1.0, runs=8)
+    assert caplog.text.count("needs evidence 0.2.0 or later") == 1
 
 
 def test_only_telling_controls_count_towards_condemnation(rig, ledger):
@@ -161,7 +205,7 @@ def test_a_failed_control_cannot_be_left_off(rig, ledger):
     ledger.seal()
     forger = Forger.load(ledger.path)
     (seal,) = forger.seals.values()
-    seal["nodes"] = [n for n in seal["nodes"] if forger.nodes[n].get("op") != "aa_control"]
+    seal["nodes"] = [n for n in seal["nodes"] if forger.nodes[n].get("op") != "comparison_control"]
     claim = evidence.verify(forger.write("forged")).claims["x/ratio"]
     assert claim.standing == "refused" and "lacks its check" in claim.reason
 

@@ -113,3 +113,17 @@ def test_progress_shows_the_time_left_on_a_terminal_only(monkeypatch):
         with progress.bar("[x]", wanted=True) as show:
             show(3, 10)
         assert ("ETA 7 s" in screen.getvalue() and "[x]" in screen.getvalue()) is terminal
+
+
+def test_ctrl_c_keeps_the_whole_rounds_and_goes_on_to_the_caller(rig, ledger):
+    def interrupt():
+        if (rig.round, rig.slot) == (13, 2):
+            raise KeyboardInterrupt
+        return 1.0
+
+    rig.distort = interrupt
+    with pytest.raises(KeyboardInterrupt) as raised:
+        rig.compare(ledger, 2, runs=50)
+    verdict = evidence.verify(ledger).claims["x/verdict"]
+    assert (verdict.value, verdict.samples) == ("slower", 12)
+    assert "interrupted after 12 runs" in verdict.notes and "Slower" in raised.value.__notes__[0]

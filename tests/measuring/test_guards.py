@@ -1,4 +1,6 @@
+import itertools
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -8,6 +10,8 @@ import psutil
 import pytest
 
 import evidence
+from evidence.measuring import watch
+from evidence.measuring.commands import Command, Recipe, fixture
 from evidence.system import sensors
 
 
@@ -89,3 +93,34 @@ def test_our_own_children_are_counted_while_they_run_and_after():
         during = ours()
         child.communicate(b"\n")
     assert during - before > 0.25 and ours() - before > 0.25
+
+
+def test_a_commands_own_work_is_ours_where_psutil_knows_no_children(monkeypatch):
+    """As on macOS."""
+    real = psutil.Process.cpu_times
+    childless = lambda self: real(self)._replace(children_user=0, children_system=0)  # noqa: E731
+    monkeypatch.setattr(psutil.Process, "cpu_times", childless)
+    burn = "import time\nwhile time.process_time() < 0.3: pass"
+    command = Command(Recipe(command=shlex.join([sys.executable, "-S", "-c", burn])))
+    with fixture([command]):
+        load = sensors._ForeignLoad(sensors.usable_cores(), [], command.reaped)
+        load.read()
+        before = sum(load._trees.values())
+        command.sample()
+        load.read()
+    assert sum(load._trees.values()) - before > 0.29
+
+
+@pytest.mark.parametrize(("share", "waits"), [(0.0, 0.15), (0.9, 0.05), (0.1, 0.5)])
+def test_a_short_run_is_watched_only_until_its_load_is_plain(monkeypatch, share, waits):
+    now = [0.0]
+
+    def sleep(seconds):
+        now[0] = round(now[0] + seconds, 9)
+
+    monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=sleep))
+    load = SimpleNamespace(read=lambda: (share * now[0], now[0] + 1e-9 * next(reads)))
+    reads, watching = itertools.count(), watch.Watch("x", load, None)
+    watching.start()
+    watching.stop()
+    assert waits - 0.051 < now[0] <= waits

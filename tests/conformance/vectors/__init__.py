@@ -1,6 +1,14 @@
 """The table in schemas/vectors.jsonl: one reduction in each row, and what it must give."""
 
-from tests.conformance.vectors import arithmetic, checks, comparisons, serving, statistics, units
+from tests.conformance.vectors import (
+    arithmetic,
+    both_pairs,
+    checks,
+    comparisons,
+    serving,
+    statistics,
+    units,
+)
 from tests.conformance.vectors.forging import forge
 from tests.conformance.vectors.table import PLAIN, VECTORS, line, store_missing, stored
 
@@ -8,6 +16,7 @@ __all__ = [
     "PLAIN",
     "VECTORS",
     "arithmetic",
+    "both_pairs",
     "checks",
     "comparisons",
     "forge",
