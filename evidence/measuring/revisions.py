@@ -16,7 +16,9 @@ from evidence.measuring.commands import Recipe, public
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 
-_PYTHON = re.compile(r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))")
+_PYTHON = re.compile(
+    r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
+)
 _LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
 # Run by the user's Python: the folders that it imports from, and those that pip installed from.
 _LIST_SOURCES = """

@@ -79,7 +79,7 @@ def _sample(
         if schedule.cores and rounds.seconds >= move_due:
             sensors.move_to(schedule.cores[moves % len(schedule.cores)])
             moves, move_due = moves + 1, rounds.seconds + _CORE_SECONDS
-        scheduling.shuffle(order)
+        scheduling.arrange(order)
         for i, sample in zip(order, schedule.run(workloads, order), strict=True):
             rounds.samples[i].append(sample)
             timed += 0 if schedule.together else sample.wall * workloads[i].loops

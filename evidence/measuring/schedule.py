@@ -44,6 +44,16 @@ class Schedule:
         return found
 
 
+def arrange(order: list[int]) -> None:
+    """A new random order, in which every side has run once before any runs again.
+
+    A machine's speed drifts, so a ratio is steadier where the sides' runs are interleaved.
+    """
+    shuffle(order)
+    firsts = {arm // 2: arm for arm in reversed(order)}
+    order.sort(key=lambda arm: arm != firsts[arm // 2])
+
+
 def choose(workloads: Sequence[Workload], trials: Sequence[Sample], plan: Plan) -> Schedule:
     """`trials` has one sample of each workload, taken on all the cores that the plan allows."""
     if not workloads[0].timer_is_wall:
@@ -98,7 +108,7 @@ def _obstacle(workloads: Sequence[Workload], schedule: Schedule, plan: Plan) -> 
         return "the work has threads or other processes, for which --together needs --clock cpu"
     cores, order = sensors.usable_cores(), list(range(len(workloads)))
     for count in range(ROUNDS_IN_TURN):
-        shuffle(order)
+        arrange(order)
         with sensors.pinned([cores[count % len(cores)]]):
             samples = list(schedule.run(workloads, order))
         if any(_waits(sample, plan) for sample in samples):

@@ -76,7 +76,9 @@ def test_a_bad_machine_does_not_move_the_verdict(rig, ledger, distortion, ratio,
 
 
 @pytest.mark.parametrize(("ratio", "gate"), [(1.0, "passed"), (1.2, "failed")])
-def test_a_slow_place_in_the_order_widens_the_interval_and_misleads_nobody(rig, ledger, ratio, gate):
+def test_a_slow_place_in_the_order_widens_the_interval_and_misleads_nobody(
+    rig, ledger, ratio, gate
+):
     """It falls on one side or the other in every round, so the ratios form two clusters."""
     rig.distort = lambda: (1.08 if rig.slot == 1 else 1) * math.exp(rig.random.gauss(0, 0.002))
     result = rig.compare(ledger, ratio, runs=200, fail_if_slower=0.05)
@@ -109,11 +111,11 @@ def test_the_interval_holds_however_often_one_looks():
 
 def test_pairing_and_order_are_recorded(rig, ledger):
     rig.distort = lambda: 1 + (rig.slot or 0)
-    rig.compare(ledger, 1.0, runs=60)
+    rig.compare(ledger, 1.0, runs=120)
     ledger.seal()
     (rounds,) = opening.sound(ledger.path).facts("rounds")
-    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(60, 4)
-    assert len({tuple(row) for row in order}) > 18
+    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(120, 4)
+    assert len({tuple(row) for row in order}) == 16 and (order[:, 0] // 2 != order[:, 1] // 2).all()
     for arm, name in enumerate(rounds.node.facts["arms"]):
         slots = np.argsort(order)[:, arm]
         assert (ledger.series(name)[0].values == 2**-7 * (1 + slots)).all()
