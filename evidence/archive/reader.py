@@ -242,9 +242,10 @@ class Reader:
             given.role == RETIREMENT for given in self.entry(claim.id).inputs
         )
 
-    def retired(self) -> list[str]:
-        """The names and prefixes that were retired at some time."""
-        return [getattr(entry.node, "name", "") for entry in self.facts(RETIREMENT)]
+    def retired(self) -> set[str]:
+        """The names whose current claim is a retirement."""
+        claims = self.claims.values() if self.has_facts(RETIREMENT) else ()
+        return {claim.name for claim in claims if self.is_retired(claim)}
 
     def subjects(self, claim: Claim) -> list[Subject]:
         """What was measured for it."""

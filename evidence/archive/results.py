@@ -23,7 +23,7 @@ State = Literal["sound", "refused", "discarded"]
 _Row = tuple[str, float, nodes.Series | nodes.Constant]  # a name, a value, and their node
 
 _MIDDLES = ("median", "mean", "value", "min")  # of a summary without samples, the best first
-_SIDE_FIGURES = frozenset({"user", "system", "memory"})
+SIDE_FIGURES = frozenset({"user", "system", "memory"})
 _PLAIN_ROLES = frozenset({"environment", "method", "policy", "conditions", "file"})
 _METHOD = ("timer", "path", "data", "command", "affinity")
 _STATES: dict[str, State] = {"withdrawn": "discarded", "refused": "refused"}
@@ -101,7 +101,7 @@ class _Distiller:
             if (node_id := self._seal.id_at(position)) in withdrawn:
                 run = run._replace(state="discarded")
             stem, _, last = name.rpartition("/")
-            aside = aside or node_id in used or (last in _SIDE_FIGURES and stem in names)
+            aside = aside or node_id in used or (last in SIDE_FIGURES and stem in names)
             row = name, value, runs.setdefault(run, len(runs)), aside, position
             for column, cell in zip(columns, row, strict=True):
                 column.append(cell)

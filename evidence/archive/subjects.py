@@ -83,3 +83,11 @@ def compare_commits(one: Subject, other: Subject) -> int:
         return descent
     first, second = (s.date or utc(git.seconds_of(s.commit or "")) for s in (one, other))
     return (first > second) - (first < second) if first and second else 0
+
+
+def may_replace(new: Subject, current: Iterable[Subject]) -> bool:
+    """Whether a result from the past is known to be no older than the runs behind a figure."""
+    return all(
+        old.commit and (old.commit == new.commit or compare_commits(new, old) > 0)
+        for old in current
+    )

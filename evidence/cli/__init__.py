@@ -11,6 +11,7 @@ import typer
 
 from evidence.cli import (
     auditing,
+    bisecting,
     changing,
     history,
     importing,
@@ -41,6 +42,7 @@ app.command()(viewing.diff)
 app.command(cls=history.TrendCommand)(history.trend)
 app.command(cls=TimingCommand)(measuring.run)
 app.command(cls=TimingCommand)(measuring.compare)
+app.command(cls=TimingCommand)(bisecting.bisect)
 app.command()(measuring.judge)
 app.command("import")(importing.import_)
 app.command()(changing.freeze)

@@ -39,7 +39,8 @@ def verify(
         float | None, typer.Option(metavar="N", help="Allow N times the usual work.")
     ] = None,
     plain: Annotated[
-        bool, typer.Option("--plain", help="Leave out the fast path. Only the speed changes.")
+        bool,
+        typer.Option("--plain", help="Leave out the fast path, and use only the core's rules."),
     ] = False,
     ledger: SourceOption = None,
     as_json: JsonOption = False,

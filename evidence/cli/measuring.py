@@ -18,6 +18,8 @@ from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
     from evidence import Claim, Comparison, Ledger
+    from evidence.measuring.commands import Recipe
+    from evidence.measuring.plan import Plan
 
 RUN_SECONDS = 3
 COMPARE_SECONDS = 60
@@ -28,6 +30,10 @@ def run(
     commands: option.Commands,
     name: option.Name = None,
     command_name: option.Labels = None,
+    commits: Annotated[
+        str | None,
+        typer.Option(metavar="OLD..NEW", help="Measure each of these commits, to start a trend."),
+    ] = None,
     warmup: option.Warmup = 0,
     runs: option.Runs = None,
     max_time: option.MaxTime = None,
@@ -62,6 +68,9 @@ def run(
     plan, recipes = option.plan(given, RUN_SECONDS), option.recipes(given)
     workloads = {label: Command(recipe) for label, recipe in recipes.items()}
     several, code, rows = len(workloads) > 1 or parameter_list or parameter_scan, 0, []
+    if commits:
+        named = {(f"{name}/{label}" if several else name or ""): r for label, r in recipes.items()}
+        raise typer.Exit(_backfill(named, plan, given))
     with _recording(given) as (opened, report):
         report["claims"] = {}
         for label, workload in workloads.items():
@@ -87,6 +96,30 @@ def run(
                 break
         _tabulate(rows, given, shown=len(rows) > 1)
     raise typer.Exit(code)
+
+
+def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, Any]) -> int:
+    from evidence.history import backfilling
+    from evidence.ledger.recorder import session_of
+    from evidence.text.display import quantity
+
+    if given["name"] is None or given["markdown"] or given["csv"]:
+        raise InputError("--commits needs a --name, under which `evidence trend` shows the results")
+    commits, outcomes = backfilling.commits_in(given["commits"]), list[dict[str, Any]]()
+    with _recording(given) as (opened, report):
+        report |= {"claims": {}, "commits": outcomes}
+        for name, recipe in recipes.items():
+            for one in backfilling.fill(session_of(opened), name, recipe, plan, commits):
+                claims = one.recording.claims if one.recording else {}
+                value = claims["median"].value if claims else None
+                outcomes.append(
+                    {"name": name, "commit": one.commit, "value": value, "failure": one.failure}
+                )
+                report["claims"] |= {c.name: asdict(c) for c in claims.values() if one.claimed}
+                said = quantity(value, "s") if claims else one.failure or "measured already"
+                if not given["as_json"]:
+                    print(printable(f"{name} at {one.commit:.12}: {said}"), flush=True)
+    return int(all(one["failure"] for one in outcomes))
 
 
 def compare(

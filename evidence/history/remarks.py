@@ -6,7 +6,7 @@ from evidence_verify.format import nodes
 
 class Remarks:
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._names = reader, dict[str, str]()
+        self._names: dict[str, str] = {}
         said = [
             entry.node.facts
             for entry in reader.facts("note")
@@ -18,7 +18,7 @@ class Remarks:
             if one.get("kind") == "renamed"
         ]
         self._accepted = [one for one in said if one.get("kind") == "accepted"]
-        self._retired = set(map(self.name_now, reader.retired()))
+        self._retired = reader.retired()
 
     def name_now(self, name: str) -> str:
         """After every renaming of it or of a prefix, in order."""
@@ -39,9 +39,4 @@ class Remarks:
         }
 
     def is_retired(self, name: str) -> bool:
-        return any(under(name, old) for old in self._retired) and not any(
-            claim and not self._reader.is_retired(claim)
-            for claim in (
-                self._reader.current(f"{name}/{op}") for op in ("median", "mean", "value")
-            )
-        )
+        return any(f"{name}{end}" in self._retired for end in ("", "/median", "/mean", "/value"))

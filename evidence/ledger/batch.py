@@ -125,11 +125,11 @@ class Batch:
     def unmeasured(self, name: str, reason: str, support: Sequence[Entry] = ()) -> Entry:
         return self._add("claim", support, {"name": name, "reason": reason})
 
-    def retire(self, prefix: str, names: Iterable[str], reason: str) -> None:
-        """Claim these names, which are under the prefix, as no longer measured."""
+    def retire(self, names: Iterable[str], reason: str) -> None:
+        """Claim these names as no longer measured."""
         if not isinstance(reason, str) or not reason.strip():
             raise InputError("a reason cannot be blank")
-        mark = self.facts(RETIREMENT, {}, source="declared", name=prefix)
+        mark = self.facts(RETIREMENT, {}, source="declared")
         for name in names:
             self.unmeasured(name, f"retired: {reason}", [mark])
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 
 from evidence.archive.opening import effort_setting
@@ -14,7 +14,8 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry, behind
 
 _KEPT_BACK = limits.EFFORT // 20  # for judging the current claims
-_SHORT_REASON = 500  # letters, which a claim's own bytes more than pay for
+SHORT_REASON = 500  # letters, which a claim's own bytes more than pay for
+_FOR_REASONS = "give a discard a shorter reason, and build nothing on what has a long one"
 _log = logging.getLogger("evidence")
 
 
@@ -26,29 +27,36 @@ def admit(
     batch: Batch,
     unsealed: Unsealed,
     so_far: Effort,
+    discarded: Mapping[bytes, str],
     reading: Callable[[], AbstractContextManager[Reader]],
 ) -> tuple[int, int]:
     """The work that a batch asks of an audit, and the bytes with which it pays for that.
 
-    `so_far` has both for the `unsealed` nodes. If the work is too much, a batch of mere arithmetic
-    is refused. One with new samples is not, since they would be lost.
+    `so_far` has both for the `unsealed` nodes, and `discarded` the long reasons that the writer
+    knows of. If the work is too much, a batch of mere arithmetic is refused. One with new samples
+    is not, since they would be lost.
     """
-    work, size, discards = nothing_spent(), sum(map(len, batch.blobs.values())), []
+    work, size, reasons = nothing_spent(), sum(map(len, batch.blobs.values())), dict(discarded)
     for entry, data in batch.nodes:
         if entry.id not in unsealed.data:
             size += len(data)
             work.pay_for_node(entry)
-            if type(entry.node) is nodes.Discard and len(entry.node.reason) > _SHORT_REASON:
-                discards.append((entry.inputs[0], entry.node.reason))
+            if (
+                pooled := 8 * entry.samples * len(entry.operands[1:2])
+            ) > limits.CACHED_SAMPLE_BYTES:
+                work.pay_for_reading_again(pooled * bool(entry.operands[0].load), sorted_too=True)
+            if type(entry.node) is nodes.Discard and len(entry.node.reason) > SHORT_REASON:
+                reasons[entry.inputs[0].id] = entry.node.reason
     work.earn(size)
-    if not discards and (not work.spent or work.left(effort_setting()) >= 0):
+    if not reasons and (not work.spent or work.left(effort_setting()) >= 0):
         return work.spent, size
     scale = effort_setting()
     with reading() as reader:
         left = reader.effort_left(scale) + so_far.left(scale) + work.left(scale)
-        left -= scale * _KEPT_BACK + sum(_of_discard(reader, *one) for one in discards)
+        repeating = _of_reasons(reader, batch, reasons, scale)
+        left -= scale * _KEPT_BACK + repeating
     if left < 0:
-        remedy = "give a shorter reason" if discards else "pool fewer samples, or do so less often"
+        remedy = _FOR_REASONS if repeating else "pool fewer samples, or do so less often"
         words = (
             "this would make the ledger too costly for `evidence verify` to audit by default: "
             f"{remedy}, or set EVIDENCE_EFFORT above {scale:g} here and wherever it is audited"
@@ -59,13 +67,16 @@ def admit(
     return work.spent, size
 
 
-def _of_discard(reader: Reader, target: Entry, reason: str) -> int:
-    """The reason stands beside every current claim that it withdraws."""
-    names = reader.names_so_far
-    if LETTER * len(reason) * len(names) < _KEPT_BACK // 10:
+def _of_reasons(reader: Reader, batch: Batch, reasons: Mapping[bytes, str], scale: float) -> int:
+    """The reason for a discard stands beside every current claim that it withdraws."""
+    new = {getattr(e.node, "name", ""): e for e, _ in batch.nodes if e.node.kind == "claim"}
+    longest, names = max(map(len, reasons.values()), default=0), reader.names_so_far
+    if LETTER * longest * (len(names) + len(new)) < scale * _KEPT_BACK / 2:
         return 0
-    total = 0
-    for claim in filter(None, map(reader.current, names)):
-        withdrawn = any(entry.id == target.id for entry in behind([reader.entry(claim.id)]))
-        total += price_of_reporting(claim) + LETTER * len(reason) * withdrawn
-    return total
+
+    def price(claim: Entry) -> int:
+        return LETTER * max(len(reasons.get(entry.id, "")) for entry in behind([claim]))
+
+    old = filter(None, map(reader.current, names - new.keys()))
+    prices = (max(price_of_reporting(claim), price(reader.entry(claim.id))) for claim in old)
+    return sum(prices) + sum(map(price, new.values()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 
+from evidence.ledger.budget import SHORT_REASON
 from evidence_verify import Claim
 from evidence_verify.audit.catalog import subject
 from evidence_verify.audit.judgements import UNJUDGED, Judgement, judgement_by
@@ -15,6 +16,7 @@ class OwnStandings:
     def __init__(self) -> None:
         self._judgements: dict[bytes, Judgement] = {}
         self._condemned: set[str] = set()
+        self.long_reasons: dict[bytes, str] = {}  # for discards, by their subject
         self._standings = Standings(self._judgement, self._condemned)
 
     def claim(self, entry: Entry) -> Claim:
@@ -29,6 +31,8 @@ class OwnStandings:
         if judgement != self._judgements.get(node_id, UNJUDGED):
             self._judgements[node_id] = judgement
             self._standings.reconsider(node_id)
+            if judgement.discarded and len(judgement.discarded) > SHORT_REASON:
+                self.long_reasons[node_id] = judgement.discarded
 
     def condemn(self, instruments: Set[str]) -> None:
         if instruments != self._condemned:

@@ -145,7 +145,7 @@ class Recorder:
             known = sorted(reader.names_so_far)
         if not (names := [one for one in known if under(one, self._session.name(name))]):
             raise unknown_claim(name, known)
-        (batch := Batch()).retire(name, names, reason)
+        (batch := Batch()).retire(names, reason)
         self._session.commit(batch)
         return names
 

@@ -51,7 +51,8 @@ class Session:
         writer = self.writer
         with writer.mutex:
             self.require_open()
-            work, size = budget.admit(batch, writer.unsealed, writer.effort, self.reading)
+            reasons = writer.standings.long_reasons
+            work, size = budget.admit(batch, writer.unsealed, writer.effort, reasons, self.reading)
             self.write_blobs(batch)
             writer.append(batch)
             writer.effort.earn(size)

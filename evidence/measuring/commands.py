@@ -200,6 +200,7 @@ class Command(Workload):
         steps = {step: getattr(recipe, step) for step in ("command", "setup", "prepare", "cleanup")}
         steps["input"] = recipe.input and environment.public_name(recipe.input)
         facts: dict[str, Any] = {step: public(text) for step, text in steps.items() if text}
+        facts |= {"shell": True} if recipe.shell else {}
         return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
 
     def extras(self) -> dict[str, Extra]:

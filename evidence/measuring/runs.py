@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.ledger.handles import Recording
@@ -29,7 +29,17 @@ class Run:
     usual, with `interrupted` set, and it is for the caller to stop.
     """
 
-    def __init__(self, session: Session, name: str, plan: Plan, support: Sequence[Entry] = ()):
+    def __init__(
+        self,
+        session: Session,
+        name: str,
+        plan: Plan,
+        support: Sequence[Entry] = (),
+        *,
+        claims: Literal["all", "values", "none"] = "all",
+    ):
+        """A run of an old commit `claims` nothing, or only if it gives values."""
+        self._claiming = claims
         self._session, self._name = session, session.name(name)
         self._plan, self._support = plan, support
         self._batch = Batch()
@@ -69,8 +79,18 @@ class Run:
             self._warnings.append(f"interrupted after {counted(taken.count, 'run')}")
         elif runs and taken.count < runs:
             self._warnings.append(f"the time limit ended it after {taken.count} of {runs} runs")
-        self._environment = self._session.environment(self._batch, first.device)
-        self._guards = self._watch.conditions(self._batch, self._environment)
+        self._device, self._environments = first.device, dict[object, Entry]()
+        environment = self._environment(first.method().get("revision"))
+        self._guards = self._watch.conditions(self._batch, environment)
+
+    def _environment(self, revision: object) -> Entry:
+        """It names the commit that was measured: a revision's, or else that of the checkout."""
+        if revision not in self._environments:
+            commit = str(revision) if revision else None
+            self._environments[revision] = self._session.environment(
+                self._batch, self._device, commit
+            )
+        return self._environments[revision]
 
     @contextmanager
     def _failure_recorded(self, names: Sequence[str]) -> Iterator[None]:
@@ -87,7 +107,8 @@ class Run:
             )
             batch = Batch()
             self._claims = {name: batch.unmeasured(name, why) for name in names}
-            self._commit(batch)
+            if self._claiming == "all":
+                self._commit(batch)
             raise
 
     def _record_extras(
@@ -103,7 +124,9 @@ class Run:
     def _series(
         self, name: str, samples: Sequence[float], unit: str, context: Sequence[Entry]
     ) -> Entry:
-        inputs = [self._environment, *context, *self._guards, *self._support]
+        said = (getattr(e.node, "facts", {}) for e in context if e.role == "method")
+        environment = self._environment(next(said, {}).get("revision"))
+        inputs = [environment, *context, *self._guards, *self._support]
         return self._batch.series(name, samples, unit=unit, source="measured", inputs=inputs)
 
     def _method(self, workload: Workload, warnings: Sequence[str] = ()) -> Entry:
@@ -144,7 +167,10 @@ class Run:
         self._claims |= {f"{name}/{op}": claim for op, claim in claims.items()}
 
     def _commit(self, batch: Batch) -> None:
-        self._earlier.retire(batch, self._claims.keys())
+        if self._claiming == "none":
+            batch.nodes = [node for node in batch.nodes if node[0].node.kind != "claim"]
+        else:
+            self._earlier.retire(batch, self._claims.keys())
         self._session.commit(batch)
 
 

@@ -24,8 +24,8 @@ def as_text(checked: Checked) -> str:
     changes = checked.changes
     since = f"\nSince the base: {len(changes.changes)} claims changed." if changes else ""
     cached = (
-        f"\nCache: {checked.from_cache} of {counted(checked.seals, 'seal')} had been audited "
-        "before, and were only hashed again; --no-cache recomputes them."
+        f"\nCache: {checked.from_cache} of {counted(checked.seals, 'seal')} needed only hashing, "
+        "after an earlier audit; --no-cache recomputes all."
     )
     return f"{checked.audit}{since}{cached if checked.from_cache else ''}"
 

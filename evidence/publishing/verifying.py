@@ -29,7 +29,7 @@ def verify(
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `scheduler` is a Dask
     cluster's address. `effort` scales the limit on work; the default is $EVIDENCE_EFFORT, or 1.
-    `plain` leaves out the fast path, which changes only the speed. No cache is ever used.
+    `plain` leaves out the fast path, and is several times slower. No cache is ever used.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, `since`
     or `trust` raises.

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import evidence
+from evidence.archive import opening
 from tests.conftest import snapshot
 
 
@@ -55,3 +56,39 @@ def test_pooling_without_end_is_refused_while_the_archive_can_be_audited(monkeyp
                 ledger.claim("top", ledger.reduce("max", large, small))
     assert i > 40 and (not sealing or snapshot("ledger") == before)
     assert_auditable()
+
+
+def test_claims_on_what_was_discarded_at_length_draw_a_warning(
+    ledger, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setenv("EVIDENCE_EFFORT", "0.01")
+    (tmp_path / "bench.py").write_text("pass\n")
+    ledger.discard(code := ledger.attach("bench.py"), reason="x" * 100_000)
+    for i in range(20):
+        ledger.seal()
+        assert_auditable()
+        ledger.record(f"t{i}", [1, 2], unit="s", attachments=[code])
+        if caplog.text:
+            break
+    assert "too costly" in caplog.text and i > 5
+
+
+def test_reading_a_large_pool_again_is_counted(ledger, monkeypatch):
+    monkeypatch.setenv("EVIDENCE_EFFORT", "0.01")
+    monkeypatch.setattr("evidence_verify.format.limits.CACHED_SAMPLE_BYTES", 1 << 20)
+    pool = [ledger.observe("s", np.arange(50_000.0), unit="s") for _ in range(8)]
+    with pytest.raises(evidence.InputError, match="too costly"):
+        for op in ("min", "max", "median", "count", "range"):
+            ledger.claim(op, ledger.reduce(op, pool))
+    ledger.seal()
+    assert_auditable()
+
+
+def test_the_cache_does_not_change_what_is_left(ledger):
+    pool = [ledger.observe("s", np.arange(2000.0), unit="s") for _ in range(2)]
+    ledger.claim("m", ledger.reduce("max", pool))
+    for i in range(3):
+        ledger.seal()
+        ledger.claim(f"c{i}", ledger.reduce("max", ledger.lookup("m")))
+    ledger.seal()
+    assert len({opening.sound("ledger", cached=c).effort_left(1) for c in (True, False)}) == 1

@@ -29,7 +29,7 @@ def verify(
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `effort` scales the limit on
-    work. `plain` leaves out the fast path, which changes only the speed.
+    work. `plain` leaves out the fast path, and is several times slower.
 
     Whatever is wrong with the archive is a finding. A failure to read raises.
     """

@@ -4,13 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from evidence_verify.audit import instruments, steps
 from evidence_verify.audit.catalog import Catalog, Contents, Place, unpack
 from evidence_verify.audit.effort import Effort, MeteredHistory
-from evidence_verify.audit.history import Step
 from evidence_verify.fast.loader import Loader
 from evidence_verify.fast.proofs import Proof, Summaries, prove_file
 from evidence_verify.fast.recomputing import CannotTellError
@@ -92,9 +91,16 @@ def prove_archive(
     effort.earn(sum(blob.size for blob in archive.blobs))
 
     loader = Loader(archive, effort)
+    holders = cache(lambda node_id: list(dict(archive.catalog.ids.find(node_id))))
     for step in history.walk(head):
         if step.root in proofs:
-            archive.seals[step.root] = _finish(archive, loader, step, proofs.pop(step.root))
+            proof = proofs.pop(step.root)
+            for node_id in proof.outside:  # Step 6, across seals
+                if not steps.inherited(step, holders(node_id)):
+                    raise CannotTellError
+                if type(loader.entry(node_id).node) is nodes.Discard:
+                    raise CannotTellError
+            archive.seals[step.root] = _finish(archive, loader, step.root, proof)
         else:
             effort.spend(archive.seals[step.root].spent)
     archive.blobs = loader.blobs
@@ -128,17 +134,11 @@ def _prove_here(store: Store, roots: Sequence[bytes]) -> Iterator[Proof | None]:
     return (prove_file(store, root) for root in roots)
 
 
-def _finish(archive: Proved, loader: Loader, step: Step, proof: Proof) -> SoundSeal:
-    """What the proof left open: step 6 across seals, and steps 5 and 7 by the plain rules."""
-    for node_id in proof.outside:
-        places = [Place(*found) for found in archive.catalog.ids.find(node_id)]
-        if not steps.inherited(step, [place.root for place in places]):
-            raise CannotTellError
-        if type(loader.at(places[0]).node) is nodes.Discard:
-            raise CannotTellError
+def _finish(archive: Proved, loader: Loader, root: bytes, proof: Proof) -> SoundSeal:
+    """Steps 5 and 7, by the plain rules, for the nodes that fitted no template."""
     count, spent, controls, blobs = len(loader.entries), archive.effort.spent, [], []
     for position in unpack(proof.left):
-        entry = loader.check(Place(step.root, position))
+        entry = loader.check(Place(root, position))
         if loader.findings:
             raise CannotTellError
         blobs += nodes.blobs_of(entry.node)

@@ -35,6 +35,8 @@ class Loader(Graph):
         judges: Mapping[bytes, Sequence[bytes]] | None = None,
     ) -> None:
         super().__init__(archive.store, effort, [])
+        # What is derived a second time depends on the cache, so it has a limit of its own.
+        self._again = effort.renewed()
         self.blobs.update(archive.blobs)
         self._archive, self._catalog = archive, archive.catalog
         self._unsealed, self._unsealed_judges = unsealed or {}, judges or {}
@@ -138,7 +140,7 @@ class Loader(Graph):
 
     def _restore(self, node_id: bytes, node: nodes.Node, span: files.Span | None) -> None:
         entry = Entry.linked(node_id, node, self._inputs(node))
-        self._effort.pay_for_node(entry)
+        self._again.pay_for_node(entry)
         self._derive(entry)
         self._check_blobs(entry)
         if entry.broken:

@@ -1,0 +1,130 @@
+"""`evidence bisect`."""
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import evidence
+from evidence.cli import timing_options as option
+from evidence.cli.measuring import COMPARE_SECONDS
+from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.system.settings import ledger_path
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
+
+if TYPE_CHECKING:
+    from evidence.history.bisecting import Bisection
+    from evidence.measuring.plan import Plan
+
+_NO_SCAN = dict.fromkeys(
+    ("command_name", "parameter_list", "parameter_scan", "parameter_step_size")
+)
+
+
+def bisect(
+    command: Annotated[
+        str | None,
+        typer.Argument(metavar="['CMD']", help="Default: the command that was recorded as NAME."),
+    ] = None,
+    good: Annotated[
+        str | None, typer.Option(metavar="REV", help="Default: before the trend's latest change.")
+    ] = None,
+    bad: Annotated[
+        str | None, typer.Option(metavar="REV", help="Default: after that change, or HEAD.")
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="N", help="The benchmark.")] = None,
+    fail_if_slower: Annotated[
+        str | None,
+        typer.Option(metavar="5%", help="How much the ends must differ at least. Default: 1%."),
+    ] = None,
+    precision: option.Precision = None,
+    aa_band: option.Band = None,
+    together: option.Together = False,
+    clock: option.Clock = "own",
+    same_output: option.SameOutput = False,
+    runner: option.Runner = None,
+    warmup: option.Warmup = 1,
+    runs: option.Runs = None,
+    max_time: option.MaxTime = None,
+    setup: option.Setup = None,
+    prepare: option.Prepare = None,
+    cleanup: option.Cleanup = None,
+    input: option.Input = None,
+    ignore_failure: option.IgnoreFailure = False,
+    show_output: option.ShowOutput = False,
+    shell: option.Shell = False,
+    affinity: option.Affinity = None,
+    backend: option.Backends = None,
+    max_load: option.MaxLoad = None,
+    max_drift: option.MaxDrift = None,
+    path: option.TimedPath = None,
+    data: option.Data = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the commit that changed a command's speed, and prove it by paired comparisons.
+
+    Run it again to go on after an interruption. Exit 4 if no commit could be confirmed.
+    """
+    given = dict(locals()) | _NO_SCAN
+    from evidence.history import bisecting
+    from evidence.ledger.recorder import session_of
+    from evidence.measuring import sides
+    from evidence.measuring.comparing import Comparing
+    from evidence.output import bisection
+
+    if not name and not (command and good):
+        raise InputError("give a command with --good REV, or the --name of a benchmark's trend")
+    good, bad = _fill_in(given)
+    commits, plan = bisecting.candidates(good, bad), option.plan(given, COMPARE_SECONDS)
+    ((label, recipe),) = option.recipes(given).items()
+    with evidence.Ledger(ledger_path(ledger)) as opened:
+        session = session_of(opened)
+
+        def compare(baseline: str, candidate: str, full: str, asked: "Plan") -> None:
+            comparing = Comparing(session, full, asked)
+            with sides.of_revisions(recipe, [baseline, candidate]) as (both, fixture, builds):
+                comparing.compare(both[0], {None: both[1]}, fixture, builds=builds)
+            if comparing.interrupted:
+                raise KeyboardInterrupt
+
+        question = bisecting.question(replace(recipe, show_output=False), plan)
+        found = bisecting.Search(session, f"bisect/{name or label}/{question}", plan, compare).run(
+            commits
+        )
+    if as_json:
+        print_json({"root": opened.root, **_as_json(found)})
+    else:
+        print("\n  ".join(map(printable, bisection.lines(found))))
+        print(f"root {opened.root}")
+    raise typer.Exit(0 if found.commit else 4)
+
+
+def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
+    """The ends, and in `given` the commands, from the benchmark's history where none were named."""
+    from evidence.archive import opening
+    from evidence.history import suspicions
+
+    name, good, bad = given["name"], given["good"], given["bad"]
+    if not good:
+        suspected = suspicions.latest_change(opening.sound(given["ledger"]), name)
+        name, good, bad = suspected.name, suspected.good, bad or suspected.bad
+    if not given["command"]:
+        recorded = suspicions.recorded_commands(opening.sound(given["ledger"]), name)
+        if "command" not in recorded:
+            raise InputError(f"{name!r} was not timed as a command: give the command to time")
+        given["shell"] |= bool(recorded.pop("shell", None))
+        for step in (step for step in recorded if not given[step]):
+            typer.echo(printable(f"The {step}, as recorded: {recorded[step]}"), err=True)
+            given[step] = recorded[step] if step in ("command", "input") else [recorded[step]]
+    given["commands"] = [given["command"]]
+    return good, bad or "HEAD"
+
+
+def _as_json(found: "Bisection") -> dict[str, Any]:
+    return asdict(found) | {
+        "ends": found.ends and found.ends._asdict(),
+        "step": found.step and found.step._asdict(),
+        "comparisons": [one._asdict() for one in found.comparisons],
+    }

@@ -1,0 +1,135 @@
+"""The search, with a timer that is made up; and the commands, with sleeps that no load can hide."""
+
+import random
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import evidence
+from evidence.history.bisecting import Search
+from evidence.ledger.recorder import session_of
+from evidence.measuring.plan import Plan
+from evidence.measuring.workload import Failure
+
+LENIENT = ["--max-load", "100%", "--max-drift", "100%"]
+
+
+def search(ledger, times, *, lies=(), stop_after=None, asked=None, limit=None):
+    """Commit i takes times[i], or does not build if that is None."""
+    asked, noise = [] if asked is None else asked, random.Random(0)
+
+    def compare(baseline, candidate, name, plan):
+        if len(asked) == stop_after:
+            raise KeyboardInterrupt
+        asked.append(name)
+        if times[int(candidate)] is None:
+            raise Failure("the set-up failed")
+        ratio = times[int(candidate)] / times[int(baseline)] * noise.gauss(1, 0.002)
+        ratio = 1.0 if len(asked) in lies else ratio
+        for part, value in (("", ratio), ("/low", ratio - 0.008), ("/high", ratio + 0.008)):
+            series = ledger.observe("made up", [value], unit="")
+            ledger.claim(f"{name}/ratio{part}", ledger.reduce("max", series))
+
+    plan = Plan(warmup=0, default_time=1, fail_if_slower=limit)
+    return Search(session_of(ledger), "b", plan, compare).run([*map(str, range(len(times)))])
+
+
+@pytest.mark.parametrize("at", [1, 2, 9, 16])
+@pytest.mark.parametrize("factor", [1.15, 0.8])
+def test_a_step_is_found_in_either_direction(ledger, at, factor):
+    found = search(ledger, [1] * at + [factor] * (17 - at))
+    assert (found.outcome, found.commit, found.faster) == ("found", str(at), factor < 1)
+    assert {found.step.baseline, found.step.candidate} == {str(at - 1), str(at)}
+    assert len(found.comparisons) <= 7
+
+
+def test_ends_that_do_not_differ_enough(ledger):
+    found = search(ledger, [1, 1.5, 1.02], limit=Fraction(1, 20))
+    assert (found.outcome, found.commit, len(found.comparisons)) == ("no-difference", None, 1)
+
+
+def test_commits_that_do_not_build_are_passed_over(ledger):
+    found = search(ledger, [1, 1, None, None, 1, 1, 1.2, 1.2])
+    assert (found.commit, found.suspects, sorted(found.skipped)) == ("6", ["6"], ["3"])
+
+
+def test_a_step_behind_one_that_does_not_build_names_both(ledger):
+    assert search(ledger, [1, 1, None, 1.2, 1.2]).suspects == ["2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("times", "outcome"),
+    [([1, 1.05, 1.05, 1.1, 1.15], "spread"), ([1 + i / 1000 for i in range(60)], "unconfirmed")],
+)
+def test_a_slowdown_over_several_commits(ledger, times, outcome):
+    assert search(ledger, times).outcome == outcome
+
+
+def test_one_wrong_answer_is_caught_by_the_last_comparison(ledger):
+    assert search(ledger, [1] * 3 + [1.2] * 14, lies=[2]).commit == "3"
+
+
+def test_it_resumes_after_an_interruption(ledger):
+    times, asked = [1] * 5 + [1.2] * 12, []
+    with pytest.raises(KeyboardInterrupt):
+        search(ledger, times, stop_after=3, asked=asked)
+    assert search(ledger, times, asked=asked).commit == "5" and len(asked) == len(set(asked)) == 6
+
+
+def history(commit, sleeps):
+    commits = []
+    for sleep in sleeps:
+        Path("bench").write_text(f"#!/bin/sh\nexec sleep {sleep}\n"), Path("bench").chmod(0o755)
+        commits.append(commit())
+    return commits
+
+
+def test_back_fill_and_then_bisect_by_name_alone(commit, cli, git):
+    commits = history(commit, ["0.002"] * 6 + ["broken"] + ["0.002"] + ["0.1"] * 5)
+    fill = ["run", "./bench", "--name", "b", "--runs", 5, *LENIENT, "--json", "--commits"]
+    assert cli(*fill, "HEAD~5..HEAD~2").json["claims"]
+    ran = cli(*fill, f"{commits[0]}..HEAD").json
+    assert [one["commit"] for one in ran["commits"] if one["failure"]] == [commits[6]]
+    assert sum(one["value"] is not None for one in ran["commits"]) == 8
+    assert len(cli("show", "b/median", "--json").json["attempts"]) == 2
+    assert f"{commits[-1]:.8}" in cli("show", "b").out
+    assert cli("show", commits[2], "--json").json["claims"]["b/median"]["value"] < 0.1
+    assert evidence.trend("b")[0].changes[-1].commit == commits[8]
+
+    Path("bench").write_text("work in progress")
+    before = evidence.verify().claims
+    ran = cli("bisect", "--name", "b", "--runs", 12, "--aa-band", "90%", *LENIENT, "--json")
+    assert (ran.code, ran.json["commit"]) == (0, commits[8]) and "./bench" in ran.err
+    assert before.items() <= evidence.verify().claims.items()
+    assert Path("bench").read_text() == "work in progress"
+    assert len(git("worktree", "list").splitlines()) == 1
+    assert [trend.name for trend in evidence.trend()] == ["b"]
+
+
+def test_each_side_of_a_comparison_names_its_own_commit(commit, cli):
+    old, new, _ = history(commit, ["0", "0.0", "0.00"])
+    cli("compare", "./bench", "--rev", old, "--rev", new, "--name", "pr", "--runs", 2, *LENIENT)
+    for side, wanted in (("baseline", old), ("candidate", new)):
+        with evidence.Ledger() as ledger:
+            (series,) = ledger.series(f"pr/{side}")
+        assert series._entry.inputs[0].node.facts["git"]["commit"] == wanted
+
+
+def test_a_run_and_a_comparison_of_one_name_retire_each_other(cli):
+    def standing():
+        claims = evidence.verify().claims
+        return [claims[f"n/{part}"].value is not None for part in ("median", "user/max", "ratio")]
+
+    options = ["--name", "n", "--runs", 2, *LENIENT]
+    cli("run", "true", *options), cli("compare", "true", "true", *options)
+    assert standing() == [False, False, True]
+    cli("run", "true", *options)
+    assert standing() == [True, True, False]
+
+
+def test_wrong_requests_say_what_to_give(commit, cli):
+    commit(), commit()
+    assert "older commit as --good" in cli("bisect", "true", "--good", "HEAD", "--bad", "HEAD~").err
+    assert "--good" in cli("bisect", "true").err
+    assert "--name" in cli("run", "true", "--commits", "HEAD~..HEAD").err
