@@ -10,6 +10,7 @@ from typing import NamedTuple
 from evidence_verify.audit import instruments, steps
 from evidence_verify.audit.catalog import Catalog, Contents, Place, unpack
 from evidence_verify.audit.effort import Effort, MeteredHistory
+from evidence_verify.audit.history import Step
 from evidence_verify.fast.loader import Loader
 from evidence_verify.fast.proofs import Proof, Summaries, prove_file
 from evidence_verify.fast.recomputing import CannotTellError
@@ -95,12 +96,7 @@ def prove_archive(
     for step in history.walk(head):
         if step.root in proofs:
             proof = proofs.pop(step.root)
-            for node_id in proof.outside:  # Step 6, across seals
-                if not steps.inherited(step, holders(node_id)):
-                    raise CannotTellError
-                if type(loader.entry(node_id).node) is nodes.Discard:
-                    raise CannotTellError
-            archive.seals[step.root] = _finish(archive, loader, step.root, proof)
+            archive.seals[step.root] = _finish(archive, loader, step, proof, holders)
         else:
             effort.spend(archive.seals[step.root].spent)
     archive.blobs = loader.blobs
@@ -134,11 +130,22 @@ def _prove_here(store: Store, roots: Sequence[bytes]) -> Iterator[Proof | None]:
     return (prove_file(store, root) for root in roots)
 
 
-def _finish(archive: Proved, loader: Loader, root: bytes, proof: Proof) -> SoundSeal:
-    """Steps 5 and 7, by the plain rules, for the nodes that fitted no template."""
+def _finish(
+    archive: Proved,
+    loader: Loader,
+    step: Step,
+    proof: Proof,
+    holders: Callable[[bytes], list[bytes]],
+) -> SoundSeal:
+    """What the proof left open: step 6 across seals, and steps 5 and 7 by the plain rules."""
     count, spent, controls, blobs = len(loader.entries), archive.effort.spent, [], []
+    for node_id in proof.outside:
+        if not steps.inherited(step, holders(node_id)):
+            raise CannotTellError
+        if type(loader.entry(node_id).node) is nodes.Discard:
+            raise CannotTellError
     for position in unpack(proof.left):
-        entry = loader.check(Place(root, position))
+        entry = loader.check(Place(step.root, position))
         if loader.findings:
             raise CannotTellError
         blobs += nodes.blobs_of(entry.node)
