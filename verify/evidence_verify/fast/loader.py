@@ -75,6 +75,8 @@ class Loader(Graph):
                 if given not in self.entries:
                     self.entry(given, self._find(given, place))
             self._admit(node_id, node, span)
+        else:  # so that a seal's price is the same whatever was audited with it
+            self._effort.pay_for_node(self.entries[node_id])
         return self.entries[node_id]
 
     def forget_since(self, count: int) -> None:
