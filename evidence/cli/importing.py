@@ -3,19 +3,27 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import (
+    ByOption,
+    DecimalOption,
+    EncodingOption,
+    FormatOption,
+    JsonOption,
+    LedgerOption,
+    UnitOption,
+    ValueOption,
+    print_json,
+)
 from evidence.system.settings import ledger_path
 from evidence_verify.format.store import locate
 from evidence_verify.format.text import counted, printable
 
-
-def _option(metavar: str, words: str) -> Any:
-    return typer.Option(metavar=metavar, help=words)
+_ADVICE = ("no-samples", "unit-assumed")  # said once, and not for each file of a folder
 
 
 def import_(
@@ -23,9 +31,9 @@ def import_(
         list[Path],
         typer.Argument(metavar="FILE...", help="Also gzipped, a folder, or - for stdin."),
     ],
-    format: Annotated[str | None, _option("NAME", "Default: told from the content.")] = None,
+    format: FormatOption = None,
     prefix: Annotated[
-        str | None, _option("TEXT", "Name the claims TEXT/NAME/median and so on.")
+        str | None, typer.Option(metavar="TEXT", help="Name the claims TEXT/NAME/median and so on.")
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 3 if a summary is contradicted.")
@@ -33,18 +41,19 @@ def import_(
     no_original: Annotated[
         bool, typer.Option("--no-original", help="Store only each file's hash.")
     ] = False,
-    encoding: Annotated[str | None, _option("NAME", "If it is not UTF-8.")] = None,
-    value: Annotated[str | None, _option("COLUMN", "In a plain table: the samples.")] = None,
-    by: Annotated[list[str] | None, _option("COLUMN", "What groups them. Repeatable.")] = None,
-    unit: Annotated[str | None, _option("U", "Theirs, if the header does not say.")] = None,
-    decimal: Annotated[str | None, _option(".|,", "The decimal mark, if it is unclear.")] = None,
+    encoding: EncodingOption = None,
+    value: ValueOption = None,
+    by: ByOption = None,
+    unit: UnitOption = None,
+    decimal: DecimalOption = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Record another tool's results as claims NAME/median and so on, and recheck its summary.
 
-    The formats are asv, criterion, csv, go, google-benchmark, hyperfine, jmh, llama-bench, pyperf
-    and pytest-benchmark.
+    The formats are action-custom, asv, bencher, benchmarkdotnet, cargo-bench, catch2, criterion,
+    csv, go, google-benchmark, hyperfine, jmh, jmh-csv, llama-bench, nvbench, pyperf,
+    pytest-benchmark, vitest and vllm. Other packages can add more.
     """
     from evidence_verify.format.encoding import format_id
     from evidence_verify.format.files import read_pointer
@@ -74,16 +83,15 @@ def _report(imported: list["evidence.Imported"], *, stored: bool) -> None:
     from evidence.output import tables, terminal
 
     every: dict[str, evidence.Claim] = {}
+    told: set[str] = set()
     for one in imported:
         said = [counted(len(one.claims), "claim") if one.new else "already imported"]
         said += [f"{counted(one.rechecked, 'figure')} of its summary rechecked"] * bool(
             one.rechecked
         )
-        notes = list(one.notes)
-        if one.new and (repeated := len(every.keys() & one.claims.keys())):
-            notes.append(
-                f"{repeated} of them supersede an earlier file's; --prefix keeps files apart"
-            )
+        coded = zip(one.note_codes, one.notes, strict=True)
+        notes = [words for code, words in coded if code not in _ADVICE or words not in told]
+        told.update(notes)
         print("\n  ".join(map(printable, [f"{one.file}: {one.format}, {', '.join(said)}", *notes])))
         every |= one.claims if one.new else {}
     if every:

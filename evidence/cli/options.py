@@ -33,6 +33,25 @@ SourceOption = Annotated[
 SchedulerOption = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster.")
 ]
+# How to read another tool's results.
+FormatOption = Annotated[
+    str | None, typer.Option("--format", metavar="NAME", help="Default: told from the content.")
+]
+EncodingOption = Annotated[
+    str | None, typer.Option("--encoding", metavar="NAME", help="If results are not in UTF-8.")
+]
+ValueOption = Annotated[
+    str | None, typer.Option("--value", metavar="COLUMN", help="In a plain table: the samples.")
+]
+ByOption = Annotated[
+    list[str] | None, typer.Option("--by", metavar="COLUMN", help="What groups them. Repeatable.")
+]
+UnitOption = Annotated[
+    str | None, typer.Option("--unit", metavar="U", help="Theirs, if the file does not say.")
+]
+DecimalOption = Annotated[
+    str | None, typer.Option("--decimal", metavar=".|,", help="The decimal mark, if it is unclear.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -1,5 +1,6 @@
 """A result file, as a format sees it."""
 
+import codecs
 import gzip
 import io
 import json
@@ -20,10 +21,17 @@ from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import first_problem, refuse_git_leftovers, unique_keys
 
-_JSON_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)
-_C_NON_FINITE = re.compile(r'(?<=": )-?(nan|inf)(?=\s*[,}])')
+_JSON_START = re.compile(r'^[ \t]*+(?=\{\s*+(?:"|\Z)|\[\s*+(?:\{|\Z))', re.MULTILINE)
+_GOES_ON = re.compile(r"\s*+[,\]}]")
+_HALF_A_VALUE = re.compile(r"[\w.+\\-]{0,9}[\s\0]*+")
+_COLOURS = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_C_NON_FINITE = re.compile(r'(?<=": )-?(nan|inf)(?=\s*+[,}])')
 _SPELLINGS = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 T = TypeVar("T")
+CUT_SHORT = (
+    "Usually the tool was killed or is still running, the disk was full, or a copy is incomplete. "
+    "Run the tool again, or copy the file again"
+)
 
 
 class Schema(BaseModel):
@@ -34,7 +42,7 @@ class Schema(BaseModel):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """What the user said about the files. All but the encoding is for tables."""
+    """What the user said about the files. Most of it is for tables."""
 
     encoding: str | None = None
     value: str | None = None
@@ -46,19 +54,8 @@ class Options:
 class ResultFile:
     def __init__(self, stream: BinaryIO, path: Path | None, options: Options) -> None:
         self.path, self.options = path, options
-        self.original = self.data = stream.read(RESULT_FILE_BYTES + 1)
+        self.original = _limited(stream)
         self.companions: dict[str, ResultFile] = {}
-        if self.original.startswith(b"\x1f\x8b"):
-            try:
-                self.data = gzip.GzipFile(fileobj=io.BytesIO(self.original)).read(
-                    RESULT_FILE_BYTES + 1
-                )
-            except (OSError, EOFError, zlib.error) as error:
-                raise InputError(f"not a whole gzip file: {error}") from None
-        if max(len(self.original), len(self.data)) > RESULT_FILE_BYTES:
-            raise InputError(
-                f"a result file has at most {RESULT_FILE_BYTES // MIB} MiB, also unpacked"
-            )
 
     @staticmethod
     def load(path: Path, options: Options) -> "ResultFile":
@@ -72,14 +69,28 @@ class ResultFile:
         return self.companions.setdefault(path.name, self.load(path, self.options))
 
     @cached_property
-    def text(self) -> str:
+    def data(self) -> bytes:
+        if not self.original.startswith(b"\x1f\x8b"):
+            return self.original
         try:
-            text = io.TextIOWrapper(io.BytesIO(self.data), self.options.encoding or "utf-8")
-            return text.read().removeprefix("\ufeff")
-        except (UnicodeError, LookupError) as error:
-            raise InputError(
-                f"{error}: name its encoding with --encoding", "bad-encoding"
-            ) from None
+            return _limited(gzip.GzipFile(fileobj=io.BytesIO(self.original)))
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"it is not a whole gzip file ({error}). {CUT_SHORT}") from None
+
+    @cached_property
+    def text(self) -> str:
+        encoding = self.options.encoding or "utf-8"
+        try:
+            return io.TextIOWrapper(io.BytesIO(self.data), encoding).read().removeprefix("\ufeff")
+        except LookupError:
+            raise InputError(f"{encoding!r} is no text encoding: try --encoding cp1252") from None
+        except UnicodeError as error:
+            raise _not_text(self.data, encoding, error) from None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """As a terminal shows them. The last is empty, unless the file ends within a line."""
+        return _COLOURS.sub("", self.text).split("\n")
 
     @cached_property
     def documents(self) -> list[Any] | UnreadableError:
@@ -87,7 +98,7 @@ class ResultFile:
         try:
             try:
                 found, self._main = _documents(self.text)
-            except json.JSONDecodeError:  # old tools print these as C does
+            except json.JSONDecodeError:  # old versions of Google Benchmark print these as C does
                 found, self._main = _documents(
                     _C_NON_FINITE.sub(lambda m: _SPELLINGS[m[0]], self.text)
                 )
@@ -95,8 +106,7 @@ class ResultFile:
         except InputError:
             raise
         except (ValueError, RecursionError) as error:
-            refuse_git_leftovers(self.data)
-            return UnreadableError(f"not valid JSON: {error}", "bad-input")
+            return UnreadableError(f"not valid JSON: {_why_broken(error)}", "bad-input")
 
     @property
     def json(self) -> Any:
@@ -115,18 +125,72 @@ class ResultFile:
         return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
     def parse(self, schema: type[T]) -> T:
-        if isinstance(self.documents, UnreadableError):
-            raise self.documents
-        alike = [one for one in self.documents if _shape(one) == _shape(self.json)]
-        if len(alike) != 1:
-            raise InputError(f"it holds {len(alike)} JSON results, not one")
+        alike = [one for one in self._sound() if _shape(one) == _shape(self.json)]
+        if not alike:
+            raise InputError("it holds no JSON, so it is not of this format: leave out --format")
+        if len(alike) > 1:
+            raise InputError(
+                f"it holds {len(alike)} JSON results, not one. Usually several runs were appended "
+                "to one file. Give each a file of its own"
+            )
         return validated(schema, self.json)
+
+    def records(self, *keys: str) -> list[Any]:
+        """The objects that have one of these keys, from a list or from one line each."""
+        every = (row for one in self._sound() for row in (one if isinstance(one, list) else [one]))
+        found = [row for row in every if not isinstance(row, dict) or row.keys() & keys]
+        if found and self.text.count(f'"{keys[0]}":') > len(found):
+            raise InputError(
+                "some of its results do not start on a line of their own. Usually a log was "
+                "written to the same file. Keep the tool's standard error apart"
+            )
+        return found
+
+    def _sound(self) -> list[Any]:
+        if isinstance(self.documents, UnreadableError):
+            refuse_git_leftovers(self.data)
+            raise self.documents
+        return self.documents
+
+
+def _limited(stream: BinaryIO | gzip.GzipFile) -> bytes:
+    if len(data := stream.read(RESULT_FILE_BYTES + 1)) > RESULT_FILE_BYTES:
+        raise InputError(f"a result file has at most {RESULT_FILE_BYTES // MIB} MiB, also unpacked")
+    return data
+
+
+def _not_text(data: bytes, encoding: str, error: UnicodeError) -> InputError:
+    if getattr(error, "reason", "") in ("unexpected end of data", "truncated data"):
+        why = f"it ends within a character, so it was cut short. {CUT_SHORT}"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        why = "it is in UTF-16, as PowerShell's > writes: give --encoding utf-16"
+    elif b"\0" in data:
+        why = "it is not text. Unpack it if it is an archive, or save it as CSV if it is a workbook"
+    else:
+        why = f"it is not in {encoding}: name its encoding, such as --encoding cp1252"
+    return InputError(why, "bad-encoding")
+
+
+def _why_broken(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    open_string = error.msg.startswith("Unterminated") or error.doc[error.pos :].isspace()
+    if open_string or _HALF_A_VALUE.fullmatch(error.doc, error.pos):
+        return f"it was cut short at line {error.lineno}. {CUT_SHORT}"
+    return (
+        f"it is broken at line {error.lineno}, column {error.colno} ({error.msg}). Usually a "
+        "benchmark printed into it, a part is missing, or it was edited. Have the tool write to a "
+        "file of its own, and not to standard output"
+    )
 
 
 def _documents(text: str) -> tuple[list[Any], int]:
     decoder, found, position = json.JSONDecoder(object_pairs_hook=_object), [], 0
-    while "{" in text and (start := _JSON_START.search(text, position)):
+    is_json = "{" in text or text.strip() == "["
+    while is_json and (start := _JSON_START.search(text, position)):
         document, position = decoder.raw_decode(text, start.end())
+        if _GOES_ON.match(text, position):
+            raise json.JSONDecodeError("What encloses this has no start", text, start.end())
         found.append((position - start.end(), document))
     # The result is the longest, and any others may be logs in JSON.
     longest = max(range(len(found)), key=lambda i: found[i][0], default=0)

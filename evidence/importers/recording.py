@@ -3,20 +3,23 @@
 import logging
 import math
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from evidence.importers import formats, tables
+from evidence.importers import formats
 from evidence.importers.files import Options, ResultFile
+from evidence.importers.notes import Note, note
 from evidence.importers.results import Benchmark, Results, floats
+from evidence.importers.stale import stale_claims
+from evidence.ledger import likeness
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.ledger.recorder import Recorder, session_of
 from evidence.system.settings import StrPath
+from evidence.text.units import is_throughput
 from evidence_verify import Claim
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import (
@@ -27,7 +30,7 @@ from evidence_verify.format.errors import (
     located,
 )
 from evidence_verify.format.store import storage_errors
-from evidence_verify.format.text import printable, refuse_git_leftovers
+from evidence_verify.format.text import counted, printable, refuse_git_leftovers
 from evidence_verify.ops.entry import Entry
 
 _log = logging.getLogger("evidence")
@@ -58,6 +61,7 @@ class Imported:
     rechecked: int
     disagreements: tuple[Disagreement, ...]
     notes: tuple[str, ...]
+    note_codes: tuple[str, ...] = ()
 
 
 class _Prepared(NamedTuple):
@@ -66,9 +70,11 @@ class _Prepared(NamedTuple):
     batch: Batch
     rechecked: int
     disagreements: list[Disagreement]
-    notes: list[str]
+    notes: list[Note]
     order: float
-    scope: str
+    setting: Mapping[str, Any]  # its environment, with its host and scope
+    failed: dict[str, str]
+    not_run: dict[str, str]
 
 
 class _Unrecognised(InputError):
@@ -89,35 +95,40 @@ def import_results(
 ) -> list[Imported]:
     """Record other tools' results, from files, folders or binary streams.
 
-    One bad file stops them all. `value`, `by`, `unit` and `decimal` are for plain tables.
+    One bad file stops them all. `value`, `by`, `unit` and `decimal` are for plain tables, and
+    `unit` also for Criterion's folder.
     """
     if not files or not all(isinstance(f, str | os.PathLike) or hasattr(f, "read") for f in files):
         raise InputError("give each result file's path as an argument of its own")
-    known = formats.KNOWN
-    if format is not None and format not in known:
-        raise InputError(f"there is no format {format!r}; the formats are {', '.join(known)}")
     columns = [by] if isinstance(by, str) else list(by)
-    if decimal not in (None, ".", ",") or (value is None and (columns or unit is not None)):
-        raise InputError("--by and --unit go with --value, and --decimal is . or ,")
     options = Options(encoding=encoding, value=value, by=columns, unit=unit, decimal=decimal)
-    format = "csv" if value is not None and format is None else format
-    preparer = _Preparer(known, format, prefix, keep_original, options)
+    preparer = _Preparer(formats.chosen(format, options), prefix, keep_original, options)
     prepared = [one for given in files for one in preparer.all_in(given)]
     if isinstance(ledger, Recorder):
-        return [_commit(ledger, one) for one in prepared]
+        return _commit_all(ledger, prepared)
     with Recorder(ledger) as opened:
-        return [_commit(opened, one) for one in prepared]
+        return _commit_all(opened, prepared)
+
+
+def import_for_diff(scratch: StrPath, file: Path, format: str | None, options: Options) -> None:
+    """Into a ledger that is thrown away, and so may tell hosts apart."""
+    preparer = _Preparer(formats.chosen(format, options), None, False, options, for_diff=True)
+    with Recorder(scratch) as ledger:
+        for one in _commit_all(ledger, preparer.all_in(file)):
+            for code, words in zip(one.note_codes, one.notes, strict=True):
+                if code not in ("supersedes", "stale", "no-samples", "unit-assumed"):
+                    _log.warning("note: %s", printable(f"{one.file}: {words}"))
 
 
 @dataclass(frozen=True)
 class _Preparer:
     """Reads files into nodes, without touching any ledger."""
 
-    known: dict[str, formats.Format]
     format: str | None
     prefix: str | None
     keep_original: bool
     options: Options
+    for_diff: bool = False
 
     def all_in(self, given: StrPath | BinaryIO) -> list[_Prepared]:
         if not isinstance(given, str | os.PathLike):
@@ -125,7 +136,7 @@ class _Preparer:
         if not Path(given).is_dir():
             return [self._one(str(given), Path(given))]
         found, strangers = [], []
-        for path in _files_under(Path(given), self.known.values()):
+        for path in _files_under(Path(given), formats.every().values()):
             try:
                 found.append(self._one(str(path), path, guess=True))
             except _Unrecognised:
@@ -135,15 +146,23 @@ class _Preparer:
         if strangers:
             more = f" and {len(strangers) - 5} more" * (len(strangers) > 5)
             _log.warning("note: passed over, as no results: %s%s", ", ".join(strangers[:5]), more)
-        scopes: dict[str, _Prepared] = {}
-        for one in found:
-            for name in _claimed(one.batch):
-                if (other := scopes.setdefault(name, one)).scope != one.scope:
-                    raise InputError(
-                        f"{other.file} and {one.file} are of different machines or environments, "
-                        "and share names: import each with a --prefix of its own"
-                    )
+        self._refuse_mixed(found)
         return sorted(found, key=lambda one: one.order)
+
+    def _refuse_mixed(self, folder: list[_Prepared]) -> None:
+        """A later file supersedes an earlier one only if both measure the same thing."""
+        first: dict[str, int] = {}
+        for i, one in enumerate(folder):
+            for other in (folder[k] for k in {first.setdefault(n, i) for n in _claimed(one.batch)}):
+                unlike = dict(likeness.differences(other.setting, one.setting))
+                why = unlike.get("machines") or unlike.get("builds")
+                if why or other.setting["scope"] != one.setting["scope"]:
+                    remedy = "import each with a --prefix of its own"
+                    raise InputError(
+                        f"{other.file} and {one.file} share names, but are of different machines, "
+                        f"environments or benchmarks{f' ({why})' if why else ''}: "
+                        + ("give diff one of them at a time" if self.for_diff else remedy)
+                    )
 
     def _one(self, label: str, source: Path | BinaryIO, *, guess: bool = False) -> _Prepared:
         try:
@@ -154,7 +173,7 @@ class _Preparer:
             )
             format = self._format(file, guess)
             with np.errstate(all="ignore"):
-                return self._nodes(label, format, file, self.known[format].read(file))
+                return self._nodes(label, format, file, formats.read(format, file))
         except StorageError:
             raise
         except OverflowError as error:
@@ -167,9 +186,8 @@ class _Preparer:
         if self.format and not guess:
             return self.format
         try:
-            for name, module in self.known.items():
-                if self.format in (None, name) and module.recognises(file):
-                    return name
+            if name := formats.recognise(file, self.format):
+                return name
         except InputError as error:
             raise (_Unrecognised if error.code == "bad-encoding" else InputError)(
                 str(error)
@@ -179,14 +197,7 @@ class _Preparer:
             if guess and file.path and not {".json", ".jsonl"} & set(file.path.suffixes):
                 raise _Unrecognised("")
             raise file.documents
-        why = (
-            "the file is empty"
-            if not file.text.strip()
-            else "found no results of a known tool in it"
-        )
-        if file.text.strip() and file.json is None:
-            why += f"; for a table, name the samples' column with --value{tables.columns_in(file)}"
-        raise _Unrecognised(why)
+        raise _Unrecognised(formats.why_unknown(file))
 
     def _nodes(self, label: str, format: str, file: ResultFile, results: Results) -> _Prepared:
         if not results.benchmarks:
@@ -195,9 +206,17 @@ class _Preparer:
         originals = {"content": file.original} | {k: f.original for k, f in file.companions.items()}
         hashes = {} if self.keep_original else {k: digest(data) for k, data in originals.items()}
         kept = originals if self.keep_original else None
-        context = [batch.facts("file", hashes, source="imported", name=format, blobs=kept)]
-        if results.environment:
-            context.append(batch.facts("environment", results.environment, source="imported"))
+        source = batch.facts("file", hashes, source="imported", name=format, blobs=kept)
+        host = {"host": digest(results.host.encode(errors="replace"))} if results.host else {}
+        recorded: dict[int, tuple[object, list[Entry]]] = {}  # many benchmarks share their facts
+
+        def facts(role: str, given: Mapping[str, Any]) -> list[Entry]:
+            if id(given) not in recorded:
+                every = {**given, **host} if self.for_diff and role == "environment" else given
+                made = [batch.facts(role, every, source="imported")] if every else []
+                recorded[id(given)] = given, made
+            return recorded[id(given)][1]
+
         scope, disagreements = f"{self.prefix.rstrip('/')}/" if self.prefix else "", []
         for benchmark in results.benchmarks:
             wrong = [
@@ -210,16 +229,16 @@ class _Preparer:
                 for s in benchmark.stated
                 if not s.holds
             ]
+            context = [
+                source,
+                *facts("environment", benchmark.environment or results.environment),
+                *facts("conditions", benchmark.conditions),
+            ]
             _add(batch, scope + benchmark.name, benchmark, context, wrong)
             disagreements += wrong
-        names = Counter(_claimed(batch))
-        if repeated := [name for name, count in names.items() if count > 1]:
-            raise InputError(f"two of its results would both be named {repeated[0]!r}")
         notes = list(results.notes)
         if results.hint and any(map(_lacks_samples, results.benchmarks)):
-            notes.append(
-                f"figures without their samples are only declared; next time, {results.hint}"
-            )
+            notes.append(note("no-samples", results.hint))
         return _Prepared(
             label,
             format,
@@ -228,7 +247,9 @@ class _Preparer:
             disagreements,
             notes,
             results.order,
-            results.scope,
+            {**results.environment, **host, "scope": results.scope},
+            {scope + b.name: b.failure for b in results.benchmarks if b.failure},
+            {scope + start: why for start, why in results.not_run.items()},
         )
 
 
@@ -239,9 +260,9 @@ def _claimed(batch: Batch) -> list[str]:
 
 
 def _lacks_samples(benchmark: Benchmark) -> bool:
-    return not (len(benchmark.samples) or benchmark.failure) and bool(
-        benchmark.summary.keys() & SUMMARY
-    )
+    if len(benchmark.samples) or benchmark.failure or benchmark.of:
+        return False
+    return bool(benchmark.summary.keys() & SUMMARY)
 
 
 def _files_under(folder: Path, known: Iterable[formats.Format]) -> Iterator[Path]:
@@ -257,11 +278,25 @@ def _files_under(folder: Path, known: Iterable[formats.Format]) -> Iterator[Path
                     yield path
 
 
-def _commit(ledger: Recorder, prepared: _Prepared) -> Imported:
-    session, batch = session_of(ledger), prepared.batch
+def _commit_all(ledger: Recorder, prepared: list[_Prepared]) -> list[Imported]:
+    earlier: set[str] = set()
+    return [_commit(ledger, one, earlier) for one in prepared]
+
+
+def _commit(ledger: Recorder, prepared: _Prepared, earlier: set[str]) -> Imported:
+    """`earlier` gathers the names that the files of one call have claimed."""
+    session, batch, notes = session_of(ledger), prepared.batch, list(prepared.notes)
     made = [entry for entry, _ in batch.nodes if entry.node.kind == "claim"]
     with session.reading() as reader:
         known = [reader.has(entry.id) for entry in made]
+        if not all(known):
+            names = set(_claimed(batch))
+            stale = stale_claims(reader, prepared.format, prepared.failed, prepared.not_run, names)
+            for name, reason in stale.items():
+                batch.unmeasured(name, reason, [batch.nodes[0][0]])  # which is the file
+            notes += [note("stale", counted(len(stale), "claim"))] * bool(stale)
+            notes += [note("supersedes", len(names & earlier))] * (not names.isdisjoint(earlier))
+            earlier |= names
     if all(known):  # nothing to add, but this mends a blob that was lost
         session.write_blobs(batch)
     else:
@@ -278,7 +313,8 @@ def _commit(ledger: Recorder, prepared: _Prepared) -> Imported:
         claims={claim.name: claim for claim in claims},
         rechecked=prepared.rechecked,
         disagreements=tuple(prepared.disagreements),
-        notes=tuple(prepared.notes),
+        notes=tuple(map(str, notes)),
+        note_codes=tuple(one.code for one in notes),
     )
 
 
@@ -289,41 +325,34 @@ def _add(
     context: list[Entry],
     wrong: Sequence[Disagreement],
 ) -> None:
-    if benchmark.conditions:
-        context = [*context, batch.facts("conditions", benchmark.conditions, source="imported")]
-    warnings = [str(one) for one in wrong] or None
+    samples, failure, unit = floats(benchmark.samples), benchmark.failure, benchmark.unit
     context = context + batch.method(
-        "imported", path=benchmark.path, better=benchmark.better, warnings=warnings
+        "imported",
+        path=benchmark.path,
+        better=benchmark.better or ("higher" if is_throughput(unit) else None),
+        warnings=[*map(str, wrong), *benchmark.warnings] or None,
+        part=benchmark.of and benchmark.name.removeprefix(f"{benchmark.of}/"),
     )
-    samples, failure, unit, summary = (
-        benchmark.samples,
-        benchmark.failure,
-        benchmark.unit,
-        benchmark.summary,
-    )
-    if bad := np.count_nonzero(~np.isfinite(x := floats(samples))):
-        batch.no_summary(name, failure or f"{bad} of {len(x)} samples are NaN or infinite", context)
-    elif len(x):
+    if bad := np.count_nonzero(~np.isfinite(samples)):
+        failure = failure or f"{bad} of {len(samples)} samples are NaN or infinite"
+    elif len(samples):
         series = batch.series(
-            name, x, unit=unit, source="imported", inputs=context, repeatable=True
+            name, samples, unit=unit, source="imported", inputs=context, repeatable=True
         )
-        if failure:
-            batch.discard(series, failure)
-            batch.no_summary(name, failure, context)
-        else:
+        if not failure:
             batch.summary(name, series)
-    elif not any(value is not None for value in summary.values()):
-        batch.no_summary(name, failure or "the file has no samples for it", context)
-    else:
-        # A full summary replaces every usual claim; a lone figure, such as a mean, only its own.
-        for op in SUMMARY if len(summary) > 1 else summary:
-            value, full = summary.get(op), f"{name}/{op}"
-            if failure or value is None or not math.isfinite(value):
-                why = (
-                    "the file has neither it nor samples"
-                    if value is None
-                    else f"the file says {value}"
-                )
-                batch.unmeasured(full, failure or why, context)
-            else:
-                batch.claim(full, batch.bare_summary(full, value, unit=unit, inputs=context))
+            for figure, q in benchmark.quantiles.items():
+                batch.attempt(f"{name}/{figure}", "quantile", [series], {"q": q})
+            return
+        batch.discard(series, failure)
+    elif all(value is None for value in benchmark.summary.values()):
+        failure = failure or "the file has no samples for it"
+    for figure in benchmark.figures:
+        value, full = benchmark.summary.get(figure), f"{name}/{figure}"
+        if failure or value is None or not math.isfinite(value):
+            why = (
+                "the file has neither it nor samples" if value is None else f"the file says {value}"
+            )
+            batch.unmeasured(full, failure or why, context)
+        else:
+            batch.claim(full, batch.bare_summary(full, value, unit=unit, inputs=context))

@@ -1,12 +1,15 @@
 """What a format gives back."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from evidence.importers.notes import Note, note
+from evidence.ledger.batch import SUMMARY
 from evidence.ledger.numbers import number
 from evidence.text.names import distinct
 from evidence_verify.format import units
@@ -42,9 +45,26 @@ class Benchmark:
     summary: Mapping[str, Number | None] = field(default_factory=dict)
     stated: Sequence[Stated] = ()
     failure: str | None = None
-    better: Literal["higher", "lower"] | None = None
+    # Without it, more of a throughput is better, and less time and memory.
+    better: Literal["higher", "lower", "neither"] | None = None
     path: str | None = None  # what was timed: "end to end" or "in process"
     conditions: Mapping[str, Any] = field(default_factory=dict)
+    of: str | None = None  # for a further metric, such as NAME/memory, its benchmark's NAME
+    quantiles: Mapping[str, float] = field(default_factory=dict)  # further claims, such as p99
+    warnings: Sequence[str] = ()  # shown wherever its claims are
+    environment: Mapping[str, Any] | None = None  # where it is not the file's
+
+    @property
+    def figures(self) -> list[str]:
+        """The last part of each name that it claims.
+
+        A summary of several figures replaces every usual claim, and a lone figure only its own.
+        """
+        if len(self.samples):
+            return [*SUMMARY, *self.quantiles]
+        if len(self.summary) == 1 and None not in self.summary.values():
+            return list(self.summary)
+        return list(dict.fromkeys([*SUMMARY, *self.summary]))
 
     def in_seconds(self) -> Self:
         """A time, also for each operation, in seconds; operations in a time, for each second."""
@@ -52,10 +72,13 @@ class Benchmark:
         target = next((t for t in ("s", "ops/s") if _convertible(unit, t)), None)
         if target is None or (target == "ops/s" and not unit.startswith("op")):
             return self
-        up, down = units.factor(unit, target).as_integer_ratio()
+        return self.scaled(*units.factor(unit, target).as_integer_ratio(), target)
+
+    def scaled(self, up: int, down: int, unit: str) -> Self:
+        if up == down:
+            return replace(self, unit=unit)
         summary = {k: x if x is None else x * up / down for k, x in self.summary.items()}
-        samples = floats(self.samples) * up / down if up != down else self.samples
-        return replace(self, unit=target, samples=samples, summary=summary)
+        return replace(self, unit=unit, samples=floats(self.samples) * up / down, summary=summary)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +88,36 @@ class Results:
     benchmarks: Sequence[Benchmark]
     environment: Mapping[str, Any] = field(default_factory=dict)
     hint: str | None = None
-    notes: Sequence[str] = ()
-    # Within one folder, files go in by `order`, and those of different `scope`s must share no name.
+    notes: Sequence[Note] = ()
+    # Why benchmarks gave nothing, where the file tells only how their names start.
+    not_run: Mapping[str, str] = field(default_factory=dict)
+    # Within one folder, files go in by `order`. Those of different scopes, hosts, machines or
+    # builds must share no name. Neither `scope` nor `host` is recorded.
     order: float = 0
     scope: str = ""
+    host: str | None = None
+
+    def apart(self) -> Self:
+        """With a count on each name that would be claimed twice. A further metric gives way."""
+        benchmarks, notes = list(self.benchmarks), list(self.notes)
+        taken: set[tuple[str, str]] = set()
+        counts = Counter[tuple[str, ...]]()
+        for i in sorted(range(len(benchmarks)), key=lambda i: benchmarks[i].of is not None):
+            name, figures = benchmarks[i].name, benchmarks[i].figures
+            unique, key = name, (name, *figures)
+            while any((unique, figure) in taken for figure in figures):
+                counts[key] += 1
+                unique = f"{name} #{counts[key] + 1}"
+            taken.update((unique, figure) for figure in figures)
+            if unique != name:
+                benchmarks[i] = replace(benchmarks[i], name=unique)
+                notes.append(note("renamed", name, unique))
+        return replace(self, benchmarks=benchmarks, notes=notes)
+
+
+def whole(**figures: Number | None) -> dict[str, Number | None]:
+    """A summary that is all there is of a run, so that no older median stays beside it."""
+    return dict.fromkeys(SUMMARY) | figures
 
 
 def floats(numbers: Sequence[Any] | Array) -> Array:
@@ -106,10 +155,10 @@ def labelled(name: str, parameters: Mapping[str, Any]) -> str:
     return f"{name} [{pairs}]" if pairs else name
 
 
-def apart(benchmarks: Sequence[Benchmark]) -> list[Benchmark]:
-    """With a count on each name that the file repeats."""
-    names = distinct(benchmark.name for benchmark in benchmarks)
-    return [replace(one, name=name) for one, name in zip(benchmarks, names, strict=True)]
+def told_apart(named: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
+    """Each name; where that repeats, with its parameters, and then with a count."""
+    repeats = Counter(name for name, _ in (named := list(named)))
+    return distinct(labelled(name, given) if repeats[name] > 1 else name for name, given in named)
 
 
 def machine(model: object, cores: object = None, system: object = None) -> dict[str, Any]:

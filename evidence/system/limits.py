@@ -9,5 +9,11 @@ DOCUMENT_BYTES = 16 * MIB
 FIGURE_BYTES = 64 * MIB
 PLAN_BYTES = 1 * MIB
 RESULT_FILE_BYTES = 256 * MIB  # also after decompression
+# What a result file may describe without spelling it out, so that a small one cannot take long.
+HISTOGRAM_SAMPLES = 1 << 21  # in JMH's histograms
+HISTOGRAM_SAMPLES_PER_BYTE = 64  # further ones
+UNLISTED_CASES = 1 << 10  # of ASV's benchmarks with one result for all their parameters
+BYTES_PER_UNLISTED_CASE = 64  # for further ones
+VARYING_SETTINGS = 64  # in Go's output
 ZIP_RATIO = 200  # how many times its own size a zip may unpack to, past the first GiB
 CACHE_BYTES = 1024 * MIB

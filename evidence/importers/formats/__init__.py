@@ -1,25 +1,49 @@
 """One module for each format, listed in KNOWN under the name that the user gives it.
 
 It defines `recognises(file: ResultFile) -> bool` and `read(file: ResultFile) -> Results`, and knows
-nothing of ledgers. A tool that writes folders may also define `passes_over(path) -> bool`.
+nothing of ledgers. A tool that writes folders may also define `passes_over(path) -> bool`. Another
+package adds such a module through the entry point group `evidence.importers`.
 """
 
-from typing import Protocol
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, Protocol
 
-from evidence.importers.files import ResultFile
+import numpy as np
+
+from evidence.importers import tables
+from evidence.importers.files import Options, ResultFile
 from evidence.importers.formats import (
+    action_custom,
     asv,
+    bencher,
+    benchmarkdotnet,
+    cargo_bench,
+    catch2,
     criterion,
     csv,
     go,
     google_benchmark,
     hyperfine,
     jmh,
+    jmh_csv,
     llama_bench,
+    nvbench,
     pyperf,
     pytest_benchmark,
+    vitest,
+    vllm,
 )
+from evidence.importers.notes import CODES
 from evidence.importers.results import Results
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.text import printable
+
+_log = logging.getLogger("evidence")
 
 
 class Format(Protocol):
@@ -28,16 +52,127 @@ class Format(Protocol):
     def read(self, file: ResultFile) -> Results: ...
 
 
-# A file is of the first format that recognises it.
+# A file is of the first format that recognises it. Benchmarks may print anything into the output
+# of the first three, and the last two have the least to be told by.
 KNOWN: dict[str, Format] = {
+    "go": go,
+    "cargo-bench": cargo_bench,
+    "catch2": catch2,
     "asv": asv,
+    "benchmarkdotnet": benchmarkdotnet,
     "criterion": criterion,
     "csv": csv,
-    "go": go,
     "google-benchmark": google_benchmark,
     "hyperfine": hyperfine,
     "jmh": jmh,
+    "jmh-csv": jmh_csv,
     "llama-bench": llama_bench,
+    "nvbench": nvbench,
     "pyperf": pyperf,
     "pytest-benchmark": pytest_benchmark,
+    "vitest": vitest,
+    "vllm": vllm,
+    "action-custom": action_custom,
+    "bencher": bencher,
 }
+
+
+def every() -> dict[str, Format]:
+    """Ours, and then those of other packages, which cannot replace ours."""
+    return KNOWN | {name: one for name, one in _installed().items() if name not in KNOWN}
+
+
+def chosen(name: str | None, options: Options) -> str | None:
+    """The format that the user's options ask for, if any."""
+    if name is not None and name not in every():
+        raise InputError(f"there is no format {name!r}; {_listed()}")
+    if options.decimal not in (None, ".", ","):
+        raise InputError("--decimal is . or ,")
+    if options.by and options.value is None:
+        raise InputError("--by goes with --value, which names the samples' column")
+    return "csv" if options.value is not None and name is None else name
+
+
+def recognise(file: ResultFile, only: str | None = None) -> str | None:
+    for name, one in KNOWN.items():
+        if only in (None, name) and one.recognises(file):
+            return name
+    others = (name for name in every() if name not in KNOWN and only in (None, name))
+    return next((name for name in others if _installed()[name].recognises(file)), None)
+
+
+def read(name: str, file: ResultFile) -> Results:
+    """A file's plain series, each under a name of its own."""
+    if file.options.unit is not None and name in KNOWN.keys() - {"csv", "criterion"}:
+        raise InputError(f"a file of the format {name} gives its own units: leave out --unit")
+    with np.errstate(all="ignore"):
+        return (KNOWN.get(name) or _installed()[name]).read(file).apart()
+
+
+def why_unknown(file: ResultFile) -> str:
+    if not file.text.strip("\0 \t\n"):
+        return "the file is empty. Usually the tool failed before it wrote anything: run it again"
+    if "\0" in file.text:
+        return tables.ZERO_BYTES
+    if file.json is None and (columns := tables.columns_in(file)):
+        return f"it looks like a table: name the samples' column with --value{columns}"
+    return f"found no results of a known tool in it; {_listed()}"
+
+
+def _listed() -> str:
+    return f"the formats are {', '.join(sorted(every()))}"
+
+
+class _Installed:
+    """Another package's format. A fault of it names the package, and stops no other format."""
+
+    def __init__(self, point: EntryPoint) -> None:
+        self._point, self._warned = point, False
+
+    @cached_property
+    def _module(self) -> Any:
+        return self._point.load()
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except EvidenceError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"the format {self._point.name!r} failed with {error!r}: update or remove the "
+                f"package that provides {self._point.module}",
+                "broken-format",
+            ) from error
+
+    def _asks(self, question: str, about: object) -> bool:
+        try:
+            with self._blamed():
+                return bool(getattr(self._module, question, lambda _: False)(about))
+        except InputError as error:
+            if error.code != "broken-format":
+                raise
+            if not self._warned:
+                _log.warning("warning: %s", printable(str(error)))
+            self._warned = True
+            return False
+
+    def recognises(self, file: ResultFile) -> bool:
+        return self._asks("recognises", file)
+
+    def passes_over(self, path: Path) -> bool:
+        return self._asks("passes_over", path)
+
+    def read(self, file: ResultFile) -> Results:
+        with self._blamed():
+            results = self._module.read(file)
+            if not isinstance(results, Results) or not {n.code for n in results.notes} <= CODES:
+                raise TypeError("read must return Results, with notes of known codes")
+            return results
+
+
+@cache
+def _installed() -> dict[str, _Installed]:
+    points = sorted(entry_points(group="evidence.importers"), key=lambda point: point.name)
+    return {point.name: _Installed(point) for point in points}

@@ -18,11 +18,12 @@ from evidence.importers.results import (
     machine,
     only,
 )
+from evidence.system.limits import BYTES_PER_UNLISTED_CASE, UNLISTED_CASES
+from evidence.text.units import understood
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
 _BY_KIND = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B"}
-_CASES = 1 << 20
 
 
 class _File(Schema):
@@ -33,6 +34,7 @@ class _File(Schema):
     commit_hash: str | None = None
     date: float = 0
     env_name: str = ""
+    benchmark_version: dict[str, str | None] = {}  # noqa: RUF012
 
 
 class _Entry(Schema):
@@ -40,6 +42,7 @@ class _Entry(Schema):
 
     result: list[float | None] | float | None = None
     params: list[list[str]] | None = None
+    version: str | None = None  # a hash of the benchmark's code
     samples: list[list[float] | None] | None = None
     stats_q_25: list[float | None] | None = None
     stats_q_75: list[float | None] | None = None
@@ -57,10 +60,18 @@ def read(file: ResultFile) -> Results:
     found, described, benchmarks = file.parse(_File), _described(file), list[Benchmark]()
     if found.version > 2:
         raise UnreadableError(f"ASV's format {found.version} is newer than this release reads")
+    room = UNLISTED_CASES + len(file.data) // BYTES_PER_UNLISTED_CASE
     for name, given in found.results.items():
         if found.result_columns and isinstance(given, list):  # trailing columns are left off
             given = dict(zip(found.result_columns, given, strict=False))
         entry = validated(_Entry, given if isinstance(given, dict) else {"result": given})
+        entry.version = entry.version or found.benchmark_version.get(name)
+        if not isinstance(entry.result, list):  # one result, such as a failure, stands for all
+            if (room := room - _cases(entry) + 1) < 0:
+                raise InputError(
+                    f"{name!r} has too many combinations of parameters, and no results"
+                )
+            entry.result = [entry.result] * _cases(entry)
         about = described.get(name)
         unit = about.get("unit") if isinstance(about, dict) else None
         kind = next(
@@ -71,19 +82,32 @@ def read(file: ResultFile) -> Results:
             ),
             "",
         )
-        benchmarks += _benchmarks(
-            name, entry, _UNITS.get(unit, unit) if isinstance(unit, str) else _BY_KIND.get(kind, "")
-        )
+        unit = _UNITS.get(unit, unit) if isinstance(unit, str) else _BY_KIND.get(kind, "")
+        benchmarks += _benchmarks(name, entry, understood(unit))
     facts = found.params
     return Results(
         benchmarks=benchmarks,
         environment=machine(facts.get("cpu"), facts.get("num_cpu"), facts.get("os"))
         | only(facts, "arch", "ram")
+        | _interpreter(str(facts.get("python", "")))
         | {"git": {"commit": found.commit_hash}},
         hint="run asv with --record-samples",
         order=found.date,
         scope=f"{facts.get('machine')} {found.env_name}",
     )
+
+
+def _interpreter(python: str) -> dict[str, str]:
+    """Its version. For an environment that exists already, ASV gives a path instead."""
+    return {"python_version": python} if python and not {"/", "\\"} & set(python) else {}
+
+
+def _cases(entry: _Entry) -> int:
+    """How many combinations its parameters have, or a number that no file can list."""
+    count = 1
+    for values in entry.params or ():
+        count = min(count * len(values), 1 << 40)
+    return count
 
 
 def _described(file: ResultFile) -> dict[str, Any]:
@@ -96,10 +120,8 @@ def _described(file: ResultFile) -> dict[str, Any]:
 
 
 def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
-    count = math.prod(map(len, entry.params or ()))
-    results = (
-        entry.result if isinstance(entry.result, list) else [entry.result] * min(count, _CASES)
-    )
+    count, results = _cases(entry), entry.result if isinstance(entry.result, list) else []
+    conditions = {"benchmark_version": entry.version} if entry.version else {}
     if len(results) != count:
         raise InputError(
             f"{name!r} has {len(results)} results for {count} combinations of parameters"
@@ -124,4 +146,5 @@ def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
             stated=stated,
             failure="failed" if result is None else "skipped" if math.isnan(result) else None,
             path="in process",
+            conditions=conditions,
         ).in_seconds()

@@ -1,21 +1,36 @@
-"""Criterion.rs: a sample.json, with the files beside it. Its times are totals of batches, in ns."""
+"""Criterion.rs: a sample.json, with the files beside it. Its times are totals of batches."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from evidence.importers import tables
 from evidence.importers.files import ResultFile, Schema, validated
+from evidence.importers.notes import note
 from evidence.importers.results import Benchmark, Results, basics, compared, floats
+from evidence.text.units import understood
+from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import read_json
+from evidence_verify.ops.exact import Array
 
 _MAD_FACTOR = float(np.float32(1.4826))
+_COUNT = re.compile(r" #\d++")
+_AMOUNTS = {
+    "bytes": ("bytes", "B"),
+    "bytesdecimal": ("bytes", "B"),
+    "bits": ("bits", "bit"),
+    "elements": ("elements", "elements"),
+}
 
 
 class _Sample(Schema):
     iters: list[float]
     times: list[float]
+    sampling_mode: str | None = None
 
 
 class _Estimate(Schema):
@@ -24,6 +39,16 @@ class _Estimate(Schema):
 
 class _Identity(Schema):
     full_id: str
+    title: str = ""
+    throughput: dict[str, float | dict[str, float]] | None = None
+
+    @property
+    def name(self) -> str:
+        """Criterion counts a repeated id only in its title, which it also shortens."""
+        repeated = self.title.startswith(self.full_id) and _COUNT.fullmatch(
+            self.title, len(self.full_id)
+        )
+        return self.title if repeated else self.full_id
 
 
 def recognises(file: ResultFile) -> bool:
@@ -48,10 +73,11 @@ def passes_over(path: Path) -> bool:
 
 
 def read(file: ResultFile) -> Results:
-    content = file.json or read_json(file.text.encode(), "bad-input")
-    if isinstance(content, list):  # 0.2
-        content = dict(zip(("iters", "times"), content, strict=False))
-    sample = validated(_Sample, content)
+    if file.text.lstrip().startswith("["):  # 0.2
+        content = validated(list[Any], read_json(file.text.encode(), "bad-input"))
+        sample = validated(_Sample, dict(zip(("iters", "times"), content, strict=False)))
+    else:
+        sample = file.parse(_Sample)
     iterations, times = floats(sample.iters), floats(sample.times)
     if len(iterations) != len(times) or not (iterations > 0).all():
         raise InputError("each time needs a count of iterations above zero")
@@ -62,16 +88,50 @@ def read(file: ResultFile) -> Results:
     if ours := basics(x):
         ours["medianabsdev"] = float(np.median(np.abs(x - ours["median"]))) * _MAD_FACTOR
         ours["slope"] = float(iterations @ times / (iterations @ iterations))
-    stated = list(compared(said, ours))
-    benchmark = Benchmark(name=_name(file), unit="ns", samples=x, stated=stated, path="in process")
-    # A saved baseline is an earlier attempt, so new/ goes in last.
-    is_new = file.path is not None and file.path.parent.name == "new"
-    return Results(benchmarks=[benchmark.in_seconds()], order=is_new)
+    identity, unit = _identity(file), _unit(file)
+    sampling = {"mode": sample.sampling_mode, "samples": len(x)}
+    shared: dict[str, Any] = {"path": "in process", "conditions": {"sampling": sampling}}
+    time = Benchmark(
+        name=identity.name, unit=unit or "ns", samples=x, stated=[*compared(said, ours)], **shared
+    ).in_seconds()
+    rates = [
+        Benchmark(name=name, of=time.name, unit=per, samples=rate, better="higher", **shared)
+        for name, per, rate in _rates(time, identity.throughput or {})
+    ]
+    folder = file.path.absolute().parent if file.path else Path()
+    return Results(
+        benchmarks=[time, *rates],
+        notes=[] if unit else [note("unit-assumed")],
+        order=folder.name == "new",  # a saved baseline is an earlier attempt
+        scope=str(folder.parent),  # Criterion gives each benchmark a folder
+    )
 
 
-def _name(file: ResultFile) -> str:
+def _rates(time: Benchmark, throughput: dict[str, Any]) -> Iterator[tuple[str, str, Array]]:
+    both = throughput.get("ElementsAndBytes")
+    for kind, amount in (both if isinstance(both, dict) else throughput).items():
+        if kind.lower() in _AMOUNTS and isinstance(amount, int | float):
+            word, unit = _AMOUNTS[kind.lower()]
+            rate = amount / floats(time.samples)
+            yield f"{time.name}/{word}/{time.unit}", f"{unit}/{time.unit}", rate
+
+
+def _identity(file: ResultFile) -> _Identity:
     if identity := file.beside("benchmark.json"):
-        return identity.parse(_Identity).full_id
+        return identity.parse(_Identity)
     if file.path is None or file.path.absolute().parent.name != "new":
         raise InputError("its name is in the benchmark.json beside it: import Criterion's folder")
-    return file.path.absolute().parents[1].name
+    return _Identity(full_id=file.path.absolute().parents[1].name)
+
+
+def _unit(file: ResultFile) -> str | None:
+    """Only raw.csv names it. In 0.2, that has no such column, as time was the only measurement."""
+    given, written = file.options.unit, None
+    if (raw := file.beside("raw.csv")) and raw.text.strip():
+        table = tables.Table(raw, "iteration_count")
+        written = "ns"
+        if "unit" in table.header and (rows := table.rows()[1]):
+            written = understood(tables.cells(rows[:1], table.column("unit"))[0])
+    if given is not None and written and not units.same(given, written):
+        raise InputError(f"raw.csv says {written!r}, and --unit says {given!r}: leave out --unit")
+    return written or given

@@ -13,7 +13,15 @@ from evidence_verify.format.errors import InputError
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _NOT_COUNTERS = {"iterations", "repetitions", "repetition_index"}
 _METRICS = {"real_time": "", "cpu_time": "/cpu"}
-_RATES = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+_UNITS = {
+    "bytes_per_second": "B/s",
+    "items_per_second": "items/s",
+    # From a memory manager.
+    "max_bytes_used": "B",
+    "total_allocated_bytes": "B",
+    "net_heap_growth": "B",
+    "allocs_per_iter": "allocs/op",
+}
 _CHECKED = {
     "mean": "mean",
     "median": "median",
@@ -88,9 +96,18 @@ def read(file: ResultFile) -> Results:
             "cpu_scaling_enabled",
             "library_version",
             "library_build_type",
-        ),
+        )
+        | _caches(context.get("caches")),
+        host=str(context.get("host_name") or ""),
         hint="leave out --benchmark_report_aggregates_only",
     )
+
+
+def _caches(caches: object) -> dict[str, Any]:
+    """The file names no model of CPU, but these tell most apart."""
+    listed = [one for one in caches if isinstance(one, dict)] if isinstance(caches, list) else []
+    sizes = " ".join(f"L{one.get('level')}={one.get('size')}" for one in listed)
+    return {"caches": sizes} if sizes else {}
 
 
 def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[Benchmark]:
@@ -107,18 +124,24 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
     )
 
     shares = {a for a, row in rows if row.aggregate_unit == "percentage"} | {"cv", "RMS"}
-    every = [row.numbers for row in runs]
-    for key in dict.fromkeys(key for numbers in (*every, *aggregates.values()) for key in numbers):
-        full = name + _METRICS.get(key, f"/{key}")
-        unit = time_unit if key in _METRICS or key.endswith("_coefficient") else _RATES.get(key, "")
-        x = floats([numbers[key] for numbers in every if key in numbers])
-        said = {
-            aggregate: numbers[key] for aggregate, numbers in aggregates.items() if key in numbers
-        }
+    is_old = not any(row.run_type for row in runs)
+    values: dict[str, list[float]] = defaultdict(list)
+    summaries: dict[str, dict[str, float]] = defaultdict(dict)
+    for key, value in (pair for row in runs for pair in row.numbers.items()):
+        values[key].append(value)
+    for aggregate, numbers in aggregates.items():
+        for key, value in numbers.items():
+            summaries[key][aggregate] = value
+    for key in dict.fromkeys([*values, *summaries]):
+        full = name + _METRICS.get(key, "/cpu counter" if key == "cpu" else f"/{key}")
+        of = None if key == "real_time" else name
+        unit = time_unit if key in _METRICS or key.endswith("_coefficient") else _UNITS.get(key, "")
+        is_rate = key.lower().endswith(("per_second", "per_sec", "/s", "/sec"))
+        x, said = floats(values.get(key, ())), summaries[key]
         ours = {} if failure else basics(x)
         # Its deviation is made in one pass, and old versions printed whole numbers.
         slack = 1e-7 * abs(ours.get("mean", 0)) + (key in _METRICS and bool((x % 1 == 0).all()))
-        if "stddev" in ours and "median" not in said and not any(row.run_type for row in runs):
+        if "stddev" in ours and "median" not in said and is_old:
             ours["stddev"] = float(x.std())  # before it gave medians, it divided by n
         stated = list(compared(said, ours, slack))
         if ours.get("mean") and "stddev" in ours:
@@ -131,18 +154,19 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
         if len(x) or summary or failure:
             yield Benchmark(
                 name=full,
+                of=of,
                 unit=unit,
                 samples=x,
                 summary=summary,
                 stated=stated,
                 failure=failure or None,
-                better="higher" if key in _RATES else None,
+                better="higher" if is_rate else None,
                 path="in process",
             ).in_seconds()
         for aggregate, value in said.items():
             if aggregate not in _CHECKED and not (aggregate == "cv" and len(x)):
                 label = f"{aggregate} as stated" if aggregate == "mad" else aggregate
                 own = "" if aggregate in shares else unit
-                yield Benchmark(name=full, unit=own, summary={label: value}).in_seconds()
-    if failure and not any(every) and not aggregates:
+                yield Benchmark(name=full, of=of, unit=own, summary={label: value}).in_seconds()
+    if failure and "real_time" not in values.keys() | summaries.keys():
         yield Benchmark(name=name, unit="s", failure=failure)

@@ -1,7 +1,8 @@
 """hyperfine's --export-json: 1.x, and the different schema of 2.0."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 from evidence.importers.files import ResultFile, Schema
@@ -12,9 +13,8 @@ from evidence.importers.results import (
     basics,
     compared,
     floats,
-    labelled,
+    told_apart,
 )
-from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError, UnreadableError
 
 # The wall-clock time takes the command's own name, whichever metric the run called primary.
@@ -26,6 +26,7 @@ _METRICS = {
     "memory_peak_resident": "/memory",
 }
 _UNITS = {"second": "s", "byte": "B"}
+_SO_FAR = "hyperfine 1.x gives the peak of all its child processes so far"
 
 
 class _Command(Schema):
@@ -75,9 +76,8 @@ def read(file: ResultFile) -> Results:
     version = file.json.get("schema_version", 1) if isinstance(file.json, dict) else 1
     if version == 1:
         old = file.parse(_FileV1).results
-        return Results(
-            benchmarks=[b for n, c in zip(_names(old), old, strict=True) for b in _v1(n, c)]
-        )
+        named_old = zip(_names(old), old, _peaks_before(old), strict=True)
+        return Results(benchmarks=[benchmark for one in named_old for benchmark in _v1(*one)])
     if version != 2:
         raise UnreadableError(f"hyperfine's schema {version!r} is newer than this release reads")
     new = file.parse(_FileV2)
@@ -89,7 +89,15 @@ def read(file: ResultFile) -> Results:
     )
 
 
-def _v1(name: str, command: _CommandV1) -> Iterator[Benchmark]:
+def _peaks_before(commands: Sequence[_CommandV1]) -> list[Number | None]:
+    """The memory reported before each command ran. None if that ever falls, and so is no peak."""
+    used = [command.memory_usage_byte or [] for command in commands]
+    if any(a > b for a, b in pairwise(value for values in used for value in values)):
+        return [None] * len(used)
+    return [0, *accumulate((max(values, default=0) for values in used), max)][:-1]
+
+
+def _v1(name: str, command: _CommandV1, peak_before: Number | None) -> Iterator[Benchmark]:
     shared: dict[str, Any] = {
         "failure": _failure(command.exit_codes or []),
         "conditions": _conditions(command),
@@ -102,9 +110,24 @@ def _v1(name: str, command: _CommandV1) -> Iterator[Benchmark]:
     yield Benchmark(name=name, unit="s", samples=times, summary=summary, stated=stated, **shared)
     for part, mean in (("user", command.user), ("system", command.system)):
         if mean is not None:  # only the mean is exported
-            yield Benchmark(name=f"{name}/{part}", unit="s", summary={"mean": mean}, **shared)
+            summary = {"mean": mean}
+            yield Benchmark(name=f"{name}/{part}", of=name, unit="s", summary=summary, **shared)
     if memory := command.memory_usage_byte:
-        yield Benchmark(name=f"{name}/memory", unit="B", samples=memory, **shared)
+        used = Benchmark(name=f"{name}/memory", of=name, unit="B", samples=memory, **shared)
+        yield used if used.failure or peak_before is None else _own_memory(used, peak_before)
+
+
+def _own_memory(used: Benchmark, before: Number) -> Benchmark:
+    """A reading says something of this command only once it exceeds the earlier commands'."""
+    least, most = used.samples[0], used.samples[-1]
+    if not most:
+        return replace(used, failure="hyperfine reported no memory use on this system")
+    if most <= before:
+        why = f"{_SO_FAR}, and an earlier command's is only an upper bound; run this one alone"
+        return replace(used, failure=why)
+    if least <= before:
+        return replace(used, samples=(), summary={"max": most, "median": None})
+    return replace(used, warnings=[f"{_SO_FAR}, so only the max is one run's"] * (least < most))
 
 
 def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
@@ -117,6 +140,7 @@ def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
             elif reading is not None and metric != "exit_code":
                 raise InputError(f"{metric!r} of {name!r} is not an object with a value")
     failure = _failure([run["exit_code"] for run in runs if "exit_code" in run])
+    conditions = _conditions(command)
     for metric, readings in metrics.items():
         unit, *others = {reading.unit for reading in readings} or {"second"}
         if others:
@@ -130,7 +154,8 @@ def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
             unit=_UNITS.get(unit, unit),
             samples=values,
             failure=failure or (gaps if len(readings) < len(runs) else None),
-            conditions=_conditions(command),
+            of=None if metric == "time_wall_clock" else name,
+            conditions=conditions,
             path="end to end",
         )
 
@@ -155,9 +180,4 @@ def _conditions(command: _Command) -> dict[str, Any]:
 
 
 def _names(commands: Sequence[_Command]) -> list[str]:
-    """Each command's name; where that repeats, with its parameters, and then with a count."""
-    plain = [(command.name or command.command).strip() or '""' for command in commands]
-    repeats, names = Counter(plain), []
-    for name, command in zip(plain, commands, strict=True):
-        names.append(labelled(name, _parameters(command)) if repeats[name] > 1 else name)
-    return distinct(names)
+    return told_apart(((c.name or c.command).strip() or '""', _parameters(c)) for c in commands)

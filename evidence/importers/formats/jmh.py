@@ -1,17 +1,22 @@
-"""JMH's JSON. A sample is an iteration of a fork, or in the mode `sample` one timed call."""
+"""JMH's JSON. A sample is an iteration of a fork, or in the mode `sample` one timed call.
+
+JMH counts a batch of calls as one operation. Here, a figure is for one call.
+"""
 
 import math
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from statistics import NormalDist
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
 from evidence.importers.files import ResultFile, Schema
+from evidence.importers.notes import note
 from evidence.importers.results import (
     Benchmark,
     Results,
@@ -22,7 +27,9 @@ from evidence.importers.results import (
     labelled,
     only,
 )
+from evidence.system.limits import HISTOGRAM_SAMPLES, HISTOGRAM_SAMPLES_PER_BYTE
 from evidence.text.names import distinct
+from evidence.text.units import is_throughput, understood
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
@@ -31,6 +38,11 @@ _Float = Annotated[
     float, BeforeValidator(lambda x: float(x) if x in ("NaN", "+INF", "-INF") else x)
 ]
 _Bucket = Annotated[list[float], Field(min_length=2, max_length=2)]
+# Its profilers divide by 1024 twice, and call that MB.
+_UNITS = {"MB/sec": "MiB/s", "counts": "", "#": "", "#/op": "1/op"}
+_HOURS_A_DAY = 24
+_PERCENTILE = re.compile(r"p[01]\.\d++")
+_NO_MEAN = "this is a statistic of the iterations' figures; JMH's own, for the whole run, is /score"
 
 
 class _Metric(Schema):
@@ -41,22 +53,24 @@ class _Metric(Schema):
     rawData: list[list[_Float]] = []  # noqa: RUF012
     rawDataHistogram: list[list[list[_Bucket]]] = []  # noqa: RUF012
 
-    def samples(self) -> Array:
-        buckets = floats(
-            [b for fork in self.rawDataHistogram for iteration in fork for b in iteration]
-        )
-        if not len(buckets):
-            return floats([value for fork in self.rawData for value in fork])
-        values, counts = buckets.T
-        if not (counts.min() >= 0 and counts.sum() <= limits.SERIES_SAMPLES):
-            raise InputError(f"a histogram has 0 to {limits.SERIES_SAMPLES} samples")
-        return np.repeat(values, counts.astype(int))
+    @property
+    def buckets(self) -> Array:
+        """A value and a count in each row."""
+        found = floats([b for fork in self.rawDataHistogram for one in fork for b in one])
+        if not (found.reshape(-1, 2)[:, 1] >= 0).all():
+            raise InputError("a histogram has a count below zero")
+        return found.reshape(-1, 2)
+
+    @property
+    def iterations(self) -> Array:
+        return floats([value for fork in self.rawData for value in fork])
 
 
 class _Result(Schema, extra="allow"):
     benchmark: str
     mode: str
     threads: int = 1
+    measurementBatchSize: Annotated[int, Field(gt=0)] = 1
     params: dict[str, Any] = {}  # noqa: RUF012
     primaryMetric: _Metric
     secondaryMetrics: dict[str, _Metric] = {}  # noqa: RUF012
@@ -67,50 +81,95 @@ def recognises(file: ResultFile) -> bool:
 
 
 def read(file: ResultFile) -> Results:
-    results = file.parse(list[_Result])
-    names = distinct(
-        labelled(
-            f"{r.benchmark}/{r.mode}",
-            r.params | ({"@threads": r.threads} if r.threads != 1 else {}),
-        )
-        for r in results
-    )
-    return Results(
-        benchmarks=[
-            b
-            for name, result in zip(names, results, strict=True)
-            for b in _benchmarks(name, result)
-        ],
-        environment=only(file.first(), "jmhVersion", "jdkVersion", "vmName", "vmVersion"),
-        hint="leave out -Djmh.json.rawData=false",
+    results, benchmarks, notes = file.parse(list[_Result]), list[Benchmark](), []
+    names = distinct(name_of(r.benchmark, r.mode, r.threads, r.params) for r in results)
+    room = HISTOGRAM_SAMPLES + HISTOGRAM_SAMPLES_PER_BYTE * len(file.data)
+    hint = "leave out -Djmh.json.rawData=false"
+    for name, result in zip(names, results, strict=True):
+        values, counts = result.primaryMetric.buckets.T
+        x = result.primaryMetric.iterations
+        if counts.sum() > min(room, limits.SERIES_SAMPLES):
+            x, hint = x[:0], "give JMH fewer or shorter iterations"
+            notes.append(note("histogram-too-large", name))
+        elif len(counts):
+            x, room = np.repeat(values, counts.astype(int)), room - int(counts.sum())
+        elif result.mode == "sample" and len(x):  # each iteration's mean, and no timed call
+            x, hint = x[:0], "use a newer JMH, which keeps a histogram in the mode sample"
+        if result.measurementBatchSize > 1:
+            notes.append(note("batch-divided", name, result.measurementBatchSize))
+        benchmarks += _benchmarks(name, result, x)
+    environment = _environment(results[0]) if results else {}
+    return Results(benchmarks=benchmarks, environment=environment, hint=hint, notes=notes)
+
+
+def name_of(benchmark: str, mode: str, threads: int, params: Mapping[str, Any]) -> str:
+    return labelled(
+        f"{benchmark}/{mode}", {**params, **({"@threads": threads} if threads != 1 else {})}
     )
 
 
-def _benchmarks(name: str, result: _Result) -> Iterator[Benchmark]:
-    primary, x = result.primaryMetric, result.primaryMetric.samples()
+def secondary(name: str, benchmark: str, label: str, unit: str, score: float) -> Benchmark:
+    """Whether its score is a mean, a sum or a percentile, the file does not say."""
+    method = benchmark.rpartition(".")[2]
+    parts = label.replace(":", "·").removeprefix(f"{method}·").strip("·").replace("·", "/")
+    # What a profiler counts each second, such as allocations, is no throughput.
+    neutral = is_throughput(understood(unit)) and not unit.startswith("ops/")
+    return Benchmark(
+        name=f"{name}/{parts}",
+        of=name,
+        unit=unit,
+        summary={"score": score},
+        better="neither" if neutral else None,
+    )
+
+
+def converted(benchmark: Benchmark, batch: int = 1) -> Benchmark:
+    """From JMH's units, and from one batch to one call."""
+    unit = _UNITS.get(benchmark.unit, benchmark.unit)
+    up, down = (batch, 1) if unit.startswith("ops/") else (1, batch if unit.endswith("/op") else 1)
+    if unit == "day/op":
+        unit, up = "h/op", up * _HOURS_A_DAY
+    elif unit == "ops/day":
+        unit, down = "ops/h", down * _HOURS_A_DAY
+    return benchmark.scaled(up, down, understood(unit)).in_seconds()
+
+
+def _environment(result: _Result) -> dict[str, Any]:
+    return only(result.model_extra, "jmhVersion", "jdkVersion", "vmName", "vmVersion")
+
+
+def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
+    primary, batch = result.primaryMetric, result.measurementBatchSize
     ranks = {"median": "50.0", "min": "0.0", "max": "100.0"}
-    yield Benchmark(
+    conditions = only(result.model_extra, "forks", "measurementIterations", "measurementTime")
+    sampling = only(result.model_extra, "warmupIterations", "warmupTime") | {"batchSize": batch}
+    shared: dict[str, Any] = {
+        "conditions": conditions | {"sampling": sampling},
+        "environment": _environment(result),
+    }
+    time = Benchmark(
         name=name,
         unit=primary.scoreUnit,
         samples=x,
         summary={"mean": primary.score}
         | {op: primary.scorePercentiles.get(p) for op, p in ranks.items()},
         stated=list(_stated(primary, x)),
-        better="higher" if result.mode == "thrpt" else None,
         path="in process",
-        conditions=only(result.model_extra, "forks", "measurementIterations", "measurementTime"),
-    ).in_seconds()
-    # Whether a secondary score is a mean, a sum or a percentile, the file does not say.
-    method = result.benchmark.rpartition(".")[2]
+        **shared,
+    )
+    yield converted(time, batch)
     for label, metric in result.secondaryMetrics.items():
-        parts = label.replace(":", "·").removeprefix(f"{method}·").strip("·").replace("·", "/")
-        better = "higher" if metric.scoreUnit.startswith("ops/") else None
-        score = Benchmark(
-            name=f"{name}/{parts}", unit=metric.scoreUnit, summary={"score": metric.score}
-        )
-        yield score.in_seconds()
-        if len(x := metric.samples()):
-            yield replace(score, samples=x, better=cast(Any, better)).in_seconds()
+        score = secondary(name, result.benchmark, label, metric.scoreUnit, metric.score)
+        score, calls = replace(score, **shared), batch
+        # A group's method is counted in batches, and a counter is not, and they look the same.
+        is_percentile = _PERCENTILE.fullmatch(score.name.rpartition("/")[2])
+        if batch > 1 and metric.scoreUnit == primary.scoreUnit and not is_percentile:
+            score, calls = replace(score, warnings=[f"it may be for a batch of {batch} calls"]), 1
+        yield converted(score, calls)
+        if len(x := metric.iterations):
+            mean = basics(x).get("mean", metric.score)
+            odd = [_NO_MEAN] * (not math.isclose(mean, metric.score) and math.isfinite(mean))
+            yield converted(replace(score, samples=x, warnings=[*score.warnings, *odd]), calls)
 
 
 def _stated(metric: _Metric, x: Array) -> Iterator[Stated]:
@@ -121,8 +180,9 @@ def _stated(metric: _Metric, x: Array) -> Iterator[Stated]:
         error = _student(len(x) - 1) * ours["stddev"] / math.sqrt(len(x))
         slack = 1e-6 * error + 1e-12 * abs(ours["mean"])
         yield from compared({"scoreError": metric.scoreError}, {"scoreError": error}, slack)
-    for rank, said in metric.scorePercentiles.items():
-        value = float(np.quantile(x, min(1, float(rank) / 100), method="weibull"))
+    shares = [min(1, float(rank) / 100) for rank in metric.scorePercentiles]
+    values = np.quantile(np.sort(x), shares, method="weibull").tolist()
+    for (rank, said), value in zip(metric.scorePercentiles.items(), values, strict=True):
         field = f"scorePercentiles.{rank}"
         yield from compared({field: said}, {field: value}, 1e-7 * abs(value))
 

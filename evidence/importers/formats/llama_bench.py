@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from evidence.importers import tables
 from evidence.importers.files import ResultFile, validated
+from evidence.importers.notes import Note
 from evidence.importers.results import (
     Benchmark,
     Results,
@@ -21,7 +22,6 @@ from evidence.importers.results import (
     only,
 )
 from evidence.text.names import distinct
-from evidence_verify.format.errors import UnreadableError
 
 # A setting is in the name only where it is not its default, since builds keep adding columns.
 _DEFAULTS = {
@@ -54,16 +54,12 @@ class _Row(BaseModel, extra="allow", defer_build=True):  # not strict: in CSV, a
 def recognises(file: ResultFile) -> bool:
     if file.json is not None:
         return "avg_ns" in (file.json if isinstance(file.json, dict) else file.first())
-    header = re.search(r"(?im)^.*n_prompt\W+n_gen.*avg_ns\W+stddev_ns", file.text[: 1 << 16])
-    return header is not None
+    start = file.text[: 1 << 16].lower()
+    return all(column in start for column in ("n_prompt", "n_gen", "avg_ns", "stddev_ns"))
 
 
 def read(file: ResultFile) -> Results:
-    if isinstance(file.documents, UnreadableError):
-        raise file.documents
-    found = [row for one in file.documents for row in (one if isinstance(one, list) else [one])]
-    found = [row for row in found if not isinstance(row, dict) or "n_gen" in row or "avg_ns" in row]
-    notes: list[str] = []
+    found, notes = file.records("avg_ns", "n_gen"), list[Note]()
     if not found:
         table = tables.Table(file, "avg_ns")
         found, notes = (
@@ -71,18 +67,21 @@ def read(file: ResultFile) -> Results:
             table.notes,
         )
     rows = validated(list[_Row], found)
-    first = (rows[0].model_extra or {}) if rows else {}
     names = distinct(map(_name, rows))
     return Results(
         benchmarks=[
             b for name, row in zip(names, rows, strict=True) for b in _benchmarks(name, row)
         ],
-        environment=machine(first.get("cpu_info"))
-        | only(first, *_FACTS)
-        | ({"device": {"model": first["gpu_info"]}} if first.get("gpu_info") else {}),
+        environment=_environment(rows[0]) if rows else {},
         hint="run llama-bench with -o json or -o jsonl",
         notes=notes,
     )
+
+
+def _environment(row: _Row) -> dict[str, Any]:
+    facts = row.model_extra or {}
+    device = {"device": {"model": facts["gpu_info"]}} if facts.get("gpu_info") else {}
+    return machine(facts.get("cpu_info")) | only(facts, *_FACTS) | device
 
 
 def _name(row: _Row) -> str:
@@ -90,7 +89,8 @@ def _name(row: _Row) -> str:
         k: str(int(v) if isinstance(v, bool) else v) for k, v in (row.model_extra or {}).items()
     }
     model = re.split(r"[/\\]", columns.get("model_filename", ""))[-1].removesuffix(".gguf")
-    if (size := columns.get("model_n_params", "")).isdecimal():  # file names are often alike
+    if (size := columns.get("model_n_params", "")).isdecimal() and len(size) < 20:
+        # File names are often alike.
         model += f" {int(size) / 1e9:.3g}B"
     flagged = [name for key, name in _OLD_BACKENDS.items() if name and columns.get(key) == "1"]
     test = "+".join(f"{kind}{n}" for kind, n in (("pp", row.n_prompt), ("tg", row.n_gen)) if n)
@@ -123,12 +123,16 @@ def _benchmarks(name: str, row: _Row) -> Iterator[Benchmark]:
     said: dict[str, Any] = {"mean_ts": row.avg_ts, "stddev_ts": row.stddev_ts}
     of_rates = compared(said, ours, 1e-6 + 1e-7 * ours.get("mean_ts", 0))  # six decimals, one pass
     summary = {"mean": row.avg_ns, "stdev": row.stddev_ns or None}  # 0 stands for one repetition
-    yield Benchmark(name=name, unit="ns", samples=ns, summary=summary, stated=stated).in_seconds()
+    facts = _environment(row)
+    yield Benchmark(
+        name=name, unit="ns", samples=ns, summary=summary, stated=stated, environment=facts
+    ).in_seconds()
     yield Benchmark(
         name=f"{name}/tokens/s",
         unit="tokens/s",
         samples=rates,
         summary={"mean": row.avg_ts, "stdev": row.stddev_ts or None},
         stated=[one._replace(field=one.field.replace("mean", "avg")) for one in of_rates],
-        better="higher",
+        of=name,
+        environment=facts,
     )

@@ -1,5 +1,6 @@
 """pyperf's JSON, formats 5, 6 and 1.0. Values are per loop already; warm-ups are left out."""
 
+from collections import ChainMap
 from typing import Any
 
 from pydantic import AliasChoices, Field
@@ -50,13 +51,14 @@ def read(file: ResultFile) -> Results:
         benchmarks=[_benchmark(benchmark, shared) for benchmark in suite.benchmarks],
         environment=only(shared, *_PUBLIC)
         | machine(shared.get("cpu_model_name"), shared.get("cpu_count")),
+        host=str(shared.get("hostname") or ""),
     )
 
 
 def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
     # Metadata is inherited from suite to benchmark to run.
-    inherited = suite | (benchmark.metadata or {})
-    runs = [inherited | (run.metadata or {}) for run in benchmark.runs] or [inherited]
+    inherited = ChainMap(benchmark.metadata or {}, suite)
+    runs = [inherited.new_child(run.metadata) for run in benchmark.runs] or [inherited]
     name = runs[0].get("name")
     if not isinstance(name, str):
         raise InputError("a benchmark has no name in its metadata")

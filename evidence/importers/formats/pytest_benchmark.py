@@ -9,14 +9,15 @@ from evidence.importers.results import (
     Benchmark,
     Results,
     Stated,
-    apart,
     basics,
     compared,
     floats,
     machine,
     only,
 )
+from evidence.text.names import distinct
 
+_SAMPLING = ("timer", "disable_gc", "warmup", "min_time", "max_time", "min_rounds")
 _SUMMARY = {"median": "median", "mean": "mean", "stdev": "stddev", "min": "min", "max": "max"}
 
 
@@ -35,6 +36,7 @@ class _Stats(Schema, extra="allow"):
 class _Benchmark(Schema):
     fullname: str
     stats: _Stats
+    options: dict[str, Any] | None = None
 
 
 class _File(Schema):
@@ -51,18 +53,21 @@ def read(file: ResultFile) -> Results:
     found = file.parse(_File)
     info, commit = found.machine_info or {}, found.commit_info or {}
     cpu = info["cpu"] if isinstance(info.get("cpu"), dict) else {}
+    names = distinct(one.fullname for one in found.benchmarks)
     return Results(
-        benchmarks=apart([_benchmark(one.fullname, one.stats) for one in found.benchmarks]),
+        benchmarks=[*map(_benchmark, names, found.benchmarks)],
         environment=machine(
             cpu.get("brand_raw", cpu.get("brand")), cpu.get("count"), info.get("system")
         )
         | only(info, "machine", "release", "python_implementation", "python_version")
         | {"git": {"commit": commit.get("id"), "dirty": commit.get("dirty")}},
         hint="run pytest with --benchmark-save-data, or --benchmark-json",
+        host=str(info.get("node") or ""),
     )
 
 
-def _benchmark(name: str, stats: _Stats) -> Benchmark:
+def _benchmark(name: str, benchmark: _Benchmark) -> Benchmark:
+    stats, sampling = benchmark.stats, only(benchmark.options, *_SAMPLING)
     said = stats.model_dump(exclude={"data"})
     x = floats([value for value in stats.data if not isinstance(value, str)])
     whole = len(x) == len(stats.data) and stats.rounds in (None, len(x))
@@ -84,5 +89,6 @@ def _benchmark(name: str, stats: _Stats) -> Benchmark:
         summary=summary | ({"stdev": None} if stats.rounds == 1 else {}),
         stated=[*stated, *compared(said, ours)],
         path="in process",
-        conditions=only(said, "iterations", "rounds"),
+        conditions=only(said, "iterations", "rounds")
+        | ({"sampling": sampling} if sampling else {}),
     )
