@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from evidence.citing.configs.freezing import Frozen, FrozenKey, freeze
     from evidence.citing.documents.rendering import Rendered, render
     from evidence.history.trends import Trend, trend
-    from evidence.importers.recording import Disagreement, Imported, import_results
+    from evidence.importers.building import Disagreement
+    from evidence.importers.recording import Imported, import_results
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer

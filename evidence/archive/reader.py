@@ -151,7 +151,6 @@ class Reader:
         return root in self._ancestors
 
     def seal(self, root: bytes) -> Seal:
-        judges = (Place(root, at) for at in unpack(self._catalog.seals[root].judges.positions))
         positions = unpack(self._catalog.seals[root].facts.positions)
         rows = self._catalog.names("facts", root).rows("environment")
         environments = [Place(root, positions[row]) for row in rows]
@@ -159,7 +158,7 @@ class Reader:
             files.read_root(self.store, root),
             list(self._catalog.names("series", root).every),
             list(self._catalog.names("claims", root).every),
-            [self._loader.at(at) for at in judges if self._loader.node(at).kind == "discard"],
+            self._discards_in(root),
             list(dict.fromkeys(subject_in([self._loader.at(at)]) for at in environments)),
         )
 
@@ -318,6 +317,12 @@ class Reader:
         """The sealed facts that have this role, oldest first."""
         return iter(dict.fromkeys(map(self._loader.at, self._catalog.named("facts", role))))
 
+    def discards(self) -> list[Entry]:
+        """Every one, sealed or not."""
+        sealed = (one for root in self.roots for one in self._discards_in(root))
+        unsealed = (self.entry(one) for some in self._unsealed.judges.values() for one in some)
+        return list(dict.fromkeys([*sealed, *(e for e in unsealed if e.node.kind == "discard")]))
+
     def has_facts(self, role: str) -> bool:
         return role in self._catalog.latest("facts", self.root)
 
@@ -348,6 +353,10 @@ class Reader:
     def judgement(self, entry: Entry) -> Judgement:
         """The discard and the checks of this very node."""
         return self._loader.judgement(entry)
+
+    def _discards_in(self, root: bytes) -> list[Entry]:
+        judges = (Place(root, at) for at in unpack(self._catalog.seals[root].judges.positions))
+        return [self._loader.at(at) for at in judges if self._loader.node(at).kind == "discard"]
 
     def _occurrences(self, kind: Kind, name: str) -> list[tuple[bytes, Place | None]]:
         sealed = self._catalog.named(kind, _checked(name))

@@ -37,7 +37,7 @@ class Run(NamedTuple):
     unit: str
     better: str | None  # as its tool said
     method: str
-    code: str  # the attached files, by name and hash
+    code: str  # the attached files by name and hash, or the version that a tool gave
     state: State
 
 
@@ -83,10 +83,10 @@ def _judged_elsewhere(catalog: Catalog) -> set[bytes]:
 
 class _Distiller:
     def __init__(self, archive: Archive, root: bytes) -> None:
-        self._catalog, self._root, self._seal = archive.catalog, root, archive.catalog.seals[root]
+        self._root, self._seal = root, archive.catalog.seals[root]
         self._loader = Loader(archive, archive.effort.renewed())
         self._standings = self._loader.standings(set())
-        self._judged = self._catalog.subjects.may_hold(self._seal.ids).tolist()
+        self._judged = self._loader.maybe_judged(self._seal.ids)
         self._time = utc(files.read_root(archive.store, root).meta.get("time")) or ""
         self._runs: dict[object, tuple[Run, bool]] = {}
 
@@ -148,7 +148,7 @@ class _Distiller:
                 _STATES.get(self._standings.standing(entry)[0], "sound"),
             )
             roles = {given.role for given in entry.inputs if given.role}
-            self._runs[key] = run, not roles <= _PLAIN_ROLES
+            self._runs[key] = run, "part" in said or not roles <= _PLAIN_ROLES
         return self._runs[key]
 
     def _behind_discarded_claims(self) -> set[bytes]:
@@ -173,12 +173,10 @@ def _described(said: Mapping[str, object], result: Entry) -> str:
 
 
 def _code(result: Entry) -> str:
-    attached = (given.node for given in result.inputs if given.role == "file")
-    return ", ".join(
-        sorted(
-            f"{node.name} {blob.hash.hex()[:8]}"
-            for node in attached
-            if isinstance(node, nodes.Facts) and node.source != "imported"
-            for blob in node.blobs.values()
-        )
-    )
+    found = []
+    for node in (given.node for given in result.inputs if isinstance(given.node, nodes.Facts)):
+        if node.role == "file" and node.source != "imported":
+            found += [f"{node.name} {blob.hash.hex()[:8]}" for blob in node.blobs.values()]
+        elif node.role == "conditions" and "benchmark_version" in node.facts:
+            found.append(f"version {node.facts['benchmark_version']!s:.8}")
+    return ", ".join(sorted(found))

@@ -85,19 +85,21 @@ def discard(
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
-    from evidence.archive import opening
+    from evidence.ledger.recorder import session_of
     from evidence_verify.ops.entry import behind
+    from evidence_verify.report.results import raise_faults
 
     with evidence.Ledger(existing_ledger(ledger)) as opened:
-        opening.sound(opened.path)
+        with session_of(opened).reading() as reader:
+            raise_faults(reader.findings, but="unknown-op")
         discarded = opened.discard(target, reason=reason)
-    reader = opening.sound(opened.path)
-    entry = reader.entry(discarded)
-    withdrawn = [
-        name
-        for name, claim in reader.claims.items()
-        if claim.standing == "withdrawn" and entry in behind([reader.entry(claim.id)])
-    ]
+        with session_of(opened).reading() as reader:
+            entry = reader.entry(discarded)
+            withdrawn = [
+                name
+                for name, claim in reader.claims.items()
+                if claim.standing == "withdrawn" and entry in behind([reader.entry(claim.id)])
+            ]
     if as_json:
         print_json({"root": opened.root, "discarded": discarded, "withdrawn": withdrawn})
         return

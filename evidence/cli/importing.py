@@ -24,6 +24,8 @@ from evidence_verify.format.store import locate
 from evidence_verify.format.text import counted, printable
 
 _ADVICE = ("no-samples", "unit-assumed")  # said once, and not for each file of a folder
+_KNOWN = "already imported; --again imports it anew"
+_LINES = 10
 
 
 def import_(
@@ -38,8 +40,21 @@ def import_(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 3 if a summary is contradicted.")
     ] = False,
-    no_original: Annotated[
-        bool, typer.Option("--no-original", help="Store only each file's hash.")
+    keep_original: Annotated[
+        bool | None,
+        typer.Option(
+            "--keep-original/--no-original",
+            help="Store each file, or only its hash. Default: each file but a data.js.",
+        ),
+    ] = None,
+    commit: Annotated[
+        str | None, typer.Option(metavar="REV", help="The commit that was measured.")
+    ] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Claim each name only for its newest commit.")
+    ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Import a known file anew, and carry its discards over.")
     ] = False,
     encoding: EncodingOption = None,
     value: ValueOption = None,
@@ -51,9 +66,9 @@ def import_(
 ) -> None:
     """Record another tool's results as claims NAME/median and so on, and recheck its summary.
 
-    The formats are action-custom, asv, bencher, benchmarkdotnet, cargo-bench, catch2, criterion,
-    csv, go, google-benchmark, hyperfine, jmh, jmh-csv, llama-bench, nvbench, pyperf,
-    pytest-benchmark, vitest and vllm. Other packages can add more.
+    The formats are action-custom, action-history, asv, bencher, benchmarkdotnet, cargo-bench,
+    catch2, criterion, csv, go, google-benchmark, hyperfine, jmh, jmh-csv, llama-bench, nvbench,
+    pyperf, pytest-benchmark, vitest and vllm. Other packages can add more.
     """
     from evidence_verify.format.encoding import format_id
     from evidence_verify.format.files import read_pointer
@@ -63,7 +78,10 @@ def import_(
         *(sys.stdin.buffer if str(file) == "-" else file for file in files),
         format=format,
         prefix=prefix,
-        keep_original=not no_original,
+        keep_original=keep_original,
+        commit=commit,
+        history=history,
+        again=again,
         encoding=encoding,
         value=value,
         by=by or (),
@@ -74,18 +92,43 @@ def import_(
     if as_json:
         print_json({"root": root, "files": [asdict(one) for one in imported]})
     else:
-        _report(imported, stored=not no_original)
+        (_summarise if imported[0].history else _report)(imported)
+        private = all(one.format == "action-history" for one in imported if one.new)
+        if any(one.new for one in imported) and (
+            keep_original or (keep_original is None and not private)
+        ):
+            print(
+                "Originals are stored whole, with any names and paths; --no-original avoids that."
+            )
         print(f"root {root}")
     raise typer.Exit(3 if strict and any(one.disagreements for one in imported) else 0)
 
 
-def _report(imported: list["evidence.Imported"], *, stored: bool) -> None:
+def _summarise(imported: list["evidence.Imported"]) -> None:
+    """A history is too long to list."""
+    results, new = sum(one.results for one in imported), sum(one.new for one in imported)
+    if not new:
+        print(f"This history was {_KNOWN}.")
+        return
+    commits = counted(len({commit for one in imported for commit in one.commits}), "commit")
+    print(f"Imported {counted(results, 'result')} of {commits}, from {counted(new, 'file')}.")
+    claims = counted(sum(len(one.claims) for one in imported), "name")
+    print(f"Claimed {claims} that had no newer figure. `evidence trend` shows the rest.")
+    lines = [f"DISAGREES: {i.file}: {w.benchmark}: {w}" for i in imported for w in i.disagreements]
+    lines += dict.fromkeys(f"note: {words}" for one in imported for words in one.notes)
+    for line in lines[:_LINES]:
+        print(printable(line))
+    if lines[_LINES:]:
+        print(f"--json lists {len(lines) - _LINES} more.")
+
+
+def _report(imported: list["evidence.Imported"]) -> None:
     from evidence.output import tables, terminal
 
     every: dict[str, evidence.Claim] = {}
     told: set[str] = set()
     for one in imported:
-        said = [counted(len(one.claims), "claim") if one.new else "already imported"]
+        said = [counted(len(one.claims), "claim") if one.new else _KNOWN]
         said += [f"{counted(one.rechecked, 'figure')} of its summary rechecked"] * bool(
             one.rechecked
         )
@@ -99,7 +142,3 @@ def _report(imported: list["evidence.Imported"], *, stored: bool) -> None:
     for one in imported:
         for wrong in one.disagreements:
             print(printable(f"DISAGREES: {one.file}: {wrong.benchmark}: {wrong}"))
-    if every and stored:
-        print(
-            "Originals are stored whole, host names and paths included; --no-original avoids that."
-        )

@@ -7,8 +7,8 @@ import json
 import re
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -49,6 +49,7 @@ class Options:
     by: Sequence[str] = ()
     unit: str | None = None
     decimal: str | None = None
+    companions: dict[Path, "ResultFile"] = field(default_factory=dict)  # read once in an import
 
 
 class ResultFile:
@@ -66,7 +67,9 @@ class ResultFile:
         """Another file that the tool wrote with this one. It is kept with it."""
         if self.path is None or not (path := self.path.parent / name).is_file():
             return None
-        return self.companions.setdefault(path.name, self.load(path, self.options))
+        if path not in (known := self.options.companions):
+            known[path] = self.load(path, self.options)
+        return self.companions.setdefault(path.name, known[path])
 
     @cached_property
     def data(self) -> bytes:
@@ -210,8 +213,12 @@ def _shape(document: Any) -> object:
     return document.keys() if isinstance(document, dict) else list
 
 
+_adapter = cache(TypeAdapter)
+
+
 def validated(schema: type[T], content: object) -> T:
     try:
-        return TypeAdapter(schema).validate_python(content)
+        adapter: TypeAdapter[T] = _adapter(schema)  # type: ignore[arg-type]
+        return adapter.validate_python(content)
     except ValidationError as error:
         raise InputError(first_problem(error)) from None

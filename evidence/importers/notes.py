@@ -12,6 +12,7 @@ _SENTENCES = {
     ),
     "renamed": "{!r} names two different things, so the second is {!r}",
     "supersedes": "{} of them supersede an earlier file's; --prefix keeps files apart",
+    "discards-lost": "{} of the earlier import matched nothing in this one, so look at `evidence log`",
     "stale": "{} from earlier runs of what failed or was skipped here are now unmeasured",
     "unit-assumed": (
         "Criterion's JSON names no unit, so nanoseconds are assumed; if it measured something "

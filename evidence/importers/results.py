@@ -96,6 +96,10 @@ class Results:
     order: float = 0
     scope: str = ""
     host: str | None = None
+    # A whole history has `runs` in place of benchmarks. A run's `identity` is a hash by which it is
+    # known in a later copy of the file.
+    runs: Sequence["Results"] = ()
+    identity: bytes | None = None
 
     def apart(self) -> Self:
         """With a count on each name that would be claimed twice. A further metric gives way."""

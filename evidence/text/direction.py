@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from evidence.text.units import is_throughput
 from evidence_verify.format import units
 
 Better = Literal["higher", "lower"]
@@ -10,15 +11,15 @@ Direction = Literal["better", "worse"]
 
 def better(unit: str, said: str | None = None) -> Better | None:
     """As its tool said, or else by the unit: less time, space or energy, and more per second."""
-    if said in ("higher", "lower"):
-        return "higher" if said == "higher" else "lower"
+    if said:
+        return "higher" if said == "higher" else "lower" if said == "lower" else None
+    if is_throughput(unit):
+        return "higher"
     (first, above), *_, (last, power) = units.terms(unit) * 2
     if power < 0 and last in ("op", "iter"):
         return "lower"
     if above > 0 and any(units.convertible(unit, cost) for cost in ("s", "B", "J")):
         return "lower"
-    if (power < 0 and units.convertible(last, "s")) or units.convertible(unit, "FLOPS"):
-        return "higher"
     return "lower" if above > 0 and units.convertible(first, "s") else None
 
 

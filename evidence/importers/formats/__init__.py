@@ -19,6 +19,7 @@ from evidence.importers import tables
 from evidence.importers.files import Options, ResultFile
 from evidence.importers.formats import (
     action_custom,
+    action_history,
     asv,
     bencher,
     benchmarkdotnet,
@@ -53,8 +54,9 @@ class Format(Protocol):
 
 
 # A file is of the first format that recognises it. Benchmarks may print anything into the output
-# of the first three, and the last two have the least to be told by.
+# of Go, cargo and Catch2, and the last two have the least to be told by.
 KNOWN: dict[str, Format] = {
+    "action-history": action_history,
     "go": go,
     "cargo-bench": cargo_bench,
     "catch2": catch2,

@@ -14,7 +14,7 @@ def _number(given: Any) -> Any:
     return float(given) if isinstance(given, str) else given
 
 
-class _Entry(Schema):
+class Entry(Schema):
     """The action also takes a number for a name, and a text for a value."""
 
     name: str | int
@@ -27,7 +27,7 @@ def recognises(file: ResultFile) -> bool:
 
 
 def read(file: ResultFile) -> Results:
-    entries = file.parse(list[_Entry])
+    entries = file.parse(list[Entry])
     return Results(
         benchmarks=[
             Benchmark(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evidence.archive.subjects import utc
 from evidence.importers.files import ResultFile, Schema, validated
 from evidence.importers.results import (
     Benchmark,
@@ -20,6 +21,7 @@ from evidence.importers.results import (
 )
 from evidence.system.limits import BYTES_PER_UNLISTED_CASE, UNLISTED_CASES
 from evidence.text.units import understood
+from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
@@ -90,7 +92,8 @@ def read(file: ResultFile) -> Results:
         environment=machine(facts.get("cpu"), facts.get("num_cpu"), facts.get("os"))
         | only(facts, "arch", "ram")
         | _interpreter(str(facts.get("python", "")))
-        | {"git": {"commit": found.commit_hash}},
+        | _runner(found)
+        | {"git": {"commit": found.commit_hash, "date": utc(found.date / 1000 or None)}},
         hint="run asv with --record-samples",
         order=found.date,
         scope=f"{facts.get('machine')} {found.env_name}",
@@ -100,6 +103,16 @@ def read(file: ResultFile) -> Results:
 def _interpreter(python: str) -> dict[str, str]:
     """Its version. For an environment that exists already, ASV gives a path instead."""
     return {"python_version": python} if python and not {"/", "\\"} & set(python) else {}
+
+
+def _runner(found: _File) -> dict[str, str]:
+    """What else keeps trends apart. A name that could be a host's or a path's is only hashed."""
+    private = [found.env_name] * found.env_name.startswith("existing")
+    public = [] if private else [found.env_name]
+    if not found.params.get("cpu"):
+        private.append(str(found.params.get("machine")))
+    hashed = [digest(repr(private).encode()).hex()[:6]] if private else []
+    return {"runner": " ".join([*public, *hashed]).strip()}
 
 
 def _cases(entry: _Entry) -> int:

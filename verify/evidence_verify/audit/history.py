@@ -39,9 +39,12 @@ class History:
 
     def __init__(self, parents: Mapping[bytes, Sequence[bytes]]) -> None:
         self.parents = parents
+        self._orders: dict[bytes, list[bytes]] = {}  # the last that was asked for
 
     def order(self, head: bytes) -> list[bytes]:
         """`head` and its ancestors, each after its parents."""
+        if head in self._orders:
+            return self._orders[head]
         done: dict[bytes, None] = {}
         stack = [(head, False)]
         while stack:
@@ -51,7 +54,8 @@ class History:
             elif root in self.parents and root not in done:
                 stack.append((root, True))
                 stack += [(parent, False) for parent in reversed(self.parents[root])]
-        return list(done)
+        self._orders = {head: list(done)}
+        return self._orders[head]
 
     def walk(self, head: bytes) -> Iterator[Step]:
         order = self.order(head)
@@ -77,6 +81,8 @@ class History:
     ) -> dict[Name, tuple[bytes, ...]]:
         """For each name, the roots whose seals have it while no descendant's does."""
         latest: dict[Name, tuple[bytes, ...]] = {}
+        if max(map(len, self.parents.values()), default=0) < 2:  # nothing was ever merged
+            return {name: (root,) for root in self.order(head) for name in names.get(root, ())}
         for step in self.walk(head):
             here = names.get(step.root, ())
             if not step.side:

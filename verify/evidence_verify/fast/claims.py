@@ -42,7 +42,7 @@ def _by_family(
 ) -> Iterator[tuple[str, Claim]]:
     """Most of the current claims that one seal has."""
     catalog, seal, only = archive.catalog, archive.seals[root], (root,)
-    judged = catalog.subjects.may_hold(ids := seal.contents.ids).tolist()
+    judged = loader.maybe_judged(ids := seal.contents.ids)
     if any(judged[position] for position in unpack(seal.contents.facts.positions)):
         return  # a family's members may differ in their facts
     positions, last = unpack(seal.contents.claims.positions), catalog.names("claims", root).last

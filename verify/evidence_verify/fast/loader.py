@@ -8,7 +8,7 @@ from functools import cache
 
 import cbor2
 
-from evidence_verify.audit.catalog import ID_BYTES, Place, unpack
+from evidence_verify.audit.catalog import ID_BYTES, IdIndex, Place, unpack
 from evidence_verify.audit.effort import Effort, MeteredStandings
 from evidence_verify.audit.graph import Graph
 from evidence_verify.audit.judgements import Judgement, judgement_by
@@ -109,6 +109,12 @@ class Loader(Graph):
         judges = [self.at(place) for place in places if within is None or place.root in within]
         judges += map(self.entry, self._unsealed_judges.get(entry.id, ()))
         return judgement_by(list(dict.fromkeys(judges)))
+
+    def maybe_judged(self, ids: bytes) -> list[bool]:
+        """For each id, whether a discard or check concerns it. It errs only by saying yes."""
+        unsealed = IdIndex({b"": b"".join(self._unsealed_judges)})
+        found: list[bool] = (self._catalog.subjects.may_hold(ids) | unsealed.may_hold(ids)).tolist()
+        return found
 
     def standings(self, condemned: Set[str], within: Set[bytes] | None = None) -> MeteredStandings:
         judgements = cache(lambda entry: self.judgement(entry, within))

@@ -1,0 +1,74 @@
+"""github-action-benchmark's data.js: every run of some suites, with one value a benchmark."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evidence.archive.subjects import utc
+from evidence.importers.files import ResultFile, Schema
+from evidence.importers.formats.action_custom import Entry
+from evidence.importers.results import Benchmark, Results
+from evidence.text.units import understood
+from evidence_verify.format.encoding import digest
+
+_START = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
+_DIRECTIONS = {"customBiggerIsBetter": "higher", "customSmallerIsBetter": "lower"}
+
+
+class _Commit(Schema):
+    id: str
+    timestamp: str | None = None
+
+
+class _Run(Schema):
+    commit: _Commit
+    date: float
+    tool: str = ""
+    benches: list[Entry]
+
+
+class _File(Schema):
+    entries: dict[str, list[_Run]]
+
+
+def recognises(file: ResultFile) -> bool:
+    return _START.match(file.text) is not None
+
+
+def read(file: ResultFile) -> Results:
+    script = _START.sub("", file.text, count=1).strip().removesuffix(";")
+    inner = ResultFile(io.BytesIO(script.encode()), None, replace(file.options, encoding=None))
+    suites = inner.parse(_File).entries
+    runs = [
+        _run(run, suite, f"{suite}/" if len(suites) > 1 else "")
+        for suite, every in suites.items()
+        for run in every
+    ]
+    return Results(benchmarks=(), runs=runs)
+
+
+def _run(run: _Run, suite: str, prefix: str) -> Results:
+    values = [(bench.name, repr(bench.value), bench.unit) for bench in run.benches]
+    git = {"commit": run.commit.id, "date": utc(run.commit.timestamp) or utc(run.date / 1000)}
+    return Results(
+        benchmarks=list(_benchmarks(run, prefix)),
+        environment={"git": git},
+        order=run.date,
+        identity=digest(json.dumps([suite, run.commit.id, run.date, values]).encode()),
+    ).apart()
+
+
+def _benchmarks(run: _Run, prefix: str) -> Iterator[Benchmark]:
+    better = _DIRECTIONS.get(run.tool)
+    for bench in run.benches:
+        # Some versions of the action left Go's further metrics in the unit, after a tab.
+        unit = understood(bench.unit.partition("\t")[0])
+        yield Benchmark(
+            name=f"{prefix}{bench.name}",
+            unit=unit,
+            summary={"value": bench.value},
+            failure="the file has no value for it" if bench.value is None else None,
+            better="higher" if better == "higher" else "lower" if better else None,
+        ).in_seconds()
