@@ -56,7 +56,11 @@ def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli):
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         code, out = done.returncode, done.stdout
     assert code == then["exit"]
-    assert list(differences(then["output"], json.loads(out))) == []
+    outputs = then["output"], json.loads(out)
+    for output in outputs if then["arguments"][0] == "log" else ():
+        # The first release did not list the sides of a merge newest first, as it said it did.
+        output["seals"].sort(key=lambda seal: seal["root"])
+    assert list(differences(*outputs)) == []
     assert snapshot(file.parents[1]).items() <= snapshot(tmp_path).items(), "a file was changed"
 
 
