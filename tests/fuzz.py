@@ -32,7 +32,7 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
         toml,  # noqa: F401
         yaml,  # noqa: F401
     )
-    from evidence.importers import formats, recording
+    from evidence.importers import recording
     from evidence.importers.files import Options
     from evidence.publishing.verifying import with_files
     from evidence_verify.format.store import Folder
@@ -42,7 +42,6 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
         trust,
     )
 
-    FORMATS = formats.KNOWN
 
 from tests import conformance, paths
 from tests.forger import Forger, pack
@@ -204,7 +203,7 @@ def signature_bytes():
 
 
 def importing(data, **options):
-    reader = recording._Reader(FORMATS, "csv" if options else None, None, False, Options(**options))
+    reader = recording._Preparer("csv" if options else None, None, False, Options(**options))
     reader.all_in(io.BytesIO(data))
 
 

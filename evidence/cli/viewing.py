@@ -4,12 +4,21 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import (
+    ByOption,
+    DecimalOption,
+    EncodingOption,
+    FormatOption,
+    JsonOption,
+    LedgerOption,
+    UnitOption,
+    ValueOption,
+    print_json,
+)
 
 
 def show(
@@ -92,6 +101,12 @@ def diff(
     ] = None,
     new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Default: the head.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    format: FormatOption = None,
+    encoding: EncodingOption = None,
+    value: ValueOption = None,
+    by: ByOption = None,
+    unit: UnitOption = None,
+    decimal: DecimalOption = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -99,7 +114,14 @@ def diff(
     from evidence.output import diff, terminal
 
     with ExitStack() as stack:
-        given = [_as_ledger(stack, side) for side in (old, new)]
+        reading = {
+            "encoding": encoding,
+            "value": value,
+            "by": by or (),
+            "unit": unit,
+            "decimal": decimal,
+        }
+        given = [_as_ledger(stack, side, format, reading) for side in (old, new)]
         found = diff.between(*diff.sides(given[0], given[1], ledger), brief=given != [old, new])
     if as_json:
         print_json(asdict(found))
@@ -109,7 +131,9 @@ def diff(
         terminal.show(diff.as_text(found))
 
 
-def _as_ledger(stack: ExitStack, given: str | None) -> str | None:
+def _as_ledger(
+    stack: ExitStack, given: str | None, format: str | None, reading: dict[str, Any]
+) -> str | None:
     """Another tool's results go to a ledger that lasts only as long as the diff."""
     from tempfile import TemporaryDirectory
 
@@ -124,7 +148,9 @@ def _as_ledger(stack: ExitStack, given: str | None) -> str | None:
         or (path.parent / "seals").is_dir()
     ):
         return given
-    evidence.import_results(
-        folder := stack.enter_context(TemporaryDirectory()), path, keep_original=False
-    )
+    from evidence.importers.files import Options
+    from evidence.importers.recording import import_for_diff
+
+    folder = stack.enter_context(TemporaryDirectory())
+    import_for_diff(folder, path, format, Options(**reading))
     return folder

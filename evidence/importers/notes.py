@@ -22,7 +22,7 @@ _SENTENCES = {
         "JMH's CSV does not give the batch size, so a single-shot time is for a whole batch; "
         "run JMH with -rf json to get the time of one call"
     ),
-    "histogram-too-large": "{!r} has too many samples for a file of this size, so they are left out",
+    "histogram-too-large": "{!r} has too many samples for so small a file, so they are left out",
     "samples-missing": "{!r} is not beside the file, so its samples are left out; copy that folder",
     "rows-passed-over": "passed over as no data, or totals: {}",
     "rows-joined": "{} to {} are one row, since a quoted cell spans them; if not, mend its quotes",

@@ -155,10 +155,11 @@ def labelled(name: str, parameters: Mapping[str, Any]) -> str:
     return f"{name} [{pairs}]" if pairs else name
 
 
-def told_apart(named: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
+def told_apart(given: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
     """Each name; where that repeats, with its parameters, and then with a count."""
-    repeats = Counter(name for name, _ in (named := list(named)))
-    return distinct(labelled(name, given) if repeats[name] > 1 else name for name, given in named)
+    named = list(given)
+    repeats = Counter(name for name, _ in named)
+    return distinct(labelled(name, way) if repeats[name] > 1 else name for name, way in named)
 
 
 def machine(model: object, cores: object = None, system: object = None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evidence.ledger.environment import machine_name
+from evidence.archive.subjects import machine_name
 
 _KEYS = {
     "machines": (

@@ -1,26 +1,29 @@
 """Two roots, claim by claim. Their runs were not paired, so a change never gets a verdict."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from evidence.archive import opening
-from evidence.archive.reader import LEVELS, Reader, stated
+from evidence.archive.reader import LEVELS, Reader, method
 from evidence.history.revisions import figures_at
+from evidence.ledger import likeness
 from evidence.ledger.environment import machine_name
-from evidence.output import unpaired
+from evidence.output import unmatched, unpaired
 from evidence.output.tables import foremost, grouped
 from evidence.output.terminal import text
 from evidence.system import git
 from evidence.system.settings import StrPath
 from evidence.text import escaping
 from evidence.text.display import coded_remarks, quantity
+from evidence.text.units import is_throughput
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
 from evidence_verify.format.encoding import format_id
@@ -31,7 +34,9 @@ from evidence_verify.report.results import CITABLE
 CAVEAT = (
     "These runs were not paired, so a change cannot be told from drift: `evidence compare` can."
 )
-
+# Other tools' names for a level, and not a spread.
+_IMPORTED_LEVEL = re.compile(r"/(?:value|score|estimate|p\d[\d.]*+)$")
+_UNLIKE = {"versions": "versions of the benchmark"}
 
 Interval = tuple[float, float] | None
 
@@ -56,6 +61,9 @@ class Diff:
     new: str
     changes: list[Change]
     unchanged: int
+    # About the two sides as a whole.
+    warnings: list[str] = field(default_factory=list)
+    warning_codes: list[str] = field(default_factory=list)
 
 
 def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Reader, Reader]:
@@ -124,11 +132,18 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
                 warning_codes=list(warnings),
             )
         )
+    apart = (
+        [unmatched.why(foremost(old), foremost(new))]
+        if old and new and old.keys().isdisjoint(new)
+        else []
+    )
     return Diff(
         old=format_id(before.root) if before.root else None,
         new=format_id(after.root),
         changes=changes,
         unchanged=unchanged,
+        warnings=[words for _, words in apart],
+        warning_codes=[code for code, _ in apart],
     )
 
 
@@ -152,19 +167,21 @@ def _direction(
     name: str, claim: Claim, series: list[Entry], rise: Fraction
 ) -> Literal["better", "worse"] | None:
     """As the source said, or else by the unit: less time and cost, and more for each second."""
-    said = stated(series, "better")
-    *_, (last, power) = units.terms(claim.unit)
-    if not rise or not name.endswith(LEVELS):
+    said, imported = _stated(series, "better"), any(map(_is_imported, series))
+    (first, above), *_ = terms = units.terms(claim.unit)
+    is_level = name.endswith(LEVELS) or (imported and _IMPORTED_LEVEL.search(name))
+    if not rise or not is_level or said == ["neither"]:
         return None
     if said == ["higher"] or "higher-is-better" in claim.note_codes:
         higher = True
     elif (
         said == ["lower"]
-        or (power < 0 and last == "op")
+        or (terms[-1][1] < 0 and terms[-1][0] == "op")
         or any(units.convertible(claim.unit, u) for u in ("s", "B"))
+        or (imported and above == 1 and units.convertible(first, "s"))  # such as ns/element
     ):
         higher = False
-    elif power < 0 and units.convertible(last, "s") and claim.source == "measured":
+    elif is_throughput(claim.unit) and (imported or claim.source != "declared"):
         higher = True
     else:
         return None
@@ -172,31 +189,50 @@ def _direction(
 
 
 def _series(reader: Reader, claim: Claim) -> list[Entry]:
-    entry = reader.entry(claim.id)
-    return [given for given in behind([entry], values_only=True) if given.load]
+    """Those behind it, and any figures that were imported without their samples."""
+    every = behind([reader.entry(claim.id)], values_only=True)
+    return [given for given in every if given.load or _is_imported(given)]
+
+
+def _is_imported(entry: Entry) -> bool:
+    return entry.node.kind == "observation" and any(one.role == "file" for one in entry.inputs)
+
+
+def _stated(series: list[Entry], key: str) -> list[str]:
+    return sorted({str(said) for entry in series if (said := method(entry).get(key)) is not None})
 
 
 def _unlike(old: list[Entry], new: list[Entry]) -> Iterator[tuple[str, str]]:
-    """Warnings, each as its code and its words."""
+    """Warnings, each as its code and its words. Of two with one code, the later is kept."""
+    if not (old and new):
+        return
+    for kind, words in likeness.differences(_setting(old), _setting(new)):
+        yield f"different-{kind}", f"different {_UNLIKE.get(kind, kind)}: {words}"
     facts = {
         "machines": (_machines(old), _machines(new)),
-        "paths": (stated(old, "path"), stated(new, "path")),
-        "input data": (stated(old, "data"), stated(new, "data")),
+        "paths": (_stated(old, "path"), _stated(new, "path")),
+        "input data": (_stated(old, "data"), _stated(new, "data")),
     }
     for what, (before, after) in facts.items():
-        if before != after and old and new:
+        if before != after:
             then, now = (" and ".join(kinds) or "not recorded" for kinds in (before, after))
             yield f"different-{what.split()[-1]}", f"different {what}: {then}, then {now}"
 
 
+def _facts(series: list[Entry], *roles: str) -> Iterator[Mapping[str, Any]]:
+    inputs = (given for entry in series for given in entry.inputs if given.role in roles)
+    return (given.node.facts for given in inputs if isinstance(given.node, nodes.Facts))
+
+
+def _setting(series: list[Entry]) -> dict[str, Any]:
+    imported = [*filter(_is_imported, series)]
+    return {
+        k: x for facts in _facts(imported, "environment", "conditions") for k, x in facts.items()
+    }
+
+
 def _machines(series: list[Entry]) -> list[str]:
-    found = (
-        machine_name(given.node.facts)
-        for entry in series
-        for given in entry.inputs
-        if isinstance(given.node, nodes.Facts) and given.role == "environment"
-    )
-    return sorted(set(filter(None, found)))
+    return sorted(set(filter(None, map(machine_name, _facts(series, "environment")))))
 
 
 def _cells(change: Change) -> list[str]:
@@ -242,9 +278,7 @@ def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
     lines = grouped((change.name, of(change)) for change in shown)
     span = f"from {(diff.old or 'nothing')[:19]} to {diff.new[:19]}"
     lines.append(f"{len(diff.changes)} changed and {diff.unchanged} unchanged, {span}.")
-    added, lost = (sum(not getattr(c, side) for c in diff.changes) for side in ("old", "new"))
-    if added and lost and added + lost == len(diff.changes) and not diff.unchanged:
-        lines.append("The two sides have no name in common, so nothing was compared.")
+    lines += diff.warnings
     return lines + [CAVEAT] * any(change.change is not None for change in diff.changes)
 
 

@@ -13,6 +13,8 @@ from evidence.text.display import quantity, remarks_on
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
+_FOREMOST = ("median", "mean", "value", "estimate")
+
 
 def table(
     claims: Iterable[Claim], measured: Callable[[Claim], str] | None = None
@@ -45,12 +47,16 @@ def table(
 
 
 def foremost(claims: Mapping[str, Claim]) -> list[str]:
-    """One name for each quantity: its median, or else its first figure that has a value."""
+    """One name for each quantity: its median, or else its first figure that has a value.
+
+    A tool's own score goes before our median, since it may be a sum or a percentile of the run.
+    """
     by_stem = defaultdict(list)
     for name, claim in claims.items():
-        by_stem[name.rpartition("/")[0]].append(
-            (claim.value is None, not name.endswith("/median"), not name.endswith("/mean"), name)
-        )
+        stem, _, figure = name.rpartition("/")
+        is_score = figure == "score" and claim.source == "declared"
+        rank = _FOREMOST.index(figure) if figure in _FOREMOST else len(_FOREMOST)
+        by_stem[stem].append((claim.value is None, not is_score, rank, name))
     return [min(found)[-1] for found in by_stem.values()]
 
 

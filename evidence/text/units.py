@@ -8,6 +8,7 @@ from evidence_verify.format.errors import InputError
 _SPELLINGS = {
     "hr": "h", "hrs": "h", "secs": "s", "mins": "min", "msecs": "ms", "usecs": "us", "nsecs": "ns",
     "millis": "ms", "micros": "us", "nanos": "ns", "iter": "op", "iteration": "op",
+    "kilobytes": "kB", "megabytes": "MB", "gigabytes": "GB",
 }  # fmt: skip
 _RATE_WORDS = frozenset({"rps", "qps", "tps", "fps", "iops"})
 _IN_NAMES = frozenset({"ns", "us", "µs", "ms", "s", "sec", "seconds", "bytes"})
@@ -20,12 +21,18 @@ _SYNTAX = re.compile(r"[*/^()]")
 def understood(written: str) -> str:
     """`hr/iter` is `h/op`. What is no product of symbols becomes one opaque symbol."""
     symbols = written.strip().replace(" per ", "/").split("/")
-    unit = "/".join(_SPELLINGS.get(symbol.strip(), symbol.strip()) for symbol in symbols)
+    unit = "/".join(_symbol(symbol.strip()) for symbol in symbols)
     try:
         units.terms(unit)
     except InputError:
         return _SYNTAX.sub("_", unit)[: limits.UNIT_CHARS]
     return unit
+
+
+def _symbol(written: str) -> str:
+    """A word is read in any letter case. In a short symbol, such as `Mb`, the case matters."""
+    word = written.lower() if len(written) > 4 and written not in units.TABLE else written
+    return _SPELLINGS.get(word, word if word in units.TABLE else written)
 
 
 def is_known(unit: str) -> bool:
@@ -37,7 +44,12 @@ def is_throughput(unit: str) -> bool:
     """Whether it is a count or an amount for each second, minute or hour."""
     terms = units.terms(unit)
     seconds = sum(power for symbol, power in terms if units.convertible(symbol, "s"))
-    return seconds == -1 or unit.lower() in _RATE_WORDS or units.convertible(unit, "FLOPS")
+    is_power = units.convertible(unit, "W")
+    return (
+        (seconds == -1 and not is_power)
+        or unit.lower() in _RATE_WORDS
+        or units.convertible(unit, "FLOPS")
+    )
 
 
 def split_name(name: str) -> tuple[str, str | None]:

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +6,18 @@ import pytest
 
 from evidence.output import unpaired
 from tests.conftest import shared
-from tests.importers.examples import written
+from tests.importers.examples import (
+    ASV,
+    CUSTOM,
+    DATA,
+    DOTNET,
+    PYTEST,
+    VLLM,
+    google,
+    nvbench,
+    nvbench_state,
+    written,
+)
 
 
 def test_a_diff_of_gos_own_test_data_is_benchstats(cli):
@@ -33,7 +45,19 @@ def test_intervals_and_p_values():
 
 
 @pytest.mark.parametrize(
-    ("unit", "direction"), [("MB/s", "better"), ("ns/op", "worse"), ("B/op", "worse"), ("x", None)]
+    ("unit", "direction"),
+    [
+        ("MB/s", "better"),
+        ("ns/op", "worse"),
+        ("B/op", "worse"),
+        ("x", None),
+        ("req/s", "better"),
+        ("events/sec", "better"),
+        ("jobs/hr", "better"),
+        ("qps", "better"),
+        ("ns/elem", "worse"),
+        ("J/s", None),
+    ],
 )
 def test_direction(cli, unit, direction):
     old, new = (written(f"BenchmarkX 1 {n} {unit}".encode(), f"{n}.txt") for n in (100, 200))
@@ -47,7 +71,56 @@ def test_a_rise_from_zero_is_worse_and_has_no_percentage(cli):
     assert (change["change"], change["direction"]) == (None, "worse")
 
 
-def test_sides_with_no_name_in_common(cli):
-    old, new = (written(f"BenchmarkX-{n} 1 5 ns/op".encode(), f"{n}.txt") for n in (4, 8))
+@pytest.mark.parametrize(
+    ("names", "code"),
+    [
+        (("X-4", "X-8"), "different-procs"),
+        (("X/f(1)", "X/f(2)"), "different-parameters"),
+        (("A/x", "B/x"), "different-prefixes"),
+        (("X", "Y"), "different-names"),
+    ],
+)
+def test_sides_with_no_name_in_common(cli, names, code):
+    old, new = (
+        written(f"Benchmark{n} 1 5 ns/op".encode(), f"{i}.txt") for i, n in enumerate(names)
+    )
     assert "no name in common" in cli("diff", old, new).out
+    assert cli("diff", old, new, "--json").json["warning_codes"] == [code]
     assert "no name in common" not in cli("diff", old, old).out
+
+
+VERSIONED = ASV | {"result_columns": ["result", "version"], "results": {"time_f": [[1.0], "v1"]}}
+
+
+@pytest.mark.parametrize(
+    ("content", "old", "new", "kind"),
+    [
+        (google(host_name="a-host"), "a-host", "b-host", "machines"),
+        (google(mhz_per_cpu=2000), "2000", "3000", "machines"),
+        (google(mhz_per_cpu=2000), "2000", "2100", None),
+        (google(caches=[{"level": 1, "size": 32}]), "32", "48", "machines"),
+        (nvbench(nvbench_state({"cold/time/gpu/mean": 1})), "GPU A", "GPU C", "machines"),
+        (google(library_build_type="debug"), "debug", "release", "builds"),
+        (DOTNET, "RELEASE", "DEBUG", "builds"),
+        (PYTEST, "CPython", "PyPy", "builds"),
+        (DATA / "libtest-1.95.txt", "[unoptimized]", "[optimized]", "builds"),
+        (VERSIONED, "v1", "v2", "versions"),
+        (DATA / "jmh-1.37.json", '"forks": 1', '"forks": 5', "sampling"),
+        (PYTEST, '"disable_gc": false', '"disable_gc": true', "sampling"),
+        (DOTNET, "DefaultJob", "ShortRun", "sampling"),
+        (VLLM, '"total_input_tokens": 20', '"total_input_tokens": 900', "workloads"),
+    ],
+    ids=lambda given: given if isinstance(given, str) else "",
+)
+def test_what_the_files_show_to_be_unlike(cli, content, old, new, kind):
+    text = content.read_text() if isinstance(content, Path) else json.dumps(content)
+    files = written(text.encode(), "a"), written(text.replace(old, new).encode(), "b")
+    ran = cli("diff", *files, "--json")
+    codes = {code for change in ran.json["changes"] for code in change["warning_codes"]}
+    assert codes == ({f"different-{kind}"} if kind else set()) and "-host" not in ran.out
+
+
+def test_a_figure_without_samples_has_a_direction(cli):
+    old, new = written(CUSTOM, "a"), written([one | {"value": 100} for one in CUSTOM], "b")
+    found = {c["name"]: c["direction"] for c in cli("diff", old, new, "--json").json["changes"]}
+    assert found == {"start/value": "worse", "load/value": "better"}

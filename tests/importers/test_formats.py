@@ -20,6 +20,7 @@ from tests.importers.examples import (
     SCAN,
     criterion,
     imported,
+    medians,
     written,
 )
 
@@ -192,14 +193,6 @@ def test_standard_input_without_the_original(cli, monkeypatch):
     assert cli("import", "-", "--no-original").code == 0
     assert not any(b"a-host" in data for data in snapshot("ledger").values())
     assert "stored whole" in cli("import", GOOGLE).out
-
-
-def medians(claims):
-    return {
-        name.removesuffix("/median"): claim.reason or claim.value
-        for name, claim in claims.items()
-        if name.endswith("/median")
-    }
 
 
 def test_go_as_json_events_verbose_and_with_logs(ledger):

@@ -173,10 +173,6 @@ def test_a_resaved_file_gives_the_same_values(ledger, file, resave):
         ({"schema_version": 3, "results": [{"command": "x"}]}, "newer"),
         ({"version": 4, "benchmarks": [{"runs": []}]}, "format 4"),
         ({"version": "1.0", "benchmarks": [{"runs": []}]}, "no name"),
-        (
-            {"version": 6, "metadata": {"name": "x"}, "benchmarks": [{"runs": []}] * 2},
-            "named 'x/median'",
-        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

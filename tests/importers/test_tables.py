@@ -4,7 +4,7 @@ import pytest
 
 from evidence import InputError, import_results
 from tests.conftest import shared
-from tests.importers.examples import CLEAN, imported, written
+from tests.importers.examples import CLEAN, imported, one, written
 
 OPTIONS = {"value": "time", "by": ["tool", "size"]}
 
@@ -91,7 +91,8 @@ def test_one_column_and_bytes(ledger, cli):
         ("tool;size;time (ms)\na;1;1.234\n", {}, "--decimal"),
         (CLEAN.replace("0.25", "0,25"), {}, "line 3 has more cells"),
         (CLEAN.replace("0.25", '"0,25"'), {}, "line 3: '0,25' is not a number"),
-        (CLEAN.replace("0.25", "3 s"), {}, "line 3: '3 s'"),
+        (CLEAN.replace("0.25", "3 kB"), {}, "line 3 is in 'kB', which cannot be converted"),
+        (CLEAN.replace("0.25", "1m30s"), {}, "line 3: '1m30s' is not a number"),
         ("tool,size,time (ms)\n", {}, "no benchmarks"),
     ],
 )
@@ -138,3 +139,42 @@ def test_real_tables(ledger):
         ledger, shared("results/csv/megago.csv"), value="execution time", by="size set 1"
     )
     assert claims["size set 1=50/execution time/max"].value == 2.526761054992676
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("time,unit\n2,ms\n3000,us\n", {}),
+        ("time,Unit\n2,ms/op\n3000000,ns/op\n", {"unit": "ns"}),
+        ("time,time_unit,size unit\n2,ms,kB\n3,ms,MB\n", {}),
+        ("time\n2 ms\n3000µs\n", {}),
+        ('x;time\na;"2,000.0 us"\nb;3 MS\n', {"unit": "ns"}),
+        ("time (ms)\n2\n0.003 s\n", {}),
+        ("time (ms),unit\n2,kB\n3,kB\n", {}),
+        ("time,unit\n2,sales\n3,legal\n", {"unit": "ms"}),
+    ],
+)
+def test_units_in_a_column_or_in_cells(text, options):
+    claims = one(text, value="time", **options).claims
+    assert [claims[f"time/{op}"].value for op in ("min", "max")] == pytest.approx([0.002, 0.003])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('t (s),note\n1,ok\n2,"warm\n30,ok\n40,ok\n', "line 3 opens a quote"),
+        ('t (s),note\n1,"warm\n30,ok\n40,"cold"\n', "line 2 opens a quote"),
+        ('t (s),note\n1,ok\n2,"war', "line 3 opens a quote"),
+        ("n,t (s),note\na,100,ok\nb,10", "cut short within line 3"),
+        ("t (s)\n1\n\0\0\0", "zero bytes"),
+        ("t (s),unit\n1,ms\n", "the column 'unit' says 'ms'"),
+    ],
+)
+def test_no_row_is_lost_or_misread_in_silence(text, message):
+    with pytest.raises(InputError, match=message):
+        one(text, value="t")
+
+
+def test_a_quoted_cell_may_span_lines():
+    found = one('t (s),note\n1,"a\n30,ok" \n2,"b" \n', value="t")
+    assert (found.claims["t/max"].samples, found.note_codes) == (2, ("rows-joined",))

@@ -47,5 +47,5 @@ def _benchmarks(name: str, measures: dict[str, _Metric]) -> Iterator[Benchmark]:
 
 
 def _unit(measure: str) -> str:
-    written = understood(tables.split_unit(measure)[1] or split_name(measure)[1] or "")
+    written = understood(tables.split_unit(measure)[1] or split_name(measure.lower())[1] or "")
     return _UNITS.get(measure.lower().replace(" ", "-"), written if is_known(written) else "")

@@ -53,6 +53,10 @@ class _Memory(Schema):
 class _Benchmark(Schema):
     DisplayInfo: str = ""
     FullName: str | None = None
+    Namespace: str | None = None
+    Type: str | None = None
+    Method: str | None = None
+    Parameters: str | None = None
     Statistics: _Statistics | None = None
     Measurements: list[_Measurement] = []  # noqa: RUF012
     Memory: _Memory | None = None
@@ -64,8 +68,9 @@ class _Benchmark(Schema):
 
     @property
     def name(self) -> str:
-        method, _, rest = self.DisplayInfo.partition(": ")
-        return self.FullName or method + "".join(rest.partition(" [")[1:])
+        """Old versions have no FullName."""
+        method = ".".join(filter(None, (self.Namespace, self.Type, self.Method)))
+        return self.FullName or method + f"({self.Parameters})" * bool(self.Parameters)
 
 
 class _File(Schema):

@@ -16,7 +16,7 @@ _BENCH = re.compile(
     rf"bench: *+({_NUMBER}) (\S++) \(\+/- ({_NUMBER})\)(?: = ({_NUMBER}) MB/s)?\s*+$"
 )
 _ESTIMATE = re.compile(
-    rf"(time|thrpt): ++\[({_NUMBER}) (\S++) ({_NUMBER}) (\S++) ({_NUMBER}) ([^\s\]]++)\]"
+    rf"(time|thrpt): ++\[{_NUMBER} \S++ ({_NUMBER}) (\S++) {_NUMBER} [^\s\]]++\]"
 )
 _STEP = re.compile(
     r"Benchmarking (.{1,4096}?): (?:Warming up|Collecting (\d{1,9}) samples|Analyzing)"
@@ -101,19 +101,16 @@ class _Reader:
 
     def _criterion(self, before: str, estimate: re.Match[str]) -> None:
         """Its estimate is a slope, or for slow benchmarks a mean. It does not say which."""
-        low, middle, high = (_number(estimate[i]) for i in (2, 4, 6))
-        summary = whole(estimate=middle)
-        if estimate[3] == estimate[5] == estimate[7]:
-            summary |= {"lower": low, "upper": high}
+        summary, unit = whole(estimate=_number(estimate[2])), estimate[3]
         if estimate[1] == "thrpt":
             if self._rates is not None:
-                self._rates.append(_rate(estimate[5], summary))
+                self._rates.append(_rate(unit, summary))
             return
         name = before or self._previous  # a long name has a line of its own
         # Without standard error no benchmark is announced, and printed text may run into a name.
         self._begin(self._begun if self._begun and name.endswith(self._begun) else name)
         self._rates = self._add(
-            Benchmark(name=self._begun or name, unit=understood(estimate[5]), summary=summary)
+            Benchmark(name=self._begun or name, unit=understood(unit), summary=summary)
         )
 
 
@@ -134,7 +131,7 @@ def read(file: ResultFile) -> Results:
     return Results(
         benchmarks=benchmarks,
         environment=reader.environment,
-        hint="import the folder target/criterion, if the benchmarks use Criterion; libtest keeps none",
+        hint="import target/criterion if they use Criterion, since libtest keeps none",
         notes=[note("cut-short")] * cut,
         not_run=reader.not_run,
     )

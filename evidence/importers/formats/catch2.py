@@ -17,7 +17,7 @@ from evidence_verify.format.errors import InputError
 
 _TIME = r"(-?\d[\d.]*+(?:e[-+]\d++)?+) (ns|us|ms|s|m)(?![a-z])"
 _TABLE = re.compile(r"benchmark name ++samples ++iterations ++(\w)")
-_COUNTS = re.compile(rf"(?<!\S)(\d{{1,9}}) ++\d++ ++{_TIME}")
+_COUNTS = re.compile(rf"(?<!\S)(\d{{1,9}})  ++\d++ ++{_TIME}")
 _BOUNDED = re.compile(rf"(?<![\d.]){_TIME} ++{_TIME} ++{_TIME}")
 _FAILED = "Benchmark failed ("
 _XML = re.compile(r"^[ \t]*+<(Catch2TestRun|Catch)\b", re.MULTILINE)

@@ -346,8 +346,8 @@ class _Reader:
         elif text.endswith(("PASS", "FAIL")):
             self._in_run = self._unfinished = False
         elif (words := text.split())[0] == "Unit" and not (self._in_run and i in scan.strict):
-            said = (word for word in ("higher", "lower") if f"better={word}" in words[2:])
-            self.better |= {words[1]: word for word in said}
+            for way in ("higher", "lower"):
+                self.better |= {words[1]: way} if f"better={way}" in words[2:] else {}
         elif setting := _SETTING.fullmatch(text):
             key = setting[1]
             if key in _HEADER and self._in_run and i in scan.strict:

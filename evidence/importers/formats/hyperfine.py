@@ -89,7 +89,7 @@ def read(file: ResultFile) -> Results:
     )
 
 
-def _peaks_before(commands: Sequence[_CommandV1]) -> list[Number | None]:
+def _peaks_before(commands: Sequence[_CommandV1]) -> Sequence[Number | None]:
     """The memory reported before each command ran. None if that ever falls, and so is no peak."""
     used = [command.memory_usage_byte or [] for command in commands]
     if any(a > b for a, b in pairwise(value for values in used for value in values)):

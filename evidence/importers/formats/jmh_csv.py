@@ -1,6 +1,5 @@
 """JMH's -rf csv and -rf scsv. A row has a score with six decimals, and no samples."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 from evidence.importers import tables
@@ -48,13 +47,13 @@ def read(file: ResultFile) -> Results:
         names.append(jmh.name_of(label.partition(":")[0], mode, int(count), given))
 
     unique = iter(distinct(n for n, label in zip(names, labels, strict=True) if ":" not in label))
-    owners, benchmarks = defaultdict(str), []
+    owners, benchmarks = dict[str, str](), []
     for name, label, count, score, unit in zip(
         names, labels, counts, scores.tolist(), units, strict=True
     ):
         method, _, metric = label.partition(":")
         if metric:
-            one = jmh.secondary(owners[name] or name, method, metric, unit, score)
+            one = jmh.secondary(owners.get(name, name), method, metric, unit, score)
         else:
             owners[name] = next(unique)
             one = Benchmark(

@@ -1,4 +1,4 @@
-"""vitest's benchmarks: --outputJson up to version 4, and --reporter=json from 5. Times are in ms."""
+"""vitest's --outputJson, and from version 5 its --reporter=json. Times are in ms."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -97,7 +97,7 @@ def _tasks(report: _Report, not_run: dict[str, str]) -> Iterator[tuple[str, _Tim
             if test.status != "passed":
                 not_run[f"{name} > "] = "failed" if test.status == "failed" else "skipped"
             if test.status == "failed" and not tasks:
-                yield name, _Times()
+                yield name, _Times(count=None, median=None)
 
 
 def _benchmark(name: str, times: _Times) -> Benchmark:

@@ -127,7 +127,7 @@ def _benchmarks(name: str, run: _Run) -> Iterator[Benchmark]:
         figures = {"pstdev" if label == "std" else label: ms / 1000 for label, ms in said.items()}
         # For a metric without samples, such as the time for each token of one-token answers, it
         # writes zeros.
-        empty = {"failure": shared["failure"] or "no request gave this metric"}
+        empty: dict[str, Any] = {"failure": shared["failure"] or "no request gave this metric"}
         yield Benchmark(
             name=f"{name}/{metric}",
             # Only the samples of these are kept in every version.
