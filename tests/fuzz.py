@@ -32,8 +32,10 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
         toml,  # noqa: F401
         yaml,  # noqa: F401
     )
-    from evidence.importers import recording
+    from evidence.importers.building import Builder, Recipe
     from evidence.importers.files import Options
+    from evidence.importers.finding import Finder
+    from evidence.ledger.batch import Batch
     from evidence.publishing.verifying import with_files
     from evidence_verify.format.store import Folder
     from evidence_verify.signatures import (
@@ -203,8 +205,10 @@ def signature_bytes():
 
 
 def importing(data, **options):
-    reader = recording._Preparer("csv" if options else None, None, False, Options(**options))
-    reader.all_in(io.BytesIO(data))
+    given = Options(**options)
+    for file in Finder("csv" if options else None, given).all_in(io.BytesIO(data)):
+        for builder in Builder.of_runs(file, Recipe(options=given)):
+            builder.add_all(Batch())
 
 
 def result_files():

@@ -88,6 +88,7 @@ class _Distiller:
         self._standings = self._loader.standings(set())
         self._judged = self._loader.maybe_judged(self._seal.ids)
         self._time = utc(files.read_root(archive.store, root).meta.get("time")) or ""
+        self._described: dict[object, tuple[Subject, str]] = {}
         self._runs: dict[object, tuple[Run, bool]] = {}
 
     def columns(self) -> list[Any]:
@@ -136,20 +137,32 @@ class _Distiller:
         """Results with the same inputs have the same standing, unless one is judged itself."""
         key = position if self._judged[position] else (node.kind, node.unit, *node.inputs)
         if key not in self._runs:
-            entry = self._loader.at(Place(self._root, position))
-            said = method(entry)
+            # Enough of an entry for its context to be read, with nothing derived.
+            entry = Entry.linked(b"", node, tuple(map(self._loader.entry, node.inputs)))
+            said, state = method(entry), "open"
+            if self._judged[position] or not all(map(self._is_plain, entry.inputs)):
+                state = self._standings.standing(self._loader.at(Place(self._root, position)))[0]
+            telling = tuple(e for e in entry.inputs if e.role in ("environment", "method"))
+            if telling not in self._described:
+                self._described[telling] = subject_in(telling), _described(said, entry)
+            subject, how = self._described[telling]
+            better = str(said["better"]) if "better" in said else None
             run = Run(
-                subject_in(entry.inputs),
+                subject,
                 self._time,
                 node.unit,
-                str(said["better"]) if "better" in said else None,
-                _described(said, entry),
+                better,
+                how,
                 _code(entry),
-                _STATES.get(self._standings.standing(entry)[0], "sound"),
+                _STATES.get(state, "sound"),
             )
             roles = {given.role for given in entry.inputs if given.role}
             self._runs[key] = run, "part" in said or not roles <= _PLAIN_ROLES
         return self._runs[key]
+
+    def _is_plain(self, given: Entry) -> bool:
+        """Whether an input can do nothing to a result's standing."""
+        return not given.requirements and self._standings.standing(given)[1] is None
 
     def _behind_discarded_claims(self) -> set[bytes]:
         found: set[bytes] = set()

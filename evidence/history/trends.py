@@ -4,7 +4,6 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 
 from evidence.archive import opening
@@ -89,7 +88,7 @@ def _of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks)
     for result in results:
         kinds.setdefault((result.run.subject.machine, result.run.unit), []).append(result)
     for machine, unit in list(kinds):  # the newest spelling of a unit takes in the others
-        newest = next(r.run.unit for r in reversed(results) if _convertible(r.run.unit, unit))
+        newest = next(r.run.unit for r in reversed(results) if units.convertible(r.run.unit, unit))
         if newest != unit:
             factor = float(units.factor(unit, newest))
             moved = [r._replace(value=r.value * factor) for r in kinds.pop((machine, unit))]
@@ -105,9 +104,6 @@ def _of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks)
         else:
             first = Break(kind="machine", commit=start, before=old.machine, after=new.machine)
         yield replace(new, breaks=[first, *new.breaks])
-
-
-_convertible = cache(units.convertible)
 
 
 def _of_kind(

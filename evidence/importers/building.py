@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -48,6 +48,8 @@ class Recipe:
     keep_original: bool | None = None
     git: Mapping[str, Any] | None = None
     for_diff: bool = False  # the ledger is thrown away, and so may tell hosts apart
+    # The same facts stand in run after run.
+    known: dict[str, tuple[Entry, bytes]] = field(default_factory=dict)
 
     @property
     def scope(self) -> str:
@@ -82,7 +84,10 @@ class Builder:
         else:
             source = recipe.source(self._context, file)
         options = {key: getattr(recipe.options, key) for key in _OPTIONS}
-        self.original = Original(source, options | {"prefix": recipe.scope})
+        # ASV's companion only describes the benchmarks, and changes whenever one is added.
+        own = file.originals.keys() - {"content"} if file.format != "asv" else ()
+        companions = {name: digest(file.originals[name]) for name in own}
+        self.original = Original(source, options | {"prefix": recipe.scope, "with": companions})
 
     @classmethod
     def of_runs(cls, file: Found, recipe: Recipe) -> Iterator[Self]:
@@ -151,14 +156,19 @@ class Builder:
         """By the identity of the mapping, which the results keep alive."""
         if (role, id(given)) not in self._made:
             every = {**given, **(more or {})}
-            made = [self._context.facts(role, every, source="imported")] if every else []
-            self._made[role, id(given)] = made
+            if every and (key := repr((role, every))) not in self.recipe.known:
+                (scratch := Batch()).facts(role, every, source="imported")
+                self.recipe.known[key] = scratch.nodes[0]
+            made = [self.recipe.known[key]] if every else []
+            self._context.nodes += made
+            self._made[role, id(given)] = [entry for entry, _ in made]
         return self._made[role, id(given)]
 
 
 def _add(batch: Batch, name: str, claimed: str, benchmark: Benchmark, context: list[Entry]) -> None:
-    samples, failure, unit = floats(benchmark.samples), benchmark.failure, benchmark.unit
-    if bad := np.count_nonzero(~np.isfinite(samples)):
+    failure, unit = benchmark.failure, benchmark.unit
+    samples = floats(benchmark.samples) if len(benchmark.samples) else ()
+    if len(samples) and (bad := np.count_nonzero(~np.isfinite(samples))):
         failure = failure or f"{bad} of {len(samples)} samples are NaN or infinite"
     elif len(samples):
         series = batch.series(

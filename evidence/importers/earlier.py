@@ -14,7 +14,7 @@ from evidence_verify.ops.entry import Entry, behind
 
 
 class Original:
-    """A file and its companions, by their hashes. `source` is the node that results rest on."""
+    """A file, by its hash. `source` is the node that results rest on."""
 
     def __init__(self, source: Entry, options: Mapping[str, Any]) -> None:
         self.source, self._hash, self._marks = source, _hash_in(source), Batch()

@@ -78,7 +78,8 @@ class Benchmark:
         if up == down:
             return replace(self, unit=unit)
         summary = {k: x if x is None else x * up / down for k, x in self.summary.items()}
-        return replace(self, unit=unit, samples=floats(self.samples) * up / down, summary=summary)
+        samples = floats(self.samples) * up / down if len(self.samples) else ()
+        return replace(self, unit=unit, samples=samples, summary=summary)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +130,8 @@ def floats(numbers: Sequence[Any] | Array) -> Array:
         x = np.asarray(numbers, np.float64)
     except (OverflowError, ValueError) as error:
         raise InputError(f"a sample is no float64: {error}") from None
-    for i in np.flatnonzero(np.isfinite(x) & (np.abs(x) >= 2**53)) if x.ndim == 1 else ():
+    large = x.ndim == 1 and len(x) and not np.abs(x).max() < 2**53
+    for i in np.flatnonzero(np.isfinite(x) & (np.abs(x) >= 2**53)) if large else ():
         number(numbers[int(i)], "a sample")  # an integer that float64 would change is refused
     return x
 

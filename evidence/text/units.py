@@ -1,6 +1,7 @@
 """Units as other tools and people write them, put in the terms of the auditor's fixed table."""
 
 import re
+from functools import lru_cache
 
 from evidence_verify.format import limits, units
 from evidence_verify.format.errors import InputError
@@ -18,6 +19,7 @@ _SEPARATOR = re.compile(r"[ _.-]")
 _SYNTAX = re.compile(r"[*/^()]")
 
 
+@lru_cache(maxsize=1024)
 def understood(written: str) -> str:
     """`hr/iter` is `h/op`. What is no product of symbols becomes one opaque symbol."""
     symbols = written.strip().replace(" per ", "/").split("/")
@@ -40,6 +42,7 @@ def is_known(unit: str) -> bool:
     return any(symbol in units.TABLE and symbol != "1" for symbol, _ in units.terms(unit))
 
 
+@lru_cache(maxsize=1024)
 def is_throughput(unit: str) -> bool:
     """Whether it is a count or an amount for each second, minute or hour."""
     terms = units.terms(unit)

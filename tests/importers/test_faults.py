@@ -147,7 +147,7 @@ def test_text_that_was_cut_within_a_result_says_so_and_gives_no_other_figure(fil
     "text", ["Dear all,\nthe run is done, see you at 5\nBye\n", "<a>\n<b>1</b>\n</a>\n", '{"a": 1}']
 )
 def test_an_unknown_file_gets_the_list_of_formats(text):
-    with pytest.raises(InputError, match="the formats are action-custom, asv") as refusal:
+    with pytest.raises(InputError, match=r"the formats are action-custom, .*asv") as refusal:
         one(text)
     assert "columns" not in str(refusal.value)
 
@@ -189,6 +189,7 @@ def test_every_flag_in_an_importers_refusal_exists_on_both_commands(cli, monkeyp
     for command in ("import", "diff"):
         shown = cli(command, "--help").out
         assert [flag for flag in flags - {"--jsonbin"} if flag not in shown] == []  # NVBench's
+        flags -= {"--commit", "--history"}  # diff records nothing, so it has no use for these
 
 
 def test_diff_does_not_suggest_a_prefix(cli):

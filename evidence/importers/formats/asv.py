@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
+from statistics import quantiles
 from typing import Any
-
-import numpy as np
 
 from evidence.archive.subjects import utc
 from evidence.importers.files import ResultFile, Schema, validated
@@ -13,9 +13,7 @@ from evidence.importers.results import (
     Benchmark,
     Results,
     Stated,
-    basics,
     compared,
-    floats,
     machine,
     only,
 )
@@ -56,6 +54,13 @@ def recognises(file: ResultFile) -> bool:
         and "commit_hash" in file.json
         and isinstance(file.json.get("results"), dict)
     )
+
+
+def passes_over(path: Path) -> bool:
+    """What a results folder has beside the results."""
+    if path.name == "machine.json":
+        return (path.parent.parent / "benchmarks.json").exists()
+    return path.name == "benchmarks.json" and any(path.parent.glob("*/machine.json"))
 
 
 def read(file: ResultFile) -> Results:
@@ -144,20 +149,26 @@ def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
             column[i] if column and i < len(column) else None
             for column in (entry.samples, entry.stats_q_25, entry.stats_q_75)
         )
-        x, stated = floats(samples if isinstance(samples, list) else []), list[Stated]()
-        if ours := basics(x):
-            stated += compared({"result": result}, {"result": ours["median"]})
-            for field, said, q in (("stats_q_25", q25, 0.25), ("stats_q_75", q75, 0.75)):
-                value = float(np.quantile(x, q))
-                digit = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 4)  # it keeps five
-                stated += compared({field: said}, {field: value}, 0.501 * digit)
+        x = samples if isinstance(samples, list) else []
         yield Benchmark(
             name=f"{name}({', '.join(case)})" if case else name,
             unit=unit,
             samples=x,
             summary={"median": result},
-            stated=stated,
+            stated=list(_rechecked(x, result, q25, q75)),
             failure="failed" if result is None else "skipped" if math.isnan(result) else None,
             path="in process",
             conditions=conditions,
         ).in_seconds()
+
+
+def _rechecked(samples: list[float], result: object, q25: object, q75: object) -> Iterator[Stated]:
+    """Without numpy, which takes longer to start on a few samples than this takes."""
+    if not samples or not all(map(math.isfinite, samples)):
+        return
+    low, middle, high = quantiles(samples, method="inclusive") if samples[1:] else samples * 3
+    yield from compared({"result": result}, {"result": middle})
+    for field, said, value in (("stats_q_25", q25, low), ("stats_q_75", q75, high)):
+        if math.isfinite(value):
+            digit = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 4)  # it keeps five
+            yield from compared({field: said}, {field: value}, 0.501 * digit)

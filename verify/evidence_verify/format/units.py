@@ -97,10 +97,12 @@ def same(first: str, second: str) -> bool:
     return first == second or _size(terms(first)) == _size(terms(second))
 
 
+@lru_cache(maxsize=1024)
 def convertible(first: str, second: str) -> bool:
     return _size(terms(first)).dimension == _size(terms(second)).dimension
 
 
+@lru_cache(maxsize=1024)
 def factor(source: str, target: str) -> Fraction:
     """What a number in `source` is multiplied by to be in `target`."""
     if not convertible(source, target):
