@@ -7,8 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import get_context
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -142,22 +141,38 @@ def test_a_command_that_lost_its_helper_never_passes(machine, gate, baseline, ca
     assert result["clock"] == "wall" and result["gate"] != "passed"
 
 
-@pytest.mark.parametrize("kind", ["thread", "process"])
-def test_a_function_that_lost_its_helper_never_passes(machine, ledger, kind):
-    made = (
-        ThreadPoolExecutor(2) if kind == "thread" else ProcessPoolExecutor(2, get_context("spawn"))
+def stretch():
+    hashlib.pbkdf2_hmac("sha256", b"", b"", 10_000)
+
+
+def lost_helper(ledger, both):
+    result = ledger.compare(
+        "x", both, lambda: (stretch(), stretch()), runs=12, warmup=5, fail_if_slower=0.05
     )
-    task = (hashlib.pbkdf2_hmac, "sha256", b"", b"", 10_000)
-    with made as pool:
+    return result.clock, result.gate == "passed"
+
+
+def test_a_function_that_lost_its_thread_never_passes(machine, ledger):
+    with ThreadPoolExecutor(2) as pool:
+        found = lost_helper(ledger, lambda: [*pool.map(lambda _: stretch(), range(2))])
+    assert found == ("wall", False)
+
+
+def test_a_function_that_lost_its_processes_never_passes(machine, ledger):
+    serve = (
+        "import hashlib, os\n"
+        "while os.read(0, 1): os.write(1, hashlib.pbkdf2_hmac('sha256', b'', b'', 10_000)[:1])"
+    )
+    command = [sys.executable, "-S", "-c", serve]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as two:
 
         def both():
-            return [future.result() for future in [pool.submit(*task), pool.submit(*task)]]
+            for worker in (one, two):
+                worker.stdin.write(b".")
+            return [worker.stdout.read(1) for worker in (one, two)]
 
-        def serial():
-            return [task[0](*task[1:]) for _ in range(2)]
-
-        result = ledger.compare("x", both, serial, runs=12, warmup=20, fail_if_slower=0.05)
-    assert result.clock == "wall" and result.gate != "passed"
+        assert lost_helper(ledger, both) == ("wall", False)
 
 
 def test_idle_threads_do_no_harm(blind, ledger):
