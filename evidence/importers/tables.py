@@ -17,6 +17,7 @@ from evidence.importers.notes import Note, note, on_lines
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
 
+EMPTY = "the file is empty. Usually the tool failed before it wrote anything: run it again"
 ZERO_BYTES = (
     "it holds zero bytes. Either it is in UTF-16, so give --encoding utf-16-le, or a crash cut it "
     "short, so run the tool again"
@@ -57,7 +58,7 @@ class Table:
 
     def __init__(self, file: ResultFile, wanted: str) -> None:
         self._file, self.notes = file, list[Note]()
-        if "\0" in file.text:
+        if file.text.endswith("\0") or "\0\n\0" in file.text:
             raise InputError(ZERO_BYTES)
         found = [
             # A title may be the column's name, so a row with further cells goes first.
@@ -66,6 +67,8 @@ class Table:
             for line, row in _leading(file.text, delimiter)
             if any(_means(cell, wanted) for cell in row)
         ]
+        if not file.text.strip():
+            raise InputError(EMPTY)
         if not found:
             raise InputError(f"it has no column {wanted!r}{columns_in(file)}")
         _, self._line, _, best, self.header = min(found)

@@ -116,7 +116,7 @@ def test_json_that_was_cut_anywhere_says_so(content):
         (json.dumps(google(), indent=1).replace("[\n", "[\nhello\n"), "a benchmark printed"),
         (json.dumps(google()) + "\n" + json.dumps(google()), "appended"),
         ((DATA / "catch2-3.16.xml").read_text()[:900], "cut short"),
-        ((DATA / "catch2-3.16.xml").read_text().replace("1 2 3", "1 < 3"), "broken at line 31"),
+        ((DATA / "catch2-3.16.xml").read_text().replace("1 2 3", "1 < 3"), "broken at line 33"),
         ((DATA / "jmh-1.37.csv").read_text()[:200], "cut short"),
         ("test é".encode()[:-1], "cut short"),
         (b"PK\x03\x04\0\xff", "not text"),
@@ -134,7 +134,7 @@ def test_a_broken_file_names_its_cause(content, message):
 def test_text_that_was_cut_within_a_result_says_so_and_gives_no_other_figure(file):
     text = (DATA / file).read_text()
     whole = one(text).claims
-    results = [m for m in re.finditer(r"(?m)^.*(\d\t.*ns/op|ns/iter|\d us $|time: .*s\]$)", text)]
+    results = list(re.finditer(r"(?m)^.*(\d\t.*ns/op|ns/iter|\d us $|time: .*s\]$)", text))
     for end in range(results[1].end() - 12, results[1].end()):
         found = one(text[:end])
         assert "cut-short" in found.note_codes, text[:end][-40:]

@@ -113,7 +113,7 @@ def read(name: str, file: ResultFile) -> Results:
 
 def why_unknown(file: ResultFile) -> str:
     if not file.text.strip("\0 \t\n"):
-        return "the file is empty. Usually the tool failed before it wrote anything: run it again"
+        return tables.EMPTY
     if "\0" in file.text:
         return tables.ZERO_BYTES
     if file.json is None and (columns := tables.columns_in(file)):

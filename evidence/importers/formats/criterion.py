@@ -66,9 +66,10 @@ def passes_over(path: Path) -> bool:
     if (path.parent / "sample.json").is_file() and (path.parent / "estimates.json").is_file():
         repeats = path.parent.name == "base" and (path.parent.parent / "new").is_dir()
         return path.name != "sample.json" or repeats
-    return (
-        path.parent.name in ("change", "report")
-        and (path.parent.parent / "new/sample.json").is_file()
+    folders = path.parents[:2]  # a report has folders of its own
+    return any(
+        folder.name in ("change", "report") and (folder.parent / "new/sample.json").is_file()
+        for folder in folders
     )
 
 

@@ -47,7 +47,7 @@ def read(file: ResultFile) -> Results:
     cells = tables.cells(rows, column)
     values, own = _values(table, cells, lines)
     own = own or _unit_column(table, quantity, rows, headed, given)
-    if given is None and own is None:
+    if rows and given is None and own is None:
         raise InputError(
             f"the unit of {quantity!r} is not clear: give --unit, such as ms, or 1 for a count"
         )

@@ -221,6 +221,7 @@ class _Scanner:
             waiting = self.lines[self._heads[-1]].names if self._heads else ()
             name = _PROCS.sub("", ended[2])
             running = self._running is not None and self._running[0] == name
+            running = running and (name != ended[2] or not self._announced)
             if running or ended[2] in waiting or self._announced.keys() & {ended[2], name}:
                 self._settle()
 

@@ -1,4 +1,4 @@
-"""JMH, Criterion, cargo bench, Catch2, vitest, BenchmarkDotNet, NVBench, vLLM and the generic two."""
+"""What each format means, on the output of its tool where we could run that."""
 
 import copy
 import json
