@@ -60,6 +60,10 @@ def test_a_copy_of_gos_own_line_gives_no_wrong_number():
     assert "b.Log" in found["p/BenchmarkF-2"]
 
 
+def test_a_header_without_a_system():
+    assert medians(one("goos: \ngoarch: x\nBenchmarkF 1 5 ns/op\n").claims) == {"BenchmarkF": 5e-9}
+
+
 def test_output_copied_from_a_terminal():
     text = run("5 3 shards\n", "b.N").expandtabs()
     assert medians(one(text).claims) == {"p/BenchmarkG-2": 3e-7, "p/BenchmarkF-2": 4e-7}

@@ -174,11 +174,11 @@ def _alike(names: Iterable[str]) -> Iterator[Note]:
 
 def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...], Any]]:
     """Each combination of these columns' values, with the positions of its rows."""
-    columns = [tables.cells(rows, column) for column in by]
-    written = list(zip(*columns, strict=True)) if by else [()] * len(rows)
+    columns = [tables.cells(rows, column) for column in by] or [[""] * len(rows)]
+    written: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
     keys: dict[tuple[str, ...], int] = {}
     numbers = {
-        cells: keys.setdefault(tuple(map(_label, cells)), len(keys))
+        cells: keys.setdefault(tuple(map(_label, [cells] if len(by) == 1 else cells)), len(keys))
         for cells in dict.fromkeys(written)
     }
     which = np.fromiter(map(numbers.__getitem__, written), int, len(rows))

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -107,7 +108,7 @@ def _parsed(text: str) -> _Line:
     cells = before.split("\t")[:-1]
     heads = [_Line(text, _names(x), len(x) - len(x.rstrip()) + 1, figures) for x in cells]
     if heads := [head for head in heads if head.names]:
-        return max(heads, key=lambda head: head.likeness)
+        return max(heads, key=lambda head: head.likeness) if len(heads) > 1 else heads[0]
     first, *rest = before.split(maxsplit=1)
     if re.match("Benchmark(?![a-z])", first):
         if figures and not rest:
@@ -117,6 +118,7 @@ def _parsed(text: str) -> _Line:
     return _Line(text, _names(before), 0, figures)
 
 
+@lru_cache(maxsize=4096)
 def _names(text: str) -> tuple[str, ...]:
     """The names that the text may end in, the longest first."""
     word = (text.rsplit(maxsplit=1) or [""])[-1][-2 * NAME_CHARS :]
@@ -227,12 +229,14 @@ class _Scanner:
 
     def _name(self, line: _Line) -> str:
         """Where text runs into it: the one that -v announced, or that fills its column."""
+        if len(line.names) == 1:
+            return line.names[0]
         for fits in (
             lambda name: name in self._announced or _PROCS.sub("", name) in self._announced,
             lambda name: self._running is not None and _PROCS.sub("", name) == self._running[0],
             lambda name: len(name) + line.gap in self._widths,
         ):
-            if len(line.names) > 1 and (name := next(filter(fits, line.names), None)):
+            if name := next(filter(fits, line.names), None):
                 return name
         stem = _PROCS.sub("", line.names[-1])  # it may have printed its own name
         return line.names[-1] if line.names[0].startswith(stem * 2) else line.names[0]
@@ -303,7 +307,7 @@ class _Reader:
         for i, line in enumerate(scan.lines):
             text = line.text.rstrip()
             if i in scan.headers:
-                header, text = list(_HEADER), text[text.rindex("goos: ") :]
+                header, text = list(_HEADER), "goos: " + line.text.rpartition("goos: ")[2]
                 self.notes += [note("cut-short")] * self._unfinished
                 self._in_run, self._unfinished = i in scan.strict, i in scan.strict
             key, _, value = text.partition(": ")
