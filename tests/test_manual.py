@@ -34,9 +34,6 @@ def script(name, text):
 
 @pytest.fixture
 def project(git, keygen, monkeypatch):  # noqa: F811
-    with evidence.Ledger() as ledger:
-        for name in ("sort", "pose"):
-            ledger.record(name, [12, 13, 14], unit="us")
     files = {
         "service.yaml": "sort: {p50_us: 1}\npose: {p50_us: 1}\n",
         "README.md": "It takes <!-- evidence: sort/median -->.\n",
@@ -57,6 +54,9 @@ def project(git, keygen, monkeypatch):  # noqa: F811
         script(program, wait), script("bench", wait)
         git("add", "-A")
         git("commit", "-qm", program)
+        with evidence.Ledger() as ledger:
+            for name in ("sort", "pose"):
+                ledger.record(name, [12, 13, 14], unit="us")
     git("update-ref", "refs/remotes/origin/main", "HEAD~")
     monkeypatch.setenv("HOME", os.getcwd())
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{Path.cwd()}/bin", prepend=":")

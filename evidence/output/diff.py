@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
@@ -22,6 +22,7 @@ from evidence.output.terminal import text
 from evidence.system import git
 from evidence.system.settings import StrPath
 from evidence.text import escaping
+from evidence.text.direction import Direction, better, direction
 from evidence.text.display import coded_remarks, quantity
 from evidence.text.units import is_throughput
 from evidence_verify import Claim
@@ -47,7 +48,7 @@ class Change:
     old: Claim | None
     new: Claim | None
     change: float | None  # new over old, less 1
-    direction: Literal["better", "worse"] | None
+    direction: Direction | None
     # For two medians of series, as benchstat gives them. The intervals are in each claim's unit.
     intervals: tuple[Interval, Interval] | None
     p_value: float | None
@@ -112,9 +113,9 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
         warnings, series = {}, _series(after, second) if second else []
         if first and second:
             warnings = dict(_unlike(_series(before, first), series))
-        change = intervals = p_value = direction = None
+        change = intervals = p_value = way = None
         if first and second and (rise := _rise(first, second)) is not None:
-            change, direction = _change(first, rise), _direction(name, second, series, rise)
+            change, way = _change(first, rise), _direction(name, second, series, rise)
             x, y = before.samples_behind(first), after.samples_behind(second)
             if name.endswith("/median") and x is not None and y is not None:
                 intervals = unpaired.interval(x), unpaired.interval(y)
@@ -125,7 +126,7 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
                 old=first,
                 new=second,
                 change=change,
-                direction=direction,
+                direction=way,
                 intervals=intervals,
                 p_value=p_value,
                 warnings=list(warnings.values()),
@@ -163,29 +164,14 @@ def _change(old: Claim, rise: Fraction) -> float | None:
     return None if abs(change) > 10**300 else float(change)
 
 
-def _direction(
-    name: str, claim: Claim, series: list[Entry], rise: Fraction
-) -> Literal["better", "worse"] | None:
-    """As the source said, or else by the unit: less time and cost, and more for each second."""
+def _direction(name: str, claim: Claim, series: list[Entry], rise: Fraction) -> Direction | None:
+    """Only a level has one, and not a rate that somebody merely declared."""
     said, imported = _stated(series, "better"), any(map(_is_imported, series))
-    (first, above), *_ = terms = units.terms(claim.unit)
     is_level = name.endswith(LEVELS) or (imported and _IMPORTED_LEVEL.search(name))
-    if not rise or not is_level or said == ["neither"]:
+    declared_rate = is_throughput(claim.unit) and claim.source == "declared" and not imported
+    if not is_level or (declared_rate and not said):
         return None
-    if said == ["higher"] or "higher-is-better" in claim.note_codes:
-        higher = True
-    elif (
-        said == ["lower"]
-        or (terms[-1][1] < 0 and terms[-1][0] == "op")
-        or any(units.convertible(claim.unit, u) for u in ("s", "B"))
-        or (imported and above == 1 and units.convertible(first, "s"))  # such as ns/element
-    ):
-        higher = False
-    elif is_throughput(claim.unit) and (imported or claim.source != "declared"):
-        higher = True
-    else:
-        return None
-    return "better" if (rise > 0) == higher else "worse"
+    return direction(better(claim.unit, said[0] if len(said) == 1 else None), rise)
 
 
 def _series(reader: Reader, claim: Claim) -> list[Entry]:

@@ -1,5 +1,6 @@
 """Whether more of a quantity is better."""
 
+from fractions import Fraction
 from typing import Literal
 
 from evidence.text.units import is_throughput
@@ -23,7 +24,7 @@ def better(unit: str, said: str | None = None) -> Better | None:
     return "lower" if above > 0 and units.convertible(first, "s") else None
 
 
-def direction(wanted: Better | None, rise: float) -> Direction | None:
+def direction(wanted: Better | None, rise: float | Fraction) -> Direction | None:
     if wanted is None or not rise:
         return None
     return "better" if (rise > 0) == (wanted == "higher") else "worse"

@@ -1,5 +1,6 @@
 import getpass
 import socket
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -226,7 +227,8 @@ def test_the_environment_names_nobody(git, monkeypatch, tmp_path):
         environment, code = (forger.nodes[given] for given in last["inputs"])
         states.append(environment["facts"]["git"])
     commit = git("rev-parse", "HEAD")
-    assert states == [{"commit": commit, "dirty": dirty} for dirty in (False, False, True)]
+    date = time.strftime("%FT%TZ", time.gmtime(int(git("show", "-s", "--format=%ct"))))
+    assert states == [{"commit": commit, "dirty": d, "date": date} for d in (False, False, True)]
     assert environment["facts"].keys() == {"cpu", "os", "python", "libraries", "git"}
     assert environment["facts"]["libraries"]["numpy"] == np.__version__
     assert code["name"] == "bench/run.py"
