@@ -5,6 +5,7 @@ it does not hold, the comparison starts again under another, since clocks must n
 """
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -15,7 +16,8 @@ from evidence.system import sensors
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.comparison import Clock
 
-ROUNDS_IN_TURN = 2  # before runs are started together, to see whether any waits
+ROUNDS_IN_TURN = 4  # at most, after the trials, to see whether a command waits
+_LAUNCH_SECONDS = 0.0002  # of own time that starting a process adds to its CPU time
 SHORTEST_TOGETHER = 0.01  # seconds; a shorter run ends within its first few turns on the core
 _WAITING_SHARE = Fraction(1, 8)  # of a workload's runs; a stray wait for the disk is no habit
 shuffle = random.SystemRandom().shuffle  # not the global generator, which the work may seed
@@ -66,7 +68,7 @@ def choose(workloads: Sequence[Workload], trials: Sequence[Sample], plan: Plan) 
         schedule = _in_turn(plan, alone=not plan.backends and _all_alone(workloads, trials))
     if not plan.together:
         return schedule
-    if obstacle := _obstacle(workloads, schedule, plan):
+    if obstacle := _obstacle(workloads, trials, schedule, plan):
         return _not_together(schedule, obstacle)
     return replace(schedule, clock="cpu", cores=sensors.usable_cores(), together=True)
 
@@ -98,7 +100,9 @@ def _all_alone(workloads: Sequence[Workload], trials: Sequence[Sample]) -> bool:
     )
 
 
-def _obstacle(workloads: Sequence[Workload], schedule: Schedule, plan: Plan) -> str | None:
+def _obstacle(
+    workloads: Sequence[Workload], trials: Sequence[Sample], schedule: Schedule, plan: Plan
+) -> str | None:
     """Why these cannot run together, if there is a reason."""
     if not workloads[0].is_process:
         return "functions share one interpreter, where short turns do what running together would"
@@ -107,14 +111,19 @@ def _obstacle(workloads: Sequence[Workload], schedule: Schedule, plan: Plan) -> 
     if not schedule.alone and plan.clock != "cpu":
         return "the work has threads or other processes, for which --together needs --clock cpu"
     cores, order = sensors.usable_cores(), list(range(len(workloads)))
+    # A trial may have waited for cold files or for the reader of its output, so it is only a hint.
+    suspected, waits = any(_waits(sample, plan) for sample in trials), Counter[int]()
     for count in range(ROUNDS_IN_TURN):
         arrange(order)
         with sensors.pinned([cores[count % len(cores)]]):
-            samples = list(schedule.run(workloads, order))
-        if any(_waits(sample, plan) for sample in samples):
+            samples = dict(zip(order, schedule.run(workloads, order), strict=True))
+        waits.update(arm // 2 for arm, sample in samples.items() if _waits(sample, plan))
+        if max(waits.values(), default=0) > 1:  # one may be a stray wait for the disk
             return _WAITS
-        if any((sample.cpu or 0) < SHORTEST_TOGETHER for sample in samples):
+        if any((sample.cpu or 0) < SHORTEST_TOGETHER for sample in samples.values()):
             return "a command takes under 10 ms, too short to share a core"
+        if not (suspected or waits):
+            break
     return None
 
 
@@ -123,7 +132,7 @@ def _waits(sample: Sample, plan: Plan) -> bool:
     if not (sample.alone and sample.slept and sample.own and sample.cpu):
         return False
     limit = plan.precision if plan.fail_if_slower is None else plan.fail_if_slower
-    return sample.own > sample.cpu * (1 + float(limit) / 4)
+    return sample.own - _LAUNCH_SECONDS > sample.cpu * (1 + float(limit) / 4)
 
 
 def _not_together(schedule: Schedule, why: str) -> Schedule:

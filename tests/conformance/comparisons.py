@@ -4,7 +4,7 @@ from tests.conformance import condemnation
 from tests.conformance.cases import case, only, reads
 from tests.conformance.valid import QUIET, policy
 from tests.conformance.valid import RULE as FIRST_RULE
-from tests.forger import claim, facts, reduction, series
+from tests.forger import claim, constant, facts, reduction, series
 
 RULE = FIRST_RULE | {
     "again": "b2", "clock": "own", "together": False, "one_core": False, "builds": False,
@@ -12,7 +12,7 @@ RULE = FIRST_RULE | {
 }  # fmt: skip
 
 
-def gated(gate, *, control=1.0, load=0.0, output="x", checked=True, **changes):
+def gated(gate, *, control=1.0, load=0.0, output="x", checked=True, more=(), **changes):
     """Every time of the candidate is 1, and so is the baseline's first."""
     rule, arms = RULE | changes, ("a", "a2", "b2", "foreign", "capacity", "outputs")
     checks = {
@@ -32,6 +32,7 @@ def gated(gate, *, control=1.0, load=0.0, output="x", checked=True, **changes):
         b2=series("b2", [1.0] * 8, "rounds"),
         b=series("b", [1.0] * 8, "rounds", "policy", *arms),
         **checks,
+        **dict(more),
         g=reduction("comparison_gate", gate, "b"),
         gc=claim("gate", gate, 8, "g", unit=""),
         m=reduction("median", 1.0, "b"),
@@ -49,6 +50,20 @@ for name, gate, standing, absolute, changes in [
 ]:
     claims = {"gate": reads(gate, standing, 8, ""), "p50": reads(1.0, absolute, 8)}
     case(f"comparison-{name}", gated(gate, **changes), claims=claims)
+
+JUDGED = {
+    "ratio": reduction("comparison", 1.0, "b", part="ratio"),
+    "verdict": reduction("comparison_verdict", "equivalent", "b"),
+    "figure": constant("judge", 2.0),
+    "spread": constant("spread", 0.5),
+    "agreement": reduction("comparison_agreement", "disagrees", "b", "figure", "spread"),
+    "undisputed": reduction("comparison_undisputed", False, "b", "figure", "spread"),
+}
+case(
+    "comparison-disputed",
+    gated("passed", more=JUDGED),
+    claims={"gate": reads("passed", "refused", 8, ""), "p50": reads(1.0, "refused", 8)},
+)
 
 # The baseline's second run, and how the rule differs.
 HELD, FAILED, UNRESOLVED = [1.0] * 8, [2.0] * 8, [1.0, *[2.0] * 7]

@@ -1,0 +1,199 @@
+"""Whether a regression gate decides, and how soon, on a quiet machine and on a busy one.
+
+    python benchmarks/busy_gate.py LEDGER ROW STATE TRIALS
+
+Each call adds its trials to those that LEDGER has for this row and state, and claims the totals
+again, so a row can be measured in pieces. `busy` is beside four processes that copy memory in
+bursts. It needs Linux. The row `identical commands` needs hyperfine, and `identical functions`
+needs --released, a folder that holds the packages of version 0.1.0.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import chdir, contextmanager
+from functools import cache, partial
+from pathlib import Path
+
+import workloads
+
+import evidence
+
+HERE = Path(__file__).resolve().parent
+LIMIT = 0.05
+NEIGHBOUR = """
+import os, random, sys, time
+memory = bytearray(30 << 20)
+while os.getppid() == int(sys.argv[1]):
+    until = time.monotonic() + random.expovariate(3)
+    while time.monotonic() < until:
+        bytes(memory)
+    time.sleep(random.expovariate(6))
+"""
+COMPARE_FUNCTIONS = """
+import json, sys, time, evidence, workloads
+steps, options = json.loads(sys.argv[1])
+with evidence.Ledger("ledger") as ledger:
+    start = time.perf_counter()
+    result = ledger.compare("x", *map(workloads.function, steps), **options)
+    print(json.dumps([result.to_json(), time.perf_counter() - start]))
+"""
+
+
+def timed(*command, **environment):
+    start = time.perf_counter()
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode not in (0, 3, 4):
+        sys.exit(done.stderr)
+    return done.stdout, time.perf_counter() - start
+
+
+def python_command(steps):
+    work = f"import json\nfor _ in range({steps}): json.loads(json.dumps([*range(200)]))"
+    return shlex.join([sys.executable, "-S", "-c", work])
+
+
+@cache
+def command_size():
+    """The steps of a command of 60 ms, and its whole cost in steps, start-up included."""
+
+    def cpu(steps):
+        pid = os.posix_spawn(sys.executable, shlex.split(python_command(steps)), os.environ)
+        return sum(os.wait4(pid, 0)[2][:2])
+
+    idle, busy = map(min, zip(*((cpu(0), cpu(1000)) for _ in range(15)), strict=True))
+    step = (busy - idle) / 1000
+    return round((0.06 - idle) / step), 0.06 / step
+
+
+def compare_commands(effect, *options):
+    """The time is that of the whole `evidence` process."""
+    steps, cost = command_size()
+    commands = map(python_command, (steps, steps + round(cost * effect)))
+    out, seconds = timed(sys.executable, "-m", "evidence", "compare", *commands, "--json", *options)
+    return json.loads(out)["comparisons"][0], seconds
+
+
+def compare_functions(effect, path=None, **options):
+    """The time is that of the call of `compare`."""
+    request = json.dumps([[workloads.STEPS, round(workloads.STEPS * (1 + effect))], options])
+    path = os.pathsep.join(filter(None, [str(HERE), path or os.environ.get("PYTHONPATH")]))
+    return json.loads(timed(sys.executable, "-c", COMPARE_FUNCTIONS, request, PYTHONPATH=path)[0])
+
+
+def gate(compare, trial, _):
+    effect, right = ((0, "passed"), (0.1, "failed"))[trial % 2]
+    result, seconds = compare(effect)
+    undecided = result["gate"] == "undecided"
+    wrong = not undecided and result["gate"] != right
+    return {"right": result["gate"] == right, "wrong": wrong, "time": seconds}
+
+
+def at_the_limit(trial, _):
+    now, noise = [0.0], random.Random(trial)
+
+    def work(seconds):
+        now[0] += seconds * math.exp(noise.gauss(0, 0.02))
+
+    with evidence.Ledger("ledger") as ledger:
+        sides = partial(work, 0.002), partial(work, 0.002 * (1 + LIMIT))
+        result = ledger.compare("x", *sides, timer=lambda: now[0], fail_if_slower=LIMIT)
+    return {word: result.gate == word for word in ("passed", "failed")}
+
+
+def identical(result, seconds, prefix=""):
+    declared = result["verdict"] in ("faster", "slower")
+    found = {"close": abs(result["ratio"] - 1) <= 0.005, "declared": declared, "time": seconds}
+    return {f"{prefix}{part}": value for part, value in found.items()}
+
+
+def identical_commands(*_):
+    command = python_command(command_size()[0])
+    _, seconds = timed("hyperfine", "-N", "-w", "1", "--export-json", "h.json", command, command)
+    before, after = (one["mean"] for one in json.loads(Path("h.json").read_text())["results"])
+    theirs = {"hyperfine/close": abs(after / before - 1) <= 0.005, "hyperfine/time": seconds}
+    return identical(*compare_commands(0, "--together")) | theirs
+
+
+def identical_functions(_, released):
+    versions, found = [("", None), ("0.1.0/", released)], {}
+    for prefix, path in random.sample(versions, 2):
+        with empty_folder():
+            found |= identical(*compare_functions(0, path), prefix)
+    return found
+
+
+GATED = ("--fail-if-slower", f"{LIMIT:.0%}")
+ROWS = {
+    "commands": partial(gate, lambda effect: compare_commands(effect, *GATED)),
+    "together": partial(gate, lambda effect: compare_commands(effect, *GATED, "--together")),
+    "functions": partial(gate, partial(compare_functions, fail_if_slower=LIMIT)),
+    "at the limit": at_the_limit,
+    "identical commands": identical_commands,
+    "identical functions": identical_functions,
+}
+
+
+@contextmanager
+def machine(state):
+    command = [sys.executable, "-c", NEIGHBOUR, str(os.getpid())]
+    neighbours = [subprocess.Popen(command) for _ in range(4 * (state == "busy"))]
+    try:
+        yield
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+            neighbour.wait()
+
+
+@contextmanager
+def empty_folder():
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+def record(ledger, name, outcomes):
+    code = [ledger.attach(__file__), ledger.attach(workloads.__file__)]
+    for part, values in outcomes.items():
+        full, is_time = f"{name}/{part}", part.endswith("time")
+        ledger.observe(full, [*map(float, values)], unit="s" * is_time, attachments=code)
+        total = ledger.reduce("median" if is_time else "sum", *ledger.series(full))
+        claim = ledger.claim(f"{full}/{'median' if is_time else 'count'}", total)
+        print(f"{claim.name}: {claim.value:.3g} ({claim.samples} trials)")
+    counted = ledger.reduce("count", *ledger.series(full))
+    ledger.claim(f"{name}/trials/count", counted)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("ledger", type=Path)
+    parser.add_argument("row", choices=ROWS)
+    parser.add_argument("state", choices=("quiet", "busy"))
+    parser.add_argument("trials", type=int)
+    parser.add_argument("--released", help="the PYTHONPATH of version 0.1.0")
+    arguments = parser.parse_args()
+    if arguments.row == "identical functions" and not arguments.released:
+        parser.error("this row needs --released")
+    name, outcomes = f"gate/{arguments.row}/{arguments.state}", defaultdict(list)
+    with evidence.Ledger(arguments.ledger) as ledger:
+        earlier = ledger.lookup(f"{name}/trials/count")
+        first = int(earlier.value) if earlier else 0
+        command_size()
+        with machine(arguments.state):
+            for trial in range(first, first + arguments.trials):
+                with empty_folder():
+                    for part, value in ROWS[arguments.row](trial, arguments.released).items():
+                        outcomes[part].append(value)
+        record(ledger, name, outcomes)
+
+
+if __name__ == "__main__":
+    main()
