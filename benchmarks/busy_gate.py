@@ -4,7 +4,7 @@
 
 Each call adds its trials to those that LEDGER has for this row and state, and claims the totals
 again, so a row can be measured in pieces. `busy` is beside four processes that copy memory in
-bursts. It needs Linux. The row `identical commands` needs hyperfine, and `identical functions`
+bursts. It needs Linux. The rows of identical commands need hyperfine, and `identical functions`
 needs --released, a folder that holds the packages of version 0.1.0.
 """
 
@@ -115,12 +115,12 @@ def identical(result, seconds, prefix=""):
     return {f"{prefix}{part}": value for part, value in found.items()}
 
 
-def identical_commands(*_):
+def identical_commands(options, *_):
     command = python_command(command_size()[0])
     _, seconds = timed("hyperfine", "-N", "-w", "1", "--export-json", "h.json", command, command)
     before, after = (one["mean"] for one in json.loads(Path("h.json").read_text())["results"])
     theirs = {"hyperfine/close": abs(after / before - 1) <= 0.005, "hyperfine/time": seconds}
-    return identical(*compare_commands(0, "--together")) | theirs
+    return identical(*compare_commands(0, "--together", *options)) | theirs
 
 
 def identical_functions(_, released):
@@ -137,7 +137,8 @@ ROWS = {
     "together": partial(gate, lambda effect: compare_commands(effect, *GATED, "--together")),
     "functions": partial(gate, partial(compare_functions, fail_if_slower=LIMIT)),
     "at the limit": at_the_limit,
-    "identical commands": identical_commands,
+    "identical commands": partial(identical_commands, []),
+    "identical commands in 10 s": partial(identical_commands, ["--max-time", "10"]),
     "identical functions": identical_functions,
 }
 
