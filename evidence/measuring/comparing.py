@@ -270,7 +270,7 @@ def _warnings(workload: Workload) -> list[str]:
 def _check_labels(labels: Sequence[object]) -> None:
     if not 1 <= len(labels) <= CANDIDATES:
         raise InputError(f"a comparison takes 1 to {CANDIDATES} candidates")
-    reserved = {"", "baseline", "baseline-again", "control"}
+    reserved = {"", "baseline", "control"}
     for label in labels:
         if label is not None and (not isinstance(label, str) or label.strip() in reserved):
             raise InputError(f"{label!r} cannot be a candidate's label")

@@ -9,6 +9,7 @@ from typing import Any
 from evidence.measuring import stopping
 from evidence.measuring.plan import Plan
 from evidence.measuring.rounds import Rounds
+from evidence.measuring.schedule import SHORTEST_TOGETHER
 from evidence.system import sensors
 from evidence.text.display import duration, quantity
 from evidence_verify import Claim
@@ -56,7 +57,7 @@ class Comparison:
     advice: tuple[str, ...] = ()  # why there is no answer, and what to try
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"answer": self.answer}
 
     @property
     def answer(self) -> str:
@@ -194,7 +195,8 @@ def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator
     else:
         other = "the change is close to the limit" if rule.gate else "ask for a coarser precision"
         yield f"{start} It would take over an hour: {other}."
-    if flags and not plan.together and taken.schedule.alone:
+    long_enough = all((arm[0].cpu or 0) >= SHORTEST_TOGETHER for arm in taken.samples)
+    if flags and not plan.together and taken.schedule.alone and long_enough:
         yield "--together is usually much faster, if the runs need no port or file to themselves."
     elif rule.clock == "wall" and not found.hides_threads:
         yield f"{cpu} is usually much faster, if the work waits for nothing."

@@ -2,7 +2,7 @@
 
 `revisions` copies this file to a `sitecustomize.py` on the command's PYTHONPATH. Without it, an
 editable install would have every revision import the main work tree. It runs in the user's Python,
-of whatever version, at every start: so it imports nothing that is not loaded already.
+3.8 or later, at every start, so it imports nothing that is not loaded already.
 """
 
 import os
