@@ -10,9 +10,9 @@ from typer.core import TyperCommand
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.cli.timing_options import share
 from evidence.system import durable
 from evidence.system.settings import existing_ledger
+from evidence.text.shares import share
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, printable
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import evidence
+from evidence.cli import suites
 from evidence.cli import timing_options as option
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.cli.timing_options import share
 from evidence.system.settings import existing_ledger, ledger_path, scratch_path
 from evidence.text.names import distinct
+from evidence.text.shares import share
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
 
@@ -53,6 +54,7 @@ def run(
     max_drift: option.MaxDrift = None,
     path: option.TimedPath = None,
     data: option.Data = None,
+    work: option.Work = None,
     markdown: option.Markdown = None,
     csv: option.Csv = None,
     ledger: LedgerOption = None,
@@ -123,10 +125,16 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
 
 
 def compare(
-    commands: option.Commands,
+    commands: Annotated[
+        list[str] | None, typer.Argument(metavar="['CMD']...", help="Each in quotes.")
+    ] = None,
     name: option.Name = None,
     command_name: option.Labels = None,
     rev: option.Revisions = None,
+    pytest: option.Pytest = None,
+    python: option.Python = None,
+    timeout: option.Timeout = None,
+    allow_changed: option.AllowChanged = False,
     precision: option.Precision = None,
     aa_band: option.Band = None,
     fail_if_slower: option.Gate = None,
@@ -153,12 +161,13 @@ def compare(
     max_drift: option.MaxDrift = None,
     path: option.TimedPath = None,
     data: option.Data = None,
+    work: option.Work = None,
     markdown: option.Markdown = None,
     csv: option.Csv = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare commands with the first one, in random order and with an A/A control.
+    """Compare commands with the first one, or a pytest suite in two revisions, with an A/A control.
 
     With --fail-if-slower, exit 3 if a candidate is that much slower, and 4 if that cannot be told.
     """
@@ -168,6 +177,15 @@ def compare(
     from evidence.measuring.comparing import Comparing
     from evidence.measuring.workload import Failure
 
+    if suite := suites.request(given):
+        if len(rev or ()) != 2:
+            raise InputError("--pytest compares two revisions: give --rev BASE --rev CANDIDATE")
+        plan = option.plan(given, suites.SUITE_SECONDS)
+        with _recording(given) as (opened, report):
+            code = suites.compare(session_of(opened), plan, suite, given, report)
+        raise typer.Exit(code)
+    if not commands:
+        raise InputError("give the commands to compare, each in quotes, or a suite with --pytest")
     plan, recipes = option.plan(given, COMPARE_SECONDS), option.recipes(given)
     if (len(rev) < 2 or len(recipes) > 1) if rev else len(recipes) < 2:
         raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")

@@ -3,15 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from evidence.text import shares
 from evidence.text.names import distinct
-from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,9 +57,15 @@ Clock = Annotated[str, _option("--clock", "own|cpu|wall", "own: less the waits f
 Together = Annotated[bool, _option("--together", None, "Start a round's runs at once on one core.")]
 SameOutput = Annotated[bool, _option("--same-output", None, "Refuse a candidate's other output.")]
 Runner = Annotated[_Text, _option("--runner", "NAME", "Tells this machine from others like it.")]
+Work = Annotated[_Text, _option("--work", "'N UNIT'", "Of one run, such as '64 MB', for its rate.")]
+Pytest = Annotated[_Text, _option("--pytest", "'ARGS'", "Time this pytest suite, and no command.")]
+Python = Annotated[_Text, _option("--python", "PROGRAM", "The Python that runs --pytest.")]
+Timeout = Annotated[_Text, _option("--timeout", "TIME", "When a benchmark hangs. Default: 60s.")]
+AllowChanged = Annotated[
+    bool, _option("--allow-changed", None, "Pass a removed, skipped or changed benchmark.")
+]
 
 _WORDS = {"-L": 2, "--parameter-list": 2, "-P": 3, "--parameter-scan": 3}
-_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
 
 
 class TimingCommand(TyperCommand):
@@ -77,13 +82,6 @@ class TimingCommand(TyperCommand):
         return super().parse_args(ctx, joined + rest)
 
 
-def share(text: str, flag: str) -> Fraction:
-    match = re.fullmatch(_NUMBER + "(%?)", text.strip().replace("−", "-"))
-    if not match:
-        raise InputError(f"{flag} takes a number such as 0.5%, not {text!r}")
-    return Fraction(match[1]) / (100 if match[2] else 1)
-
-
 def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
     from evidence.measuring.plan import Plan
 
@@ -91,13 +89,12 @@ def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
     chosen = {key: given[key] for key in plain if key in given}
     for key in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
         if (text := given.get(key)) is not None:
-            flag = f"--{key.replace('_', '-')}"
-            chosen[key] = share(text, flag)
-            if "%" not in text or not 0 <= chosen[key] <= 1:  # is a bare 0.5 a half, or 0.5 %?
-                raise InputError(f"{flag} takes a percentage from 0% to 100%, not {text!r}")
+            chosen[key] = shares.percentage(text, f"--{key.replace('_', '-')}")
+    if given.get("work") is not None:
+        chosen["work"] = shares.amount(given["work"], "--work")
     return Plan(
         default_time=default_time,
-        max_time=None if given["max_time"] is None else seconds(given["max_time"]),
+        max_time=None if given["max_time"] is None else shares.seconds(given["max_time"]),
         affinity=None if given["affinity"] is None else _cores(given["affinity"]),
         backends=[int(text) if text.isdecimal() else text for text in given["backend"] or ()],
         progress=not given["show_output"],
@@ -150,15 +147,6 @@ def _split(joined: list[str] | None, flag: str) -> list[list[str]]:
     if any(len(words) != _WORDS[flag] for words in found):
         raise InputError(f"{flag} takes {_WORDS[flag]} separate words: see --help")
     return found
-
-
-def seconds(text: str) -> float:
-    match = re.fullmatch(_NUMBER + "(ms|s|m|min|h)?", text.strip())
-    if not match:
-        raise InputError(f"--max-time takes a time such as 30s or 2min, not {text!r}")
-    return float(
-        Fraction(match[1]) * units.factor({"m": "min"}.get(match[2], match[2] or "s"), "s")
-    )
 
 
 def _cores(text: str) -> list[int]:

@@ -8,8 +8,8 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, SchedulerOption, print_json
-from evidence.cli.timing_options import seconds
 from evidence.system.settings import existing_ledger
+from evidence.text.shares import seconds
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 

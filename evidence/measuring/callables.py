@@ -14,6 +14,8 @@ from evidence.measuring.functions import Function, Timed
 from evidence.measuring.options import CompareOptions, MeasureOptions
 from evidence.measuring.plan import Plan
 from evidence.measuring.runs import Measurement, Run
+from evidence.measuring.worker.calls import EventLoop, Job
+from evidence.measuring.worker.preparing import preparation
 from evidence.measuring.workload import Workload
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
@@ -91,7 +93,10 @@ def _workload(function: Function, options: Mapping[str, Any]) -> Workload:
     timer, prepare = options.get("timer", time.perf_counter), options.get("prepare")
     if isinstance(timer, CudaTimer):
         return OnDevice(function, timer, prepare)
-    return Timed(function, timer, prepare)
+    return Timed(
+        Job(function, function, timer, prepare and preparation(function, prepare, EventLoop())),
+        EventLoop(),
+    )
 
 
 @contextmanager

@@ -49,6 +49,9 @@ class Side(NamedTuple):
 class Comparing(Run):
     """Sides are numbered from the baseline, 0. Side s has the workloads 2s and 2s + 1."""
 
+    can_run_together = True
+    judged: Sequence[Entry] = ()  # afterwards, the series that the ops take, for each candidate
+
     def compare(
         self,
         baseline: Side,
@@ -61,6 +64,14 @@ class Comparing(Run):
 
         `builds` says that the two runs of a side come from separate builds.
         """
+        self._arrange(baseline, candidates, builds=builds)
+        self._bystanders = sensors.descendants()
+        with self._set_up(baseline.first, fixture, self._names) as show:
+            taken = self._take(show)
+        self._describe(taken, baseline.first)
+        return self._conclude(taken)
+
+    def _arrange(self, baseline: Side, candidates: Mapping[Any, Side], *, builds: bool) -> None:
         name, plan = self._name, self._plan
         _check_labels(list(candidates))
         sides = [f"{name}/baseline", *(f"{name}/{label or 'candidate'}" for label in candidates)]
@@ -70,13 +81,15 @@ class Comparing(Run):
         self._outputs, self._builds = Outputs(self._workloads, plan.same_output), builds
         parts = [part for part in _CLAIMS if part != "gate" or plan.fail_if_slower is not None]
         names = [f"{prefix}/{part}" for prefix in prefixes for part in parts]
-        names += [f"{side}/{op}" for side in sides for op in SUMMARY]
+        names += [f"{side}/{op}" for side in sides for op in self._figures]
+        if not baseline.first.is_process:
+            extras = [f"{side}/{extra}" for side in sides for extra in baseline.first.extras()]
+            names += [f"{extra}/{op}" for extra in extras for op in SUMMARY]
+        self._prefixes, self._parts, self._names = prefixes, parts, names
 
-        self._bystanders = sensors.descendants()
-        with self._set_up(baseline.first, fixture, names) as show:
-            taken = self._take(show)
-        self._describe(taken, baseline.first)
-        judged = self._record(taken, names)
+    def _conclude(self, taken: rounds.Rounds) -> list[Comparison]:
+        prefixes, parts = self._prefixes, self._parts
+        judged = self.judged = self._record(taken, self._names)
         for prefix, series in zip(prefixes, judged, strict=True):
             for part in parts:
                 op, params = _CLAIMS[part]
@@ -246,6 +259,7 @@ class Comparing(Run):
                 self._no_summary(name, _SHARED_CORE)
             else:
                 self._summarise(name, wall)
+            self._claim_rate(name)
             self._record_extras(name, workload, [*shared, *context])
         return timed
 
@@ -260,7 +274,9 @@ class Comparing(Run):
         with self._session.reading() as reader:  # the history has the earlier controls
             claims = {part: reader.claim(node_id) for part, node_id in ids.items()}
         found = comparison.analysis_of(series)
-        return concluded(prefix, found, claims, taken, self._plan, self._workloads[0].is_process)
+        flags = self._workloads[0].is_process
+        may_share = flags and self.can_run_together
+        return concluded(prefix, found, claims, taken, self._plan, flags, may_share)
 
 
 def _warnings(workload: Workload) -> list[str]:

@@ -114,9 +114,18 @@ def _size(ratio: float) -> str:
 
 
 def concluded(
-    name: str, found: Analysis, claims: Mapping[str, Claim], taken: Rounds, plan: Plan, flags: bool
+    name: str,
+    found: Analysis,
+    claims: Mapping[str, Claim],
+    taken: Rounds,
+    plan: Plan,
+    flags: bool,
+    may_share: bool,
 ) -> Comparison:
-    """`flags` says whether advice names options as the command line does, or as Python does."""
+    """`flags` says whether advice names options as the command line does, or as Python does.
+
+    `may_share` says whether the runs could share a core, with --together.
+    """
     rule, verdict = found.rule, claims["verdict"]
     width, shortfall = stopping.half_width(found.effect), stopping.shortfall(found)
     sharper = shortfall if shortfall > 1 else 2  # times narrower than now
@@ -147,11 +156,13 @@ def concluded(
         same_output=None if plan.same_output is False else not found.wrong_output,
         interrupted=taken.stopped == "interrupted",
         gate_seconds=needed if too_wide and math.isfinite(needed) else None,
-        advice=tuple(_advice(found, taken, plan, flags)),
+        advice=tuple(_advice(found, taken, plan, flags, may_share)),
     )
 
 
-def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator[str]:
+def _advice(
+    found: Analysis, taken: Rounds, plan: Plan, flags: bool, may_share: bool
+) -> Iterator[str]:
     def spelled(flag: str, keyword: str) -> str:
         return flag if flags else keyword
 
@@ -187,7 +198,8 @@ def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator
     if plan.runs:
         longer = spelled("--runs", "runs")
     if found.effect.interval is None:
-        yield f"It takes at least 8 rounds to {aim}: raise {longer}."
+        fewest = stopping.fewest_rounds(plan.confidence)
+        yield f"It takes at least {fewest} rounds to {aim}: raise {longer}."
         return
     start = f"Too noisy to {aim} in {duration(taken.seconds)}."
     if needed < _HOPELESS_SECONDS:
@@ -196,7 +208,7 @@ def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator
         other = "the change is close to the limit" if rule.gate else "ask for a coarser precision"
         yield f"{start} It would take over an hour: {other}."
     long_enough = all((arm[0].cpu or 0) >= SHORTEST_TOGETHER for arm in taken.samples)
-    if flags and not plan.together and taken.schedule.alone and long_enough:
+    if may_share and not plan.together and taken.schedule.alone and long_enough:
         yield "--together is usually much faster, if the runs need no port or file to themselves."
     elif rule.clock == "wall" and not found.hides_threads:
         yield f"{cpu} is usually much faster, if the work waits for nothing."

@@ -13,9 +13,10 @@ _DISPUTED = "an outside judge disagreed with an earlier run of this name"
 
 
 class Earlier:
-    def __init__(self, session: Session, name: str) -> None:
+    def __init__(self, session: Session, name: str, known: Set[str] = frozenset()) -> None:
+        """`known` are further names that it claimed."""
         with session.reading() as reader:
-            claimed: set[str] = set()
+            claimed = {*known}
             for series in reader.latest("series", f"{name}/baseline"):
                 for node in (given.node for given in series.inputs if given.role == "rounds"):
                     assert isinstance(node, nodes.Facts)
@@ -24,6 +25,7 @@ class Earlier:
                 claimed.update(
                     f"{one}/{op}" for one in _of_one_run(reader, series) for op in SUMMARY
                 )
+            claimed.update(f"{name}{side}/rate" for side in ("", "/baseline", "/candidate"))
             figures = claimed | {f"{name}/{op}" for op in (*SUMMARY, "ratio")}
             judged = {f"{figure.removesuffix('/ratio')}/agreement" for figure in figures}
             current = filter(None, map(reader.current, sorted(claimed | judged)))

@@ -1,20 +1,19 @@
 """Timing Python callables."""
 
-import inspect
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Callable
-from itertools import pairwise, repeat
-from types import FunctionType
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from evidence.measuring.workload import Failure, Sample, Trial, Workload
-from evidence.system.thread_time import Stamp, ThreadTime, let_threads_settle
+from evidence.measuring.worker.calls import WALL_TIMERS, Calls, CannotTime, EventLoop, Job, name_of
+from evidence.measuring.worker.calls import Function as Function
+from evidence.measuring.worker.calls import resolution as _resolution
+from evidence.measuring.worker.thread_time import Meter
+from evidence.measuring.workload import Extra, Failure, Sample, Trial, Workload
+from evidence.system import sensors
 from evidence_verify.format.errors import InputError
-
-Function = Callable[[], object]
-Timer = Callable[[], float]
 
 BATCH_SECONDS = 0.0005  # short batches leave most pairs untouched by an interruption
 BATCH_TICKS = 1000
@@ -22,9 +21,7 @@ _CALIBRATION_SECONDS = 10
 _SLOW_SECONDS = 2
 _WALL_SECONDS = 0.02
 _FEWEST_TICKS = 20
-_WALL_TIMERS = (time.perf_counter, time.monotonic, time.time)
-_HELP_SHARE = 0.005  # of a thread's CPU time, that other threads may use and still be called idle
-_HELP_SECONDS = 0.0002  # likewise, for the time between reading one CPU clock and the other
+MEMORY_CALLS = 3
 
 
 class Batched(Workload):
@@ -68,116 +65,72 @@ class Batched(Workload):
         return seconds / self.loops
 
     def method(self) -> dict[str, Any]:
-        return {"function": _name(self._function), "loops": self.loops, "warmup": self._warmup}
+        return {"function": name_of(self._function), "loops": self.loops, "warmup": self._warmup}
 
 
 class Timed(Batched):
+    """With `memory`, a few untimed calls after the warm-up give the peak of what each allocates."""
+
     path = "in process"
 
-    def __init__(self, function: Function, timer: Timer, prepare: Function | None) -> None:
-        super().__init__(function)
-        if not callable(timer):
+    def __init__(self, job: Job, loop: EventLoop, *, memory: bool = False) -> None:
+        super().__init__(job.target)
+        if not callable(job.timer):
             raise InputError("timer must be a function that returns seconds, or a CudaTimer")
-        self.timer, self.resolution = _name(timer), _resolution(timer)
-        self._read, self._prepare = timer, prepare
-        self.timer_is_wall = timer in _WALL_TIMERS
-        self._meter: _Meter | None = None  # from the first trial on, so only in a comparison
-        # The interpreter tunes a call site for the function that it sees there. A shared loop would
-        # favour one of the functions being compared, so each gets its own copy.
-        self._loop = FunctionType(_loop.__code__.replace(), globals())
+        with _as_input_error():
+            self.timer, self.resolution = name_of(job.timer), _resolution(job.timer)
+        self.timer_is_wall = job.timer in WALL_TIMERS
+        self.result: object = None  # of the latest call, if `keeps_result`
+        self.keeps_result = False
+        self._calls, self._counts = Calls(job, loop), job.counts
+        self._peaks: list[float] | None = [] if memory else None
+
+    def warm_up(self, times: int, like: Workload | None) -> None:
+        if self._counts:
+            self.loops, self._warmup = self._counts.iterations, self._counts.warmup_rounds
+            for _ in range(self._warmup):
+                self.batch(self.loops)
+        else:
+            super().warm_up(times, like)
+        if self._peaks is not None:
+            self._peaks = [self._calls.peak_memory() for _ in range(MEMORY_CALLS)]
 
     def batch(self, loops: int) -> float:
         return self._batch(loops)[0]
 
     def trial(self) -> Trial:
+        """From the first trial on there is a meter, so only in a comparison."""
         self._warmup += 1
-        self._meter = _Meter() if self.timer_is_wall else None
+        if self.timer_is_wall:
+            self._calls.meter = Meter([child.pid for child in sensors.descendants()])
         seconds, result = self._batch(1)
-        return Trial(self._meter.take(seconds, 1) if self._meter else Sample(seconds), result)
+        return Trial(self._sample(seconds, 1), result)
 
     def sample(self) -> Sample:
-        wall = self._per_call(self.batch(self.loops))
-        return self._meter.take(wall, self.loops) if self._meter else Sample(wall)
+        return self._sample(self._per_call(self.batch(self.loops)), self.loops)
+
+    def extras(self) -> dict[str, Extra]:
+        return {} if self._peaks is None else {"memory": Extra("B", self._peaks)}
+
+    def _sample(self, wall: float, loops: int) -> Sample:
+        meter = self._calls.meter
+        return Sample(wall, *meter.take(wall, loops)) if meter else Sample(wall)
 
     def _batch(self, loops: int) -> tuple[float, object]:
-        """The seconds, and the last call's result."""
-        total, result, meter = 0.0, None, self._meter
-        for calls in repeat(1, loops) if self._prepare else [loops]:
-            result = None  # freed before the next call, and outside its time
-            if self._prepare:
-                self._prepare()
-            before = meter.clocks.read() if meter else None
-            seconds, result = self._loop(self._function, self._read, calls)
-            if meter and before:
-                meter.add(before, seconds, meter.clocks.read())
-            total += seconds
-        return total, result
+        self.result = None
+        with _as_input_error():
+            seconds, result = self._calls.batch(loops)
+        self.result = result if self.keeps_result else None
+        return seconds, result
 
 
-class _Meter:
-    """Own time and CPU time, from stamps that stand just outside the wall timer's readings."""
-
-    def __init__(self) -> None:
-        let_threads_settle()
-        self.clocks = ThreadTime()
-        stamps = [self.clocks.read() for _ in range(9)]
-        self._overhead = min(b.thread - a.thread for a, b in pairwise(stamps))
-        self._told = stamps[0].own is not None
-        self._own = self._cpu = 0.0  # of the batch
-        self._thread = self._helpers = 0.0  # of all batches: others' time shows only in ticks
-
-    def add(self, before: Stamp, seconds: float, after: Stamp) -> None:
-        if before.own is not None and after.own is not None:
-            # A wait between a stamp and the timer is in neither of these.
-            self._own += min(seconds, after.own - before.own)
-        thread = after.thread - before.thread
-        children = after.ended_children - before.ended_children
-        if children or after.sleeps > before.sleeps:  # else it did not wait for any child
-            children += after.live_children - before.live_children
-        helpers = after.process - before.process - thread + max(children, 0)
-        self._cpu += max(thread + helpers - self._overhead, min(seconds, self._overhead))
-        self._thread, self._helpers = self._thread + thread, self._helpers + helpers
-
-    def take(self, wall: float, loops: int) -> Sample:
-        own, cpu, self._own, self._cpu = self._own / loops, self._cpu / loops, 0.0, 0.0
-        alone = self._helpers <= _HELP_SECONDS + _HELP_SHARE * self._thread
-        # A CPU clock that moves in ticks may not have moved at all.
-        return Sample(wall, own if self._told else None, cpu or wall, alone and self._told)
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except CannotTime as error:
+        raise InputError(str(error)) from None
 
 
 def _prepared(timed: float, wall: float, resolution: float) -> bool:
     return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution
-
-
-def _loop(function: Function, read: Timer, loops: int) -> tuple[float, object]:
-    calls = repeat(None, loops - 1)
-    start = read()
-    for _ in calls:
-        function()
-    result = function()
-    seconds = read() - start
-    if inspect.iscoroutine(result):
-        result.close()
-    if inspect.iscoroutine(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
-        raise InputError(
-            f"the function returns a {type(result).__name__}, so calling it does none of its work: "
-            "wrap it in asyncio.run(...) or list(...)"
-        )
-    return float(seconds), result
-
-
-def _resolution(read: Timer) -> float:
-    """The timer's smallest step, or 0 for one that moves only with the work."""
-    steps: list[float] = []
-    last, deadline = read(), time.monotonic() + 0.05
-    while len(steps) < 5 and time.monotonic() < deadline:
-        if (now := read()) > last:
-            steps.append(now - last)
-        last = now
-    if isinstance(last, int) and last:
-        raise InputError("timer must return seconds as a float, as time.perf_counter does")
-    return min(steps, default=0.0)
-
-
-def _name(function: object) -> str:
-    return str(getattr(function, "__qualname__", type(function).__qualname__))

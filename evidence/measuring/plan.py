@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
-from evidence.ledger import numbers
+from evidence.ledger import numbers, rates
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import guards, pairs
@@ -35,6 +35,7 @@ class Plan:
     together: bool = False
     same_output: bool | Callable[[Any, Any], object] = False
     runner: str | None = None
+    work: rates.Work | None = None  # of one call
 
     def __post_init__(self) -> None:
         for what, value, least in (("warmup", self.warmup, 0), ("runs", self.runs, 1)):
@@ -58,6 +59,8 @@ class Plan:
             isinstance(self.runner, str) and 0 < len(self.runner.strip()) <= RUNNER_CHARS
         ):
             raise InputError(f"a runner's name is text of 1 to {RUNNER_CHARS} characters")
+        if self.work is not None:
+            rates.amount(self.work)
         for option in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
             self.share(option)
 

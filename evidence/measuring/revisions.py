@@ -81,11 +81,14 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
         raise InputError(f"{program} is the same file for every revision: give a relative path")
     _refuse_deaf_python(recipe, top.resolve())
     named = ("the command names the main work tree, where no revision differs",)
-    made = []
-    for commit, tree, folder, environment in checkouts:
-        there = replace(recipe, folder=folder, environment=environment, facts={"revision": commit})
-        made.append(replace(there, tree=tree, warnings=named * (f"{top}/" in recipe.command)))
-    return made
+    recipe = replace(recipe, warnings=named * (f"{top}/" in recipe.command))
+    return [in_checkout(recipe, checkout) for checkout in checkouts]
+
+
+def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
+    commit, tree, folder, environment = checkout
+    there = replace(recipe, folder=folder, environment=environment, facts={"revision": commit})
+    return replace(there, tree=tree)
 
 
 def _is_environment(programs: Path) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
+from evidence.ledger import rates
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
@@ -46,7 +47,12 @@ class Run:
         self._claims: dict[str, Entry] = {}
         self._earlier = earlier.Earlier(session, name)
         self._warnings = list(self._earlier.warnings)
+        self._figures = [*SUMMARY, *["rate"] * (plan.work is not None)]  # of a series of times
         self.interrupted = False
+
+    @property
+    def claimed(self) -> Mapping[str, Entry]:
+        return self._claims
 
     def claims(self) -> list[Claim]:
         """All that the run claimed, also if it failed."""
@@ -72,8 +78,10 @@ class Run:
             self._watch = Watch(self._name, self._load, first.clock(self._cores), plan.max_load)
             yield show
 
-    def _describe(self, taken: rounds.Rounds, first: Workload) -> None:
-        """Add what surrounded the rounds to the batch."""
+    def _describe(
+        self, taken: rounds.Rounds, first: Workload, guards: Sequence[Entry] | None = None
+    ) -> None:
+        """Add what surrounded the rounds to the batch, but for `guards` that are recorded."""
         runs, self.interrupted = self._plan.runs, taken.stopped == "interrupted"
         if self.interrupted:
             self._warnings.append(f"interrupted after {counted(taken.count, 'run')}")
@@ -81,7 +89,9 @@ class Run:
             self._warnings.append(f"the time limit ended it after {taken.count} of {runs} runs")
         self._device, self._environments = first.device, dict[object, Entry]()
         environment = self._environment(first.method().get("revision"))
-        self._guards = self._watch.conditions(self._batch, environment)
+        if guards is None:
+            guards = self._watch.conditions(self._batch, environment)
+        self._guards = guards
 
     def _environment(self, revision: object) -> Entry:
         """It names the commit that was measured: a revision's, or else that of the checkout."""
@@ -160,6 +170,11 @@ class Run:
             self._batch.discard(series, reason)
         self._no_summary(name, reason, self._guards)
 
+    def _claim_rate(self, name: str) -> None:
+        if self._plan.work is not None:
+            median = self._claims[f"{name}/median"]
+            self._claims[f"{name}/rate"] = rates.claim(self._batch, name, self._plan.work, median)
+
     def _no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> None:
         self._name_claims(name, self._batch.no_summary(name, reason, support))
 
@@ -177,7 +192,7 @@ class Run:
 class Measurement(Run):
     def measure(self, workload: Workload, fixture: Fixture) -> Recording:
         name, plan = self._name, self._plan
-        names = [f"{name}/{op}" for op in SUMMARY]
+        names = [f"{name}/{op}" for op in self._figures]
         names += [f"{name}/{part}/{op}" for part in workload.extras() for op in SUMMARY]
         with self._set_up(workload, fixture, names) as show:
             # Thresholds come first: they are in the journal before any sample is taken.
@@ -189,6 +204,7 @@ class Measurement(Run):
         context = [self._method(workload), policy]
         series = self._series(name, [sample.wall for sample in taken.samples[0]], "s", context)
         self._summarise(name, series, discard=True)
+        self._claim_rate(name)
         self._record_extras(name, workload, context, discard=True)
         self._commit(self._batch)
         claims = {full.removeprefix(f"{name}/"): claim for full, claim in self._claims.items()}

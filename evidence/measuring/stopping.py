@@ -5,9 +5,10 @@ The interval holds however often one looks, so stopping on what it says costs no
 
 import math
 from fractions import Fraction
+from itertools import count
 
 from evidence_verify.ops.timing.comparison import Analysis
-from evidence_verify.ops.timing.pairs import Estimate
+from evidence_verify.ops.timing.pairs import Estimate, rank
 
 _PLAINLY_FAILED = 3  # half-widths between a failed control and 1
 
@@ -30,6 +31,11 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
     if analysis.effect.gate(analysis.rule) == "undecided":
         return False
     return analysis.gate != "undecided" or analysis.rule.uncounted or not load_may_ease
+
+
+def fewest_rounds(confidence: Fraction | float) -> int:
+    """That give an interval."""
+    return next(n for n in count(1) if rank(n, Fraction(confidence)) is not None)
 
 
 def half_width(estimate: Estimate) -> float:

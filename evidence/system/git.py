@@ -51,6 +51,12 @@ def commit_or_id(revision: str) -> str:
         raise
 
 
+def parents(commit: str) -> list[str]:
+    """Also in a shallow clone, which lacks them."""
+    header = ask("cat-file", "commit", commit).partition("\n\n")[0]
+    return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+
+
 def knows(revision: str) -> bool:
     try:
         return bool(commit(revision))

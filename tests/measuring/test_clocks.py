@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 import evidence
-from evidence.system import sensors, thread_time
+from evidence.measuring.worker import thread_time
+from evidence.system import sensors
 
 pytestmark = pytest.mark.skipif(
     thread_time.ThreadTime().read().own is None or len(sensors.usable_cores()) < 2,

@@ -104,19 +104,28 @@ def analyse(arms: Arms, rule: Rule, overload: Fraction | None, wrong_output: boo
     if not np.isfinite(sums).all():
         raise undefined("the sum of two paired times is not finite")
     confidence = Fraction(*rule.confidence)
-    ratio, interval = pairs.estimate(*sums, confidence)
+    effect = pairs.estimate(*sums, confidence)
     control = pairs.estimate(arms.control, arms.baseline, confidence)
+    return Analysis(widened(effect, control), control, rule, overload, wrong_output)
+
+
+def widened(effect: Estimate, control: Estimate) -> Estimate:
+    ratio, interval = effect
     if interval:
         error = abs(change(control.ratio))
         ends = max(Fraction(interval[0]) - error, Fraction(0)), Fraction(interval[1]) + error
         low, high = (exact.rounded(end.numerator, end.denominator) for end in ends)
         interval = low, high
-    return Analysis(Estimate(ratio, interval), control, rule, overload, wrong_output)
+    return Estimate(ratio, interval)
+
+
+def arms_of(candidate: Entry, rule: Rule) -> Arms:
+    return Arms(*pairs.arms_of(candidate, [rule.again, rule.baseline, rule.control]))
 
 
 def analysis_of(candidate: Entry) -> Analysis:
     rule = pairs.rule_of(candidate, CONTROL, Rule)
-    arms = Arms(*pairs.arms_of(candidate, [rule.again, rule.baseline, rule.control]))
+    arms = arms_of(candidate, rule)
     wrong = bool(pairs.required(candidate, outputs.CHECK)) and not outputs.outputs_agree(candidate)
     return analyse(arms, rule, _overload(candidate), wrong)
 

@@ -1,0 +1,123 @@
+"""`evidence compare --pytest`, and `evidence comment`."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+from evidence.text import shares
+from evidence_verify.format.errors import InputError
+
+if TYPE_CHECKING:
+    from evidence.ledger.session import Session
+    from evidence.measuring.comparison import Comparison
+    from evidence.measuring.plan import Plan
+    from evidence.suites.results import Row, Suite
+    from evidence.suites.running import Request
+
+SUITE_SECONDS = 300
+_FOR_COMMANDS = (
+    "command_name", "together", "same_output", "prepare", "parameter_list", "parameter_scan",
+    "parameter_step_size", "input", "ignore_failure", "shell", "csv", "work",
+)  # fmt: skip
+_FOR_SUITES = ("allow_changed", "python", "timeout")
+
+
+def request(given: Mapping[str, Any]) -> "Request | None":
+    """None if a command is to be timed, and no suite."""
+    is_suite = given["pytest"] is not None
+    for key in (key for key in (_FOR_COMMANDS if is_suite else _FOR_SUITES) if given.get(key)):
+        flag = f"--{key.replace('_', '-')}"
+        raise InputError(
+            f"{flag} {'is for commands, not for' if is_suite else 'goes with'} --pytest"
+        )
+    if not is_suite:
+        return None
+    from evidence.suites.running import TIMEOUT_SECONDS, Request
+
+    if given.get("commands") or given.get("command"):
+        raise InputError(
+            "--pytest takes one string, and no command: write --pytest 'tests -k sort'"
+        )
+    try:
+        arguments = shlex.split(given["pytest"])
+    except ValueError as error:
+        raise InputError(f"cannot split --pytest {given['pytest']!r} into words: {error}") from None
+    hooks = {hook: given[hook] or [None] for hook in ("setup", "cleanup")}
+    if any(len(commands) > 1 for commands in hooks.values()):
+        raise InputError("give --setup and --cleanup once: each runs in every checkout")
+    timeout = shares.seconds(given["timeout"] or str(TIMEOUT_SECONDS), "--timeout")
+    if timeout <= 0:
+        raise InputError("--timeout must be above zero")
+    return Request(
+        arguments=arguments,
+        python=given["python"],
+        setup=hooks["setup"][0],
+        cleanup=hooks["cleanup"][0],
+        timeout=timeout,
+        allow_changed=given.get("allow_changed", False),
+        show_output=given["show_output"],
+    )
+
+
+def compare(
+    session: "Session",
+    plan: "Plan",
+    asked: "Request",
+    given: Mapping[str, Any],
+    report: dict[str, Any],
+) -> int:
+    """Returns the exit code."""
+    from evidence.output import suites as words
+    from evidence.suites import results
+    from evidence.suites.running import SuiteRun
+    from evidence_verify.format.store import storage_errors
+
+    name = "pytest" if given["name"] is None else given["name"]
+    run = SuiteRun(session, name, plan, asked)
+    run.compare(*given["rev"])
+    with session.reading() as reader:
+        suite = results.read(reader, name)
+        if given["as_json"]:
+            claims = {one: asdict(reader.claim(claim.id)) for one, claim in run.claims.items()}
+            report |= {"claims": claims, "suite": _suite_as_json(suite)}
+            report["comparisons"] = [
+                _row_as_json(suite, row, run.comparisons.get(row.benchmark)) for row in suite.rows
+            ]
+    if not given["as_json"]:
+        print("\n".join(words.lines(suite)))
+    if given["markdown"]:
+        with storage_errors("write", given["markdown"]):
+            given["markdown"].write_text(words.markdown(suite), encoding="utf-8")
+    return 130 if run.interrupted else suite.exit_code
+
+
+def _suite_as_json(suite: "Suite") -> dict[str, Any]:
+    from evidence.output.suites import answer
+
+    mean = suite.mean
+    return {
+        "name": suite.name,
+        "answer": answer(suite),
+        "gate": suite.gate,
+        "ratio": mean and mean.effect.ratio,
+        "interval": mean and mean.effect.interval,
+        "control": mean and mean.control.ratio,
+        "verdict": mean and mean.verdict,
+        "rounds": mean.rounds if mean else 0,
+        "baseline": suite.listing.baseline,
+        "candidate": suite.listing.candidate,
+    }
+
+
+def _row_as_json(suite: "Suite", row: "Row", result: "Comparison | None") -> dict[str, Any]:
+    """One that was not compared has the same keys, with nothing in most of them."""
+    from evidence.measuring.comparison import Comparison
+
+    listed = {"benchmark": row.benchmark, "status": row.status}
+    if result:
+        return result.to_json() | listed
+    empty = dict.fromkeys(field.name for field in fields(Comparison))
+    known = {"name": f"{suite.name}/{row.benchmark}", "gate": row.gate, "standing": "unmeasured"}
+    words = {"reason": row.why or row.status, "answer": f"Not compared: {row.status}"}
+    return empty | known | words | {"notes": [], "advice": [], "claims": {}, "rounds": 0} | listed

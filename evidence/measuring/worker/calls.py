@@ -1,0 +1,198 @@
+"""Timing a batch of calls: of a plain function or a coroutine function, prepared or not."""
+
+import inspect
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .thread_time import Meter
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+Function = Callable[[], object]
+Timer = Callable[[], float]
+WALL_TIMERS = (time.perf_counter, time.monotonic, time.time)
+
+
+class CannotTime(Exception):
+    """The caller's function is of a kind that has no time. The message has the remedy."""
+
+
+class EventLoop:
+    """One for all of a measurement, since connections and locks belong to their loop."""
+
+    def __init__(self) -> None:
+        self._loop: AbstractEventLoop | None = None
+
+    def result_of(self, value: Any) -> Any:
+        """What a coroutine returns. Any other value is its own result."""
+        if not inspect.iscoroutine(value):
+            return value
+        import asyncio
+
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            self._loop = self._loop or asyncio.new_event_loop()
+        else:
+            value.close()
+            raise CannotTime(
+                "an async function is timed on an event loop of its own, and one is running here: "
+                "measure from plain code, or through `await asyncio.to_thread(...)`"
+            )
+        return self._loop.run_until_complete(value)
+
+    def close(self) -> None:
+        if loop := self._loop:
+            import asyncio
+
+            self._loop = None
+            for task in (left := asyncio.all_tasks(loop)):
+                task.cancel()
+            if left:
+                loop.run_until_complete(asyncio.wait(left))
+            loop.run_until_complete(loop.shutdown_asyncgens())
+            loop.close()
+
+
+class Counts(NamedTuple):
+    """What `benchmark.pedantic` fixes. The function is called exactly this often."""
+
+    rounds: int
+    iterations: int
+    warmup_rounds: int
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is to be timed.
+
+    `prepare` comes before each timed span, and returns what is to be called within it. A span is
+    then one call, or as many `iterations` as `counts` says. `finish` comes after it.
+    """
+
+    target: Callable[..., object]
+    function: Function  # the target, with its arguments
+    timer: Timer = time.perf_counter
+    prepare: Callable[[], Function] | None = None
+    finish: Function | None = None
+    counts: Counts | None = None
+
+
+class Calls:
+    def __init__(self, job: Job, loop: EventLoop) -> None:
+        self.meter: Meter | None = None
+        self._function, self._read, self._events = job.function, job.timer, loop
+        self._prepare, self._finish = job.prepare, job.finish
+        self._span = job.counts.iterations if job.counts else 1
+        self._is_async: bool | None = None  # until the first call
+        # The interpreter tunes a call site for the function that it sees there. A shared loop would
+        # favour one of the functions being compared, so each gets its own copy.
+        self._loop, self._async_loop = (
+            FunctionType(loop.__code__.replace(), globals()) for loop in (_loop, _async_loop)
+        )
+
+    def batch(self, loops: int) -> tuple[float, object]:
+        """The seconds, and the last call's result."""
+        total, result, meter, function = 0.0, None, self.meter, self._function
+        for calls in repeat(self._span, loops // self._span) if self._prepare else [loops]:
+            result = None  # freed before the next call, and outside its time
+            if self._prepare:
+                function = self._prepare()
+            before = meter.clocks.read() if meter else None
+            seconds, result = self._timed(function, calls)
+            if meter and before:
+                meter.add(before, seconds, meter.clocks.read())
+            total += seconds
+            if self._finish:
+                self._events.result_of(self._finish())
+        if inspect.isgenerator(result) or inspect.isasyncgen(result):
+            raise CannotTime(
+                f"the function returns a {type(result).__name__}, so calling it does none of its "
+                "work: wrap it in list(...), or in a function that runs through it"
+            )
+        return total, result
+
+    def peak_memory(self) -> int:
+        """The most bytes that one untimed call held at once, as Python's allocators count them."""
+        import tracemalloc
+
+        function = self._prepare() if self._prepare else self._function
+        if not (was_tracing := tracemalloc.is_tracing()):
+            tracemalloc.start()
+        try:
+            tracemalloc.reset_peak()
+            before = tracemalloc.get_traced_memory()[0]
+            self._events.result_of(function())
+            peak = tracemalloc.get_traced_memory()[1] - before
+        finally:
+            if not was_tracing:
+                tracemalloc.stop()
+        if self._finish:
+            self._events.result_of(self._finish())
+        return peak
+
+    def _timed(self, function: Function, calls: int) -> tuple[float, object]:
+        seconds, result = 0.0, None
+        if self._is_async is None:  # a lambda may return a coroutine, so only a call can tell
+            seconds, result = self._loop(function, self._read, 1)
+            self._is_async = inspect.iscoroutine(result)
+            if self._is_async:
+                first = self._async_loop(partial(_same, result), self._read, 1)
+                try:
+                    awaiting, result = self._events.result_of(first)
+                except CannotTime:
+                    result.close()
+                    raise
+                seconds += awaiting
+            if not (calls := calls - 1):
+                return seconds, result
+        if self._is_async:
+            more, result = self._events.result_of(self._async_loop(function, self._read, calls))
+        else:
+            more, result = self._loop(function, self._read, calls)
+        return seconds + more, result
+
+
+def _same(value: object) -> object:
+    return value
+
+
+def _loop(function: Function, read: Timer, loops: int) -> tuple[float, object]:
+    calls = repeat(None, loops - 1)
+    start = read()
+    for _ in calls:
+        function()
+    result = function()
+    return float(read() - start), result
+
+
+async def _async_loop(function: Callable[[], Any], read: Timer, loops: int) -> tuple[float, object]:
+    calls = repeat(None, loops - 1)
+    start = read()
+    for _ in calls:
+        await function()
+    result = await function()
+    return float(read() - start), result
+
+
+def resolution(read: Timer) -> float:
+    """The timer's smallest step, or 0 for one that moves only with the work."""
+    steps: list[float] = []
+    last, deadline = read(), time.monotonic() + 0.05
+    while len(steps) < 5 and time.monotonic() < deadline:
+        if (now := read()) > last:
+            steps.append(now - last)
+        last = now
+    if isinstance(last, int) and last:
+        raise CannotTime("timer must return seconds as a float, as time.perf_counter does")
+    return min(steps, default=0.0)
+
+
+def name_of(function: object) -> str:
+    return str(getattr(function, "__qualname__", type(function).__qualname__))

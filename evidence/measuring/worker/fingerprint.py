@@ -1,0 +1,145 @@
+"""Whether a benchmark's own code is the same in two revisions.
+
+That code is the test, its fixtures from its own file or a conftest.py, and whatever these name in
+their files. It is compared as syntax, so comments, docstrings and formatting do not count, and
+neither do other tests in the file or further cases of a parametrised one.
+"""
+
+import ast
+import hashlib
+import inspect
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType
+
+import pytest
+
+from .fixture import options_of
+
+_Definition = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_TIMING_OPTIONS = ("timer", "disable_gc")
+
+
+def of_code(test: pytest.Item) -> str:
+    functions = [getattr(test, "function", None)]
+    fixtures = getattr(getattr(test, "_fixtureinfo", None), "name2fixturedefs", {})
+    functions += [one.func for name in sorted(fixtures) for one in fixtures[name]]
+    functions += _parameters(test).values()
+    texts = [text for function in functions for text in _source(function, test.path)]
+    options = options_of(test)
+    return _digest([*texts, *(_plain(options.get(key)) for key in _TIMING_OPTIONS)])
+
+
+def of_parameters(test: pytest.Item) -> str:
+    return _digest([_plain(_parameters(test))])
+
+
+def _parameters(test: pytest.Item) -> dict[str, object]:
+    return dict(getattr(getattr(test, "callspec", None), "params", {}))
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()
+
+
+def _plain(value: object, depth: int = 8) -> str:
+    """Objects count by their type's name, since how they print is the library's business."""
+    if value is None or type(value) in (bool, int, float, complex, str, bytes, range):
+        return hex(value) if type(value) is int else repr(value)
+    if depth and isinstance(value, dict):
+        return _plain(list(value.items()), depth)
+    if depth and isinstance(value, list | tuple | set | frozenset):
+        items = [_plain(item, depth - 1) for item in value]
+        return repr(items if isinstance(value, list | tuple) else sorted(items))
+    return str(getattr(value, "__qualname__", type(value).__qualname__))
+
+
+def _source(function: object, test_file: Path) -> Iterator[str]:
+    """Nothing for what is defined elsewhere, such as in the library that is being timed."""
+    if inspect.isclass(function):
+        if getattr(inspect.getmodule(function), "__file__", None) == str(test_file):
+            yield from _file(test_file).reached(function.__qualname__.split(".")[:1])
+        return
+    if not (inspect.isfunction(function) or inspect.ismethod(function)):
+        return
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None or not (path := Path(code.co_filename)).is_file():
+        return
+    if path == test_file or path.name == "conftest.py" or code.co_name.startswith("test"):
+        yield from _file(path).of_function(code)
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        tree = ast.parse(path.read_bytes())
+        self._functions: dict[tuple[str, int], list[ast.AST]] = defaultdict(list)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Lambda):
+                self._functions["<lambda>", node.lineno].append(node)
+            elif isinstance(node, _Definition):
+                first = min(one.lineno for one in (node, *node.decorator_list))
+                self._functions[node.name, first].append(node)
+                node.body = node.body[ast.get_docstring(node) is not None :]
+                node.decorator_list = [one for one in node.decorator_list if not _is_mark(one)]
+        self._bindings: dict[str, list[ast.AST]] = defaultdict(list)
+        self._bind(tree.body)
+
+    def _bind(self, statements: Iterable[ast.stmt]) -> None:
+        for statement in statements:
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                for alias in statement.names:  # where it comes from is the library's business
+                    self._bindings[alias.asname or alias.name].append(alias)
+            elif isinstance(statement, ast.ClassDef) and statement.name.startswith("Test"):
+                self._bind(statement.body)
+            elif isinstance(statement, _Definition):
+                self._bindings[statement.name].append(statement)
+            else:  # an assignment, a loop that fills a table, or a call such as DATA.sort()
+                for name in dict.fromkeys(_written(statement)):
+                    self._bindings[name].append(statement)
+
+    def of_function(self, code: CodeType) -> Iterator[str]:
+        for node in self._functions[code.co_name, code.co_firstlineno]:
+            yield ast.dump(node)
+            yield from self.reached(_names(node))
+
+    def reached(self, names: Iterable[str]) -> Iterator[str]:
+        waiting, seen = list(names), set[str]()
+        while waiting:
+            if (name := waiting.pop()) not in seen:
+                seen.add(name)
+                for node in self._bindings.get(name, ()):
+                    yield ast.dump(node)
+                    waiting += _names(node)
+
+
+_file = cache(_File)
+
+
+def _is_mark(decorator: ast.expr) -> bool:
+    called = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return "mark" in ast.unparse(called).split(".")[:-1]
+
+
+def _names(node: ast.AST) -> Iterator[str]:
+    for one in ast.walk(node):
+        if isinstance(one, ast.Name):
+            yield one.id
+        elif isinstance(one, ast.Attribute) and getattr(one.value, "id", "") in ("self", "cls"):
+            yield one.attr
+
+
+def _written(statement: ast.stmt) -> Iterator[str]:
+    for node in ast.walk(statement):
+        target: ast.AST | None = None
+        if isinstance(node, _Definition):
+            yield node.name
+        elif isinstance(getattr(node, "ctx", None), ast.Store):
+            target = node
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            target = getattr(node.value.func, "value", None)
+        while isinstance(target, ast.Attribute | ast.Subscript):
+            target = target.value
+        if isinstance(target, ast.Name):
+            yield target.id

@@ -1,0 +1,129 @@
+"""Which benchmarks two revisions have, and which of them can be compared."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from evidence.suites.turns import TIMED
+from evidence.suites.workers import Ended, Ending, Worker
+from evidence.text.shares import percentage
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.timing.suites import Status
+
+WHOLE_SUITE = "pytest"  # stands for the benchmarks of a revision in which pytest does not start
+
+
+@dataclass
+class Collected:
+    """What one revision's pytest found."""
+
+    tests: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    uncollected: Mapping[str, Ending] = field(default_factory=dict)  # files and folders
+    missing: Sequence[str] = ()  # of pytest's arguments
+    python: str = ""
+
+    @classmethod
+    def by(cls, workers: Sequence[Worker]) -> "Collected":
+        """From a side's workers, which have been started to describe their tests."""
+        answers, failure = [], None
+        for worker in workers:
+            try:
+                answers.append(worker.receive())
+            except Ended as ended:
+                failure = Ending(
+                    "failing", f"pytest did not start: {ended.ending.why}", ended.ending.shown
+                )
+        if failure:
+            return cls(uncollected={"": failure})
+        first, *others = answers
+        for name, test in first["tests"].items():
+            if any(other["tests"].get(name, test) != test for other in others):
+                test["parameters"] = None  # they are drawn at random, so they tell nothing
+        uncollected = {name: Ending(**ending) for name, ending in first["uncollected"].items()}
+        return cls(first["tests"], uncollected, first["missing"], first["python"])
+
+    def instead_of(self, benchmark: str) -> Ending | None:
+        """What became of the file that would have had this benchmark."""
+        for name, ending in self.uncollected.items():
+            if name in ("", ".", benchmark) or benchmark.startswith((f"{name}/", f"{name}::")):
+                return ending
+        return None
+
+
+@dataclass
+class Benchmark:
+    name: str
+    endings: list[Ending | None]  # by side; None where the revision has no such test
+    arms: Sequence[int] = ()  # that run it in the first round
+    changed: bool = False
+    limit: Fraction | None = None  # its own, as the base has it
+    status: Status = "compared"
+    why: str = ""
+    shown: str = ""
+
+    def settle(self, *, first: bool, compares_changed: bool) -> None:
+        """Its status, from how it ended in the latest round."""
+        base, head = self.endings
+        if not first and head == TIMED and base and base != TIMED:
+            head = Ending(
+                "failing", f"in the base, {base.why or 'it is not always run'}", base.shown
+            )
+        if head and head.status not in ("passed", "skipped"):
+            self.status, self.why, self.shown = head.status, head.why, head.shown  # type: ignore[assignment]
+        elif head and head.status == "skipped":
+            self.status, self.why = "newly skipped" if base == TIMED else "skipped", head.why
+        elif head != TIMED:
+            self.why = "it does not call the fixture" if head else ""
+            self.status = "removed" if base == TIMED or not head else "skipped"
+        elif base is None or (base.status in ("passed", "skipped") and base != TIMED):
+            self.status = "new"
+        elif base != TIMED:
+            self.status, self.why, self.shown = "fixed", f"in the base, {base.why}", base.shown
+        elif self.changed and not compares_changed:
+            self.status = "changed"
+
+
+def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iterator[Benchmark]:
+    """In the candidate's order, and then those that only the base has."""
+    if "" in base.uncollected and "" in head.uncollected:
+        said = " ".join(head.uncollected[""].shown.strip().splitlines()[-4:])
+        raise InputError(
+            f"pytest starts in neither revision: {said or 'see above'}. Each is a clean checkout: "
+            "--setup builds what it needs, and --python names a Python that has pytest"
+        )
+    for argument in (one for one in head.missing if one in base.missing):
+        if not (base.instead_of(argument) or head.instead_of(argument)):
+            raise InputError(f"neither revision has {argument}: commit it first")
+    names = dict.fromkeys([*head.tests, *base.tests])
+    for name in names:
+        old, new = base.tests.get(name), head.tests.get(name)
+        one = Benchmark(name, [base.instead_of(name), head.instead_of(name)])
+        if old and new:
+            parameters = {old["parameters"], new["parameters"]}
+            one.changed = old["code"] != new["code"] or (
+                len(parameters) > 1 and None not in parameters
+            )
+            one.arms = (0, 2) if one.changed and not compares_changed else range(4)
+        elif new:
+            one.arms = (2,)
+        elif one.endings[1]:  # whether it ran in the base decides whether its skip is new
+            one.arms = (0,)
+        if old and old["limit"] is not None:
+            one.limit = _limit(old["limit"], name)
+        if new and new["limit"] is not None:
+            _limit(new["limit"], name)  # now, before it is merged and stops every later run
+        yield one
+    for name, ending in head.uncollected.items():
+        known = any(head.instead_of(one) is ending for one in names)
+        if ending.status == "failing" and not known:
+            yield Benchmark(name or WHOLE_SUITE, [None, ending])
+
+
+def _limit(text: str, name: str) -> Fraction:
+    """A share as Python writes it, 0.1, or as the command line does, "10%"."""
+    try:
+        written = text if "%" in text else f"{float(text) * 100:.10g}%"
+    except ValueError:
+        written = text
+    return percentage(written, f"fail_if_slower of {name}")
