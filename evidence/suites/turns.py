@@ -15,8 +15,8 @@ from evidence.measuring.workload import Failure, Sample, Trial
 from evidence.suites.workers import Ended, Ending, Worker
 from evidence.system import sensors
 
-TURNS = 25  # at most, for each worker in a round
-_TURNS_SECONDS = 0.02  # that they should add up to
+TURNS = 11  # at most, for each worker in a round
+_TURNS_SECONDS = 0.05  # that they should add up to
 _FEW_TURNS, _FEW_TURNS_SECONDS = 3, 0.3  # for a median, unless that would take longer
 TIMED = Ending("passed", "timed")
 
