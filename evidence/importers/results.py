@@ -78,7 +78,8 @@ class Benchmark:
         if up == down:
             return replace(self, unit=unit)
         summary = {k: x if x is None else x * up / down for k, x in self.summary.items()}
-        return replace(self, unit=unit, samples=floats(self.samples) * up / down, summary=summary)
+        samples = floats(self.samples) * up / down if len(self.samples) else ()
+        return replace(self, unit=unit, samples=samples, summary=summary)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,10 @@ class Results:
     order: float = 0
     scope: str = ""
     host: str | None = None
+    # A whole history has `runs` in place of benchmarks. A run's `identity` is a hash by which it is
+    # known in a later copy of the file.
+    runs: Sequence["Results"] = ()
+    identity: bytes | None = None
 
     def apart(self) -> Self:
         """With a count on each name that would be claimed twice. A further metric gives way."""
@@ -125,7 +130,8 @@ def floats(numbers: Sequence[Any] | Array) -> Array:
         x = np.asarray(numbers, np.float64)
     except (OverflowError, ValueError) as error:
         raise InputError(f"a sample is no float64: {error}") from None
-    for i in np.flatnonzero(np.isfinite(x) & (np.abs(x) >= 2**53)) if x.ndim == 1 else ():
+    large = x.ndim == 1 and len(x) and not np.abs(x).max() < 2**53
+    for i in np.flatnonzero(np.isfinite(x) & (np.abs(x) >= 2**53)) if large else ():
         number(numbers[int(i)], "a sample")  # an integer that float64 would change is refused
     return x
 
@@ -155,10 +161,11 @@ def labelled(name: str, parameters: Mapping[str, Any]) -> str:
     return f"{name} [{pairs}]" if pairs else name
 
 
-def told_apart(named: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
+def told_apart(given: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
     """Each name; where that repeats, with its parameters, and then with a count."""
-    repeats = Counter(name for name, _ in (named := list(named)))
-    return distinct(labelled(name, given) if repeats[name] > 1 else name for name, given in named)
+    named = list(given)
+    repeats = Counter(name for name, _ in named)
+    return distinct(labelled(name, way) if repeats[name] > 1 else name for name, way in named)
 
 
 def machine(model: object, cores: object = None, system: object = None) -> dict[str, Any]:

@@ -3,23 +3,23 @@
 import math
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
+from statistics import quantiles
 from typing import Any
 
-import numpy as np
-
+from evidence.archive.subjects import utc
 from evidence.importers.files import ResultFile, Schema, validated
 from evidence.importers.results import (
     Benchmark,
     Results,
     Stated,
-    basics,
     compared,
-    floats,
     machine,
     only,
 )
 from evidence.system.limits import BYTES_PER_UNLISTED_CASE, UNLISTED_CASES
 from evidence.text.units import understood
+from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
@@ -56,6 +56,13 @@ def recognises(file: ResultFile) -> bool:
     )
 
 
+def passes_over(path: Path) -> bool:
+    """What a results folder has beside the results."""
+    if path.name == "machine.json":
+        return (path.parent.parent / "benchmarks.json").exists()
+    return path.name == "benchmarks.json" and any(path.parent.glob("*/machine.json"))
+
+
 def read(file: ResultFile) -> Results:
     found, described, benchmarks = file.parse(_File), _described(file), list[Benchmark]()
     if found.version > 2:
@@ -90,7 +97,8 @@ def read(file: ResultFile) -> Results:
         environment=machine(facts.get("cpu"), facts.get("num_cpu"), facts.get("os"))
         | only(facts, "arch", "ram")
         | _interpreter(str(facts.get("python", "")))
-        | {"git": {"commit": found.commit_hash}},
+        | _runner(found)
+        | {"git": {"commit": found.commit_hash, "date": utc(found.date / 1000 or None)}},
         hint="run asv with --record-samples",
         order=found.date,
         scope=f"{facts.get('machine')} {found.env_name}",
@@ -100,6 +108,16 @@ def read(file: ResultFile) -> Results:
 def _interpreter(python: str) -> dict[str, str]:
     """Its version. For an environment that exists already, ASV gives a path instead."""
     return {"python_version": python} if python and not {"/", "\\"} & set(python) else {}
+
+
+def _runner(found: _File) -> dict[str, str]:
+    """What else keeps trends apart. A name that could be a host's or a path's is only hashed."""
+    private = [found.env_name] * found.env_name.startswith("existing")
+    public = [] if private else [found.env_name]
+    if not found.params.get("cpu"):
+        private.append(str(found.params.get("machine")))
+    hashed = [digest(repr(private).encode()).hex()[:6]] if private else []
+    return {"runner": " ".join([*public, *hashed]).strip()}
 
 
 def _cases(entry: _Entry) -> int:
@@ -131,20 +149,26 @@ def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
             column[i] if column and i < len(column) else None
             for column in (entry.samples, entry.stats_q_25, entry.stats_q_75)
         )
-        x, stated = floats(samples if isinstance(samples, list) else []), list[Stated]()
-        if ours := basics(x):
-            stated += compared({"result": result}, {"result": ours["median"]})
-            for field, said, q in (("stats_q_25", q25, 0.25), ("stats_q_75", q75, 0.75)):
-                value = float(np.quantile(x, q))
-                digit = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 4)  # it keeps five
-                stated += compared({field: said}, {field: value}, 0.501 * digit)
+        x = samples if isinstance(samples, list) else []
         yield Benchmark(
             name=f"{name}({', '.join(case)})" if case else name,
             unit=unit,
             samples=x,
             summary={"median": result},
-            stated=stated,
+            stated=list(_rechecked(x, result, q25, q75)),
             failure="failed" if result is None else "skipped" if math.isnan(result) else None,
             path="in process",
             conditions=conditions,
         ).in_seconds()
+
+
+def _rechecked(samples: list[float], result: object, q25: object, q75: object) -> Iterator[Stated]:
+    """Without numpy, which takes longer to start on a few samples than this takes."""
+    if not samples or not all(map(math.isfinite, samples)):
+        return
+    low, middle, high = quantiles(samples, method="inclusive") if samples[1:] else samples * 3
+    yield from compared({"result": result}, {"result": middle})
+    for field, said, value in (("stats_q_25", q25, low), ("stats_q_75", q75, high)):
+        if math.isfinite(value):
+            digit = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 4)  # it keeps five
+            yield from compared({field: said}, {field: value}, 0.501 * digit)
