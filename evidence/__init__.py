@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from evidence.publishing.reporting import Report, report
     from evidence.publishing.verifying import verify
     from evidence.qualifying.qualification import Qualification, qualify
+    from evidence.suites.cases import Speedups
     from evidence_verify import (
         Audit,
         Claim,
@@ -52,6 +53,7 @@ __all__ = [
     "Report",
     "Result",
     "Series",
+    "Speedups",
     "StorageError",
     "Trend",
     "UnreadableError",
@@ -84,6 +86,8 @@ if not TYPE_CHECKING:
                 from evidence.ledger import handles as home
             case "Comparison":
                 from evidence.measuring import comparison as home
+            case "Speedups":
+                from evidence.suites import cases as home
             case "CudaTimer":
                 from evidence.measuring import cuda as home
             case "Disagreement" | "Imported" | "import_results":

@@ -1,14 +1,17 @@
 """The Ledger: what measuring code calls."""
 
 from collections.abc import Callable, Mapping
-from typing import Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from evidence.ledger.handles import Recording
 from evidence.ledger.recorder import Recorder, attachments_of, session_of
 from evidence.measuring import judging
 from evidence.measuring.comparison import Comparison
-from evidence.measuring.options import CompareOptions, MeasureOptions
+from evidence.measuring.options import CasesOptions, CompareOptions, MeasureOptions
 from evidence_verify import Claim
+
+if TYPE_CHECKING:
+    from evidence.suites.cases import Speedups
 
 
 class Ledger(Recorder):
@@ -20,9 +23,11 @@ class Ledger(Recorder):
     """
 
     def measure(
-        self, name: str, function: Callable[[], object], **options: Unpack[MeasureOptions]
+        self, name: str, function: Callable[..., object], **options: Unpack[MeasureOptions]
     ) -> Recording:
         """Time a function under the load and clock guards, and claim as `record` does.
+
+        It may be an `async def`, and may take what `prepare` returns.
 
         If it raises, the failure is recorded and the exception goes on to the caller.
         """
@@ -35,8 +40,8 @@ class Ledger(Recorder):
     def compare(
         self,
         name: str,
-        baseline: Callable[[], object],
-        candidate: Callable[[], object],
+        baseline: Callable[..., object],
+        candidate: Callable[..., object],
         **options: Unpack[CompareOptions],
     ) -> Comparison: ...
 
@@ -44,16 +49,16 @@ class Ledger(Recorder):
     def compare(
         self,
         name: str,
-        baseline: Callable[[], object],
-        candidate: Mapping[str, Callable[[], object]],
+        baseline: Callable[..., object],
+        candidate: Mapping[str, Callable[..., object]],
         **options: Unpack[CompareOptions],
     ) -> dict[str, Comparison]: ...
 
     def compare(
         self,
         name: str,
-        baseline: Callable[[], object],
-        candidate: Callable[[], object] | Mapping[str, Callable[[], object]],
+        baseline: Callable[..., object],
+        candidate: Callable[..., object] | Mapping[str, Callable[..., object]],
         **options: Unpack[CompareOptions],
     ) -> Comparison | dict[str, Comparison]:
         """Time the baseline twice and the candidate twice in each round, in random order.
@@ -64,6 +69,24 @@ class Ledger(Recorder):
 
         support = attachments_of(self, options.pop("attachments", ()))
         return callables.compare(session_of(self), name, baseline, candidate, support, options)
+
+    def compare_cases(
+        self,
+        name: str,
+        baseline: Callable[..., object],
+        candidate: Callable[..., object],
+        cases: Mapping[Any, Any],
+        **options: Unpack[CasesOptions],
+    ) -> "Speedups":
+        """Compare two implementations on each case, and claim the speed-ups and their mean.
+
+        `cases` maps a label to the arguments of one call: a tuple of them, or a single one.
+        """
+        from evidence.suites import cases as comparing
+
+        support = attachments_of(self, options.pop("attachments", ()))
+        session = session_of(self)
+        return comparing.compare(session, name, baseline, candidate, cases, support, options)
 
     def judge(
         self, name: str, figure: float, *, spread: float, by: str, unit: str | None = None

@@ -1,15 +1,18 @@
-"""The `evidence_bench` fixture. Until a test asks for it, this imports nothing of the product."""
+"""The `evidence_bench` fixture and `--evidence`. Unused, they import nothing of the product."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
-    from evidence import Comparison, Ledger, Recording
+    from evidence import Comparison, Ledger, Recording, Speedups
 
-_PROPERTY = "evidence"
+_PROPERTY, _ROW = "evidence", "evidence-row"
+_MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
+_OPTIONS = pytest.StashKey[dict[str, Any]]()
 
 
 class Bench:
@@ -18,19 +21,33 @@ class Bench:
     def __init__(self, ledger: "Ledger", test: pytest.Item) -> None:
         self.ledger, self._test = ledger, test
         self._used: set[str] = set()
+        self._options = {"progress": False, **test.config.stash.get(_OPTIONS, {})}
 
     def measure(
-        self, function: Callable[[], object], *, name: str | None = None, **options: Any
+        self, function: Callable[..., object], *, name: str | None = None, **options: Any
     ) -> "Recording":
+        def measure(full: str, chosen: dict[str, Any]) -> "Recording":
+            result = self.ledger.measure(full, function, **chosen | options)
+            self._report(full, result)
+            return result
+
+        return self.record(measure, name)
+
+    def record(
+        self, measure: Callable[[str, dict[str, Any]], "Recording"], name: str | None = None
+    ) -> "Recording":
+        """`measure` is given the name, and the options that pytest's own ask for."""
+        from evidence.output import measurements
+
         name = self._name(name)
         with self._turn():
-            result = self.ledger.measure(name, function, **{"progress": False, **options})
-        self._report(name, result)
+            result = measure(name, dict(self._options))
+        self._test.user_properties.append((_ROW, json.dumps(measurements.row(name, result))))
         return result
 
     def compare(
         self,
-        baseline: Callable[[], object],
+        baseline: Callable[..., object],
         candidate: Any,
         *,
         name: str | None = None,
@@ -38,11 +55,24 @@ class Bench:
     ) -> "Comparison | Any":
         name = self._name(name)
         with self._turn():
-            result = self.ledger.compare(
-                name, baseline, candidate, **{"progress": False, **options}
-            )
+            result = self.ledger.compare(name, baseline, candidate, **self._options | options)
         for one in result.values() if isinstance(result, dict) else [result]:
             self._report(one.name, one)
+        return result
+
+    def compare_cases(
+        self,
+        baseline: Callable[..., object],
+        candidate: Callable[..., object],
+        cases: Mapping[Any, Any],
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> "Speedups":
+        name, chosen = self._name(name), self._options | options
+        with self._turn():
+            result = self.ledger.compare_cases(name, baseline, candidate, cases, **chosen)
+        self._report(name, result)
         return result
 
     def _name(self, given: str | None) -> str:
@@ -69,9 +99,37 @@ class Bench:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("evidence").addoption(
-        "--evidence-ledger", metavar="DIR", help="the ledger that evidence_bench records into"
-    )
+    add = parser.getgroup("evidence").addoption
+    add("--evidence", action="store_true", help="take over the `benchmark` fixture, and record it")
+    add("--evidence-ledger", metavar="DIR", help="the ledger to record in")
+    add("--evidence-max-load", metavar="P%", help="foreign load allowed (default: 10%%)")
+    add("--evidence-max-drift", metavar="P%", help="clock drift allowed (default: 5%%)")
+    add("--evidence-max-time", metavar="TIME", help="for each measurement, such as 200ms")
+    add("--evidence-memory", action="store_true", help="also record each function's peak memory")
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
+    if early_config.known_args_namespace.evidence:
+        from evidence.measuring.worker import fixture
+        from evidence.suites.recorded import Recorded
+
+        if not early_config.pluginmanager.has_plugin(fixture.PLUGIN):  # as in a suite's worker
+            fixture.take_over(early_config, parser, Recorded())
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", _MARKER)
+    options: dict[str, Any] = {"memory": True} if config.option.evidence_memory else {}
+    config.stash[_OPTIONS] = options
+    for key in ("max_load", "max_drift", "max_time"):
+        if (text := config.getoption(f"evidence_{key}")) is not None:
+            from evidence.text import shares
+
+            read = shares.seconds if key == "max_time" else shares.percentage
+            try:
+                options[key] = read(text, f"--evidence-{key.replace('_', '-')}")
+            except ValueError as error:
+                raise pytest.UsageError(str(error)) from None
 
 
 @pytest.fixture(scope="session")
@@ -91,14 +149,24 @@ def evidence_bench(_evidence_ledger: "Ledger", request: pytest.FixtureRequest) -
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    lines = [
-        str(text)
+    said = [
+        (key, str(text), report.failed)
         for reports in terminalreporter.stats.values()
         for report in reports
         if getattr(report, "when", None) == "call"
         for key, text in report.user_properties
-        if key == _PROPERTY
+        if key in (_PROPERTY, _ROW)
     ]
-    if lines:
-        terminalreporter.section("evidence")
-        terminalreporter.write_line("\n".join(sorted(lines)))
+    if not said:
+        return
+    from evidence.output import measurements
+
+    terminalreporter.section("evidence")
+    lines = sorted(text for key, text, _ in said if key == _PROPERTY)
+    rows = [(json.loads(text), failed) for key, text, failed in said if key == _ROW]
+    table = [measurements.of_a_failed_test(row) if failed else row for row, failed in rows]
+    if table:
+        lines += [""] * bool(lines) + [
+            *measurements.table(sorted(table, key=lambda row: row["name"]))
+        ]
+    terminalreporter.write_line("\n".join(lines))

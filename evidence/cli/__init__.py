@@ -18,6 +18,7 @@ from evidence.cli import (
     measuring,
     publishing,
     qualifying,
+    suites,
     syncing,
     viewing,
     witnessing,
@@ -43,6 +44,7 @@ app.command(cls=history.TrendCommand)(history.trend)
 app.command(cls=TimingCommand)(measuring.run)
 app.command(cls=TimingCommand)(measuring.compare)
 app.command(cls=TimingCommand)(bisecting.bisect)
+app.command()(suites.comment)
 app.command()(measuring.judge)
 app.command("import")(importing.import_)
 app.command()(changing.freeze)

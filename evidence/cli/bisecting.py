@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import evidence
+from evidence.cli import suites
 from evidence.cli import timing_options as option
 from evidence.cli.measuring import COMPARE_SECONDS
 from evidence.cli.options import JsonOption, LedgerOption, print_json
@@ -14,7 +15,9 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
-    from evidence.history.bisecting import Bisection
+    from evidence.history.bisecting import Bisection, Comparer
+    from evidence.ledger.session import Session
+    from evidence.measuring.commands import Recipe
     from evidence.measuring.plan import Plan
 
 _NO_SCAN = dict.fromkeys(
@@ -38,6 +41,9 @@ def bisect(
         str | None,
         typer.Option(metavar="5%", help="How much the ends must differ at least. Default: 1%."),
     ] = None,
+    pytest: option.Pytest = None,
+    python: option.Python = None,
+    timeout: option.Timeout = None,
     precision: option.Precision = None,
     aa_band: option.Band = None,
     together: option.Together = False,
@@ -63,42 +69,61 @@ def bisect(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the commit that changed a command's speed, and prove it by paired comparisons.
+    """Find the commit that changed the speed of a command or a test, by paired comparisons.
 
     Run it again to go on after an interruption. Exit 4 if no commit could be confirmed.
     """
     given = dict(locals()) | _NO_SCAN
     from evidence.history import bisecting
     from evidence.ledger.recorder import session_of
-    from evidence.measuring import sides
-    from evidence.measuring.comparing import Comparing
     from evidence.output import bisection
 
-    if not name and not (command and good):
-        raise InputError("give a command with --good REV, or the --name of a benchmark's trend")
+    suite = suites.request(given)
+    if not name and not ((command or suite) and good):
+        raise InputError(
+            "give a command or --pytest with --good REV, or the --name of a benchmark's trend"
+        )
     good, bad = _fill_in(given)
-    commits, plan = bisecting.candidates(good, bad), option.plan(given, COMPARE_SECONDS)
-    ((label, recipe),) = option.recipes(given).items()
+    commits = bisecting.candidates(good, bad)
+    plan = option.plan(given, suites.SUITE_SECONDS if suite else COMPARE_SECONDS)
+    recipes, followed = {} if suite else option.recipes(given), {}
     with evidence.Ledger(ledger_path(ledger)) as opened:
         session = session_of(opened)
+        if suite:
+            from evidence.history import following
 
-        def compare(baseline: str, candidate: str, full: str, asked: "Plan") -> None:
-            comparing = Comparing(session, full, asked)
-            with sides.of_revisions(recipe, [baseline, candidate]) as (both, fixture, builds):
-                comparing.compare(both[0], {None: both[1]}, fixture, builds=builds)
-            if comparing.interrupted:
-                raise KeyboardInterrupt
-
-        question = bisecting.question(replace(recipe, show_output=False), plan)
-        found = bisecting.Search(session, f"bisect/{name or label}/{question}", plan, compare).run(
-            commits
-        )
+            label, why = following.choose(
+                session, suite, plan, commits[0], commits[-1], given["name"]
+            )
+            typer.echo(printable(f"Following {label}: {why}."), err=True)
+            work: object = suite, label
+            compare, followed = following.comparer(session, suite, label), {"benchmark": label}
+        else:
+            ((label, recipe),) = recipes.items()
+            work, compare = replace(recipe, show_output=False), _comparer(session, recipe)
+        full = f"bisect/{name or label}/{bisecting.question(work, plan)}"
+        found = bisecting.Search(session, full, plan, compare).run(commits)
     if as_json:
-        print_json({"root": opened.root, **_as_json(found)})
+        print_json({"root": opened.root, **_as_json(found), **followed})
     else:
-        print("\n  ".join(map(printable, bisection.lines(found))))
+        lines = [*bisection.lines(found), *[f"The benchmark is {label}."] * bool(suite)]
+        print("\n  ".join(map(printable, lines)))
         print(f"root {opened.root}")
     raise typer.Exit(0 if found.commit else 4)
+
+
+def _comparer(session: "Session", recipe: "Recipe") -> "Comparer":
+    from evidence.measuring import sides
+    from evidence.measuring.comparing import Comparing
+
+    def compare(baseline: str, candidate: str, full: str, asked: "Plan") -> None:
+        comparing = Comparing(session, full, asked)
+        with sides.of_revisions(recipe, [baseline, candidate]) as (both, fixture, builds):
+            comparing.compare(both[0], {None: both[1]}, fixture, builds=builds)
+        if comparing.interrupted:
+            raise KeyboardInterrupt
+
+    return compare
 
 
 def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
@@ -109,11 +134,12 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
     name, good, bad = given["name"], given["good"], given["bad"]
     if not good:
         suspected = suspicions.latest_change(opening.sound(given["ledger"]), name)
-        name, good, bad = suspected.name, suspected.good, bad or suspected.bad
-    if not given["command"]:
+        name = given["name"] = suspected.name
+        good, bad = suspected.good, bad or suspected.bad
+    if not given["command"] and given["pytest"] is None:
         recorded = suspicions.recorded_commands(opening.sound(given["ledger"]), name)
         if "command" not in recorded:
-            raise InputError(f"{name!r} was not timed as a command: give the command to time")
+            raise InputError(f"{name!r} was not timed as a command: give the command, or --pytest")
         given["shell"] |= bool(recorded.pop("shell", None))
         for step in (step for step in recorded if not given[step]):
             typer.echo(printable(f"The {step}, as recorded: {recorded[step]}"), err=True)

@@ -3,8 +3,11 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from evidence.cli.options import SourceOption
 from evidence.text import shares
 from evidence_verify.format.errors import InputError
 
@@ -20,6 +23,10 @@ _FOR_COMMANDS = (
     "command_name", "together", "same_output", "prepare", "parameter_list", "parameter_scan",
     "parameter_step_size", "input", "ignore_failure", "shell", "csv", "work",
 )  # fmt: skip
+_FROM_ANOTHER_JOB = (
+    "The pull request's own job took the samples, and this one recomputed every figure from them."
+)
+_SUPERSEDED = "Nothing was posted: no open pull request has this commit as its head any more."
 _FOR_SUITES = ("allow_changed", "python", "timeout")
 
 
@@ -90,6 +97,33 @@ def compare(
         with storage_errors("write", given["markdown"]):
             given["markdown"].write_text(words.markdown(suite), encoding="utf-8")
     return 130 if run.interrupted else suite.exit_code
+
+
+def comment(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The --name of compare --pytest.")],
+    post: Annotated[
+        bool, typer.Option("--post", help="In GitHub Actions, put it on the pull request too.")
+    ] = False,
+    ledger: SourceOption = None,
+) -> None:
+    """Audit a ledger without the cache, and write the comment on its latest run of a suite."""
+    from evidence.archive import opening
+    from evidence.output import suites as words
+    from evidence.publishing import github
+    from evidence.suites import results
+
+    job = github.Job() if post else None
+    suite = results.read(opening.sound(ledger, cached=False), name)
+    if job:
+        job.require_measured([suite.listing.candidate, *suite.listing.parents])
+    apart = job and job.head.number is None
+    markdown = words.markdown(suite, _FROM_ANOTHER_JOB if apart else "")
+    print(markdown, flush=True)
+    if job:
+        said = [
+            f"The comment on #{number} was {what}." for number, what in job.post(name, markdown)
+        ]
+        typer.echo("\n".join(said) or _SUPERSEDED, err=True)
 
 
 def _suite_as_json(suite: "Suite") -> dict[str, Any]:

@@ -118,4 +118,8 @@ class Recording:
             memory = self.claims["memory/max"].reason if shown["memory/max"] == "-" else None
             usage = f"mean user {shown['user/mean']}, system {shown['system/mean']}"
             lines.insert(1, f"{usage}; {memory or 'peak memory ' + shown['memory/max']}")
+        elif shown.get("memory/max", "-") != "-":
+            lines.insert(1, f"peak memory {shown['memory/max']}")
+        if shown.get("rate", "-") != "-":
+            lines.insert(1, f"rate {shown['rate']}")
         return "\n  ".join(map(printable, [*lines, *median.notes]))

@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from evidence.archive.reader import under, unknown_claim
-from evidence.ledger import environment
+from evidence.ledger import environment, rates
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
@@ -80,13 +80,19 @@ class Recorder:
         data: str | None = None,
         conditions: Mapping[str, Any] | None = None,
         attachments: Iterable[Attachment] = (),
+        work: rates.Work | None = None,
     ) -> Recording:
-        """`observe`, and claim NAME/median, /mad, /mean, /stdev, /min and /max."""
+        """`observe`, and claim NAME/median, /mad, /mean, /stdev, /min and /max.
+
+        For times, `work` such as (2 * n**3, "FLOP") also claims NAME/rate.
+        """
         batch = Batch()
         context = self._context(batch, source, checks, conditions, attachments)
         context += batch.method(source, path=path, data=data)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         claims = batch.summary(name, series)
+        if work is not None:
+            claims["rate"] = rates.claim(batch, name, work, claims["median"])
         self._session.commit(batch)
         return self._session.recording(series, claims)
 

@@ -1,70 +1,97 @@
 """`Ledger.measure` and `Ledger.compare`: from Python callables and options to a run."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
+from evidence.measuring import fresh
 from evidence.measuring.comparing import Comparing, Side
 from evidence.measuring.comparison import Comparison
 from evidence.measuring.cuda import CudaTimer, OnDevice
-from evidence.measuring.functions import Function, Timed
+from evidence.measuring.functions import Timed, as_input_error
 from evidence.measuring.options import CompareOptions, MeasureOptions
 from evidence.measuring.plan import Plan
 from evidence.measuring.runs import Measurement, Run
 from evidence.measuring.worker.calls import EventLoop, Job
-from evidence.measuring.worker.preparing import preparation
+from evidence.measuring.worker.preparing import arguments_needed, preparation
 from evidence.measuring.workload import Workload
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.timing.pairs import CONFIDENCE
 
 MEASURE_SECONDS = 1
 COMPARE_SECONDS = 10
 _HOOKS = ("setup", "prepare", "cleanup")
+_OF_THE_WORK = (*_HOOKS, "timer", "memory")
+
+Target = Callable[..., object]  # it takes nothing, or what `prepare` returns
 
 
 def measure(
     session: Session,
     name: str,
-    function: Function,
+    function: Target,
     support: Sequence[Entry],
     options: Mapping[str, Any],
 ) -> Recording:
-    plan = _plan(options, MeasureOptions.__optional_keys__, MEASURE_SECONDS)
-    run = Measurement(session, name, plan, support)
-    recording = run.measure(_workload(function, options), _fixture(options))
-    _pass_on_interrupt(run, [recording])
+    plan = plan_of(options)
+    with closing(EventLoop()) as loop:
+        workload, fixture = _workload(function, options, loop), _fixture(options, loop)
+        if (processes := options.get("processes")) is not None:
+            plan, workload = _in_fresh_processes(function, processes, plan, options)
+            fixture = _ended_afterwards(workload)
+        run = Measurement(session, name, plan, support)
+        recording = run.measure(workload, fixture)
+    pass_on_interrupt(run, [recording])
     return recording
 
 
 def compare(
     session: Session,
     name: str,
-    baseline: Function,
-    candidate: Function | Mapping[str, Function],
+    baseline: Target,
+    candidate: Target | Mapping[str, Target],
     support: Sequence[Entry],
     options: Mapping[str, Any],
 ) -> Comparison | dict[str, Comparison]:
-    plan = _plan(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
-    run = Comparing(session, name, plan, support)
-    labelled: Mapping[Any, Function] = (
+    labelled: Mapping[Any, Target] = (
         candidate if isinstance(candidate, Mapping) else {None: candidate}
     )
-
-    def side(function: Function) -> Side:
-        return Side(_workload(function, options), _workload(function, options))
-
-    candidates = {label: side(function) for label, function in labelled.items()}
-    results = run.compare(side(baseline), candidates, _fixture(options))
-    _pass_on_interrupt(run, results)
+    _, results = comparing(session, name, baseline, labelled, support, options)
     return (
         dict(zip(candidate, results, strict=True)) if isinstance(candidate, Mapping) else results[0]
     )
 
 
-def _pass_on_interrupt(run: Run, results: Iterable[object]) -> None:
+def comparing(
+    session: Session,
+    name: str,
+    baseline: Target,
+    candidates: Mapping[Any, Target],
+    support: Sequence[Entry],
+    options: Mapping[str, Any],
+    confidence: Fraction = CONFIDENCE,
+) -> tuple[Comparing, list[Comparison]]:
+    plan = plan_of(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
+    run = Comparing(session, name, replace(plan, confidence=confidence), support)
+    with closing(EventLoop()) as loop:
+
+        def side(function: Target) -> Side:
+            return Side(*(_workload(function, options, loop) for _ in Side._fields))
+
+        sides = {label: side(function) for label, function in candidates.items()}
+        results = run.compare(side(baseline), sides, _fixture(options, loop))
+    pass_on_interrupt(run, results)
+    return run, results
+
+
+def pass_on_interrupt(run: Run, results: Iterable[object]) -> None:
     """What was measured is in the ledger, and the traceback shows it."""
     if run.interrupted:
         interrupt = KeyboardInterrupt()
@@ -73,7 +100,11 @@ def _pass_on_interrupt(run: Run, results: Iterable[object]) -> None:
         raise interrupt
 
 
-def _plan(options: Mapping[str, Any], known: Set[str], seconds: float) -> Plan:
+def plan_of(
+    options: Mapping[str, Any],
+    known: Set[str] = MeasureOptions.__optional_keys__,
+    seconds: float = MEASURE_SECONDS,
+) -> Plan:
     if unknown := options.keys() - known:
         raise InputError(
             f"there is no option {min(unknown)!r}; the options are {', '.join(sorted(known))}"
@@ -81,7 +112,9 @@ def _plan(options: Mapping[str, Any], known: Set[str], seconds: float) -> Plan:
     for hook in _HOOKS:
         if options.get(hook) is not None and not callable(options[hook]):
             raise InputError(f"{hook} must be a function")
-    chosen = {k: v for k, v in options.items() if k not in (*_HOOKS, "timer") and v is not None}
+    chosen = {
+        k: v for k, v in options.items() if k not in (*_OF_THE_WORK, "processes") and v is not None
+    }
     for key in ("affinity", "backends"):
         if key in chosen:
             one = isinstance(chosen[key], str) or not isinstance(chosen[key], Iterable)
@@ -89,22 +122,58 @@ def _plan(options: Mapping[str, Any], known: Set[str], seconds: float) -> Plan:
     return Plan(**{"warmup": 1, "default_time": seconds, **chosen})
 
 
-def _workload(function: Function, options: Mapping[str, Any]) -> Workload:
+def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> Workload:
     timer, prepare = options.get("timer", time.perf_counter), options.get("prepare")
-    if isinstance(timer, CudaTimer):
+    prepared = prepare and preparation(function, prepare, loop)
+    if not isinstance(timer, CudaTimer):
+        job = Job(function, function, timer, prepared)
+        return Timed(job, loop, memory=bool(options.get("memory")))
+    if options.get("memory") or options.get("processes"):
+        raise InputError("memory= and processes= are for work on the CPU: leave them out here")
+    if not (prepared and arguments_needed(function)):
         return OnDevice(function, timer, prepare)
-    return Timed(
-        Job(function, function, timer, prepare and preparation(function, prepare, EventLoop())),
-        EventLoop(),
-    )
+    if timer.graph:
+        raise InputError(
+            "a CUDA graph reads the tensors that it was captured with, so prepare cannot pass new "
+            "ones: have it fill them in place with copy_(), or use CudaTimer(graph=False)"
+        )
+    latest: dict[str, Target] = {}
+    return OnDevice(lambda: latest["call"](), timer, lambda: latest.update(call=prepared()))
 
 
 @contextmanager
-def _fixture(options: Mapping[str, Any]) -> Iterator[None]:
-    if setup := options.get("setup"):
-        setup()
+def _fixture(options: Mapping[str, Any], loop: EventLoop) -> Iterator[None]:
+    with as_input_error():
+        if setup := options.get("setup"):
+            loop.result_of(setup())
+        try:
+            yield
+        finally:
+            if cleanup := options.get("cleanup"):
+                loop.result_of(cleanup())
+
+
+def _in_fresh_processes(
+    function: Target, processes: object, plan: Plan, options: Mapping[str, Any]
+) -> tuple[Plan, fresh.InFreshProcesses]:
+    if type(processes) is not int or not 1 <= processes <= (plan.runs or processes):
+        raise InputError("processes is a whole number from 1 up, and no more than runs")
+    runs = plan.runs or fresh.RUNS_EACH * processes
+    opener = partial(_opened, function, {k: options[k] for k in _OF_THE_WORK if k in options})
+    workload = fresh.InFreshProcesses(opener, processes, runs, memory=bool(options.get("memory")))
+    return replace(plan, runs=runs), workload
+
+
+@contextmanager
+def _opened(function: Target, options: Mapping[str, Any]) -> Iterator[Workload]:
+    with closing(EventLoop()) as loop, _fixture(options, loop):
+        yield _workload(function, options, loop)
+
+
+@contextmanager
+def _ended_afterwards(workload: fresh.InFreshProcesses) -> Iterator[None]:
     try:
         yield
+        workload.close()
     finally:
-        if cleanup := options.get("cleanup"):
-            cleanup()
+        workload.close(abruptly=True)

@@ -19,6 +19,7 @@ from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.report.results import CITABLE, Standing
 
 _HOPELESS_SECONDS = 3600
+_BESIDE_MEDIANS = {"rate": "rates", "memory/max": "peak memory"}
 _GATE_WORDS = {
     "passed": "within your limit of {}",
     "failed": "over your limit of {}",
@@ -97,7 +98,12 @@ class Comparison:
         medians = [self.claims[f"{side}/median"] for side in ("baseline", "candidate")]
         if all(claim.standing in CITABLE for claim in medians):
             before, after = (quantity(claim.value, claim.unit) for claim in medians)
-            return f"medians: baseline {before}, candidate {after}"
+            words = [f"medians: baseline {before}, candidate {after}"]
+            for part, what in _BESIDE_MEDIANS.items():
+                both = [self.claims.get(f"{side}/{part}") for side in ("baseline", "candidate")]
+                shown = [quantity(one.value, one.unit) for one in both if one and one.value]
+                words += [f"{what} {' and '.join(shown)}"] * (len(shown) == 2)
+            return "; ".join(words)
         if self.reason:
             return "no medians"
         if "under-load" in self.claims["verdict"].note_codes and not self.together:

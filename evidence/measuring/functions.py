@@ -73,15 +73,17 @@ class Timed(Batched):
 
     path = "in process"
 
-    def __init__(self, job: Job, loop: EventLoop, *, memory: bool = False) -> None:
+    def __init__(
+        self, job: Job, loop: EventLoop, *, memory: bool = False, keeps_result: bool = False
+    ) -> None:
         super().__init__(job.target)
         if not callable(job.timer):
             raise InputError("timer must be a function that returns seconds, or a CudaTimer")
-        with _as_input_error():
+        with as_input_error():
             self.timer, self.resolution = name_of(job.timer), _resolution(job.timer)
         self.timer_is_wall = job.timer in WALL_TIMERS
         self.result: object = None  # of the latest call, if `keeps_result`
-        self.keeps_result = False
+        self._keeps_result = keeps_result
         self._calls, self._counts = Calls(job, loop), job.counts
         self._peaks: list[float] | None = [] if memory else None
 
@@ -118,14 +120,14 @@ class Timed(Batched):
 
     def _batch(self, loops: int) -> tuple[float, object]:
         self.result = None
-        with _as_input_error():
+        with as_input_error():
             seconds, result = self._calls.batch(loops)
-        self.result = result if self.keeps_result else None
+        self.result = result if self._keeps_result else None
         return seconds, result
 
 
 @contextmanager
-def _as_input_error() -> Iterator[None]:
+def as_input_error() -> Iterator[None]:
     try:
         yield
     except CannotTime as error:

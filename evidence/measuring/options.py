@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from evidence.ledger.handles import Attachment
+from evidence.ledger.rates import Work
 
 if TYPE_CHECKING:
     from evidence.measuring.cuda import CudaTimer
 
 
-class MeasureOptions(TypedDict, total=False):
+class _Options(TypedDict, total=False):
     runs: int | None
     max_time: float | None
     warmup: int
     setup: Callable[[], object] | None
-    prepare: Callable[[], object] | None
     cleanup: Callable[[], object] | None
     timer: "Callable[[], float] | CudaTimer"
     path: str | None
@@ -24,10 +24,17 @@ class MeasureOptions(TypedDict, total=False):
     max_load: float
     max_drift: float
     progress: bool
+    memory: bool
     attachments: Iterable[Attachment]
 
 
-class CompareOptions(MeasureOptions, total=False):
+class MeasureOptions(_Options, total=False):
+    prepare: Callable[[], object] | None
+    work: Work | None
+    processes: int | None
+
+
+class _Comparing(_Options, total=False):
     precision: float
     aa_band: float | None
     fail_if_slower: float | None
@@ -35,3 +42,15 @@ class CompareOptions(MeasureOptions, total=False):
     together: bool
     same_output: bool | Callable[[Any, Any], object]
     runner: str | None
+
+
+class CompareOptions(_Comparing, total=False):
+    prepare: Callable[[], object] | None
+    work: Work | None
+
+
+class CasesOptions(_Comparing, total=False):
+    """`prepare` and `work` may be functions that take a case."""
+
+    prepare: Callable[..., object] | None
+    work: Work | Callable[..., Work] | None

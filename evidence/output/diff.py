@@ -290,15 +290,19 @@ def as_text(diff: Diff) -> RenderableType:
     return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff, diff.changes)))
 
 
-def as_markdown(diff: Diff, limit: int | None = None) -> str:
-    """With a limit, what lost its standing comes first, and then the largest changes."""
+def as_markdown(diff: Diff, limit: int | None = None, *, readings: bool = True) -> str:
+    """With a limit, what lost its standing comes first, and then the largest changes.
+
+    `readings` are "better", "worse" and the p-value, which a reviewer would take for a verdict.
+    """
     changes = diff.changes
     if limit and len(changes) > limit:
         worst = sorted(
             changes, key=lambda c: (bool(c.new and c.new.standing in CITABLE), -abs(c.change or 0))
         )
         changes = worst[:limit]
-    table = escaping.markdown_table(["claim", "old", "new", "change", ""], [*map(_cells, changes)])
+    head = ["claim", "old", "new", "change", *[""] * readings]
+    table = escaping.markdown_table(head, [_cells(change)[: len(head)] for change in changes])
     remarks = _remarks(diff, changes)
     remarks += [f"Only {limit} of them are shown."] * (len(changes) < len(diff.changes))
     return "\n".join([*table, ""] * bool(changes) + [f"- {escaping.markdown(r)}" for r in remarks])

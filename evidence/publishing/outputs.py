@@ -86,7 +86,8 @@ def as_markdown(checked: Checked) -> str:
     lines += [f"- {escaping.markdown(str(finding))}" for finding in findings[:_SUMMARISED]]
     lines += [f"- and {len(findings) - _SUMMARISED} more"] * (len(findings) > _SUMMARISED)
     if checked.changes:
-        lines += ["", "#### Claims", "", diff.as_markdown(checked.changes, _SUMMARISED)]
+        claims = diff.as_markdown(checked.changes, _SUMMARISED, readings=False)
+        lines += ["", "#### Claims", "", claims]
     return "\n".join([*lines, "", f"Root: `{audit.root}`"] if audit.root else lines)
 
 

@@ -70,7 +70,7 @@ class Benchmark:
                 "failing", f"in the base, {base.why or 'it is not always run'}", base.shown
             )
         if head and head.status not in ("passed", "skipped"):
-            self.status, self.why, self.shown = head.status, head.why, head.shown  # type: ignore[assignment]
+            self.status, self.why, self.shown = head.status, head.why, head.shown
         elif head and head.status == "skipped":
             self.status, self.why = "newly skipped" if base == TIMED else "skipped", head.why
         elif head != TIMED:

@@ -35,7 +35,7 @@ class Member(Comparing):
 
     def begin(self, arms: Sequence[Remote], watch: Watch, cores: Sequence[int]) -> None:
         self._arrange(Side(*arms[:2]), {None: Side(*arms[2:])}, builds=True)
-        self._watch, self._cores = watch, cores
+        self._watch, self._cores = watch, list(cores)
         self.restart(scheduling.choose(arms, [arm.latest for arm in arms], self._plan))
 
     def restart(self, schedule: scheduling.Schedule) -> None:
@@ -43,7 +43,7 @@ class Member(Comparing):
         self._commit_rules(schedule)
 
     def add(self, order: Sequence[int], seconds: float) -> scheduling.Schedule | None:
-        """Count the arms' latest figures. Returns another schedule if they show that it is needed."""
+        """Count the arms' latest figures. Returns another schedule if they call for one."""
         for samples, arm in zip(self.taken.samples, self._workloads, strict=True):
             samples.append(arm.sample())
         self.taken.order.extend(order)

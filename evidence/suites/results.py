@@ -1,4 +1,4 @@
-"""A suite's latest run, as an audited ledger has it. Every figure is worked out from the samples."""
+"""A suite's latest run, as an audited ledger has it. Every figure comes from the samples."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -96,13 +96,12 @@ def _compared(reader: Reader, name: str, listed: suites.Listed, series: Entry) -
     rounds = next(said)
     seconds = rounds.get("seconds")
     claims = [reader.current(f"{name}/{side}/median") for side in ("baseline", "candidate")]
+    medians = None
     match [
         claim.value for claim in claims if claim and claim.standing in CITABLE and claim.unit == "s"
     ]:
         case [float(before), float(after)]:
             medians = before, after
-        case _:
-            medians = None
     return Row(
         benchmark=listed.benchmark,
         status=listed.status,

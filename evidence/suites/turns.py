@@ -28,7 +28,7 @@ class Remote(Batched):
     is_process = True
 
     def __init__(self, benchmark: str, worker: Worker, facts: Mapping[str, object]) -> None:
-        super().__init__(self.batch)
+        super().__init__(self.sample)  # the function itself is in the worker
         self.worker, self.counts = worker, Counts(0, 0, 0)
         self.turns, self.latest = 0, Sample(0.0)  # the latest round's figure
         self._facts = {"benchmark": benchmark, "revision": worker.checkout.commit, **facts}

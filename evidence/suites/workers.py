@@ -1,4 +1,4 @@
-"""A suite's workers, as the process that directs them sees them. Their side is `measuring.worker`."""
+"""A suite's workers, from the process that directs them. Their side is `measuring.worker`."""
 
 import importlib.util
 import json

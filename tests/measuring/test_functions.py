@@ -71,15 +71,15 @@ def test_an_exception_is_a_failure_and_never_a_time(rig, ledger):
     assert ledger.lookup("y/verdict").standing == "unmeasured"
 
 
-async def coroutine():
-    pass
+async def stream():
+    yield
 
 
 @pytest.mark.parametrize(
     ("function", "options", "message"),
     [
         (5, {}, "not its result"),
-        (coroutine, {}, "asyncio.run"),
+        (stream, {}, "runs through it"),
         (int, {"timer": time.perf_counter_ns}, "as a float"),
         (int, {"runs": 0}, "whole number"),
         (int, {"max_time": 0}, "above zero"),

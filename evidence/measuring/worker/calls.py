@@ -195,4 +195,6 @@ def resolution(read: Timer) -> float:
 
 
 def name_of(function: object) -> str:
+    while isinstance(function, partial):
+        function = function.func
     return str(getattr(function, "__qualname__", type(function).__qualname__))

@@ -58,7 +58,7 @@ class Benchmark:
         self.options = options_of(test)
         case = getattr(test, "callspec", None)
         self.name, self.fullname, self.group = test.name, test.nodeid, self.options.get("group")
-        self.param, self.params = (case.id, case.params) if case else (None, None)
+        self.param, self.params = (getattr(case, part, None) for part in ("id", "params"))
         self.extra_info: dict[str, object] = {}
         self.stats: Statistics | None = None
         self._run, self._used = run, False
