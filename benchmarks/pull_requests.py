@@ -4,9 +4,9 @@
 
 PROJECT is a git repository with a pytest-benchmark suite, and ARGS selects from it. SAME is a
 revision that does the work of BASE, and in SLOWER the one BENCHMARK takes a tenth longer. Each call
-makes one trial of each change with each tool, beside four bursty processes. It adds them to those
-that LEDGER has, and claims the totals again. --python needs pytest-benchmark, and what the project
-imports.
+tries both changes with each tool, beside four bursty processes. A tool's trials run at the same
+time, which adds to the load. They are added to those that LEDGER has, and the totals are claimed
+again. --python needs pytest-benchmark, and what the project imports.
 """
 
 import argparse
@@ -17,6 +17,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from busy_gate import machine
@@ -25,6 +27,8 @@ import evidence
 
 LIMIT = "5%"
 MAX_TIME = "200s"
+# For each benchmark. At its default of 1, pytest-benchmark took over a minute for a run under load.
+THEIR_TIME = 0.1
 
 
 def ours(given, candidate, folder):
@@ -43,6 +47,7 @@ def ours(given, candidate, folder):
         sys.exit(f"not every benchmark was compared:\n{done.stderr}")
     moved = {name: one["verdict"] for name, one in found.items()}
     moved = {name: verdict for name, verdict in moved.items() if verdict in ("slower", "faster")}
+    print(f"{candidate}: exit {done.returncode}, {moved}")
     outcome = {"undecided": done.returncode == 4, "time": seconds}
     outcome["rounds"] = max(one["rounds"] for one in found.values())
     if candidate == given.same:
@@ -53,14 +58,14 @@ def ours(given, candidate, folder):
 
 
 def run_theirs(given, revision, folder, *options):
-    """pytest-benchmark at its defaults, in a checkout. Returns pytest's output, and the time."""
+    """pytest-benchmark, in a checkout. Returns pytest's output, and the time."""
     tree = Path(tempfile.mkdtemp(dir=folder))
     archive = subprocess.check_output(["git", "archive", revision], cwd=given.project)
     subprocess.run(["tar", "-xC", tree], input=archive, check=True)
     command = [given.python, "-m", "pytest", *shlex.split(given.args), *options]
     start = time.perf_counter()
     done = subprocess.run(
-        [*command, f"--benchmark-storage={folder / 'saved'}"],
+        [*command, f"--benchmark-storage={folder / 'saved'}", f"--benchmark-max-time={THEIR_TIME}"],
         cwd=tree,
         env=os.environ | {"PYTHONPATH": str(tree / "src")},
         stdout=subprocess.PIPE,
@@ -72,8 +77,9 @@ def run_theirs(given, revision, folder, *options):
     return done.stdout, time.perf_counter() - start
 
 
-def theirs(given, candidate, folder, base_seconds):
+def theirs(given, candidate, folder):
     """One run is held to the limit both by its median and by its minimum."""
+    _, base_seconds = run_theirs(given, given.base, folder, "--benchmark-save=base")
     checks = [f"--benchmark-compare-fail={field}:{LIMIT}" for field in ("median", "min")]
     out, seconds = run_theirs(given, candidate, folder, "--benchmark-compare=0001", *checks)
     outcome = {"pytest-benchmark/time": base_seconds + seconds}
@@ -85,6 +91,11 @@ def theirs(given, candidate, folder, base_seconds):
         if planted:
             outcome[f"pytest-benchmark/{field}/named"] = planted <= blamed
     return outcome
+
+
+def trial(tool, given, candidate):
+    with tempfile.TemporaryDirectory() as folder:
+        return tool(given, candidate, Path(folder))
 
 
 def record(ledger, name, outcome):
@@ -105,23 +116,17 @@ def main():
     for argument in ("ledger", "project", "args", "base", "same", "slower", "benchmark"):
         parser.add_argument(argument)
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument(
-        "--only", choices=("evidence", "pytest-benchmark"), help="one tool's trials"
-    )
+    parser.add_argument("--trials", type=int, default=1, help="of each change, all at once")
     given = parser.parse_args()
-    changes = {"no change": given.same, "planted": given.slower}
-    outcomes = {change: {} for change in changes}
-    with tempfile.TemporaryDirectory() as folder, machine("busy"):
-        if given.only != "pytest-benchmark":
-            for change, revision in changes.items():
-                outcomes[change] |= ours(given, revision, Path(folder))
-        if given.only != "evidence":
-            _, seconds = run_theirs(given, given.base, Path(folder), "--benchmark-save=base")
-            for change, revision in changes.items():
-                outcomes[change] |= theirs(given, revision, Path(folder), seconds)
+    changes = [("no change", given.same), ("planted", given.slower)] * given.trials
+    with machine("busy"), ThreadPoolExecutor(len(changes)) as pool:
+        found = [
+            list(pool.map(partial(trial, tool, given), [revision for _, revision in changes]))
+            for tool in (ours, theirs)
+        ]
     with evidence.Ledger(given.ledger) as ledger:
-        for change, outcome in outcomes.items():
-            record(ledger, f"pull requests/{change}", outcome)
+        for (change, _), mine, other in zip(changes, *found, strict=True):
+            record(ledger, f"pull requests/{change}", mine | other)
 
 
 if __name__ == "__main__":

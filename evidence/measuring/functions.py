@@ -47,14 +47,19 @@ class Batched(Workload):
         loops, deadline = 1, time.monotonic() + _CALIBRATION_SECONDS
         # One slow call, such as the first, must not pass for the speed of all.
         while time.monotonic() < deadline:
-            began, seconds = time.monotonic(), self.batch(loops)
-            if seconds >= _SLOW_SECONDS or (seconds >= target and self.batch(loops) >= target):
+            seconds, whole = self._probe(loops)
+            if seconds >= _SLOW_SECONDS or (seconds >= target and self._probe(loops)[0] >= target):
                 break
-            if _prepared(seconds, time.monotonic() - began, self.resolution):
+            if _prepared(seconds, whole, self.resolution):
                 break  # untimed preparation takes nearly all the time
             loops *= 2
         # Equal batches share their fixed costs equally.
         self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
+
+    def _probe(self, loops: int) -> tuple[float, float]:
+        """The seconds of a batch that were timed, and all that it took."""
+        began, seconds = time.monotonic(), self.batch(loops)
+        return seconds, time.monotonic() - began
 
     def sample(self) -> Sample:
         return Sample(self._per_call(self.batch(self.loops)))

@@ -93,6 +93,7 @@ class SuiteRun:
         self._arms: dict[str, dict[int, Remote]] = {}
         self._members: dict[str, Member] = {}  # of the benchmarks that are being compared
         self.comparisons: dict[str, Comparison] = {}
+        self._shown: set[str] = set()
         self.claims: dict[str, Entry] = {}
         self.interrupted = False
 
@@ -146,7 +147,8 @@ class SuiteRun:
             one.settle(first=not self._members, compares_changed=self._request.compares_changed)
             if one.status == "compared":
                 yield one, turns.order
-            elif one.shown:
+            elif one.shown and one.shown not in self._shown:  # a file's error is all its tests'
+                self._shown.add(one.shown)
                 lines = [f"{one.name}: {one.why}", *one.shown.splitlines()]
                 _log.warning("%s", "\n    ".join(map(printable, lines)))
         _quit(self._crew)

@@ -1,5 +1,6 @@
 """One benchmark in one round: the workers take turns at short batches, in random order."""
 
+import math
 import os
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -46,6 +47,8 @@ class Remote(Batched):
             if self._warmup:
                 self.batch(self._warmup * self.loops)
         elif first:
+            self.worker.ask("meter", children=[])
+            self._seconds = math.inf
             self.warm_up(times, like)
             self.turns = like.turns if like and like.turns else _turns(self._seconds)
         elif calls := times + self.loops * (self.loops > 1):
@@ -56,8 +59,14 @@ class Remote(Batched):
                 self._children = [child.pid for child in found]
 
     def batch(self, loops: int) -> float:
-        self._seconds = float(self.worker.ask("batch", loops=loops)["seconds"])
-        return self._seconds
+        return float(self.worker.ask("batch", loops=loops)["seconds"])
+
+    def _probe(self, loops: int) -> tuple[float, float]:
+        """Without waits for a core, which would leave one side with smaller, slower batches."""
+        answer = self.worker.ask("batch", loops=loops)
+        own = answer["clocks"] and answer["clocks"][0]
+        self._seconds = own * loops if own else answer["seconds"]
+        return self._seconds, max(self._seconds, answer["cpu"])
 
     def start_meter(self) -> None:
         self.worker.send("meter", children=self._children or [])

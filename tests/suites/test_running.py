@@ -60,7 +60,7 @@ def test_a_suite_is_judged_benchmark_by_benchmark(project, compare, cli):
     }
     project.commit(tests.replace("OWN", "30%").replace("RAISED", "0.05"), files=files)
     costs = {"slower": 2, "faster": 0.5, "lenient": 1.25, "raised": 1.25}
-    project.commit(tests.replace("OWN", "1%").replace("RAISED", "0.9") + "# a comment", costs)
+    project.commit(tests.replace("OWN", "1%").replace("RAISED", "0.9") + "    # a comment", costs)
     ran = compare(*GATE, "--json", "--markdown", "comment.md")
     assert ran.code == 3, ran.err
     ratios = {"test_call[slower]": 2, "test_call[faster]": 0.5, "test_own_limit": 1.25}
@@ -148,8 +148,7 @@ def test_a_decided_benchmark_stops_and_every_round_has_fresh_workers(project, co
         def test_it(benchmark, name):
             with open({str(log)!r}, "a") as file:
                 print(name, os.getpid(), file=file)
-            rounds = open({str(log)!r}).read().count("clear") and len(open({str(log)!r}).readlines())
-            late = name == "close" and rounds > 16
+            late = name == "close" and len(open({str(log)!r}).readlines()) > 16
             benchmark(work, "late" if late else name)
     """
     project.commit(tests)
@@ -177,8 +176,11 @@ def test_the_setup_builds_and_gives_a_side_its_python(project, compare):
         import pathlib, sysconfig, venv
         venv.create(".venv")
         site = pathlib.Path(sysconfig.get_path("purelib", "venv", {{"base": ".venv"}}))
+        ours = pathlib.Path({pytest.__path__[0]!r}).parent
         for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py.py"):
-            (site / name).symlink_to(pathlib.Path({pytest.__path__[0]!r}).with_name(name))
+            (site / name).symlink_to(ours / name)
+        for metadata in [*ours.glob("pluggy-*"), *ours.glob("pytest-*")]:
+            (site / metadata.name).symlink_to(metadata)
         (site / "built.py").write_text(pathlib.Path("src/shop.py").read_text())
     """
     tests = """

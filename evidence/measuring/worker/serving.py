@@ -13,6 +13,7 @@ import gc
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import IO, Any
@@ -156,11 +157,12 @@ class Server:
                     calls.meter = Meter(order["children"]) if is_wall else None
                     order = self._channel.ask("metered")
                     continue
-                result, loops = None, order["loops"]
+                result, loops, began = None, order["loops"], time.thread_time()
                 seconds, result = calls.batch(loops)
                 times.append(seconds / loops)
                 clocks = calls.meter.take(times[-1], loops) if calls.meter else ()
-                order = self._channel.ask("batch", seconds=seconds, clocks=clocks)
+                cpu = time.thread_time() - began  # with any preparation
+                order = self._channel.ask("batch", seconds=seconds, clocks=clocks, cpu=cpu)
         return result, times
 
 
