@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evidence.cli.options import SourceOption
+from evidence.cli.options import JsonOption, SourceOption, print_json
 from evidence.text import shares
 from evidence_verify.format.errors import InputError
 
@@ -105,6 +105,7 @@ def comment(
         bool, typer.Option("--post", help="In GitHub Actions, put it on the pull request too.")
     ] = False,
     ledger: SourceOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Audit a ledger without the cache, and write the comment on its latest run of a suite."""
     from evidence.archive import opening
@@ -118,11 +119,13 @@ def comment(
         job.require_measured([suite.listing.candidate, *suite.listing.parents])
     apart = job and job.head.number is None
     markdown = words.markdown(suite, _FROM_ANOTHER_JOB if apart else "")
-    print(markdown, flush=True)
-    if job:
-        said = [
-            f"The comment on #{number} was {what}." for number, what in job.post(name, markdown)
-        ]
+    if not as_json:
+        print(markdown, flush=True)
+    posted = job.post(name, markdown) if job else []
+    if as_json:
+        print_json({"markdown": markdown, "posted": [one._asdict() for one in posted]})
+    elif job:
+        said = [f"The comment on #{number} was {what}." for number, what in posted]
         typer.echo("\n".join(said) or _SUPERSEDED, err=True)
 
 

@@ -20,6 +20,7 @@ from tests.conformance import (
     shapes,
     signatures,
     standing,
+    suites,
     valid,
 )
 from tests.conformance.cases import CASES, FOLDER, GENERATED, LFS, expected, honest, write
@@ -43,6 +44,7 @@ __all__ = [
     "shapes",
     "signatures",
     "standing",
+    "suites",
     "valid",
     "write",
 ]

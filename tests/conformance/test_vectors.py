@@ -21,6 +21,7 @@ WORDS = {
     "benefit": {"helps", "harms", "mixed", "no gain"},
 }
 WORDS |= {f"comparison_{op}": WORDS[op] for op in ("verdict", "gate", "agreement")}
+WORDS |= {f"suite_{op}": WORDS[op] for op in ("verdict", "gate")}
 
 
 def near_misses(op, value):

@@ -1,6 +1,9 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import evidence
 
@@ -16,11 +19,11 @@ def test_pair(evidence_bench):
 """
 
 
-def pytest_run(source, *options):
+def pytest_run(source, *options, code=0):
     Path("test_it.py").write_text(source)
     command = [sys.executable, "-m", "pytest", *options]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == code, done.stdout
     return done.stdout
 
 
@@ -40,4 +43,48 @@ def test_unused_it_loads_nothing_and_writes_nothing():
         "    ours = {name for name in sys.modules if name.startswith('evidence')}\n"
         "    assert ours == {'evidence', 'evidence.pytest_plugin'}\n"
     )
+    assert not Path("ledger").exists()
+
+
+THEIRS = """
+import pytest
+
+@pytest.mark.benchmark(group="sums")
+@pytest.mark.parametrize("n", [3])
+def test_sum(benchmark, n):
+    benchmark.extra_info["n"] = n
+    assert benchmark(sum, range(n), start=1) == 4
+
+def test_pedantic(benchmark):
+    calls = []
+    benchmark.pedantic(calls.append, args=(1,), rounds=3, iterations=2, warmup_rounds=1)
+    assert len(calls) == 9
+
+def test_wrong(benchmark):
+    assert benchmark(int) == 1
+"""
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_a_suite_for_pytest_benchmark_is_recorded(installed, git):
+    if installed:
+        pytest.importorskip("pytest_benchmark")
+    git("init", "-q")
+    git("commit", "-qm", "first", "--allow-empty")
+    options = ["--evidence", "--evidence-max-time", "10ms", "--evidence-max-load", "100%"]
+    options += ["--evidence-memory", "--strict-markers", "--benchmark-only"]
+    options += [] if installed else ["-p", "no:benchmark"]
+    out = pytest_run(THEIRS, *options, code=1)
+    assert "1 failed, 2 passed" in out and "looser than the default" in out
+    assert re.search(r"^benchmark +median +MAD +min +memory +samples +standing$", out, re.MULTILINE)
+    assert re.search(r"^test_it.py::test_wrong .* test failed$", out, re.MULTILINE)
+    claims = evidence.verify().claims
+    assert claims["test_it.py::test_pedantic/median"].samples == 3
+    assert claims["test_it.py::test_wrong/median"].standing == "withdrawn"
+    trends = {trend.name for trend in evidence.trend() if trend.points}
+    assert trends == {"test_it.py::test_sum[3]", "test_it.py::test_pedantic"}
+
+
+def test_the_fixture_is_not_taken_over_unasked():
+    assert "fixture 'benchmark' not found" in pytest_run(THEIRS, "-p", "no:benchmark", code=1)
     assert not Path("ledger").exists()

@@ -7,6 +7,7 @@ from tests.conformance.vectors import (
     comparisons,
     serving,
     statistics,
+    suites,
     units,
 )
 from tests.conformance.vectors.forging import forge
@@ -25,5 +26,6 @@ __all__ = [
     "statistics",
     "store_missing",
     "stored",
+    "suites",
     "units",
 ]
