@@ -19,6 +19,7 @@ from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.report.results import CITABLE, Standing
 
 _HOPELESS_SECONDS = 3600
+_BESIDE_MEDIANS = {"rate": "rates", "memory/max": "peak memory"}
 _GATE_WORDS = {
     "passed": "within your limit of {}",
     "failed": "over your limit of {}",
@@ -97,7 +98,12 @@ class Comparison:
         medians = [self.claims[f"{side}/median"] for side in ("baseline", "candidate")]
         if all(claim.standing in CITABLE for claim in medians):
             before, after = (quantity(claim.value, claim.unit) for claim in medians)
-            return f"medians: baseline {before}, candidate {after}"
+            words = [f"medians: baseline {before}, candidate {after}"]
+            for part, what in _BESIDE_MEDIANS.items():
+                both = [self.claims.get(f"{side}/{part}") for side in ("baseline", "candidate")]
+                shown = [quantity(one.value, one.unit) for one in both if one and one.value]
+                words += [f"{what} {' and '.join(shown)}"] * (len(shown) == 2)
+            return "; ".join(words)
         if self.reason:
             return "no medians"
         if "under-load" in self.claims["verdict"].note_codes and not self.together:
@@ -114,9 +120,18 @@ def _size(ratio: float) -> str:
 
 
 def concluded(
-    name: str, found: Analysis, claims: Mapping[str, Claim], taken: Rounds, plan: Plan, flags: bool
+    name: str,
+    found: Analysis,
+    claims: Mapping[str, Claim],
+    taken: Rounds,
+    plan: Plan,
+    flags: bool,
+    may_share: bool,
 ) -> Comparison:
-    """`flags` says whether advice names options as the command line does, or as Python does."""
+    """`flags` says whether advice names options as the command line does, or as Python does.
+
+    `may_share` says whether the runs could share a core, with --together.
+    """
     rule, verdict = found.rule, claims["verdict"]
     width, shortfall = stopping.half_width(found.effect), stopping.shortfall(found)
     sharper = shortfall if shortfall > 1 else 2  # times narrower than now
@@ -147,11 +162,13 @@ def concluded(
         same_output=None if plan.same_output is False else not found.wrong_output,
         interrupted=taken.stopped == "interrupted",
         gate_seconds=needed if too_wide and math.isfinite(needed) else None,
-        advice=tuple(_advice(found, taken, plan, flags)),
+        advice=tuple(_advice(found, taken, plan, flags, may_share)),
     )
 
 
-def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator[str]:
+def _advice(
+    found: Analysis, taken: Rounds, plan: Plan, flags: bool, may_share: bool
+) -> Iterator[str]:
     def spelled(flag: str, keyword: str) -> str:
         return flag if flags else keyword
 
@@ -187,7 +204,8 @@ def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator
     if plan.runs:
         longer = spelled("--runs", "runs")
     if found.effect.interval is None:
-        yield f"It takes at least 8 rounds to {aim}: raise {longer}."
+        fewest = stopping.fewest_rounds(plan.confidence)
+        yield f"It takes at least {fewest} rounds to {aim}: raise {longer}."
         return
     start = f"Too noisy to {aim} in {duration(taken.seconds)}."
     if needed < _HOPELESS_SECONDS:
@@ -196,7 +214,7 @@ def _advice(found: Analysis, taken: Rounds, plan: Plan, flags: bool) -> Iterator
         other = "the change is close to the limit" if rule.gate else "ask for a coarser precision"
         yield f"{start} It would take over an hour: {other}."
     long_enough = all((arm[0].cpu or 0) >= SHORTEST_TOGETHER for arm in taken.samples)
-    if flags and not plan.together and taken.schedule.alone and long_enough:
+    if may_share and not plan.together and taken.schedule.alone and long_enough:
         yield "--together is usually much faster, if the runs need no port or file to themselves."
     elif rule.clock == "wall" and not found.hides_threads:
         yield f"{cpu} is usually much faster, if the work waits for nothing."
