@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from evidence.publishing.reporting import Report, report
     from evidence.publishing.verifying import verify
     from evidence.qualifying.qualification import Qualification, qualify
+    from evidence.recovering.extracting import Extracted, extract
+    from evidence.recovering.repairing import Repaired, repair
     from evidence_verify import (
         Audit,
         Claim,
@@ -38,6 +40,7 @@ __all__ = [
     "CudaTimer",
     "Disagreement",
     "EvidenceError",
+    "Extracted",
     "Finding",
     "Frozen",
     "FrozenKey",
@@ -49,6 +52,7 @@ __all__ = [
     "Qualification",
     "Recording",
     "Rendered",
+    "Repaired",
     "Report",
     "Result",
     "Series",
@@ -56,11 +60,13 @@ __all__ = [
     "Trend",
     "UnreadableError",
     "VerificationError",
+    "extract",
     "freeze",
     "import_results",
     "merge",
     "qualify",
     "render",
+    "repair",
     "report",
     "trend",
     "verify",
@@ -100,6 +106,10 @@ if not TYPE_CHECKING:
                 from evidence.publishing import reporting as home
             case "Qualification" | "qualify":
                 from evidence.qualifying import qualification as home
+            case "Extracted" | "extract":
+                from evidence.recovering import extracting as home
+            case "Repaired" | "repair":
+                from evidence.recovering import repairing as home
             case _ if name in __all__:
                 import evidence_verify as home
             case _:

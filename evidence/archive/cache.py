@@ -24,6 +24,7 @@ from evidence_verify.audit.instruments import Control
 from evidence_verify.fast.audit import SoundSeal
 from evidence_verify.fast.proofs import Summaries
 from evidence_verify.format import nodes
+from evidence_verify.format.encoding import dumps
 from evidence_verify.format.store import Folder, Store
 
 _ENTRIES = "seals-*/*"  # one folder for each version of the auditor
@@ -54,13 +55,14 @@ class Cache:
     def recall(self, root: bytes) -> SoundSeal | None:
         if (found := self.load(root, "audit")) is None:
             return None
-        digest, parents, contents, summaries, left, controls, blobs, spent = found
+        digest, parents, time, contents, summaries, left, controls, blobs, spent = found
         ids, ends, *columns = contents
         shared = self._names.setdefault
         columns = [Column(shared(keys, keys), shared(at, at)) for keys, at in columns]
         return SoundSeal(
             digest,
             parents,
+            time,
             Contents(ids, ends, *columns),
             Summaries(shared(summaries[0], summaries[0]), summaries[1]),
             left,
@@ -75,7 +77,8 @@ class Cache:
         for root in new:
             *before, _, spent = seals[root]
             pairs = [(blob.hash, blob.size) for blob in seals[root].blobs]
-            size = self.store(root, "audit", [*before, pairs, spent])
+            entry = [*before, pairs, spent]
+            size = self.store(root, "audit", entry, Contents, Column, Summaries, Control)
             if not size or (written := written + size) > CACHE_BYTES:
                 break
         if written > CACHE_BYTES // 100 or any(root[0] % _PRUNE_ONE_IN == 0 for root in new):
@@ -91,9 +94,12 @@ class Cache:
         body = data[_CHECKSUM:]
         return cbor2.loads(body) if data[:_CHECKSUM] == self._checksum(root, topic, body) else None
 
-    def store(self, root: bytes, topic: str, value: object) -> int:
-        """The bytes written. Others see all or none, and a torn file fails its checksum."""
-        body, temporary = cbor2.dumps(value), Path(self._folder, f"{secrets.token_hex(8)}.tmp")
+    def store(self, root: bytes, topic: str, value: object, *tuples: type) -> int:
+        """The bytes written. Others see all or none, and a torn file fails its checksum.
+
+        `tuples` lists the types of the named tuples in the value.
+        """
+        body, temporary = dumps(value, *tuples), Path(self._folder, f"{secrets.token_hex(8)}.tmp")
         try:
             os.makedirs(self._folder, mode=0o700, exist_ok=True)
             temporary.write_bytes(self._checksum(root, topic, body) + body)

@@ -13,10 +13,11 @@ from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, steps
-from evidence_verify.audit.catalog import Kind, Place, name_of, subject, unpack
+from evidence_verify.audit.catalog import ID_BYTES, Kind, Place, name_of, subject, unpack
 from evidence_verify.audit.history import History
 from evidence_verify.audit.judgements import Judgement
-from evidence_verify.audit.lineage import LEVELS, method, stated
+from evidence_verify.audit.lineage import LEVELS, RESTORATION, method, stated
+from evidence_verify.audit.provenance import EXTRACT, Extract, Extraction
 from evidence_verify.audit.standing import Standings
 from evidence_verify.fast.audit import Proved
 from evidence_verify.fast.claims import current as all_current
@@ -24,13 +25,18 @@ from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import blob_path, seal_path
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.exact import Array
 from evidence_verify.report.results import CITABLE, Standing
 
 __all__ = [
+    "EXTRACT",
     "LEVELS",
+    "RESTORATION",
     "RETIREMENT",
+    "Extract",
+    "Extraction",
     "Reader",
     "Seal",
     "Unsealed",
@@ -61,8 +67,7 @@ class Unsealed:
             self.named[named].append(entry.id)
         elif judged := subject(entry.node):
             self.judges[judged].append(entry.id)
-        if control := instruments.control_in(entry):
-            self.controls.append(control)
+        self.controls += instruments.controls_in(entry)
 
 
 class Seal(NamedTuple):
@@ -149,6 +154,36 @@ class Reader:
 
     def descends_from(self, root: bytes) -> bool:
         return root in self._ancestors
+
+    @property
+    def extracts(self) -> Sequence[Extract]:
+        """What it records of each ledger that it was copied out of, oldest first."""
+        return self._archive.extracts
+
+    def source_roots(self, extract: Extract) -> set[bytes]:
+        """Those of the ledger that an extract was made from."""
+        data = b"".join(files.read_blob(self.store, extract.roots)) if extract.roots else b""
+        return {
+            extract.facts.source,
+            *(data[i : i + ID_BYTES] for i in range(0, len(data), ID_BYTES)),
+        }
+
+    def joined_with_source(self) -> Extract | None:
+        """An extract under the head whose source's history is there too."""
+        for extract in self.extracts:
+            shared = self.source_roots(extract).intersection(self.roots)
+            # Every ledger that began with an empty seal has the same first root.
+            if any(self._catalog.seals[root].ids for root in shared):
+                return extract
+        return None
+
+    def files(self) -> list[str]:
+        """The paths of the blobs, and then of the seals, under the root. Parents come first."""
+        roots, blobs = [*filter(self.descends_from, self.roots)], self.blobs
+        if self.root != self.head:
+            seals = self._archive.seals if isinstance(self._archive, Proved) else {}
+            blobs = {blob for root in roots if root in seals for blob in seals[root].blobs}
+        return [*(blob_path(blob.hash) for blob in blobs), *map(seal_path, roots)]
 
     def seal(self, root: bytes) -> Seal:
         positions = unpack(self._catalog.seals[root].facts.positions)
@@ -312,6 +347,18 @@ class Reader:
         """The sealed series whose names are under a prefix, oldest first."""
         places = self._catalog.matching("series", lambda name: under(name, prefix))
         return iter(dict.fromkeys(map(self._loader.at, places)))
+
+    def recorded_with(self, source: Entry) -> list[Entry]:
+        """The series and summaries of this one's seal, or the unsealed ones, in order."""
+        kinds: tuple[Kind, ...] = ("series", "summaries")
+        if source.id in self._unsealed.data:
+            named = self._unsealed.named.items()
+            wanted = {one for (kind, _), ids in named if kind in kinds for one in ids}
+            return [self.entry(one) for one in self._unsealed.data if one in wanted]
+        root, _ = self._catalog.ids.find(source.id)[0]
+        seal = self._catalog.seals[root]
+        positions = sorted([*unpack(seal.series.positions), *unpack(seal.summaries.positions)])
+        return [self._loader.at(Place(root, position)) for position in positions]
 
     def facts(self, role: str) -> Iterator[Entry]:
         """The sealed facts that have this role, oldest first."""

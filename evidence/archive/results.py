@@ -63,7 +63,7 @@ def in_seals(archive: Archive, roots: Iterable[bytes], cache: Cache | None) -> I
         if not found or any(map(catalog.subjects.find, found[-1])):
             found = _Distiller(archive, root).columns()
             if usable and not any(map(catalog.subjects.find, found[-1])):
-                usable.store(root, "results", found)
+                usable.store(root, "results", found, Run, Subject)
         names, values, numbers, asides, positions, runs, _ = found
         runs = [Run(Subject(*subject), *rest) for subject, *rest in runs]
         rows = zip(names, values, map(runs.__getitem__, numbers), asides, repeat(root), positions)

@@ -15,11 +15,13 @@ from urllib.parse import urlsplit
 
 from evidence.system import extras
 from evidence.system.limits import ZIP_RATIO
+from evidence.system.settings import scratch_path
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
 from evidence_verify.format.limits import MIB, SEAL_BYTES
 from evidence_verify.format.store import POINTER, signature_folder
 
 _SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
+_SCRATCH = scratch_path(Path("/")).as_posix() + f"/{POINTER}"
 
 
 @contextmanager
@@ -83,7 +85,7 @@ class Zipped(_Fetched):
         tops = [
             path.removesuffix(POINTER)
             for path in members
-            if posixpath.basename(path) == POINTER and "/.work/" not in f"/{path}"
+            if posixpath.basename(path) == POINTER and not f"/{path}".endswith(_SCRATCH)
         ]
         if len(tops) != 1 or len(members) < len(listed):
             why = f"{name} must hold one {POINTER}, and no name twice; it has {len(tops)}"

@@ -1,6 +1,5 @@
 """The command line. A command parses, calls and prints; it imports what it needs when it runs."""
 
-import io
 import logging
 import os
 import signal
@@ -18,13 +17,14 @@ from evidence.cli import (
     measuring,
     publishing,
     qualifying,
+    recovering,
     syncing,
     viewing,
     witnessing,
 )
 from evidence.cli.timing_options import TimingCommand
 from evidence_verify.format.errors import EvidenceError, InputError
-from evidence_verify.format.text import printable
+from evidence_verify.format.text import prepare_output, printable
 
 app = typer.Typer(
     name="evidence",
@@ -57,6 +57,8 @@ app.command()(publishing.merge)
 app.command()(syncing.pull)
 app.command()(syncing.push)
 app.command()(publishing.sign)
+app.command()(recovering.repair)
+app.command()(recovering.extract)
 app.command()(qualifying.qualify)
 app.add_typer(witnessing.app, name="witness")
 
@@ -84,9 +86,8 @@ def _evidence(
 
 def main() -> None:
     """The one place where errors become exit codes."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_output(sys.stdout)
+    prepare_output(sys.stderr)
     logging.basicConfig(format="%(message)s")
     # So that a cancelled job still cleans up, records the failure and seals.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -101,6 +102,9 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("EVIDENCE_TRACEBACK"):
             raise
+        if isinstance(error, OSError) and error.filename:  # such as a name that is too long
+            print(printable(f"error: {error.filename}: {error.strerror}"), file=sys.stderr)
+            sys.exit(2)
         hint = "this is a bug in evidence; set EVIDENCE_TRACEBACK=1 to see where"
         print(f"error: {printable(repr(error))}: {hint}", file=sys.stderr)
         sys.exit(2)

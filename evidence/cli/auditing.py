@@ -87,6 +87,14 @@ def check(
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Recompute old seals too, instead of hashing them.")
     ] = False,
+    extracted_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROOT",
+            envvar="EVIDENCE_EXTRACTED_FROM",
+            help="Let an extract of the ledger with this root take the base's place.",
+        ),
+    ] = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -97,7 +105,9 @@ def check(
     if format not in outputs.FORMATS:
         raise InputError(f"the formats are {', '.join(outputs.FORMATS)}")
     try:
-        checked = checking.check(ledger, base, trust, cached=not no_cache)
+        checked = checking.check(
+            ledger, base, trust, cached=not no_cache, extracted_from=extracted_from
+        )
     except EvidenceError as error:
         if format == "text" and not (junit or summary):
             raise

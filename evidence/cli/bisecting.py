@@ -105,6 +105,7 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
     """The ends, and in `given` the commands, from the benchmark's history where none were named."""
     from evidence.archive import opening
     from evidence.history import suspicions
+    from evidence.text.redaction import MARK
 
     name, good, bad = given["name"], given["good"], given["bad"]
     if not good:
@@ -116,6 +117,12 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
             raise InputError(f"{name!r} was not timed as a command: give the command to time")
         given["shell"] |= bool(recorded.pop("shell", None))
         for step in (step for step in recorded if not given[step]):
+            if MARK in recorded[step]:
+                how = "as the argument" if step == "command" else f"with --{step}"
+                raise InputError(
+                    f"the {step} of {name!r} was recorded without its secrets, as "
+                    f"{recorded[step]!r}: give it {how}"
+                )
             typer.echo(printable(f"The {step}, as recorded: {recorded[step]}"), err=True)
             given[step] = recorded[step] if step in ("command", "input") else [recorded[step]]
     given["commands"] = [given["command"]]

@@ -81,28 +81,42 @@ def discard(
         str, typer.Argument(metavar="NAME_OR_ID", help="A claim, a series, or the start of an id.")
     ],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")],
+    run: Annotated[
+        bool, typer.Option("--run", help="Also all that was measured with it, such as CPU times.")
+    ] = False,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Claim the last good run again, with a note.")
+    ] = False,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
+    from evidence.archive import opening
+    from evidence.ledger import withdrawing
     from evidence.ledger.recorder import session_of
-    from evidence_verify.ops.entry import behind
-    from evidence_verify.report.results import raise_faults
+    from evidence_verify.format.encoding import format_id
 
     with evidence.Ledger(existing_ledger(ledger)) as opened:
-        with session_of(opened).reading() as reader:
-            raise_faults(reader.findings, but="unknown-op")
-        discarded = opened.discard(target, reason=reason)
-        with session_of(opened).reading() as reader:
-            entry = reader.entry(discarded)
-            withdrawn = [
-                name
-                for name, claim in reader.claims.items()
-                if claim.standing == "withdrawn" and entry in behind([reader.entry(claim.id)])
-            ]
+        opening.sound(opened.path)
+        done = withdrawing.withdraw(session_of(opened), target, reason, run=run, restore=restore)
+    reader, ids = opening.sound(opened.path), [format_id(entry.id) for entry in done.discarded]
+    withdrawn = [claim.name for claim in withdrawing.resting_on(reader, done.discarded)]
+    standing = withdrawing.left_standing(reader, done.discarded[0])
     if as_json:
-        print_json({"root": opened.root, "discarded": discarded, "withdrawn": withdrawn})
+        report = {"root": opened.root, "discarded": ids[0], "withdrawn": withdrawn}
+        more = {"also_discarded": ids[1:], "restored": done.restored, "left_standing": standing}
+        print_json(report | more)
         return
-    print(printable(f"Discarded {entry.label}, {discarded[:19]}"))
-    print(printable(f"Withdrawn: {', '.join(withdrawn) or 'no current claim'}"))
-    print(f"root {opened.root}")
+    lines = [f"Discarded {e.label}, {i[:19]}" for e, i in zip(done.discarded, ids, strict=True)]
+    if withdrawn or not done.restored:
+        lines.append(f"Withdrawn: {', '.join(withdrawn) or 'no current claim'}")
+    if done.restored:
+        lines.append(f"Restored from the last good run: {', '.join(done.restored)}")
+    elif restore:
+        lines.append("Nothing was restored, since no earlier run stands: measure again.")
+    if standing:
+        lines.append(
+            f"From the same run, {', '.join(standing)} still stand. To withdraw those too: "
+            f"evidence discard {ids[0][7:19]} --run --reason TEXT"
+        )
+    print("\n".join(map(printable, [*lines, f"root {opened.root}"])))

@@ -19,7 +19,7 @@ from evidence.cli.options import (
 )
 from evidence.system import durable, settings
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import counted, printable
+from evidence_verify.format.text import counted, prepare_output, printable
 
 
 def merge(
@@ -94,6 +94,7 @@ def export(
     if output:
         durable.write(output, map(str.encode, pieces))
     else:
+        prepare_output(sys.stdout, is_data=True)
         sys.stdout.writelines(pieces)
 
 

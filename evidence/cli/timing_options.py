@@ -60,7 +60,7 @@ SameOutput = Annotated[bool, _option("--same-output", None, "Refuse a candidate'
 Runner = Annotated[_Text, _option("--runner", "NAME", "Tells this machine from others like it.")]
 
 _WORDS = {"-L": 2, "--parameter-list": 2, "-P": 3, "--parameter-scan": 3}
-_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
+_NUMBER = r"([-+]?(?:\d{1,99}+(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,2})?)\s*"
 
 
 class TimingCommand(TyperCommand):
@@ -136,9 +136,10 @@ def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
                 filled["input"] = Path(filled["input"]).absolute()
             label = filled.pop("command_name", filled["command"])
             template = texts.get("command_name", commands)[i]
-            unseen = ", ".join(f"{k}={v}" for k, v in case.items() if f"{{{k}}}" not in template)
-            labels.append(public(f"{label} [{unseen}]" if unseen else label))
-            facts = {"parameters": {k: public(v) for k, v in case.items()}} if case else {}
+            values_of, label = {k: public(v) for k, v in case.items()}, public(label, case.values())
+            unseen = [f"{k}={v}" for k, v in values_of.items() if f"{{{k}}}" not in template]
+            labels.append(f"{label} [{', '.join(unseen)}]" if unseen else label)
+            facts = {"parameters": values_of} if case else {}
             made.append(Recipe(**filled, **flags, facts=facts))
     return dict(zip(distinct(labels), made, strict=True))
 

@@ -3,8 +3,8 @@
 import json
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,10 @@ from evidence.ledger import journal as record
 from evidence.ledger.batch import now
 from evidence.ledger.journal import Journal
 from evidence.system import durable
+from evidence.system.settings import is_scratch
 from evidence_verify.format import files, nodes
-from evidence_verify.format.encoding import digest, encode, format_id
-from evidence_verify.format.errors import UnreadableError, VerificationError, located
+from evidence_verify.format.encoding import decode, digest, encode, format_id
+from evidence_verify.format.errors import REPAIR, UnreadableError, VerificationError, located
 from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
 
 GITATTRIBUTES = b"""\
@@ -26,6 +27,7 @@ GITATTRIBUTES = b"""\
 seals/** binary
 blobs/** binary
 """
+_BLOB_KEY = encode("hash")  # every node that names a blob has these bytes
 _log = logging.getLogger("evidence")
 
 
@@ -49,7 +51,7 @@ class LedgerFolder(Folder):
         self.work = path / ".work"
         self.journals = self.work / "journals"
         self._git_files = {".work/.gitignore": b"*\n", ".gitattributes": GITATTRIBUTES}
-        if path.parent.name == ".work":  # a scratch ledger, whose owner may not exist yet
+        if is_scratch(path):  # its owner may not exist yet
             self._git_files["../.gitignore"] = b"*\n"
 
     @contextmanager
@@ -61,6 +63,12 @@ class LedgerFolder(Folder):
                     if not (self.path / file).exists():
                         self._write(file, text)
                 yield
+
+    def wait_for_writer(self) -> None:
+        """Returns once no seal is half published. It leaves a folder that has no writer alone."""
+        if self.journals.is_dir():
+            with suppress(OSError), FileLock(self.work / "lock", poll_interval=0.005):
+                pass
 
     def head(self) -> bytes | None:
         with about(self.path / POINTER):
@@ -92,7 +100,7 @@ class LedgerFolder(Folder):
         """Seal what dead writers left. Call under the lock."""
         for orphan in Journal.orphans(self.journals):
             try:
-                self.seal(orphan, {"recovered": True})
+                self.seal(orphan, {"recovered": True}, orphaned=True)
                 orphan.delete()
             except VerificationError as error:
                 _log.warning("The work in %s stays unsealed for now: %s", orphan.path, error)
@@ -100,7 +108,7 @@ class LedgerFolder(Folder):
                 orphan.close()
 
     def seal(
-        self, journal: Journal, meta: Mapping[str, Any], *, even_if_empty: bool = False
+        self, journal: Journal, meta: Mapping[str, Any], *, orphaned: bool = False
     ) -> bytes | None:
         """Bring a journal's nodes under the head, and return the head. Call under the lock.
 
@@ -119,8 +127,9 @@ class LedgerFolder(Folder):
         if head is None:
             self._refuse_lost_pointer(needs)
         parents = self._parents(head, needs)
-        if bodies or len(parents) > 1 or (even_if_empty and not parents):
-            root_id, data = seal_bytes(parents, b"".join(bodies), meta)
+        body = self._with_its_blobs(journal, b"".join(bodies), orphaned)
+        if body or len(parents) > 1 or not (orphaned or parents):
+            root_id, data = seal_bytes(parents, body, meta)
             journal.append(record.SEALING, root_id)
             journal.sync()
             self._write(seal_path(root_id), data)
@@ -131,6 +140,44 @@ class LedgerFolder(Folder):
         if root_id != head or needs - {head}:
             self._write(POINTER, pointer_bytes(root_id))
         return root_id
+
+    def _with_its_blobs(self, journal: Journal, body: bytes, orphaned: bool) -> bytes:
+        """`git clean` takes new blobs and leaves the journal. A seal without them could never pass.
+
+        A live writer may still build on such a node, so only an orphan's can be left out.
+        """
+        blobs = blobs_named(_items(body)) if _BLOB_KEY in body else {}
+        if not (lost := {blob: ids for blob, ids in blobs.items() if not self._has_blob(blob)}):
+            return body
+        file = self.path / blob_path(next(iter(lost)).hash)
+        if not orphaned:
+            raise VerificationError(
+                f"{file} was removed or changed after it was recorded, so nothing was sealed: put "
+                "it back and seal again, or the next writer will seal all that does not need it"
+            )
+        gone, kept, names = set[bytes]().union(*lost.values()), [], {}
+        for item in _items(body):
+            node = nodes.parse(decode(item.data))
+            if item.id in gone or not gone.isdisjoint(node.inputs):
+                gone.add(item.id)
+                names[getattr(node, "name", "")] = node.kind == "observation"
+            else:
+                kept.append(framed(item.data))
+        _log.warning(
+            "warning: %s is gone, as after `git clean`, so an ended writer's %s cannot be sealed: "
+            "record that again. Its other work is sealed, and its journal is kept as %s",
+            file,
+            ", ".join(repr(name) for name, observed in names.items() if observed),
+            journal.keep_aside(),
+        )
+        return b"".join(kept)
+
+    def _has_blob(self, blob: nodes.Blob) -> bool:
+        try:
+            deque(files.read_blob(self, blob), maxlen=0)
+        except (VerificationError, UnreadableError):
+            return False
+        return True
 
     def _parents(self, head: bytes | None, needs: set[bytes]) -> list[bytes]:
         """The head, and what the new nodes need that it does not reach, as after a git checkout."""
@@ -157,7 +204,7 @@ class LedgerFolder(Folder):
         if any(root_id not in own for root_id in self.seals()):
             raise VerificationError(
                 f"{self.path} has seals but no {POINTER}: run `evidence merge`, "
-                "since a new one would leave them all out of the history"
+                f"since a new one would leave them all out of the history{REPAIR}"
             )
 
     def _write(self, path: str, data: bytes) -> None:
@@ -171,11 +218,8 @@ def pointer_bytes(head: bytes) -> bytes:
 
 
 def seal_bytes(parents: list[bytes], body: bytes, meta: Mapping[str, Any]) -> tuple[bytes, bytes]:
-    ids, position = [], 0
-    while position < len(body):
-        item = files.item_at(body, position)
-        ids.append(item.id)
-        position = item.offset + len(item.data)
+    """A key of `meta` whose value is None is left out."""
+    ids = [item.id for item in _items(body)]
     fields: dict[str, Any] = {
         "kind": "root",
         "format": nodes.FORMAT,
@@ -184,6 +228,25 @@ def seal_bytes(parents: list[bytes], body: bytes, meta: Mapping[str, Any]) -> tu
         "nodes": digest(b"".join(ids)),
     }
     if ids:  # without a time, the same heads join in the same root anywhere
-        fields["meta"] = {"time": now(), "bytes": len(body), **meta}
+        given = {"time": now(), "bytes": len(body), **meta}
+        fields["meta"] = {key: value for key, value in given.items() if value is not None}
     root = encode(fields)
     return digest(root), framed(root) + body
+
+
+def blobs_named(items: Iterable[files.Item]) -> dict[nodes.Blob, set[bytes]]:
+    """Each blob that these nodes name, with the ids of those that do."""
+    found: dict[nodes.Blob, set[bytes]] = {}
+    for item in items:
+        for blob in (
+            nodes.blobs_of(nodes.parse(decode(item.data))) if _BLOB_KEY in item.data else ()
+        ):
+            found.setdefault(blob, set()).add(item.id)
+    return found
+
+
+def _items(body: bytes) -> Iterator[files.Item]:
+    position = 0
+    while position < len(body):
+        yield (item := files.item_at(body, position))
+        position = item.offset + len(item.data)

@@ -96,7 +96,16 @@ class Journal:
             self.path.unlink(missing_ok=True)
             self.path.with_suffix(".lock").unlink(missing_ok=True)
 
+    def keep_aside(self) -> Path:
+        """A copy that no writer will seal or delete."""
+        with storage_errors("read", self.path):
+            self._file.seek(0)
+            return self._keep(self._file.readall())
+
+    def _keep(self, data: bytes) -> Path:
+        durable.write(copy := self.path.with_suffix(".damaged"), [data])
+        return copy
+
     def _keep_damaged(self, data: bytes) -> None:
-        copy = self.path.with_suffix(".damaged")
-        durable.write(copy, [data])
+        copy = self._keep(data)
         _log.warning("A journal is damaged. What precedes the damage is sealed; all is in %s", copy)

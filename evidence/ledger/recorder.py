@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from evidence.archive.reader import under, unknown_claim
-from evidence.ledger import environment
+from evidence.ledger import environment, withdrawing
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
@@ -176,34 +176,35 @@ class Recorder:
         self._session.commit(batch)
         return self._session.judged(claim)
 
-    def discard(self, target: Operand | Attachment | str, *, reason: str) -> str:
+    def discard(
+        self,
+        target: Operand | Attachment | str,
+        *,
+        reason: str,
+        run: bool = False,
+        restore: bool = False,
+    ) -> str:
         """Withdraw a series or a claim, and all that rests on it, for good. Returns its id.
 
-        Text means the current claim or the last series of that name, or an id.
+        Text means the current claim or the last series of that name, or an id. With `run`, all
+        that was measured with it goes too. With `restore`, the last good run is claimed again.
         """
-        if isinstance(target, str):
-            with self._session.reading() as reader:
-                entry = self._session.use(reader, reader.find(target).id)
-        else:
-            entry = self._session.resolve(target)
-        batch = Batch()
-        batch.discard(entry, reason)
-        self._session.commit(batch)
-        return format_id(entry.id)
+        done = withdrawing.withdraw(self._session, target, reason, run=run, restore=restore)
+        return format_id(done.discarded[0].id)
 
     def lookup(self, name: str) -> Claim | None:
         """The current claim of a name, recomputed from its samples, or None if there is none."""
-        with self._session.reading() as reader:
+        with self._session.reading(whole=True) as reader:
             return reader.current(name)
 
     def attempts(self, name: str) -> list[Claim]:
         """Every claim of a name, oldest first."""
-        with self._session.reading() as reader:
+        with self._session.reading(whole=True) as reader:
             return reader.attempts(name)
 
     def series(self, name: str) -> list[Series]:
         """Every series of a name, oldest first, including discarded ones."""
-        with self._session.reading() as reader:
+        with self._session.reading(whole=True) as reader:
             return [Series(entry, None) for entry in reader.series(name)]
 
     def seal(self) -> str:

@@ -1,6 +1,7 @@
 """An open ledger as the features see it. `Recorder` is the public face of this."""
 
 import atexit
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 
 from evidence.archive.following import Follower
 from evidence.archive.reader import Reader
-from evidence.ledger import budget, environment
+from evidence.ledger import budget, environment, verbatim
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder
 from evidence.ledger.handles import Handle, Recording, Series
@@ -17,8 +18,12 @@ from evidence.ledger.writer import Writer
 from evidence.system.settings import has_unsealed
 from evidence_verify import Claim
 from evidence_verify.format.encoding import parse_id
-from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.format.errors import EvidenceError, InputError, UnreadableError
 from evidence_verify.ops.entry import Entry, behind
+
+_log = logging.getLogger("evidence")
+_open: set["Session"] = set()
+_forked: set[Path] = set()  # the ledgers that a forked child has inherited
 
 
 class Session:
@@ -37,6 +42,7 @@ class Session:
                 self.folder.sound_head()
             self.folder.recover()
             self.head = self.folder.sound_head()
+        _open.add(self)
         atexit.register(self.close, {})
 
     @property
@@ -53,6 +59,7 @@ class Session:
             self.require_open()
             reasons = writer.standings.long_reasons
             work, size = budget.admit(batch, writer.unsealed, writer.effort, reasons, self.reading)
+            verbatim.warn_of_secrets(batch)
             self.write_blobs(batch)
             writer.append(batch)
             writer.effort.earn(size)
@@ -83,6 +90,7 @@ class Session:
             finally:
                 self.closed = True
                 writer.abandon()
+                _open.discard(self)
                 atexit.unregister(self.close)
 
     def require_open(self) -> None:
@@ -90,11 +98,14 @@ class Session:
             raise InputError(f"the ledger {self.folder.path} is closed: open it again to add to it")
 
     @contextmanager
-    def reading(self) -> Iterator[Reader]:
-        """The history under the head, with this writer's unsealed nodes after it."""
+    def reading(self, *, whole: bool = False) -> Iterator[Reader]:
+        """The history under the head, with this writer's unsealed nodes after it.
+
+        Damaged parts are left out with a warning, unless the caller needs the `whole`.
+        """
         writer = self.writer
         with writer.mutex:
-            yield self._history.reader(self.folder.head(), writer.unsealed)
+            yield self._history.reader(self.folder.head(), writer.unsealed, whole=whole)
 
     def use(self, reader: Reader, node_id: bytes) -> Entry:
         """An earlier node that is about to become an input, so the next seal must reach it."""
@@ -156,3 +167,17 @@ class Session:
     def recording(self, series: Entry, claims: Mapping[str, Entry]) -> Recording:
         judged = {statistic: self.judged(claim) for statistic, claim in claims.items()}
         return Recording(series=Series(series, self.writer), claims=judged)
+
+
+@atexit.register
+def _seal_what_children_left() -> None:
+    """A pool's workers can outlive the `with` block, and they end without sealing."""
+    for path in filter(has_unsealed, _forked):
+        try:
+            Session(path).close({})
+        except EvidenceError as error:
+            _log.warning("warning: the work of forked processes stays unsealed: %s", error)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_parent=lambda: _forked.update(s.folder.path for s in [*_open]))

@@ -65,7 +65,7 @@ class Writer:
         journal = self._open_journal()
         with self.folder.locked():
             self.folder.recover()
-            head = self.folder.seal(journal, meta, even_if_empty=True)
+            head = self.folder.seal(journal, meta)
             assert head is not None
             self._journal, self._needs = None, {head}
             self.unsealed, self.size, self.effort = Unsealed(), 0, nothing_spent()

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +18,7 @@ from evidence.ledger import environment
 from evidence.measuring.launching import Ended, Job, Launcher
 from evidence.measuring.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
+from evidence.text import redaction
 from evidence.text.display import quantity
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
@@ -199,7 +200,12 @@ class Command(Workload):
             warnings.append("the time includes starting a shell")
         steps = {step: getattr(recipe, step) for step in ("command", "setup", "prepare", "cleanup")}
         steps["input"] = recipe.input and environment.public_name(recipe.input)
-        facts: dict[str, Any] = {step: public(text) for step, text in steps.items() if text}
+        values = recipe.facts.get("parameters", {}).values()
+        facts: dict[str, Any] = {step: public(text, values) for step, text in steps.items() if text}
+        if hidden := [step for step, text in facts.items() if redaction.MARK in text]:
+            warnings.append(
+                f"secrets in the {' and the '.join(hidden)} are recorded as {redaction.MARK}"
+            )
         facts |= {"shell": True} if recipe.shell else {}
         return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
 
@@ -258,7 +264,7 @@ def _clean_up(command: Command) -> None:
         _log.warning("warning: the clean-up did not finish: %s", printable(str(failure)))
 
 
-def public(command: str) -> str:
-    """A command as the ledger keeps it: without the home path."""
-    home = str(Path.home()).rstrip("/")
+def public(command: str, parameters: Collection[str] = ()) -> str:
+    """A command as the ledger keeps it: without secrets, and without the home path."""
+    home, command = str(Path.home()).rstrip("/"), redaction.redact(command, parameters)
     return re.sub(rf"(?<![\w/.-]){re.escape(home)}(?![\w.-])", "~", command) if home else command

@@ -17,7 +17,7 @@ def judge(
 ) -> Claim:
     if not isinstance(by, str) or not by.strip():
         raise InputError("say who the judge is")
-    with session.reading() as reader:
+    with session.reading(whole=True) as reader:
         claim = reader.current(name) or reader.current(f"{name}/ratio")
         if claim is None or not isinstance(claim.value, float):
             raise InputError(f"{name!r} is not a comparison, or a claim with a number")

@@ -2,11 +2,13 @@
 
 import io
 import os
+import posixpath
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from evidence.archive.git_store import GitTree
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER
@@ -48,12 +50,37 @@ class Revision:
         )
 
     def under(self, folder: Path) -> list[str]:
-        prefix = f"{self._name(folder)}/".removeprefix("./")
+        prefix = self._prefix(folder)
         return sorted(name.removeprefix(prefix) for name in self._files if name.startswith(prefix))
 
+    def tree(self, folder: Path) -> GitTree:
+        return GitTree(self._commit, self._prefix(folder))
+
+    def spelling(self, ledger: Path) -> Path:
+        """A ledger's path as this revision has it, if a link or another case leads to it."""
+        if self._name(ledger / POINTER) not in self._files:
+            for name in sorted(n for n in self._files if posixpath.basename(n) == POINTER):
+                with suppress(OSError):
+                    if (folder := (self._top / name).parent).samefile(ledger):
+                        return folder
+        return ledger
+
+    def could_hold(self, folder: Path) -> bool:
+        """False if the folder is outside the work tree, or in another repository within it."""
+        real = folder.resolve()
+        top = next((up for up in (real, *real.parents) if (up / ".git").exists()), self._top)
+        return real.is_relative_to(self._top.resolve()) and top.samefile(self._top)
+
+    def _prefix(self, folder: Path) -> str:
+        return f"{self._name(folder)}/".removeprefix("./")
+
     def _name(self, file: Path) -> str:
-        """A link in the work tree is part of the change, so none is followed."""
-        return Path(os.path.relpath(file, self._top)).as_posix()
+        """Links are followed up to the work tree. One within it is part of the change."""
+        path, top = file.absolute(), self._top.resolve()
+        for start in reversed((path, *path.parents)):
+            if (real := Path(os.path.realpath(start))).is_relative_to(top):
+                return Path(os.path.relpath(real / path.relative_to(start), top)).as_posix()
+        return "../outside"
 
 
 class Committed:

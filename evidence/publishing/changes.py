@@ -8,12 +8,13 @@ from pathlib import Path
 from evidence.archive.reader import Reader
 from evidence.citing.configs import sidecar
 from evidence.publishing.base import Revision
-from evidence.system import git, settings
+from evidence.system import settings
 from evidence_verify import Finding
+from evidence_verify.api import understood
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import EvidenceError, InputError
-from evidence_verify.format.store import POINTER, Folder
+from evidence_verify.format.store import Folder
 from evidence_verify.report.results import Severity
 
 _ARCHIVED = re.compile(
@@ -36,7 +37,7 @@ def signers(revision: Revision, then: settings.Settings) -> bytes | None:
     allowed = revision.read(file) if file else None
     if file and allowed is None:
         raise InputError(f"{revision.name} names the signers {file}, and lacks it: give --trust")
-    return allowed
+    return understood(file, allowed) if file and allowed else allowed
 
 
 def in_settings(
@@ -99,16 +100,6 @@ def in_archive(
                 sum(1 for _ in files.read_blob(store, blob))
             except EvidenceError as error:
                 yield finding(error.code, "error", str(error), file)
-
-
-def in_index(folder: Path) -> Iterator[Finding]:
-    """`git add -u` stages a new root.json without its seal."""
-    with suppress(InputError):
-        if git.ask("diff", "--cached", "--name-only", "--", folder / POINTER) and git.ask(
-            "ls-files", "--others", "--", folder / "seals", folder / "blobs"
-        ):
-            why = f"it is staged without its seals or blobs: `git add {folder}`"
-            yield finding("not-added", "error", why, folder / POINTER)
 
 
 def _text(data: bytes | None) -> str:

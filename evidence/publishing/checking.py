@@ -1,18 +1,23 @@
 """`evidence check`: everything that a project lists, against what its base had."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from evidence.archive import opening
+from evidence.archive.reader import Extract
 from evidence.output import diff
-from evidence.publishing import changes, code
+from evidence.publishing import changes, code, pending, replacing
 from evidence.publishing.base import Committed, Revision
 from evidence.publishing.branch import Branch
 from evidence.publishing.merging import roots_named
 from evidence.publishing.verifying import with_files
 from evidence.system import git, settings
 from evidence_verify import Audit, Finding
-from evidence_verify.api import allowed_signers
+from evidence_verify.api import allowed_signers, earlier_roots
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER, locate
 
 
@@ -27,49 +32,80 @@ class Checked:
     from_cache: int = 0  # seals that were only hashed
 
 
-def check(ledger: Path | None, base: str | None, trust: Path | None, *, cached: bool) -> Checked:
+class _Base(NamedTuple):
+    revision: Revision
+    ledger: Path  # where the base has it
+    roots: list[bytes]  # that history must have grown from
+    project: settings.Settings | None  # None for a ledger's own branch, which holds nothing else
+
+
+def check(
+    ledger: Path | None,
+    base: str | None,
+    trust: Path | None,
+    *,
+    cached: bool,
+    extracted_from: str | None = None,
+) -> Checked:
+    """`extracted_from` is the root of a ledger that an extract of it may replace."""
     project, folder = settings.find(), settings.ledger_folder(ledger)
     configs, docs = settings.listed(project, "configs"), settings.listed(project, "docs")
-    earlier, findings = list[bytes](), list[Finding]()
-    if base is None:
-        allowed = allowed_signers(trust or project.path("trust"))
+    then = None if base is None else _base(Revision(base), project, folder)
+    earlier, findings = then.roots if then else [], list[Finding]()
+    if then and then.project:
+        findings += changes.in_settings(then.revision, then.project, project, [*configs, *docs])
+    if then and then.project and not trust:
+        allowed = changes.signers(then.revision, then.project)
     else:
-        revision = Revision(base)
-        then = settings.find(read=revision.read)
-        # A change that moves the ledger does not leave its history behind.
-        before = then.ledger if folder == project.ledger else folder
-        earlier = roots_named(Committed(revision, before)) + _on_its_branch(then, project)
-        if revision.is_a_ledger:  # the ledger's own branch, which holds nothing else
-            earlier, then = roots_named(Committed(revision, git.top())), project
-        findings += (
-            changes.in_settings(revision, then, project, [*configs, *docs])
-            if then is not project
-            else []
-        )
-        if trust or then is project:
-            allowed = allowed_signers(trust or project.path("trust"))
-        else:
-            allowed = changes.signers(revision, then)
-        if earlier and not (folder / POINTER).exists():
-            why = f"{base} has a ledger, and this change has none"
-            why += ": run `evidence pull`" * bool(project.text("branch"))
-            gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
-            return Checked(Audit(root=None, claims={}, findings=gone), [folder])
+        allowed = allowed_signers(trust or project.path("trust"))
+    if earlier and not (folder / POINTER).exists():
+        why = f"{base} has a ledger, and this change has none"
+        why += ": run `evidence pull`" * bool(project.text("branch"))
+        gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
+        return Checked(Audit(root=None, claims={}, findings=gone), [folder])
 
     store, reader = locate(folder)[0], opening.audited(folder, cached=cached)
-    audit = reader.audit(earlier, allowed)
-    if base is not None:
-        findings += changes.in_archive(revision, before, reader, store)
-        findings += changes.in_bindings(revision, reader, configs, docs)
-        findings += changes.in_index(folder)
+    left = [root for root in earlier if root not in reader.roots]
+    extract, named = replacing.extract_of(reader, left), earlier_roots(extracted_from)
+    is_replaced = bool(extract and {extract.facts.source, *left}.intersection(named))
+    audit = reader.audit([root for root in earlier if not (is_replaced and root in left)], allowed)
+    if then:
+        if extract and is_replaced:
+            findings.append(replacing.accepted(extract, folder))
+            if POINTER in (tree := then.revision.tree(then.ledger)).files:
+                findings += replacing.revived(tree, reader, folder)
+        elif not extract:  # else every file is gone, and one finding says why
+            findings += changes.in_archive(then.revision, then.ledger, reader, store)
+        findings += changes.in_bindings(then.revision, reader, configs, docs)
+        findings += pending.in_index(folder, reader)
+    findings += [*replacing.rejoined(reader, folder), *pending.unsealed(folder)]
     findings += code.changed(reader, project)
-    audit = replace(audit, findings=tuple(_in_ledger(f, folder) for f in audit.findings))
-    audit = with_files(reader, replace(audit, findings=(*audit.findings, *findings)), configs, docs)
+    own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
+    audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs)
 
     claims = None
-    if base is not None and reader.head and reader.sound and set(earlier) <= set(reader.roots):
+    if then and reader.head and reader.sound and not left:
         claims = diff.between(reader.at(earlier[0] if earlier else b""), reader)
     return Checked(audit, [folder, *configs, *docs], claims, len(reader.roots), reader.recalled)
+
+
+def _base(revision: Revision, project: settings.Settings, folder: Path) -> _Base:
+    then = settings.find(read=revision.read)
+    # A change that moves the ledger does not leave its history behind.
+    is_usual = os.path.realpath(folder) == os.path.realpath(project.ledger)
+    before = revision.spelling(then.ledger if is_usual else folder)
+    roots = roots_named(Committed(revision, before)) + _on_its_branch(then, project)
+    if revision.is_a_ledger:
+        return _Base(revision, before, roots_named(Committed(revision, git.top())), None)
+    if not roots and before != folder:
+        roots = roots_named(Committed(revision, before := revision.spelling(folder)))
+    if not (roots or revision.could_hold(folder) or project.text("branch")):
+        raise InputError(
+            f"{folder} is not in this git repository, so it cannot be compared with "
+            f"{revision.name}: run the check in the ledger's own repository, or use `evidence "
+            "verify --since ROOT`"
+        )
+    return _Base(revision, before, roots, then)
 
 
 def _on_its_branch(then: settings.Settings, now: settings.Settings) -> list[bytes]:
@@ -79,14 +115,13 @@ def _on_its_branch(then: settings.Settings, now: settings.Settings) -> list[byte
     return list(dict.fromkeys(filter(None, roots)))
 
 
-def _in_ledger(finding: Finding, folder: Path) -> Finding:
-    """The core names files within the archive. In CI, a seal that was not joined is an error."""
+def _in_ledger(finding: Finding, folder: Path, extract: Extract | None) -> Finding:
+    """The core names files within the archive, and knows nothing of git."""
     finding = replace(finding, file=str(folder / (finding.file or POINTER)))
-    if finding.code == "seal-unreachable":
-        return replace(
-            finding, severity="error", message=f"{finding.message}: run `evidence merge`"
-        )
-    if finding.code == "history-rewritten":
-        remedy = "merge the base and run `evidence merge`, or `evidence pull` a ledger's own branch"
-        return replace(finding, message=f"{finding.message}; {remedy}")
-    return finding
+    if finding.code != "history-rewritten":
+        return finding
+    remedy = "merge the base and run `evidence merge`, or `evidence pull` a ledger's own branch"
+    if extract:
+        flag = f"--extracted-from {format_id(extract.facts.source)}"
+        remedy = f"if this extract is meant to replace the base's ledger, give {flag}"
+    return replace(finding, message=f"{finding.message}; {remedy}")

@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +19,7 @@ from evidence.system.settings import StrPath, has_unsealed, ledger_folder, refus
 from evidence_verify.format import files, limits
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import EvidenceError, StorageError, VerificationError, located
-from evidence_verify.format.store import POINTER, Files, Folder, Store, blob_path, seal_path
+from evidence_verify.format.store import POINTER, Files, Folder, Store, seal_path
 from evidence_verify.report.results import raise_faults
 
 _log = logging.getLogger("evidence")
@@ -73,12 +73,12 @@ class Union:
         self.plan_head(*seal_bytes(heads, b"", {}) if heads[1:] else (heads[0], None))
         reader = Reader(*opening.audit(self, cached=cached))
         raise_faults(reader.findings, but="unknown-op")
+        refuse_rejoining(reader)
         return heads, reader
 
     def files_under(self, reader: Reader) -> list[str]:
         """Each comes before any that names it."""
-        files = [*(blob_path(blob.hash) for blob in reader.blobs), *map(seal_path, reader.roots)]
-        return files + [file for root in reader.roots for file in self.signatures(root)]
+        return reader.files() + [file for root in reader.roots for file in self.signatures(root)]
 
 
 def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
@@ -90,7 +90,13 @@ def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
         refuse_scratch(other.path)
         if has_unsealed(other.path):
             _log.warning("note: %s also has unsealed work, which is not taken in", other.path)
-    return merge_stores(folder, others, cached=False)
+    merged = merge_stores(folder, others, cached=False)
+    if not has_unsealed(folder.path):
+        return merged
+    with folder.locked():  # what ended writers left can be sealed now that there is one head
+        folder.recover()
+    again = merge_stores(folder, [], cached=False)
+    return replace(merged, root=again.root, conflicted=again.conflicted)
 
 
 def merge_stores(folder: LedgerFolder, others: Sequence[Store], *, cached: bool) -> Merged:
@@ -109,6 +115,18 @@ def merge_stores(folder: LedgerFolder, others: Sequence[Store], *, cached: bool)
         copied=sum(path not in union.planned for path in missing),
         conflicted=tuple(n for n, claim in reader.claims.items() if claim.standing == "conflicted"),
     )
+
+
+def refuse_rejoining(joined: Reader) -> None:
+    """What an extract left out must not come back, and neither may pass for the other's past."""
+    if extract := joined.joined_with_source():
+        source = format_id(extract.facts.source)
+        raise VerificationError(
+            f"nothing was joined, because one side is an extract of {source} and the other "
+            "has that ledger's history. Keep them in separate folders, and give "
+            "the extract a git branch of its own with `evidence push --branch NAME`",
+            "extract-joined",
+        )
 
 
 def roots_named(store: Files, pointer: str = POINTER) -> list[bytes]:

@@ -179,6 +179,10 @@ def _newest_rivals(joined: Reader, remote: Reader | None) -> Iterator[Claim]:
             continue
         rivals = [joined.claim(entry.id) for entry in joined.latest("claims", name)]
         newest = max(rivals, key=cmp_to_key(compare))
+        # A restored figure is from an older commit on purpose.
+        is_restored = "restored" in newest.note_codes
+        if theirs and is_restored and joined.claim(theirs.id).standing == "withdrawn":
+            theirs = None
         if theirs and compare_commits(subject(theirs), subject(newest)) > 0:
             yield theirs
         elif len(rivals) > 1:

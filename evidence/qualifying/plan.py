@@ -7,26 +7,33 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from evidence.system.limits import PLAN_BYTES
 from evidence.system.settings import StrPath
+from evidence.system.structured import Unsupported, load_yaml
 from evidence_verify.format import limits, units
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import read_file
 
 CONTRACT = ("period", "deadline", "max_age")
 _DURATION = r"^\s*(\d+\.?\d*|\.\d+)\s*(us|µs|ms|s|min|h)\s*$"
+_AMOUNT_CHARS = 64
 _LABEL = r"^[\w-]{1,64}$"
 _PERCENT = r"^\s*(\d+\.?\d*|\.\d+)\s*(%)\s*$"
 
 
 def amount(text: str) -> Fraction:
     """Seconds, or a share."""
+    if len(text) > _AMOUNT_CHARS:
+        raise ValueError(f"must have at most {_AMOUNT_CHARS} characters")
     match = re.match(_DURATION, text) or re.match(_PERCENT, text)
     assert match
     return Fraction(match[1]) * units.factor(match[2], "" if match[2] == "%" else "s")
+
+
+def _readable(text: str) -> str:
+    amount(text)
+    return text
 
 
 def _positive(text: str) -> str:
@@ -41,7 +48,7 @@ def _share(text: str) -> str:
     return text
 
 
-Pause = Annotated[str, Field(pattern=_DURATION, examples=["33ms", "2s"])]
+Pause = Annotated[str, Field(pattern=_DURATION, examples=["33ms", "2s"]), AfterValidator(_readable)]
 Duration = Annotated[Pause, AfterValidator(_positive)]
 Percent = Annotated[str, Field(pattern=_PERCENT, examples=["5%"]), AfterValidator(_share)]
 Label = Annotated[str, Field(pattern=_LABEL)]
@@ -72,6 +79,10 @@ class Workload(_Part):
     def _one_way(self) -> Self:
         if (self.command is None) == (self.call is None):
             raise ValueError("give either command or call")
+        try:
+            self.model_dump(mode="json")
+        except ValueError:
+            raise ValueError("args can hold only what JSON can, and not themselves") from None
         return self
 
 
@@ -154,15 +165,9 @@ def load(given: StrPath | Mapping[str, Any]) -> tuple[Plan, Path]:
     where, folder = (
         ("the plan", Path()) if isinstance(given, Mapping) else (given, Path(given).parent)
     )
+    fields = given if isinstance(given, Mapping) else _read(given)
     try:
-        fields = (
-            given
-            if isinstance(given, Mapping)
-            else YAML(typ="safe").load(read_file(given, PLAN_BYTES))
-        )
         plan = Plan.model_validate(fields)
-    except (YAMLError, RecursionError) as error:
-        raise InputError(f"{where} is not valid YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
         raise InputError(f"{where}: {'; '.join(map(_problem, error.errors()))}") from None
     missing = [
@@ -184,6 +189,16 @@ def load(given: StrPath | Mapping[str, Any]) -> tuple[Plan, Path]:
                 f"and at most {limits.ROUNDS} periods"
             )
     return plan, folder
+
+
+def _read(file: StrPath) -> Any:
+    data = read_file(file, PLAN_BYTES)
+    try:
+        return load_yaml(data, PLAN_BYTES)
+    except Unsupported as error:
+        raise InputError(f"{file} cannot be used as a plan: {error}") from None
+    except ValueError as error:
+        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def _problem(problem: Any) -> str:

@@ -26,6 +26,7 @@ from evidence.qualifying.target import Target
 from evidence.qualifying.tasks import STEPS, Skipped, Tasks
 from evidence.system import durable, sensors
 from evidence.system.settings import StrPath
+from evidence.text.redaction import redact
 from evidence_verify import Claim
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError
@@ -119,7 +120,7 @@ class _Run:
         without: Any = {"backend": {"endpoint"}, "candidate": {"endpoint"}}
         parts = {
             "plan": [self.plan.model_dump(exclude=without), *map(Path.read_bytes, self.rig.code())],
-            "endpoint": [service.endpoint for service in services],
+            "endpoint": [redact(service.endpoint) for service in services],
             "config": self._target and self._target.content,
             "machine": [
                 environment.machine(),

@@ -87,7 +87,7 @@ class Record:
             batch.unmeasured(self.full(name), why, [self.run, *support])
 
     def _find(self, name: str) -> tuple[Claim | None, Entry | None]:
-        with self.session.reading() as reader:
+        with self.session.reading(whole=True) as reader:
             claim = reader.current(self.full(name))
             return claim, self.session.use(reader, parse_id(claim.id)) if claim else None
 

@@ -1,10 +1,12 @@
 """Writes that a power cut leaves either whole or absent."""
 
+import errno
 import os
 import secrets
 import stat
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from evidence_verify.format.store import storage_errors
@@ -28,6 +30,17 @@ def write(path: Path, pieces: Iterable[bytes], *, scratch: Path | None = None) -
         sync_folder(path.parent)
 
 
+def update_text(path: Path, text: bytes) -> bool:
+    """Whether the file had to change. It keeps the line ends that git's autocrlf gave it."""
+    with storage_errors("write", path):
+        old = path.read_bytes() if path.exists() else None
+        if old and b"\r" not in text and 0 < old.count(b"\r\n") == old.count(b"\n"):
+            text = text.replace(b"\n", b"\r\n")
+        if old != text:
+            write(path.resolve(), [text])
+    return old != text
+
+
 def make_folder(path: Path) -> None:
     if not path.is_dir():
         make_folder(path.parent)
@@ -39,9 +52,10 @@ def sync(descriptor: int) -> None:
     if sys.platform == "darwin":  # there, fsync stops short of the drive's own cache
         import fcntl
 
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-    else:
-        os.fsync(descriptor)
+        with suppress(OSError):  # network volumes do not support it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def sync_folder(path: Path) -> None:
@@ -49,5 +63,8 @@ def sync_folder(path: Path) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some volumes sync only files
+                raise
         finally:
             os.close(descriptor)

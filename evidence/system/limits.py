@@ -3,11 +3,13 @@
 from evidence_verify.format.limits import MIB
 
 CONFIG_BYTES = 4 * MIB
-CONFIG_NESTING = 200
+CONFIG_NESTING = 200  # also of plans and settings; each part of a dotted TOML key counts
+CONFIG_PATH_CHARS = 4096  # in all the keys that lead to a table or list
 SIDECAR_BYTES = 64 * MIB
 DOCUMENT_BYTES = 16 * MIB
 FIGURE_BYTES = 64 * MIB
-PLAN_BYTES = 1 * MIB
+PLAN_BYTES = 1 * MIB  # also once its aliases are expanded
+SCANNED_BYTES = 1 * MIB  # of an attachment or import, in the search for secrets
 RESULT_FILE_BYTES = 256 * MIB  # also after decompression
 # What a result file may describe without spelling it out, so that a small one cannot take long.
 HISTOGRAM_SAMPLES = 1 << 21  # in JMH's histograms

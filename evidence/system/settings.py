@@ -2,12 +2,12 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evidence.system import limits, structured
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import locate, storage_errors
 
@@ -24,7 +24,7 @@ class Settings:
 
     def text(self, key: str, what: str = "a name") -> str | None:
         value = self.table.get(key)
-        if value is not None and not (isinstance(value, str) and value):
+        if value is not None and not _is_text(value):
             raise InputError(f"{self.file}: the setting {key!r} must be {what} in quotes")
         return value
 
@@ -45,7 +45,7 @@ class Settings:
             )
         value = self.table.get(key, [])
         found = [value] if isinstance(value, str) else value
-        if not isinstance(found, list) or not all(isinstance(x, str) and x for x in found):
+        if not isinstance(found, list) or not all(map(_is_text, found)):
             raise InputError(f"{self.file}: the setting {key!r} must be a list of paths in quotes")
         return found
 
@@ -105,7 +105,9 @@ def scratch_path(ledger: Path) -> Path:
 
 
 def is_scratch(ledger: Path) -> bool:
-    return ".work" in ledger.parts
+    """It may be named by its root.json, or through a link."""
+    folder = Path(os.path.realpath(ledger.parent if os.path.isfile(ledger) else ledger))
+    return folder == scratch_path(folder.parent.parent)
 
 
 def refuse_scratch(ledger: Path) -> None:
@@ -122,7 +124,7 @@ def listed(settings: Settings, key: str) -> list[Path]:
         if "*" in pattern:
             try:
                 matches = sorted(settings.file.parent.glob(pattern))
-            except (ValueError, NotImplementedError) as error:
+            except (ValueError, NotImplementedError, OSError, RecursionError) as error:
                 raise InputError(f"{settings.file}: bad pattern {pattern!r}: {error}") from None
             ours = (".evidence.json", ".evidence.tex")
             matches = [file for file in matches if file.is_file() and not file.name.endswith(ours)]
@@ -140,9 +142,17 @@ def read_if_present(file: Path) -> bytes | None:
         return file.read_bytes() if file.is_file() else None
 
 
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value != "" and "\0" not in value
+
+
 def _table(file: Path, data: bytes) -> dict[str, Any] | None:
     try:
-        document = tomllib.loads(data.decode("utf-8-sig"))
+        if len(data) > limits.CONFIG_BYTES:
+            raise structured.Unsupported(f"it has more than {limits.CONFIG_BYTES} bytes")
+        document = structured.load_toml(data.decode("utf-8-sig"))
+    except structured.Unsupported as error:
+        raise InputError(f"{file} is not read: {error}") from None
     except ValueError as error:
         raise InputError(f"{file} is not valid TOML: {error}") from None
     tool = document.get("tool")

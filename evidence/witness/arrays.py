@@ -1,4 +1,4 @@
-"""Between numpy, ml_dtypes and torch, and the core's tensors. No value is changed on the way."""
+"""Between array libraries and the core's tensors. No value is changed on the way."""
 
 import math
 import sys
@@ -86,12 +86,14 @@ def tensor(given: Any, label: str) -> Tensor:
         if name in _TYPES:
             given = given.view(getattr(torch, f"int{8 * given.element_size()}"))
         array = given.numpy() if "int" in str(given.dtype) else None
-    elif hasattr(given, "__array__") and not np.ma.isMaskedArray(given):
-        array = np.asarray(given)
+    elif _is_cupy(given) or (hasattr(given, "__array__") and not np.ma.isMaskedArray(given)):
+        array = _on_host(given, label)
         name = array.dtype.name
         array = array if array.dtype.isnative else array.astype(name)
     else:
-        raise InputError(f"{label} must be a numpy or torch array, not {type(given).__name__}")
+        raise InputError(
+            f"{label} must be a numpy, torch, CuPy or JAX array, not {type(given).__name__}"
+        )
     if array is not None and name in _TYPES:
         return Tensor(_TYPES[name], array.view(STORAGE[_TYPES[name]]))
     if array is not None and array.dtype.kind in "iu":
@@ -122,7 +124,27 @@ def like(result: Tensor, original: Any) -> Any:
     """In the library, and on the device, that the original came from."""
     if isinstance(original, Tensor):
         return result
+    if _is_cupy(original):
+        with original.device:
+            return sys.modules["cupy"].asarray(as_numpy(result))
+    if isinstance(original, getattr(sys.modules.get("jax"), "Array", ())):
+        return sys.modules["jax"].device_put(as_numpy(result), original.sharding)
     return as_torch(result, original.device) if _is_torch(original) else as_numpy(result)
+
+
+def _on_host(given: Any, label: str) -> Any:
+    try:
+        return np.asarray(given.get() if _is_cupy(given) else given)  # CuPy never copies unasked
+    except (TypeError, RuntimeError) as error:  # as for a JAX tracer, or a donated buffer
+        why = str(error).partition("\n")[0]
+        raise InputError(
+            f"{label} does not give its values ({why:.200}): pass a numpy array, made outside "
+            "any traced function"
+        ) from error
+
+
+def _is_cupy(given: Any) -> bool:
+    return isinstance(given, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
 def _is_torch(given: Any) -> bool:

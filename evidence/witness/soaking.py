@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -65,13 +65,7 @@ def on_this_machine(
     size: int | None,
     kernel: Callable[[Any, Any], Any] | None,
 ) -> Soak:
-    cores = [f"cpu:{core}" for core in sensors.usable_cores()]
-    opened = (
-        open_device(one, library)
-        for given in names
-        for one in (cores if given == "cpu" else [given])
-    )
-    each = {device.name: device for device in opened}
+    each = dict(pair for given in names for pair in _devices(given, library))
     if (
         not each
         or seconds <= 0
@@ -106,6 +100,18 @@ def on_this_machine(
             stop.set()  # after Ctrl-C, what was seen so far is recorded
     found = {device: future.result() for device, future in zip(each, running, strict=True)}
     return outcome(name, found, [])
+
+
+def _devices(given: str, library: str | None) -> Iterator[tuple[str, Device]]:
+    """`cpu` is each core. Where threads cannot be pinned, it is as many threads."""
+    if given != "cpu":
+        yield (device := open_device(given, library)).name, device
+        return
+    for number, core in enumerate(sensors.usable_cores()):
+        if sensors.CAN_PIN:
+            yield f"cpu:{core}", open_device(f"cpu:{core}", library)
+        else:
+            yield f"cpu:unpinned-{number}", open_device("cpu", library)
 
 
 @dataclass
@@ -187,6 +193,8 @@ class _Soaker:
             "conditions", how | {"type": self.type, "size": self.size}, source="declared"
         )
         word = {"warnings": ["each check's outcome is taken as recorded, as a sample is"]}
+        if self.device.name == "cpu":
+            word["warnings"].append("this system cannot pin threads, so the core is not known")
         support = [*support, batch.facts("method", word, source="measured")]
         within = batch.policy([requirement(Limit("max", at_most=1))])
         ratios = [

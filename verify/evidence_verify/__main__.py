@@ -1,12 +1,12 @@
 """`python -m evidence_verify root.json`: the audit, with the core's libraries alone."""
 
 import argparse
-import io
 import json
 import sys
 
 from evidence_verify.api import verify
 from evidence_verify.format.errors import EvidenceError
+from evidence_verify.format.text import prepare_output
 from evidence_verify.report.results import failure
 
 
@@ -34,8 +34,7 @@ def main() -> int:
         audit = failure(error)
     except KeyboardInterrupt:
         return 130
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_output(sys.stdout)
     print(json.dumps(audit.to_json(), indent=2) if arguments.json else audit)
     return audit.exit_code
 

@@ -10,9 +10,10 @@ from evidence_verify.fast.audit import Shortcuts, prove_archive, unless_in_doubt
 from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, limits
 from evidence_verify.format.encoding import parse_id
-from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.format.errors import InputError, UnreadableError, located
 from evidence_verify.format.store import Store, locate, read_file
 from evidence_verify.report.results import Audit, Claim
+from evidence_verify.signatures.trust import check_signers
 
 StrPath = str | os.PathLike[str]
 
@@ -76,4 +77,13 @@ def earlier_roots(since: StrPath | None) -> list[bytes]:
 
 def allowed_signers(trust: StrPath | None) -> bytes | None:
     """Read the file that `--trust` names."""
-    return None if trust is None else read_file(trust, limits.SIGNERS_BYTES)
+    return None if trust is None else understood(trust, read_file(trust, limits.SIGNERS_BYTES))
+
+
+def understood(file: StrPath, allowed: bytes) -> bytes:
+    """The text of allowed signers, or an error that names their file."""
+    try:
+        check_signers(allowed)
+    except UnreadableError as error:
+        raise located(file, error) from None
+    return allowed

@@ -272,5 +272,5 @@ def _put(file: Path, data: bytes | None) -> None:
     with storage_errors("write", file):
         if data is None:
             file.unlink(missing_ok=True)
-        elif not file.exists() or file.read_bytes() != data:
-            durable.write(file.resolve(), [data])
+        else:
+            durable.update_text(file, data)

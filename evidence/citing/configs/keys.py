@@ -17,6 +17,7 @@ _ENDINGS = {
 }  # fmt: skip
 UNCLEAR = "?"  # the name hints at a unit, but does not settle it
 _ENDINGS |= dict.fromkeys(("kb", "mb", "gb", "tb"), UNCLEAR)
+_HINTED_CHARS = 200  # the search for a similar key takes quadratic time
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])(?!(?<=[KMG]i)B)")
 
 
@@ -59,7 +60,8 @@ def scalar_at(document: Document, path: KeyPath) -> Scalar | None:
 
 
 def absent(document: Document, path: KeyPath) -> InputError:
-    close = difflib.get_close_matches(dotted(path), [dotted(p) for p in document.scalars], 1)
+    known = map(dotted, document.scalars) if len(dotted(path)) < _HINTED_CHARS else ()
+    close = difflib.get_close_matches(dotted(path), [*known], 1)
     hint = f"; did you mean {close[0]}?" if close else ""
     return InputError(f"there is no key {dotted(path)}{hint}", "config-key")
 

@@ -1,5 +1,6 @@
 """What a marker must show, as plain text. A document stored with one release is held to this."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -170,8 +171,8 @@ def _figure(marker: Marker, claims: list[Claim], reader: Reader, folder: Path, d
         raise InputError(f"{name!r} is not a relative path of letters, digits and ./_-")
     file, drawing = folder / name, None
     if marker.kind == "plot" and draw:
-        ours = not file.exists() or plots.MAKER.encode() in read_file(file, FIGURE_BYTES)
-        if file.suffix != ".svg" or not ours or file.is_symlink():
+        ours = not os.path.exists(file) or plots.MAKER.encode() in read_file(file, FIGURE_BYTES)
+        if file.suffix != ".svg" or not ours or os.path.islink(file):
             raise InputError(f"a plot goes to an .svg file that is new or our own, not to {name}")
         image = plots.of_claims(claims, reader.samples_behind).encode()
         drawing = file, image

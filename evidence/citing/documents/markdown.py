@@ -17,17 +17,20 @@ from evidence.citing.documents.markers import Marker, Place, blank
 from evidence.text import escaping
 from evidence_verify.format.errors import UnreadableError
 
-# Whichever starts first holds the other as mere text.
+# Whichever starts first holds the other as mere text. Each length of backticks can cost one search
+# to the end, so there are only so many.
 _CODE_OR_COMMENT = re.compile(
-    r"\\.|<!--.*?(?:-->|\Z)|(?<!`)(`+)(?!`)[^\0]+?(?<!`)\1(?!`)", re.DOTALL
+    r"\\.|<!--.*?(?:-->|\Z)|(?<!`)(`{1,16}+)(?!`)[^\0]+?(?<!`)\1(?!`)", re.DOTALL
 )
 _OURS = re.compile(
     r"<!--\s*(?:(/)\s*evidence\s*|evidence(?:\s+(\w+))?\s*:(.*?))-->", re.DOTALL | re.I
 )
-_NOT_PROSE = re.compile(r"\]\([^)]*\)|<[^<>]*>|\w+://\S+|^ *\d+[.)] |&#\w+;", re.MULTILINE)
-_HASHES = re.compile(r"\s+(image|claims)=\w*")
+_NOT_PROSE = re.compile(
+    r"\]\((?:[^()]|\([^()]*+\))*+\)|<[^<>]*+>|\b\w++://\S+|^ *+\d++[.)] |&#\w++;", re.MULTILINE
+)
+_HASHES = re.compile(r"(?<!\s)\s++(image|claims)=\w*")
 _BREAK = "\0"
-_CONTAINER = re.compile(r"(?:[ \t>]|[-*+] |\d+[.)] )*")
+_CONTAINER = re.compile(r"(?:[ \t>]|[-*+] |\d++[.)] )*+")
 _CLOSE = "<!-- /evidence -->"
 _RULE = re.compile(r"[|\s:>-]*")
 
@@ -69,9 +72,10 @@ class Markdown(Document):
             if one.hashes:
                 bound = "".join(f" {key}={value}" for key, value in one.hashes.items())
                 opening = f"{_HASHES.sub('', opening).removesuffix('-->').rstrip()}{bound} -->"
-            body = self._body(marker, one).replace("\n", self._newline + self._indent(span))
+            if "\n" in (body := self._body(marker, one)):
+                body = body.replace("\n", self._newline + self._indent(span))
             edits.append(
-                (span.start, span.end, opening + re.sub(r" +(?=\r?\n)", "", body) + _CLOSE)
+                (span.start, span.end, opening + re.sub(r"(?<! ) ++(?=\r?\n)", "", body) + _CLOSE)
             )
         if not self._pins:
             gap = self._newline * (1 if text.endswith("\n") else 2)
@@ -162,8 +166,9 @@ class Markdown(Document):
         return Place(self.file, bisect_right(self._starts, offset))
 
     def _indent(self, span: _Span) -> str:
-        lead = self._text[self._starts[bisect_right(self._starts, span.start) - 1] : span.start]
-        return re.sub(r"[^>\t]", " ", lead) if _CONTAINER.fullmatch(lead) else ""
+        line = self._starts[bisect_right(self._starts, span.start) - 1]
+        lead = _CONTAINER.fullmatch(self._text, line, span.start)
+        return re.sub(r"[^>\t]", " ", lead[0]) if lead else ""
 
 
 def _plain(text: str) -> str:

@@ -17,7 +17,6 @@ from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
-from evidence_verify.format.store import storage_errors
 
 _SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}
 
@@ -64,7 +63,7 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
             root=root,
             bound=len(document.markers),
             unbound=document.unbound,
-            written=tuple(str(file) for file, data in files.items() if _put(file, data)),
+            written=tuple(str(f) for f, text in files.items() if durable.update_text(f, text)),
         )
         for document, root, files in planned
     ]
@@ -84,10 +83,3 @@ def _plan(document: Document, reader: Reader) -> tuple[Document, str, dict[Path,
             root = format_id(earlier)
     file, text = document.rendered(cited, root)
     return document, root, dict(one.drawing for one in cited if one.drawing) | {file: text.encode()}
-
-
-def _put(file: Path, data: bytes) -> bool:
-    with storage_errors("write", file):
-        if changed := not file.exists() or file.read_bytes() != data:
-            durable.write(file.resolve(), [data])
-    return changed

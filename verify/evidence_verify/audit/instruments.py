@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from evidence_verify.audit.history import History
+from evidence_verify.audit.provenance import extract_in
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import comparison
@@ -41,7 +42,16 @@ class _Record(NamedTuple):
         return _Record(self.turns + 1) if len(streak) >= STRIKES else _Record(self.turns, streak)
 
 
-def control_in(entry: Entry) -> Control | None:
+def controls_in(entry: Entry) -> list[Control]:
+    """An extract may have left out the failures that condemned an instrument, so it stands in."""
+    if extract := extract_in(entry.node):
+        runs = [f"{entry.id.hex()}/{strike}" for strike in range(STRIKES)]
+        return [Control(one, run, False, False) for one in extract.facts.condemned for run in runs]
+    control = _control_in(entry)
+    return [control] if control else []
+
+
+def _control_in(entry: Entry) -> Control | None:
     """None also for a control that says nothing of its instrument.
 
     That is too short a run, an unresolved control, one between builds, or a loosened band's pass.

@@ -17,6 +17,7 @@ from evidence_verify.report.results import Constant
 
 LEVELS = ("/median", "/mean", "/min", "/max")  # names of a middle or an end, not of a spread
 TELLING_ROLES = frozenset({"method", "policy"})  # a series' other facts never give a note
+RESTORATION = "restoration"  # the role of the facts that support a claim which was made again
 _GUARDS = {"quiet": "load", "steady": "clock"}
 _HIGHER = note("higher-is-better")
 _WIDE = 8  # operands
@@ -55,6 +56,8 @@ class Lineage(NamedTuple):
             yield note("witness-local")
         if any(given.role == "survey" for given in claim.inputs[1:]):
             yield note("witness-transferable")
+        if any(given.role == RESTORATION for given in claim.inputs[1:]):
+            yield note("restored")
         if {"checked", "unchecked"} <= self.traits.keys():
             yield note("partly-checked")
         for code, kinds in (("mixed-paths", self.paths), ("mixed-data", self.data)):

@@ -10,7 +10,7 @@ as to report every one that it can.
     5. Decode each node, and check its shape, samples and blobs.
     6. Check that its inputs stand earlier, or in an ancestor.
     7. Derive its values, and compare them with those that it records.
-    8. Find each name's current claim, and its standing.
+    8. Find each name's current claim and its standing, and warn of the archive's past.
     9. Check that history grew from the roots that the auditor knows.
     10. Check that a key which the auditor trusts has signed the head.
 """
@@ -21,8 +21,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
-from evidence_verify.audit import instruments
-from evidence_verify.audit.catalog import Catalog, Contents, Listing
+from evidence_verify.audit import instruments, provenance
+from evidence_verify.audit.catalog import Catalog, Contents, Listing, Place
 from evidence_verify.audit.effort import Effort, MeteredHistory, MeteredStandings
 from evidence_verify.audit.graph import Graph
 from evidence_verify.audit.history import History, Step
@@ -51,6 +51,7 @@ class Archive:
     catalog: Catalog = field(default_factory=lambda: Catalog(History({}), {}))
     controls: dict[bytes, list[instruments.Control]] = field(default_factory=dict)  # by root
     condemned: Set[str] = frozenset()
+    extracts: Sequence[provenance.Extract] = ()
     blobs: Set[nodes.Blob] = frozenset()
     broken: Set[bytes] = frozenset()  # nodes that have a fault, or rest on one
     undecoded: int = 0  # how many are no node that this release can read
@@ -68,13 +69,14 @@ def audit(
 ) -> tuple[Archive, dict[str, Claim]]:
     """Steps 1 to 8."""
     archive = Archive(store=store, effort=effort)
+    present = list(store.seals())  # first, since a writer may add a seal and move the head
     with _reading(archive, pointer):
         archive.head = read_head(store, pointer)  # Step 1
     if archive.head is None:
         return archive, {}
     roots = _read_roots(archive, archive.head)  # Step 2
     if archive.complete:  # the seals behind a lost one would all look stray
-        archive.findings += strays(store, roots)  # Step 3
+        archive.findings += strays(present, roots)  # Step 3
 
     graph, seals = Graph(store, effort, archive.findings), dict[bytes, Contents]()
     history = MeteredHistory({root_id: root.inputs for root_id, root in roots.items()}, effort)
@@ -87,6 +89,8 @@ def audit(
     archive.broken = {entry.id for entry in graph.entries.values() if entry.broken}
     archive.undecoded = len(holders) - len(graph.entries)
 
+    times = {root_id: provenance.time_of(roots[root_id]) for root_id in seals}
+    warn_of_the_past(archive, times, lambda at: graph.entries[archive.catalog.id_at(at)].node)
     condemn_instruments(archive)  # Step 8
     return archive, _current_claims(archive, archive.head, graph.entries)
 
@@ -142,10 +146,10 @@ def _read_roots(archive: Archive, head: bytes) -> dict[bytes, nodes.Root]:
     return roots
 
 
-def strays(store: Store, reached: Container[bytes]) -> list[Finding]:
+def strays(present: Sequence[bytes], reached: Container[bytes]) -> list[Finding]:
     return [
         remark("warning", note("seal-unreachable"), seal_path(root_id))
-        for root_id in store.seals()
+        for root_id in present
         if root_id not in reached
     ]
 
@@ -165,8 +169,8 @@ def _check_seal(
                     if archive.complete:
                         graph.report(entry, _missing(given), file)
             listing.add(position, entry.node)
-            if control := instruments.control_in(entry):
-                archive.controls.setdefault(step.root, []).append(control)
+            if controls := instruments.controls_in(entry):
+                archive.controls.setdefault(step.root, []).extend(controls)
         here.add(item.id)
     for node_id in here:
         holders[node_id].append(step.root)
@@ -194,6 +198,17 @@ def _split(
             archive.findings.append(finding_of(error, file))
         return ends, items, False
     return ends, items, True
+
+
+def warn_of_the_past(
+    archive: Archive, times: Mapping[bytes, str], node_at: Callable[[Place], nodes.Node]
+) -> None:
+    """`times` has that of every root, parents first."""
+    catalog = archive.catalog
+    places = {catalog.id_at(at): at for at in catalog.named("facts", provenance.EXTRACT)}
+    archive.extracts = [*filter(None, map(provenance.extract_in, map(node_at, places.values())))]
+    archive.findings += provenance.backdated(catalog.history, times)
+    archive.findings += provenance.warnings_of(archive.extracts)
 
 
 def condemn_instruments(archive: Archive) -> None:

@@ -27,6 +27,7 @@ class SoundSeal(NamedTuple):
 
     digest: bytes  # of the whole file; empty unless the proof was asked for it
     parents: list[bytes]
+    time: str
     contents: Contents
     summaries: Summaries
     left: int  # how many nodes fitted no template
@@ -72,9 +73,10 @@ def prove_archive(
     store: Store, pointer: str, effort: Effort, progress: steps.Progress, given: Shortcuts
 ) -> Proved:
     """Call it under `unless_in_doubt`."""
+    present = list(store.seals())
     archive = Proved(store=store, effort=effort, head=(head := steps.read_head(store, pointer)))
     history = MeteredHistory(_ancestry(archive, head, given), effort)  # Step 2
-    archive.findings += steps.strays(store, history.parents)  # Step 3
+    archive.findings += steps.strays(present, history.parents)  # Step 3
     _hash_again(store, {r: seal for r, seal in archive.seals.items() if r not in given.known})
     archive.blobs = {blob for seal in archive.seals.values() for blob in seal.blobs}
 
@@ -101,6 +103,7 @@ def prove_archive(
             effort.spend(archive.seals[step.root].spent)
     archive.blobs = loader.blobs
     archive.controls = {r: seal.controls for r, seal in archive.seals.items() if seal.controls}
+    steps.warn_of_the_past(archive, {r: archive.seals[r].time for r in order}, loader.node)
     steps.condemn_instruments(archive)
     return archive
 
@@ -149,13 +152,13 @@ def _finish(
         if loader.findings:
             raise CannotTellError
         blobs += nodes.blobs_of(entry.node)
-        if control := instruments.control_in(entry):
-            controls.append(control)
+        controls += instruments.controls_in(entry)
     if not proof.outside:  # a seal that builds on earlier ones is likely to be built on
         loader.forget_since(count)
     return SoundSeal(
         proof.digest,
         proof.parents,
+        proof.time,
         proof.contents,
         proof.summaries,
         len(unpack(proof.left)),

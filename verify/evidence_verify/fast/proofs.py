@@ -15,6 +15,7 @@ from blake3 import blake3
 
 from evidence_verify.audit.catalog import Contents, Listing, Names, pack
 from evidence_verify.audit.lineage import TELLING_ROLES
+from evidence_verify.audit.provenance import time_of
 from evidence_verify.fast import statistics, templates
 from evidence_verify.fast.recomputing import CannotTellError, Group
 from evidence_verify.fast.templates import (
@@ -51,6 +52,7 @@ class Proof(NamedTuple):
 
     digest: bytes  # of the whole file, for a cache; otherwise empty
     parents: list[bytes]
+    time: str
     contents: Contents
     summaries: Summaries
     left: bytes  # positions
@@ -114,7 +116,7 @@ class _Prover:
         for length, group in self._groups.items():
             group.recompute(length)
         left, outside = pack(self._left), sorted(self._outside)
-        return Proof(whole, root.inputs, contents, summaries, left, outside)
+        return Proof(whole, root.inputs, time_of(root), contents, summaries, left, outside)
 
     def _read(self, count: int, ends: list[int]) -> Summaries:
         """The one loop that every node goes through, so it calls as little as it can."""

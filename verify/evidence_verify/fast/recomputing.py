@@ -4,11 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-import cbor2
-
 from evidence_verify.fast import statistics
 from evidence_verify.fast.templates import Reducer
 from evidence_verify.format import nodes
+from evidence_verify.format.encoding import dumps
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.samples import Samples
 
@@ -48,8 +47,8 @@ class Group:
                 values[index] = reducer.op.compute(series, reducer.params).value
         for values, recorded in results:
             # Each recorded value is one whole item, so if the two rows of bytes agree, each does.
-            encoded = cbor2.dumps(values, canonical=True)
-            if encoded[len(cbor2.dumps(len(values))) :] != b"".join(recorded):
+            encoded = dumps(values)
+            if encoded[len(dumps(len(values))) :] != b"".join(recorded):
                 raise CannotTellError
 
     def _in_bulk(self, length: int) -> tuple[dict[str, list[float]], set[int]]:

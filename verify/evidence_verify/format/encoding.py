@@ -6,7 +6,6 @@ node could have two ids, or two readers could see different nodes under one id.
 
 import math
 import re
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import cbor2
@@ -32,11 +31,17 @@ def parse_id(text: object) -> bytes:
     return bytes.fromhex(text.removeprefix("blake3:"))
 
 
+def dumps(value: object, *tuples: type) -> bytes:
+    """Deterministic CBOR of a value that needs no check. `tuples` lists its named tuples' types."""
+    encoders = _ARRAYS | dict.fromkeys(tuples, _ARRAYS[list]) if tuples else _ARRAYS
+    return cbor2.dumps(value, canonical=True, encoders=encoders)
+
+
 def encode(value: object) -> bytes:
     """The one encoding of `value`, or an InputError if the format has no place for it."""
     _check(value, limits.NESTING)
     try:
-        data = cbor2.dumps(value, canonical=True)
+        data = dumps(value)
     except UnicodeError as error:
         raise InputError(f"text must be valid Unicode ({error})") from None
     if len(data) > limits.NODE_BYTES:
@@ -59,6 +64,8 @@ def decode(data: bytes) -> Any:
             return value
         why = "it has trailing bytes, unsorted keys or a longer form than needed"
     except (cbor2.CBORDecodeError, InputError) as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # it came while a tag was refused
+            raise error.__cause__ from None
         why = str(error.__cause__ or error)
     raise VerificationError(f"not deterministic CBOR: {why}", "bad-encoding")
 
@@ -86,18 +93,15 @@ def _check(value: Any, depth: int) -> None:
         raise InputError(f"a value of type {kind.__name__} cannot be stored")
 
 
-class _NoTags(Mapping[int, Any]):
+class _NoTags(dict[int, Any]):
     """Stops cbor2 at any tag, before it builds a Python object from it."""
 
-    def __getitem__(self, tag: int) -> Any:
+    def __missing__(self, tag: int) -> Any:
         raise InputError(f"tag {tag} is not allowed")
 
-    def __iter__(self) -> Iterator[int]:
-        return iter(())
 
-    def __len__(self) -> int:
-        return 0
-
-
+# Of anything but a dict, cbor2 asks `isinstance(x, Mapping)`. That runs Python code, where Ctrl-C
+# can strike, and cbor2 drops the exception. So it is given only dicts, and told what an array is.
 _NO_TAGS = _NoTags()
+_ARRAYS: dict[type, Any] = dict.fromkeys((list, tuple), cbor2.CBOREncoder.encode_array)
 _ALWAYS_VALID = frozenset({str, bytes, bool, type(None)})

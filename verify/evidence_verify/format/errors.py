@@ -1,16 +1,25 @@
 """The few ways in which things go wrong, and the exit code of each."""
 
+REPAIR = "; `evidence repair` restores damaged files from git's history or from a copy"
+_DAMAGE = frozenset(
+    {
+        "bad-pointer", "root-hash", "seal-missing", "seal-framing", "seal-truncated",
+        "seal-trailing", "seal-hash", "blob-missing", "blob-hash",
+    }
+)  # fmt: skip
+
 
 class EvidenceError(Exception):
     """Base of every error that this package raises on purpose.
 
-    `code` is the finding that an audit reports for the same fault.
+    `code` is the finding that an audit reports for the same fault. The message of a damaged file
+    always names the way back.
     """
 
     exit_code = 2
 
     def __init__(self, message: str, code: str = "bad-input") -> None:
-        super().__init__(message)
+        super().__init__(message + REPAIR * (code in _DAMAGE and "evidence repair" not in message))
         self.code = code
 
 

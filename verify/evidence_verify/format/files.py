@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from evidence_verify.format import limits, nodes
 from evidence_verify.format.encoding import ID_PATTERN, decode, digest, format_id, parse_id
-from evidence_verify.format.errors import StorageError, UnreadableError, VerificationError
+from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError, VerificationError
 from evidence_verify.format.store import Files, Store, blob_path, seal_path
 from evidence_verify.format.text import first_problem, read_json, refuse_lfs_pointer
 
@@ -51,13 +51,18 @@ def read_pointer(store: Files, name: str) -> bytes | None:
     if not isinstance(fields, dict) or not {"format", "root"} & fields.keys():
         raise UnreadableError("this is not a ledger's root.json: it names no root", "bad-pointer")
     if isinstance(fields.get("format"), int | float) and fields["format"] > nodes.FORMAT:
-        raise nodes.newer(f"the ledger has format {fields['format']}")
+        raise _newer_or_damaged(f"the ledger has format {fields['format']}")
     if unknown := sorted(fields.keys() - Pointer.model_fields.keys()):
-        raise nodes.newer(f"the pointer has the unknown key {unknown[0]!r}")
+        raise _newer_or_damaged(f"the pointer has the unknown key {unknown[0]!r}")
     try:
         return parse_id(Pointer.model_validate(fields).root)
     except ValidationError as error:
         raise UnreadableError(f"bad pointer: {first_problem(error)}", "bad-pointer") from None
+
+
+def _newer_or_damaged(what: str) -> UnreadableError:
+    """No hash covers root.json, so one flipped bit can look like a newer format."""
+    return UnreadableError(f"{nodes.newer(what)}{REPAIR}", "newer-format")
 
 
 def read_root(store: Store, root_id: bytes) -> nodes.Root:
@@ -91,10 +96,19 @@ def read_seal(store: Store, root_id: bytes) -> bytes:
         size = stream.seek(0, 2)
         if size > limits.SEAL_BYTES:
             raise VerificationError(
-                f"the seal has {size} bytes, past the limit of {limits.SEAL_BYTES}", "too-large"
+                f"the seal has {size} bytes, past the limit of {limits.SEAL_BYTES}{REPAIR}",
+                "too-large",
             )
         stream.seek(0)
         return stream.read(size)
+
+
+def intact_seal(store: Store, root_id: bytes) -> tuple[nodes.Root, list[Item]]:
+    """A seal's root and nodes. It raises unless the file is the one that its name says."""
+    root = parse_root(root_id, data := read_seal(store, root_id))
+    items = split_seal(data, root)[1]
+    check_ids(root, [item.id for item in items])
+    return root, items
 
 
 def split_seal(data: bytes, root: nodes.Root) -> tuple[int, list[Item]]:
@@ -192,6 +206,7 @@ def content_at(data: bytes, position: int) -> tuple[int, int]:
         )
     if length > limits.NODE_BYTES:
         raise VerificationError(
-            f"a node of {length} bytes is past the limit of {limits.NODE_BYTES}", "too-large"
+            f"a node of {length} bytes is past the limit of {limits.NODE_BYTES}{REPAIR}",
+            "too-large",
         )
     return start, start + length

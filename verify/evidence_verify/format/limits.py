@@ -7,6 +7,7 @@ POINTER_BYTES = 64 * KIB
 SIGNATURE_BYTES = 64 * KIB
 SIGNATURES = 1000  # of one root that an audit reads
 SIGNERS_BYTES = 16 * MIB
+KEY_BYTES = 16 * KIB  # of one allowed signer
 SEAL_BYTES = 64 * MIB
 SEAL_TARGET_BYTES = 16 * MIB  # writers start a new seal here, which git hosts accept
 NODE_BYTES = 4 * MIB

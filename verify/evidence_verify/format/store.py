@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from evidence_verify.format.errors import StorageError, UnreadableError
+from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError
 
 POINTER = "root.json"
 _SEAL_NAME = re.compile(r"[0-9a-f]{64}\.cbor")
@@ -93,7 +93,8 @@ def locate(path: str | os.PathLike[str]) -> tuple[Folder, str]:
         if file.is_dir():
             file /= POINTER
         if not file.exists():
-            raise StorageError(f"there is no ledger here: {file} does not exist")
+            remedy = REPAIR * (file.name == POINTER and file.with_name("seals").is_dir())
+            raise StorageError(f"there is no ledger here: {file} does not exist{remedy}")
     return Folder(file.parent), file.name
 
 

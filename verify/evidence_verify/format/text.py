@@ -1,6 +1,8 @@
 """Text from outside: reading JSON strictly, and showing users' words without obeying them."""
 
+import io
 import json
+import os
 import re
 from collections import Counter
 from fractions import Fraction
@@ -64,6 +66,13 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def prepare_output(stream: object, *, is_data: bool = False) -> None:
+    """Windows gives a pipe its legacy code page. Only data overrides $PYTHONIOENCODING."""
+    if isinstance(stream, io.TextIOWrapper):
+        is_ours = not stream.isatty() and (is_data or not os.environ.get("PYTHONIOENCODING"))
+        stream.reconfigure(encoding="utf-8" if is_ours else None, errors="backslashreplace")
 
 
 def percent(share: Fraction | float) -> str:

@@ -94,7 +94,16 @@ _SENTENCES = {
     "partly-checked": "only some of the series behind it had checks",
     "mixed-paths": "it mixes different paths: {}",
     "mixed-data": "it mixes different input data: {}",
+    "restored": "restored: an earlier run is claimed again, because a later one was discarded",
     # The archive as a whole.
+    "seal-backdated": (
+        "this seal is dated {}, before its parent ({}): a clock was wrong or was set back"
+    ),
+    "extract": "this ledger is an extract of {}, made for the reason {!r:.500}, and leaves out {}",
+    "extract-lossy": (
+        "this extract was made without {} of its source, which could have held a discard or a "
+        "later claim"
+    ),
     "instrument-condemned": "the instrument ({}) is condemned: {} A/A controls in a row failed",
     "seal-unreachable": (
         "the root does not reach this seal, so it was not audited; it may hide a discard"

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
+from evidence_verify.format import limits
 from evidence_verify.format.errors import UnreadableError
 from evidence_verify.signatures.sshsig import split
 
-_WORD = r'(?:"[^"]*"|[^\s"])+'
+_WORD = r'(?:"[^"]*+"|[^\s"])++'
 _KEY = r"((?:ssh|ecdsa|sk)-[^\s=,]+)\s+([\w+/=]+)"
 _LINE = re.compile(rf"({_WORD})\s+(?:({_WORD})\s+)??{_KEY}(?:\s.*)?")
-_OPTION = re.compile(r'([^=,"]+)(?:="([^"]*)")?(?:,|$)')
+_OPTION = re.compile(r'([^=,"]++)(?:="([^"]*+)")?(?:,|$)')
+_OPTIONS = re.compile(f"(?:{_OPTION.pattern})*+")
 _TIMES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -41,12 +43,14 @@ def _signer(line: str, number: int, namespace: str, now: datetime) -> Signer:
         raise ValueError("expected a name, any options, and a public key: NAME ssh-ed25519 AAAA...")
     principals, options = match[1].strip('"'), match[2] or ""
     key = base64.b64decode(match[4], validate=True)
+    if len(key) > limits.KEY_BYTES:
+        raise ValueError(f"a key has at most {limits.KEY_BYTES} bytes")
     kind, rest = split(key, 1, rest=None)
     while rest and "-cert-" not in match[3]:  # a plain key is whole strings, to its end
         _, rest = split(rest, 1, rest=None)
     if kind != match[3].encode():
         raise ValueError(f"the key is not of the type {match[3]}")
-    if _OPTION.sub("", options):
+    if not _OPTIONS.fullmatch(options):
         raise ValueError('options are written as name or name="value", with commas between')
     objections = ["names nobody"] * all(one[:1] in "!" for one in principals.split(","))
     for option in _OPTION.finditer(options):
@@ -62,7 +66,7 @@ def _signer(line: str, number: int, namespace: str, now: datetime) -> Signer:
             case "valid-before", str(time):
                 objections += [f"expired at {time}"] * (now > _time(time))
             case _:
-                raise ValueError(f"the option {option[0].rstrip(',')!r} is not known")
+                raise ValueError(f"the option {option[0].rstrip(',')!r:.80} is not known")
     return Signer(principals, key, f"line {number} {objections[0]}" if objections else None)
 
 
@@ -76,6 +80,9 @@ def _among(name: str, patterns: str) -> bool:
 def _time(text: str) -> datetime:
     digits = re.sub("(Z|UTC)$", "", text, flags=re.IGNORECASE)
     if not digits.isdecimal() or len(digits) not in _TIMES:
-        raise ValueError(f"{text!r} is not a time such as 20260131 or 202601311200Z")
+        raise ValueError(f"{text!r:.80} is not a time such as 20260131 or 202601311200Z")
     naive = datetime.strptime(digits, _TIMES[len(digits)])
-    return naive.astimezone() if digits == text else naive.replace(tzinfo=UTC)
+    try:
+        return naive.astimezone() if digits == text else naive.replace(tzinfo=UTC)
+    except (OverflowError, OSError):
+        raise ValueError(f"{text!r} is outside the range of local times: add a Z") from None

@@ -24,6 +24,13 @@ def ancestry(roots: Container[bytes], earlier: bytes) -> Iterator[Finding]:
         yield Finding(code="history-rewritten", severity="error", message=why)
 
 
+def check_signers(allowed: bytes) -> None:
+    """Raises unless the text can be understood."""
+    from evidence_verify.signatures import signers
+
+    signers.read(allowed, NAMESPACE, datetime.now(UTC))
+
+
 def authorship(store: Store, head: bytes, allowed: bytes) -> tuple[list[str], list[Finding]]:
     """Who, of the allowed signers, signed the head itself. An ancestor's signature covers less."""
     from evidence_verify.signatures import (

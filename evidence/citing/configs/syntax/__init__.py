@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evidence.citing.configs.syntax.document import Document
 from evidence.system.limits import CONFIG_BYTES
+from evidence.system.structured import Unsupported, too_deep
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import storage_errors
@@ -35,7 +36,10 @@ def parse(syntax: str, text: str) -> Document:
     document = Document(syntax, text)
     try:
         _reader(syntax)(document)
-    except (ValueError, RecursionError, ArithmeticError) as error:
+    except (Unsupported, RecursionError) as error:
+        limit = error if isinstance(error, Unsupported) else too_deep()
+        raise UnreadableError(f"it cannot be used as a config: {limit}", "bad-config") from None
+    except (ValueError, ArithmeticError) as error:
         refuse_git_leftovers(text.encode())
         why = " ".join(str(error).split())
         raise UnreadableError(f"not valid {syntax.upper()}: {why}", "bad-config") from None

@@ -1,14 +1,15 @@
 """A config's text, with the place of every value in it."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from evidence.system.limits import CONFIG_NESTING
+from evidence.system import structured
+from evidence.system.limits import CONFIG_NESTING, CONFIG_PATH_CHARS
 
 KeyPath = tuple[str, ...]
 BOM = "\ufeff"
@@ -57,12 +58,25 @@ class Document:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer(r"\r?\n|\r", self.text))]
 
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [*(match.start() for match in re.finditer(r"[\r\n]", self.text)), len(self.text)]
+
+    def add_container(self, path: KeyPath, *, mapping: bool) -> None:
+        """Its path is part of that of every value within it."""
+        if len(path) >= CONFIG_NESTING:
+            raise structured.too_deep()
+        if sum(map(len, path)) > CONFIG_PATH_CHARS:
+            raise structured.Unsupported(
+                f"the keys that lead to a table or list have over {CONFIG_PATH_CHARS} characters"
+            )
+        self.containers[path] = mapping
+
     def line(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
     def line_end(self, offset: int) -> int:
-        match = _LINE_END.search(self.text, offset)
-        return match.start() if match else len(self.text)
+        return self._line_ends[bisect_left(self._line_ends, offset)]
 
     def source(self, scalar: Scalar) -> str:
         return self.text[scalar.start : scalar.end]
@@ -89,9 +103,6 @@ class Document:
             pieces += [self.text[position:start], text]
             position = end
         return "".join(pieces) + self.text[position:]
-
-
-_LINE_END = re.compile(r"[\r\n]")
 
 
 @dataclass
@@ -137,9 +148,6 @@ class Nesting:
         return (*frame.path, key)
 
     def open(self, start: int, *, mapping: bool, flow: bool = True) -> KeyPath:
-        if len(self.frames) == CONFIG_NESTING:
-            raise ValueError(f"it nests more than {CONFIG_NESTING} deep")
-        path = self.value()
-        self.document.containers[path] = mapping
+        self.document.add_container(path := self.value(), mapping=mapping)
         self.frames.append(Frame(path, mapping, start, flow))
         return path

@@ -5,11 +5,11 @@ and every table marked with one. Parsing that copy tells which path each serial 
 """
 
 import re
-import tomllib
 from decimal import Decimal
 from typing import Any
 
 from evidence.citing.configs.syntax.document import Document, KeyPath, Scalar, Slot, Splice
+from evidence.system.structured import load_toml
 
 _TOKEN = re.compile(
     r"""
@@ -20,25 +20,26 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_BITS = 1 << 14  # of an integer; a longer one in hex would take quadratic time to convert
 _MARK = "\0table"
 _MARK_KEY = '"\\u0000table" = '
 
 
 def read(document: Document) -> None:
-    values = tomllib.loads(document.text, parse_float=Decimal)
+    values = load_toml(document.text, Decimal)
     spans, slots, splices = _scan(document)
-    serials = tomllib.loads(document.spliced(splices).removeprefix(document.bom))
+    serials = load_toml(document.spliced(splices).removeprefix(document.bom))
     waiting: list[tuple[KeyPath, Any, Any]] = [((), values, serials)]
     while waiting:
         path, value, serial = waiting.pop()
         if isinstance(value, dict | list):
-            document.containers[path] = isinstance(value, dict)
+            document.add_container(path, mapping=isinstance(value, dict))
             keys = value if isinstance(value, dict) else range(len(value))
             waiting += [((*path, str(key)), value[key], serial[key]) for key in keys]
             if isinstance(value, dict) and _MARK in serial:
                 document.slots[path] = slots[serial[_MARK]]
         else:
-            number = Decimal(value) if type(value) is int else value
+            number = Decimal(value) if type(value) is int and value.bit_length() < _BITS else value
             known = isinstance(number, bool | str) or (
                 isinstance(number, Decimal) and number.is_finite()
             )

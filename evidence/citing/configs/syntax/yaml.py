@@ -4,10 +4,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml import events
 
 from evidence.citing.configs.syntax.document import Document, Frame, KeyPath, Nesting, Scalar, Slot
+from evidence.system.structured import Unsupported, yaml_events
 
 # What YAML 1.1 and 1.2 both read as this decimal number, and what either reads as some number.
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]*|[0-9]+\.[0-9]*([eE][-+][0-9]+)?)")
@@ -17,24 +17,16 @@ _COLON = re.compile(r"[ \t]*:")
 
 
 def read(document: Document) -> None:
-    try:
-        found = list(YAML(typ="safe", pure=True).parse(document.text))
-    except (YAMLError, AssertionError) as error:
-        raise ValueError(str(error).replace('in "<unicode string>", ', "at ")) from None
+    found = list(yaml_events(document.text))
     aliased = {event.anchor for event in found if isinstance(event, events.AliasEvent)}
     nesting, last_end = Nesting(document), 0
     for event in found:
-        start, end = event.start_mark.index, event.end_mark.index
         if isinstance(event, events.CollectionEndEvent):
             frame = nesting.frames.pop()
             if frame.mapping:
                 document.slots[frame.path] = _slot(document, frame, last_end)
-            last_end = end if frame.flow else last_end
+            last_end = event.end_mark.index if frame.flow else last_end
         elif isinstance(event, events.NodeEvent):
-            if not nesting.frames and document.containers:
-                if start == end:  # the empty document after a closing `---`
-                    continue
-                raise ValueError(f"a second document starts at line {document.line(start)}")
             last_end = _node(nesting, event, aliased) or last_end
 
 
@@ -46,7 +38,7 @@ def _node(nesting: Nesting, event: Any, aliased: set[str]) -> int:
     if nesting.expects_key:
         if not isinstance(event, events.ScalarEvent):
             if isinstance(event, events.CollectionStartEvent):
-                raise ValueError(f"the key at line {line} is not plain text")
+                raise Unsupported(f"the key at line {line} is not plain text")
             document.hazards[nesting.frames[-1].path] = f"an alias is a key at line {line}"
         key = getattr(event, "value", "*")
         if key == "<<":
