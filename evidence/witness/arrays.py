@@ -127,7 +127,7 @@ def like(result: Tensor, original: Any) -> Any:
     if _is_cupy(original):
         with original.device:
             return sys.modules["cupy"].asarray(as_numpy(result))
-    if isinstance(original, getattr(sys.modules.get("jax"), "Array", ())):
+    if _is_jax(original):
         return sys.modules["jax"].device_put(as_numpy(result), original.sharding)
     return as_torch(result, original.device) if _is_torch(original) else as_numpy(result)
 
@@ -141,6 +141,10 @@ def _on_host(given: Any, label: str) -> Any:
             f"{label} does not give its values ({why:.200}): pass a numpy array, made outside "
             "any traced function"
         ) from error
+
+
+def _is_jax(given: Any) -> bool:
+    return isinstance(given, getattr(sys.modules.get("jax"), "Array", ()))
 
 
 def _is_cupy(given: Any) -> bool:
