@@ -81,7 +81,9 @@ def holds_secret(text: str) -> bool:
 def _by_shape(text: str) -> Iterator[tuple[int, int]]:
     for match in _PATTERNS.finditer(text):
         assert match.lastgroup
-        if _may_be_secret(match[match.lastgroup].rpartition(":")[2] or match[match.lastgroup]):
+        secret = match[match.lastgroup]
+        password = secret.partition(":")[2] if match.lastgroup == "login" else ""
+        if _may_be_secret(password if password.startswith("$") else secret):
             yield match.span(match.lastgroup)
     for name, value in os.environ.items():
         is_candidate = len(value) >= _SHORTEST_VALUE and value in text and _may_be_secret(value)
@@ -97,7 +99,8 @@ def _by_name(text: str) -> Iterator[tuple[int, int]]:
         in_query = before in ("?", "&") and link == "="
         if not (link or name.startswith("-")) or not _is_secret_name(name, in_query=in_query):
             continue
-        is_header = link == ":" and named.end("name") == named.start("link")
+        # Only in quotes, or after a space, can a header's value have spaces of its own.
+        is_header = link == ":" and (before in ("'", '"') or named["link"] != link)
         bare = _IN_A_QUERY if in_query else _IN_A_HEADER if is_header else _BARE
         value = (None if in_query else _QUOTED.match(text, position)) or bare.match(text, position)
         assert value and value.lastindex

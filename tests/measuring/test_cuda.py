@@ -1,6 +1,7 @@
 """The GPU timer's logic, against a stand-in for torch.cuda and NVML. No GPU is involved."""
 
 import sys
+import warnings
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace as Fake
 
@@ -17,7 +18,8 @@ class Gpu:
     """A stream behind the host: work starts once it is launched and the last has ended."""
 
     def __init__(self):
-        self.host = self.stream = 0.0
+        self.host = self.stream = self.other = 0.0
+        self.current = "default"
         self.capturing, self.flushes, self.megahertz, self.reasons = None, 0, 1980, 0x4
 
     def enqueue(self, dispatch, seconds):
@@ -35,7 +37,7 @@ class Gpu:
         self.enqueue(5e-6, 1e-3)
 
     def synchronize(self):
-        self.host = max(self.host, self.stream)
+        self.host = max(self.host, self.stream, self.other)
 
     def event(self, enable_timing):
         def record():
@@ -50,9 +52,28 @@ class Gpu:
 
     @contextmanager
     def capture(self, graph, stream):
-        self.capturing = graph
-        yield
-        self.capturing = None
+        """As torch's does, it stays on the capture's stream if ending the capture fails."""
+        self.capturing, before, self.current = graph, self.current, stream
+        try:
+            yield
+        except RuntimeError as error:
+            raise RuntimeError("a previous error during capture") from error
+        finally:
+            self.capturing = None
+        if not graph.seconds:
+            warnings.warn("The CUDA Graph is empty. This usually means...", stacklevel=1)
+        self.current = before
+
+    @contextmanager
+    def on(self, stream):
+        before, self.current = self.current, stream
+        try:
+            yield
+        finally:
+            self.current = before
+
+    def on_another_stream(self):
+        self.other = max(self.other, self.host) + 1e-3
 
 
 @pytest.fixture
@@ -65,8 +86,8 @@ def gpu(blind, monkeypatch):
         device_count=lambda: 1,
         get_device_properties=lambda index: properties,
         device=nullcontext,
-        stream=nullcontext,
-        current_stream=lambda: None,
+        stream=gpu.on,
+        current_stream=lambda: gpu.current,
         Stream=lambda: Fake(wait_stream=lambda other: None),
         synchronize=gpu.synchronize,
         Event=gpu.event,
@@ -82,6 +103,7 @@ def gpu(blind, monkeypatch):
         nvmlDeviceGetClockInfo=lambda handle, which: gpu.megahertz,
         nvmlDeviceGetCurrentClocksEventReasons=lambda handle: gpu.reasons,
         nvmlDeviceGetTemperature=lambda handle, which: 70,
+        NVMLError=OSError,
         NVML_CLOCK_SM=1,
         NVML_TEMPERATURE_GPU=0,
     )
@@ -120,3 +142,37 @@ def test_without_nvml_the_clock_is_not_observable(gpu, ledger, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match="torch extra"):
         ledger.measure("x", gpu.kernel, timer=CudaTimer())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_work_on_another_stream_is_refused_or_named(gpu, ledger):
+    with pytest.raises(InputError, match="graph is empty"):
+        ledger.measure("x", gpu.on_another_stream, timer=CudaTimer(), runs=1)
+    assert ledger.lookup("x/median") is None and gpu.current == "default"
+    both = lambda: (gpu.kernel(), gpu.on_another_stream())  # noqa: E731
+    assert "still busy" in str(ledger.measure("x", both, timer=CudaTimer(), runs=1))
+    assert "still busy" not in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=1))
+
+
+def test_a_function_that_cannot_be_captured(gpu, ledger):
+    def waits():
+        if gpu.capturing:
+            raise RuntimeError("not permitted when stream is capturing")
+        gpu.kernel()
+
+    with pytest.raises(InputError, match=r"not permitted.*graph=False"):
+        ledger.measure("x", waits, timer=CudaTimer(), runs=1)
+    assert gpu.current == "default"
+
+
+@pytest.mark.parametrize("graph", [True, False])
+def test_prepare_is_explained_under_a_graph(gpu, ledger, graph):
+    run = ledger.measure("x", gpu.kernel, timer=CudaTimer(graph=graph), prepare=gpu.flush, runs=1)
+    assert ("in place" in str(run)) == graph
+
+
+def test_pynvml_11_sees_throttling(gpu, ledger):
+    nvml = vars(sys.modules["pynvml"])
+    reasons = nvml.pop("nvmlDeviceGetCurrentClocksEventReasons")
+    nvml["nvmlDeviceGetCurrentClocksThrottleReasons"], gpu.reasons = reasons, 0x40
+    assert "throttling" in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=3))
