@@ -133,9 +133,10 @@ def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
                 filled["input"] = Path(filled["input"]).absolute()
             label = filled.pop("command_name", filled["command"])
             template = texts.get("command_name", commands)[i]
-            unseen = ", ".join(f"{k}={v}" for k, v in case.items() if f"{{{k}}}" not in template)
-            labels.append(public(f"{label} [{unseen}]" if unseen else label))
-            facts = {"parameters": {k: public(v) for k, v in case.items()}} if case else {}
+            values_of, label = {k: public(v) for k, v in case.items()}, public(label, case.values())
+            unseen = [f"{k}={v}" for k, v in values_of.items() if f"{{{k}}}" not in template]
+            labels.append(f"{label} [{', '.join(unseen)}]" if unseen else label)
+            facts = {"parameters": values_of} if case else {}
             made.append(Recipe(**filled, **flags, facts=facts))
     return dict(zip(distinct(labels), made, strict=True))
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
-_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
+_NUMBER = r"([-+]?(?:\d{1,99}+(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,2})?)\s*"
 
 
 def share(text: str, flag: str) -> Fraction:
