@@ -62,7 +62,8 @@ def audited(
         raise InputError("a cluster's workers use the fast path: leave out --plain or --scheduler")
     store, pointer = sources.opened(where)
     if not scheduler:
-        return Reader(*audit(store, pointer, cached=cached, effort=effort, plain=plain))
+        found = audit(store, pointer, cached=cached, effort=effort, plain=plain)
+        return Reader(*found, cache=Cache.beside(store) if cached else None)
     from evidence.archive import cluster
 
     with cluster.prover(scheduler, where) as prover:

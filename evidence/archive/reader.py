@@ -4,7 +4,7 @@ import copy
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -184,6 +184,13 @@ class Reader:
             seals = self._archive.seals if isinstance(self._archive, Proved) else {}
             blobs = {blob for root in roots if root in seals for blob in seals[root].blobs}
         return [*(blob_path(blob.hash) for blob in blobs), *map(seal_path, roots)]
+
+    def every_file(self) -> list[str]:
+        """The paths of all but the pointer: also of signatures, and of seals outside the history."""
+        roots = [*self.store.seals()]
+        signatures = (path for root in roots for path in self.store.signatures(root))
+        blobs = sorted(blob_path(blob.hash) for blob in self.blobs)
+        return [*dict.fromkeys(blobs), *map(seal_path, roots), *signatures]
 
     def seal(self, root: bytes) -> Seal:
         positions = unpack(self._catalog.seals[root].facts.positions)
@@ -400,6 +407,19 @@ class Reader:
     def judgement(self, entry: Entry) -> Judgement:
         """The discard and the checks of this very node."""
         return self._loader.judgement(entry)
+
+    def grounds(self, entry: Entry, known: Container[Entry] = ()) -> list[Entry]:
+        """All that decides a sealed node's value and standing, as far as it is not `known`."""
+        found, waiting = dict[Entry, None](), [entry]
+        while waiting:
+            if (top := waiting.pop()) not in found and top not in known:
+                found[top] = None
+                waiting += [*top.inputs, *map(self._loader.at, self._catalog.judges(top.id))]
+        return list(found)
+
+    def encoding(self, entry: Entry) -> bytes:
+        """A sealed node's bytes."""
+        return self._loader.item(Place(*self._catalog.ids.find(entry.id)[0])).data
 
     def _discards_in(self, root: bytes) -> list[Entry]:
         judges = (Place(root, at) for at in unpack(self._catalog.seals[root].judges.positions))

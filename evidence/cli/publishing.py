@@ -126,20 +126,37 @@ def report(
         list[Path] | None,
         typer.Option("-o", "--output", metavar="FILE", help=".html or .md. Default: report.html."),
     ] = None,
+    site: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a page beside the whole archive, to be served."),
+    ] = None,
+    viewer: Annotated[
+        bool, typer.Option("--viewer", help="Write an empty page, which audits what it is given.")
+    ] = False,
+    repository: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where commits link to. Default: origin.")
+    ] = None,
     config: ConfigsOption = None,
     doc: DocsOption = None,
     trust: TrustOption = None,
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one self-contained page, or a Markdown receipt, that leads with the worst finding."""
+    """Write a dashboard that audits itself in the browser, or a Markdown receipt."""
+    if viewer:
+        if name or site or repository or config or doc or trust:
+            raise InputError("the viewer holds no evidence, so --viewer takes only -o FILE")
+        _write_viewers(outputs or [Path("viewer.html")], as_json)
+        return
     made = evidence.report(
-        *outputs or [Path("report.html")],
+        *outputs or ([] if site else [Path("report.html")]),
         ledger=ledger,
         name=name,
         configs=config or (),
         docs=doc or (),
         trust=trust,
+        site=site,
+        repository=repository,
     )
     if as_json:
         print_json(
@@ -153,6 +170,17 @@ def report(
     else:
         print(printable(made.headlines[0]), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
     raise typer.Exit(made.audit.exit_code)
+
+
+def _write_viewers(files: list[Path], as_json: bool) -> None:
+    from evidence.publishing.reporting import write_viewer
+
+    for file in files:
+        write_viewer(file)
+    if as_json:
+        print_json({"ok": True, "root": None, "headlines": [], "files": [*map(str, files)]})
+    else:
+        print(printable(f"Wrote {', '.join(map(str, files))}"))
 
 
 def note(

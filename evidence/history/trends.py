@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
@@ -42,6 +43,14 @@ class Trend:
         return sorted(found, key=lambda change: -change.slowdown)
 
 
+class Traced(NamedTuple):
+    """A trend, with the runs behind each of its points, and all the runs of its kind."""
+
+    trend: Trend
+    behind: list[list[Result]]
+    runs: Sequence[Result]
+
+
 def trend(
     *names: str, ledger: OpenLedger | StrPath | None = None, rev: str | None = None
 ) -> list[Trend]:
@@ -53,15 +62,21 @@ def trend(
 
 
 def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
-    remarks, by_name = Remarks(reader), defaultdict[str, list[Result]](list)
-    for result in reader.results():
-        by_name[remarks.name_now(result.name)].append(result)
+    results = by_name(reader, remarks := Remarks(reader))
     found = [
-        one
-        for name in _chosen(by_name, names, remarks)
-        for one in _of_name(name, by_name[name], line, remarks)
+        one.trend
+        for name in _chosen(results, names, remarks)
+        for one in of_name(name, results[name], line, remarks)
     ]
     return sorted(found, key=_worst_first)
+
+
+def by_name(reader: Reader, remarks: Remarks) -> dict[str, list[Result]]:
+    """Under the names that they have now."""
+    found = defaultdict[str, list[Result]](list)
+    for result in reader.results():
+        found[remarks.name_now(result.name)].append(result)
+    return dict(found)
 
 
 def _worst_first(one: Trend) -> tuple[float, float, str]:
@@ -83,7 +98,8 @@ def _chosen(
     return dict.fromkeys(chosen)
 
 
-def _of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) -> Iterator[Trend]:
+def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) -> Iterator[Traced]:
+    """One for each kind of machine and unit."""
     kinds: dict[tuple[str, str], list[Result]] = {}
     for result in results:
         kinds.setdefault((result.run.subject.machine, result.run.unit), []).append(result)
@@ -94,21 +110,21 @@ def _of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks)
             moved = [r._replace(value=r.value * factor) for r in kinds.pop((machine, unit))]
             kinds.setdefault((machine, newest), []).extend(moved)
     found = [_of_kind(name, *kind, some, line, remarks) for kind, some in kinds.items()]
-    yield from (one for one in found if not one.points)
-    found = sorted((one for one in found if one.points), key=lambda one: one.points[0].date or "")
+    yield from (one for one in found if not one.behind)
+    found = sorted((f for f in found if f.behind), key=lambda f: f.trend.points[0].date or "")
     yield from found[:1]
-    for old, new in pairwise(found):
+    for (old, *_), (new, behind, runs) in pairwise(found):
         start = new.points[0].commit
         if old.machine == new.machine:
             first = Break(kind="unit", commit=start, before=old.unit, after=new.unit)
         else:
             first = Break(kind="machine", commit=start, before=old.machine, after=new.machine)
-        yield replace(new, breaks=[first, *new.breaks])
+        yield Traced(replace(new, breaks=[first, *new.breaks]), behind, runs)
 
 
 def _of_kind(
     name: str, machine: str, unit: str, results: Sequence[Result], line: Line, remarks: Remarks
-) -> Trend:
+) -> Traced:
     left_out = Counter(discarded=0, no_commit=0, off_the_line=0)
     by_commit: dict[str, list[Result]] = {}
     for result in results:
@@ -124,7 +140,7 @@ def _of_kind(
     wanted = better(unit, results[-1].run.better)
     runs = [some[-1].run for some in best]
     changes, drifts, breaks = findings(points, runs, wanted, line, remarks.acceptances(name))
-    return Trend(
+    found = Trend(
         name=name,
         machine=machine,
         unit=unit,
@@ -137,6 +153,25 @@ def _of_kind(
         left_out=dict(left_out),
         retired=remarks.is_retired(name),
     )
+    return Traced(found, best, results)
+
+
+def run_by_run(traced: Traced, line: Line) -> Traced:
+    """For runs that commits do not tell apart. Each is a point, with its number for a commit."""
+    kept = [result for result in traced.runs if result.run.state != "discarded"]
+    points = [_point(str(n), one.run.time or None, [one]) for n, one in enumerate(kept, 1)]
+    runs = [result.run for result in kept]
+    changes, drifts, breaks = findings(points, runs, traced.trend.better, line, {})
+    left_out = {"discarded": len(traced.runs) - len(kept)}
+    found = replace(
+        traced.trend,
+        points=points,
+        changes=changes,
+        drifts=drifts,
+        breaks=breaks,
+        left_out=left_out,
+    )
+    return Traced(found, [[result] for result in kept], traced.runs)
 
 
 def _best(results: list[Result]) -> list[Result]:

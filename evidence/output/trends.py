@@ -16,6 +16,11 @@ from evidence.output.terminal import text
 from evidence.text.display import quantity
 from evidence_verify.format.text import counted
 
+SUSPICION = (
+    "These runs were not paired, so each change is a suspicion. Prove one with "
+    "`evidence bisect --name NAME`, or accept it with "
+    "`evidence note REASON --about NAME --accept COMMIT`."
+)
 _BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 32
 _CHANGES_IN_A_ROW = 3
@@ -41,7 +46,7 @@ def headline(trends: Sequence[Trend], limit: float) -> str:
     worst, change = max(found, key=lambda pair: pair[1].slowdown)
     return (
         f"{counted(len(found), 'suspected regression')}{past}. The largest is in {worst.name}: "
-        f"{_words(change, change in worst.drifts)}."
+        f"{of_change(change, change in worst.drifts)}."
     )
 
 
@@ -52,12 +57,12 @@ def overview(trends: Sequence[Trend], limit: float) -> RenderableType:
     for one in (one for one in trends if one.points):
         moves = sorted([*one.changes, *one.drifts], key=lambda c: (c.undone, -c.slowdown))
         said = [
-            text(_words(change, change in one.drifts, brief=True), _style(change))
+            text(of_change(change, change in one.drifts, brief=True), _style(change))
             for change in moves[:_CHANGES_IN_A_ROW]
         ]
         said += [text(f"and {len(moves) - len(said)} more")] * (len(moves) > len(said))
         said += [
-            text(_of_break(b, brief=True)) for b in one.breaks if b.change or b.kind == "machine"
+            text(of_break(b, brief=True)) for b in one.breaks if b.change or b.kind == "machine"
         ]
         table.add_row(
             text(one.name),
@@ -84,9 +89,9 @@ def in_full(trends: Sequence[Trend], limit: float) -> RenderableType:
         for point in one.points:
             marks = [text(counted(point.runs, "run"))] * (point.runs > 1)
             marks += [text(word, "yellow") for word in ("refused", "dirty") if getattr(point, word)]
-            marks += [text(_of_break(b)) for b in one.breaks if b.commit == point.commit]
+            marks += [text(of_break(b)) for b in one.breaks if b.commit == point.commit]
             marks += [
-                text(_words(change, change in one.drifts), _style(change))
+                text(of_change(change, change in one.drifts), _style(change))
                 for change in (*one.changes, *one.drifts)
                 if change.commit == point.commit
             ]
@@ -121,7 +126,7 @@ def plot(trends: Sequence[Trend]) -> str:
     for one in (one for one in trends if one.points):
         rows = {point.commit: row for row, point in enumerate(one.points)}
         marks = [
-            (rows[c.commit], f"{_percent(c.change)} {c.commit[:8]}", c.slowdown > 0)
+            (rows[c.commit], f"{signed_percent(c.change)} {c.commit[:8]}", c.slowdown > 0)
             for c in one.changes
         ]
         marks += [(rows[b.commit], f"new {b.kind}", False) for b in one.breaks if b.change]
@@ -134,29 +139,25 @@ def plot(trends: Sequence[Trend]) -> str:
     return plots.over_commits(panels)
 
 
-def _footer(trends: Sequence[Trend], limit: float) -> Iterator[Text]:
-    def remarks(one: Trend) -> list[str]:
-        said = [_LEFT_OUT[why].format(counted(n, "run")) for why, n in one.left_out.items() if n]
-        if any(point.refused for point in one.points):
-            said.append("a guard refused some runs, which are kept and marked")
-        if one.points and one.order == "date":
-            said.append("this repository has none of its commits, so they are in order of date")
-        if one.better is None and (one.changes or one.drifts):
-            said.append("its unit does not say whether more is better, so no gate judges it")
-        return said + ["it is retired"] * one.retired
+def remarks(one: Trend) -> list[str]:
+    said = [_LEFT_OUT[why].format(counted(n, "run")) for why, n in one.left_out.items() if n]
+    if any(point.refused for point in one.points):
+        said.append("a guard refused some runs, which are kept and marked")
+    if one.points and one.order == "date":
+        said.append("this repository has none of its commits, so they are in order of date")
+    if one.better is None and (one.changes or one.drifts):
+        said.append("its unit does not say whether more is better, so no gate judges it")
+    return said + ["it is retired"] * one.retired
 
+
+def _footer(trends: Sequence[Trend], limit: float) -> Iterator[Text]:
     yield from (text(line, "dim") for line in grouped((one.name, remarks(one)) for one in trends))
     if any(one.regressions(limit) for one in trends):
-        yield text(
-            "These runs were not paired, so each change is a suspicion. Prove one with "
-            "`evidence bisect --name NAME`, or accept it with "
-            "`evidence note REASON --about NAME --accept COMMIT`.",
-            "dim",
-        )
+        yield text(SUSPICION, "dim")
 
 
-def _words(change: Change, drift: bool, *, brief: bool = False) -> str:
-    size, span = _percent(change.change), f"{change.first[:8]} to {change.last[:8]}"
+def of_change(change: Change, drift: bool, *, brief: bool = False) -> str:
+    size, span = signed_percent(change.change), f"{change.first[:8]} to {change.last[:8]}"
     words = f"{size} in a slow drift from {span}" if drift else f"{size} at {change.commit[:8]}"
     if not brief and not drift and change.first != change.last:
         words += f", or at another commit from {span}"
@@ -165,14 +166,14 @@ def _words(change: Change, drift: bool, *, brief: bool = False) -> str:
     return words + " (undone since)" * change.undone
 
 
-def _of_break(one: Break, *, brief: bool = False) -> str:
+def of_break(one: Break, *, brief: bool = False) -> str:
     what = "benchmark code" if one.kind == "code" else one.kind
     words = f"the {what} changed" + (f" at {one.commit[:8]}" if brief else "")
-    words += f", with a step of {_percent(one.change)}" if one.change else ""
+    words += f", with a step of {signed_percent(one.change)}" if one.change else ""
     return words if brief else f"{words} (from {one.before or 'none'} to {one.after or 'none'})"
 
 
-def _percent(change: float | None) -> str:
+def signed_percent(change: float | None) -> str:
     return "up from zero" if change is None else f"{change * 100:+.1f} %"
 
 

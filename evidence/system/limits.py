@@ -19,3 +19,7 @@ BYTES_PER_UNLISTED_CASE = 64  # for further ones
 VARYING_SETTINGS = 64  # in Go's output
 ZIP_RATIO = 200  # how many times its own size a zip may unpack to, past the first GiB
 CACHE_BYTES = 1024 * MIB
+# What `report` writes.
+PAGE_BYTES = 5_000_000  # past it, older points and attempts are left out
+PAGE_ARCHIVE_BYTES = 3 * MIB  # of seals and blobs, for the whole archive to be in the page
+RECEIPT_CHARS = 60_000  # so that it fits in a comment on GitHub

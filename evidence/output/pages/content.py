@@ -1,36 +1,22 @@
 """What a report says, as plain data. All of it comes from audited entries."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from evidence.archive.reader import Reader, method, under
-from evidence.ledger.environment import machine_name
-from evidence.output import plots
-from evidence.output.pages import headline
-from evidence.text.display import coded_remarks, quantity, remarks_on
+from evidence.archive.reader import Reader, under
+from evidence.output import tables, trends
+from evidence.output.pages import headline, news, rows
+from evidence.output.pages.charts import Charts
+from evidence.output.pages.rows import Row
+from evidence.text.display import coded_remarks
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
-from evidence_verify.format.encoding import format_id
-from evidence_verify.format.text import percent
-from evidence_verify.ops.entry import Entry, behind
-from evidence_verify.ops.timing import comparison, paired, pairs
+from evidence_verify.ops.entry import Entry
 from evidence_verify.report.results import CITABLE
 
-_REMEDIES = {
-    "quiet": "Stop other work, pin to idle cores (--affinity), or name the server (--backend). "
-    "On a VM the load may be the host's.",
-    "steady": "Let the device cool, or fix its clock.",
-    "aa_control": "Measure for longer or on one core; if it fails again, suspect the instrument.",
-    comparison.CONTROL: "Find what differs between the baseline's two runs, or its two builds.",
-    "same_output": "Mend the candidate, or keep times and paths out of the output.",
-    **dict.fromkeys(
-        ("undisputed", "comparison_undisputed"),
-        "Check the timer, the path and the machine against the judge's.",
-    ),
-    "witness": "Check the kernel's declared precision, then soak the device.",
-}
+_SET_ASIDE = 10  # runs that are listed
 _NOTE_TITLES = {
     "cause": "Cause",
     "limit": "Limit",
@@ -40,99 +26,55 @@ _NOTE_TITLES = {
 }
 
 
-class Row(NamedTuple):
-    claim: Claim
-    how: str  # the ops from the claim down
-    series: list[str]  # ids
-    remarks: list[str]
-    earlier: list[Claim]  # newest first
-
-
-class SeriesCard(NamedTuple):
-    id: str
-    name: str
-    entry: Entry
-    standing: str
-    reason: str | None
-    remedy: str | None
-    used: bool
-    facts: list[str]
-    checks: list[tuple[bool, str]]
-
-
-class Pairing(NamedTuple):
-    name: str
-    verdict: Claim
-    effect: plots.Span
-    control: plots.Span
-    band: float
-
-    @property
-    def said(self) -> str:
-        """The verdict, which a passed gate explains."""
-        passed = "gate-only" in self.verdict.note_codes
-        return "no clear change, and the gate passed" if passed else str(self.verdict.value)
-
-
 class Note(NamedTuple):
     title: str
     text: str
     about: str | None
 
 
+class SetAside(NamedTuple):
+    name: str
+    standing: str
+    reason: str | None
+    remedy: str
+
+
 @dataclass
 class Content:
+    """`lines` has every finding, the worst first, and `news` has like ones as one."""
+
     audit: Audit
     command: str
+    prefix: str | None
     lines: list[headline.Line]
+    news: list[news.Item] = field(default_factory=list)
+    attempts: str | None = None
     rows: list[Row] = field(default_factory=list)
-    series: list[SeriesCard] = field(default_factory=list)
-    pairings: list[Pairing] = field(default_factory=list)
+    runs: Counter[str] = field(default_factory=Counter)  # by their state
+    set_aside: list[SetAside] = field(default_factory=list)  # the newest
+    remarks: list[str] = field(default_factory=list)
     unobserved: list[str] = field(default_factory=list)
     rejected: list[Note] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
-    @property
-    def set_aside(self) -> list[SeriesCard]:
-        return [card for card in self.series if card.standing not in CITABLE]
-
 
 def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Content:
     claims = [claim for name, claim in audit.claims.items() if under(name, prefix)]
-    content = Content(
-        audit, command, headline.ranked(audit, claims, list(_outcomes(reader, claims)))
-    )
-    if not reader.sound:
-        return content
-    used: set[Entry] = set()
-    for claim in claims:
-        entry = reader.entry(claim.id)
-        sources = list(behind([entry], values_only=True))
-        series = [given for given in sources if given.load]
-        used.update(series)
-        ops = dict.fromkeys(e.node.op for e in sources if isinstance(e.node, nodes.Reduction))
-        attempts = {one.id: one for one in reversed(reader.attempts(claim.name))}
-        earlier = [one for one in attempts.values() if one.id != claim.id]
-        ids = [format_id(given.id) for given in series]
-        content.rows.append(Row(claim, " of ".join(ops), ids, remarks_on(claim), earlier))
-        if list(ops) in (["verdict"], ["comparison_verdict"]) and claim.value is not None:
-            content.pairings.append(_pairing(claim, series[0]))
-
-    for entry in reader.in_order({*used, *reader.every_series(prefix)}):
-        content.series.append(_card(reader, entry, entry in used))
-    for entry in reader.facts("note"):
-        _add_note(content, reader, entry, prefix)
-    content.rejected += [
-        Note("Not shown", f"that the candidate is faster: it is {one.verdict.value}", one.name)
-        for one in content.pairings
-        if one.verdict.value in ("slower", "equivalent") and one.verdict.standing in CITABLE
-    ]
-    content.rejected += [
-        Note("Not shown", f"that the candidate helps: {claim.value}", claim.name)
-        for claim in claims
-        if claim.value in ("no gain", "harms") and claim.standing in CITABLE
-    ]
-    content.unobserved = list(_unobserved(claims))
+    lines = headline.ranked(audit, claims, list(_outcomes(reader, claims)))
+    content = Content(audit, command, prefix, lines)
+    if reader.sound:
+        charts = Charts(reader)
+        content.rows = rows.of_claims(reader, claims, charts)
+        _add_runs(content, reader, charts)
+        for entry in reader.facts("note"):
+            _add_note(content, reader, entry)
+        content.rejected += _not_shown(claims)
+        content.remarks = tables.grouped((claim.name, _remarks(claim)) for claim in claims)
+        content.unobserved = list(_unobserved(claims))
+    row_of = {claim.name: row.name for row in content.rows for claim in row.claims}
+    content.news = news.grouped(reader, lines, row_of)
+    bad = sum(item.tone == "bad" for item in content.news)
+    content.news[bad:bad] = _regressions(content.rows)
     return content
 
 
@@ -146,50 +88,63 @@ def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]
                 )
 
 
-def _pairing(verdict: Claim, series: Entry) -> Pairing:
-    is_current = pairs.required(series, comparison.CONTROL)
-    found = comparison.analysis_of(series) if is_current else paired.analysis_of(series)
-    state = f"{found.control_state}, " if isinstance(found, comparison.Analysis) else ""
-
-    def span(label: str, estimate: pairs.Estimate) -> plots.Span:
-        low, high = (f"{(end - 1) * 100:+.2f}" for end in estimate.interval or (1, 1))
-        ends = f" [{low}, {high}]" * bool(estimate.interval)
-        return plots.Span(label, *estimate, f"{(estimate.ratio - 1) * 100:+.2f} %{ends}")
-
-    control = span(f"A/A, {state}band ±{percent(found.band)}", found.control)
-    name = verdict.name.removesuffix("/verdict")
-    return Pairing(name, verdict, span("effect", found.effect), control, float(found.band))
-
-
-def _card(reader: Reader, entry: Entry, used: bool) -> SeriesCard:
-    node = entry.node
-    assert isinstance(node, nodes.Series)
-    standing, reason = reader.standing(entry)
-    checks = [c for c in reader.judgement(entry).checks if c.passed is not None]
-    remedy = next((_REMEDIES[c.op] for c in checks if not c.passed and c.op in _REMEDIES), None)
-    if standing not in CITABLE and remedy is None:
-        remedy = "Remove the cause, and measure again: nothing is estimated in its place."
-    how = method(entry)
-    facts = [f"{key}: {how[key]}" for key in ("path", "data", "timer", "command") if how.get(key)]
-    for given in (given.node for given in entry.inputs if isinstance(given.node, nodes.Facts)):
-        if given.role == "environment" and (machine := machine_name(given.facts)):
-            facts.append(f"machine: {machine}")
-        elif given.role == "file":
-            facts.append(f"file: {given.name}")
-    facts += [f"recorded: {node.meta['time']}"] if "time" in node.meta else []
-    said = [(bool(check.passed), str(check)) for check in checks]
-    return SeriesCard(
-        format_id(entry.id), node.name, entry, standing, reason, remedy, used, facts, said
-    )
+def _regressions(table: Sequence[Row]) -> Iterator[news.Item]:
+    worse = [
+        (row.shift.slowdown, row.name, row.shift.text.removesuffix(", worse"))
+        for row in table
+        if row.charts and row.shift and row.shift.direction == "worse" and not row.retired
+    ]
+    if worse:
+        first, *more = (f"{name}: {words}" for _, name, words in sorted(worse, reverse=True))
+        yield news.Item(
+            "caution",
+            f"{len(worse):,} benchmarks seem to have got worse, most of all {first}"
+            if more
+            else f"One benchmark seems to have got worse, {first}",
+            [first, *more] * bool(more),
+            trends.SUSPICION,
+        )
 
 
-def _add_note(content: Content, reader: Reader, entry: Entry, prefix: str | None) -> None:
+def _add_runs(content: Content, reader: Reader, charts: Charts) -> None:
+    runs = [
+        result
+        for name, results in charts.results.items()
+        if under(name, content.prefix)
+        for result in results
+        if not result.aside or result.run.state != "sound"
+    ]
+    content.runs.update(result.run.state for result in runs)
+    unsound = sorted((r for r in runs if r.run.state != "sound"), key=lambda r: r.run.time)
+    for result in reversed(unsound[-_SET_ASIDE:]):
+        standing, reason = reader.standing(entry := reader.entry_of(result))
+        if standing not in CITABLE:
+            cause = news.cause_of(reader, entry) if standing == "refused" else news.OTHER_CAUSE
+            content.set_aside.append(SetAside(result.name, standing, reason, cause.remedy))
+
+
+def _add_note(content: Content, reader: Reader, entry: Entry) -> None:
     assert isinstance(entry.node, nodes.Facts)
     kind, text, about = (entry.node.facts.get(key) for key in ("kind", "text", "about"))
-    if not reader.judgement(entry).discarded and (about is None or under(str(about), prefix)):
+    is_wanted = about is None or under(str(about), content.prefix)
+    if is_wanted and not reader.judgement(entry).discarded:
         title = "Rejected" if kind == "rejected" else _NOTE_TITLES.get(str(kind), "Note")
         note = Note(title, str(text), None if about is None else str(about))
         (content.rejected if kind == "rejected" else content.notes).append(note)
+
+
+def _not_shown(claims: list[Claim]) -> Iterator[Note]:
+    for claim in (claim for claim in claims if claim.standing in CITABLE):
+        if claim.value in ("slower", "equivalent"):
+            about = claim.name.removesuffix("/verdict")
+            yield Note("Not shown", f"that the candidate is faster: it is {claim.value}", about)
+        elif claim.value in ("no gain", "harms"):
+            yield Note("Not shown", f"that the candidate helps: {claim.value}", claim.name)
+
+
+def _remarks(claim: Claim) -> list[str]:
+    told = (claim.standing, "not-observable")
+    return [words for code, words in coded_remarks(claim) if code not in told]
 
 
 def _unobserved(claims: list[Claim]) -> Iterator[str]:
@@ -200,7 +155,3 @@ def _unobserved(claims: list[Claim]) -> Iterator[str]:
             names[gap].append(claim.name)
     for gap, (first, *more) in names.items():
         yield f"{gap} ({first}{f' and {len(more)} more' * bool(more)})"
-
-
-def shown(claim: Claim) -> str:
-    return quantity(claim.value, claim.unit)

@@ -33,8 +33,12 @@ _GATE_ONLY = "{}: the gate passed, and the run was too short to tell a smaller d
 
 
 class Line(NamedTuple):
+    """Lines with the same `topic` are alike: a standing, a verdict or a finding's code."""
+
     tone: Tone
     text: str
+    topic: str = ""
+    claims: Sequence[Claim] = ()
 
 
 class Outcome(NamedTuple):
@@ -49,8 +53,11 @@ def ranked(audit: Audit, claims: Sequence[Claim], outcomes: Sequence[Outcome]) -
     findings = {
         s: [f for f in audit.findings if f.severity == s] for s in ("error", "unjudged", "warning")
     }
-    lines = [Line("bad", f"The evidence does not hold: {f}") for f in findings["error"]]
-    lines += [Line("bad", f"The evidence cannot be judged: {f}") for f in findings["unjudged"]]
+    lines = [
+        Line("bad", f"The evidence {words}: {f}", f.code)
+        for severity, words in (("error", "does not hold"), ("unjudged", "cannot be judged"))
+        for f in findings[severity]
+    ]
     for claim, reasons, _ in (one for one in outcomes if one.claim.standing != "open"):
         first, *more = reasons or [str(claim.reason)]
         lines.append(
@@ -59,28 +66,36 @@ def ranked(audit: Audit, claims: Sequence[Claim], outcomes: Sequence[Outcome]) -
                 f"The qualification {claim.name.removesuffix('/outcome')} is refused: {first}",
             )
         )
-        lines += [Line("bad", f"Also refused for {reason}") for reason in more]
+        lines += [Line("bad", f"Also refused for {reason}", "also") for reason in more]
     told = {one.claim.name for one in outcomes}
     said = tuple(reason for one in outcomes for reason in one.reasons)
     lines += _standings(
         [c for c in claims if c.name not in told and not str(c.reason).endswith(said)], "bad"
     )
     lines += [
-        Line("bad", f"{claim.name.removesuffix('/agreement')}: an outside judge disagrees")
+        Line(
+            "bad",
+            f"{claim.name.removesuffix('/agreement')}: an outside judge disagrees",
+            "disagrees",
+            [claim],
+        )
         for claim in claims
         if claim.value == "disagrees" and claim.standing != "withdrawn"
         if "disagrees" not in str(claim.reason)
     ]
-    lines += [Line("caution", f.message) for f in findings["warning"] if f.file is None]
+    lines += [Line("caution", f.message, f.code) for f in findings["warning"] if f.file is None]
     for value, sentence in _UNWELCOME.items():
         found = (c for c in claims if c.value == value and c.standing not in _STANDINGS)
         for claim in found:
             explained = value == "inconclusive" and "gate-only" in claim.note_codes
             words = _GATE_ONLY if explained else sentence
-            lines.append(Line("caution", words.format(claim.name.removesuffix("/verdict"))))
+            text = words.format(claim.name.removesuffix("/verdict"))
+            lines.append(Line("caution", text, "gate-only" if explained else value, [claim]))
     lines += [Line("caution", remark) for one in outcomes for remark in one.remarks]
     lines += _standings(claims, "caution")
-    lines += [Line("caution", f"{f.file}: {f.message}") for f in findings["warning"] if f.file]
+    lines += [
+        Line("caution", f"{f.file}: {f.message}", f.code) for f in findings["warning"] if f.file
+    ]
     for name in (
         one.claim.name.removesuffix("/outcome") for one in outcomes if one.claim.standing == "open"
     ):
@@ -111,7 +126,7 @@ def _standings(claims: Sequence[Claim], tone: Tone) -> Iterator[Line]:
         groups = defaultdict(list)
         for claim in sorted(claims, key=lambda claim: not claim.name.endswith("/verdict")):
             if claim.standing == standing:
-                groups[claim.reason].append(claim.name)
+                groups[claim.reason].append(claim)
         for reason, (first, *more) in groups.items():
-            subject = f"{first} and {len(more)} more are" if more else f"{first} is"
-            yield Line(tone, f"{subject} {standing}: {reason}")
+            subject = f"{first.name} and {len(more)} more are" if more else f"{first.name} is"
+            yield Line(tone, f"{subject} {standing}: {reason}", standing, [first, *more])

@@ -1,16 +1,34 @@
-"""A report's content as one HTML page, or as a receipt in Markdown."""
+"""A report's content as one HTML page, or as a receipt in Markdown. Both are bounded."""
 
+import base64
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from evidence.output import plots
-from evidence.output.pages.content import Content, Pairing, SeriesCard, shown
+from evidence.archive.reader import Reader
+from evidence.history.repository import Repository
+from evidence.output.pages import enclosures
+from evidence.output.pages.content import Content
+from evidence.output.pages.enclosures import Enclosures
+from evidence.output.pages.rows import Row
+from evidence.output.pages.statement import Json, Room, Statement
+from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_CHARS
 from evidence.text import escaping
+from evidence.text.display import quantity
+from evidence_verify import Claim
 from evidence_verify.format.text import printable
 
-LISTED = 200_000  # samples on one page, shared equally among its series
+# From the most that is worth having to the least that is of use.
+_ROOMS = (Room(1500, 20, 40), Room(600, 20, 20), Room(200, 10, 10), Room(60, 3, 4))
+_ALL_POINTS = 75_000  # on one page, for a first guess at the room
+_FEW_ROWS = 200  # with more, the rows are what is large, and leaving the archive out would not help
+_EARLIER = 5  # attempts of one row in a receipt
+_RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
 
 
 def _environment(**options: Any) -> jinja2.Environment:
@@ -22,35 +40,87 @@ def _environment(**options: Any) -> jinja2.Environment:
         keep_trailing_newline=True,
         **options,
     )
-    environment.filters["shown"] = shown
+    environment.filters |= {
+        "shown": lambda claim: quantity(claim.value, claim.unit),
+        "base64": lambda data: Markup(base64.b64encode(data).decode()),
+        "number": "{:,}".format,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
 
-def page(content: Content) -> str:
+def page(reader: Reader, content: Content, repository: Repository, beside: str | None) -> str:
+    """The fullest that is under the limit, or else the leanest. See `Statement` for `beside`."""
+    for enclosed, room in _layouts(reader, content):
+        stated = Statement(reader, enclosed, room, beside=beside).of(content, repository)
+        if len((text := _page(content, stated, enclosed)).encode()) < PAGE_BYTES:
+            break
+    return text
+
+
+def viewer() -> str:
+    return _page(None, None, Enclosures())
+
+
+def _layouts(reader: Reader, content: Content) -> Iterator[tuple[Enclosures, Room]]:
+    charts = {chart for row in content.rows for chart in row.charts}
+    rooms = [
+        room
+        for room in _ROOMS
+        if sum(min(room.points, len(chart.behind)) for chart in charts) <= _ALL_POINTS
+    ] or [_ROOMS[-1]]
+    if whole := enclosures.whole(reader, PAGE_ARCHIVE_BYTES):
+        yield from ((whole, room) for room in rooms)
+        if len(content.rows) > _FEW_ROWS:
+            return
+    for share, some in ((2 / 3, rooms[:2]), (1 / 3, rooms)):
+        enclosed = enclosures.current(reader, content.rows, int(PAGE_ARCHIVE_BYTES * share))
+        yield from ((enclosed, room) for room in some)
+
+
+def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) -> str:
     def visible(value: object) -> object:
         return value if isinstance(value, Markup) else printable(str(value))
 
-    def series_plots(card: SeriesCard) -> Markup:
-        assert card.entry.load
-        samples = card.entry.load()
-        return Markup(
-            plots.distribution(samples.ordered, card.entry.unit) + plots.over_time(samples.values)
-        )
-
-    def pairing_plot(one: Pairing) -> Markup:
-        title = "The effect, beside the A/A control and its band"
-        return Markup(plots.spans(title, [one.effect, one.control], around=1, band=one.band))
-
+    built = {name: _built(name) for name in ("page.css", "page.js", "auditor.js")}
+    style, script = (_allowed(built[name]) for name in ("page.css", "page.js"))
+    policy = (
+        f"default-src 'none'; style-src {style}; script-src {script}; worker-src blob:; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    ) + "; connect-src 'self'" * bool(stated and stated["beside"])
     template = _environment(autoescape=True, finalize=visible).get_template("page.html")
-    listed = min(1000, max(10, LISTED // max(1, len(content.series))))
     return template.render(
-        c=content, series_plots=series_plots, pairing_plot=pairing_plot, listed=listed
+        c=content, stated=stated, enclosed=enclosed, built=built, policy=Markup(policy)
     )
 
 
-def receipt(content: Content) -> str:
+@cache
+def _built(name: str) -> Markup:
+    return Markup((resources.files(__package__) / "built" / name).read_text("utf-8"))
+
+
+def _allowed(text: str) -> str:
+    """As a content security policy names one inline script or style."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def receipt(reader: Reader, content: Content) -> str:
+    for most, chars in _RECEIPTS:
+        if len(text := _receipt(reader, content, most, chars)) <= RECEIPT_CHARS:
+            break
+    return text
+
+
+def _receipt(reader: Reader, content: Content, most: int, chars: int) -> str:
     def literal(value: object) -> object:
-        return value if isinstance(value, Markup) else escaping.markdown(str(value))
+        if isinstance(value, Markup):
+            return value
+        return escaping.markdown(text[:chars] + "…" if (text := str(value))[chars:] else text)
+
+    def earlier(row: Row) -> list[Claim]:
+        last = reader.attempts(row.lead.name, last=_EARLIER + 1)
+        return [claim for claim in reversed(last) if claim.id != row.lead.id]
 
     template = _environment(finalize=literal).get_template("receipt.md")
-    return template.render(c=content, command=Markup(printable(content.command)))
+    command = Markup(printable(content.command))
+    return template.render(c=content, command=command, most=most, earlier=earlier)

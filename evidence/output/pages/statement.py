@@ -1,0 +1,171 @@
+"""What a page states, as the data that dashboard/src/statement.ts declares."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from evidence.archive.reader import Reader
+from evidence.history.repository import Repository
+from evidence.output import trends
+from evidence.output.pages.charts import Chart
+from evidence.output.pages.content import Content
+from evidence.output.pages.enclosures import Enclosures
+from evidence.output.pages.rows import Row
+from evidence.text.display import coded_remarks
+from evidence_verify import Claim
+from evidence_verify.format.text import printable
+
+_DIGITS = 6  # of a point in a chart
+_ROOT_DIGITS = 12
+_TITLE_CHARS = 100
+_SKETCHED = 300  # samples that stand for a series which is too large for the page
+
+Json = dict[str, Any]
+
+
+class Room(NamedTuple):
+    """How much of the past a page has room for."""
+
+    points: int  # in one chart
+    attempts: int  # of one row
+    marks: int  # changes and breaks in one chart
+
+
+class _Numbers(dict[Any, int]):
+    """Numbers its keys in the order in which they are first asked for."""
+
+    def __missing__(self, key: Any) -> int:
+        return self.setdefault(key, len(self))
+
+
+class Statement:
+    def __init__(
+        self, reader: Reader, enclosed: Enclosures, room: Room, *, beside: str | None
+    ) -> None:
+        """`beside` is the folder next to the page that holds the whole archive."""
+        self._reader, self._enclosed, self._room, self._beside = reader, enclosed, room, beside
+        self._charts, self._commits, self._roots = _Numbers(), _Numbers(), _Numbers()
+
+    def of(self, content: Content, repository: Repository) -> Json:
+        rows = [*map(self._row, content.rows)]
+        charts = [*map(self._chart, self._charts)]
+        titles = repository.titles(commit for commit, _ in self._commits)
+        return {
+            "root": content.audit.root,
+            "prefix": content.prefix,
+            "fault": None if self._reader.sound else content.lines[0].text,
+            "failed": any(finding.severity == "error" for finding in self._reader.findings),
+            "whole": self._enclosed.whole,
+            "beside": self._beside,
+            "repository": repository.address(is_known=bool(titles)),
+            "rows": rows,
+            "charts": charts,
+            "commits": [
+                [commit, date, printable(titles.get(commit, ""))[:_TITLE_CHARS]]
+                for commit, date in self._commits
+            ],
+            "roots": [root.hex()[:_ROOT_DIGITS] for root in self._roots],
+        }
+
+    def _row(self, row: Row) -> Json:
+        found = {
+            "name": row.name,
+            "kind": row.kind,
+            "lead": row.lead.name,
+            "claims": [*map(self._claim, row.claims)],
+            "interval": row.interval,
+            "shift": row.shift and row.shift._asdict(),
+            "charts": [self._charts[chart] for chart in row.charts],
+            "control": row.control and row.control._asdict(),
+            "attempts": row.attempts,
+            "retired": row.retired,
+        }
+        if not self._enclosed.whole:
+            last = self._reader.attempts(row.lead.name, last=self._room.attempts + 1)
+            found["earlier"] = [_figure(one) for one in reversed(last) if one.id != row.lead.id]
+            if row.lead.name not in self._enclosed.claims:
+                found["sketch"] = self._sketch(row.lead)
+        return found
+
+    def _claim(self, claim: Claim) -> Json:
+        return _figure(claim) | {
+            "id": claim.id,
+            "name": claim.name,
+            "remarks": [words for code, words in coded_remarks(claim) if code != claim.standing],
+            "enclosed": self._enclosed.whole or claim.name in self._enclosed.claims,
+        }
+
+    def _sketch(self, claim: Claim) -> Json | None:
+        for series in (source for source in self._reader.sources(claim) if source.load):
+            step = -(-series.samples // min(_SKETCHED, self._room.points))
+            values = _rounded(series.values[::step].tolist())
+            return {"unit": series.unit, "step": step, "values": values}
+        return None
+
+    def _chart(self, chart: Chart) -> Json:
+        trend, points = chart.trend, chart.trend.points
+        at = {point.commit: number for number, point in enumerate(points)}
+        moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -abs(one.slowdown))
+        marks = [
+            {
+                "at": at[move.commit],
+                "from": at.get(move.first, at[move.commit]),
+                "to": at.get(move.last, at[move.commit]),
+                "text": chart.words(move),
+                "detail": move.accepted and f"Accepted: {move.accepted:.500}",
+                "direction": None if move.accepted or move.undone else move.direction,
+                "size": trends.signed_percent(move.change),
+            }
+            for move in moves[: self._room.marks]
+        ]
+        breaks = [
+            {"at": at[one.commit], "text": trends.of_break(one)[:500]}
+            for one in [b for b in trend.breaks if b.commit in at][-self._room.marks :]
+        ]
+        marked = (one["at"] for one in (*marks, *breaks))
+        kept = _thinned(len(points), self._room.points, marked)
+        found: Json = {
+            "machine": trend.machine,
+            "unit": trend.unit,
+            "better": trend.better,
+            "byRun": chart.by_run,
+            "total": len(points),
+            "at": kept if len(kept) < len(points) else None,
+            "values": _rounded(points[i].value for i in kept),
+            "commits": [self._commits[self._commit(chart, i)] for i in kept],
+            "refused": [i for i in kept if points[i].refused],
+            "dirty": [i for i in kept if points[i].dirty],
+            "marks": marks,
+            "breaks": breaks,
+            "remarks": trends.remarks(trend),
+        }
+        if self._enclosed.whole or self._beside:
+            found["behind"] = [self._places(chart, i) for i in kept]
+        return found
+
+    def _commit(self, chart: Chart, number: int) -> tuple[str, str | None]:
+        point = chart.trend.points[number]
+        commit = chart.behind[number][0].run.subject.commit if chart.by_run else point.commit
+        return commit or "", point.date
+
+    def _places(self, chart: Chart, number: int) -> list[int]:
+        """Of the runs that a point is the median of: a root's number and a position, for each."""
+        return [n for run in chart.behind[number] for n in (self._roots[run.root], run.position)]
+
+
+def _figure(claim: Claim) -> Json:
+    fields = ("value", "unit", "samples", "source", "standing", "reason")
+    return {field: getattr(claim, field) for field in fields}
+
+
+def _thinned(count: int, most: int, wanted: Iterable[int]) -> list[int]:
+    """Half are the newest, and half are spread evenly over the older ones."""
+    if count <= most:
+        return list(range(count))
+    half = most // 2
+    older = ((count - half) * i // half for i in range(half))
+    around = (max(0, at - before) for at in wanted for before in (0, 1))
+    return sorted({*older, *around, *range(count - half, count)})
+
+
+def _rounded(values: Iterable[float]) -> list[float]:
+    return [float(f"{value:.{_DIGITS}g}") for value in values]
