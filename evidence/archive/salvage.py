@@ -161,5 +161,5 @@ def _history(store: Store, head: bytes) -> History:
     for tip in sorted(roots.keys() - named, key=recency, reverse=True) if lost else ():
         below = set(history.order(tip))
         if gap := next((r for r in history.order(head) if r in lost and r not in below), None):
-            parents[gap].append(tip)
+            history = History(parents := parents | {gap: [*parents[gap], tip]})
     return history

@@ -176,7 +176,7 @@ def test_samples_and_source_keep_their_quoting():
         ("c.yaml", "pose: {p50_us: 1, a: 'two\n  lines'}\n", "changing something else"),
         ("c.yaml", "pose: [\n", "not valid YAML"),
         ("c.json", "<<<<<<< HEAD\n{}\n", "conflict markers"),
-        ("c.json", "[" * 5000, "not valid JSON"),
+        ("c.json", "[" * 5000, "nests more than 200 deep"),
         ("c.ini", "", "must end in"),
     ],
 )

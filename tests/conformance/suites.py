@@ -14,7 +14,7 @@ LISTING = {
 }
 
 
-def suite(mean, gate, *, control=1.0, load=0.0):
+def suite(mean, gate, *, control=1.0, load=0.0, verdict=None):
     """Two benchmarks whose ratios are 1. `control` is the second one's."""
     listed = [{"benchmark": name, "status": "compared", "why": ""} for name in "pq"]
     nodes = {
@@ -32,6 +32,9 @@ def suite(mean, gate, *, control=1.0, load=0.0):
         nodes[name] = series("b", [1.0] * 8, *context, *(f"{name} {arm}" for arm in arms))
         nodes[f"{name} aa"] = reduction("comparison_control", again == 1, name, **RULE)
         nodes[f"{name} quiet"] = reduction("quiet", load == 0, name, **QUIET)
+    if verdict:
+        nodes["v"] = reduction("suite_verdict", verdict, "p", "q")
+        nodes["vc"] = claim("verdict", verdict, 8, "v", unit="")
     return only(
         **nodes,
         m=reduction("suite", mean, "p", "q", part="ratio"),
@@ -48,3 +51,11 @@ for name, gate, standing, changes in [
 ]:
     claims = {"gate": reads(gate, standing, 8, ""), "ratio": reads(1.0, standing, 8, "")}
     case(f"suite-{name}", suite(1.0, gate, **changes), claims=claims)
+
+for verdict, gate, standing, control in [
+    ("equivalent", "passed", "open", 1.0),
+    ("inconclusive", "undecided", "refused", 2.0),
+]:
+    values = {"gate": gate, "ratio": 1.0, "verdict": verdict}
+    claims = {name: reads(value, standing, 8, "") for name, value in values.items()}
+    case(f"suite-{verdict}", suite(1.0, gate, control=control, verdict=verdict), claims=claims)

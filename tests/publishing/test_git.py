@@ -210,6 +210,13 @@ def test_a_linked_ledger_is_not_taken_for_none(cli, commit):
     evidence.Ledger("real").close()
     Path("ledger").symlink_to("real")
     commit()
+    assert check(cli, "--base", "main") == (0, [])
+    shutil.rmtree("real")
+    with evidence.Ledger("real") as ledger:
+        ledger.record("x", [1], unit="s")
+    assert "history-rewritten" in check(cli, "--base", "main")[1]
+    os.remove("ledger")
+    os.rename("real", "ledger")  # now nothing says where the base's link led
     assert "link or a submodule" in cli("check", "--base", "main").err
 
 

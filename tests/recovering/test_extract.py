@@ -59,7 +59,8 @@ def test_last_counts_what_it_leaves_out_and_keeps_a_carried_figure():
     assert "leaves out 18 attempts (3 at 'a/mad'" in str(evidence.verify("new"))
     with Ledger("new") as ledger:
         assert [claim.value for claim in ledger.attempts("a/min")] == [4, None]
-    assert len(list(Path("new").glob("seals/*/*"))) == 3
+    # The first run's seal stays for the environment, which the last run shares.
+    assert len(list(Path("new").glob("seals/*/*"))) == 4
 
 
 @pytest.mark.parametrize("how", ["gone", "head gone", "root", "node"])

@@ -68,7 +68,7 @@ def test_git_has_the_file_from_before_the_damage_was_committed(seals, commit, cl
     commit()
     before = snapshot("ledger")
     flip(seals[0])
-    flip(next(Path("ledger").glob("signatures/*/*")), 100)
+    flip(next(Path("ledger").glob("signatures/*/*")), 80)  # within the public key
     commit()
     assert len(cli("repair", "--json").json["restored"]) == 2 and snapshot("ledger") == before
 

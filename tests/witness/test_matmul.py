@@ -121,7 +121,7 @@ def spoil(array, value):
         (lambda a, b, c: (a * 0, spoil(b, np.inf), c), "input b holds NaN"),
         (lambda a, b, c: (a.astype(int), b, c), "a must hold floats"),
         (lambda a, b, c: (a, b, c.astype(complex)), "has the type complex128"),
-        (lambda a, b, c: (a.tolist(), b, c), "numpy or torch array"),
+        (lambda a, b, c: (a.tolist(), b, c), "numpy, torch, CuPy or JAX array, not list"),
     ],
 )
 def test_bad_input_is_an_error_and_writes_nothing(ledger, change, message):
