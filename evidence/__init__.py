@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer
+    from evidence.publishing.bundling import Bundled, bundle
     from evidence.publishing.merging import Merged, merge
     from evidence.publishing.reporting import Report, report
     from evidence.publishing.verifying import verify
     from evidence.qualifying.qualification import Qualification, qualify
     from evidence.recovering.extracting import Extracted, extract
     from evidence.recovering.repairing import Repaired, repair
+    from evidence.reproducing.reproduction import Reproduction, reproduce
     from evidence.suites.cases import Speedups
     from evidence_verify import (
         Audit,
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Attachment",
     "Audit",
+    "Bundled",
     "Claim",
     "Comparison",
     "Constant",
@@ -55,6 +58,7 @@ __all__ = [
     "Rendered",
     "Repaired",
     "Report",
+    "Reproduction",
     "Result",
     "Series",
     "Speedups",
@@ -62,6 +66,7 @@ __all__ = [
     "Trend",
     "UnreadableError",
     "VerificationError",
+    "bundle",
     "extract",
     "freeze",
     "import_results",
@@ -70,6 +75,7 @@ __all__ = [
     "render",
     "repair",
     "report",
+    "reproduce",
     "trend",
     "verify",
     "witness",
@@ -104,6 +110,10 @@ if not TYPE_CHECKING:
                 from evidence.citing.documents import rendering as home
             case "Trend" | "trend":
                 from evidence.history import trends as home
+            case "Bundled" | "bundle":
+                from evidence.publishing import bundling as home
+            case "Reproduction" | "reproduce":
+                from evidence.reproducing import reproduction as home
             case "Merged" | "merge":
                 from evidence.publishing import merging as home
             case "Report" | "report":

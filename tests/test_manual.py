@@ -23,7 +23,7 @@ GATES = ("evidence compare", "evidence judge", "evidence qualify")  # which may 
 
 def commands(page):
     blocks = "".join(re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL))
-    found = re.findall(r"^\$ (.*)", blocks.replace("\\\n", ""), re.MULTILINE)
+    found = re.findall(r"^ *\$ (.*)", blocks.replace("\\\n", ""), re.MULTILINE)
     return [command for command in found if not command.startswith("make ")]  # as runs this test
 
 
@@ -33,13 +33,14 @@ def script(name, text):
 
 
 @pytest.fixture
-def project(git, keygen, monkeypatch):  # noqa: F811
+def project(git, keygen, monkeypatch, request):  # noqa: F811
     files = {
         "service.yaml": "sort: {p50_us: 1}\npose: {p50_us: 1}\n",
         "README.md": "It takes <!-- evidence: sort/median -->.\n",
         "times.csv": "tool,size,duration\na,1,2\n",
         "big.tar": "data",
         "Makefile": "all:\n",
+        "evidence.toml": 'docs = ["README.md"]\n' * (request.node.callspec.id == "papers.md"),
     }
     for name, text in files.items():
         Path(name).write_text(text)

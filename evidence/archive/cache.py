@@ -55,7 +55,7 @@ class Cache:
     def recall(self, root: bytes) -> SoundSeal | None:
         if (found := self.load(root, "audit")) is None:
             return None
-        digest, parents, time, contents, summaries, left, controls, blobs, spent = found
+        digest, parents, time, contents, summaries, prints, left, controls, blobs, spent = found
         ids, ends, *columns = contents
         shared = self._names.setdefault
         columns = [Column(shared(keys, keys), shared(at, at)) for keys, at in columns]
@@ -65,6 +65,7 @@ class Cache:
             time,
             Contents(ids, ends, *columns),
             Summaries(shared(summaries[0], summaries[0]), summaries[1]),
+            prints,
             left,
             [Control(*control) for control in controls],
             [nodes.Blob(hash=blob, size=size) for blob, size in blobs],

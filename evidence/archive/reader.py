@@ -8,16 +8,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from evidence.archive import intervals
 from evidence.archive.cache import Cache
 from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
+from evidence.archive.unsealed import RepeatsSoFar, Unsealed
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, steps
-from evidence_verify.audit.catalog import ID_BYTES, Kind, Place, name_of, subject, unpack
+from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, is_attempt, unpack
 from evidence_verify.audit.history import History
 from evidence_verify.audit.judgements import Judgement
 from evidence_verify.audit.lineage import LEVELS, RESTORATION, method, stated
-from evidence_verify.audit.provenance import EXTRACT, Extract, Extraction
+from evidence_verify.audit.provenance import BUNDLE, EXTRACT, Extract, Extraction
 from evidence_verify.audit.standing import Standings
 from evidence_verify.fast.audit import Proved
 from evidence_verify.fast.claims import current as all_current
@@ -31,7 +33,9 @@ from evidence_verify.ops.exact import Array
 from evidence_verify.report.results import CITABLE, Standing
 
 __all__ = [
+    "BUNDLE",
     "EXTRACT",
+    "HISTORY",
     "LEVELS",
     "RESTORATION",
     "RETIREMENT",
@@ -52,22 +56,12 @@ _LOCATIONS = frozenset({"median", "mean", "quantile", "min", "max"})
 _ID_START = re.compile(r"(?:blake3:)?([0-9a-f]{8,64})")
 
 
-class Unsealed:
-    """A writer's nodes that are in no seal yet. A Reader takes them as coming after the head."""
+class Choice(NamedTuple):
+    """`attempts` were made at `name`. The `older` series are not the newest of their names."""
 
-    def __init__(self) -> None:
-        self.data: dict[bytes, bytes] = {}
-        self.named: dict[tuple[Kind, str], list[bytes]] = defaultdict(list)
-        self.judges: dict[bytes, list[bytes]] = defaultdict(list)  # by their subject
-        self.controls: list[instruments.Control] = []
-
-    def add(self, entry: Entry, data: bytes) -> None:
-        self.data[entry.id] = data
-        if named := name_of(entry.node):
-            self.named[named].append(entry.id)
-        elif judged := subject(entry.node):
-            self.judges[judged].append(entry.id)
-        self.controls += instruments.controls_in(entry)
+    attempts: int
+    name: str
+    older: list[str]
 
 
 class Seal(NamedTuple):
@@ -103,7 +97,8 @@ class Reader:
         self.root = archive.head or b""  # empty before there is any seal
         self.is_view = False  # see `having`
         self.condemned = self._condemned()
-        self._standings = self._loader.standings(self.condemned)
+        repeats = RepeatsSoFar(archive, self._loader, self._unsealed) if archive.sound else None
+        self._standings = self._loader.standings(self.condemned, repeats)
         self._claims = {self.root: claims} if claims else {}  # by root
 
     def at(self, root: bytes) -> Self:
@@ -299,6 +294,36 @@ class Reader:
         load = given.inputs[0].load if located and len(given.inputs) == 1 else None
         return load().ordered if load else None
 
+    def interval(self, claim: Claim) -> intervals.Interval | None:
+        """At 95 % confidence, or that of its comparison."""
+        return intervals.of(self.entry(claim.id))
+
+    def choice_behind(self, claim: Claim) -> Choice:
+        """Among how many attempts under the root it could have been chosen.
+
+        Those are the claims of its name, or the series of one name behind it, whichever are more.
+        Series that it pools count as one, and attempts that an extract left out count too.
+        """
+        sources, used = self.sources(claim), defaultdict[str, set[bytes]](set)
+        for source in sources:
+            if isinstance(source.node, nodes.Series) and is_attempt(source.node):
+                used[source.node.name].add(source.id)
+        counts = {
+            name: 1 + len(self._ids("attempts", name) - ids) + self._left_out(f"{name}/median")
+            for name, ids in used.items()
+        }
+        pools = any(len(ids) > 1 for ids in used.values())
+        if sources and not pools:
+            stem = claim.name.rpartition("/")[0] or claim.name
+            claimed = len(self._ids("claims", claim.name)) + self._left_out(claim.name)
+            counts[stem] = max(counts.get(stem, 1), claimed)
+        newest = {name: self._catalog.rivals("attempts", self.root, name) for name in used}
+        older = [
+            n for n, ids in used.items() if ids.isdisjoint(map(self._catalog.id_at, newest[n]))
+        ]
+        name, count = max(reversed(counts.items()), key=lambda pair: pair[1], default=("", 1))
+        return Choice(count, name, older)
+
     # Results by commit
 
     def results(self) -> Iterator[Result]:
@@ -364,6 +389,11 @@ class Reader:
         """The sealed facts that have this role, oldest first."""
         return iter(dict.fromkeys(map(self._loader.at, self._catalog.named("facts", role))))
 
+    def facts_in(self, root: bytes, role: str) -> list[nodes.Facts]:
+        """Those of one seal that have this role."""
+        places = (at for at in self._catalog.named("facts", role) if at.root == root)
+        return [node for node in map(self._loader.node, places) if isinstance(node, nodes.Facts)]
+
     def discards(self) -> list[Entry]:
         """Every one, sealed or not."""
         sealed = (one for root in self.roots for one in self._discards_in(root))
@@ -410,6 +440,14 @@ class Reader:
         unsealed = self._unsealed.named.get((kind, name), ())
         return [*((self._catalog.id_at(at), at) for at in sealed), *((i, None) for i in unsealed)]
 
+    def _ids(self, kind: Kind, name: str) -> set[bytes]:
+        """Of a name's sealed occurrences under the root."""
+        places = (at for at in self._catalog.named(kind, name) if self.descends_from(at.root))
+        return set(map(self._catalog.id_at, places))
+
+    def _left_out(self, name: str) -> int:
+        return sum(max(0, extract.facts.left_out.get(name, 0)) for extract in self.extracts)
+
     def _condemned(self) -> set[str]:
         if not self._unsealed.controls:
             return set(self._archive.condemned)
@@ -424,7 +462,7 @@ class Reader:
 
     @cached_property
     def _standings_then(self) -> Standings:
-        return self._loader.standings(set(), self._ancestors)
+        return self._loader.standings(set(), within=self._ancestors)
 
 
 def _checked(name: object) -> str:

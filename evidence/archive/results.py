@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from evidence.archive.cache import Cache
 from evidence.archive.subjects import Subject, subject_in, utc
-from evidence_verify.audit.catalog import ID_BYTES, Catalog, Place, unpack
+from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Catalog, Place, unpack
 from evidence_verify.audit.lineage import method
 from evidence_verify.audit.steps import Archive
 from evidence_verify.fast.loader import Loader
@@ -24,7 +24,7 @@ _Row = tuple[str, float, nodes.Series | nodes.Constant]  # a name, a value, and 
 
 _MIDDLES = ("median", "mean", "value", "min")  # of a summary without samples, the best first
 SIDE_FIGURES = frozenset({"user", "system", "memory"})
-_PLAIN_ROLES = frozenset({"environment", "method", "policy", "conditions", "file"})
+_PLAIN_ROLES = frozenset({"environment", "method", "policy", "conditions", "file", HISTORY})
 _METHOD = ("timer", "path", "data", "command", "affinity")
 _STATES: dict[str, State] = {"withdrawn": "discarded", "refused": "refused"}
 

@@ -71,6 +71,8 @@ class _Fetched(ABC):
 
 
 class Zipped(_Fetched):
+    """A file beside the ledger opens as "../PATH"."""
+
     def __init__(self, name: object, file: Path) -> None:
         super().__init__(name)
         with _reading(name):
@@ -93,6 +95,15 @@ class Zipped(_Fetched):
         (top,) = tops
         self._members = {p.removeprefix(top): m for p, m in members.items() if p.startswith(top)}
         self._files = set(self._members)
+        # By their paths from the folder that holds the ledger's, as a bundle names them.
+        outer = posixpath.join(posixpath.dirname(top.rstrip("/")), "")
+        around = {
+            (p.removeprefix(outer) if p.startswith(outer) else f"../{p}"): member
+            for p, member in members.items()
+            if not p.endswith("/") or member.file_size
+        }
+        self.everything = around.keys()
+        self._members |= {f"../{path}": member for path, member in around.items()}
 
     def _fetch(self, path: str, copy: Path) -> bool:
         if (member := self._members.get(path)) is None:

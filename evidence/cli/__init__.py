@@ -18,6 +18,7 @@ from evidence.cli import (
     publishing,
     qualifying,
     recovering,
+    reviewing,
     suites,
     syncing,
     viewing,
@@ -59,6 +60,8 @@ app.command()(publishing.merge)
 app.command()(syncing.pull)
 app.command()(syncing.push)
 app.command()(publishing.sign)
+app.command()(reviewing.bundle)
+app.command()(reviewing.reproduce)
 app.command()(recovering.repair)
 app.command()(recovering.extract)
 app.command()(qualifying.qualify)

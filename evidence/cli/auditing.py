@@ -13,6 +13,7 @@ from evidence.cli.options import (
     LedgerOption,
     SchedulerOption,
     SourceOption,
+    StrictOption,
     TrustOption,
     print_json,
 )
@@ -25,7 +26,9 @@ from evidence_verify.report.results import failure
 def verify(
     root: Annotated[
         str | None,
-        typer.Argument(metavar="[ROOT_JSON]", help="Or its folder, a .zip, or an fsspec URL."),
+        typer.Argument(
+            metavar="[ROOT_JSON]", help="Or its folder, a bundle or other .zip, or an fsspec URL."
+        ),
     ] = None,
     config: ConfigsOption = None,
     doc: DocsOption = None,
@@ -34,6 +37,7 @@ def verify(
         typer.Option(metavar="ROOT", help="A root, or its root.json, that must be an ancestor."),
     ] = None,
     trust: TrustOption = None,
+    strict: StrictOption = None,
     scheduler: SchedulerOption = None,
     effort: Annotated[
         float | None, typer.Option(metavar="N", help="Allow N times the usual work.")
@@ -58,6 +62,7 @@ def verify(
             scheduler=scheduler,
             effort=effort,
             plain=plain,
+            strict=strict,
         )
     except EvidenceError as error:
         if not as_json:
@@ -84,6 +89,7 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Also append the Markdown summary.")
     ] = None,
     trust: TrustOption = None,
+    strict: StrictOption = None,
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Recompute old seals too, instead of hashing them.")
     ] = False,
@@ -106,7 +112,7 @@ def check(
         raise InputError(f"the formats are {', '.join(outputs.FORMATS)}")
     try:
         checked = checking.check(
-            ledger, base, trust, cached=not no_cache, extracted_from=extracted_from
+            ledger, base, trust, cached=not no_cache, extracted_from=extracted_from, strict=strict
         )
     except EvidenceError as error:
         if format == "text" and not (junit or summary):

@@ -26,6 +26,15 @@ TrustOption = Annotated[
     Path | None,
     typer.Option("--trust", metavar="ALLOWED_SIGNERS", help="Who may have signed the head."),
 ]
+StrictOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--strict/--no-strict",
+        help="Also fail on stale or refused citations, and on results typed in prose. "
+        "Default: the project's setting.",
+        show_default=False,
+    ),
+]
 SourceOption = Annotated[
     str | None,
     typer.Option("--ledger", metavar="DIR", help="The ledger: a folder, a .zip or an fsspec URL."),

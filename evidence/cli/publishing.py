@@ -73,7 +73,7 @@ def sign(
 
 
 def export(
-    what: Annotated[str, typer.Argument(metavar="[claims|samples]")] = "claims",
+    what: Annotated[str, typer.Argument(metavar="[claims|samples|code]")] = "claims",
     format: Annotated[
         str | None,
         typer.Option(metavar="csv|json|in-toto", help="Default: by FILE's name, or csv."),
@@ -81,14 +81,22 @@ def export(
     name: Annotated[
         str | None, typer.Option("--name", metavar="N", help="Only what is under N.")
     ] = None,
-    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE")] = None,
-    ledger: LedgerOption = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="For code, a folder.")
+    ] = None,
+    ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the current claims, or all samples, for other tools."""
+    """Write the current claims, or all samples, for other tools; or the attached code."""
     from evidence.archive import opening
     from evidence.publishing import exporting
 
+    if what == "code":
+        if output is None or format:
+            raise InputError("code goes to a folder, and has no format: give only -o FOLDER")
+        written = [*map(str, exporting.code(opening.sound(ledger), name, output))]
+        print_json({"files": written}) if as_json else print(*written, sep="\n")
+        return
     usual = "json" if as_json or (output and output.suffix == ".json") else "csv"
     pieces = exporting.export(opening.sound(ledger), what, format or usual, name)
     if output:
@@ -147,6 +155,7 @@ def report(
                 "ok": made.audit.ok,
                 "root": made.audit.root,
                 "headlines": made.headlines,
+                "attempts": made.attempts,
                 "files": made.files,
             }
         )

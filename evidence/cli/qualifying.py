@@ -70,6 +70,7 @@ def qualify(
         print_json(asdict(found))
     else:
         lines = [*found.headlines[:_SHOWN], f"Report: {found.report}"]
+        lines[1:1] = filter(None, [found.attempts])
         lines += [f"Frozen: {found.config}"] * bool(found.config)
         print(
             "\n".join(map(printable, [*lines, f"Outcome: {found.standing}", f"root {found.root}"]))

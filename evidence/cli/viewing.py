@@ -29,14 +29,17 @@ def show(
     rev: Annotated[
         str | None, typer.Option("--rev", metavar="REV", help="As measured at a git revision.")
     ] = None,
+    whole: Annotated[
+        bool, typer.Option("--tree", help="Follow a claim through every step and condition.")
+    ] = False,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the claims, or follow one down to its samples."""
+    """List the claims, or show one with its formula, its samples and the other attempts."""
     from evidence.archive import opening
     from evidence.archive.reader import unknown_claim
     from evidence.history.revisions import figures_at
-    from evidence.output import tables, terminal, tree
+    from evidence.output import overview, tables, terminal, tree
     from evidence.system import git
     from evidence_verify.format.encoding import format_id
 
@@ -63,8 +66,10 @@ def show(
         ]
         print_json(report | ({"attempts": attempts} if claim else {}))
     else:
-        if claim:
+        if claim and whole:
             terminal.show(tree.of_claim(reader, claim))
+        elif claim:
+            terminal.show(*overview.of(reader, claim))
         elif shown or not series:
             terminal.show(tables.table(shown.values(), partial(tree.measured, reader)))
         for entry in series:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evidence.archive.reader import Reader, method
 from evidence.archive.subjects import Subject, may_replace
 from evidence.ledger import environment
+from evidence.ledger.batch import Batch
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
 from evidence.measuring import revisions
@@ -51,7 +52,12 @@ def fill(
         with session.reading() as reader:
             current = reader.current(f"{name}/median")
             claiming = not current or may_replace(Subject(commit), reader.subjects(current))
-        measurement = Measurement(session, name, plan, claims="values" if claiming else "none")
+        batch = Batch()
+        marks = [] if claiming else [batch.history()]
+        session.commit(batch)
+        measurement = Measurement(
+            session, name, plan, marks, claims="values" if claiming else "none"
+        )
         try:
             with revisions.checked_out([commit]) as checkouts:
                 (workload,) = map(Command, revisions.in_checkouts(recipe, checkouts))

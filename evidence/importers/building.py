@@ -47,6 +47,7 @@ class Recipe:
     prefix: str | None = None
     keep_original: bool | None = None
     git: Mapping[str, Any] | None = None
+    is_history: bool = False  # its results are no attempts
     for_diff: bool = False  # the ledger is thrown away, and so may tell hosts apart
     # The same facts stand in run after run.
     known: dict[str, tuple[Entry, bytes]] = field(default_factory=dict)
@@ -78,6 +79,7 @@ class Builder:
         self.results, self.recipe, self._label = results, recipe, file.label
         self._context = Batch()  # the facts, which many benchmarks share
         self._made: dict[object, list[Entry]] = {}
+        self._marks = [self._context.history()] if recipe.is_history else []
         if results.identity:
             hashes = {"content": results.identity}
             source = self._context.facts("file", hashes, source="imported", name=file.format)
@@ -129,7 +131,7 @@ class Builder:
             if not s.holds
         ]
         start = len(self._context.nodes)
-        context = [self.original.source, *self.environment(benchmark)]
+        context = [self.original.source, *self._marks, *self.environment(benchmark)]
         context += self._facts("conditions", benchmark.conditions)
         method = {
             "path": benchmark.path,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cmp_to_key
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ class History:
         self._candidates: dict[str, dict[str, list[_Candidate]]] = defaultdict(dict)  # by machine
         seen: set[bytes] = set()
         for number, file in enumerate(files):
-            for builder in Builder.of_runs(file, recipe):
+            for builder in Builder.of_runs(file, replace(recipe, is_history=True)):
                 known = builder.original.source.id in seen or builder.is_in(reader)
                 if again or not known:
                     seen.add(builder.original.source.id)

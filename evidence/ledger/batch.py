@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evidence.archive.reader import RETIREMENT
+from evidence.archive.reader import HISTORY, RETIREMENT
 from evidence.ledger import numbers
 from evidence.ledger.handles import Limit
 from evidence_verify import ops
@@ -95,6 +95,10 @@ class Batch:
         """What was timed and on what input, where anything is known of that."""
         known = {key: value for key, value in facts.items() if value is not None}
         return [self.facts("method", known, source=source)] if known else []
+
+    def history(self) -> Entry:
+        """As an input of a series, it marks a result of an earlier commit, which is no attempt."""
+        return self.facts(HISTORY, {}, source="declared")
 
     def policy(self, checks: Iterable[tuple[str, Mapping[str, Any]]]) -> Entry:
         required = [{"op": op, "params": stored_params(op, params)} for op, params in checks]

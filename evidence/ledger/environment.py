@@ -1,29 +1,33 @@
 """What a series records about where it was measured.
 
 Archives get published, so nothing here names a person or a machine: no environment variables, user
-names, host names, paths, branch names or remotes.
+names, host names, paths, branch names or remotes, except for what the command line spells out.
 """
 
 import os
 import platform
 import re
+import shlex
 import subprocess
 import sys
 import time
 from functools import cache
 from importlib import metadata
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from evidence.archive.subjects import machine_name as machine_name
 from evidence.archive.subjects import utc
 from evidence.system import git
+from evidence.text.redaction import redact
 
 # Recorded when the measuring program has imported them.
 LIBRARIES = (
     "cupy", "duckdb", "jax", "jaxlib", "ml_dtypes", "numba", "numpy", "onnxruntime", "pandas",
     "polars", "pyarrow", "scipy", "sklearn", "tensorflow", "torch", "transformers", "triton",
 )  # fmt: skip
+_COMMAND_CHARS = 2000
+_ABSOLUTE = re.compile(r"(?<![\w.:/~)*-])(?:/|[A-Za-z]:\\)[\w.][^\s'\"=,;:|<>()]*+")
 _GIT_ALWAYS = 8  # times that a ledger asks git, however long that takes
 _GIT_SECONDS, _GIT_SHARE = 0.05, 0.05
 
@@ -48,7 +52,34 @@ def describe() -> dict[str, Any]:
     versions = {name: getattr(sys.modules[name], "__version__", None) for name in imported()}
     libraries = {name: str(version) for name, version in versions.items() if version}
     libraries["evidence-ledger"] = metadata.version("evidence-ledger")
-    return {**machine(), "libraries": libraries}
+    return {**machine(), "libraries": libraries, "command_line": command_line()}
+
+
+def command_line() -> str:
+    """This process's own, without secrets or this machine's paths, for a reader to run again."""
+    interpreter, *words = sys.orig_argv or ["python"]
+    if words and Path(words[0]).parent.name in ("bin", "Scripts"):  # an installed command
+        words[0] = Path(words[0]).name
+    else:
+        words.insert(0, "python" if interpreter == sys.executable else Path(interpreter).name)
+    line = redact(shlex.join(_without_paths(redact(word)) for word in words))
+    line = line.encode(errors="replace").decode()
+    return line if len(line) <= _COMMAND_CHARS else f"{line[:_COMMAND_CHARS]}…"
+
+
+def _without_paths(word: str) -> str:
+    """A path under the current folder becomes relative, and any other keeps only its last part."""
+
+    def shortened(found: re.Match[str]) -> str:
+        path = PurePath(found[0])
+        if path.is_relative_to(here := os.getcwd()):
+            return path.relative_to(here).as_posix()
+        return found[0] if found[0].startswith("/dev/") else f"…/{path.name}"
+
+    for folder in (os.getcwd(), os.path.expanduser("~")):  # these may hold spaces
+        if PurePath(folder).name and " " in folder:
+            word = word.replace(folder, "." if folder == os.getcwd() else "~")
+    return _ABSOLUTE.sub(shortened, word)
 
 
 def public_name(file: Path) -> str:

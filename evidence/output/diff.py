@@ -12,6 +12,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from evidence.archive import opening
+from evidence.archive.intervals import of_median
 from evidence.archive.reader import LEVELS, Reader, method
 from evidence.history.revisions import figures_at
 from evidence.ledger import likeness
@@ -118,7 +119,7 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
             change, way = _change(first, rise), _direction(name, second, series, rise)
             x, y = before.samples_behind(first), after.samples_behind(second)
             if name.endswith("/median") and x is not None and y is not None:
-                intervals = unpaired.interval(x), unpaired.interval(y)
+                intervals = of_median(x), of_median(y)
                 p_value = unpaired.p_value(x, y * float(units.factor(second.unit, first.unit)))
         changes.append(
             Change(

@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evidence.output.charts.svg import MAKER
 from evidence.text.display import quantity
-from evidence_verify import Claim
-from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 from evidence_verify.ops.exact import Array
-from evidence_verify.report.results import CITABLE
 
-MAKER = 'data-maker="evidence"'
 _WIDTH, _HEIGHT = 320, 64
 _WIDE, _PANEL = 800, 170
 _BINS, _STEPS = 40, 160
@@ -97,27 +94,6 @@ def spans(
             f'<circle cx="{x(point)}" cy="{y}" r="4" fill="{_INK}"/>',
         ]
     return _svg(title, "".join(parts), width, height)
-
-
-def of_claims(claims: Sequence[Claim], samples: Callable[[Claim], Array | None]) -> str:
-    """Each value on an axis from zero, within the 5th to 95th percentile of its samples."""
-    unit, rows = next((c.unit for c in claims if isinstance(c.value, float)), None), []
-    if unit is None:
-        raise InputError("a plot needs a claim with a number")
-    for claim in claims:
-        shown = quantity(claim.value, claim.unit) + f" ({claim.standing})" * (
-            claim.standing not in CITABLE
-        )
-        if isinstance(claim.value, float):
-            factor, ordered = float(units.factor(claim.unit, unit)), samples(claim)
-            cut = 0 if ordered is None else len(ordered) // 20
-            ends = (
-                None
-                if ordered is None
-                else (ordered.item(cut) * factor, ordered.item(-1 - cut) * factor)
-            )
-            rows.append(Span(claim.name, claim.value * factor, ends, shown))
-    return spans("Claims, with the range of their samples", rows, around=0, width=520) + "\n"
 
 
 def over_commits(panels: Sequence[Panel]) -> str:

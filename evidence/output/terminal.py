@@ -1,6 +1,6 @@
 """Printing with rich. Users' words enter as Text, so that they are never read as markup."""
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from evidence_verify.format.text import printable
@@ -16,7 +16,8 @@ def standing(word: str) -> Text:
     return text(word, _STYLES.get(word, "bold red"))
 
 
-def show(renderable: RenderableType) -> None:
+def show(*parts: RenderableType) -> None:
+    renderable = Group(*parts)
     console = Console(markup=False, emoji=False, highlight=False)
     if console.is_terminal:
         console.print(renderable)

@@ -24,7 +24,7 @@ _DEEPEST = 30
 
 
 def of_claim(reader: Reader, claim: Claim) -> Tree:
-    tree = Tree(Text.assemble(text(f"{claim.name} = ", "bold"), _summary(claim)))
+    tree = Tree(Text.assemble(text(f"{claim.name} = ", "bold"), summary(claim)))
     for remark in remarks_on(claim):
         tree.add(text(remark))
     seen: set[bytes] = set()
@@ -33,9 +33,13 @@ def of_claim(reader: Reader, claim: Claim) -> Tree:
     if others := [other for other in reader.attempt_ids(claim.name) if other != claim.id]:
         branch = tree.add(text(counted(len(others), "other attempt") + ", newest first"))
         for other in map(reader.claim, others[::-1][:_WIDEST]):
-            said = "  ".join(filter(None, [measured(reader, other), other.reason]))
-            branch.add(Text.assemble(_summary(other), text(f"  {said}")))
+            branch.add(attempt(reader, other))
     return tree
+
+
+def attempt(reader: Reader, claim: Claim) -> Text:
+    said = "  ".join(filter(None, [measured(reader, claim), claim.reason]))
+    return Text.assemble(summary(claim), text(f"  {said}"))
 
 
 def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth: int = 0) -> Tree:
@@ -52,9 +56,7 @@ def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth
             words = f"{quantity(check.passed, '')}: {check}"
             tree.add(text(words, "green" if check.passed else "bold red"))
     if entry.load:
-        ordered = entry.load().ordered
-        low, high = (quantity(ordered.item(end), entry.unit) for end in (0, -1))
-        tree.add(text(f"{low} |{histogram(ordered)}| {high}"))
+        tree.add(text(spread(entry)))
     elif isinstance(entry.node, nodes.Facts) and entry.node.role != "policy":
         for key, value in sorted(entry.node.facts.items()):
             if value not in (None, []):
@@ -76,6 +78,13 @@ def measured(reader: Reader, claim: Claim) -> str:
     return max((f"{time!s:.10}" for time in times if time), default="")
 
 
+def spread(series: Entry) -> str:
+    assert series.load
+    ordered = series.load().ordered
+    low, high = (quantity(ordered.item(end), series.unit) for end in (0, -1))
+    return f"{low} |{histogram(ordered)}| {high}"
+
+
 def histogram(ordered: Array) -> str:
     """A bin with any sample shows."""
     if ordered[0] == ordered[-1]:
@@ -84,9 +93,9 @@ def histogram(ordered: Array) -> str:
     return "".join(_BARS[-(-count * (len(_BARS) - 1) // max(counts))] for count in counts)
 
 
-def _summary(claim: Claim) -> Text:
+def summary(claim: Claim, value: str | None = None) -> Text:
     behind = f"{claim.source}, {counted(claim.samples, 'sample')}, " * (claim.value is not None)
-    start = text(f"{quantity(claim.value, claim.unit)}  {behind}")
+    start = text(f"{value or quantity(claim.value, claim.unit)}  {behind}")
     return Text.assemble(start, standing(claim.standing), _short(claim.id.removeprefix("blake3:")))
 
 
@@ -97,8 +106,8 @@ def _short(digits: str) -> Text:
 def _headline(entry: Entry) -> str:
     node, value = entry.node, quantity(entry.value, entry.unit)
     if isinstance(node, nodes.Reduction):
-        options = ", ".join(_options(node.params))
-        return f"{node.op}{f'({options})' * bool(options)} = {value}"
+        given = ", ".join(options(node.params))
+        return f"{node.op}{f'({given})' * bool(given)} = {value}"
     if isinstance(node, nodes.Series):
         when = f", {node.meta['time']}" if "time" in node.meta else ""
         when += f", commit {subject}" if (subject := subject_in(entry.inputs)).commit else ""
@@ -111,7 +120,7 @@ def _headline(entry: Entry) -> str:
     return f"{entry.label} = {value}"
 
 
-def _options(params: Mapping[str, Any]) -> Iterator[str]:
+def options(params: Mapping[str, Any]) -> Iterator[str]:
     for key, value in params.items():
         is_fraction = key == "q" and isinstance(value, list)
         yield f"{key}={'/'.join(map(str, value)) if is_fraction else value}"

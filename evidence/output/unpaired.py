@@ -10,27 +10,6 @@ import numpy as np
 
 from evidence_verify.ops.exact import Array
 
-CONFIDENCE = 0.95
-
-
-def interval(ordered: Array) -> tuple[float, float] | None:
-    """Order statistics around the median. It takes six samples."""
-    n = len(ordered)
-    if n <= 30:  # outwards from the likeliest count below the median, the lower side first
-        low = high = n // 2
-        mass = math.comb(n, low)
-        while mass < CONFIDENCE * 2**n:
-            below, above = math.comb(n, low - 1) if low else 0, math.comb(n, high + 1)
-            low, high, mass = (
-                (low - 1, high, mass + below) if below >= above else (low, high + 1, mass + above)
-            )
-    else:
-        counts = NormalDist(n / 2, math.sqrt(n) / 2)
-        reach = n / 2 - counts.inv_cdf((1 - CONFIDENCE) / 2)
-        low, high = math.floor(n / 2 - reach + 0.5), math.ceil(n / 2 + reach - 0.5)
-        high -= counts.cdf(high - 0.5) - counts.cdf(low - 0.5) >= CONFIDENCE
-    return (ordered.item(low - 1), ordered.item(high)) if low >= 1 and high < n else None
-
 
 def p_value(first: Array, second: Array) -> float:
     """Of the two-sided Mann-Whitney U test: exact for small samples, with ties as they are."""

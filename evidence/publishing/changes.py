@@ -22,7 +22,8 @@ _ARCHIVED = re.compile(
 )
 # What a marker cites first, or a key that a sidecar binds.
 _BOUND = re.compile(
-    r"""(?:<!--\s*evidence(?! root)(?: \w+)?:|\\evidence(?:table|figure)?\{)\s*("[^"]*"|[^\s}]+)"""
+    r"(?:<!--\s*evidence(?! root)(?: \w+)?:|\\evidence(?:table|figure|plot)?\{)"
+    r"""\s*("[^"]*"|[^\s}]+)"""
     r"""|"(/[^"]*)":\s*\{"""
 )
 _PIN = re.compile(r'(?:evidence root:|"root":)\s*"?(blake3:[0-9a-f]{64})')
@@ -53,6 +54,8 @@ def in_settings(
         why = "this changes who is trusted, from the next change on"
         yield finding("trust-changed", "warning", why, after or now.file)
     with suppress(InputError):  # mending the base's settings must be possible
+        if then.flag("strict") and not now.flag("strict"):
+            yield finding("no-longer-strict", "warning", "this turns `strict` off", now.file)
         for key in ("configs", "docs"):
             old, new = set(then.patterns(key)), set(now.patterns(key))
             for pattern in sorted(p for p in old ^ new if (p in new) == p.startswith("!")):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from evidence.archive import opening
 from evidence.archive.reader import Extract
 from evidence.output import diff
-from evidence.publishing import changes, code, pending, replacing
+from evidence.publishing import changes, code, pending, replacing, strictness
 from evidence.publishing.base import Committed, Revision
 from evidence.publishing.branch import Branch
 from evidence.publishing.merging import roots_named
@@ -46,6 +46,7 @@ def check(
     *,
     cached: bool,
     extracted_from: str | None = None,
+    strict: bool | None = None,
 ) -> Checked:
     """`extracted_from` is the root of a ledger that an extract of it may replace."""
     project, folder = settings.find(), settings.ledger_folder(ledger)
@@ -81,7 +82,8 @@ def check(
     findings += [*replacing.rejoined(reader, folder), *pending.unsealed(folder)]
     findings += code.changed(reader, project)
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
-    audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs)
+    failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
+    audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs, failing)
 
     claims = None
     if then and reader.head and reader.sound and not left:

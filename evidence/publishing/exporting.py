@@ -4,19 +4,25 @@ import csv
 import hashlib
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from evidence.archive.reader import Reader, under
+from evidence.system import durable
+from evidence.system.settings import read_if_present
 from evidence.text import escaping
 from evidence.text.display import remarks_on
-from evidence_verify.format import nodes
-from evidence_verify.format.encoding import format_id
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import seal_path
+from evidence_verify.ops.entry import behind
 
 PREDICATE = "urn:evidence-ledger:root:1"
+_UNSAFE = re.compile(r"^[.-]|[^\w .+-]")  # so also no .., .git or .bashrc
 _CLAIM = ("name", "value", "unit", "samples", "source", "standing", "id")
 _SERIES = ("name", "unit", "source", "standing", "id")
 
@@ -59,7 +65,34 @@ def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterat
                 "predicate": {"format": nodes.FORMAT, "root": root, "claims": by_name},
             }
             return _json(statement)
-    raise InputError("export claims as csv, json or in-toto, or samples as csv or json")
+    raise InputError("export claims as csv, json or in-toto, samples as csv or json, or code")
+
+
+def code(reader: Reader, prefix: str | None, folder: Path) -> list[Path]:
+    """Write out the files attached to the current claims. None that exists is changed.
+
+    A name is anybody's text, so it becomes a path of plain characters within the folder. Where
+    claims have different versions of a file, all but the newest get their hash in their name.
+    """
+    claims = (reader.entry(c.id) for name, c in reader.claims.items() if under(name, prefix))
+    kept = reader.in_order(entry for entry in behind(claims) if entry.role == "file")
+    contents: dict[Path, nodes.Blob] = {}
+    for node in (entry.node for entry in reversed(kept)):
+        assert isinstance(node, nodes.Facts)
+        parts = [_UNSAFE.sub("_", part)[:100] for part in re.split(r"[/\\]", node.name) if part]
+        file = folder.joinpath(*parts or ["_"])
+        for blob in node.blobs.values() if node.source != "imported" else ():
+            if contents.setdefault(file, blob) != blob:
+                contents[file.with_stem(f"{file.stem}-{blob.hash.hex()[:8]}")] = blob
+    if not contents:
+        raise InputError("no file is attached to these claims: ask their author for the code")
+    for file, blob in contents.items():
+        is_inside = file.resolve().is_relative_to(folder.resolve())
+        if not is_inside or (file.exists() and digest(read_if_present(file) or b"") != blob.hash):
+            raise InputError(f"{file} exists already, and is another file: name a new folder")
+    for file, blob in contents.items():
+        durable.write(file, files.read_blob(reader.store, blob))
+    return sorted(contents)
 
 
 def _series(reader: Reader, prefix: str | None) -> Iterator[dict[str, Any]]:

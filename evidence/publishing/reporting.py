@@ -21,11 +21,12 @@ from evidence_verify.format.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`headlines` is what the report leads with, the worst first."""
+    """`headlines` is what the report leads with, the worst first. `attempts` counts the runs."""
 
     headlines: tuple[str, ...]
     audit: Audit
     files: tuple[str, ...]
+    attempts: str | None = None
 
     def __bool__(self) -> bool:
         return self.audit.ok
@@ -46,22 +47,21 @@ def report(
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
     where = opening.location(ledger)
-    reader, cited = (
-        opening.audited(where, cached=False),
-        {"--config": paths(configs), "--doc": paths(docs)},
-    )
-    audit = with_files(reader, reader.audit((), allowed_signers(trust)), *cited.values())
+    reader, configs, docs = opening.audited(where, cached=False), paths(configs), paths(docs)
+    audit = with_files(reader, reader.audit((), allowed_signers(trust)), configs, docs)
     if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)
 
     # Paths as the project knows them: a report gets published, and a home path must not.
     words = ["evidence", "verify", "URL" if sources.is_url(where) else public_name(Path(where))]
     words += ["--since", audit.root] if audit.root else []
-    for flag, given in (cited | {"--trust": paths(trust or ())}).items():
+    for flag, given in (("--config", configs), ("--doc", docs), ("--trust", paths(trust or ()))):
         words += [word for file in given for word in (flag, public_name(file))]
     content = gather(reader, audit, name, shlex.join(words))
     for file in paths(files):
         text = markup.page(content) if file.suffix == ".html" else markup.receipt(content)
         durable.write(file, [text.encode()])
     headlines = tuple(line.text for line in content.lines)
-    return Report(headlines=headlines, audit=audit, files=tuple(map(str, files)))
+    return Report(
+        headlines=headlines, audit=audit, files=tuple(map(str, files)), attempts=content.attempts
+    )

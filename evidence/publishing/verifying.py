@@ -1,16 +1,21 @@
 """The whole audit: the core's, of the archive, and then of the files that cite it."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
 from evidence.archive.reader import Reader
+from evidence.publishing import strictness
 from evidence.system.settings import StrPath
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
+from evidence_verify.format.store import Folder
+from evidence_verify.format.text import counted
+from evidence_verify.report.results import BUNDLED
 
 
 def verify(
@@ -23,13 +28,16 @@ def verify(
     scheduler: str | None = None,
     effort: float | None = None,
     plain: bool = False,
+    strict: bool | None = None,
 ) -> Audit:
     """Audit the archive at `ledger` (a root.json, its folder, a .zip or a URL), and what cites it.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `scheduler` is a Dask
     cluster's address. `effort` scales the limit on work; the default is $EVIDENCE_EFFORT, or 1.
-    `plain` leaves out the fast path, and is several times slower. No cache is ever used.
+    `plain` leaves out the fast path, and is several times slower. No cache is ever used. `strict`
+    also fails on a citation that is stale or does not stand, and on a result typed in prose; the
+    default is the project's setting. A bundle's own configs and documents are always checked.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, `since`
     or `trust` raises.
@@ -37,7 +45,8 @@ def verify(
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
     where = opening.location(ledger)
     reader = opening.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
-    return with_files(reader, reader.audit(earlier, allowed), paths(configs), paths(docs))
+    failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
+    return with_files(reader, reader.audit(earlier, allowed), paths(configs), paths(docs), failing)
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -45,37 +54,103 @@ def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
 
 
 def with_files(
-    reader: Reader, audit: Audit, configs: Sequence[Path], docs: Sequence[Path]
+    reader: Reader,
+    audit: Audit,
+    configs: Sequence[Path],
+    docs: Sequence[Path],
+    failing: Set[str] = frozenset(),
 ) -> Audit:
+    """Findings with the `failing` codes become errors."""
     if reader.head is None:
         return audit
-    gaps, findings, checked = [], list(audit.findings), list(audit.checked)
-    for noun, files, checker in (
-        ("config", configs, _check_config),
-        ("document", docs, _check_doc),
-    ):
-        if not files or not reader.sound:
-            gaps.append(f"any {noun}: {'mend the archive first' if files else 'none was given'}")
-            continue
-        gaps.append("numbers that nothing binds")
-        for file in files:
-            found, what = checker(reader, file)
-            findings += found
-            checked += [what] if what else []
-    not_checked = (*dict.fromkeys(gaps), *audit.not_checked)
-    return replace(audit, findings=tuple(findings), checked=tuple(checked), not_checked=not_checked)
+    found = _Citing(reader, list(audit.findings), list(audit.checked))
+    if reader.sound and not isinstance(reader.store, Folder):
+        found.check_bundle()
+    found.check("config", configs)
+    found.check("document", docs)
+    skipped = (gap for gap in audit.not_checked if gap != BUNDLED or not found.is_bundle)
+    return replace(
+        audit,
+        findings=tuple(strictness.abridged([*strictness.applied(found.findings, failing)])),
+        checked=tuple(found.checked),
+        not_checked=(*dict.fromkeys(found.gaps()), *skipped),
+    )
+
+
+@dataclass
+class _Citing:
+    """What has been found out about the files that cite an archive."""
+
+    reader: Reader
+    findings: list[Finding]
+    checked: list[str]
+    given: set[str] = field(default_factory=set)
+    is_bundle: bool = False
+
+    def check(self, noun: str, files: Sequence[Path], within: Path | None = None) -> None:
+        """Files from a bundle are `within` a temporary folder, which no message names."""
+        self.given.update([noun] if files else [])
+        prefix = f"{within}{os.sep}" if within else ""
+        for file in files if self.reader.sound else ():
+            found, what = _CHECKS[noun](self.reader, file, within)
+            if within:
+                found = [
+                    replace(
+                        f,
+                        file=f.file and f.file.removeprefix(prefix),
+                        message=f.message.replace(prefix, ""),
+                    )
+                    for f in strictness.applied(found, strictness.OLD_FORMS)
+                ]
+            self.findings += found
+            self.checked += [what.replace(prefix, "")] if what else []
+
+    def check_bundle(self) -> None:
+        from evidence.archive.stores import Zipped
+        from evidence.publishing import manifest
+
+        if not isinstance(zipped := self.reader.store, Zipped):
+            return
+        self.findings += manifest.left_behind(self.reader)
+        if not (listed := manifest.at_head(self.reader)):
+            return
+        self.is_bundle = True
+        self.checked.append(
+            f"that the bundle has its {counted(len(listed.files), 'file')}, and no other"
+        )
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            self.findings += manifest.unpack(listed, zipped, self.reader, folder)
+            for noun, names in (("config", listed.configs), ("document", listed.docs)):
+                self.given.update([noun] if names else [])
+                self.check(noun, [*filter(Path.exists, map(folder.joinpath, names))], folder)
+
+    def gaps(self) -> Iterator[str]:
+        for noun in _CHECKS:
+            if noun in self.given and self.reader.sound:
+                yield "numbers that nothing binds"
+            else:
+                why = "mend the archive first" if noun in self.given else "none was given"
+                yield f"any {noun}: {why}"
+        if own := sum(finding.code == "doc-own-figure" for finding in self.findings):
+            yield f"what {counted(own, 'figure')} of the author's own may show"
 
 
 # The parsers load only if there is a file for them, so that a bare audit starts sooner.
 
 
-def _check_config(reader: Reader, file: Path) -> tuple[list[Finding], str | None]:
+def _check_config(
+    reader: Reader, file: Path, within: Path | None
+) -> tuple[list[Finding], str | None]:
     from evidence.citing.configs.check import check
 
     return check(reader, file)
 
 
-def _check_doc(reader: Reader, file: Path) -> tuple[list[Finding], str | None]:
+def _check_doc(reader: Reader, file: Path, within: Path | None) -> tuple[list[Finding], str | None]:
     from evidence.citing.documents.check import check
 
-    return check(reader, file)
+    return check(reader, file, within)
+
+
+_CHECKS = {"config": _check_config, "document": _check_doc}

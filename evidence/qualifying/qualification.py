@@ -47,6 +47,7 @@ class Qualification:
     config: str | None
     report: str
     claims: Mapping[str, Claim]
+    attempts: str | None = None  # how many there were, and how the others ended
 
     def __bool__(self) -> bool:
         return self.standing == "open"
@@ -201,6 +202,7 @@ class _Run:
             standing="open" if is_open else "refused",
             reasons=() if is_open else tuple(facts["reasons"] or [found[0].reason]),
             headlines=made.headlines,
+            attempts=made.attempts,
             root=made.audit.root,
             config=str(configs[0]) if configs else None,
             report=str(self._report),

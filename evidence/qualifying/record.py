@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from evidence.archive.qualifications import ROLE, run_of
 from evidence.ledger.batch import Batch
 from evidence.ledger.recorder import Recorder, session_of
 from evidence.measuring.watch import Watch
@@ -23,7 +24,7 @@ class Record:
     def __init__(self, ledger: Recorder, name: str, setting: Mapping[str, str]) -> None:
         self.session, self._name, self._setting = session_of(ledger), name, dict(setting)
         self.last, entry = self._find(OUTCOME)
-        self.run = _run_of(entry) if entry else None
+        self.run = run_of(entry) if entry else None
         before = _facts(self.run).get("setting", setting) if self.run else setting
         self.changed = [part for part in setting if before.get(part) != setting[part]]
 
@@ -34,7 +35,7 @@ class Record:
         """`claims` is all that the plan can give. What only an earlier one gave is superseded."""
         batch, before = Batch(), _facts(self.run).get("claims", []) if self.run else []
         facts = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
-        self.run = batch.facts("qualification", facts | {"claims": claims}, source="declared")
+        self.run = batch.facts(ROLE, facts | {"claims": claims}, source="declared")
         self.nothing(batch, sorted(set(before) - set(claims)), "it is no longer in the plan")
         self.nothing(batch, [OUTCOME], UNDER_WAY)
         self.session.commit(batch)
@@ -46,13 +47,13 @@ class Record:
     def has(self, name: str) -> bool:
         """Whether this very run has attempted it."""
         _, entry = self._find(name)
-        run = _run_of(entry) if entry else None
+        run = run_of(entry) if entry else None
         return bool(run and self.run and run.id == self.run.id)
 
     def current(self, name: str) -> tuple[Claim, Entry] | None:
         """From this run, or from an earlier one of the same plan, endpoint, config and machine."""
         claim, entry = self._find(name)
-        run = _run_of(entry) if entry else None
+        run = run_of(entry) if entry else None
         return (
             (claim, entry)
             if claim and entry and run and _facts(run).get("setting") == self._setting
@@ -61,7 +62,7 @@ class Record:
 
     def run_of(self, name: str) -> bytes | None:
         found = self.current(name)
-        return run.id if found and (run := _run_of(found[1])) else None
+        return run.id if found and (run := run_of(found[1])) else None
 
     def value(self, name: str) -> Entry | None:
         """What gives a claim that stands its value."""
@@ -118,10 +119,6 @@ def guarded(
                 batch.discard(one, reason)
             raise Contaminated(reason, series)
     return series
-
-
-def _run_of(claim: Entry) -> Entry | None:
-    return next((given for given in claim.inputs if given.role == "qualification"), None)
 
 
 def _facts(run: Entry) -> dict[str, Any]:

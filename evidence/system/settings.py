@@ -12,7 +12,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import locate, storage_errors
 
 StrPath = str | os.PathLike[str]
-_KEYS = ("ledger", "configs", "docs", "trust", "branch", "remote")
+_KEYS = ("ledger", "configs", "docs", "trust", "strict", "branch", "remote")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Settings:
         value = self.table.get(key)
         if value is not None and not _is_text(value):
             raise InputError(f"{self.file}: the setting {key!r} must be {what} in quotes")
+        return value
+
+    def flag(self, key: str) -> bool:
+        if not isinstance(value := self.table.get(key, False), bool):
+            raise InputError(f"{self.file}: the setting {key!r} is true or false, without quotes")
         return value
 
     def path(self, key: str) -> Path | None:
@@ -71,7 +76,9 @@ def ledger_path(given: StrPath | None = None, start: Path | None = None) -> Path
     if not isinstance(given, str | os.PathLike) or given == "":
         raise InputError(f"{given!r:.60} is not the path of a ledger")
     if re.match(r"[\w+:]{2,}:/", str(given)):  # a Path has made its // one
-        raise InputError("this needs a ledger on disk: only verify and report take a URL")
+        raise InputError(
+            "this needs a ledger on disk: only verify, report, export and reproduce take a URL"
+        )
     return Path(given)
 
 

@@ -30,6 +30,14 @@ def quantity(value: Value | None, unit: str) -> str:
     return f"{number(Fraction(value) * factor)} {label}".rstrip()
 
 
+def with_interval(value: Value | None, unit: str, ends: tuple[float, float] | None) -> str:
+    """Such as "123 µs (118 to 127)"."""
+    if not ends or not isinstance(value, float):
+        return quantity(value, unit)
+    low, high = (number(Fraction(end) * scale(value, unit)[1]) for end in ends)
+    return f"{quantity(value, unit)} ({low} to {high})"
+
+
 def duration(seconds: float) -> str:
     """A rough time, to two digits."""
     if seconds >= 120:
@@ -47,6 +55,11 @@ def scale(value: float, unit: str) -> tuple[str, Fraction]:
     size = abs(Fraction(value)) * (1 + Fraction(5, 10 ** (DIGITS + 1)))
     step = next((s for s in reversed(ladder) if size * units.factor(symbol, s) >= 1), ladder[0])
     return unit.replace(symbol, step, 1).strip(), units.factor(symbol, step)
+
+
+def label(unit: str) -> str:
+    """A unit that was spelled for a keyboard, as it is printed."""
+    return {"us": "µs", "percent": "%"}.get(unit, unit)
 
 
 def number(value: Fraction | float) -> str:

@@ -64,7 +64,13 @@ def test_a_mismatch_names_everything():
         (CONFIG, "8080", "8080  # evidence: measured, 3 samples", "config-comment", 1),
         (CONFIG, "root: blake3:", "root: blake3:0", "config-comment", 1),
         (CONFIG, "8080", "8080 #Evidence : measured (9 samples)", "config-comment", 1),
-        (CONFIG, "  # evidence: measured, 3 samples, in us", "", "config-comment", 0),
+        (
+            CONFIG,
+            "  # evidence: measured, 3 samples, in us, never checked",
+            "",
+            "config-comment",
+            0,
+        ),
         (CONFIG, "port", "\tport", "bad-config", 2),
         (SIDECAR, '"unit": "us"', '"unit": "B"', "config-binding", 1),
         (SIDECAR, '"unit": "us"', '"unit": "us", "carried": true', "config-binding", 1),
@@ -128,7 +134,7 @@ def test_carried_must_stay_marked(ledger):
     ledger.claim("pose/median", reason="busy")
     ledger.seal()
     evidence.freeze(CONFIG)
-    edit(CONFIG, "  # evidence: carried, 3 samples, in us", "")
+    edit(CONFIG, "  # evidence: carried, 3 samples, in us, never checked, one of 3 attempts", "")
     assert codes(audit(), "error") == ["config-comment"]
 
 

@@ -1,6 +1,4 @@
 import re
-import shutil
-import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,43 +7,23 @@ from markdown_it import MarkdownIt
 
 import evidence
 from evidence import EvidenceError, VerificationError
+from tests.citing.conftest import DOC, MACROS, PAPER, audit, edit, rendered, seen, typeset
 from tests.conftest import codes, snapshot
 
-DOC, PAPER, MACROS = Path("d.md"), Path("p.tex"), Path("p.evidence.tex")
+CHECKS = [evidence.Limit("min", at_least=0)]  # so that the numbers need no mark
 NASTY = r"n/\x{y}$&#^_~% <b>|*--`[z]"
 
 
 @pytest.fixture(autouse=True)
 def _measured(ledger):
     for size, seconds in ((1024, 0.5), (256, 0.000123)):
-        ledger.record(f"sort/{size}", [seconds / 2, seconds, seconds * 2], unit="s")
-    ledger.claim("a ratio", ledger.reduce("median", ledger.observe("r", [1.0123], unit="")))
+        ledger.record(f"sort/{size}", [seconds / 2, seconds, seconds * 2], unit="s", checks=CHECKS)
+    ratio = ledger.observe("r", [1.0123], unit="", checks=CHECKS)
+    ledger.claim("a ratio", ledger.reduce("median", ratio))
     ledger.claim("deadline", ledger.declare("deadline", 120, unit="ms"))
     ledger.claim("energy", reason="no meter")
     ledger.record(NASTY, [-1], unit="%")
     ledger.seal()
-
-
-def audit(file=DOC):
-    return evidence.verify(docs=[file])
-
-
-def rendered(text, file=DOC):
-    file.write_bytes(text.encode())
-    evidence.render(file)
-    assert not codes(audit(file)), str(audit(file))
-    assert evidence.render(file)[0].written == ()
-    return file.read_bytes().decode()
-
-
-def seen(text):
-    html = MarkdownIt().enable("table").render(text)
-    return " ".join(re.sub("<[^>]*>", " ", html).split())
-
-
-def edit(file, old, new):
-    assert old in file.read_text()
-    file.write_text(file.read_text().replace(old, new, 1))
 
 
 @pytest.mark.parametrize(
@@ -57,7 +35,6 @@ def edit(file, old, new):
         ("sort/256/median field=number", "0.000123"),
         ("sort/256/median field=samples", "3"),
         ('"a ratio" field=change', "+1.2 %"),
-        ("deadline", "120 ms (declared)"),
         ("energy", "unmeasured"),
     ],
 )
@@ -89,6 +66,8 @@ def test_nothing_else_changes(newline):
 | 1024 | 500 ms | 1 s |
 
 <!-- /evidence -->
+
+<!-- evidence notes --><!-- /evidence -->
 
 <!-- evidence root: ROOT -->
 """
@@ -197,7 +176,9 @@ def test_a_figure_is_bound_to_the_claims_that_it_plots(ledger):
     text = rendered(
         "<!-- evidence figure: f.png sort/*/median -->\n<!-- evidence plot: p.svg sort/*/max -->"
     )
-    assert "](f.png)" in text and "1 s" in "".join(ElementTree.parse("p.svg").getroot().itertext())
+    assert "](f.png)" in text and "max (s)" in "".join(
+        ElementTree.parse("p.svg").getroot().itertext()
+    )
     Path("f.png").write_bytes(b"two")
     assert codes(audit()) == ["doc-figure"]
     evidence.render(DOC)
@@ -206,7 +187,7 @@ def test_a_figure_is_bound_to_the_claims_that_it_plots(ledger):
         evidence.render(DOC, ledger=ledger)
     Path("f.png").write_bytes(b"three")
     rendered(DOC.read_text())
-    assert "9 s" in Path("p.svg").read_text()
+    assert ">10<" in Path("p.svg").read_text()
     ledger.discard("sort/1024", reason="hot")
     ledger.seal()
     assert codes(audit()) == ["doc-standing"]
@@ -250,16 +231,8 @@ def test_latex_gets_a_macro_file_that_cannot_be_edited(paper):
 
 
 def test_latex_compiles_and_shows_the_numbers(paper):
-    if not shutil.which("pdflatex") or not shutil.which("pdftotext"):
-        pytest.skip("pdflatex or pdftotext is not installed")
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", PAPER], capture_output=True
-    )
-    assert done.returncode == 0, done.stdout.decode(errors="replace")
-    text = subprocess.run(["pdftotext", "p.pdf", "-"], capture_output=True, text=True).stdout
-    assert all(
-        words in text for words in ("In 123", "+1.2", "120 ms (declared)", "x{y}$&#", "<b>|*--")
-    )
+    text = typeset()
+    assert all(words in text for words in ("In 123", "+1.2", "120 ms", "x{y}$&#", "<b>|*--"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from evidence.citing.configs.sidecar import Binding
 from tests.conftest import codes, python, snapshot
 
 READERS = {"yaml": yaml.safe_load, "toml": tomllib.loads, "json": json.loads}
-NOTE = "  # evidence: measured, 3 samples, in us"
+NOTE = "  # evidence: measured, 3 samples, in us, never checked"
 
 
 @pytest.fixture(autouse=True)
@@ -124,7 +124,7 @@ def test_an_empty_or_absent_key_is_filled_in(kind, text):
     ],
 )
 def test_units_rounding_and_keys(before, key, options, after):
-    assert freeze("c.yaml", before, key, **options).startswith(after + NOTE.removesuffix("us"))
+    assert freeze("c.yaml", before, key, **options).startswith(after + NOTE.partition("us,")[0])
 
 
 def test_rounding_is_half_even_on_the_decimal_that_people_see():
@@ -214,7 +214,8 @@ def test_a_refresh_keeps_unit_and_digits(ledger):
     ledger.record("pose", [0.25], unit="ms")
     root = ledger.seal()
     assert evidence.freeze("c.yaml").root == root
-    expected = f"a: 250.0 # mine  # evidence: measured, 1 sample, in us\n# evidence root: {root}\n"
+    label = "measured, 1 sample, in us, never checked, one of 2 attempts"
+    expected = f"a: 250.0 # mine  # evidence: {label}\n# evidence root: {root}\n"
     assert Path("c.yaml").read_text() == expected
     evidence.freeze("c.yaml", unbind=["a"])
     assert Path("c.yaml").read_text() == "a: 250.0 # mine\n"
@@ -227,7 +228,10 @@ def test_a_value_is_carried_when_the_newest_attempt_gave_none(ledger):
     ledger.seal()
     evidence.freeze("c.yaml")
     lines = Path("c.yaml").read_text().splitlines()
-    assert lines[:2] == ["a_us: 123  # evidence: carried, 3 samples, in us", "source: carried"]
+    assert lines[:2] == [
+        "a_us: 123  # evidence: carried, 3 samples, in us, never checked, one of 2 attempts",
+        "source: carried",
+    ]
     audit = evidence.verify(configs=["c.yaml"])
     assert (audit.ok, codes(audit)) == (True, ["config-carried"])
     ledger.record("pose", [1], unit="us")

@@ -54,7 +54,12 @@ def test_show_lists_and_drills_down(cli, recorded):
     assert "io/read/max" in cli("show", "io").out
     recorded.record("io/read", [5, 5, 7], unit="ms")
     recorded.seal()
-    tree = cli("show", "io/read/median").out
+    value, formula, _, samples, attempts, earlier, *_ = cli(
+        "show", "io/read/median"
+    ).out.splitlines()
+    assert value.startswith("io/read/median = 5 ms") and formula == "  = median(io/read)"
+    assert "io/read: 3 samples" in samples and "1 other attempt" in attempts and "1.2 ms" in earlier
+    tree = cli("show", "io/read/median", "--tree").out
     for part in (
         "median = 5 ms",
         "series io/read: 3 samples",
@@ -64,6 +69,16 @@ def test_show_lists_and_drills_down(cli, recorded):
     ):
         assert part in tree
     assert [a["value"] for a in cli("show", "io/read/max", "--json").json["attempts"]] == [0.002, 7]
+
+
+def test_show_is_short_however_much_a_claim_rests_on(cli, ledger):
+    runs = [ledger.record(f"t/{i}", [i + 1], unit="s").claims["median"] for i in range(50)]
+    mean = ledger.reduce("geomean", runs)
+    ledger.claim("mean", ledger.reduce("product", mean, ledger.declare("fudge", 3)))
+    ledger.record("t/0", [9], unit="s"), ledger.seal()
+    lines = cli("show", "mean").out.splitlines()
+    assert lines[1] == "  = geomean(t/0/median, t/1/median, 48 more) × fudge [declared 3]"
+    assert len(lines) < 20 and "1 other attempt at t/0, newest first:" in lines
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from evidence.archive import intervals
 from evidence.output import unpaired
 from tests.conftest import shared
 from tests.importers.examples import (
@@ -29,8 +30,8 @@ def test_a_diff_of_gos_own_test_data_is_benchstats(cli):
 
 
 def test_intervals_and_p_values():
-    assert unpaired.interval(np.arange(5.0)) is None
-    assert [unpaired.interval(np.arange(1.0, n + 1)) for n in (6, 10, 100)] == [
+    assert intervals.of_median(np.arange(5.0)) is None
+    assert [intervals.of_median(np.arange(1.0, n + 1)) for n in (6, 10, 100)] == [
         (1, 6),
         (2, 9),
         (40, 60),

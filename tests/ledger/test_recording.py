@@ -229,7 +229,14 @@ def test_the_environment_names_nobody(git, monkeypatch, tmp_path):
     commit = git("rev-parse", "HEAD")
     date = time.strftime("%FT%TZ", time.gmtime(int(git("show", "-s", "--format=%ct"))))
     assert states == [{"commit": commit, "dirty": d, "date": date} for d in (False, False, True)]
-    assert environment["facts"].keys() == {"cpu", "os", "python", "libraries", "git"}
+    assert environment["facts"].keys() == {
+        "cpu",
+        "os",
+        "python",
+        "libraries",
+        "git",
+        "command_line",
+    }
     assert environment["facts"]["libraries"]["numpy"] == np.__version__
     assert code["name"] == "bench/run.py"
     published = b"".join(snapshot("ledger").values())

@@ -141,7 +141,7 @@ def test_revisions_are_built_apart_and_interleaved(cli, scripted, git, tmp_path)
     ran = cli("compare", "true 0", "--rev", "HEAD~", "--rev", "HEAD", *build)
     (result,) = ran.json["comparisons"]
     assert (result["verdict"], result["ratio"], result["control"]) == ("slower", 1.5, 1)
-    assert git("rev-parse", "HEAD") in cli("show", "r/ratio").out
+    assert git("rev-parse", "HEAD") in cli("show", "r/ratio", "--tree").out
     assert len(git("worktree", "list").splitlines()) == 1 and not Path("seconds").exists()
     both = ("--rev", "HEAD~", "--rev", "HEAD", "--name", "r")
     assert "relative path" in cli("compare", tmp_path / "bench", *both).err

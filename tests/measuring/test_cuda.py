@@ -122,7 +122,9 @@ def test_a_graph_times_the_kernel_and_eager_calls_time_python(gpu, ledger, cli):
     ratio = ledger.reduce("ratio", eager.claims["median"], graph.claims["median"])
     assert "it mixes different paths: device, device, eager" in ledger.claim("r", ratio).notes
     ledger.seal()
-    assert all(fact in cli("show", "graph/median").out for fact in ("Fake GPU", "driver 580.1"))
+    assert all(
+        fact in cli("show", "graph/median", "--tree").out for fact in ("Fake GPU", "driver 580.1")
+    )
 
 
 def test_the_cache_is_flushed_before_each_call_and_outside_the_events(gpu, ledger):

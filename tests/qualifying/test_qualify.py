@@ -92,7 +92,11 @@ def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
         "c.toml": '"unset"  # evidence: discarded',
         "c.json": "null",
     }[config] in text
-    assert codes(evidence.verify(configs=[config])) == ["config-unset"]
+    assert codes(evidence.verify(configs=[config])) == ["config-qualification", "config-unset"]
+    assert codes(evidence.verify(configs=[config], strict=True), "error") == [
+        "config-qualification"
+    ]
+    assert found.attempts in Path(found.report).read_text()
     Path(config).write_text(text.replace("null", "0").replace('"unset"', "0"))
     assert codes(evidence.verify(configs=[config]), "error") == ["config-mismatch"]
 

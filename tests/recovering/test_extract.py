@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,12 @@ def test_every_name_keeps_its_claim_and_standing(folder):
     old = evidence.verify(folder)
     done = evidence.extract("new", reason="too large", last=1, ledger=folder)
     new = evidence.verify("new")
-    assert new.claims == old.claims and codes(new) == sorted({*codes(old), "extract"})
+    assert codes(new) == sorted({*codes(old), "extract"}) and new.claims.keys() == old.claims.keys()
+    for name, claim in old.claims.items():
+        # This note is about another series, which an extract may leave out.
+        notes = {"notes": claim.notes, "note_codes": claim.note_codes}
+        assert replace(new.claims[name], **notes) == claim
+        assert set(claim.note_codes) ^ set(new.claims[name].note_codes) <= {"copied-samples"}
     assert done.source == old.root and not evidence.verify("new", since=old.root).ok
 
 

@@ -16,6 +16,7 @@ from tests.conftest import REPOSITORY, codes, snapshot
 HERE = Path(__file__).parent
 RELEASES = sorted(file.parent for file in HERE.glob("*/evidence.toml"))
 ANSWERS = sorted(HERE.glob("*/printed/*.json"))
+ADDED = {"doc-old-form", "config-old-form", "doc-cites", "doc-own-figure"}  # findings, since 0.1.0
 CONFIGS = ["service.yaml", "service.toml", "service.json", "qualified.yaml"]
 
 
@@ -60,8 +61,16 @@ def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli):
     for output in outputs if then["arguments"][0] == "log" else ():
         # The first release did not list the sides of a merge newest first, as it said it did.
         output["seals"].sort(key=lambda seal: seal["root"])
+    before, changed = snapshot(file.parents[1]), then["arguments"][0] in ("freeze", "render")
+    if changed:  # they bring the files that cite the ledger into the newest form
+        before = {name: data for name, data in before.items() if name.startswith("ledger")}
+        for old, new in zip(*(output.get("documents", ()) for output in outputs), strict=True):
+            assert new.pop("written") and not old.pop("written")
+    if "findings" in outputs[1]:
+        outputs[1]["findings"] = [f for f in outputs[1]["findings"] if f["code"] not in ADDED]
+        outputs[1]["not_checked"] = [x for x in outputs[1]["not_checked"] if "figure" not in x]
     assert list(differences(*outputs)) == []
-    assert snapshot(file.parents[1]).items() <= snapshot(tmp_path).items(), "a file was changed"
+    assert before.items() <= snapshot(tmp_path).items(), "a file was changed"
 
 
 def test_the_archive_opens_with_the_same_hashes(release):
@@ -71,6 +80,25 @@ def test_the_archive_opens_with_the_same_hashes(release):
     assert (audit.ok, audit.root, audit.signers) == (True, then["root"], ("release",))
     ids = {name: claim["id"] for name, claim in then["claims"].items()}
     assert {name: claim.id for name, claim in audit.claims.items()} == ids
+
+
+def test_the_old_forms_warn_until_they_are_written_again(release):
+    cited, forms = (
+        {"configs": CONFIGS, "docs": ["results.md", "paper.tex"]},
+        {"doc-old-form", "config-old-form"},
+    )
+    warned = [f.file for f in evidence.verify(**cited).findings if f.code in forms]
+    assert warned == [*CONFIGS, *cited["docs"]]
+    assert forms <= set(codes(evidence.verify(**cited, strict=True), "error"))
+    with pytest.raises(evidence.VerificationError, match=r"form of version 0\.1\.0"):
+        evidence.bundle("b.zip")
+    evidence.render("results.md")
+    Path("paper.tex").write_text(Path("paper.tex").read_text().replace("{plot.svg", "{own.png"))
+    Path("own.png").write_text("a picture")
+    evidence.render("paper.tex")
+    for config in CONFIGS:
+        evidence.freeze(config)
+    assert forms.isdisjoint(codes(evidence.bundle("b.zip").audit))
 
 
 def test_a_ledger_looks_up_the_same_claims_and_can_be_continued(release):

@@ -5,6 +5,7 @@ import re
 
 from evidence_verify.audit import steps
 from evidence_verify.audit.effort import Effort
+from evidence_verify.audit.repeats import Repeats
 from evidence_verify.fast import claims
 from evidence_verify.fast.audit import Shortcuts, prove_archive, unless_in_doubt
 from evidence_verify.fast.loader import Loader
@@ -35,6 +36,11 @@ def verify(
     Whatever is wrong with the archive is a finding. A failure to read raises.
     """
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
+    if os.fspath(ledger).lower().endswith(".zip") and not os.path.isdir(ledger):
+        raise InputError(
+            f"{ledger} is a zip: unpack it and give its ledger/root.json here, or run `evidence "
+            "verify` on the zip (from the package evidence-ledger), which checks its documents too"
+        )
     shortcuts = None if plain else Shortcuts()
     archive, found = audit(*locate(ledger), effort, lambda share: None, shortcuts)
     return steps.conclude(archive, found, earlier, allowed)
@@ -57,7 +63,8 @@ def audit(
                 return archive, {}
             assert archive.head
             loader = Loader(archive, archive.effort)
-            standings = loader.standings(archive.condemned)
+            repeats = Repeats(archive.catalog, archive.head, archive.fingerprints, loader.at)
+            standings = loader.standings(archive.condemned, repeats)
             return archive, claims.current(archive, loader, standings, archive.head)
     return steps.audit(store, pointer, Effort(effort), progress)
 

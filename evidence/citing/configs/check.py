@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
+from evidence.archive import qualifications
 from evidence.archive.reader import Reader
 from evidence.citing.configs import comments, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath
+from evidence.citing.marks import FORM
 from evidence.text.display import remarks_on
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units
@@ -53,6 +55,10 @@ class _Check:
                 yield self._finding(severity, error.code, path, str(error))
         if self._document.has_comments and len(self._bound) == len(bindings):
             yield from self._comments()
+        yield from self._qualifications()
+        if self._pins.form < FORM:
+            why = "it is in the form of version 0.1.0, whose comments say less; freeze it again"
+            yield self._finding("warning", "config-old-form", (), why)
         for path, scalar in self._document.scalars.items():
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
@@ -123,6 +129,9 @@ class _Check:
         elif binding.carried and pinned:
             message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
             yield self._finding("warning", "config-carried", path, message, claim.id)
+        elif self._was_measured_again(binding, claim):
+            message = f"{key} is stale: what {name!r} rests on was measured again; freeze again"
+            yield self._finding("warning", "config-stale", path, message, claim.id)
         elif binding.unset and binding.field == "value":
             yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
         for remark in remarks_on(claim) if binding.field == "value" else ():
@@ -133,10 +142,31 @@ class _Check:
                 message = f"{key} is bound in {units.describe(binding.unit)}, against its name"
                 yield self._finding("warning", "config-unit", path, message)
 
+    def _was_measured_again(self, binding: Binding, claim: Claim) -> bool:
+        if binding.field != "value" or binding.unset or self._pinned.root == self._reader.root:
+            return False
+        return self._pinned.choice_behind(claim) != self._reader.choice_behind(claim)
+
+    def _qualifications(self) -> Iterator[Finding]:
+        """Each value can be sound, although the service as a whole was refused."""
+        first: dict[str, KeyPath] = {}
+        for path, (_, claim) in self._bound.items():
+            for name in qualifications.behind(self._reader.entry(claim.id)):
+                first.setdefault(name, path)
+        for name, path in first.items():
+            for reader in (self._pinned, self._reader):
+                if (outcome := reader.current(f"{name}/outcome")) and outcome.standing != "open":
+                    why = (
+                        f"its qualification {name!r} is {outcome.standing}: {outcome.reason}; "
+                        "remove the cause, and run `evidence qualify` again"
+                    )
+                    yield self._finding("warning", "config-qualification", path, why, outcome.id)
+                    break
+
     def _comments(self) -> Iterator[Finding]:
         """A wrong comment misleads. An absent one does only where it would have said `carried`."""
         document = self._document
-        wanted = comments.wanted_labels(document, self._bound)
+        wanted = comments.wanted_labels(document, self._bound, self._pinned, self._pins.form)
         found = comments.found_labels(document)
         for end in wanted.keys() | found.keys():
             right = wanted.get(end)

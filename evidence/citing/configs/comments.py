@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from evidence.archive.reader import Reader
+from evidence.citing import marks
 from evidence.citing.configs import values
 from evidence.citing.configs.sidecar import Binding
 from evidence.citing.configs.syntax.document import Document, KeyPath, Splice
@@ -17,9 +19,17 @@ _LABELS = re.compile(
     re.IGNORECASE,
 )
 _ROOT = re.compile(r"#[ \t]*evidence root[ \t]*:[ \t]*(\S+)", re.IGNORECASE)
+_MARKS = {
+    marks.UNCHECKED: "never checked",
+    marks.LOOSE: "loosened limit",
+    marks.ATTEMPTS: "one of {:,} attempts",
+    marks.OLDER: "not the newest attempt",
+    marks.COPIED: "same samples as a discarded or refused run",
+    marks.CONDEMNED: "instrument condemned",
+}
 
 
-def _label(claim: Claim, binding: Binding) -> str:
+def _label(claim: Claim, binding: Binding, found: Iterable[marks.Mark]) -> str:
     parts = [values.source(claim, binding)]
     if binding.unset:
         return parts[0]
@@ -28,11 +38,13 @@ def _label(claim: Claim, binding: Binding) -> str:
         parts.append(f"in {unit}")
     parts += ["uses declared numbers"] * bool(claim.constants and claim.source != "declared")
     parts += ["too few for this percentile"] * ("thin-percentile" in claim.note_codes)
+    counts = {mark.sign: mark.attempts for mark in found}
+    parts += [words.format(counts[sign]) for sign, words in _MARKS.items() if sign in counts]
     return ", ".join(parts)
 
 
 def wanted_labels(
-    document: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]]
+    document: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]], pinned: Reader, form: int
 ) -> dict[int, str]:
     """The comment that each line with bound values should have, by the offset of its end."""
     lines = defaultdict(list)
@@ -40,7 +52,7 @@ def wanted_labels(
         binding, claim = bound[path]
         if binding.field == "value":
             end = document.line_end(document.scalars[path].end)
-            lines[end].append(_label(claim, binding))
+            lines[end].append(_label(claim, binding, marks.of(pinned, claim) if form > 1 else ()))
     return {end: "; ".join(texts) for end, texts in lines.items()}
 
 

@@ -9,6 +9,7 @@ from evidence.archive.reader import Reader, unknown_claim
 from evidence.citing.configs import comments, editing, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, ClaimField, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath, Splice
+from evidence.citing.marks import FORM
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
@@ -103,7 +104,6 @@ def fulfil(
 ) -> Frozen:
     """A `generous` freeze adds mappings too, and rounds new values to four significant digits."""
     reader = publishable(sealed_path(ledger))
-    assert reader.head
     try:
         document = syntax.load(config)
         wishes = _wishes(document, sidecar.load(config), asked, unbind)
@@ -116,7 +116,7 @@ def fulfil(
             may_carry &= wish.field != "standing"
             claim, carried = _cite(reader, path, wish, held if may_carry else None)
             bound[path] = _bind(document, path, wish, claim, carried, generous), claim
-        return _write(config, document, bound, format_id(reader.head), generous)
+        return _write(config, document, bound, reader, generous)
     except StorageError:
         raise
     except EvidenceError as error:
@@ -214,10 +214,10 @@ def _write(
     config: Path,
     original: Document,
     bound: Mapping[KeyPath, tuple[Binding, Claim]],
-    root: str,
+    reader: Reader,
     generous: bool,
 ) -> Frozen:
-    document = original
+    document, root = original, format_id(reader.root)
     for path in bound:
         if path not in document.scalars:
             document = editing.add_key(document, path, mappings=generous)
@@ -228,13 +228,15 @@ def _write(
         splices.append(Splice(scalar.start, scalar.end, scalar.lead + text))
     document = editing.apply(document, splices, bound)
     if document.has_comments:
-        labels = comments.wanted_labels(document, bound)
+        labels = comments.wanted_labels(document, bound, reader, FORM)
         document = editing.apply(
             document, comments.rewrite(document, labels, root if bound else None)
         )
 
     bindings = {keys.pointer(path): binding for path, (binding, _) in bound.items()}
-    pins = Sidecar(format=sidecar.FORMAT, root=root, bindings=bindings) if bound else None
+    pins = (
+        Sidecar(format=sidecar.FORMAT, form=FORM, root=root, bindings=bindings) if bound else None
+    )
     _replace_both(config, document.spliced([]).encode(), pins.to_bytes() if pins else None)
     written = (
         FrozenKey(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
+from evidence.citing.marks import FORM
 from evidence.system.limits import SIDECAR_BYTES
 from evidence_verify.format import limits, nodes
 from evidence_verify.format.encoding import ID_PATTERN
@@ -35,6 +36,7 @@ class Sidecar(nodes.Model):
     """The bindings of a frozen config, by JSON Pointer."""
 
     format: int = Field(ge=FORMAT, le=FORMAT)
+    form: int = Field(default=1, ge=1, le=FORM)  # of the config's comments
     root: str = Field(pattern=ID_PATTERN)
     bindings: dict[Annotated[str, Field(pattern=r"^/")], Binding] = Field(min_length=1)
 

@@ -4,23 +4,36 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evidence.archive.reader import Reader
-from evidence.citing.documents import citations
-from evidence.citing.documents.document import Document
-from evidence.citing.documents.markers import Misplaced, Place
+from evidence.citing.documents import cells, citations, figures
+from evidence.citing.documents.citations import Cited
+from evidence.citing.documents.document import Difference, Document
+from evidence.citing.documents.markers import Marker, Misplaced, Place
 from evidence.citing.documents.rendering import blamed, load
+from evidence.citing.marks import FORM
 from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.text import counted
 from evidence_verify.report.results import CITABLE, Severity
 
+_DOUBTFUL = ("refused", "withdrawn", "conflicted")
 
-def check(reader: Reader, file: Path) -> tuple[list[Finding], str | None]:
-    """The findings on one document, and words for what was checked."""
+
+def check(
+    reader: Reader, file: Path, within: Path | None = None
+) -> tuple[list[Finding], str | None]:
+    """The findings on one document, and words for what was checked.
+
+    A bundle's document must read nothing but what is `within` the bundle's folder.
+    """
     try:
         document = load(file)
         with blamed(Place(file)):
             root = _pinned(reader, document)
+            if within and not all(
+                one.resolve().is_relative_to(within.resolve()) for one in document.files
+            ):
+                raise VerificationError("it reads a file from outside the bundle", "bundle-missing")
     except Misplaced as error:
         return [_of_error(error)], None
     findings = list(_findings(reader, document, root))
@@ -39,42 +52,96 @@ def _pinned(reader: Reader, document: Document) -> str:
 
 
 def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding]:
-    pinned, cited = reader.at(parse_id(root)), []
+    pinned, cited, faults = reader.at(parse_id(root)), [], list[tuple[Finding, Cited | None]]()
     for marker in document.markers:
         try:
             with blamed(marker.place):
-                one = citations.cite(marker, pinned, document.file.parent, draw=False)
+                one = citations.cite(marker, pinned, document.file.parent, document.form)
+                faults += [(found, one) for found in _of_figure(marker, one, document)]
         except Misplaced as error:
             yield _of_error(error)
             continue
         cited.append(one)
-        if one.hashes and (was := document.hashes(marker)) != one.hashes:
-            what = "its claims are" if was.get("image") == one.hashes["image"] else "it is"
-            why = f"{marker.words[0]}: {what} not what was bound; run `evidence render`"
-            yield _finding("error", "doc-figure", marker.place, why)
-        if new := citations.names(marker, reader) - citations.names(marker, pinned):
-            why = f"it is stale: {min(new)!r} has been claimed since; run `evidence render`"
-            yield _finding("warning", "doc-stale", marker.place, why)
-        for claim in one.claims:
-            head = reader.current(claim.name) or claim
-            if head.standing == "conflicted" != claim.standing:
-                why = f"{claim.name!r} is now conflicted: {head.reason}"
-                yield _finding("error", "doc-standing", marker.place, why)
-            elif head.id != claim.id:
-                why = f"{claim.name!r} is stale: it was claimed again; run `evidence render`"
-                yield _finding("warning", "doc-stale", marker.place, why)
+        yield from _since_the_pin(marker, one, pinned, reader)
     if len(cited) == len(document.markers):
-        for place, written, wanted, about in document.differences(cited, root):
-            claims = about.claims if about else []
-            bad = next(
-                (c for c in claims if c.standing not in CITABLE and c.standing in wanted), None
-            )
-            why = f"it says {written!r}, but the ledger gives {wanted!r}"
-            why += f" for {claims[0].name!r}" if len(claims) == 1 else ""
-            if bad and bad.standing not in written:
-                yield _finding("error", "doc-standing", place, f"{why}: {bad.reason}")
-            else:
-                yield _finding("error", "doc-mismatch", place, why)
+        faults += [(_of_difference(d), d.cited) for d in document.differences(cited, root)]
+    # A discard also changes the plot, the signs and the notes. One finding says why.
+    fallen = {id(about) for found, about in faults if found.code == "doc-standing"}
+    for found, about in faults:
+        follows = fallen and (about is None or id(about) in fallen)
+        if not follows or found.code not in ("doc-mismatch", "doc-figure"):
+            yield found
+    if document.form < FORM:
+        why = (
+            "it is in the form of version 0.1.0, which shows fewer marks and whose plots cannot "
+            "be checked; run `evidence render`"
+        )
+        yield _finding("warning", "doc-old-form", Place(document.file), why)
+    yield from _of_prose(document)
+
+
+def _of_figure(marker: Marker, cited: Cited, document: Document) -> Iterator[Finding]:
+    if not (figure := cited.figure) or not figure.file:
+        return
+    if figure.chart and figures.stored(figure.file) != figure.image:
+        why = f"{marker.file} is not the plot that its claims give; run `evidence render`"
+        yield _finding("error", "doc-figure", marker.place, why)
+    elif (was := document.hashes(marker)) != figure.hashes:
+        what = "its claims are" if was.get("image") == figure.hashes["image"] else "it is"
+        why = f"{marker.file}: {what} not what was bound; run `evidence render`"
+        yield _finding("error", "doc-figure", marker.place, why)
+    if not figure.chart:
+        yield _own_figure(marker.place, str(marker.file))
+
+
+def _own_figure(place: Place, name: str) -> Finding:
+    why = f"{name} is not checked against the data; only a `plot` marker's picture can be"
+    return _finding("note", "doc-own-figure", place, why)
+
+
+def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -> Iterator[Finding]:
+    def stale(why: str) -> Finding:
+        return _finding("warning", "doc-stale", marker.place, f"{why}; run `evidence render`")
+
+    has_moved = pinned.root != head.root
+    shows_marks = marker.options.get("field") not in cells.FACTS
+    if has_moved and (new := citations.names(marker, head) - citations.names(marker, pinned)):
+        yield stale(f"it is stale: {min(new)!r} has been claimed since")
+    for claim in cited.claims:
+        now = head.current(claim.name) or claim
+        if now.standing == "conflicted" != claim.standing:
+            why = f"{claim.name!r} is now conflicted: {now.reason}"
+            yield _finding("error", "doc-standing", marker.place, why)
+        elif now.id != claim.id:
+            yield stale(f"{claim.name!r} is stale: it was claimed again")
+        elif has_moved and shows_marks and head.choice_behind(claim) != pinned.choice_behind(claim):
+            yield stale(f"{claim.name!r} is stale: what it rests on was measured again")
+        if claim.standing in _DOUBTFUL:
+            why = f"it cites {claim.name!r}, which is {claim.standing}: {claim.reason}"
+            yield _finding("note", "doc-cites", marker.place, why)
+
+
+def _of_difference(difference: Difference) -> Finding:
+    place, written, wanted, about = difference
+    claims = about.claims if about else []
+    bad = next((c for c in claims if c.standing not in CITABLE and c.standing in wanted), None)
+    why = f"it says {written!r:.500}, but the ledger gives {wanted!r:.500}"
+    why += f" for {claims[0].name!r}" if len(claims) == 1 else ""
+    if bad and bad.standing not in written:
+        return _finding("error", "doc-standing", place, f"{why}: {bad.reason}")
+    return _finding("error", "doc-mismatch", place, why)
+
+
+def _of_prose(document: Document) -> Iterator[Finding]:
+    yield from (_own_figure(picture.place, picture.name) for picture in document.pictures)
+    comment = "% not a result" if document.file.suffix == ".tex" else "<!-- not a result -->"
+    remedy = f"use a marker, or put `{comment}` after it"
+    for place, text, exempt in document.typed:
+        if exempt:
+            yield _finding("note", "doc-exempt", place, f"{text!r} is marked as not a result")
+        else:
+            why = f"{text!r} looks like a result, and is not bound: {remedy}"
+            yield _finding("note", "doc-result", place, why)
     if document.unbound:
         why = f"nothing binds {counted(document.unbound, 'other number')} in its prose"
         yield _finding("note", "doc-unbound", Place(document.file), why)

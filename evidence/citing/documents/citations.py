@@ -1,53 +1,52 @@
 """What a marker must show, as plain text. A document stored with one release is held to this."""
 
-import os
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 from fnmatch import fnmatchcase
-from fractions import Fraction
 from itertools import takewhile
 from pathlib import Path
 
 from evidence.archive.reader import Reader, unknown_claim
-from evidence.citing.configs.values import decimal
+from evidence.citing import marks
+from evidence.citing.documents import cells, figures
+from evidence.citing.documents.cells import Cell
 from evidence.citing.documents.markers import Marker
-from evidence.output import plots
-from evidence.system.limits import FIGURE_BYTES
-from evidence.text import display
 from evidence_verify import Claim
-from evidence_verify.format import units
-from evidence_verify.format.encoding import digest
-from evidence_verify.format.errors import InputError, UnreadableError, VerificationError
-from evidence_verify.format.store import read_file
-from evidence_verify.report.notes import LOOSENED
-from evidence_verify.report.results import CITABLE
-
-_FIELDS = ("value", "number", "plain", "change", "samples", "source", "standing")
-_MARKS = {"loosened": LOOSENED, "instrument condemned": {"instrument-condemned"}}
+from evidence_verify.format.errors import InputError, UnreadableError
 
 
 @dataclass
 class Cited:
-    """A value's `text`, a table's `rows`, or a figure's `hashes` with its warning as `text`."""
+    """A value's `cell`, a table's `rows`, or a `figure` with its caption as the `cell`."""
 
     claims: list[Claim]
-    text: str = ""
-    rows: list[list[str]] = field(default_factory=list)
-    hashes: dict[str, str] = field(default_factory=dict)
-    drawing: tuple[Path, bytes] | None = None
+    cell: Cell
+    rows: list[list[Cell]] = field(default_factory=list)
+    figure: figures.Figure | None = None
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return self.figure.hashes if self.figure else {}
 
 
-def cite(marker: Marker, reader: Reader, folder: Path, *, draw: bool) -> Cited:
+def cite(marker: Marker, reader: Reader, folder: Path, form: int) -> Cited:
     """`folder` is what a figure's path is relative to."""
-    if marker.kind == "value":
-        (claim, *more) = _matching(marker.words, reader)
-        if more:
-            raise InputError(f"{marker.words[0]!r} matches {len(more) + 1} claims, not one")
-        return Cited([claim], _shown(claim, marker.options))
     if marker.kind == "table":
-        return _table(marker, reader)
-    return _figure(marker, _matching(marker.words[1:], reader), reader, folder, draw)
+        return _table(marker, reader, form)
+    claims = _matching(marker.words, reader)
+    if marker.kind != "value":
+        figure = figures.of(marker, claims, reader, folder, form)
+        return Cited(claims, figures.caption(figure, claims, reader, form), figure=figure)
+    if len(claims) > 1:
+        raise InputError(f"{marker.words[0]!r} matches {len(claims)} claims, not one")
+    return Cited(claims, cells.of(claims[0], marker.options, reader, form))
+
+
+def notes(cited: Iterable[Cited]) -> list[tuple[str, str]]:
+    """Each sign in a document, with its sentence."""
+    every = (cell for one in cited for row in ([one.cell], *one.rows) for cell in row)
+    return marks.sentences(mark for cell in every for mark in cell.marks)
 
 
 def names(marker: Marker, reader: Reader) -> set[str]:
@@ -55,19 +54,8 @@ def names(marker: Marker, reader: Reader) -> set[str]:
     columns = [
         f"/{c.partition(':')[0].strip()}" for c in marker.options.get("columns", "").split(",") if c
     ]
-    words = marker.words[marker.kind in ("figure", "plot") :]
-    return {
-        name for word in words for end in columns or [""] for name in _named(word + end, reader)
-    }
-
-
-def rebind(new: Cited, old: dict[str, str], file: str) -> None:
-    """We cannot redraw somebody's figure, and must not vouch for it with other claims."""
-    if old.get("image") == new.hashes["image"] and old != new.hashes and not new.drawing:
-        raise VerificationError(
-            f"the claims that {file} plots have changed, and it has not: draw it again",
-            "doc-figure",
-        )
+    patterns = (word + end for word in marker.words for end in columns or [""])
+    return {name for pattern in patterns for name in _named(pattern, reader)}
 
 
 def _matching(patterns: list[str], reader: Reader, ending: str = "") -> list[Claim]:
@@ -95,95 +83,53 @@ def _named(pattern: str, reader: Reader) -> list[str]:
     return sorted((name for name in reader.names if fnmatchcase(name, stars)), key=natural)
 
 
-def _marks(claim: Claim) -> list[str]:
-    marks: list[str] = [claim.standing] * (claim.standing not in CITABLE)
-    marks += ["declared"] * (claim.source == "declared")
-    return marks + [mark for mark, codes in _MARKS.items() if codes & set(claim.note_codes)]
-
-
-def _shown(claim: Claim, options: dict[str, str]) -> str:
-    wanted = options.get("field", "value")
-    if wanted not in _FIELDS:
-        raise InputError(f"field is one of {', '.join(_FIELDS)}")
-    if wanted == "standing" or claim.value is None:
-        return claim.standing
-    text = {"samples": f"{claim.samples:,}", "source": claim.source}.get(wanted)
-    if text is None and isinstance(claim.value, float):
-        text = _number(claim.value, claim.unit, wanted, options)
-    marks = ", ".join(mark for mark in _marks(claim) if mark != text)
-    return (text or display.quantity(claim.value, "")) + f" ({marks})" * bool(marks)
-
-
-def _number(value: float, unit: str, wanted: str, options: dict[str, str]) -> str:
-    digits = options.get("digits")
-    if digits is not None and not re.fullmatch(r"-?[0-9]{1,2}", digits):
-        raise InputError(f"digits is a number of decimal places, not {digits!r}")
-    if wanted == "change":  # of a ratio
-        change = (Fraction(repr(value)) * units.factor(unit, "") - 1) * 100
-        places = int(digits or 1)
-        return f"{Decimal(round(change * Fraction(10) ** places)).scaleb(-places):+,f} %"
-    # A number without its label is never scaled: nothing would say so.
-    target = options.get("unit", display.scale(value, unit)[0] if wanted == "value" else unit)
-    exact = decimal(value, unit, target, None if digits is None else int(digits))
-    number = display.number(Fraction(exact)) if digits is None else f"{exact:,f}"
-    number = number.replace(",", "") if wanted == "plain" else number
-    label = {"us": "µs", "percent": "%"}.get(target, target)
-    return f"{number} {label if wanted == 'value' else ''}".rstrip()
-
-
-def _table(marker: Marker, reader: Reader) -> Cited:
-    options = marker.options
-    if "columns" not in options:
-        claims = _matching(marker.words, reader)
+def _table(marker: Marker, reader: Reader, form: int) -> Cited:
+    has_intervals = form > 1 and marker.options.get("field") != "plain"
+    options = {"interval": "yes" if has_intervals else "no"} | marker.options
+    if "columns" in options:
+        claims, head, rows = _by_columns(marker, reader)
+    else:
+        claims, head = (
+            _matching(marker.words, reader),
+            ["claim", "value", "samples", "source", "standing"],
+        )
         rows = [
-            [
-                c.name,
-                _shown(c, options),
-                f"{c.samples:,}",
-                c.source if c.value is not None else "-",
-                c.standing,
-            ]
+            [c.name, c, f"{c.samples:,}", c.source if c.value is not None else "-", c.standing]
             for c in claims
         ]
-        return Cited(claims, rows=[["claim", "value", "samples", "source", "standing"], *rows])
-    # A column is an ending of names, with a title of its own after a colon.
-    columns = [column.strip().partition(":") for column in options["columns"].split(",")]
-    cells: dict[str, dict[str, Claim]] = {}
+    body = [
+        [Cell(x) if isinstance(x, str) else cells.of(x, options, reader, form) for x in row]
+        for row in rows
+    ]
+    columns = (_with_title(*pair) for pair in zip(head, zip(*body, strict=True), strict=True))
+    return Cited(claims, Cell(""), rows=[list(row) for row in zip(*columns, strict=True)])
+
+
+def _by_columns(
+    marker: Marker, reader: Reader
+) -> tuple[list[Claim], list[str], list[list[str | Claim]]]:
+    """A column is an ending of names, with a title of its own after a colon."""
+    columns = [column.strip().partition(":") for column in marker.options["columns"].split(",")]
+    found: dict[str, dict[str, Claim]] = {}
     for ending, _, _ in columns:
         for claim in _matching(marker.words, reader, f"/{ending}"):
-            cells.setdefault(claim.name.removesuffix(f"/{ending}"), {})[ending] = claim
-    folders = zip(*(name.split("/")[:-1] for name in cells), strict=False)
+            found.setdefault(claim.name.removesuffix(f"/{ending}"), {})[ending] = claim
+    folders = zip(*(name.split("/")[:-1] for name in found), strict=False)
     shared = sum(len(parts[0]) + 1 for parts in takewhile(lambda p: len(set(p)) == 1, folders))
-    rows = [
+    return (
+        [claim for row in found.values() for claim in row.values()],
+        ["", *(title or ending for ending, _, title in columns)],
         [
-            name[shared:],
-            *(_shown(row[end], options) if end in row else "-" for end, _, _ in columns),
-        ]
-        for name, row in cells.items()
-    ]
-    head = ["", *(title or ending for ending, _, title in columns)]
-    return Cited([claim for row in cells.values() for claim in row.values()], rows=[head, *rows])
-
-
-def _figure(marker: Marker, claims: list[Claim], reader: Reader, folder: Path, draw: bool) -> Cited:
-    name = marker.words[0]
-    if not re.fullmatch(r"\w[\w./-]*|\.[\w./-]+", name):
-        raise InputError(f"{name!r} is not a relative path of letters, digits and ./_-")
-    file, drawing = folder / name, None
-    if marker.kind == "plot" and draw:
-        ours = not os.path.exists(file) or plots.MAKER.encode() in read_file(file, FIGURE_BYTES)
-        if file.suffix != ".svg" or not ours or os.path.islink(file):
-            raise InputError(f"a plot goes to an .svg file that is new or our own, not to {name}")
-        image = plots.of_claims(claims, reader.samples_behind).encode()
-        drawing = file, image
-    else:
-        image = read_file(file, FIGURE_BYTES)
-    image = image.replace(b"\r\n", b"\n") if file.suffix == ".svg" else image  # as git may convert
-    hashes = {"image": image, "claims": "".join(claim.id for claim in claims).encode()}
-    warning = "; ".join(f"{c.name}: {', '.join(marks)}" for c in claims if (marks := _marks(c)))
-    return Cited(
-        claims,
-        f"({warning})" * bool(warning),
-        hashes={key: digest(data).hex()[:32] for key, data in hashes.items()},
-        drawing=drawing,
+            [name[shared:], *(row.get(end, "-") for end, _, _ in columns)]
+            for name, row in found.items()
+        ],
     )
+
+
+def _with_title(title: str, column: tuple[Cell, ...]) -> Iterator[Cell]:
+    """A sign that every number in a column has stands once, at its title."""
+    filled = [set(cell.signs) for cell in column if cell.text not in ("-", "unmeasured")]
+    common = set.intersection(*filled) if len(filled) > 1 else set()
+    yield Cell(title, marks=tuple(m for cell in column for m in cell.marks if m.sign in common))
+    for cell in column:
+        yield cell._replace(marks=tuple(m for m in cell.marks if m.sign not in common))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evidence.citing.documents.citations import Cited
 from evidence.citing.documents.markers import Marker, Place
+from evidence.citing.documents.prose import Typed
 
 
 class Difference(NamedTuple):
@@ -16,13 +17,31 @@ class Difference(NamedTuple):
     cited: Cited | None
 
 
-class Document(ABC):
-    """`roots` is what it says that it is pinned to. `unbound` counts the numbers in its prose."""
+class Picture(NamedTuple):
+    """One that no marker binds. It has a `file` if that was found."""
 
-    file: Path
-    markers: list[Marker]
-    roots: list[str]
-    unbound: int
+    place: Place
+    name: str
+    file: Path | None
+
+
+class Document(ABC):
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.sources = [file]  # with those that it reads
+        self.markers: list[Marker] = []
+        self.roots: list[str] = []  # what it says that it is pinned to
+        self.form = 1  # in which it was last rendered
+        self.unbound = 0  # how many numbers its prose has
+        self.typed: list[Typed] = []  # those among them that look like results
+        self.pictures: list[Picture] = []
+
+    @property
+    def files(self) -> list[Path]:
+        """All that a reader needs of it."""
+        figures = (self.file.parent / marker.file for marker in self.markers if marker.file)
+        pictures = (picture.file for picture in self.pictures if picture.file)
+        return list(dict.fromkeys([*self.sources, *figures, *pictures]))
 
     @abstractmethod
     def hashes(self, marker: Marker) -> dict[str, str]:
@@ -30,8 +49,8 @@ class Document(ABC):
 
     @abstractmethod
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:
-        """The file to write, and its text. `cited` has one for each marker."""
+        """The file to write, and its text in the newest form. `cited` has one for each marker."""
 
     @abstractmethod
     def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
-        """Where a reader would see something other than what `rendered` gives."""
+        """Where a reader would see something other than what its own form gives."""

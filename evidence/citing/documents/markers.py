@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from evidence.output.charts import of_claims
 from evidence.system.limits import DOCUMENT_BYTES
 from evidence_verify.format.errors import EvidenceError, UnreadableError
 from evidence_verify.format.store import read_file
@@ -13,13 +14,12 @@ ROOT = re.compile(r"evidence root:\s*(\S+)")
 
 _FIGURE = ("alt", "image", "claims")
 _OPTIONS = {
-    "value": ("unit", "digits", "field"),
-    "table": ("unit", "digits", "field", "columns"),
+    "value": ("unit", "digits", "field", "interval"),
+    "table": ("unit", "digits", "field", "interval", "columns"),
     "figure": _FIGURE,
-    "plot": _FIGURE,
+    "plot": (*of_claims.OPTIONS, *_FIGURE),
 }
 _TOKEN = re.compile(r'\s*(?:([a-z]+)=)?("(?:\\.|[^"\\])*"|[^\s"]+)(?=\s|$)')
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)*")
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,13 @@ class Misplaced(EvidenceError):
 @dataclass(frozen=True)
 class Marker:
     kind: str
-    words: list[str]
+    words: list[str]  # names of claims, or patterns
     options: dict[str, str]
     place: Place
+    file: str | None = None  # of a picture
 
 
-def parse(kind: str, text: str, place: Place) -> Marker:
+def parse(kind: str, text: str, place: Place, *, has_file: bool) -> Marker:
     words, options, position, text = [], {}, 0, text.strip()
     try:
         if kind not in _OPTIONS:
@@ -70,11 +71,11 @@ def parse(kind: str, text: str, place: Place) -> Marker:
             position = token.end()
         if kind == "value" and len(words) != 1:
             raise ValueError("it takes one claim's name: put one with spaces in double quotes")
-        if len(words) < (2 if kind in ("figure", "plot") else 1):
-            raise ValueError("it takes claims' names, and for a picture its file before them")
+        if len(words) < 1 + has_file:
+            raise ValueError("it takes claims' names" + ", and its file before them" * has_file)
     except ValueError as error:
         raise place.blame(UnreadableError(f"bad marker: {error}", "bad-doc")) from None
-    return Marker(kind, words, options, place)
+    return Marker(kind, words[has_file:], options, place, words[0] if has_file else None)
 
 
 def load(file: Path) -> str:
@@ -98,7 +99,3 @@ def refuse_conflicts(text: str, file: Path) -> None:
 def blank(match: re.Match[str]) -> str:
     """Spaces in place of text that says nothing, so that every offset and line stays."""
     return re.sub(r"[^\n]", " ", match[0])
-
-
-def count_numbers(prose: str) -> int:
-    return len(_NUMBER.findall(prose))

@@ -1,17 +1,18 @@
 """`evidence render`: write claims into documents, and pin them to the root."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from evidence.archive.opening import OpenLedger, sealed_path
 from evidence.archive.reader import Reader
-from evidence.citing.documents import citations
+from evidence.citing.documents import citations, figures
 from evidence.citing.documents.document import Document
 from evidence.citing.documents.latex import Latex
 from evidence.citing.documents.markdown import Markdown
 from evidence.citing.documents.markers import Misplaced, Place
+from evidence.citing.marks import FORM
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
@@ -70,16 +71,25 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
 
 
 def _plan(document: Document, reader: Reader) -> tuple[Document, str, dict[Path, bytes]]:
-    root, cited = format_id(reader.root), []
+    root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
+    for marker, one in zip(document.markers, cited, strict=True):
+        if figure := one.figure:
+            with blamed(marker.place):
+                figures.refuse_to_bind(figure, document.hashes(marker))
+                target = figure.file if figure.chart else None
+                if target and files.setdefault(target, figure.image) != figure.image:
+                    raise InputError(f"another plot goes to {marker.file}: name a file for each")
+    # While it says the same it keeps its pin, or every two branches would conflict in it.
+    for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):
+        with suppress(Misplaced):
+            if earlier != reader.root and list(_cite(document, reader.at(earlier))) == cited:
+                root = format_id(earlier)
+    file, text = document.rendered(cited, root)
+    return document, root, files | {file: text.encode()}
+
+
+def _cite(document: Document, reader: Reader) -> Iterator[citations.Cited]:
     for marker in document.markers:
         with blamed(marker.place):
-            cited.append(one := citations.cite(marker, reader, document.file.parent, draw=True))
-            if one.hashes:
-                citations.rebind(one, document.hashes(marker), marker.words[0])
-    # While its claims are the same it keeps its pin, or every two branches would conflict in it.
-    for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):
-        then = reader.at(earlier)
-        if all(then.current(claim.name) == claim for one in cited for claim in one.claims):
-            root = format_id(earlier)
-    file, text = document.rendered(cited, root)
-    return document, root, dict(one.drawing for one in cited if one.drawing) | {file: text.encode()}
+            one = citations.cite(marker, reader, document.file.parent, FORM)
+        yield one

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evidence.archive.reader import Reader, method, under
 from evidence.ledger.environment import machine_name
-from evidence.output import plots
+from evidence.output import attempts, plots
 from evidence.output.pages import headline
 from evidence.text.display import coded_remarks, quantity, remarks_on
 from evidence_verify import Audit, Claim
@@ -37,6 +37,7 @@ _NOTE_TITLES = {
     "note": "Note",
     "accepted": "Accepted regression",
     "renamed": "Renamed",
+    "reproduction": "Reproduction",
 }
 
 
@@ -85,6 +86,7 @@ class Content:
     audit: Audit
     command: str
     lines: list[headline.Line]
+    attempts: str | None = None
     rows: list[Row] = field(default_factory=list)
     series: list[SeriesCard] = field(default_factory=list)
     pairings: list[Pairing] = field(default_factory=list)
@@ -104,15 +106,15 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
     )
     if not reader.sound:
         return content
-    used: set[Entry] = set()
+    content.attempts, used = attempts.summary(reader, claims), set[Entry]()
     for claim in claims:
         entry = reader.entry(claim.id)
         sources = list(behind([entry], values_only=True))
         series = [given for given in sources if given.load]
         used.update(series)
         ops = dict.fromkeys(e.node.op for e in sources if isinstance(e.node, nodes.Reduction))
-        attempts = {one.id: one for one in reversed(reader.attempts(claim.name))}
-        earlier = [one for one in attempts.values() if one.id != claim.id]
+        every = {one.id: one for one in reversed(reader.attempts(claim.name))}
+        earlier = [one for one in every.values() if one.id != claim.id]
         ids = [format_id(given.id) for given in series]
         content.rows.append(Row(claim, " of ".join(ops), ids, remarks_on(claim), earlier))
         if list(ops) in (["verdict"], ["comparison_verdict"]) and claim.value is not None:

@@ -14,8 +14,16 @@ from numpy.typing import NDArray
 
 from evidence_verify.audit.history import History
 from evidence_verify.format import nodes
+from evidence_verify.format.encoding import digest, encode
 
-Kind = Literal["claims", "series", "facts", "summaries"]  # facts go by their role
+Kind = Literal["claims", "series", "facts", "summaries", "attempts"]  # facts go by their role
+HISTORY = "history"  # the role and name of the one node that marks a result of an earlier commit
+HISTORY_ID = digest(
+    encode(
+        {"kind": "observation", "name": HISTORY, "role": HISTORY, "source": "declared"}
+        | {"inputs": [], "facts": {}, "blobs": {}}
+    )
+)
 ID_BYTES = 32
 _SCANS = 64  # searches before it pays to sort
 
@@ -43,6 +51,7 @@ class Contents(NamedTuple):
     series: Column
     facts: Column
     summaries: Column  # constants that stand for a statistic whose samples are gone
+    attempts: Column  # the series, less those that fill in history
     judges: Column  # discards and checks; the keys are the ids of their subjects
 
     def id_at(self, position: int) -> bytes:
@@ -73,6 +82,10 @@ def name_of(node: nodes.Node) -> tuple[Kind, str] | None:
     return ("facts", node.role) if type(node) is nodes.Facts else None
 
 
+def is_attempt(node: nodes.Node) -> bool:
+    return type(node) is nodes.Series and HISTORY_ID not in node.inputs
+
+
 class Listing:
     """Builds the Contents of a seal. Each column maps positions, in order, to keys."""
 
@@ -83,6 +96,8 @@ class Listing:
     def add(self, position: int, node: nodes.Node) -> None:
         if named := name_of(node):
             self.names[named[0]][position] = cbor2.dumps(named[1])
+            if is_attempt(node):
+                self.names["attempts"][position] = self.names["series"][position]
         elif judged := subject(node):
             self.judges[position] = judged
 

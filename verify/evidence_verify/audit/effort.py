@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from evidence_verify import ops
 from evidence_verify.audit.history import History, Step
 from evidence_verify.audit.judgements import Judgements
+from evidence_verify.audit.repeats import Repeats
 from evidence_verify.audit.standing import Standings
 from evidence_verify.format import limits, nodes
 from evidence_verify.format.errors import InputError, StorageError
@@ -108,9 +109,11 @@ class _MeteredAncestors:
 class MeteredStandings(Standings):
     """A claim is paid for afterwards, since no one claim takes long. Very many can."""
 
-    def __init__(self, judgements: Judgements, condemned: Set[str], effort: Effort) -> None:
-        super().__init__(judgements, condemned)
-        self.effort = effort
+    def __init__(
+        self, judgements: Judgements, condemned: Set[str], repeats: Repeats | None, effort: Effort
+    ) -> None:
+        super().__init__(judgements, condemned, repeats)
+        self.repeats, self.effort = repeats, effort
 
     def claim(self, entry: Entry, *, conflicted: bool = False) -> Claim:
         before = self.lineages.steps

@@ -3,7 +3,7 @@
 from functools import partial
 
 from evidence_verify import ops
-from evidence_verify.audit import derive
+from evidence_verify.audit import derive, repeats
 from evidence_verify.audit.effort import Effort
 from evidence_verify.audit.sample_store import SampleStore
 from evidence_verify.format import limits, nodes
@@ -29,6 +29,7 @@ class Graph:
         self.entries: dict[bytes, Entry] = {}
         self.findings = findings
         self.blobs: set[nodes.Blob] = set()  # those that were found intact
+        self._fingerprints: dict[bytes, int] = {}
         self._effort, self._samples = effort, SampleStore(store, effort)
 
     def add(self, item: Item, file: str) -> Entry | None:
@@ -41,6 +42,12 @@ class Graph:
             self.findings.append(finding_of(error, file, format_id(item.id)))
             return None
         return self._admit(item.id, node, Span(file, item.offset, len(item.data)))
+
+    def fingerprint(self, series: Entry) -> int:
+        """Remembered, since a series may recur when its samples are no longer in memory."""
+        if series.id not in self._fingerprints:
+            self._fingerprints[series.id] = repeats.fingerprint(series)
+        return self._fingerprints[series.id]
 
     def _admit(self, node_id: bytes, node: nodes.Node, span: Span) -> Entry:
         inputs = self._inputs(node)

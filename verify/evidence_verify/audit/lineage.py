@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from evidence_verify import ops
 from evidence_verify.audit import instruments
+from evidence_verify.audit.catalog import is_attempt
 from evidence_verify.audit.judgements import Judgements
+from evidence_verify.audit.repeats import Repeats, StandingOf
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.transcript import made_by
@@ -35,6 +37,8 @@ class Lineage(NamedTuple):
     traits: dict[Trait, None]
     paths: dict[str, None]
     data: dict[str, None]
+    older: dict[str, None]  # the names of series that a later attempt supersedes
+    newest: dict[str, None]  # and of those that none does
 
     def say(self, notes: Iterable[Note]) -> None:
         for one in notes:
@@ -68,8 +72,15 @@ class Lineage(NamedTuple):
 class Lineages:
     """Many claims may rest on one wide reduction, such as a total. Its lineage is remembered."""
 
-    def __init__(self, judgements: Judgements, condemned: Set[str]) -> None:
+    def __init__(
+        self,
+        judgements: Judgements,
+        condemned: Set[str],
+        repeats: Repeats | None,
+        standing: StandingOf,
+    ) -> None:
         self._judgements, self._condemned = judgements, condemned
+        self._repeats, self._standing = repeats, standing
         self._wide: dict[bytes, Lineage] = {}
         self.steps = 0  # nodes and edges visited so far
 
@@ -77,7 +88,7 @@ class Lineages:
         self._wide.clear()
 
     def of(self, top: Entry, *, may_remember: bool = True) -> Lineage:
-        found = Lineage({}, {}, {}, {}, {}, {}, {})
+        found = Lineage({}, {}, {}, {}, {}, {}, {}, {}, {})
         stack, seen, context = [top], set[bytes](), set[bytes]()
         while stack:
             if (entry := stack.pop()).id in seen:
@@ -92,6 +103,14 @@ class Lineages:
                 self._visit(entry, found, context)
                 stack += reversed(entry.operands)
         return found
+
+    def notes_of(self, claim: Entry, name: str, lineage: Lineage) -> Iterator[Note]:
+        """That a later attempt exists is news only of a claim that is still current."""
+        yield from lineage.notes_of(claim, name)
+        self.steps += len(lineage.older) // 32
+        older = next((one for one in lineage.older if one not in lineage.newest), None)
+        if older and self._repeats and claim.id in self._repeats.newest("claims", name):
+            yield note("older-attempt", older)
 
     def _visit(self, entry: Entry, found: Lineage, context: set[bytes]) -> None:
         """`context` is the methods and witnesses that this walk has read already."""
@@ -143,6 +162,12 @@ class Lineages:
                 found.traits["timed"] = None
             found.paths.update(dict.fromkeys(stated([entry], "path")))
             found.data.update(dict.fromkeys(stated([entry], "data")))
+        if self._repeats and type(entry.node) is nodes.Series:
+            newest = self._repeats.newest("attempts", name := entry.node.name)
+            if is_attempt(entry.node):
+                (found.newest if entry.id in newest else found.older)[name] = None
+            if original := self._repeats.original(entry, self._standing):
+                found.say([note("copied-samples", name, original[0], original[1].label)])
 
 
 def _thin_percentile(samples: int, above: int, whole: int) -> Iterator[Note]:

@@ -17,6 +17,7 @@ from evidence_verify.format.text import counted
 from evidence_verify.report.notes import note
 from evidence_verify.report.results import Finding, remark
 
+BUNDLE = "bundle"  # the role of the facts that list the files beside a ledger in a zip
 EXTRACT = "extract"  # a role of facts
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z")  # sorts as text
 _NAMES_SHOWN = 5

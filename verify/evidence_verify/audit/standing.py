@@ -11,6 +11,7 @@ from typing import NamedTuple
 from evidence_verify import ops
 from evidence_verify.audit.judgements import Judgements
 from evidence_verify.audit.lineage import Lineages
+from evidence_verify.audit.repeats import Repeats
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
 from evidence_verify.ops.entry import Entry
@@ -37,13 +38,18 @@ _CLEAN = _Marks()
 
 
 class Standings:
-    """`judgements` gives the discards and checks of any node, from all of the archive."""
+    """`judgements` gives the discards and checks of any node, from all of the archive.
 
-    def __init__(self, judgements: Judgements, condemned: Set[str]) -> None:
+    Without `repeats`, the notes that depend on other series are left out.
+    """
+
+    def __init__(
+        self, judgements: Judgements, condemned: Set[str], repeats: Repeats | None = None
+    ) -> None:
         self._judgements = judgements
         self._marks: dict[bytes, _Marks] = {}
         self._words = cache(str)  # so that many claims share one long reason
-        self.lineages = Lineages(judgements, condemned)
+        self.lineages = Lineages(judgements, condemned, repeats, self.standing)
 
     def reconsider(self, node_id: bytes) -> None:
         """For a writer, after it has recorded a discard or a check of this node."""
@@ -56,7 +62,8 @@ class Standings:
         assert isinstance(node, nodes.Claim | nodes.Unmeasured)
         standing, reason = self.standing(entry, conflicted=conflicted)
         lineage = self.lineages.of(entry)
-        notes = {self._words(one): one.code for one in lineage.notes_of(entry, node.name)}
+        said = self.lineages.notes_of(entry, node.name, lineage)
+        notes = {self._words(one): one.code for one in said}
         return Claim(
             id=format_id(entry.id),
             name=node.name,

@@ -21,7 +21,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 
-from evidence_verify.audit import instruments, provenance
+from evidence_verify.audit import instruments, provenance, repeats
 from evidence_verify.audit.catalog import Catalog, Contents, Listing, Place
 from evidence_verify.audit.effort import Effort, MeteredHistory, MeteredStandings
 from evidence_verify.audit.graph import Graph
@@ -50,6 +50,7 @@ class Archive:
     head: bytes | None = None
     catalog: Catalog = field(default_factory=lambda: Catalog(History({}), {}))
     controls: dict[bytes, list[instruments.Control]] = field(default_factory=dict)  # by root
+    fingerprints: dict[bytes, bytes] = field(default_factory=dict)  # of each seal's series
     condemned: Set[str] = frozenset()
     extracts: Sequence[provenance.Extract] = ()
     blobs: Set[nodes.Blob] = frozenset()
@@ -116,6 +117,7 @@ def conclude(
         signers, found = trust.authorship(archive.store, archive.head, allowed)
         findings += found
         checked.append(f"who signed the head: {', '.join(signers) or 'no trusted key'}")
+    skipped += [results.BUNDLED] * bool(archive.catalog.named("facts", provenance.BUNDLE))
     skipped += results.NOT_CHECKED
     skipped += [results.UNSIGNED] * (allowed is None) + [results.UNANCHORED] * (not earlier)
     return Audit(
@@ -160,6 +162,7 @@ def _check_seal(
     file, listing, here = seal_path(step.root), Listing(), set[bytes]()
     ends, items, authentic = _split(archive, step.root, root)  # Step 4
     archive.effort.earn(ends[-1])
+    fingerprints = []
     for position, item in enumerate(items):
         if entry := graph.add(item, file):  # Steps 5 and 7
             entry.broken |= not authentic
@@ -169,11 +172,14 @@ def _check_seal(
                     if archive.complete:
                         graph.report(entry, _missing(given), file)
             listing.add(position, entry.node)
+            if type(entry.node) is nodes.Series:
+                fingerprints.append(graph.fingerprint(entry))
             if controls := instruments.controls_in(entry):
                 archive.controls.setdefault(step.root, []).extend(controls)
         here.add(item.id)
     for node_id in here:
         holders[node_id].append(step.root)
+    archive.fingerprints[step.root] = repeats.column(fingerprints)
     return listing.contents([item.id for item in items], ends)
 
 
@@ -231,7 +237,10 @@ def _current_claims(
         judges = dict.fromkeys(map(catalog.id_at, catalog.judges(entry.id)))
         return judgement_by([entries[node_id] for node_id in judges])
 
-    standings = MeteredStandings(judgement, archive.condemned, archive.effort)
+    repeated = repeats.Repeats(
+        catalog, head, archive.fingerprints, lambda place: entries[catalog.id_at(place)]
+    )
+    standings = MeteredStandings(judgement, archive.condemned, repeated, archive.effort)
     for name in sorted(catalog.latest("claims", head)):
         rivals = [entries[catalog.id_at(place)] for place in catalog.rivals("claims", head, name)]
         if any(rival.broken for rival in rivals):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
-from evidence_verify.audit import instruments, steps
+from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import Catalog, Contents, Place, unpack
 from evidence_verify.audit.effort import Effort, MeteredHistory
 from evidence_verify.audit.history import Step
@@ -30,6 +30,7 @@ class SoundSeal(NamedTuple):
     time: str
     contents: Contents
     summaries: Summaries
+    fingerprints: bytes  # of its series
     left: int  # how many nodes fitted no template
     controls: list[instruments.Control]
     blobs: list[nodes.Blob]
@@ -103,6 +104,7 @@ def prove_archive(
             effort.spend(archive.seals[step.root].spent)
     archive.blobs = loader.blobs
     archive.controls = {r: seal.controls for r, seal in archive.seals.items() if seal.controls}
+    archive.fingerprints = {root: archive.seals[root].fingerprints for root in order}
     steps.warn_of_the_past(archive, {r: archive.seals[r].time for r in order}, loader.node)
     steps.condemn_instruments(archive)
     return archive
@@ -153,6 +155,8 @@ def _finish(
             raise CannotTellError
         blobs += nodes.blobs_of(entry.node)
         controls += instruments.controls_in(entry)
+        if entry.load:
+            proof.fingerprints[position] = loader.fingerprint(entry)
     if not proof.outside:  # a seal that builds on earlier ones is likely to be built on
         loader.forget_since(count)
     return SoundSeal(
@@ -161,6 +165,9 @@ def _finish(
         proof.time,
         proof.contents,
         proof.summaries,
+        repeats.column(
+            map(proof.fingerprints.__getitem__, unpack(proof.contents.series.positions))
+        ),
         len(unpack(proof.left)),
         controls,
         blobs,

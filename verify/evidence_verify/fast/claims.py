@@ -1,7 +1,7 @@
 """Step 8 for many names at once.
 
-Claims of one family, which no discard or check concerns, differ only in id, name and value. So the
-plain rules judge one of them, and the others take its standing and notes.
+Claims of one family, which no discard, check or repeat concerns, differ only in id, name and value.
+So the plain rules judge one of them, and the others take its standing and notes.
 """
 
 from collections.abc import Iterator, Mapping
@@ -48,9 +48,12 @@ def _by_family(
     positions, last = unpack(seal.contents.claims.positions), catalog.names("claims", root).last
     names = {positions[row]: name for name, row in last.items() if latest[name] == only}
     values, rows = cbor2.loads(b"\x9f%b\xff" % seal.summaries.values), unpack(seal.summaries.rows)
+    repeated = standings.repeats.in_doubt(root) if standings.repeats else ()
     digits, models, price = ids.hex(), dict[object, tuple[Claim, int]](), 0
     for position, reduction, series, family, value in zip(*[iter(rows)] * 4, values, strict=True):
         if (name := names.get(position)) is None or judged[position] or judged[reduction]:
+            continue
+        if series in repeated:
             continue
         level = name.endswith(LEVELS)
         known = None if judged[series] else models.get((family, level))

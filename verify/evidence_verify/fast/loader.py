@@ -12,6 +12,7 @@ from evidence_verify.audit.catalog import ID_BYTES, IdIndex, Place, unpack
 from evidence_verify.audit.effort import Effort, MeteredStandings
 from evidence_verify.audit.graph import Graph
 from evidence_verify.audit.judgements import Judgement, judgement_by
+from evidence_verify.audit.repeats import Repeats
 from evidence_verify.audit.steps import Archive
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id
@@ -116,9 +117,11 @@ class Loader(Graph):
         found: list[bool] = (self._catalog.subjects.may_hold(ids) | unsealed.may_hold(ids)).tolist()
         return found
 
-    def standings(self, condemned: Set[str], within: Set[bytes] | None = None) -> MeteredStandings:
+    def standings(
+        self, condemned: Set[str], repeats: Repeats | None = None, within: Set[bytes] | None = None
+    ) -> MeteredStandings:
         judgements = cache(lambda entry: self.judgement(entry, within))
-        return MeteredStandings(judgements, condemned, self._effort)
+        return MeteredStandings(judgements, condemned, repeats, self._effort)
 
     def _inputs(self, node: nodes.Node) -> tuple[Entry, ...]:
         return tuple(map(self.entry, node.inputs))

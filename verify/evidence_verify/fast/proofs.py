@@ -13,7 +13,7 @@ from typing import NamedTuple
 import cbor2
 from blake3 import blake3
 
-from evidence_verify.audit.catalog import Contents, Listing, Names, pack
+from evidence_verify.audit.catalog import HISTORY_ID, Contents, Listing, Names, pack
 from evidence_verify.audit.lineage import TELLING_ROLES
 from evidence_verify.audit.provenance import time_of
 from evidence_verify.fast import statistics, templates
@@ -55,6 +55,7 @@ class Proof(NamedTuple):
     time: str
     contents: Contents
     summaries: Summaries
+    fingerprints: dict[int, int]  # of the series that are not left, by position
     left: bytes  # positions
     outside: list[bytes]  # inputs, so none may be a discard
 
@@ -102,6 +103,7 @@ class _Prover:
         self._groups: dict[int, Group] = defaultdict(Group)
         self._alike: dict[Shape, _Alike] = {}
         self._families: dict[object, int] = {}
+        self._series: list[tuple[_Alike, int, int]] = []  # each with its row and position
 
     def prove(self, root_id: bytes, whole: bytes) -> Proof:
         root = files.parse_root(root_id, self._seal)
@@ -116,12 +118,14 @@ class _Prover:
         for length, group in self._groups.items():
             group.recompute(length)
         left, outside = pack(self._left), sorted(self._outside)
-        return Proof(whole, root.inputs, time_of(root), contents, summaries, left, outside)
+        prints = {at: like.group.fingerprints[row] for like, row, at in self._series}
+        return Proof(whole, root.inputs, time_of(root), contents, summaries, prints, left, outside)
 
     def _read(self, count: int, ends: list[int]) -> Summaries:
         """The one loop that every node goes through, so it calls as little as it can."""
         seal, view, ids = self._seal, memoryview(self._seal), self._ids
         claim_names, series_names = self._listing.names["claims"], self._listing.names["series"]
+        attempts = self._listing.names["attempts"]
         shapes: dict[bytes, _Alike | None] = {}
         series: dict[bytes, tuple[_Alike, int, int]] = {}  # by id: also its row and position
         # By the bytes that would follow the name in a claim of a reduction.
@@ -171,9 +175,12 @@ class _Prover:
                     and end - match.end() == 8 * like.shape.samples
                     and len(name) == templates.named_size(name_header)
                 ):
-                    series[node_id] = like, len(like.group.series), position
+                    series[node_id] = located = like, len(like.group.series), position
+                    self._series.append(located)
                     like.group.series.append(view[match.end() : end])
                     series_names[position] = name
+                    if HISTORY_ID not in like.shape.inputs:
+                        attempts[position] = name
                     ids.append(node_id)
                     continue
             elif (match := CONSTANT(seal, start, end)) and (own := self._constant(match, node_id)):
@@ -205,7 +212,7 @@ class _Prover:
         if type(node) is nodes.Discard:
             self._discards.add(node_id)
         untold = type(node) is nodes.Facts and node.role not in TELLING_ROLES
-        if untold and self._silent.issuperset(node.inputs):
+        if untold and node_id != HISTORY_ID and self._silent.issuperset(node.inputs):
             self._silent.add(node_id)
 
     def _link(self, inputs: Sequence[bytes]) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from evidence_verify.audit import repeats
 from evidence_verify.fast import statistics
 from evidence_verify.fast.templates import Reducer
 from evidence_verify.format import nodes
@@ -28,6 +29,7 @@ class Group:
 
     series: list[memoryview] = field(default_factory=list)
     reductions: dict[object, tuple[Reducer, list[int], list[bytes]]] = field(default_factory=dict)
+    fingerprints: dict[int, int] = field(default_factory=dict)  # by row, once recomputed
 
     def recompute(self, length: int) -> None:
         columns, inexact = self._in_bulk(length)
@@ -43,6 +45,8 @@ class Group:
             results.append((values, recorded))
         for row in inexact | waiting.keys():
             series = [_entry(Samples.from_bytes(self.series[row]))]
+            if row not in self.fingerprints:
+                self.fingerprints[row] = repeats.fingerprint(series[0])
             for reducer, values, index in waiting[row]:
                 values[index] = reducer.op.compute(series, reducer.params).value
         for values, recorded in results:
@@ -60,6 +64,7 @@ class Group:
         inexact, step = set[int](), _CHUNK // length
         for first in range(0, len(self.series), step):
             rows = statistics.Rows(self.series[first : first + step])
+            self.fingerprints.update(enumerate(repeats.fingerprints(rows.ordered), first))
             inexact.update(((~rows.exact).nonzero()[0] + first).tolist())
             for name, column in columns.items():
                 column += rows.statistic(name)

@@ -95,6 +95,8 @@ _SENTENCES = {
     "mixed-paths": "it mixes different paths: {}",
     "mixed-data": "it mixes different input data: {}",
     "restored": "restored: an earlier run is claimed again, because a later one was discarded",
+    "older-attempt": "it rests on an older attempt at {!r:.200}, and not on the newest",
+    "copied-samples": "the samples of {!r:.200} are those of the {} {:.200}",
     # The archive as a whole.
     "seal-backdated": (
         "this seal is dated {}, before its parent ({}): a clock was wrong or was set back"

@@ -20,6 +20,7 @@ NOT_CHECKED = (
     "that the host told the truth: the samples are taken as they were recorded",
     "that no run was kept out of the ledger",
 )
+BUNDLED = "the files that a bundle lists: give the zip, as it was made, to `evidence verify`"
 UNSIGNED = "authorship: give --trust with the keys that you accept"
 UNANCHORED = "that history was not rewritten: give --since with a root that you already trust"
 

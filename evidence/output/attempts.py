@@ -1,0 +1,63 @@
+"""How many attempts there were, and how the others ended."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from evidence.archive.reader import Reader
+from evidence.archive.results import SIDE_FIGURES
+from evidence_verify import Claim
+
+_LEADS = ("outcome", "verdict", "median")  # the figure that speaks for a run, the best first
+_READ = 1000  # attempts, shared among the benchmarks
+_ENDINGS = {
+    "open": "gave a result",
+    "unchecked": "gave a result",
+    "unmeasured": "gave no result",
+    "refused": "{} refused",
+    "withdrawn": "{} withdrawn",
+    "unverifiable": "cannot be checked",
+}
+
+
+def summary(reader: Reader, claims: Iterable[Claim]) -> str | None:
+    """One or two sentences on the runs behind these current claims. None if there is no claim."""
+    leads = list(_leads(claims))
+    others = [[i for i in dict.fromkeys(reader.attempt_ids(c.name)) if i != c.id] for c in leads]
+    total, repeated = sum(map(len, others)), sum(map(bool, others))
+    if not total:
+        return "The ledger has one attempt at each result." if leads else None
+    read = [reader.claim(one) for ids in others for one in ids[-max(1, _READ // repeated) :]]
+    if len(leads) == 1:
+        count = f"There were {total + 1} attempts."
+    else:
+        count = (
+            f"There were {total + len(leads):,} attempts at {len(leads):,} results, "
+            f"of which {repeated:,} {'was' if repeated == 1 else 'were'} measured more than once."
+        )
+    which = "the others" if len(read) == total else f"the latest {len(read):,} others"
+    return f"{count} Of {which}, {endings(read)}."
+
+
+def endings(attempts: Sequence[Claim]) -> str:
+    """Such as "2 gave a result and 1 was refused"."""
+    tally = Counter(_ENDINGS.get(one.standing, "gave a result") for one in attempts)
+    *first, last = (
+        f"{n:,} {words.format('was' if n == 1 else 'were')}" for words, n in tally.most_common()
+    )
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _leads(claims: Iterable[Claim]) -> Iterator[Claim]:
+    """One for each run. A verdict or an outcome speaks for all that is named under it."""
+    by_stem: dict[str, list[tuple[int, Claim]]] = {}
+    for claim in claims:
+        stem, _, last = claim.name.rpartition("/")
+        rank = _LEADS.index(last) if last in _LEADS else len(_LEADS)
+        by_stem.setdefault(stem or last, []).append((rank, claim))
+    best = {stem: min(found, key=lambda pair: pair[0]) for stem, found in by_stem.items()}
+    whole = {stem for stem, (rank, _) in best.items() if rank < _LEADS.index("median")}
+    for stem, (_, claim) in best.items():
+        parts = stem.split("/")
+        is_beside = parts[-1] in SIDE_FIGURES and "/".join(parts[:-1]) in best
+        if not is_beside and whole.isdisjoint("/".join(parts[:n]) for n in range(len(parts))):
+            yield claim
