@@ -8,6 +8,7 @@ from tests.conftest import codes
 from tests.forger import Forger, unmeasured
 
 CONFIG, SIDECAR = Path("c.yaml"), Path("c.yaml.evidence.json")
+COMMENT = "  # evidence: measured, 3 samples, in us, never checked, one of 2 attempts"
 
 
 @pytest.fixture(autouse=True)
@@ -64,13 +65,7 @@ def test_a_mismatch_names_everything():
         (CONFIG, "8080", "8080  # evidence: measured, 3 samples", "config-comment", 1),
         (CONFIG, "root: blake3:", "root: blake3:0", "config-comment", 1),
         (CONFIG, "8080", "8080 #Evidence : measured (9 samples)", "config-comment", 1),
-        (
-            CONFIG,
-            "  # evidence: measured, 3 samples, in us, never checked",
-            "",
-            "config-comment",
-            0,
-        ),
+        (CONFIG, COMMENT, "", "config-comment", 0),
         (CONFIG, "port", "\tport", "bad-config", 2),
         (SIDECAR, '"unit": "us"', '"unit": "B"', "config-binding", 1),
         (SIDECAR, '"unit": "us"', '"unit": "us", "carried": true', "config-binding", 1),
