@@ -91,17 +91,20 @@ def discard(
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
-    from evidence.archive import opening
     from evidence.ledger import withdrawing
     from evidence.ledger.recorder import session_of
     from evidence_verify.format.encoding import format_id
+    from evidence_verify.report.results import raise_faults
 
     with evidence.Ledger(existing_ledger(ledger)) as opened:
-        opening.sound(opened.path)
-        done = withdrawing.withdraw(session_of(opened), target, reason, run=run, restore=restore)
-    reader, ids = opening.sound(opened.path), [format_id(entry.id) for entry in done.discarded]
-    withdrawn = [claim.name for claim in withdrawing.resting_on(reader, done.discarded)]
-    standing = withdrawing.left_standing(reader, done.discarded[0])
+        with (session := session_of(opened)).reading(whole=True) as reader:
+            raise_faults(reader.findings, but="unknown-op")
+        done = withdrawing.withdraw(session, target, reason, run=run, restore=restore)
+        opened.seal()
+        with session.reading(whole=True) as reader:
+            withdrawn = [claim.name for claim in withdrawing.resting_on(reader, done.discarded)]
+            standing = withdrawing.left_standing(reader, done.discarded[0])
+    ids = [format_id(entry.id) for entry in done.discarded]
     if as_json:
         report = {"root": opened.root, "discarded": ids[0], "withdrawn": withdrawn}
         more = {"also_discarded": ids[1:], "restored": done.restored, "left_standing": standing}

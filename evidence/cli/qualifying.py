@@ -1,7 +1,6 @@
 """`evidence qualify`."""
 
 from dataclasses import asdict
-from importlib import resources
 from pathlib import Path
 from typing import Annotated
 
@@ -47,6 +46,8 @@ def qualify(
         print_json(Plan.model_json_schema())
         return
     if init:
+        from importlib import resources
+
         with storage_errors("write", plan), plan.open("xb") as stream:
             stream.write(
                 resources.files("evidence.qualifying").joinpath("scaffold.yaml").read_bytes()

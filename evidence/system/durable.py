@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 import stat
 import sys
 from collections.abc import Iterable
@@ -14,7 +13,7 @@ from evidence_verify.format.store import storage_errors
 
 def write(path: Path, pieces: Iterable[bytes], *, scratch: Path | None = None) -> None:
     """Replace `path` in one step, keeping its permissions. `scratch` must be on the same disk."""
-    temporary = (scratch or path.parent) / f".{secrets.token_hex(8)}.tmp"
+    temporary = (scratch or path.parent) / f".{os.urandom(8).hex()}.tmp"
     with storage_errors("write", path):
         make_folder(path.parent)
         try:

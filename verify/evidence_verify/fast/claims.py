@@ -13,6 +13,7 @@ from evidence_verify.audit.effort import MeteredStandings, price_of_reporting
 from evidence_verify.audit.lineage import LEVELS
 from evidence_verify.audit.steps import Archive
 from evidence_verify.fast.audit import Proved
+from evidence_verify.fast.garbage import uncollected
 from evidence_verify.fast.loader import Loader
 from evidence_verify.report.results import Claim
 
@@ -25,7 +26,8 @@ def current(
     latest = catalog.latest("claims", root)
     if isinstance(archive, Proved):
         for sole in sorted(roots[0] for roots in set(latest.values()) if len(roots) == 1):
-            found.update(_by_family(archive, loader, standings, sole, latest))
+            with uncollected():
+                found.update(_by_family(archive, loader, standings, sole, latest))
 
     def judged(name: str) -> Claim:
         return standings.current([*map(loader.at, catalog.rivals("claims", root, name))])

@@ -17,6 +17,7 @@ from evidence_verify.audit.catalog import HISTORY_ID, Contents, Listing, Names, 
 from evidence_verify.audit.lineage import TELLING_ROLES
 from evidence_verify.audit.provenance import time_of
 from evidence_verify.fast import statistics, templates
+from evidence_verify.fast.garbage import uncollected
 from evidence_verify.fast.recomputing import CannotTellError, Group
 from evidence_verify.fast.templates import (
     CLAIM_START,
@@ -60,6 +61,7 @@ class Proof(NamedTuple):
     outside: list[bytes]  # inputs, so none may be a discard
 
 
+@uncollected()
 def prove_file(store: Store, root_id: bytes, *, with_digest: bool = False) -> Proof | None:
     """None means only that the fast path cannot tell."""
     try:
