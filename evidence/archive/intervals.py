@@ -108,6 +108,8 @@ class _Intervals:
             return of_median(ordered) if 2 * q == 1 else _of_quantile(ordered, float(q))
         if node.op not in ("convert", "round", "difference", "product", "ratio", "geomean"):
             return None
+        if node.op in ("difference", "ratio") and operands[0].id == operands[1].id:
+            return None  # a baseline over itself cannot move
         given = [self.of(operand, depth + 1) for operand in operands]
         known = [*filter(None, given)]
         return _carried(node.op, entry, value, known) if len(known) == len(given) else None

@@ -14,7 +14,7 @@ from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
 from evidence.archive.unsealed import RepeatsSoFar, Unsealed
 from evidence_verify import Audit, Claim, Finding
-from evidence_verify.audit import instruments, steps
+from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, is_attempt, unpack
 from evidence_verify.audit.history import History
 from evidence_verify.audit.judgements import Judgement
@@ -287,6 +287,10 @@ class Reader:
         )
         return [one for one in found if getattr(one.node, "summary", True)]
 
+    def fingerprint(self, series: Entry) -> bytes:
+        """The same for a copy of its samples, in any order. Empty if that could be chance."""
+        return repeats.telling(series) if series.samples >= repeats.FEWEST_SAMPLES else b""
+
     def samples_behind(self, claim: Claim) -> Array | None:
         """In ascending order, if the claim is a middle or an end of one series."""
         given = self.entry(claim.id).inputs[0]
@@ -302,14 +306,20 @@ class Reader:
         """Among how many attempts under the root it could have been chosen.
 
         Those are the claims of its name, or the series of one name behind it, whichever are more.
-        Series that it pools count as one, and attempts that an extract left out count too.
+        Series that it pools count as one, unless it takes the least or the greatest of them.
+        Attempts that an extract left out count too.
         """
         sources, used = self.sources(claim), defaultdict[str, set[bytes]](set)
         for source in sources:
             if isinstance(source.node, nodes.Series) and is_attempt(source.node):
                 used[source.node.name].add(source.id)
+        steps = behind([self.entry(claim.id)], values_only=True)
+        ends = (one for one in steps if getattr(one.node, "op", None) in ("min", "max"))
+        rivals = {x.id for x in behind((e for e in ends if len(e.operands) > 1), values_only=True)}
         counts = {
-            name: 1 + len(self._ids("attempts", name) - ids) + self._left_out(f"{name}/median")
+            name: max(1, len(ids & rivals))
+            + len(self._ids("attempts", name) - ids)
+            + self._left_out(f"{name}/median")
             for name, ids in used.items()
         }
         pools = any(len(ids) > 1 for ids in used.values())

@@ -25,7 +25,7 @@ def summary(reader: Reader, claims: Iterable[Claim]) -> str | None:
     others = [[i for i in dict.fromkeys(reader.attempt_ids(c.name)) if i != c.id] for c in leads]
     total, repeated = sum(map(len, others)), sum(map(bool, others))
     if not total:
-        return "The ledger has one attempt at each result." if leads else None
+        return _chosen(reader, leads) if leads else None
     read = [reader.claim(one) for ids in others for one in ids[-max(1, _READ // repeated) :]]
     if len(leads) == 1:
         count = f"There were {total + 1} attempts."
@@ -36,6 +36,15 @@ def summary(reader: Reader, claims: Iterable[Claim]) -> str | None:
         )
     which = "the others" if len(read) == total else f"the latest {len(read):,} others"
     return f"{count} Of {which}, {endings(read)}."
+
+
+def _chosen(reader: Reader, leads: Sequence[Claim]) -> str:
+    """A result that was claimed only once may still rest on one of several series."""
+    for claim in leads[:_READ]:
+        count, name, _ = reader.choice_behind(claim)
+        if count > 1:
+            return f"{claim.name} rests on one of {count:,} attempts at {name}."
+    return "The ledger has one attempt at each result."
 
 
 def endings(attempts: Sequence[Claim]) -> str:

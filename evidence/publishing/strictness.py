@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
-from contextlib import suppress
 from dataclasses import replace
 
 from evidence.system import settings
 from evidence_verify import Finding
-from evidence_verify.format.errors import EvidenceError
 
 OLD_FORMS = frozenset({"doc-old-form", "config-old-form"})
 STRICT = OLD_FORMS | {
@@ -23,13 +21,7 @@ _SHOWN = 5  # notes of each of those kinds, for one file
 
 
 def wanted(given: bool | None) -> bool:
-    """An audit of a stranger's archive must not fail on the settings of the folder it runs in."""
-    if given is not None:
-        return given
-    project = settings.Settings()
-    with suppress(EvidenceError):
-        project = settings.find()
-    return project.flag("strict")
+    return settings.find().flag("strict") if given is None else given
 
 
 def applied(findings: Iterable[Finding], failing: Set[str]) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from evidence.publishing import strictness
 from evidence.system.settings import StrPath
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
+from evidence_verify.format.errors import EvidenceError
 from evidence_verify.format.store import Folder
 from evidence_verify.format.text import counted
 from evidence_verify.report.results import BUNDLED
@@ -45,8 +46,15 @@ def verify(
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
     where = opening.location(ledger)
     reader = opening.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
-    failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
-    return with_files(reader, reader.audit(earlier, allowed), paths(configs), paths(docs), failing)
+    audit = reader.audit(earlier, allowed)
+    try:
+        strict = strictness.wanted(strict)
+    except EvidenceError as error:  # a stranger's archive must not fail on this folder's settings
+        why = f"this audit is not strict, since the settings cannot be read: {error}"
+        warning = Finding(severity="warning", code="bad-settings", message=why)
+        audit = replace(audit, findings=(*audit.findings, warning))
+    failing = strictness.STRICT if strict else frozenset()
+    return with_files(reader, audit, paths(configs), paths(docs), failing)
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:

@@ -89,9 +89,17 @@ def _unfit(theirs: Side, ours: Side | None) -> str | None:
         return f"yours is {claim.standing}: {claim.reason}"
     if claim.source == "declared":
         return "yours was declared, and not measured"
+    if _timings(ours) & _timings(theirs):
+        return "your samples are the same as the author's, so they were not measured anew"
     if type(claim.value) is not type(theirs.claim.value) or not units.convertible(claim.unit, ""):
         return "yours is another kind of quantity"
     return None
+
+
+def _timings(side: Side) -> set[bytes]:
+    """Hashes of the times behind it. Other samples, such as residuals, may honestly repeat."""
+    times = (x for x in side.reader.sources(side.claim) if units.convertible(x.unit, "s"))
+    return set(filter(None, map(side.reader.fingerprint, times)))
 
 
 def _numbers(theirs: Side, ours: Side, tolerance: float) -> Judged:

@@ -38,7 +38,8 @@ def behind(reader: Reader, claims: Iterable[Claim]) -> list[Step]:
         timed, files, series = steps.setdefault(key, [{}, {}, {}])
         if command := method(source).get("command"):
             timed[str(command)] = None
-        files.update(dict.fromkeys(node.name for node in given if node.role == "file"))
+        code = (node for node in given if node.role == "file" and node.source != "imported")
+        files.update(dict.fromkeys(node.name for node in code))
         series[source.node.name] = None
     return [
         Step(

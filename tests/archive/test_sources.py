@@ -84,7 +84,7 @@ def test_a_zip_can_be_merged_and_compared_but_not_added_to(cli, folder):
     assert cli("diff", file, "joined", "--json").json["changes"] == []
     before = sorted(Path().iterdir())
     for command in (["note", "hi"], ["merge", "ledger"], ["check"], ["run", "true", "--name=x"]):
-        for where, why in ((file, "folder"), ("memory://x/ledger", "only verify and report")):
+        for where, why in ((file, "folder"), ("memory://x/ledger", "needs a ledger on disk")):
             ran = cli(*command, "--ledger", where)
             assert ran.code == 2 and why in ran.err
     assert sorted(Path().iterdir()) == before

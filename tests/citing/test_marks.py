@@ -170,6 +170,23 @@ def test_intervals(ledger, speedup, marker, shown):
     assert text.startswith(f"A {shown};") and "confidence intervals" in text
 
 
+def test_the_least_of_several_attempts_is_a_choice_and_their_mean_is_not(ledger):
+    tries = [ledger.record("t", [x], unit="ms").claims["median"] for x in (9, 5, 8)]
+    for op in ("min", "mean"):
+        ledger.claim(op, ledger.reduce(op, tries))
+    ledger.seal()
+    assert "several attempts: 3 at t." in rendered("It is <!-- evidence: min -->.")
+    assert "several attempts" not in rendered("It is <!-- evidence: mean -->.")
+    assert evidence.report("r.md", name="min").attempts == "min rests on one of 3 attempts at t."
+
+
+def test_a_baseline_over_itself_has_no_interval(ledger):
+    median = ledger.record("t", SAMPLES, unit="ms").claims["median"]
+    ledger.claim("x", ledger.reduce("ratio", median, median))
+    ledger.seal()
+    assert "-->1<sup>" in rendered("It is <!-- evidence: x interval=yes -->.")
+
+
 def test_an_extract_hides_no_attempt(ledger):
     for _ in range(3):
         ledger.record("t", SAMPLES, **CHECKED), ledger.seal()
@@ -185,6 +202,12 @@ def test_a_sign_of_a_whole_column_stands_at_its_title(ledger):
     ledger.seal()
     text = seen(rendered("<!-- evidence table: t/* columns=median -->\n"))
     assert text.startswith("median\u2217 a 14 ms (11 to 17) b 14 ms (11 to 17)¶ \u2217 Rests")
+
+
+def test_a_mark_follows_a_times_sign_however_it_is_typed(speedup):
+    signs = [r"\(\times\)", r"{}$\times$", r"${\times}$", r"\ensuremath{\times}"]
+    rendered(paper(" ".join(r"\evidence{x}" + sign for sign in signs)), PAPER)
+    assert typeset().replace(" ", "").startswith("2.2×†" * len(signs))
 
 
 def test_latex_keeps_numbers_whole_and_plain_ones_pure(speedup):

@@ -13,12 +13,12 @@ RESULTS = [
     "9.7× faster", "9.7x faster", "9.7 times faster", "a 3-fold gain", "×9.7", "12 ms", "12ms.",
     "1,200 µs", "5 s", "0.5 seconds", "10-20 ms", "(3 GB/s)", "40 tokens/s", "2 M ops/sec",
     "300 requests per second", "12 TFLOPS", "60 fps", "25 ns/op", "12\nms", "耗时12 ms",
-    "12 percent", "1e3 ns",
+    "12 percent", "1e3 ns", "9.7× 3 of them",
 ]  # fmt: skip
 OTHERS = [
     "in 2024", "the 1990s", "version 1.2", "v2.1x", "Python 3.11.7", "3.x", "10.0.0.1/s", "0x1F",
     "http://example.org/5ms?x=10%25", "a5ms@example.org", "a 4×4 matrix", "1920 x 1080", "K8s",
-    "3 samples", "at 12:30 h", "8 MB", "2 sec0", "Figure 3 shows",
+    "3 samples", "at 12:30 h", "8 MB", "2 sec0", "Figure 3 shows", "the '90s", "4 × 4",
 ]  # fmt: skip
 
 
@@ -37,7 +37,7 @@ def failing(file):
     "typed",
     [
         *RESULTS, "5 %", "**9.7**×", "9.7&nbsp;ms", "9.7&times;", r"$9.7\times$", "[12 ms](a.md)",
-        "<b>12</b> ms", "12<!-- a --> ms", r"5\%", "| a | 12 ms |\n| - | - |",
+        "<b>12</b> ms", "12<!-- a --> ms", r"5\%", "9.7× `numpy`", "| a | 12 ms |\n| - | - |",
     ],
 )  # fmt: skip
 def test_a_typed_result_in_markdown(typed):
@@ -50,7 +50,8 @@ def test_a_typed_result_in_markdown(typed):
     [
         *RESULTS, r"5\,\%", r"9.7$\times$", r"$9.7\times$ faster", r"12~ms", r"3\,$\mu$s",
         r"\SI{12}{\milli\second}", r"\qty{3}{\giga\byte\per\second}", r"\textbf{9.7}\texttimes",
-        r"\newcommand{\gain}{9.7\times}",
+        r"\newcommand{\gain}{9.7\times}", r"9.7$\times$~\cite{a}", r"a & 9.7$\times$\\",
+        r"9.7$\times$ \evidence{t/median}", r"\newcommand{\gain}{9.7} It is \gain$\times$.",
     ],
 )  # fmt: skip
 def test_a_typed_result_in_latex(typed):
@@ -62,6 +63,7 @@ def test_what_is_no_result():
     markdown = ["`12 ms`", '<img width="50%">', "a 95 % confidence interval", "[a](b/5ms)"]
     rendered(BOUND + "\n\n".join([*OTHERS, *markdown, "```\n12 ms\n```", "<!-- 12 ms -->"]))
     latex = ["% 12 ms", r"\verb|12 ms|", r"\ref{5ms}", r"$4 \times 4$", r"\hspace{0.5\linewidth}"]
+    latex += [r"4$\times$4", r"$4$ $\times$ $4$", r"4$\times$\evidence{t/median}"]
     others = [one for one in OTHERS if "%" not in one]
     rendered(paper("\n\n".join([r"\evidence{t/median}", *others, *latex])), PAPER)
     assert failing(DOC) == failing(PAPER) == []
@@ -77,6 +79,30 @@ def test_an_exemption_covers_one_number_on_its_line(newline):
     rendered(paper("\\evidence{t/median} at 5\\,\\%. % not a result\n\\input{part}"), PAPER)
     Path("part.tex").write_text("\n\n2x")
     assert failing(PAPER) == [("doc-result", "part.tex", 3)]
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        (r"\input sec/a", "sec/a.tex"),
+        (r"\input{sec/a.tikz}", "sec/a.tikz"),
+        (r'\input{"sec/a b"}', "sec/a b.tex"),
+        (r"\subfile{sec/a}", "sec/a.tex"),
+        (r"\import{sec/}{a}", "sec/a.tex"),
+    ],
+)
+def test_every_way_to_read_a_file_is_followed(command, file):
+    rendered(paper(f"\\evidence{{t/median}}\n{command}"), PAPER)
+    assert "doc-unread" in codes(audit(PAPER), "note")
+    Path("sec").mkdir(), Path(file).write_text("9.7x faster")
+    assert failing(PAPER) == [("doc-result", file, 1)]
+
+
+def test_settings_that_cannot_be_read_are_a_warning():
+    rendered(BOUND + "9.7x")
+    Path("evidence.toml").write_text("strict = true\nx = [")
+    found = evidence.verify("ledger", docs=[DOC])
+    assert found.ok and codes(found, "warning") == ["bad-settings"]
 
 
 def test_notes_are_abridged_and_errors_are_not():

@@ -168,3 +168,25 @@ def test_the_example_paper_gives_its_stored_bundle_on_any_machine():
     evidence.bundle("again.zip")
     assert Path("again.zip").read_bytes() == (example / "paper.zip").read_bytes()
     assert "halving is faster" in typeset(Path("paper.tex"))
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("m.md", "![](<figs/a b.png>)"),
+        ("m.md", "![x][R]\n\n[r]: figs/a%20b.png"),
+        ("m.md", '<img src="figs/a b.png">'),
+        ("m.tex", r"\graphicspath{{none/}{figs/}}\includegraphics{a b}"),
+    ],
+)
+def test_a_picture_goes_along_however_it_is_named(project, file, text):
+    Path("figs").mkdir(), Path("figs/a b.png").write_text("picture")
+    marker = (
+        r"\input{m.evidence}\evidence{t/median}"
+        if ".tex" in file
+        else "A <!-- evidence: t/median -->"
+    )
+    Path(file).write_text(f"{marker}\n\n{text}\n")
+    evidence.render(file)
+    evidence.bundle("b.zip", docs=[file])
+    assert "figs/a b.png" in read("b.zip")

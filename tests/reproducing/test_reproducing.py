@@ -14,6 +14,7 @@ WIDE = [1 + i / 10 for i in range(-5, 6)]
 
 
 def measure(folder, speedup, *, machine=1, noise=TIGHT):
+    machine *= 1 if folder == "theirs" else 5
     with evidence.Ledger(folder) as ledger:
         old = ledger.record("old", [machine * speedup * x for x in noise], unit="ms")
         new = ledger.record("new", [machine * x for x in noise], unit="ms")
@@ -58,6 +59,12 @@ def test_the_authors_own_samples_reproduce_nothing():
     assert not found and (found.exit_code, found.root) == (4, None)
     with pytest.raises(evidence.InputError, match="your own ledger"):
         evidence.reproduce("ledger/root.json")
+
+
+def test_a_copy_of_the_authors_times_reproduces_nothing():
+    measure("theirs", 2), measure("ledger", 2, machine=0.2, noise=TIGHT[::-1])
+    found = evidence.reproduce("theirs")
+    assert found.exit_code == 4 and "not measured anew" in found.claims["speedup"].reason
 
 
 def test_a_withdrawn_result_of_ours_decides_nothing():

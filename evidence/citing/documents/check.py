@@ -134,6 +134,9 @@ def _of_difference(difference: Difference) -> Finding:
 
 def _of_prose(document: Document) -> Iterator[Finding]:
     yield from (_own_figure(picture.place, picture.name) for picture in document.pictures)
+    for place, name in document.unread:
+        why = f"it reads {name!r}, which was not found beside it, and so is not checked or bundled"
+        yield _finding("note", "doc-unread", place, why)
     comment = "% not a result" if document.file.suffix == ".tex" else "<!-- not a result -->"
     remedy = f"use a marker, or put `{comment}` after it"
     for place, text, exempt in document.typed:

@@ -35,6 +35,7 @@ class Document(ABC):
         self.unbound = 0  # how many numbers its prose has
         self.typed: list[Typed] = []  # those among them that look like results
         self.pictures: list[Picture] = []
+        self.unread: list[tuple[Place, str]] = []  # files that it reads, and we did not find
 
     @property
     def files(self) -> list[Path]:

@@ -2,7 +2,8 @@ r"""Markers in LaTeX: `\evidence{NAME}`, defined in a macro file beside the docu
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
@@ -24,9 +25,18 @@ _SILENT = re.compile(
 )
 _USE = re.compile(r"\\evidence(table|figure|plot)?(?![A-Za-z])\s*(?:\{([^{}#]*)\})?")
 _DEFINITION = re.compile(r"\\evidencedefine\{\w+\}\{[^{}]*\}")
-_INPUT = re.compile(r"\\(?:input|include)\s*\{([^{}]+)\}")
+_INPUT = re.compile(
+    r"\\(?:input|include|subfile|InputIfFileExists"
+    r"|(?:sub)?(?:import|inputfrom|includefrom)\*?\s*+\{(?P<folder>[^{}]*+)\})"
+    r'(?:\s*+\{(?P<braced>[^{}]++)\}|(?<=\\input)\s++(?P<bare>"[^"\n]++"|[^\s{}\\]++))'
+)
+_PICTURE_FOLDERS = re.compile(r"\\graphicspath\s*+\{((?:\s*+\{[^{}]*+\})++)")
+_NUMBER_MACRO = re.compile(
+    r"\\(?:(?:re)?newcommand|providecommand|def)\*?\s*+\{?\\([A-Za-z]++)\}?\s*+"
+    r"\{\$?(\d[\d.,]*+)\$?(?:\\xspace)?\}"
+)
 _NOT_PROSE = re.compile(
-    r"\\(?:cite\w*|\w*ref|label|url|input|include\w*|usepackage|documentclass)"
+    r"\\(?:cite\w*|\w*ref|label|url|include\w*|usepackage|documentclass)"
     rf"(?:\[[^\][]*\])?\{{[^{{}}]*\}}|{prose.ADDRESS}"
 )
 _PICTURE = re.compile(r"\\includegraphics\*?(?:\[[^\][]*\])?\s*\{([^{}]+)\}|\\begin\{\w*axis\}")
@@ -58,17 +68,15 @@ class Latex(Document):
         self._keys: dict[int, str] = {}  # by the marker's identity
         self._loads_macros = False
 
-        waiting, seen = [self.file], {os.path.realpath(self.file)}
-        while waiting:
-            for name in self._scan(waiting.pop(0)):
-                given = self.file.parent / f"{name.strip().removesuffix('.tex')}.tex"
-                real = os.path.realpath(given)
-                if real == os.path.realpath(self._macros):
-                    self._loads_macros = True
-                elif real not in seen and os.path.isfile(given):  # others are on TeX's own path
-                    seen.add(real)
-                    waiting.append(given)
-                    self.sources.append(given)
+        read = dict(self._follow())
+        whole = "\n".join(text for _, text in read.values())
+        listed = re.findall(r"\{([^{}]*)\}", "".join(_PICTURE_FOLDERS.findall(whole)))
+        shows = _SHOWS | {name: f" {number}" for name, number in _NUMBER_MACRO.findall(whole)}
+        for one, (source, text) in read.items():
+            self._read_markers(text, one)
+            self._read_pictures(text, one, listed)
+            self._read_prose(source, one, shows)
+        self.sources = list(read)
         self.sources.append(self._macros)
         if self.markers and not self._loads_macros:
             why = f"it never reads its numbers: put \\input{{{self._macros.name}}} in the preamble"
@@ -93,39 +101,56 @@ class Latex(Document):
             if line != right:
                 yield Difference(Place(self._macros, number), line, right, wanted.get(right))
 
-    def _scan(self, file: Path) -> list[str]:
-        source = _without_unclosed(markers.load(file))
-        text = _SILENT.sub(blank, source)
-        markers.refuse_conflicts(text, file)
-        line, position = 1, 0
-        for use in _USE.finditer(text):
-            line, position = line + text.count("\n", position, use.start()), use.start()
+    def _follow(self) -> Iterator[tuple[Path, tuple[str, str]]]:
+        """The paper and each file that it reads: its text, whole and without what is silent."""
+        waiting, seen = deque([self.file]), {os.path.realpath(self.file)}
+        while waiting:
+            source = _without_unclosed(markers.load(file := waiting.popleft()))
+            markers.refuse_conflicts(text := _SILENT.sub(blank, source), file)
+            yield file, (source, text)
+            for place, found in _placed(_INPUT, text, file):
+                name = os.path.join(found["folder"] or "", found["braced"] or found["bare"])
+                tried = [*self._tried(name, file, [], (".tex", ""))]
+                if os.path.realpath(self._macros) in map(os.path.realpath, tried):
+                    self._loads_macros = True
+                elif not (given := next(filter(os.path.isfile, tried), None)):
+                    self.unread.append((place, name))
+                elif (real := os.path.realpath(given)) not in seen:
+                    seen.add(real)
+                    waiting.append(given)
+
+    def _tried(
+        self, name: str, file: Path, folders: Sequence[str], endings: Sequence[str]
+    ) -> Iterator[Path]:
+        r"""Where TeX would look. Beside the file that asks is for \import and \subfile."""
+        name = name.strip().replace('"', "")
+        for folder in (self.file.parent, *(self.file.parent / x for x in folders), file.parent):
+            yield from (folder / f"{name}{ending}" for ending in endings)
+
+    def _read_markers(self, text: str, file: Path) -> None:
+        for place, use in _placed(_USE, text, file):
             if use[2] is None:
                 why = "bad marker: it takes one argument in braces, without %, # or further braces"
-                raise Place(file, line).blame(UnreadableError(why, "bad-doc"))
+                raise place.blame(UnreadableError(why, "bad-doc"))
             key = re.sub(r"\s+", " ", use[2])  # as TeX reads it
             kind = use[1] or "value"
-            marker = markers.parse(kind, key, Place(file, line), has_file=kind == "figure")
+            marker = markers.parse(kind, key, place, has_file=kind == "figure")
             self.markers.append(marker)
             self._keys[id(marker)] = key
-        self._read_pictures(text, file)
-        self._read_prose(source, file)
-        return _INPUT.findall(text)
 
-    def _read_pictures(self, text: str, file: Path) -> None:
-        line, position = 1, 0
-        for found in _PICTURE.finditer(text):
-            line, position = line + text.count("\n", position, found.start()), found.start()
-            files = (self.file.parent / f"{found[1]}{ending}" for ending in _PICTURE_ENDINGS)
-            local = next(filter(os.path.isfile, files), None) if found[1] else None
-            self.pictures.append(Picture(Place(file, line), found[1] or "a pgfplots axis", local))
+    def _read_pictures(self, text: str, file: Path, folders: Sequence[str]) -> None:
+        for place, found in _placed(_PICTURE, text, file):
+            files = self._tried(found[1], file, folders, _PICTURE_ENDINGS) if found[1] else ()
+            local = next(filter(os.path.isfile, files), None)
+            self.pictures.append(Picture(place, found[1] or "a pgfplots axis", local))
 
-    def _read_prose(self, source: str, file: Path) -> None:
+    def _read_prose(self, source: str, file: Path, shows: Mapping[str, str]) -> None:
         text = _SILENT.sub(_masked, source)
-        for opaque in (_USE, _NOT_PROSE):
+        text = _USE.sub(lambda found: prose.in_place_of(found[0], prose.BOUND), text)
+        for opaque in (_INPUT, _NOT_PROSE):
             text = opaque.sub(lambda found: prose.in_place_of(found[0]), text)
         self.unbound += prose.count_numbers(text.rpartition(r"\begin{document}")[2])
-        shown = _MARKUP.sub(lambda found: _SHOWS.get(found[1] or found[0], ""), _apart(text))
+        shown = _MARKUP.sub(lambda found: shows.get(found[1] or found[0], ""), _apart(text))
         self.typed += prose.results(shown, file)
 
     def _start(self, marker: Marker) -> str:
@@ -140,6 +165,15 @@ class Latex(Document):
         return dict.fromkeys(macros.head(pairs, root, form)) | dict(sorted(lines.items()))
 
 
+def _placed(
+    pattern: re.Pattern[str], text: str, file: Path
+) -> Iterator[tuple[Place, re.Match[str]]]:
+    line, position = 1, 0
+    for found in pattern.finditer(text):
+        line, position = line + text.count("\n", position, found.start()), found.start()
+        yield Place(file, line), found
+
+
 def _masked(silent: re.Match[str]) -> str:
     text = silent[0]
     if text.startswith("%"):
@@ -149,7 +183,7 @@ def _masked(silent: re.Match[str]) -> str:
 
 def _apart(text: str) -> str:
     r"""A number stays a word of its own without its markup, as in `\newcommand{\s}{2\times}`."""
-    return re.sub(r"(?<=[{$])(?=\d)|(?<=\\times)(?=[ \t]++[^\W\d])", "~", text)
+    return re.sub(r"(?<=[{$])(?<!\\times.)(?=\d)|(?<=\\times)(?=[ \t]++[^\W\d])", "~", text)
 
 
 def _without_unclosed(text: str) -> str:

@@ -27,8 +27,10 @@ _MARKERS = r"""
 _MARKS = r"""
 \def\evidenceplot{\evidenceuse{plot}}
 \ExplSyntaxOn
-\regex_const:Nn \c__evidence_suffix_regex { \$? (?: \x20 | \~ | \c{[,;\x20]} )? \$?
+\regex_const:Nn \c__evidence_suffix_regex { (?: \cB. \cE. )?
+  \$? (?: \x20 | \~ | \c{[,;\x20]} )? (?: \$ | \c{\(} )?
   (?: (?: \c{(?:text)?times|\%} | \x{d7} | \x{c3}\x{97} ) (?: \cB. \cE. )? | x\b
+  | \c{ensuremath}? \cB. \c{times} \cE.
   | (?: [num]?s | [kMGT]i?B (?: /s )? ) \b ) }
 \cs_new_protected:Npn \evidencemark #1 { \tl_set:Nn \l__evidence_mark_tl {#1}
   \peek_regex_replace_once:NnF \c__evidence_suffix_regex { \0 \u{l__evidence_mark_tl} } {#1} }
@@ -82,7 +84,9 @@ def body(marker: Marker, cited: Cited) -> str:
             cited.figure.chart,
             rf"\includegraphics[width=\linewidth]{{{marker.file}}}",
         )
-        return f"{pgf.draw(chart) if chart else included} {_cell(cell)}".rstrip()
+        signs = rf"\rlap{{{_signs(cell.signs)}}}" * bool(cell.signs)  # it fills the line
+        words = escaping.latex(cell.text + cell.after)
+        return f"{pgf.draw(chart) if chart else included}{signs} {words}".rstrip()
     if _is_plain(marker, cell):
         return cell.text
     # In a box, so that it is text in a formula too.

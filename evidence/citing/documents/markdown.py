@@ -7,10 +7,11 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import normalizeReference
 
 from evidence.citing import marks
 from evidence.citing.documents import citations, markers, prose
@@ -42,7 +43,10 @@ _NOT_PROSE = re.compile(
     rf"\]\((?:[^()]|\([^()]*+\))*+\)|{prose.ADDRESS}|^ *+\d++[.)] |^ *+\[[^][]*+\]:.*", re.MULTILINE
 )
 _MARKUP = re.compile(r"</?[A-Za-z][^<>]*+>|[*$\[\]\x03]|(?<![^\W_])_++|_++(?![^\W_])|\\(?=\W)")
-_IMAGE = re.compile(r"!\[[^][]*+\](?:\(<?([^\s()<>]++))?|<img\b[^<>]*?\bsrc=.([^\s\"'<>]++)")
+_IMAGE = re.compile(
+    r"!\[([^][]*+)\](?:\(\s*+(?:<([^<>]++)|([^\s()<>]++))|\[([^][]++)\])?"
+    r"""|<img\b[^<>]*?\bsrc=(?:["']([^"'<>]++)|([^\s<>]++))"""
+)
 _HASHES = re.compile(r"(?<!\s)\s++(image|claims)=\w*")
 _BREAK = "\0"
 _NOTHING = "\x03"  # keeps an offset until the markup goes
@@ -75,6 +79,7 @@ class Markdown(Document):
         self._spans: list[_Span] = []
         self._pins: list[tuple[int, int]] = []
         self._trailers: dict[int, int] = {}  # marks that stand after a suffix: start -> end
+        self._parsed: dict[str, Any] = {}  # what the parser learns, such as the links' targets
 
         visible = self._without_fences()
         markers.refuse_conflicts(visible.replace(_BREAK, "\n"), file)
@@ -209,12 +214,14 @@ class Markdown(Document):
     def _read_prose(self, visible: str) -> None:
         chars = list(_CODE_OR_COMMENT.sub(_masked, visible))
         for span in self._spans:
-            chars[span.start : span.end] = prose.OPAQUE.ljust(span.end - span.start, _NOTHING)
+            chars[span.start : span.end] = prose.BOUND.ljust(span.end - span.start, _NOTHING)
         for found in re.finditer(r"[\r\n|]", self._text):
             chars[found.start()] = found[0]
         text = "".join(chars).replace(_BREAK, " ")
         for image in _IMAGE.finditer(text):
-            name = image[1] or image[2] or "a picture"
+            label = normalizeReference(image[4] or image[1] or "")
+            target = self._parsed.get("references", {}).get(label, {}).get("href")
+            name = image[2] or image[3] or image[5] or image[6] or target or "a picture"
             file = self.file.parent / unquote(name)
             is_local = not os.path.isabs(name) and os.path.isfile(file)
             self.pictures.append(
@@ -230,7 +237,7 @@ class Markdown(Document):
         """As long as the text. Where a block or a table's cell starts, no code span goes on."""
         chars, starts = list(self._text), [*self._starts, len(self._text)]
         parser = MarkdownIt().enable("table").disable("inline")
-        for token in parser.parse(self._text.replace("\ufeff", " ", 1)):
+        for token in parser.parse(self._text.replace("\ufeff", " ", 1), self._parsed):
             if token.map:
                 start, end = (starts[line] for line in token.map)
                 if token.type == "fence":

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from evidence.citing.documents.markers import Place
 
 # Each syntax gives its text without markup, with these in place of
-EXEMPTION = "\x01"  # a comment that says "not a result", and
-OPAQUE = "\x02"  # a marker, code or an address.
+EXEMPTION = "\x01"  # a comment that says "not a result",
+BOUND = "\x02"  # a marker, which may stand for a number, and
+OPAQUE = "\x04"  # code, an address or a citation.
 
 NOT_A_RESULT = r"\s*+(?:evidence:?\s++)?not[ -]a[ -]result\b"
 UNIT = r"""(?x:
-    (?: [×✕] | [xX](?![\w.]\w|\w) | times\b | -?fold\b ) (?![ ]?[\d\x02])
+    (?<![ ]) (?: [×✕] | [xX](?![\w.]\w|\w) ) (?![\d\x02])
+    | (?: [×✕] | [xX](?![\w.]\w|\w) | times\b | -?fold\b ) (?![ ]{0,2}[\d\x02])
     | (?: % | per[ ]?cent\b ) (?![ ](?:confidence|CI\b))
     | (?: [pnµμum]s | [nµμum]?secs? | s | (?:pico|nano|micro|milli)?seconds? | min(?:ute)?s?
         | h(?:ou)?rs? | h | cycles ) (?![\w'\u2019])
@@ -24,8 +26,9 @@ UNIT = r"""(?x:
 _NUMBER = r"\d++(?:[.,]\d++)*+(?:[eE][-+]?\d++)?"
 _GAP = r"(?:[^\S\n]{0,8}+\n?[^\S\n]{0,8}+|-(?=[^\W\d]))"
 _RESULT = re.compile(
-    rf"(?<![0-9A-Za-z_@#])(?<!\w[.,])(?<!\d:)(?<!version )({_NUMBER}){_GAP}{UNIT}"
-    rf"|(?<![\w\x02)])(?<![\d\x02)] )[×✕]({_NUMBER})"
+    rf"(?<![0-9A-Za-z_@#])(?<!\w[.,])(?<!\d:)(?<!version )(?!(?<=['\u2019])\d0s)"
+    rf"({_NUMBER}){_GAP}{UNIT}"
+    rf"|(?<![\w\x02\x04)])(?<![\d\x02\x04)] )[×✕]({_NUMBER})"
     rf"|{EXEMPTION}"
 )
 _DECADE = re.compile(r"(?:19|20)\d0s")

@@ -18,7 +18,11 @@ OPTIONS = ("kind", "over", "x", "y", "log", "unit")
 _POINTS = 2000
 _HUGE = Fraction(10**300)
 _PART = re.compile(r"[^/,\[\]]+")
-_NUMBER = re.compile(r"((?:[^\d=]*+=)?|[^\d=]*+)(-?\d{1,18}(?:\.\d{1,18})?)")
+_NUMBER = re.compile(r"((?:[^\d=]*+=)?|[^\d=]*+)(-?\d{1,18}(?:\.\d{1,18})?(?:e[-+]?\d\d?)?)")
+_VERSIONED = re.compile(r"(?i)v|.*(?:version|py|python)")
+_DATE = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d")
+_SIZE = re.compile(r"(\d{1,18}) ?([kKMGT]?)i?B?")
+_SPAN = 1e-4  # of their size. Values that lie closer together are names, such as builds' numbers.
 
 
 def chart(
@@ -101,7 +105,28 @@ def _numbers(cells: Sequence[str]) -> tuple[str, list[float]] | None:
     found = [match for cell in cells if (match := _NUMBER.fullmatch(cell.strip()))]
     if len(found) < len(cells) or len({match[1] for match in found}) > 1:
         return None
-    return found[0][1].rstrip("=-_ "), [float(match[2]) for match in found]
+    key, texts = found[0][1].rstrip("=-_ "), [match[2] for match in found]
+    return None if _are_names(key, texts) else (key, [*map(float, texts)])
+
+
+def _are_names(key: str, numbers: Sequence[str]) -> bool:
+    """Versions and dates only look like quantities: 3.10 comes after 3.9."""
+    decimals = {number.partition(".")[2] for number in numbers} - {"", "0"}
+    is_padded = len(set(map(len, decimals))) > 1 and any(x.endswith("0") for x in decimals)
+    low, high = min(map(float, numbers)), max(map(float, numbers))
+    return bool(
+        is_padded
+        or (decimals and _VERSIONED.fullmatch(key))
+        or all(map(_DATE.fullmatch, numbers))
+        or 0 < high - low < _SPAN * abs(high)
+    )
+
+
+def _sizes(cells: Sequence[str]) -> list[float]:
+    """Of cells such as 512 and 4K, good enough to sort by. Empty if any is something else."""
+    found = [match for cell in cells if (match := _SIZE.fullmatch(cell))]
+    sizes = [float(m[1]) * 1024 ** "_KMGT".index(m[2].upper() or "_") for m in found]
+    return sizes if len(sizes) == len(cells) else []
 
 
 def _categories(
@@ -111,7 +136,8 @@ def _categories(
     keys = {cell.partition("=")[0] if "=" in cell else "" for cell in cells}
     if len(keys) == 1 and (named := keys.pop()):
         key, cells = named.strip(), [cell.partition("=")[2] for cell in cells]
-    in_order = [cell for _, cell in sorted(zip(xs, cells, strict=True))] if xs else cells
+    ranks = xs or _sizes(cells)
+    in_order = [cell for _, cell in sorted(zip(ranks, cells, strict=True))] if ranks else cells
     places = {cell: float(i) for i, cell in enumerate(dict.fromkeys(in_order))}
     return key or "parameter" * bool(xs), list(places), [places[cell] for cell in cells]
 

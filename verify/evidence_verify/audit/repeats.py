@@ -69,9 +69,9 @@ class Repeats:
         if key not in self._set_aside:
             found = self._set_aside[key] = {}
             for other in self._alike(key):
-                if (how := _SET_ASIDE.get(standing(other)[0])) and (samples := _telling(other)):
+                if (how := _SET_ASIDE.get(standing(other)[0])) and (samples := telling(other)):
                     found.setdefault(samples, (how, other))
-        return self._set_aside[key].get(_telling(series)) if self._set_aside[key] else None
+        return self._set_aside[key].get(telling(series)) if self._set_aside[key] else None
 
     def in_doubt(self, root: bytes) -> set[int]:
         """The positions of the series in a seal that may give a note."""
@@ -131,7 +131,7 @@ class Repeats:
             yield Place(roots[number], unpack(positions)[row])
 
 
-def _telling(series: Entry) -> bytes:
+def telling(series: Entry) -> bytes:
     """A hash of its sorted samples; empty if too few of them are distinct."""
     ordered = series.load().ordered if series.load else np.empty(0)
     distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
