@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from evidence.measuring.comparison import Comparison
     from evidence.measuring.cuda import CudaTimer
     from evidence.publishing.bundling import Bundled, bundle
+    from evidence.publishing.loading import load_config
     from evidence.publishing.merging import Merged, merge
     from evidence.publishing.reporting import Report, report
     from evidence.publishing.verifying import verify
@@ -70,6 +71,7 @@ __all__ = [
     "extract",
     "freeze",
     "import_results",
+    "load_config",
     "merge",
     "qualify",
     "render",
@@ -110,6 +112,8 @@ if not TYPE_CHECKING:
                 from evidence.citing.documents import rendering as home
             case "Trend" | "trend":
                 from evidence.history import trends as home
+            case "load_config":
+                from evidence.publishing import loading as home
             case "Bundled" | "bundle":
                 from evidence.publishing import bundling as home
             case "Reproduction" | "reproduce":

@@ -65,6 +65,7 @@ app.command()(reviewing.reproduce)
 app.command()(recovering.repair)
 app.command()(recovering.extract)
 app.command()(qualifying.qualify)
+app.command()(qualifying.doctor)
 app.add_typer(witnessing.app, name="witness")
 
 

@@ -38,6 +38,16 @@ def verify(
     ] = None,
     trust: TrustOption = None,
     strict: StrictOption = None,
+    here: Annotated[
+        bool, typer.Option("--here", help="The configs must also apply on this machine, today.")
+    ] = False,
+    max_age: Annotated[
+        str | None, typer.Option(metavar="30d", help="With --here: how old their runs may be.")
+    ] = None,
+    waive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CHECK", help="refused, machine, depends_on or max_age. Repeatable."),
+    ] = None,
     scheduler: SchedulerOption = None,
     effort: Annotated[
         float | None, typer.Option(metavar="N", help="Allow N times the usual work.")
@@ -63,6 +73,9 @@ def verify(
             effort=effort,
             plain=plain,
             strict=strict,
+            here=here,
+            max_age=max_age,
+            waive=waive or (),
         )
     except EvidenceError as error:
         if not as_json:

@@ -1,4 +1,4 @@
-"""`evidence qualify`."""
+"""`evidence qualify` and `evidence doctor`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -10,8 +10,6 @@ import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import printable
-
-_SHOWN = 12
 
 
 def qualify(
@@ -55,8 +53,8 @@ def qualify(
         print(printable(f"Wrote {plan}. Fill in the workloads and their contracts."))
         return
     if estimate:
-        seconds, words = qualification.estimate(plan, ledger, quick, steps or STEPS)
-        print_json({"seconds": seconds, "message": words}) if as_json else print(words)
+        guess = qualification.estimate(plan, ledger, quick, steps or STEPS)
+        print_json(guess) if as_json else print(guess["message"], guess["utilisation"], sep="\n")
         return
 
     found = evidence.qualify(
@@ -70,10 +68,24 @@ def qualify(
     if as_json:
         print_json(asdict(found))
     else:
-        lines = [*found.headlines[:_SHOWN], f"Report: {found.report}"]
-        lines[1:1] = filter(None, [found.attempts])
-        lines += [f"Frozen: {found.config}"] * bool(found.config)
+        files = {"Report": found.report, "Receipt": str(Path(found.report).with_suffix(".md"))}
+        files |= {"Plot": found.plot or "", "Frozen": found.config or ""}
+        lines = [printable(f"{what}: {file}") for what, file in files.items() if file]
         print(
-            "\n".join(map(printable, [*lines, f"Outcome: {found.standing}", f"root {found.root}"]))
+            found.summary, "", *lines, f"Outcome: {found.standing}", f"root {found.root}", sep="\n"
         )
     raise typer.Exit(0 if found else 3)
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say what this machine can observe, how noisy it is, and what to change."""
+    from evidence.measuring.doctor import examine
+
+    found = examine()
+    if as_json:
+        print_json(asdict(found))
+        return
+    readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
+    width = max(map(len, readings))
+    lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
+    print(*map(printable, [*lines, "", *(found.advice or ["Nothing needs changing."])]), sep="\n")

@@ -1,7 +1,6 @@
 """The options that `run` and `compare` share, and what they mean. Most are hyperfine's."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -95,7 +94,7 @@ def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
     return Plan(
         default_time=default_time,
         max_time=None if given["max_time"] is None else shares.seconds(given["max_time"]),
-        affinity=None if given["affinity"] is None else _cores(given["affinity"]),
+        affinity=None if given["affinity"] is None else shares.cores(given["affinity"]),
         backends=[int(text) if text.isdecimal() else text for text in given["backend"] or ()],
         progress=not given["show_output"],
         **chosen,
@@ -148,10 +147,3 @@ def _split(joined: list[str] | None, flag: str) -> list[list[str]]:
     if any(len(words) != _WORDS[flag] for words in found):
         raise InputError(f"{flag} takes {_WORDS[flag]} separate words: see --help")
     return found
-
-
-def _cores(text: str) -> list[int]:
-    spans = [re.fullmatch(r"\s*(\d{1,4})(?:-(\d{1,4}))?\s*", part) for part in text.split(",")]
-    if not all(spans):
-        raise InputError(f"--affinity takes cores such as 2 or 0,4-7, not {text!r}")
-    return sorted({c for s in spans if s for c in range(int(s[1]), int(s[2] or s[1]) + 1)})

@@ -42,10 +42,6 @@ class Watch:
             )
         return checks
 
-    def sees(self) -> str:
-        sensors = {"load": self._load, "clock": self.clock}
-        return ", ".join(f"{k} {'watched' if v else 'not observable'}" for k, v in sensors.items())
-
     def start(self) -> None:
         if self.clock:
             self.clock.read()  # throttling before the series is not held against it

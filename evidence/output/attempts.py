@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from evidence.archive.qualifications import run_of
 from evidence.archive.reader import Reader
 from evidence.archive.results import SIDE_FIGURES
 from evidence_verify import Claim
 
 _LEADS = ("outcome", "verdict", "median")  # the figure that speaks for a run, the best first
+_ONLY = ("There was no other attempt.", "The ledger has one attempt at each result.")
 _READ = 1000  # attempts, shared among the benchmarks
 _ENDINGS = {
     "open": "gave a result",
@@ -22,7 +24,7 @@ _ENDINGS = {
 def summary(reader: Reader, claims: Iterable[Claim]) -> str | None:
     """One or two sentences on the runs behind these current claims. None if there is no claim."""
     leads = list(_leads(claims))
-    others = [[i for i in dict.fromkeys(reader.attempt_ids(c.name)) if i != c.id] for c in leads]
+    others = [_others(reader, claim) for claim in leads]
     total, repeated = sum(map(len, others)), sum(map(bool, others))
     if not total:
         return _chosen(reader, leads) if leads else None
@@ -44,7 +46,7 @@ def _chosen(reader: Reader, leads: Sequence[Claim]) -> str:
         count, name, _ = reader.choice_behind(claim)
         if count > 1:
             return f"{claim.name} rests on one of {count:,} attempts at {name}."
-    return "The ledger has one attempt at each result."
+    return _ONLY[len(leads) > 1]
 
 
 def endings(attempts: Sequence[Claim]) -> str:
@@ -54,6 +56,15 @@ def endings(attempts: Sequence[Claim]) -> str:
         f"{n:,} {words.format('was' if n == 1 else 'were')}" for words, n in tally.most_common()
     )
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def _others(reader: Reader, claim: Claim) -> list[str]:
+    """Their ids. Version 0.1.0 claimed a qualification's outcome twice in each run."""
+    ids = [one for one in dict.fromkeys(reader.attempt_ids(claim.name)) if one != claim.id]
+    if not (ids and (own := run_of(reader.entry(claim.id)))):
+        return ids
+    last = {(run_of(entry := reader.entry(one)) or entry).id: one for one in ids}
+    return [one for run, one in last.items() if run != own.id]
 
 
 def _leads(claims: Iterable[Claim]) -> Iterator[Claim]:

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from evidence.output.terminal import standing, text
+from evidence.output.terminal import standing, text, whole_lines
 from evidence.text.display import quantity, remarks_on
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
@@ -78,6 +78,20 @@ def grid(title: str, rows: Mapping[str, Mapping[str, Claim]]) -> RenderableType:
     plain = (replace(claim, constants=()) for claims in rows.values() for claim in claims.values())
     remarks = grouped((claim.name, remarks_on(claim)) for claim in plain)
     return Group(cells, *(text(line, "dim") for line in remarks))
+
+
+def aligned(head: list[str], rows: list[list[str]]) -> list[str]:
+    """The lines of a plain table. A column with numbers is set to the right."""
+    columns = [
+        Column(
+            text(title), justify="right" if any(row[i][:1].isdigit() for row in rows) else "left"
+        )
+        for i, title in enumerate(head)
+    ]
+    cells = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        cells.add_row(*map(text, row))
+    return whole_lines(cells)
 
 
 def grouped(remarks: Iterable[tuple[str, list[str]]]) -> list[str]:

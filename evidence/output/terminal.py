@@ -21,8 +21,13 @@ def show(*parts: RenderableType) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if console.is_terminal:
         console.print(renderable)
-        return
-    console.width = 10_000  # a pipe gets whole lines, for grep
+    else:
+        print("\n".join(whole_lines(renderable, console)))  # for grep
+
+
+def whole_lines(renderable: RenderableType, console: Console | None = None) -> list[str]:
+    console = console or Console(markup=False, emoji=False, highlight=False, color_system=None)
+    console.width = 10_000
     with console.capture() as captured:
         console.print(renderable)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    return [line.rstrip() for line in captured.get().splitlines()]

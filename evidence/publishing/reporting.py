@@ -1,7 +1,7 @@
 """`evidence report`: an audit, written out as a page or a receipt."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from evidence.archive.opening import OpenLedger
 from evidence.archive.reader import under, unknown_claim
 from evidence.ledger.environment import public_name
 from evidence.output.pages import markup
-from evidence.output.pages.content import gather
+from evidence.output.pages.content import Content, gather
 from evidence.publishing.verifying import paths, with_files
 from evidence.system import durable
 from evidence.system.settings import StrPath
@@ -46,8 +46,17 @@ def report(
     """
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
-    where = opening.location(ledger)
-    reader, configs, docs = opening.audited(where, cached=False), paths(configs), paths(docs)
+    return write(audited(ledger, name, paths(configs), paths(docs), trust), paths(files))
+
+
+def audited(
+    ledger: OpenLedger | StrPath | None,
+    name: str | None,
+    configs: Sequence[Path],
+    docs: Sequence[Path] = (),
+    trust: StrPath | None = None,
+) -> Content:
+    reader = opening.audited(where := opening.location(ledger), cached=False)
     audit = with_files(reader, reader.audit((), allowed_signers(trust)), configs, docs)
     if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)
@@ -57,11 +66,17 @@ def report(
     words += ["--since", audit.root] if audit.root else []
     for flag, given in (("--config", configs), ("--doc", docs), ("--trust", paths(trust or ()))):
         words += [word for file in given for word in (flag, public_name(file))]
-    content = gather(reader, audit, name, shlex.join(words))
-    for file in paths(files):
-        text = markup.page(content) if file.suffix == ".html" else markup.receipt(content)
+    return gather(reader, audit, name, shlex.join(words))
+
+
+def write(content: Content, files: Sequence[Path], lead: str | None = None) -> Report:
+    """A receipt starts with the Markdown in `lead`, or else with the worst finding."""
+    for file in files:
+        text = markup.page(content) if file.suffix == ".html" else markup.receipt(content, lead)
         durable.write(file, [text.encode()])
-    headlines = tuple(line.text for line in content.lines)
     return Report(
-        headlines=headlines, audit=audit, files=tuple(map(str, files)), attempts=content.attempts
+        headlines=tuple(line.text for line in content.lines),
+        audit=content.audit,
+        files=tuple(map(str, files)),
+        attempts=content.attempts,
     )

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
@@ -13,10 +15,13 @@ from evidence.publishing import strictness
 from evidence.system.settings import StrPath
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
-from evidence_verify.format.errors import EvidenceError
+from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import Folder
 from evidence_verify.format.text import counted
 from evidence_verify.report.results import BUNDLED
+
+if TYPE_CHECKING:
+    from evidence.citing.configs.here import Demands
 
 
 def verify(
@@ -30,6 +35,9 @@ def verify(
     effort: float | None = None,
     plain: bool = False,
     strict: bool | None = None,
+    here: bool = False,
+    max_age: timedelta | float | str | None = None,
+    waive: Iterable[str] = (),
 ) -> Audit:
     """Audit the archive at `ledger` (a root.json, its folder, a .zip or a URL), and what cites it.
 
@@ -39,10 +47,18 @@ def verify(
     `plain` leaves out the fast path, and is several times slower. No cache is ever used. `strict`
     also fails on a citation that is stale or does not stand, and on a result typed in prose; the
     default is the project's setting. A bundle's own configs and documents are always checked.
+    With `here`, the configs must also apply on this machine, as `load_config` demands.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, `since`
     or `trust` raises.
     """
+    configs, demands = paths(configs), None
+    if here or max_age is not None or waive:
+        from evidence.citing.configs.here import Demands
+
+        if not (here and configs):
+            raise InputError("give --here and a --config together; --max-age and --waive need both")
+        demands = Demands.of(max_age, waive)
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
     where = opening.location(ledger)
     reader = opening.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
@@ -54,7 +70,7 @@ def verify(
         warning = Finding(severity="warning", code="bad-settings", message=why)
         audit = replace(audit, findings=(*audit.findings, warning))
     failing = strictness.STRICT if strict else frozenset()
-    return with_files(reader, audit, paths(configs), paths(docs), failing)
+    return with_files(reader, audit, configs, paths(docs), failing, demands)
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -67,11 +83,12 @@ def with_files(
     configs: Sequence[Path],
     docs: Sequence[Path],
     failing: Set[str] = frozenset(),
+    demands: "Demands | None" = None,
 ) -> Audit:
     """Findings with the `failing` codes become errors."""
     if reader.head is None:
         return audit
-    found = _Citing(reader, list(audit.findings), list(audit.checked))
+    found = _Citing(reader, list(audit.findings), list(audit.checked), demands)
     if reader.sound and not isinstance(reader.store, Folder):
         found.check_bundle()
     found.check("config", configs)
@@ -92,6 +109,7 @@ class _Citing:
     reader: Reader
     findings: list[Finding]
     checked: list[str]
+    demands: "Demands | None"
     given: set[str] = field(default_factory=set)
     is_bundle: bool = False
 
@@ -100,7 +118,7 @@ class _Citing:
         self.given.update([noun] if files else [])
         prefix = f"{within}{os.sep}" if within else ""
         for file in files if self.reader.sound else ():
-            found, what = _CHECKS[noun](self.reader, file, within)
+            found, what = self._check_one(noun, file, within)
             if within:
                 found = [
                     replace(
@@ -112,6 +130,18 @@ class _Citing:
                 ]
             self.findings += found
             self.checked += [what.replace(prefix, "")] if what else []
+
+    def _check_one(
+        self, noun: str, file: Path, within: Path | None
+    ) -> tuple[list[Finding], str | None]:
+        """The parsers load only if there is a file for them, so that a bare audit starts sooner."""
+        if noun == "config":
+            from evidence.citing.configs import check as configs
+
+            return configs.check(self.reader, file, None if within else self.demands)
+        from evidence.citing.documents import check as documents
+
+        return documents.check(self.reader, file, within)
 
     def check_bundle(self) -> None:
         from evidence.archive.stores import Zipped
@@ -134,7 +164,7 @@ class _Citing:
                 self.check(noun, [*filter(Path.exists, map(folder.joinpath, names))], folder)
 
     def gaps(self) -> Iterator[str]:
-        for noun in _CHECKS:
+        for noun in ("config", "document"):
             if noun in self.given and self.reader.sound:
                 yield "numbers that nothing binds"
             else:
@@ -142,23 +172,3 @@ class _Citing:
                 yield f"any {noun}: {why}"
         if own := sum(finding.code == "doc-own-figure" for finding in self.findings):
             yield f"what {counted(own, 'figure')} of the author's own may show"
-
-
-# The parsers load only if there is a file for them, so that a bare audit starts sooner.
-
-
-def _check_config(
-    reader: Reader, file: Path, within: Path | None
-) -> tuple[list[Finding], str | None]:
-    from evidence.citing.configs.check import check
-
-    return check(reader, file)
-
-
-def _check_doc(reader: Reader, file: Path, within: Path | None) -> tuple[list[Finding], str | None]:
-    from evidence.citing.documents.check import check
-
-    return check(reader, file, within)
-
-
-_CHECKS = {"config": _check_config, "document": _check_doc}

@@ -1,232 +1,121 @@
 """What follows from the tasks' results. It measures nothing, so it can always be done again."""
 
 from collections.abc import Sequence
-from itertools import combinations
-from typing import Any
+from itertools import combinations, permutations, product
 
-from evidence.ledger.batch import Batch, requirement
+from evidence.archive.qualifications import CONCLUSION, OUTCOME
+from evidence.ledger.batch import requirement
 from evidence.ledger.handles import Limit
-from evidence.qualifying.plan import CONTRACT, Plan, amount
-from evidence.qualifying.record import OUTCOME, Record
-from evidence.qualifying.tasks import ONE_SLOT, PARTS, STEPS, Task, groups, paths
-from evidence.text.display import quantity
-from evidence_verify.format.text import percent
-from evidence_verify.ops.entry import Entry
+from evidence.qualifying import verdicts
+from evidence.qualifying.contracts import Contracts
+from evidence.qualifying.deriving import Derivation
+from evidence.qualifying.plan import FULL, Plan
+from evidence.qualifying.record import NOT_RUN, Record
+from evidence.qualifying.tasks import RANGE, STEPS, Task, fit_parts, groups, level
+from evidence.qualifying.trials import ONE_SLOT
+from evidence_verify.ops.serving.service import APART
 from evidence_verify.report.results import CITABLE
 
-ALLOWANCES = ("max_misses", "min_coverage")
-NO_CANDIDATE = "the plan names no candidate, so whether one would help is an open question"
-_NOT_RUN = "never measured: its step was not run"
-_MARGINS = ("misses", "coverage", "backlog")
-_SHIFTS: dict[str, dict[str, Any]] = {
-    "coverage": {"better": "higher", "margin": [1, 50], "relative": False},
-    "misses": {"better": "lower", "margin": [1, 50], "relative": False},
-    "age": {"better": "lower", "margin": [1, 5], "relative": True},
-}
 
+def conclude(plan: Plan, record: Record, tasks: Sequence[Task]) -> None:
+    made = Derivation(record)
+    obtained = _obtained(made, tasks)
+    _slots(plan, made)
+    _utilisation(plan, made)
+    _pairs(plan, made)
+    _ranges(plan, made)
+    contracts = Contracts(plan, made)
+    accounts = verdicts.judge(plan, made, contracts)
 
-def declare_contracts(plan: Plan, record: Record) -> None:
-    batch = Batch()
-    for name, workload in plan.workloads.items():
-        for term in (*CONTRACT, *ALLOWANCES):
-            if record.value(full := f"contract/{name}/{term}") is None:
-                value, unit = float(amount(getattr(workload, term))), "s" * (term in CONTRACT)
-                record.claim(batch, full, batch.constant(f"{name}'s {term}", value, unit=unit))
+    # The outcome's value is the share of tasks that gave a result. Its standing is the outcome.
+    batch = made.batch
+    policy = batch.policy([requirement(Limit("min", at_least=1))])
+    tally = batch.series(
+        record.full("tasks"),
+        [*map(int, obtained)],
+        unit="",
+        source="measured",
+        inputs=[record.session.environment(batch), policy],
+    )
+    said = {"reasons": made.reasons, "remarks": made.remarks, "accounts": accounts}
+    facts = batch.facts(CONCLUSION, said | {"judged": contracts.judged}, source="declared")
+    record.claim(batch, OUTCOME, batch.reduce("mean", [tally]), [facts, *made.grounds])
     record.session.commit(batch)
 
 
-def derived_claims(plan: Plan) -> list[str]:
-    names = list(plan.workloads)
-    found = ["slots", "fit/verdict", *(f"slots/{name}" for name in names)]
-    found += [f"contract/{name}/{term}" for name in names for term in (*CONTRACT, *ALLOWANCES)]
-    found += [f"pair/{a}/{b}" for a, b in combinations(names, 2)]
-    stems = [
-        f"fit/{path}/{name}/{part}" for path in paths(plan) for name in names for part in PARTS
-    ]
-    found += [f"fit/shift/{name}/{part}" for name in names for part in _SHIFTS if plan.candidate]
-    found += [claim for path in paths(plan) for claim in _margin_claims(plan, path)]
-    return found + [f"{stem}/{op}" for stem in stems for op in ("median", "min", "max")]
+def _obtained(made: Derivation, tasks: Sequence[Task]) -> list[bool]:
+    """Past the contracts' rates nothing was promised, so a run there may go without a result."""
+    obtained, overloaded = [], dict[object, str]()
+    for task in tasks:
+        reason = _lacking(made, task)
+        if task.share <= FULL:
+            obtained.append(reason is None)
+            made.reasons += [f"{task.name}: {reason}"] * bool(reason)
+        elif reason and reason != NOT_RUN:
+            overloaded.setdefault((task.share, task.path), f"{task.name} gave no result: {reason}")
+    made.remarks += overloaded.values()
+    for step in STEPS:
+        runs = {made.record.run_behind(task.claims[0]) for task in tasks if task.step == step}
+        if len(runs - {None}) > 1:
+            made.reasons.append(f"{step}: its results are from different runs; measure it again")
+            obtained.append(False)
+    return obtained
 
 
-def _margin_claims(plan: Plan, path: str) -> list[str]:
-    return [f"margin/{path}/{name}/{part}" for name in plan.workloads for part in _MARGINS]
+def _lacking(made: Derivation, task: Task) -> str | None:
+    """Why the task has no result."""
+    found = {name: made.record.current(name) for name in task.claims}
+    if not all(found[name] for name in task.needed):
+        made.nothing(task.claims, NOT_RUN)  # nothing that still holds stands in its place
+        return NOT_RUN
+    made.nothing([name for name in found if not found[name]], NOT_RUN)
+    for claim, _ in filter(None, map(found.get, task.needed)):
+        if claim.standing not in CITABLE:
+            return None if claim.reason == ONE_SLOT else claim.reason
+    present = filter(None, found.values())
+    made.grounds += [entry for claim, entry in present if claim.standing in CITABLE]
+    return None
 
 
-class Conclusion:
-    def __init__(self, plan: Plan, record: Record, tasks: Sequence[Task]) -> None:
-        self._plan, self._record, self._batch = plan, record, Batch()
-        self._grounds: list[Entry] = []  # whatever later withdraws one withdraws the outcome
-        self.reasons: list[str] = []
-        self.remarks: list[str] = []
+def _slots(plan: Plan, made: Derivation) -> None:
+    labels = list(groups(plan))
+    made.derive("slots", "max", [f"concurrency/{label}/slots" for label in labels])
+    if made.value("slots") and made.number("slots") == (tried := plan.measure.max_slots):
+        made.remarks.append(f"There may be more than {tried} slots: no more clients were tried")
+    for name in plan.streams:
+        own = [f"concurrency/{label}/slots" for label in labels if label.startswith(f"{name}/")]
+        made.derive(f"slots/{name}", "max", own)
 
-        obtained = [self._obtained(task) for task in tasks]
-        for step in STEPS:
-            runs = {record.run_of(task.claims[0]) for task in tasks if task.step == step}
-            if len(runs - {None}) > 1:
-                self.reasons.append(
-                    f"{step}: its results are from different runs; measure it again"
-                )
-                obtained.append(False)
-        self._slots()
-        self._pairs()
-        self._fit()
-        self._verdict(self._contracts())
-        self._outcome(obtained)
-        record.session.commit(self._batch)
 
-    def _obtained(self, task: Task) -> bool:
-        found = [self._record.current(name) for name in task.claims]
-        if None in found:  # a step that was left out, with nothing that still holds in its place
-            self._record.nothing(self._batch, task.claims, _NOT_RUN)
-            self.reasons.append(f"{task.name}: {_NOT_RUN}")
-            return False
-        present = list(filter(None, found))
-        reasons = [claim.reason for claim, _ in present if claim.standing not in CITABLE]
-        if not reasons:
-            self._grounds += [entry for _, entry in present]
-        elif reasons[0] != ONE_SLOT:
-            self.reasons.append(f"{task.name}: {reasons[0]}")
-            return False
-        return True
+def _utilisation(plan: Plan, made: Derivation) -> None:
+    """From whole latencies: a slot is often held for a request's transport too."""
+    names = [f"utilisation/{name}" for name in plan.streams]
+    for name, stream in zip(names, plan.streams, strict=True):
+        made.derive(name, "ratio", [f"solo/{stream}/mean", f"contract/{stream}/period"])
+    if (shares := made.values(names)) and (slots := made.value("slots")):
+        made.attempt("utilisation", "ratio", [made.batch.reduce("sum", shares), slots])
+    else:
+        made.nothing(["utilisation"], "it needs the solo profiles and the slots")
 
-    def _derive(
-        self, name: str, op: str, sources: Sequence[str], *, partial: bool = False, **params: Any
-    ) -> Entry | None:
-        """Claim a reduction of other claims, or that it is as missing as they are."""
-        values = list(filter(None, map(self._record.value, sources)))
-        distinct = list({value.id: value for value in values}.values())
-        if len(values) == len(sources) or (partial and values):
-            claim = self._record.attempt(self._batch, name, op, distinct, **params)
-            if claim.value is not None or len(values) == len(sources):
-                return claim
-        lacking = next(source for source in sources if self._record.value(source) is None)
-        found = self._record.current(lacking)
-        why = found[0].reason if found else _NOT_RUN
-        self._record.nothing(self._batch, [name], str(why), [found[1]] if found else [])
-        return None
 
-    def _slots(self) -> None:
-        labels = list(groups(self._plan))
-        most = self._derive("slots", "max", [f"concurrency/{label}/slots" for label in labels])
-        if most and most.value == (tried := self._plan.measure.max_slots):
-            self.remarks.append(f"There may be more than {tried} slots: no more clients were tried")
-        for name in self._plan.workloads:
-            own = [f"concurrency/{label}/slots" for label in labels if label.startswith(f"{name}/")]
-            self._derive(f"slots/{name}", "max", own)
-
-    def _pairs(self) -> None:
-        for a, b in combinations(self._plan.workloads, 2):
-            ratios = [f"interference/{a}/{b}/ratio", f"interference/{b}/{a}/ratio"]
-            claim = self._derive(f"pair/{a}/{b}", "separation", ratios, partial=True)
-            if claim and claim.value == "apart":
-                self.remarks.append(f"Proposal: do not run {a} and {b} together")
-
-    def _runs(self, path: str, name: str, part: str) -> list[str]:
-        return [f"fit/{path}/run-{n}/{name}/{part}" for n in range(1, self._plan.measure.runs + 1)]
-
-    def _fit(self) -> None:
-        self._ranges: dict[tuple[str, ...], Entry | None] = {
-            (path, name, part, op): self._derive(
-                f"fit/{path}/{name}/{part}/{op}", op, self._runs(path, name, part)
+def _pairs(plan: Plan, made: Derivation) -> None:
+    for a, b in combinations(plan.streams, 2):
+        ratios = [f"interference/{a}/{b}/ratio", f"interference/{b}/{a}/ratio"]
+        made.derive(f"pair/{a}/{b}", "separation", ratios, partial=True)
+        if (found := made.value(f"pair/{a}/{b}")) and found.value == "apart":
+            made.remarks.append(f"Proposal: do not run {a} and {b} together")
+    for a, b in permutations(plan.streams, 2):
+        low, high = ends = [f"interference/{a}/{b}/{end}" for end in ("low", "high")]
+        if made.values(ends) and made.number(low) < APART <= made.number(high):
+            made.remarks.append(
+                f"These samples cannot tell whether {b} slows {a} by {APART}× or more: "
+                f"try a measure.samples of {4 * plan.measure.samples}"
             )
-            for path in paths(self._plan)
-            for name in self._plan.workloads
-            for part in PARTS
-            for op in ("median", "min", "max")
-        }
 
-    def _verdict(self, broken: list[Entry]) -> None:
-        if not self._plan.candidate or None in self._ranges.values():
-            why = "not every run gave a result" if self._plan.candidate else NO_CANDIDATE
-            self._record.nothing(self._batch, ["fit/verdict"], why)
-            return
-        shifts = []
-        for name in self._plan.workloads:
-            for part, how in _SHIFTS.items():
-                runs = [run for path in paths(self._plan) for run in self._runs(path, name, part)]
-                values = list(filter(None, map(self._record.value, runs)))
-                shifts.append(
-                    self._record.attempt(
-                        self._batch, f"fit/shift/{name}/{part}", "shift", values, **how
-                    )
-                )
-        self._record.attempt(self._batch, "fit/verdict", "benefit", [*shifts, *broken])
 
-    def _margins(self, path: str) -> dict[str, tuple[Entry, str]] | None:
-        """By how much each stream kept each promise, and words for a broken one."""
-        found = {}
-        for name in self._plan.workloads:
-            # The worst run, but for the backlog the best: one run's may be a hiccup.
-            seen = [
-                self._ranges[path, name, *x]
-                for x in zip(_MARGINS, ("max", "min", "min"), strict=True)
-            ]
-            terms = [
-                self._record.value(f"contract/{name}/{term}") for term in (*CONTRACT, *ALLOWANCES)
-            ]
-            if not all(entry and entry.value is not None for entry in (*seen, *terms)):
-                return None
-            misses, coverage, backlog, period, deadline, age, allowed, needed = filter(
-                None, (*seen, *terms)
-            )
-            late, fresh, most, least = (
-                percent(float(x.value or 0)) for x in (misses, coverage, allowed, needed)
-            )
-            within, young, grew = (quantity(x.value, "s") for x in (deadline, age, backlog))
-            margins = [
-                (allowed, misses, f"{late} of frames missed the deadline of {within} ({most} may)"),
-                (
-                    coverage,
-                    needed,
-                    f"results were under {young} old for {fresh} of the time ({least} needed)",
-                ),
-                (period, backlog, f"it falls behind: latency grew by {grew} within each run"),
-            ]
-            where = f"{name}, {'direct' if path == 'direct' else 'through the candidate'}"
-            for part, (more, less, says) in zip(_MARGINS, margins, strict=True):
-                margin = self._batch.reduce("difference", [more, less])
-                found[f"margin/{path}/{name}/{part}"] = margin, f"{where}: {says}"
-        return found
-
-    def _contracts(self) -> list[Entry]:
-        """They are judged on the direct path, unless they hold only through the candidate.
-
-        Returns the margins that only the candidate breaks.
-        """
-        margins = {path: self._margins(path) for path in paths(self._plan)}
-        broken = {
-            path: [pair for pair in found.values() if float(pair[0].value or 0) < 0]
-            for path, found in margins.items()
-            if found
-        }
-        judged = next((path for path in broken if not broken[path]), "direct")
-        for path, found in margins.items():
-            if found is None:
-                names = _margin_claims(self._plan, path)
-                self._record.nothing(self._batch, names, "not every run gave a result")
-            for name, (margin, says) in (found or {}).items():
-                claim = self._record.claim(self._batch, name, margin)
-                if path == judged:
-                    self._batch.reduce("nonnegative", [margin], {"says": says})
-                    self._grounds.append(claim)
-        self.reasons += [says for _, says in broken.get(judged, ())]
-        if judged != "direct":
-            self.remarks.append("The contracts held only through the candidate")
-        spoilt = broken.get("candidate", []) if broken.get("direct") == [] else []
-        self.remarks += [f"The candidate breaks a contract: {says}" for _, says in spoilt]
-        return [margin for margin, _ in spoilt]
-
-    def _outcome(self, obtained: list[bool]) -> None:
-        """Its value is the share of tasks that gave a result. Its standing is the outcome."""
-        batch, record = self._batch, self._record
-        inputs = [
-            record.session.environment(batch),
-            batch.policy([requirement(Limit("min", at_least=1))]),
-        ]
-        tally = batch.series(
-            record.full("tasks"), [*map(int, obtained)], unit="", source="measured", inputs=inputs
-        )
-        facts = batch.facts(
-            "conclusion", {"reasons": self.reasons, "remarks": self.remarks}, source="declared"
-        )
-        record.claim(batch, OUTCOME, batch.reduce("mean", [tally]), [facts, *self._grounds])
+def _ranges(plan: Plan, made: Derivation) -> None:
+    numbers = range(1, plan.measure.runs + 1)
+    for at, path, name in product(map(level, plan.shares), plan.paths, plan.workloads):
+        for part, op in product(fit_parts(plan.workloads[name]), RANGE):
+            runs = [f"{at}fit/{path}/run-{n}/{name}/{part}" for n in numbers]
+            made.derive(f"{at}fit/{path}/{name}/{part}/{op}", op, runs)

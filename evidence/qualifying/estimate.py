@@ -1,10 +1,12 @@
-"""How long is left, from the real list of tasks and what has been seen so far."""
+"""What can be told before measuring: how long is left, and how busy the plan keeps the backend."""
 
 from collections.abc import Sequence
 
-from evidence.qualifying.plan import Plan, amount
+from evidence.qualifying.plan import Plan
 from evidence.qualifying.record import Record
-from evidence.qualifying.tasks import Task
+from evidence.qualifying.tasks import Task, groups, share_name
+from evidence.text.display import share
+from evidence_verify.format.text import counted
 
 LONG_SECONDS = 30 * 60
 
@@ -13,9 +15,8 @@ class Estimate:
     def __init__(self, plan: Plan, record: Record, *, quick: bool) -> None:
         self._plan, self._record, self._warned = plan, record, quick
         self._pace: dict[str, tuple[float, float]] = {}  # by step: seconds taken, and expected
-        self._latencies = {
-            name: float(amount(w.deadline or "")) for name, w in plan.workloads.items()
-        }
+        deadlines = {name: float(plan.terms(name)["deadline"][0]) for name in plan.streams}
+        self._latencies = dict.fromkeys(plan.neighbours, max(deadlines.values())) | deadlines
         self._guessed = set(plan.workloads)
         self._learn()
 
@@ -37,8 +38,26 @@ class Estimate:
             words, self._warned = f"{words}. That is long: --quick takes fewer samples", True
         return words
 
+    def utilisation(self) -> str:
+        plan = self._plan
+        each = {name: self._latencies[name] / float(plan.period(name)) for name in plan.streams}
+        trials = [self._record.value(f"concurrency/{label}/slots") for label in groups(plan)]
+        slots = max((int(found.value or 1) for found in trials if found), default=1)
+        total = sum(each.values()) / slots
+        words = f"Planned utilisation: {share(total)} of {counted(slots, 'slot')}"
+        if self._guessed & each.keys():
+            return f"{words}, if every request took as long as its deadline."
+        if len(each) > 1:
+            words += f" (of one slot: {', '.join(f'{x} {share(each[x])}' for x in each)})"
+        if (top := plan.shares[-1]) > 1:
+            words += f", and {share(total * float(top))} at a load of {share_name(top)}"
+        if total >= 1:
+            words += ". That is more than the backend serves, so expect a backlog"
+        return f"{words}."
+
     def _learn(self) -> None:
-        for name in list(self._guessed):
+        """A mean that this run has measured again replaces the last run's."""
+        for name in self._plan.workloads:
             if mean := self._record.value(f"solo/{name}/mean"):
                 self._latencies[name] = float(mean.value or 0)
                 self._guessed.discard(name)

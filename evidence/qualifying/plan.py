@@ -1,98 +1,45 @@
 """The plan: what to measure, what was promised, and where the results go."""
 
-import re
-from collections.abc import Mapping
 from fractions import Fraction
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from evidence.system.limits import PLAN_BYTES
-from evidence.system.settings import StrPath
-from evidence.system.structured import Unsupported, load_yaml
-from evidence_verify.format import limits, units
-from evidence_verify.format.errors import InputError
-from evidence_verify.format.store import read_file
+from evidence.qualifying.fields import (
+    Cores,
+    Duration,
+    Label,
+    Part,
+    Pause,
+    Percent,
+    Rate,
+    Several,
+    amount,
+    optional,
+)
+from evidence.qualifying.workloads import ALLOWANCES, CONTRACT, Workload
+from evidence_verify.format import limits
 
-CONTRACT = ("period", "deadline", "max_age")
-_DURATION = r"^\s*(\d+\.?\d*|\.\d+)\s*(us|µs|ms|s|min|h)\s*$"
-_AMOUNT_CHARS = 64
-_LABEL = r"^[\w-]{1,64}$"
-_PERCENT = r"^\s*(\d+\.?\d*|\.\d+)\s*(%)\s*$"
-
-
-def amount(text: str) -> Fraction:
-    """Seconds, or a share."""
-    if len(text) > _AMOUNT_CHARS:
-        raise ValueError(f"must have at most {_AMOUNT_CHARS} characters")
-    match = re.match(_DURATION, text) or re.match(_PERCENT, text)
-    assert match
-    return Fraction(match[1]) * units.factor(match[2], "" if match[2] == "%" else "s")
+DIRECT = "direct"
+FULL = Fraction(1)  # the contracts' own rates
+_LOADS = 16
 
 
-def _readable(text: str) -> str:
-    amount(text)
-    return text
-
-
-def _positive(text: str) -> str:
-    if not amount(text):
-        raise ValueError("must be above zero")
-    return text
-
-
-def _share(text: str) -> str:
-    if amount(text) > 1:
-        raise ValueError("must be at most 100%")
-    return text
-
-
-Pause = Annotated[str, Field(pattern=_DURATION, examples=["33ms", "2s"]), AfterValidator(_readable)]
-Duration = Annotated[Pause, AfterValidator(_positive)]
-Percent = Annotated[str, Field(pattern=_PERCENT, examples=["5%"]), AfterValidator(_share)]
-Label = Annotated[str, Field(pattern=_LABEL)]
-
-
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-
-class Workload(_Part):
-    """One kind of request, and the contract of its stream."""
-
-    command: str | None = None
-    """One request, without a shell. {endpoint} is filled in. Exit 75 means dropped."""
-    call: Annotated[str, Field(pattern=r"^.+:\w+$")] | None = None
-    """file.py:function or module:function, given endpoint and args. False means dropped."""
-    args: dict[str, Any] = {}
-    period: Duration | None = None
-    """Required: the time between frames."""
-    deadline: Duration | None = None
-    """Required: how soon after its arrival a frame must be delivered."""
-    max_age: Duration | None = None
-    """Required: how old the newest delivered frame may be."""
-    max_misses: Percent = "1%"
-    min_coverage: Percent = "99%"
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if (self.command is None) == (self.call is None):
-            raise ValueError("give either command or call")
-        try:
-            self.model_dump(mode="json")
-        except ValueError:
-            raise ValueError("args can hold only what JSON can, and not themselves") from None
-        return self
-
-
-class Service(_Part):
+class Service(Part):
     endpoint: str
     """What workloads are given. With `start`, {port} is a free port."""
     start: str | None = None
     """A command that serves until it is stopped. {python}, {port} and {backend} are filled in."""
-    processes: list[int | str] = []
+    processes: list[int | str] = Field(default=[])
     """Ids or names of its processes, if they run already. Their load is not foreign."""
+    cores: Cores | None = optional()
+    """What `start` is pinned to, such as 2 or 0,4-7."""
+
+    @model_validator(mode="after")
+    def _ours_to_pin(self) -> Self:
+        if self.cores is not None and not self.start:
+            raise ValueError("cores needs start: pin a server that runs already with taskset")
+        return self
 
 
 class Candidate(Service):
@@ -102,9 +49,22 @@ class Candidate(Service):
     """A command to run before each run through the candidate."""
     disable: str | None = None
     """A command to run after it."""
+    replaces_backend: bool = optional(False)
+    """It never runs while another server of the plan does, as when both need the whole GPU."""
+
+    @model_validator(mode="after")
+    def _stands_alone(self) -> Self:
+        if self.replaces_backend and (not self.start or "{backend}" in self.start + self.endpoint):
+            raise ValueError("replaces_backend needs a start of its own, without {backend}")
+        return self
 
 
-class Effort(_Part):
+class Client(Part):
+    cores: Cores | None = None
+    """What the process that makes the requests is pinned to."""
+
+
+class Effort(Part):
     samples: int = Field(default=300, ge=5, le=limits.ROUNDS)
     """Of each solo profile. Other series take a third as many."""
     max_slots: int = Field(default=4, ge=2, le=limits.FACTORS)
@@ -120,99 +80,103 @@ class Effort(_Part):
     max_drift: Percent = "5%"
 
 
-class Target(_Part):
+class Target(Part):
     """From keys to claims under the plan's name. Both may hold {workload}, {victim}, {cotenant}."""
 
     file: str
     values: dict[str, str] = Field(min_length=1)
     outcome: str | None = None
     """A key for the word open or refused."""
-    sources: dict[str, str] = {}
-    samples: dict[str, str] = {}
+    sources: dict[str, str] = Field(default={})
+    samples: dict[str, str] = Field(default={})
 
 
-class Plan(_Part):
+class Plan(Part):
     """A plan for `evidence qualify`. Paths are relative to its file."""
 
     name: Label = "qualification"
     backend: Service
     candidate: Candidate | None = None
+    candidates: dict[Label, Candidate] = optional({}, max_length=limits.FACTORS)
+    """Or several, by name."""
+    client: Client | None = optional()
     workloads: dict[Label, Workload] = Field(min_length=1, max_length=limits.FACTORS)
+    load: Several[Rate] = optional([], max_length=_LOADS)
+    """Shares of the contracts' rates at which the fit is repeated."""
+    depends_on: Several[Annotated[str, Field(min_length=1)]] = optional([])
+    """Files, folders and programs. Once one has changed, load_config refuses the config."""
     measure: Effort = Effort()
     config: Target | None = None
     report: Annotated[str, Field(pattern=r"\.html$")] = "report.html"
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.candidate and self.candidates:
+            raise ValueError("give either candidate or candidates")
+        if taken := self.candidates.keys() & {DIRECT, "shift", "verdict", "highest"}:
+            raise ValueError(f"candidates: {min(taken)} is a name of ours, so choose another")
+        if not self.streams:
+            raise ValueError("workloads: neighbours need a stream to run beside: add a contract")
+        return self
+
+    @property
+    def streams(self) -> list[str]:
+        """The workloads that have a contract."""
+        return [name for name, workload in self.workloads.items() if not workload.neighbour]
+
+    @property
+    def neighbours(self) -> list[str]:
+        return [name for name, workload in self.workloads.items() if workload.neighbour]
+
+    @property
+    def rivals(self) -> dict[str, Candidate]:
+        """Every candidate, by the name of its path."""
+        return {"candidate": self.candidate} if self.candidate else self.candidates
+
+    @property
+    def paths(self) -> list[str]:
+        return [DIRECT, *self.rivals]
+
+    @property
+    def services(self) -> dict[str, Service]:
+        return {DIRECT: self.backend, **self.rivals}
+
+    @property
+    def shares(self) -> list[Fraction]:
+        """Of the contracts' rates, in ascending order. The full rate is always among them."""
+        return sorted({FULL, *map(amount, self.load)})
+
+    def terms(self, stream: str, share: Fraction = FULL) -> dict[str, tuple[Fraction, str]]:
+        """Its contract at a share of its rate: each term's value and unit.
+
+        A slower stream is older between its frames through no fault of the server's, so its
+        maximum age grows by as much as its period.
+        """
+        workload = self.workloads[stream]
+        given = {term: amount(getattr(workload, term)) for term in (*CONTRACT, *ALLOWANCES)}
+        period = given["period"] / share
+        given["max_age"] += max(Fraction(0), period - given["period"])
+        terms = {term: (value, "s" * (term in CONTRACT)) for term, value in given.items()}
+        bounds = {bound.part: (bound.value, bound.unit) for bound in workload.bounds()}
+        return terms | {"period": (period, "s")} | bounds
+
+    def period(self, stream: str, share: Fraction = FULL) -> Fraction:
+        return self.terms(stream, share)["period"][0]
+
+    def span(self, stream: str) -> Fraction:
+        """Its period and maximum age together, at the lowest load."""
+        terms = self.terms(stream, self.shares[0])
+        return terms["period"][0] + terms["max_age"][0]
+
+    def frames(self, stream: str, share: Fraction) -> int:
+        return int(amount(self.measure.run_time) / self.period(stream, share)) + 1
+
     def quick(self) -> Self:
         """Fewer samples and shorter runs. No threshold changes."""
-        longest = max(
-            amount(w.max_age or "") + amount(w.period or "") for w in self.workloads.values()
-        )
+        longest = max(map(self.span, self.streams))
         seconds = min(amount(self.measure.run_time), max(Fraction(2), 4 * longest))
         effort = {
             "samples": min(self.measure.samples, 60),
             "run_time": f"{float(seconds):f}s",
         }
         return self.model_copy(update={"measure": self.measure.model_copy(update=effort)})
-
-    def frames(self, workload: str) -> int:
-        return (
-            int(amount(self.measure.run_time) / amount(self.workloads[workload].period or "")) + 1
-        )
-
-
-def load(given: StrPath | Mapping[str, Any]) -> tuple[Plan, Path]:
-    """The plan, and the folder that its paths start from."""
-    where, folder = (
-        ("the plan", Path()) if isinstance(given, Mapping) else (given, Path(given).parent)
-    )
-    fields = given if isinstance(given, Mapping) else _read(given)
-    try:
-        plan = Plan.model_validate(fields)
-    except ValidationError as error:
-        raise InputError(f"{where}: {'; '.join(map(_problem, error.errors()))}") from None
-    missing = [
-        f"workloads.{name}.{field}"
-        for name, workload in plan.workloads.items()
-        for field in CONTRACT
-        if getattr(workload, field) is None
-    ]
-    if missing:
-        raise InputError(
-            f"{where}: contracts are your promises, and cannot be measured. "
-            f"Missing: {', '.join(missing)}"
-        )
-    for name, workload in plan.workloads.items():
-        span = amount(workload.max_age or "") + amount(workload.period or "")
-        if amount(plan.measure.run_time) < 2 * span or plan.frames(name) > limits.ROUNDS:
-            raise InputError(
-                f"{where}: measure.run_time must be twice {name}'s period and max_age together, "
-                f"and at most {limits.ROUNDS} periods"
-            )
-    return plan, folder
-
-
-def _read(file: StrPath) -> Any:
-    data = read_file(file, PLAN_BYTES)
-    try:
-        return load_yaml(data, PLAN_BYTES)
-    except Unsupported as error:
-        raise InputError(f"{file} cannot be used as a plan: {error}") from None
-    except ValueError as error:
-        raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
-
-
-def _problem(problem: Any) -> str:
-    path, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
-    key = problem["loc"][-1] if problem["loc"] else ""
-    if problem["type"] in ("string_type", "string_pattern_mismatch"):
-        if key in ("max_misses", "min_coverage", "max_load", "max_drift"):
-            message = "write a percentage, such as 5%"
-        elif key in (*CONTRACT, "run_time", "cool_down", "timeout", "start_timeout"):
-            message = "write a time with its unit, such as 33ms"
-        elif problem.get("ctx", {}).get("pattern") == _LABEL:
-            message = "a name has up to 64 letters, digits, _ and -, and no spaces"
-    elif problem["type"] == "model_type":
-        message = "keys with values are needed here (evidence qualify --init writes an example)"
-    elif problem["type"] == "extra_forbidden":
-        message = "there is no such key"
-    return f"{path}: {message}" if path else message

@@ -7,29 +7,40 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
 import psutil
 
+from evidence.archive.qualifications import OUTCOME, conclusion_of
 from evidence.archive.reader import under
+from evidence.citing.configs import dependencies
 from evidence.ledger import environment
 from evidence.ledger.batch import Batch
 from evidence.ledger.handles import entry_of
 from evidence.ledger.recorder import Recorder
+from evidence.measuring import doctor, watch
 from evidence.measuring.workload import Failure
-from evidence.publishing.reporting import report
-from evidence.qualifying import concluding
+from evidence.output.charts import svg
+from evidence.publishing import reporting
+from evidence.qualifying import concluding, contracts, plotting, tasks
 from evidence.qualifying.estimate import Estimate
-from evidence.qualifying.plan import load
-from evidence.qualifying.record import OUTCOME, UNDER_WAY, Contaminated, Record
+from evidence.qualifying.guarding import Contaminated
+from evidence.qualifying.plan import FULL
+from evidence.qualifying.reading import load
+from evidence.qualifying.record import Record
 from evidence.qualifying.rig import Rig
+from evidence.qualifying.servers import ServerFailure
+from evidence.qualifying.summary import Summary
 from evidence.qualifying.target import Target
-from evidence.qualifying.tasks import STEPS, Skipped, Tasks
-from evidence.system import durable, sensors
+from evidence.qualifying.tasks import STEPS, Task
+from evidence.qualifying.trials import Skipped, Trial
+from evidence.system import durable, sensors, settings
 from evidence.system.settings import StrPath
 from evidence.text.redaction import redact
 from evidence_verify import Claim
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
 from evidence_verify.report.results import raise_faults
 
 _IDENTITIES = (Path("/etc/machine-id"), Path("/proc/driver/nvidia/version"))
@@ -38,7 +49,10 @@ Say = Callable[[str], object]
 
 @dataclass(frozen=True, kw_only=True)
 class Qualification:
-    """`open` is no approval: it means that nothing spoke against it. `headlines` is worst first."""
+    """`open` is no approval: it means that nothing spoke against it. `headlines` is worst first.
+
+    `summary` is what the command prints. `plot` is the file that shows the latency at each load.
+    """
 
     standing: Literal["open", "refused"]
     reasons: tuple[str, ...]
@@ -47,6 +61,8 @@ class Qualification:
     config: str | None
     report: str
     claims: Mapping[str, Claim]
+    summary: str = ""
+    plot: str | None = None
     attempts: str | None = None  # how many there were, and how the others ended
 
     def __bool__(self) -> bool:
@@ -75,21 +91,29 @@ def qualify(
         with run.rig:
             run.rig.check()
             run.resume_or_begin([step for step in STEPS if step in chosen], restart)
-            if run.unfinished:
-                run.measure()
-        if run.unfinished:
-            concluding.Conclusion(run.plan, run.record, run.tasks)
+            if run.record.is_unfinished:
+                try:
+                    run.measure()
+                except KeyboardInterrupt:
+                    say("Interrupted. The same command goes on from the last finished task.")
+                    raise
+        if run.record.is_unfinished:
+            concluding.conclude(run.plan, run.record, run.tasks)
         return run.publish()
 
 
 def estimate(
     plan: StrPath | Mapping[str, Any], ledger: StrPath | None, quick: bool, steps: Sequence[str]
-) -> tuple[float, str]:
+) -> dict[str, Any]:
     with ExitStack() as stack:
         run = _Run(stack, plan, ledger, quick, print)
         guess = Estimate(run.plan, run.record, quick=quick)
-        tasks = [task for task in run.tasks if task.step in steps]
-        return guess.seconds(tasks), f"{len(tasks)} tasks, {guess.words(tasks)}."
+        left = [task for task in run.tasks if task.step in steps]
+        return {
+            "seconds": guess.seconds(left),
+            "message": f"{len(left)} tasks, {guess.words(left)}.",
+            "utilisation": guess.utilisation(),
+        }
 
 
 class _Run:
@@ -104,10 +128,16 @@ class _Run:
         plan, folder = load(given)
         self.plan, self._quick, self._say = plan.quick() if quick else plan, quick, say
         self.rig, self._report = Rig(self.plan, folder), folder / plan.report
-        self.tasks, self.unfinished = list(Tasks.outline(self.plan)), True
+        self.tasks = list(tasks.outline(self.plan))
         measured = [name for task in self.tasks for name in task.claims]
-        self._claims = [*measured, *concluding.derived_claims(plan)]
+        self._claims = [*measured, *tasks.derived_claims(plan)]
         self._target = plan.config and Target(plan, folder, set(self._claims))
+        home = self._target.file.parent if self._target else folder
+        where = ledger.path if isinstance(ledger, Recorder) else settings.ledger_folder(ledger)
+        written = [where, self._report, *([self._target.file] if self._target else [])]
+        self._files = [
+            dependencies.record(x, folder, home, written).model_dump() for x in plan.depends_on
+        ]
         self.ledger = (
             ledger if isinstance(ledger, Recorder) else stack.enter_context(Recorder(ledger))
         )
@@ -117,11 +147,15 @@ class _Run:
 
     def _setting(self) -> dict[str, str]:
         """As hashes, since an endpoint or a config may hold what must not be published."""
-        services = filter(None, (self.plan.backend, self.plan.candidate))
         without: Any = {"backend": {"endpoint"}, "candidate": {"endpoint"}}
-        parts = {
-            "plan": [self.plan.model_dump(exclude=without), *map(Path.read_bytes, self.rig.code())],
-            "endpoint": [redact(service.endpoint) for service in services],
+        without["candidates"] = {"__all__": {"endpoint"}}
+        parts: dict[str, object] = {
+            "plan": [
+                self.plan.model_dump(exclude=without),
+                *map(Path.read_bytes, self.rig.code),
+                *(digest(file.read_bytes()) for file in self.rig.bodies),
+            ],
+            "endpoint": [redact(service.endpoint) for service in self.plan.services.values()],
             "config": self._target and self._target.content,
             "machine": [
                 environment.machine(),
@@ -130,81 +164,123 @@ class _Run:
                 psutil.virtual_memory().total >> 30,
             ],
         }
+        if self._files:
+            parts["files under depends_on"] = self._files
         return {part: digest(ascii(value).encode()).hex()[:32] for part, value in parts.items()}
 
     def resume_or_begin(self, steps: Sequence[str], restart: bool) -> None:
-        record, last = self.record, self.record.last
+        record = self.record
         if record.changed:
             self._say(
                 f"The {' and the '.join(record.changed)} changed: the earlier run no longer counts."
             )
-        elif last and not restart and (last.reason == UNDER_WAY or self._unpublished.exists()):
+        elif record.run and not restart and (record.is_unfinished or self._unpublished.exists()):
             if record.steps == steps:
-                self.unfinished = last.value is None
+                durable.write(self._unpublished, [])
                 self._say("Resuming the interrupted run; --restart begins again.")
                 return
             self._say("The interrupted run had other steps, so it is abandoned.")
-        record.begin(steps, self._claims)
+        facts = {dependencies.FACT: self._files, "accelerators": sensors.accelerators()}
+        record.begin(steps, self._claims, facts)
         durable.write(self._unpublished, [])
 
     def measure(self) -> None:
-        record, watch = self.record, self.rig.watch(self.plan.name)
-        self._say(f"Machine: {environment.machine_name(environment.machine())}; {watch.sees()}.")
-        self.rig.reset()
-        concluding.declare_contracts(self.plan, record)
-        code = [entry_of(self.ledger.attach(file)) for file in self.rig.code()]
-        tasks = Tasks(self.plan, record, self.rig, code)
+        record = self.record
+        self._examine_machine()
+        self.rig.servers.reset()
+        contracts.declare(self.plan, record)
+        code = [entry_of(self.ledger.attach(file)) for file in self.rig.code]
         left = [t for t in self.tasks if t.step in record.steps and not record.has(t.claims[0])]
-        guess, broken = Estimate(self.plan, record, quick=self._quick), False
+        guess, failed = Estimate(self.plan, record, quick=self._quick), list[Task]()
         for i, task in enumerate(left):
-            batch, start, finished = Batch(), time.monotonic(), False
-            try:
-                if broken:
-                    raise Skipped("never measured: an earlier task failed")
-                self._say(f"[{i + 1}/{len(left)}] {task.name}; left: {guess.words(left[i:])}.")
-                task.run(tasks, batch, task.name)
-                finished = True
-            except Contaminated as error:
-                record.nothing(batch, task.claims, f"discarded: {error}", error.series)
-                self._say(f"Discarded {task.name}: {error}")
-            except Skipped as error:
-                record.nothing(batch := Batch(), task.claims, str(error))
-            except Failure as error:
-                record.nothing(batch := Batch(), task.claims, f"failed: {error}")
-                self._say(f"Failed in {task.name}: {error}")
-                broken = True
-            record.session.commit(batch)
-            if finished:
+            # A failure past the contracts' rates ends only its own path.
+            if any(one.share <= FULL or one.path == task.path for one in failed):
+                record.nothing(
+                    batch := Batch(), task.claims, "never measured: an earlier task failed"
+                )
+                record.session.commit(batch)
+                continue
+            if i == 0 or (task.step == "fit" and left[i - 1].step != "fit"):
+                self._say(guess.utilisation())
+            self._say(f"[{i + 1}/{len(left)}] {task.name}; left: {guess.words(left[i:])}.")
+            start = time.monotonic()
+            ending = self._attempt(task, code)
+            if ending == "measured":
                 guess.took(task, time.monotonic() - start)
+            elif ending == "failed":
+                failed.append(task)
+                self.rig.stop()  # requests may still be under way
+
+    def _examine_machine(self) -> None:
+        found = doctor.examine(2 * watch.LOAD_SECONDS, self.rig.cores, self.rig.backends)
+        readings = ", ".join(f"{what} {reading}" for what, reading in found.readings().items())
+        for line in (f"Machine: {found.machine}; {readings}.", f"Noise: {found.noise_words()}."):
+            self._say(line)
+        for line in found.advice:
+            self._say(line)
+
+    def _attempt(self, task: Task, code: Sequence[Entry]) -> str:
+        record, trial = self.record, Trial(self.plan, self.record, self.rig, code, task)
+        batch, ending = trial.batch, "no result"
+        try:
+            trial.run()
+            ending = "measured"
+        except Contaminated as error:
+            record.nothing(batch, task.claims, f"discarded: {error}", error.series)
+            self._say(f"Discarded {task.name}: {error}")
+        except Skipped as error:
+            record.nothing(batch := Batch(), task.claims, str(error))
+        except Failure as error:
+            record.nothing(batch := Batch(), task.claims, f"failed: {error}")
+            self._say(f"Failed in {task.name}: {error}")
+            for line in error.output if isinstance(error, ServerFailure) else ():
+                self._say(f"  {line}")
+            ending = "failed"
+        record.session.commit(batch)
+        return ending
 
     def publish(self) -> Qualification:
-        configs = []
-        # A run that obtained nothing does not wipe the values that somebody wrote by hand.
-        obtained = any(self.record.value(task.claims[0]) for task in self.tasks)
-        if self._target and (obtained or self._target.was_frozen):
-            configs.append(self._target.file)
-            for key in self._target.freeze(self.ledger).keys:
-                if key.previous not in (None, "", key.text):
-                    self._say(f"{key.key}: {key.previous} is now {key.text}")
-        receipt = self._report.with_suffix(".md")
-        made = report(
-            receipt, self._report, ledger=self.ledger, name=self.plan.name, configs=configs
-        )
-        raise_faults(made.audit.findings)
-        self._unpublished.unlink(missing_ok=True)
+        configs, name = self._freeze(), self.plan.name
+        content = reporting.audited(self.ledger, name, configs)
+        files, audit = [self._report.with_suffix(".md"), self._report], content.audit
+        if not audit.ok:  # the report then leads with the fault
+            reporting.write(content, files)
+            raise_faults(audit.findings)
         found = self.record.current(OUTCOME)
-        assert found and made.audit.root
-        facts = next(
-            given.node for given in found[1].inputs if given.role == "conclusion"
-        ).model_dump()["facts"]
-        is_open = found[0].standing == "open"
+        assert found and audit.root
+        conclusion, is_open = conclusion_of(found[1]), found[0].standing == "open"
+        reasons = () if is_open else tuple(conclusion["reasons"] or [found[0].reason])
+        claims = {full: claim for full, claim in audit.claims.items() if under(full, name)}
+        own = {full.removeprefix(f"{name}/"): claim for full, claim in claims.items()}
+        summary = Summary(self.plan, own, conclusion, reasons, content.attempts)
+        plot = self._report.with_suffix(".load.svg")
+        if picture := plotting.by_load(self.plan, summary):
+            durable.write(plot, [picture.encode()])
+        elif svg.MAKER.encode() in (settings.read_if_present(plot) or b""):  # of an earlier plan
+            plot.unlink()
+        made = reporting.write(
+            content, files, summary.markdown(quote(plot.name) if picture else None)
+        )
+        self._unpublished.unlink(missing_ok=True)
         return Qualification(
             standing="open" if is_open else "refused",
-            reasons=() if is_open else tuple(facts["reasons"] or [found[0].reason]),
+            reasons=reasons,
             headlines=made.headlines,
             attempts=made.attempts,
-            root=made.audit.root,
+            root=audit.root,
             config=str(configs[0]) if configs else None,
             report=str(self._report),
-            claims={n: claim for n, claim in made.audit.claims.items() if under(n, self.plan.name)},
+            claims=claims,
+            summary=summary.text(),
+            plot=str(plot) if picture else None,
         )
+
+    def _freeze(self) -> list[Path]:
+        # A run that obtained nothing does not wipe the values that somebody wrote by hand.
+        obtained = any(self.record.value(task.claims[0]) for task in self.tasks)
+        if not (self._target and (obtained or self._target.was_frozen)):
+            return []
+        for key in self._target.freeze(self.ledger).keys:
+            if key.previous not in (None, "", key.text):
+                self._say(f"{key.key}: {key.previous} is now {key.text}")
+        return [self._target.file]

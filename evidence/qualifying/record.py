@@ -4,18 +4,16 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evidence.archive.qualifications import ROLE, run_of
+from evidence.archive import qualifications
+from evidence.archive.qualifications import ATTEMPT, OUTCOME, ROLE, facts_of, run_of
 from evidence.ledger.batch import Batch
 from evidence.ledger.recorder import Recorder, session_of
-from evidence.measuring.watch import Watch
 from evidence_verify import Claim
-from evidence_verify.format import nodes
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.ops.entry import Entry
 from evidence_verify.report.results import CITABLE
 
-OUTCOME = "outcome"
-UNDER_WAY = "the qualification is under way, or was interrupted"
+NOT_RUN = "never measured: its step was not run"
 
 
 class Record:
@@ -23,26 +21,35 @@ class Record:
 
     def __init__(self, ledger: Recorder, name: str, setting: Mapping[str, str]) -> None:
         self.session, self._name, self._setting = session_of(ledger), name, dict(setting)
-        self.last, entry = self._find(OUTCOME)
-        self.run = run_of(entry) if entry else None
-        before = _facts(self.run).get("setting", setting) if self.run else setting
+        with self.session.reading(whole=True) as reader:
+            attempts = qualifications.attempts(reader, name)
+            self.run = self.session.use(reader, attempts[-1].run.id) if attempts else None
+        self.endings = [attempt.ending for attempt in attempts]  # oldest first
+        before = facts_of(self.run).get("setting", setting) if self.run else setting
         self.changed = [part for part in setting if before.get(part) != setting[part]]
 
     def full(self, name: str) -> str:
         return f"{self._name}/{name}"
 
-    def begin(self, steps: Sequence[str], claims: Sequence[str]) -> None:
+    @property
+    def is_unfinished(self) -> bool:
+        return self.endings[-1:] == [qualifications.UNFINISHED]
+
+    def begin(self, steps: Sequence[str], claims: Sequence[str], facts: Mapping[str, Any]) -> None:
         """`claims` is all that the plan can give. What only an earlier one gave is superseded."""
-        batch, before = Batch(), _facts(self.run).get("claims", []) if self.run else []
-        facts = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
-        self.run = batch.facts(ROLE, facts | {"claims": claims}, source="declared")
+        batch, before = Batch(), facts_of(self.run).get("claims", []) if self.run else []
+        if self.is_unfinished:
+            self.nothing(batch, [OUTCOME], "it was abandoned for a new run")
+        ours = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
+        self.run = batch.facts(ROLE, {**ours, "claims": claims, **facts}, source="declared")
         self.nothing(batch, sorted(set(before) - set(claims)), "it is no longer in the plan")
-        self.nothing(batch, [OUTCOME], UNDER_WAY)
+        self.endings.append(qualifications.UNFINISHED)
+        self.claim(batch, ATTEMPT, batch.constant("attempt", len(self.endings), unit=""))
         self.session.commit(batch)
 
     @property
     def steps(self) -> list[str]:
-        return list(_facts(self.run).get("steps", ())) if self.run else []
+        return list(facts_of(self.run).get("steps", ())) if self.run else []
 
     def has(self, name: str) -> bool:
         """Whether this very run has attempted it."""
@@ -56,11 +63,11 @@ class Record:
         run = run_of(entry) if entry else None
         return (
             (claim, entry)
-            if claim and entry and run and _facts(run).get("setting") == self._setting
+            if claim and entry and run and facts_of(run).get("setting") == self._setting
             else None
         )
 
-    def run_of(self, name: str) -> bytes | None:
+    def run_behind(self, name: str) -> bytes | None:
         found = self.current(name)
         return run.id if found and (run := run_of(found[1])) else None
 
@@ -91,36 +98,3 @@ class Record:
         with self.session.reading(whole=True) as reader:
             claim = reader.current(self.full(name))
             return claim, self.session.use(reader, parse_id(claim.id)) if claim else None
-
-
-class Contaminated(Exception):
-    def __init__(self, reason: str, series: Sequence[Entry]) -> None:
-        super().__init__(reason)
-        self.series = series
-
-
-def guarded(
-    batch: Batch, watch: Watch, context: Sequence[Entry], samples: Mapping[str, Sequence[float]]
-) -> list[Entry]:
-    """Series in seconds, discarded if a guard fails. `context` starts with the environment."""
-    inputs = [*context, *watch.conditions(batch, context[0])]
-    series = [
-        batch.series(name, x, unit="s", source="measured", inputs=inputs)
-        for name, x in samples.items()
-    ]
-    for entry, _ in batch.nodes:
-        if isinstance(entry.node, nodes.Reduction) and entry.value is False:
-            reason = str(entry.detail) + (
-                watch.advice()
-                if entry.node.op == "steady"
-                else "; stop other work, or name it in `processes`. On a VM it may be the host's"
-            )
-            for one in series:
-                batch.discard(one, reason)
-            raise Contaminated(reason, series)
-    return series
-
-
-def _facts(run: Entry) -> dict[str, Any]:
-    assert isinstance(run.node, nodes.Facts)
-    return run.node.facts

@@ -1,19 +1,22 @@
 """The user's config: which keys take which claims, and whether anything else in it has changed."""
 
+import re
 from collections.abc import Collection, Iterator
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 from pathlib import Path
 
 from evidence.archive.reader import unknown_claim
 from evidence.citing.configs import editing, freezing, keys, sidecar, syntax
 from evidence.citing.configs.freezing import Frozen, Wish
 from evidence.citing.configs.sidecar import ClaimField
+from evidence.citing.configs.syntax.document import KeyPath
 from evidence.ledger.recorder import Recorder
 from evidence.measuring.parameters import fill
 from evidence.qualifying.plan import Plan
+from evidence.qualifying.workloads import STATISTICS
 from evidence_verify.format.errors import EvidenceError, InputError, located
 
-_TIMES = ("p50", "p95", "p99", "mean", "added", "period", "deadline", "max_age", "gap", "age")
+_TIMES = {*STATISTICS, "added", "period", "deadline", "max_age", "gap", "age", "backlog", "delay"}
 
 
 class Target:
@@ -30,21 +33,13 @@ class Target:
         try:
             document, pins = syntax.load(self.file), sidecar.load(self.file)
             for field, templates in given.items():
-                for key, claim in (
-                    pair for both in templates.items() for pair in _filled(plan, *both)
-                ):
-                    if claim not in known:
-                        raise InputError(
-                            str(unknown_claim(claim, known)).replace("ledger has", "plan gives")
-                        )
-                    keys.scalar_at(document, path := keys.resolve(document, key))
-                    if (
-                        field == "value"
-                        and {*claim.split("/")[-2:]} & {*_TIMES}
-                        and not claim.startswith("slots")
-                    ):
-                        freezing.unit_for(path, None, None, claim, "s")
-                    self._wishes.append((key, Wish(f"{plan.name}/{claim}", field, optional=True)))
+                for both in templates.items():
+                    for key, claim in _known(list(_filled(plan, *both)), known):
+                        keys.scalar_at(document, path := keys.resolve(document, key))
+                        if field == "value" and (unit := _unit(plan, claim)):
+                            _require_unit(path, claim, unit)
+                        wish = Wish(f"{plan.name}/{claim}", field, optional=True)
+                        self._wishes.append((key, wish))
             if plan.config.outcome:
                 wish = Wish(f"{plan.name}/outcome", "standing", optional=True)
                 self._wishes.append((plan.config.outcome, wish))
@@ -65,6 +60,34 @@ class Target:
 
     def freeze(self, ledger: Recorder) -> Frozen:
         return freezing.fulfil(self.file, self._wishes, [], ledger, generous=True)
+
+
+def _known(pairs: list[tuple[str, str]], known: Collection[str]) -> list[tuple[str, str]]:
+    """A template passes over the workloads that lack its claim, as a neighbour lacks a deadline."""
+    found = [(key, claim) for key, claim in pairs if claim in known]
+    if pairs and not found:
+        raise InputError(str(unknown_claim(pairs[0][1], known)).replace("ledger has", "plan gives"))
+    return found
+
+
+def _unit(plan: Plan, claim: str) -> str:
+    """Empty for a pure number, and for a word."""
+    parts = claim.split("/")
+    if parts[0] in ("slots", "utilisation", "pair") or "shift" in parts:
+        return ""
+    for name, figure in pairwise(parts):
+        units = {"latency": "s", "throughput": "1/s"}
+        if name in plan.workloads and figure in (units := units | plan.workloads[name].units()):
+            return units[figure]
+    return "%" if parts[-1] == "highest" else "s" * bool({*parts[-2:]} & _TIMES)
+
+
+def _require_unit(path: KeyPath, claim: str, unit: str) -> None:
+    try:
+        freezing.unit_for(path, None, None, claim, unit)
+    except InputError as error:
+        remedy = "end the key's name with the unit that it is to hold, as in p50_ms, or with none"
+        raise InputError(re.sub(r"give (the unit with )?--unit", remedy, str(error))) from None
 
 
 def _filled(plan: Plan, key: str, claim: str) -> Iterator[tuple[str, str]]:

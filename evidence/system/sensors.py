@@ -13,6 +13,7 @@ import psutil
 from evidence_verify.format.errors import InputError
 
 SYS = Path("/sys")
+NVIDIA = Path("/proc/driver/nvidia/gpus")
 CAN_PIN = hasattr(os, "sched_setaffinity")
 _PAUSE_SECONDS = 0.3
 _CPU_SENSORS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
@@ -196,6 +197,37 @@ def cpu_clock(cores: Sequence[int]) -> Clock | None:
 def cpu_temperature(thermometers: Iterable[Path] | None = None) -> float | None:
     found = _numbers(_thermometers() if thermometers is None else thermometers)
     return max(found) / 1000 if found else None
+
+
+def stolen_seconds(cores: Sequence[int]) -> float | None:
+    """A running total of the time that a hypervisor gave to others, if it has ever told of any."""
+    with suppress(OSError, psutil.Error, AttributeError, IndexError):
+        times = psutil.cpu_times(percpu=True)
+        return float(sum(times[core].steal for core in cores)) or None
+    return None
+
+
+def governors(cores: Sequence[int]) -> set[str]:
+    files = (SYS / f"devices/system/cpu/cpu{core}/cpufreq/scaling_governor" for core in cores)
+    return set(filter(None, map(_text, files)))
+
+
+def cpu_quota() -> float | None:
+    """How many cores' worth of time this container may use."""
+    allowed, _, period = _text(SYS / "fs/cgroup/cpu.max").partition(" ")
+    return int(allowed) / int(period) if allowed.isdigit() and period.isdigit() else None
+
+
+def accelerators() -> list[str]:
+    """The models of the GPUs that NVIDIA's driver shows."""
+    lines = (line for file in NVIDIA.glob("*/information") for line in _text(file).splitlines())
+    return sorted(line.partition(":")[2].strip() for line in lines if line.startswith("Model:"))
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return file.read_text(errors="replace").strip()
+    return ""
 
 
 def _thermometers() -> list[Path]:

@@ -1,12 +1,13 @@
 """Numbers for reading. The label and the number are always scaled together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 
 from evidence_verify import Claim
 from evidence_verify.format import units
 from evidence_verify.ops.entry import Value
+from evidence_verify.report.notes import LOOSENED
 
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 _BINARY = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -28,6 +29,12 @@ def quantity(value: Value | None, unit: str) -> str:
         return value
     label, factor = scale(value, unit)
     return f"{number(Fraction(value) * factor)} {label}".rstrip()
+
+
+def share(value: float) -> str:
+    """Three digits, but more for what is nearly all, so that 99.99 % is never shown as 100 %."""
+    digits = next((n for n in range(3, 8) if value == 1 or float(f"{value:.{n}g}") != 1), 3)
+    return f"{float(f'{value * 100:.{digits}g}'):g} %"
 
 
 def with_interval(value: Value | None, unit: str, ends: tuple[float, float] | None) -> str:
@@ -78,6 +85,13 @@ def _ladder(symbol: str) -> tuple[str, ...]:
     if symbol in (*_BITS, "bits"):
         return _BITS
     return next((steps for steps in _LADDERS if units.convertible(symbol, steps[0])), ())
+
+
+def loosened(claims: Iterable[Claim]) -> str:
+    """Words for the limits behind these claims that are looser than the default, if any are."""
+    remarks = (one for claim in claims for one in coded_remarks(claim))
+    found = dict.fromkeys(words for code, words in remarks if code in LOOSENED)
+    return f"a loosened limit ({'; '.join(found)})" * bool(found)
 
 
 def remarks_on(claim: Claim) -> list[str]:

@@ -1,12 +1,20 @@
-"""Shares and times as people write them in options."""
+"""Shares, times and cores as people write them in options."""
 
 import re
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
-from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
 _NUMBER = r"([-+]?(?:\d{1,99}+(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,2})?)\s*"
+_SECONDS: dict[str, Fraction | int] = {
+    "ms": Fraction(1, 1000),
+    "s": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "d": 86400,
+}
 
 
 def share(text: str, flag: str) -> Fraction:
@@ -24,12 +32,32 @@ def percentage(text: str, flag: str) -> Fraction:
 
 
 def seconds(text: str, flag: str = "--max-time") -> float:
-    match = re.fullmatch(_NUMBER + "(ms|s|m|min|h)?", text.strip())
+    match = re.fullmatch(_NUMBER + f"({'|'.join(_SECONDS)})?", text.strip())
     if not match:
-        raise InputError(f"{flag} takes a time such as 30s or 2min, not {text!r}")
-    return float(
-        Fraction(match[1]) * units.factor({"m": "min"}.get(match[2], match[2] or "s"), "s")
-    )
+        raise InputError(f"{flag} takes a time such as 30s, 2min or 7d, not {text!r}")
+    return float(Fraction(match[1]) * _SECONDS[match[2] or "s"])
+
+
+def enough(time: Fraction | float, *, up: bool = True) -> str:
+    """A time in seconds, as one would type it: two digits, rounded up or down so that it does."""
+    unit, factor = ("s", 1) if time >= 1 else ("ms", 1000)
+    return f"{_two_digits(Fraction(time) * factor, up):f}{unit}"
+
+
+def enough_percent(share: Fraction | float, *, up: bool = True) -> str:
+    return f"{_two_digits(Fraction(share) * 100, up):f}%"
+
+
+def _two_digits(value: Fraction, up: bool) -> Decimal:
+    context = Context(prec=2, rounding=ROUND_CEILING if up else ROUND_FLOOR)
+    return context.divide(value.numerator, value.denominator).normalize()
+
+
+def cores(text: str, flag: str = "--affinity") -> list[int]:
+    spans = [re.fullmatch(r"\s*(\d{1,4})(?:-(\d{1,4}))?\s*", part) for part in text.split(",")]
+    if not all(span and int(span[1]) <= int(span[2] or span[1]) for span in spans):
+        raise InputError(f"{flag} takes cores such as 2 or 0,4-7, not {text!r}")
+    return sorted({c for s in spans if s for c in range(int(s[1]), int(s[2] or s[1]) + 1)})
 
 
 def amount(text: str, flag: str) -> tuple[float, str]:

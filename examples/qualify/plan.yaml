@@ -10,9 +10,11 @@ candidate:
   start: "{python} proxy.py {port} {backend}"
 
 workloads:
-  pose: {call: "client.py:infer", args: {model: pose}, period: 33ms, deadline: 100ms, max_age: 150ms}
-  detect: {call: "client.py:infer", args: {model: detect}, period: 50ms, deadline: 150ms, max_age: 250ms}
-  depth: {call: "client.py:infer", args: {model: depth}, period: 100ms, deadline: 300ms, max_age: 400ms}
+  pose: {http: {path: /pose}, data: random, period: 33ms, deadline: 100ms, max_age: 150ms}
+  detect: {http: {path: /detect}, data: random, period: 50ms, deadline: 150ms, max_age: 250ms}
+  depth: {http: {path: /depth}, data: random, period: 100ms, deadline: 300ms, max_age: 400ms}
+
+depends_on: [server.py]
 
 measure: {max_slots: 2}
 

@@ -8,21 +8,24 @@ import threading
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from client import get
+import urllib3
 
+BACKEND = urllib3.connection_from_url(sys.argv[2], maxsize=8)
 TURNS, NEWEST, COUNTING = defaultdict(threading.Lock), Counter(), threading.Lock()
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
     def do_GET(self):
         with COUNTING:
             NEWEST[self.path] = number = NEWEST[self.path] + 1
             turn = TURNS[self.path]
         with turn:
-            status, body = (
-                get(sys.argv[2], self.path) if number == NEWEST[self.path] else (409, b"")
-            )
+            answer = BACKEND.request("GET", self.path) if number == NEWEST[self.path] else None
+        status, body = (answer.status, answer.data) if answer else (429, b"")
         self.send_response(status)
+        self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body)
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,17 +15,21 @@ THREADS = {model: ThreadPoolExecutor(1) for model in LAYERS}
 
 
 def infer(model):
-    x = WEIGHTS
+    start, x = time.perf_counter(), WEIGHTS
     for _ in range(LAYERS[model]):
         x = np.tanh(x @ WEIGHTS)
-    return x[0].tobytes()
+    return x[0].tobytes(), time.perf_counter() - start
 
 
 class Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
     def do_GET(self):
         model = self.path.strip("/")
-        body = THREADS[model].submit(infer, model).result()
+        body, seconds = THREADS[model].submit(infer, model).result()
         self.send_response(200)
+        self.send_header("Server-Timing", f"compute;dur={seconds * 1000:.3f}")
+        self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body)
 

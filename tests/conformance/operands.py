@@ -25,6 +25,8 @@ STORED_VECTORS = {
     "slots-of-zero": "slots: a zero",
     "benefit-of-other-text": "benefit: other text",
     "benefit-of-mixed-units": "benefit: numbers in any unit",
+    "highest-load-by-luck": "highest_load: luck above a broken load",
+    "highest-load-in-several-units": "highest_load: in several units",
     "stream-unsorted": "stream: backlog, recorded in any order",
     "stream-first-arrivals-tied": "stream: backlog, the first arrivals are tied",
     "stream-last-arrivals-tied": "stream: backlog, the last arrivals are tied",

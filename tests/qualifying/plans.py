@@ -34,3 +34,8 @@ def plan(models="ab", candidate=None, config="c.yaml", contract=None, **behaviou
     }
     Path("plan.yaml").write_text(yaml.safe_dump(fields))
     return fields
+
+
+def values(found):
+    """By their names under the plan's."""
+    return {name.partition("/")[2]: claim.value for name, claim in found.claims.items()}

@@ -15,13 +15,9 @@ from evidence import InputError
 from evidence.system import sensors
 from tests.conftest import REPOSITORY, codes
 from tests.measuring.conftest import Neighbour, blind  # noqa: F401
-from tests.qualifying.plans import CONTRACT, plan
+from tests.qualifying.plans import CONTRACT, plan, values
 
 pytestmark = pytest.mark.usefixtures("blind")
-
-
-def values(found):
-    return {name.removeprefix("q/"): claim.value for name, claim in found.claims.items()}
 
 
 def table():
@@ -246,9 +242,7 @@ def test_a_change_invalidates_the_state_and_says_so(part, monkeypatch):
 
 def test_an_interruption_before_the_report_measures_nothing_again(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Stop):
-        patch.setattr(
-            "evidence.qualifying.qualification.report", lambda *_, **__: stop_at("", [])("")
-        )
+        patch.setattr("evidence.publishing.reporting.write", lambda *_, **__: stop_at("", [])(""))
         evidence.qualify(plan("a"))
     said = []
     assert evidence.qualify("plan.yaml", say=said.append) and len(said) == 1

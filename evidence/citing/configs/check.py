@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evidence.archive import qualifications
 from evidence.archive.reader import Reader
-from evidence.citing.configs import comments, keys, sidecar, syntax, values
+from evidence.citing.configs import comments, here, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath
 from evidence.citing.marks import FORM
@@ -16,13 +16,21 @@ from evidence_verify.format import units
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, Severity, finding_of
+from evidence_verify.report.results import CITABLE, Severity, faults, finding_of
 
 
-def check(reader: Reader, config: Path) -> tuple[list[Finding], str | None]:
-    """The findings on one config, and words for what was checked."""
+def check(
+    reader: Reader,
+    config: Path,
+    demands: here.Demands | None = None,
+    document: Document | None = None,
+) -> tuple[list[Finding], str | None]:
+    """The findings on one config, and words for what was checked.
+
+    With `demands` it must also apply here. `document` is its text, if the caller has read it.
+    """
     try:
-        document, pins = syntax.load(config), sidecar.load(config)
+        document, pins = document or syntax.load(config), sidecar.load(config)
         if pins is None:
             raise VerificationError(
                 f"nothing binds this file: {sidecar.path_of(config).name} is missing",
@@ -36,7 +44,11 @@ def check(reader: Reader, config: Path) -> tuple[list[Finding], str | None]:
     except EvidenceError as error:
         return [finding_of(error, str(config))], None
     findings = sorted(_Check(reader, config, document, pins).run(), key=lambda f: f.line or 0)
-    return findings, f"{counted(len(pins.bindings), 'bound key')} in {config}"
+    checked = f"{counted(len(pins.bindings), 'bound key')} in {config}"
+    if demands and not faults(findings):
+        findings += here.check(reader, config, pins, demands)
+        checked += f", and that they apply here: {demands}"
+    return findings, checked
 
 
 class _Check:
@@ -151,17 +163,24 @@ class _Check:
         """Each value can be sound, although the service as a whole was refused."""
         first: dict[str, KeyPath] = {}
         for path, (_, claim) in self._bound.items():
-            for name in qualifications.behind(self._reader.entry(claim.id)):
+            for name, _, _ in qualifications.qualified_behind(self._reader.entry(claim.id)):
                 first.setdefault(name, path)
         for name, path in first.items():
             for reader in (self._pinned, self._reader):
-                if (outcome := reader.current(f"{name}/outcome")) and outcome.standing != "open":
+                if (
+                    outcome := reader.current(f"{name}/{qualifications.OUTCOME}")
+                ) and outcome.standing != "open":
                     why = (
-                        f"its qualification {name!r} is {outcome.standing}: {outcome.reason}; "
+                        f"its qualification {name!r} is {outcome.standing}: "
+                        f"{qualifications.first_reason(reader, outcome)}; "
                         "remove the cause, and run `evidence qualify` again"
                     )
                     yield self._finding("warning", "config-qualification", path, why, outcome.id)
                     break
+            outcome = self._pinned.current(f"{name}/{qualifications.OUTCOME}")
+            if outcome and (way := qualifications.needed_candidate(self._reader, outcome)):
+                why = f"the contracts of {name!r} held only through {way}: run the service with it"
+                yield self._finding("warning", "config-candidate", path, why, outcome.id)
 
     def _comments(self) -> Iterator[Finding]:
         """A wrong comment misleads. An absent one does only where it would have said `carried`."""

@@ -9,7 +9,7 @@ from evidence.archive.reader import Reader, method, under
 from evidence.ledger.environment import machine_name
 from evidence.output import attempts, plots
 from evidence.output.pages import headline
-from evidence.text.display import coded_remarks, quantity, remarks_on
+from evidence.text.display import coded_remarks, loosened, quantity, remarks_on
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
@@ -86,6 +86,7 @@ class Content:
     audit: Audit
     command: str
     lines: list[headline.Line]
+    loosened: str = ""
     attempts: str | None = None
     rows: list[Row] = field(default_factory=list)
     series: list[SeriesCard] = field(default_factory=list)
@@ -107,6 +108,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
     if not reader.sound:
         return content
     content.attempts, used = attempts.summary(reader, claims), set[Entry]()
+    content.loosened = loosened(claims)
     for claim in claims:
         entry = reader.entry(claim.id)
         sources = list(behind([entry], values_only=True))

@@ -48,9 +48,11 @@ def page(content: Content) -> str:
     )
 
 
-def receipt(content: Content) -> str:
+def receipt(content: Content, lead: str | None) -> str:
     def literal(value: object) -> object:
         return value if isinstance(value, Markup) else escaping.markdown(str(value))
 
     template = _environment(finalize=literal).get_template("receipt.md")
-    return template.render(c=content, command=Markup(printable(content.command)))
+    return template.render(
+        c=content, lead=lead and Markup(lead), command=Markup(printable(content.command))
+    )

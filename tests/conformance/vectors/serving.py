@@ -82,6 +82,22 @@ for name, inputs, word in [
     gives(name, "benefit", inputs, word, "", 0)
 fails("other text", "benefit", [result("separation", "apart", number(3))], "bad-inputs")
 
+for name, inputs, margins, highest in [
+    ("all hold", [50, 1, 200, 0], 1, 200),
+    ("the last is broken", [50, 1, 1, 100, 0, 2, 200, 3, -5e-324], 2, 100),
+    ("luck above a broken load", [200, 1, 100, -1, 50, 1], 1, 50),
+    ("one load, held and broken", [50, 1, 100, 1, 100, -1], 1, 50),
+    ("none holds", [50, -1, 100, 1], 1, 0),
+]:
+    gives(name, "highest_load", numbers(*inputs, unit="%"), highest, "%", 0, margins=margins)
+LOADS = [number(50, "%"), measured(1, 5), number(2), measured(0, 3, "B")]
+gives("in several units", "highest_load", LOADS, 200, "%", 3, margins=1)
+fails("a load in ms", "highest_load", LOADS[:2] + LOADS[1:3], "unit-mismatch", margins=1)
+fails("a margin is missing", "highest_load", numbers(1, 2, 3), "bad-inputs", margins=1)
+fails("text as a margin", "highest_load", [number(1), SAME], "bad-inputs", margins=1)
+fails("a load of zero", "highest_load", numbers(0, 1), "undefined", margins=1)
+fails("no margins", "highest_load", numbers(1), "bad-params", margins=0)
+
 gives("zero", "nonnegative", [measured(0, 3)], True, "", 3, says="too slow")
 gives("just below zero", "nonnegative", numbers(-5e-324), False, "", 0, says="too slow")
 fails("two inputs", "nonnegative", numbers(1, 2), "bad-inputs", says="too slow")

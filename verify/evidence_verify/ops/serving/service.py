@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal
 
+from pydantic import Field
+
 from evidence_verify.format import limits, nodes
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.base import (
@@ -38,6 +40,10 @@ class ShiftParams(nodes.Model):
 
 class MarginParams(nodes.Model):
     says: nodes.Name  # what it means if the number is below zero
+
+
+class LoadParams(nodes.Model):
+    margins: int = Field(ge=1, le=limits.INPUTS)  # that follow each load
 
 
 def _in_one_unit(operands: Sequence[Entry]) -> list[Fraction]:
@@ -128,6 +134,20 @@ def _nonnegative(operands: Sequence[Entry], params: MarginParams) -> Outcome:
     return Outcome(held, "", operands[0].samples, detail)
 
 
+def _highest_load(operands: Sequence[Entry], params: LoadParams) -> Outcome:
+    """A load that held above one that did not was luck, and does not count."""
+    if len(operands) % (size := params.margins + 1):
+        raise InputError(f"it takes loads, each with {params.margins} margin(s)", "bad-inputs")
+    numbers = [number(operand) for operand in operands]
+    loads = _in_one_unit(operands[::size])
+    if min(loads) <= 0:
+        raise undefined("a load is not above zero")
+    broken = [x for i, x in enumerate(loads) if min(numbers[i * size : (i + 1) * size]) < 0]
+    ceiling = min(broken, default=math.inf)
+    value = max((load for load in loads if load < ceiling), default=Fraction(0))
+    return rounded_once(value, operands[0].unit, fewest(operands))
+
+
 SERVICE = {
     "slots": Op(_slots, SlotsParams),
     "unqueued": Op(_unqueued, weight=500),
@@ -135,5 +155,6 @@ SERVICE = {
     "separation": Op(_separation),
     "shift": Op(_shift, ShiftParams),
     "benefit": Op(_benefit),
+    "highest_load": Op(_highest_load, LoadParams),
     "nonnegative": Op(_nonnegative, MarginParams, lambda _: "a margin of zero or more"),
 }

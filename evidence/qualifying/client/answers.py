@@ -1,0 +1,18 @@
+"""What every way of making a request gives back."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Failed(Exception):
+    """Its words are fit for the ledger."""
+
+
+class Answer(NamedTuple):
+    ended: float  # by perf_counter, before any work of ours on the answer
+    figures: dict[str, list[float]]
+    unsaid: str = ""  # why there is no compute time, if the user can do something about it
+
+
+# Given when its frame arrived, by perf_counter. None means that the frame was dropped.
+Sender = Callable[[float], Answer | None]
