@@ -313,16 +313,14 @@ class Reader:
         for source in sources:
             if isinstance(source.node, nodes.Series) and is_attempt(source.node):
                 used[source.node.name].add(source.id)
-        steps = behind([self.entry(claim.id)], values_only=True)
-        ends = (one for one in steps if getattr(one.node, "op", None) in ("min", "max"))
-        rivals = {x.id for x in behind((e for e in ends if len(e.operands) > 1), values_only=True)}
+        pools = any(len(ids) > 1 for ids in used.values())
+        rivals = _chosen_among(self.entry(claim.id)) if pools else set()
         counts = {
             name: max(1, len(ids & rivals))
             + len(self._ids("attempts", name) - ids)
             + self._left_out(f"{name}/median")
             for name, ids in used.items()
         }
-        pools = any(len(ids) > 1 for ids in used.values())
         if sources and not pools:
             stem = claim.name.rpartition("/")[0] or claim.name
             claimed = len(self._ids("claims", claim.name)) + self._left_out(claim.name)
@@ -473,6 +471,16 @@ class Reader:
     @cached_property
     def _standings_then(self) -> Standings:
         return self._loader.standings(set(), within=self._ancestors)
+
+
+def _chosen_among(claim: Entry) -> set[bytes]:
+    """The ids of all that lies behind a least or greatest of several operands."""
+    ends = (
+        one
+        for one in behind([claim], values_only=True)
+        if getattr(one.node, "op", None) in ("min", "max") and len(one.operands) > 1
+    )
+    return {one.id for one in behind(ends, values_only=True)}
 
 
 def _checked(name: object) -> str:

@@ -153,7 +153,7 @@ class Contracts:
             if age := remedies.oldest(frames):
                 return f"a max_age of {enough(age)} would do"
             return f"a min_coverage of {enough_percent(found, up=False)} would do"
-        is_time = self._plan.terms(name)[part][1] == "s"
+        is_time = terms[part][1] == "s"
         return f"{remedies.bound(seen, is_time=is_time, up=is_upper)} would do"
 
     def _highest(self, path: str) -> None:

@@ -219,10 +219,10 @@ def _grouped(reasons: Sequence[str]) -> list[str]:
     """Tasks that were discarded for one cause come once, with the worst of their percentages."""
     kinds: dict[str, list[re.Match[str]]] = {}
     for reason in reasons:
-        found = _DISCARDED.fullmatch(reason)
-        kinds.setdefault(_NUMBER.sub("", found[2]) if found else reason, []).extend(
-            filter(None, [found])
-        )
+        if found := _DISCARDED.fullmatch(reason):
+            kinds.setdefault(_NUMBER.sub("", found[2]), []).append(found)
+        else:
+            kinds.setdefault(reason, [])
     return [_worst(alike) if alike else reason for reason, alike in kinds.items()]
 
 

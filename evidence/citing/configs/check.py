@@ -166,21 +166,18 @@ class _Check:
             for name, _, _ in qualifications.qualified_behind(self._reader.entry(claim.id)):
                 first.setdefault(name, path)
         for name, path in first.items():
-            for reader in (self._pinned, self._reader):
-                if (
-                    outcome := reader.current(f"{name}/{qualifications.OUTCOME}")
-                ) and outcome.standing != "open":
-                    why = (
-                        f"its qualification {name!r} is {outcome.standing}: "
-                        f"{qualifications.first_reason(reader, outcome)}; "
-                        "remove the cause, and run `evidence qualify` again"
-                    )
-                    yield self._finding("warning", "config-qualification", path, why, outcome.id)
-                    break
-            outcome = self._pinned.current(f"{name}/{qualifications.OUTCOME}")
-            if outcome and (way := qualifications.needed_candidate(self._reader, outcome)):
+            views = (self._pinned, self._reader)
+            pinned, head = (view.current(f"{name}/{qualifications.OUTCOME}") for view in views)
+            if bad := next((x for x in (pinned, head) if x and x.standing != "open"), None):
+                why = (
+                    f"its qualification {name!r} is {bad.standing}: "
+                    f"{qualifications.first_reason(self._reader, bad)}; "
+                    "remove the cause, and run `evidence qualify` again"
+                )
+                yield self._finding("warning", "config-qualification", path, why, bad.id)
+            if pinned and (way := qualifications.needed_candidate(self._reader, pinned)):
                 why = f"the contracts of {name!r} held only through {way}: run the service with it"
-                yield self._finding("warning", "config-candidate", path, why, outcome.id)
+                yield self._finding("warning", "config-candidate", path, why, pinned.id)
 
     def _comments(self) -> Iterator[Finding]:
         """A wrong comment misleads. An absent one does only where it would have said `carried`."""

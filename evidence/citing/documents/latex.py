@@ -108,7 +108,7 @@ class Latex(Document):
             source = _without_unclosed(markers.load(file := waiting.popleft()))
             markers.refuse_conflicts(text := _SILENT.sub(blank, source), file)
             yield file, (source, text)
-            for place, found in _placed(_INPUT, text, file):
+            for place, found in markers.placed(_INPUT, text, file):
                 name = os.path.join(found["folder"] or "", found["braced"] or found["bare"])
                 tried = [*self._tried(name, file, [], (".tex", ""))]
                 if os.path.realpath(self._macros) in map(os.path.realpath, tried):
@@ -128,7 +128,7 @@ class Latex(Document):
             yield from (folder / f"{name}{ending}" for ending in endings)
 
     def _read_markers(self, text: str, file: Path) -> None:
-        for place, use in _placed(_USE, text, file):
+        for place, use in markers.placed(_USE, text, file):
             if use[2] is None:
                 why = "bad marker: it takes one argument in braces, without %, # or further braces"
                 raise place.blame(UnreadableError(why, "bad-doc"))
@@ -139,7 +139,7 @@ class Latex(Document):
             self._keys[id(marker)] = key
 
     def _read_pictures(self, text: str, file: Path, folders: Sequence[str]) -> None:
-        for place, found in _placed(_PICTURE, text, file):
+        for place, found in markers.placed(_PICTURE, text, file):
             files = self._tried(found[1], file, folders, _PICTURE_ENDINGS) if found[1] else ()
             local = next(filter(os.path.isfile, files), None)
             self.pictures.append(Picture(place, found[1] or "a pgfplots axis", local))
@@ -163,15 +163,6 @@ class Latex(Document):
             bound = "".join(f" {key}={value}" for key, value in one.hashes.items())
             lines[f"{self._start(marker)}{{{macros.body(marker, one)}}}%{bound}"] = one
         return dict.fromkeys(macros.head(pairs, root, form)) | dict(sorted(lines.items()))
-
-
-def _placed(
-    pattern: re.Pattern[str], text: str, file: Path
-) -> Iterator[tuple[Place, re.Match[str]]]:
-    line, position = 1, 0
-    for found in pattern.finditer(text):
-        line, position = line + text.count("\n", position, found.start()), found.start()
-        yield Place(file, line), found
 
 
 def _masked(silent: re.Match[str]) -> str:

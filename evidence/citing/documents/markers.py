@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,6 +89,16 @@ def load(file: Path) -> str:
         raise Place(file).blame(UnreadableError(f"not UTF-8: {error}", "bad-doc")) from None
     except EvidenceError as error:
         raise Place(file).blame(error) from None
+
+
+def placed(
+    pattern: re.Pattern[str], text: str, file: Path
+) -> Iterator[tuple[Place, re.Match[str]]]:
+    """Each match, with the line that it starts on."""
+    line, position = 1, 0
+    for found in pattern.finditer(text):
+        line, position = line + text.count("\n", position, found.start()), found.start()
+        yield Place(file, line), found
 
 
 def refuse_conflicts(text: str, file: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.citing.documents.markers import Place
+from evidence.citing.documents.markers import Place, placed
 
 # Each syntax gives its text without markup, with these in place of
 EXEMPTION = "\x01"  # a comment that says "not a result",
@@ -46,15 +46,14 @@ class Typed(NamedTuple):
 
 def results(text: str, file: Path) -> Iterator[Typed]:
     """An exemption holds for the nearest result before it that ends on its line."""
-    line, position, last_line, found = 1, 0, 0, list[Typed]()
-    for match in _RESULT.finditer(text):
-        line, position = line + text.count("\n", position, match.start()), match.start()
+    last_line, found = 0, list[Typed]()
+    for place, match in placed(_RESULT, text, file):
         if match[0] == EXEMPTION:
-            if found and last_line == line:
+            if found and last_line == place.line:
                 found[-1] = found[-1]._replace(exempt=True)
         elif (match[1] or match[2]).count(".") < 2 and not _DECADE.fullmatch(match[0]):
-            found.append(Typed(Place(file, line), " ".join(match[0].split())[:60]))
-            last_line = line + match[0].count("\n")
+            found.append(Typed(place, " ".join(match[0].split())[:60]))
+            last_line = (place.line or 1) + match[0].count("\n")
     yield from found
 
 

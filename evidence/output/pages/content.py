@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from evidence.archive.qualifications import conclusion_of
 from evidence.archive.reader import Reader, method, under
 from evidence.ledger.environment import machine_name
 from evidence.output import attempts, plots
@@ -142,12 +143,11 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
 
 def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]:
     for claim in claims:
-        for given in reader.entry(claim.id).inputs:
-            if isinstance(given.node, nodes.Facts) and given.role == "conclusion":
-                said = (given.node.facts.get(key) for key in ("reasons", "remarks"))
-                yield headline.Outcome(
-                    claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
-                )
+        if conclusion := conclusion_of(reader.entry(claim.id)):
+            said = (conclusion.get(key) for key in ("reasons", "remarks"))
+            yield headline.Outcome(
+                claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
+            )
 
 
 def _pairing(verdict: Claim, series: Entry) -> Pairing:
