@@ -12,6 +12,7 @@ from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
 from evidence.archive.reader import Reader
 from evidence.publishing import strictness
+from evidence.system import settings
 from evidence.system.settings import StrPath
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
@@ -62,14 +63,14 @@ def verify(
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
     where = opening.location(ledger)
     reader = opening.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
-    audit = reader.audit(earlier, allowed)
+    audit, project = reader.audit(earlier, allowed), settings.Settings()
     try:
-        strict = strictness.wanted(strict)
+        project = settings.find() if strict is None else project
     except EvidenceError as error:  # a stranger's archive must not fail on this folder's settings
         why = f"this audit is not strict, since the settings cannot be read: {error}"
         warning = Finding(severity="warning", code="bad-settings", message=why)
         audit = replace(audit, findings=(*audit.findings, warning))
-    failing = strictness.STRICT if strict else frozenset()
+    failing = strictness.STRICT if strict or project.flag("strict") else frozenset()
     return with_files(reader, audit, configs, paths(docs), failing, demands)
 
 

@@ -123,6 +123,8 @@ def test_strict_as_a_flag_and_as_a_setting(ledger, cli):
     assert "error [doc-cites] d.md:1: it cites 't/median', which is withdrawn" in cli("check").out
     Path("evidence.toml").write_text('strict = "yes"')
     assert "true or false" in cli("check").err
+    ran = cli("verify", "--doc", DOC)
+    assert ran.code == 2 and "true or false" in ran.err
 
 
 def test_turning_strict_off_draws_a_warning(git, cli):
