@@ -4,23 +4,33 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
+from evidence.archive import qualifications
 from evidence.archive.reader import Reader
-from evidence.citing.configs import comments, keys, sidecar, syntax, values
+from evidence.citing.configs import comments, here, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath
+from evidence.citing.marks import FORM
 from evidence.text.display import remarks_on
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, Severity, finding_of
+from evidence_verify.report.results import CITABLE, Severity, faults, finding_of
 
 
-def check(reader: Reader, config: Path) -> tuple[list[Finding], str | None]:
-    """The findings on one config, and words for what was checked."""
+def check(
+    reader: Reader,
+    config: Path,
+    demands: here.Demands | None = None,
+    document: Document | None = None,
+) -> tuple[list[Finding], str | None]:
+    """The findings on one config, and words for what was checked.
+
+    With `demands` it must also apply here. `document` is its text, if the caller has read it.
+    """
     try:
-        document, pins = syntax.load(config), sidecar.load(config)
+        document, pins = document or syntax.load(config), sidecar.load(config)
         if pins is None:
             raise VerificationError(
                 f"nothing binds this file: {sidecar.path_of(config).name} is missing",
@@ -34,7 +44,11 @@ def check(reader: Reader, config: Path) -> tuple[list[Finding], str | None]:
     except EvidenceError as error:
         return [finding_of(error, str(config))], None
     findings = sorted(_Check(reader, config, document, pins).run(), key=lambda f: f.line or 0)
-    return findings, f"{counted(len(pins.bindings), 'bound key')} in {config}"
+    checked = f"{counted(len(pins.bindings), 'bound key')} in {config}"
+    if demands and not faults(findings):
+        findings += here.check(reader, config, pins, demands)
+        checked += f", and that they apply here: {demands}"
+    return findings, checked
 
 
 class _Check:
@@ -53,6 +67,10 @@ class _Check:
                 yield self._finding(severity, error.code, path, str(error))
         if self._document.has_comments and len(self._bound) == len(bindings):
             yield from self._comments()
+        yield from self._qualifications()
+        if self._pins.form < FORM:
+            why = "it is in the form of version 0.1.0, whose comments say less; freeze it again"
+            yield self._finding("warning", "config-old-form", (), why)
         for path, scalar in self._document.scalars.items():
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
@@ -123,6 +141,9 @@ class _Check:
         elif binding.carried and pinned:
             message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
             yield self._finding("warning", "config-carried", path, message, claim.id)
+        elif self._was_measured_again(binding, claim):
+            message = f"{key} is stale: what {name!r} rests on was measured again; freeze again"
+            yield self._finding("warning", "config-stale", path, message, claim.id)
         elif binding.unset and binding.field == "value":
             yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
         for remark in remarks_on(claim) if binding.field == "value" else ():
@@ -133,10 +154,35 @@ class _Check:
                 message = f"{key} is bound in {units.describe(binding.unit)}, against its name"
                 yield self._finding("warning", "config-unit", path, message)
 
+    def _was_measured_again(self, binding: Binding, claim: Claim) -> bool:
+        if binding.field != "value" or binding.unset or self._pinned.root == self._reader.root:
+            return False
+        return self._pinned.choice_behind(claim) != self._reader.choice_behind(claim)
+
+    def _qualifications(self) -> Iterator[Finding]:
+        """Each value can be sound, although the service as a whole was refused."""
+        first: dict[str, KeyPath] = {}
+        for path, (_, claim) in self._bound.items():
+            for name, _, _ in qualifications.qualified_behind(self._reader.entry(claim.id)):
+                first.setdefault(name, path)
+        for name, path in first.items():
+            views = (self._pinned, self._reader)
+            pinned, head = (view.current(f"{name}/{qualifications.OUTCOME}") for view in views)
+            if bad := next((x for x in (pinned, head) if x and x.standing != "open"), None):
+                why = (
+                    f"its qualification {name!r} is {bad.standing}: "
+                    f"{qualifications.first_reason(self._reader, bad)}; "
+                    "remove the cause, and run `evidence qualify` again"
+                )
+                yield self._finding("warning", "config-qualification", path, why, bad.id)
+            if pinned and (way := qualifications.needed_candidate(self._reader, pinned)):
+                why = f"the contracts of {name!r} held only through {way}: run the service with it"
+                yield self._finding("warning", "config-candidate", path, why, pinned.id)
+
     def _comments(self) -> Iterator[Finding]:
         """A wrong comment misleads. An absent one does only where it would have said `carried`."""
         document = self._document
-        wanted = comments.wanted_labels(document, self._bound)
+        wanted = comments.wanted_labels(document, self._bound, self._pinned, self._pins.form)
         found = comments.found_labels(document)
         for end in wanted.keys() | found.keys():
             right = wanted.get(end)
