@@ -8,42 +8,33 @@
  * Whatever is wrong with an archive is a finding. A call rejects only if a callback throws.
  */
 
+import { auditNodes } from "./audit/loose.ts";
+import { auditArchive } from "./audit/steps.ts";
+import { Effort } from "./format/effort.ts";
+import type { Read } from "./format/files.ts";
 import type { Id } from "./format/nodes.ts";
-import type { Audit } from "./report.ts";
+import { unzip } from "./format/zip.ts";
+import type { Audit, Options } from "./report.ts";
 
+export type { Read } from "./format/files.ts";
 export type * from "./format/nodes.ts";
 export type * from "./report.ts";
 
-/**
- * Gives the bytes at a path such as `root.json` or `seals/ab/ab….cbor`, or undefined if there is
- * no such file. If it throws, the audit ends with the unjudged finding `storage`.
- */
-export type Read = (path: string) => Uint8Array | undefined | Promise<Uint8Array | undefined>;
-
-export interface Options {
-  /** An earlier root, which must be the head or one of its ancestors. */
-  since?: Id;
-  /**
-   * The archive's paths, where they can be listed. They reveal seals outside the history, and
-   * let seals be read side by side. Without them the report says what it could not look for.
-   */
-  paths?: Iterable<string>;
-  /** Called after each seal is read, and after each is checked. It is awaited. */
-  onProgress?: (progress: Progress) => void | Promise<void>;
-}
-
-/** Counts of seals. While they are being read, the total can still grow. */
-export interface Progress {
-  phase: "reading" | "checking";
-  done: number;
-  total: number;
-}
-
 /** Audits a whole archive. */
-export declare function audit(read: Read, options?: Options): Promise<Audit>;
+export function audit(read: Read, options: Options = {}): Promise<Audit> {
+  return auditArchive(read, options, new Effort(options.effort));
+}
 
 /** Audits the archive in a zip that has one `root.json`, at any depth. */
-export declare function auditZip(zip: Uint8Array, options?: Omit<Options, "paths">): Promise<Audit>;
+export function auditZip(zip: Uint8Array, options: Omit<Options, "paths"> = {}): Promise<Audit> {
+  const effort = Effort.forZip(zip.length, options.effort);
+  try {
+    const files = unzip(zip, effort);
+    return auditArchive((path) => files.get(path), { ...options, paths: files.keys() }, effort);
+  } catch (error) {
+    return auditArchive(() => Promise.reject(error), options, effort);
+  }
+}
 
 /**
  * Recomputes chosen claims from encoded nodes, in any order, without their seals.
@@ -54,8 +45,10 @@ export declare function auditZip(zip: Uint8Array, options?: Omit<Options, "paths
  * id, so what rests on it is `missing-input`, and its claims are named in `lost`. The other
  * claims are still reported.
  */
-export declare function recompute(
+export function recompute(
   nodes: Iterable<Uint8Array>,
   claims: Iterable<Id>,
-  read?: Read,
-): Promise<Audit>;
+  read: Read = () => undefined,
+): Promise<Audit> {
+  return auditNodes(nodes, claims, read, new Effort());
+}

@@ -1,6 +1,27 @@
-/** What an audit says. `Report` has the shape of `evidence verify --json`. */
+/** What an audit takes and says. `Report` has the shape of `evidence verify --json`. */
 
 import type { Id, Node, Source, Value } from "./format/nodes.ts";
+
+export interface Options {
+  /** An earlier root, which must be the head or one of its ancestors. */
+  since?: Id;
+  /**
+   * The archive's paths, where they can be listed. They reveal seals outside the history, and
+   * let seals be read side by side. Without them the report says what it could not look for.
+   */
+  paths?: Iterable<string>;
+  /** Called after each seal is read, and after each is checked. It is awaited. */
+  onProgress?: (progress: Progress) => void | Promise<void>;
+  /** Scales the limit on work, past which the audit ends with `too-costly`. The default is 1. */
+  effort?: number;
+}
+
+/** Counts of seals. While they are being read, the total can still grow. */
+export interface Progress {
+  phase: "reading" | "checking";
+  done: number;
+  total: number;
+}
 
 export type Severity = "error" | "unjudged" | "warning" | "note";
 
