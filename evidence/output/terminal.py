@@ -1,6 +1,6 @@
 """Printing with rich. Users' words enter as Text, so that they are never read as markup."""
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from evidence_verify.format.text import printable
@@ -16,12 +16,18 @@ def standing(word: str) -> Text:
     return text(word, _STYLES.get(word, "bold red"))
 
 
-def show(renderable: RenderableType) -> None:
+def show(*parts: RenderableType) -> None:
+    renderable = Group(*parts)
     console = Console(markup=False, emoji=False, highlight=False)
     if console.is_terminal:
         console.print(renderable)
-        return
-    console.width = 10_000  # a pipe gets whole lines, for grep
+    else:
+        print("\n".join(whole_lines(renderable, console)))  # for grep
+
+
+def whole_lines(renderable: RenderableType, console: Console | None = None) -> list[str]:
+    console = console or Console(markup=False, emoji=False, highlight=False, color_system=None)
+    console.width = 10_000
     with console.capture() as captured:
         console.print(renderable)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    return [line.rstrip() for line in captured.get().splitlines()]

@@ -1,12 +1,13 @@
 """Numbers for reading. The label and the number are always scaled together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 
 from evidence_verify import Claim
 from evidence_verify.format import units
 from evidence_verify.ops.entry import Value
+from evidence_verify.report.notes import LOOSENED
 
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 _BINARY = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -30,6 +31,20 @@ def quantity(value: Value | None, unit: str) -> str:
     return f"{number(Fraction(value) * factor)} {label}".rstrip()
 
 
+def share(value: float) -> str:
+    """Three digits, but more for what is nearly all, so that 99.99 % is never shown as 100 %."""
+    digits = next((n for n in range(3, 8) if value == 1 or float(f"{value:.{n}g}") != 1), 3)
+    return f"{float(f'{value * 100:.{digits}g}'):g} %"
+
+
+def with_interval(value: Value | None, unit: str, ends: tuple[float, float] | None) -> str:
+    """Such as "123 µs (118 to 127)"."""
+    if not ends or not isinstance(value, float):
+        return quantity(value, unit)
+    low, high = (number(Fraction(end) * scale(value, unit)[1]) for end in ends)
+    return f"{quantity(value, unit)} ({low} to {high})"
+
+
 def duration(seconds: float) -> str:
     """A rough time, to two digits."""
     if seconds >= 120:
@@ -49,6 +64,11 @@ def scale(value: float, unit: str) -> tuple[str, Fraction]:
     return unit.replace(symbol, step, 1).strip(), units.factor(symbol, step)
 
 
+def label(unit: str) -> str:
+    """A unit that was spelled for a keyboard, as it is printed."""
+    return {"us": "µs", "percent": "%"}.get(unit, unit)
+
+
 def number(value: Fraction | float) -> str:
     """Four significant digits, but never fewer than the whole part has."""
     exact = Fraction(value)
@@ -65,6 +85,13 @@ def _ladder(symbol: str) -> tuple[str, ...]:
     if symbol in (*_BITS, "bits"):
         return _BITS
     return next((steps for steps in _LADDERS if units.convertible(symbol, steps[0])), ())
+
+
+def loosened(claims: Iterable[Claim]) -> str:
+    """Words for the limits behind these claims that are looser than the default, if any are."""
+    remarks = (one for claim in claims for one in coded_remarks(claim))
+    found = dict.fromkeys(words for code, words in remarks if code in LOOSENED)
+    return f"a loosened limit ({'; '.join(found)})" * bool(found)
 
 
 def remarks_on(claim: Claim) -> list[str]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from evidence.archive.qualifications import conclusion_of
 from evidence.archive.reader import Reader, method, under
 from evidence.ledger.environment import machine_name
-from evidence.output import plots
+from evidence.output import attempts, plots
 from evidence.output.pages import headline
-from evidence.text.display import coded_remarks, quantity, remarks_on
+from evidence.text.display import coded_remarks, loosened, quantity, remarks_on
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
@@ -37,6 +38,7 @@ _NOTE_TITLES = {
     "note": "Note",
     "accepted": "Accepted regression",
     "renamed": "Renamed",
+    "reproduction": "Reproduction",
 }
 
 
@@ -85,6 +87,8 @@ class Content:
     audit: Audit
     command: str
     lines: list[headline.Line]
+    loosened: str = ""
+    attempts: str | None = None
     rows: list[Row] = field(default_factory=list)
     series: list[SeriesCard] = field(default_factory=list)
     pairings: list[Pairing] = field(default_factory=list)
@@ -104,15 +108,16 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
     )
     if not reader.sound:
         return content
-    used: set[Entry] = set()
+    content.attempts, used = attempts.summary(reader, claims), set[Entry]()
+    content.loosened = loosened(claims)
     for claim in claims:
         entry = reader.entry(claim.id)
         sources = list(behind([entry], values_only=True))
         series = [given for given in sources if given.load]
         used.update(series)
         ops = dict.fromkeys(e.node.op for e in sources if isinstance(e.node, nodes.Reduction))
-        attempts = {one.id: one for one in reversed(reader.attempts(claim.name))}
-        earlier = [one for one in attempts.values() if one.id != claim.id]
+        every = {one.id: one for one in reversed(reader.attempts(claim.name))}
+        earlier = [one for one in every.values() if one.id != claim.id]
         ids = [format_id(given.id) for given in series]
         content.rows.append(Row(claim, " of ".join(ops), ids, remarks_on(claim), earlier))
         if list(ops) in (["verdict"], ["comparison_verdict"]) and claim.value is not None:
@@ -138,12 +143,11 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
 
 def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]:
     for claim in claims:
-        for given in reader.entry(claim.id).inputs:
-            if isinstance(given.node, nodes.Facts) and given.role == "conclusion":
-                said = (given.node.facts.get(key) for key in ("reasons", "remarks"))
-                yield headline.Outcome(
-                    claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
-                )
+        if conclusion := conclusion_of(reader.entry(claim.id)):
+            said = (conclusion.get(key) for key in ("reasons", "remarks"))
+            yield headline.Outcome(
+                claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
+            )
 
 
 def _pairing(verdict: Claim, series: Entry) -> Pairing:
