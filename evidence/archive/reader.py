@@ -181,7 +181,7 @@ class Reader:
         return [*(blob_path(blob.hash) for blob in blobs), *map(seal_path, roots)]
 
     def every_file(self) -> list[str]:
-        """The paths of all but the pointer: also of signatures, and of seals outside the history."""
+        """The paths of the blobs, seals and signatures, also of seals outside the history."""
         roots = [*self.store.seals()]
         signatures = (path for root in roots for path in self.store.signatures(root))
         blobs = sorted(blob_path(blob.hash) for blob in self.blobs)

@@ -173,11 +173,12 @@ def report(
                 "root": made.audit.root,
                 "headlines": made.headlines,
                 "attempts": made.attempts,
+                "summary": made.summary,
                 "files": made.files,
             }
         )
     else:
-        print(printable(made.headlines[0]), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
+        print(printable(made.summary), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
     raise typer.Exit(made.audit.exit_code)
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from evidence.archive import opening, sources
 from evidence.archive.opening import OpenLedger
 from evidence.archive.reader import under, unknown_claim
+from evidence.history.repository import Repository
 from evidence.ledger.environment import public_name
 from evidence.output.pages import markup
 from evidence.output.pages.content import Content, gather
+from evidence.publishing import sites
 from evidence.publishing.verifying import paths, with_files
 from evidence.system import durable
 from evidence.system.settings import StrPath
@@ -21,12 +23,16 @@ from evidence_verify.format.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`headlines` is what the report leads with, the worst first. `attempts` counts the runs."""
+    """`headlines` has each finding, the worst first. `attempts` counts the runs.
+
+    `summary` is the sentence that the report leads with, in which like findings are counted.
+    """
 
     headlines: tuple[str, ...]
     audit: Audit
     files: tuple[str, ...]
     attempts: str | None = None
+    summary: str = ""
 
     def __bool__(self) -> bool:
         return self.audit.ok
@@ -39,14 +45,19 @@ def report(
     configs: Iterable[StrPath] = (),
     docs: Iterable[StrPath] = (),
     trust: StrPath | None = None,
+    site: StrPath | None = None,
+    repository: str | None = None,
 ) -> Report:
     """Audit, and write a page to each .html file and a receipt to each .md file.
 
-    `name` narrows it to the claims under that name.
+    `name` narrows it to the claims under that name. The folder `site` gets a page beside a copy of
+    the whole archive. `repository` is the web address that commits link to.
     """
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
-    return write(audited(ledger, name, paths(configs), paths(docs), trust), paths(files))
+    commits = Repository(repository)
+    content = audited(ledger, name, paths(configs), paths(docs), trust)
+    return write(content, paths(files), site=None if site is None else Path(site), commits=commits)
 
 
 def audited(
@@ -56,7 +67,7 @@ def audited(
     docs: Sequence[Path] = (),
     trust: StrPath | None = None,
 ) -> Content:
-    reader = opening.audited(where := opening.location(ledger), cached=False)
+    reader = opening.audited(where := opening.location(ledger), cached=True)
     audit = with_files(reader, reader.audit((), allowed_signers(trust)), configs, docs)
     if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)
@@ -69,14 +80,34 @@ def audited(
     return gather(reader, audit, name, shlex.join(words))
 
 
-def write(content: Content, files: Sequence[Path], lead: str | None = None) -> Report:
+def write(
+    content: Content,
+    files: Sequence[Path],
+    lead: str | None = None,
+    *,
+    site: Path | None = None,
+    commits: Repository | None = None,
+) -> Report:
     """A receipt starts with the Markdown in `lead`, or else with the worst finding."""
+    commits, written = commits or Repository(), list(files)
+    if site:
+        page = markup.page(content, commits, beside=True)
+        written.append(sites.write(site, content.reader, page))
     for file in files:
-        text = markup.page(content) if file.suffix == ".html" else markup.receipt(content, lead)
+        is_page = file.suffix == ".html"
+        text = markup.page(content, commits) if is_page else markup.receipt(content, lead)
         durable.write(file, [text.encode()])
     return Report(
         headlines=tuple(line.text for line in content.lines),
         audit=content.audit,
-        files=tuple(map(str, files)),
+        files=tuple(map(str, written)),
         attempts=content.attempts,
+        summary=content.news[0].text,
     )
+
+
+def write_viewer(file: Path) -> None:
+    """A page with no evidence in it, which audits the bundle or the page that a reader gives it."""
+    if file.suffix != ".html":
+        raise InputError(f"the viewer's name ends in .html, and {file} does not")
+    durable.write(file, [markup.viewer().encode()])

@@ -9,39 +9,45 @@ from evidence.system import durable
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.format.store import POINTER, Folder, storage_errors
 
-ARCHIVE = "ledger"
-_LISTING = "files.txt"  # in the archive, since a web server lists no folder
+_PAGE = "index.html"
+_LISTING = "evidence-files.txt"  # of the archive, since a web server lists no folder
 
 
 def write(site: Path, reader: Reader, page: str) -> Path:
     """Returns the page's path. What an earlier site had, and this archive has not, is removed."""
-    copy, paths = site / ARCHIVE, reader.every_file()
-    with storage_errors("write", copy):
-        earlier = _earlier_files(copy, reader)
-        durable.write(copy / _LISTING, _lines(sorted({*earlier, *paths})))  # in case it is killed
-        copied = [path for path in paths if _copy(reader, path, copy / path)]
+    paths = reader.every_file()
+    with storage_errors("write", site):
+        earlier = _earlier_files(site, reader)
+        durable.write(site / _LISTING, _lines(sorted({*earlier, *paths})))  # in case it is killed
+        copied = [path for path in paths if _copy(reader, path, site / path)]
         if reader.head:
-            durable.write(copy / POINTER, [pointer(reader.head)])
+            durable.write(site / POINTER, [pointer(reader.head)])
         for stale in earlier - set(copied):
-            (copy / stale).unlink()
-        durable.write(copy / _LISTING, _lines(copied))
-    durable.write(copy / ".gitattributes", [b"* -text\n"])  # if the site is kept in git
-    durable.write(site / ".nojekyll", [])  # GitHub Pages then serves the files as they are
-    durable.write(site / "index.html", [page.encode()])
-    return site / "index.html"
+            (site / stale).unlink()
+        durable.write(site / _LISTING, _lines(copied))
+        # Git must not convert line ends, and GitHub Pages must serve the files as they are.
+        for name, text in ((".gitattributes", b"* -text\n"), (".nojekyll", b"")):
+            if not (site / name).exists():
+                durable.write(site / name, [text])
+    durable.write(site / _PAGE, [page.encode()])
+    return site / _PAGE
 
 
-def _earlier_files(copy: Path, reader: Reader) -> set[str]:
-    if isinstance(reader.store, Folder):
-        ledger, target = reader.store.path.resolve(), copy.resolve()
-        if target.is_relative_to(ledger) or ledger.is_relative_to(target):
-            raise InputError(f"{copy} would overlap the ledger itself: give --site another folder")
-    if not copy.exists() or not any(copy.iterdir()):
+def _earlier_files(site: Path, reader: Reader) -> set[str]:
+    remedy = "give --site another folder"
+    if isinstance(reader.store, Folder) and site.resolve().is_relative_to(
+        reader.store.path.resolve()
+    ):
+        raise InputError(f"{site} is in the ledger itself: {remedy}")
+    if (site / ".work").exists():
+        raise InputError(f"{site} has been recorded in, so it is a ledger: {remedy}")
+    if not (site / _LISTING).is_file():
+        if taken := [name for name in (_PAGE, POINTER, "seals") if (site / name).exists()]:
+            raise InputError(f"{site / taken[0]} is not from an earlier site: {remedy}")
         return set()
-    if not (copy / _LISTING).is_file() or (copy / ".work").exists():
-        raise InputError(f"{copy} is not from an earlier site: give --site another folder")
-    present = {file.relative_to(copy).as_posix() for file in copy.glob("*/*/*")}
-    return present.intersection((copy / _LISTING).read_text("utf-8", "replace").splitlines())
+    folders = ("seals", "blobs", "signatures")
+    present = {f.relative_to(site).as_posix() for x in folders for f in site.glob(f"{x}/*/*")}
+    return present.intersection((site / _LISTING).read_text("utf-8", "replace").splitlines())
 
 
 def _copy(reader: Reader, path: str, target: Path) -> bool:

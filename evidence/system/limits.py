@@ -23,4 +23,4 @@ CACHE_BYTES = 1024 * MIB
 # What `report` writes.
 PAGE_BYTES = 5_000_000  # past it, older points and attempts are left out
 PAGE_ARCHIVE_BYTES = 3 * MIB  # of seals and blobs, for the whole archive to be in the page
-RECEIPT_CHARS = 60_000  # so that it fits in a comment on GitHub
+RECEIPT_BYTES = 60_000  # so that it fits in a comment on GitHub

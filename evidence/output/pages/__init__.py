@@ -1,6 +1,6 @@
 """A report, as a page or a receipt.
 
 `content` gathers what it says: the `headline` and its `news`, the table's `rows`, and their
-`charts`. `statement` is the same for the page's script, and `enclosures` is the evidence that the
-script checks it against. `markup` sets it all. `built/` is made from the folder dashboard/.
+`histories`. `statement` is the same for the page's script, and `enclosures` is the evidence that
+the script checks it against. `markup` sets it all. `built/` is made from the folder dashboard/.
 """

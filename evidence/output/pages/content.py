@@ -1,16 +1,17 @@
 """What a report says, as plain data. All of it comes from audited entries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from evidence.archive.qualifications import conclusion_of
 from evidence.archive.reader import Reader, under
-from evidence.output import tables, trends
+from evidence.output import attempts, tables
 from evidence.output.pages import headline, news, rows
-from evidence.output.pages.charts import Charts
+from evidence.output.pages.histories import Histories
 from evidence.output.pages.rows import Row
-from evidence.text.display import coded_remarks
+from evidence.text.display import coded_remarks, loosened
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
@@ -23,6 +24,7 @@ _NOTE_TITLES = {
     "note": "Note",
     "accepted": "Accepted regression",
     "renamed": "Renamed",
+    "reproduction": "Reproduction",
 }
 
 
@@ -43,11 +45,13 @@ class SetAside(NamedTuple):
 class Content:
     """`lines` has every finding, the worst first, and `news` has like ones as one."""
 
+    reader: Reader
     audit: Audit
     command: str
     prefix: str | None
     lines: list[headline.Line]
     news: list[news.Item] = field(default_factory=list)
+    loosened: str = ""
     attempts: str | None = None
     rows: list[Row] = field(default_factory=list)
     runs: Counter[str] = field(default_factory=Counter)  # by their state
@@ -61,55 +65,34 @@ class Content:
 def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Content:
     claims = [claim for name, claim in audit.claims.items() if under(name, prefix)]
     lines = headline.ranked(audit, claims, list(_outcomes(reader, claims)))
-    content = Content(audit, command, prefix, lines)
+    content = Content(reader, audit, command, prefix, lines)
     if reader.sound:
-        charts = Charts(reader)
-        content.rows = rows.of_claims(reader, claims, charts)
-        _add_runs(content, reader, charts)
+        histories = Histories(reader)
+        content.attempts, content.loosened = attempts.summary(reader, claims), loosened(claims)
+        content.rows = rows.of_claims(reader, claims, histories)
+        _add_runs(content, reader, histories)
         for entry in reader.facts("note"):
             _add_note(content, reader, entry)
         content.rejected += _not_shown(claims)
         content.remarks = tables.grouped((claim.name, _remarks(claim)) for claim in claims)
         content.unobserved = list(_unobserved(claims))
-    row_of = {claim.name: row.name for row in content.rows for claim in row.claims}
-    content.news = news.grouped(reader, lines, row_of)
-    bad = sum(item.tone == "bad" for item in content.news)
-    content.news[bad:bad] = _regressions(content.rows)
+    content.news = news.of(reader, lines, content.rows)
     return content
 
 
 def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]:
     for claim in claims:
-        for given in reader.entry(claim.id).inputs:
-            if isinstance(given.node, nodes.Facts) and given.role == "conclusion":
-                said = (given.node.facts.get(key) for key in ("reasons", "remarks"))
-                yield headline.Outcome(
-                    claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
-                )
+        if conclusion := conclusion_of(reader.entry(claim.id)):
+            said = (conclusion.get(key) for key in ("reasons", "remarks"))
+            yield headline.Outcome(
+                claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
+            )
 
 
-def _regressions(table: Sequence[Row]) -> Iterator[news.Item]:
-    worse = [
-        (row.shift.slowdown, row.name, row.shift.text.removesuffix(", worse"))
-        for row in table
-        if row.charts and row.shift and row.shift.direction == "worse" and not row.retired
-    ]
-    if worse:
-        first, *more = (f"{name}: {words}" for _, name, words in sorted(worse, reverse=True))
-        yield news.Item(
-            "caution",
-            f"{len(worse):,} benchmarks seem to have got worse, most of all {first}"
-            if more
-            else f"One benchmark seems to have got worse, {first}",
-            [first, *more] * bool(more),
-            trends.SUSPICION,
-        )
-
-
-def _add_runs(content: Content, reader: Reader, charts: Charts) -> None:
+def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
     runs = [
         result
-        for name, results in charts.results.items()
+        for name, results in histories.results.items()
         if under(name, content.prefix)
         for result in results
         if not result.aside or result.run.state != "sound"

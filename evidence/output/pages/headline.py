@@ -9,6 +9,8 @@ from evidence_verify.format.text import counted
 
 Tone = Literal["bad", "caution", "plain"]
 
+TALLY = "tally"  # the topic of the last lines, which only count claims
+
 _STANDINGS: dict[str, Tone] = {
     "unverifiable": "bad",
     "refused": "bad",
@@ -109,15 +111,14 @@ def ranked(audit: Audit, claims: Sequence[Claim], outcomes: Sequence[Outcome]) -
     lines += [Line("plain", f"{name}: the candidate helps") for name in helps]
     tally = Counter(claim.standing for claim in claims)
     if tally["open"]:
-        lines.append(
-            Line("plain", f"Nothing spoke against {counted(tally['open'], 'checked claim')}")
-        )
+        words = f"Nothing spoke against {counted(tally['open'], 'checked claim')}"
+        lines.append(Line("plain", words, TALLY))
     if tally["unchecked"]:
         words = "follow from the record; no check was asked for"
         lines.append(
-            Line("plain", f"The numbers of {counted(tally['unchecked'], 'claim')} {words}")
+            Line("plain", f"The numbers of {counted(tally['unchecked'], 'claim')} {words}", TALLY)
         )
-    return lines or [Line("plain", "There are no claims")]
+    return lines or [Line("plain", "There are no claims", TALLY)]
 
 
 def _standings(claims: Sequence[Claim], tone: Tone) -> Iterator[Line]:

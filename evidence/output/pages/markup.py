@@ -10,15 +10,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from evidence.archive.reader import Reader
+from evidence.archive.reader import under
 from evidence.history.repository import Repository
 from evidence.output.pages import enclosures
 from evidence.output.pages.content import Content
 from evidence.output.pages.enclosures import Enclosures
 from evidence.output.pages.rows import Row
 from evidence.output.pages.statement import Json, Room, Statement
-from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_CHARS
-from evidence.text import escaping
+from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
+from evidence.text import escaping, standing
 from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
@@ -26,7 +26,6 @@ from evidence_verify.format.text import printable
 # From the most that is worth having to the least that is of use.
 _ROOMS = (Room(1500, 20, 40), Room(600, 20, 20), Room(200, 10, 10), Room(60, 3, 4))
 _ALL_POINTS = 75_000  # on one page, for a first guess at the room
-_FEW_ROWS = 200  # with more, the rows are what is large, and leaving the archive out would not help
 _EARLIER = 5  # attempts of one row in a receipt
 _RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
 
@@ -44,15 +43,16 @@ def _environment(**options: Any) -> jinja2.Environment:
         "shown": lambda claim: quantity(claim.value, claim.unit),
         "base64": lambda data: Markup(base64.b64encode(data).decode()),
         "number": "{:,}".format,
+        "standing": standing.in_words,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
 
-def page(reader: Reader, content: Content, repository: Repository, beside: str | None) -> str:
+def page(content: Content, repository: Repository, *, beside: bool = False) -> str:
     """The fullest that is under the limit, or else the leanest. See `Statement` for `beside`."""
-    for enclosed, room in _layouts(reader, content):
-        stated = Statement(reader, enclosed, room, beside=beside).of(content, repository)
+    for enclosed, room in _layouts(content):
+        stated = Statement(content.reader, enclosed, room, beside=beside).of(content, repository)
         if len((text := _page(content, stated, enclosed)).encode()) < PAGE_BYTES:
             break
     return text
@@ -62,17 +62,17 @@ def viewer() -> str:
     return _page(None, None, Enclosures())
 
 
-def _layouts(reader: Reader, content: Content) -> Iterator[tuple[Enclosures, Room]]:
-    charts = {chart for row in content.rows for chart in row.charts}
+def _layouts(content: Content) -> Iterator[tuple[Enclosures, Room]]:
+    reader, histories = content.reader, {one for row in content.rows for one in row.histories}
     rooms = [
         room
         for room in _ROOMS
-        if sum(min(room.points, len(chart.behind)) for chart in charts) <= _ALL_POINTS
+        if sum(min(room.points, len(history.behind)) for history in histories) <= _ALL_POINTS
     ] or [_ROOMS[-1]]
-    if whole := enclosures.whole(reader, PAGE_ARCHIVE_BYTES):
+    # A report on one name does not give away the others.
+    is_of_all = all(under(name, content.prefix) for name in content.audit.claims)
+    if is_of_all and (whole := enclosures.whole(reader, PAGE_ARCHIVE_BYTES)):
         yield from ((whole, room) for room in rooms)
-        if len(content.rows) > _FEW_ROWS:
-            return
     for share, some in ((2 / 3, rooms[:2]), (1 / 3, rooms)):
         enclosed = enclosures.current(reader, content.rows, int(PAGE_ARCHIVE_BYTES * share))
         yield from ((enclosed, room) for room in some)
@@ -82,7 +82,7 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
     def visible(value: object) -> object:
         return value if isinstance(value, Markup) else printable(str(value))
 
-    built = {name: _built(name) for name in ("page.css", "page.js", "auditor.js")}
+    built = {name: _built(name) for name in ("page.css", "page.js", "worker.js")}
     style, script = (_allowed(built[name]) for name in ("page.css", "page.js"))
     policy = (
         f"default-src 'none'; style-src {style}; script-src {script}; worker-src blob:; "
@@ -90,7 +90,12 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
     ) + "; connect-src 'self'" * bool(stated and stated["beside"])
     template = _environment(autoescape=True, finalize=visible).get_template("page.html")
     return template.render(
-        c=content, stated=stated, enclosed=enclosed, built=built, policy=Markup(policy)
+        c=content,
+        stated=stated,
+        enclosed=enclosed,
+        built=built,
+        policy=Markup(policy),
+        words=standing.WORDS,
     )
 
 
@@ -104,23 +109,26 @@ def _allowed(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def receipt(reader: Reader, content: Content) -> str:
+def receipt(content: Content, lead: str | None) -> str:
+    """It starts with the Markdown in `lead`, or else with the worst news."""
     for most, chars in _RECEIPTS:
-        if len(text := _receipt(reader, content, most, chars)) <= RECEIPT_CHARS:
+        if len((text := _receipt(content, lead, most, chars)).encode()) <= RECEIPT_BYTES:
             break
     return text
 
 
-def _receipt(reader: Reader, content: Content, most: int, chars: int) -> str:
+def _receipt(content: Content, lead: str | None, most: int, chars: int) -> str:
     def literal(value: object) -> object:
         if isinstance(value, Markup):
             return value
         return escaping.markdown(text[:chars] + "…" if (text := str(value))[chars:] else text)
 
     def earlier(row: Row) -> list[Claim]:
-        last = reader.attempts(row.lead.name, last=_EARLIER + 1)
+        last = content.reader.attempts(row.lead.name, last=_EARLIER + 1)
         return [claim for claim in reversed(last) if claim.id != row.lead.id]
 
     template = _environment(finalize=literal).get_template("receipt.md")
     command = Markup(printable(content.command))
-    return template.render(c=content, command=command, most=most, earlier=earlier)
+    return template.render(
+        c=content, lead=lead and Markup(lead), command=command, most=most, earlier=earlier
+    )

@@ -1,10 +1,13 @@
 """The headline's lines, with those that are alike told once and counted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from evidence.archive.reader import Reader
-from evidence.output.pages.headline import Line, Tone
+from evidence.output import trends
+from evidence.output.pages.headline import TALLY, Line, Tone
+from evidence.output.pages.rows import Row
+from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.timing import comparison
 
@@ -22,7 +25,8 @@ _CAUSES = {  # by the op of a failed check
     "quiet": Cause(
         "other programs were using the CPU",
         "Use `evidence compare`, which copes with load. Or stop other work, pin to idle cores "
-        "(--affinity), or name the server (--backend). On a VM the load may be the host's.",
+        "(--affinity), name the server (--backend), or raise --max-load. On a VM the load may be "
+        "the host's.",
     ),
     "steady": Cause("the clock speed moved", "Let the device cool, or fix its clock."),
     "aa_control": Cause(
@@ -42,14 +46,15 @@ _CAUSES = {  # by the op of a failed check
     ),
 }
 OTHER_CAUSE = Cause(
-    "a check failed", "Remove the cause, and measure again: nothing is estimated in its place."
+    "it did not meet what was required of it",
+    "Remove the cause, and measure again: nothing is estimated in its place.",
 )
 _OF_MANY = {  # by a line's topic
     "unverifiable": "{} benchmarks cannot be verified by this release",
-    "refused": "{} benchmarks have refused figures, because {}",
+    "refused": "{} benchmarks failed a check: {}",
     "conflicted": "{} benchmarks have different figures on merged branches",
     "withdrawn": "{} benchmarks have figures that were withdrawn",
-    "unmeasured": "{} benchmarks have figures that were not measured",
+    "unmeasured": "{} benchmarks were not measured",
     "disagrees": "An outside judge disagrees with {} results",
     "failed": "{} gates failed",
     "harms": "The candidate does harm in {} qualifications",
@@ -71,24 +76,69 @@ class Item(NamedTuple):
     remedy: str | None = None
 
 
-def grouped(reader: Reader, lines: Sequence[Line], row_of: Mapping[str, str]) -> list[Item]:
-    """Each group stands where its first line did. `row_of` has each claim's row in the table."""
+def of(reader: Reader, lines: Sequence[Line], rows: Sequence[Row]) -> list[Item]:
+    """The worst first. Each group stands where its first line did."""
+    row_of = {claim.name: row for row in rows for claim in row.claims}
     groups: dict[tuple[str | int, Cause | None], list[Line]] = {}
     for number, line in enumerate(lines):
-        cause = (
-            cause_of(reader, reader.entry(line.claims[0].id)) if line.topic == "refused" else None
+        if _is_news(line, row_of):
+            is_refusal = line.topic == "refused"
+            cause = cause_of(reader, reader.entry(line.claims[0].id)) if is_refusal else None
+            groups.setdefault((line.topic or number, cause), []).append(line)
+    items = [_item(alike, cause, row_of) for (_, cause), alike in groups.items()]
+    live, bad = [row for row in rows if not row.retired], sum(i.tone == "bad" for i in items)
+    items[bad:bad] = _regressions(live)
+    return items or [Item("plain", _all_quiet(live))]
+
+
+def _is_news(line: Line, row_of: Mapping[str, Row]) -> bool:
+    """A retired name is none, and nor is a side figure that a tool did not give."""
+    if line.topic == "unmeasured":
+        rows = (row_of[claim.name] for claim in line.claims)
+        return any(row.lead.standing == "unmeasured" and not row.retired for row in rows)
+    return line.topic != TALLY
+
+
+def _item(alike: Sequence[Line], cause: Cause | None, row_of: Mapping[str, Row]) -> Item:
+    tone, text, topic, _ = alike[0]
+    names = list(dict.fromkeys(row_of[claim.name].name for one in alike for claim in one.claims))
+    details = [line.text for line in alike]
+    if names[1:] and topic in _OF_MANY:
+        text = _OF_MANY[topic].format(f"{len(names):,}", cause and cause.words)
+    elif cause:
+        text = f"{names[0]} failed a check: {cause.words}"
+    elif alike[1:]:
+        text += f" (and {len(alike) - 1:,} more like it)"
+    return Item(tone, text, details * (details != [text]), cause.remedy if cause else None)
+
+
+def _regressions(rows: Sequence[Row]) -> Iterator[Item]:
+    worse = [
+        (row.shift.slowdown, row.name, row.shift.text.removesuffix(", worse"))
+        for row in rows
+        if row.histories and row.shift and row.shift.direction == "worse"
+    ]
+    if worse:
+        first, *more = (f"{name}: {words}" for _, name, words in sorted(worse, reverse=True))
+        yield Item(
+            "caution",
+            f"{len(worse):,} benchmarks seem to have got worse, most of all {first}"
+            if more
+            else f"One benchmark seems to have got worse, {first}",
+            [first, *more] * bool(more),
+            trends.SUSPICION,
         )
-        groups.setdefault((line.topic or number, cause), []).append(line)
-    items = []
-    for (_, cause), (first, *more) in groups.items():
-        text, rows = first.text, {row_of[c.name] for one in (first, *more) for c in one.claims}
-        if more and len(rows) > 1 and first.topic in _OF_MANY:
-            text = _OF_MANY[first.topic].format(f"{len(rows):,}", cause and cause.words)
-        elif more:
-            text += f" (and {len(more):,} more like it)"
-        details = [line.text for line in (first, *more)] if more else []
-        items.append(Item(first.tone, text, details, cause.remedy if cause else None))
-    return items
+
+
+def _all_quiet(rows: Sequence[Row]) -> str:
+    if not rows:
+        return "Nothing has been measured yet"
+    unchecked = sum(row.lead.standing == "unchecked" for row in rows)
+    found = f"No regression and no failed check was found in {counted(len(rows), 'benchmark')}"
+    if unchecked == len(rows):
+        found = f"No regression was found in {counted(len(rows), 'benchmark')}"
+        return f"{found}; the samples were not checked for noise"
+    return found + f"; {unchecked:,} had no check for noise" * bool(unchecked)
 
 
 def cause_of(reader: Reader, entry: Entry) -> Cause:

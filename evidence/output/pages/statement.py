@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 from evidence.archive.reader import Reader
 from evidence.history.repository import Repository
 from evidence.output import trends
-from evidence.output.pages.charts import Chart
 from evidence.output.pages.content import Content
 from evidence.output.pages.enclosures import Enclosures
+from evidence.output.pages.histories import History
 from evidence.output.pages.rows import Row
 from evidence.text.display import coded_remarks
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 
-_DIGITS = 6  # of a point in a chart
+_DIGITS = 6  # of a point in a history
 _ROOT_DIGITS = 12
 _TITLE_CHARS = 100
+_FAULTS = 20
 _SKETCHED = 300  # samples that stand for a series which is too large for the page
 
 Json = dict[str, Any]
@@ -25,9 +26,9 @@ Json = dict[str, Any]
 class Room(NamedTuple):
     """How much of the past a page has room for."""
 
-    points: int  # in one chart
+    points: int  # in one history
     attempts: int  # of one row
-    marks: int  # changes and breaks in one chart
+    marks: int  # changes and breaks in one history
 
 
 class _Numbers(dict[Any, int]):
@@ -38,27 +39,25 @@ class _Numbers(dict[Any, int]):
 
 
 class Statement:
-    def __init__(
-        self, reader: Reader, enclosed: Enclosures, room: Room, *, beside: str | None
-    ) -> None:
-        """`beside` is the folder next to the page that holds the whole archive."""
+    def __init__(self, reader: Reader, enclosed: Enclosures, room: Room, *, beside: bool) -> None:
+        """`beside` says that the whole archive is in the page's own folder."""
         self._reader, self._enclosed, self._room, self._beside = reader, enclosed, room, beside
-        self._charts, self._commits, self._roots = _Numbers(), _Numbers(), _Numbers()
+        self._histories, self._commits, self._roots = _Numbers(), _Numbers(), _Numbers()
 
     def of(self, content: Content, repository: Repository) -> Json:
         rows = [*map(self._row, content.rows)]
-        charts = [*map(self._chart, self._charts)]
+        histories = [*map(self._history, self._histories)]
         titles = repository.titles(commit for commit, _ in self._commits)
         return {
             "root": content.audit.root,
             "prefix": content.prefix,
-            "fault": None if self._reader.sound else content.lines[0].text,
-            "failed": any(finding.severity == "error" for finding in self._reader.findings),
+            "faults": [str(f) for f in content.audit.findings if f.severity == "error"][:_FAULTS],
+            "sound": self._reader.sound,
             "whole": self._enclosed.whole,
             "beside": self._beside,
             "repository": repository.address(is_known=bool(titles)),
             "rows": rows,
-            "charts": charts,
+            "histories": histories,
             "commits": [
                 [commit, date, printable(titles.get(commit, ""))[:_TITLE_CHARS]]
                 for commit, date in self._commits
@@ -74,7 +73,8 @@ class Statement:
             "claims": [*map(self._claim, row.claims)],
             "interval": row.interval,
             "shift": row.shift and row.shift._asdict(),
-            "charts": [self._charts[chart] for chart in row.charts],
+            "histories": [self._histories[history] for history in row.histories],
+            "otherMachines": row.other_machines,
             "control": row.control and row.control._asdict(),
             "attempts": row.attempts,
             "retired": row.retired,
@@ -101,55 +101,54 @@ class Statement:
             return {"unit": series.unit, "step": step, "values": values}
         return None
 
-    def _chart(self, chart: Chart) -> Json:
-        trend, points = chart.trend, chart.trend.points
+    def _history(self, history: History) -> Json:
+        trend, points = history.trend, history.trend.points
         at = {point.commit: number for number, point in enumerate(points)}
         moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -abs(one.slowdown))
+        moves = moves[: self._room.marks]
+        broken = [one for one in trend.breaks if one.commit in at][-self._room.marks :]
         marks = [
             {
                 "at": at[move.commit],
                 "from": at.get(move.first, at[move.commit]),
                 "to": at.get(move.last, at[move.commit]),
-                "text": chart.words(move),
+                "text": history.words(move),
                 "detail": move.accepted and f"Accepted: {move.accepted:.500}",
                 "direction": None if move.accepted or move.undone else move.direction,
                 "size": trends.signed_percent(move.change),
             }
-            for move in moves[: self._room.marks]
+            for move in moves
         ]
-        breaks = [
-            {"at": at[one.commit], "text": trends.of_break(one)[:500]}
-            for one in [b for b in trend.breaks if b.commit in at][-self._room.marks :]
-        ]
-        marked = (one["at"] for one in (*marks, *breaks))
+        breaks = [{"at": at[one.commit], "text": trends.of_break(one)[:500]} for one in broken]
+        marked = [at[one.commit] for one in moves] + [at[one.commit] for one in broken]
         kept = _thinned(len(points), self._room.points, marked)
         found: Json = {
             "machine": trend.machine,
             "unit": trend.unit,
             "better": trend.better,
-            "byRun": chart.by_run,
+            "byRun": history.by_run,
             "total": len(points),
             "at": kept if len(kept) < len(points) else None,
             "values": _rounded(points[i].value for i in kept),
-            "commits": [self._commits[self._commit(chart, i)] for i in kept],
+            "commits": [self._commits[self._commit(history, i)] for i in kept],
             "refused": [i for i in kept if points[i].refused],
             "dirty": [i for i in kept if points[i].dirty],
             "marks": marks,
             "breaks": breaks,
-            "remarks": trends.remarks(trend),
+            "remarks": trends.remarks(trend) if not history.by_run else [],
         }
         if self._enclosed.whole or self._beside:
-            found["behind"] = [self._places(chart, i) for i in kept]
+            found["behind"] = [self._places(history, i) for i in kept]
         return found
 
-    def _commit(self, chart: Chart, number: int) -> tuple[str, str | None]:
-        point = chart.trend.points[number]
-        commit = chart.behind[number][0].run.subject.commit if chart.by_run else point.commit
+    def _commit(self, history: History, number: int) -> tuple[str, str | None]:
+        point = history.trend.points[number]
+        commit = history.behind[number][0].run.subject.commit if history.by_run else point.commit
         return commit or "", point.date
 
-    def _places(self, chart: Chart, number: int) -> list[int]:
+    def _places(self, history: History, number: int) -> list[int]:
         """Of the runs that a point is the median of: a root's number and a position, for each."""
-        return [n for run in chart.behind[number] for n in (self._roots[run.root], run.position)]
+        return [n for run in history.behind[number] for n in (self._roots[run.root], run.position)]
 
 
 def _figure(claim: Claim) -> Json:

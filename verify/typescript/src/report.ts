@@ -1,5 +1,6 @@
 /** What an audit takes and says. `Report` has the shape of `evidence verify --json`. */
 
+import type { Entry } from "./audit/derive.ts";
 import type { Id, Node, Source, Value } from "./format/nodes.ts";
 
 export interface Options {
@@ -95,6 +96,8 @@ export interface Attempt {
 export interface Evidence {
   /** Parents before children. */
   readonly seals: readonly Seal[];
+  /** Every node with its inputs and what was derived of it, each after its inputs. */
+  readonly entries: ReadonlyMap<Id, Entry>;
   node(id: Id): Node | undefined;
   /** A series' samples in their recorded order, also where a blob holds them. */
   samples(id: Id): Float64Array | undefined;

@@ -68,6 +68,7 @@ export async function conclude(
     evidence: draft.history
       ? {
           ...draft.history,
+          entries: graph.entries,
           node: (id) => graph.entries.get(id)?.node,
           samples: (id) => graph.entries.get(id)?.samples,
         }

@@ -30,7 +30,7 @@ class Shift(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class History:
     """`by_run` says that the points are runs, since these have no commits to tell them apart."""
 
     trend: trends.Trend
@@ -60,7 +60,7 @@ class Chart:
         return f"{signed_percent(move.change)} {how}{f', {said}' * bool(said)}"
 
     def sparkline(self) -> str:
-        """An SVG path through the medians of equal stretches, as dashboard/src/views draws it."""
+        """An SVG path through the medians of equal stretches, for a page without scripts."""
         values = [point.value / 2 for point in self.trend.points]  # halves cannot overflow
         count = min(len(values), _SPARK_POINTS)
         edges = [len(values) * i // count for i in range(count + 1)]
@@ -75,13 +75,13 @@ class Chart:
         )
 
 
-class Charts:
+class Histories:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._remarks, self._line = reader, Remarks(reader), Line()
         self.results = trends.by_name(reader, self._remarks)
-        self._drawn: dict[str, list[Chart]] = {}
+        self._drawn: dict[str, list[History]] = {}
 
-    def of(self, claim: Claim) -> list[Chart]:
+    def of(self, claim: Claim) -> list[History]:
         """Those of the one result behind it: its own machine's, and then the newest."""
         source, *others = self._reader.sources(claim) or [self._reader.entry(claim.id)]
         name: str = getattr(source.node, "name", "")
@@ -90,17 +90,17 @@ class Charts:
             return []
         if name not in self._drawn:
             found = trends.of_name(name, self.results[name], self._line, self._remarks)
-            charts = [*map(self._chart, found)]
-            self._drawn[name] = [chart for chart in reversed(charts) if chart.behind]
+            histories = [*map(self._history, found)]
+            self._drawn[name] = [history for history in reversed(histories) if history.behind]
         machine = next((subject.machine for subject in self._reader.subjects(claim)), "")
-        charts = self._drawn[name]
+        histories = self._drawn[name]
         if claim.value is not None and not any(
-            units.convertible(chart.trend.unit, claim.unit) for chart in charts
+            units.convertible(history.trend.unit, claim.unit) for history in histories
         ):
             return []
-        return sorted(charts, key=lambda chart: chart.trend.machine != machine)
+        return sorted(histories, key=lambda history: history.trend.machine != machine)
 
-    def _chart(self, traced: trends.Traced) -> Chart:
+    def _history(self, traced: trends.Traced) -> History:
         points, left_out = len(traced.behind), traced.trend.left_out
         by_run = points < 2 and len(traced.runs) - left_out["discarded"] > points
-        return Chart(*(trends.run_by_run(traced, self._line) if by_run else traced)[:2], by_run)
+        return History(*(trends.run_by_run(traced, self._line) if by_run else traced)[:2], by_run)

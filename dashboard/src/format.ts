@@ -1,0 +1,103 @@
+/** Numbers and text for reading, as evidence/text/display.py shows them in the terminal. */
+
+import { Effort } from "../../verify/typescript/src/format/effort.ts";
+import { terms } from "../../verify/typescript/src/format/terms.ts";
+import type { Value } from "../../verify/typescript/src/index.ts";
+import { rounded } from "../../verify/typescript/src/ops/exact.ts";
+import { conversion } from "../../verify/typescript/src/ops/units.ts";
+
+const DIGITS = 4;
+const prefixed = (base: string, prefixes = ["", ..."kMGTPE"]) => prefixes.map((p) => p + base);
+const BINARY = ["B", ...prefixed("iB", [..."KMGTPE"])];
+const BITS = prefixed("bit");
+const LADDERS = [
+  ["ps", "ns", "µs", "ms", "s"],
+  ...["B", "FLOP", "FLOPS", "Hz"].map((base) => prefixed(base)),
+  ...["J", "W"].map((base) => prefixed(base, ["n", "u", "m", "", "k", "M"])),
+];
+
+const factors = new Map<string, number>();
+
+/** What a value in `from` is multiplied by, to be in `to`. It is NaN if they do not convert. */
+export function factor(from: string, to: string): number {
+  const key = `${from}\n${to}`;
+  if (!factors.has(key)) {
+    try {
+      factors.set(key, rounded(conversion(from, to, new Effort())));
+    } catch {
+      factors.set(key, Number.NaN);
+    }
+  }
+  return factors.get(key) as number;
+}
+
+function ladderOf(symbol: string): string[] | undefined {
+  if (BINARY.indexOf(symbol) > 0) return BINARY;
+  if (symbol === "bits" || BITS.includes(symbol)) return BITS;
+  return LADDERS.find(([least]) => factor(symbol, least) > 0);
+}
+
+/** The most readable unit for a value, and the factor that takes the value there. */
+export function scale(value: number, unit: string): [label: string, factor: number] {
+  const [first] = terms(unit) ?? [];
+  const ladder = value && first?.power === 1 ? ladderOf(first.symbol) : undefined;
+  if (!ladder) return [unit, 1];
+  // The largest step that leaves at least 1 once rounded: 999.96 µs is 1 ms.
+  const size = Math.abs(value) * (1 + 0.5 / 10 ** DIGITS);
+  const step = ladder.findLast((one) => size * factor(first.symbol, one) >= 1) ?? ladder[0];
+  const by = factor(first.symbol, step);
+  return Number.isFinite(value * by) ? [unit.replace(first.symbol, step).trim(), by] : [unit, 1];
+}
+
+const magnitude = (value: number) => Number(value.toExponential().split("e")[1]);
+const isPlain = (value: number) => -5 < magnitude(value) && magnitude(value) < 15;
+const decimals = (value: number) => Math.max(0, DIGITS - 1 - magnitude(value));
+const formats: Intl.NumberFormat[] = [];
+
+/** Four significant digits, but never fewer than the whole part has. */
+export function number(value: number): string {
+  if (!isPlain(value)) return value.toExponential(DIGITS - 1);
+  const places = decimals(value);
+  formats[places] ??= new Intl.NumberFormat("en-US", { maximumFractionDigits: places });
+  return formats[places].format(value);
+}
+
+export function quantity(value: Value | null, unit: string): string {
+  if (value === null) return "-";
+  if (typeof value === "boolean") return value ? "passed" : "failed";
+  if (typeof value === "string") return value;
+  const [label, by] = scale(value, unit);
+  return `${number(value * by)} ${label}`.trimEnd();
+}
+
+/** Whether `text` is this quantity, allowing for a tie that was rounded the other way. */
+export function shows(text: string, value: Value | null, unit: string): boolean {
+  if (typeof value !== "number") return text === printable(quantity(value, unit));
+  const [, digits, label = ""] = /^(\S+)(?: (.*))?$/s.exec(text) ?? [];
+  const [usual, by] = scale(value, unit);
+  const isUsual = label === printable(usual).trimEnd();
+  const exact = value * (isUsual ? by : terms(label) ? factor(unit, label) : Number.NaN);
+  const place = isPlain(exact) ? 10 ** -decimals(exact) : 10 ** (magnitude(exact) - DIGITS + 1);
+  const off = Math.abs(Number(digits?.replaceAll(",", "")) - exact);
+  return text === printable(quantity(value, unit)) || off <= place / 2 + Math.abs(exact) * 1e-15;
+}
+
+export const ends = (interval: readonly number[] | null, unit: string): string =>
+  (interval ?? []).map((end) => quantity(end, unit)).join(" to ");
+
+export const signedPercent = (share: number, digits = 1): string =>
+  `${share < 0 ? "-" : "+"}${Math.abs(share * 100).toFixed(digits)} %`;
+
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${count.toLocaleString("en-US")} ${count === 1 ? noun : plural}`;
+
+const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** On one line, with invisible characters spelled out, so that none can reorder its neighbours. */
+export function printable(text: string): string {
+  return text.replace(/(?! )[\p{C}\p{Z}]/gu, (letter) => {
+    const code = letter.codePointAt(0) as number;
+    const [mark, width] = code < 0x100 ? ["x", 2] : code < 0x10000 ? ["u", 4] : ["U", 8];
+    return ESCAPES[letter] ?? `\\${mark}${code.toString(16).padStart(width, "0")}`;
+  });
+}

@@ -1,0 +1,29 @@
+/** The cells that several tables have. */
+
+import { address } from "../address.ts";
+import { type Child, h } from "../dom.ts";
+import { quantity } from "../format.ts";
+import type { State } from "../state.ts";
+import { type Figure, inWords, type Row, type StatedClaim } from "../statement.ts";
+
+export const link = ({ name }: Row): HTMLElement =>
+  h("a", { href: address({ benchmark: name }) }, name);
+
+export const value = (figure: Figure | undefined): string =>
+  figure ? quantity(figure.value, figure.unit) : "-";
+
+/** With what this browser made of it, unless that is the best. */
+export function standing(figure: Figure & Partial<StatedClaim>, { words }: State): Child {
+  if (figure.audit === "failed") return h("span", { class: "refused" }, "does not hold");
+  return [
+    h(
+      "span",
+      { class: figure.standing, title: figure.reason ?? undefined },
+      inWords(figure, words),
+    ),
+    figure.audit === "skipped" && h("span", { class: "dim" }, " (not audited here)"),
+  ];
+}
+
+export const change = ({ shift }: Row): Child =>
+  shift && h("span", { class: shift.direction ?? undefined }, shift.text);

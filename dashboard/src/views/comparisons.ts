@@ -1,0 +1,96 @@
+/** Comparisons as a forest plot, each beside its control. */
+
+import { type Child, dim, h, svg } from "../dom.ts";
+import { signedPercent } from "../format.ts";
+import type { Shown } from "../state.ts";
+import { type Interval, leadOf, type Row, type Statement } from "../statement.ts";
+import * as cells from "./cells.ts";
+
+const REACHES = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 4, 10, 100];
+
+const comparisons = ({ rows }: Statement) => rows.filter(({ kind }) => kind === "comparison");
+
+/** The comparisons of a suite. */
+export const membersOf = (statement: Statement, suite: Row): Row[] =>
+  comparisons(statement).filter(({ name }) => name.startsWith(`${suite.name}/`));
+
+export function comparisonsView(state: Shown): Child {
+  return [h("h1", {}, "Comparisons"), forest(state, comparisons(state.statement))];
+}
+
+export function forest(state: Shown, rows: Row[]): Child {
+  const ratioOf = (row: Row) => {
+    const { value } = leadOf(row);
+    return typeof value === "number" ? value : null;
+  };
+  // Both columns have one logarithmic scale, so that half and double are equally far from 1.
+  const ratios = rows.flatMap((row) => [
+    ratioOf(row) ?? 1,
+    ...(row.interval ?? []),
+    row.control?.ratio ?? 1,
+  ]);
+  const furthest = ratios.reduce((most, x) => (x > 0 ? Math.max(most, x, 1 / x) : most), 1);
+  const reach = REACHES.find((one) => one >= furthest) ?? 100;
+  const x = (ratio: number) =>
+    50 + 47 * Math.max(-1, Math.min(1, Math.log(Math.max(0, ratio)) / Math.log(reach)));
+
+  function span(ratio: number, interval: Interval | null, band = 0): Child {
+    const [low, high] = interval ?? [ratio, ratio];
+    const wide = x(1 + band) - x(1 - band);
+    const range = interval && ` (${interval.map((end) => signedPercent(end - 1)).join(" to ")})`;
+    return [
+      svg(
+        "svg",
+        { height: 22, "aria-hidden": "true" },
+        band && svg("rect", { x: `${x(1 - band)}%`, width: `${wide}%`, height: 22 }),
+        svg("line", { class: "zero", x1: "50%", x2: "50%", y1: 0, y2: 22 }),
+        svg("line", { x1: `${x(low)}%`, x2: `${x(high)}%`, y1: 11, y2: 11 }),
+        svg("circle", { cx: `${x(ratio)}%`, cy: 11, r: 4 }),
+      ),
+      h("b", {}, signedPercent(ratio - 1)),
+      range,
+    ];
+  }
+
+  const ticks = () =>
+    h(
+      "div",
+      { class: "ticks" },
+      [1 / reach, 1, reach].map((one) =>
+        h("span", {}, one === 1 ? "0" : signedPercent(one - 1, 0)),
+      ),
+    );
+  const head = h(
+    "tr",
+    {},
+    h("th", { scope: "col" }, "Comparison"),
+    h("th", { scope: "col" }, "Candidate against baseline", ticks()),
+    h("th", { scope: "col" }, "Control: baseline against itself", ticks()),
+  );
+  const lines = rows.map((row) => {
+    const [ratio, { control }] = [ratioOf(row), row];
+    const about = [cells.change(row), row.shift && "; ", cells.standing(leadOf(row), state)];
+    return h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, cells.link(row), h("p", {}, about)),
+      h(
+        "td",
+        { class: row.shift?.direction ?? undefined },
+        ratio === null ? "no result" : span(ratio, row.interval),
+      ),
+      h(
+        "td",
+        { class: control?.state === "failed" ? "worse" : "control" },
+        control ? [span(control.ratio, control.interval, control.band), `, ${control.state}`] : "-",
+      ),
+    );
+  });
+  return [
+    h("table", { class: "forest" }, h("thead", {}, head), h("tbody", {}, lines)),
+    dim(
+      "A dot is the change in time, so faster is to the left, and its line is the interval. The " +
+        "control (A/A) times the baseline twice: it shows the noise, and should lie in the shaded band.",
+    ),
+  ];
+}

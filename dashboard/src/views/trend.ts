@@ -1,0 +1,229 @@
+/** One benchmark on one kind of machine, over its commits. */
+
+import type uPlot from "uplot";
+import { asked, remember } from "../address.ts";
+import { type Child, dim, fill, h, list } from "../dom.ts";
+import { counted, quantity, signedPercent } from "../format.ts";
+import type { History, Statement } from "../statement.ts";
+import { drawMarks, drawPoints, SIGNS } from "./marks.ts";
+import { axis, colour, plot, quantityAxis, WHOLE_STEPS } from "./plot.ts";
+
+const HEIGHT = 270;
+const WIDEST_LINEAR = 30; // the greatest value over the least; past it, the axis is logarithmic
+
+/** `number` tells the plots of one benchmark apart, in the address. */
+export function trendView(statement: Statement, history: History, number: number): Child {
+  const { values, unit, total, byRun } = history;
+  const at = history.at ?? values.map((_, i) => i);
+  const noun = byRun ? "run" : "commit";
+  const commitAt = (i: number) => statement.commits[history.commits[i]];
+  const idAt = (i: number) => (byRun ? `${at[i] + 1}` : commitAt(i)[0].slice(0, 12));
+  const given = (key: string) =>
+    Number(asked().get("machine")) === number
+      ? at.findIndex((_, i) => idAt(i) === asked().get(key))
+      : -1;
+  const nearest = (x: number) =>
+    at.reduce((best, one, i) => (Math.abs(one - x) < Math.abs(at[best] - x) ? i : best), 0);
+
+  const last = at.length - 1;
+  let chosen = given(noun) < 0 ? last : given(noun);
+  let [first, final] =
+    given("from") >= 0 && given("to") > given("from") ? [given("from"), given("to")] : [0, last];
+  const card = h("div", { class: "card" });
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const isLogarithmic = low > 0 && high > WIDEST_LINEAR * low;
+
+  const [host, chart] = plot(
+    {
+      id: `trend-${number}`,
+      role: "slider",
+      tabindex: 0,
+      "aria-label": `The trend. Arrow keys choose a ${noun}; plus and minus zoom`,
+      "aria-valuemin": 1,
+      "aria-valuemax": total,
+      onkeydown,
+    },
+    HEIGHT,
+    [at, values],
+    {
+      padding: [22, 12, 0, 0],
+      scales: {
+        x: { range: () => padded(at[first], at[final]) },
+        y: isLogarithmic ? { distr: 3 } : {},
+      },
+      series: [{}, { stroke: colour("trace"), width: 1, points: { show: false } }],
+      axes: [
+        axis({ size: 30, space: 95, incrs: WHOLE_STEPS, grid: { show: false }, values: ticks }),
+        quantityAxis(values[last], unit),
+      ],
+      cursor: { y: false, points: { show: false }, drag: { setScale: false, dist: 6 } },
+      hooks: {
+        drawAxes: [(u) => drawMarks(u, history)],
+        draw: [(u) => drawPoints(u, history, at, chosen)],
+        setSelect: [zoomToSelection],
+      },
+    },
+  );
+  chart.over.addEventListener("click", ({ offsetX }) => {
+    choose(nearest(chart.posToVal(offsetX, "x")));
+  });
+  chart.over.addEventListener("dblclick", () => zoomTo(0, last));
+
+  /** Dates where they tell the ticks apart, or else the commits themselves. */
+  function ticks(_: uPlot, places: number[]): string[] {
+    const points = places.map(nearest);
+    const dates = points.map((i) => commitAt(i)[1]?.slice(0, 10) ?? "");
+    const useDates = !byRun && new Set(dates).size === dates.length && !dates.includes("");
+    const label = (i: number) => (byRun ? `run ${at[i] + 1}` : idAt(i).slice(0, 8));
+    return places.map((x, k) =>
+      x < 0 || x >= total ? "" : useDates ? dates[k] : label(points[k]),
+    );
+  }
+
+  function update(): void {
+    host.setAttribute("aria-valuenow", `${at[chosen] + 1}`);
+    host.setAttribute("aria-valuetext", `${idAt(chosen)}: ${quantity(values[chosen], unit)}`);
+    fill(card, pointView(statement, history, at, chosen));
+  }
+
+  function zoomTo(from: number, to: number): void {
+    if (from < to || !last) [first, final] = [Math.max(0, from), Math.min(to, last)];
+    const isZoomed = first > 0 || final < last;
+    const range = { from: isZoomed ? idAt(first) : null, to: isZoomed ? idAt(final) : null };
+    remember({ machine: number || null, [noun]: idAt(chosen), ...range });
+    chart.setData(chart.data);
+    update();
+  }
+
+  function choose(point: number): void {
+    chosen = Math.max(0, Math.min(point, last));
+    const by = Math.min(0, chosen - first) + Math.max(0, chosen - final);
+    zoomTo(first + by, final + by);
+  }
+
+  function zoomBy(times: number): void {
+    const span = Math.min(last, Math.max(4, Math.round((final - first) * times)));
+    const from = Math.max(0, Math.min(chosen - (span >> 1), last - span));
+    zoomTo(from, from + span);
+  }
+
+  function zoomToSelection(u: uPlot): void {
+    const { left, width } = u.select;
+    if (!width) return;
+    u.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    zoomTo(nearest(u.posToVal(left, "x")), nearest(u.posToVal(left + width, "x")));
+  }
+
+  function onkeydown(event: KeyboardEvent): void {
+    const steps = {
+      ArrowLeft: -1,
+      ArrowRight: 1,
+      PageUp: 10,
+      PageDown: -10,
+      Home: -last,
+      End: last,
+    };
+    const step = steps[event.key as keyof typeof steps];
+    const times = { "+": 0.5, "=": 0.5, "-": 2 }[event.key];
+    if (event.ctrlKey || event.metaKey || event.altKey || !(step || times)) return;
+    event.preventDefault();
+    if (times) zoomBy(times);
+    else choose(chosen + step);
+  }
+
+  const button = (text: Child, onclick: () => void, label?: string) =>
+    h("button", { onclick, "aria-label": label }, text);
+  const events = [...history.marks, ...history.breaks.map((x) => ({ ...x, direction: null }))];
+  const about = [
+    counted(total, noun),
+    history.better && `${history.better} is better`,
+    isLogarithmic && "logarithmic scale",
+    history.refused.length && "× failed a check",
+    history.dirty.length && "○ had uncommitted changes",
+    history.at && `the page has room for ${at.length.toLocaleString("en-US")} of them`,
+  ];
+  update();
+  return [
+    h(
+      "div",
+      { class: "above" },
+      h(
+        "h3",
+        {},
+        history.machine || "Machine not recorded",
+        h("span", { class: "dim" }, ` ${about.filter(Boolean).join("; ")}`),
+      ),
+      last > 0 &&
+        h(
+          "div",
+          { class: "buttons" },
+          button("←", () => choose(chosen - 1), `Earlier ${noun}`),
+          button("→", () => choose(chosen + 1), `Later ${noun}`),
+          button("Zoom in", () => zoomBy(0.5)),
+          button("Zoom out", () => zoomBy(2)),
+          button("All", () => zoomTo(0, last)),
+        ),
+    ),
+    host,
+    card,
+    events.length &&
+      h(
+        "div",
+        { class: "events" },
+        events
+          .sort((a, b) => a.at - b.at)
+          .map(({ at: place, text, direction }) =>
+            button(
+              h(
+                "span",
+                { class: direction ?? undefined },
+                `${SIGNS[direction ?? "other"]} ${text}`,
+              ),
+              () => choose(nearest(place)),
+            ),
+          ),
+      ),
+    history.remarks.length && dim(`Note: ${history.remarks.join("; ")}.`),
+  ];
+}
+
+function padded(from: number, to: number): [number, number] {
+  const margin = Math.max(0.5, (to - from) / 100);
+  return [from - margin, to + margin];
+}
+
+function pointView({ commits, repository }: Statement, history: History, at: number[], i: number) {
+  const [id, date, title] = commits[history.commits[i]];
+  const [value, before] = [history.values[i], history.values[i - 1]];
+  // A page that was dropped on this one could name any address.
+  const isLinked = /^https?:\/\//.test(repository ?? "") && /^[0-9a-f]+$/.test(id);
+  const short = h("code", {}, id.slice(0, 10));
+  const marks = history.marks.filter((mark) => mark.at === at[i]);
+  return [
+    h(
+      "p",
+      {},
+      h("b", {}, quantity(value, history.unit)),
+      history.byRun && ` in run ${at[i] + 1}`,
+      id && [" at ", isLinked ? h("a", { href: `${repository}/commit/${id}` }, short) : short],
+      title && ` ${title}`,
+      h(
+        "span",
+        { class: "dim" },
+        date && ` · ${date.slice(0, 16).replace("T", " ")} UTC`,
+        before && ` · ${signedPercent((value - before) / Math.abs(before))} on the point before`,
+      ),
+    ),
+    list(
+      [
+        history.refused.includes(at[i]) && "Its runs failed a check, so this value is in doubt.",
+        history.dirty.includes(at[i]) && "It was measured with uncommitted changes.",
+        ...marks.map(({ text, from, to, detail }) => {
+          const range = from < to ? `; it could be any of the ${to - from + 1} shaded points` : "";
+          return `A suspected change: ${text}${range}. ${detail ?? ""}`;
+        }),
+        ...history.breaks.filter((one) => one.at === at[i]).map(({ text }) => `Here ${text}.`),
+      ].filter(Boolean),
+    ),
+  ];
+}

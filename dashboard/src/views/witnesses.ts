@@ -1,0 +1,51 @@
+/** Witnesses: whether outputs were right, and by how wide a margin. */
+
+import { type Child, dim, h, svg, table } from "../dom.ts";
+import { number } from "../format.ts";
+import type { Shown } from "../state.ts";
+import { leadOf, partOf, type Row } from "../statement.ts";
+import * as cells from "./cells.ts";
+
+const DECADES = 3; // that a gauge reaches on either side of the tolerance
+const PARTS = ["throughput", "floor", "class", "checks", "errors", "bound", "bits"];
+
+export function witnessesView(state: Shown): Child {
+  const rows = state.statement.rows.filter(({ kind }) => kind === "witness");
+  return [h("h1", {}, "Witnesses"), residuals(state, rows)];
+}
+
+export function residuals(state: Shown, rows: Row[]): Child {
+  const parts = PARTS.filter((part) => rows.some((row) => partOf(row, part)));
+  const lines = rows.map((row) => [
+    cells.link(row),
+    cells.value(partOf(row, "verdict")),
+    gauge(partOf(row, "ratio")?.value),
+    ...parts.map((part) => cells.value(partOf(row, part))),
+    cells.standing(leadOf(row), state),
+  ]);
+  const titles = parts.map((part) => `#${part[0].toUpperCase()}${part.slice(1)}`);
+  return [
+    table(["Witness", "Output", "Worst error over tolerance", ...titles, "Standing"], lines),
+    dim(
+      "A witness tests whether a kernel's output was right. Past the line, at 1, an error is more " +
+        "than rounding explains. A browser cannot check a witness; `evidence verify` does.",
+    ),
+  ];
+}
+
+function gauge(ratio: unknown): Child {
+  if (typeof ratio !== "number") return "-";
+  const x = 50 + 46 * Math.max(-1, Math.min(1, Math.log10(Math.max(0, ratio)) / DECADES));
+  return h(
+    "span",
+    { class: ratio > 1 ? "gauge worse" : "gauge" },
+    svg(
+      "svg",
+      { height: 18, "aria-hidden": "true" },
+      svg("rect", { width: "50%", height: 18 }),
+      svg("line", { class: "zero", x1: "50%", x2: "50%", y1: 0, y2: 18 }),
+      svg("circle", { cx: `${x}%`, cy: 9, r: 4 }),
+    ),
+    number(ratio),
+  );
+}

@@ -1,0 +1,82 @@
+/** Intervals and controls. They are views of the samples, so the archive has no node for them. */
+
+import type { Entry } from "../../../verify/typescript/src/audit/derive.ts";
+import { Effort } from "../../../verify/typescript/src/format/effort.ts";
+import type { Evidence, Id } from "../../../verify/typescript/src/index.ts";
+import {
+  byCurrentRule,
+  byFirstRule,
+  type Comparison,
+} from "../../../verify/typescript/src/ops/comparisons.ts";
+import { rounded } from "../../../verify/typescript/src/ops/exact.ts";
+import type { Sampled } from "../../../verify/typescript/src/ops/op.ts";
+import type { Control, Interval } from "../statement.ts";
+
+const CONFIDENCE = 0.95;
+const Z = 1.959963984540054;
+const RULES = new Map([
+  ["paired", byFirstRule],
+  ["comparison", byCurrentRule],
+]);
+
+export function middleOf(values: ArrayLike<number>): number {
+  const ordered = Float64Array.from(values).sort();
+  const half = ordered.length >> 1;
+  return ordered.length % 2 ? ordered[half] : ordered[half - 1] / 2 + ordered[half] / 2;
+}
+
+/** The comparison that a claim is the ratio of. */
+export function comparisonOf(claim: Entry): Comparison | undefined {
+  const [given] = claim.inputs;
+  if (claim.node.shape !== "claim" || given.node.shape !== "reduction") return undefined;
+  const isRatio = (given.node.params.part ?? "ratio") === "ratio";
+  const read = isRatio ? RULES.get(given.node.op) : undefined;
+  return read?.(given.inputs[0] as Sampled, new Effort(Number.POSITIVE_INFINITY));
+}
+
+/** A key is absent where the page has no way to work it out. */
+export function viewsOf(
+  evidence: Evidence,
+  id: Id,
+): { interval?: Interval | null; control?: Control } {
+  const claim = evidence.entries.get(id);
+  if (claim?.node.shape !== "claim") return {};
+  const pair = (low?: number, high?: number): Interval | null =>
+    low === undefined || high === undefined ? null : [low, high];
+  const compared = comparisonOf(claim);
+  if (compared) {
+    const { low, high, control: ratio, control_low, control_high } = compared.estimate;
+    const [band, state] = [rounded(compared.band), compared.control];
+    const control = { ratio, interval: pair(control_low, control_high), band, state };
+    return { interval: pair(low, high), control };
+  }
+  const { node, inputs } = claim.inputs[0];
+  const samples = inputs.length === 1 && inputs[0].samples;
+  if (node.shape !== "reduction" || node.op !== "median" || !samples) return {};
+  const [ordered, [low, high]] = [samples.toSorted(), ranks(samples.length)];
+  return { interval: pair(ordered[low - 1], ordered[high]) };
+}
+
+/** Of the order statistics around a median, as evidence/archive/intervals.py takes them. */
+function ranks(n: number): [number, number] {
+  if (n > 30) {
+    const spread = Math.sqrt(n) / 2;
+    const [low, high] = [Math.floor(n / 2 - Z * spread + 0.5), Math.ceil(n / 2 + Z * spread - 0.5)];
+    const below = (rank: number) => erf((rank - 0.5 - n / 2) / spread / Math.SQRT2) / 2;
+    return [low, high - Number(below(high) - below(low) >= CONFIDENCE - 5e-13)];
+  }
+  const ways = [1];
+  for (let k = 0; k < n; k++) ways.push((ways[k] * (n - k)) / (k + 1));
+  let [low, high] = [n >> 1, n >> 1];
+  for (let mass = ways[low]; mass < CONFIDENCE * 2 ** n; ) {
+    mass += (ways[low - 1] ?? 0) >= (ways[high + 1] ?? 0) ? ways[--low] : ways[++high];
+  }
+  return [low, high];
+}
+
+/** By its power series, which is exact enough for the arguments here: they are under 2 in size. */
+function erf(x: number): number {
+  let sum = 0;
+  for (let k = 0, term = x; k < 40; term *= (-x * x) / ++k) sum += term / (2 * k + 1);
+  return (2 * sum) / Math.sqrt(Math.PI);
+}

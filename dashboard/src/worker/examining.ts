@@ -1,0 +1,174 @@
+/** Finds the evidence for a page, has it audited, and says how far that went. */
+
+import {
+  type Audit,
+  audit,
+  auditZip,
+  type Evidence,
+  type Id,
+  type Options,
+  recompute,
+} from "../../../verify/typescript/src/index.ts";
+import { counted } from "../format.ts";
+import type { PageSource } from "../source.ts";
+import type { Statement, Words } from "../statement.ts";
+import { holdClaims, holdHistories, holdTable, type Problem } from "./holding.ts";
+import { statementOf } from "./stating.ts";
+
+export interface Examination {
+  outcome: Audit["outcome"];
+  /** With the figures that the audit found, wherever it found any. */
+  statement: Statement;
+  problems: Problem[];
+  checked: string[];
+  /** Why the outcome is at best `partial`. */
+  gaps: string[];
+  /** What no audit in a page can check. */
+  limits: string[];
+  /** The roots of the history, the head last; or null if that was not all there. */
+  roots: Id[] | null;
+}
+
+export interface Watcher extends Pick<Options, "onProgress"> {
+  onEvidence(evidence: Evidence | null): void;
+}
+
+const LISTING = "evidence-files.txt";
+const VIEWS =
+  "the author's views of the evidence: the headline and notes, which commit a point of a trend " +
+  "belongs to, the suspected changes, and intervals other than those of medians and comparisons";
+
+/** `folder` is the address of the page's own, where that can be fetched. */
+export async function examinePage(
+  source: PageSource,
+  words: Words,
+  folder: string | null,
+  watcher: Watcher,
+): Promise<Examination> {
+  const stated: Statement = JSON.parse(source.statement);
+  const conclude = (found: Audit, isWhole: boolean) => {
+    watcher.onEvidence(found.evidence);
+    return held(stated, found, isWhole, (now) => holdTable(now, source.printed, words));
+  };
+  const enclosed = conclude(await auditEnclosed(source, stated, watcher), stated.whole);
+  if (!stated.beside || enclosed.outcome === "failed") return enclosed;
+
+  const beside = folder ? await auditFolder(folder, watcher) : "the page is not on a web server";
+  if (typeof beside !== "string") return conclude(beside, true);
+  const gap = `the archive that should lie beside the page, since ${beside}`;
+  (stated.whole ? enclosed.limits : enclosed.gaps).push(gap);
+  return enclosed;
+}
+
+/** If the bundle is of the page's own root, the page's `statement` is held against it. */
+export async function examineBundle(
+  zip: Uint8Array,
+  statement: Statement | null,
+  watcher: Watcher,
+): Promise<Examination> {
+  const found = await auditZip(zip, { onProgress: watcher.onProgress });
+  watcher.onEvidence(found.evidence);
+  const head = found.evidence?.seals.at(-1);
+  const same = [head?.id, ...(head?.meta.bundle && head.nodes.length === 1 ? head.parents : [])];
+  if (statement?.root && same.includes(statement.root)) {
+    return held({ ...statement, root: found.report.root }, found, true);
+  }
+  return held(statementOf(found), found, true);
+}
+
+/** Damaged base64 gives no bytes, which the audit then reports as it does any other damage. */
+function decoded(text = ""): Uint8Array {
+  try {
+    const letters = atob(text);
+    return new Uint8Array(letters.length).map((_, i) => letters.charCodeAt(i));
+  } catch {
+    return new Uint8Array();
+  }
+}
+
+function auditEnclosed(source: PageSource, stated: Statement, { onProgress }: Watcher) {
+  const lines = (text: string) => text.match(/\S.*/g) ?? [];
+  const files = new Map(lines(source.files).map((line) => line.split(" ") as [string, string]));
+  const read = (path: string) => (files.has(path) ? decoded(files.get(path)) : undefined);
+  if (stated.whole) return audit(read, { paths: files.keys(), onProgress });
+  const claims = stated.rows.flatMap((row) => row.claims).filter((claim) => claim.enclosed);
+  const ids = claims.map(({ id }) => id);
+  return recompute(lines(source.nodes).map(decoded), ids, read);
+}
+
+/** The audit, or else the reason why there is none. */
+async function auditFolder(folder: string, { onProgress }: Watcher): Promise<Audit | string> {
+  async function read(path: string): Promise<Uint8Array | undefined> {
+    // Seals and blobs are named by their hashes, so only the other files can be stale.
+    const cache = path.includes("/") ? "default" : "no-cache";
+    const response = await fetch(new URL(path, folder), { cache });
+    if (response.status === 404) return undefined;
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
+    return new Uint8Array(await response.arrayBuffer());
+  }
+  try {
+    if (!(await read("root.json"))) return "there is no root.json there";
+    const listing = await read(LISTING);
+    const paths = listing && new TextDecoder().decode(listing).split(/\s+/);
+    const found = await audit(read, { paths, onProgress });
+    const unread = found.report.findings.find(({ code }) => code === "storage");
+    return unread && found.outcome !== "failed" ? unread.message : found;
+  } catch (error) {
+    return `it could not be fetched (${(error as Error).message})`;
+  }
+}
+
+function held(
+  stated: Statement,
+  found: Audit,
+  isWhole: boolean,
+  holdMore: (statement: Statement) => Problem[] = () => [],
+): Examination {
+  const { report, evidence } = found;
+  const statement = structuredClone(stated);
+  const problems = [
+    ...holdClaims(statement, found, isWhole),
+    ...holdMore(statement),
+    ...(isWhole && evidence ? holdHistories(statement, evidence) : []),
+    ...report.findings
+      .filter(({ severity }) => severity === "error")
+      .map(({ message, file }) => ({ text: file ? `${file}: ${message}` : message })),
+    ...stated.faults.map((fault) => ({ text: `The author's own audit found: ${fault}` })),
+  ];
+  if (isWhole && report.root && report.root !== stated.root) {
+    problems.push({ text: `The page is of the root ${stated.root}, not ${report.root}.` });
+  }
+  const gaps = [...gapsOf(statement, found, isWhole)];
+  const isComplete = found.outcome === "ok" && !gaps.length;
+  const traced = isWhole && evidence && statement.histories.some(({ behind }) => behind);
+  return {
+    outcome: problems.length ? "failed" : isComplete ? "ok" : "partial",
+    statement,
+    problems,
+    checked: [...report.checked, ...(traced ? ["each point of the trends, from its samples"] : [])],
+    gaps,
+    limits: [...report.not_checked, VIEWS],
+    roots: isWhole && evidence ? evidence.seals.map(({ id }) => id) : null,
+  };
+}
+
+function* gapsOf(statement: Statement, { report, evidence }: Audit, isWhole: boolean) {
+  const skipped = statement.rows.flatMap((row) => row.claims).filter((c) => c.audit === "skipped");
+  const named = (claims: typeof skipped) =>
+    claims[0].name + (claims.length > 1 ? ` and ${counted(claims.length - 1, "other claim")}` : "");
+  const absent = skipped.filter(({ enclosed }) => !isWhole && !enclosed);
+  const unknown = skipped.filter(({ enclosed }) => isWhole || enclosed);
+  if (!isWhole) {
+    yield "the trends and the earlier attempts, and that the current figures are those of the " +
+      "root: the page holds only their own samples";
+  }
+  if (absent.length) yield `${named(absent)}, whose samples are too large for the page`;
+  if (evidence && unknown.length) {
+    yield `${named(unknown)}: a witness or an unknown operation needs \`evidence verify\``;
+  }
+  const unjudged = report.findings.filter(({ severity }) => severity === "unjudged");
+  const told = (code: string) => code === "unknown-op" && unknown.length > 0;
+  const untold = unjudged.filter(({ code }) => !told(code)).map(({ message }) => message);
+  yield* [...new Set(untold)].slice(0, 10);
+  if (!statement.sound && evidence) yield "the figures, since the author's audit gave none";
+}
