@@ -106,6 +106,10 @@ export interface Statement {
 export const leadOf = (row: Row): StatedClaim =>
   row.claims.find(({ name }) => name === row.lead) ?? row.claims[0];
 
+/** The value of a qualification's outcome only counts tasks. Its standing is what matters. */
+export const isOutcome = (row: Row, { name }: StatedClaim): boolean =>
+  row.kind === "qualification" && name === row.lead;
+
 /** A row's claim by the rest of its name, such as "ratio/low". */
 export const partOf = (row: Row, part: string): StatedClaim | undefined =>
   row.claims.find(({ name }) => name === `${row.name}/${part}`);

@@ -5,7 +5,7 @@ import { type Child, dim, fill, h, list, section, table } from "../dom.ts";
 import { counted, ends } from "../format.ts";
 import { pictureOf } from "../pictures.ts";
 import type { Shown } from "../state.ts";
-import { type Figure, leadOf, type Row, type StatedClaim } from "../statement.ts";
+import { type Figure, isOutcome, leadOf, type Row, type StatedClaim } from "../statement.ts";
 import type { Details, Step } from "../worker/details.ts";
 import * as cells from "./cells.ts";
 import { forest, membersOf } from "./comparisons.ts";
@@ -31,13 +31,13 @@ export function benchmarkView(state: Shown, row: Row, level: "h1" | "h2"): Child
   return [
     h(
       level,
-      { class: "name" },
+      { class: "title" },
       isLead ? row.name : [cells.link(row), claim.name.slice(row.name.length)],
     ),
     h(
       "p",
       { class: "figure" },
-      row.kind !== "qualification" || !isLead ? h("b", {}, cells.value(claim)) : null,
+      !isOutcome(row, claim) && h("b", {}, cells.value(claim)),
       isLead && row.interval && h("span", { class: "dim" }, ends(row.interval, claim.unit)),
       h("span", {}, cells.standing(claim, state)),
       isLead && cells.change(row),
@@ -74,6 +74,8 @@ function evidenceView(state: Shown, row: Row, claim: StatedClaim, found: Details
   }
   const stated = isLead && row.earlier ? [claim, ...row.earlier] : [];
   const attempts = found?.attempts.length ? found.attempts : stated;
+  const tried = attempts.length && attemptsView(state, attempts, isLead ? row.attempts : 0);
+  if (isOutcome(row, claim)) return tried;
   return [
     pictures.length && section("Samples", pictures),
     section(
@@ -85,7 +87,7 @@ function evidenceView(state: Shown, row: Row, claim: StatedClaim, found: Details
             h("a", { href: "#view=audit" }, "See why."),
           ),
     ),
-    attempts.length && attemptsView(state, attempts, isLead ? row.attempts : 0),
+    tried,
   ];
 }
 

@@ -1,12 +1,12 @@
 /** Comparisons as a forest plot, each beside its control. */
 
 import { type Child, dim, h, svg } from "../dom.ts";
-import { signedPercent } from "../format.ts";
+import { number, signedPercent } from "../format.ts";
 import type { Shown } from "../state.ts";
 import { type Interval, leadOf, type Row, type Statement } from "../statement.ts";
 import * as cells from "./cells.ts";
 
-const REACHES = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 4, 10, 100];
+const REACHES = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2];
 
 const comparisons = ({ rows }: Statement) => rows.filter(({ kind }) => kind === "comparison");
 
@@ -28,16 +28,19 @@ export function forest(state: Shown, rows: Row[]): Child {
     ratioOf(row) ?? 1,
     ...(row.interval ?? []),
     row.control?.ratio ?? 1,
+    ...(row.control?.interval ?? []),
   ]);
   const furthest = ratios.reduce((most, x) => (x > 0 ? Math.max(most, x, 1 / x) : most), 1);
-  const reach = REACHES.find((one) => one >= furthest) ?? 100;
+  const reach = REACHES.find((one) => one >= furthest) ?? 2;
   const x = (ratio: number) =>
     50 + 47 * Math.max(-1, Math.min(1, Math.log(Math.max(0, ratio)) / Math.log(reach)));
+
+  const change = (ratio: number) => (ratio > 2 ? `${number(ratio)}×` : signedPercent(ratio - 1));
 
   function span(ratio: number, interval: Interval | null, band = 0): Child {
     const [low, high] = interval ?? [ratio, ratio];
     const wide = x(1 + band) - x(1 - band);
-    const range = interval && ` (${interval.map((end) => signedPercent(end - 1)).join(" to ")})`;
+    const beyond = ratio > reach ? "▶" : ratio < 1 / reach && "◀";
     return [
       svg(
         "svg",
@@ -45,10 +48,16 @@ export function forest(state: Shown, rows: Row[]): Child {
         band && svg("rect", { x: `${x(1 - band)}%`, width: `${wide}%`, height: 22 }),
         svg("line", { class: "zero", x1: "50%", x2: "50%", y1: 0, y2: 22 }),
         svg("line", { x1: `${x(low)}%`, x2: `${x(high)}%`, y1: 11, y2: 11 }),
-        svg("circle", { cx: `${x(ratio)}%`, cy: 11, r: 4 }),
+        beyond
+          ? svg(
+              "text",
+              { x: `${x(ratio)}%`, y: 16, "text-anchor": "middle", stroke: "none" },
+              beyond,
+            )
+          : svg("circle", { cx: `${x(ratio)}%`, cy: 11, r: 4 }),
       ),
-      h("b", {}, signedPercent(ratio - 1)),
-      range,
+      h("b", {}, change(ratio)),
+      interval && [" ", h("span", {}, `(${change(low)} to ${change(high)})`)],
     ];
   }
 

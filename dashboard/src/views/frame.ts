@@ -40,9 +40,9 @@ export function statusOf(state: State): string {
   const claims = state.statement?.rows.flatMap((row) => row.claims) ?? [];
   if (outcome === "ok") return `✓ This browser recomputed all ${counted(claims.length, "figure")}`;
   const done = claims.filter(({ audit }) => audit === "checked").length;
-  return `◐ Partly audited: ${done.toLocaleString("en-US")} of ${counted(claims.length, "figure")}${
-    state.examination?.roots ? "" : ", not the history"
-  }`;
+  const share = done < claims.length ? `${done.toLocaleString("en-US")} of` : "all";
+  const rest = state.examination?.roots ? "" : ", but not their history";
+  return `◐ This browser recomputed ${share} ${counted(claims.length, "figure")}${rest}`;
 }
 
 export function showStatus(state: State): void {

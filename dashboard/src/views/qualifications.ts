@@ -35,7 +35,7 @@ const SHARES = /\/(coverage|misses|delivered|loss)(\/median)?$/;
 export function qualificationsView(state: Shown): Child {
   const rows = state.statement.rows.filter(({ kind }) => kind === "qualification");
   return rows.map((row) => [
-    h("h1", { class: "name" }, cells.link(row)),
+    h("h1", { class: "title" }, cells.link(row)),
     qualificationView(state, row),
   ]);
 }

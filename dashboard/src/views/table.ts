@@ -4,7 +4,7 @@ import { asked, remember } from "../address.ts";
 import { type Child, dim, fill, h, svg } from "../dom.ts";
 import { counted, ends, scale } from "../format.ts";
 import type { Shown } from "../state.ts";
-import { type History, inWords, leadOf, type Row, stands } from "../statement.ts";
+import { type History, inWords, isOutcome, leadOf, type Row, stands } from "../statement.ts";
 import * as cells from "./cells.ts";
 
 const AT_FIRST = 200; // rows
@@ -133,7 +133,7 @@ function line(row: Row, state: Shown): HTMLElement {
     "tr",
     {},
     h("th", { scope: "row" }, cells.link(row), part),
-    h("td", { class: "value" }, cells.value(lead)),
+    h("td", { class: "value" }, isOutcome(row, lead) ? "-" : cells.value(lead)),
     h("td", { class: "interval" }, ends(row.interval, lead.unit)),
     h("td", { class: "trend" }, history?.values.length > 1 && sparkline(history)),
     h("td", { class: "change" }, cells.change(row)),

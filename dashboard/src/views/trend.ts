@@ -46,7 +46,7 @@ export function trendView(statement: Statement, history: History, number: number
     HEIGHT,
     [at, values],
     {
-      padding: [22, 12, 0, 0],
+      padding: [22, 36, 0, 0],
       scales: {
         x: { range: () => padded(at[first], at[final]) },
         y: isLogarithmic ? { distr: 3 } : {},

@@ -1,7 +1,7 @@
 /** What the view of one claim shows, taken from audited evidence. All of it is bounded. */
 
 import type { Entry } from "../../../verify/typescript/src/audit/derive.ts";
-import type { Data, Evidence, Id } from "../../../verify/typescript/src/index.ts";
+import type { Data, Evidence, Fields, Id } from "../../../verify/typescript/src/index.ts";
 import { counted, quantity } from "../format.ts";
 import { type Picture, pictureOf } from "../pictures.ts";
 import type { Figure } from "../statement.ts";
@@ -94,12 +94,22 @@ function judgesOf(evidence: Evidence): Judges {
   for (const { node, inputs } of evidence.entries.values()) {
     if (node.shape === "discard") add(inputs[0], `Discarded: ${node.reason}`, false);
     if (node.shape === "reduction" && typeof node.value === "boolean") {
-      const what = CHECKS.get(node.op) ?? `${node.op} (${inText(node.params)})`;
+      const what =
+        CHECKS.get(node.op) ??
+        (node.op === "limit" ? limitOf(node.params) : `is called ${node.op}`);
       add(inputs[0], `${node.value ? "Passed" : "Failed"} the check that ${what}`, node.value);
     }
   }
   judgesSoFar.set(evidence, judges);
   return judges;
+}
+
+function limitOf({ statistic, at_least, at_most }: Fields): string {
+  const bounds = [
+    at_least !== null && `at least ${at_least}`,
+    at_most !== null && `at most ${at_most}`,
+  ];
+  return `the ${statistic} is ${bounds.filter(Boolean).join(" and ")}`;
 }
 
 function stepOf(entry: Entry, judges: Judges, room: { left: number }): Step {

@@ -3,7 +3,14 @@
 import type { Audit, Claim, Evidence } from "../../../verify/typescript/src/index.ts";
 import { ends, factor, printable, quantity, shows } from "../format.ts";
 import type { Printed } from "../source.ts";
-import { inWords, leadOf, type StatedClaim, type Statement, type Words } from "../statement.ts";
+import {
+  inWords,
+  isOutcome,
+  leadOf,
+  type StatedClaim,
+  type Statement,
+  type Words,
+} from "../statement.ts";
 import { middleOf, viewsOf } from "./estimates.ts";
 
 export interface Problem {
@@ -90,12 +97,13 @@ export function holdTable({ rows }: Statement, printed: Printed[], words: Words)
     if (!listed[i]) return [{ text: `The table has a row that nothing supports: ${cells.name}` }];
     const { interval, shift } = listed[i];
     const lead = leadOf(listed[i]);
+    const value = isOutcome(listed[i], lead) ? null : lead.value;
     const isRight = (text: string, end: number) => shows(text, end, lead.unit);
     const [low, high] = halves(cells.interval);
     const wrong = [
       // Python and this browser may know different letters, and so spell out different ones.
       ["name", cells.name.includes("\\") || cells.name === printable(lead.name), lead.name],
-      ["value", shows(cells.value, lead.value, lead.unit), quantity(lead.value, lead.unit)],
+      ["value", shows(cells.value, value, lead.unit), quantity(value, lead.unit)],
       [
         "interval",
         interval ? isRight(low, interval[0]) && isRight(high, interval[1]) : !cells.interval,

@@ -10,6 +10,7 @@ from evidence.archive.reader import Reader, under
 from evidence.output import attempts, tables
 from evidence.output.pages import headline, news, rows
 from evidence.output.pages.histories import Histories
+from evidence.output.pages.news import Item
 from evidence.output.pages.rows import Row
 from evidence.text.display import coded_remarks, loosened
 from evidence_verify import Audit, Claim
@@ -50,7 +51,7 @@ class Content:
     command: str
     prefix: str | None
     lines: list[headline.Line]
-    news: list[news.Item] = field(default_factory=list)
+    news: list[Item] = field(default_factory=list)
     loosened: str = ""
     attempts: str | None = None
     rows: list[Row] = field(default_factory=list)

@@ -46,9 +46,16 @@ _CAUSES = {  # by the op of a failed check
     ),
 }
 OTHER_CAUSE = Cause(
-    "it did not meet what was required of it",
+    "their samples did not meet what was required of them",
     "Remove the cause, and measure again: nothing is estimated in its place.",
 )
+_FOREMOST = frozenset({"failed", "harms", "mixed", "slower"})  # of the news that is no fault
+_OF_ONE = {  # by a line's topic
+    "refused": "{} failed a check: {}",
+    "withdrawn": "{} was withdrawn: {}",
+    "unmeasured": "{} was not measured: {}",
+    "failed": "{} failed its gate",
+}
 _OF_MANY = {  # by a line's topic
     "unverifiable": "{} benchmarks cannot be verified by this release",
     "refused": "{} benchmarks failed a check: {}",
@@ -85,10 +92,12 @@ def of(reader: Reader, lines: Sequence[Line], rows: Sequence[Row]) -> list[Item]
             is_refusal = line.topic == "refused"
             cause = cause_of(reader, reader.entry(line.claims[0].id)) if is_refusal else None
             groups.setdefault((line.topic or number, cause), []).append(line)
-    items = [_item(alike, cause, row_of) for (_, cause), alike in groups.items()]
-    live, bad = [row for row in rows if not row.retired], sum(i.tone == "bad" for i in items)
-    items[bad:bad] = _regressions(live)
-    return items or [Item("plain", _all_quiet(live))]
+    items = {key: _item(alike, key[1], row_of) for key, alike in groups.items()}
+    bad = [items.pop(key) for key, item in list(items.items()) if item.tone == "bad"]
+    proved = [items.pop(key) for key in list(items) if key[0] in _FOREMOST]
+    live = [row for row in rows if not row.retired]
+    found = [*bad, *proved, *_regressions(live), *items.values()]
+    return found or [Item("plain", _all_quiet(live))]
 
 
 def _is_news(line: Line, row_of: Mapping[str, Row]) -> bool:
@@ -100,13 +109,14 @@ def _is_news(line: Line, row_of: Mapping[str, Row]) -> bool:
 
 
 def _item(alike: Sequence[Line], cause: Cause | None, row_of: Mapping[str, Row]) -> Item:
-    tone, text, topic, _ = alike[0]
-    names = list(dict.fromkeys(row_of[claim.name].name for one in alike for claim in one.claims))
-    details = [line.text for line in alike]
-    if names[1:] and topic in _OF_MANY:
-        text = _OF_MANY[topic].format(f"{len(names):,}", cause and cause.words)
-    elif cause:
-        text = f"{names[0]} failed a check: {cause.words}"
+    tone, text, topic, claims = alike[0]
+    rows = {row_of[claim.name].name: row_of[claim.name] for one in alike for claim in one.claims}
+    details, first = [line.text for line in alike], next(iter(rows.values()), None)
+    if len(rows) > 1 and topic in _OF_MANY:
+        text = _OF_MANY[topic].format(f"{len(rows):,}", cause and cause.words)
+    elif first and topic in _OF_ONE and topic in ("failed", first.lead.standing):
+        why = cause.words if cause and cause != OTHER_CAUSE else claims[0].reason
+        text = _OF_ONE[topic].format(first.name, why)
     elif alike[1:]:
         text += f" (and {len(alike) - 1:,} more like it)"
     return Item(tone, text, details * (details != [text]), cause.remedy if cause else None)

@@ -47,7 +47,8 @@ class Row(Benchmark):
 
     @property
     def value(self) -> str:
-        return quantity(self.lead.value, self.lead.unit)
+        """That of a qualification's outcome only counts tasks, and is left out."""
+        return quantity(None if self.kind == "qualification" else self.lead.value, self.lead.unit)
 
     @property
     def ends(self) -> str:
@@ -72,7 +73,7 @@ def _row(reader: Reader, one: Benchmark, histories: Histories) -> Row:
         one.name,
         one.kind,
         one.claims,
-        interval=reader.interval(one.lead),
+        interval=None if one.kind == "qualification" else reader.interval(one.lead),
         shift=drawn[0].shift() if drawn else _of_verdict(verdict, one.parts.get("gate"), one.lead),
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),
