@@ -2,22 +2,30 @@ PYTHON ?= python3
 # The tests start hundreds of processes, and pip leaves compiling to the first import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint page clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py build/demo
 
-test: .venv-test/installed
+test: .venv-test/installed node_modules/installed
 	.venv-test/bin/python -m pytest --numprocesses 3 --dist worksteal
 
-lint: .venv-test/installed
+lint: .venv-test/installed node_modules/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy --strict
 	.venv-test/bin/lint-imports
+	npm run --silent lint
+
+page: node_modules/installed
+	npm run --silent build:page
 
 clean:
-	rm -rf .venv-demo .venv-test build dist
+	rm -rf .venv-demo .venv-test node_modules build dist
+
+# Without Node, the tests that need it are skipped.
+node_modules/installed: package-lock.json
+	@if command -v npm >/dev/null; then npm ci --silent --no-audit --no-fund && touch $@; fi
 
 .venv-test/installed: EXTRAS = [test,lint]
 .venv-%/installed: pyproject.toml

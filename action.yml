@@ -55,6 +55,13 @@ inputs:
   signing-key:
     description: An SSH private key, with which that push is signed.
     default: ""
+  pages:
+    description: Whether a push to the default branch publishes the dashboard on GitHub Pages.
+    default: "false"
+outputs:
+  page-url:
+    description: Where the dashboard was published.
+    value: ${{ steps.pages.outputs.page_url }}
 runs:
   using: composite
   steps:
@@ -160,6 +167,32 @@ runs:
       with:
         path: ${{ runner.temp }}/evidence-cache
         key: ${{ steps.cache.outputs.cache-primary-key }}
+
+    - name: Write the site
+      id: site
+      if: >-
+        inputs.pages == 'true' && github.event_name == 'push' &&
+        github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        EVIDENCE_CACHE: ${{ runner.temp }}/evidence-cache
+      run: |
+        bin="$RUNNER_TEMP/evidence/bin"
+        [[ -d "$bin" ]] || bin="$RUNNER_TEMP/evidence/Scripts"
+        "$bin/evidence" report --site="$RUNNER_TEMP/evidence-site" \
+          --repository="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+    - name: Upload the site
+      if: steps.site.outcome == 'success'
+      uses: actions/upload-pages-artifact@v3
+      with:
+        path: ${{ runner.temp }}/evidence-site
+    - name: Publish the site
+      id: pages
+      if: steps.site.outcome == 'success'
+      uses: actions/deploy-pages@v4
+      with:
+        token: ${{ inputs.token }}
 
     - name: Compare
       id: compare

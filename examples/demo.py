@@ -55,4 +55,7 @@ Path("edited.yaml").write_text(edited)
 shutil.copy("service.yaml.evidence.json", "edited.yaml.evidence.json")
 run("evidence verify ledger/root.json --config edited.yaml", expect=1)
 
-print(f"\nThe edit was caught. The ledger and both configs are in {folder}.")
+step("5. Write a page that audits itself in a browser")
+run("evidence report -o page.html")
+
+print(f"\nThe edit was caught. The ledger, both configs and page.html are in {folder}.")

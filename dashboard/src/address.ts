@@ -4,7 +4,9 @@ type Changes = Record<string, string | number | null | undefined>;
 
 export const asked = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
 
-export function address(changes: Changes, from = new URLSearchParams()): string {
+/** A root that the reader has pasted goes along to every view. */
+export function address(changes: Changes, from?: URLSearchParams): string {
+  if (!from) return address({ ...changes, root: asked().get("root") }, new URLSearchParams());
   for (const [key, value] of Object.entries(changes)) {
     if (value === null || value === undefined || value === "") from.delete(key);
     else from.set(key, String(value));

@@ -40,6 +40,10 @@ export const svg = (tag: string, attributes: Attributes, ...children: Child[]): 
 
 export const byId = (id: string): HTMLElement => document.getElementById(id) as HTMLElement;
 
+/** One of our own sentences, in which backticks mark a command. */
+export const prose = (text: string): Child =>
+  text.split("`").map((part, i) => (i % 2 ? h("code", {}, part) : part));
+
 export const dim = (...children: Child[]): HTMLElement => h("p", { class: "dim" }, children);
 
 export const list = (items: Child[]): Child =>

@@ -20,7 +20,10 @@ const state: State = {
   error: null,
   file: null,
   open,
-  refresh: () => showStatus(state),
+  refresh() {
+    showNavigation(state);
+    showStatus(state);
+  },
 };
 
 function show(): void {

@@ -1,4 +1,4 @@
-"""Small SVG plots. They take their colours from the page, where there is one."""
+"""Plots for the terminal's commands: a histogram's counts, and trends as SVG."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -13,20 +13,9 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 from evidence_verify.ops.exact import Array
 
-_WIDTH, _HEIGHT = 320, 64
 _WIDE, _PANEL = 800, 170
-_BINS, _STEPS = 40, 160
 _INK = "var(--plot,#3b7dd8)"
 _TEXT = 'font-family="system-ui,sans-serif" font-size="11" fill="var(--dim,#7a7f87)"'
-
-
-class Span(NamedTuple):
-    """A point, with a range around it where there is one."""
-
-    label: str
-    point: float
-    ends: tuple[float, float] | None
-    shown: str
 
 
 class Panel(NamedTuple):
@@ -48,52 +37,6 @@ def counts(ordered: Array, bins: int) -> list[int]:
         np.searchsorted(ordered, edges), prepend=0, append=len(ordered)
     ).tolist()
     return found
-
-
-def distribution(ordered: Array, unit: str) -> str:
-    """A bin with any sample shows, however few."""
-    found, step = counts(ordered, _BINS), _WIDTH // _BINS
-    heights = (max(2, _HEIGHT * count // max(found)) if count else 0 for count in found)
-    bars = "".join(f"M{i * step} {_HEIGHT}v-{h}h{step - 1}v{h}" for i, h in enumerate(heights) if h)
-    low, high = (quantity(ordered.item(end), unit) for end in (0, -1))
-    return _framed("Distribution of the samples", f'<path d="{bars}" fill="{_INK}"/>', low, high)
-
-
-def over_time(values: Array) -> str:
-    """In recorded order. Where samples share a column, it spans their least to their greatest."""
-    starts = np.unique(np.linspace(0, len(values), _STEPS, endpoint=False).astype(int))
-    scale = _scale(float(values.min()), float(values.max()), _HEIGHT - 3, 3)
-    tops, bottoms = (f.reduceat(values, starts).tolist() for f in (np.maximum, np.minimum))
-    across = _scale(0, len(starts) - 1, 2, _WIDTH - 2)
-    marks = "".join(
-        f"M{across(i)} {scale(top)}V{scale(bottom)}"
-        for i, (top, bottom) in enumerate(zip(tops, bottoms, strict=True))
-    )
-    path = f'<path d="{marks}" stroke="{_INK}" stroke-width="2.5" stroke-linecap="round"/>'
-    return _framed("The samples over time", path, "first sample", "last")
-
-
-def spans(
-    title: str, rows: Sequence[Span], *, around: float, band: float = 0.0, width: int = _WIDTH
-) -> str:
-    """Rows on one axis, with a line at `around` and a shaded band beside it."""
-    every = [
-        around - band,
-        around + band,
-        *(x for row in rows for x in (row.point, *(row.ends or ()))),
-    ]
-    x, height = _scale(min(every), max(every), 6, width - 6), 34 * len(rows) + 4
-    shade = f"M{x(around - band)} 0H{x(around + band) + 1}V{height}H{x(around - band)}"
-    parts = [f'<path d="{shade}" fill="#888" opacity=".25"/>']
-    for i, (label, point, ends, shown) in enumerate(rows):
-        y, (low, high) = 34 * i + 26, ends or (point, point)
-        parts += [
-            _text(0, y - 12, label),
-            _text(width, y - 12, shown, "end"),
-            f'<path d="M{x(low)} {y}H{x(high)}" stroke="{_INK}" stroke-width="3" opacity=".6"/>',
-            f'<circle cx="{x(point)}" cy="{y}" r="4" fill="{_INK}"/>',
-        ]
-    return _svg(title, "".join(parts), width, height)
 
 
 def over_commits(panels: Sequence[Panel]) -> str:
@@ -128,11 +71,6 @@ def over_commits(panels: Sequence[Panel]) -> str:
 def _scale(low: float, high: float, start: int, end: int) -> Callable[[float], int]:
     span = high / 2 - low / 2  # halves, which cannot overflow
     return lambda v: round(start + (end - start) * ((v / 2 - low / 2) / span if span else 0.5))
-
-
-def _framed(title: str, marks: str, left: str, right: str) -> str:
-    labels = _text(0, _HEIGHT + 14, left) + _text(_WIDTH, _HEIGHT + 14, right, "end")
-    return _svg(title, marks + labels, _WIDTH, _HEIGHT + 18)
 
 
 def _text(x: int, y: int, words: str, anchor: str = "start") -> str:

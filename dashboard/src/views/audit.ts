@@ -1,11 +1,12 @@
 /** What this browser checked and what it could not, and ways to check more. */
 
 import { asked, remember } from "../address.ts";
-import { type Child, dim, fill, h, list, section } from "../dom.ts";
+import { type Child, dim, fill, h, list, prose, section } from "../dom.ts";
 import { againstRoot, type State } from "../state.ts";
 import { statusOf } from "./frame.ts";
 
-const sentences = (clauses: string[]) => list(clauses.map((x) => x[0].toUpperCase() + x.slice(1)));
+const sentences = (clauses: string[]) =>
+  list(clauses.map((x) => prose(x[0].toUpperCase() + x.slice(1))));
 
 export function auditView(state: State): Child {
   const { examination, statement, file } = state;
@@ -21,9 +22,7 @@ export function auditView(state: State): Child {
         section(
           "Not checked here",
           sentences(examination.gaps),
-          dim(
-            "For all of it, run `evidence verify` on the archive, or ask its author for a bundle.",
-          ),
+          dim(prose("To check it all, run `evidence verify` on the archive or on a bundle of it.")),
         ),
       section("What this audit takes on trust", sentences(examination.limits)),
     ],

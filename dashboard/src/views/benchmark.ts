@@ -1,7 +1,7 @@
 /** One row, opened: its trend or its own kind of summary, its samples, attempts and figures. */
 
 import { address, asked } from "../address.ts";
-import { type Child, dim, fill, h, list, section, table } from "../dom.ts";
+import { type Child, dim, fill, h, list, prose, section, table } from "../dom.ts";
 import { counted, ends } from "../format.ts";
 import { pictureOf } from "../pictures.ts";
 import type { Shown } from "../state.ts";
@@ -60,7 +60,7 @@ function summary(state: Shown, row: Row): Child {
   return section(
     "Trend",
     histories.map((history, i) => trendView(statement, history, i)),
-    row.otherMachines && dim(left),
+    row.otherMachines && dim(prose(left)),
   );
 }
 
@@ -84,7 +84,7 @@ function evidenceView(state: Shown, row: Row, claim: StatedClaim, found: Details
         ? h("ul", { class: "path" }, stepView(found.path))
         : dim(
             "This page has no sound evidence for it. ",
-            h("a", { href: "#view=audit" }, "See why."),
+            h("a", { href: address({ view: "audit" }) }, "See why."),
           ),
     ),
     tried,
@@ -124,7 +124,9 @@ function attemptsView(state: Shown, attempts: (Figure & { date?: string | null }
     lines,
   );
   const title =
-    all > lines.length ? `The latest ${lines.length} of ${counted(all, "attempt")}` : "All of them";
+    all > lines.length
+      ? `The latest ${lines.length} of ${counted(all, "attempt")}`
+      : `All ${counted(lines.length, "attempt")}`;
   const open = lines.length <= FIGURES_IN_VIEW;
   return section("Attempts", h("details", { open }, h("summary", {}, title), whole));
 }

@@ -21,7 +21,7 @@ export function standing(figure: Figure & Partial<StatedClaim>, { words }: State
       { class: figure.standing, title: figure.reason ?? undefined },
       inWords(figure, words),
     ),
-    figure.audit === "skipped" && h("span", { class: "dim" }, " (not audited here)"),
+    figure.audit === "skipped" && [" ", h("span", { class: "dim skipped" }, "not audited here")],
   ];
 }
 

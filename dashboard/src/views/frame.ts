@@ -2,7 +2,7 @@
 
 import type { Progress } from "../../../verify/typescript/src/index.ts";
 import { address, asked } from "../address.ts";
-import { byId, fill, h, list } from "../dom.ts";
+import { byId, fill, h, list, prose } from "../dom.ts";
 import { counted } from "../format.ts";
 import { againstRoot, outcomeOf, type State } from "../state.ts";
 import type { Kind } from "../statement.ts";
@@ -69,7 +69,11 @@ export function showStatus(state: State): void {
     outcome === "failed" && [
       h("strong", {}, "Do not rely on these figures. They could not be confirmed by the evidence."),
       list([...problems.slice(0, NAMED_PROBLEMS), ...(more > 0 ? [`and ${more} more`] : [])]),
-      h("p", {}, "Get a fresh copy from its author, or run `evidence verify` on the archive."),
+      h(
+        "p",
+        {},
+        prose("Get a fresh copy from its author, or run `evidence verify` on the archive."),
+      ),
     ],
   );
 }

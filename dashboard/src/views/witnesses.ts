@@ -1,6 +1,6 @@
 /** Witnesses: whether outputs were right, and by how wide a margin. */
 
-import { type Child, dim, h, svg, table } from "../dom.ts";
+import { type Child, dim, h, prose, svg, table } from "../dom.ts";
 import { number } from "../format.ts";
 import type { Shown } from "../state.ts";
 import { leadOf, partOf, type Row } from "../statement.ts";
@@ -27,8 +27,10 @@ export function residuals(state: Shown, rows: Row[]): Child {
   return [
     table(["Witness", "Output", "Worst error over tolerance", ...titles, "Standing"], lines),
     dim(
-      "A witness tests whether a kernel's output was right. Past the line, at 1, an error is more " +
-        "than rounding explains. A browser cannot check a witness; `evidence verify` does.",
+      prose(
+        "A witness tests whether a kernel's output was right. Past the line, at 1, an error is more " +
+          "than rounding explains. A browser cannot check a witness; `evidence verify` does.",
+      ),
     ),
   ];
 }

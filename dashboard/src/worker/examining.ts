@@ -155,14 +155,14 @@ function held(
 function* gapsOf(statement: Statement, { report, evidence }: Audit, isWhole: boolean) {
   const skipped = statement.rows.flatMap((row) => row.claims).filter((c) => c.audit === "skipped");
   const named = (claims: typeof skipped) =>
-    claims[0].name + (claims.length > 1 ? ` and ${counted(claims.length - 1, "other claim")}` : "");
+    `${counted(claims.length, "figure")}, such as ${claims[0].name}`;
   const absent = skipped.filter(({ enclosed }) => !isWhole && !enclosed);
   const unknown = skipped.filter(({ enclosed }) => isWhole || enclosed);
   if (!isWhole) {
     yield "the trends and the earlier attempts, and that the current figures are those of the " +
       "root: the page holds only their own samples";
   }
-  if (absent.length) yield `${named(absent)}, whose samples are too large for the page`;
+  if (absent.length) yield `${named(absent)}: the samples are too large for the page`;
   if (evidence && unknown.length) {
     yield `${named(unknown)}: a witness or an unknown operation needs \`evidence verify\``;
   }

@@ -26,6 +26,17 @@ from evidence_verify.format.text import printable
 # From the most that is worth having to the least that is of use.
 _ROOMS = (Room(1500, 20, 40), Room(600, 20, 20), Room(200, 10, 10), Room(60, 3, 4))
 _ALL_POINTS = 75_000  # on one page, for a first guess at the room
+_MEANINGS = {  # of the standings
+    "open": "the run had to pass checks, such as for other load on the machine, and did.",
+    "measured": "the figure follows from its samples, but nobody checked the run for noise.",
+    "imported": "the figure follows from samples that another tool took.",
+    "declared": "somebody stated the figure, or a tool gave it without its samples.",
+    "refused": "the run failed a check, so its figure should not be quoted.",
+    "unmeasured": "there is no figure, and none was estimated.",
+    "withdrawn": "the author has discarded the run, and given a reason.",
+    "conflicted": "merged branches each have their own figure.",
+    "unverifiable": "it takes a newer release of evidence to check it.",
+}
 _EARLIER = 5  # attempts of one row in a receipt
 _RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
 
@@ -96,6 +107,7 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
         built=built,
         policy=Markup(policy),
         words=standing.WORDS,
+        meanings=_MEANINGS,
     )
 
 

@@ -105,6 +105,9 @@ def _is_news(line: Line, row_of: Mapping[str, Row]) -> bool:
     if line.topic == "unmeasured":
         rows = (row_of[claim.name] for claim in line.claims)
         return any(row.lead.standing == "unmeasured" and not row.retired for row in rows)
+    if line.topic == "slower":  # a failed gate has said so
+        gate = row_of[line.claims[0].name].parts.get("gate")
+        return not (gate and gate.value == "failed")
     return line.topic != TALLY
 
 
@@ -117,6 +120,10 @@ def _item(alike: Sequence[Line], cause: Cause | None, row_of: Mapping[str, Row])
     elif first and topic in _OF_ONE and topic in ("failed", first.lead.standing):
         why = cause.words if cause and cause != OTHER_CAUSE else claims[0].reason
         text = _OF_ONE[topic].format(first.name, why)
+        if topic == "failed":
+            details = []
+            if first.shift and first.shift.slowdown > 0:
+                text += f": its time changed by {trends.signed_percent(first.shift.slowdown)}"
     elif alike[1:]:
         text += f" (and {len(alike) - 1:,} more like it)"
     return Item(tone, text, details * (details != [text]), cause.remedy if cause else None)
