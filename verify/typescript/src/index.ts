@@ -13,7 +13,7 @@ import { auditArchive } from "./audit/steps.ts";
 import { Effort } from "./format/effort.ts";
 import type { Read } from "./format/files.ts";
 import type { Id } from "./format/nodes.ts";
-import { unzip } from "./format/zip.ts";
+import { Zip } from "./format/zip.ts";
 import type { Audit, Options } from "./report.ts";
 
 export type { Read } from "./format/files.ts";
@@ -25,12 +25,16 @@ export function audit(read: Read, options: Options = {}): Promise<Audit> {
   return auditArchive(read, options, new Effort(options.effort));
 }
 
-/** Audits the archive in a zip that has one `root.json`, at any depth. */
+/**
+ * Audits the archive in a zip that has one `root.json`, at any depth. Of a bundle it also checks
+ * that the other files are exactly those that were sealed; a fault there leaves the claims reported.
+ */
 export function auditZip(zip: Uint8Array, options: Omit<Options, "paths"> = {}): Promise<Audit> {
   const effort = Effort.forZip(zip.length, options.effort);
   try {
-    const files = unzip(zip, effort);
-    return auditArchive((path) => files.get(path), { ...options, paths: files.keys() }, effort);
+    const opened = new Zip(zip, effort);
+    const paths = opened.archive.keys();
+    return auditArchive((path) => opened.archive.get(path), { ...options, paths }, effort, opened);
   } catch (error) {
     return auditArchive(() => Promise.reject(error), options, effort);
   }

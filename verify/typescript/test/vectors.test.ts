@@ -72,3 +72,9 @@ test("every op of the schemas is known here, or is a witness'", () => {
   const unknown = names.filter((name) => !OPS.has(name));
   assert.deepEqual(unknown.sort(), WITNESS_OPS.toSorted());
 });
+
+// Only the ops of witnesses have no vectors, so no other op can pass for one of theirs.
+test("the ops that are known here are exactly those that have vectors", () => {
+  const worked = vectors.filter(({ expected }) => !expected.finding).map(({ op }) => op);
+  assert.deepEqual(new Set(OPS.keys()), new Set(worked));
+});

@@ -23,6 +23,8 @@ export interface Entry extends Operand {
   constants: readonly Constant[];
   /** Whether a series behind its value requires a check. */
   guarded: boolean;
+  /** The index of each seal in which it has stood so far. One alone takes no array. */
+  seals?: number | number[];
 }
 
 const NONE: readonly Constant[] = [];
@@ -31,7 +33,8 @@ const WEAKEST_FIRST: Source[] = ["declared", "imported", "measured"];
 export function newEntry(node: Node, inputs: (Entry | undefined)[]): Entry {
   return {
     node,
-    inputs: inputs.filter((input) => input !== undefined),
+    // `filter` gives an array with room to grow, which every node would then keep.
+    inputs: inputs.includes(undefined) ? inputs.filter((input) => !!input) : (inputs as Entry[]),
     complete: inputs.every((input) => input?.usable),
     samples: undefined,
     result: undefined,
@@ -41,6 +44,7 @@ export function newEntry(node: Node, inputs: (Entry | undefined)[]): Entry {
     source: undefined,
     constants: NONE,
     guarded: false,
+    seals: undefined,
   };
 }
 

@@ -1,11 +1,11 @@
 /** The nodes of an audit, each checked as it is added (steps 5 to 7). */
 
 import type { Effort } from "../format/effort.ts";
-import { decode } from "../format/encoding.ts";
+import { decode, salvage } from "../format/encoding.ts";
 import { type Code, Fault, quoted } from "../format/fault.ts";
 import { Blobs, checkSize, type Read, toSamples } from "../format/files.ts";
-import { isBytes, isMap, isName } from "../format/guards.ts";
-import type { Data, Id, Node } from "../format/nodes.ts";
+import { isBytes, isName } from "../format/guards.ts";
+import type { Id, Node } from "../format/nodes.ts";
 import { toNode } from "../format/shapes.ts";
 import { Incomplete } from "../ops/op.ts";
 import { checkInputs, derive, differences, type Entry, newEntry } from "./derive.ts";
@@ -32,21 +32,24 @@ export class Graph {
   /** Step 5, as far as it needs no other file. */
   parse(id: Id, bytes: Uint8Array, file: string | null): Node | undefined {
     if (this.#shapeless.has(id)) return undefined;
-    let data: Data = null;
     try {
-      data = decode(bytes, this.#effort);
-      return toNode(id, data);
+      return toNode(id, decode(bytes, this.#effort));
     } catch (error) {
       this.#findings.caught(error, file, id);
       this.#shapeless.add(id);
-      if (isMap(data) && data.kind === "claim" && isName(data.name)) this.lost.add(data.name);
+      const { kind, name } = salvage(bytes, this.#effort);
+      if (kind === "claim" && isName(name)) this.lost.add(name);
       return undefined;
     }
   }
 
   /** Step 6, for one occurrence of a node. */
-  checkPresent(entry: Entry, isPresent: (input: Id) => boolean, file: string | null): void {
-    const missing = entry.node.inputs.find((input) => !isPresent(input));
+  checkPresent(entry: Entry, isEarlier: (input: Entry) => boolean, file: string | null): void {
+    if (entry.inputs.length === entry.node.inputs.length && entry.inputs.every(isEarlier)) return;
+    const missing = entry.node.inputs.find((id) => {
+      const input = this.entries.get(id);
+      return input ? !isEarlier(input) : !this.#shapeless.has(id);
+    });
     if (missing === undefined) return;
     this.#spoil(entry);
     if (!this.expectsInputs) return;
@@ -57,6 +60,8 @@ export class Graph {
   add(node: Node, file: string | null): Entry | Promise<Entry> {
     const inputs = node.inputs.map((input) => this.entries.get(input));
     const entry = newEntry(node, inputs);
+    // Each id is then kept once, however many nodes name it.
+    for (const [i, input] of inputs.entries()) if (input) node.inputs[i] = input.node.id;
     this.entries.set(node.id, entry);
     if (inputs.some((input) => !input || input.spoiled)) this.#spoil(entry);
     try {

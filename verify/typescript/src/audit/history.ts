@@ -7,6 +7,7 @@ import { Frames, type Read, readFile } from "../format/files.ts";
 import { idOf, sealPath } from "../format/ids.ts";
 import type { Id } from "../format/nodes.ts";
 import { type Root, toRoot } from "../format/shapes.ts";
+import type { Entry } from "./derive.ts";
 import type { Findings } from "./findings.ts";
 
 const READERS = 8;
@@ -25,10 +26,12 @@ export interface Place extends Opened {
   ancestry: [number, number][];
   /** The ids of its nodes, once they have been read. */
   nodes: Id[];
+  /** Those of its nodes that have a shape. */
+  entries: Entry[];
 }
 
 /** Whether `earlier` is `place` itself or one of its ancestors. */
-export function reaches(place: Place, earlier: Place, effort: Effort): boolean {
+export function reaches(place: Place, earlier: { index: number }, effort: Effort): boolean {
   effort.pay("step", 1 + place.ancestry.length / 10);
   return place.ancestry.some(([from, to]) => from <= earlier.index && earlier.index <= to);
 }
@@ -75,7 +78,7 @@ export async function openSeals(
   return seals;
 }
 
-function open(id: Id, file: Uint8Array | undefined, effort: Effort): Opened {
+export function open(id: Id, file: Uint8Array | undefined, effort: Effort): Opened {
   const bytes = file ?? fail("seal-missing", "the history leads to this seal, which is missing");
   effort.earn(bytes.length);
   effort.pay("byte", bytes.length);
@@ -93,7 +96,7 @@ export function arrange(head: Id, seals: Map<Id, Opened | undefined>, effort: Ef
     const parents = opened.root.inputs.flatMap((parent) => places.get(parent) ?? []);
     const index = places.size;
     const ancestry = joined(parents, index, effort);
-    places.set(id, { ...opened, index, parents, ancestry, nodes: [] });
+    places.set(id, { ...opened, index, parents, ancestry, nodes: [], entries: [] });
   }
   return [...places.values()];
 }

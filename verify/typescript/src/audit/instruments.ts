@@ -1,7 +1,6 @@
 /** Which instruments are condemned (docs/format.md, "Notes"). The numbers are that section's. */
 
 import type { Effort } from "../format/effort.ts";
-import type { Id } from "../format/nodes.ts";
 import { byCurrentRule } from "../ops/comparisons.ts";
 import type { Sampled, Share } from "../ops/op.ts";
 import type { Entry } from "./derive.ts";
@@ -58,16 +57,16 @@ function after({ turns, streak }: State, { run, restores }: Vote, failed: boolea
   return { turns, streak: [...streak, run] };
 }
 
-export function condemnedInstruments(places: Place[], entries: Map<Id, Entry>, effort: Effort) {
+export function condemnedInstruments(places: Place[], entries: Entry[], effort: Effort) {
   const cast = new Map<Entry, [string, Vote][]>();
-  for (const entry of entries.values()) {
+  for (const entry of entries) {
     const votes = votesOf(entry, effort);
     if (votes.length) cast.set(entry, votes);
   }
   const byInstrument = new Map<string, Map<Place, Vote[]>>();
   for (const place of cast.size ? places : []) {
-    for (const id of place.nodes) {
-      for (const [instrument, vote] of cast.get(entries.get(id) as Entry) ?? []) {
+    for (const entry of place.entries) {
+      for (const [instrument, vote] of cast.get(entry) ?? []) {
         effort.pay("container");
         const votes = byInstrument.get(instrument) ?? new Map<Place, Vote[]>();
         byInstrument.set(instrument, votes);

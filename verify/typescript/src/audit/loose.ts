@@ -36,7 +36,7 @@ export function auditNodes(
     }
     for (const id of inputsFirst(nodes.keys(), (input) => nodes.get(input)?.inputs)) {
       const entry = await graph.add(nodes.get(id) as Node, null);
-      graph.checkPresent(entry, (input) => nodes.has(input), null);
+      graph.checkPresent(entry, () => true, null);
     }
 
     const standings = new Standings([...graph.entries.values()], new Set(), effort);

@@ -5,11 +5,12 @@ import { quoted } from "../format/fault.ts";
 import type { Measured, Unmeasured } from "../format/nodes.ts";
 import { listedChecks } from "../format/shapes.ts";
 import { whyUnknown } from "../ops/index.ts";
-import { checkKey, once } from "../ops/op.ts";
+import { checkKey, type Operand, once } from "../ops/op.ts";
 import type { Claim, Standing } from "../report.ts";
 import type { Entry } from "./derive.ts";
 import { described } from "./graph.ts";
 import { controlOf } from "./instruments.ts";
+import { copies } from "./repeats.ts";
 
 export type Claimed = Entry & { node: Measured | Unmeasured };
 
@@ -39,7 +40,8 @@ const requiredKeys = once(({ node }: Entry) =>
 );
 
 export class Standings {
-  readonly #against = new Map<Entry, Objections>();
+  readonly #against = new Map<Operand, Objections>();
+  readonly #copies: Map<Operand, string>;
 
   /** `entries` are all the nodes that count, each after its inputs. */
   constructor(entries: Entry[], condemned: Set<string>, effort: Effort) {
@@ -50,14 +52,22 @@ export class Standings {
       if (entry.samples) this.#findLacking(entry, had.get(entry), effort);
       this.#inherit(entry);
     }
+    const hasFallen = (series: Operand) => {
+      const { withdrawn, refused, disturbed } = this.#against.get(series) ?? {};
+      return (withdrawn ?? refused ?? disturbed) !== undefined;
+    };
+    this.#copies = copies(entries, hasFallen, effort);
   }
 
   isWithdrawn(claim: Entry): boolean {
     return this.#against.get(claim)?.withdrawn !== undefined;
   }
 
-  /** `rivals` is how many claims are current under its name, if it is one of them. */
-  report(entry: Claimed, rivals = 1): Claim {
+  /**
+   * `rivals` is how many claims are current under its name, if it is one of them. `measuredAgain`
+   * names a series behind its value that a later attempt supersedes.
+   */
+  report(entry: Claimed, rivals = 1, measuredAgain?: string): Claim {
     const { node, result } = entry;
     const against = this.#against.get(entry) ?? {};
     const inOrder: [Standing, string | undefined][] = [
@@ -74,6 +84,13 @@ export class Standings {
     }
     if (entry.inputs.some(({ node }) => node.shape === "facts" && node.role === "restoration")) {
       notes.restored = "restored after a later run was withdrawn";
+    }
+    if (measuredAgain) {
+      notes["older-attempt"] = `it rests on an older attempt at ${quoted(measuredAgain)}`;
+    }
+    const copy = this.#copies.get(entry);
+    if (copy) {
+      notes["copied-samples"] = `${quoted(copy)} has the samples of a withdrawn or refused series`;
     }
     return {
       id: node.id,

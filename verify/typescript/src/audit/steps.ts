@@ -6,8 +6,11 @@ import { type Read, readFile } from "../format/files.ts";
 import { hash, isSealPath, sealPath, toId } from "../format/ids.ts";
 import type { Id } from "../format/nodes.ts";
 import { POINTER, readPointer } from "../format/pointer.ts";
+import type { Zip } from "../format/zip.ts";
 import type { Audit, Options } from "../report.ts";
+import { checkBundle, findDroppedBundle, isBundleHead } from "./bundle.ts";
 import { Catalog } from "./catalog.ts";
+import type { Entry } from "./derive.ts";
 import { counted, Findings } from "./findings.ts";
 import { Graph } from "./graph.ts";
 import { arrange, openSeals, type Place, reaches } from "./history.ts";
@@ -16,7 +19,12 @@ import { conclude, type Draft } from "./outcome.ts";
 import { dated, warnOfExtracts } from "./past.ts";
 import { Standings } from "./standing.ts";
 
-export function auditArchive(read: Read, options: Options, effort: Effort): Promise<Audit> {
+export function auditArchive(
+  read: Read,
+  options: Options,
+  effort: Effort,
+  zip?: Zip,
+): Promise<Audit> {
   const { since, paths, onProgress } = options;
   const findings = new Findings();
   const graph = new Graph(read, effort, findings);
@@ -48,17 +56,20 @@ export function auditArchive(read: Read, options: Options, effort: Effort): Prom
     if (!paths) draft.notChecked.push("seals outside the history: the files could not be listed");
 
     // 4 to 7.
-    const homes = new Map<Id, Place[]>();
     for (const place of places) {
-      await checkSeal(place, homes, graph, effort, findings);
+      await checkSeal(place, graph, effort, findings);
       await onProgress?.({ phase: "checking", done: place.index + 1, total: places.length });
     }
-    const [sealCount, nodeCount] = [counted(places.length, "seal"), counted(homes.size, "node")];
-    const all = `${sealCount}, ${nodeCount} and ${counted(graph.blobs.count, "blob")}`;
+    const [sealCount, nodeCount] = [
+      counted(places.length, "seal"),
+      counted(graph.entries.size, "node"),
+    ];
+    const all = `${sealCount}, ${nodeCount} and ${counted(graph.blobs.hashes.length, "blob")}`;
     if (isWhole) draft.checked.push(`every hash and value under the root, in ${all}`);
 
     // 8.
-    if (!findings.faulty) judge(places, graph, effort, findings, draft);
+    const isSound = !findings.faulty;
+    if (isSound) judge(places, graph, effort, findings, draft);
 
     // 9.
     if (since === undefined) {
@@ -67,6 +78,17 @@ export function auditArchive(read: Read, options: Options, effort: Effort): Prom
       draft.checked.push(`that the history goes on from ${since}`);
     } else if (isWhole) {
       findings.add("history-rewritten", `${quoted(since)} is neither the head nor an ancestor`);
+    }
+
+    // After a fault in the archive, it is not known which seals and blobs belong in the zip.
+    const isBundle = isWhole && isBundleHead(places[places.length - 1]);
+    if (zip && isSound && isBundle) {
+      checkBundle(zip, places, graph, findings, draft);
+    } else if (isBundle) {
+      draft.notChecked.push("the bundle's files, among them its configs and documents");
+    } else if (zip && isSound) {
+      findDroppedBundle(zip, places, effort, findings);
+      draft.notChecked.push("any other files in the zip: it is not a bundle");
     }
   });
 }
@@ -103,10 +125,9 @@ function split({ root, frames, nodes }: Place, effort: Effort, findings: Finding
   return encoded;
 }
 
-/** Steps 4 to 7. `homes` has the seals in which each node has stood so far. */
+/** Steps 4 to 7. */
 async function checkSeal(
   place: Place,
-  homes: Map<Id, Place[]>,
   graph: Graph,
   effort: Effort,
   findings: Findings,
@@ -114,8 +135,9 @@ async function checkSeal(
   const file = sealPath(place.root.id);
   const encoded = split(place, effort, findings);
   if (encoded.length < place.root.size) graph.expectsInputs = false;
-  const isPresent = (input: Id) =>
-    homes.get(input)?.findLast((home) => reaches(place, home, effort)) !== undefined;
+  const isAncestor = (index: number) => reaches(place, { index }, effort);
+  const isEarlier = ({ seals = [] }: Entry) =>
+    typeof seals === "number" ? isAncestor(seals) : seals.findLast(isAncestor) !== undefined;
 
   for (const [i, id] of place.nodes.entries()) {
     let entry = graph.entries.get(id);
@@ -124,15 +146,18 @@ async function checkSeal(
       const added = node && graph.add(node, file);
       entry = added instanceof Promise ? await added : added;
     }
-    if (entry) graph.checkPresent(entry, isPresent, file);
-    if (!homes.get(id)?.push(place)) homes.set(id, [place]);
+    if (!entry) continue;
+    graph.checkPresent(entry, isEarlier, file);
+    place.entries.push(entry);
+    if (Array.isArray(entry.seals)) entry.seals.push(place.index);
+    else entry.seals = entry.seals === undefined ? place.index : [entry.seals, place.index];
   }
 }
 
 /** Step 8. */
 function judge(places: Place[], graph: Graph, effort: Effort, findings: Findings, draft: Draft) {
   const entries = [...graph.entries.values()];
-  const condemned = condemnedInstruments(places, graph.entries, effort);
+  const condemned = condemnedInstruments(places, entries, effort);
   for (const instrument of condemned) {
     const message = `the controls of ${quoted(instrument)} failed for three runs in a row`;
     findings.add("instrument-condemned", message);
@@ -140,7 +165,7 @@ function judge(places: Place[], graph: Graph, effort: Effort, findings: Findings
   const seals = dated(places, findings);
   warnOfExtracts(entries, findings);
   const standings = new Standings(entries, condemned, effort);
-  const catalog = new Catalog(places, graph.entries, standings, effort);
-  draft.claims = catalog.current();
+  const catalog = new Catalog(places, standings, effort);
+  draft.claims = [...catalog.current.values()];
   draft.history = { seals, attempts: (name) => catalog.attempts(name, seals) };
 }

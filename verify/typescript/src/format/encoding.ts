@@ -6,7 +6,7 @@
  */
 
 import type { Effort } from "./effort.ts";
-import { demand, fail } from "./fault.ts";
+import { demand, Fault, fail } from "./fault.ts";
 import { DEPTH } from "./limits.ts";
 import type { Data, Fields } from "./nodes.ts";
 
@@ -15,6 +15,10 @@ const scratch = new DataView(new ArrayBuffer(8));
 const LEAST_BY_WIDTH = [24, 2 ** 8, 2 ** 16, 2 ** 32];
 /** Maps inherit nothing, so `__proto__` and `constructor` are keys like any other. */
 const NOTHING = Object.freeze(Object.create(null));
+const SHORT = 64;
+const SLOTS = 4096;
+/** Short ASCII texts, by a hash of their bytes. Keys and names recur, and can share one string. */
+const recent: string[] = new Array(SLOTS).fill("");
 
 export function decode(bytes: Uint8Array, effort: Effort): Data {
   const decoder = new Decoder(bytes, effort);
@@ -23,8 +27,20 @@ export function decode(bytes: Uint8Array, effort: Effort): Data {
   return data;
 }
 
+/** The fields that stand before a node's first fault, to say what was lost with it. */
+export function salvage(bytes: Uint8Array, effort: Effort): Fields {
+  const decoder = new Decoder(bytes, effort);
+  try {
+    decoder.item(1);
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+  }
+  return decoder.outermost;
+}
+
 class Decoder {
   at = 0;
+  outermost: Fields = NOTHING;
   readonly bytes: Uint8Array;
   readonly effort: Effort;
 
@@ -82,12 +98,19 @@ class Decoder {
 
   text(length: number): string {
     const start = this.skip(length);
-    // Most texts are short keys, for which a call to the decoder costs more than the work.
-    let ascii = "";
-    for (let i = start; length < 13 && i < this.at && this.bytes[i] < 128; i++) {
-      ascii += String.fromCharCode(this.bytes[i]);
-    }
-    if (ascii.length === length) return ascii;
+    if (length > SHORT) return this.utf8(start);
+    let slot = 0;
+    for (let i = start; i < this.at; i++) slot = (slot * 31 + this.bytes[i]) & (SLOTS - 1);
+    const known = recent[slot];
+    let same = known.length === length;
+    for (let i = 0; same && i < length; i++) same = known.charCodeAt(i) === this.bytes[start + i];
+    if (same) return known;
+    const text = this.utf8(start);
+    if (text.length === length) recent[slot] = text;
+    return text;
+  }
+
+  utf8(start: number): string {
     try {
       return utf8.decode(this.bytes.subarray(start, this.at));
     } catch {
@@ -97,6 +120,7 @@ class Decoder {
 
   map(size: number, depth: number): Fields {
     const fields: Fields = Object.create(NOTHING);
+    if (depth === 1) this.outermost = fields;
     for (let i = 0, previous = -1; i < size; i++) {
       const start = this.at;
       const key = this.item(depth + 1);

@@ -23,6 +23,7 @@ export type Code =
   | `bad-${"encoding" | "node" | "samples" | "inputs" | "params"}`
   | `blob-${"missing" | "hash"}`
   | `claim-${"value" | "unit" | "samples" | "source"}`
+  | `bundle-${"changed" | "added" | "missing"}`
   | "root-hash"
   | "too-large"
   | "missing-input"

@@ -80,8 +80,9 @@ export class Blobs {
     this.#effort = effort;
   }
 
-  get count(): number {
-    return this.#sizes.size;
+  /** Of each blob that a node has named. */
+  get hashes(): Id[] {
+    return [...this.#sizes.keys()];
   }
 
   async check(blob: Blob): Promise<void> {

@@ -23,7 +23,9 @@ export const idOf = (bytes: Uint8Array): Id => toId(blake3(bytes));
 export const isId = (text: unknown): text is Id =>
   typeof text === "string" && /^blake3:[0-9a-f]{64}$/.test(text);
 
-const spread = (id: Id) => `${id.slice(PREFIX.length).slice(0, 2)}/${id.slice(PREFIX.length)}`;
+export const hexOf = (id: Id): string => id.slice(PREFIX.length);
+
+const spread = (id: Id) => `${hexOf(id).slice(0, 2)}/${hexOf(id)}`;
 
 export const sealPath = (root: Id): string => `seals/${spread(root)}.cbor`;
 export const blobPath = (hash: Id): string => `blobs/${spread(hash)}`;

@@ -6,40 +6,64 @@ import { Halt } from "./fault.ts";
 import { ZIP_BYTES, ZIP_GROWTH } from "./limits.ts";
 import { POINTER } from "./pointer.ts";
 
-/** The archive's files, by their paths beside `root.json`. */
-export function unzip(zip: Uint8Array, effort: Effort): Map<string, Uint8Array> {
+export class Zip {
+  /** The paths of all its files. */
+  readonly names: string[];
+  /** Where `root.json` lies: empty, or a path that ends in a slash. */
+  readonly folder: string;
+  /** The archive's files, by their paths beside `root.json`. */
+  readonly archive: Map<string, Uint8Array>;
+  readonly #bytes: Uint8Array;
+  readonly #entries: UnzipFileInfo[];
+  readonly #effort: Effort;
+
+  constructor(bytes: Uint8Array, effort: Effort) {
+    this.#bytes = bytes;
+    this.#effort = effort;
+    this.#entries = orHalt(() => list(bytes, effort)).filter(({ name }) => !/[/\\]$/.test(name));
+    this.names = this.#entries.map(({ name }) => slashed(name));
+    const pointers = this.names.filter((name) => name.split("/").at(-1) === POINTER);
+    if (pointers.length !== 1) refuse(`it must have one root.json, not ${pointers.length}`);
+    if (new Set(this.names).size < this.names.length) refuse("it has two files of one name");
+    if (total(this.#entries, "size") > bytes.length) refuse("its files overlap");
+    const grown = total(this.#entries, "originalSize");
+    if (grown > ZIP_BYTES && grown > ZIP_GROWTH * bytes.length) {
+      refuse("it would grow to over 1 GiB and 200 times its size");
+    }
+
+    this.folder = pointers[0].slice(0, -POINTER.length);
+    const within = (name: string) => name.slice(this.folder.length);
+    const ours = this.names.filter(
+      (name) => name.startsWith(this.folder) && /^(root\.json$|seals\/|blobs\/)/.test(within(name)),
+    );
+    this.archive = new Map([...this.unpack(ours)].map(([name, file]) => [within(name), file]));
+  }
+
+  /** Those of these files that it has. */
+  unpack(names: string[]): Map<string, Uint8Array> {
+    const wanted = new Set(names);
+    const filter = ({ name }: UnzipFileInfo) => wanted.has(slashed(name));
+    this.#effort.pay("byte", total(this.#entries.filter(filter), "originalSize"));
+    const files = Object.entries(orHalt(() => unzipSync(this.#bytes, { filter })));
+    return new Map(files.map(([name, file]) => [slashed(name), file]));
+  }
+}
+
+function refuse(why: string): never {
+  throw new Halt("storage", `the zip cannot be used: ${why}`);
+}
+
+function orHalt<T>(read: () => T): T {
   try {
-    return extract(zip, effort);
+    return read();
   } catch (error) {
     if (error instanceof Halt) throw error;
-    throw new Halt("storage", `the zip cannot be used: ${(error as Error).message}`);
+    refuse((error as Error).message);
   }
 }
 
-function extract(zip: Uint8Array, effort: Effort): Map<string, Uint8Array> {
-  const entries = list(zip, effort);
-  const pointers = entries.filter(({ name }) => slashed(name).split("/").at(-1) === POINTER);
-  if (pointers.length !== 1) throw new Error(`it must have one root.json, not ${pointers.length}`);
-  const folder = slashed(pointers[0].name).slice(0, -POINTER.length);
-  const within = (name: string) => slashed(name).slice(folder.length);
-  const filter = ({ name }: UnzipFileInfo) =>
-    slashed(name).startsWith(folder) && /^(root\.json$|seals\/|blobs\/)/.test(within(name));
-
-  const wanted = entries.filter(filter);
-  const total = (size: (entry: UnzipFileInfo) => number) =>
-    wanted.reduce((sum, entry) => sum + size(entry), 0);
-  if (new Set(wanted.map(({ name }) => within(name))).size < wanted.length) {
-    throw new Error("it has two files of one name");
-  }
-  if (total((entry) => entry.size) > zip.length) throw new Error("its files overlap");
-  const grown = total((entry) => entry.originalSize);
-  if (grown > ZIP_BYTES && grown > ZIP_GROWTH * zip.length) {
-    throw new Error("it would grow to over 1 GiB and 200 times its size");
-  }
-  effort.pay("byte", grown);
-  const files = Object.entries(unzipSync(zip, { filter }));
-  return new Map(files.map(([name, bytes]) => [within(name), bytes]));
-}
+const total = (entries: UnzipFileInfo[], size: "size" | "originalSize") =>
+  entries.reduce((sum, entry) => sum + entry[size], 0);
 
 function list(zip: Uint8Array, effort: Effort): UnzipFileInfo[] {
   const entries: UnzipFileInfo[] = [];

@@ -97,6 +97,21 @@ export function oneSeries(inputs: readonly Operand[]): Sampled {
 export const valueIn = (unit: string, { result }: Numeric, effort: Effort): Exact =>
   multiply(exact(result.value), conversion(result.unit, unit, effort));
 
+/** The inputs from which a node's value is derived. */
+export const valueInputs = ({ node, inputs }: Operand): readonly Operand[] =>
+  node.shape === "reduction" ? inputs : inputs.slice(0, node.shape === "claim" ? 1 : 0);
+
+/** These nodes and all that is behind their values, each once, the nearest first. */
+export function* behind(starts: readonly Operand[], effort: Effort): Generator<Operand> {
+  const reached = new Set(starts);
+  for (const operand of reached) {
+    yield operand;
+    const inputs = valueInputs(operand);
+    effort.pay("step", 2 * inputs.length);
+    for (const input of inputs) reached.add(input);
+  }
+}
+
 /** The inputs of a series. */
 function around(series: Operand, effort: Effort): readonly Operand[] {
   if (!series.complete) throw new Incomplete();

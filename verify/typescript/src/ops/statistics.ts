@@ -19,7 +19,17 @@ import {
   squareRoot,
   subtract,
 } from "./exact.ts";
-import { isNumeric, isSampled, isShare, type Op, type Operand, op, sizeOf, unitOf } from "./op.ts";
+import {
+  behind,
+  isNumeric,
+  isSampled,
+  isShare,
+  type Op,
+  type Operand,
+  op,
+  sizeOf,
+  unitOf,
+} from "./op.ts";
 import { HALF, median, quantile, Sample, sampleOf } from "./sample.ts";
 import { isSameUnit } from "./units.ts";
 
@@ -49,15 +59,11 @@ export function pool(inputs: readonly Operand[], effort: Effort): Sample {
 /** The sum of the inputs' `samples`, but at most the length of the distinct series behind them. */
 export function pooledSize(inputs: readonly Operand[], effort: Effort): number {
   const sum = inputs.reduce((total, input) => total + sizeOf(input), 0);
-  const behind = new Set(inputs);
+  if (inputs.length === 1) return sum;
   let distinct = 0;
-  for (const operand of behind) {
+  for (const operand of behind(inputs, effort)) {
     if (distinct >= sum) break;
     distinct += operand.samples?.length ?? 0;
-    const { shape } = operand.node;
-    const reach = shape === "reduction" ? operand.inputs.length : shape === "claim" ? 1 : 0;
-    effort.pay("step", 2 * reach);
-    for (let i = 0; i < reach; i++) behind.add(operand.inputs[i]);
   }
   return Math.min(sum, distinct);
 }
