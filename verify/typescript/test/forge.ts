@@ -112,7 +112,7 @@ export class Forge {
   sealWith(root: Uint8Array): Id {
     this.head = idOf(root);
     this.files.set(sealPath(this.head), Buffer.concat([root, ...this.pending].map(encode)));
-    this.files.set("root.json", Buffer.from(JSON.stringify({ format: 1, root: this.head })));
+    this.files.set("root.json", Buffer.from(`{"format": 1, "root": "${this.head}"}\n`));
     this.pending = [];
     return this.head;
   }

@@ -68,8 +68,11 @@ test("an added file fails a bundle, unless it is a signature of the head", async
   assert.deepEqual(await found(files), ["bundle-added more.md"]);
 });
 
-test("a bundle fails if its last seal lists no hashes", async () => {
-  assert.match((await found(packed(bundled({ "paper.md": "" })))).join(), /^bundle-changed seals/);
+test("a bundle is not judged if its list of files cannot be understood", async () => {
+  const paper = hash(PAPER);
+  const lists: Fields[] = [{ "paper.md": "" }, {}, { "paper.md": paper, "../a": paper }];
+  for (const files of lists)
+    assert.deepEqual(await found(packed(bundled(files))), ["storage null"]);
 });
 
 test("a bundle fails if root.json is moved to the parent", async () => {

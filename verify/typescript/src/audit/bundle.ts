@@ -1,11 +1,12 @@
 /** The files that a zip has beside its archive (docs/format.md, "Bundles"). */
 
 import type { Effort } from "../format/effort.ts";
-import { Fault } from "../format/fault.ts";
+import { Fault, Halt } from "../format/fault.ts";
 import { exactly, isDigest, isText, listOf, mapOf } from "../format/guards.ts";
 import { blobPath, hexOf, idOf, isSealPath, sealPath, toId } from "../format/ids.ts";
-import type { Id } from "../format/nodes.ts";
+import type { Fields, Id } from "../format/nodes.ts";
 import { POINTER } from "../format/pointer.ts";
+import { hasRole } from "../format/shapes.ts";
 import type { Zip } from "../format/zip.ts";
 import { counted, type Findings } from "./findings.ts";
 import type { Graph } from "./graph.ts";
@@ -20,13 +21,11 @@ const isListing = exactly({
   docs: listOf(isText),
 });
 
-export const isBundleHead = ({ root }: Pick<Place, "root">): boolean => root.meta?.bundle === true;
+/** The facts that make the archive a bundle, if the head's seal has them. */
+export const listingOf = ({ entries }: Place): Fields | undefined =>
+  entries.map(({ node }) => node).find((node) => hasRole(node, "bundle"))?.facts;
 
-function listingOf({ nodes }: Place, graph: Graph) {
-  const node = nodes.length === 1 ? graph.entries.get(nodes[0])?.node : undefined;
-  const facts = node?.shape === "facts" && node.role === "bundle" && node.facts;
-  return isListing(facts) ? facts : undefined;
-}
+const isPlainPath = (path: string) => path.split("/").every((part) => !/^\.{0,2}$/.test(part));
 
 /** Without this, pointing `root.json` at the parent would turn a bundle into a plain archive. */
 export function findDroppedBundle(zip: Zip, places: Place[], effort: Effort, findings: Findings) {
@@ -35,7 +34,7 @@ export function findDroppedBundle(zip: Zip, places: Place[], effort: Effort, fin
     if (!isSealPath(path) || reached.has(path)) continue;
     try {
       const id: Id = `blake3:${path.slice(-69, -5)}`;
-      if (!isBundleHead(open(id, bytes, effort))) continue;
+      if (open(id, bytes, effort).root.meta?.bundle !== true) continue;
       findings.add("bundle-changed", "root.json no longer reaches the bundle's last seal", path);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
@@ -51,11 +50,12 @@ export function checkBundle(
   draft: Draft,
 ): void {
   const head = places[places.length - 1];
-  const listing = listingOf(head, graph);
-  if (!listing) {
-    findings.add("bundle-changed", "the last seal lists no files", sealPath(head.root.id));
-    return;
-  }
+  const listing = listingOf(head);
+  const isUsable =
+    isListing(listing) &&
+    Object.keys(listing.files).every(isPlainPath) &&
+    [...listing.configs, ...listing.docs].every((path) => path in listing.files);
+  if (!isUsable) throw new Halt("storage", "the bundle's list of files cannot be understood");
   const top = zip.folder.endsWith(LEDGER) ? zip.folder.slice(0, -LEDGER.length) : "";
   const listed = Object.entries(listing.files);
   const files = zip.unpack(listed.map(([path]) => top + path));
@@ -66,6 +66,11 @@ export function checkBundle(
     } else if (idOf(bytes) !== toId(digest)) {
       findings.add("bundle-changed", "the file is not the one that was bundled", path);
     }
+  }
+
+  const pointer = `{"format": 1, "root": "${head.root.id}"}\n`;
+  if (String.fromCharCode(...(zip.archive.get(POINTER) ?? [])) !== pointer) {
+    findings.add("bundle-changed", "the file is not the one that was bundled", LEDGER + POINTER);
   }
 
   const archive = [

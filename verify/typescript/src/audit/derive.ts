@@ -107,6 +107,9 @@ function checkPolicy(entry: Entry): void {
 
 function reduce(entry: Entry, node: Reduction, effort: Effort): void {
   const { inputs } = entry;
+  const lists = inputs.map((input) => input.constants).filter((list) => list.length);
+  if (lists.length > 1) for (const list of lists) effort.pay("item", list.length);
+  entry.constants = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? NONE);
   if (!OPS.has(node.op)) stopAtUnknown(entry, node.op);
   if (!entry.complete) throw new Incomplete();
   entry.unknown = inputs.find((input) => input.unknown && input.node.shape !== "facts")?.unknown;
@@ -116,9 +119,6 @@ function reduce(entry: Entry, node: Reduction, effort: Effort): void {
   entry.result = accepted(node.op, node.params).derive(inputs, node.params, effort);
   entry.source = WEAKEST_FIRST.find((source) => inputs.some((input) => input.source === source));
   entry.guarded = inputs.some((input) => input.guarded);
-  const lists = inputs.map((input) => input.constants).filter((list) => list.length);
-  if (lists.length > 1) for (const list of lists) effort.pay("item", list.length);
-  entry.constants = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? NONE);
 }
 
 /** Each recorded field that is not the derived one. */

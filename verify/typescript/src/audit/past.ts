@@ -4,6 +4,7 @@ import { quoted } from "../format/fault.ts";
 import { having, isCount, isDigest, isProse, isText, listOf, mapOf } from "../format/guards.ts";
 import { sealPath, toId } from "../format/ids.ts";
 import type { Node } from "../format/nodes.ts";
+import { hasRole } from "../format/shapes.ts";
 import type { Seal } from "../report.ts";
 import type { Entry } from "./derive.ts";
 import { counted, type Findings } from "./findings.ts";
@@ -18,9 +19,7 @@ const isExtract = having({
 });
 
 export const extractOf = (node: Node) =>
-  node.shape === "facts" && node.role === "extract" && isExtract(node.facts)
-    ? node.facts
-    : undefined;
+  hasRole(node, "extract") && isExtract(node.facts) ? node.facts : undefined;
 
 export function warnOfExtracts(entries: Entry[], findings: Findings): void {
   for (const { node } of entries) {

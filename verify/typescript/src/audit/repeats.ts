@@ -10,9 +10,11 @@ import { Latest } from "./latest.ts";
 const LEAST_SAMPLES = 8;
 const LEAST_DISTINCT = 5;
 
+/** The id of the one node that marks a series as a result of an earlier commit. */
+const HISTORY = "blake3:5425bf20dbac3474fff5853fc29e662704ead32a54e24073d73431983af79fa9";
+
 const isAttempt = (operand: Operand): operand is Sampled =>
-  isSampled(operand) &&
-  !operand.inputs.some(({ node }) => node.shape === "facts" && node.role === "history");
+  isSampled(operand) && !operand.node.inputs.includes(HISTORY);
 
 /** For a value, a name all of whose attempts behind that value are superseded. */
 export function olderAttempts(places: Place[], effort: Effort): (of: Entry) => string | undefined {
@@ -44,8 +46,12 @@ const outline = ({ samples }: Sampled): string =>
   `${samples.length} ${samples.reduce((a, b) => Math.max(a, b))}`;
 
 /** The values behind which a series stands and has the samples of one that fell, with its name. */
-export function copies(entries: Entry[], hasFallen: (series: Operand) => boolean, effort: Effort) {
-  const fallen = (entries as Operand[]).filter(isSampled).filter(hasFallen);
+export function copies(
+  entries: Operand[],
+  hasFallen: (series: Operand) => boolean,
+  effort: Effort,
+) {
+  const fallen = entries.filter(isSampled).filter(hasFallen);
   const outlines = new Set(fallen.map(outline));
   const prints = new Set(fallen.flatMap((series) => fingerprint(series, effort) ?? []));
   const found = new Map<Operand, string>();

@@ -3,9 +3,9 @@
 import type { Effort } from "../format/effort.ts";
 import { quoted } from "../format/fault.ts";
 import type { Measured, Unmeasured } from "../format/nodes.ts";
-import { listedChecks } from "../format/shapes.ts";
+import { hasRole, listedChecks } from "../format/shapes.ts";
 import { whyUnknown } from "../ops/index.ts";
-import { checkKey, type Operand, once } from "../ops/op.ts";
+import { checkKey, type Operand, once, valueInputs } from "../ops/op.ts";
 import type { Claim, Standing } from "../report.ts";
 import type { Entry } from "./derive.ts";
 import { described } from "./graph.ts";
@@ -24,7 +24,7 @@ interface Objections {
   refused?: string;
   /** A false guard, which does not count against pairs. */
   disturbed?: string;
-  /** The name of a condemned instrument. It gives a note. */
+  /** The name of a condemned instrument behind its value. It gives a note. */
   condemned?: string;
 }
 
@@ -53,8 +53,8 @@ export class Standings {
       this.#inherit(entry);
     }
     const hasFallen = (series: Operand) => {
-      const { withdrawn, refused, disturbed } = this.#against.get(series) ?? {};
-      return (withdrawn ?? refused ?? disturbed) !== undefined;
+      const { unverifiable, withdrawn, refused, disturbed } = this.#against.get(series) ?? {};
+      return !unverifiable && Boolean(withdrawn || refused || disturbed);
     };
     this.#copies = copies(entries, hasFallen, effort);
   }
@@ -80,9 +80,9 @@ export class Standings {
     const bad = inOrder.find(([, reason]) => reason !== undefined);
     const notes: Record<string, string> = {};
     if (against.condemned) {
-      notes.condemned = `the instrument ${quoted(against.condemned)} is condemned`;
+      notes["instrument-condemned"] = `the instrument ${quoted(against.condemned)} is condemned`;
     }
-    if (entry.inputs.some(({ node }) => node.shape === "facts" && node.role === "restoration")) {
+    if (node.shape === "claim" && entry.inputs.some(({ node }) => hasRole(node, "restoration"))) {
       notes.restored = "restored after a later run was withdrawn";
     }
     if (measuredAgain) {
@@ -150,11 +150,14 @@ export class Standings {
 
   #inherit(entry: Entry): void {
     const isPaired = entry.node.shape === "reduction" && PAIRED.has(entry.node.op);
+    for (const input of valueInputs(entry)) {
+      this.#object(entry, "condemned", this.#against.get(input)?.condemned);
+    }
     for (const input of entry.inputs) {
       const against = this.#against.get(input);
       for (const key in against) {
         const kind = key as keyof Objections;
-        if (kind === "disturbed" && isPaired && input.samples) continue;
+        if (kind === "condemned" || (kind === "disturbed" && isPaired && input.samples)) continue;
         this.#object(entry, kind, against[kind]);
       }
     }

@@ -8,7 +8,7 @@ import type { Id } from "../format/nodes.ts";
 import { POINTER, readPointer } from "../format/pointer.ts";
 import type { Zip } from "../format/zip.ts";
 import type { Audit, Options } from "../report.ts";
-import { checkBundle, findDroppedBundle, isBundleHead } from "./bundle.ts";
+import { checkBundle, findDroppedBundle, listingOf } from "./bundle.ts";
 import { Catalog } from "./catalog.ts";
 import type { Entry } from "./derive.ts";
 import { counted, Findings } from "./findings.ts";
@@ -69,7 +69,7 @@ export function auditArchive(
 
     // 8.
     const isSound = !findings.faulty;
-    if (isSound) judge(places, graph, effort, findings, draft);
+    judge(places, graph, effort, findings, draft);
 
     // 9.
     if (since === undefined) {
@@ -81,7 +81,7 @@ export function auditArchive(
     }
 
     // After a fault in the archive, it is not known which seals and blobs belong in the zip.
-    const isBundle = isWhole && isBundleHead(places[places.length - 1]);
+    const isBundle = isWhole && listingOf(places[places.length - 1]) !== undefined;
     if (zip && isSound && isBundle) {
       checkBundle(zip, places, graph, findings, draft);
     } else if (isBundle) {
@@ -164,6 +164,7 @@ function judge(places: Place[], graph: Graph, effort: Effort, findings: Findings
   }
   const seals = dated(places, findings);
   warnOfExtracts(entries, findings);
+  if (findings.faulty) return;
   const standings = new Standings(entries, condemned, effort);
   const catalog = new Catalog(places, standings, effort);
   draft.claims = [...catalog.current.values()];

@@ -49,7 +49,7 @@ export class Frames {
 
   next(): Uint8Array {
     const info = this.#take(1)[0] - 0x40;
-    demand(info >= 0 && info < 28, "seal-framing", "the seal is not a sequence of byte strings");
+    demand(info >= 0 && info < 27, "seal-framing", "the seal is not a sequence of byte strings");
     let length = info;
     if (info >= 24) {
       const width = 1 << (info - 24);

@@ -23,7 +23,7 @@ import {
 } from "./guards.ts";
 import { toId } from "./ids.ts";
 import { INPUTS } from "./limits.ts";
-import type { Blob, Data, Fields, Id, Node, Value } from "./nodes.ts";
+import type { Blob, Data, Facts, Fields, Id, Node, Value } from "./nodes.ts";
 import { isUnit } from "./terms.ts";
 
 export interface Root {
@@ -95,11 +95,12 @@ export function toRoot(id: Id, data: Data): Root {
   return { id, inputs, meta, size, nodes: toId(nodes) };
 }
 
+export const hasRole = (node: Node, role: string): node is Facts =>
+  node.shape === "facts" && node.role === role;
+
 /** The checks that a node lists, which are none unless it is a policy. */
 export const listedChecks = (node: Node): Required[] =>
-  node.shape === "facts" && node.role === "policy"
-    ? (node.facts.checks as unknown as Required[])
-    : [];
+  hasRole(node, "policy") ? (node.facts.checks as unknown as Required[]) : [];
 
 const toBlob = ({ hash, size }: Matching<typeof BLOB>): Blob => ({ hash: toId(hash), size });
 

@@ -12,7 +12,7 @@ import {
   type Schema,
 } from "../format/guards.ts";
 import type { Facts, Fields, Node, Series, Value } from "../format/nodes.ts";
-import { listedChecks } from "../format/shapes.ts";
+import { hasRole, listedChecks } from "../format/shapes.ts";
 import { type Exact, exact, fraction, multiply } from "./exact.ts";
 import { conversion } from "./units.ts";
 
@@ -128,9 +128,7 @@ export function condition(series: Sampled, name: string, effort: Effort): Sample
 }
 
 export const withRole = (series: Operand, role: string, effort: Effort): Described[] =>
-  around(series, effort).filter(
-    (input): input is Described => input.node.shape === "facts" && input.node.role === role,
-  );
+  around(series, effort).filter((input): input is Described => hasRole(input.node, role));
 
 /** The params of each mention of a check in the policies of a series. */
 export function required(series: Sampled, name: string, effort: Effort): Fields[] {

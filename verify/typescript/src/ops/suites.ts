@@ -3,6 +3,7 @@
 import type { Effort } from "../format/effort.ts";
 import { demand } from "../format/fault.ts";
 import { exactly, isBoolean, isName, isText, listOf, oneOf, orNull } from "../format/guards.ts";
+import { hasRole } from "../format/shapes.ts";
 import { byCurrentRule, type Comparison, gateOf, isSpoiled, PARTS } from "./comparisons.ts";
 import { bitLength, divide, exact, ONE, rounded } from "./exact.ts";
 import { defined, estimate, verdict, widened } from "./intervals.ts";
@@ -76,7 +77,7 @@ function together(inputs: readonly Operand[], effort: Effort) {
 }
 
 const listingOf = once(({ node }: Operand) => {
-  const facts = node.shape === "facts" && node.role === "suite" && node.facts;
+  const facts = hasRole(node, "suite") && node.facts;
   demand(isListing(facts), "bad-inputs", "its first input is not the listing of a suite");
   const { benchmarks, gate, allow_changed } = facts;
   const names = new Set(benchmarks.map(({ benchmark }) => benchmark));
