@@ -81,3 +81,19 @@ test("the samples of a withdrawn series give `copied-samples`, unless they are f
   const { a, b } = (await auditFiles(forge.files)).report.claims;
   assert.deepEqual([a.note_codes, b.note_codes], [["copied-samples"], []]);
 });
+
+test("a name's attempts come in order, each with its own standing", async () => {
+  const { forge, ids } = twoClaims();
+  const first = forge.head;
+  forge.node("discard", [ids[0]], { reason: "noisy" });
+  claimMax(forge, "a", forge.series("a", [5]), 5, 1);
+  const second = forge.seal();
+  const attempts = (await auditFiles(forge.files)).evidence?.attempts("a");
+  assert.deepEqual(
+    attempts?.map(({ claim, root }) => [claim.value, claim.standing, root]),
+    [
+      [9.1, "withdrawn", first],
+      [5, "unchecked", second],
+    ],
+  );
+});

@@ -10,18 +10,23 @@ import { type Claimed, isClaimed, type Standings } from "./standing.ts";
 export class Catalog {
   readonly current = new Map<string, Claim>();
   readonly #rivals = new Map<string, Set<Claimed>>();
-  readonly #places: Place[];
+  /** Two lists of one length take far less memory than an object for each occurrence. */
+  readonly #occurrences = new Map<string, { claims: Claimed[]; places: Place[] }>();
   readonly #standings: Standings;
 
   constructor(places: Place[], standings: Standings, effort: Effort) {
-    this.#places = places;
     this.#standings = standings;
     const latest = new Latest<Claimed>(effort);
     for (const place of places) {
       for (const claim of place.entries.filter(isClaimed)) {
         // A report lists the constants of each occurrence.
         effort.pay("item", claim.constants.length);
-        latest.add(claim.node.name, claim, place);
+        const { name } = claim.node;
+        latest.add(name, claim, place);
+        const occurrences = this.#occurrences.get(name) ?? { claims: [], places: [] };
+        this.#occurrences.set(name, occurrences);
+        occurrences.claims.push(claim);
+        occurrences.places.push(place);
       }
     }
     const olderAttempt = olderAttempts(places, effort);
@@ -36,14 +41,14 @@ export class Catalog {
   attempts(name: string, seals: Seal[]): Attempt[] {
     const rivals = this.#rivals.get(name);
     const current = this.current.get(name);
-    const report = (claim: Claimed) =>
-      claim.node.id === current?.id
-        ? current
-        : this.#standings.report(claim, rivals?.has(claim) ? rivals.size : 1);
-    return this.#places.flatMap(({ entries, root, index }) =>
-      entries
-        .filter((entry): entry is Claimed => isClaimed(entry) && entry.node.name === name)
-        .map((claim) => ({ claim: report(claim), root: root.id, date: seals[index].date })),
-    );
+    const { claims = [], places = [] } = this.#occurrences.get(name) ?? {};
+    return claims.map((claim, i) => ({
+      claim:
+        claim.node.id === current?.id
+          ? current
+          : this.#standings.report(claim, rivals?.has(claim) ? rivals.size : 1),
+      root: places[i].root.id,
+      date: seals[places[i].index].date,
+    }));
   }
 }

@@ -42,8 +42,10 @@ function fingerprint({ samples }: Sampled, effort: Effort): string | undefined {
 }
 
 /** Cheap to take, and the same for any order of the samples. */
-const outline = ({ samples }: Sampled): string =>
-  `${samples.length} ${samples.reduce((a, b) => Math.max(a, b))}`;
+function outline({ samples }: Sampled, effort: Effort): string {
+  effort.pay("step", samples.length / 10);
+  return `${samples.length} ${samples.reduce((a, b) => Math.max(a, b))}`;
+}
 
 /** The values behind which a series stands and has the samples of one that fell, with its name. */
 export function copies(
@@ -52,12 +54,12 @@ export function copies(
   effort: Effort,
 ) {
   const fallen = entries.filter(isSampled).filter(hasFallen);
-  const outlines = new Set(fallen.map(outline));
+  const outlines = new Set(fallen.map((series) => outline(series, effort)));
   const prints = new Set(fallen.flatMap((series) => fingerprint(series, effort) ?? []));
   const found = new Map<Operand, string>();
   for (const entry of prints.size ? entries : []) {
     if (isSampled(entry)) {
-      if (hasFallen(entry) || !outlines.has(outline(entry))) continue;
+      if (hasFallen(entry) || !outlines.has(outline(entry, effort))) continue;
       if (prints.has(fingerprint(entry, effort) ?? "")) found.set(entry, entry.node.name);
     } else {
       const copy = valueInputs(entry).find((input) => found.has(input));
