@@ -23,6 +23,8 @@ export interface Entry extends Operand {
   constants: readonly Constant[];
   /** Whether a series behind its value requires a check. */
   guarded: boolean;
+  /** The index of each seal in which it has stood so far. One alone takes no array. */
+  seals?: number | number[];
 }
 
 const NONE: readonly Constant[] = [];
@@ -31,7 +33,8 @@ const WEAKEST_FIRST: Source[] = ["declared", "imported", "measured"];
 export function newEntry(node: Node, inputs: (Entry | undefined)[]): Entry {
   return {
     node,
-    inputs: inputs.filter((input) => input !== undefined),
+    // `filter` gives an array with room to grow, which every node would then keep.
+    inputs: inputs.includes(undefined) ? inputs.filter((input) => !!input) : (inputs as Entry[]),
     complete: inputs.every((input) => input?.usable),
     samples: undefined,
     result: undefined,
@@ -41,6 +44,7 @@ export function newEntry(node: Node, inputs: (Entry | undefined)[]): Entry {
     source: undefined,
     constants: NONE,
     guarded: false,
+    seals: undefined,
   };
 }
 
@@ -103,6 +107,9 @@ function checkPolicy(entry: Entry): void {
 
 function reduce(entry: Entry, node: Reduction, effort: Effort): void {
   const { inputs } = entry;
+  const lists = inputs.map((input) => input.constants).filter((list) => list.length);
+  if (lists.length > 1) for (const list of lists) effort.pay("item", list.length);
+  entry.constants = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? NONE);
   if (!OPS.has(node.op)) stopAtUnknown(entry, node.op);
   if (!entry.complete) throw new Incomplete();
   entry.unknown = inputs.find((input) => input.unknown && input.node.shape !== "facts")?.unknown;
@@ -112,9 +119,6 @@ function reduce(entry: Entry, node: Reduction, effort: Effort): void {
   entry.result = accepted(node.op, node.params).derive(inputs, node.params, effort);
   entry.source = WEAKEST_FIRST.find((source) => inputs.some((input) => input.source === source));
   entry.guarded = inputs.some((input) => input.guarded);
-  const lists = inputs.map((input) => input.constants).filter((list) => list.length);
-  if (lists.length > 1) for (const list of lists) effort.pay("item", list.length);
-  entry.constants = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? NONE);
 }
 
 /** Each recorded field that is not the derived one. */

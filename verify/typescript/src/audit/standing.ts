@@ -3,13 +3,14 @@
 import type { Effort } from "../format/effort.ts";
 import { quoted } from "../format/fault.ts";
 import type { Measured, Unmeasured } from "../format/nodes.ts";
-import { listedChecks } from "../format/shapes.ts";
+import { hasRole, listedChecks } from "../format/shapes.ts";
 import { whyUnknown } from "../ops/index.ts";
-import { checkKey, once } from "../ops/op.ts";
+import { checkKey, type Operand, once, valueInputs } from "../ops/op.ts";
 import type { Claim, Standing } from "../report.ts";
 import type { Entry } from "./derive.ts";
 import { described } from "./graph.ts";
 import { controlOf } from "./instruments.ts";
+import { copies } from "./repeats.ts";
 
 export type Claimed = Entry & { node: Measured | Unmeasured };
 
@@ -23,7 +24,7 @@ interface Objections {
   refused?: string;
   /** A false guard, which does not count against pairs. */
   disturbed?: string;
-  /** The name of a condemned instrument. It gives a note. */
+  /** The name of a condemned instrument behind its value. It gives a note. */
   condemned?: string;
 }
 
@@ -39,7 +40,8 @@ const requiredKeys = once(({ node }: Entry) =>
 );
 
 export class Standings {
-  readonly #against = new Map<Entry, Objections>();
+  readonly #against = new Map<Operand, Objections>();
+  readonly #copies: Map<Operand, string>;
 
   /** `entries` are all the nodes that count, each after its inputs. */
   constructor(entries: Entry[], condemned: Set<string>, effort: Effort) {
@@ -50,14 +52,22 @@ export class Standings {
       if (entry.samples) this.#findLacking(entry, had.get(entry), effort);
       this.#inherit(entry);
     }
+    const hasFallen = (series: Operand) => {
+      const { unverifiable, withdrawn, refused, disturbed } = this.#against.get(series) ?? {};
+      return !unverifiable && Boolean(withdrawn || refused || disturbed);
+    };
+    this.#copies = copies(entries, hasFallen, effort);
   }
 
   isWithdrawn(claim: Entry): boolean {
     return this.#against.get(claim)?.withdrawn !== undefined;
   }
 
-  /** `rivals` is how many claims are current under its name, if it is one of them. */
-  report(entry: Claimed, rivals = 1): Claim {
+  /**
+   * `rivals` is how many claims are current under its name, if it is one of them. `measuredAgain`
+   * names a series behind its value that a later attempt supersedes.
+   */
+  report(entry: Claimed, rivals = 1, measuredAgain?: string): Claim {
     const { node, result } = entry;
     const against = this.#against.get(entry) ?? {};
     const inOrder: [Standing, string | undefined][] = [
@@ -70,10 +80,17 @@ export class Standings {
     const bad = inOrder.find(([, reason]) => reason !== undefined);
     const notes: Record<string, string> = {};
     if (against.condemned) {
-      notes.condemned = `the instrument ${quoted(against.condemned)} is condemned`;
+      notes["instrument-condemned"] = `the instrument ${quoted(against.condemned)} is condemned`;
     }
-    if (entry.inputs.some(({ node }) => node.shape === "facts" && node.role === "restoration")) {
+    if (node.shape === "claim" && entry.inputs.some(({ node }) => hasRole(node, "restoration"))) {
       notes.restored = "restored after a later run was withdrawn";
+    }
+    if (measuredAgain) {
+      notes["older-attempt"] = `it rests on an older attempt at ${quoted(measuredAgain)}`;
+    }
+    const copy = this.#copies.get(entry);
+    if (copy) {
+      notes["copied-samples"] = `${quoted(copy)} has the samples of a withdrawn or refused series`;
     }
     return {
       id: node.id,
@@ -133,11 +150,14 @@ export class Standings {
 
   #inherit(entry: Entry): void {
     const isPaired = entry.node.shape === "reduction" && PAIRED.has(entry.node.op);
+    for (const input of valueInputs(entry)) {
+      this.#object(entry, "condemned", this.#against.get(input)?.condemned);
+    }
     for (const input of entry.inputs) {
       const against = this.#against.get(input);
       for (const key in against) {
         const kind = key as keyof Objections;
-        if (kind === "disturbed" && isPaired && input.samples) continue;
+        if (kind === "condemned" || (kind === "disturbed" && isPaired && input.samples)) continue;
         this.#object(entry, kind, against[kind]);
       }
     }
