@@ -74,6 +74,9 @@ export function quantity(value: Value | null, unit: string): string {
 export function shows(text: string, value: Value | null, unit: string): boolean {
   if (typeof value !== "number") return text === printable(quantity(value, unit));
   const [, digits, label = ""] = /^(\S+)(?: (.*))?$/s.exec(text) ?? [];
+  // A value in minutes can be past the greatest float in seconds, so both are made smaller.
+  const huge = /^([-\d.]+)e\+(3\d\d)$/.exec(digits);
+  if (huge) return shows(`${huge[1]}e+${Number(huge[2]) - 100} ${label}`, value / 1e100, unit);
   const [usual, by] = scale(value, unit);
   const isUsual = label === printable(usual).trimEnd();
   const exact = value * (isUsual ? by : terms(label) ? factor(unit, label) : Number.NaN);

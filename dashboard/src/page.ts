@@ -41,12 +41,10 @@ async function examine(start: (auditor: Auditor) => Promise<Examination>): Promi
   showStatus(state);
   try {
     state.auditor = new Auditor(showProgress);
-    const answer = start(state.auditor);
-    show();
-    state.examination = await answer;
+    [state.examination] = await Promise.all([start(state.auditor), Promise.resolve().then(show)]);
     state.statement = state.examination.statement;
   } catch (error) {
-    state.error = (error as Error).message;
+    Object.assign(state, { error: (error as Error).message, statement: null });
   }
   showStatus(state);
   // A reader who is already looking at figures that the audit has confirmed is not interrupted.
@@ -93,17 +91,13 @@ function start(): void {
     return;
   }
   const folder = location.protocol.startsWith("http") ? location.href : null;
-  examine((auditor) => auditor.ask("page", own, state.words, folder)).catch(giveUp);
-}
-
-/** The page's own data cannot be read or shown, so somebody has changed it. */
-function giveUp(error: Error): void {
-  state.error = error.message;
-  showStatus(state);
+  examine((auditor) => auditor.ask("page", own, state.words, folder));
 }
 
 try {
   start();
 } catch (error) {
-  giveUp(error as Error);
+  // The page's own data is not JSON, so somebody has changed it.
+  state.error = (error as Error).message;
+  showStatus(state);
 }

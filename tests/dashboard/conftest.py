@@ -1,4 +1,4 @@
-"""Chromium, and pages opened in it. A script error or a breach of the page's policy fails a test."""
+"""Chromium, and pages opened in it. A script error or a breach of their policy fails a test."""
 
 import base64
 import functools

@@ -224,17 +224,18 @@ def test_no_honest_figure_raises_an_alarm(ledger, rig, visit, request, is_whole)
     rig.compare(ledger, 1.1, "too short", runs=2)
     evidence.report("page.html", ledger=ledger)
     page = visit()
-    assert (outcome(page), page.inner_text("#alarm")) == ("ok" if is_whole else "partial", "")
+    assert not page.inner_text("#alarm") and outcome(page) == ("ok" if is_whole else "partial")
 
 
-def test_every_tenth_conformance_archive_and_each_release_gets_the_audits_answer(visit):
+def test_every_tenth_conformance_archive_and_each_release_gets_the_audits_answer(visit, cli):
     folders = sorted(file.parent for file in FOLDER.glob("*/expected.json"))[::10]
+    assert cli("report", "--viewer").code == 0
+    page = visit("viewer.html", "view=audit", wait=False)
     for folder in [*folders, *REPOSITORY.glob("tests/released/*/ledger")]:
         audit = evidence.report("page.html", ledger=folder).audit
-        page = visit()
+        give(page, "page.html")
         allowed = {0: ("ok", "partial"), 1: ("failed",), 2: ("partial", "failed")}
         assert outcome(page) in allowed[audit.exit_code], (folder, page.inner_text("#alarm"))
-        page.context.close()
 
 
 @pytest.mark.parametrize("name", ["congee", "gab", "msal", "pyo3", "vpype", "django-asv"])

@@ -30,7 +30,7 @@ def test_the_shipped_script_is_what_its_source_builds(tmp_path):
 def test_an_archive_of_three_megabytes_is_in_the_page(ledger):
     draw = random.Random(0)
     for number in range(50):
-        ledger.record(f"b{number}", [draw.random() for _ in range(7300)], unit="s")
+        ledger.record(f"b{number}", [draw.random() for _ in range(7400)], unit="s")
     evidence.report("page.html", ledger=ledger)
     assert sum(map(len, snapshot("ledger").values())) > 3_000_000
     assert statement()["whole"] and Path("page.html").stat().st_size < 5_000_000

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import evidence
+from evidence.ledger import environment
 from tests.dashboard.conftest import column, outcome
 from tests.qualifying.plans import plan
 
@@ -106,7 +107,8 @@ def test_a_trend_is_explored_by_keyboard_and_by_mouse(commits, visit):
 
 def test_machines_stand_apart_and_refused_runs_are_marked(runs, visit, monkeypatch):
     runs([10, 10, 10])
-    monkeypatch.setattr("evidence.ledger.environment.os.cpu_count", lambda: 999)
+    other = environment.machine() | {"cpu": {"model": "Other", "cores": 64}}
+    monkeypatch.setattr(environment, "machine", lambda: other)
     (refused,) = runs([30], checks=[evidence.Limit("max", at_most=20)])
     runs([10, 10])
     evidence.report("page.html")

@@ -233,6 +233,11 @@ def test_the_action_keeps_a_history(git, step, keygen, cli):  # noqa: F811
         code, summary, said = step(name, **given)
         assert code == 0, said
     assert re.search(r"^    quick", summary, re.MULTILINE)
+    here = {"GITHUB_SERVER_URL": "https://example.org", "GITHUB_REPOSITORY": "a/b"}
+    code, _, said = step("Write the site", **here)
+    page = Path(said.split("Wrote ")[1].strip())
+    assert code == 0 and "https://example.org/a/b" in page.read_text()
+    assert evidence.verify(page.parent, trust="signers").signers
     assert cli("pull", "--ledger", "copy").code == 0
     assert evidence.verify("copy", trust="signers").signers
 

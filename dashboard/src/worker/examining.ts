@@ -34,6 +34,8 @@ export interface Watcher extends Pick<Options, "onProgress"> {
 }
 
 const LISTING = "evidence-files.txt";
+// The format leaves these unjudged. Where the author's audit could read it all, they are damage.
+const UNREADABLE = new Set(["storage", "bad-pointer", "conflict-markers", "lfs-pointer"]);
 const VIEWS =
   "the author's views of the evidence: the headline and notes, which commit a point of a trend " +
   "belongs to, the suspected changes, and intervals other than those of medians and comparisons";
@@ -131,7 +133,9 @@ function held(
     ...holdMore(statement),
     ...(isWhole && evidence ? holdHistories(statement, evidence) : []),
     ...report.findings
-      .filter(({ severity }) => severity === "error")
+      .filter(
+        ({ severity, code }) => severity === "error" || (stated.sound && UNREADABLE.has(code)),
+      )
       .map(({ message, file }) => ({ text: file ? `${file}: ${message}` : message })),
     ...stated.faults.map((fault) => ({ text: `The author's own audit found: ${fault}` })),
   ];
