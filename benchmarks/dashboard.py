@@ -2,7 +2,7 @@
 
     python -m benchmarks.dashboard LEDGER FOLDER
 
-FOLDER is that of benchmarks.years, whose projects are made if they are not there. It needs Chromium.
+FOLDER is that of benchmarks.years, whose projects are made if need be. It needs Chromium.
 """
 
 import functools

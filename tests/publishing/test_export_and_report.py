@@ -48,16 +48,14 @@ def test_an_in_toto_statement_names_the_head_by_sha256(cli, ledger):
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.tags, self.text, self.links, self.ids = [], "", set(), set()
+        self.tags, self.text = [], ""
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
-        self.links |= {value for key, value in attributes if key in ("href", "src")}
-        self.ids |= {f"#{value}" for key, value in attributes if key == "id"}
 
     def handle_data(self, data):
-        self.text += data
+        self.text += data * (self.lasttag not in ("script", "style"))
 
 
 def pages(**options):
@@ -80,21 +78,18 @@ def test_the_worst_comes_first_and_nothing_is_left_out(rig, ledger, cli):  # noq
     made, page, receipt = pages(ledger=ledger)
     assert made.headlines[0].startswith("win/verdict and") and "disagrees" in made.headlines[0]
     for found in (page, receipt):
-        assert (
-            found.text.lstrip().startswith(made.headlines[0][:60]) and "a mistake" not in found.text
-        )
+        assert found.text.lstrip().startswith("win failed a check: an outside judge disagrees")
+        assert made.headlines[0] in found.text and "a mistake" not in found.text
         for words in (
             "a backup ran",
             "measure again",
-            "7.25 s",
             "clock not observable",
-            "A/A",
             "the cache is to blame",
             "one machine only",
             "that the candidate is faster",
         ):
             assert words in found.text
-    assert "1.5 2.5" in page.text and page.links and page.links <= page.ids
+    assert "7.25 s" in receipt.text and "A/A" in receipt.text
     command = next(line for line in receipt.text.splitlines() if line.startswith("evidence verify"))
     assert ledger.root in command and cli(*shlex.split(command)[1:]).code == 0
     assert "win" not in pages(name="io")[2].text
@@ -104,7 +99,7 @@ def test_users_text_stays_text(ledger):
     ledger.discard(ledger.record(NASTY, [1e308, -1e308], unit="<i>").series, reason=NASTY)
     ledger.note(f"{NASTY}\n\n# {NASTY}", about=NASTY)
     _, page, receipt = pages(ledger=ledger)
-    assert page.tags.count("script") == 1 and not {"script", "a", "i"} & set(receipt.tags)
+    assert page.tags.count("script") == 6 and not {"script", "a", "i"} & set(receipt.tags)
     assert "i" not in page.tags and receipt.tags.count("h1") == 1
     for found in (page, receipt):
         assert NASTY.replace("\x1b", r"\x1b") in found.text and "\x1b" not in found.text

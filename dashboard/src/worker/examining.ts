@@ -144,12 +144,14 @@ function held(
   }
   const gaps = [...gapsOf(statement, found, isWhole)];
   const isComplete = found.outcome === "ok" && !gaps.length;
-  const traced = isWhole && evidence && statement.histories.some(({ behind }) => behind);
+  const { histories } = statement;
+  const traced = isWhole && evidence ? histories.filter(({ behind }) => behind).length : 0;
+  const trends = `each point in ${traced} of ${counted(histories.length, "trend")}, from its samples`;
   return {
     outcome: problems.length ? "failed" : isComplete ? "ok" : "partial",
     statement,
     problems,
-    checked: [...report.checked, ...(traced ? ["each point of the trends, from its samples"] : [])],
+    checked: [...report.checked, ...(traced ? [trends] : [])],
     gaps,
     limits: [...report.not_checked, VIEWS],
     roots: isWhole && evidence ? evidence.seals.map(({ id }) => id) : null,

@@ -18,6 +18,7 @@ _DIGITS = 6  # of a point in a history
 _ROOT_DIGITS = 12
 _TITLE_CHARS = 100
 _FAULTS = 20
+_RUNS_PER_POINT = 4  # on average, in a full history. With more, the page does not list them
 _SKETCHED = 300  # samples that stand for a series which is too large for the page
 
 Json = dict[str, Any]
@@ -137,7 +138,8 @@ class Statement:
             "breaks": breaks,
             "remarks": trends.remarks(trend) if not history.by_run else [],
         }
-        if self._enclosed.whole or self._beside:
+        runs = sum(len(history.behind[i]) for i in kept)
+        if (self._enclosed.whole or self._beside) and runs <= _RUNS_PER_POINT * self._room.points:
             found["behind"] = [self._places(history, i) for i in kept]
         return found
 
