@@ -26,7 +26,7 @@ DERIVATION_FAULTS = {
     *("a fault of the operands", "unknown-op", "bad-params", "reduction-value"),
     *("claim-value", "claim-unit", "claim-samples", "claim-source"),
 }
-SEAL_FAULTS = {"seal-hash", "seal-truncated", "seal-framing", "seal-trailing"}
+SEAL_FAULTS = {"seal-hash", "seal-truncated", "seal-framing", "seal-trailing", "too-large"}
 WARNINGS = {
     "seal-unreachable",
     "seal-backdated",
@@ -78,10 +78,10 @@ def _faults(report, nodes):
     return found
 
 
-def _optional(shared, nodes):
+def _optional(shared, nodes, lacks_seals):
     """A test of whether an auditor may leave a finding out, given those that both have made."""
     faulty = {node for code, node in shared if code != "unknown-op" and code not in WARNINGS}
-    is_damaged = any(code in SEAL_FAULTS for code, _ in shared)
+    is_damaged = any((code, None) in shared for code in SEAL_FAULTS)
 
     @cache
     def follows_fault(node):
@@ -91,11 +91,11 @@ def _optional(shared, nodes):
         return any(each in faulty or each not in nodes or follows_fault(each) for each in ids)
 
     def is_optional(code, node):
-        if is_damaged or (faulty and code == "instrument-condemned"):
+        if is_damaged or ((faulty or lacks_seals) and code == "instrument-condemned"):
             return True
         if node is None or code not in DERIVATION_FAULTS:
             return False
-        return ("missing-input", node) in shared or follows_fault(node)
+        return lacks_seals or ("missing-input", node) in shared or follows_fault(node)
 
     return is_optional
 
@@ -116,7 +116,9 @@ def differences(path, python, typescript):
         if "witnesses are not checked here" in finding["message"]
     }
     ours -= {("unknown-op", node) for node in witnesses}
-    is_optional = _optional(theirs & ours, nodes)
+    # Where a root cannot be read, inputs can be missing without a finding that says so.
+    lacks_seals = not any(line.startswith("every hash") for line in typescript["checked"])
+    is_optional = _optional(theirs & ours, nodes, lacks_seals)
     for code, node in theirs ^ ours:
         if not is_optional(code, node):
             yield "Python" if (code, node) in theirs else "TypeScript", "alone found", code, node

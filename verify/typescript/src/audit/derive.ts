@@ -112,7 +112,7 @@ function reduce(entry: Entry, node: Reduction, effort: Effort): void {
   entry.constants = lists.length > 1 ? [...new Set(lists.flat())] : (lists[0] ?? NONE);
   if (!OPS.has(node.op)) stopAtUnknown(entry, node.op);
   if (!entry.complete) throw new Incomplete();
-  entry.unknown = inputs.find((input) => input.unknown && input.node.shape !== "facts")?.unknown;
+  entry.unknown = inputs.find((input) => input.unknown)?.unknown;
   if (entry.unknown) return;
 
   effort.pay("exact", 10 + inputs.length);
