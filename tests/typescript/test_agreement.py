@@ -151,7 +151,7 @@ def test_stored_archives(agreed):
 
 def test_generated_archives(agreed, generated):
     reports = agreed(generated)
-    sound = [path for path in generated if reports[path]["exit"] == 0]
+    sound = [path for path in generated if not reports[path]["findings"]]
     assert {node.get("op") for path in sound for node in nodes_of(path).values()} - {
         None
     } == OPS - WITNESS_OPS
