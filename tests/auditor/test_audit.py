@@ -12,7 +12,7 @@ from evidence_verify import StorageError, verify
 from evidence_verify.format import limits
 from tests import conformance
 from tests.conftest import codes, python, snapshot
-from tests.forger import Forger, claim, pack, reduction, series
+from tests.forger import Forger, claim, facts, pack, reduction, series
 
 
 class Memory:
@@ -180,3 +180,16 @@ def test_the_core_runs_without_the_producer(name, code):
     )
     assert (done.returncode, done.stderr) == (code, "")
     assert "Not checked:" in done.stdout
+
+
+def test_an_op_that_may_read_a_newer_node_is_not_judged():
+    forger = Forger()
+    forger.seal(
+        "head",
+        outputs=facts("outputs", {"baseline": ["a"], "candidate": ["a"]}) | {"newer": 1},
+        s=series("s", [1.0], "outputs"),
+        same=reduction("same_output", True, "s"),
+    )
+    forger.write(Path("newer"))
+    audit = evidence.verify("newer")
+    assert (audit.exit_code, codes(audit)) == (2, ["newer-format"])

@@ -30,7 +30,7 @@ SCALE = int(os.environ.get("AGREEMENT_SCALE", "1"))
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("node") and (REPOSITORY / "node_modules").exists()),
-    reason="needs Node, and `npm ci`",
+    reason="node is not installed",
 )
 
 

@@ -29,6 +29,7 @@ class Graph:
         self.entries: dict[bytes, Entry] = {}
         self.findings = findings
         self.blobs: set[nodes.Blob] = set()  # those that were found intact
+        self._newer: set[bytes] = set()  # nodes in a newer format, and all that rest on one
         self._fingerprints: dict[bytes, int] = {}
         self._effort, self._samples = effort, SampleStore(store, effort)
 
@@ -40,6 +41,8 @@ class Graph:
             node = nodes.parse(decode(item.data))
         except EvidenceError as error:
             self.findings.append(finding_of(error, file, format_id(item.id)))
+            if error.code == "newer-format":
+                self._newer.add(item.id)
             return None
         return self._admit(item.id, node, Span(file, item.offset, len(item.data)))
 
@@ -54,7 +57,11 @@ class Graph:
         entry = self.entries[node_id] = Entry.linked(node_id, node, inputs)
         complete = len(inputs) == len(node.inputs)
         entry.broken = not complete or True in [given.broken for given in inputs]
-        if not entry.broken or _derivable(entry, complete):
+        if is_newer := entry.broken and not self._newer.isdisjoint(node.inputs):
+            self._newer.add(node_id)
+        # An op may read what surrounds a series, so it cannot be judged without the newer node.
+        is_beyond = is_newer and type(node) is nodes.Reduction
+        if not entry.broken or (_derivable(entry, complete) and not is_beyond):
             for fault in self._faults(entry):
                 self.report(entry, fault, span.file)
         self._check_blobs(entry)
