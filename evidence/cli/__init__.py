@@ -19,6 +19,7 @@ from evidence.cli import (
     qualifying,
     recovering,
     reviewing,
+    starting,
     suites,
     syncing,
     viewing,
@@ -36,6 +37,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(starting.init)
 app.command()(auditing.verify)
 app.command()(auditing.check)
 app.command()(viewing.show)
@@ -103,7 +105,8 @@ def main() -> None:
                 raise InputError(f"the argument {argument!r} is not valid UTF-8")
         app(prog_name="evidence")
     except EvidenceError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        said = "; ".join([str(error), *getattr(error, "__notes__", ())])
+        print(f"error: {printable(said)}", file=sys.stderr)
         sys.exit(error.exit_code)
     except Exception as error:
         if os.environ.get("EVIDENCE_TRACEBACK"):
