@@ -1,7 +1,6 @@
 """The Reader, which answers every question about an archive, and only with audited content."""
 
 import copy
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from evidence.archive.cache import Cache
 from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
 from evidence.archive.unsealed import RepeatsSoFar, Unsealed
+from evidence.text.names import did_you_mean, with_prefixes
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, is_attempt, unpack
@@ -146,6 +146,12 @@ class Reader:
 
     def parents(self, root: bytes) -> Sequence[bytes]:
         return self._catalog.history.parents[root]
+
+    def root_named(self, text: str) -> bytes | None:
+        """The one root that an id, or the start of an id, means."""
+        match = _ID_START.fullmatch(text)
+        found = [root for root in self.roots if match and root.hex().startswith(match[1])]
+        return found[0] if len(found) == 1 else None
 
     def descends_from(self, root: bytes) -> bool:
         return root in self._ancestors
@@ -425,7 +431,9 @@ class Reader:
             ids |= {one for one in self._unsealed.data if one.hex().startswith(match[1])}
             found = [*map(self.entry, sorted(ids))]
         if not found:
-            raise InputError(f"the ledger has no claim, series or id {text!r}")
+            known = {*self.names_so_far, *self._catalog.latest("series", self.root)}
+            hint = did_you_mean(text, with_prefixes(known)) or "; `evidence show` lists the names"
+            raise InputError(f"the ledger has no claim, series or id {text!r}{hint}")
         if len(found) > 1:
             which = ", ".join(f"{format_id(entry.id)[:19]} ({entry.label})" for entry in found)
             raise InputError(f"{text!r} is ambiguous; give one of these ids: {which}")
@@ -495,7 +503,9 @@ def under(name: str, prefix: str | None) -> bool:
 
 def unknown_claim(name: str, names: Iterable[str]) -> InputError:
     names = list(names)
-    close = [n for n in names if n.startswith(f"{name}/")][:6]
-    close = close or difflib.get_close_matches(name, names)
-    hint = f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
-    return InputError(f"the ledger has no claim {name!r}{hint}")
+    hint = did_you_mean(name, names)
+    error = InputError(f"the ledger has no claim {name!r}{hint}")
+    if not hint:
+        fallback = "; `evidence show --all` lists the names"
+        error.add_note((did_you_mean(name, with_prefixes(names)) or fallback).removeprefix("; "))
+    return error

@@ -20,10 +20,13 @@ class Subject(NamedTuple):
     date: str | None = None  # of the commit, in UTC
     machine: str = ""
 
+    @property
+    def short(self) -> str:
+        return f"{self.commit or '':.8}" + "+dirty" * self.dirty
+
     def __str__(self) -> str:
         """The commit, for people."""
-        start = f"{self.commit or '':.8}" + "+dirty" * self.dirty
-        return f"{start} of {self.date:.10}" if self.commit and self.date else start
+        return f"{self.short} of {self.date:.10}" if self.commit and self.date else self.short
 
 
 def subject_in(context: Iterable[Entry]) -> Subject:

@@ -70,6 +70,7 @@ def import_(
     catch2, criterion, csv, go, google-benchmark, hyperfine, jmh, jmh-csv, llama-bench, nvbench,
     pyperf, pytest-benchmark, vitest and vllm. Other packages can add more.
     """
+    from evidence.system import git
     from evidence_verify.format.encoding import format_id
     from evidence_verify.format.files import read_pointer
 
@@ -92,7 +93,10 @@ def import_(
     if as_json:
         print_json({"root": root, "files": [asdict(one) for one in imported]})
     else:
-        (_summarise if imported[0].history else _report)(imported)
+        if imported[0].history:
+            _summarise(imported)
+        else:
+            _report(imported, commit and git.commit_or_id(commit))
         private = all(one.format == "action-history" for one in imported if one.new)
         if any(one.new for one in imported) and (
             keep_original or (keep_original is None and not private)
@@ -122,13 +126,17 @@ def _summarise(imported: list["evidence.Imported"]) -> None:
         print(f"--json lists {len(lines) - _LINES} more.")
 
 
-def _report(imported: list["evidence.Imported"]) -> None:
-    from evidence.output import tables, terminal
+def _report(imported: list["evidence.Imported"], given_commit: str | None) -> None:
+    from evidence.output import benchmarks, listing, terminal
 
-    every: dict[str, evidence.Claim] = {}
+    rows: dict[str, listing.Row] = {}
     told: set[str] = set()
     for one in imported:
-        said = [counted(len(one.claims), "claim") if one.new else _KNOWN]
+        for wrong in one.disagreements:
+            print(printable(f"DISAGREES: {one.file}: {wrong.benchmark}: {wrong}"))
+    for one in imported:
+        found = benchmarks.grouped(None, one.claims.values()) if one.new else []
+        said = [counted(len(found), "benchmark") if one.new else _KNOWN]
         said += [f"{counted(one.rechecked, 'figure')} of its summary rechecked"] * bool(
             one.rechecked
         )
@@ -136,9 +144,7 @@ def _report(imported: list["evidence.Imported"]) -> None:
         notes = [words for code, words in coded if code not in _ADVICE or words not in told]
         told.update(notes)
         print("\n  ".join(map(printable, [f"{one.file}: {one.format}, {', '.join(said)}", *notes])))
-        every |= one.claims if one.new else {}
-    if every:
-        terminal.show(tables.table(every[name] for name in tables.foremost(every)))
-    for one in imported:
-        for wrong in one.disagreements:
-            print(printable(f"DISAGREES: {one.file}: {wrong.benchmark}: {wrong}"))
+        commit = (given_commit or "".join(one.commits) * (len(one.commits) == 1))[:8]
+        rows |= {b.name: listing.row(b, commit) for b in found}
+    if rows:
+        terminal.show(listing.tables([*rows.values()]))

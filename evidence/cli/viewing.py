@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,58 +23,44 @@ from evidence.cli.options import (
 def show(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[NAME]", help="A claim or series, or a prefix such as io/read."),
+        typer.Argument(
+            metavar="[NAME]", help="A benchmark, a claim, a prefix such as io, or any printed id."
+        ),
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="A row for every figure, also of retired names.")
+    ] = False,
     rev: Annotated[
         str | None, typer.Option("--rev", metavar="REV", help="As measured at a git revision.")
     ] = None,
     whole: Annotated[
-        bool, typer.Option("--tree", help="Follow a claim through every step and condition.")
+        bool, typer.Option("--tree", help="Follow a figure through every step and condition.")
     ] = False,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the claims, or show one with its formula, its samples and the other attempts."""
+    """List the benchmarks, or show one with its figures, its samples and the other attempts.
+
+    The spread is the median absolute deviation, as a share of the median.
+    """
     from evidence.archive import opening
-    from evidence.archive.reader import unknown_claim
-    from evidence.history.revisions import figures_at
-    from evidence.output import overview, tables, terminal, tree
-    from evidence.system import git
+    from evidence.output import selection, showing, terminal
     from evidence_verify.format.encoding import format_id
 
-    reader = opening.sound(ledger)
-    if name and not rev and not reader.mentions(name) and git.knows(name):
-        name, rev = None, name
-    reader = figures_at(reader, rev) if rev else reader
-    root, claim = format_id(reader.root), None if name is None else reader.current(name)
-    series = [] if name is None or claim else reader.series(name, last=1)
-    if name is None:
-        shown = reader.claims
-    elif claim:
-        shown = {name: claim}
-    else:
-        prefix = f"{name.rstrip('/')}/"
-        shown = {n: one for n, one in reader.claims.items() if n.startswith(prefix)}
-        if not shown and not series:
-            raise unknown_claim(name, sorted(reader.names))
+    chosen = selection.select(opening.sound(ledger), name, rev)
+    reader, claim, root = chosen.reader, chosen.claim, format_id(chosen.reader.root)
     if as_json:
-        report = {"root": root, "claims": {n: asdict(one) for n, one in shown.items()}}
+        report = {"root": root, "claims": {n: asdict(one) for n, one in chosen.claims.items()}}
         attempts = [
             asdict(one) | {"subjects": [subject._asdict() for subject in reader.subjects(one)]}
             for one in (reader.attempts(claim.name) if claim else ())
         ]
         print_json(report | ({"attempts": attempts} if claim else {}))
     else:
-        if claim and whole:
-            terminal.show(tree.of_claim(reader, claim))
-        elif claim:
-            terminal.show(*overview.of(reader, claim))
-        elif shown or not series:
-            terminal.show(tables.table(shown.values(), partial(tree.measured, reader)))
-        for entry in series:
-            terminal.show(tree.of_entry(reader, entry))
-        print(f"root {root}")
-    raise typer.Exit(2 * any(claim.standing == "unverifiable" for claim in shown.values()))
+        terminal.show(*showing.parts(chosen, every=every, whole=whole))
+        if not chosen.is_root:
+            print(f"root {root}")
+    raise typer.Exit(2 * any(one.standing == "unverifiable" for one in chosen.claims.values()))
 
 
 def log(
@@ -85,15 +70,15 @@ def log(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the seals, newest first, with what each added."""
+    """List what was added to the ledger, newest first."""
     from evidence.archive import opening
     from evidence.output import log
 
-    seals = log.seals(opening.sound(ledger), count)
+    seals = log.seals(reader := opening.sound(ledger), count)
     if as_json:
         print_json({"root": seals[0].root, "seals": [asdict(seal) for seal in seals]})
     else:
-        print("\n\n".join(map(str, seals)))
+        print("\n\n".join("\n".join(log.lines(reader, seal)) for seal in seals))
 
 
 def diff(

@@ -1,5 +1,7 @@
 """The ledger's figures for a git revision."""
 
+import re
+
 from evidence.archive import opening
 from evidence.archive.git_store import GitTree
 from evidence.archive.reader import Reader, Unsealed
@@ -14,12 +16,9 @@ from evidence_verify.format.store import POINTER, Folder
 
 def figures_at(reader: Reader, revision: str) -> Reader:
     """What was measured at that commit; else the ledger that it holds; else its dirty runs."""
-    commit = git.commit(revision)
-    results = [
-        result
-        for result in reader.results()
-        if commit.startswith(result.run.subject.commit or "none")
-    ]
+    if not git.knows(revision) and (results := _at(reader, revision)):
+        return _view(reader, [one for one in results if not one.run.subject.dirty] or results)
+    results = _at(reader, commit := git.commit(revision))
     if clean := [result for result in results if not result.run.subject.dirty]:
         return _view(reader, clean)
     if isinstance(reader.store, Folder):
@@ -32,6 +31,20 @@ def figures_at(reader: Reader, revision: str) -> Reader:
             "`evidence trend NAME` lists the measured commits, and `run --commits` adds more"
         )
     return _view(reader, results)
+
+
+def was_measured(reader: Reader, commit: str) -> bool:
+    """Also at a commit that git does not have here, as an imported one may be."""
+    return bool(_at(reader, commit))
+
+
+def _at(reader: Reader, commit: str) -> list[Result]:
+    """Either id may be cut short."""
+    return [
+        result
+        for result in (reader.results() if re.fullmatch(r"[0-9a-f]{7,64}", commit) else ())
+        if (own := result.run.subject.commit) and own[: len(commit)] == commit[: len(own)]
+    ]
 
 
 def _view(reader: Reader, results: list[Result]) -> Reader:

@@ -54,8 +54,8 @@ class Benchmark:
         return next((claim for claim in leads if claim.value is not None), leads[0])
 
 
-def grouped(reader: Reader, claims: Iterable[Claim]) -> list[Benchmark]:
-    """In the order of their first claims."""
+def grouped(reader: Reader | None, claims: Iterable[Claim]) -> list[Benchmark]:
+    """In the order of their first claims. Imported ones are all benchmarks, and need no reader."""
     named = {claim.name: claim for claim in claims}
     kinds, members = dict(_kinds(reader, named)), defaultdict(list)
     for name, claim in named.items():
@@ -63,13 +63,15 @@ def grouped(reader: Reader, claims: Iterable[Claim]) -> list[Benchmark]:
     return [Benchmark(name, kinds.get(name, "benchmark"), some) for name, some in members.items()]
 
 
-def _kinds(reader: Reader, claims: Mapping[str, Claim]) -> Iterator[tuple[str, Kind]]:
+def _kinds(reader: Reader | None, claims: Mapping[str, Claim]) -> Iterator[tuple[str, Kind]]:
     """The names that gather other claims. Of two kinds for one name, the later holds."""
     parts = [(*name.rpartition("/")[::2], claim) for name, claim in claims.items() if "/" in name]
     for stem, last, _ in parts:
         owner, _, side = stem.rpartition("/")
         if last in MIDDLES and not (side in SIDE_FIGURES and f"{owner}/{last}" in claims):
             yield stem, "benchmark"
+    if reader is None:
+        return
     for stem, last, claim in parts:
         op = _op(reader.entry(claim.id)) if last in _LEADS["witness"] else None
         if last == "verdict" and op in _VERDICTS:

@@ -75,10 +75,8 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Rea
     def side(given: str | None) -> Reader:
         if given is None or Path(given).exists():
             return opening.sound(given) if given else default()
-        start = given.removeprefix("blake3:")
-        found = [root for root in default().roots if root.hex().startswith(start)]
-        if len(start) >= 8 and len(found) == 1:
-            return default().at(found[0])
+        if root := default().root_named(given):
+            return default().at(root)
         if not git.knows(given):
             raise InputError(
                 f"{given!r} is no ledger's path, no git revision, nor 8 or more digits of one root"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from evidence.archive.reader import Reader
+from evidence.output import benchmarks
+from evidence.text.names import listed
 from evidence_verify.format import nodes
-from evidence_verify.format.encoding import format_id
-from evidence_verify.format.text import counted, printable
-
-_WIDTH = 88
+from evidence_verify.format.encoding import format_id, parse_id
+from evidence_verify.format.text import printable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,27 +33,35 @@ class Seal:
     claims: list[str]
     discards: list[Discarded]
 
-    def __str__(self) -> str:
-        return "\n".join(map(printable, self._lines()))
 
-    def _lines(self) -> Iterator[str]:
-        yield f"root {self.root}"
-        yield "  " + ", ".join(filter(None, [self.time, counted(self.nodes, "node")]))
-        if self.commits:
-            more = f" to {self.commits[-1]:.12}, {len(self.commits)} commits"
-            yield f"  measures {self.commits[0]:.12}" + more * (len(self.commits) > 1)
-        if len(self.parents) > 1:
-            yield "  merges " + " ".join(parent[7:19] for parent in self.parents)
-        if self.aborted:
-            yield "  aborted: the program ended with an exception"
-        if self.recovered:
-            yield "  recovered: its writer ended without sealing"
-        for noun, names in (("series", self.series), ("claim", self.claims)):
-            if names:
-                line = f"  {counted(len(names), noun)}: {', '.join(names)}"
-                yield line if len(line) <= _WIDTH else f"{line[:_WIDTH]}..."
-        for discard in self.discards:
-            yield f"  discards {discard.what} ({discard.id[7:19]}): {discard.reason}"
+def lines(reader: Reader, seal: Seal) -> list[str]:
+    return [f"root {seal.root}", *(printable(f"  {line}") for line in _lines(reader, seal))]
+
+
+def _lines(reader: Reader, seal: Seal) -> Iterator[str]:
+    root, when = parse_id(seal.root), [seal.time] if seal.time else []
+    if seal.commits:
+        more = f" to {seal.commits[-1]:.12}, {len(seal.commits)} commits"
+        when.append(f"at commit {seal.commits[0]:.12}" + more * (len(seal.commits) > 1))
+    yield from [", ".join(when)] * bool(when)
+    if len(seal.parents) > 1:
+        yield "merges " + " ".join(parent[7:19] for parent in seal.parents)
+    if seal.aborted:
+        yield "aborted: the program ended with an exception"
+    if seal.recovered:
+        yield "recovered: the program was stopped, and a later one saved its results"
+    claims = reader.claims_in(root)
+    retired = {claim.name for claim in claims if reader.is_retired(claim)}
+    for verb, is_retired in (("records", False), ("retires", True)):
+        some = (claim for claim in claims if (claim.name in retired) == is_retired)
+        if names := [one.name for one in benchmarks.grouped(reader, some)]:
+            yield f"{verb} {listed(names)}"
+    if seal.series and not claims:
+        yield f"keeps the samples of {listed(list(dict.fromkeys(seal.series)))}"
+    for discard in seal.discards:
+        yield f"discards {discard.what} ({discard.id[7:19]}): {discard.reason}"
+    if not (claims or seal.series or seal.discards or len(seal.parents) > 1):
+        yield "adds no result, only a note or other facts" if seal.nodes else "adds nothing"
 
 
 def seals(reader: Reader, count: int | None) -> list[Seal]:

@@ -6,13 +6,18 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
 from evidence.output import tree
-from evidence.output.terminal import standing, text
-from evidence.text.display import coded_remarks, quantity, with_interval
+from evidence.output.benchmarks import Benchmark
+from evidence.output.terminal import styled, text
+from evidence.text import refusals, remarks
+from evidence.text.display import quantity, with_interval
+from evidence.text.standing import WORDS
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry
+from evidence_verify.report.results import CITABLE
 
 _SIGNS = {"ratio": " / ", "product": " × ", "difference": " - "}
 _PAIRED = {
@@ -21,28 +26,29 @@ _PAIRED = {
     ("suite", "ratio"): "geomean({}, each / its baseline, pair by pair)",
     ("suite", "speedup"): "1 / geomean({}, each / its baseline, pair by pair)",
 }
-_ONE_PER_RUN = frozenset({"guard-reading", "control-held", "control-unresolved", "under-load"})
 _OPERANDS, _DEPTH = 4, 4  # that a formula spells out
+_QUANTITIES = 10
 _LISTED = 5  # series, and other attempts
 
 
-def of(reader: Reader, claim: Claim) -> Iterator[Text]:
+def of(reader: Reader, claim: Claim, benchmark: Benchmark | None = None) -> Iterator[Text]:
+    """With the other figures of the `benchmark` that it leads."""
     entry = reader.entry(claim.id)
     value = with_interval(claim.value, claim.unit, reader.interval(claim))
-    yield Text.assemble(text(f"{claim.name} = ", "bold"), tree.summary(claim, value))
+    yield Text.assemble(text(f"{claim.name} = ", "bold"), tree.summary(reader, claim, value))
     if entry.operands:
         yield text(f"  = {formula(entry.operands[0])}")
     alike = defaultdict(list)
-    for code, words in coded_remarks(claim):
-        alike[code if code in _ONE_PER_RUN else words].append(words)
+    for remark in remarks.on(claim, refusal_of(reader, claim)):
+        alike[remark.kind].append(remark.words)
     for first, *more in alike.values():
         yield text(f"  {first}" + f" (and {len(more):,} more like it)" * bool(more))
     series = [source for source in reader.sources(claim) if source.load]
     if series:
-        yield text(
-            f"Samples, measured {when}:" if (when := tree.measured(reader, claim)) else "Samples:"
-        )
+        yield text(f"Samples ({when}):" if (when := tree.measured(reader, claim)) else "Samples:")
         yield from _some([_series(one) for one in series[:_LISTED]], len(series))
+    if benchmark:
+        yield from _figures(reader, benchmark)
     yield from _attempts(reader, claim, series)
     yield text("--tree shows every step, check and condition.", "dim")
 
@@ -68,6 +74,25 @@ def formula(entry: Entry, depth: int = 0) -> str:
     return f"{node.op}({', '.join([*operands, *tree.options(telling)])})"
 
 
+def _figures(reader: Reader, benchmark: Benchmark) -> Iterator[Text]:
+    """A line for each quantity, such as the CPU time, with the statistics that it has."""
+    lead, lines = benchmark.lead, defaultdict[str, list[str]](list)
+    others = {p: c for p, c in benchmark.parts.items() if c is not lead and c.value is not None}
+    for part, claim in others.items():
+        stem, _, last = part.rpartition("/")
+        words = f"{last} {quantity(claim.value, claim.unit)}"
+        if claim.standing not in (*CITABLE, lead.standing):
+            words += f" ({refusals.label(claim, refusal_of(reader, claim))})"
+        lines[stem].append(words)
+    if others:
+        yield text(f"Other figures, with names such as {others[min(others, key=len)].name}:")
+        shown = sorted(lines, key=lambda stem: (stem.count("/"), stem))[:_QUANTITIES]
+        said = (f"{stem}: " * bool(stem) + ", ".join(lines[stem]) for stem in shown)
+        yield from (text(f"  {line}") for line in said)
+        if len(lines) > len(shown):
+            yield text("  and more, which --all lists")
+
+
 def _series(entry: Entry, *more: Text) -> Text:
     assert isinstance(entry.node, nodes.Series)
     start = f"{entry.node.name}: {counted(entry.samples, 'sample')}, {entry.node.source}"
@@ -87,11 +112,16 @@ def _attempts(reader: Reader, claim: Claim, series: list[Entry]) -> Iterator[Tex
             f"{counted(choice.attempts - 1, 'other attempt')} at {choice.name}, newest first:"
         )
         yield from _some(
-            [_series(one, standing(reader.standing(one)[0])) for one in unused[::-1][:_LISTED]],
+            [_series(one, _standing(reader, one)) for one in unused[::-1][:_LISTED]],
             choice.attempts - 1,
         )
     elif not others:
         yield text("There was no other attempt.")
+
+
+def _standing(reader: Reader, series: Entry) -> Text:
+    found = reader.standing(series)[0]
+    return styled(WORDS[str(series.source) if found == "unchecked" else found], found)
 
 
 def _some(lines: list[Text], total: int) -> Iterator[Text]:

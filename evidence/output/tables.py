@@ -1,49 +1,49 @@
 """The table of claims."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
+from evidence.output import tree
 from evidence.output.terminal import standing, text, whole_lines
-from evidence.text.display import quantity, remarks_on
+from evidence.text import remarks
+from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
 _FOREMOST = ("median", "mean", "value", "estimate")
 
 
-def table(
-    claims: Iterable[Claim], measured: Callable[[Claim], str] | None = None
-) -> RenderableType:
+def table(reader: Reader, claims: Iterable[Claim]) -> RenderableType:
     rows = Table(
         Column("claim", overflow="fold"),
         Column("value", justify="right", no_wrap=True),
         Column("samples", justify="right", no_wrap=True),
         Column("source", no_wrap=True),
-        Column("standing", no_wrap=True),
-        *[Column("measured", overflow="fold")] * bool(measured),
+        Column("standing", overflow="fold"),
+        Column("commit", overflow="fold"),
         box=None,
         pad_edge=False,
     )
-    remarks = []
+    said = []
     for claim in claims:
-        has_value = claim.value is not None
+        refusal = refusal_of(reader, claim)
         rows.add_row(
             text(claim.name),
             text(quantity(claim.value, claim.unit)),
             f"{claim.samples:,}" if claim.samples else "-",
-            claim.source if has_value else "-",
-            standing(claim.standing),
-            *([text(measured(claim))] if measured else []),
+            claim.source if claim.value is not None else "-",
+            text("retired", "dim") if reader.is_retired(claim) else standing(claim, refusal),
+            text(tree.measured(reader, claim)),
         )
-        remarks.append((claim.name, remarks_on(claim)))
-    if not rows.row_count:
-        return text("No claims.")
-    return Group(rows, *(text(line, "dim") for line in grouped(remarks)))
+        said.append((claim.name, remarks.on(claim, refusal)))
+    return Group(rows, *(text(line, "dim") for line in remarks.once_each(said)))
 
 
 def foremost(claims: Mapping[str, Claim]) -> list[str]:
@@ -70,14 +70,14 @@ def grid(title: str, rows: Mapping[str, Mapping[str, Claim]]) -> RenderableType:
         if claim is None or claim.standing in CITABLE:
             return text(quantity(claim.value, claim.unit) if claim else "-")
         shown = "" if claim.value is None else f"{quantity(claim.value, claim.unit)} "
-        return Text.assemble(text(shown), standing(claim.standing))
+        return Text.assemble(text(shown), standing(claim))
 
     for label, claims in rows.items():
         cells.add_row(text(label), *(cell(claims.get(part)) for part in parts))
     # The amounts of work behind rates are left to `show`: here each would take a line.
     plain = (replace(claim, constants=()) for claims in rows.values() for claim in claims.values())
-    remarks = grouped((claim.name, remarks_on(claim)) for claim in plain)
-    return Group(cells, *(text(line, "dim") for line in remarks))
+    said = remarks.once_each((claim.name, remarks.on(claim)) for claim in plain)
+    return Group(cells, *(text(line, "dim") for line in said))
 
 
 def aligned(head: list[str], rows: list[list[str]]) -> list[str]:
@@ -94,13 +94,8 @@ def aligned(head: list[str], rows: list[list[str]]) -> list[str]:
     return whole_lines(cells)
 
 
-def grouped(remarks: Iterable[tuple[str, list[str]]]) -> list[str]:
-    """Each remark once, with the names that it is about."""
-    names = defaultdict(list)
-    for name, said in remarks:
-        for remark in said:
-            names[remark].append(name)
-    return [
-        f"{first}{f' and {len(more)} more' * bool(more)}: {remark}"
-        for remark, (first, *more) in names.items()
-    ]
+def grouped(rows: Iterable[tuple[str, list[str]]]) -> list[str]:
+    """Each remark once, for those that are only words."""
+    return remarks.once_each(
+        (name, [remarks.Remark("", words, words) for words in said]) for name, said in rows
+    )

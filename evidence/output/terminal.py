@@ -3,7 +3,10 @@
 from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
+from evidence.text import refusals
+from evidence_verify import Claim
 from evidence_verify.format.text import printable
+from evidence_verify.report.results import Standing
 
 _STYLES = {"open": "green", "unchecked": "", "unmeasured": "yellow"}
 
@@ -12,8 +15,12 @@ def text(words: str, style: str = "") -> Text:
     return Text(printable(words), style=style)
 
 
-def standing(word: str) -> Text:
-    return text(word, _STYLES.get(word, "bold red"))
+def standing(claim: Claim, refusal: refusals.Refusal | None = None) -> Text:
+    return styled(refusals.label(claim, refusal), claim.standing)
+
+
+def styled(words: str, standing: Standing) -> Text:
+    return text(words, _STYLES.get(standing, "bold red"))
 
 
 def show(*parts: RenderableType) -> None:

@@ -7,10 +7,12 @@ from rich.text import Text
 from rich.tree import Tree
 
 from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
 from evidence.archive.subjects import subject_in
 from evidence.output import plots
 from evidence.output.terminal import standing, text
-from evidence.text.display import quantity, remarks_on
+from evidence.text import remarks
+from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted
@@ -24,8 +26,8 @@ _DEEPEST = 30
 
 
 def of_claim(reader: Reader, claim: Claim) -> Tree:
-    tree = Tree(Text.assemble(text(f"{claim.name} = ", "bold"), summary(claim)))
-    for remark in remarks_on(claim):
+    tree = Tree(Text.assemble(text(f"{claim.name} = ", "bold"), summary(reader, claim)))
+    for remark in remarks.in_words(claim, refusal_of(reader, claim)):
         tree.add(text(remark))
     seen: set[bytes] = set()
     for given in reader.entry(claim.id).inputs:
@@ -39,7 +41,7 @@ def of_claim(reader: Reader, claim: Claim) -> Tree:
 
 def attempt(reader: Reader, claim: Claim) -> Text:
     said = "  ".join(filter(None, [measured(reader, claim), claim.reason]))
-    return Text.assemble(summary(claim), text(f"  {said}"))
+    return Text.assemble(summary(reader, claim), text(f"  {said}"))
 
 
 def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth: int = 0) -> Tree:
@@ -93,10 +95,13 @@ def histogram(ordered: Array) -> str:
     return "".join(_BARS[-(-count * (len(_BARS) - 1) // max(counts))] for count in counts)
 
 
-def summary(claim: Claim, value: str | None = None) -> Text:
-    behind = f"{claim.source}, {counted(claim.samples, 'sample')}, " * (claim.value is not None)
-    start = text(f"{value or quantity(claim.value, claim.unit)}  {behind}")
-    return Text.assemble(start, standing(claim.standing), _short(claim.id.removeprefix("blake3:")))
+def summary(reader: Reader, claim: Claim, value: str | None = None) -> Text:
+    stands = standing(claim, refusal_of(reader, claim))
+    behind: list[str] = [claim.source] * (claim.source not in ("measured", stands.plain))
+    behind += [counted(claim.samples, "sample")] * bool(claim.samples)
+    listed = "".join(f"{words}, " for words in behind if claim.value is not None)
+    start = text(f"{value or quantity(claim.value, claim.unit)}  {listed}")
+    return Text.assemble(start, stands, _short(claim.id.removeprefix("blake3:")))
 
 
 def _short(digits: str) -> Text:

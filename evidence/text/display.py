@@ -37,6 +37,10 @@ def share(value: float) -> str:
     return f"{float(f'{value * 100:.{digits}g}'):g} %"
 
 
+def change(ratio: float) -> str:
+    return f"{(ratio - 1) * 100:+.1f} %"
+
+
 def with_interval(value: Value | None, unit: str, ends: tuple[float, float] | None) -> str:
     """Such as "123 µs (118 to 127)"."""
     if not ends or not isinstance(value, float):

@@ -1,7 +1,8 @@
-"""Names made from commands, which need not be unique."""
+"""Names: making them distinct, and suggesting one for a name that was mistyped."""
 
+import difflib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -15,3 +16,22 @@ def distinct(names: Iterable[str]) -> list[str]:
             unique = f"{name} #{counts[name] + 1}"
         taken[unique] = None
     return list(taken)
+
+
+def with_prefixes(names: Iterable[str]) -> list[str]:
+    """`io/read/median` gives `io` and `io/read` too."""
+    split = (name.split("/") for name in names)
+    return sorted({"/".join(parts[: n + 1]) for parts in split for n in range(len(parts))})
+
+
+def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:
+    """The end of an error's message; empty if nothing is close."""
+    names = list(known)
+    close = [name for name in names if name.startswith(f"{given}/")][: 2 * count]
+    close = close or difflib.get_close_matches(given, names, count)
+    return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    more = f" and {len(names) - most:,} more" * (len(names) > most)
+    return ", ".join(names[:most]) + more

@@ -4,6 +4,7 @@ import pytest
 
 from evidence.system.settings import ledger_path
 from evidence.text.display import quantity
+from evidence.text.standing import WORDS
 from tests.conformance import FOLDER
 from tests.conftest import python
 from tests.importers.examples import SCAN
@@ -50,8 +51,9 @@ def test_the_json_of_verify_and_show(cli, recorded):
 
 
 def test_show_lists_and_drills_down(cli, recorded):
-    assert "io/read/median 1.2 ms 4 measured unchecked" in " ".join(cli("show").out.split())
-    assert "io/read/max" in cli("show", "io").out
+    every = cli("show", "--all").out
+    assert "io/read/median 1.2 ms 4 measured not checked" in " ".join(every.split())
+    assert "io/read/max" in cli("show", "io", "--all").out
     recorded.record("io/read", [5, 5, 7], unit="ms")
     recorded.seal()
     value, formula, _, samples, attempts, earlier, *_ = cli(
@@ -87,7 +89,9 @@ def test_show_is_short_however_much_a_claim_rests_on(cli, ledger):
 def test_every_claim_can_be_shown(cli, case):
     where = ("--ledger", FOLDER / case)
     for name, claim in cli("show", "--json", *where).json["claims"].items():
-        assert claim["standing"] in cli("show", name, *where).out.splitlines()[0]
+        words = WORDS[claim["source" if claim["standing"] == "unchecked" else "standing"]]
+        wanted = "outside its limit" if claim["standing"] == "refused" else words
+        assert wanted in cli("show", name, *where).out.splitlines()[0]
     assert cli("log", *where).code == 0
 
 
