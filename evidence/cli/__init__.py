@@ -12,6 +12,7 @@ from evidence.cli import (
     auditing,
     bisecting,
     changing,
+    guide,
     history,
     importing,
     measuring,
@@ -32,43 +33,59 @@ from evidence_verify.format.text import prepare_output, printable
 app = typer.Typer(
     name="evidence",
     no_args_is_help=True,
-    add_completion=False,
+    cls=guide.ByJob,
+    epilog=(
+        "`evidence COMMAND --help` has each command's options, and an example.\n\n"
+        "Exit 0: success. 1: a number does not follow from its samples, or a timed command failed. "
+        "2: wrong usage, or input that cannot be read. 3: a gate failed, as for a regression. "
+        "4: a gate could not decide."
+    ),
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(starting.init)
-app.command()(auditing.verify)
-app.command()(auditing.check)
-app.command()(viewing.show)
-app.command()(viewing.log)
-app.command()(viewing.diff)
-app.command(cls=history.TrendCommand)(history.trend)
-app.command(cls=TimingCommand)(measuring.run)
-app.command(cls=TimingCommand)(measuring.compare)
-app.command(cls=TimingCommand)(bisecting.bisect)
-app.command()(suites.comment)
-app.command()(measuring.judge)
-app.command("import")(importing.import_)
-app.command()(changing.freeze)
-app.command()(changing.discard)
-app.command()(history.rename)
-app.command()(history.retire)
-app.command()(publishing.note)
-app.command()(publishing.render)
-app.command()(publishing.report)
-app.command()(publishing.export)
-app.command()(publishing.merge)
-app.command()(syncing.pull)
-app.command()(syncing.push)
-app.command()(publishing.sign)
-app.command()(reviewing.bundle)
-app.command()(reviewing.reproduce)
-app.command()(recovering.repair)
-app.command()(recovering.extract)
-app.command()(qualifying.qualify)
-app.command()(qualifying.doctor)
-app.add_typer(witnessing.app, name="witness")
+_PARSERS = {
+    "run": TimingCommand,
+    "compare": TimingCommand,
+    "bisect": TimingCommand,
+    "trend": history.TrendCommand,
+}
+for _command in (
+    starting.init,
+    qualifying.doctor,
+    measuring.run,
+    measuring.compare,
+    importing.import_,
+    measuring.judge,
+    viewing.show,
+    viewing.diff,
+    history.trend,
+    bisecting.bisect,
+    viewing.log,
+    publishing.render,
+    changing.freeze,
+    publishing.report,
+    suites.comment,
+    publishing.note,
+    publishing.export,
+    reviewing.bundle,
+    publishing.sign,
+    auditing.verify,
+    auditing.check,
+    reviewing.reproduce,
+    syncing.pull,
+    syncing.push,
+    publishing.merge,
+    changing.discard,
+    history.rename,
+    history.retire,
+    recovering.repair,
+    recovering.extract,
+    qualifying.qualify,
+):
+    _name = _command.__name__.rstrip("_")
+    app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_command)
+app.add_typer(witnessing.app, **guide.help_of("witness"))
 
 
 def _version(wanted: bool) -> None:
@@ -87,8 +104,11 @@ def _evidence(
 ) -> None:
     """Benchmark numbers that a stranger can recompute.
 
-    Exit 0: it holds. 1: the evidence does not hold. 2: wrong usage, or input that cannot be judged.
-    3: a gate refused. 4: a gate could not decide.
+    Every sample is kept in a ledger, which is a folder that only ever gains files. To try it:
+
+    \b
+      evidence run 'sleep 0.1' --name nap
+      evidence show
     """
 
 

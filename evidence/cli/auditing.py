@@ -27,7 +27,7 @@ def verify(
     root: Annotated[
         str | None,
         typer.Argument(
-            metavar="[ROOT_JSON]", help="Or its folder, a bundle or other .zip, or an fsspec URL."
+            metavar="ROOT_JSON", help="Or its folder, a bundle or other .zip, or an fsspec URL."
         ),
     ] = None,
     config: ConfigsOption = None,
@@ -59,7 +59,7 @@ def verify(
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Recompute every hash and value in a ledger, offline."""
+    """Recompute every hash and number in a ledger, offline, and say what was not checked."""
     try:
         if root and ledger:
             raise InputError("give either ROOT_JSON or --ledger, not both")
@@ -117,7 +117,7 @@ def check(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The CI step: audit the ledger and every config and document that the project lists."""
+    """The CI step: verify the ledger and every config and document that the project lists."""
     from evidence.publishing import checking, outputs
 
     format = "json" if as_json else format

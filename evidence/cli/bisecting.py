@@ -28,7 +28,7 @@ _NO_SCAN = dict.fromkeys(
 def bisect(
     command: Annotated[
         str | None,
-        typer.Argument(metavar="['CMD']", help="Default: the command that was recorded as NAME."),
+        typer.Argument(metavar="'CMD'", help="Default: the command that was recorded as NAME."),
     ] = None,
     good: Annotated[
         str | None, typer.Option(metavar="REV", help="Default: before the trend's latest change.")

@@ -13,7 +13,7 @@ from evidence_verify.format.text import printable
 
 
 def qualify(
-    plan: Annotated[Path, typer.Argument(metavar="[PLAN]")] = Path("plan.yaml"),
+    plan: Annotated[Path, typer.Argument(metavar="PLAN")] = Path("plan.yaml"),
     quick: Annotated[
         bool, typer.Option("--quick", help="Fewer samples, the same thresholds.")
     ] = False,

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import evidence
+from evidence.cli.guide import help_of
 from evidence.cli.options import JsonOption, LedgerOption, SchedulerOption, print_json
 from evidence.system.settings import existing_ledger
 from evidence.text.shares import seconds
 from evidence_verify import Claim
-from evidence_verify.format.text import printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,7 +28,7 @@ Library = Annotated[
 Keep = Annotated[bool, typer.Option("--keep", help="Keep outputs, so that audits replay checks.")]
 
 
-@app.command()
+@app.command(**help_of("survey"))
 def survey(
     name: Name = "survey",
     device: Device = "cpu",
@@ -44,20 +44,20 @@ def survey(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Time and witness a set of kernels: the map of floors, classes and throughputs."""
+    """Time a set of kernels, check their results, and say how precisely each computes."""
     chosen: dict[str, Any] = {"sizes": sizes or None} | ({"dtypes": types} if types else {})
     with evidence.Ledger(ledger) as opened:
         found = evidence.witness.survey(
             opened, name, device=device, library=library, seed=seed, keep=keep, **chosen
         )
     lines = [f"WRONG RESULTS in {', '.join(found.wrong)}"] if found.wrong else []
-    _report(opened, found, "kernel", found.cases, lines, as_json)
+    _report(opened, found, "kernel", found.cases, lines or ["No wrong result was seen."], as_json)
     raise typer.Exit(3 if found.wrong else 0)
 
 
-@app.command()
+@app.command(**help_of("replay"))
 def replay(
-    survey: Annotated[str, typer.Argument(metavar="[SURVEY]", help="Its name.")] = "survey",
+    survey: Annotated[str, typer.Argument(metavar="SURVEY", help="Its name.")] = "survey",
     name: Annotated[
         str | None, typer.Option("--name", metavar="N", help="Default: SURVEY/on/DEVICE.")
     ] = None,
@@ -84,7 +84,7 @@ def replay(
     raise typer.Exit(3 if found.survey.wrong else 0)
 
 
-@app.command()
+@app.command(**help_of("soak"))
 def soak(
     name: Name = "soak",
     devices: Annotated[
@@ -131,5 +131,5 @@ def _report(
         return
     from evidence.output import tables, terminal
 
-    terminal.show(tables.grid(title, rows))
-    print("\n".join(map(printable, [*lines, f"root {ledger.root}"])))
+    terminal.show(*map(terminal.text, lines), tables.grid(title, rows))
+    print(f"root {ledger.root}")
