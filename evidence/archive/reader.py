@@ -12,7 +12,7 @@ from evidence.archive.cache import Cache
 from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
 from evidence.archive.unsealed import RepeatsSoFar, Unsealed
-from evidence.text.names import did_you_mean, with_prefixes
+from evidence.text.names import did_you_mean, no_such_name
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, is_attempt, unpack
@@ -432,7 +432,7 @@ class Reader:
             found = [*map(self.entry, sorted(ids))]
         if not found:
             known = {*self.names_so_far, *self._catalog.latest("series", self.root)}
-            hint = did_you_mean(text, with_prefixes(known)) or "; `evidence show` lists the names"
+            hint = no_such_name(text, known)
             raise InputError(f"the ledger has no claim, series or id {text!r}{hint}")
         if len(found) > 1:
             which = ", ".join(f"{format_id(entry.id)[:19]} ({entry.label})" for entry in found)
@@ -506,6 +506,5 @@ def unknown_claim(name: str, names: Iterable[str]) -> InputError:
     hint = did_you_mean(name, names)
     error = InputError(f"the ledger has no claim {name!r}{hint}")
     if not hint:
-        fallback = "; `evidence show --all` lists the names"
-        error.add_note((did_you_mean(name, with_prefixes(names)) or fallback).removeprefix("; "))
+        error.add_note(no_such_name(name, names).removeprefix("; "))
     return error

@@ -30,12 +30,12 @@ class TrendCommand(TyperCommand):
 
 def trend(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Benchmarks, or prefixes.")
+        list[str] | None, typer.Argument(metavar="NAME", help="Benchmarks, or prefixes.")
     ] = None,
     fail_if_slower: Annotated[
         str | None,
         typer.Option(
-            metavar="[5%]", help="Exit 3 for a regression, past this limit, that nobody accepted."
+            metavar="5%", help="Exit 3 for a regression, past this limit, that nobody accepted."
         ),
     ] = None,
     rev: Annotated[

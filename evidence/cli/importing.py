@@ -31,7 +31,7 @@ _LINES = 10
 def import_(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Also gzipped, a folder, or - for stdin."),
+        typer.Argument(metavar="FILE", help="Also gzipped, a folder, or - for stdin."),
     ],
     format: FormatOption = None,
     prefix: Annotated[

@@ -60,7 +60,11 @@ def run(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Time commands, one after another, under the load and clock guards."""
+    """Time commands, one after another, and watch for other load and for throttling.
+
+    A time that was taken on a busy machine is kept, but cannot be cited. `evidence compare` copes
+    with load.
+    """
     given = dict(locals())
     from evidence.ledger.recorder import session_of
     from evidence.measuring.commands import Command, fixture
@@ -126,7 +130,7 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
 
 def compare(
     commands: Annotated[
-        list[str] | None, typer.Argument(metavar="['CMD']...", help="Each in quotes.")
+        list[str] | None, typer.Argument(metavar="'CMD'", help="Each in quotes.")
     ] = None,
     name: option.Name = None,
     command_name: option.Labels = None,
@@ -167,9 +171,11 @@ def compare(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare commands with the first one, or a pytest suite in two revisions, with an A/A control.
+    """Compare commands with the first one, or a pytest suite in two revisions.
 
-    With --fail-if-slower, exit 3 if a candidate is that much slower, and 4 if that cannot be told.
+    The runs take turns, so that load hits both sides alike, and the baseline is also compared
+    with itself. With --fail-if-slower, exit 3 if a candidate is that much slower, and 4 if that
+    cannot be told.
     """
     given = dict(locals())
     from evidence.ledger.recorder import session_of
@@ -302,7 +308,7 @@ def judge(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Record an outside judge's figure. If ours disagrees, it is refused, and the exit is 3."""
+    """Record an outside judge's figure. If ours disagrees, it cannot be cited: exit 3."""
     is_change = "%" in figure
     if is_change != ("%" in spread) or (is_change and unit):
         raise InputError(

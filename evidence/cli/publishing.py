@@ -18,13 +18,14 @@ from evidence.cli.options import (
     print_json,
 )
 from evidence.system import durable, settings
+from evidence.text.names import did_you_mean, listed, stems, with_prefixes
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, prepare_output, printable
 
 
 def merge(
     archives: Annotated[
-        list[Path] | None, typer.Argument(metavar="[ARCHIVE]...", help="Other ledgers to take in.")
+        list[Path] | None, typer.Argument(metavar="ARCHIVE", help="Other ledgers to take in.")
     ] = None,
     install_driver: Annotated[
         bool, typer.Option("--install-driver", help="Have git join the roots when it merges.")
@@ -33,7 +34,7 @@ def merge(
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Join all heads in one root, also after a git merge left conflict markers in root.json."""
+    """Join the results of several ledgers, or of two git branches that conflict in root.json."""
     from evidence.publishing import driver as git_driver
 
     if driver:
@@ -52,9 +53,14 @@ def merge(
     if as_json:
         print_json(asdict(merged))
         return
-    print(f"{counted(len(merged.heads), 'head')}, {counted(merged.copied, 'file')} copied")
+    copied = f", and copied {counted(merged.copied, 'file')}" * bool(merged.copied)
+    if len(merged.heads) > 1:
+        print(f"Joined {len(merged.heads)} histories{copied}.")
+    else:
+        print(f"There is only one history, so nothing needed joining{copied}.")
     if merged.conflicted:
-        print(printable(f"Conflicted until claimed again: {', '.join(merged.conflicted)}"))
+        names = listed(stems(merged.conflicted))
+        print(printable(f"Both sides measured {names}: measure that again before you cite it."))
     print(f"root {merged.root}")
 
 
@@ -73,7 +79,9 @@ def sign(
 
 
 def export(
-    what: Annotated[str, typer.Argument(metavar="[claims|samples|code]")] = "claims",
+    what: Annotated[
+        str, typer.Argument(metavar="claims|samples|code", help="What to write.")
+    ] = "claims",
     format: Annotated[
         str | None,
         typer.Option(metavar="csv|json|in-toto", help="Default: by FILE's name, or csv."),
@@ -108,27 +116,30 @@ def export(
 
 def render(
     documents: Annotated[
-        list[Path] | None, typer.Argument(metavar="[DOC]...", help="Default: the project's docs.")
+        list[Path] | None, typer.Argument(metavar="DOC", help="Default: the project's docs.")
     ] = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write claims into Markdown or LaTeX, at its markers, and pin them to the root."""
+    """Write results into Markdown or LaTeX, at markers such as <!-- evidence: NAME -->."""
     if not (files := documents or settings.listed(settings.find(), "docs")):
-        raise InputError("name a document, or list some as `docs` under [tool.evidence]")
+        raise InputError(
+            "name a document, or list some as `docs` in evidence.toml or [tool.evidence]"
+        )
     rendered = evidence.render(*files, ledger=ledger)
     if as_json:
         print_json({"documents": [asdict(one) for one in rendered]})
         return
     for one in rendered:
-        numbers = f"{counted(one.bound, 'marker')}, {counted(one.unbound, 'unbound number')}"
+        numbers = f"{counted(one.bound, 'marker')} filled in"
+        numbers += f", {counted(one.unbound, 'other number')} typed by hand" * bool(one.unbound)
         done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
         print(printable(f"{one.file}: {numbers}; {done}; root {one.root[:19]}"))
 
 
 def report(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME]", help="Only what is under it.")
+        str | None, typer.Argument(metavar="NAME", help="Only what is under it.")
     ] = None,
     outputs: Annotated[
         list[Path] | None,
@@ -165,8 +176,10 @@ def report(
 
 
 def note(
-    text: Annotated[str, typer.Argument(metavar="TEXT")],
-    kind: Annotated[str, typer.Option(metavar="note|cause|limit|rejected")] = "note",
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Your words.")],
+    kind: Annotated[
+        str, typer.Option(metavar="KIND", help="note, cause, limit or rejected.")
+    ] = "note",
     about: Annotated[str | None, typer.Option(metavar="NAME", help="A claim, or a prefix.")] = None,
     accept: Annotated[
         str | None,
@@ -176,8 +189,15 @@ def note(
     as_json: JsonOption = False,
 ) -> None:
     """Record your own words for the report: a cause, a limit, or a hypothesis that was rejected."""
+    from evidence.ledger.recorder import session_of
+
     with evidence.Ledger(settings.existing_ledger(ledger)) as opened:
         noted = opened.note(text, kind=kind, about=about, accept=accept)
+        with session_of(opened).reading() as reader:
+            known = with_prefixes(reader.names_so_far) if about else []
+    if about and about.rstrip("/") not in known:  # it may be measured later, so this is no error
+        hint = did_you_mean(about, known)
+        typer.echo(printable(f"warning: nothing is named {about!r} so far{hint}"), err=True)
     print_json({"root": opened.root, "id": noted}) if as_json else print(
         f"Noted as {noted[:19]}\nroot {opened.root}"
     )

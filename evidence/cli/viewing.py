@@ -24,7 +24,7 @@ def show(
     name: Annotated[
         str | None,
         typer.Argument(
-            metavar="[NAME]", help="A benchmark, a claim, a prefix such as io, or any printed id."
+            metavar="NAME", help="A benchmark, a claim, a prefix such as io, or any printed id."
         ),
     ] = None,
     every: Annotated[
@@ -85,11 +85,11 @@ def diff(
     old: Annotated[
         str | None,
         typer.Argument(
-            metavar="[OLD]",
+            metavar="OLD",
             help="A root, a git revision, a ledger or results. Default: the parent.",
         ),
     ] = None,
-    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="Default: the head.")] = None,
+    new: Annotated[str | None, typer.Argument(metavar="NEW", help="Default: the head.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     format: FormatOption = None,
     encoding: EncodingOption = None,

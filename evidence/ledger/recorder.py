@@ -12,6 +12,7 @@ from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
 from evidence.system import git
 from evidence.system.settings import StrPath, ledger_path
+from evidence.text.names import no_such_name
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
@@ -136,9 +137,10 @@ class Recorder:
         old, new = (self._session.name(name).rstrip("/") for name in (old, new))
         with self._session.reading() as reader:
             if old == new or not any(under(name, old) for name in reader.names_so_far):
-                raise InputError(
-                    f"{old!r} is no name that could become {new!r}: see `evidence show`"
+                hint = (
+                    ": they are the same" if old == new else no_such_name(old, reader.names_so_far)
                 )
+                raise InputError(f"{old!r} is no name that could become {new!r}{hint}")
         text = f"It was called {old}."
         return self._note({"kind": "renamed", "text": text, "about": new, "was": old})
 

@@ -5,6 +5,7 @@ from typing import Any
 from evidence.ledger import numbers
 from evidence.ledger.batch import Batch
 from evidence.ledger.session import Session
+from evidence.text.names import no_such_name
 from evidence_verify import Claim, ops
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import parse_id
@@ -20,7 +21,8 @@ def judge(
     with session.reading(whole=True) as reader:
         claim = reader.current(name) or reader.current(f"{name}/ratio")
         if claim is None or not isinstance(claim.value, float):
-            raise InputError(f"{name!r} is not a comparison, or a claim with a number")
+            hint = "" if claim else no_such_name(name, reader.names_so_far)
+            raise InputError(f"{name!r} is not a comparison, or a claim with a number{hint}")
         ours = session.use(reader, parse_id(claim.id))
     # The check goes on what gave the value, so that no other name for it escapes.
     while isinstance(ours.node, nodes.Claim):

@@ -79,7 +79,8 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Rea
             return default().at(root)
         if not git.knows(given):
             raise InputError(
-                f"{given!r} is no ledger's path, no git revision, nor 8 or more digits of one root"
+                f"{given!r} is no file, folder or git revision, nor 8 or more digits of a root "
+                "that `evidence log` lists"
             )
         return figures_at(default(), given)
 
@@ -87,7 +88,13 @@ def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Rea
     if old is not None:
         return side(old), after
     if len(parents := after.parents(after.root)) != 1:
-        raise InputError(f"the head has {len(parents)} parents: name a root from `evidence log`")
+        raise InputError(
+            "the last change to the ledger was a merge: name the root to compare with, from "
+            "`evidence log`"
+            if parents
+            else "the ledger has only one entry, so there is nothing to compare it with: measure "
+            "again, or name two result files"
+        )
     return after.at(parents[0]), after
 
 

@@ -15,6 +15,7 @@ from evidence.system import durable
 from evidence.system.settings import read_if_present
 from evidence.text import escaping
 from evidence.text.display import remarks_on
+from evidence.text.names import no_such_name
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError
@@ -34,7 +35,8 @@ def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterat
     by_name = {claim.name: asdict(claim) for claim in claims}
     series = list(_series(reader, prefix)) if what == "samples" else []
     if prefix and not (series if what == "samples" else claims):
-        raise InputError(f"the ledger has nothing named {prefix!r}")
+        hint = no_such_name(prefix, reader.names)
+        raise InputError(f"the ledger has nothing named {prefix!r}{hint}")
     match what, format:
         case "claims", "csv":
             rows = (

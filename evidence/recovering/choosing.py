@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from evidence.archive.reader import RETIREMENT, under
 from evidence.archive.salvage import Salvage
+from evidence.text.names import no_such_name
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
@@ -42,9 +43,11 @@ def _meant_by(source: Salvage, text: str) -> list[bytes]:
     digits = text.removeprefix("blake3:")
     known = (*source.entries, *source.broken) if len(digits) >= _SHORTEST_ID else ()
     found = [node_id for node_id in known if node_id.hex().startswith(digits)]
-    if len(found) != 1:
-        problem = "is the start of several ids" if found else "is no name or id in the ledger"
-        raise InputError(f"{text!r} {problem}: see `evidence show`")
+    if not found:
+        hint = no_such_name(text, source.attempts())
+        raise InputError(f"{text!r} is no name or id in the ledger{hint}")
+    if found[1:]:
+        raise InputError(f"{text!r} is the start of several ids: give more of its digits")
     return found
 
 

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from evidence.archive.reader import Reader
 from evidence.measuring import stopping
+from evidence.text.names import did_you_mean
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import comparison, suites
@@ -60,9 +61,10 @@ def read(reader: Reader, name: str) -> Suite:
     claims = reader.latest("claims", f"{name}/verdict")
     facts = [given for claim in claims for given in claim.inputs if given.role == suites.ROLE]
     if len(claims) != 1 or len(facts) != 1:
+        known = {one.removesuffix("/verdict") for one in reader.names if one.endswith("/verdict")}
         raise InputError(
             f"the ledger has no single run of a suite named {name!r}: give the --name that "
-            "`evidence compare --pytest` had"
+            f"`evidence compare --pytest` had{did_you_mean(name, known - {name}, 1)}"
         )
     verdict, listing = claims[0], suites.listing_of(facts[0])
     candidates = verdict.inputs[0].operands if verdict.value is not None else ()

@@ -1,7 +1,7 @@
 """Names: making them distinct, and suggesting one for a name that was mistyped."""
 
 import difflib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 
@@ -35,3 +35,23 @@ def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:
 def listed(names: Sequence[str], most: int = 6) -> str:
     more = f" and {len(names) - most:,} more" * (len(names) > most)
     return ", ".join(names[:most]) + more
+
+
+def stems(names: Iterable[str]) -> list[str]:
+    """Fewer words for many claims: `sort/median` and `sort/user/max` are told as `sort/*`."""
+    groups = defaultdict[str, list[str]](list)
+    for name in names:
+        groups[name.rpartition("/")[0] or name].append(name)
+    whole = {stem for stem, own in groups.items() if len(own) > 1}
+    told = (
+        f"{stem}/*" if stem in whole else own[0]
+        for stem, own in groups.items()
+        if whole.isdisjoint(with_prefixes([stem])[:-1])
+    )
+    return list(told)
+
+
+def no_such_name(given: str, names: Iterable[str]) -> str:
+    """The end of an error's message, where a prefix would have done too."""
+    known = (name for name in with_prefixes(names) if name != given)
+    return did_you_mean(given, known) or "; `evidence show` lists the names"

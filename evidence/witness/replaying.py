@@ -6,6 +6,7 @@ from typing import cast
 
 from evidence.ledger.batch import Batch
 from evidence.ledger.recorder import Recorder, session_of
+from evidence.text.names import did_you_mean
 from evidence.witness import surveying
 from evidence.witness.arrays import float_type
 from evidence.witness.cases import Plan, cases
@@ -104,4 +105,9 @@ def _plan(ledger: Recorder, survey: str) -> Plan:
         if isinstance(given.node, nodes.Facts) and given.role == "survey":
             plan = nodes.validate(Plan, given.node.facts, "survey")
             return plan.model_copy(update={"types": list(map(float_type, plan.types))})
-    raise InputError(f"the ledger has no survey {survey!r}: run `evidence witness survey` first")
+    with session_of(ledger).reading() as reader:
+        known = [
+            one.removesuffix("/cases") for one in reader.names_so_far if one.endswith("/cases")
+        ]
+    hint = did_you_mean(survey, known) or ": run `evidence witness survey` first"
+    raise InputError(f"the ledger has no survey {survey!r}{hint}")

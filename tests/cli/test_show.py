@@ -135,3 +135,9 @@ def test_a_mistyped_name_gets_a_suggestion(cli, recorded, arguments, meant):
     Path("d.md").write_text("<!-- evidence: sort/medain -->\n")
     ran = cli(*arguments)
     assert ran.code == 2 and f"did you mean {meant!r}" in ran.err
+
+
+def test_a_note_on_a_mistyped_name_is_kept_with_a_warning(cli, recorded):
+    ran = cli("note", "words", "--about", "srot")
+    assert ran.code == 0 and "did you mean 'sort'" in ran.err
+    assert cli("note", "words", "--about", "io/").err == ""
