@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,17 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_terminal_summary(terminalreporter):
+    """One line for all that was skipped. `-rs` lists the tests."""
+    skipped = terminalreporter.stats.get("skipped", ())
+    if reasons := Counter(one.longrepr[2].removeprefix("Skipped: ") for one in skipped):
+        why = "; ".join(f"{count} because {reason}" for reason, count in reasons.most_common())
+        terminalreporter.write_line(" ".join(f"Skipped {len(skipped)}: {why}.".split()))
+
+
 def shared(path):
+    if not SHARED.exists():
+        pytest.skip("../shared/data is absent")
     if not (SHARED / path).exists():
         pytest.skip(f"../shared/data/{path} is absent")
     return SHARED / path

@@ -47,14 +47,16 @@ def test_it_works_when_installed_outside_the_checkout(origin, tmp_path, request)
     where = "import evidence, evidence_verify; print(evidence.__file__, evidence_verify.__file__)"
     assert run("-c", where, **there).count(str(site)) == 2
     run(site / "bin" / "evidence", "import", SCAN, **there)
-    assert "OK: blake3:" in run("-m", "evidence_verify", "ledger/root.json", **there)
+    audit = run("-m", "evidence_verify", "ledger/root.json", **there)
+    assert audit.startswith("OK: ") and "\nroot blake3:" in audit
+    assert "Wrote .pre-commit" in run(site / "bin" / "evidence", "init", "--pre-commit", **there)
 
 
 def test_the_demo_passes_and_then_catches_the_edit_each_time():
     for _ in range(2):
         out = run(REPOSITORY / "examples" / "demo.py", "demo")
         assert (
-            out.index("OK: ") < out.index("edited.yaml:4: compress.p50_us is") < out.index("FAILED")
+            out.index("OK: ") < out.index("FAILED") < out.index("edited.yaml:4: compress.p50_us is")
         )
 
 

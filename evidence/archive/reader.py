@@ -26,7 +26,7 @@ from evidence_verify.fast.claims import current as all_current
 from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
-from evidence_verify.format.errors import InputError
+from evidence_verify.format.errors import InputError, advised
 from evidence_verify.format.store import blob_path, seal_path
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.exact import Array
@@ -505,6 +505,4 @@ def unknown_claim(name: str, names: Iterable[str]) -> InputError:
     names = list(names)
     hint = did_you_mean(name, names)
     error = InputError(f"the ledger has no claim {name!r}{hint}")
-    if not hint:
-        error.add_note(no_such_name(name, names).removeprefix("; "))
-    return error
+    return advised(error, None if hint else no_such_name(name, names).removeprefix("; "))

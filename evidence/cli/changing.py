@@ -54,15 +54,23 @@ def freeze(
     if as_json:
         print_json(asdict(frozen))
         return
+    from evidence.text import remarks
+
+    if frozen.keys:
+        changed = sum(key.previous != key.text for key in frozen.keys)
+        print(
+            printable(f"Froze {counted(len(frozen.keys), 'key')} in {config}; {changed} changed.")
+        )
     for key in frozen.keys:
         was = "new key" if key.previous is None else f"was {key.previous or 'empty'}"
         notes = [f"{key.field} of {key.claim}" + (f" in {key.unit}" if key.unit else "")]
         notes += [f"{key.source}, {counted(key.samples, 'sample')}"] * (key.field == "value")
         notes += [was] * (key.previous != key.text)
         print(printable(f"{config}:{key.line}: {key.key} = {key.text}  ({'; '.join(notes)})"))
-        for remark in key.notes:
-            print(printable(f"  {remark}"))
-    print(f"Frozen from {frozen.root}" if frozen.keys else "Nothing is bound any more.")
+    said = ((key.key, map(remarks.of, key.note_codes, key.notes)) for key in frozen.keys)
+    for line in remarks.once_each(said):
+        print(printable(line))
+    print(f"root {frozen.root}" if frozen.keys else "Nothing is bound any more.")
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:

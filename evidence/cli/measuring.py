@@ -66,10 +66,12 @@ def run(
     with load.
     """
     given = dict(locals())
+    from evidence.ledger.handles import figures_of, refusal_in
     from evidence.ledger.recorder import session_of
     from evidence.measuring.commands import Command, fixture
     from evidence.measuring.runs import Measurement
     from evidence.measuring.workload import Failure
+    from evidence.text import remarks
 
     plan, recipes = option.plan(given, RUN_SECONDS), option.recipes(given)
     workloads = {label: Command(recipe) for label, recipe in recipes.items()}
@@ -78,10 +80,10 @@ def run(
         named = {(f"{name}/{label}" if several else name or ""): r for label, r in recipes.items()}
         raise typer.Exit(_backfill(named, plan, given))
     with _recording(given) as (opened, report):
-        report["claims"] = {}
+        report["claims"], said = {}, dict[str, list[remarks.Remark]]()
         for label, workload in workloads.items():
             full = label if name is None else f"{name}/{label}" if several else name
-            measurement = Measurement(session_of(opened), full, plan)
+            measurement, refusal = Measurement(session_of(opened), full, plan), None
             try:
                 recording = measurement.measure(workload, fixture([workload]))
             except Failure as failure:
@@ -90,23 +92,30 @@ def run(
             except KeyboardInterrupt:  # before its first run had ended
                 code = _INTERRUPTED
             else:
-                if not as_json:
-                    print(f"{printable(full)}\n  {recording}")
+                refusal = refusal_in(recording)
+                said[full] = [*remarks.on(recording.claims["median"], refusal)]
+                if not as_json:  # the remarks on several commands wait, so that each comes once
+                    own = [] if len(workloads) > 1 else [one.words for one in said[full]]
+                    print("\n  ".join(map(printable, [full, *figures_of(recording), *own])))
             claims = {claim.name: claim for claim in measurement.claims()}
             report["claims"] |= {name: asdict(claim) for name, claim in claims.items()}
             if claims:
-                parts = _under(f"{full}/", claims)
-                rows.append((label, workload.recipe.facts.get("parameters", {}), parts, False))
+                parts, values = _under(f"{full}/", claims), workload.recipe.facts.get("parameters")
+                rows.append((label, values or {}, parts, False, refusal))
             if measurement.interrupted or code == _INTERRUPTED:
                 code = _INTERRUPTED
                 break
         _tabulate(rows, given, shown=len(rows) > 1)
+        for line in remarks.once_each(said.items()) if len(workloads) > 1 and not as_json else ():
+            print(printable(line))
     raise typer.Exit(code)
 
 
 def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, Any]) -> int:
     from evidence.history import backfilling
+    from evidence.ledger.handles import refusal_in
     from evidence.ledger.recorder import session_of
+    from evidence.text import refusals, remarks
     from evidence.text.display import quantity
 
     if given["name"] is None or given["markdown"] or given["csv"]:
@@ -114,6 +123,7 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
     commits, outcomes = backfilling.commits_in(given["commits"]), list[dict[str, Any]]()
     with _recording(given) as (opened, report):
         report |= {"claims": {}, "commits": outcomes}
+        doubts: dict[str, list[remarks.Remark]] = {}
         for name, recipe in recipes.items():
             for one in backfilling.fill(session_of(opened), name, recipe, plan, commits):
                 claims = one.recording.claims if one.recording else {}
@@ -123,8 +133,14 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
                 )
                 report["claims"] |= {c.name: asdict(c) for c in claims.values() if one.claimed}
                 said = quantity(value, "s") if claims else one.failure or "measured already"
+                if one.recording and claims["median"].reason:
+                    refusal = refusal_in(one.recording)
+                    said += f", {refusals.label(claims['median'], refusal)}"
+                    doubts[f"{name} at {one.commit:.12}"] = [*remarks.on(claims["median"], refusal)]
                 if not given["as_json"]:
                     print(printable(f"{name} at {one.commit:.12}: {said}"), flush=True)
+        for line in () if given["as_json"] else remarks.once_each(doubts.items()):
+            print(printable(line))
     return int(all(one["failure"] for one in outcomes))
 
 
@@ -320,9 +336,9 @@ def judge(
     if as_json:
         print_json({"root": opened.root, "claims": {claim.name: asdict(claim)}})
     else:
-        from evidence.text.display import remarks_on
+        from evidence.text import remarks
 
-        remarks = remarks_on(claim)
-        print("\n  ".join(map(printable, [f"{claim.name}: {claim.value}", *remarks])))
+        said = remarks.in_words(claim)
+        print("\n  ".join(map(printable, [f"{claim.name}: {claim.value}", *said])))
         print(f"root {opened.root}")
     raise typer.Exit(3 if claim.value == "disagrees" else 0)

@@ -18,9 +18,9 @@ from evidence.cli.options import (
     print_json,
 )
 from evidence.system import durable, settings
-from evidence.text.names import did_you_mean, listed, stems, with_prefixes
+from evidence.text.names import did_you_mean, stems, with_prefixes
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import counted, prepare_output, printable
+from evidence_verify.format.text import counted, listed, prepare_output, printable
 
 
 def merge(

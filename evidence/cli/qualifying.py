@@ -88,4 +88,4 @@ def doctor(as_json: JsonOption = False) -> None:
     readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
     width = max(map(len, readings))
     lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
-    print(*map(printable, [*lines, "", *(found.advice or ["Nothing needs changing."])]), sep="\n")
+    print(*map(printable, [*(found.advice or ["Nothing needs changing."]), "", *lines]), sep="\n")

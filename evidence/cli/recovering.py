@@ -8,7 +8,7 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, SourceOption, print_json
-from evidence_verify.format.text import counted, printable
+from evidence_verify.format.text import counted, listed, printable
 
 _SHOWN = 10  # names in one line
 
@@ -70,12 +70,11 @@ def extract(
     left_out = counted(sum(done.left_out.values()), "attempt")
     lines = [f"Extracted {counted(done.claims, 'name')} into {new}, leaving out {left_out}."]
     if done.absent:
-        more = f" and {len(done.absent) - _SHOWN} more" * (len(done.absent) > _SHOWN)
-        lines.append(f"Absent: {', '.join(done.absent[:_SHOWN])}{more}")
+        lines.append(f"Absent: {listed(done.absent, _SHOWN)}")
     if done.unread:
         lines.append(
-            f"warning: {counted(len(done.unread), 'seal')} could not be used, and could have held "
-            "a discard or a later claim. Every audit of the extract will say so."
+            f"warning: {counted(len(done.unread), 'file')} of the ledger could not be used, and "
+            "could have held a discard or a later result. Every audit of the extract will say so."
         )
     if done.suspect:
         flags = " ".join(f"--without {node[7:19]}" for node in done.suspect[:_SHOWN])

@@ -8,7 +8,8 @@ import typer
 
 from evidence.cli.options import JsonOption, LedgerOption, TrustOption, print_json
 from evidence.system import settings
-from evidence_verify.format.text import counted, printable
+from evidence.text.names import stems
+from evidence_verify.format.text import counted, listed, printable
 
 BranchOption = Annotated[
     str | None,
@@ -44,7 +45,8 @@ def pull(
     elif merged:
         print(printable(f"Pulled {counted(merged.copied, 'file')} from {where}."))
         if merged.conflicted:
-            print(f"{counted(len(merged.conflicted), 'name')} in conflict, until `evidence push`.")
+            names = listed(stems(merged.conflicted))
+            print(printable(f"Both sides measured {names}; `evidence push` settles which counts."))
         print(f"root {merged.root}")
     else:
         print(printable(f"There is nothing to pull yet: `evidence push` will create {where}."))
@@ -76,7 +78,6 @@ def push(
     signed = f", signed with {pushed.key}" * bool(pushed.key)
     print(printable(f"Pushed {counted(pushed.sent, 'file')} to {where}{signed}."))
     if pushed.claimed_again:
-        print(
-            f"{counted(len(pushed.claimed_again), 'name')} had rivals; the newest commit's stand."
-        )
+        names = listed(stems(pushed.claimed_again))
+        print(printable(f"Both sides measured {names}; the newest commit's results count."))
     print(f"root {pushed.root}")

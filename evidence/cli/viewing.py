@@ -90,6 +90,9 @@ def diff(
         ),
     ] = None,
     new: Annotated[str | None, typer.Argument(metavar="NEW", help="Default: the head.")] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Also the means, spreads and so on beside each median.")
+    ] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     format: FormatOption = None,
     encoding: EncodingOption = None,
@@ -101,7 +104,7 @@ def diff(
     as_json: JsonOption = False,
 ) -> None:
     """Compare two roots, revisions, ledgers or result files, with no verdict: nothing is paired."""
-    from evidence.output import diff, terminal
+    from evidence.output import diff, diff_text, terminal
 
     with ExitStack() as stack:
         reading = {
@@ -112,13 +115,14 @@ def diff(
             "decimal": decimal,
         }
         given = [_as_ledger(stack, side, format, reading) for side in (old, new)]
-        found = diff.between(*diff.sides(given[0], given[1], ledger), brief=given != [old, new])
-    if as_json:
-        print_json(asdict(found))
-    elif markdown:
-        print(diff.as_markdown(found))
-    else:
-        terminal.show(diff.as_text(found))
+        readers, lasting = diff.sides(given[0], given[1], ledger), given == [old, new]
+        found = diff.between(*readers, brief=not lasting)
+        if as_json:
+            print_json(asdict(found))
+        elif markdown:
+            print(diff_text.as_markdown(found, roots=lasting))
+        else:
+            terminal.show(diff_text.as_text(found, readers, every=every, roots=lasting))
 
 
 def _as_ledger(

@@ -129,7 +129,13 @@ def _report(
     if as_json:
         print_json({"root": ledger.root, **asdict(found)})
         return
+    from evidence.archive.refusals import refusal_of
+    from evidence.ledger.recorder import session_of
     from evidence.output import tables, terminal
 
-    terminal.show(*map(terminal.text, lines), tables.grid(title, rows))
+    refusals = {}
+    if refused := [c for row in rows.values() for c in row.values() if c.standing == "refused"]:
+        with evidence.Ledger(ledger.path) as again, session_of(again).reading() as reader:
+            refusals = {claim.id: refusal_of(reader, claim) for claim in refused}
+    terminal.show(*map(terminal.text, lines), tables.grid(title, rows, refusals))
     print(f"root {ledger.root}")

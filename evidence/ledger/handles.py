@@ -1,11 +1,12 @@
 """What a Ledger's methods take and return."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
 from typing import cast
 
-from evidence.text.display import quantity
+from evidence.text import refusals, remarks
+from evidence.text.display import quantity, spread
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
@@ -102,24 +103,38 @@ class Recording:
 
     series: Series
     claims: Mapping[str, Claim]
+    _refusal: refusals.Refusal | None = field(default=None, repr=False, compare=False)
 
     @property
     def standing(self) -> Standing:
         return self.claims["median"].standing
 
     def __str__(self) -> str:
-        median = self.claims["median"]
-        shown = {op: quantity(claim.value, claim.unit) for op, claim in self.claims.items()}
-        lines = [f"{median.standing}: {median.reason}"] if median.reason else []
-        if median.value is not None:
-            spread = "median {median}, MAD {mad}, from {min} to {max}".format_map(shown)
-            lines.insert(0, f"{spread}; {counted(median.samples, 'sample')}, {median.standing}")
-        if "user/mean" in shown and median.value is not None:
-            memory = self.claims["memory/max"].reason if shown["memory/max"] == "-" else None
-            usage = f"mean user {shown['user/mean']}, system {shown['system/mean']}"
-            lines.insert(1, f"{usage}; {memory or 'peak memory ' + shown['memory/max']}")
-        elif shown.get("memory/max", "-") != "-":
-            lines.insert(1, f"peak memory {shown['memory/max']}")
-        if shown.get("rate", "-") != "-":
-            lines.insert(1, f"rate {shown['rate']}")
-        return "\n  ".join(map(printable, [*lines, *median.notes]))
+        said = remarks.in_words(self.claims["median"], self._refusal, refusals.PYTHON)
+        return "\n  ".join(map(printable, [*figures_of(self), *said]))
+
+
+def refusal_in(recording: Recording) -> refusals.Refusal | None:
+    """Of its median."""
+    return recording._refusal
+
+
+def figures_of(recording: Recording) -> Iterator[str]:
+    """The lines that come before its remarks."""
+    claims, median = recording.claims, recording.claims["median"]
+    shown = {op: quantity(claim.value, claim.unit) for op, claim in claims.items()}
+    if median.value is None:
+        return
+    yield (
+        f"median {shown['median']}, spread {spread(claims['mad'], median)}, "
+        f"from {shown['min']} to {shown['max']}; {counted(median.samples, 'sample')}, "
+        f"{refusals.label(median, refusal_in(recording))}"
+    )
+    if shown.get("rate", "-") != "-":
+        yield f"rate {shown['rate']}"
+    if "user/mean" in shown:
+        memory = claims["memory/max"].reason if shown["memory/max"] == "-" else None
+        usage = f"mean user {shown['user/mean']}, system {shown['system/mean']}"
+        yield f"{usage}; {memory or 'peak memory ' + shown['memory/max']}"
+    elif shown.get("memory/max", "-") != "-":
+        yield f"peak memory {shown['memory/max']}"

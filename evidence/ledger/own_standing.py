@@ -2,7 +2,9 @@
 
 from collections.abc import Set
 
+from evidence.archive.refusals import refusal_behind
 from evidence.ledger.budget import SHORT_REASON
+from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.audit.catalog import subject
 from evidence_verify.audit.judgements import UNJUDGED, Judgement, judgement_by
@@ -21,6 +23,9 @@ class OwnStandings:
 
     def claim(self, entry: Entry) -> Claim:
         return self._standings.claim(entry)
+
+    def refusal(self, entry: Entry, claim: Claim) -> Refusal | None:
+        return refusal_behind(entry, claim, self._judgement)
 
     def notice(self, entry: Entry) -> None:
         """Of every node that the writer records."""

@@ -166,7 +166,8 @@ class Session:
 
     def recording(self, series: Entry, claims: Mapping[str, Entry]) -> Recording:
         judged = {statistic: self.judged(claim) for statistic, claim in claims.items()}
-        return Recording(series=Series(series, self.writer), claims=judged)
+        refusal = self.writer.standings.refusal(claims["median"], judged["median"])
+        return Recording(series=Series(series, self.writer), claims=judged, _refusal=refusal)
 
 
 @atexit.register

@@ -11,6 +11,7 @@ from evidence.measuring.plan import Plan
 from evidence.measuring.rounds import Rounds
 from evidence.measuring.schedule import SHORTEST_TOGETHER
 from evidence.system import sensors
+from evidence.text import remarks
 from evidence.text.display import duration, quantity
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, percent, printable
@@ -91,8 +92,11 @@ class Comparison:
     def details(self) -> list[str]:
         """The lines that follow the answer."""
         effort = f"{counted(self.rounds, 'round')} in {duration(self.seconds)}"
-        refusal = [f"{self.standing}: {self.reason}"] if self.reason else []
-        return [*self.advice, *refusal, f"{effort}; {self._medians()}", *self.notes]
+        said = [*remarks.on(self.claims["verdict"])]
+        is_told = self.same_output is False or self.control_state == "failed"  # by the answer
+        why = [one.words for one in said if one.code == self.standing and not is_told]
+        notes = [one.words for one in said if one.code != self.standing]
+        return [*self.advice, *why, f"{effort}; {self._medians()}", *notes]
 
     def _medians(self) -> str:
         medians = [self.claims[f"{side}/median"] for side in ("baseline", "candidate")]

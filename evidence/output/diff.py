@@ -8,9 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rich.console import Group, RenderableType
-from rich.table import Column, Table
-
 from evidence.archive import opening
 from evidence.archive.intervals import of_median
 from evidence.archive.reader import LEVELS, Reader, method
@@ -18,13 +15,10 @@ from evidence.history.revisions import figures_at
 from evidence.ledger import likeness
 from evidence.ledger.environment import machine_name
 from evidence.output import unmatched, unpaired
-from evidence.output.tables import foremost, grouped
-from evidence.output.terminal import text
+from evidence.output.tables import foremost
 from evidence.system import git
 from evidence.system.settings import StrPath
-from evidence.text import escaping
 from evidence.text.direction import Direction, better, direction
-from evidence.text.display import coded_remarks, quantity
 from evidence.text.units import is_throughput
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
@@ -33,9 +27,6 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.report.results import CITABLE
 
-CAVEAT = (
-    "These runs were not paired, so a change cannot be told from drift: `evidence compare` can."
-)
 # Other tools' names for a level, and not a spread.
 _IMPORTED_LEVEL = re.compile(r"/(?:value|score|estimate|p\d[\d.]*+)$")
 _UNLIKE = {"versions": "versions of the benchmark"}
@@ -225,76 +216,3 @@ def _setting(series: list[Entry]) -> dict[str, Any]:
 
 def _machines(series: list[Entry]) -> list[str]:
     return sorted(set(filter(None, map(machine_name, _facts(series, "environment")))))
-
-
-def _cells(change: Change) -> list[str]:
-    def cell(claim: Claim | None) -> str:
-        if claim is None or claim.value is None:
-            return claim.standing if claim else "-"
-        marks: list[str] = [claim.standing] * (claim.standing not in CITABLE)
-        marks += [claim.source] * (claim.source == "declared")
-        return quantity(claim.value, claim.unit) + f" ({', '.join(marks)})" * bool(marks)
-
-    def reach(claim: Claim | None, ends: Interval) -> str:
-        if not (claim and ends and isinstance(claim.value, float) and claim.value):
-            return ""
-        return f" ±{max(abs(end / claim.value - 1) for end in ends):.0%}"
-
-    sides = zip((change.old, change.new), change.intervals or (None, None), strict=True)
-    percent = "-" if change.change is None else f"{change.change * 100:+.1f} %"
-    reading: list[str] = [change.direction] if change.direction else []
-    if change.p_value is not None and change.old and change.new:
-        doubt = "but may be chance: " * bool(reading and change.p_value >= 0.05)
-        counts = "+".join(map(str, dict.fromkeys([change.old.samples, change.new.samples])))
-        reading.append(f"{doubt}p={change.p_value:.3f} n={counts}")
-    return [
-        change.name,
-        *(cell(claim) + reach(claim, ends) for claim, ends in sides),
-        percent,
-        ", ".join(reading),
-    ]
-
-
-def _remarks(diff: Diff, shown: list[Change]) -> list[str]:
-    def of(change: Change) -> list[str]:
-        claims = (("old", change.old), ("new", change.new))
-        told = "higher-is-better" if change.direction else None
-        return change.warnings + [
-            f"{side}: {remark}"
-            for side, claim in claims
-            if claim
-            for code, remark in coded_remarks(claim)
-            if code != told
-        ]
-
-    lines = grouped((change.name, of(change)) for change in shown)
-    span = f"from {(diff.old or 'nothing')[:19]} to {diff.new[:19]}"
-    lines.append(f"{len(diff.changes)} changed and {diff.unchanged} unchanged, {span}.")
-    lines += diff.warnings
-    return lines + [CAVEAT] * any(change.change is not None for change in diff.changes)
-
-
-def as_text(diff: Diff) -> RenderableType:
-    numbers = (Column(title, justify="right") for title in ("old", "new", "change"))
-    table = Table(Column("claim", overflow="fold"), *numbers, Column(""), box=None, pad_edge=False)
-    for change in diff.changes:
-        table.add_row(*map(text, _cells(change)))
-    return Group(*[table] * bool(diff.changes), *map(text, _remarks(diff, diff.changes)))
-
-
-def as_markdown(diff: Diff, limit: int | None = None, *, readings: bool = True) -> str:
-    """With a limit, what lost its standing comes first, and then the largest changes.
-
-    `readings` are "better", "worse" and the p-value, which a reviewer would take for a verdict.
-    """
-    changes = diff.changes
-    if limit and len(changes) > limit:
-        worst = sorted(
-            changes, key=lambda c: (bool(c.new and c.new.standing in CITABLE), -abs(c.change or 0))
-        )
-        changes = worst[:limit]
-    head = ["claim", "old", "new", "change", *[""] * readings]
-    table = escaping.markdown_table(head, [_cells(change)[: len(head)] for change in changes])
-    remarks = _remarks(diff, changes)
-    remarks += [f"Only {limit} of them are shown."] * (len(changes) < len(diff.changes))
-    return "\n".join([*table, ""] * bool(changes) + [f"- {escaping.markdown(r)}" for r in remarks])

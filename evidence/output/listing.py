@@ -12,8 +12,8 @@ from evidence.archive.refusals import refusal_of
 from evidence.output.benchmarks import MIDDLES, Benchmark
 from evidence.output.terminal import standing, text
 from evidence.text import remarks
-from evidence.text.display import change, quantity
-from evidence.text.refusals import Refusal
+from evidence.text.display import change, quantity, spread
+from evidence.text.refusals import GATES, Refusal
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
@@ -22,11 +22,7 @@ _HEADS = {
     "comparison": ("change", "interval", "rounds"),
     "result": ("value", "samples"),
 }
-_GATES = {
-    "failed": ("slower than the limit", "bold red"),
-    "undecided": ("limit undecided", "yellow"),
-    "passed": ("within the limit", "green"),
-}
+_GATE_STYLES = {"failed": "bold red", "undecided": "yellow", "passed": "green"}
 _VERDICTS = {"inconclusive": "no clear change"}
 
 
@@ -98,14 +94,11 @@ def _spread(benchmark: Benchmark) -> str:
     """As a share of the middle: the median absolute deviation, or else the standard deviation."""
     lead = benchmark.lead
     for part, mark in (("mad", ""), ("stdev", " (sd)")):
-        claim, spread = benchmark.parts.get(part), _number(benchmark, part)
-        if not (claim and isinstance(lead.value, float) and lead.samples != 1) or spread is None:
-            continue
+        claim = benchmark.parts.get(part)
         # A figure of another run, or one that was withdrawn alone, says nothing of this one.
-        if (claim.samples, claim.standing) == (lead.samples, lead.standing):
-            is_share = claim.unit == lead.unit and spread < 10 * abs(lead.value)
-            size = f"{spread / abs(lead.value) * 100:.1f} %" if is_share else None
-            return f"±{size or quantity(spread, claim.unit)}{mark}"
+        is_alike = claim and (claim.samples, claim.standing) == (lead.samples, lead.standing)
+        if claim and is_alike and lead.samples != 1 and None not in (claim.value, lead.value):
+            return spread(claim, lead) + mark
     return "-"
 
 
@@ -114,8 +107,8 @@ def _verdict(comparison: Benchmark) -> Text | None:
     gate, verdict = (comparison.parts.get(part) for part in ("gate", "verdict"))
     if comparison.lead.standing not in {*CITABLE, "unmeasured"}:
         return None
-    if gate and gate.standing in CITABLE and gate.value in _GATES:
-        return text(*_GATES[str(gate.value)])
+    if gate and gate.standing in CITABLE and gate.value in GATES:
+        return text(GATES[str(gate.value)], _GATE_STYLES[str(gate.value)])
     if verdict and verdict.standing in CITABLE:
         return text(_VERDICTS.get(str(verdict.value), str(verdict.value)))
     return None

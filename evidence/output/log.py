@@ -7,10 +7,9 @@ from itertools import islice
 
 from evidence.archive.reader import Reader
 from evidence.output import benchmarks
-from evidence.text.names import listed
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id, parse_id
-from evidence_verify.format.text import printable
+from evidence_verify.format.text import listed, printable
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,31 +3,28 @@
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
-from evidence.ledger.handles import Recording
-from evidence.output.tables import grouped
+from evidence.ledger.handles import Recording, refusal_in
+from evidence.text import refusals, remarks
 from evidence.text.display import quantity
 from evidence_verify.format.text import printable
 
 _COLUMNS = {"median": "median", "mad": "MAD", "min": "min", "rate": "rate", "memory/max": "memory"}
-_LOAD = (
-    "Refused times are in the ledger, but cannot be cited. `evidence compare --pytest` copes with "
-    "load; --evidence-max-load and --evidence-max-drift loosen the guards."
-)
 
 
 class Row(TypedDict):
     name: str
     cells: dict[str, str]
-    remarks: list[str]
+    remarks: list[tuple[str, str, str]]  # the fields of each Remark
 
 
 def row(name: str, recording: Recording) -> Row:
     claims, median = recording.claims, recording.claims["median"]
     shown = {title: claims[part] for part, title in _COLUMNS.items() if part in claims}
     cells = {title: quantity(claim.value, claim.unit) for title, claim in shown.items()}
-    cells |= {"samples": f"{median.samples:,}", "standing": median.standing}
-    unusual = [median.reason] if median.reason and median.standing != "refused" else []
-    return {"name": name, "cells": cells, "remarks": [*unusual, *median.notes]}
+    refusal = refusal_in(recording)
+    cells |= {"samples": f"{median.samples:,}", "standing": refusals.label(median, refusal)}
+    said = remarks.on(median, refusal, refusals.PYTEST)
+    return {"name": name, "cells": cells, "remarks": [*said]}
 
 
 def of_a_failed_test(given: Row) -> Row:
@@ -43,6 +40,5 @@ def table(rows: Sequence[Row]) -> Iterator[str]:
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, *cells in lines:
         yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
-    yield from map(printable, grouped((one["name"], one["remarks"]) for one in rows))
-    if any(one["cells"]["standing"] == "refused" for one in rows):
-        yield _LOAD
+    said = ((one["name"], map(remarks.Remark._make, one["remarks"])) for one in rows)
+    yield from map(printable, remarks.once_each(said))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from rich.table import Column, Table
 
-from evidence.output.tables import grouped
 from evidence.output.terminal import text
-from evidence.text import escaping
-from evidence.text.display import quantity, remarks_on
+from evidence.text import escaping, refusals, remarks
+from evidence.text.display import change, quantity
+from evidence.text.remarks import Remark
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
@@ -25,6 +25,7 @@ class Row(NamedTuple):
     parameters: Mapping[str, str]
     claims: Mapping[str, Claim]  # by statistic, and for a candidate by part too, such as "ratio"
     is_baseline: bool = False
+    refusal: refusals.Refusal | None = None
 
     def number(self, part: str) -> float | None:
         if self.is_baseline and part == "ratio":
@@ -37,14 +38,12 @@ class Row(NamedTuple):
         return "baseline" if self.is_baseline and part == "verdict" else str(value or "")
 
     @property
-    def standing(self) -> str:
-        """Of the figure that it is ranked by. A paired baseline has none."""
-        return "" if self.is_baseline else self.claims.get("ratio", self.claims["median"]).standing
+    def lead(self) -> Claim | None:
+        """The figure that it is ranked by. A paired baseline has none."""
+        return None if self.is_baseline else self.claims.get("ratio", self.claims["median"])
 
-    def remarks(self) -> list[str]:
-        return (
-            [] if self.is_baseline else remarks_on(self.claims.get("ratio", self.claims["median"]))
-        )
+    def remarks(self) -> Iterable[Remark]:
+        return remarks.on(self.lead, self.refusal) if self.lead else ()
 
     def time(self, statistic: str) -> str:
         """Beside a ratio, a refused time is left out. Otherwise the row's standing speaks."""
@@ -72,8 +71,8 @@ class Ranking:
 
     def markdown(self) -> str:
         lines = escaping.markdown_table(self._head(), [*map(self._cells, self._rows)])
-        remarks = grouped((row.label, row.remarks()) for row in self._rows)
-        said = [f"- {escaping.markdown(remark)}" for remark in remarks]
+        foot = remarks.once_each((row.label, row.remarks()) for row in self._rows)
+        said = [f"- {escaping.markdown(remark)}" for remark in foot]
         said += [f"- {UNPAIRED}"] * (not self.paired and len(self._rows) > 1)
         return "\n".join([*lines, *[""] * bool(said), *said, ""])
 
@@ -90,7 +89,8 @@ class Ranking:
             paired = [*map(row.number, _PAIRED[:3]), *map(row.word, _PAIRED[3:])]
             figures = paired if self.paired else [self._relative(row)]
             words = map(escaping.cell, self._names(row))
-            writer.writerow([*words, *times, samples or None, *figures, row.standing])
+            standing = row.lead.standing if row.lead else ""
+            writer.writerow([*words, *times, samples or None, *figures, standing])
         return file.getvalue()
 
     def _head(self) -> list[str]:
@@ -115,7 +115,10 @@ class Ranking:
             relative, runs = self._relative(row), row.claims["median"].samples
             figures = [row.time(statistic) for statistic in ("median", "mad", "min", "max")]
             figures += [f"{runs:,}", f"{relative:.2f}"] if relative else ["-", "-"]
-        return [*self._names(row), *figures, row.standing]
+        standing = refusals.label(row.lead, row.refusal) if row.lead else ""
+        if row.lead and row.lead.standing in CITABLE:
+            standing = refusals.GATES.get(row.word("gate"), standing)
+        return [*self._names(row), *figures, standing]
 
     def _relative(self, row: Row) -> float | None:
         median, best = row.number("median"), self._rows[0].number("median")
@@ -123,4 +126,4 @@ class Ranking:
 
 
 def _change(ratio: float | None) -> str:
-    return "" if ratio is None else f"{(ratio - 1) * 100:+.1f} %"
+    return "" if ratio is None else change(ratio)

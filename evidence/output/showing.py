@@ -46,6 +46,10 @@ def _by_benchmark(chosen: Selection, whole: bool) -> Iterator[RenderableType]:
         else:
             yield from overview.of(reader, named.lead, named)
         yield from [text("")] * bool(found)
+    # Several candidates share one baseline, which is no result of its own.
+    compared = (one for one in found if one.kind == "comparison")
+    shared = {f"{one.name.rpartition('/')[0]}/baseline" for one in compared if "/" in one.name}
+    found = [one for one in found if one.kind != "benchmark" or one.name not in shared]
     if found:
         yield listing.tables(listing.rows(reader, found))
     if chosen.entry and whole and not named:

@@ -14,6 +14,7 @@ from evidence.output import tree
 from evidence.output.terminal import standing, text, whole_lines
 from evidence.text import remarks
 from evidence.text.display import quantity
+from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
@@ -60,8 +61,13 @@ def foremost(claims: Mapping[str, Claim]) -> list[str]:
     return [min(found)[-1] for found in by_stem.values()]
 
 
-def grid(title: str, rows: Mapping[str, Mapping[str, Claim]]) -> RenderableType:
-    """One row for each thing measured, and one column for each kind of claim about it."""
+def grid(
+    title: str, rows: Mapping[str, Mapping[str, Claim]], refusals: Mapping[str, Refusal | None]
+) -> RenderableType:
+    """One row for each thing measured, and one column for each kind of claim about it.
+
+    `refusals` go by the claims' ids.
+    """
     parts = list(dict.fromkeys(part for claims in rows.values() for part in claims))
     columns = (Column(text(part.replace("/", " ")), justify="right") for part in parts)
     cells = Table(Column(title, overflow="fold"), *columns, box=None, pad_edge=False)
@@ -70,13 +76,15 @@ def grid(title: str, rows: Mapping[str, Mapping[str, Claim]]) -> RenderableType:
         if claim is None or claim.standing in CITABLE:
             return text(quantity(claim.value, claim.unit) if claim else "-")
         shown = "" if claim.value is None else f"{quantity(claim.value, claim.unit)} "
-        return Text.assemble(text(shown), standing(claim))
+        return Text.assemble(text(shown), standing(claim, refusals.get(claim.id)))
 
     for label, claims in rows.items():
         cells.add_row(text(label), *(cell(claims.get(part)) for part in parts))
     # The amounts of work behind rates are left to `show`: here each would take a line.
     plain = (replace(claim, constants=()) for claims in rows.values() for claim in claims.values())
-    said = remarks.once_each((claim.name, remarks.on(claim)) for claim in plain)
+    said = remarks.once_each(
+        (claim.name, remarks.on(claim, refusals.get(claim.id), None)) for claim in plain
+    )
     return Group(cells, *(text(line, "dim") for line in said))
 
 

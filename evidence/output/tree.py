@@ -11,7 +11,7 @@ from evidence.archive.refusals import refusal_of
 from evidence.archive.subjects import subject_in
 from evidence.output import plots
 from evidence.output.terminal import standing, text
-from evidence.text import remarks
+from evidence.text import refusals, remarks
 from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format import nodes
@@ -40,7 +40,8 @@ def of_claim(reader: Reader, claim: Claim) -> Tree:
 
 
 def attempt(reader: Reader, claim: Claim) -> Text:
-    said = "  ".join(filter(None, [measured(reader, claim), claim.reason]))
+    why = claim.reason and refusals.cause_of(claim, refusal_of(reader, claim))
+    said = "  ".join(filter(None, [measured(reader, claim), why]))
     return Text.assemble(summary(reader, claim), text(f"  {said}"))
 
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
 
-from evidence.output import diff
+from evidence.output import diff_text
 from evidence.publishing.checking import Checked
 from evidence.system import git
 from evidence.text import escaping
@@ -22,10 +22,12 @@ _SUMMARISED = 200  # findings and claims; a job's summary and a comment have lim
 
 def as_text(checked: Checked) -> str:
     changes = checked.changes
-    since = f"\nSince the base: {len(changes.changes)} claims changed." if changes else ""
+    since = (
+        f"\nSince the base: {counted(len(changes.changes), 'claim')} changed." if changes else ""
+    )
     cached = (
-        f"\nCache: {checked.from_cache} of {counted(checked.seals, 'seal')} needed only hashing, "
-        "after an earlier audit; --no-cache recomputes all."
+        f"\nCache: {checked.from_cache} of {checked.seals} entries in the ledger were recomputed "
+        "earlier, and only hashed now; --no-cache recomputes all."
     )
     return f"{checked.audit}{since}{cached if checked.from_cache else ''}"
 
@@ -86,7 +88,7 @@ def as_markdown(checked: Checked) -> str:
     lines += [f"- {escaping.markdown(str(finding))}" for finding in findings[:_SUMMARISED]]
     lines += [f"- and {len(findings) - _SUMMARISED} more"] * (len(findings) > _SUMMARISED)
     if checked.changes:
-        claims = diff.as_markdown(checked.changes, _SUMMARISED, readings=False)
+        claims = diff_text.as_markdown(checked.changes, _SUMMARISED, readings=False)
         lines += ["", "#### Claims", "", claims]
     return "\n".join([*lines, "", f"Root: `{audit.root}`"] if audit.root else lines)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from evidence.ledger.folder import about
 from evidence.qualifying import fields
 from evidence.qualifying.plan import DIRECT, Plan
 from evidence.qualifying.workloads import CONTRACT
@@ -18,6 +19,7 @@ from evidence.text.shares import enough
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import read_file
+from evidence_verify.format.text import refuse_git_leftovers
 
 _TIMES = (*CONTRACT, "run_time", "cool_down", "timeout", "start_timeout")
 _SHARES = ("max_misses", "min_coverage", "max_load", "max_drift")
@@ -79,6 +81,8 @@ def _read(file: StrPath) -> Any:
     except Unsupported as error:
         raise InputError(f"{file} cannot be used as a plan: {error}") from None
     except ValueError as error:
+        with about(Path(file)):
+            refuse_git_leftovers(data)
         raise InputError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
 
 

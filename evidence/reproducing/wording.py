@@ -12,8 +12,9 @@ from evidence.reproducing import judging
 from evidence.reproducing.recipe import Step
 from evidence.reproducing.reproduction import Reproduced, Reproduction
 from evidence.text.display import with_interval
+from evidence.text.standing import in_words
 from evidence_verify import Claim
-from evidence_verify.format.text import counted
+from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import CITABLE
 
 _STYLES = {"differs": "bold red", "reproduced": "green", "not comparable": "yellow"}
@@ -59,7 +60,7 @@ def _table(rows: Sequence[Reproduced]) -> Table:
 def _shown(claim: Claim | None, interval: Interval | None) -> str:
     if claim is None or claim.value is None:
         return "-"
-    doubt = f" ({claim.standing})" * (claim.standing not in CITABLE)
+    doubt = f" ({in_words(claim)})" * (claim.standing not in CITABLE)
     return with_interval(claim.value, claim.unit, interval) + doubt
 
 
@@ -69,8 +70,7 @@ def _recipe(steps: Sequence[Step], theirs: str) -> Iterator[str]:
         yield f"  {step.command_line or '(the command line was not recorded)'}"
         lists = {"timing": step.timed, "with": step.files, "for": step.series}
         for word, names in lists.items():
-            more = f" and {len(names) - _NAMES:,} more" * (len(names) > _NAMES)
-            yield from [f"    {word} {', '.join(names[:_NAMES])}{more}"] * bool(names)
+            yield from [f"    {word} {listed(names, _NAMES)}"] * bool(names)
         yield from [f"    at commit {step.commit!s:.12}"] * bool(step.commit)
         yield from [f"    on {step.machine}"] * bool(step.machine)
     if len(steps) > _STEPS:

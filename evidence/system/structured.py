@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -55,19 +56,32 @@ def yaml_events(text: str | bytes) -> Iterator[Any]:
             if depth > CONFIG_NESTING:
                 raise too_deep()
             yield event
-    except (YAMLError, AssertionError) as error:
-        raise _yaml_error(error) from None
+    except AssertionError as error:  # how the library turns down a later version of YAML
+        raise Unsupported(f"only YAML 1.1 and 1.2 are read ({error})") from None
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        # YAML allows a tab between the parts of a line, and the library does not.
+        if mark and mark.buffer and mark.buffer[mark.pointer : mark.pointer + 1] == "\t":
+            raise Unsupported(f"line {mark.line + 1} has a tab: write spaces there") from None
+        raise ValueError(re.sub(r'in "<(?:unicode|byte) string>", ', "at ", str(error))) from None
 
 
 def load_yaml(text: bytes, limit: int) -> Any:
     """`limit` is on its size with every alias written out. Bad text is a ValueError."""
     from ruamel.yaml import YAML
+    from ruamel.yaml.error import ReusedAnchorWarning
 
     _measure_aliases(text, limit)
     try:
-        return next(iter(YAML(typ="safe", pure=True).load_all(text)), None)
+        with warnings.catch_warnings(action="ignore", category=ReusedAnchorWarning):  # it is valid
+            return next(iter(YAML(typ="safe", pure=True).load_all(text)), None)
     except Exception as error:  # each type's constructor has errors of its own, as for 2020-13-45
-        raise _yaml_error(error) from None
+        mark, why = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        where = f"at line {mark.line + 1}" if mark else "in it"
+        raise Unsupported(
+            f"a value {where} cannot be read ({why}): write plain values without tags, each "
+            "under a key of its own, and put text in quotes"
+        ) from None
 
 
 def _measure_aliases(text: bytes, limit: int) -> None:
@@ -98,7 +112,3 @@ def _measure_aliases(text: bytes, limit: int) -> None:
             raise Unsupported(f"its aliases expand to more than {limit} bytes")
         if len(anchors) + height > CONFIG_NESTING:
             raise too_deep()
-
-
-def _yaml_error(error: Exception) -> ValueError:
-    return ValueError(re.sub(r'in "<(?:unicode|byte) string>", ', "at ", str(error)))

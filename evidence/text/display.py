@@ -41,6 +41,15 @@ def change(ratio: float) -> str:
     return f"{(ratio - 1) * 100:+.1f} %"
 
 
+def spread(size: Claim, middle: Claim) -> str:
+    """As a share of the middle, where that says something."""
+    if not (isinstance(size.value, float) and isinstance(middle.value, float)):
+        return "-"
+    if size.unit == middle.unit and size.value < 10 * abs(middle.value):
+        return f"±{size.value / abs(middle.value) * 100:.1f} %"
+    return f"±{quantity(size.value, size.unit)}"
+
+
 def with_interval(value: Value | None, unit: str, ends: tuple[float, float] | None) -> str:
     """Such as "123 µs (118 to 127)"."""
     if not ends or not isinstance(value, float):

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -30,11 +30,6 @@ def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:
     close = [name for name in names if name.startswith(f"{given}/")][: 2 * count]
     close = close or difflib.get_close_matches(given, names, count)
     return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    more = f" and {len(names) - most:,} more" * (len(names) > most)
-    return ", ".join(names[:most]) + more
 
 
 def stems(names: Iterable[str]) -> list[str]:

@@ -20,11 +20,30 @@ _LABELS = {
     "judge-disagrees": "judge disagrees",
     "limit": "outside its limit",
 }
+GATES = {
+    "failed": "slower than the limit",
+    "undecided": "limit undecided",
+    "passed": "within the limit",
+}
+_AGAIN = "Measure again on a quiet machine."
 _REMEDIES = {
-    "quiet": "Use `evidence compare`, which copes with load, or raise --max-load.",
-    "steady": "Use `evidence compare`, which copes with drift, or raise --max-drift.",
+    "quiet": "Use `{0.compare}`, which copes with load, or raise {0.max_load}.",
+    "steady": "Use `{0.compare}`, which copes with drift, or raise {0.max_drift}.",
     "control-failed": "Look for state that the baseline's two runs do not share, such as a cache.",
 }
+
+
+class Spelling(NamedTuple):
+    """What the remedies are called where they are read."""
+
+    compare: str
+    max_load: str
+    max_drift: str
+
+
+COMMAND = Spelling("evidence compare", "--max-load", "--max-drift")
+PYTHON = Spelling("ledger.compare", "max_load", "max_drift")
+PYTEST = Spelling("evidence compare --pytest", "--evidence-max-load", "--evidence-max-drift")
 
 
 class Refusal(NamedTuple):
@@ -43,22 +62,28 @@ def label(claim: Claim, refusal: Refusal | None) -> str:
     return _LABELS.get(refusal.cause if refusal else "") or in_words(claim)
 
 
-def explained(claim: Claim, refusal: Refusal | None) -> str:
+def cause_of(claim: Claim, refusal: Refusal | None) -> str:
     """Why a claim has a bad standing."""
-    if not (refusal and refusal.cause in _REMEDIES):
-        return f"{label(claim, refusal)}: {claim.reason}"
-    found = refusal.found
+    found = refusal.found if refusal else None
     values: tuple[Any, ...] = found.values if found else ()
-    match refusal.cause, found and found.code, values:
+    match refusal and refusal.cause, found and found.code, values:
         case "quiet", "guard-reading", (_, load, limit):
-            why = f"other programs used {percent(load)} of the CPU (limit {percent(limit)})"
+            return f"other programs used {percent(load)} of the CPU (limit {percent(limit)})"
         case "steady", "guard-reading", (_, drift, limit):
-            why = f"the CPU's speed changed by {percent(drift)} (limit {percent(limit)})"
+            return f"the CPU's speed changed by {percent(drift)} (limit {percent(limit)})"
         case "steady", "throttled", _:
-            why = "the CPU was throttled"
+            return "the CPU was throttled"
         case "control-failed", _, (ratio, band):
             size = percent(abs(ratio - 1))
-            why = f"two runs of the baseline differ by {size} (limit {percent(band)})"
-        case _:
-            why = str(claim.reason)
-    return f"{label(claim, refusal)}: {why}, so this cannot be cited. {_REMEDIES[refusal.cause]}"
+            return f"two runs of the baseline differ by {size} (limit {percent(band)})"
+    return str(claim.reason)
+
+
+def explained(claim: Claim, refusal: Refusal | None, spelling: Spelling | None = COMMAND) -> str:
+    """What is wrong, why, and what to do. There is no `spelling` where no option would help."""
+    why = cause_of(claim, refusal)
+    if not (refusal and refusal.cause in _REMEDIES):
+        return f"{'not to be cited' if claim.standing == 'refused' else in_words(claim)}: {why}"
+    words = label(claim, refusal)
+    remedy = _AGAIN if words == NOISY and not spelling else _REMEDIES[refusal.cause]
+    return f"{words}: {why}, so this cannot be cited. {remedy.format(spelling)}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from evidence.text import refusals
 from evidence.text.display import coded_remarks
+from evidence.text.refusals import Refusal, Spelling
 from evidence_verify import Claim
 from evidence_verify.report.notes import note
 
@@ -17,8 +18,15 @@ _PLAINER = {
     str(note(UNWATCHED, "clock")): "not checked for throttling: the CPU's speed could not be read",
     str(note(UNWATCHED, "load")): "not checked for load: other programs could not be watched",
 }
-_CONTROL = "the baseline against its own rerun: {}"
-_FRAMES = {"control-held": _CONTROL, "control-unresolved": _CONTROL}
+# The auditor's terms of art, each by the codes of the notes that use it.
+_LOAD, _CONTROL = ("foreign load", "load from other programs"), ("A/A", "baseline over its rerun:")
+_TERMS = {
+    "guard-reading": _LOAD,
+    "loosened-guard": _LOAD,
+    "control-held": _CONTROL,
+    "control-unresolved": _CONTROL,
+    "under-load": ("refuses", "spoils"),
+}
 
 
 class Remark(NamedTuple):
@@ -29,19 +37,28 @@ class Remark(NamedTuple):
     words: str
 
 
-def on(claim: Claim, refusal: refusals.Refusal | None = None) -> Iterator[Remark]:
+def of(code: str, words: str) -> Remark:
+    """From a note's code, and the auditor's words for it."""
+    words = words.replace(*_TERMS[code], 1) if code in _TERMS else _PLAINER.get(words, words)
+    return Remark(code, code if code in _OF_ONE_RUN else words, words)
+
+
+def on(
+    claim: Claim, refusal: Refusal | None = None, spelling: Spelling | None = refusals.COMMAND
+) -> Iterator[Remark]:
     for code, words in coded_remarks(claim):
         if code == claim.standing:
-            words = refusals.explained(claim, refusal)
-            is_noisy = refusal and refusals.label(claim, refusal) == refusals.NOISY
+            words = refusals.explained(claim, refusal, spelling)
+            is_noisy = refusals.label(claim, refusal) == refusals.NOISY
             yield Remark(code, refusal.cause if refusal and is_noisy else words, words)
         else:
-            words = _FRAMES.get(code, "{}").format(_PLAINER.get(words, words))
-            yield Remark(code, code if code in _OF_ONE_RUN else words, words)
+            yield of(code, words)
 
 
-def in_words(claim: Claim, refusal: refusals.Refusal | None = None) -> list[str]:
-    return [remark.words for remark in on(claim, refusal)]
+def in_words(
+    claim: Claim, refusal: Refusal | None = None, spelling: Spelling | None = refusals.COMMAND
+) -> list[str]:
+    return [remark.words for remark in on(claim, refusal, spelling)]
 
 
 def once_each(rows: Iterable[tuple[str, Iterable[Remark]]]) -> list[str]:

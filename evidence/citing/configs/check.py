@@ -1,6 +1,7 @@
 """`verify --config`: does a config say what the ledger says?"""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,13 +11,16 @@ from evidence.citing.configs import comments, here, keys, sidecar, syntax, value
 from evidence.citing.configs.sidecar import Binding, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath
 from evidence.citing.marks import FORM
-from evidence.text.display import remarks_on
+from evidence.text import remarks
+from evidence.text.display import coded_remarks
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, Severity, faults, finding_of
+from evidence_verify.report.results import CITABLE, Repeatable, Severity, faults, finding_of
+
+_UNBOUND = "typed by hand, and so not checked"
 
 
 def check(
@@ -74,7 +78,8 @@ class _Check:
         for path, scalar in self._document.scalars.items():
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
-                yield self._finding("note", "config-unbound", path, f"nothing binds {what}")
+                found = self._finding("note", "config-unbound", path, f"nothing binds {what}")
+                yield Repeatable(**asdict(found), subject=what, remark=_UNBOUND)
 
     def _key(self, path: KeyPath, binding: Binding) -> Iterator[Finding]:
         key, scalar = keys.dotted(path), keys.scalar_at(self._document, path)
@@ -146,8 +151,9 @@ class _Check:
             yield self._finding("warning", "config-stale", path, message, claim.id)
         elif binding.unset and binding.field == "value":
             yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
-        for remark in remarks_on(claim) if binding.field == "value" else ():
-            yield self._finding("note", "config-note", path, f"{key}: {remark}", claim.id)
+        for code, words in coded_remarks(claim) if binding.field == "value" else ():
+            found = self._finding("note", "config-note", path, f"{key}: {words}", claim.id)
+            yield Repeatable(**asdict(found), subject=key, remark=remarks.of(code, words).words)
         if binding.unit is not None:
             promised = keys.unit_in_name(path, binding.unit)
             if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):

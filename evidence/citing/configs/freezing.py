@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evidence.archive.opening import OpenLedger, sealed_path
 from evidence.archive.reader import Reader, unknown_claim
+from evidence.archive.refusals import refusal_of
 from evidence.citing.configs import comments, editing, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, ClaimField, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath, Splice
@@ -13,6 +14,7 @@ from evidence.citing.marks import FORM
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
+from evidence.text import refusals
 from evidence.text.display import remark_codes, remarks_on
 from evidence_verify import Claim
 from evidence_verify.format import limits, units
@@ -161,9 +163,10 @@ def _cite(reader: Reader, path: KeyPath, wish: Wish, held: Set[str] | None) -> t
         return earlier, True
     if wish.optional and current.standing in ("unmeasured", "withdrawn", "refused"):
         return current, False
+    why = refusals.explained(current, refusal_of(reader, current))
     raise VerificationError(
-        f"{keys.dotted(path)} cannot take {wish.claim!r}, which is {current.standing} "
-        f"({current.reason}): measure it again, or --unbind the key",
+        f"{keys.dotted(path)} cannot take {wish.claim!r}, so measure it again, or --unbind the "
+        f"key; {why}",
         "config-standing",
     )
 

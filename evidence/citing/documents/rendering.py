@@ -17,8 +17,9 @@ from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
+from evidence_verify.format.errors import EvidenceError, InputError, VerificationError, advised
 
+_MARKERS = ("<!-- evidence: NAME/median -->", r"\evidence{NAME/median}")
 _SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}
 
 
@@ -39,7 +40,10 @@ def load(file: Path) -> Document:
             raise InputError(f"a document's name ends in {', '.join(_SYNTAXES)}", "bad-doc")
         document: Document = _SYNTAXES[file.suffix.lower()](file)
         if not document.markers:
-            raise VerificationError("it binds nothing: it has no evidence marker", "doc-unbound")
+            error = VerificationError("it binds nothing: it has no evidence marker", "doc-unbound")
+            raise advised(
+                error, f"write {_MARKERS[file.suffix.lower() == '.tex']} where a number goes"
+            )
     return document
 
 
@@ -57,7 +61,8 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
     try:
         planned = [_plan(load(Path(file)), reader) for file in documents]
     except Misplaced as error:
-        raise type(error.error)(str(error), error.code) from None
+        advice = getattr(error.error, "__notes__", None) or ()
+        raise advised(type(error.error)(str(error), error.code), *advice) from None
     return [
         Rendered(
             file=str(document.file),

@@ -1,5 +1,9 @@
 """The few ways in which things go wrong, and the exit code of each."""
 
+from typing import TypeVar
+
+from evidence_verify.format.remedies import remedy
+
 REPAIR = "; `evidence repair` restores damaged files from git's history or from a copy"
 _DAMAGE = frozenset(
     {
@@ -44,6 +48,18 @@ class StorageError(EvidenceError):
         super().__init__(message, code)
 
 
+_Error = TypeVar("_Error", bound=EvidenceError)
+
+
+def advised(error: _Error, *advice: str | None) -> _Error:
+    """What to do next goes in the exception's notes, so that a finding's message is as it was."""
+    for words in dict.fromkeys(filter(None, advice)):
+        error.add_note(words)
+    return error
+
+
 def located(where: object, error: EvidenceError) -> EvidenceError:
     """The same error, saying first which file or place it is about."""
-    return type(error)(f"{where}: {error}", error.code)
+    own = [remedy(error.code, str(where))] if error.code == "conflict-markers" else []
+    advice = getattr(error, "__notes__", None) or own
+    return advised(type(error)(f"{where}: {error}", error.code), *advice)

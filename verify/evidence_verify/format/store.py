@@ -8,9 +8,10 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError
+from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError, advised
 
 POINTER = "root.json"
+_START = "`evidence run --name NAME` or `evidence import` starts one, and --ledger names another"
 _SEAL_NAME = re.compile(r"[0-9a-f]{64}\.cbor")
 
 
@@ -94,7 +95,8 @@ def locate(path: str | os.PathLike[str]) -> tuple[Folder, str]:
             file /= POINTER
         if not file.exists():
             remedy = REPAIR * (file.name == POINTER and file.with_name("seals").is_dir())
-            raise StorageError(f"there is no ledger here: {file} does not exist{remedy}")
+            error = StorageError(f"there is no ledger here: {file} does not exist{remedy}")
+            raise advised(error, None if remedy else _START)
     return Folder(file.parent), file.name
 
 

@@ -1,12 +1,13 @@
 """What an audit returns, as objects, as JSON and as text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, get_args
 
-from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError
-from evidence_verify.format.text import counted, printable
+from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError, advised
+from evidence_verify.format.remedies import remedy
+from evidence_verify.format.text import counted, listed, printable
 from evidence_verify.report.notes import Note
 
 Standing = Literal[
@@ -16,6 +17,18 @@ Standing = Literal[
 Severity = Literal["error", "unjudged", "warning", "note"]
 
 CITABLE: frozenset[Standing] = frozenset({"open", "unchecked"})
+# A standing in plain words; for an unchecked claim, by its source.
+WORDS = {
+    "open": "checks passed",
+    "measured": "not checked",
+    "imported": "imported",
+    "declared": "declared",
+    "refused": "failed a check",
+    "unmeasured": "not measured",
+    "withdrawn": "withdrawn",
+    "conflicted": "merge conflict",
+    "unverifiable": "cannot be verified",
+}
 NOT_CHECKED = (
     "that the host told the truth: the samples are taken as they were recorded",
     "that no run was kept out of the ledger",
@@ -55,6 +68,10 @@ class Claim:
     note_codes: tuple[str, ...] = ()
 
 
+def in_words(claim: Claim) -> str:
+    return WORDS[claim.source if claim.standing == "unchecked" else claim.standing]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     """One thing that an audit has to say. `code` is stable; `message` is for people."""
@@ -71,6 +88,14 @@ class Finding:
         where = f"node {self.node[7:19]}" if self.node and not self.line else place
         prefix = f"{where}: " if where else ""
         return printable(f"{self.severity} [{self.code}] {prefix}{self.message}")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Repeatable(Finding):
+    """A `remark` that may hold for many a `subject` in one file, and is then printed once."""
+
+    subject: str
+    remark: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,18 +137,46 @@ class Audit:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        yield from map(str, self.findings)
         if self.root is None:
+            yield from _told(self.findings)
             return
         errors = sum(finding.severity == "error" for finding in self.findings)
-        verdict = ["OK", f"FAILED with {counted(errors, 'error')}", "NOT JUDGED"][self.exit_code]
-        yield f"{verdict}: {self.root}"
-        standings = Counter(claim.standing for claim in self.claims.values())
-        if standings:
-            yield "Claims: " + ", ".join(f"{n} {word}" for word, n in standings.most_common())
-        for title, items in (("Checked", self.checked), ("Not checked", self.not_checked)):
+        yield [
+            "OK: every recorded number was recomputed, and matches.",
+            f"FAILED with {counted(errors, 'error')}:",
+            "NOT JUDGED, since not everything could be read or recomputed:",
+        ][self.exit_code]
+        yield from _told(self.findings)
+        if standings := Counter(map(in_words, self.claims.values())):
+            tally = ", ".join(f"{words} ({count})" for words, count in standings.most_common())
+            yield f"{counted(len(self.claims), 'figure')}: {tally}"
+        # The first is the archive itself, which JSON measures in the format's own terms.
+        checked = ["every hash and value in the ledger", *self.checked[1:]]
+        for title, items in (("Checked", checked), ("Not checked", self.not_checked)):
             yield f"{title}:"
             yield from (f"  - {printable(item)}" for item in items)
+        yield f"root {self.root}"
+
+
+def _told(findings: Iterable[Finding]) -> Iterator[str]:
+    """The worst first. A remark on many subjects comes once, as does each remedy."""
+    alike = defaultdict[object, list[Finding]](list)
+    worst_first = sorted(findings, key=lambda one: get_args(Severity).index(one.severity))
+    for number, one in enumerate(worst_first):
+        kind = (one.code, one.file, one.remark) if isinstance(one, Repeatable) else number
+        alike[kind].append(one)
+    last = {remedy(first.code, first.file): first for first, *_ in alike.values()}
+    for first, *more in alike.values():
+        if isinstance(first, Repeatable):
+            subjects = listed(
+                [one.subject for one in (first, *more) if isinstance(one, Repeatable)]
+            )
+            whole = replace(first, line=None, node=None) if more else first
+            yield str(replace(whole, message=f"{subjects}: {first.remark}"))
+        else:
+            yield str(first)
+        if (advice := remedy(first.code, first.file)) and last[advice] is first:
+            yield f"  To mend: {advice}."
 
 
 def finding_of(error: EvidenceError, file: str | None, node: str | None = None) -> Finding:
@@ -152,4 +205,5 @@ def raise_faults(findings: Iterable[Finding], *, but: str | None = None) -> None
         first = min(found, key=lambda finding: finding.severity != "error")
         kind = VerificationError if first.severity == "error" else UnreadableError
         more = f" (and {len(found) - 1} more: see `evidence verify`)" if found[1:] else ""
-        raise kind(f"{first.file}: {first.message}{more}", first.code)
+        error = kind(f"{first.file}: {first.message}{more}", first.code)
+        raise advised(error, remedy(first.code, first.file))
