@@ -23,6 +23,7 @@ _HEADS = {
     "result": ("value", "samples"),
 }
 _GATE_STYLES = {"failed": "bold red", "undecided": "yellow", "passed": "green"}
+_SOME_FELL = "some of its other figures cannot be cited, and --all says why"
 _VERDICTS = {"inconclusive": "no clear change"}
 
 
@@ -41,6 +42,10 @@ def row(benchmark: Benchmark, commit: str, refusal: Refusal | None = None) -> Ro
     part, count = lead.name.removeprefix(f"{name}/"), f"{lead.samples:,}" if lead.samples else "-"
     said = [one for one in remarks.on(lead, refusal) if one.code not in remarks.ROUTINE]
     stands, value = standing(lead, refusal), quantity(lead.value, lead.unit)
+    # A comparison's own notes tell when load has spoiled its absolute times.
+    if benchmark.kind != "comparison" and lead.standing in CITABLE:
+        others = (c for c in benchmark.claims if c.standing not in {*CITABLE, "unmeasured"})
+        said += [remarks.Remark("", _SOME_FELL, _SOME_FELL)] * any(others)
     if benchmark.kind == "comparison":
         ratio, low, high = (_number(benchmark, p) for p in ("ratio", "ratio/low", "ratio/high"))
         ends = f"{change(low)} to {change(high)}" if low and high else "-"
@@ -49,6 +54,9 @@ def row(benchmark: Benchmark, commit: str, refusal: Refusal | None = None) -> Ro
     if benchmark.kind == "benchmark" and part in MIDDLES and lead.name != name:
         value += f" ({part})" * (part not in ("median", "value") and lead.value is not None)
         return Row("benchmark", name, [value, _spread(benchmark), count], commit, stands, said)
+    if benchmark.kind == "qualification":  # its outcome is a count, which tells a reader nothing
+        value = "nothing against it" if lead.standing == "open" else "-"
+        return Row("result", name, [value, "-"], commit, stands, said)
     return Row("result", lead.name, [value, count], commit, stands, said)
 
 

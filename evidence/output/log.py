@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from evidence.archive.reader import Reader
-from evidence.output import benchmarks
+from evidence.archive.reader import RETIREMENT, Reader
+from evidence.text.names import stems
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.text import listed, printable
@@ -49,17 +49,17 @@ def _lines(reader: Reader, seal: Seal) -> Iterator[str]:
         yield "aborted: the program ended with an exception"
     if seal.recovered:
         yield "recovered: the program was stopped, and a later one saved its results"
-    claims = reader.claims_in(root)
+    # Only a retirement is worth loading a seal's claims for: a long log has very many.
+    claims = reader.claims_in(root) if reader.facts_in(root, RETIREMENT) else []
     retired = {claim.name for claim in claims if reader.is_retired(claim)}
     for verb, is_retired in (("records", False), ("retires", True)):
-        some = (claim for claim in claims if (claim.name in retired) == is_retired)
-        if names := [one.name for one in benchmarks.grouped(reader, some)]:
+        if names := stems(name for name in seal.claims if (name in retired) == is_retired):
             yield f"{verb} {listed(names)}"
-    if seal.series and not claims:
+    if seal.series and not seal.claims:
         yield f"keeps the samples of {listed(list(dict.fromkeys(seal.series)))}"
     for discard in seal.discards:
         yield f"discards {discard.what} ({discard.id[7:19]}): {discard.reason}"
-    if not (claims or seal.series or seal.discards or len(seal.parents) > 1):
+    if not (seal.claims or seal.series or seal.discards or len(seal.parents) > 1):
         yield "adds no result, only a note or other facts" if seal.nodes else "adds nothing"
 
 

@@ -33,13 +33,13 @@ def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:
 
 
 def stems(names: Iterable[str]) -> list[str]:
-    """Fewer words for many claims: `sort/median` and `sort/user/max` are told as `sort/*`."""
+    """Fewer words for many claims: `sort/median` and `sort/user/max` are told as `sort`."""
     groups = defaultdict[str, list[str]](list)
     for name in names:
         groups[name.rpartition("/")[0] or name].append(name)
     whole = {stem for stem, own in groups.items() if len(own) > 1}
     told = (
-        f"{stem}/*" if stem in whole else own[0]
+        stem if stem in whole else own[0]
         for stem, own in groups.items()
         if whole.isdisjoint(with_prefixes([stem])[:-1])
     )

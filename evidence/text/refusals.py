@@ -56,6 +56,10 @@ class Refusal(NamedTuple):
     def cause(self) -> str:
         return self.op if self.op in _LABELS or not self.found else self.found.code
 
+    @property
+    def has_remedy(self) -> bool:
+        return self.cause in _REMEDIES
+
 
 def label(claim: Claim, refusal: Refusal | None) -> str:
     """A claim's standing in a few words, which say what is wrong if that is known."""
@@ -70,9 +74,9 @@ def cause_of(claim: Claim, refusal: Refusal | None) -> str:
         case "quiet", "guard-reading", (_, load, limit):
             return f"other programs used {percent(load)} of the CPU (limit {percent(limit)})"
         case "steady", "guard-reading", (_, drift, limit):
-            return f"the CPU's speed changed by {percent(drift)} (limit {percent(limit)})"
+            return f"the clock speed changed by {percent(drift)} (limit {percent(limit)})"
         case "steady", "throttled", _:
-            return "the CPU was throttled"
+            return "the processor was throttled"
         case "control-failed", _, (ratio, band):
             size = percent(abs(ratio - 1))
             return f"two runs of the baseline differ by {size} (limit {percent(band)})"
@@ -82,7 +86,7 @@ def cause_of(claim: Claim, refusal: Refusal | None) -> str:
 def explained(claim: Claim, refusal: Refusal | None, spelling: Spelling | None = COMMAND) -> str:
     """What is wrong, why, and what to do. There is no `spelling` where no option would help."""
     why = cause_of(claim, refusal)
-    if not (refusal and refusal.cause in _REMEDIES):
+    if not (refusal and refusal.has_remedy):
         return f"{'not to be cited' if claim.standing == 'refused' else in_words(claim)}: {why}"
     words = label(claim, refusal)
     remedy = _AGAIN if words == NOISY and not spelling else _REMEDIES[refusal.cause]

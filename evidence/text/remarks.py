@@ -15,7 +15,7 @@ UNWATCHED = "not-observable"
 ROUTINE = frozenset({"guard-reading", "control-held", "clock-own", "clock-wall"})
 _OF_ONE_RUN = frozenset({"guard-reading", "control-held", "control-unresolved", "under-load"})
 _PLAINER = {
-    str(note(UNWATCHED, "clock")): "not checked for throttling: the CPU's speed could not be read",
+    str(note(UNWATCHED, "clock")): "not checked for throttling: the clock speed could not be read",
     str(note(UNWATCHED, "load")): "not checked for load: other programs could not be watched",
 }
 # The auditor's terms of art, each by the codes of the notes that use it.
@@ -49,8 +49,7 @@ def on(
     for code, words in coded_remarks(claim):
         if code == claim.standing:
             words = refusals.explained(claim, refusal, spelling)
-            is_noisy = refusals.label(claim, refusal) == refusals.NOISY
-            yield Remark(code, refusal.cause if refusal and is_noisy else words, words)
+            yield Remark(code, refusal.cause if refusal and refusal.has_remedy else words, words)
         else:
             yield of(code, words)
 

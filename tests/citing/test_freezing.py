@@ -267,7 +267,7 @@ def test_a_guess_is_never_carried_as_a_measurement(ledger):
     )
     ledger.claim("guess", reason="no sensor")
     ledger.seal()
-    with pytest.raises(VerificationError, match="unmeasured"):
+    with pytest.raises(VerificationError, match="not measured: no sensor"):
         evidence.freeze("c.yaml")
 
 

@@ -5,7 +5,9 @@ import pytest
 
 import evidence
 from tests.conformance import CASES, FOLDER
+from tests.conftest import REPOSITORY
 from tests.importers.examples import SCAN
+from tests.measuring.conftest import blind, rig  # noqa: F401
 
 
 def squeezed(out):
@@ -141,3 +143,34 @@ def test_a_note_on_a_mistyped_name_is_kept_with_a_warning(cli, recorded):
     ran = cli("note", "words", "--about", "srot")
     assert ran.code == 0 and "did you mean 'sort'" in ran.err
     assert cli("note", "words", "--about", "io/").err == ""
+
+
+def test_a_row_does_not_hide_that_another_figure_fell(cli, recorded):
+    assert "its other figures" not in cli("show").out
+    cli("discard", "io/read/max", "--reason", "a hiccup")
+    assert "io/read: some of its other figures cannot be cited" in cli("show").out
+    assert "max 30 ms (withdrawn)" in cli("show", "io/read").out
+
+
+def test_several_candidates_have_a_row_each_and_their_baseline_none(cli, rig, ledger):  # noqa: F811
+    candidates = {"a": rig.work(2**-6), "b": rig.work(2**-8)}
+    ledger.compare("x", rig.work(2**-7), candidates, timer=rig.timer, runs=12), ledger.seal()
+    rows = [line.split() for line in cli("show").out.partition("\n\n")[0].splitlines()[1:]]
+    assert [(row[0], row[1], row[-1]) for row in rows] == [
+        ("x/a", "+100.0", "slower"),
+        ("x/b", "-50.0", "faster"),
+    ]
+    assert cli("show", "x/baseline").out.startswith("x/baseline/median = 7.812 ms")
+
+
+def test_each_kind_of_result_has_its_row_and_its_words(cli):
+    rows = squeezed(cli("show", "--ledger", REPOSITORY / "tests/released/0.1.0/ledger").out)
+    assert {
+        "cold 71 ms ±1.4 % 3 - withdrawn",
+        "imported/summarised 250 ms ±20.0 % (sd) - - declared",
+        "jitter-1 +1165.7 % +1098.4 % to +1228.0 % 8 - baseline unsteady",
+        "edge nothing against it - - checks passed",
+        "gemm/verdict consistent 4 - checks passed",
+        "shard/count 1 - - merge conflict",
+    } <= set(rows)
+    assert sum("two runs of the baseline differ by 0.881 %" in row for row in rows) == 1

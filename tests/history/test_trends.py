@@ -254,7 +254,8 @@ def test_diff_show_and_log_by_revision(runs, cli):
     for arguments in (["HEAD~1"], ["sort/median", "--rev", commits[2]]):
         claims = cli("show", *arguments, "--json").json["claims"]
         assert claims["sort/median"]["value"] == pytest.approx(20, rel=0.02)
-    assert f"{commits[3][:8]} of 2023-11-17" in cli("show").out
+    assert f"{commits[3][:8]} of 2023-11-17" in cli("show", "sort").out
+    assert f" {commits[3][:8]} " in cli("show").out
     assert all(commit[:8] in cli("show", "sort/median").out for commit in commits)
     assert [seal["commits"] for seal in cli("log", "--json").json["seals"]] == [
         [c] for c in commits[::-1]
@@ -274,7 +275,7 @@ def test_a_revision_that_was_measured_dirty_means_the_ledger_that_it_holds(commi
         1,
         None,
     }
-    assert "no git revision" in cli("diff", "nowhere").err
+    assert "no file, folder or git revision" in cli("diff", "nowhere").err
 
 
 def test_the_log_is_newest_first_after_a_merge(cli):

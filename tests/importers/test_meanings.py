@@ -44,7 +44,8 @@ def test_jmh_hours_batches_and_mebibytes(cli):
 
 def test_jmhs_own_figure_is_shown_for_a_secondary_metric(cli):
     out = cli("import", DATA / "jmh-1.37.json").out
-    assert "gc.count/score" in out and "gc.count/median" not in out
+    counts = [line.split()[2:4] for line in out.splitlines() if "/gc.count " in line]
+    assert counts == [[count, "(score)"] for count in "4400"]
     claim = evidence.verify().claims["sums.Sums.fill/avgt [n=1000]/gc.count/median"]
     assert "JMH's own" in claim.notes[0]
 

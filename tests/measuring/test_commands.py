@@ -170,8 +170,8 @@ def test_a_scan_gets_one_table_in_which_names_stay_text(cli, scripted):
     files = ("--markdown", "t.md", "--csv", "t.csv")
     ran = cli("run", "true {t}", "false", "-L", "t", "3,2", "-r", 2, *labels, *files)
     table = [line.split() for line in ran.out.partition("\n\n")[2].splitlines()[:4]]
-    assert table[0][:3] == ["command", "t", "median"] and table[3][-1] == "unmeasured"
-    assert [(row[1], row[-2]) for row in table[1:3]] == [("2", "1.00"), ("3", "1.50")]
+    assert table[0][:3] == ["command", "t", "median"] and table[3][-2:] == ["not", "measured"]
+    assert [(row[1], row[-3]) for row in table[1:3]] == [("2", "1.00"), ("3", "1.50")]
     assert r"| \=&lt;b&gt;\|2 | 2 | 2 s |" in Path("t.md").read_text()
     assert Path("t.csv").read_text().splitlines()[1].startswith("'=<b>|2,2,2.0,")
 

@@ -140,7 +140,9 @@ def test_a_throttled_gpu_gives_no_time(gpu, ledger):
 
 def test_without_nvml_the_clock_is_not_observable(gpu, ledger, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynvml", None)
-    assert "clock not observable" in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=1))
+    recording = ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=1)
+    assert "clock not observable" in recording.claims["median"].notes
+    assert "not checked for throttling: the clock speed could not be read" in str(recording)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match="torch extra"):
         ledger.measure("x", gpu.kernel, timer=CudaTimer())
