@@ -30,7 +30,7 @@ class TrendCommand(TyperCommand):
 
 def trend(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Benchmarks, or prefixes.")
+        list[str] | None, typer.Argument(metavar="NAME", help="Benchmarks, or prefixes.")
     ] = None,
     fail_if_slower: Annotated[
         str | None,

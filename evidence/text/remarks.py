@@ -1,0 +1,79 @@
+"""A claim's notes in the terminal's words. JSON and stored documents keep the auditor's."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from evidence.text import refusals
+from evidence.text.display import coded_remarks
+from evidence.text.refusals import Refusal, Spelling
+from evidence_verify import Claim
+from evidence_verify.report.notes import note
+
+UNWATCHED = "not-observable"
+# What every sound comparison has to say. A list of results leaves these to `show NAME`.
+ROUTINE = frozenset({"guard-reading", "control-held", "clock-own", "clock-wall"})
+_OF_ONE_RUN = frozenset({"guard-reading", "control-held", "control-unresolved", "under-load"})
+_PLAINER = {
+    str(note(UNWATCHED, "clock")): "not checked for throttling: the clock speed could not be read",
+    str(note(UNWATCHED, "load")): "not checked for load: other programs could not be watched",
+}
+# The auditor's terms of art, each by the codes of the notes that use it.
+_LOAD, _CONTROL = ("foreign load", "load from other programs"), ("A/A", "baseline over its rerun:")
+_TERMS = {
+    "guard-reading": _LOAD,
+    "loosened-guard": _LOAD,
+    "control-held": _CONTROL,
+    "control-unresolved": _CONTROL,
+    "under-load": ("refuses", "spoils"),
+}
+
+
+class Remark(NamedTuple):
+    """Remarks of one `kind` differ at most in their figures."""
+
+    code: str
+    kind: str
+    words: str
+
+
+def of(code: str, words: str) -> Remark:
+    """From a note's code, and the auditor's words for it."""
+    words = words.replace(*_TERMS[code], 1) if code in _TERMS else _PLAINER.get(words, words)
+    return Remark(code, code if code in _OF_ONE_RUN else words, words)
+
+
+def on(
+    claim: Claim, refusal: Refusal | None = None, spelling: Spelling | None = refusals.COMMAND
+) -> Iterator[Remark]:
+    for code, words in coded_remarks(claim):
+        if code == claim.standing:
+            words = refusals.explained(claim, refusal, spelling)
+            yield Remark(code, refusal.cause if refusal and refusal.has_remedy else words, words)
+        else:
+            yield of(code, words)
+
+
+def in_words(
+    claim: Claim, refusal: Refusal | None = None, spelling: Spelling | None = refusals.COMMAND
+) -> list[str]:
+    return [remark.words for remark in on(claim, refusal, spelling)]
+
+
+def once_each(rows: Iterable[tuple[str, Iterable[Remark]]]) -> list[str]:
+    """For the foot of a table. A remark names its rows, unless it holds for all of several."""
+    kinds, count = defaultdict[str, dict[str, str]](dict), 0
+    for name, remarks in rows:
+        count += 1
+        for remark in remarks:
+            kinds[remark.kind].setdefault(name, remark.words)
+    lines = []
+    for said in kinds.values():
+        (first, words), more = next(iter(said.items())), len(said) - 1
+        if len(set(said.values())) > 1:
+            lines.append(f"{first} (and {more:,} more, with other figures): {words}")
+        elif more and len(said) == count:
+            lines.append(f"All: {words}")
+        else:
+            lines.append(f"{first}{f' and {more:,} more' * bool(more)}: {words}")
+    return lines
