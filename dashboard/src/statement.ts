@@ -19,6 +19,8 @@ export interface StatedClaim extends Figure {
   id: Id;
   name: string;
   remarks: string[];
+  /** Whether it is a percentile of too few samples. */
+  thin?: boolean;
   /** Whether all that it rests on is in the page. */
   enclosed: boolean;
   /** What this browser made of it. It is absent until the audit ends. */

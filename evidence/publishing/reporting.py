@@ -55,6 +55,11 @@ def report(
     """
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
+    if name and site is not None:
+        raise InputError(
+            f"a site has the whole archive, and not only {name}: leave out the name, "
+            "or first copy those claims to a new ledger with `evidence extract`"
+        )
     commits = Repository(repository)
     content = audited(ledger, name, paths(configs), paths(docs), trust)
     return write(content, paths(files), site=None if site is None else Path(site), commits=commits)

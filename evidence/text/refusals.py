@@ -30,6 +30,20 @@ _REMEDIES = {
     "quiet": "Use `{0.compare}`, which copes with load, or raise {0.max_load}.",
     "steady": "Use `{0.compare}`, which copes with drift, or raise {0.max_drift}.",
     "control-failed": "Look for state that the baseline's two runs do not share, such as a cache.",
+    "output-differs": "Mend the candidate, or keep times and paths out of the output.",
+    "judge-disagrees": "Check the timer, the path and the machine against the judge's.",
+    "witness-wrong": "Check the kernel's declared precision, then soak the device.",
+}
+OTHER_REMEDY = "Remove the cause, and measure again: nothing is estimated in its place."
+# For several runs at once, so without their figures.
+_IN_GENERAL = {
+    "quiet": "other programs were using the CPU",
+    "steady": "the clock speed changed",
+    "control-failed": "the baseline did not match its own rerun",
+    "output-differs": "the two sides gave different output",
+    "judge-disagrees": "an outside judge disagrees",
+    "witness-wrong": "the output was wrong",
+    "limit": "the samples were outside their limits",
 }
 
 
@@ -59,6 +73,14 @@ class Refusal(NamedTuple):
     @property
     def has_remedy(self) -> bool:
         return self.cause in _REMEDIES
+
+    @property
+    def remedy(self) -> str:
+        return _REMEDIES.get(self.cause, OTHER_REMEDY).format(COMMAND)
+
+    @property
+    def in_general(self) -> str | None:
+        return _IN_GENERAL.get(self.cause)
 
 
 def label(claim: Claim, refusal: Refusal | None) -> str:

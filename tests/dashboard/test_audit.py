@@ -85,6 +85,7 @@ def test_a_changed_sample_names_its_claims(small, visit, request, is_whole):
         ('"samples":9', '"samples":900', "samples"),
         (">-33.7 %", ">-63.7 %", "change"),
         ("[24.5,", "[44.5,", "trend"),
+        ('"name":"sort",', '"name":"parse",', "another name"),
         ('"name":"sort/max"', '"name":"sort/most"', "leaves it out"),
     ],
 )
@@ -101,6 +102,20 @@ def test_a_page_that_is_damaged_is_never_ok(small, visit, old):
     evidence.report("page.html")
     edit(old, f"x{old}" if old.startswith("root") else old.replace('":', 'x":'))
     assert alarm(visit())
+
+
+def test_a_changed_verdict_names_its_comparison(ledger, rig, visit):
+    rig.compare(ledger, 1.5, "change", runs=10, fail_if_slower=0.05)
+    evidence.report("page.html", ledger=ledger)
+    edit("slower, gate failed", "faster, gate passed")
+    page = visit()
+    assert "change/ratio" in alarm(page) and column(page, ".change") == ["slower, gate failed"]
+
+
+def test_a_trend_that_was_not_checked_is_never_ok(small, visit):
+    evidence.report("page.html")
+    edit('"behind":', '"gone":')
+    assert outcome(visit()) == "partial"
 
 
 def test_a_witness_is_shown_but_not_checked(ledger, visit):
@@ -154,9 +169,26 @@ def test_a_site_is_audited_whole_from_beside_its_page(small, too_large, visit, s
 def test_a_site_that_also_holds_its_archive_checks_both(small, visit, served):
     evidence.report(site="site")
     assert outcome(visit("site/index.html")) == "ok"
-    with evidence.Ledger("site") as beside:
+    with evidence.Ledger("site") as beside:  # as a browser finds it that has kept an older page
         beside.record("sort", [1], unit="ms")
+    page = visit(f"{served}/site/", "view=audit")
+    assert outcome(page) == "ok" and "reload the page" in page.inner_text("#view")
+    with evidence.Ledger("other") as other:
+        other.record("sort", [1], unit="ms")
+    shutil.copytree("other", "site", dirs_exist_ok=True)
     assert "sort/median" in alarm(visit(f"{served}/site/"))
+
+
+def test_a_bundle_gets_the_rows_that_its_page_has(visit, cli):
+    shutil.copytree(REPOSITORY / "tests/released/0.1.0/ledger", "ledger")
+    with evidence.Ledger() as ledger:
+        ledger.retire("short", reason="it was")
+    evidence.report("page.html")
+    assert cli("report", "--viewer").code == 0
+    page, viewer = visit(), visit("viewer.html", wait=False)
+    assert give(viewer, zipped("ledger")) == "partial"
+    assert sorted(column(viewer, "th")) == sorted(column(page, "th"))
+    assert "slower, gate failed" in column(viewer, ".change")
 
 
 def test_the_viewer_audits_what_it_is_given(small, rig, visit, cli):

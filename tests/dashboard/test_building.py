@@ -76,6 +76,22 @@ def test_a_receipt_groups_like_findings_and_fits_in_a_comment(ledger):
     assert len(text.encode()) <= limits.RECEIPT_BYTES and "397 more like these" in text
 
 
+def test_load_that_a_comparison_copes_with_is_not_the_headline(ledger, rig, neighbour):
+    neighbour(0.9)
+    rig.compare(ledger, 1.5, "change", runs=10, fail_if_slower=0.05)
+    made = evidence.report("r.md", ledger=ledger)
+    assert made.summary == "change failed its gate: its time changed by +50.0 %"
+    text = Path("r.md").read_text()
+    assert "other programs were using the CPU" in text and "evidence compare" not in text
+
+
+def test_a_change_on_the_run_before_is_only_given_for_the_value_beside_it(small):
+    with evidence.Ledger() as ledger:
+        ledger.discard(ledger.record("sort", [99], unit="ms").series, reason="a backup ran")
+    evidence.report("page.html")
+    assert [row["shift"] for row in statement()["rows"]] == [None, None]
+
+
 def test_a_report_on_one_name_holds_nothing_of_the_others(small):
     evidence.report("page.html", name="parse")
     assert not statement()["whole"] and "sort/" not in Path("page.html").read_text()
@@ -122,7 +138,13 @@ def test_commits_link_only_to_a_public_or_a_given_host(runs, git, origin, given,
 
 @pytest.mark.parametrize(
     "arguments",
-    ["--repository javascript:x", "--viewer sort", "--viewer --site s", "--viewer -o v.md"],
+    [
+        "--repository javascript:x",
+        "--viewer sort",
+        "sort --site s",
+        "--viewer --site s",
+        "--viewer -o v.md",
+    ],
 )
 def test_options_that_make_no_sense_write_nothing(small, cli, arguments):
     assert cli("report", *arguments.split()).code == 2

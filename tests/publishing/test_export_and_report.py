@@ -83,7 +83,7 @@ def test_the_worst_comes_first_and_nothing_is_left_out(rig, ledger, cli):  # noq
         for words in (
             "a backup ran",
             "measure again",
-            "clock not observable",
+            "the clock speed could not be read",
             "the cache is to blame",
             "one machine only",
             "that the candidate is faster",

@@ -74,7 +74,11 @@ function evidenceView(state: Shown, row: Row, claim: StatedClaim, found: Details
   }
   const stated = isLead && row.earlier ? [claim, ...row.earlier] : [];
   const attempts = found?.attempts.length ? found.attempts : stated;
-  const tried = attempts.length && attemptsView(state, attempts, isLead ? row.attempts : 0);
+  // Imported and backfilled results are in the trend, and are no attempts at the current figure.
+  const isTold =
+    attempts.length === 1 && row.histories.some((i) => state.statement.histories[i].total > 1);
+  const tried =
+    attempts.length && !isTold && attemptsView(state, attempts, isLead ? row.attempts : 0);
   if (isOutcome(row, claim)) return tried;
   return [
     pictures.length && section("Samples", pictures),

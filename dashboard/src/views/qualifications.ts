@@ -1,6 +1,5 @@
 /** A qualification: its outcome, its latencies, and how far each contract was from breaking. */
 
-import { address } from "../address.ts";
 import { type Child, dim, fill, h, list, section, table } from "../dom.ts";
 import { number } from "../format.ts";
 import type { Shown } from "../state.ts";
@@ -30,6 +29,7 @@ const TABLES: [title: string, rows: string, names: RegExp, note?: string][] = [
   ],
 ];
 const AT_LOAD = /^(?:load\/(?<load>[\d.]+)%\/)?fit\/(?<curve>[^/]+\/[^/]+)\/latency\/p95\/median$/;
+const MARGIN_AT_LOAD = /^(?:load\/(?<load>[\d.]+)%\/)?margin\/(?<curve>[^/]+\/[^/]+)\//;
 const SHARES = /\/(coverage|misses|delivered|loss)(\/median)?$/;
 
 export function qualificationsView(state: Shown): Child {
@@ -66,7 +66,7 @@ export function qualificationView(state: Shown, row: Row): Child {
         : []),
     ]),
     concluded,
-    TABLES.map((one) => grid(row, ...one)),
+    TABLES.map((one) => grid(state, row, ...one)),
     byLoad(row),
   ];
 }
@@ -80,7 +80,7 @@ function matching(row: Row, names: RegExp) {
   });
 }
 
-function grid(row: Row, ...[title, rows, names, note]: (typeof TABLES)[0]): Child {
+function grid(state: Shown, row: Row, ...[title, rows, names, note]: (typeof TABLES)[0]): Child {
   const found = matching(row, names).filter(({ claim }) => claim.value !== null);
   const [down, across] = ["row", "column"].map((key) => [...new Set(found.map((x) => x[key]))]);
   const byPlace = new Map(found.map((one) => [`${one.row}\n${one.column}`, one.claim]));
@@ -90,13 +90,10 @@ function grid(row: Row, ...[title, rows, names, note]: (typeof TABLES)[0]): Chil
     const isShare = SHARES.test(claim.name) && !claim.unit;
     const text = isShare ? `${number(Number(claim.value) * 100)} %` : cells.value(claim);
     const isBroken = isMargin(claim) && Number(claim.value) < 0;
-    const flaw = isBroken
-      ? "broken"
-      : claim.standing === "withdrawn"
-        ? "discarded"
-        : !stands(claim) && "in doubt";
-    const shown = h("a", { href: address({ benchmark: claim.name }) }, text);
-    return [shown, flaw && h("span", { class: "refused" }, ` ${flaw}`)];
+    return [
+      cells.flagged(claim, state, text),
+      isBroken && h("span", { class: "worse" }, " broken"),
+    ];
   };
   const lines = down.map((name) => [
     name,
@@ -109,6 +106,7 @@ function grid(row: Row, ...[title, rows, names, note]: (typeof TABLES)[0]): Chil
 /** One plot for each path and workload, where several loads were tried. */
 function byLoad(row: Row): Child {
   const found = matching(row, AT_LOAD).filter(({ claim }) => claim.value !== null && stands(claim));
+  const margins = matching(row, MARGIN_AT_LOAD).filter(({ claim }) => Number(claim.value) < 0);
   const figures = [...new Set(found.map(({ curve }) => curve))].map((curve) => {
     const points = found
       .filter((one) => one.curve === curve)
@@ -117,19 +115,27 @@ function byLoad(row: Row): Child {
     if (points.length < 2) return null;
     const [loads, values] = [points.map((x) => x.load), points.map((x) => Number(x.claim.value))];
     const said = points.map(({ load, claim }) => `${cells.value(claim)} at ${load} %`).join(", ");
-    const [host] = plot({ "aria-label": said }, 190, [loads, values], {
+    const broken = margins
+      .filter((one) => one.curve === curve)
+      .map(({ load = "100" }) => Number(load));
+    const rings = values.map((value, i) => (broken.includes(loads[i]) ? value : null));
+    const ring = { show: true, size: 15, width: 2, stroke: colour("bad"), fill: "transparent" };
+    const [host] = plot({ "aria-label": said }, 190, [loads, values, rings], {
       padding: [10, 24, 0, 0],
       scales: { y: { range: (_, __, most) => [0, most * 1.1] } },
       series: [
         {},
         { stroke: colour("plot"), width: 2, points: { show: true, size: 7, fill: colour("plot") } },
+        { paths: () => null, points: ring },
       ],
       axes: [
         axis({ size: 30, splits: loads, values: (_, ticks) => ticks.map((x) => `${x} %`) }),
         quantityAxis(Math.max(...values), points[0].claim.unit),
       ],
     });
-    return h("figure", {}, h("figcaption", {}, curve), host);
+    const at = loads.filter((load) => broken.includes(load)).join(" %, ");
+    const flaw = at && h("span", { class: "worse" }, ` ◯ its contract broke at ${at} %`);
+    return h("figure", {}, h("figcaption", {}, curve, flaw), host);
   });
   const title = "Latency (p95) at each share of the contracts' rates";
   return figures.some(Boolean) && section(title, h("div", { class: "pair" }, figures));

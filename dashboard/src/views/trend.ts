@@ -135,7 +135,7 @@ export function trendView(statement: Statement, history: History, number: number
     h("button", { onclick, "aria-label": label }, text);
   const events = [...history.marks, ...history.breaks.map((x) => ({ ...x, direction: null }))];
   const about = [
-    counted(total, noun),
+    `${counted(total, noun)}, each by its median`,
     history.better && `${history.better} is better`,
     isLogarithmic && "logarithmic scale",
     history.refused.length && "× failed a check",

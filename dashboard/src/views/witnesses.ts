@@ -20,7 +20,7 @@ export function residuals(state: Shown, rows: Row[]): Child {
     cells.link(row),
     cells.value(partOf(row, "verdict")),
     gauge(partOf(row, "ratio")?.value),
-    ...parts.map((part) => cells.value(partOf(row, part))),
+    ...parts.map((part) => cells.flagged(partOf(row, part), state)),
     cells.standing(leadOf(row), state),
   ]);
   const titles = parts.map((part) => `#${part[0].toUpperCase()}${part.slice(1)}`);

@@ -36,9 +36,11 @@ export interface Watcher extends Pick<Options, "onProgress"> {
 const LISTING = "evidence-files.txt";
 // The format leaves these unjudged. Where the author's audit could read it all, they are damage.
 const UNREADABLE = new Set(["storage", "bad-pointer", "conflict-markers", "lfs-pointer"]);
-const VIEWS =
-  "the author's views of the evidence: the headline and notes, which commit a point of a trend " +
-  "belongs to, the suspected changes, and intervals other than those of medians and comparisons";
+const VIEWS = [
+  "the author's own words: the headline, the notes, and the reasons and remarks beside a figure",
+  "how the trends are drawn: which runs and commit a point stands for, and the marks on them",
+  "intervals other than those of medians and comparisons",
+];
 
 /** `folder` is the address of the page's own, where that can be fetched. */
 export async function examinePage(
@@ -50,12 +52,16 @@ export async function examinePage(
   const stated: Statement = JSON.parse(source.statement);
   const conclude = (found: Audit, isWhole: boolean) => {
     watcher.onEvidence(found.evidence);
-    return held(stated, found, isWhole, (now) => holdTable(now, source.printed, words));
+    return withUntraced(
+      held(stated, found, isWhole, (now) => holdTable(now, source.printed, words)),
+    );
   };
   const enclosed = conclude(await auditEnclosed(source, stated, watcher), stated.whole);
   if (!stated.beside || enclosed.outcome === "failed") return enclosed;
 
-  const beside = folder ? await auditFolder(folder, watcher) : "the page is not on a web server";
+  const beside = folder
+    ? await auditFolder(folder, stated.root, watcher)
+    : "the page is not on a web server";
   if (typeof beside !== "string") return conclude(beside, true);
   const gap = `the archive that should lie beside the page, since ${beside}`;
   (stated.whole ? enclosed.limits : enclosed.gaps).push(gap);
@@ -73,7 +79,7 @@ export async function examineBundle(
   const head = found.evidence?.seals.at(-1);
   const same = [head?.id, ...(head?.meta.bundle && head.nodes.length === 1 ? head.parents : [])];
   if (statement?.root && same.includes(statement.root)) {
-    return held({ ...statement, root: found.report.root }, found, true);
+    return withUntraced(held({ ...statement, root: found.report.root }, found, true));
   }
   return held(statementOf(found), found, true);
 }
@@ -99,7 +105,11 @@ function auditEnclosed(source: PageSource, stated: Statement, { onProgress }: Wa
 }
 
 /** The audit, or else the reason why there is none. */
-async function auditFolder(folder: string, { onProgress }: Watcher): Promise<Audit | string> {
+async function auditFolder(
+  folder: string,
+  root: Id | null,
+  { onProgress }: Watcher,
+): Promise<Audit | string> {
   async function read(path: string): Promise<Uint8Array | undefined> {
     // Seals and blobs are named by their hashes, so only the other files can be stale.
     const cache = path.includes("/") ? "default" : "no-cache";
@@ -113,6 +123,9 @@ async function auditFolder(folder: string, { onProgress }: Watcher): Promise<Aud
     const listing = await read(LISTING);
     const paths = listing && new TextDecoder().decode(listing).split(/\s+/);
     const found = await audit(read, { paths, onProgress });
+    if (found.evidence?.seals.slice(0, -1).some(({ id }) => id === root)) {
+      return "it has grown since this page was written: reload the page";
+    }
     const unread = found.report.findings.find(({ code }) => code === "storage");
     return unread && found.outcome !== "failed" ? unread.message : found;
   } catch (error) {
@@ -144,18 +157,28 @@ function held(
   }
   const gaps = [...gapsOf(statement, found, isWhole)];
   const isComplete = found.outcome === "ok" && !gaps.length;
-  const { histories } = statement;
-  const traced = isWhole && evidence ? histories.filter(({ behind }) => behind).length : 0;
-  const trends = `each point in ${traced} of ${counted(histories.length, "trend")}, from its samples`;
+  const isTraced = isWhole && evidence && statement.histories.some(({ behind }) => behind);
   return {
     outcome: problems.length ? "failed" : isComplete ? "ok" : "partial",
     statement,
     problems,
-    checked: [...report.checked, ...(traced ? [trends] : [])],
+    checked: [
+      ...report.checked,
+      ...(isTraced ? ["the points of the trends, from their samples"] : []),
+    ],
     gaps,
-    limits: [...report.not_checked, VIEWS],
+    limits: [...report.not_checked, ...VIEWS],
     roots: isWhole && evidence ? evidence.seals.map(({ id }) => id) : null,
   };
+}
+
+/** A stated trend can be checked only if the page lists the runs behind it. */
+function withUntraced(examination: Examination): Examination {
+  const { statement, roots, gaps, outcome } = examination;
+  const untraced = statement.histories.filter(({ behind }) => !behind).length;
+  if (!roots || !untraced) return examination;
+  const gap = `${counted(untraced, "trend")}, whose runs the page does not list`;
+  return { ...examination, outcome: outcome === "ok" ? "partial" : outcome, gaps: [...gaps, gap] };
 }
 
 function* gapsOf(statement: Statement, { report, evidence }: Audit, isWhole: boolean) {

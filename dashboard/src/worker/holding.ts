@@ -12,6 +12,7 @@ import {
   type Words,
 } from "../statement.ts";
 import { middleOf, viewsOf } from "./estimates.ts";
+import { isSameShift, shiftOf } from "./verdicts.ts";
 
 export interface Problem {
   text: string;
@@ -37,11 +38,22 @@ export function* holdClaims(statement: Statement, found: Audit, isWhole: boolean
       const isLost = lost.delete(claim.name) || (!evidence && faulty.has(claim.id));
       unstated.delete(claim.name);
       claim.audit = "skipped";
-      if (isLost) yield failed(claim, "It does not follow from the evidence, which was changed.");
+      if (!`${claim.name}/`.startsWith(`${row.name}/`)) {
+        yield failed(claim, `The page shows it under another name, ${row.name}.`);
+      } else if (isLost)
+        yield failed(claim, "It does not follow from the evidence, which was changed.");
       else if (audited) yield* holdClaim(claim, audited, evidence, isWhole);
       else if (evidence && (isWhole || claim.enclosed)) {
         yield failed(claim, "The page states it, but the evidence has no such claim.");
       }
+    }
+    const shift = shiftOf(row);
+    if ((shift || !row.histories.length) && !isSameShift(row.shift, shift)) {
+      yield failed(
+        leadOf(row),
+        `The page gives its verdict as “${row.shift?.text ?? ""}”, not “${shift?.text ?? ""}”.`,
+      );
+      row.shift = shift;
     }
     const views = evidence && viewsOf(evidence, leadOf(row).id);
     for (const key of ["interval", "control"] as const) {

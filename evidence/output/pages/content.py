@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from evidence.archive.qualifications import conclusion_of
 from evidence.archive.reader import Reader, under
-from evidence.output import attempts, tables
+from evidence.output import attempts
 from evidence.output.pages import headline, news, rows
 from evidence.output.pages.histories import Histories
 from evidence.output.pages.news import Item
 from evidence.output.pages.rows import Row
-from evidence.text.display import coded_remarks, loosened
+from evidence.text import remarks
+from evidence.text.display import loosened
+from evidence.text.refusals import OTHER_REMEDY, Refusal
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
@@ -75,7 +77,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
         for entry in reader.facts("note"):
             _add_note(content, reader, entry)
         content.rejected += _not_shown(claims)
-        content.remarks = tables.grouped((claim.name, _remarks(claim)) for claim in claims)
+        content.remarks = remarks.once_each((claim.name, _remarks(claim)) for claim in claims)
         content.unobserved = list(_unobserved(claims))
     content.news = news.of(reader, lines, content.rows)
     return content
@@ -96,15 +98,16 @@ def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
         for name, results in histories.results.items()
         if under(name, content.prefix)
         for result in results
-        if not result.aside or result.run.state != "sound"
+        if not result.aside or result.run.state == "discarded"
     ]
     content.runs.update(result.run.state for result in runs)
     unsound = sorted((r for r in runs if r.run.state != "sound"), key=lambda r: r.run.time)
     for result in reversed(unsound[-_SET_ASIDE:]):
         standing, reason = reader.standing(entry := reader.entry_of(result))
         if standing not in CITABLE:
-            cause = news.cause_of(reader, entry) if standing == "refused" else news.OTHER_CAUSE
-            content.set_aside.append(SetAside(result.name, standing, reason, cause.remedy))
+            failed = (c for c in reader.judgement(entry).checks if c.passed is False)
+            remedy = next((Refusal(c.op, c.detail).remedy for c in failed), OTHER_REMEDY)
+            content.set_aside.append(SetAside(result.name, standing, reason, remedy))
 
 
 def _add_note(content: Content, reader: Reader, entry: Entry) -> None:
@@ -126,15 +129,15 @@ def _not_shown(claims: list[Claim]) -> Iterator[Note]:
             yield Note("Not shown", f"that the candidate helps: {claim.value}", claim.name)
 
 
-def _remarks(claim: Claim) -> list[str]:
-    told = (claim.standing, "not-observable")
-    return [words for code, words in coded_remarks(claim) if code not in told]
+def _remarks(claim: Claim) -> list[remarks.Remark]:
+    told = (claim.standing, remarks.UNWATCHED, *remarks.ROUTINE)
+    return [one for one in remarks.on(claim) if one.code not in told]
 
 
 def _unobserved(claims: list[Claim]) -> Iterator[str]:
     names = defaultdict(list)
     for claim in claims:
-        gaps = [words for code, words in coded_remarks(claim) if code == "not-observable"]
+        gaps = [one.words for one in remarks.on(claim) if one.code == remarks.UNWATCHED]
         for gap in gaps + [f"unmeasured: {claim.reason}"] * (claim.standing == "unmeasured"):
             names[gap].append(claim.name)
     for gap, (first, *more) in names.items():

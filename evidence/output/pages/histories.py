@@ -37,7 +37,7 @@ class History:
     behind: list[list[Result]]
     by_run: bool
 
-    def shift(self) -> Shift | None:
+    def shift(self, lead: Claim) -> Shift | None:
         """The largest regression that stands, or else the latest change that does."""
         trend, points = self.trend, self.trend.points
         order = {point.commit: number for number, point in enumerate(points)}
@@ -48,10 +48,14 @@ class History:
             return Shift(self.words(move), direction, max(-_LARGEST, min(move.slowdown, _LARGEST)))
         if len(points) >= 2 * FEWEST:
             return Shift("no lasting change")
-        if len(points) > 1 and (before := points[-2].value):
+        if len(points) > 1 and self._ends_with(lead) and (before := points[-2].value):
             step = signed_percent((points[-1].value - before) / abs(before))
             return Shift(f"{step} on the {'run' if self.by_run else 'commit'} before")
         return None
+
+    def _ends_with(self, claim: Claim) -> bool:
+        """Not if it was discarded, is another statistic, or is one of a commit's several runs."""
+        return (claim.value, claim.unit) == (self.trend.points[-1].value, self.trend.unit)
 
     def words(self, move: Change) -> str:
         place = f"run {move.commit}" if self.by_run else move.commit[:8]

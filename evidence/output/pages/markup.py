@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib import resources
@@ -37,6 +38,7 @@ _MEANINGS = {  # of the standings
     "conflicted": "merged branches each have their own figure.",
     "unverifiable": "it takes a newer release of evidence to check it.",
 }
+_TELLING = ("outcome", ".*verdict", ".*highest", "solo/.*", "margin/.*", "(?!.*/run-)(?!load/).*")
 _EARLIER = 5  # attempts of one row in a receipt
 _RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
 
@@ -55,6 +57,7 @@ def _environment(**options: Any) -> jinja2.Environment:
         "base64": lambda data: Markup(base64.b64encode(data).decode()),
         "number": "{:,}".format,
         "standing": standing.in_words,
+        "telling": _telling,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
@@ -127,6 +130,16 @@ def receipt(content: Content, lead: str | None) -> str:
         if len((text := _receipt(content, lead, most, chars)).encode()) <= RECEIPT_BYTES:
             break
     return text
+
+
+def _telling(qualification: Row) -> list[Claim]:
+    """Its claims that have a value, the outcome first and those of single runs last."""
+
+    def rank(part: str) -> int:
+        return next((i for i, one in enumerate(_TELLING) if re.fullmatch(one, part)), len(_TELLING))
+
+    claims = (qualification.parts[part] for part in sorted(qualification.parts, key=rank))
+    return [claim for claim in claims if claim.value is not None]
 
 
 def _receipt(content: Content, lead: str | None, most: int, chars: int) -> str:

@@ -74,7 +74,9 @@ def _row(reader: Reader, one: Benchmark, histories: Histories) -> Row:
         one.kind,
         one.claims,
         interval=None if one.kind == "qualification" else reader.interval(one.lead),
-        shift=drawn[0].shift() if drawn else _of_verdict(verdict, one.parts.get("gate"), one.lead),
+        shift=drawn[0].shift(one.lead)
+        if drawn
+        else _of_verdict(verdict, one.parts.get("gate"), one.lead),
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),
         control=_control(reader.entry(one.lead.id)),

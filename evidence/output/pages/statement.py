@@ -10,7 +10,7 @@ from evidence.output.pages.content import Content
 from evidence.output.pages.enclosures import Enclosures
 from evidence.output.pages.histories import History
 from evidence.output.pages.rows import Row
-from evidence.text.display import coded_remarks
+from evidence.text import remarks
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 
@@ -91,7 +91,8 @@ class Statement:
         return _figure(claim) | {
             "id": claim.id,
             "name": claim.name,
-            "remarks": [words for code, words in coded_remarks(claim) if code != claim.standing],
+            "remarks": [one.words for one in remarks.on(claim) if one.code != claim.standing],
+            "thin": "thin-percentile" in claim.note_codes,
             "enclosed": self._enclosed.whole or claim.name in self._enclosed.claims,
         }
 
@@ -139,7 +140,7 @@ class Statement:
             "remarks": trends.remarks(trend) if not history.by_run else [],
         }
         runs = sum(len(history.behind[i]) for i in kept)
-        if (self._enclosed.whole or self._beside) and runs <= _RUNS_PER_POINT * self._room.points:
+        if runs <= _RUNS_PER_POINT * self._room.points:
             found["behind"] = [self._places(history, i) for i in kept]
         return found
 
