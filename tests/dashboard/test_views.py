@@ -25,6 +25,11 @@ PAINTED = """canvas => {
 }"""
 
 
+def address(page):
+    """Playwright's own `url` can lag behind."""
+    return page.evaluate("location.href")
+
+
 def painted(page, colour):
     """How many pixels of the first trend have one of the page's present colours."""
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
@@ -70,7 +75,7 @@ def test_the_table_is_searched_filtered_and_sorted_and_its_address_says_how(comm
     assert column(page, "th a") == ["sort"]
     page.select_option("#show", "")
     page.fill("#search", "R")
-    assert column(page, "th a") == column(visit(page.url), "th a") == ["sort", "parse"]
+    assert column(page, "th a") == column(visit(address(page)), "th a") == ["sort", "parse"]
     page.fill("#search", "nothing like it")
     assert "No benchmark matches" in page.inner_text("#view")
 
@@ -90,8 +95,8 @@ def test_a_trend_is_explored_by_keyboard_and_by_mouse(commits, visit):
     page.focus("#trend-0")
     for key in ("ArrowLeft", "+"):
         page.keyboard.press(key)
-    assert f"commit={commits[11][:12]}&from={commits[5][:12]}&to={commits[17][:12]}" in page.url
-    assert commits[11][:10] in visit(page.url).inner_text(".card")
+    assert f"commit={commits[11][:12]}&from={commits[5][:12]}&to={commits[17][:12]}" in address(page)
+    assert commits[11][:10] in visit(address(page)).inner_text(".card")
 
     page.click("button:text-is('All')")
     box = page.locator("#trend-0 .u-over").bounding_box()
@@ -100,7 +105,7 @@ def test_a_trend_is_explored_by_keyboard_and_by_mouse(commits, visit):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.49, box["y"] + 50, steps=4)
     page.mouse.up()
-    assert f"from={commits[0][:12]}&to={commits[11][:12]}" in page.url
+    assert f"from={commits[0][:12]}&to={commits[11][:12]}" in address(page)
     page.go_back()
     expect(page.locator("#search")).to_be_visible()
 
