@@ -1,0 +1,74 @@
+"""What the pages link to and name exists, and what is public is named."""
+
+import re
+
+import pytest
+import typer.main
+from markdown_it import MarkdownIt
+
+import evidence
+import evidence.cli
+from evidence.text.standing import WORDS
+from evidence_verify.ops import OPS
+from tests.conformance import CASES
+from tests.conftest import REPOSITORY
+from tests.manual.pages import PAGES, blocks, name
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=name)
+
+
+def links(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        yield (page.parent / target).resolve() if target else page, anchor
+
+
+@every_page
+def test_its_links_lead_somewhere(page):
+    for file, anchor in links(page):
+        assert file.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+@every_page
+def test_no_command_is_in_a_block_that_is_not_run(page):
+    for language, text in blocks(page):
+        if language != "console":
+            assert language not in ("sh", "bash", "shell"), text
+            assert not re.search(r"^\$ |^(evidence|pytest|git|pip) [a-z-]+ ", text, re.M), text
+
+
+@every_page
+def test_the_commands_in_its_sentences_have_those_options(page):
+    paragraphs = MarkdownIt().parse(page.read_text())
+    spans = [t.content for p in paragraphs for t in p.children or () if t.type == "code_inline"]
+    program = typer.main.get_command(evidence.cli.app)
+    for span in filter(re.compile("evidence [a-z]").match, spans):
+        command, words = program, span.split()[1:]
+        while hasattr(command, "commands") and words and words[0].isalpha():
+            command = command.commands[words.pop(0)]
+        known = {"--help", *(o for p in command.params for o in p.opts + p.secondary_opts)}
+        assert set(re.findall(r"(?<![\w-])--[a-z-]+", span)) <= known, span
+
+
+def test_the_index_lists_every_page():
+    index = REPOSITORY / "docs/README.md"
+    listed = {index, *(file for file, _ in links(index))}
+    assert listed == set(REPOSITORY.glob("docs/**/*.md"))
+
+
+def test_the_glossary_has_both_names_of_each_standing():
+    glossary = (REPOSITORY / "docs/glossary.md").read_text()
+    for key, words in WORDS.items():
+        standing = "unchecked" if key in ("measured", "imported", "declared") else key
+        assert f"| `{words}` | `{standing}` |" in glossary
+
+
+def test_the_manual_names_everything_public():
+    manual = "".join(page.read_text() for page in PAGES)
+    methods = [name for name in dir(evidence.Ledger) if not name.startswith("_")]
+    findings = {code for *_, expected in CASES.values() for code in expected["findings"]}
+    for name in [*evidence.__all__, *evidence.witness.__all__, *methods, *OPS, *findings]:
+        assert re.search(f"`{name}[`(]", manual), name
+    assert all(getattr(evidence, name).__name__.endswith(name) for name in evidence.__all__)
