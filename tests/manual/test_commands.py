@@ -104,8 +104,7 @@ def test_its_commands_and_programs_run(page, project, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{Path(sys.executable).parent}", prepend=":")
     shell = Shell(
         HOME=str(Path.cwd()),
-        PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",  # the others only slow each start down
-        PYTEST_PLUGINS="evidence.pytest_plugin,pytest_benchmark.plugin",
+        PYTEST_ADDOPTS="-p no:hypothesispytest",  # it only slows each start down
     )
     for step in steps(page):
         line = step.line if isinstance(step, Command) else ""

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-import sysconfig
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -13,16 +13,13 @@ from tests.manual.pages import TUTORIAL, Command, Shell, steps
 
 
 def libraries():
-    """What pip would download: this environment's packages, less evidence and pytest's plugins."""
-    plugins = {
-        Path(file).parts[0]
-        for point in metadata.entry_points(group="pytest11")
-        for file in point.dist.files
-    }
+    """What pip would download: this environment's packages, less pytest's plugins, such as ours."""
     (folder := Path("libraries")).mkdir()
-    for package in Path(sysconfig.get_path("purelib")).iterdir():
-        if package.name not in plugins and not package.name.startswith("evidence"):
-            (folder / package.name).symlink_to(package)
+    for package in metadata.distributions():
+        if not package.entry_points.select(group="pytest11"):
+            for top in {file.parts[0] for file in package.files or ()} - {"..", "__pycache__"}:
+                with suppress(FileExistsError):
+                    (folder / top).symlink_to(package.locate_file(top))
     return folder.resolve()
 
 
