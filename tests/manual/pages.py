@@ -35,7 +35,7 @@ class Command(NamedTuple):
     shown: str = ""  # the output that the page prints below it
 
 
-def name(page):
+def page_id(page):
     return page.relative_to(REPOSITORY).as_posix()
 
 

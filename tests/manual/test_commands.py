@@ -9,7 +9,7 @@ import pytest
 
 import evidence
 from tests.importers.examples import GO, SCAN, criterion
-from tests.manual.pages import PAGES, TUTORIAL, Command, Shell, name, steps
+from tests.manual.pages import PAGES, TUTORIAL, Command, Shell, page_id, steps
 from tests.publishing.conftest import keygen  # noqa: F401
 from tests.qualifying.plans import plan
 
@@ -49,8 +49,10 @@ FILES = {
 }
 PROGRAMS = {
     # Measuring stops after two runs, unless the page asks for a number itself.
-    "bin/evidence": f"""case $1 in run|compare|bisect) job=$1; shift; set -- $job --runs 2 "$@";; esac
-exec '{sys.executable}' -m evidence "$@" """,
+    "bin/evidence": (
+        'case $1 in run|compare|bisect) job=$1; shift; set -- $job --runs 2 "$@";; esac\n'
+        f"exec '{sys.executable}' -m evidence \"$@\""
+    ),
     # These stand in for other tools, with output that the real ones wrote.
     "bin/go": f"cat '{GO}'",
     "bin/hyperfine": f"""until [ "$1" = --export-json ]; do shift; done; cp '{SCAN}' "$2" """,
@@ -64,7 +66,7 @@ def script(path, text):
 
 
 def two_commits(git):
-    git("init", "-q", "-b", "main")
+    git("init", "-q", "-b", "work")
     for program, wait in (("old", "sleep 0.05"), ("new", "")):
         script(program, wait), script("bench", wait)
         git("add", "-A")
@@ -74,6 +76,7 @@ def two_commits(git):
             for benchmark in ("sort", "pose"):
                 ledger.record(benchmark, [12, 13, 14], unit="us", attachments=[code])
     git("tag", "v1.2", "HEAD~")
+    git("branch", "main", "HEAD~")
     git("init", "-q", "--bare", ".git/origin")
     git("remote", "add", "origin", Path(".git/origin").resolve())
     git("push", "-q", "origin", "HEAD~:refs/heads/main", "HEAD:refs/heads/gh-pages")
@@ -99,7 +102,7 @@ def project(page, git, keygen):  # noqa: F811
         evidence.freeze("service.yaml", values={"sort.p50_us": "sort/median"})
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if steps(p) and p != TUTORIAL], ids=name)
+@pytest.mark.parametrize("page", [p for p in PAGES if steps(p) and p != TUTORIAL], ids=page_id)
 def test_its_commands_and_programs_run(page, project, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{Path(sys.executable).parent}", prepend=":")
     shell = Shell(

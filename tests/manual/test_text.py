@@ -12,9 +12,9 @@ from evidence.text.standing import WORDS
 from evidence_verify.ops import OPS
 from tests.conformance import CASES
 from tests.conftest import REPOSITORY
-from tests.manual.pages import PAGES, blocks, name
+from tests.manual.pages import PAGES, blocks, page_id
 
-every_page = pytest.mark.parametrize("page", PAGES, ids=name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=page_id)
 
 
 def links(page):

@@ -11,12 +11,14 @@ import evidence
 from tests.conftest import REPOSITORY
 from tests.manual.pages import TUTORIAL, Command, Shell, steps
 
+NOT_INSTALLED = {"evidence-ledger", "hypothesis", "pytest-benchmark", "pytest-xdist"}
+
 
 def libraries():
-    """What pip would download: this environment's packages, less pytest's plugins, such as ours."""
+    """What pip would download: this environment's packages, without those that change pytest."""
     (folder := Path("libraries")).mkdir()
     for package in metadata.distributions():
-        if not package.entry_points.select(group="pytest11"):
+        if package.name not in NOT_INSTALLED:
             for top in {file.parts[0] for file in package.files or ()} - {"..", "__pycache__"}:
                 with suppress(FileExistsError):
                     (folder / top).symlink_to(package.locate_file(top))
