@@ -95,7 +95,9 @@ def test_a_trend_is_explored_by_keyboard_and_by_mouse(commits, visit):
     page.focus("#trend-0")
     for key in ("ArrowLeft", "+"):
         page.keyboard.press(key)
-    assert f"commit={commits[11][:12]}&from={commits[5][:12]}&to={commits[17][:12]}" in address(page)
+    assert f"commit={commits[11][:12]}&from={commits[5][:12]}&to={commits[17][:12]}" in address(
+        page
+    )
     assert commits[11][:10] in visit(address(page)).inner_text(".card")
 
     page.click("button:text-is('All')")

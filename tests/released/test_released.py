@@ -61,12 +61,15 @@ def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli):
     for output in outputs if then["arguments"][0] == "log" else ():
         # The first release did not list the sides of a merge newest first, as it said it did.
         output["seals"].sort(key=lambda seal: seal["root"])
-    before, changed = snapshot(file.parents[1]), then["arguments"][0] in ("freeze", "render")
+    before, is_first = snapshot(file.parents[1]), file.parts[-3] == "0.1.0"
+    changed = is_first and then["arguments"][0] in ("freeze", "render")
     if changed:  # they bring the files that cite the ledger into the newest form
         before = {name: data for name, data in before.items() if name.startswith("ledger")}
         for old, new in zip(*(output.get("documents", ()) for output in outputs), strict=True):
             assert new.pop("written") and not old.pop("written")
-    if "findings" in outputs[1]:
+    if "cache" in outputs[0]:  # which was warm then, and is cold here
+        outputs[0]["cache"]["from_cache"] = 0
+    if is_first and "findings" in outputs[1]:
         outputs[1]["findings"] = [f for f in outputs[1]["findings"] if f["code"] not in ADDED]
         outputs[1]["not_checked"] = [x for x in outputs[1]["not_checked"] if "figure" not in x]
     assert list(differences(*outputs)) == []
@@ -82,6 +85,7 @@ def test_the_archive_opens_with_the_same_hashes(release):
     assert {name: claim.id for name, claim in audit.claims.items()} == ids
 
 
+@pytest.mark.parametrize("release", RELEASES[:1], indirect=True, ids=["0.1.0"])
 def test_the_old_forms_warn_until_they_are_written_again(release):
     cited, forms = (
         {"configs": CONFIGS, "docs": ["results.md", "paper.tex"]},

@@ -1,0 +1,5 @@
+import time
+
+
+def infer(endpoint, ms):
+    time.sleep(ms / 1000)
