@@ -2,10 +2,9 @@
 
     python benchmarks/busy_gate.py LEDGER ROW STATE TRIALS
 
-Each call adds its trials to those that LEDGER has for this row and state, and claims the totals
-again, so a row can be measured in pieces. `busy` is beside four processes that copy memory in
-bursts. It needs Linux. The rows of identical commands need hyperfine, and `identical functions`
-needs --released, a folder that holds the packages of version 0.1.0.
+`busy` is beside four processes that copy memory in bursts. It needs Linux. The rows of identical
+commands need hyperfine, and `identical functions` needs --released, a folder that holds the
+packages of version 0.1.0.
 """
 
 import argparse
@@ -18,7 +17,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import chdir, contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -161,16 +159,17 @@ def empty_folder():
         yield
 
 
-def record(ledger, name, outcomes):
-    code = [ledger.attach(__file__), ledger.attach(workloads.__file__)]
-    for part, values in outcomes.items():
-        full, is_time = f"{name}/{part}", part.endswith("time")
-        ledger.observe(full, [*map(float, values)], unit="s" * is_time, attachments=code)
-        total = ledger.reduce("median" if is_time else "sum", *ledger.series(full))
-        claim = ledger.claim(f"{full}/{'median' if is_time else 'count'}", total)
-        print(f"{claim.name}: {claim.value:.3g} ({claim.samples} trials)")
-    counted = ledger.reduce("count", *ledger.series(full))
-    ledger.claim(f"{name}/trials/count", counted)
+def record(ledger, name, outcomes, *scripts):
+    """Claim how often each thing was so in these trials, or the median of a figure."""
+    code = [ledger.attach(script) for script in (__file__, *scripts)]
+    for part in outcomes[0]:
+        full, values = f"{name}/{part}", [outcome[part] for outcome in outcomes]
+        unit = "s" * part.endswith("time")
+        series = ledger.observe(full, [*map(float, values)], unit=unit, attachments=code)
+        op, word = ("sum", "count") if isinstance(values[0], bool) else ("median", "median")
+        claim = ledger.claim(f"{full}/{word}", ledger.reduce(op, series))
+        print(f"{claim.name}: {claim.value:.4g} ({claim.samples} trials)")
+    ledger.claim(f"{name}/trials/count", ledger.reduce("count", series))
 
 
 def main():
@@ -183,17 +182,14 @@ def main():
     arguments = parser.parse_args()
     if arguments.row == "identical functions" and not arguments.released:
         parser.error("this row needs --released")
-    name, outcomes = f"gate/{arguments.row}/{arguments.state}", defaultdict(list)
+    command_size()
+    outcomes = []
+    with machine(arguments.state):
+        for trial in range(arguments.trials):
+            with empty_folder():
+                outcomes.append(ROWS[arguments.row](trial, arguments.released))
     with evidence.Ledger(arguments.ledger) as ledger:
-        earlier = ledger.lookup(f"{name}/trials/count")
-        first = int(earlier.value) if earlier else 0
-        command_size()
-        with machine(arguments.state):
-            for trial in range(first, first + arguments.trials):
-                with empty_folder():
-                    for part, value in ROWS[arguments.row](trial, arguments.released).items():
-                        outcomes[part].append(value)
-        record(ledger, name, outcomes)
+        record(ledger, f"gate/{arguments.row}/{arguments.state}", outcomes, workloads.__file__)
 
 
 if __name__ == "__main__":

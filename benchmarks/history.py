@@ -3,7 +3,7 @@
     python benchmarks/history.py LEDGER speed
     python benchmarks/history.py LEDGER bisect TRIALS
 
-`bisect` adds its trials to those that the ledger has. It needs Linux and awk.
+It needs Linux and awk.
 """
 
 import json
@@ -96,11 +96,10 @@ def main():
         with evidence.Ledger(ledger) as opened:
             code = [opened.attach(__file__)]
             for name, values, unit in found:
-                series = [opened.observe(f"history/{name}", values, unit=unit, attachments=code)]
-                series = opened.series(f"history/{name}") if trials else series
+                series = opened.observe(f"history/{name}", values, unit=unit, attachments=code)
                 op = "sum" if name.endswith("found") else "median"
                 claim = opened.claim(f"history/{name}/{op}", opened.reduce(op, series))
-                print(f"{name}: {claim.value:.3g} {unit} of {claim.samples}; now {values}")
+                print(f"{name}: {claim.value:.3g} {unit} of {claim.samples}")
 
 
 if __name__ == "__main__":

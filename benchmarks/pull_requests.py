@@ -3,10 +3,9 @@
     python benchmarks/pull_requests.py LEDGER PROJECT 'ARGS' BASE SAME SLOWER BENCHMARK
 
 PROJECT is a git repository with a pytest-benchmark suite, and ARGS selects from it. SAME is a
-revision that does the work of BASE, and in SLOWER the one BENCHMARK takes a tenth longer. Each call
-tries both changes with each tool, beside four bursty processes. A tool's trials run at the same
-time, which adds to the load. They are added to those that LEDGER has, and the totals are claimed
-again. --python needs pytest-benchmark, and what the project imports.
+revision that does the work of BASE, and in SLOWER the one BENCHMARK takes a tenth longer. Each tool
+tries both changes beside four bursty processes. Four of its trials run at the same time, which adds
+to the load. --python needs pytest-benchmark, and what the project imports.
 """
 
 import argparse
@@ -21,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from busy_gate import machine
+from busy_gate import machine, record
 
 import evidence
 
@@ -98,35 +97,20 @@ def trial(tool, given, candidate):
         return tool(given, candidate, Path(folder))
 
 
-def record(ledger, name, outcome):
-    code = [ledger.attach(__file__)]
-    for part, value in outcome.items():
-        full, is_count = f"{name}/{part}", isinstance(value, bool)
-        ledger.observe(full, [float(value)], unit="s" * part.endswith("time"), attachments=code)
-        total = ledger.reduce("sum" if is_count else "median", *ledger.series(full))
-        claim = ledger.claim(f"{full}/{'count' if is_count else 'median'}", total)
-        print(f"{claim.name}: {claim.value:.4g} ({claim.samples} trials; this one {value:.4g})")
-        if part.endswith("time"):
-            trials = ledger.reduce("count", *ledger.series(full))
-            ledger.claim(f"{full.removesuffix('time')}trials/count", trials)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for argument in ("ledger", "project", "args", "base", "same", "slower", "benchmark"):
         parser.add_argument(argument)
     parser.add_argument("--python", default=sys.executable)
-    parser.add_argument("--trials", type=int, default=1, help="of each change, all at once")
+    parser.add_argument("--trials", type=int, default=20, help="of each change")
     given = parser.parse_args()
-    changes = [("no change", given.same), ("planted", given.slower)] * given.trials
-    with machine("busy"), ThreadPoolExecutor(len(changes)) as pool:
-        found = [
-            list(pool.map(partial(trial, tool, given), [revision for _, revision in changes]))
-            for tool in (ours, theirs)
-        ]
+    changes = [given.same, given.slower] * given.trials
+    with machine("busy"), ThreadPoolExecutor(4) as pool:
+        found = [list(pool.map(partial(trial, tool, given), changes)) for tool in (ours, theirs)]
+    outcomes = [mine | other for mine, other in zip(*found, strict=True)]
     with evidence.Ledger(given.ledger) as ledger:
-        for (change, _), mine, other in zip(changes, *found, strict=True):
-            record(ledger, f"pull requests/{change}", mine | other)
+        record(ledger, "pull requests/no change", outcomes[::2], __file__)
+        record(ledger, "pull requests/planted", outcomes[1::2], __file__)
 
 
 if __name__ == "__main__":
