@@ -11,7 +11,7 @@ import numpy as np
 
 from evidence.ledger import environment, numbers
 from evidence.ledger.batch import SUMMARY, Batch
-from evidence.measuring import rounds, stopping, watch
+from evidence.measuring import advice, rounds, stopping, watch
 from evidence.measuring import schedule as scheduling
 from evidence.measuring.comparison import Comparison, concluded
 from evidence.measuring.outputs import Outputs
@@ -276,7 +276,8 @@ class Comparing(Run):
         found = comparison.analysis_of(series)
         flags = self._workloads[0].is_process
         may_share = flags and self.can_run_together
-        return concluded(prefix, found, claims, taken, self._plan, flags, may_share)
+        said = advice.when_unanswered(found, taken, self._plan, flags=flags, may_share=may_share)
+        return concluded(prefix, found, claims, taken, self._plan, said)
 
 
 def _warnings(workload: Workload) -> list[str]:

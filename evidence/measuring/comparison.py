@@ -1,7 +1,7 @@
 """The result of comparing one candidate with the baseline, and how it is put into words."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any
@@ -9,17 +9,14 @@ from typing import Any
 from evidence.measuring import stopping
 from evidence.measuring.plan import Plan
 from evidence.measuring.rounds import Rounds
-from evidence.measuring.schedule import SHORTEST_TOGETHER
-from evidence.system import sensors
 from evidence.text import remarks
-from evidence.text.display import duration, quantity
+from evidence.text.display import change, duration, quantity
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, percent, printable
 from evidence_verify.ops.timing.comparison import Analysis, Clock, ControlState
 from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.report.results import CITABLE, Standing
 
-_HOPELESS_SECONDS = 3600
 _BESIDE_MEDIANS = {"rate": "rates", "memory/max": "peak memory"}
 _GATE_WORDS = {
     "passed": "within your limit of {}",
@@ -69,7 +66,7 @@ class Comparison:
         if self.control_state == "failed":
             found = f"No result, as the baseline differs from itself by {_size(self.control)}"
         elif self.interval is None:
-            found = f"Too few rounds to tell, at {(self.ratio - 1) * 100:+.1f} %"
+            found = f"Too few rounds to tell, at {change(self.ratio)}"
         else:
             found = self._change(*self.interval)
         if self.gate is None:
@@ -129,13 +126,8 @@ def concluded(
     claims: Mapping[str, Claim],
     taken: Rounds,
     plan: Plan,
-    flags: bool,
-    may_share: bool,
+    advice: Iterable[str],
 ) -> Comparison:
-    """`flags` says whether advice names options as the command line does, or as Python does.
-
-    `may_share` says whether the runs could share a core, with --together.
-    """
     rule, verdict = found.rule, claims["verdict"]
     width, shortfall = stopping.half_width(found.effect), stopping.shortfall(found)
     sharper = shortfall if shortfall > 1 else 2  # times narrower than now
@@ -166,59 +158,5 @@ def concluded(
         same_output=None if plan.same_output is False else not found.wrong_output,
         interrupted=taken.stopped == "interrupted",
         gate_seconds=needed if too_wide and math.isfinite(needed) else None,
-        advice=tuple(_advice(found, taken, plan, flags, may_share)),
+        advice=tuple(advice),
     )
-
-
-def _advice(
-    found: Analysis, taken: Rounds, plan: Plan, flags: bool, may_share: bool
-) -> Iterator[str]:
-    def spelled(flag: str, keyword: str) -> str:
-        return flag if flags else keyword
-
-    rule, cpu = found.rule, spelled("--clock cpu", 'clock="cpu"')
-    if found.wrong_output:
-        yield spelled("--show-output shows what each side prints.", "Call both, and compare.")
-        return
-    if found.control_state == "failed":
-        yield (
-            "Make the build reproducible, so that two builds of one revision run alike."
-            if rule.builds
-            else "Look for state that the baseline's two runs do not share, such as a cache."
-        )
-        return
-    if (found.gate != "undecided") if rule.gate else (found.verdict != "inconclusive"):
-        return
-    if rule.gate and rule.uncounted:
-        yield "The candidate must wait for the work that it starts, or its time cannot be known."
-    if rule.gate and found.hides_threads:
-        one_core = f", or {spelled('--affinity CORE', 'affinity=[CORE]')} for the time on one core"
-        yield (
-            "The machine is too busy to pass this on wall time. Use a quiet one, or ask less: "
-            f"{cpu} for CPU time{one_core * sensors.CAN_PIN}."
-        )
-    if rule.gate and found.effect.gate(rule) != "undecided":
-        return
-    limit = percent(Fraction(*rule.gate or rule.precision))
-    aim = f"decide your {limit} limit" if rule.gate else f"resolve ±{limit}"
-    needed, longer = (
-        stopping.seconds_needed(found, taken.seconds),
-        spelled("--max-time", "max_time"),
-    )
-    if plan.runs:
-        longer = spelled("--runs", "runs")
-    if found.effect.interval is None:
-        fewest = stopping.fewest_rounds(plan.confidence)
-        yield f"It takes at least {fewest} rounds to {aim}: raise {longer}."
-        return
-    start = f"Too noisy to {aim} in {duration(taken.seconds)}."
-    if needed < _HOPELESS_SECONDS:
-        yield f"{start} It would take about {duration(needed)}: raise {longer}."
-    else:
-        other = "the change is close to the limit" if rule.gate else "ask for a coarser precision"
-        yield f"{start} It would take over an hour: {other}."
-    long_enough = all((arm[0].cpu or 0) >= SHORTEST_TOGETHER for arm in taken.samples)
-    if may_share and not plan.together and taken.schedule.alone and long_enough:
-        yield "--together is usually much faster, if the runs need no port or file to themselves."
-    elif rule.clock == "wall" and not found.hides_threads:
-        yield f"{cpu} is usually much faster, if the work waits for nothing."

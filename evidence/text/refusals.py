@@ -26,10 +26,11 @@ GATES = {
     "passed": "within the limit",
 }
 _AGAIN = "Measure again on a quiet machine."
+UNSHARED_STATE = "Look for state that the baseline's two runs do not share, such as a cache."
 _REMEDIES = {
     "quiet": "Use `{0.compare}`, which copes with load, or raise {0.max_load}.",
     "steady": "Use `{0.compare}`, which copes with drift, or raise {0.max_drift}.",
-    "control-failed": "Look for state that the baseline's two runs do not share, such as a cache.",
+    "control-failed": UNSHARED_STATE,
     "output-differs": "Mend the candidate, or keep times and paths out of the output.",
     "judge-disagrees": "Check the timer, the path and the machine against the judge's.",
     "witness-wrong": "Check the kernel's declared precision, then soak the device.",
