@@ -89,7 +89,7 @@ class Comparing(Run):
 
     def _conclude(self, taken: rounds.Rounds) -> list[Comparison]:
         prefixes, parts = self._prefixes, self._parts
-        judged = self.judged = self._record(taken, self._names)
+        judged = self.judged = self._record(taken)
         for prefix, series in zip(prefixes, judged, strict=True):
             for part in parts:
                 op, params = _CLAIMS[part]
@@ -201,11 +201,11 @@ class Comparing(Run):
 
     # After the samples
 
-    def _record(self, taken: rounds.Rounds, names: Sequence[str]) -> list[Entry]:
+    def _record(self, taken: rounds.Rounds) -> list[Entry]:
         """Every arm's series. Returns the one that is judged for each candidate."""
         facts = {
             "arms": self._arms,
-            "claims": names,
+            "claims": self._names,
             "order": bytes(taken.order),
             "seconds": taken.seconds,
             "stopped": taken.stopped,

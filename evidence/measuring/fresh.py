@@ -81,7 +81,7 @@ class InFreshProcesses(Workload):
                 self._child.kill() if abruptly else self._ask("close")
             finally:
                 child, self._child = self._child, None
-                with suppress(OSError), child:
+                with suppress(OSError), child:  # leaving it closes the pipes, and waits
                     pass
 
     def _start(self) -> None:

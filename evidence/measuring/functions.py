@@ -50,8 +50,8 @@ class Batched(Workload):
             seconds, whole = self._probe(loops)
             if seconds >= _SLOW_SECONDS or (seconds >= target and self._probe(loops)[0] >= target):
                 break
-            if _prepared(seconds, whole, self.resolution):
-                break  # untimed preparation takes nearly all the time
+            if _is_mostly_preparation(seconds, whole, self.resolution):
+                break
             loops *= 2
         # Equal batches share their fixed costs equally.
         self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
@@ -139,5 +139,5 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def _prepared(timed: float, wall: float, resolution: float) -> bool:
+def _is_mostly_preparation(timed: float, wall: float, resolution: float) -> bool:
     return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution

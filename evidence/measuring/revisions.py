@@ -79,7 +79,7 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
     top, program = git.top(), recipe.program()
     if Path(program).is_relative_to(top) and not _is_environment(Path(program).parent):
         raise InputError(f"{program} is the same file for every revision: give a relative path")
-    _refuse_deaf_python(recipe, top.resolve())
+    _refuse_isolated_python(recipe, top.resolve())
     named = ("the command names the main work tree, where no revision differs",)
     recipe = replace(recipe, warnings=named * (f"{top}/" in recipe.command))
     return [in_checkout(recipe, checkout) for checkout in checkouts]
@@ -87,8 +87,8 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
 
 def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
     commit, tree, folder, environment = checkout
-    there = replace(recipe, folder=folder, environment=environment, facts={"revision": commit})
-    return replace(there, tree=tree)
+    facts = {"revision": commit}
+    return replace(recipe, folder=folder, tree=tree, environment=environment, facts=facts)
 
 
 def _is_environment(programs: Path) -> bool:
@@ -96,15 +96,15 @@ def _is_environment(programs: Path) -> bool:
     return any((programs.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
 
 
-def _refuse_deaf_python(recipe: Recipe, top: Path) -> None:
+def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
     """A Python that does not see our PYTHONPATH never loads `own_code`."""
     shebang = ""
     with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
         shebang = file.readline(1000) if file.read(2) == "#!" else ""
     for line in (recipe.command, shebang):
         for python, flags in _PYTHON.findall(line):
-            deaf = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
-            if deaf and "S" not in flags and _has_installed(python, top):
+            isolated = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
+            if isolated and "S" not in flags and _has_installed(python, top):
                 raise InputError(
                     f"{public(python)} has this project installed, and is started so that every "
                     "revision could import that one copy: leave out -I, -E, `env -i` and "

@@ -39,7 +39,10 @@ class Run:
         *,
         claims: Literal["all", "values", "none"] = "all",
     ):
-        """A run of an old commit `claims` nothing, or only if it gives values."""
+        """`claims` is for runs of old commits.
+
+        With "values", a failure is not recorded. With "none", only the series are.
+        """
         self._claiming = claims
         self._session, self._name = session, session.name(name)
         self._plan, self._support = plan, support
@@ -81,7 +84,7 @@ class Run:
     def _describe(
         self, taken: rounds.Rounds, first: Workload, guards: Sequence[Entry] | None = None
     ) -> None:
-        """Add what surrounded the rounds to the batch, but for `guards` that are recorded."""
+        """Add the environment and the guards' series to the batch. A suite gives its `guards`."""
         runs, self.interrupted = self._plan.runs, taken.stopped == "interrupted"
         if self.interrupted:
             self._warnings.append(f"interrupted after {counted(taken.count, 'run')}")

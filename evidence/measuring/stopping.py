@@ -34,7 +34,7 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
 
 
 def fewest_rounds(confidence: Fraction | float) -> int:
-    """That give an interval."""
+    """The fewest rounds that give an interval at this confidence."""
     return next(n for n in count(1) if rank(n, Fraction(confidence)) is not None)
 
 

@@ -23,6 +23,7 @@ from evidence_verify.ops.timing.pairs import Verdict
 from evidence_verify.report.results import CITABLE, Standing
 
 Case = Any  # the arguments of one call: a tuple of them, or a single one
+_PER_CASE = frozenset({"control-held", "control-unresolved", "guard-reading"})  # codes of notes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,9 +70,6 @@ class Speedups:
     def _speedup(self, prefix: str) -> str:
         middle, low, high = (self.claims[prefix + part].value for part in recording.SPEEDUP)
         return f"{middle:.3f}×" + (f" ({low:.3f} to {high:.3f})" if low and high else "")
-
-
-_PER_CASE = frozenset({"control-held", "control-unresolved", "guard-reading"})
 
 
 def compare(
@@ -131,13 +129,13 @@ def _labelled(session: Session, name: str, cases: Mapping[Any, Case]) -> dict[st
     if not isinstance(cases, Mapping) or not cases:
         raise InputError('cases maps each label to its arguments, such as {"small": (a, b)}')
     labelled = {
-        "x".join(map(str, key)) if isinstance(key, tuple) else str(key): (_arguments(case))
+        "x".join(map(str, key)) if isinstance(key, tuple) else str(key): _arguments(case)
         for key, case in cases.items()
     }
     if len(labelled) < len(cases) or not all(label.strip() for label in labelled):
         raise InputError("each case needs a label of its own")
     for label in labelled:
-        session.name(f"{session.name(name)}/{label}/candidate-again/own")
+        recording.check_name(session, name, label)
     return labelled
 
 

@@ -12,7 +12,7 @@ from evidence.measuring import callables
 from evidence.measuring.functions import Timed
 from evidence.measuring.runs import Measurement
 from evidence.measuring.worker.calls import EventLoop, Job
-from evidence.measuring.worker.fixture import Benchmark, options_of
+from evidence.measuring.worker.fixture import Benchmark, is_benchmark, options_of
 from evidence_verify.format import limits
 
 _RECORDING = pytest.StashKey[tuple[Recorder, Recording]]()
@@ -64,7 +64,7 @@ class Recorded:
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> None:
         for item in items if config.option.benchmark_only else ():
-            if not {"benchmark", "evidence_bench"} & {*getattr(item, "fixturenames", ())}:
+            if not is_benchmark(item):
                 item.add_marker(pytest.mark.skip(reason="--benchmark-only"))
 
     @pytest.hookimpl(wrapper=True)

@@ -27,6 +27,11 @@ def shared_confidence(comparisons: int) -> Fraction:
     return 1 - (1 - pairs.CONFIDENCE) / (2 * comparisons + 2 * (comparisons > 1))
 
 
+def check_name(session: Session, suite: str, member: str) -> None:
+    """Refuse, before anything is timed, a name that is too long for its comparison's series."""
+    session.name(f"{session.name(suite)}/{member}/candidate-again/own")
+
+
 class Member(Comparing):
     """One benchmark's comparison. Its rounds are the suite's, and so are its guards."""
 

@@ -9,7 +9,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 from evidence.ledger.batch import Batch
@@ -45,7 +45,7 @@ class Request:
     allow_changed: bool = False
     compares_changed: bool = False
     only: str | None = None  # the one benchmark to run
-    show_output: bool = field(default=False, repr=False)
+    show_output: bool = False
 
 
 @contextmanager
@@ -125,7 +125,7 @@ class SuiteRun:
                 "that uses the fixture `benchmark` or `evidence_bench`"
             )
         for one in self._listed:
-            self._session.name(f"{self._name}/{one.name}/candidate-again/own")
+            recording.check_name(self._session, self._name, one.name)
             changed = {"warnings": ["the benchmark's own code differs between the revisions"]}
             facts = [{"python": side.python, **(changed if one.changed else {})} for side in sides]
             self._arms[one.name] = {a: Remote(one.name, crew[a], facts[a // 2]) for a in one.arms}

@@ -144,7 +144,7 @@ class Worker:
         if process is None:
             return 0
         _kill(process)
-        with suppress(OSError), process:
+        with suppress(OSError), process:  # leaving it closes the pipes
             pass
         return process.wait()
 

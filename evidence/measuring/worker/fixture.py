@@ -121,6 +121,10 @@ def _bound(target: Any, args: Any, kwargs: Any) -> Function:
     return function
 
 
+def is_benchmark(test: pytest.Item) -> bool:
+    return not {"benchmark", "evidence_bench"}.isdisjoint(getattr(test, "fixturenames", ()))
+
+
 def options_of(test: pytest.Item) -> dict[str, Any]:
     marker = test.get_closest_marker("benchmark")
     return dict(marker.kwargs) if marker else {}

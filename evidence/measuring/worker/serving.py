@@ -27,7 +27,6 @@ from .preparing import preparation
 from .selecting import Selection
 from .thread_time import Meter
 
-_FIXTURES = {"benchmark", "evidence_bench"}
 _SHOWN_CHARS = 3000
 
 
@@ -91,11 +90,10 @@ class Server:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        items = (item for item in session.items if _FIXTURES & {*getattr(item, "fixturenames", ())})
         tests = {
             item.nodeid.replace(self._setting["tree"], ""): item
-            for item in items
-            if self._selection.has(item)
+            for item in session.items
+            if fixture.is_benchmark(item) and self._selection.has(item)
         }
         described = {
             name: _described(test) for name, test in tests.items() if self._setting["describe"]
@@ -180,13 +178,16 @@ class _Bench:
         self._run = run
 
     def measure(self, function: Callable[..., object], **options: Any) -> "_Bench":
+        timer = options.get("timer") or time.perf_counter
         with closing(EventLoop()) as loop, fixture.undisturbed(no_gc=False):
             prepare = options.get("prepare") and preparation(function, options["prepare"], loop)
-            loop.result_of((options.get("setup") or int)())
+            if setup := options.get("setup"):
+                loop.result_of(setup())
             try:
-                self._run(Job(function, function, options.get("timer") or WALL_TIMERS[0], prepare))
+                self._run(Job(function, function, timer, prepare))
             finally:
-                loop.result_of((options.get("cleanup") or int)())
+                if cleanup := options.get("cleanup"):
+                    loop.result_of(cleanup())
         return self
 
     def __getattr__(self, name: str) -> object:
