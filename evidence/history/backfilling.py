@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evidence.archive.reader import Reader, method
-from evidence.archive.subjects import Subject, may_replace
+from evidence.archive.subjects import Subject, machine_name, may_replace
 from evidence.ledger import environment
 from evidence.ledger.batch import Batch
 from evidence.ledger.handles import Recording
@@ -71,7 +71,7 @@ def fill(
 
 
 def _measured(reader: Reader, name: str, command: str) -> set[str | None]:
-    here = environment.machine_name(environment.machine())
+    here = machine_name(environment.machine())
     return {
         result.run.subject.commit
         for result in reader.results()

@@ -16,7 +16,6 @@ from importlib import metadata
 from pathlib import Path, PurePath
 from typing import Any
 
-from evidence.archive.subjects import machine_name as machine_name
 from evidence.archive.subjects import utc
 from evidence.system import git
 from evidence.text.redaction import redact

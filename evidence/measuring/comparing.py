@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evidence.archive.subjects import machine_name
 from evidence.ledger import environment, numbers
 from evidence.ledger.batch import SUMMARY, Batch
 from evidence.measuring import advice, rounds, stopping, watch
@@ -153,7 +154,7 @@ class Comparing(Run):
 
     def _rule(self, side: int, schedule: Schedule, run: str) -> comparison.Rule:
         plan, first = self._plan, self._workloads[0]
-        machine = environment.machine_name(environment.machine() | {"device": first.device})
+        machine = machine_name(environment.machine() | {"device": first.device})
         timer = _CLOCK_NAMES.get(schedule.clock, first.timer) + ", together" * schedule.together
 
         def escapes(workloads: Sequence[Workload]) -> bool:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evidence.measuring.functions import Batched, Function
+from evidence.measuring.functions import Batched
+from evidence.measuring.worker.calls import Function
 from evidence.measuring.workload import Sample, Trial, Workload
 from evidence.system import extras
 from evidence.system.sensors import Clock, Reading

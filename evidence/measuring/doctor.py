@@ -8,6 +8,7 @@ from statistics import median, quantiles
 
 import psutil
 
+from evidence.archive.subjects import machine_name
 from evidence.ledger import environment
 from evidence.measuring.worker.thread_time import ThreadTime
 from evidence.system import sensors
@@ -88,7 +89,7 @@ def examine(
         *_noise_advice(noise, wake_up, bool(own)),
     ]
     return Checkup(
-        machine=environment.machine_name(environment.machine()),
+        machine=machine_name(environment.machine()),
         load=load,
         steal=steal,
         clock=clock.read().hertz if clock else None,

@@ -7,8 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evidence.measuring.worker.calls import WALL_TIMERS, Calls, CannotTime, EventLoop, Job, name_of
-from evidence.measuring.worker.calls import Function as Function
+from evidence.measuring.worker.calls import (
+    WALL_TIMERS,
+    Calls,
+    CannotTime,
+    EventLoop,
+    Function,
+    Job,
+    name_of,
+)
 from evidence.measuring.worker.calls import resolution as _resolution
 from evidence.measuring.worker.thread_time import Meter
 from evidence.measuring.workload import Extra, Failure, Sample, Trial, Workload

@@ -11,9 +11,9 @@ from typing import Any
 from evidence.archive import opening
 from evidence.archive.intervals import of_median
 from evidence.archive.reader import LEVELS, Reader, method
+from evidence.archive.subjects import machine_name
 from evidence.history.revisions import figures_at
 from evidence.ledger import likeness
-from evidence.ledger.environment import machine_name
 from evidence.output import unmatched, unpaired
 from evidence.output.tables import foremost
 from evidence.system import git

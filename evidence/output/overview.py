@@ -12,12 +12,11 @@ from evidence.output.benchmarks import Benchmark
 from evidence.output.terminal import styled, text
 from evidence.text import refusals, remarks
 from evidence.text.display import quantity, with_interval
-from evidence.text.standing import WORDS
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry
-from evidence_verify.report.results import CITABLE
+from evidence_verify.report.results import CITABLE, WORDS
 
 _SIGNS = {"ratio": " / ", "product": " × ", "difference": " - "}
 _PAIRED = {

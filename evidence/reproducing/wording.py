@@ -12,10 +12,9 @@ from evidence.reproducing import judging
 from evidence.reproducing.recipe import Step
 from evidence.reproducing.reproduction import Reproduced, Reproduction
 from evidence.text.display import with_interval
-from evidence.text.standing import in_words
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, listed
-from evidence_verify.report.results import CITABLE
+from evidence_verify.report.results import CITABLE, in_words
 
 _STYLES = {"differs": "bold red", "reproduced": "green", "not comparable": "yellow"}
 _SPREADS = ("/mad", "/mean", "/stdev", "/min", "/max")  # left out where there is a median

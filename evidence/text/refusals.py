@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from evidence.text.standing import in_words
 from evidence_verify import Claim
 from evidence_verify.format.text import percent
 from evidence_verify.report.notes import Note
+from evidence_verify.report.results import in_words
 
 NOISY = "too noisy"
 # By the op of the check that failed, or else by the code of what it found.

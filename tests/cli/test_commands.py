@@ -4,7 +4,7 @@ import pytest
 
 from evidence.system.settings import ledger_path
 from evidence.text.display import quantity
-from evidence.text.standing import WORDS
+from evidence_verify.report.results import WORDS
 from tests.conformance import FOLDER
 from tests.conftest import python
 from tests.importers.examples import SCAN

@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 
 import evidence
 import evidence.cli
-from evidence.text.standing import WORDS
 from evidence_verify.ops import OPS
+from evidence_verify.report.results import WORDS
 from tests.conformance import CASES
 from tests.conftest import REPOSITORY
 from tests.manual.pages import PAGES, blocks, page_id

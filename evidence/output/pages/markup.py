@@ -19,10 +19,11 @@ from evidence.output.pages.enclosures import Enclosures
 from evidence.output.pages.rows import Row
 from evidence.output.pages.statement import Json, Room, Statement
 from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
-from evidence.text import escaping, standing
+from evidence.text import escaping
 from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
+from evidence_verify.report.results import WORDS, in_words
 
 # From the most that is worth having to the least that is of use.
 _ROOMS = (Room(1500, 20, 40), Room(600, 20, 20), Room(200, 10, 10), Room(60, 3, 4))
@@ -56,7 +57,7 @@ def _environment(**options: Any) -> jinja2.Environment:
         "shown": lambda claim: quantity(claim.value, claim.unit),
         "base64": lambda data: Markup(base64.b64encode(data).decode()),
         "number": "{:,}".format,
-        "standing": standing.in_words,
+        "standing": in_words,
         "telling": _telling,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
@@ -109,7 +110,7 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
         enclosed=enclosed,
         built=built,
         policy=Markup(policy),
-        words=standing.WORDS,
+        words=WORDS,
         meanings=_MEANINGS,
     )
 

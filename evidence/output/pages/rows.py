@@ -9,14 +9,13 @@ from evidence.output import benchmarks
 from evidence.output.benchmarks import MIDDLES, Benchmark
 from evidence.output.pages.histories import Histories, History, Shift
 from evidence.output.trends import signed_percent
-from evidence.text import standing
 from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import percent
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import comparison, paired
-from evidence_verify.report.results import CITABLE
+from evidence_verify.report.results import CITABLE, in_words
 
 _MACHINES = 8
 _WORSE = frozenset({"slower", "failed", "harms", "mixed"})
@@ -56,7 +55,7 @@ class Row(Benchmark):
 
     @property
     def standing(self) -> str:
-        return standing.in_words(self.lead)
+        return in_words(self.lead)
 
 
 def of_claims(reader: Reader, claims: Sequence[Claim], histories: Histories) -> list[Row]:
