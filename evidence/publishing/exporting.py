@@ -14,8 +14,8 @@ from evidence.archive.reader import Reader, under
 from evidence.system import durable
 from evidence.system.settings import read_if_present
 from evidence.text import escaping
-from evidence.text.display import remarks_on
 from evidence.text.names import no_such_name
+from evidence.text.remarks import remarks_on
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError

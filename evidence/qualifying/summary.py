@@ -11,7 +11,8 @@ from evidence.qualifying.plan import DIRECT, FULL, Plan
 from evidence.qualifying.tasks import level, margin_parts, share_name, verdict_name
 from evidence.qualifying.verdicts import shown
 from evidence.text import escaping
-from evidence.text.display import coded_remarks, loosened, share
+from evidence.text.display import share
+from evidence.text.remarks import coded_remarks, loosened
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, printable
 from evidence_verify.report.results import CITABLE

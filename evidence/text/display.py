@@ -1,13 +1,11 @@
 """Numbers for reading. The label and the number are always scaled together."""
 
-from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 
 from evidence_verify import Claim
 from evidence_verify.format import units
 from evidence_verify.ops.entry import Value
-from evidence_verify.report.notes import LOOSENED
 
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 _BINARY = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -98,28 +96,3 @@ def _ladder(symbol: str) -> tuple[str, ...]:
     if symbol in (*_BITS, "bits"):
         return _BITS
     return next((steps for steps in _LADDERS if units.convertible(symbol, steps[0])), ())
-
-
-def loosened(claims: Iterable[Claim]) -> str:
-    """Words for the limits behind these claims that are looser than the default, if any are."""
-    remarks = (one for claim in claims for one in coded_remarks(claim))
-    found = dict.fromkeys(words for code, words in remarks if code in LOOSENED)
-    return f"a loosened limit ({'; '.join(found)})" * bool(found)
-
-
-def remarks_on(claim: Claim) -> list[str]:
-    """What must be said wherever the claim is shown."""
-    return [words for _, words in coded_remarks(claim)]
-
-
-def remark_codes(claim: Claim) -> list[str]:
-    return [code for code, _ in coded_remarks(claim)]
-
-
-def coded_remarks(claim: Claim) -> Iterator[tuple[str, str]]:
-    if claim.reason:
-        yield claim.standing, f"{claim.standing}: {claim.reason}"
-    if claim.constants and claim.source != "declared":
-        given = (f"{c.name} = {quantity(c.value, c.unit)}" for c in claim.constants)
-        yield "uses-declared", f"uses the declared {'; '.join(given)}"
-    yield from zip(claim.note_codes, claim.notes, strict=True)

@@ -1,14 +1,18 @@
-"""A claim's notes in the terminal's words. JSON and stored documents keep the auditor's."""
+"""What must be said wherever a claim is shown.
+
+`coded_remarks` has the auditor's words, which JSON and stored documents keep. `on` has the
+terminal's plainer ones.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evidence.text import refusals
-from evidence.text.display import coded_remarks
+from evidence.text.display import quantity
 from evidence.text.refusals import Refusal, Spelling
 from evidence_verify import Claim
-from evidence_verify.report.notes import note
+from evidence_verify.report.notes import LOOSENED, note
 
 UNWATCHED = "not-observable"
 # What every sound comparison has to say. A list of results leaves these to `show NAME`.
@@ -77,3 +81,27 @@ def once_each(rows: Iterable[tuple[str, Iterable[Remark]]]) -> list[str]:
         else:
             lines.append(f"{first}{f' and {more:,} more' * bool(more)}: {words}")
     return lines
+
+
+def loosened(claims: Iterable[Claim]) -> str:
+    """Words for the limits behind these claims that are looser than the default, if any are."""
+    remarks = (one for claim in claims for one in coded_remarks(claim))
+    found = dict.fromkeys(words for code, words in remarks if code in LOOSENED)
+    return f"a loosened limit ({'; '.join(found)})" * bool(found)
+
+
+def remarks_on(claim: Claim) -> list[str]:
+    return [words for _, words in coded_remarks(claim)]
+
+
+def remark_codes(claim: Claim) -> list[str]:
+    return [code for code, _ in coded_remarks(claim)]
+
+
+def coded_remarks(claim: Claim) -> Iterator[tuple[str, str]]:
+    if claim.reason:
+        yield claim.standing, f"{claim.standing}: {claim.reason}"
+    if claim.constants and claim.source != "declared":
+        given = (f"{c.name} = {quantity(c.value, c.unit)}" for c in claim.constants)
+        yield "uses-declared", f"uses the declared {'; '.join(given)}"
+    yield from zip(claim.note_codes, claim.notes, strict=True)

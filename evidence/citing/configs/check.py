@@ -12,7 +12,7 @@ from evidence.citing.configs.sidecar import Binding, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath
 from evidence.citing.marks import FORM
 from evidence.text import remarks
-from evidence.text.display import coded_remarks
+from evidence.text.remarks import coded_remarks
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units
 from evidence_verify.format.encoding import parse_id

@@ -15,7 +15,7 @@ from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence.text import refusals
-from evidence.text.display import remark_codes, remarks_on
+from evidence.text.remarks import remark_codes, remarks_on
 from evidence_verify import Claim
 from evidence_verify.format import limits, units
 from evidence_verify.format.encoding import format_id

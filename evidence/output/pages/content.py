@@ -13,8 +13,8 @@ from evidence.output.pages.histories import Histories
 from evidence.output.pages.news import Item
 from evidence.output.pages.rows import Row
 from evidence.text import remarks
-from evidence.text.display import loosened
 from evidence.text.refusals import OTHER_REMEDY, Refusal
+from evidence.text.remarks import loosened
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
