@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal, InvalidOperation, localcontext
 from itertools import product
 from math import prod
 
 from evidence_verify.format.errors import InputError
 
 CASES = 10_000
+_DIGITS = 100  # the default of 28 would round a scan over 128-bit seeds to one value
 
 
 def listed(text: str) -> list[str]:
@@ -18,16 +19,16 @@ def listed(text: str) -> list[str]:
 
 def scanned(first: str, last: str, step: str | None) -> list[str]:
     try:
-        low, high, size = (Decimal(text) for text in (first, last, step or "1"))
-        if not (low.is_finite() and high.is_finite() and size > 0 and low <= high):
-            raise InvalidOperation
-        count = int((high - low) // size) + 1
+        with localcontext(prec=_DIGITS):
+            low, high, size = (Decimal(text) for text in (first, last, step or "1"))
+            if not (all(one.is_finite() for one in (low, high, size)) and size > 0 and low <= high):
+                raise InvalidOperation
+            if step is None and (low % 1 or high % 1):
+                raise InputError("a scan over fractions needs --parameter-step-size")
+            _limit(count := int((high - low) // size) + 1)
+            return [f"{low + i * size:f}" for i in range(count)]
     except ArithmeticError:
         raise InputError("a scan needs numbers with MIN at most MAX, and a step above 0") from None
-    if step is None and (low % 1 or high % 1):
-        raise InputError("a scan over fractions needs --parameter-step-size")
-    _limit(count)
-    return [f"{low + i * size:f}" for i in range(count)]
 
 
 def cases(parameters: Iterable[tuple[str, list[str]]]) -> list[dict[str, str]]:

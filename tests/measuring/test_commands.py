@@ -57,6 +57,12 @@ def test_hooks_run_in_order_and_set_up_once(cli):
     assert Path("once").read_text() == "ss"
 
 
+def test_a_scan_over_long_numbers_is_exact(cli):
+    seeds = [str(2**128 + i) for i in range(3)]
+    ran = cli("run", "echo {n}", "-P", "n", seeds[0], seeds[-1], "-r", 1, "--show-output")
+    assert {line for line in ran.out.splitlines() if line.isdigit()} == set(seeds)
+
+
 def test_parameter_lists_and_scans(cli):
     scan = ("-P", "n", "0.5", "1", "-D", "0.5")
     ran = cli(
@@ -106,6 +112,9 @@ def test_the_home_path_stays_out_of_the_ledger(cli, monkeypatch, tmp_path):
         (["run", "echo 'a"], "cannot split"),
         (["run", "true", "--max-time", "soon"], "30s"),
         (["run", "true", "-P", "n", "1", "1e9"], "past the limit"),
+        (["run", "true", "-P", "n", "1", "2", "-D", "inf"], "a scan needs numbers"),
+        (["run", "true", "-P", "n", "1e999", "1e999"], "a scan needs numbers"),
+        (["run", "true", "-P", "n", "1e1000000", "1e1000000", "-D", "1"], "a scan needs numbers"),
         (["run", "true", "--affinity", "all"], "cores such as"),
         (["compare", "true", "true ", "-s", "echo a", "-s", "echo b", "-N"], "two set-ups"),
         (["run", "wc < file"], "add --input FILE or --shell"),
