@@ -265,13 +265,15 @@ class Comparing(Run):
         return timed
 
     def _result(self, prefix: str, side: int, series: Entry, taken: rounds.Rounds) -> Comparison:
-        stems = {"baseline": f"{self._arms[0]}/", "candidate": f"{self._arms[2 * side]}/"}
+        roles = {self._arms[0]: "baseline", self._arms[2 * side]: "candidate"}
         ids = {}
         for full, entry in self._claims.items():
+            # One label may be the start of another, as with `ls src` and `ls src/cli`.
+            owners = (arm for arm in self._arms[::2] if full.startswith(f"{arm}/"))
             if (part := full.removeprefix(f"{prefix}/")) in _CLAIMS:
                 ids[part] = entry.id
-            elif role := next((r for r, stem in stems.items() if full.startswith(stem)), None):
-                ids[f"{role}/{full.removeprefix(stems[role])}"] = entry.id
+            elif (owner := max(owners, key=len, default="")) in roles:
+                ids[roles[owner] + full.removeprefix(owner)] = entry.id
         with self._session.reading() as reader:  # the history has the earlier controls
             claims = {part: reader.claim(node_id) for part, node_id in ids.items()}
         found = comparison.analysis_of(series)

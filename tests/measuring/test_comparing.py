@@ -261,3 +261,12 @@ def test_a_judge_of_an_absolute_figure_may_use_another_unit(ledger, cli):
     assert cli(*said, "11.2").code == 0 and ledger.lookup("t/median").standing == "unchecked"
     assert cli(*said, "13").code == 3 and ledger.lookup("t/median").standing == "refused"
     assert cli(*said, "5%").code == 2
+
+
+def test_a_result_has_no_claims_of_a_candidate_whose_label_starts_with_its_own(rig, ledger):
+    work = {label: rig.work(2**-7) for label in ("other", "src", "src/cli", "baseline/old")}
+    results = ledger.compare("x", rig.work(2**-7), work, timer=rig.timer, runs=2)
+    for label, result in results.items():
+        assert result.claims["candidate/median"].name == f"x/{label}/median"
+        assert result.claims.keys() == results["other"].claims.keys()
+        assert not any("old" in part for part in result.claims)
