@@ -91,6 +91,11 @@ def proportion(value: Any, what: str) -> list[int]:
     return [fraction.numerator, fraction.denominator]
 
 
+def several(given: Any) -> list[Any]:
+    """For an argument that takes one value or many. Text is one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
 def plain(value: Any, depth: int = limits.NESTING) -> Any:
     """Facts in the types that the format has: tuples, paths and numpy's values are converted."""
     if isinstance(value, np.generic | np.ndarray):

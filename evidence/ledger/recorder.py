@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from evidence.archive.reader import under, unknown_claim
-from evidence.ledger import environment, rates, withdrawing
+from evidence.ledger import environment, numbers, rates, withdrawing
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
@@ -254,7 +254,7 @@ class Recorder:
     ) -> list[Entry]:
         # This machine is not the environment of samples that were taken elsewhere.
         context = [self._session.environment(batch)] if source == "measured" else []
-        if required := [requirement(check) for check in _several(checks)]:
+        if required := [requirement(check) for check in numbers.several(checks)]:
             context.append(batch.policy(required))
         if conditions:
             context.append(batch.facts("conditions", conditions, source="declared"))
@@ -267,11 +267,7 @@ def session_of(ledger: Recorder) -> Session:
 
 
 def attachments_of(ledger: Recorder, attachments: Iterable[Attachment]) -> list[Entry]:
-    given = _several(attachments)
+    given = numbers.several(attachments)
     if not all(isinstance(attachment, Attachment) for attachment in given):
         raise InputError("attachments must be what attach() returned")
     return ledger._session.resolve_all(given)
-
-
-def _several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) else [given]

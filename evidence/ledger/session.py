@@ -3,14 +3,14 @@
 import atexit
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from evidence.archive.following import Follower
 from evidence.archive.reader import Reader
-from evidence.ledger import budget, environment, verbatim
+from evidence.ledger import budget, environment, numbers, verbatim
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import LedgerFolder
 from evidence.ledger.handles import Handle, Recording, Series
@@ -142,9 +142,7 @@ class Session:
             return self.use(reader, parse_id(given.id))
 
     def resolve_all(self, given: object) -> list[Entry]:
-        if isinstance(given, Iterable) and not isinstance(given, str):
-            return [self.resolve(one) for one in given]
-        return [self.resolve(given)]
+        return [self.resolve(one) for one in numbers.several(given)]
 
     def environment(
         self, batch: Batch, device: Mapping[str, str] | None = None, commit: str | None = None

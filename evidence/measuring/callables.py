@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
+from evidence.ledger import numbers
 from evidence.ledger.handles import Recording
 from evidence.ledger.session import Session
 from evidence.measuring import fresh
@@ -117,8 +118,7 @@ def plan_of(
     }
     for key in ("affinity", "backends"):
         if key in chosen:
-            one = isinstance(chosen[key], str) or not isinstance(chosen[key], Iterable)
-            chosen[key] = [chosen[key]] if one else list(chosen[key])
+            chosen[key] = numbers.several(chosen[key])
     return Plan(**{"warmup": 1, "default_time": seconds, **chosen})
 
 

@@ -28,10 +28,11 @@ class Device(ABC):
     timer: Any = staticmethod(time.perf_counter)
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, self.kind = name, name.partition(":")[0]  # cpu or cuda
         self.cores = [int(name[4:])] if name.startswith("cpu:") else None
         with sensors.pinned(self.cores):  # refuses a core that is not ours
-            self.facts: Mapping[str, str] | None = None
+            pass
+        self.facts: Mapping[str, str] | None = None
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -128,7 +129,7 @@ class Torch(Device):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._torch, self._on_gpu = extras.torch(), name.startswith("cuda")
+        self._torch, self._on_gpu = extras.torch(), self.kind == "cuda"
         self._place = name if self._on_gpu else "cpu"
         if self._on_gpu:
             self._gpu = cuda.Gpu(int(name[5:]))

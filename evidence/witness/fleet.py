@@ -35,8 +35,8 @@ def soak(
     With a Dask `scheduler`, every worker does this.
     """
     name, seconds = session_of(ledger).name(name), numbers.number(max_time, "max_time")
-    options: dict[str, Any] = {"names": [devices] if isinstance(devices, str) else list(devices)}
-    options |= {
+    options: dict[str, Any] = {
+        "names": numbers.several(devices),
         "library": library,
         "seconds": seconds,
         "dtype": dtype,

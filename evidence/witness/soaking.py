@@ -73,17 +73,9 @@ def on_this_machine(
     ):
         raise InputError(f"a soak needs a device, a time above zero, and a size of 16 to {LARGEST}")
 
-    stop, start = threading.Event(), time.monotonic()
+    of_type, stop, start = float_type(dtype), threading.Event(), time.monotonic()
     soakers = [
-        _Soaker(
-            ledger,
-            f"{name}/{n}",
-            device,
-            float_type(dtype),
-            size or SIZES[n.split(":")[0]],
-            kernel,
-            stop,
-        )
+        _Soaker(ledger, f"{name}/{n}", device, of_type, size or SIZES[device.kind], kernel, stop)
         for n, device in each.items()
     ]
     # Each thread does its own arithmetic, so that a fault is known by its core.

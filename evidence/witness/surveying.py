@@ -1,10 +1,10 @@
 """`evidence witness survey`: a device's map of floors, classes and throughputs."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evidence.ledger import numbers
 from evidence.ledger.batch import Batch
 from evidence.ledger.handles import entry_of
 from evidence.ledger.recorder import Recorder, session_of
@@ -51,14 +51,12 @@ def survey(
     keep: bool = False,
 ) -> Survey:
     """Time and witness products by type and size, a triad, attention, sums and a scatter."""
-    where, sizes = open_device(device, library), [sizes] if isinstance(sizes, int) else sizes
+    where = open_device(device, library)
     chosen = {
         "seed": str(seed),
-        "types": list(
-            dict.fromkeys(map(float_type, [dtypes] if isinstance(dtypes, str) else dtypes))
-        ),
+        "types": list(dict.fromkeys(map(float_type, numbers.several(dtypes)))),
         "sizes": list(
-            dict.fromkeys(SIZES[re.sub(":.*", "", where.name)] if sizes is None else sizes)
+            dict.fromkeys(numbers.several(SIZES[where.kind] if sizes is None else sizes))
         ),
     }
     try:

@@ -3,6 +3,7 @@ import os
 import sys
 import threading
 
+import numpy as np
 import pytest
 
 import evidence
@@ -153,3 +154,10 @@ def test_a_wrong_request_is_one_line(cli, ledger, monkeypatch, arguments, messag
     monkeypatch.setitem(sys.modules, "torch", None)
     ran = cli("witness", *arguments)
     assert (ran.code, len(ran.err.splitlines())) == (2, 1) and message in ran.err
+
+
+def test_one_type_or_device_needs_no_list(ledger):
+    found = witness.survey(ledger, dtypes=np.float32, sizes=16)
+    assert [label for label in found.cases if label.startswith("matmul")] == ["matmul/fp32/16"]
+    with pytest.raises(evidence.InputError, match="there is no device '0'"):
+        witness.soak(ledger, devices=0)
