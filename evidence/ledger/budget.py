@@ -41,9 +41,8 @@ def admit(
         if entry.id not in unsealed.data:
             size += len(data)
             work.pay_for_node(entry)
-            if (
-                pooled := 8 * entry.samples * len(entry.operands[1:2])
-            ) > limits.CACHED_SAMPLE_BYTES:
+            pooled = 8 * entry.samples if len(entry.operands) > 1 else 0  # bytes
+            if pooled > limits.CACHED_SAMPLE_BYTES:
                 work.pay_for_reading_again(pooled * bool(entry.operands[0].load), sorted_too=True)
             if type(entry.node) is nodes.Discard and len(entry.node.reason) > SHORT_REASON:
                 reasons[entry.inputs[0].id] = entry.node.reason

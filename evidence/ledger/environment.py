@@ -109,9 +109,8 @@ class Checkout:
         self._ledger = ledger
         self._state: dict[str, Any] | None = None
         self._opened, self._spent, self._asked = time.monotonic(), 0.0, 0
-        self._seen: tuple[str, str, int] | None = (
-            None  # the folder, its .git, and when that changed
-        )
+        # The current folder, its .git, and when that last changed.
+        self._seen: tuple[str, str, int] | None = None
 
     def state(self) -> dict[str, Any] | None:
         start = time.monotonic()

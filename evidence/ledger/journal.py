@@ -68,10 +68,7 @@ class Journal:
             durable.sync(self._file.fileno())
 
     def records(self) -> list[tuple[bytes, bytes]]:
-        with storage_errors("read", self.path):
-            self._file.seek(0)
-            data = self._file.readall()
-        found, position = [], 0
+        data, found, position = self._read(), [], 0
         while position + _HEADER.size < len(data):
             length, checksum = _HEADER.unpack_from(data, position)
             start = position + _HEADER.size
@@ -79,7 +76,10 @@ class Journal:
             if len(record) < length:
                 break  # the call that wrote this never returned
             if not record or zlib.crc32(record) != checksum:
-                self._keep_damaged(data)
+                _log.warning(
+                    "A journal is damaged. What precedes the damage is sealed; all is in %s",
+                    self.keep_aside(),
+                )
                 break
             found.append((record[:1], record[1:]))
             position = start + length
@@ -98,14 +98,10 @@ class Journal:
 
     def keep_aside(self) -> Path:
         """A copy that no writer will seal or delete."""
-        with storage_errors("read", self.path):
-            self._file.seek(0)
-            return self._keep(self._file.readall())
-
-    def _keep(self, data: bytes) -> Path:
-        durable.write(copy := self.path.with_suffix(".damaged"), [data])
+        durable.write(copy := self.path.with_suffix(".damaged"), [self._read()])
         return copy
 
-    def _keep_damaged(self, data: bytes) -> None:
-        copy = self._keep(data)
-        _log.warning("A journal is damaged. What precedes the damage is sealed; all is in %s", copy)
+    def _read(self) -> bytes:
+        with storage_errors("read", self.path):
+            self._file.seek(0)
+            return self._file.readall()

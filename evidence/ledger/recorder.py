@@ -63,8 +63,7 @@ class Recorder:
         `conditions` are your own facts about the run, such as a batch size.
         """
         batch = Batch()
-        context = self._context(batch, source, checks, conditions, attachments)
-        context += batch.method(source, path=path, data=data)
+        context = self._context(batch, source, checks, conditions, attachments, path, data)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         self._session.commit(batch)
         return Series(series, self._session.writer)
@@ -88,8 +87,7 @@ class Recorder:
         For times, `work` such as (2 * n**3, "FLOP") also claims NAME/rate.
         """
         batch = Batch()
-        context = self._context(batch, source, checks, conditions, attachments)
-        context += batch.method(source, path=path, data=data)
+        context = self._context(batch, source, checks, conditions, attachments, path, data)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         claims = batch.summary(name, series)
         if work is not None:
@@ -149,9 +147,10 @@ class Recorder:
 
         Their history stays. Documents that cite them become stale, and `freeze` stops at them.
         """
+        name = self._session.name(name)
         with self._session.reading() as reader:
             known = sorted(reader.names_so_far)
-        if not (names := [one for one in known if under(one, self._session.name(name))]):
+        if not (names := [one for one in known if under(one, name)]):
             raise unknown_claim(name, known)
         (batch := Batch()).retire(names, reason)
         self._session.commit(batch)
@@ -251,6 +250,8 @@ class Recorder:
         checks: Iterable[Limit],
         conditions: Mapping[str, Any] | None,
         attachments: Iterable[Attachment],
+        path: str | None,
+        data: str | None,
     ) -> list[Entry]:
         # This machine is not the environment of samples that were taken elsewhere.
         context = [self._session.environment(batch)] if source == "measured" else []
@@ -258,7 +259,8 @@ class Recorder:
             context.append(batch.policy(required))
         if conditions:
             context.append(batch.facts("conditions", conditions, source="declared"))
-        return context + attachments_of(self, attachments)
+        context += attachments_of(self, attachments)
+        return context + batch.method(source, path=path, data=data)
 
 
 def session_of(ledger: Recorder) -> Session:
