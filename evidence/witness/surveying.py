@@ -76,45 +76,19 @@ def run(ledger: Recorder, name: str, plan: Plan, device: Device, keep: bool) -> 
     every, found, wrong = list(cases(plan, device)), {}, []
     with device.claimed():
         for label, product, make in progress.each(name, every):
-            full, verdicts = f"{name}/{label}", []
+            full, floor, given = f"{name}/{label}", None, context
             if product:
-                runs = calibration.seeded_runs(
-                    device, None, [product[1]] * 3, product[0], "normal", plan.seed
-                )
+                of_type, n = product
+                runs = calibration.seeded_runs(device, None, [n] * 3, of_type, "normal", plan.seed)
                 floor = calibration.record(session, f"{full}/calibration", runs, keep=keep)
-                verdicts.append(floor.standing)
+                if floor.standing == "open":
+                    given = [*context, calibration.calibration_entry(ledger, floor)]
+            case = make()
             request = Request(
-                name=full,
-                subject=(case := make()).subject,
-                keep=keep,
-                context=context,
-                device=device.facts,
+                name=full, subject=case.subject, keep=keep, context=given, device=device.facts
             )
-            if product and floor.standing == "open":
-                request = replace(
-                    request, context=[*context, calibration.calibration_entry(ledger, floor)]
-                )
-            witness = _witness(ledger, request, case.call())
-            residuals = (
-                session.resolve(floor.claims["verdict"]).inputs[0] if product else entry_of(witness)
-            )
-
-            batch = Batch()
-            claim = batch.attempt(
-                f"{full}/floor", "witnessed", residuals.inputs, {"part": "floor"}, [planned]
-            )
-            session.commit(batch)
-            again = repeats.record(
-                session, full, case.call, repeats.RUNS, [entry_of(witness)], [planned]
-            )
-            throughput, timed = _throughput(ledger, device, case, request, witness, residuals)
-            claims = {
-                "verdict": witness.claims["verdict"],
-                "floor": session.judged(claim),
-                **again.claims,
-            }
-            found[label] = claims | {"throughput": throughput}
-            if "refused" in (*verdicts, witness.standing, timed.standing, again.standing):
+            found[label], refused = _run_case(ledger, device, case, request, floor, planned)
+            if refused:
                 wrong.append(label)
 
     batch = Batch()
@@ -122,6 +96,37 @@ def run(ledger: Recorder, name: str, plan: Plan, device: Device, keep: bool) -> 
     batch.claim(f"{name}/cases", count, [planned, *context])
     session.commit(batch)
     return Survey(name=name, device=device.name, wrong=wrong, cases=found)
+
+
+def _run_case(
+    ledger: Recorder,
+    device: Device,
+    case: Case,
+    request: Request,
+    floor: calibration.Calibration | None,
+    planned: Entry,
+) -> tuple[dict[str, Claim], bool]:
+    """One kernel's claims, and whether any of its checks failed. Only a product has a `floor`."""
+    session, name, batch = session_of(ledger), request.name, Batch()
+    witness = _witness(ledger, request, case.call())
+    if floor is None:
+        residuals = entry_of(witness)
+    else:
+        residuals = session.resolve(floor.claims["verdict"]).inputs[0]
+    claim = batch.attempt(
+        f"{name}/floor", "witnessed", residuals.inputs, {"part": "floor"}, [planned]
+    )
+    session.commit(batch)
+    again = repeats.record(session, name, case.call, repeats.RUNS, [entry_of(witness)], [planned])
+    throughput, timed = _throughput(ledger, device, case, request, witness, residuals)
+    claims = {
+        "verdict": witness.claims["verdict"],
+        "floor": session.judged(claim),
+        **again.claims,
+        "throughput": throughput,
+    }
+    checks = (floor, witness, timed, again)
+    return claims, any(one is not None and one.standing == "refused" for one in checks)
 
 
 def _witness(ledger: Recorder, request: Request, output: Any) -> Witness:
