@@ -246,7 +246,7 @@ class Recorder:
     def _context(
         self,
         batch: Batch,
-        source: str,
+        source: nodes.Source,
         checks: Iterable[Limit],
         conditions: Mapping[str, Any] | None,
         attachments: Iterable[Attachment],
