@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from evidence.archive.reader import under, unknown_claim
-from evidence.ledger import environment, rates, withdrawing
+from evidence.ledger import environment, numbers, rates, withdrawing
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
@@ -63,8 +63,7 @@ class Recorder:
         `conditions` are your own facts about the run, such as a batch size.
         """
         batch = Batch()
-        context = self._context(batch, source, checks, conditions, attachments)
-        context += batch.method(source, path=path, data=data)
+        context = self._context(batch, source, checks, conditions, attachments, path, data)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         self._session.commit(batch)
         return Series(series, self._session.writer)
@@ -88,8 +87,7 @@ class Recorder:
         For times, `work` such as (2 * n**3, "FLOP") also claims NAME/rate.
         """
         batch = Batch()
-        context = self._context(batch, source, checks, conditions, attachments)
-        context += batch.method(source, path=path, data=data)
+        context = self._context(batch, source, checks, conditions, attachments, path, data)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         claims = batch.summary(name, series)
         if work is not None:
@@ -149,9 +147,10 @@ class Recorder:
 
         Their history stays. Documents that cite them become stale, and `freeze` stops at them.
         """
+        name = self._session.name(name)
         with self._session.reading() as reader:
             known = sorted(reader.names_so_far)
-        if not (names := [one for one in known if under(one, self._session.name(name))]):
+        if not (names := [one for one in known if under(one, name)]):
             raise unknown_claim(name, known)
         (batch := Batch()).retire(names, reason)
         self._session.commit(batch)
@@ -247,18 +246,21 @@ class Recorder:
     def _context(
         self,
         batch: Batch,
-        source: str,
+        source: nodes.Source,
         checks: Iterable[Limit],
         conditions: Mapping[str, Any] | None,
         attachments: Iterable[Attachment],
+        path: str | None,
+        data: str | None,
     ) -> list[Entry]:
         # This machine is not the environment of samples that were taken elsewhere.
         context = [self._session.environment(batch)] if source == "measured" else []
-        if required := [requirement(check) for check in _several(checks)]:
+        if required := [requirement(check) for check in numbers.several(checks)]:
             context.append(batch.policy(required))
         if conditions:
             context.append(batch.facts("conditions", conditions, source="declared"))
-        return context + attachments_of(self, attachments)
+        context += attachments_of(self, attachments)
+        return context + batch.method(source, path=path, data=data)
 
 
 def session_of(ledger: Recorder) -> Session:
@@ -267,11 +269,7 @@ def session_of(ledger: Recorder) -> Session:
 
 
 def attachments_of(ledger: Recorder, attachments: Iterable[Attachment]) -> list[Entry]:
-    given = _several(attachments)
+    given = numbers.several(attachments)
     if not all(isinstance(attachment, Attachment) for attachment in given):
         raise InputError("attachments must be what attach() returned")
     return ledger._session.resolve_all(given)
-
-
-def _several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) else [given]

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evidence.archive.subjects import machine_name
 from evidence.ledger import environment, numbers
 from evidence.ledger.batch import SUMMARY, Batch
-from evidence.measuring import rounds, stopping, watch
+from evidence.measuring import advice, rounds, stopping, watch
 from evidence.measuring import schedule as scheduling
 from evidence.measuring.comparison import Comparison, concluded
 from evidence.measuring.outputs import Outputs
@@ -89,7 +90,7 @@ class Comparing(Run):
 
     def _conclude(self, taken: rounds.Rounds) -> list[Comparison]:
         prefixes, parts = self._prefixes, self._parts
-        judged = self.judged = self._record(taken, self._names)
+        judged = self.judged = self._record(taken)
         for prefix, series in zip(prefixes, judged, strict=True):
             for part in parts:
                 op, params = _CLAIMS[part]
@@ -153,7 +154,7 @@ class Comparing(Run):
 
     def _rule(self, side: int, schedule: Schedule, run: str) -> comparison.Rule:
         plan, first = self._plan, self._workloads[0]
-        machine = environment.machine_name(environment.machine() | {"device": first.device})
+        machine = machine_name(environment.machine() | {"device": first.device})
         timer = _CLOCK_NAMES.get(schedule.clock, first.timer) + ", together" * schedule.together
 
         def escapes(workloads: Sequence[Workload]) -> bool:
@@ -201,11 +202,11 @@ class Comparing(Run):
 
     # After the samples
 
-    def _record(self, taken: rounds.Rounds, names: Sequence[str]) -> list[Entry]:
+    def _record(self, taken: rounds.Rounds) -> list[Entry]:
         """Every arm's series. Returns the one that is judged for each candidate."""
         facts = {
             "arms": self._arms,
-            "claims": names,
+            "claims": self._names,
             "order": bytes(taken.order),
             "seconds": taken.seconds,
             "stopped": taken.stopped,
@@ -264,19 +265,22 @@ class Comparing(Run):
         return timed
 
     def _result(self, prefix: str, side: int, series: Entry, taken: rounds.Rounds) -> Comparison:
-        stems = {"baseline": f"{self._arms[0]}/", "candidate": f"{self._arms[2 * side]}/"}
+        roles = {self._arms[0]: "baseline", self._arms[2 * side]: "candidate"}
         ids = {}
         for full, entry in self._claims.items():
+            # One label may be the start of another, as with `ls src` and `ls src/cli`.
+            owners = (arm for arm in self._arms[::2] if full.startswith(f"{arm}/"))
             if (part := full.removeprefix(f"{prefix}/")) in _CLAIMS:
                 ids[part] = entry.id
-            elif role := next((r for r, stem in stems.items() if full.startswith(stem)), None):
-                ids[f"{role}/{full.removeprefix(stems[role])}"] = entry.id
+            elif (owner := max(owners, key=len, default="")) in roles:
+                ids[roles[owner] + full.removeprefix(owner)] = entry.id
         with self._session.reading() as reader:  # the history has the earlier controls
             claims = {part: reader.claim(node_id) for part, node_id in ids.items()}
         found = comparison.analysis_of(series)
         flags = self._workloads[0].is_process
         may_share = flags and self.can_run_together
-        return concluded(prefix, found, claims, taken, self._plan, flags, may_share)
+        said = advice.when_unanswered(found, taken, self._plan, flags=flags, may_share=may_share)
+        return concluded(prefix, found, claims, taken, self._plan, said)
 
 
 def _warnings(workload: Workload) -> list[str]:

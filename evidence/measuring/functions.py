@@ -7,8 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evidence.measuring.worker.calls import WALL_TIMERS, Calls, CannotTime, EventLoop, Job, name_of
-from evidence.measuring.worker.calls import Function as Function
+from evidence.measuring.worker.calls import (
+    WALL_TIMERS,
+    Calls,
+    CannotTime,
+    EventLoop,
+    Function,
+    Job,
+    name_of,
+)
 from evidence.measuring.worker.calls import resolution as _resolution
 from evidence.measuring.worker.thread_time import Meter
 from evidence.measuring.workload import Extra, Failure, Sample, Trial, Workload
@@ -50,8 +57,8 @@ class Batched(Workload):
             seconds, whole = self._probe(loops)
             if seconds >= _SLOW_SECONDS or (seconds >= target and self._probe(loops)[0] >= target):
                 break
-            if _prepared(seconds, whole, self.resolution):
-                break  # untimed preparation takes nearly all the time
+            if _is_mostly_preparation(seconds, whole, self.resolution):
+                break
             loops *= 2
         # Equal batches share their fixed costs equally.
         self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
@@ -139,5 +146,5 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def _prepared(timed: float, wall: float, resolution: float) -> bool:
+def _is_mostly_preparation(timed: float, wall: float, resolution: float) -> bool:
     return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution
