@@ -18,7 +18,7 @@ from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, is_attempt, unpack
 from evidence_verify.audit.history import History
 from evidence_verify.audit.judgements import Judgement
-from evidence_verify.audit.lineage import LEVELS, RESTORATION, method, stated
+from evidence_verify.audit.lineage import LEVELS, RESTORATION, stated
 from evidence_verify.audit.provenance import BUNDLE, EXTRACT, Extract, Extraction
 from evidence_verify.audit.standing import Standings
 from evidence_verify.fast.audit import Proved
@@ -28,7 +28,7 @@ from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, advised
 from evidence_verify.format.store import blob_path, seal_path
-from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.ops.entry import Entry, behind, method
 from evidence_verify.ops.exact import Array
 from evidence_verify.report.results import CITABLE, Standing
 

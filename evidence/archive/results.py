@@ -11,11 +11,10 @@ from typing import Any, Literal, NamedTuple
 from evidence.archive.cache import Cache
 from evidence.archive.subjects import Subject, subject_in, utc
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Catalog, Place, unpack
-from evidence_verify.audit.lineage import method
 from evidence_verify.audit.steps import Archive
 from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, nodes
-from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.ops.entry import Entry, behind, method
 from evidence_verify.ops.samples import Samples
 from evidence_verify.ops.statistics import median
 

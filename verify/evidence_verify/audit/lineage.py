@@ -3,7 +3,7 @@
 A note must be said wherever the claim is shown, although it does not change the standing.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import Any, Literal, NamedTuple
 
 from evidence_verify import ops
@@ -12,7 +12,7 @@ from evidence_verify.audit.catalog import is_attempt
 from evidence_verify.audit.judgements import Judgements
 from evidence_verify.audit.repeats import Repeats, StandingOf
 from evidence_verify.format import nodes
-from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.entry import Entry, method, method_entry
 from evidence_verify.ops.witness.transcript import made_by
 from evidence_verify.report.notes import Note, note
 from evidence_verify.report.results import Constant
@@ -151,7 +151,7 @@ class Lineages:
             found.say(note("not-observable", what) for what in unwatched)
         if str(facts.get("path")).startswith("emulated"):
             found.say([note("emulated", str(facts["path"]))])
-        if (source := _method_entry(entry)) and source.id not in context:
+        if (source := method_entry(entry)) and source.id not in context:
             context.add(source.id)
             if isinstance(warnings := facts.get("warnings"), list):
                 found.say(note("recorded", str(warning)) for warning in warnings)
@@ -175,16 +175,6 @@ def _thin_percentile(samples: int, above: int, whole: int) -> Iterator[Note]:
     tail = min(above, whole - above)
     if tail and samples * tail < 3 * whole:
         yield note("thin-percentile", samples, -(-3 * whole // tail))
-
-
-def _method_entry(observation: Entry) -> Entry | None:
-    return next((given for given in observation.inputs if given.role == "method"), None)
-
-
-def method(observation: Entry) -> Mapping[str, object]:
-    """How a series says that it was measured."""
-    source = _method_entry(observation)
-    return source.node.facts if source and isinstance(source.node, nodes.Facts) else {}
 
 
 def stated(entries: Iterable[Entry], key: str) -> list[str]:

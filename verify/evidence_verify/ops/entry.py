@@ -1,6 +1,6 @@
 """A node together with what was derived for it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from evidence_verify.format import nodes
@@ -66,6 +66,16 @@ class Entry:
         if len(found) != 1:
             raise InputError(f"{self.label} needs one series {name!r} as an input", "bad-inputs")
         return found[0]
+
+
+def method_entry(observation: Entry) -> Entry | None:
+    return next((given for given in observation.inputs if given.role == "method"), None)
+
+
+def method(observation: Entry) -> Mapping[str, object]:
+    """How a series says that it was measured."""
+    source = method_entry(observation)
+    return source.node.facts if source and isinstance(source.node, nodes.Facts) else {}
 
 
 def behind(entries: Iterable[Entry], *, values_only: bool = False) -> Iterator[Entry]:

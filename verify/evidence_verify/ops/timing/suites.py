@@ -15,7 +15,7 @@ from evidence_verify.format import nodes
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.ops import exact
 from evidence_verify.ops.base import NoParams, Op, Outcome, fewest, undefined
-from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.entry import Entry, method
 from evidence_verify.ops.samples import Samples
 from evidence_verify.ops.statistics import Proportion, median
 from evidence_verify.ops.timing import comparison, pairs
@@ -124,17 +124,12 @@ def listing_of(facts: Entry) -> Listing:
 def compared_in(listing: Listing, candidates: Sequence[Entry]) -> dict[str, Entry]:
     """Each compared benchmark's series. None can be left out, and no other put in its place."""
     names = [one.benchmark for one in listing.benchmarks if one.status == "compared"]
-    stated = [method_of(_series(one)).get("benchmark") for one in candidates]
+    stated = [method(_series(one)).get("benchmark") for one in candidates]
     if names != stated or len({one.benchmark for one in listing.benchmarks}) < len(
         listing.benchmarks
     ):
         raise InputError("the series are not those of the benchmarks listed", "bad-inputs")
     return dict(zip(names, candidates, strict=True))
-
-
-def method_of(series: Entry) -> dict[str, object]:
-    said = (given.node for given in series.inputs if given.role == "method")
-    return next((node.facts for node in said if isinstance(node, nodes.Facts)), {})
 
 
 def gate_without_times(status: Status, listing: Listing) -> Gate | None:
