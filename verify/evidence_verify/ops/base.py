@@ -64,11 +64,20 @@ def expect(operands: Sequence[Entry], count: int) -> None:
         raise InputError(f"it takes {count} input(s), not {len(operands)}", "bad-inputs")
 
 
+def expect_distinct(operands: Sequence[Entry]) -> None:
+    if len({operand.id for operand in operands}) < len(operands):
+        raise InputError("the same input twice would count its samples twice", "bad-inputs")
+
+
+def as_series(operand: Entry) -> Entry:
+    if not operand.load:
+        raise InputError(f"{operand.label} is not a series", "bad-inputs")
+    return operand
+
+
 def one_series(operands: Sequence[Entry]) -> Entry:
     expect(operands, 1)
-    if not operands[0].load:
-        raise InputError(f"{operands[0].label} is not a series", "bad-inputs")
-    return operands[0]
+    return as_series(operands[0])
 
 
 def fewest(operands: Sequence[Entry]) -> int:
@@ -95,7 +104,12 @@ def fill_params(op: Op, params: dict[str, Any]) -> nodes.Model:
     if unknown := params.keys() - op.params.model_fields.keys():
         known = ", ".join(op.params.model_fields) or "none"
         raise InputError(f"it has no option {min(unknown)!r} (options: {known})", "bad-params")
+    return validated(op.params, params, "bad-params")
+
+
+def validated(model: type[nodes.M], fields: object, code: str) -> nodes.M:
+    """Unlike `nodes.validate`, this takes an unknown field for a fault, and not a newer format."""
     try:
-        return op.params.model_validate(params)
+        return model.model_validate(fields)
     except ValidationError as error:
-        raise InputError(first_problem(error), "bad-params") from None
+        raise InputError(first_problem(error), code) from None

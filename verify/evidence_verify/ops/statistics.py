@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 from evidence_verify.format import limits, nodes, units
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops import exact
-from evidence_verify.ops.base import NoParams, Op, Outcome, number, undefined
+from evidence_verify.ops.base import NoParams, Op, Outcome, expect_distinct, number, undefined
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.exact import ONE, rounded
 from evidence_verify.ops.samples import Samples
@@ -36,8 +36,7 @@ def pool(operands: Sequence[Entry]) -> tuple[Samples, int]:
     first = operands[0]
     if first.load and len(operands) == 1:
         return first.load(), first.samples
-    if len({operand.id for operand in operands}) < len(operands):
-        raise InputError("the same input twice would count its samples twice", "bad-inputs")
+    expect_distinct(operands)
     loads = [operand.load for operand in operands if operand.load]
     if loads and len(loads) < len(operands):
         raise InputError("it takes either series or results, not a mix of both", "bad-inputs")

@@ -13,11 +13,11 @@ from evidence_verify.ops.base import (
     NoParams,
     Op,
     Outcome,
+    as_series,
     expect,
     fewest,
     number,
     number_in,
-    one_series,
     rounded_once,
     undefined,
 )
@@ -77,7 +77,7 @@ def _unqueued(operands: Sequence[Entry], _: NoParams) -> Outcome:
     Time outside the backend, such as a round trip, makes a queue look parallel to `slots`. In a
     burst, its answers still come one after another.
     """
-    bursts = [one_series([given]) for given in operands[1::2]]
+    bursts = [as_series(given) for given in operands[1::2]]
     if len(operands) % 2 or len(bursts) > limits.FACTORS or len({b.samples for b in bursts}) > 1:
         raise InputError("it takes pairs of a latency and a series, all as long", "bad-inputs")
     alone = [number_in(a, b.unit) for a, b in zip(operands[::2], bursts, strict=True)]

@@ -10,9 +10,9 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.base import (
     Op,
     Outcome,
+    as_series,
     expect,
     number_in,
-    one_series,
     rounded_once,
     undefined,
 )
@@ -26,7 +26,7 @@ class StreamParams(nodes.Model):
 def _stream(operands: Sequence[Entry], params: StreamParams) -> Outcome:
     """A delivery before its arrival stands for a frame that was dropped."""
     expect(operands, 4)
-    arrived, delivered = (one_series([given]) for given in operands[:2])
+    arrived, delivered = map(as_series, operands[:2])
     if arrived.samples != delivered.samples or not units.same(arrived.unit, delivered.unit):
         raise InputError("arrivals and deliveries are not of the same frames", "bad-inputs")
     if arrived.samples > limits.ROUNDS:

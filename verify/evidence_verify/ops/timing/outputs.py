@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import first_problem
-from evidence_verify.ops.base import NoParams, Op, Outcome, one_series
+from evidence_verify.ops.base import NoParams, Op, Outcome, one_series, validated
 from evidence_verify.ops.entry import Entry
 from evidence_verify.report.notes import note
 
@@ -26,10 +25,7 @@ def outputs_agree(candidate: Entry) -> bool:
     found = [given.node for given in candidate.inputs if given.role == ROLE]
     if len(found) != 1 or not isinstance(found[0], nodes.Facts):
         raise InputError(f"{candidate.label} needs one input with the role {ROLE!r}", "bad-inputs")
-    try:
-        outputs = Outputs.model_validate(found[0].facts)
-    except ValidationError as error:
-        raise InputError(first_problem(error), "bad-inputs") from None
+    outputs = validated(Outputs, found[0].facts, "bad-inputs")
     return outputs.baseline == outputs.candidate
 
 

@@ -11,13 +11,12 @@ from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator
 
 from evidence_verify.format import limits, nodes, units
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import first_problem
 from evidence_verify.ops import exact
-from evidence_verify.ops.base import undefined
+from evidence_verify.ops.base import undefined, validated
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.samples import Samples
 from evidence_verify.ops.statistics import Proportion, median
@@ -117,10 +116,7 @@ def rule_of(candidate: Entry, op: str, model: type[Params]) -> Params:
         raise InputError(
             f"{candidate.label} was not measured in pairs under one A/A rule", "bad-inputs"
         )
-    try:
-        return model.model_validate(rules[0].params)
-    except ValidationError as error:
-        raise InputError(first_problem(error), "bad-params") from None
+    return validated(model, rules[0].params, "bad-params")
 
 
 def arms_of(candidate: Entry, others: Sequence[str]) -> list[exact.Array]:

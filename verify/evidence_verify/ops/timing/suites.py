@@ -14,7 +14,7 @@ import numpy as np
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.ops import exact
-from evidence_verify.ops.base import NoParams, Op, Outcome, fewest, undefined
+from evidence_verify.ops.base import NoParams, Op, Outcome, as_series, fewest, undefined
 from evidence_verify.ops.entry import Entry, method
 from evidence_verify.ops.samples import Samples
 from evidence_verify.ops.statistics import Proportion, median
@@ -65,7 +65,7 @@ class Mean(NamedTuple):
 def mean_of(candidates: Sequence[Entry]) -> Mean:
     if len({one.id for one in candidates}) < len(candidates):
         raise InputError("the same comparison twice would count twice", "bad-inputs")
-    found = [comparison.analysis_of(_series(one)) for one in candidates]
+    found = [comparison.analysis_of(as_series(one)) for one in candidates]
     rule = found[0].rule
     if any(
         (one.rule.confidence, one.rule.precision) != (rule.confidence, rule.precision)
@@ -81,12 +81,6 @@ def mean_of(candidates: Sequence[Entry]) -> Mean:
     effect = comparison.widened(_estimate(effects, confidence), control)
     refused = any(one.wrong_output or one.control_state == "failed" for one in found)
     return Mean(effect, control, rounds, "inconclusive" if refused else effect.verdict(rule))
-
-
-def _series(operand: Entry) -> Entry:
-    if not operand.load:
-        raise InputError(f"{operand.label} is not a series", "bad-inputs")
-    return operand
 
 
 def _estimate(ratios: Sequence[exact.Array], confidence: Fraction) -> Estimate:
@@ -124,10 +118,9 @@ def listing_of(facts: Entry) -> Listing:
 def compared_in(listing: Listing, candidates: Sequence[Entry]) -> dict[str, Entry]:
     """Each compared benchmark's series. None can be left out, and no other put in its place."""
     names = [one.benchmark for one in listing.benchmarks if one.status == "compared"]
-    stated = [method(_series(one)).get("benchmark") for one in candidates]
-    if names != stated or len({one.benchmark for one in listing.benchmarks}) < len(
-        listing.benchmarks
-    ):
+    stated = [method(as_series(one)).get("benchmark") for one in candidates]
+    distinct = {one.benchmark for one in listing.benchmarks}
+    if names != stated or len(distinct) < len(listing.benchmarks):
         raise InputError("the series are not those of the benchmarks listed", "bad-inputs")
     return dict(zip(names, candidates, strict=True))
 

@@ -10,6 +10,7 @@ from evidence_verify.ops.base import (
     NoParams,
     Op,
     Outcome,
+    as_series,
     expect,
     number,
     number_in,
@@ -41,7 +42,7 @@ class MovedParams(nodes.Model):
 
 def _outputs(series: Entry) -> Outputs:
     """`series` holds each run's divergence from the first."""
-    one_series([series])
+    as_series(series)
     found = [
         g.node for g in series.inputs if isinstance(g.node, nodes.Facts) and g.role == "outputs"
     ]
@@ -97,7 +98,7 @@ def _errors(operands: Sequence[Entry], params: ErrorsParams) -> Outcome:
 
 def _moved(operands: Sequence[Entry], params: MovedParams) -> Outcome:
     _, samples = pool(operands)
-    if min(one_series([operand]).samples for operand in operands) < FEWEST_FOR_A_TREND:
+    if min(as_series(operand).samples for operand in operands) < FEWEST_FOR_A_TREND:
         raise undefined(f"a trend needs {FEWEST_FOR_A_TREND} samples in each series")
     found = [level for operand in operands for level in levels(operand.values)]
     moved = min(found) < max(found) * (1 - Fraction(*params.by))

@@ -7,7 +7,15 @@ import numpy as np
 
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
-from evidence_verify.ops.base import NoParams, Op, Outcome, expect, one_series, undefined
+from evidence_verify.ops.base import (
+    NoParams,
+    Op,
+    Outcome,
+    expect,
+    expect_distinct,
+    one_series,
+    undefined,
+)
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness import matmul
 from evidence_verify.ops.witness.kernel import IMPOSSIBLE, Acquired, mismatch
@@ -93,8 +101,7 @@ def _allowances(acquired: Acquired) -> Iterator[Note]:
 
 
 def _transcripts(operands: Sequence[Entry]) -> list[Transcript]:
-    if len({operand.id for operand in operands}) < len(operands):
-        raise mismatch("the same input twice would count its samples twice")
+    expect_distinct(operands)
     return [transcript_of(operand) for operand in operands]
 
 
