@@ -3,7 +3,7 @@
 Whatever is read again is hashed again, since the file may have changed meanwhile.
 """
 
-from collections import OrderedDict, deque
+from collections import OrderedDict
 
 from evidence_verify.audit.effort import Effort
 from evidence_verify.format import files, limits, nodes
@@ -45,7 +45,7 @@ class SampleStore:
 
     def check_blob(self, blob: nodes.Blob) -> None:
         self._reading(blob.hash, blob.size, False)
-        deque(files.read_blob(self._store, blob), maxlen=0)
+        files.check_blob(self._store, blob)
 
     def _reading(self, key: bytes, size: int, as_samples: bool) -> None:
         if key in self._read:

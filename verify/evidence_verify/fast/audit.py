@@ -1,6 +1,5 @@
 """Steps 1 to 7 from a proof of each seal, which may have been made elsewhere, or earlier."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -128,7 +127,7 @@ def _hash_again(store: Store, seals: Mapping[bytes, SoundSeal]) -> None:
     if any(digest(files.read_seal(store, root)) != seal.digest for root, seal in seals.items()):
         raise CannotTellError
     for blob in {blob for seal in seals.values() for blob in seal.blobs}:
-        deque(files.read_blob(store, blob), maxlen=0)
+        files.check_blob(store, blob)
 
 
 def _prove_here(store: Store, roots: Sequence[bytes]) -> Iterator[Proof | None]:

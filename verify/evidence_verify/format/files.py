@@ -164,6 +164,12 @@ def read_blob(store: Store, blob: nodes.Blob) -> Iterator[bytes]:
         )
 
 
+def check_blob(store: Store, blob: nodes.Blob) -> None:
+    """Raises unless the blob is intact. It keeps none of it in memory."""
+    for _ in read_blob(store, blob):
+        pass
+
+
 def truncated() -> VerificationError:
     return VerificationError("the seal is truncated: it ends too early", "seal-truncated")
 
