@@ -85,7 +85,7 @@ class Graph:
             self._effort.pay_for_node(entry)
             self._derive(entry)
             if type(node) is nodes.Series and type(node.samples) is bytes:
-                self._samples.samples(entry.id, node.samples)
+                self._samples.samples(entry.id, node.samples)  # raises for NaN and the like
             elif type(node) is nodes.Reduction:
                 if node.op not in ops.OPS:
                     why = "this release does not know that op: upgrade it"

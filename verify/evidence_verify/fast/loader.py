@@ -128,8 +128,8 @@ class Loader(Graph):
 
     def _find(self, node_id: bytes, before: Place | None = None) -> Place | None:
         """None for a node that is not sealed yet."""
-        if before and (position := nearby(self._catalog.seals[before.root].ids, node_id, before)):
-            return position
+        if before and (place := nearby(self._catalog.seals[before.root].ids, node_id, before)):
+            return place
         if node_id in self._unsealed:
             return None
         for root, row in self._catalog.ids.find(node_id):

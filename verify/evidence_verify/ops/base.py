@@ -36,11 +36,11 @@ class Op:
     params: type[nodes.Model] = NoParams
     # Checks only: words for what the check demands, from its params.
     demand: Callable[[Any], str] | None = None
-    guard: bool = False  # a check whose failure spoils only absolute figures
+    guard: bool = False  # a check whose failure refuses absolute figures, but no paired ones
     weight: int = 4  # the effort for each sample
-    cached: bool = False  # over one series, it needs only what that keeps: its order and sums
+    cached: bool = False  # over one series, it reads only the order and sums that Samples caches
     pure_number: bool = False  # a statistic whose value does not have its series' unit
-    pools: bool = False  # like those, it may pool results, and so looks at all behind them
+    pools: bool = False  # it may pool results, as a statistic does, and so walks all behind them
     paired: bool = False  # over a series, its value is no absolute figure
 
 

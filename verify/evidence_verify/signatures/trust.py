@@ -1,4 +1,7 @@
-"""What the auditor brings, and never the archive: earlier roots, and the keys that it trusts."""
+"""The checks behind `--since` and `--trust`. Both take what is trusted from the user alone.
+
+`signers` and `sshsig` load cryptography, which is slow, so they are imported only when needed.
+"""
 
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
@@ -33,10 +36,7 @@ def check_signers(allowed: bytes) -> None:
 
 def authorship(store: Store, head: bytes, allowed: bytes) -> tuple[list[str], list[Finding]]:
     """Who, of the allowed signers, signed the head itself. An ancestor's signature covers less."""
-    from evidence_verify.signatures import (
-        signers,  # an audit without trust starts faster
-        sshsig,  # an audit without trust starts faster
-    )
+    from evidence_verify.signatures import signers, sshsig
 
     known = signers.read(allowed, NAMESPACE, datetime.now(UTC))
     trusted, findings, others = [], [], []

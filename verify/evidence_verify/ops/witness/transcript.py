@@ -88,7 +88,7 @@ def commitment_in(acquire: Entry) -> Commitment:
     if not isinstance(acquire.node, nodes.Facts) or acquire.role != "acquire":
         raise mismatch(f"{acquire.label} is not the acquisition of a witness")
     acquired = nodes.validate(Acquired, acquire.node.facts, "witness")
-    Commitment(acquired).count  # noqa: B018
+    Commitment(acquired).count  # noqa: B018  (it raises if the check cannot be made)
     for label, blob in acquire.node.blobs.items():
         one = acquired.tensors.get(label)
         size = one and math.prod(one.shape) * STORAGE[one.type].itemsize
