@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -19,7 +19,7 @@ from evidence_verify.format.errors import (
     located,
 )
 from evidence_verify.format.store import storage_errors
-from evidence_verify.format.text import printable, refuse_git_leftovers
+from evidence_verify.format.text import listed, printable, refuse_git_leftovers
 
 _log = logging.getLogger("evidence")
 
@@ -48,7 +48,7 @@ class Finder:
         if not Path(given).is_dir():
             return [self._one(str(given), Path(given))]
         found, strangers = [], []
-        for path in _files_under(Path(given), formats.every().values()):
+        for path in _files_under(Path(given)):
             try:
                 found.append(self._one(str(path), path, guess=True))
             except _Unrecognised:
@@ -56,8 +56,7 @@ class Finder:
         if not found:
             raise InputError(f"{given}: found no results in this folder")
         if strangers:
-            more = f" and {len(strangers) - 5} more" * (len(strangers) > 5)
-            _log.warning("note: passed over, as no results: %s%s", ", ".join(strangers[:5]), more)
+            _log.warning("note: passed over, as no results: %s", listed(strangers, 5))
         return sorted(found, key=lambda one: one.results.order)
 
     def _one(self, label: str, source: Path | BinaryIO, *, guess: bool = False) -> Found:
@@ -98,7 +97,8 @@ class Finder:
         raise _Unrecognised(formats.why_unknown(file))
 
 
-def _files_under(folder: Path, known: Iterable[formats.Format]) -> Iterator[Path]:
+def _files_under(folder: Path) -> Iterator[Path]:
+    known = formats.every().values()
     passes = [rule for module in known if (rule := getattr(module, "passes_over", None))]
     with storage_errors("read", folder):
         for parent, folders, names in os.walk(folder):

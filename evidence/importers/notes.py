@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evidence_verify.format.text import listed
 from evidence_verify.report import notes
 
 _SENTENCES = {
@@ -50,5 +51,4 @@ def note(code: str, *values: object) -> Note:
 
 
 def on_lines(numbers: Sequence[int]) -> str:
-    more = f" and {len(numbers) - 10} more" * (len(numbers) > 10)
-    return f"line {', '.join(map(str, numbers[:10]))}{more}"
+    return f"line {listed([*map(str, numbers)], 10)}"

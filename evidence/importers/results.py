@@ -17,6 +17,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
 
 Number = int | float
+Better = Literal["higher", "lower", "neither"]
 
 
 class Stated(NamedTuple):
@@ -46,7 +47,7 @@ class Benchmark:
     stated: Sequence[Stated] = ()
     failure: str | None = None
     # Without it, more of a throughput is better, and less time and memory.
-    better: Literal["higher", "lower", "neither"] | None = None
+    better: Better | None = None
     path: str | None = None  # what was timed: "end to end" or "in process"
     conditions: Mapping[str, Any] = field(default_factory=dict)
     of: str | None = None  # for a further metric, such as NAME/memory, its benchmark's NAME
@@ -154,6 +155,14 @@ def compared(
     for name, value in recomputed.items():
         if isinstance(said := stated.get(name), int | float) and abs(said) < 1e308:
             yield Stated(name, said, value, slack)
+
+
+def one_unit(found: Iterable[str], default: str, where: str) -> str:
+    """The unit that all the parts of a benchmark give, or `default` if it has no parts."""
+    unit, *others = sorted(set(found)) or [default]
+    if others:
+        raise InputError(f"mixed units in {where}: {[unit, *others]}")
+    return unit
 
 
 def labelled(name: str, parameters: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import Benchmark, Results
+from evidence.importers.results import Benchmark, Better, Results
 from evidence.text.names import distinct
 from evidence.text.units import understood
 
@@ -21,6 +21,15 @@ class Entry(Schema):
     value: Annotated[float | None, BeforeValidator(_number)]
     unit: str
 
+    def benchmark(self, name: str, unit: str, better: Better | None = None) -> Benchmark:
+        return Benchmark(
+            name=name,
+            unit=understood(unit),
+            summary={"value": self.value},
+            failure="the file has no value for it" if self.value is None else None,
+            better=better,
+        ).in_seconds()
+
 
 def recognises(file: ResultFile) -> bool:
     return {"name", "value", "unit"} <= file.first().keys()
@@ -28,14 +37,7 @@ def recognises(file: ResultFile) -> bool:
 
 def read(file: ResultFile) -> Results:
     entries = file.parse(list[Entry])
+    names = distinct(str(entry.name) for entry in entries)
     return Results(
-        benchmarks=[
-            Benchmark(
-                name=name,
-                unit=understood(entry.unit),
-                summary={"value": entry.value},
-                failure="the file has no value for it" if entry.value is None else None,
-            ).in_seconds()
-            for name, entry in zip(distinct(str(e.name) for e in entries), entries, strict=True)
-        ]
+        benchmarks=[one.benchmark(name, one.unit) for name, one in zip(names, entries, strict=True)]
     )

@@ -9,12 +9,14 @@ from dataclasses import replace
 from evidence.archive.subjects import utc
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.formats.action_custom import Entry
-from evidence.importers.results import Benchmark, Results
-from evidence.text.units import understood
+from evidence.importers.results import Benchmark, Better, Results
 from evidence_verify.format.encoding import digest
 
 _START = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
-_DIRECTIONS = {"customBiggerIsBetter": "higher", "customSmallerIsBetter": "lower"}
+_DIRECTIONS: dict[str, Better] = {
+    "customBiggerIsBetter": "higher",
+    "customSmallerIsBetter": "lower",
+}
 
 
 class _Commit(Schema):
@@ -64,11 +66,4 @@ def _benchmarks(run: _Run, prefix: str) -> Iterator[Benchmark]:
     better = _DIRECTIONS.get(run.tool)
     for bench in run.benches:
         # Some versions of the action left Go's further metrics in the unit, after a tab.
-        unit = understood(bench.unit.partition("\t")[0])
-        yield Benchmark(
-            name=f"{prefix}{bench.name}",
-            unit=unit,
-            summary={"value": bench.value},
-            failure="the file has no value for it" if bench.value is None else None,
-            better="higher" if better == "higher" else "lower" if better else None,
-        ).in_seconds()
+        yield bench.benchmark(f"{prefix}{bench.name}", bench.unit.partition("\t")[0], better)

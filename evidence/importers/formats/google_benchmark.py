@@ -6,9 +6,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import Benchmark, Results, basics, compared, floats, machine, only
+from evidence.importers.results import (
+    Benchmark,
+    Results,
+    basics,
+    compared,
+    floats,
+    machine,
+    one_unit,
+    only,
+)
 from evidence.text.names import distinct
-from evidence_verify.format.errors import InputError
 
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _NOT_COUNTERS = {"iterations", "repetitions", "repetition_index"}
@@ -113,11 +121,8 @@ def _caches(caches: object) -> dict[str, Any]:
 def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[Benchmark]:
     runs = [row for aggregate, row in rows if aggregate is None]
     aggregates = {aggregate: row.numbers for aggregate, row in rows if aggregate}
-    time_unit, *others = sorted(
-        {row.time_unit for aggregate, row in rows if aggregate != "RMS"} or {"ns"}
-    )
-    if others:
-        raise InputError(f"mixed units in {name!r}: {[time_unit, *others]}")
+    time_units = (row.time_unit for aggregate, row in rows if aggregate != "RMS")
+    time_unit = one_unit(time_units, "ns", repr(name))
     bad = next((row for _, row in rows if row.error_occurred or row.skipped), None)
     failure = bad and (
         f"skipped: {bad.skip_message}" if bad.skipped else f"failed: {bad.error_message}"

@@ -13,6 +13,7 @@ from evidence.importers.results import (
     basics,
     compared,
     floats,
+    one_unit,
     told_apart,
 )
 from evidence_verify.format.errors import InputError, UnreadableError
@@ -142,9 +143,7 @@ def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
     failure = _failure([run["exit_code"] for run in runs if "exit_code" in run])
     conditions = _conditions(command)
     for metric, readings in metrics.items():
-        unit, *others = {reading.unit for reading in readings} or {"second"}
-        if others:
-            raise InputError(f"mixed units in {metric!r} of {name!r}: {sorted([unit, *others])}")
+        unit = one_unit((one.unit for one in readings), "second", f"{metric!r} of {name!r}")
         gaps = f"{len(runs) - len(readings)} of {len(runs)} runs lack this metric"
         values, said = [reading.value for reading in readings], (command.summary or {}).get(metric)
         ours = basics(floats(values)) | {"count": len(values)}

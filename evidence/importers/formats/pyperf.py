@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import Benchmark, Number, Results, machine, only
+from evidence.importers.results import Benchmark, Number, Results, machine, one_unit, only
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _VERSIONS = (5, 6, "1.0")
@@ -62,9 +62,7 @@ def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
     name = runs[0].get("name")
     if not isinstance(name, str):
         raise InputError("a benchmark has no name in its metadata")
-    unit, *others = sorted({str(run.get("unit", "second")) for run in runs})
-    if others:
-        raise InputError(f"mixed units in {name!r}: {[unit, *others]}")
+    unit = one_unit((str(run.get("unit", "second")) for run in runs), "second", repr(name))
     return Benchmark(
         name=name,
         unit=_UNITS.get(unit, unit),
