@@ -47,9 +47,9 @@ class Recipe:
     prefix: str | None = None
     keep_original: bool | None = None
     git: Mapping[str, Any] | None = None
-    is_history: bool = False  # its results are no attempts
+    is_history: bool = False  # its results fill in earlier commits, and supersede nothing
     for_diff: bool = False  # the ledger is thrown away, and so may tell hosts apart
-    # The same facts stand in run after run.
+    # Nodes of facts that were made already, by content. A history repeats them in run after run.
     known: dict[str, tuple[Entry, bytes]] = field(default_factory=dict)
 
     @property
@@ -97,7 +97,7 @@ class Builder:
 
     @property
     def names(self) -> Iterator[str]:
-        """Those that it claims."""
+        """The name of each claim that this run makes."""
         benchmarks, scope = self.results.benchmarks, self.recipe.scope
         return (f"{scope}{one.name}/{figure}" for one in benchmarks for figure in one.figures)
 
@@ -155,7 +155,7 @@ class Builder:
     def _facts(
         self, role: str, given: Mapping[str, Any], more: Mapping[str, Any] | None = None
     ) -> list[Entry]:
-        """By the identity of the mapping, which the results keep alive."""
+        """Made once for each mapping. Its id() is a safe key, as the results keep it alive."""
         if (role, id(given)) not in self._made:
             every = {**given, **(more or {})}
             if every and (key := repr((role, every))) not in self.recipe.known:

@@ -1,6 +1,6 @@
-"""Knowing an import again by its original and its options, since its nodes' ids may have changed.
+"""Recognising a file that was imported before, by its hash and the options that it was read with.
 
-They do if a commit is given, or if a release has corrected an importer.
+The ids of its nodes cannot tell: they change with --commit, and when a release mends an importer.
 """
 
 from collections.abc import Iterable, Mapping
@@ -42,7 +42,7 @@ class Original:
 
 
 def carry_discards(reader: Reader, batch: Batch, originals: Iterable[Original]) -> int:
-    """Discard again what was discarded of these originals. Returns how many found no heir."""
+    """Discard again what was discarded of these originals. Returns how many matched no new node."""
     wanted, lost = {_hash_in(original.source) for original in originals}, 0
     discards = [one for one in reader.discards() if not wanted.isdisjoint(_hashes(one))]
     heirs = {_key(entry): entry for entry, _ in batch.nodes if discards}

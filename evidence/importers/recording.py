@@ -159,12 +159,12 @@ def _commit(session: Session, prepared: _Prepared, earlier: set[str], again: boo
     made = [entry for entry, _ in batch.nodes if entry.node.kind == "claim"]
     original, scope, results = builder.original, builder.recipe.scope, file.results
     with session.reading() as reader:
-        if builder.is_in(reader) and not again:
+        known = builder.is_in(reader) and not again
+        if known:
             if reader.has(original.source.id):  # nothing to add, but this mends a lost blob
                 session.write_blobs(batch)
-            known = True
         else:
-            known, names = False, set(builder.names)
+            names = set(builder.names)
             failed = {scope + b.name: b.failure for b in results.benchmarks if b.failure}
             not_run = {scope + start: why for start, why in results.not_run.items()}
             stale = stale_claims(reader, file.format, failed, not_run, names)

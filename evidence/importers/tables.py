@@ -84,21 +84,22 @@ class Table:
 
     def rows(self) -> tuple[Sequence[int], list[list[str]]]:
         """Each row of data, and its line. A row may be shorter than the header: see `cells`."""
-        reader, width = _reader(self._file.text, self._delimiter, strict=True), len(self.header)
+        reader = _reader(self._file.text, self._delimiter, strict=True)
         with suppress(csv.Error):
             rows = list(reader)
-            # Where no row needs a closer look, none is looked at in Python.
-            if reader.line_num == len(rows) and set(map(len, rows := rows[self._line :])) == {
-                width
-            }:
-                odd = {"", plain(self.header[0]), *_TOTALS, *_FOOTERS}
-                if (
-                    odd.isdisjoint(map(_label, set(map(itemgetter(0), rows))))
-                    and self.header[-1].strip()
-                    and all(map(itemgetter(min(1, width - 1)), rows))
-                ):
-                    return range(self._line + 1, reader.line_num + 1), rows
+            if reader.line_num == len(rows) and self._all_data(rows := rows[self._line :]):
+                return range(self._line + 1, reader.line_num + 1), rows
         return self._sifted()
+
+    def _all_data(self, rows: list[list[str]]) -> bool:
+        """Whether `_sifted` would keep every row. It is fast, since it runs no loop over them."""
+        width, odd = len(self.header), {"", plain(self.header[0]), *_TOTALS, *_FOOTERS}
+        return (
+            set(map(len, rows)) == {width}
+            and odd.isdisjoint(map(_label, set(map(itemgetter(0), rows))))
+            and bool(self.header[-1].strip())
+            and all(map(itemgetter(min(1, width - 1)), rows))
+        )
 
     def _sifted(self) -> tuple[list[int], list[list[str]]]:
         header, width = [*map(plain, self.header)], len(self.header)

@@ -54,7 +54,8 @@ class Format(Protocol):
 
 
 # A file is of the first format that recognises it. Benchmarks may print anything into the output
-# of Go, cargo and Catch2, and the last two have the least to be told by.
+# of Go, cargo and Catch2, so those come early. action-custom and bencher have so few distinctive
+# keys that they come last.
 KNOWN: dict[str, Format] = {
     "action-history": action_history,
     "go": go,
@@ -96,6 +97,7 @@ def chosen(name: str | None, options: Options) -> str | None:
 
 
 def recognise(file: ResultFile, only: str | None = None) -> str | None:
+    """Other packages' formats are looked up only if none of ours fits, since that is slow."""
     for name, one in KNOWN.items():
         if only in (None, name) and one.recognises(file):
             return name
