@@ -1,6 +1,8 @@
+import codecs
 import io
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +10,9 @@ import pytest
 
 import evidence
 from evidence.archive import opening
-from evidence_verify import StorageError, verify
+from evidence_verify import Finding, StorageError, UnreadableError, VerificationError, verify
 from evidence_verify.format import limits
+from evidence_verify.report.results import raise_faults
 from tests import conformance
 from tests.conftest import codes, python, snapshot
 from tests.forger import Forger, claim, facts, pack, reduction, series
@@ -193,3 +196,18 @@ def test_an_op_that_may_read_a_newer_node_is_not_judged():
     forger.write(Path("newer"))
     audit = evidence.verify("newer")
     assert (audit.exit_code, codes(audit)) == (2, ["newer-format"])
+
+
+def test_an_error_about_no_file_names_none():
+    about_history = Finding(code="history-rewritten", severity="error", message="it was rewritten")
+    with pytest.raises(VerificationError, match=r"^it was rewritten$"):
+        raise_faults([about_history])
+    with pytest.raises(VerificationError, match=r"^root\.json: it was rewritten$"):
+        raise_faults([replace(about_history, file="root.json")])
+
+
+@pytest.mark.parametrize("start", [b"", codecs.BOM_UTF8])
+def test_allowed_signers_in_another_encoding_are_refused_at_the_right_line(start):
+    Path("allowed").write_bytes(start + "# one\n\n# Jos\xe9\n".encode("cp1252"))
+    with pytest.raises(UnreadableError, match="allowed signers, line 3: "):
+        verify(".", trust="allowed")

@@ -205,5 +205,6 @@ def raise_faults(findings: Iterable[Finding], *, but: str | None = None) -> None
         first = min(found, key=lambda finding: finding.severity != "error")
         kind = VerificationError if first.severity == "error" else UnreadableError
         more = f" (and {len(found) - 1} more: see `evidence verify`)" if found[1:] else ""
-        error = kind(f"{first.file}: {first.message}{more}", first.code)
+        where = f"{first.file}: " if first.file else ""
+        error = kind(f"{where}{first.message}{more}", first.code)
         raise advised(error, remedy(first.code, first.file))

@@ -1,6 +1,7 @@
 """The allowed_signers file of ssh-keygen(1). Every option is honoured or refused."""
 
 import base64
+import codecs
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,15 +27,13 @@ class Signer:
 
 
 def read(data: bytes, namespace: str, now: datetime) -> list[Signer]:
-    signers, number = [], 0
-    try:
-        for number, line in enumerate(data.decode("utf-8-sig").split("\n"), 1):
-            if line.strip() and not line.lstrip().startswith("#"):
-                signers.append(_signer(line.strip(), number, namespace, now))
-    except ValueError as error:
-        raise UnreadableError(
-            f"allowed signers, line {number or 1}: {error}", "bad-trust"
-        ) from None
+    signers = []
+    for number, raw in enumerate(data.removeprefix(codecs.BOM_UTF8).split(b"\n"), 1):
+        try:
+            if (line := raw.decode().strip()) and not line.startswith("#"):
+                signers.append(_signer(line, number, namespace, now))
+        except ValueError as error:
+            raise UnreadableError(f"allowed signers, line {number}: {error}", "bad-trust") from None
     return signers
 
 
