@@ -47,7 +47,7 @@ class Recipe:
     prefix: str | None = None
     keep_original: bool | None = None
     git: Mapping[str, Any] | None = None
-    is_history: bool = False  # its results fill in earlier commits, and supersede nothing
+    is_history: bool = False  # its series are of past commits, and do not count as attempts
     for_diff: bool = False  # the ledger is thrown away, and so may tell hosts apart
     # Nodes of facts that were made already, by content. A history repeats them in run after run.
     known: dict[str, tuple[Entry, bytes]] = field(default_factory=dict)

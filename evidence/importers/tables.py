@@ -92,7 +92,7 @@ class Table:
         return self._sifted()
 
     def _all_data(self, rows: list[list[str]]) -> bool:
-        """Whether `_sifted` would keep every row. It is fast, since it runs no loop over them."""
+        """Whether `_sifted` would keep every row. For speed, it has no loop in Python."""
         width, odd = len(self.header), {"", plain(self.header[0]), *_TOTALS, *_FOOTERS}
         return (
             set(map(len, rows)) == {width}
