@@ -11,6 +11,10 @@ import jsonschema
 import pytest
 
 import evidence
+from evidence.archive.qualifications import facts_of
+from evidence.qualifying.qualification import _Run
+from evidence.qualifying.reading import load
+from evidence.qualifying.record import Record
 from tests.conftest import REPOSITORY, codes, snapshot
 
 HERE = Path(__file__).parent
@@ -39,6 +43,14 @@ def printed(name):
     return json.loads(Path(f"printed/{name}.json").read_text())["output"]
 
 
+def on_the_machine_that_qualified(monkeypatch):
+    """An estimate learns from an earlier run only on that run's machine."""
+    with evidence.Ledger("ledger") as ledger:
+        run = Record(ledger, load("plan.yaml")[0].name, {}).run
+    machine, setting = facts_of(run)["setting"]["machine"], _Run._setting
+    monkeypatch.setattr(_Run, "_setting", lambda self: setting(self) | {"machine": machine})
+
+
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def release(request, tmp_path):
     """The stored folder. The test runs in a copy of it."""
@@ -47,8 +59,10 @@ def release(request, tmp_path):
 
 
 @pytest.mark.parametrize("file", ANSWERS, ids=lambda file: f"{file.parts[-3]}-{file.stem}")
-def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli):
+def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli, monkeypatch):
     shutil.copytree(file.parents[1], tmp_path, dirs_exist_ok=True)
+    if file.stem == "estimate":
+        on_the_machine_that_qualified(monkeypatch)
     then = json.loads(file.read_text())
     if then["module"] == "evidence":
         code, out, _ = cli(*then["arguments"], "--json")
