@@ -2,12 +2,11 @@
 
 import copy
 import re
-from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from evidence.archive import intervals
+from evidence.archive import choices, intervals
 from evidence.archive.cache import Cache
 from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
@@ -15,7 +14,7 @@ from evidence.archive.unsealed import RepeatsSoFar, Unsealed
 from evidence.text.names import did_you_mean, no_such_name
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
-from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, is_attempt, unpack
+from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, unpack
 from evidence_verify.audit.history import History
 from evidence_verify.audit.judgements import Judgement
 from evidence_verify.audit.lineage import LEVELS, RESTORATION, method, stated
@@ -54,14 +53,6 @@ RETIREMENT = "retirement"  # the role of the facts that an unmeasured claim then
 _GAVE_NONE = frozenset({"unmeasured", "withdrawn", "refused"})
 _LOCATIONS = frozenset({"median", "mean", "quantile", "min", "max"})
 _ID_START = re.compile(r"(?:blake3:)?([0-9a-f]{8,64})")
-
-
-class Choice(NamedTuple):
-    """`attempts` were made at `name`. The `older` series are not the newest of their names."""
-
-    attempts: int
-    name: str
-    older: list[str]
 
 
 class Seal(NamedTuple):
@@ -315,35 +306,10 @@ class Reader:
         """At 95 % confidence, or that of its comparison."""
         return intervals.of(self.entry(claim.id))
 
-    def choice_behind(self, claim: Claim) -> Choice:
-        """Among how many attempts under the root it could have been chosen.
-
-        Those are the claims of its name, or the series of one name behind it, whichever are more.
-        Series that it pools count as one, unless it takes the least or the greatest of them.
-        Attempts that an extract left out count too.
-        """
-        sources, used = self.sources(claim), defaultdict[str, set[bytes]](set)
-        for source in sources:
-            if isinstance(source.node, nodes.Series) and is_attempt(source.node):
-                used[source.node.name].add(source.id)
-        pools = any(len(ids) > 1 for ids in used.values())
-        rivals = _chosen_among(self.entry(claim.id)) if pools else set()
-        counts = {
-            name: max(1, len(ids & rivals))
-            + len(self._ids("attempts", name) - ids)
-            + self._left_out(f"{name}/median")
-            for name, ids in used.items()
-        }
-        if sources and not pools:
-            stem = claim.name.rpartition("/")[0] or claim.name
-            claimed = len(self._ids("claims", claim.name)) + self._left_out(claim.name)
-            counts[stem] = max(counts.get(stem, 1), claimed)
-        newest = {name: self._catalog.rivals("attempts", self.root, name) for name in used}
-        older = [
-            n for n, ids in used.items() if ids.isdisjoint(map(self._catalog.id_at, newest[n]))
-        ]
-        name, count = max(reversed(counts.items()), key=lambda pair: pair[1], default=("", 1))
-        return Choice(count, name, older)
+    def choice_behind(self, claim: Claim) -> choices.Choice:
+        """Among how many attempts under the root it could have been chosen."""
+        attempts = choices.Attempts(self._archive, self.root, self.descends_from)
+        return attempts.choice(claim.name, self.entry(claim.id), self.sources(claim))
 
     # Results by commit
 
@@ -476,14 +442,6 @@ class Reader:
         unsealed = self._unsealed.named.get((kind, name), ())
         return [*((self._catalog.id_at(at), at) for at in sealed), *((i, None) for i in unsealed)]
 
-    def _ids(self, kind: Kind, name: str) -> set[bytes]:
-        """Of a name's sealed occurrences under the root."""
-        places = (at for at in self._catalog.named(kind, name) if self.descends_from(at.root))
-        return set(map(self._catalog.id_at, places))
-
-    def _left_out(self, name: str) -> int:
-        return sum(max(0, extract.facts.left_out.get(name, 0)) for extract in self.extracts)
-
     def _condemned(self) -> set[str]:
         if not self._unsealed.controls:
             return set(self._archive.condemned)
@@ -499,16 +457,6 @@ class Reader:
     @cached_property
     def _standings_then(self) -> Standings:
         return self._loader.standings(set(), within=self._ancestors)
-
-
-def _chosen_among(claim: Entry) -> set[bytes]:
-    """The ids of all that lies behind a least or greatest of several operands."""
-    ends = (
-        one
-        for one in behind([claim], values_only=True)
-        if getattr(one.node, "op", None) in ("min", "max") and len(one.operands) > 1
-    )
-    return {one.id for one in behind(ends, values_only=True)}
 
 
 def _checked(name: object) -> str:
