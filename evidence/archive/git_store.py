@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import subprocess
 import weakref
 from collections.abc import Iterator
@@ -10,23 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from evidence.archive.listed import Listed
 from evidence.system import git
 from evidence_verify.format.errors import InputError, StorageError, UnreadableError
-from evidence_verify.format.store import signature_folder
 
-_SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
 _ARCHIVED = ("seals/*/*.cbor", "blobs/*/*", "signatures/*/*.sig")
 _FILE = b"100644"
 
 
-class GitFiles:
-    """`files` has each path's mode and object, within the archive."""
+class GitFiles(Listed):
+    files: dict[str, tuple[bytes, bytes]]  # each path's mode and object
 
     def __init__(self, files: dict[str, tuple[bytes, bytes]], repository: Path = Path()) -> None:
         self.files, self._repository = files, repository
-        self._signatures: dict[str, list[str]] = {}
-        for file in sorted(file for file in self.files if file.endswith(".sig")):
-            self._signatures.setdefault(file.rpartition("/")[0], []).append(file)
         self._git: subprocess.Popen[bytes] | None = None
         self._last = b"", b""  # an object's name and content; a seal is read several times over
 
@@ -41,12 +36,6 @@ class GitFiles:
         if self._last[0] != name:
             self._last = name, self._read(path, name)
         yield io.BytesIO(self._last[1])
-
-    def seals(self) -> Iterator[bytes]:
-        return (bytes.fromhex(m[2]) for m in map(_SEAL.fullmatch, sorted(self.files)) if m)
-
-    def signatures(self, root: bytes) -> Iterator[str]:
-        return iter(self._signatures.get(signature_folder(root), ()))
 
     def _read(self, path: str, name: bytes) -> bytes:
         if self._git is None:

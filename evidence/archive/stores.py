@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
+from evidence.archive.listed import Listed
 from evidence.system import extras
 from evidence.system.limits import ZIP_RATIO
 from evidence.system.settings import scratch_path
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
 from evidence_verify.format.limits import MIB, SEAL_BYTES
-from evidence_verify.format.store import POINTER, signature_folder
+from evidence_verify.format.store import POINTER
 
-_SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
 _SCRATCH = scratch_path(Path("/")).as_posix() + f"/{POINTER}"
 
 
@@ -40,9 +40,9 @@ def _without_secrets(text: str) -> str:
     return re.sub(r"(?<=//)[^/@]*@|\?[^\s'\"]*", "", text)
 
 
-class _Fetched(ABC):
+class _Fetched(Listed, ABC):
     def __init__(self, name: object) -> None:
-        self._name, self._files = name, set[str]()
+        self._name, self.files = name, set[str]()
         self._folder, self._copies = Path(tempfile.mkdtemp()), dict[str, Path | None]()
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
 
@@ -59,15 +59,6 @@ class _Fetched(ABC):
             stream = copy.open("rb") if (copy := self._copies[path]) else None
         with stream or nullcontext():
             yield stream
-
-    def seals(self) -> Iterator[bytes]:
-        return (bytes.fromhex(m[2]) for m in map(_SEAL.fullmatch, sorted(self._files)) if m)
-
-    def signatures(self, root: bytes) -> Iterator[str]:
-        folder = signature_folder(root)
-        return (
-            f for f in sorted(self._files) if posixpath.dirname(f) == folder and f.endswith(".sig")
-        )
 
 
 class Zipped(_Fetched):
@@ -94,7 +85,7 @@ class Zipped(_Fetched):
             raise StorageError(why)
         (top,) = tops
         self._members = {p.removeprefix(top): m for p, m in members.items() if p.startswith(top)}
-        self._files = set(self._members)
+        self.files = set(self._members)
         # By their paths from the folder that holds the ledger's, as a bundle names them.
         outer = posixpath.join(posixpath.dirname(top.rstrip("/")), "")
         around = {
@@ -128,7 +119,7 @@ class _Remote(_Fetched):
         with _reading(f"the listing of {name}"):
             strict = {"on_error": "raise"} if "http" in system.protocol else {}  # it skips folders
             found = system.find(self._top, **strict)
-        self._files = {posixpath.relpath(file, top or ".") for file in found}
+        self.files = {posixpath.relpath(file, top or ".") for file in found}
 
     def _fetch(self, path: str, copy: Path) -> bool:
         callback = extras.fsspec().Callback(hooks={"limit": _within_limit})
@@ -136,10 +127,10 @@ class _Remote(_Fetched):
         try:
             self._system.get_file(self._top + path, str(copy), **options)
         except FileNotFoundError:
-            if path in self._files:
+            if path in self.files:
                 raise
             return False
-        if path not in self._files and path != self._pointer:  # it could hide a stray seal too
+        if path not in self.files and path != self._pointer:  # it could hide a stray seal too
             raise StorageError(f"the listing of {self._name} leaves out {path}, which is there")
         return True
 
