@@ -50,7 +50,7 @@ def trend(
     """Show each benchmark over the commits, with the largest regressions first."""
     from evidence.archive import opening
     from evidence.history import commits, trends
-    from evidence.output import terminal
+    from evidence.output import terminal, trend_plot
     from evidence.output import trends as shown
     from evidence_verify.format.encoding import format_id
 
@@ -61,7 +61,7 @@ def trend(
     limit, reader = float(share(fail_if_slower or "0%", _GATE)), opening.sound(ledger)
     found = trends.trends(reader, names or (), commits.Line(rev))
     if output:
-        durable.write(output, [shown.plot(found).encode()])
+        durable.write(output, [trend_plot.draw(found).encode()])
     if as_json:
         every = [
             asdict(replace(one, points=[])) | {"points": [point._asdict() for point in one.points]}

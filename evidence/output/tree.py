@@ -1,15 +1,16 @@
 """One claim's path down to its samples."""
 
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from typing import Any
 
+import numpy as np
 from rich.text import Text
 from rich.tree import Tree
 
 from evidence.archive.reader import Reader
 from evidence.archive.refusals import refusal_of
 from evidence.archive.subjects import subject_in
-from evidence.output import plots
 from evidence.output.terminal import standing, text
 from evidence.text import refusals, remarks
 from evidence.text.display import quantity
@@ -92,7 +93,7 @@ def histogram(ordered: Array) -> str:
     """A bin with any sample shows."""
     if ordered[0] == ordered[-1]:
         return _BARS[-1]
-    counts = plots.counts(ordered, _BINS)
+    counts = _counts(ordered, _BINS)
     return "".join(_BARS[-(-count * (len(_BARS) - 1) // max(counts))] for count in counts)
 
 
@@ -136,3 +137,13 @@ def _facts(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} {_facts(item)}" for key, item in value.items())
     return f"{len(value)} bytes" if isinstance(value, bytes) else str(value)
+
+
+def _counts(ordered: Array, bins: int) -> list[int]:
+    """Equal bins from the least sample to the greatest."""
+    low, high = Fraction(ordered.item(0)), Fraction(ordered.item(-1))
+    edges = [float(low + (high - low) * i / bins) for i in range(1, bins)]
+    found: list[int] = np.diff(
+        np.searchsorted(ordered, edges), prepend=0, append=len(ordered)
+    ).tolist()
+    return found

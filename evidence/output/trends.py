@@ -1,4 +1,4 @@
-"""Trends in words, as sparklines and as a plot."""
+"""Trends in words and as sparklines."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,6 @@ from rich.text import Text
 
 from evidence.history.changes import Break, Change
 from evidence.history.trends import Trend
-from evidence.output import plots
 from evidence.output.tables import grouped
 from evidence.output.terminal import text
 from evidence.text.display import quantity
@@ -119,24 +118,6 @@ def sparkline(trend: Trend) -> Text:
             line.append("│", _style(cuts[start]))
         line.append(_BARS[round((level / 2 - low) / span * (len(_BARS) - 1))])
     return line
-
-
-def plot(trends: Sequence[Trend]) -> str:
-    panels = []
-    for one in (one for one in trends if one.points):
-        rows = {point.commit: row for row, point in enumerate(one.points)}
-        marks = [
-            (rows[c.commit], f"{signed_percent(c.change)} {c.commit[:8]}", c.slowdown > 0)
-            for c in one.changes
-        ]
-        marks += [(rows[b.commit], f"new {b.kind}", False) for b in one.breaks if b.change]
-        first, last = (
-            f"{p.commit[:8]} {p.date or ''}"[:19] for p in (one.points[0], one.points[-1])
-        )
-        values, doubtful = [p.value for p in one.points], [p.refused or p.dirty for p in one.points]
-        title = f"{one.name} on {one.machine}" if one.machine else one.name
-        panels.append(plots.Panel(title, values, doubtful, one.unit, marks, (first, last)))
-    return plots.over_commits(panels)
 
 
 def remarks(one: Trend) -> list[str]:
