@@ -42,12 +42,8 @@ class Benchmark:
 
     @cached_property
     def lead(self) -> Claim:
-        """The claim that speaks for it.
-
-        A tool's own score goes before our median, since it may be a sum or a percentile of the run.
-        """
-        score = self.parts.get("score")
-        if score and score.source == "declared" and score.value is not None:
+        """The claim that speaks for it."""
+        if (score := self.parts.get("score")) and _is_tools_score(score):
             return score
         leads = [self.parts[part] for part in _LEADS[self.kind] if part in self.parts]
         leads = leads or [*self.claims]
@@ -61,6 +57,22 @@ def grouped(reader: Reader | None, claims: Iterable[Claim]) -> list[Benchmark]:
     for name, claim in named.items():
         members[_owner(name, kinds)].append(claim)
     return [Benchmark(name, kinds.get(name, "benchmark"), some) for name, some in members.items()]
+
+
+def foremost(claims: Mapping[str, Claim]) -> list[str]:
+    """One name for each quantity, so also for those beside a benchmark, such as its CPU time."""
+    by_stem = defaultdict(list)
+    for name, claim in claims.items():
+        stem, _, figure = name.rpartition("/")
+        rank = MIDDLES.index(figure) if figure in MIDDLES else len(MIDDLES)
+        by_stem[stem].append((claim.value is None, not _is_tools_score(claim), rank, name))
+    return [min(found)[-1] for found in by_stem.values()]
+
+
+def _is_tools_score(claim: Claim) -> bool:
+    """That goes before our median, since it may be a sum or a percentile of the run."""
+    is_score = claim.name.rpartition("/")[2] == "score"
+    return is_score and claim.source == "declared" and claim.value is not None
 
 
 def _kinds(reader: Reader | None, claims: Mapping[str, Claim]) -> Iterator[tuple[str, Kind]]:

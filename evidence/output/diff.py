@@ -15,7 +15,7 @@ from evidence.history.revisions import figures_at
 from evidence.ledger import likeness
 from evidence.ledger.environment import machine_name
 from evidence.output import unmatched, unpaired
-from evidence.output.tables import foremost
+from evidence.output.benchmarks import foremost
 from evidence.system import git
 from evidence.system.settings import StrPath
 from evidence.text.direction import Direction, better, direction

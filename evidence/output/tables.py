@@ -1,6 +1,5 @@
-"""The table of claims."""
+"""Tables of claims: a row for each, or a grid of them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -17,8 +16,6 @@ from evidence.text.display import quantity
 from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
-
-_FOREMOST = ("median", "mean", "value", "estimate")
 
 
 def table(reader: Reader, claims: Iterable[Claim]) -> RenderableType:
@@ -45,20 +42,6 @@ def table(reader: Reader, claims: Iterable[Claim]) -> RenderableType:
         )
         said.append((claim.name, remarks.on(claim, refusal)))
     return Group(rows, *(text(line, "dim") for line in remarks.once_each(said)))
-
-
-def foremost(claims: Mapping[str, Claim]) -> list[str]:
-    """One name for each quantity: its median, or else its first figure that has a value.
-
-    A tool's own score goes before our median, since it may be a sum or a percentile of the run.
-    """
-    by_stem = defaultdict(list)
-    for name, claim in claims.items():
-        stem, _, figure = name.rpartition("/")
-        is_score = figure == "score" and claim.source == "declared"
-        rank = _FOREMOST.index(figure) if figure in _FOREMOST else len(_FOREMOST)
-        by_stem[stem].append((claim.value is None, not is_score, rank, name))
-    return [min(found)[-1] for found in by_stem.values()]
 
 
 def grid(
@@ -100,10 +83,3 @@ def aligned(head: list[str], rows: list[list[str]]) -> list[str]:
     for row in rows:
         cells.add_row(*map(text, row))
     return whole_lines(cells)
-
-
-def grouped(rows: Iterable[tuple[str, list[str]]]) -> list[str]:
-    """Each remark once, for those that are only words."""
-    return remarks.once_each(
-        (name, [remarks.Remark("", words, words) for words in said]) for name, said in rows
-    )

@@ -10,9 +10,9 @@ from rich.text import Text
 
 from evidence.history.changes import Break, Change
 from evidence.history.trends import Trend
-from evidence.output.tables import grouped
 from evidence.output.terminal import text
 from evidence.text.display import quantity
+from evidence.text.remarks import Remark, once_each
 from evidence_verify.format.text import counted
 
 SUSPICION = (
@@ -132,7 +132,8 @@ def remarks(one: Trend) -> list[str]:
 
 
 def _footer(trends: Sequence[Trend], limit: float) -> Iterator[Text]:
-    yield from (text(line, "dim") for line in grouped((one.name, remarks(one)) for one in trends))
+    said = ((one.name, [Remark("", words, words) for words in remarks(one)]) for one in trends)
+    yield from (text(line, "dim") for line in once_each(said))
     if any(one.regressions(limit) for one in trends):
         yield text(SUSPICION, "dim")
 
