@@ -11,6 +11,7 @@ from evidence.measuring.plan import Plan
 from evidence.measuring.workload import Failure
 from evidence.suites import results
 from evidence.suites.running import Request, SuiteRun, benchmarks_in
+from evidence.text.display import change
 from evidence_verify.format.errors import InputError
 
 _ROUGHLY = Fraction(1, 20)  # is enough to tell which benchmark moved most
@@ -41,7 +42,7 @@ def choose(
     if not rows:
         raise Failure("no benchmark runs at both ends: see why above, or select others")
     most = max(rows, key=lambda one: abs(math.log(rows[one])))
-    size = f"{(rows[most] - 1) * 100:+.1f} %"
+    size = change(rows[most])
     return Followed(most, f"of {len(rows)}, it differs most between the ends, by {size}")
 
 

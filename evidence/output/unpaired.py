@@ -23,13 +23,9 @@ def p_value(first: Array, second: Array) -> float:
     if least == m * n:
         return 1.0
     if max(m, n) > (25 if ties.max() > 1 else 50):
-        spread = (
-            m
-            * n
-            / 12
-            * (m + n + 1 - float((ties.astype(float) ** 3 - ties).sum()) / ((m + n) * (m + n - 1)))
-        )
-        return min(1.0, 2 * NormalDist().cdf((least / 2 - m * n / 2 + 0.5) / math.sqrt(spread)))
+        for_ties = float((ties.astype(float) ** 3 - ties).sum()) / ((m + n) * (m + n - 1))
+        variance = m * n / 12 * (m + n + 1 - for_ties)
+        return min(1.0, 2 * NormalDist().cdf((least / 2 - m * n / 2 + 0.5) / math.sqrt(variance)))
     ways = np.zeros((m + 1, int(ranks.sum()) + 1))  # to pick so many ranks with such a sum
     ways[0, 0] = 1
     for rank in ranks.tolist():

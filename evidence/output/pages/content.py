@@ -24,7 +24,7 @@ _SET_ASIDE = 10  # runs that are listed
 _NOTE_TITLES = {
     "cause": "Cause",
     "limit": "Limit",
-    "note": "Note",
+    "rejected": "Rejected",
     "accepted": "Accepted regression",
     "renamed": "Renamed",
     "reproduction": "Reproduction",
@@ -115,7 +115,7 @@ def _add_note(content: Content, reader: Reader, entry: Entry) -> None:
     kind, text, about = (entry.node.facts.get(key) for key in ("kind", "text", "about"))
     is_wanted = about is None or under(str(about), content.prefix)
     if is_wanted and not reader.judgement(entry).discarded:
-        title = "Rejected" if kind == "rejected" else _NOTE_TITLES.get(str(kind), "Note")
+        title = _NOTE_TITLES.get(str(kind), "Note")
         note = Note(title, str(text), None if about is None else str(about))
         (content.rejected if kind == "rejected" else content.notes).append(note)
 

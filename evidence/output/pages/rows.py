@@ -8,9 +8,8 @@ from evidence.archive.reader import Reader
 from evidence.output import benchmarks
 from evidence.output.benchmarks import MIDDLES, Benchmark
 from evidence.output.pages.histories import Histories, History, Shift
-from evidence.output.trends import signed_percent
 from evidence.text import standing
-from evidence.text.display import quantity
+from evidence.text.display import change, quantity
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import percent
@@ -32,7 +31,7 @@ class Control(NamedTuple):
     state: str
 
     def __str__(self) -> str:
-        return f"{signed_percent(self.ratio - 1)}, {self.state} (band ±{percent(self.band)})"
+        return f"{change(self.ratio)}, {self.state} (band ±{percent(self.band)})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,15 +67,12 @@ def of_claims(reader: Reader, claims: Sequence[Claim], histories: Histories) -> 
 def _row(reader: Reader, one: Benchmark, histories: Histories) -> Row:
     is_middle = one.lead.name.rpartition("/")[2] in (*MIDDLES, "p50")
     drawn = histories.of(one.lead) if one.kind == "benchmark" and is_middle else []
-    verdict = one.parts.get("verdict" if one.kind == "comparison" else "fit/verdict")
     return Row(
         one.name,
         one.kind,
         one.claims,
         interval=None if one.kind == "qualification" else reader.interval(one.lead),
-        shift=drawn[0].shift(one.lead)
-        if drawn
-        else _of_verdict(verdict, one.parts.get("gate"), one.lead),
+        shift=drawn[0].shift(one.lead) if drawn else _of_verdict(one),
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),
         control=_control(reader.entry(one.lead.id)),
@@ -85,7 +81,9 @@ def _row(reader: Reader, one: Benchmark, histories: Histories) -> Row:
     )
 
 
-def _of_verdict(verdict: Claim | None, gate: Claim | None, lead: Claim) -> Shift | None:
+def _of_verdict(one: Benchmark) -> Shift | None:
+    verdict = one.parts.get("verdict" if one.kind == "comparison" else "fit/verdict")
+    gate, lead = one.parts.get("gate"), one.lead
     if verdict is None or verdict.value is None:
         return None
     is_ratio = lead.name.endswith("/ratio") and isinstance(lead.value, float)
