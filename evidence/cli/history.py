@@ -1,4 +1,4 @@
-"""Commands about results over the commits."""
+"""`evidence trend`."""
 
 import re
 from dataclasses import asdict, replace
@@ -8,13 +8,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.system import durable
-from evidence.system.settings import existing_ledger
 from evidence.text.shares import share
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import counted, printable
 
 _GATE = "--fail-if-slower"
 
@@ -75,35 +72,3 @@ def trend(
     if fail_if_slower:
         failed = any(one.regressions(limit) for one in found)
         raise typer.Exit(3 if failed else 0 if any(one.points for one in found) else 4)
-
-
-def rename(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="A benchmark, or a prefix.")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
-    ledger: LedgerOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Let a benchmark's trend go on under its new name."""
-    with evidence.Ledger(existing_ledger(ledger)) as opened:
-        noted = opened.rename(old, new)
-    if as_json:
-        print_json({"root": opened.root, "id": noted})
-    else:
-        print(printable(f"The trend of {new} now includes {old}."))
-        print(f"The old name's claims stand until you `evidence retire` it.\nroot {opened.root}")
-
-
-def retire(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="A claim, or a prefix.")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")],
-    ledger: LedgerOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Say that a name is no longer measured. Its history stays, but nothing cites it any more."""
-    with evidence.Ledger(existing_ledger(ledger)) as opened:
-        names = opened.retire(name, reason=reason)
-    if as_json:
-        print_json({"root": opened.root, "retired": names})
-    else:
-        print(printable(f"Retired {counted(len(names), 'claim')} under {name}."))
-        print(f"root {opened.root}")

@@ -1,7 +1,6 @@
 """Commands for an archive that other people will see."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -18,50 +17,9 @@ from evidence.cli.options import (
     print_json,
 )
 from evidence.system import durable, settings
-from evidence.text.names import did_you_mean, stems, with_prefixes
+from evidence.text.names import did_you_mean, with_prefixes
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import counted, listed, prepare_output, printable
-
-
-def merge(
-    archives: Annotated[
-        list[Path] | None, typer.Argument(metavar="ARCHIVE", help="Other ledgers to take in.")
-    ] = None,
-    install_driver: Annotated[
-        bool, typer.Option("--install-driver", help="Have git join the roots when it merges.")
-    ] = False,
-    driver: Annotated[tuple[Path, Path, Path] | None, typer.Option(hidden=True)] = None,
-    ledger: LedgerOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Join the results of several ledgers, or of two git branches that conflict in root.json."""
-    from evidence.publishing import driver as git_driver
-
-    if driver:
-        if not git_driver.resolve(*driver):
-            typer.echo(
-                f"evidence: the roots are joined; now `git add {driver[2].parent}` and go on",
-                err=True,
-            )
-            raise typer.Exit(1)
-        return
-    if install_driver:
-        git_driver.install(folder := settings.existing_ledger(ledger))
-        print(f"Installed for this clone. Commit {folder / '.gitattributes'}.")
-        return
-    merged = evidence.merge(*archives or (), ledger=ledger)
-    if as_json:
-        print_json(asdict(merged))
-        return
-    copied = f", and copied {counted(merged.copied, 'file')}" * bool(merged.copied)
-    if len(merged.heads) > 1:
-        print(f"Joined {len(merged.heads)} histories{copied}.")
-    else:
-        print(f"There is only one history, so nothing needed joining{copied}.")
-    if merged.conflicted:
-        names = listed(stems(merged.conflicted))
-        print(printable(f"Both sides measured {names}: measure that again before you cite it."))
-    print(f"root {merged.root}")
+from evidence_verify.format.text import prepare_output, printable
 
 
 def sign(
@@ -112,29 +70,6 @@ def export(
     else:
         prepare_output(sys.stdout, is_data=True)
         sys.stdout.writelines(pieces)
-
-
-def render(
-    documents: Annotated[
-        list[Path] | None, typer.Argument(metavar="DOC", help="Default: the project's docs.")
-    ] = None,
-    ledger: LedgerOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Write results into Markdown or LaTeX, at markers such as <!-- evidence: NAME -->."""
-    if not (files := documents or settings.listed(settings.find(), "docs")):
-        raise InputError(
-            "name a document, or list some as `docs` in evidence.toml or [tool.evidence]"
-        )
-    rendered = evidence.render(*files, ledger=ledger)
-    if as_json:
-        print_json({"documents": [asdict(one) for one in rendered]})
-        return
-    for one in rendered:
-        numbers = f"{counted(one.bound, 'marker')} filled in"
-        numbers += f", {counted(one.unbound, 'other number')} typed by hand" * bool(one.unbound)
-        done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
-        print(printable(f"{one.file}: {numbers}; {done}; root {one.root[:19]}"))
 
 
 def report(
@@ -227,6 +162,7 @@ def note(
     if about and about.rstrip("/") not in known:  # it may be measured later, so this is no error
         hint = did_you_mean(about, known)
         typer.echo(printable(f"warning: nothing is named {about!r} so far{hint}"), err=True)
-    print_json({"root": opened.root, "id": noted}) if as_json else print(
-        f"Noted as {noted[:19]}\nroot {opened.root}"
-    )
+    if as_json:
+        print_json({"root": opened.root, "id": noted})
+    else:
+        print(f"Noted as {noted[:19]}\nroot {opened.root}")

@@ -1,4 +1,4 @@
-"""`evidence qualify` and `evidence doctor`."""
+"""`evidence qualify`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -75,17 +75,3 @@ def qualify(
             found.summary, "", *lines, f"Outcome: {found.standing}", f"root {found.root}", sep="\n"
         )
     raise typer.Exit(0 if found else 3)
-
-
-def doctor(as_json: JsonOption = False) -> None:
-    """Say what this machine can observe, how noisy it is, and what to change."""
-    from evidence.measuring.doctor import examine
-
-    found = examine()
-    if as_json:
-        print_json(asdict(found))
-        return
-    readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
-    width = max(map(len, readings))
-    lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
-    print(*map(printable, [*(found.advice or ["Nothing needs changing."]), "", *lines]), sep="\n")

@@ -1,4 +1,4 @@
-"""`evidence init`."""
+"""`evidence init` and `evidence doctor`."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -33,3 +33,17 @@ def init(
     if done.next_steps:
         lines += ["", "Next:", *"\n".join(f"- {step}" for step in done.next_steps).split("\n")]
     print("\n".join(map(printable, lines)))
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say what this machine can observe, how noisy it is, and what to change."""
+    from evidence.measuring.doctor import examine
+
+    found = examine()
+    if as_json:
+        print_json(asdict(found))
+        return
+    readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
+    width = max(map(len, readings))
+    lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
+    print(*map(printable, [*(found.advice or ["Nothing needs changing."]), "", *lines]), sep="\n")

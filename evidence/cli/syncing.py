@@ -1,4 +1,4 @@
-"""Commands for a ledger that lives on a git branch of its own."""
+"""Commands that join ledgers, and that keep one on a git branch of its own."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import evidence
 from evidence.cli.options import JsonOption, LedgerOption, TrustOption, print_json
 from evidence.system import settings
 from evidence.text.names import stems
@@ -81,3 +82,44 @@ def push(
         names = listed(stems(pushed.claimed_again))
         print(printable(f"Both sides measured {names}; the newest commit's results count."))
     print(f"root {pushed.root}")
+
+
+def merge(
+    archives: Annotated[
+        list[Path] | None, typer.Argument(metavar="ARCHIVE", help="Other ledgers to take in.")
+    ] = None,
+    install_driver: Annotated[
+        bool, typer.Option("--install-driver", help="Have git join the roots when it merges.")
+    ] = False,
+    driver: Annotated[tuple[Path, Path, Path] | None, typer.Option(hidden=True)] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Join the results of several ledgers, or of two git branches that conflict in root.json."""
+    from evidence.publishing import driver as git_driver
+
+    if driver:
+        if not git_driver.resolve(*driver):
+            typer.echo(
+                f"evidence: the roots are joined; now `git add {driver[2].parent}` and go on",
+                err=True,
+            )
+            raise typer.Exit(1)
+        return
+    if install_driver:
+        git_driver.install(folder := settings.existing_ledger(ledger))
+        print(f"Installed for this clone. Commit {folder / '.gitattributes'}.")
+        return
+    merged = evidence.merge(*archives or (), ledger=ledger)
+    if as_json:
+        print_json(asdict(merged))
+        return
+    copied = f", and copied {counted(merged.copied, 'file')}" * bool(merged.copied)
+    if len(merged.heads) > 1:
+        print(f"Joined {len(merged.heads)} histories{copied}.")
+    else:
+        print(f"There is only one history, so nothing needed joining{copied}.")
+    if merged.conflicted:
+        names = listed(stems(merged.conflicted))
+        print(printable(f"Both sides measured {names}: measure that again before you cite it."))
+    print(f"root {merged.root}")

@@ -1,4 +1,4 @@
-"""Commands that freeze a config, and that withdraw."""
+"""Commands that write claims into configs and documents."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.system.settings import existing_ledger
+from evidence.system import settings
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, printable
 
@@ -84,50 +84,24 @@ def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
     return pairs
 
 
-def discard(
-    target: Annotated[
-        str, typer.Argument(metavar="NAME_OR_ID", help="A claim, a series, or the start of an id.")
-    ],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It stays in the record.")],
-    run: Annotated[
-        bool, typer.Option("--run", help="Also all that was measured with it, such as CPU times.")
-    ] = False,
-    restore: Annotated[
-        bool, typer.Option("--restore", help="Claim the last good run again, with a note.")
-    ] = False,
+def render(
+    documents: Annotated[
+        list[Path] | None, typer.Argument(metavar="DOC", help="Default: the project's docs.")
+    ] = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
-    from evidence.ledger import withdrawing
-    from evidence.ledger.recorder import session_of
-    from evidence_verify.format.encoding import format_id
-    from evidence_verify.report.results import raise_faults
-
-    with evidence.Ledger(existing_ledger(ledger)) as opened:
-        with (session := session_of(opened)).reading(whole=True) as reader:
-            raise_faults(reader.findings, but="unknown-op")
-        done = withdrawing.withdraw(session, target, reason, run=run, restore=restore)
-        opened.seal()
-        with session.reading(whole=True) as reader:
-            withdrawn = [claim.name for claim in withdrawing.resting_on(reader, done.discarded)]
-            standing = withdrawing.left_standing(reader, done.discarded[0])
-    ids = [format_id(entry.id) for entry in done.discarded]
-    if as_json:
-        report = {"root": opened.root, "discarded": ids[0], "withdrawn": withdrawn}
-        more = {"also_discarded": ids[1:], "restored": done.restored, "left_standing": standing}
-        print_json(report | more)
-        return
-    lines = [f"Discarded {e.label}, {i[:19]}" for e, i in zip(done.discarded, ids, strict=True)]
-    if withdrawn or not done.restored:
-        lines.append(f"Withdrawn: {', '.join(withdrawn) or 'no current claim'}")
-    if done.restored:
-        lines.append(f"Restored from the last good run: {', '.join(done.restored)}")
-    elif restore:
-        lines.append("Nothing was restored, since no earlier run stands: measure again.")
-    if standing:
-        lines.append(
-            f"From the same run, {', '.join(standing)} still stand. To withdraw those too: "
-            f"evidence discard {ids[0][7:19]} --run --reason TEXT"
+    """Write results into Markdown or LaTeX, at markers such as <!-- evidence: NAME -->."""
+    if not (files := documents or settings.listed(settings.find(), "docs")):
+        raise InputError(
+            "name a document, or list some as `docs` in evidence.toml or [tool.evidence]"
         )
-    print("\n".join(map(printable, [*lines, f"root {opened.root}"])))
+    rendered = evidence.render(*files, ledger=ledger)
+    if as_json:
+        print_json({"documents": [asdict(one) for one in rendered]})
+        return
+    for one in rendered:
+        numbers = f"{counted(one.bound, 'marker')} filled in"
+        numbers += f", {counted(one.unbound, 'other number')} typed by hand" * bool(one.unbound)
+        done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
+        print(printable(f"{one.file}: {numbers}; {done}; root {one.root[:19]}"))
