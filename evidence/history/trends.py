@@ -101,14 +101,11 @@ def _chosen(
 def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) -> Iterator[Traced]:
     """One for each kind of machine and unit."""
     kinds: dict[tuple[str, str], list[Result]] = {}
+    conversions = dict(_conversions(results))
     for result in results:
-        kinds.setdefault((result.run.subject.machine, result.run.unit), []).append(result)
-    for machine, unit in list(kinds):  # the newest spelling of a unit takes in the others
-        newest = next(r.run.unit for r in reversed(results) if units.convertible(r.run.unit, unit))
-        if newest != unit:
-            factor = float(units.factor(unit, newest))
-            moved = [r._replace(value=r.value * factor) for r in kinds.pop((machine, unit))]
-            kinds.setdefault((machine, newest), []).extend(moved)
+        unit, factor = conversions[result.run.unit]
+        converted = result if factor == 1 else result._replace(value=result.value * factor)
+        kinds.setdefault((result.run.subject.machine, unit), []).append(converted)
     found = [_of_kind(name, *kind, some, line, remarks) for kind, some in kinds.items()]
     yield from (one for one in found if not one.behind)
     found = sorted((f for f in found if f.behind), key=lambda f: f.trend.points[0].date or "")
@@ -120,6 +117,14 @@ def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) 
         else:
             first = Break(kind="machine", commit=start, before=old.machine, after=new.machine)
         yield Traced(replace(new, breaks=[first, *new.breaks]), behind, runs)
+
+
+def _conversions(results: Sequence[Result]) -> Iterator[tuple[str, tuple[str, float]]]:
+    """Each unit, with the newest one that it can be converted to, and the factor."""
+    newest_first = dict.fromkeys(result.run.unit for result in reversed(results))
+    for unit in newest_first:
+        newest = next(one for one in newest_first if units.convertible(one, unit))
+        yield unit, (newest, float(units.factor(unit, newest)))
 
 
 def _of_kind(

@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 import evidence
+from evidence.archive import opening
 from evidence.ledger import environment
+from evidence.output.pages.histories import Histories
 from tests.forger import Forger, facts, series
 
 STEP = [10] * 8 + [13] * 4
@@ -120,6 +122,15 @@ def test_units_are_converted_or_kept_apart(runs):
     assert [point.value for point in only().points] == pytest.approx([1] * 6, rel=0.02)
     runs([5], unit="op/s")
     assert [[one.kind for one in trend.breaks] for trend in evidence.trend()] == [[], ["unit"]]
+
+
+def test_runs_keep_their_order_when_their_unit_is_converted(ledger):
+    for value, unit in [(1000, "us"), (2, "ms"), (3000, "us"), (4, "ms")]:
+        claim = ledger.record("sort", [value], unit=unit).claims["median"]
+        ledger.seal()
+    (history,) = Histories(opening.sound(ledger.path)).of(claim)
+    assert [point.value for point in history.trend.points] == [1, 2, 3, 4]
+    assert history.shift(claim).text == "+33.3 % on the run before"
 
 
 def test_discarded_refused_dirty_and_repeated_runs(commit):
