@@ -118,8 +118,10 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
     from evidence.text import refusals, remarks
     from evidence.text.display import quantity
 
-    if given["name"] is None or given["markdown"] or given["csv"]:
+    if given["name"] is None:
         raise InputError("--commits needs a --name, under which `evidence trend` shows the results")
+    if given["markdown"] or given["csv"]:
+        raise InputError("--commits writes no table: leave out --markdown and --csv")
     commits, outcomes = backfilling.commits_in(given["commits"]), list[dict[str, Any]]()
     with _recording(given) as (opened, report):
         report |= {"claims": {}, "commits": outcomes}

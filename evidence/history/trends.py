@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
-from evidence.archive.reader import Reader, under, unknown_claim
+from evidence.archive.reader import Reader, under
 from evidence.archive.results import Result
 from evidence.history.changes import Break, Change, Point, findings
 from evidence.history.commits import Line, Order
 from evidence.history.remarks import Remarks
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
+from evidence.text.names import no_such_name
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
@@ -93,7 +94,7 @@ def _chosen(
         exact = [name for name in (given, given.rpartition("/")[0]) if name in results]
         found = [name for name in usual if under(name, given)] + [given] * (given in results)
         if not (found := found or [name for name in results if under(name, given)] or exact):
-            raise InputError(str(unknown_claim(given, results)).replace("claim", "benchmark", 1))
+            raise InputError(f"the ledger has no benchmark {given!r}{no_such_name(given, results)}")
         chosen += found
     return dict.fromkeys(chosen)
 

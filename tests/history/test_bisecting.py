@@ -133,3 +133,6 @@ def test_wrong_requests_say_what_to_give(commit, cli):
     assert "older commit as --good" in cli("bisect", "true", "--good", "HEAD", "--bad", "HEAD~").err
     assert "--good" in cli("bisect", "true").err
     assert "--name" in cli("run", "true", "--commits", "HEAD~..HEAD").err
+    for flag in ("--markdown", "--csv"):
+        ran = cli("run", "true", "--name", "t", "--commits", "HEAD~..HEAD", flag, "table")
+        assert ran.code == 2 and "leave out --markdown and --csv" in ran.err

@@ -299,3 +299,9 @@ def test_the_log_is_newest_first_after_a_merge(cli):
     forger.seal("merge", 4, 5).write("ledger")
     times = [seal["time"] for seal in cli("log", "--json").json["seals"]]
     assert times == [None, *(at(day)["meta"]["time"] for day in (5, 4, 3, 2, 1))]
+
+
+def test_a_name_that_is_like_no_other_says_where_to_look(runs, cli):
+    runs([1])
+    said = "error: the ledger has no benchmark 'zzz'; `evidence show` lists the names\n"
+    assert cli("trend", "zzz").err == cli("bisect", "--name", "zzz").err == said
