@@ -34,11 +34,12 @@ def qualify(
 ) -> None:
     """Measure whether this machine carries a load, and whether a component helps.
 
-    It never approves. The outcome is open (nothing spoke against it), or refused (exit 3).
+    It never approves: exit 0 says only that nothing spoke against it. Exit 3 if a check failed.
     """
     from evidence.qualifying import qualification
     from evidence.qualifying.plan import Plan
     from evidence.qualifying.tasks import STEPS
+    from evidence.text.standing import WORDS
 
     if schema:
         print_json(Plan.model_json_schema())
@@ -71,7 +72,6 @@ def qualify(
         files = {"Report": found.report, "Receipt": str(Path(found.report).with_suffix(".md"))}
         files |= {"Plot": found.plot or "", "Frozen": found.config or ""}
         lines = [printable(f"{what}: {file}") for what, file in files.items() if file]
-        print(
-            found.summary, "", *lines, f"Outcome: {found.standing}", f"root {found.root}", sep="\n"
-        )
+        lines += [f"Outcome: {WORDS[found.standing]}", f"root {found.root}"]
+        print(found.summary, "", *lines, sep="\n")
     raise typer.Exit(0 if found else 3)

@@ -13,6 +13,7 @@ from evidence.history.trends import Trend
 from evidence.output.terminal import text
 from evidence.text.display import quantity
 from evidence.text.remarks import Remark, once_each
+from evidence.text.standing import WORDS
 from evidence_verify.format.text import counted
 
 SUSPICION = (
@@ -25,7 +26,7 @@ _COLUMNS = 32
 _CHANGES_IN_A_ROW = 3
 _STYLES = {"worse": "bold red", "better": "green", None: "yellow"}
 _LEFT_OUT = {
-    "discarded": "{} discarded, and left out",
+    "discarded": "{} withdrawn, and left out",
     "no_commit": "{} left out, with no commit: measure in a git clone, or import with --commit",
     "off_the_line": "{} left out, of commits that this branch lacks: --rev follows another",
 }
@@ -87,7 +88,8 @@ def in_full(trends: Sequence[Trend], limit: float) -> RenderableType:
         )
         for point in one.points:
             marks = [text(counted(point.runs, "run"))] * (point.runs > 1)
-            marks += [text(word, "yellow") for word in ("refused", "dirty") if getattr(point, word)]
+            marks += [text(WORDS["refused"], "yellow")] * point.refused
+            marks += [text("dirty", "yellow")] * point.dirty
             marks += [text(of_break(b)) for b in one.breaks if b.commit == point.commit]
             marks += [
                 text(of_change(change, change in one.drifts), _style(change))
@@ -123,7 +125,7 @@ def sparkline(trend: Trend) -> Text:
 def remarks(one: Trend) -> list[str]:
     said = [_LEFT_OUT[why].format(counted(n, "run")) for why, n in one.left_out.items() if n]
     if any(point.refused for point in one.points):
-        said.append("a guard refused some runs, which are kept and marked")
+        said.append("some runs failed a check, and are kept and marked")
     if one.points and one.order == "date":
         said.append("this repository has none of its commits, so they are in order of date")
     if one.better is None and (one.changes or one.drifts):

@@ -133,7 +133,7 @@ def test_runs_keep_their_order_when_their_unit_is_converted(ledger):
     assert history.shift(claim).text == "+33.3 % on the run before"
 
 
-def test_discarded_refused_dirty_and_repeated_runs(commit):
+def test_discarded_refused_dirty_and_repeated_runs(commit, cli):
     def run(value, **options):
         with evidence.Ledger() as ledger:
             return ledger.record("x", [value], unit="s", **options)
@@ -156,6 +156,9 @@ def test_discarded_refused_dirty_and_repeated_runs(commit):
         (5, 1, False, True),
     ]
     assert only().left_out["discarded"] == 2
+    out = cli("trend", "x").out  # in the words of `evidence show`
+    assert "3 s  failed a check" in out and "x: 2 runs withdrawn, and left out" in out
+    assert "refused" not in out and "guard" not in out
 
 
 def test_a_discarded_attachment_of_an_earlier_seal_reaches_cached_runs(commit):
