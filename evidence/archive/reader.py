@@ -234,6 +234,10 @@ class Reader:
     def attempt_ids(self, name: str) -> list[str]:
         return [format_id(node_id) for node_id, _ in self._occurrences("claims", name)]
 
+    def other_attempt_ids(self, claim: Claim) -> list[str]:
+        """Oldest first. The very same claim counts once, however often it was made."""
+        return [one for one in dict.fromkeys(self.attempt_ids(claim.name)) if one != claim.id]
+
     def claim(self, node_id: bytes | str) -> Claim:
         """Any claim, current or not."""
         return self._standings.claim(self.entry(node_id))

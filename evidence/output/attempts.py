@@ -60,7 +60,7 @@ def endings(attempts: Sequence[Claim]) -> str:
 
 def _others(reader: Reader, claim: Claim) -> list[str]:
     """Their ids. Version 0.1.0 claimed a qualification's outcome twice in each run."""
-    ids = [one for one in dict.fromkeys(reader.attempt_ids(claim.name)) if one != claim.id]
+    ids = reader.other_attempt_ids(claim)
     if not (ids and (own := run_of(reader.entry(claim.id)))):
         return ids
     last = {(run_of(entry := reader.entry(one)) or entry).id: one for one in ids}

@@ -100,7 +100,7 @@ def _series(entry: Entry, *more: Text) -> Text:
 
 
 def _attempts(reader: Reader, claim: Claim, series: list[Entry]) -> Iterator[Text]:
-    others = [one for one in dict.fromkeys(reader.attempt_ids(claim.name)) if one != claim.id]
+    others = reader.other_attempt_ids(claim)
     if others:
         yield text(counted(len(others), "other attempt") + ", newest first:")
         shown = map(reader.claim, others[::-1][:_LISTED])

@@ -33,7 +33,7 @@ def of_claim(reader: Reader, claim: Claim) -> Tree:
     seen: set[bytes] = set()
     for given in reader.entry(claim.id).inputs:
         tree.children.append(of_entry(reader, given, seen))
-    if others := [other for other in reader.attempt_ids(claim.name) if other != claim.id]:
+    if others := reader.other_attempt_ids(claim):
         branch = tree.add(text(counted(len(others), "other attempt") + ", newest first"))
         for other in map(reader.claim, others[::-1][:_WIDEST]):
             branch.add(attempt(reader, other))

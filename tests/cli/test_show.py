@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import evidence
+from tests import forger
 from tests.conformance import CASES, FOLDER
 from tests.conftest import REPOSITORY
 from tests.importers.examples import SCAN
@@ -174,3 +175,11 @@ def test_each_kind_of_result_has_its_row_and_its_words(cli):
         "shard/count 1 - - merge conflict",
     } <= set(rows)
     assert sum("two runs of the baseline differ by 0.881 %" in row for row in rows) == 1
+
+
+def test_a_claim_that_is_in_two_seals_is_one_attempt_in_every_view(cli):
+    old, new = (forger.unmeasured("t", reason) for reason in ("no GPU", "no driver"))
+    made = forger.Forger().seal("a", old=old).seal("b", "a", old=None).seal("c", "b", new=new)
+    made.write("ledger")
+    for options in ([], ["--tree"]):
+        assert "1 other attempt," in cli("show", "t", *options).out

@@ -76,7 +76,7 @@ def _row(reader: Reader, one: Benchmark, histories: Histories) -> Row:
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),
         control=_control(reader.entry(one.lead.id)),
-        attempts=len(set(reader.attempt_ids(one.lead.name))),
+        attempts=len(reader.other_attempt_ids(one.lead)) + 1,
         retired=reader.is_retired(one.lead),
     )
 
