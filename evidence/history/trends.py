@@ -189,7 +189,7 @@ def _best(results: list[Result]) -> list[Result]:
 
 
 def _point(commit: str, date: str | None, results: Sequence[Result]) -> Point:
-    _, value, run, *_ = results[0]
+    value, run = results[0].value, results[0].run
     if len(results) > 1:
         value = statistics.median(result.value for result in results)
     return Point(commit, value, date, len(results), run.state == "refused", run.subject.dirty)
