@@ -1,4 +1,4 @@
-"""`evidence qualify` and `evidence doctor`."""
+"""`evidence qualify`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -34,11 +34,12 @@ def qualify(
 ) -> None:
     """Measure whether this machine carries a load, and whether a component helps.
 
-    It never approves. The outcome is open (nothing spoke against it), or refused (exit 3).
+    It never approves: exit 0 says only that nothing spoke against it. Exit 3 if a check failed.
     """
     from evidence.qualifying import qualification
     from evidence.qualifying.plan import Plan
     from evidence.qualifying.tasks import STEPS
+    from evidence.text.standing import WORDS
 
     if schema:
         print_json(Plan.model_json_schema())
@@ -71,21 +72,6 @@ def qualify(
         files = {"Report": found.report, "Receipt": str(Path(found.report).with_suffix(".md"))}
         files |= {"Plot": found.plot or "", "Frozen": found.config or ""}
         lines = [printable(f"{what}: {file}") for what, file in files.items() if file]
-        print(
-            found.summary, "", *lines, f"Outcome: {found.standing}", f"root {found.root}", sep="\n"
-        )
+        lines += [f"Outcome: {WORDS[found.standing]}", f"root {found.root}"]
+        print(found.summary, "", *lines, sep="\n")
     raise typer.Exit(0 if found else 3)
-
-
-def doctor(as_json: JsonOption = False) -> None:
-    """Say what this machine can observe, how noisy it is, and what to change."""
-    from evidence.measuring.doctor import examine
-
-    found = examine()
-    if as_json:
-        print_json(asdict(found))
-        return
-    readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
-    width = max(map(len, readings))
-    lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
-    print(*map(printable, [*(found.advice or ["Nothing needs changing."]), "", *lines]), sep="\n")

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
-from evidence.archive.reader import Reader, under, unknown_claim
+from evidence.archive.reader import Reader, under
 from evidence.archive.results import Result
 from evidence.history.changes import Break, Change, Point, findings
 from evidence.history.commits import Line, Order
 from evidence.history.remarks import Remarks
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
+from evidence.text.names import no_such_name
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
@@ -93,7 +94,7 @@ def _chosen(
         exact = [name for name in (given, given.rpartition("/")[0]) if name in results]
         found = [name for name in usual if under(name, given)] + [given] * (given in results)
         if not (found := found or [name for name in results if under(name, given)] or exact):
-            raise InputError(str(unknown_claim(given, results)).replace("claim", "benchmark", 1))
+            raise InputError(f"the ledger has no benchmark {given!r}{no_such_name(given, results)}")
         chosen += found
     return dict.fromkeys(chosen)
 
@@ -101,14 +102,11 @@ def _chosen(
 def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) -> Iterator[Traced]:
     """One for each kind of machine and unit."""
     kinds: dict[tuple[str, str], list[Result]] = {}
+    conversions = dict(_conversions(results))
     for result in results:
-        kinds.setdefault((result.run.subject.machine, result.run.unit), []).append(result)
-    for machine, unit in list(kinds):  # the newest spelling of a unit takes in the others
-        newest = next(r.run.unit for r in reversed(results) if units.convertible(r.run.unit, unit))
-        if newest != unit:
-            factor = float(units.factor(unit, newest))
-            moved = [r._replace(value=r.value * factor) for r in kinds.pop((machine, unit))]
-            kinds.setdefault((machine, newest), []).extend(moved)
+        unit, factor = conversions[result.run.unit]
+        converted = result if factor == 1 else result._replace(value=result.value * factor)
+        kinds.setdefault((result.run.subject.machine, unit), []).append(converted)
     found = [_of_kind(name, *kind, some, line, remarks) for kind, some in kinds.items()]
     yield from (one for one in found if not one.behind)
     found = sorted((f for f in found if f.behind), key=lambda f: f.trend.points[0].date or "")
@@ -120,6 +118,14 @@ def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) 
         else:
             first = Break(kind="machine", commit=start, before=old.machine, after=new.machine)
         yield Traced(replace(new, breaks=[first, *new.breaks]), behind, runs)
+
+
+def _conversions(results: Sequence[Result]) -> Iterator[tuple[str, tuple[str, float]]]:
+    """Each unit, with the newest one that it can be converted to, and the factor."""
+    newest_first = dict.fromkeys(result.run.unit for result in reversed(results))
+    for unit in newest_first:
+        newest = next(one for one in newest_first if units.convertible(one, unit))
+        yield unit, (newest, float(units.factor(unit, newest)))
 
 
 def _of_kind(
@@ -183,7 +189,7 @@ def _best(results: list[Result]) -> list[Result]:
 
 
 def _point(commit: str, date: str | None, results: Sequence[Result]) -> Point:
-    _, value, run, *_ = results[0]
+    value, run = results[0].value, results[0].run
     if len(results) > 1:
         value = statistics.median(result.value for result in results)
     return Point(commit, value, date, len(results), run.state == "refused", run.subject.dirty)

@@ -1,4 +1,4 @@
-"""Trends in words, as sparklines and as a plot."""
+"""Trends in words and as sparklines."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -10,10 +10,10 @@ from rich.text import Text
 
 from evidence.history.changes import Break, Change
 from evidence.history.trends import Trend
-from evidence.output import plots
-from evidence.output.tables import grouped
 from evidence.output.terminal import text
 from evidence.text.display import quantity
+from evidence.text.remarks import Remark, once_each
+from evidence.text.standing import WORDS
 from evidence_verify.format.text import counted
 
 SUSPICION = (
@@ -26,7 +26,7 @@ _COLUMNS = 32
 _CHANGES_IN_A_ROW = 3
 _STYLES = {"worse": "bold red", "better": "green", None: "yellow"}
 _LEFT_OUT = {
-    "discarded": "{} discarded, and left out",
+    "discarded": "{} withdrawn, and left out",
     "no_commit": "{} left out, with no commit: measure in a git clone, or import with --commit",
     "off_the_line": "{} left out, of commits that this branch lacks: --rev follows another",
 }
@@ -88,7 +88,8 @@ def in_full(trends: Sequence[Trend], limit: float) -> RenderableType:
         )
         for point in one.points:
             marks = [text(counted(point.runs, "run"))] * (point.runs > 1)
-            marks += [text(word, "yellow") for word in ("refused", "dirty") if getattr(point, word)]
+            marks += [text(WORDS["refused"], "yellow")] * point.refused
+            marks += [text("dirty", "yellow")] * point.dirty
             marks += [text(of_break(b)) for b in one.breaks if b.commit == point.commit]
             marks += [
                 text(of_change(change, change in one.drifts), _style(change))
@@ -121,28 +122,10 @@ def sparkline(trend: Trend) -> Text:
     return line
 
 
-def plot(trends: Sequence[Trend]) -> str:
-    panels = []
-    for one in (one for one in trends if one.points):
-        rows = {point.commit: row for row, point in enumerate(one.points)}
-        marks = [
-            (rows[c.commit], f"{signed_percent(c.change)} {c.commit[:8]}", c.slowdown > 0)
-            for c in one.changes
-        ]
-        marks += [(rows[b.commit], f"new {b.kind}", False) for b in one.breaks if b.change]
-        first, last = (
-            f"{p.commit[:8]} {p.date or ''}"[:19] for p in (one.points[0], one.points[-1])
-        )
-        values, doubtful = [p.value for p in one.points], [p.refused or p.dirty for p in one.points]
-        title = f"{one.name} on {one.machine}" if one.machine else one.name
-        panels.append(plots.Panel(title, values, doubtful, one.unit, marks, (first, last)))
-    return plots.over_commits(panels)
-
-
 def remarks(one: Trend) -> list[str]:
     said = [_LEFT_OUT[why].format(counted(n, "run")) for why, n in one.left_out.items() if n]
     if any(point.refused for point in one.points):
-        said.append("a guard refused some runs, which are kept and marked")
+        said.append("some runs failed a check, and are kept and marked")
     if one.points and one.order == "date":
         said.append("this repository has none of its commits, so they are in order of date")
     if one.better is None and (one.changes or one.drifts):
@@ -151,7 +134,8 @@ def remarks(one: Trend) -> list[str]:
 
 
 def _footer(trends: Sequence[Trend], limit: float) -> Iterator[Text]:
-    yield from (text(line, "dim") for line in grouped((one.name, remarks(one)) for one in trends))
+    said = ((one.name, [Remark("", words, words) for words in remarks(one)]) for one in trends)
+    yield from (text(line, "dim") for line in once_each(said))
     if any(one.regressions(limit) for one in trends):
         yield text(SUSPICION, "dim")
 

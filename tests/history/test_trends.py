@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 import evidence
+from evidence.archive import opening
 from evidence.ledger import environment
+from evidence.output.pages.histories import Histories
 from tests.forger import Forger, facts, series
 
 STEP = [10] * 8 + [13] * 4
@@ -122,7 +124,16 @@ def test_units_are_converted_or_kept_apart(runs):
     assert [[one.kind for one in trend.breaks] for trend in evidence.trend()] == [[], ["unit"]]
 
 
-def test_discarded_refused_dirty_and_repeated_runs(commit):
+def test_runs_keep_their_order_when_their_unit_is_converted(ledger):
+    for value, unit in [(1000, "us"), (2, "ms"), (3000, "us"), (4, "ms")]:
+        claim = ledger.record("sort", [value], unit=unit).claims["median"]
+        ledger.seal()
+    (history,) = Histories(opening.sound(ledger.path)).of(claim)
+    assert [point.value for point in history.trend.points] == [1, 2, 3, 4]
+    assert history.shift(claim).text == "+33.3 % on the run before"
+
+
+def test_discarded_refused_dirty_and_repeated_runs(commit, cli):
     def run(value, **options):
         with evidence.Ledger() as ledger:
             return ledger.record("x", [value], unit="s", **options)
@@ -145,6 +156,9 @@ def test_discarded_refused_dirty_and_repeated_runs(commit):
         (5, 1, False, True),
     ]
     assert only().left_out["discarded"] == 2
+    out = cli("trend", "x").out  # in the words of `evidence show`
+    assert "3 s  failed a check" in out and "x: 2 runs withdrawn, and left out" in out
+    assert "refused" not in out and "guard" not in out
 
 
 def test_a_discarded_attachment_of_an_earlier_seal_reaches_cached_runs(commit):
@@ -288,3 +302,9 @@ def test_the_log_is_newest_first_after_a_merge(cli):
     forger.seal("merge", 4, 5).write("ledger")
     times = [seal["time"] for seal in cli("log", "--json").json["seals"]]
     assert times == [None, *(at(day)["meta"]["time"] for day in (5, 4, 3, 2, 1))]
+
+
+def test_a_name_that_is_like_no_other_says_where_to_look(runs, cli):
+    runs([1])
+    said = "error: the ledger has no benchmark 'zzz'; `evidence show` lists the names\n"
+    assert cli("trend", "zzz").err == cli("bisect", "--name", "zzz").err == said
