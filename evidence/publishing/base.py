@@ -13,6 +13,8 @@ from evidence.system import git
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER
 
+_IN_A_LEDGER = {POINTER, "seals", "blobs", "signatures", ".gitattributes"}
+
 
 class Revision:
     def __init__(self, name: str) -> None:
@@ -21,18 +23,13 @@ class Revision:
             return  # before the first commit
         self._commit = git.commit(name)
         listing = git.output("ls-tree", "-r", "-z", "--name-only", "--full-tree", self._commit)
-        self._files = set(map(os.fsdecode, listing.split(b"\0")))
+        self._files = set(map(os.fsdecode, filter(None, listing.split(b"\0"))))
 
     @property
     def is_a_ledger(self) -> bool:
+        """Whether it holds a ledger and nothing else, as a branch made by `evidence push` does."""
         tops = {name.partition("/")[0] for name in self._files}
-        return POINTER in tops and tops <= {
-            POINTER,
-            "seals",
-            "blobs",
-            "signatures",
-            ".gitattributes",
-        }
+        return POINTER in tops and tops <= _IN_A_LEDGER
 
     def read(self, file: Path) -> bytes | None:
         name = self._name(file)

@@ -98,7 +98,8 @@ def _base(revision: Revision, project: settings.Settings, folder: Path) -> _Base
     before = revision.spelling(then.ledger if is_usual else folder)
     roots = roots_named(Committed(revision, before)) + _on_its_branch(then, project)
     if revision.is_a_ledger:
-        return _Base(revision, before, roots_named(Committed(revision, git.top())), None)
+        own = roots_named(Committed(revision, git.top()))
+        return _Base(revision, before, list(dict.fromkeys(own + roots)), None)
     if not roots and before != folder:
         roots = roots_named(Committed(revision, before := revision.spelling(folder)))
     if not (roots or revision.could_hold(folder) or project.text("branch")):

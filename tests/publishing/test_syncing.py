@@ -143,3 +143,17 @@ def test_check_compares_with_the_branch(clone, cli, base):
         cli("pull"), measure(3)
         ran = cli("check", "--base", base, "--json")
         assert ran.code == 0 and ran.json["diff"]["changes"] and not codes(evidence.verify())
+
+
+def test_a_ledgers_own_branch_is_a_base_without_the_setting(clone, cli):
+    with clone("job"):
+        measure(1), cli("push")
+    with clone("change"):
+        Path("evidence.toml").write_text("")
+        measure(2, "y")
+        ran = cli("check", "--base", "origin/evidence")
+        assert ran.code == 1 and "history-rewritten" in ran.out
+        cli("pull")
+        ran = cli("check", "--base", "origin/evidence", "--json")
+        assert ran.code == 0
+        assert {one["name"].partition("/")[0] for one in ran.json["diff"]["changes"]} == {"y"}
