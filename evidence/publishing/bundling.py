@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from evidence.archive.opening import OpenLedger, sealed_path
 from evidence.archive.reader import BUNDLE, Reader
 from evidence.citing.configs import sidecar
-from evidence.citing.documents.rendering import load
+from evidence.citing.documents.loading import load
 from evidence.ledger.batch import Batch
 from evidence.ledger.folder import framed, pointer_bytes, seal_bytes
 from evidence.ledger.recovery import publishable

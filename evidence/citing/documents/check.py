@@ -1,20 +1,21 @@
 """`verify --doc`: does a document say what the ledger says?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from evidence.archive.reader import Reader
 from evidence.citing.documents import cells, citations, figures
 from evidence.citing.documents.citations import Cited
 from evidence.citing.documents.document import Difference, Document
-from evidence.citing.documents.markers import Marker, Misplaced, Place
-from evidence.citing.documents.rendering import blamed, load
+from evidence.citing.documents.loading import load
+from evidence.citing.documents.markers import Marker, Misplaced, Place, blamed
 from evidence.citing.marks import FORM
 from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, Severity
+from evidence_verify.report.results import CITABLE, Severity, finding_of
 
 _DOUBTFUL = ("refused", "withdrawn", "conflicted")
 
@@ -137,8 +138,7 @@ def _of_prose(document: Document) -> Iterator[Finding]:
     for place, name in document.unread:
         why = f"it reads {name!r}, which was not found beside it, and so is not checked or bundled"
         yield _finding("note", "doc-unread", place, why)
-    comment = "% not a result" if document.file.suffix == ".tex" else "<!-- not a result -->"
-    remedy = f"use a marker, or put `{comment}` after it"
+    remedy = f"use a marker, or put `{document.exemption}` after it"
     for place, text, exempt in document.typed:
         if exempt:
             yield _finding("note", "doc-exempt", place, f"{text!r} is marked as not a result")
@@ -154,8 +154,7 @@ def _of_error(misplaced: Misplaced) -> Finding:
     error = misplaced.error
     if isinstance(error, InputError) and misplaced.place.line:  # what render would have refused
         return _finding("error", "doc-binding", misplaced.place, str(error))
-    severity: Severity = "error" if error.exit_code == 1 else "unjudged"
-    return _finding(severity, error.code, misplaced.place, str(error))
+    return replace(finding_of(error, str(misplaced.place.file)), line=misplaced.place.line)
 
 
 def _finding(severity: Severity, code: str, place: Place, message: str) -> Finding:

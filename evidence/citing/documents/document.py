@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from evidence.citing.documents.citations import Cited
 from evidence.citing.documents.markers import Marker, Place
@@ -26,6 +26,10 @@ class Picture(NamedTuple):
 
 
 class Document(ABC):
+    # How the syntax spells these, for messages.
+    example_marker: ClassVar[str]
+    exemption: ClassVar[str]
+
     def __init__(self, file: Path) -> None:
         self.file = file
         self.sources = [file]  # with those that it reads

@@ -54,6 +54,9 @@ _SHOWS = {
 
 
 class Latex(Document):
+    example_marker = r"\evidence{NAME/median}"
+    exemption = "% not a result"
+
     def __init__(self, file: Path) -> None:
         stem = file.name.removesuffix(SUFFIX).removesuffix(".tex")
         super().__init__(file.with_name(f"{stem}.tex"))

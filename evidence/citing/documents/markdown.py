@@ -71,6 +71,9 @@ class _Span(NamedTuple):
 
 
 class Markdown(Document):
+    example_marker = "<!-- evidence: NAME/median -->"
+    exemption = "<!-- not a result -->"
+
     def __init__(self, file: Path) -> None:
         super().__init__(file)
         self._text = markers.load(file)

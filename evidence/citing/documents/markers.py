@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,14 @@ class Misplaced(EvidenceError):
     def __init__(self, error: EvidenceError, place: Place) -> None:
         super().__init__(f"{place.file}{f':{place.line}' * bool(place.line)}: {error}", error.code)
         self.error, self.place, self.exit_code = error, place, error.exit_code
+
+
+@contextmanager
+def blamed(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except EvidenceError as error:
+        raise place.blame(error) from None
 
 
 @dataclass(frozen=True)
@@ -81,14 +90,13 @@ def parse(kind: str, text: str, place: Place, *, has_file: bool) -> Marker:
 
 def load(file: Path) -> str:
     """With its line ends, and any byte-order mark, as they are."""
-    try:
-        if "\0" in (text := read_file(file, DOCUMENT_BYTES).decode()):
-            raise UnicodeError("it holds a NUL byte")
-        return text
-    except UnicodeError as error:
-        raise Place(file).blame(UnreadableError(f"not UTF-8: {error}", "bad-doc")) from None
-    except EvidenceError as error:
-        raise Place(file).blame(error) from None
+    with blamed(Place(file)):
+        try:
+            if "\0" in (text := read_file(file, DOCUMENT_BYTES).decode()):
+                raise UnicodeError("it holds a NUL byte")
+        except UnicodeError as error:
+            raise UnreadableError(f"not UTF-8: {error}; save it as UTF-8", "bad-doc") from None
+    return text
 
 
 def placed(

@@ -1,7 +1,7 @@
 """`evidence render`: write claims into documents, and pin them to the root."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,18 +9,14 @@ from evidence.archive.opening import OpenLedger, sealed_path
 from evidence.archive.reader import Reader
 from evidence.citing.documents import citations, figures
 from evidence.citing.documents.document import Document
-from evidence.citing.documents.latex import Latex
-from evidence.citing.documents.markdown import Markdown
-from evidence.citing.documents.markers import Misplaced, Place
+from evidence.citing.documents.loading import load
+from evidence.citing.documents.markers import Misplaced, blamed
 from evidence.citing.marks import FORM
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import EvidenceError, InputError, VerificationError, advised
-
-_MARKERS = ("<!-- evidence: NAME/median -->", r"\evidence{NAME/median}")
-_SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}
+from evidence_verify.format.errors import InputError, advised
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,27 +28,6 @@ class Rendered:
     bound: int
     unbound: int
     written: tuple[str, ...]
-
-
-def load(file: Path) -> Document:
-    with blamed(Place(file)):
-        if file.suffix.lower() not in _SYNTAXES:
-            raise InputError(f"a document's name ends in {', '.join(_SYNTAXES)}", "bad-doc")
-        document: Document = _SYNTAXES[file.suffix.lower()](file)
-        if not document.markers:
-            error = VerificationError("it binds nothing: it has no evidence marker", "doc-unbound")
-            raise advised(
-                error, f"write {_MARKERS[file.suffix.lower() == '.tex']} where a number goes"
-            )
-    return document
-
-
-@contextmanager
-def blamed(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except EvidenceError as error:
-        raise place.blame(error) from None
 
 
 def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> list[Rendered]:
