@@ -135,3 +135,14 @@ def test_a_plot_that_cannot_be_drawn(marker, why):
     with pytest.raises(evidence.InputError, match=rf"d\.md:\d: .*{why}"):
         evidence.render(DOC)
     assert not PLOT.exists()
+
+
+def test_two_documents_share_a_file_only_for_the_same_plot():
+    other, marker = Path("other.md"), "<!-- evidence plot: p.svg gemm/*/median {} -->\n"
+    DOC.write_text(marker.format("")), other.write_text(marker.format("kind=bar"))
+    with pytest.raises(evidence.InputError, match=r"other\.md:1: another plot goes to p\.svg"):
+        evidence.render(DOC, other.absolute())
+    assert not PLOT.exists()
+    other.write_text(marker.format(""))
+    evidence.render(DOC, other)
+    assert evidence.verify(docs=[DOC, other]).ok

@@ -33,8 +33,9 @@ class Rendered:
 def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> list[Rendered]:
     """Refresh every marker in Markdown or LaTeX files. If one cannot be, no file is written."""
     reader = publishable(sealed_path(ledger))
+    plots: dict[Path, bytes] = {}
     try:
-        planned = [_plan(load(Path(file)), reader) for file in documents]
+        planned = [_plan(load(Path(file)), reader, plots) for file in documents]
     except Misplaced as error:
         advice = getattr(error.error, "__notes__", None) or ()
         raise advised(type(error.error)(str(error), error.code), *advice) from None
@@ -50,15 +51,20 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
     ]
 
 
-def _plan(document: Document, reader: Reader) -> tuple[Document, str, dict[Path, bytes]]:
+def _plan(
+    document: Document, reader: Reader, plots: dict[Path, bytes]
+) -> tuple[Document, str, dict[Path, bytes]]:
+    """Its root, and the files to write. `plots` gathers those of all the documents."""
     root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
     for marker, one in zip(document.markers, cited, strict=True):
         if figure := one.figure:
             with blamed(marker.place):
                 figures.refuse_to_bind(figure, document.hashes(marker))
-                target = figure.file if figure.chart else None
-                if target and files.setdefault(target, figure.image) != figure.image:
-                    raise InputError(f"another plot goes to {marker.file}: name a file for each")
+                if figure.chart and figure.file:
+                    files[figure.file] = figure.image
+                    if plots.setdefault(figure.file.resolve(), figure.image) != figure.image:
+                        why = f"another plot goes to {marker.file}: name a file for each"
+                        raise InputError(why)
     # While it says the same it keeps its pin, or every two branches would conflict in it.
     for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):
         with suppress(Misplaced):
