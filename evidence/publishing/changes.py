@@ -69,7 +69,7 @@ def in_bindings(
 ) -> Iterator[Finding]:
     """An edited number passes if its marker goes with it, so reviewers are told of that."""
     roots = {format_id(root): root for root in reader.roots}
-    macros = [doc.with_suffix(".evidence.tex") for doc in docs if doc.suffix == ".tex"]
+    macros = [doc.with_suffix(".evidence.tex") for doc in docs if doc.suffix.lower() == ".tex"]
     for file in (*map(sidecar.path_of, configs), *docs, *macros):
         old, new = _text(revision.read(file)), _text(settings.read_if_present(file))
         before, after = ({"".join(m) for m in _BOUND.findall(text)} for text in (old, new))

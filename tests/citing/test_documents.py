@@ -246,3 +246,9 @@ def test_latex_compiles_and_shows_the_numbers(paper):
 def test_a_file_name_that_is_not_text(file, text):
     Path(file).write_text(text)
     assert codes(evidence.verify(docs=[file])) == ["bad-doc"]
+
+
+def test_a_papers_suffix_may_be_in_capitals():
+    file = Path("p.TEX")
+    rendered(r"\input{p.evidence} \evidence{sort/256/median}, against 5 ms", file)
+    assert "{123 " in MACROS.read_text() and "`% not a result`" in str(audit(file))

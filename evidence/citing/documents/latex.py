@@ -14,7 +14,7 @@ from evidence.citing.documents.document import Difference, Document, Picture
 from evidence.citing.documents.markers import Marker, Place, blank
 from evidence_verify.format.errors import UnreadableError
 
-SUFFIX = ".evidence.tex"
+_SUFFIX = ".evidence.tex"
 _VERBATIM = ("verbatim", "lstlisting", "minted", "comment")
 # Each distinct delimiter of \verb can cost one search to the end, so there are only so many.
 _SILENT = re.compile(
@@ -58,9 +58,10 @@ class Latex(Document):
     exemption = "% not a result"
 
     def __init__(self, file: Path) -> None:
-        stem = file.name.removesuffix(SUFFIX).removesuffix(".tex")
-        super().__init__(file.with_name(f"{stem}.tex"))
-        self._macros = file.with_name(stem + SUFFIX)
+        if file.name.endswith(_SUFFIX):  # the macro file stands for its paper
+            file = file.with_name(f"{file.name.removesuffix(_SUFFIX)}.tex")
+        super().__init__(file)
+        self._macros = file.with_suffix(_SUFFIX)
         self._lines = (
             markers.load(self._macros).splitlines() if os.path.exists(self._macros) else []
         )
