@@ -8,7 +8,8 @@ from evidence.archive.reader import Reader
 from evidence.citing import marks
 from evidence.citing.configs import values
 from evidence.citing.configs.sidecar import Binding
-from evidence.citing.configs.syntax.document import Document, KeyPath, Splice
+from evidence.citing.configs.syntax.document import Document, KeyPath
+from evidence.citing.splices import Splice
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, printable
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from evidence.citing.configs import keys, syntax
-from evidence.citing.configs.syntax.document import Document, KeyPath, Splice
+from evidence.citing.configs.syntax.document import Document, KeyPath
+from evidence.citing.splices import Splice
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _BARE_KEY = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]*", re.ASCII | re.I)

@@ -9,8 +9,9 @@ from evidence.archive.reader import Reader, unknown_claim
 from evidence.archive.refusals import refusal_of
 from evidence.citing.configs import comments, editing, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, ClaimField, Sidecar
-from evidence.citing.configs.syntax.document import Document, KeyPath, Splice
+from evidence.citing.configs.syntax.document import Document, KeyPath
 from evidence.citing.marks import FORM
+from evidence.citing.splices import Splice
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath

@@ -19,6 +19,7 @@ from evidence.citing.documents.cells import Cell
 from evidence.citing.documents.citations import Cited
 from evidence.citing.documents.document import Difference, Document, Picture
 from evidence.citing.documents.markers import Marker, Place
+from evidence.citing.splices import Splice, spliced
 from evidence.text import escaping
 from evidence_verify.format.errors import UnreadableError
 
@@ -104,28 +105,24 @@ class Markdown(Document):
 
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:
         text, pin = self._text, f"<!-- evidence root: {root} -->"
-        edits = [(start, end, "") for start, end in self._trailers.items()]
+        edits = [Splice(start, end, "") for start, end in self._trailers.items()]
         for span, one, body, trailer in self._wanted(cited):
             opening = text[span.start : span.body]
             if one and one.hashes:
                 bound = "".join(f" {key}={value}" for key, value in one.hashes.items())
                 opening = f"{_HASHES.sub('', opening).removesuffix('-->').rstrip()}{bound} -->"
             body = body.replace("\n", self._newline + self._indent(span)) if "\n" in body else body
-            edits.append(
-                (span.start, span.end, opening + re.sub(r"(?<! ) ++(?=\r?\n)", "", body) + _CLOSE)
-            )
-            edits += [(at := self._after_suffix(span), at, trailer)] if trailer else []
+            body = re.sub(r"(?<! ) ++(?=\r?\n)", "", body)
+            edits.append(Splice(span.start, span.end, opening + body + _CLOSE))
+            if trailer:
+                edits.append(Splice(at := self._after_suffix(span), at, trailer))
         notes = "" if self._has_notes else f"{_NOTES}{_notes(cited)}{_CLOSE}\n\n"
         notes = notes.replace("\n", self._newline)
-        edits += [(*place, notes * (not i) + pin) for i, place in enumerate(self._pins)]
+        edits += [Splice(*place, notes * (not i) + pin) for i, place in enumerate(self._pins)]
         if not self._pins:
             gap = self._newline * (1 if text.endswith("\n") else 2)
-            edits.append((len(text), len(text), gap + notes + pin + self._newline))
-        pieces, position = [], 0
-        for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
-            pieces += [text[position:start], new]
-            position = end
-        return self.file, "".join(pieces) + text[position:]
+            edits.append(Splice(len(text), len(text), gap + notes + pin + self._newline))
+        return self.file, spliced(text, edits)
 
     def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
         for span, one, wanted, trailer in self._wanted(cited):

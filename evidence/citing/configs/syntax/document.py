@@ -8,6 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
+from evidence.citing.splices import Splice, spliced
 from evidence.system import structured
 from evidence.system.limits import CONFIG_NESTING, CONFIG_PATH_CHARS
 
@@ -29,12 +30,6 @@ class Slot(NamedTuple):
     lead: str
     separator: str
     tail: str = ""
-
-
-class Splice(NamedTuple):
-    start: int
-    end: int
-    text: str
 
 
 class Document:
@@ -98,11 +93,7 @@ class Document:
         return None
 
     def spliced(self, splices: Iterable[Splice]) -> str:
-        pieces, position = [self.bom], 0
-        for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
-            pieces += [self.text[position:start], text]
-            position = end
-        return "".join(pieces) + self.text[position:]
+        return self.bom + spliced(self.text, splices)
 
 
 @dataclass

@@ -8,7 +8,8 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from evidence.citing.configs.syntax.document import Document, KeyPath, Scalar, Slot, Splice
+from evidence.citing.configs.syntax.document import Document, KeyPath, Scalar, Slot
+from evidence.citing.splices import Splice, spliced
 from evidence.system.structured import load_toml
 
 _TOKEN = re.compile(
@@ -28,7 +29,7 @@ _MARK_KEY = '"\\u0000table" = '
 def read(document: Document) -> None:
     values = load_toml(document.text, Decimal)
     spans, slots, splices = _scan(document)
-    serials = load_toml(document.spliced(splices).removeprefix(document.bom))
+    serials = load_toml(spliced(document.text, splices))
     waiting: list[tuple[KeyPath, Any, Any]] = [((), values, serials)]
     while waiting:
         path, value, serial = waiting.pop()
