@@ -17,12 +17,7 @@ from evidence.system import structured
 from evidence.system.limits import CONFIG_BYTES
 from evidence.system.settings import StrPath
 from evidence_verify.api import allowed_signers, earlier_roots
-from evidence_verify.format.errors import (
-    EvidenceError,
-    StorageError,
-    UnreadableError,
-    located,
-)
+from evidence_verify.format.errors import UnreadableError
 from evidence_verify.report.results import raise_faults
 
 _log = logging.getLogger("evidence")
@@ -49,12 +44,8 @@ def load_config(
     """
     config, demands = Path(path), Demands.of(max_age, waive)
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
-    try:
+    with syntax.about(config):
         document = syntax.load(config)
-    except StorageError:
-        raise
-    except EvidenceError as error:
-        raise located(config, error) from None
     reader = opening.audited(opening.location(ledger), cached=False)
     raise_faults(reader.audit(earlier, allowed).findings)
     findings, _ = check(reader, config, demands, document)

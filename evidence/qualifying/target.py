@@ -14,7 +14,7 @@ from evidence.ledger.recorder import Recorder
 from evidence.measuring.parameters import fill
 from evidence.qualifying.plan import Plan
 from evidence.qualifying.workloads import STATISTICS
-from evidence_verify.format.errors import EvidenceError, InputError, located
+from evidence_verify.format.errors import InputError
 
 _TIMES = {*STATISTICS, "added", "period", "deadline", "max_age", "gap", "age", "backlog", "delay"}
 
@@ -30,7 +30,7 @@ class Target:
             "source": plan.config.sources,
             "samples": plan.config.samples,
         }
-        try:
+        with syntax.about(self.file):
             document, pins = syntax.load(self.file), sidecar.load(self.file)
             for field, templates in given.items():
                 for both in templates.items():
@@ -49,8 +49,6 @@ class Target:
                     raise InputError(f"the plan gives the key {keys.dotted(path)} twice")
                 if path not in trial.scalars:
                     trial = editing.add_key(trial, path, mappings=True)
-        except EvidenceError as error:
-            raise located(self.file, error) from None
         # What we write ourselves is no change.
         ours, self.was_frozen = set(paths), pins is not None
         ours |= set(map(keys.from_pointer, pins.bindings if pins else ()))

@@ -199,7 +199,8 @@ def test_what_is_unclear_is_refused_and_left_alone(name, text, message):
         ({"values": {"ms_per_op": "pose/median"}}, "give --unit"),
         ({"values": {"load_5s": "pose/median"}}, "give --unit"),
         ({"values": {"a": "pose/median"}, "digits": 2}, "to zero"),
-        ({"values": {"a": "pose/median"}, "samples": {"/a": "pose/median"}}, "twice"),
+        ({"values": {"a": "pose/median"}, "samples": {"/a": "pose/median"}}, "key a .* twice"),
+        ({"values": {"a": "pose/median"}, "unbind": "b"}, "b is not bound; the bound keys are"),
         ({"unit": "us"}, "none is"),
     ],
 )

@@ -14,20 +14,15 @@ from evidence.citing.marks import FORM
 from evidence.citing.splices import Splice
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
-from evidence.system.settings import StrPath
+from evidence.system.settings import StrPath, read_if_present
 from evidence.text import refusals
 from evidence.text.display import remark_codes, remarks_on
 from evidence_verify import Claim
 from evidence_verify.format import limits, units
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import (
-    EvidenceError,
-    InputError,
-    StorageError,
-    VerificationError,
-    located,
-)
+from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.store import storage_errors
+from evidence_verify.format.text import listed
 from evidence_verify.report.results import CITABLE
 
 
@@ -107,7 +102,7 @@ def fulfil(
 ) -> Frozen:
     """A `generous` freeze adds mappings too, and rounds new values to four significant digits."""
     reader = publishable(sealed_path(ledger))
-    try:
+    with syntax.about(config):
         document = syntax.load(config)
         wishes = _wishes(document, sidecar.load(config), asked, unbind)
         held = {wish.was.id for wish in wishes.values() if wish.was}
@@ -120,10 +115,6 @@ def fulfil(
             claim, carried = _cite(reader, path, wish, held if may_carry else None)
             bound[path] = _bind(document, path, wish, claim, carried, generous), claim
         return _write(config, document, bound, reader, generous)
-    except StorageError:
-        raise
-    except EvidenceError as error:
-        raise located(config, error) from None
 
 
 def _wishes(
@@ -138,10 +129,13 @@ def _wishes(
     }
     for key in unbind:
         if wishes.pop(keys.resolve(document, key), None) is None:
-            raise InputError(f"{key} is not bound")
-    fresh = {keys.resolve(document, key): wish for key, wish in asked}
-    if len(fresh) < len(asked):
-        raise InputError("one key is given twice")
+            bound = listed([*map(keys.dotted, before)]) or "none"
+            raise InputError(f"{key} is not bound; the bound keys are {bound}")
+    fresh: dict[KeyPath, Wish] = {}
+    for key, wish in asked:
+        if (path := keys.resolve(document, key)) in fresh:
+            raise InputError(f"the key {keys.dotted(path)} is given twice")
+        fresh[path] = wish
     for path in wishes.keys() - fresh.keys():
         if keys.scalar_at(document, path) is None:
             raise InputError(
@@ -264,8 +258,7 @@ def _write(
 def _replace_both(config: Path, text: bytes, pins: bytes | None) -> None:
     """Each file changes in one step. A kill between the two fails the check; freezing mends it."""
     file = sidecar.path_of(config)
-    with storage_errors("read", file):
-        before = file.read_bytes() if file.exists() else None
+    before = read_if_present(file)
     _put(file, pins)
     try:
         _put(config, text)

@@ -3,18 +3,36 @@
 Edits are splices at those places, so every other byte of the user's file stays as it was.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from evidence.citing.configs.syntax.document import Document
 from evidence.system.limits import CONFIG_BYTES
 from evidence.system.structured import Unsupported, too_deep
-from evidence_verify.format.errors import InputError, UnreadableError
+from evidence_verify.format.errors import (
+    EvidenceError,
+    InputError,
+    StorageError,
+    UnreadableError,
+    located,
+)
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import refuse_git_leftovers, refuse_lfs_pointer
 
 _SYNTAXES = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
+
+
+@contextmanager
+def about(config: Path) -> Iterator[None]:
+    """Put the config's name on errors. One of storage names its file already."""
+    try:
+        yield
+    except StorageError:
+        raise
+    except EvidenceError as error:
+        raise located(config, error) from None
 
 
 def load(file: Path) -> Document:
