@@ -12,12 +12,12 @@ from pydantic import AfterValidator, ValidationError, model_validator
 from evidence.archive.reader import BUNDLE, Reader
 from evidence.archive.stores import Zipped
 from evidence.ledger.folder import pointer_bytes
+from evidence.publishing import signing
 from evidence_verify import Finding
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError
 from evidence_verify.format.store import POINTER, seal_path, storage_errors
 from evidence_verify.format.text import first_problem
-from evidence_verify.signatures import sshsig, trust
 
 LEDGER = "ledger/"  # its folder in the zip
 
@@ -78,12 +78,13 @@ def unpack(manifest: Manifest, zipped: Zipped, reader: Reader, folder: Path) -> 
                 file.parent.mkdir(parents=True, exist_ok=True)
                 with file.open("wb") as target:
                     shutil.copyfileobj(stream, target)
-    if _start_of(zipped, POINTER) != pointer_bytes(reader.root):
+    with zipped.open(POINTER) as stream:
+        pointer = stream.read(limits.POINTER_BYTES) if stream else b""
+    if pointer != pointer_bytes(reader.root):
         yield _fault("bundle-changed", "this is not the file that was bundled", LEDGER + POINTER)
     for path in signatures:
         try:
-            message, namespace = trust.message(reader.root), trust.NAMESPACE.encode()
-            sshsig.signer(_start_of(zipped, path), message, namespace)
+            signing.require_valid(zipped, path, reader.root)
         except EvidenceError as error:
             yield _fault("bundle-changed", f"this is no signature of it: {error}", LEDGER + path)
 
@@ -95,11 +96,6 @@ def left_behind(reader: Reader) -> Iterator[Finding]:
             if files.read_root(reader.store, root).meta.get(BUNDLE) is True:
                 why = f"this seal lists the bundle's files, and {POINTER} no longer reaches it"
                 yield _fault("bundle-changed", why, seal_path(root))
-
-
-def _start_of(zipped: Zipped, path: str) -> bytes:
-    with zipped.open(path) as stream:
-        return stream.read(limits.SIGNATURE_BYTES) if stream else b""
 
 
 def _fault(code: str, message: str, file: str) -> Finding:

@@ -12,10 +12,11 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa,
 
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
+from evidence.system.settings import read_if_present
 from evidence_verify.format import limits
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError, VerificationError
-from evidence_verify.format.store import read_file, signature_folder
+from evidence_verify.format.store import Files, read_file, signature_folder
 from evidence_verify.signatures import sshsig as ssh
 from evidence_verify.signatures import trust
 
@@ -40,10 +41,10 @@ class Signature(NamedTuple):
 def sign(ledger: Path, key: Path) -> dict[str, str]:
     """Sign an archive that holds. A key signs a root once, since an archive only gains files."""
     root = publishable(ledger, cached=False).root
-    made, message = signature(root, key), trust.message(root)
+    made = signature(root, key)
     file = ledger / made.path
     try:
-        intact = file.exists() and ssh.signer(file.read_bytes(), message, _NAMESPACE) == made.public
+        intact = _signer(read_if_present(file) or b"", root) == made.public
     except VerificationError:
         intact = False
     if not intact:
@@ -55,10 +56,20 @@ def signature(root: bytes, key: Path) -> Signature:
     message = trust.message(root)
     armoured = _by_ourselves(key, message) or _by_ssh_keygen(key, message)
     try:
-        public = ssh.signer(armoured, message, _NAMESPACE)
+        public = _signer(armoured, root)
     except VerificationError as error:
         raise InputError(f"no auditor would accept a signature by {key}: {error}") from None
     return Signature(f"{signature_folder(root)}/{digest(public).hex()[:32]}.sig", armoured, public)
+
+
+def require_valid(store: Files, path: str, root: bytes) -> None:
+    """Raises unless the file is a signature of the root, by any key."""
+    with store.open(path) as stream:
+        _signer(stream.read(limits.SIGNATURE_BYTES) if stream else b"", root)
+
+
+def _signer(armoured: bytes, root: bytes) -> bytes:
+    return ssh.signer(armoured, trust.message(root), _NAMESPACE)
 
 
 def _by_ourselves(file: Path, message: bytes) -> bytes | None:

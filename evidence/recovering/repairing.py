@@ -17,7 +17,7 @@ from pathlib import Path
 from evidence.archive import git_store, opening, sources
 from evidence.archive.reader import Reader
 from evidence.ledger.folder import LedgerFolder, blobs_named, pointer_bytes, seal_bytes
-from evidence.publishing import merging
+from evidence.publishing import merging, signing
 from evidence.system import durable
 from evidence.system.settings import StrPath, ledger_folder
 from evidence_verify import Audit
@@ -33,7 +33,6 @@ from evidence_verify.format.store import (
     storage_errors,
 )
 from evidence_verify.report.results import failure
-from evidence_verify.signatures import sshsig, trust
 
 _Test = Callable[[Store], object]  # raises unless the store has the file, and it is the right one
 _HASH = re.compile(r"[0-9a-f]{64}")
@@ -104,7 +103,7 @@ class _Repair:
             for path in sorted(
                 {p for s in (self._folder, *self._copies) for p in s.signatures(root)}
             ):
-                self._mend(path, partial(_test_signature, root, path))
+                self._mend(path, partial(signing.require_valid, path=path, root=root))
         if has_history or not is_readable:
             self._rebuild_pointer(named, is_readable)
 
@@ -201,12 +200,6 @@ def _test_blob(blob: bytes, store: Store) -> None:
     with store.open(blob_path(blob)) as stream:
         size = stream.seek(0, os.SEEK_END) if stream else 0
     deque(files.read_blob(store, nodes.Blob(hash=blob, size=size)), maxlen=0)
-
-
-def _test_signature(root: bytes, path: str, store: Store) -> None:
-    with store.open(path) as stream:
-        armoured = stream.read(limits.SIGNATURE_BYTES) if stream else b""
-    sshsig.signer(armoured, trust.message(root), trust.NAMESPACE.encode())
 
 
 def _alike(one: bytes, other: bytes) -> bool:
