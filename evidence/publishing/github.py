@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
+from http.client import HTTPException
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -118,7 +119,7 @@ class Job:
                     "pull request has only in a workflow_run job"
                 ) from None
             raise StorageError(f"{said}: run the job again") from None
-        except (OSError, json.JSONDecodeError) as error:
+        except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError) as error:
             raise StorageError(f"no answer from GitHub ({error}): run the job again") from None
 
 

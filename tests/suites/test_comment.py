@@ -19,6 +19,7 @@ from markdown_it import MarkdownIt
 import evidence
 from evidence.archive import opening
 from evidence.output import suites as words
+from evidence.publishing.github import Job
 from evidence.suites import results
 from tests.conftest import REPOSITORY
 from tests.publishing.conftest import keygen  # noqa: F401
@@ -273,3 +274,14 @@ def test_check_has_no_verdict_on_runs_that_were_not_paired(git, cli):
     out = cli("check", "--base", "HEAD~", "--format", "markdown").out
     assert "-46.6 %" in out and "not paired" in out
     assert not re.search("better|worse|faster|slower|p=", out)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [b"HTTP/1.0 200 OK\r\nContent-Length: 9\r\n\r\n[", b"HTTP/1.0 200 OK\r\n\r\n\xe9", b"busy\r\n"],
+)
+def test_a_broken_answer_asks_for_another_run(github, monkeypatch, answer):
+    monkeypatch.setattr(GitHub, "do_GET", lambda self: self.wfile.write(answer))
+    github.event.write_text(workflow_run("a" * 40))
+    with pytest.raises(evidence.StorageError, match="run the job again"):
+        Job().post("pr", "text")
