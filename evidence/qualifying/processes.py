@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -17,13 +18,15 @@ from evidence.qualifying.fields import amount
 from evidence.system import sensors
 from evidence_verify.format.errors import InputError
 
+_FLAGS = re.compile("add (--input FILE or )?--shell")  # of `evidence run`, which a plan lacks
+
 
 def words(command: str, **values: str) -> list[str]:
     """Split first, so that a path with spaces stays one word."""
     try:
         found = Recipe(command=command).words(command)
     except InputError as error:
-        raise InputError(str(error).replace("add --shell", "write sh -c '...'")) from None
+        raise InputError(_FLAGS.sub("write sh -c '...'", str(error))) from None
     return [fill(word, values | {"python": sys.executable}) for word in found]
 
 

@@ -46,7 +46,7 @@ class Servers:
         """A run that was killed may have left a candidate on. If it is off, this may fail."""
         for rival in self._plan.rivals.values():
             with suppress(Failure):
-                self._hook(rival.disable)
+                self._hook("disable", rival.disable)
 
     @contextmanager
     def serving(self, path: str, warm_up: Callable[[str], object]) -> Iterator[str]:
@@ -62,11 +62,11 @@ class Servers:
                     warm_up(self._running[needed][0])
         try:
             if enable:
-                self._hook(enable)
+                self._hook("enable", enable)
                 warm_up(self._running[path][0])
             yield self._running[path][0]
         finally:
-            self._hook(disable)
+            self._hook("disable", disable)
 
     def require_alive(self) -> None:
         for path, (_, process) in self._running.items():
@@ -113,17 +113,25 @@ class Servers:
                 raise ServerFailure(what, self._logs[path])
             time.sleep(0.05)
 
-    def _hook(self, command: str | None) -> None:
-        if command:
-            limit = float(amount(self._plan.measure.start_timeout))
-            try:
-                subprocess.run(
-                    words(command), cwd=self._folder, stdout=2, timeout=limit, check=True
-                )
-            except (OSError, subprocess.SubprocessError) as error:
-                raise Failure(
-                    f"switching the candidate ended with {type(error).__name__}"
-                ) from None
+    def _hook(self, key: str, command: str | None) -> None:
+        """A failure is recorded, so it names the plan's key: the command may hold a secret."""
+        if not command:
+            return
+        what, limit = f"the candidate's {key} command", self._plan.measure.start_timeout
+        try:
+            done = subprocess.run(
+                words(command),
+                cwd=self._folder,
+                stdout=2,
+                timeout=float(amount(limit)),
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise Failure(f"{what} did not end within {limit} (measure.start_timeout)") from None
+        except OSError as error:
+            raise Failure(f"{what} cannot be started: {error.strerror}") from None
+        if done.returncode:
+            raise Failure(f"{what} failed with exit code {done.returncode}")
 
 
 def _address(endpoint: str) -> tuple[str, int] | None:

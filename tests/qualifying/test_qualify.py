@@ -12,6 +12,9 @@ import yaml
 
 import evidence
 from evidence import InputError
+from evidence.measuring.workload import Failure
+from evidence.qualifying.plan import Plan
+from evidence.qualifying.servers import Servers
 from evidence.system import sensors
 from tests.conftest import REPOSITORY, codes
 from tests.measuring.conftest import Neighbour, blind  # noqa: F401
@@ -322,6 +325,8 @@ def test_the_scaffold_names_every_missing_promise(cli):
         (lambda p: p["workloads"]["a"].update(command="true"), "either command or call"),
         (lambda p: p["workloads"]["a"].update(call="none.py:f"), "no file none.py"),
         (lambda p: p["config"].update(values={"x": "solo/{workload}/p50"}), "key x twice"),
+        (lambda p: p["backend"].update(start="serve | tee"), "'[|]': write sh -c"),
+        (lambda p: p["backend"].update(start="serve < model"), "'<': write sh -c"),
         (lambda p: p.update(mesure={}), "mesure: there is no such key"),
         (lambda p: p.update(name="my box"), "name: a name has .* no spaces"),
         (lambda p: p.update(measure="quick"), "measure: keys with values are needed"),
@@ -342,6 +347,25 @@ def test_a_command_as_a_workload():
     assert values(evidence.qualify(fields, steps="solo"))["solo/a/p50"] > 0
     fields["backend"]["endpoint"] = "other"
     assert "exit code 1" in evidence.qualify(fields).reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ("false", "failed with exit code 1"),
+        ("./absent", "cannot be started: No such file"),
+        ("sleep 9", "did not end within 1s"),
+    ],
+)
+def test_a_failed_switch_says_which_and_how(command, why):
+    fields = plan("a") | {"candidate": {"endpoint": "x", "enable": command}}
+    fields["measure"]["start_timeout"] = "1s"
+    servers = Servers(Plan.model_validate(fields), Path())
+    with (
+        pytest.raises(Failure, match=f"the candidate's enable command {why}"),
+        servers.serving("candidate", print),
+    ):
+        pass
 
 
 def test_the_examples(cli):
