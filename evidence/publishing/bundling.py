@@ -127,16 +127,15 @@ def _listed(
 
     documents = [*map(load, docs)]
     read = (file for document in documents for file in document.files)
-    files, hashes = (
-        dict(sorted(named([*configs, *map(sidecar.path_of, configs), *read, *more]))),
-        {},
-    )
+    files = dict(sorted(named([*configs, *map(sidecar.path_of, configs), *read, *more])))
+    hashes = {}
     for name, file in files.items():
         with storage_errors("read", file), file.open("rb") as stream:
             hashes[name] = hash_of(stream)
-    checked = (sorted(dict(named(some))) for some in (configs, [one.file for one in documents]))
+    config_names = sorted(dict(named(configs)))
+    doc_names = sorted(dict(named(one.file for one in documents)))
     try:
-        return files, Manifest(files=hashes, configs=next(checked), docs=next(checked))
+        return files, Manifest(files=hashes, configs=config_names, docs=doc_names)
     except ValidationError as error:
         raise InputError(f"rename or move a file: {first_problem(error)}") from None
 

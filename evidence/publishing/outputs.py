@@ -45,7 +45,6 @@ def as_junit(checked: Checked) -> str:
     for finding in checked.audit.findings:
         file = str(finding.file).replace(".evidence.tex", ".tex")
         cases[file if file in cases else names[0]].append(finding)
-    counts = dict.fromkeys(("failure", "error", "skipped"), 0)
     suite = ElementTree.Element("testsuite", name="evidence", tests=str(len(cases)))
     for name, findings in cases.items():
         case = ElementTree.SubElement(suite, "testcase", classname="evidence", name=printable(name))
@@ -55,13 +54,9 @@ def as_junit(checked: Checked) -> str:
             ElementTree.SubElement(case, worst[1], type=worst[0].code, message=str(worst[0]))
         elif name != names[0] and not any(line.endswith(name) for line in checked.audit.checked):
             ElementTree.SubElement(case, "skipped", message="the archive is in doubt")
-        for child in case:
-            counts[child.tag] += 1
         ElementTree.SubElement(case, "system-out").text = "\n".join(map(str, findings))
-    suite.attrib |= {
-        key: str(n)
-        for key, n in zip(("failures", "errors", "skipped"), counts.values(), strict=True)
-    }
+    for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
     ElementTree.indent(suite)
     return bytes(ElementTree.tostring(suite, "us-ascii", xml_declaration=True)).decode()
 

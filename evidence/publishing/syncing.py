@@ -144,12 +144,13 @@ def _prepared(
     paths = [path for path in wanted if path not in present and path != POINTER]
     paths += [POINTER] * (not remote or remote.root != joined.root)
     added = counted(len(joined.roots) - len(remote.roots if remote else ()), "seal")
-    message = f"Add {added}\n\nroot {format_id(joined.root)}\n"
+    commit = tip
+    if paths or not commit:
+        message = f"Add {added}\n\nroot {format_id(joined.root)}\n"
+        commit = branch.commit(tip, ((path, union.read(path)) for path in paths), message)
     return Pushed(
         root=format_id(joined.root),
-        commit=tip
-        if tip and not paths
-        else branch.commit(tip, ((p, union.read(p)) for p in paths), message),
+        commit=commit,
         sent=len(paths),
         attempts=attempt,
         claimed_again=tuple(claim.name for claim in winners),

@@ -1,7 +1,7 @@
 """The contracts: declaring them, by how much each path kept them, and up to which load."""
 
 from fractions import Fraction
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from evidence.ledger.batch import Batch
@@ -36,7 +36,7 @@ class Margin(NamedTuple):
 
 def declare(plan: Plan, record: Record) -> None:
     batch = Batch()
-    for share, name in ((share, name) for share in plan.shares for name in plan.streams):
+    for share, name in product(plan.shares, plan.streams):
         for term, (value, unit) in plan.terms(name, share).items():
             if record.value(full := f"{level(share)}contract/{name}/{term}") is None:
                 constant = batch.constant(f"{name}'s {term}", float(value), unit=unit)

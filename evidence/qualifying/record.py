@@ -24,16 +24,13 @@ class Record:
         with self.session.reading(whole=True) as reader:
             attempts = qualifications.attempts(reader, name)
             self.run = self.session.use(reader, attempts[-1].run.id) if attempts else None
-        self.endings = [attempt.ending for attempt in attempts]  # oldest first
+        self._attempts = len(attempts)
+        self.is_unfinished = bool(attempts) and attempts[-1].ending == qualifications.UNFINISHED
         before = facts_of(self.run).get("setting", setting) if self.run else setting
         self.changed = [part for part in setting if before.get(part) != setting[part]]
 
     def full(self, name: str) -> str:
         return f"{self._name}/{name}"
-
-    @property
-    def is_unfinished(self) -> bool:
-        return self.endings[-1:] == [qualifications.UNFINISHED]
 
     def begin(self, steps: Sequence[str], claims: Sequence[str], facts: Mapping[str, Any]) -> None:
         """`claims` is all that the plan can give. What only an earlier one gave is superseded."""
@@ -43,8 +40,8 @@ class Record:
         ours = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
         self.run = batch.facts(ROLE, {**ours, "claims": claims, **facts}, source="declared")
         self.nothing(batch, sorted(set(before) - set(claims)), "it is no longer in the plan")
-        self.endings.append(qualifications.UNFINISHED)
-        self.claim(batch, ATTEMPT, batch.constant("attempt", len(self.endings), unit=""))
+        self._attempts, self.is_unfinished = self._attempts + 1, True
+        self.claim(batch, ATTEMPT, batch.constant("attempt", self._attempts, unit=""))
         self.session.commit(batch)
 
     @property

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import permutations, product
 from typing import Any, NamedTuple
 
 from evidence.output.tables import aligned
@@ -50,7 +51,8 @@ class Summary:
         attempts: str | None,
     ) -> None:
         self._plan, self._claims, self._conclusion = plan, claims, conclusion
-        self._judged = conclusion.get("judged", DIRECT)
+        judged = conclusion.get("judged", DIRECT)
+        self._way = f" {through(plan, judged)}" * (judged != DIRECT)
         self.outcome = self._outcome(reasons := _grouped(reasons))
         self.lead = [*self._verdicts(), *self._highest(), *filter(None, [attempts])]
         tables = (self._alone(), self._figures(), self._interference(), self._fit(), self._loads())
@@ -83,9 +85,8 @@ class Summary:
         words += f", with {looser}" * bool(looser)
         if reasons:
             return f"{words}: {reasons[0]}."
-        way = f" {through(self._plan, self._judged)}" * (self._judged != DIRECT)
         return (
-            f"{words}: nothing spoke against it{way} on this machine, in these runs. "
+            f"{words}: nothing spoke against it{self._way} on this machine, in these runs. "
             "That is not an approval."
         )
 
@@ -106,13 +107,12 @@ class Summary:
 
     def _highest(self) -> Iterator[str]:
         if (highest := self.number("load/highest")) is not None:
-            way = f" {through(self._plan, self._judged)}" * (self._judged != DIRECT)
             if not highest:
                 least = share_name(self._plan.shares[0])
                 yield f"The contracts did not hold even at {least} of their rates."
             else:
                 more = ", the most that was tried" * (highest == float(self._plan.shares[-1] * 100))
-                yield f"The contracts held{way} up to {highest:g}% of their rates{more}."
+                yield f"The contracts held{self._way} up to {highest:g}% of their rates{more}."
 
     def _alone(self) -> Table:
         rows = []
@@ -136,7 +136,7 @@ class Summary:
 
     def _interference(self) -> Table:
         rows = []
-        for victim, cotenant in ((a, b) for a in self._plan.streams for b in self._plan.streams):
+        for victim, cotenant in permutations(self._plan.streams, 2):
             stem = f"interference/{victim}/{cotenant}"
             ratio, low, high = (self.number(f"{stem}/{x}") for x in ("ratio", "low", "high"))
             if ratio is not None:
@@ -147,9 +147,7 @@ class Summary:
 
     def _fit(self) -> Table:
         rows = []
-        for path, (name, workload) in (
-            (p, w) for p in self._plan.paths for w in self._plan.workloads.items()
-        ):
+        for path, (name, workload) in product(self._plan.paths, self._plan.workloads.items()):
             parts = ["latency/p50", "latency/p95", "first_token/p95", "misses", "coverage"]
             parts += [
                 "delivered",

@@ -54,10 +54,8 @@ def outline(plan: Plan) -> Iterator[Task]:
         cost = partial(_closed_loop, clients, few(plan) + bursts(plan) + 2)
         yield Task("concurrency", f"concurrency/{label}", ("overlap", "slots"), (), cost, clients)
     for victim, cotenant in permutations(plan.streams, 2):
-        name, cost = (
-            f"interference/{victim}/{cotenant}",
-            partial(_closed_loop, [victim] * 2, few(plan)),
-        )
+        name = f"interference/{victim}/{cotenant}"
+        cost = partial(_closed_loop, [victim] * 2, few(plan))
         yield Task(
             "interference", name, ("ratio", "added"), ("low", "high"), cost, [victim, cotenant]
         )

@@ -136,17 +136,17 @@ class _Judge:
 
         The latter is that of its own run, unless a later one took the value over, as with --step.
         """
-        outcomes = [self._pinned.current(f"{name}/{OUTCOME}")]
+        outcomes = {f"the qualification {name}": self._pinned.current(f"{name}/{OUTCOME}")}
         if claim.value is not None:
             marks = {run.id, claim.inputs[0].id}
             judging = [one for one, known in self._judgements(name) if marks & known]
-            outcomes.append(judging[-1] if judging else None)
-        for outcome, whose in zip(outcomes, ("", " run that measured it, of the"), strict=False):
+            subject = f"the run that measured it, of the qualification {name},"
+            outcomes[subject] = judging[-1] if judging else None
+        for subject, outcome in outcomes.items():
             if outcome is None or outcome.value is None:
-                return f"the{whose} qualification {name}{',' * bool(whose)} never finished"
+                return f"{subject} never finished"
             if outcome.standing != "open":
                 why = qualifications.first_reason(self._reader, outcome)
-                subject = f"the{whose} qualification {name}{',' * bool(whose)}"
                 return f"{subject} was {outcome.standing} ({why})"
         return None
 

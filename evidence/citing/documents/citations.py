@@ -89,10 +89,8 @@ def _table(marker: Marker, reader: Reader, form: int) -> Cited:
     if "columns" in options:
         claims, head, rows = _by_columns(marker, reader)
     else:
-        claims, head = (
-            _matching(marker.words, reader),
-            ["claim", "value", "samples", "source", "standing"],
-        )
+        claims = _matching(marker.words, reader)
+        head = ["claim", "value", "samples", "source", "standing"]
         rows = [
             [c.name, c, f"{c.samples:,}", c.source if c.value is not None else "-", c.standing]
             for c in claims

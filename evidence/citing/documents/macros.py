@@ -37,24 +37,18 @@ _MARKS = r"""
 \ExplSyntaxOff
 \protected\def\evidencenotes{\evidenceuse{notes}{}\global\let\evidencenotes\relax}
 \AtEndDocument{\evidencenotes}"""
-_SIGNS = dict(
-    zip(
-        marks.SIGNS,
-        [
-            r"\dagger",
-            r"\ddagger",
-            r"\ast",
-            r"\mathsection",
-            r"\mathparagraph",
-            r"\|",
-            r"\equiv",
-            r"\diamond",
-            r"\triangle",
-            r"\circ",
-        ],
-        strict=True,
-    )
-)
+_SIGNS = {
+    marks.DECLARED: r"\dagger",
+    marks.IMPORTED: r"\ddagger",
+    marks.UNCHECKED: r"\ast",
+    marks.LOOSE: r"\mathsection",
+    marks.ATTEMPTS: r"\mathparagraph",
+    marks.OLDER: r"\|",
+    marks.COPIED: r"\equiv",
+    marks.CONDEMNED: r"\diamond",
+    marks.THIN: r"\triangle",
+    marks.OWN: r"\circ",
+}
 _PLAIN = re.compile(r"[-+.e\d]+")
 
 
@@ -80,10 +74,8 @@ def body(marker: Marker, cited: Cited) -> str:
         layout = "l" + "r" * (len(cited.rows[0]) - 1)
         return rf"\begin{{tabular}}{{{layout}}} {head} \hline {' '.join(rows)} \end{{tabular}}"
     if cited.figure:
-        chart, included = (
-            cited.figure.chart,
-            rf"\includegraphics[width=\linewidth]{{{marker.file}}}",
-        )
+        chart = cited.figure.chart
+        included = rf"\includegraphics[width=\linewidth]{{{marker.file}}}"
         signs = rf"\rlap{{{_signs(cell.signs)}}}" * bool(cell.signs)  # it fills the line
         words = escaping.latex(cell.text + cell.after)
         return f"{pgf.draw(chart) if chart else included}{signs} {words}".rstrip()
