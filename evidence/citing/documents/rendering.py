@@ -1,7 +1,7 @@
 """`evidence render`: write claims into documents, and pin them to the root."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,18 +9,14 @@ from evidence.archive.opening import OpenLedger, sealed_path
 from evidence.archive.reader import Reader
 from evidence.citing.documents import citations, figures
 from evidence.citing.documents.document import Document
-from evidence.citing.documents.latex import Latex
-from evidence.citing.documents.markdown import Markdown
-from evidence.citing.documents.markers import Misplaced, Place
+from evidence.citing.documents.loading import load
+from evidence.citing.documents.markers import Misplaced, blamed
 from evidence.citing.marks import FORM
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import EvidenceError, InputError, VerificationError, advised
-
-_MARKERS = ("<!-- evidence: NAME/median -->", r"\evidence{NAME/median}")
-_SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}
+from evidence_verify.format.errors import InputError, advised
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,32 +30,12 @@ class Rendered:
     written: tuple[str, ...]
 
 
-def load(file: Path) -> Document:
-    with blamed(Place(file)):
-        if file.suffix.lower() not in _SYNTAXES:
-            raise InputError(f"a document's name ends in {', '.join(_SYNTAXES)}", "bad-doc")
-        document: Document = _SYNTAXES[file.suffix.lower()](file)
-        if not document.markers:
-            error = VerificationError("it binds nothing: it has no evidence marker", "doc-unbound")
-            raise advised(
-                error, f"write {_MARKERS[file.suffix.lower() == '.tex']} where a number goes"
-            )
-    return document
-
-
-@contextmanager
-def blamed(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except EvidenceError as error:
-        raise place.blame(error) from None
-
-
 def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> list[Rendered]:
     """Refresh every marker in Markdown or LaTeX files. If one cannot be, no file is written."""
     reader = publishable(sealed_path(ledger))
+    plots: dict[Path, bytes] = {}
     try:
-        planned = [_plan(load(Path(file)), reader) for file in documents]
+        planned = [_plan(load(Path(file)), reader, plots) for file in documents]
     except Misplaced as error:
         advice = getattr(error.error, "__notes__", None) or ()
         raise advised(type(error.error)(str(error), error.code), *advice) from None
@@ -75,15 +51,20 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
     ]
 
 
-def _plan(document: Document, reader: Reader) -> tuple[Document, str, dict[Path, bytes]]:
+def _plan(
+    document: Document, reader: Reader, plots: dict[Path, bytes]
+) -> tuple[Document, str, dict[Path, bytes]]:
+    """Its root, and the files to write. `plots` gathers those of all the documents."""
     root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
     for marker, one in zip(document.markers, cited, strict=True):
         if figure := one.figure:
             with blamed(marker.place):
                 figures.refuse_to_bind(figure, document.hashes(marker))
-                target = figure.file if figure.chart else None
-                if target and files.setdefault(target, figure.image) != figure.image:
-                    raise InputError(f"another plot goes to {marker.file}: name a file for each")
+                if figure.chart and figure.file:
+                    files[figure.file] = figure.image
+                    if plots.setdefault(figure.file.resolve(), figure.image) != figure.image:
+                        why = f"another plot goes to {marker.file}: name a file for each"
+                        raise InputError(why)
     # While it says the same it keeps its pin, or every two branches would conflict in it.
     for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):
         with suppress(Misplaced):
