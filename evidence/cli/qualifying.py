@@ -39,7 +39,7 @@ def qualify(
     from evidence.qualifying import qualification
     from evidence.qualifying.plan import Plan
     from evidence.qualifying.tasks import STEPS
-    from evidence.text.standing import WORDS
+    from evidence_verify.report.results import WORDS
 
     if schema:
         print_json(Plan.model_json_schema())

@@ -13,8 +13,8 @@ from evidence.history.trends import Trend
 from evidence.output.terminal import text
 from evidence.text.display import quantity
 from evidence.text.remarks import Remark, once_each
-from evidence.text.standing import WORDS
 from evidence_verify.format.text import counted
+from evidence_verify.report.results import WORDS
 
 SUSPICION = (
     "These runs were not paired, so each change is a suspicion. Prove one with "
