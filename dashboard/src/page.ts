@@ -38,9 +38,9 @@ function show(): void {
 async function examine(start: (auditor: Auditor) => Promise<Examination>): Promise<void> {
   state.auditor?.stop();
   Object.assign(state, { auditor: null, examination: null, error: null });
-  showStatus(state);
   try {
     state.auditor = new Auditor(showProgress);
+    showStatus(state);
     [state.examination] = await Promise.all([start(state.auditor), Promise.resolve().then(show)]);
     state.statement = state.examination.statement;
   } catch (error) {

@@ -31,6 +31,14 @@ def give(page, file):
     return outcome(page)
 
 
+def test_a_page_says_that_it_is_auditing_until_it_has_an_answer(small, visit):
+    evidence.report("page.html")
+    page = visit()
+    page.add_init_script("Worker.prototype.postMessage = () => {}")
+    page.reload()
+    assert page.inner_text("#status").startswith("Auditing in this browser")
+
+
 def test_a_whole_archive_is_audited_without_a_request(small, visit):
     evidence.report("page.html")
     page, asked = visit(), []

@@ -50,7 +50,9 @@ class History:
             return Shift("no lasting change")
         if len(points) > 1 and self._ends_with(lead) and (before := points[-2].value):
             step = signed_percent((points[-1].value - before) / abs(before))
-            return Shift(f"{step} on the {'run' if self.by_run else 'commit'} before")
+            earlier = "run" if self.by_run else "commit"
+            doubt = ", which failed a check" * points[-2].refused
+            return Shift(f"{step} on the {earlier} before{doubt}")
         return None
 
     def _ends_with(self, claim: Claim) -> bool:

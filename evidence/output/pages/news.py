@@ -128,8 +128,9 @@ def _all_quiet(rows: Sequence[Row]) -> str:
     if not (rows := [row for row in rows if not row.retired]):
         return "Every benchmark has been retired"
     unchecked = sum(row.lead.standing == "unchecked" for row in rows)
-    found = f"No regression and no failed check was found in {counted(len(rows), 'benchmark')}"
+    found = f"No regression was found in {counted(len(rows), 'benchmark')}"
     if unchecked == len(rows):
-        found = f"No regression was found in {counted(len(rows), 'benchmark')}"
         return f"{found}; the samples were not checked for noise"
-    return found + f"; {unchecked:,} had no check for noise" * bool(unchecked)
+    if unchecked:
+        return f"{found}; {unchecked:,} had no check for noise"
+    return f"{found}, and the latest runs passed their checks"
