@@ -37,4 +37,4 @@ with evidence.Ledger("ledger") as ledger:
     ledger.note("The rig and the judge in this example are simulated.", kind="limit")
     evidence.report("receipt.md", "report.html", ledger=ledger)
 
-print(Path("receipt.md").read_text().split("\n## Claims")[0])
+print(Path("receipt.md").read_text().split("\n## Remarks")[0])

@@ -142,11 +142,11 @@ class Comparing(Run):
         ]
         with self._session.reading() as reader:
             self._condemned = self._rules[0].instrument in reader.condemned and not self._builds
-            announced = reader.latest("facts", "auditor")
+            announced, is_new = reader.latest("facts", "auditor"), not reader.root
         if not announced:
             batch.facts("auditor", {"needs": comparison.FIRST_VERSION}, source="declared")
         self._session.commit(batch)
-        if not announced and not is_scratch(self._session.folder.path):
+        if not (announced or is_new or is_scratch(self._session.folder.path)):
             _log.warning(
                 "note: from now on, auditing this ledger needs evidence %s or later",
                 comparison.FIRST_VERSION,

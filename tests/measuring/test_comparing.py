@@ -154,7 +154,10 @@ def test_a_condemned_instrument_samples_on_and_is_restored(rig, ledger):
 
 
 def test_a_ledger_says_once_that_it_needs_a_newer_auditor(rig, ledger, caplog):
+    with evidence.Ledger("new") as new:  # which nobody can have audited before
+        rig.compare(new, 1.0, runs=8)
     rig.measure(ledger, runs=3)
+    ledger.seal()
     assert not caplog.text
     for _ in range(2):
         rig.compare(ledger, 1.0, runs=8)

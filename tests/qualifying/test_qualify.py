@@ -380,5 +380,5 @@ def test_the_examples(cli):
         [sys.executable, REPOSITORY / "examples/self_audit.py"], check=True, capture_output=True
     )
     receipt = Path("receipt.md").read_text()
-    assert "refused" in receipt.splitlines()[0]
+    assert receipt.startswith("# kernel failed a check: two runs of the baseline differ")
     assert all(words in receipt.split("## ")[0] for words in ("A/A", "disagrees", "condemned"))
