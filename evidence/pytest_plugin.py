@@ -9,6 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from evidence import Comparison, Ledger, Recording, Speedups
+    from evidence.measuring.worker.fixture import Benchmark
 
 _PROPERTY, _ROW = "evidence", "evidence-row"
 _MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
@@ -130,6 +131,27 @@ def pytest_configure(config: pytest.Config) -> None:
                 options[key] = read(text, f"--evidence-{key.replace('_', '-')}")
             except ValueError as error:
                 raise pytest.UsageError(str(error)) from None
+
+
+class _Untimed:
+    """A plugin for a run in which nothing else has a `benchmark` fixture."""
+
+    @pytest.fixture
+    def benchmark(self, request: pytest.FixtureRequest) -> "Benchmark":
+        """Calls the function once, untimed. With --evidence, it is measured and recorded."""
+        from evidence.measuring.worker.fixture import Benchmark
+
+        return Benchmark(request.node, None)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    """By now the plugins' fixtures are known. One that a conftest.py has overrides ours anyway."""
+    # pytest has no public way to ask, and a later one that lacks this must still start.
+    find = getattr(getattr(session, "_fixturemanager", None), "getfixturedefs", None)
+    if find and not find("benchmark", session if pytest.version_tuple >= (8, 1) else ""):
+        session.config.addinivalue_line("markers", "benchmark: options of the benchmark fixture.")
+        session.config.pluginmanager.register(_Untimed(), "evidence-untimed")
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,16 @@ from typing import TypedDict
 
 from evidence.ledger.handles import Recording, refusal_in
 from evidence.text import refusals, remarks
-from evidence.text.display import quantity
+from evidence.text.display import quantity, spread
 from evidence_verify.format.text import printable
 
-_COLUMNS = {"median": "median", "mad": "MAD", "min": "min", "rate": "rate", "memory/max": "memory"}
+_COLUMNS = {
+    "median": "median",
+    "mad": "spread",
+    "min": "min",
+    "rate": "rate",
+    "memory/max": "memory",
+}
 
 
 class Row(TypedDict):
@@ -21,6 +27,8 @@ def row(name: str, recording: Recording) -> Row:
     claims, median = recording.claims, recording.claims["median"]
     shown = {title: claims[part] for part, title in _COLUMNS.items() if part in claims}
     cells = {title: quantity(claim.value, claim.unit) for title, claim in shown.items()}
+    if "mad" in claims:
+        cells["spread"] = spread(claims["mad"], median)
     refusal = refusal_in(recording)
     cells |= {"samples": f"{median.samples:,}", "standing": refusals.label(median, refusal)}
     said = remarks.on(median, refusal, refusals.PYTEST)

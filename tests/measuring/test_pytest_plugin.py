@@ -76,7 +76,8 @@ def test_a_suite_for_pytest_benchmark_is_recorded(installed, git):
     options += [] if installed else ["-p", "no:benchmark"]
     out = pytest_run(THEIRS, *options, code=1)
     assert "1 failed, 2 passed" in out and "looser than the default" in out
-    assert re.search(r"^benchmark +median +MAD +min +memory +samples +standing$", out, re.MULTILINE)
+    assert re.search(r"^benchmark +median +spread +min +memory +samples +standing$", out, re.M)
+    assert re.search(r"^test_it.py::test_pedantic .* ±[\d.]+ % ", out, re.MULTILINE)
     assert re.search(r"^test_it.py::test_wrong .* test failed$", out, re.MULTILINE)
     claims = evidence.verify().claims
     assert claims["test_it.py::test_pedantic/median"].samples == 3
@@ -85,6 +86,35 @@ def test_a_suite_for_pytest_benchmark_is_recorded(installed, git):
     assert trends == {"test_it.py::test_sum[3]", "test_it.py::test_pedantic"}
 
 
+ONCE = """
+import pytest
+
+@pytest.mark.benchmark(group="once")
+def test_call(benchmark):
+    calls = []
+    assert benchmark(lambda: calls.append(1) or 7) == 7 and calls == [1]
+    assert benchmark.disabled and benchmark.stats is None
+
+def test_pedantic(benchmark):
+    calls = []
+    benchmark.pedantic(calls.append, args=(1,), rounds=3, iterations=2, warmup_rounds=1)
+    assert calls == [1]
+"""
+
+
+def test_where_nothing_else_has_the_fixture_it_calls_once_and_records_nothing():
+    Path("own").mkdir()
+    Path("own/conftest.py").write_text(OTHER)
+    Path("own/test_own.py").write_text(USES_OTHER)
+    assert "3 passed" in pytest_run(ONCE, "-p", "no:benchmark", "--strict-markers")
+    assert not Path("ledger").exists()
+
+
+OTHER = "import pytest\n@pytest.fixture(name='benchmark')\ndef other(): return 'theirs'"
+USES_OTHER = "def test_it(benchmark): assert benchmark == 'theirs'"
+
+
 def test_the_fixture_is_not_taken_over_unasked():
-    assert "fixture 'benchmark' not found" in pytest_run(THEIRS, "-p", "no:benchmark", code=1)
+    Path("other.py").write_text(OTHER)
+    pytest_run(USES_OTHER, "-p", "no:benchmark", "-p", "other")
     assert not Path("ledger").exists()

@@ -5,13 +5,13 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
 import pytest
 
-from .calls import Counts, Function, Job, Timer
+from .calls import Counts, EventLoop, Function, Job, Timer
 
 PLUGIN = "evidence-benchmark"  # the name of the plugin that has taken the fixture over
 MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
@@ -52,9 +52,10 @@ class Statistics:
 
 
 class Benchmark:
-    enabled, disabled = True, False
+    """Without `run`, it calls the function once and untimed, as under --benchmark-disable."""
 
-    def __init__(self, test: pytest.Item, run: Runner) -> None:
+    def __init__(self, test: pytest.Item, run: Runner | None) -> None:
+        self.enabled, self.disabled = run is not None, run is None
         self.options = options_of(test)
         case = getattr(test, "callspec", None)
         self.name, self.fullname, self.group = test.name, test.nodeid, self.options.get("group")
@@ -63,7 +64,8 @@ class Benchmark:
         self.stats: Statistics | None = None
         self._run, self._used = run, False
         self._timer: Timer = self.options.get("timer", time.perf_counter)
-        self._no_gc = self.options.get("disable_gc", test.config.option.benchmark_disable_gc)
+        no_gc = test.config.getoption("benchmark_disable_gc", False)
+        self._no_gc = self.options.get("disable_gc", no_gc)
 
     def __call__(
         self, function_to_benchmark: Callable[..., Any], /, *args: Any, **kwargs: Any
@@ -100,7 +102,8 @@ class Benchmark:
         finish = teardown and (lambda: _bound(teardown, *latest)())
         job = Job(target, _bound(target, *latest), self._timer, prepare, finish, counts)
         result = self._time(job)
-        if iterations > 1:  # pytest-benchmark makes one more call here, and tests count them
+        # pytest-benchmark makes one more call here, and tests count them.
+        if iterations > 1 and self.enabled:
             result = prepare()()
             if finish:
                 finish()
@@ -110,10 +113,21 @@ class Benchmark:
         if self._used:
             raise RuntimeError("a test can use the benchmark fixture only once: split the test")
         self._used = True
+        if self._run is None:
+            return _once(job)
         with undisturbed(no_gc=bool(self._no_gc)):
             result, seconds = self._run(job)
         self.stats = Statistics(seconds) if len(seconds) else None
         return result
+
+
+def _once(job: Job) -> Any:
+    with closing(EventLoop()) as loop:
+        function = job.prepare() if job.prepare else job.function
+        result = loop.result_of(function())
+        if job.finish:
+            loop.result_of(job.finish())
+    return result
 
 
 def _bound(target: Any, args: Any, kwargs: Any) -> Function:
