@@ -170,7 +170,7 @@ def evidence_bench(_evidence_ledger: "Ledger", request: pytest.FixtureRequest) -
     return Bench(_evidence_ledger, request.node)
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     said = [
         (key, str(text), report.failed)
         for reports in terminalreporter.stats.values()
