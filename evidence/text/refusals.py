@@ -113,4 +113,5 @@ def explained(claim: Claim, refusal: Refusal | None, spelling: Spelling | None =
         return f"{'not to be cited' if claim.standing == 'refused' else in_words(claim)}: {why}"
     words = label(claim, refusal)
     remedy = _AGAIN if words == NOISY and not spelling else _REMEDIES[refusal.cause]
-    return f"{words}: {why}, so this cannot be cited. {remedy.format(spelling)}"
+    effect = "a config cannot cite this, and a document flags it"
+    return f"{words}: {why}, so {effect}. {remedy.format(spelling)}"

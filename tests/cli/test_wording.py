@@ -15,7 +15,8 @@ from tests.measuring.conftest import blind, neighbour, rig  # noqa: F401
 
 CONFLICT = "<<<<<<< HEAD\n{}=======\n{}>>>>>>> other\n"
 BUSY = (
-    "too noisy: other programs used 40 % of the CPU (limit 10 %), so this cannot be cited. "
+    "too noisy: other programs used 40 % of the CPU (limit 10 %), so a config cannot cite this, "
+    "and a document flags it. "
     "Use `evidence compare`, which copes with load, or raise --max-load."
 )
 
