@@ -29,6 +29,9 @@ inputs:
   setup:
     description: A command that builds each checked-out revision.
     default: ""
+  copy:
+    description: Untracked files to copy into each checked-out revision, one on each line.
+    default: ""
   python:
     description: The Python that runs pytest. By default, one that `setup` made, or that on PATH.
     default: ""
@@ -208,6 +211,7 @@ runs:
         LIMIT: ${{ inputs.fail-if-slower }}
         ALLOW_CHANGED: ${{ inputs.allow-changed }}
         SETUP: ${{ inputs.setup }}
+        COPY: ${{ inputs.copy }}
         PYTHON: ${{ inputs.python }}
         MAX_TIME: ${{ inputs.max-time }}
       run: |
@@ -233,6 +237,9 @@ runs:
         if [[ -n "$LIMIT" ]]; then options+=(--fail-if-slower="$LIMIT"); fi
         if [[ "$ALLOW_CHANGED" == true ]]; then options+=(--allow-changed); fi
         if [[ -n "$SETUP" ]]; then options+=(--setup="$SETUP"); fi
+        while read -r file; do
+          if [[ -n "$file" ]]; then options+=(--copy="$file"); fi
+        done <<<"$COPY"
         if [[ -n "$PYTHON" ]]; then options+=(--python="$PYTHON"); fi
         if [[ -n "$MAX_TIME" ]]; then options+=(--max-time="$MAX_TIME"); fi
         code=0

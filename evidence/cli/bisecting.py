@@ -1,5 +1,8 @@
 """`evidence bisect`."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -41,6 +44,7 @@ def bisect(
         str | None,
         typer.Option(metavar="5%", help="How much the ends must differ at least. Default: 1%."),
     ] = None,
+    copy: option.Copy = None,
     pytest: option.Pytest = None,
     python: option.Python = None,
     timeout: option.Timeout = None,
@@ -87,7 +91,8 @@ def bisect(
     commits = bisecting.candidates(good, bad)
     plan = option.plan(given, suites.SUITE_SECONDS if suite else COMPARE_SECONDS)
     recipes, followed = {} if suite else option.recipes(given), {}
-    with evidence.Ledger(ledger_path(ledger)) as opened:
+    caveats = option.caveats([commits[0], commits[-1]], given)
+    with _explaining(commits[0]), evidence.Ledger(ledger_path(ledger)) as opened:
         session = session_of(opened)
         if suite:
             from evidence.history import following
@@ -101,15 +106,29 @@ def bisect(
         else:
             ((label, recipe),) = recipes.items()
             work, compare = replace(recipe, show_output=False), _comparer(session, recipe)
-        full = f"bisect/{name or label}/{bisecting.question(work, plan)}"
+        full = f"bisect/{name or label}/{bisecting.question(work, plan, option.copies(given))}"
         found = bisecting.Search(session, full, plan, compare).run(commits)
     if as_json:
         print_json({"root": opened.root, **_as_json(found), **followed})
     else:
         lines = [*bisection.lines(found), *[f"The benchmark is {label}."] * bool(suite)]
+        lines[1:1] = [f"Warning: {words}" for words in caveats]
         print("\n  ".join(map(printable, lines)))
         print(f"root {opened.root}")
     raise typer.Exit(0 if found.commit else 4)
+
+
+@contextmanager
+def _explaining(good: str) -> Iterator[None]:
+    from evidence.measuring import working_tree
+    from evidence.measuring.workload import Failure
+
+    try:
+        yield
+    except Failure as failure:
+        if not failure.commit:
+            raise
+        raise Failure(f"{failure}. {working_tree.explained(failure, good)}") from None
 
 
 def _comparer(session: "Session", recipe: "Recipe") -> "Comparer":
@@ -130,6 +149,7 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
     """The ends, and in `given` the commands, from the benchmark's history where none were named."""
     from evidence.archive import opening
     from evidence.history import suspicions
+    from evidence.system import git
     from evidence.text.redaction import MARK
 
     name, good, bad = given["name"], given["good"], given["bad"]
@@ -138,7 +158,8 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
         name = given["name"] = suspected.name
         good, bad = suspected.good, bad or suspected.bad
     if not given["command"] and given["pytest"] is None:
-        recorded = suspicions.recorded_commands(opening.sound(given["ledger"]), name)
+        reader = opening.sound(given["ledger"])
+        recorded = suspicions.recorded_commands(reader, name)
         if "command" not in recorded:
             raise InputError(f"{name!r} was not timed as a command: give the command, or --pytest")
         given["shell"] |= bool(recorded.pop("shell", None))
@@ -151,6 +172,9 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
                 )
             typer.echo(printable(f"The {step}, as recorded: {recorded[step]}"), err=True)
             given[step] = recorded[step] if step in ("command", "input") else [recorded[step]]
+        if not given["copy"] and (files := suspicions.recorded_copies(reader, name)):
+            given["copy"] = [os.path.relpath(git.top() / file) for file in files]
+            typer.echo(printable(f"To copy, as recorded: {', '.join(given['copy'])}"), err=True)
     given["commands"] = [given["command"]]
     return good, bad or "HEAD"
 

@@ -14,13 +14,14 @@ from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.system.settings import existing_ledger, ledger_path, scratch_path
 from evidence.text.names import distinct
 from evidence.text.shares import share
-from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
     from evidence import Claim, Comparison, Ledger
     from evidence.measuring.commands import Recipe
     from evidence.measuring.plan import Plan
+    from evidence.measuring.workload import Failure
 
 RUN_SECONDS = 3
 COMPARE_SECONDS = 60
@@ -35,6 +36,7 @@ def run(
         str | None,
         typer.Option(metavar="OLD..NEW", help="Measure each of these commits, to start a trend."),
     ] = None,
+    copy: option.Copy = None,
     warmup: option.Warmup = 0,
     runs: option.Runs = None,
     max_time: option.MaxTime = None,
@@ -62,8 +64,8 @@ def run(
 ) -> None:
     """Time commands, one after another, and watch for other load and for throttling.
 
-    A time that was taken on a busy machine is kept, but cannot be cited. `evidence compare` copes
-    with load.
+    A time that was taken on a busy machine is kept, but a config cannot cite it.
+    `evidence compare` copes with load.
     """
     given = dict(locals())
     from evidence.ledger.handles import figures_of, refusal_in
@@ -73,6 +75,8 @@ def run(
     from evidence.measuring.workload import Failure
     from evidence.text import remarks
 
+    if copy and not commits:
+        raise InputError("--copy goes with --commits")
     plan, recipes = option.plan(given, RUN_SECONDS), option.recipes(given)
     workloads = {label: Command(recipe) for label, recipe in recipes.items()}
     several, code, rows = len(workloads) > 1 or parameter_list or parameter_scan, 0, []
@@ -115,6 +119,7 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
     from evidence.history import backfilling
     from evidence.ledger.handles import refusal_in
     from evidence.ledger.recorder import session_of
+    from evidence.measuring import working_tree
     from evidence.text import refusals, remarks
     from evidence.text.display import quantity
 
@@ -123,6 +128,7 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
     if given["markdown"] or given["csv"]:
         raise InputError("--commits writes no table: leave out --markdown and --csv")
     commits, outcomes = backfilling.commits_in(given["commits"]), list[dict[str, Any]]()
+    option.caveats(commits[:1], given)
     with _recording(given) as (opened, report):
         report |= {"claims": {}, "commits": outcomes}
         doubts: dict[str, list[remarks.Remark]] = {}
@@ -143,7 +149,9 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
                     print(printable(f"{name} at {one.commit:.12}: {said}"), flush=True)
         for line in () if given["as_json"] else remarks.once_each(doubts.items()):
             print(printable(line))
-    return int(all(one["failure"] for one in outcomes))
+    if all_failed := all(one["failure"] for one in outcomes):
+        typer.echo(printable(working_tree.remedy(None)), err=True)
+    return int(all_failed)
 
 
 def compare(
@@ -153,6 +161,7 @@ def compare(
     name: option.Name = None,
     command_name: option.Labels = None,
     rev: option.Revisions = None,
+    copy: option.Copy = None,
     pytest: option.Pytest = None,
     python: option.Python = None,
     timeout: option.Timeout = None,
@@ -201,12 +210,15 @@ def compare(
     from evidence.measuring.comparing import Comparing
     from evidence.measuring.workload import Failure
 
+    if copy and not rev:
+        raise InputError("--copy goes with --rev")
     if suite := suites.request(given):
-        if len(rev or ()) != 2:
+        if not rev or len(rev) != 2:
             raise InputError("--pytest compares two revisions: give --rev BASE --rev CANDIDATE")
         plan = option.plan(given, suites.SUITE_SECONDS)
+        caveats = option.caveats(rev, given)
         with _recording(given) as (opened, report):
-            code = suites.compare(session_of(opened), plan, suite, given, report)
+            code = suites.compare(session_of(opened), plan, suite, given, report, caveats)
         raise typer.Exit(code)
     if not commands:
         raise InputError("give the commands to compare, each in quotes, or a suite with --pytest")
@@ -214,6 +226,7 @@ def compare(
     if (len(rev) < 2 or len(recipes) > 1) if rev else len(recipes) < 2:
         raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
     labels, each = distinct(rev) if rev else list(recipes), list(recipes.values())
+    caveats = option.caveats(rev, given) if rev else []
     with (
         sides.of_revisions(each[0], rev) if rev else sides.of_commands(each) as found,
         _recording(given) as (opened, report),
@@ -230,7 +243,7 @@ def compare(
         report["comparisons"] = [result.to_json() for result in results]
         if results:
             parameters = [recipe.facts.get("parameters", {}) for recipe in each]
-            _present(labels, parameters * len(rev) if rev else parameters, results, given)
+            _present(labels, parameters * len(rev) if rev else parameters, results, given, caveats)
     if comparing.interrupted:
         raise typer.Exit(_INTERRUPTED)
     raise typer.Exit(min(filter(None, map(_exit_code, results)), default=0) if results else 1)
@@ -247,13 +260,16 @@ def _present(
     parameters: Sequence[Mapping[str, str]],
     results: Sequence["Comparison"],
     given: dict[str, Any],
+    caveats: Sequence[str],
 ) -> None:
     """The answers, the worst first, and then the table."""
     labelled = list(zip(labels[1:], results, strict=True))
     worst_first = sorted(labelled, key=lambda one: (_exit_code(one[1]) or 5, -one[1].ratio))
     shared = set.intersection(*(set(r.details()) for r in results)) if results[1:] else set()
+    warnings = [f"Warning: {words}" for words in caveats]
     for label, result in worst_first if not given["as_json"] else ():
-        lines = [result.answer, f"{label}  against  {labels[0]}", *result.details()]
+        lines = [result.answer, *warnings, f"{label}  against  {labels[0]}", *result.details()]
+        warnings = []
         print("\n  ".join(printable(line) for line in lines if line not in shared))
     if shared and not given["as_json"]:
         lines = [line for line in results[0].details() if line in shared]
@@ -305,13 +321,16 @@ def _recording(given: dict[str, Any]) -> Iterator[tuple["Ledger", dict[str, Any]
     elif publishable:
         print(f"root {opened.root}")
     else:
-        print(f"Not publishable: this went to {scratch_path(folder)}. Give --name to keep it.")
+        print("This result was not added to the ledger. Give --name to keep it.")
 
 
-def _complain(failure: EvidenceError, given: dict[str, Any]) -> None:
+def _complain(failure: "Failure", given: dict[str, Any]) -> None:
+    from evidence.measuring import working_tree
+    from evidence.system import git
+
     hint = "" if given["show_output"] else "; --show-output shows why"
-    if given.get("rev") and not given["setup"]:
-        hint += ". A revision is a clean checkout, which --setup can build"
+    if failure.commit:
+        hint += f". {working_tree.explained(failure, git.commit(given['rev'][0]))}"
     typer.echo(printable(f"error: {failure}, which is recorded as a failure{hint}"), err=True)
 
 

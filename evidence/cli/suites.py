@@ -1,15 +1,17 @@
 """`evidence compare --pytest`, and `evidence comment`."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from evidence.cli import timing_options as option
 from evidence.cli.options import JsonOption, SourceOption, print_json
 from evidence.text import shares
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
     from evidence.ledger.session import Session
@@ -64,6 +66,7 @@ def request(given: Mapping[str, Any]) -> "Request | None":
         timeout=timeout,
         allow_changed=given.get("allow_changed", False),
         show_output=given["show_output"],
+        copy=option.copies(given),
     )
 
 
@@ -73,6 +76,7 @@ def compare(
     asked: "Request",
     given: Mapping[str, Any],
     report: dict[str, Any],
+    caveats: Sequence[str],
 ) -> int:
     """Returns the exit code."""
     from evidence.output import suites as words
@@ -91,11 +95,15 @@ def compare(
             report["comparisons"] = [
                 _row_as_json(suite, row, run.comparisons.get(row.benchmark)) for row in suite.rows
             ]
-    if not given["as_json"]:
-        print("\n".join(words.lines(suite)))
+    if given["as_json"]:
+        for hint in run.hints:
+            typer.echo(printable(hint), err=True)
+    else:
+        print("\n".join(words.lines(suite, caveats, run.hints)))
     if given["markdown"]:
         with storage_errors("write", given["markdown"]):
-            given["markdown"].write_text(words.markdown(suite), encoding="utf-8")
+            text = words.markdown(suite, caveats=caveats, hints=run.hints)
+            given["markdown"].write_text(text, encoding="utf-8")
     return 130 if run.interrupted else suite.exit_code
 
 

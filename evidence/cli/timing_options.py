@@ -1,16 +1,18 @@
 """The options that `run` and `compare` share, and what they mean. Most are hyperfine's."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
+from evidence.system.settings import ledger_path
 from evidence.text import shares
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
     from evidence.measuring.commands import Recipe
@@ -49,6 +51,7 @@ MaxDrift = Annotated[_Text, _option("--max-drift", "P%", "Drift of CPU speed. De
 TimedPath = Annotated[_Text, _option("--path", "TEXT", "What is timed. Default: end to end.")]
 Data = Annotated[_Text, _option("--data", "TEXT", "The input, such as zeros or real.")]
 Revisions = Annotated[_Texts, _option("--rev", "REF", "A git revision; the baseline first.")]
+Copy = Annotated[_Texts, _option("--copy", "FILE", "Put this untracked file in each checkout.")]
 Precision = Annotated[_Text, _option("--precision", "P%", "What counts as equal. Default: 0.5%.")]
 Band = Annotated[_Text, _option("--aa-band", "P%", "How far the baseline may differ from itself.")]
 Gate = Annotated[_Text, _option("--fail-if-slower", "P%", "Exit 3 if it is this much slower.")]
@@ -101,6 +104,22 @@ def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
     )
 
 
+def copies(given: Mapping[str, Any]) -> tuple[str, ...]:
+    from evidence.measuring import working_tree
+
+    return working_tree.to_copy(given["copy"] or ())
+
+
+def caveats(revisions: Sequence[str], given: Mapping[str, Any]) -> list[str]:
+    """Warn at once, and return the warnings to be repeated beside the answer."""
+    from evidence.measuring import working_tree
+
+    found = working_tree.caveats(revisions, ledger_path(given["ledger"]))
+    for words in found:
+        typer.echo(printable(f"warning: {words}"), err=True)
+    return found
+
+
 def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
     """Each command with each combination of parameters, by its label."""
     from evidence.measuring import parameters
@@ -122,6 +141,7 @@ def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
     if given["input"] not in (None, "null", "/dev/null"):  # hyperfine's word for no input
         texts["input"] = [given["input"]] * len(commands)
     flags = {key: given[key] for key in ("shell", "show_output", "ignore_failure")}
+    flags["copy"] = copies(given)
     labels, made = [], []
     for case in parameters.cases(lists + scans):
         for i in range(len(commands)):

@@ -31,8 +31,8 @@ def commits_in(given: str) -> list[str]:
     """A range A..B without A, or one revision; along first parents, newest first."""
     start, dots, end = given.partition("..")
     if not dots:
-        return [git.commit(given)]
-    span = f"{git.commit(start or 'HEAD')}..{git.commit(end or 'HEAD')}"
+        return [revisions.commit_of(given)]
+    span = "..".join(revisions.commit_of(one or "HEAD") for one in (start, end))
     if not (found := git.ask("rev-list", "--first-parent", span, "--").split()):
         raise InputError(f"there is no commit in {given}: write OLD..NEW, such as HEAD~20..HEAD")
     return found
@@ -59,7 +59,7 @@ def fill(
             session, name, plan, marks, claims="values" if claiming else "none"
         )
         try:
-            with revisions.checked_out([commit]) as checkouts:
+            with revisions.checked_out([commit], recipe.copy) as checkouts:
                 (workload,) = map(Command, revisions.in_checkouts(recipe, checkouts))
                 recording = measurement.measure(workload, fixture([workload]))
         except Failure as failure:

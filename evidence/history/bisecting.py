@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from evidence.ledger import environment
 from evidence.ledger.session import Session
 from evidence.measuring.plan import Plan
+from evidence.measuring.revisions import commit_of
 from evidence.measuring.workload import Failure
 from evidence.system import git
 from evidence_verify.format.encoding import digest
@@ -63,7 +64,12 @@ class Bisection:
 
 def candidates(good: str, bad: str) -> list[str]:
     """The good commit, and then the bad one's first-parent history since that."""
-    first, last = git.commit(good), git.commit(bad)
+    first, last = commit_of(good), commit_of(bad)
+    if first == last:
+        raise InputError(
+            f"--good {good} and --bad {bad} are the same commit, and uncommitted changes are not "
+            "measured: give an older commit as --good"
+        )
     if git.descent(last, first) != 1:
         raise InputError(
             f"--bad {bad} must descend from --good {good}: give the older commit as --good, "
@@ -73,9 +79,9 @@ def candidates(good: str, bad: str) -> list[str]:
     return [first, *git.ask("rev-list", *between).split()]
 
 
-def question(work: object, plan: Plan) -> str:
+def question(work: object, plan: Plan, copy: Sequence[str] = ()) -> str:
     """A few digits that differ if other work is timed, in another way or on another machine."""
-    asked = work, replace(plan, progress=False), environment.machine()
+    asked = work, replace(plan, progress=False), environment.machine(), *copy
     return digest(repr(asked).encode()).hex()[:6]
 
 

@@ -1,5 +1,6 @@
 """Bisecting with a pytest suite: one of its benchmarks is followed through the commits."""
 
+import logging
 import math
 from dataclasses import replace
 from fractions import Fraction
@@ -13,8 +14,10 @@ from evidence.suites import results
 from evidence.suites.running import Request, SuiteRun, benchmarks_in
 from evidence.text.display import change
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
 
 _ROUGHLY = Fraction(1, 20)  # is enough to tell which benchmark moved most
+_log = logging.getLogger("evidence")
 
 
 class Followed(NamedTuple):
@@ -34,7 +37,7 @@ def choose(
     if len(every) == 1:
         return Followed(every[0], "it is the only one selected")
     plan = replace(plan, fail_if_slower=None, precision=_ROUGHLY)
-    full = f"bisect/pytest/{question(request, plan)}/{good:.12}..{bad:.12}/all"
+    full = f"bisect/pytest/{question(request, plan, request.copy)}/{good:.12}..{bad:.12}/all"
     if not (rows := _recorded(session, full)):
         _compare(session, request, good, bad, full, plan)
         session.seal({})
@@ -65,6 +68,8 @@ def _compare(
     # A change to the benchmark itself may be what is being looked for.
     run = SuiteRun(session, name, plan, replace(request, compares_changed=True))
     run.compare(baseline, candidate)
+    for hint in run.hints:
+        _log.warning("%s", printable(hint))
     if run.interrupted:
         raise KeyboardInterrupt
     return run

@@ -1,6 +1,7 @@
 """Where a bisection starts if it is given only a benchmark's name."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from evidence.archive.reader import Reader, method
 from evidence.history.commits import Line
@@ -42,6 +43,16 @@ def latest_change(reader: Reader, name: str) -> Suspicion:
 
 def recorded_commands(reader: Reader, name: str) -> dict[str, str]:
     """The timed command and its hooks, from the last run of a name."""
-    said = [method(one) for one in reader.series(name, last=1) if one.source == "measured"]
+    said = _last_method(reader, name)
     steps = ("command", "setup", "prepare", "cleanup", "input", "shell")
     return {step: str(facts[step]) for facts in said for step in steps if step in facts}
+
+
+def recorded_copies(reader: Reader, name: str) -> list[str]:
+    """What the last run of a name had for --copy, from the top of the working tree."""
+    lists = (facts.get("copy") for facts in _last_method(reader, name))
+    return [str(file) for files in lists if isinstance(files, list | tuple) for file in files]
+
+
+def _last_method(reader: Reader, name: str) -> list[Mapping[str, Any]]:
+    return [method(one) for one in reader.series(name, last=1) if one.source == "measured"]

@@ -45,6 +45,8 @@ class Recipe:
     environment: Mapping[str, str] = field(default_factory=dict)  # on top of ours
     facts: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # Untracked files for each checkout. Not in the repr, which names a stored bisection.
+    copy: tuple[str, ...] = field(default=(), repr=False)
 
     def words(self, command: str, *, hook: bool = False) -> list[str]:
         """A hook is not timed, so it gets a shell whenever it seems to need one."""
@@ -83,7 +85,7 @@ class Recipe:
         program, commit = self.find(words[0]), self.facts.get("revision")
         if program is None and (self.setup not in (None, command) or commit):
             where = f"in {commit:.12}" if commit else "after the set-up"
-            raise Failure(f"there is no program {public(words[0])!r} {where}")
+            raise Failure(f"there is no program {public(words[0])!r} {where}").at(commit)
         if program is None:
             raise InputError(
                 f"there is no program {words[0]!r}: put each command in quotes with its arguments, "
@@ -163,12 +165,12 @@ class Command(Workload):
         except Failure as failure:
             raise Failure(
                 f"{failure} under --together, where runs cannot share a port or a file"
-            ) from None
+            ).at(failure.commit) from None
 
     def hook(self, command: str | None) -> None:
         if command is not None:
             job = self.recipe.job(command, hook=True)
-            _check(command, *self.launchers["hooks"].run([job], self._cores), lenient=False)
+            self._check(command, *self.launchers["hooks"].run([job], self._cores), lenient=False)
 
     def keep(self, count: int) -> None:
         del self._runs[count:]
@@ -207,6 +209,7 @@ class Command(Workload):
                 f"secrets in the {' and the '.join(hidden)} are recorded as {redaction.MARK}"
             )
         facts |= {"shell": True} if recipe.shell else {}
+        facts |= {"copy": list(recipe.copy)} if recipe.copy else {}
         return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
 
     def extras(self) -> dict[str, Extra]:
@@ -227,19 +230,19 @@ class Command(Workload):
         jobs = [command.recipe.job(command.recipe.command) for command in commands]
         ended = self.launchers["timed"].run(jobs, capture=capture)
         for command, run in zip(commands, ended, strict=True):
-            _check(command.recipe.command, run, lenient=command.recipe.ignore_failure)
+            command._check(command.recipe.command, run, lenient=command.recipe.ignore_failure)
             command._runs.append(run)
             command.left_running |= run.left_running
             command.hid_children |= run.ignores_children
         # A CPU clock that moves in ticks may not have moved at all.
         return [Sample(r.seconds, r.own, r.cpu or r.seconds, r.alone, r.slept) for r in ended]
 
-
-def _check(command: str, ended: Ended, *, lenient: bool) -> None:
-    if ended.code < 0:
-        raise Failure(f"{public(command)!r} was killed by signal {-ended.code}")
-    if ended.code and not lenient:
-        raise Failure(f"{public(command)!r} failed with exit code {ended.code}")
+    def _check(self, command: str, ended: Ended, *, lenient: bool) -> None:
+        commit = self.recipe.facts.get("revision")
+        if ended.code < 0:
+            raise Failure(f"{public(command)!r} was killed by signal {-ended.code}").at(commit)
+        if ended.code and not lenient:
+            raise Failure(f"{public(command)!r} failed with exit code {ended.code}").at(commit)
 
 
 @contextmanager
@@ -252,7 +255,11 @@ def fixture(commands: Iterable[Command], twins: Iterable[Command] = ()) -> Itera
         for command in commands:
             command.launchers = launchers
             stack.callback(_clean_up, command)
-            command.hook(command.recipe.setup)
+            try:
+                command.hook(command.recipe.setup)
+            except Failure as failure:
+                failure.in_setup = True
+                raise
         yield
 
 

@@ -14,7 +14,9 @@ from typing import NamedTuple
 from evidence.measuring import own_code
 from evidence.measuring.commands import Recipe, public
 from evidence.system import git
+from evidence.text.names import did_you_mean
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import storage_errors
 
 _PYTHON = re.compile(
     r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
@@ -37,8 +39,20 @@ class Checkout(NamedTuple):
     environment: dict[str, str]  # on top of ours, so that programs and imports are this tree's
 
 
+def commit_of(revision: str) -> str:
+    """For a revision that the user typed, and may have mistyped."""
+    try:
+        return git.commit(revision)
+    except git.UnknownRevision as error:
+        names = ["HEAD", *git.ask("for-each-ref", "--format=%(refname:short)").split()]
+        name = re.split(r"[~^]", revision)[0]
+        guess = "" if name in names else did_you_mean(name, names, 1)
+        raise InputError(f"{error}{guess.replace('; did', ', or did', 1)}") from None
+
+
 @contextmanager
-def checked_out(revisions: Sequence[str]) -> Iterator[list[Checkout]]:
+def checked_out(revisions: Sequence[str], copy: Sequence[str] = ()) -> Iterator[list[Checkout]]:
+    """`copy` has files of the working tree, from its top, for each checkout that lacks them."""
     within, top = git.ask("rev-parse", "--show-prefix"), git.top().resolve()
     commits = [git.commit(revision) for revision in revisions]
     with ExitStack() as stack:
@@ -52,10 +66,22 @@ def checked_out(revisions: Sequence[str]) -> Iterator[list[Checkout]]:
             stack.callback(git.ask, "worktree", "remove", "--force", "--force", str(tree))
             if not (tree / within).is_dir():
                 raise InputError(f"the revision {revision!r} has no folder {within}")
+            for file in copy:
+                _copy(file, top, tree)
         yield [
             Checkout(commit, tree, tree / within, _environment(tree, trees, top, site))
             for commit, tree in zip(commits, trees, strict=True)
         ]
+
+
+def _copy(file: str, top: Path, tree: Path) -> None:
+    if os.path.lexists(target := tree / file):
+        return
+    if not Path(os.path.realpath(target)).is_relative_to(tree):
+        raise InputError(f"cannot copy {file}: in one revision, a link leads out of the checkout")
+    with storage_errors("copy", Path(file)):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(top / file, target)
 
 
 def _environment(tree: Path, trees: Sequence[Path], top: Path, site: Path) -> dict[str, str]:

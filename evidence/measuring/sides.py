@@ -33,7 +33,8 @@ def of_revisions(recipe: Recipe, names: Sequence[str]) -> Iterator[Sides]:
     ran twice from one build would find its files in the caches more often than the baseline.
     """
     Command(recipe)  # refuse a wrong request before anything is checked out
-    with revisions.checked_out([name for name in names for _ in Side._fields]) as checkouts:
+    twice = [name for name in names for _ in Side._fields]
+    with revisions.checked_out(twice, recipe.copy) as checkouts:
         built = [Command(one) for one in revisions.in_checkouts(recipe, checkouts)]
         yield Sides([*map(Side, built[::2], built[1::2])], fixture(built), builds=True)
 

@@ -11,6 +11,13 @@ from evidence_verify.format.errors import VerificationError
 class Failure(VerificationError):
     """The work gave no time. The message is fit for the ledger."""
 
+    commit: str | None = None  # of the checkout in which it failed
+    in_setup = False
+
+    def at(self, commit: str | None) -> "Failure":
+        self.commit = commit
+        return self
+
 
 class Sample(NamedTuple):
     """Seconds for one call, on each clock that could be read."""

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-from evidence.measuring import stopping
+from evidence.measuring import stopping, working_tree
+from evidence.suites.benchmarks import SETUP
 from evidence.suites.results import Row, Suite
 from evidence.text import escaping
 from evidence.text.display import duration, quantity
@@ -56,6 +57,20 @@ def answer(suite: Suite) -> str:
             or f"no clear change in {counted(len(compared), 'benchmark')}"
         )
     return f"Passed: {found}" if suite.gate else found[0].upper() + found[1:]
+
+
+def _headline(suite: Suite) -> str:
+    """The answer, but a set-up is not counted as a benchmark."""
+    if [row.benchmark for row in suite.rows] != [SETUP]:
+        return answer(suite)
+    return f"{'Failed: ' * bool(suite.gate)}{SETUP} did not succeed, so nothing was measured"
+
+
+def _warnings(suite: Suite, caveats: Sequence[str]) -> list[str]:
+    """The ledger knows the commits, and only the run itself knew the working tree."""
+    before, after = suite.listing.baseline, suite.listing.candidate
+    same = [working_tree.same_commit(before)] * (before == after)
+    return [f"Warning: {words}" for words in dict.fromkeys([*same, *caveats])]
 
 
 def _are(count: int) -> str:
@@ -183,19 +198,26 @@ def _method(suite: Suite) -> str:
         return f"{words}."
     analyses = [row.analysis for row in rows if row.analysis]
     rounds = " to ".join(map(str, dict.fromkeys(f(row.rounds for row in rows) for f in (min, max))))
-    names = {"own": "own time", "wall": "wall time", "cpu": "CPU time", "timer": "the test's timer"}
-    clocks = " and ".join(sorted({names[one.rule.clock] for one in analyses}))
+    names = {
+        "own": "elapsed time minus waits for a free core",
+        "wall": "elapsed time",
+        "cpu": "CPU time",
+        "timer": "the test's timer",
+    }
+    clocks = " and by ".join(sorted({names[one.rule.clock] for one in analyses}))
     seconds = duration(max(row.seconds for row in rows))
-    words += f": {rounds} paired rounds in {seconds}, by {clocks}."
+    turns = f"{rounds} {'round' if rounds == '1' else 'rounds'}"
+    words += f": they took turns for {turns} in {seconds}, judged by {clocks}."
     if load := analyses[0].overload:
         words += f" Other programs used {percent(load)} of the CPU, so only ratios are given."
     return words
 
 
-def lines(suite: Suite) -> Iterator[str]:
+def lines(suite: Suite, caveats: Sequence[str] = (), hints: Sequence[str] = ()) -> Iterator[str]:
     """For the terminal, with every benchmark."""
-    yield printable(answer(suite))
-    yield from (f"  {printable(line)}" for line in (*_mean(suite), *_advice(suite)))
+    yield printable(_headline(suite))
+    said = *_warnings(suite, caveats), *hints, *_mean(suite), *_advice(suite)
+    yield from (f"  {printable(line)}" for line in said)
     table = [[*map(printable, _cells(suite, row))] for rows in _sorted(suite) for row in rows]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for name, change, result, times in table:
@@ -203,11 +225,15 @@ def lines(suite: Suite) -> Iterator[str]:
     yield printable(_method(suite))
 
 
-def markdown(suite: Suite, closing: str = "") -> str:
+def markdown(
+    suite: Suite, closing: str = "", *, caveats: Sequence[str] = (), hints: Sequence[str] = ()
+) -> str:
     """The answer, then what changed, worst first. `closing` is a sentence of ours for the end."""
     noted, rest = _sorted(suite)
     said = [escaping.markdown(line) for line in (*_mean(suite), *_advice(suite))]
-    start = [f"### {escaping.markdown(answer(suite))}", ""]
+    start = [f"### {escaping.markdown(_headline(suite))}", ""]
+    for words in (*_warnings(suite, caveats), *hints):
+        start += [escaping.markdown(words), ""]
     end = [f"<sub>{escaping.markdown(f'{_method(suite)} {closing}')}</sub>", ""]
     room = COMMENT_BYTES - len("\n".join([*start, *said, *end]).encode()) - 1000
     table = _table(suite, noted, room)

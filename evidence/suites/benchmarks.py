@@ -1,17 +1,23 @@
 """Which benchmarks two revisions have, and which of them can be compared."""
 
+import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from evidence.measuring import working_tree
 from evidence.suites.turns import TIMED
 from evidence.suites.workers import Ended, Ending, Worker
+from evidence.system import git
+from evidence.text.names import did_you_mean, with_prefixes
 from evidence.text.shares import percentage
 from evidence_verify.format.errors import InputError
-from evidence_verify.ops.timing.suites import Status
+from evidence_verify.ops.timing.suites import FAILING, Status
 
 WHOLE_SUITE = "pytest"  # stands for the benchmarks of a revision in which pytest does not start
+SETUP = "--setup"  # stands for those of a run whose set-up failed
 
 
 @dataclass
@@ -22,6 +28,7 @@ class Collected:
     uncollected: Mapping[str, Ending] = field(default_factory=dict)  # files and folders
     missing: Sequence[str] = ()  # of pytest's arguments
     python: str = ""
+    lacks_pytest: str = ""  # words that say so, if its Python does
 
     @classmethod
     def by(cls, workers: Sequence[Worker]) -> "Collected":
@@ -35,7 +42,8 @@ class Collected:
                     "failing", f"pytest did not start: {ended.ending.why}", ended.ending.shown
                 )
         if failure:
-            return cls(uncollected={"": failure})
+            lacks = failure.shown.rstrip().endswith("No module named 'pytest'")
+            return cls(uncollected={"": failure}, lacks_pytest=_install(workers[0]) * lacks)
         first, *others = answers
         for name, test in first["tests"].items():
             if any(other["tests"].get(name, test) != test for other in others):
@@ -87,14 +95,12 @@ class Benchmark:
 def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iterator[Benchmark]:
     """In the candidate's order, and then those that only the base has."""
     if "" in base.uncollected and "" in head.uncollected:
-        said = " ".join(head.uncollected[""].shown.strip().splitlines()[-4:])
-        raise InputError(
-            f"pytest starts in neither revision: {said or 'see above'}. Each is a clean checkout: "
-            "--setup builds what it needs, and --python names a Python that has pytest"
-        )
+        shown = head.uncollected[""].shown
+        said = f"{_gist(shown)}. {working_tree.remedy(shown or None)}"
+        raise InputError(head.lacks_pytest or f"pytest starts in neither revision: {said}")
     for argument in (one for one in head.missing if one in base.missing):
         if not (base.instead_of(argument) or head.instead_of(argument)):
-            raise InputError(f"neither revision has {argument}: commit it first")
+            raise InputError(f"neither revision has {argument}{_on_missing(argument)}")
     names = dict.fromkeys([*head.tests, *base.tests])
     for name in names:
         old, new = base.tests.get(name), head.tests.get(name)
@@ -117,7 +123,58 @@ def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iter
     for name, ending in head.uncollected.items():
         known = any(head.instead_of(one) is ending for one in names)
         if ending.status == "failing" and not known:
-            yield Benchmark(name or WHOLE_SUITE, [None, ending])
+            yield Benchmark(name or WHOLE_SUITE, [base.instead_of(name), ending])
+
+
+def on_the_base(listed: Sequence[Benchmark]) -> list[str]:
+    """Words for the failures that the candidate is not to blame for, if there are any."""
+    failing = [one for one in listed if one.status in FAILING]
+    shown = [
+        base.shown
+        for base, head in (one.endings for one in failing)
+        if base and head and base.status in FAILING and head.status in FAILING
+    ]
+    if not shown:
+        return []
+    which = f"{len(shown)} of them {'fails' if len(shown) == 1 else 'fail'}"
+    if len(shown) == len(failing):
+        which = "It fails" if len(shown) == 1 else "They fail"
+    return [f"{which} in the base too. {working_tree.remedy(' '.join(shown))}"]
+
+
+def _install(worker: Worker) -> str:
+    if worker.python.is_relative_to(tree := worker.checkout.tree):
+        own = worker.python.relative_to(tree)
+        return f"pytest is not installed for each checkout's {own}: have --setup install it"
+    return (
+        f"pytest is not installed for {worker.python}: run `{shlex.quote(str(worker.python))} -m "
+        "pip install pytest`, or name another Python with --python"
+    )
+
+
+def _gist(shown: str) -> str:
+    """The exception that ends a traceback, or else pytest's last lines."""
+    lines = shown.strip().splitlines()
+    raised = [line[1:] for line in lines if line.startswith("E  ")]
+    last = raised or lines[-1 if "Traceback (most recent call last)" in shown else -4 :]
+    return " ".join(" ".join(last).split()) or "see above"
+
+
+def _on_missing(argument: str) -> str:
+    """The end of the message about a path, or a test's id, that neither revision has."""
+    path, colons, test = argument.partition("::")
+    if os.path.exists(path):
+        if test:
+            return ": check the test's name, and commit the test if it is new"
+        committed = git.knows("HEAD") and git.ask("ls-tree", "HEAD", "--", path)
+        return (
+            ", though HEAD does: give a revision that has it" if committed else ": commit it first"
+        )
+    if os.path.exists(from_top := git.top() / path):
+        here = shlex.quote(os.path.relpath(from_top) + colons + test)
+        return f" in this folder: paths start at the current folder, so write {here}"
+    guess = did_you_mean(path, with_prefixes(git.files()), 1)
+    return f", and it is not on disk either{guess or ': check the path'}"
 
 
 def _limit(text: str, name: str) -> Fraction:

@@ -9,12 +9,12 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from evidence.ledger.batch import Batch
 from evidence.ledger.session import Session
-from evidence.measuring import commands, revisions, stopping
+from evidence.measuring import commands, revisions, stopping, working_tree
 from evidence.measuring.comparison import Comparison
 from evidence.measuring.plan import Plan
 from evidence.measuring.watch import Watch
@@ -46,12 +46,13 @@ class Request:
     compares_changed: bool = False
     only: str | None = None  # the one benchmark to run
     show_output: bool = False
+    copy: tuple[str, ...] = field(default=(), repr=False)  # as in a command's Recipe
 
 
 @contextmanager
 def _checked_out(request: Request, commits: Sequence[str], plan: Plan) -> Iterator[list[Worker]]:
     with ExitStack() as stack:
-        checkouts = stack.enter_context(revisions.checked_out(commits))
+        checkouts = stack.enter_context(revisions.checked_out(commits, request.copy))
         hooks = commands.Recipe(
             command="pytest",
             setup=request.setup,
@@ -84,7 +85,10 @@ def _quit(crew: Sequence[Worker]) -> None:
 
 
 class SuiteRun:
-    """After Ctrl-C, what was measured is recorded as usual, and `interrupted` is set."""
+    """After Ctrl-C, what was measured is recorded as usual, and `interrupted` is set.
+
+    `hints` are sentences on what failed. They are about this working tree, and are not recorded.
+    """
 
     def __init__(self, session: Session, name: str, plan: Plan, request: Request) -> None:
         self._session, self._name = session, session.name(name)
@@ -95,6 +99,7 @@ class SuiteRun:
         self.comparisons: dict[str, Comparison] = {}
         self._shown: set[str] = set()
         self.claims: dict[str, Entry] = {}
+        self.hints: list[str] = []
         self.interrupted = False
 
     def compare(self, baseline: str, candidate: str) -> None:
@@ -105,11 +110,13 @@ class SuiteRun:
                 self._crew = stack.enter_context(places)
             except Failure as failure:
                 why = f"{failure}; --show-output shows why"
-                self._listed = [Benchmark("--setup", [], status="failing", why=why)]
+                self._listed = [Benchmark(benchmarks.SETUP, [], status="failing", why=why)]
+                self.hints = [working_tree.explained(failure, before)]
             else:
                 show = stack.enter_context(progress.bar(self._name, wanted=self._plan.progress))
                 self._survey()
                 self._take_rounds(show)
+                self.hints = benchmarks.on_the_base(self._listed)
         self._record()
 
     def _survey(self) -> None:
@@ -128,6 +135,8 @@ class SuiteRun:
             recording.check_name(self._session, self._name, one.name)
             changed = {"warnings": ["the benchmark's own code differs between the revisions"]}
             facts = [{"python": side.python, **(changed if one.changed else {})} for side in sides]
+            if request.copy:
+                facts = [side | {"copy": list(request.copy)} for side in facts]
             self._arms[one.name] = {a: Remote(one.name, crew[a], facts[a // 2]) for a in one.arms}
         for _ in self._round(self._listed, lambda _: None):
             pass

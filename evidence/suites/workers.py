@@ -65,6 +65,7 @@ class Worker:
         self._overdue = False
         self._log = folder / f"{checkout.tree.name}.log"
         program, tree, top = _python(checkout, python), str(checkout.tree), str(git.top())
+        self.python = Path(program)
         self._command = [program, str(folder / "start.py")]
         sources = (root / part for root in (checkout.folder, checkout.tree) for part in ("", "src"))
         self._setting = {

@@ -9,6 +9,10 @@ from pathlib import Path
 from evidence_verify.format.errors import InputError
 
 
+class UnknownRevision(InputError):
+    """There is a repository, and it lacks this one."""
+
+
 def output(*arguments: str | Path, given: bytes = b"") -> bytes:
     try:
         done = subprocess.run(["git", *arguments], input=given, capture_output=True, check=False)
@@ -27,16 +31,26 @@ def top() -> Path:
     return Path(ask("rev-parse", "--show-toplevel"))
 
 
+def files(*arguments: str | Path, folder: Path = Path()) -> list[str]:
+    """What `git ls-files` lists, as paths from that folder."""
+    return ask("-C", folder, "ls-files", "-z", *arguments).split("\0")[:-1]
+
+
 def commit(revision: str) -> str:
     try:
         return ask("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    except InputError:
+    except InputError as error:
+        if "not a git repository" in str(error):
+            raise InputError(
+                f"this folder is not in a git repository, so there is no revision {revision!r}: "
+                "run this in your project's clone"
+            ) from None
         shallow = ask("rev-parse", "--is-shallow-repository") == "true"
         remedy = (
             ", and this clone is shallow: fetch it first, with `git fetch --depth=1 origin BRANCH` "
             "(then it is FETCH_HEAD) or `fetch-depth: 0` on GitHub"
         )
-        raise InputError(
+        raise UnknownRevision(
             f"git knows no revision {revision!r}{remedy if shallow else ': fetch it first'}"
         ) from None
 

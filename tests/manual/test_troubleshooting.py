@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+import venv
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,7 @@ def busy_machine(say, fixture):
     return say("run", "true", "--runs", "3")
 
 
-@causes("not checked for throttling", "undecided at your limit", "Not publishable")
+@causes("not checked for throttling", "undecided at your limit", "not added to the ledger")
 def short_gate_without_sensors(say, fixture):
     fixture("blind")
     return say("compare", "true", "true", "--runs", "2", "--fail-if-slower", "5%")
@@ -92,6 +93,40 @@ def uncommitted_helper(say, fixture):
     commit(git)
     Path("helper.py").touch()
     return say("compare", "--pytest", ".", "--rev", "HEAD~", "--rev", "HEAD")
+
+
+@causes("are the same commit", "Uncommitted changes are not measured", "failed in the base")
+def nothing_committed(say, fixture):
+    Path("source").write_text("old")
+    commit(fixture("git"))
+    Path("source").write_text("new")
+    return say("compare", "true", "--rev=HEAD", "--rev=HEAD", "--setup=false")
+
+
+@causes("in the base too")
+def generated_module(say, fixture):
+    Path("test_a.py").write_text("import _version\n")
+    commit(fixture("git"))
+    return say("compare", "--pytest=.", "--rev=HEAD", "--rev=HEAD")
+
+
+@causes("pytest is not installed for")
+def bare_python(say, fixture):
+    commit(fixture("git"))
+    venv.create("bare", symlinks=True)
+    bare = Path("bare/bin/python").absolute()
+    return say("compare", "--pytest=.", "--rev=HEAD", "--rev=HEAD", "--python", bare)
+
+
+@causes("not in a git repository", "git knows no revision")
+def wrong_revisions(say, fixture):
+    seen = say("compare", "--pytest=.", "--rev=mian", "--rev=HEAD")
+    assert not Path("ledger").exists()
+    commit(git := fixture("git"))
+    git("branch", "-M", "main")
+    seen += say("compare", "true", "--rev=mian", "--rev=HEAD")
+    assert "did you mean 'main'?" in seen
+    return seen
 
 
 @causes("--allow-changed")

@@ -43,7 +43,7 @@ def test_a_run_claims_time_cpu_and_memory(cli):
 
 def test_a_run_without_a_name_is_not_publishable(cli):
     ran = cli("run", "true", "-r", 2)
-    assert "Not publishable" in ran.out and not Path("ledger/root.json").exists()
+    assert "not added to the ledger" in ran.out and not Path("ledger/root.json").exists()
     Path("c.yaml").write_text("a: 0\n")
     frozen = cli("freeze", "c.yaml", "--set", "a=true/median", "--ledger", "ledger/.work/scratch")
     assert frozen.code == 2 and "not publishable" in frozen.err

@@ -6,6 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from evidence.archive import opening
+from evidence.archive.reader import method
+from evidence.measuring.commands import Recipe
+from evidence.suites.running import Request
+
 pytestmark = pytest.mark.usefixtures("blind")
 REVISIONS = ("--rev", "HEAD~", "--rev", "HEAD")
 FINDER = """
@@ -95,3 +100,56 @@ def test_a_program_on_the_path_is_the_revisions_own(cli, git, tmp_path, monkeypa
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
     ran = cli("compare", "tool", *REVISIONS, "-r", 1)
     assert set(Path("seen").read_text().split()) == {"old", "new"} and "outside" not in ran.out
+
+
+@pytest.fixture
+def generated(git):
+    git("init", "-q")
+    Path(".gitignore").write_text("made.py")
+    Path("made.py").touch()
+    Path("ledger").mkdir()
+    for text in "123":
+        git("commit", "-qm", "before", "--allow-empty")
+        for file in ("ledger/note", "source"):
+            Path(file).write_text(text)
+        git("add", "-A")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("compare", *REVISIONS), ("bisect", "--good=HEAD~"), ("run", "--commits=HEAD")],
+    ids=lambda command: command[0],
+)
+def test_a_generated_file_is_named_and_copied(cli, generated, command):
+    asked = *command, "cat made.py", "--name=n", "-r", 1
+    ran = cli(*asked)
+    assert ran.code == 1 and "clean checkout" in ran.err and "add --copy made.py" in ran.err
+    assert ("failed in the base" in ran.err) == (command[0] != "run")
+    assert ran.err.startswith("warning: Uncommitted changes are not measured (source): ")
+    assert cli(*asked, "--copy=made.py").code == (4 if command[0] == "bisect" else 0)
+    reader = opening.sound(None)
+    series = [
+        one
+        for name in reader.names
+        for c in reader.latest("claims", name)
+        for one in reader.sources(reader.claim(c.id))
+    ]
+    assert {tuple(method(one).get("copy", ())) for one in series} - {()} == {("made.py",)}
+
+
+def test_a_commit_that_is_compared_with_itself_is_told_as_that(cli, generated):
+    ran = cli("compare", "true", "--rev=HEAD~", "--rev=HEAD^", "-r", 1)
+    assert ran.code == 0 and "Uncommitted" not in ran.err
+    assert "the same commit" in ran.err and "the same commit" in ran.out.splitlines()[1]
+
+
+def test_only_an_untracked_file_of_the_working_tree_is_copied(cli, generated):
+    for file, words in (("source", "git tracks"), ("absent", "is none"), (__file__, "outside")):
+        ran = cli("compare", "true", *REVISIONS, "--copy", file)
+        assert ran.code == 2 and words in ran.err
+    assert "goes with --rev" in cli("compare", "true", "true", "--copy=made.py").err
+
+
+def test_a_stored_bisection_keeps_its_name():
+    assert repr(Recipe(command="a")).endswith("warnings=())")
+    assert repr(Request(arguments=[])).endswith("show_output=False)")

@@ -205,8 +205,12 @@ def test_the_action_compares_a_merge_in_a_shallow_clone(project, git, step, gith
     monkeypatch.chdir("clone")
     given = {"BASE": stale, "EVENT_BASE": stale, "EVENT_HEAD": commit, "NAME": "pr", "LIMIT": "5%"}
     given["ARGUMENTS"] = "-k 'not slow and not fast' bench"
+    given |= {"COPY": "one\nand two\n", "SETUP": "cat one 'and two'"}
+    for file in ("one", "and two"):
+        Path(file).touch()
     assert step("Compare", "pull_request_target", **given)[:2] == (2, "")
     code, summary, said = step("Compare", "pull_request", **given)
+    assert "1 benchmark is failing" in summary, said
     assert code == 3 and summary.startswith("### Failed") and f"against {base:.12}" in summary, said
 
     github.event.write_text(workflow_run(commit))

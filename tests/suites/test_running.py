@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 import evidence
-from evidence.suites import turns
+from evidence.archive import opening
+from evidence.archive.reader import method
+from evidence.suites import benchmarks, turns
 
 GATE = ("--fail-if-slower", "5%")
 ONE = "def test_a(benchmark): benchmark(work, 'a')\n"
@@ -196,6 +198,7 @@ def test_the_setup_builds_and_gives_a_side_its_python(project, compare):
     assert by_test(ran, "ratio") == {"test_a": 3}, ran.err
     ran = compare(*GATE, "--setup", "false")
     assert ran.code == 3 and "'false' failed with exit code 1" in ran.out
+    assert ran.out.startswith("Failed: --setup did not succeed") and "in the base" in ran.out
 
 
 def test_real_clocks_see_a_sleep_and_a_thread(project, compare):
@@ -269,6 +272,39 @@ def test_a_wrong_request(project, cli, options, message):
     project.commit(ONE)
     ran = cli("compare", *options)
     assert ran.code == 2 and message in ran.err
+
+
+def test_a_generated_module_is_named_and_copied(project, compare):
+    files = {".gitignore": "ledger\n*.md\n_made.py", "src/_made.py": "", "<b>": ""}
+    project.commit("import _made\n" + ONE, files=files)
+    Path("<b>").write_text("edited")
+    ran = compare(*GATE, "--markdown", "comment.md", revisions=["main", "HEAD"])
+    answer, same, edited, hint = ran.out.splitlines()[:4]
+    assert (ran.code, answer) == (3, "Failed: 1 benchmark is failing")
+    assert "the same commit" in same and "not measured (<b>)" in edited
+    assert "fails in the base too" in hint and hint.endswith("add --copy src/_made.py")
+    assert "not measured (&lt;b&gt;)" in Path("comment.md").read_text()
+    ran = compare("--runs=1", "--copy=src/_made.py", "--json", revisions=["main", "HEAD"])
+    assert by_test(ran, "ratio") == {"test_a": 1} and "the same commit" in ran.err
+    (series,) = opening.sound(None).series("pr/bench/test_it.py::test_a/candidate")
+    assert list(method(series)["copy"]) == ["src/_made.py"]
+
+
+def test_a_missing_path_gets_the_advice_that_fits(project, monkeypatch):
+    project.commit(ONE)
+    Path("new").mkdir()
+
+    def refusal(argument):
+        side = benchmarks.Collected(missing=[argument])
+        with pytest.raises(evidence.InputError) as raised:
+            list(benchmarks.matched(side, side, compares_changed=False))
+        return str(raised.value)
+
+    assert refusal("new").endswith("commit it first")
+    assert refusal("bnech").endswith("did you mean 'bench'?")
+    assert "check the test's name" in refusal("bench/test_it.py::test_z")
+    monkeypatch.chdir("src")
+    assert refusal("bench").endswith("write ../bench")
 
 
 def test_bisect_follows_one_benchmark(project, cli):
