@@ -12,6 +12,7 @@ from pathlib import Path
 import jinja2
 
 from evidence.ledger.recorder import Recorder
+from evidence.publishing import projects
 from evidence.system import durable, git, settings
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER, storage_errors
@@ -19,7 +20,6 @@ from evidence_verify.format.store import POINTER, storage_errors
 _UNKNOWN_ACTION = "OWNER/REPOSITORY@COMMIT"
 _GITHUB = re.compile(r"\w+://(?:[^@/]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _WORKFLOWS = ("benchmarks.yml", "benchmarks-comment.yml", "benchmarks-history.yml")
-_SUITES = ("tests/bench", "tests/benchmarks", "benchmarks", "bench")  # the first is the default
 _HOOKS = ".pre-commit-config.yaml"
 
 
@@ -61,6 +61,9 @@ def set_up(*, ci: bool, pre_commit: bool) -> SetUp:
             "Time a command with `evidence run 'COMMAND' --name NAME`, or bring in another tool's "
             "results with `evidence import FILE`. `evidence show` then lists them."
         )
+        done.next_steps.append(
+            "`pytest --evidence` records each test that uses the `benchmark` fixture."
+        )
     if ci:
         _workflows(done, top, within)
     if pre_commit:
@@ -74,10 +77,13 @@ def set_up(*, ci: bool, pre_commit: bool) -> SetUp:
 
 
 def _workflows(done: SetUp, top: Path, within: Path) -> None:
-    suite = next((one for one in _SUITES if (top / within / one).is_dir()), None)
+    home = top / within
+    suite, generated = projects.benchmarks(home), projects.version_file(home)
     values = {
         "action": (action := _action()),
-        "suite": suite or _SUITES[0],
+        "suite": " ".join(suite) or projects.USUAL_SUITE,
+        "project": (project := projects.with_test_dependencies(home)),
+        "copy": _scalar(generated) if generated else "",
         "branch": _scalar(_default_branch()),
         "within": _scalar(within.as_posix()) if within.parts else "",
     }
@@ -91,12 +97,17 @@ def _workflows(done: SetUp, top: Path, within: Path) -> None:
             "evidence from, and one of its commits."
         )
     done.next_steps.append(
-        f"The workflows install the project with pip, and time the pytest benchmarks in {suite}. "
-        "Edit them if that is not right."
+        f"The workflows run `pip install --editable {project} pytest`, and time the pytest "
+        f"benchmarks in {' and '.join(suite)}. Edit them if that is not right."
         if suite
-        else f"Put tests that use pytest's `benchmark` fixture in {_SUITES[0]}, or name their "
-        "folder in the workflows."
+        else f"Put tests that use pytest's `benchmark` fixture in {projects.USUAL_SUITE}, or name "
+        "their folder in the workflows."
     )
+    if generated and is_new[0]:
+        done.next_steps.append(
+            f"{generated} is generated, so the workflow copies it into each revision's checkout. "
+            f"Give `evidence compare` the same with `--copy {shlex.quote(generated)}`."
+        )
 
 
 def _hook(done: SetUp, top: Path, within: Path, project: settings.Settings) -> None:

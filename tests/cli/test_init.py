@@ -110,3 +110,27 @@ def test_the_hook_passes_at_once_and_catches_damage(cli, git, folder, monkeypatc
     assert subprocess.run(command, capture_output=True).returncode == 0
     next(Path(folder).glob("ledger/seals/*/*")).unlink()
     assert subprocess.run(command, capture_output=True).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "installed"),
+    [
+        ("[project.optional-dependencies]\ntests", "'.[tests]'"),
+        ("[dependency-groups]\ntest", ". --group test"),
+    ],
+)
+def test_the_workflows_follow_the_projects_own_files(cli, git, table, installed):
+    commit(git)
+    Path("tests/bench").mkdir(parents=True)
+    for file in ("tests/bench/test_a.py", "tests/test_speed.py"):
+        Path(file).write_text("def test_a(\n    size,\n    benchmark: Fixture,\n): ...")
+    Path("tests/test_plain.py").write_text("def test_benchmark(tmp_path): ...")
+    hatch = '[tool.hatch]\nbuild.hooks.vcs.version-file = "src/a/_version.py"'
+    Path("pyproject.toml").write_text(f'{table} = ["freezegun"]\n{hatch}')
+    out = cli("init", "--ci").out
+    assert "`pytest --evidence`" in out and "--copy src/a/_version.py" in out
+    *_, install, step = loaded(WORKFLOWS[0])["jobs"]["compare"]["steps"]
+    assert install["run"] == f"pip install --editable {installed} pytest"
+    assert step["with"]["pytest"] == "tests/bench tests/test_speed.py"
+    assert step["with"]["copy"] == "src/a/_version.py"
+    assert install["run"] in Path(WORKFLOWS[2]).read_text()
