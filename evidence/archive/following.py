@@ -63,6 +63,6 @@ class Follower:
                 "warning: the ledger does not pass its audit. New work is still recorded, but "
                 "nothing can be shown or cited until `evidence repair` or `evidence extract` has "
                 "mended that. %s",
-                printable(f"{found[0].file}: {found[0].message}"),
+                printable(": ".join(filter(None, [found[0].file, found[0].message]))),
             )
         return archive

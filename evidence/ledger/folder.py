@@ -174,7 +174,7 @@ class LedgerFolder(Folder):
 
     def _has_blob(self, blob: nodes.Blob) -> bool:
         try:
-            deque(files.read_blob(self, blob), maxlen=0)
+            files.check_blob(self, blob)
         except (VerificationError, UnreadableError):
             return False
         return True

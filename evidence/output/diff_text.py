@@ -12,7 +12,7 @@ from evidence.output import benchmarks
 from evidence.output.diff import Change, Diff, Interval
 from evidence.output.terminal import text
 from evidence.text import escaping, refusals, remarks
-from evidence.text.display import quantity
+from evidence.text.display import quantity, signed
 from evidence.text.refusals import Refusal
 from evidence.text.remarks import Remark
 from evidence_verify import Claim
@@ -48,7 +48,7 @@ def _cells(change: Change, readers: Sequence[Reader] = ()) -> list[str]:
         return f" ±{max(abs(end / claim.value - 1) for end in ends):.0%}"
 
     sides = zip((change.old, change.new), change.intervals or (None, None), strict=True)
-    percent = "-" if change.change is None else f"{change.change * 100:+.1f} %"
+    percent = "-" if change.change is None else signed(change.change)
     reading: list[str] = [change.direction] if change.direction else []
     if change.p_value is not None and change.old and change.new:
         doubt = "but may be chance: " * bool(reading and change.p_value >= 0.05)

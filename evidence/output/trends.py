@@ -11,7 +11,7 @@ from rich.text import Text
 from evidence.history.changes import Break, Change
 from evidence.history.trends import Trend
 from evidence.output.terminal import text
-from evidence.text.display import quantity
+from evidence.text.display import quantity, signed
 from evidence.text.remarks import Remark, once_each
 from evidence_verify.format.text import counted
 from evidence_verify.report.results import WORDS
@@ -158,7 +158,7 @@ def of_break(one: Break, *, brief: bool = False) -> str:
 
 
 def signed_percent(change: float | None) -> str:
-    return "up from zero" if change is None else f"{change * 100:+.1f} %"
+    return "up from zero" if change is None else signed(change)
 
 
 def _style(change: Change) -> str:

@@ -7,7 +7,6 @@ and it is never taken from a copy.
 import os
 import re
 import secrets
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -199,7 +198,7 @@ def _passes(test: _Test, store: Store) -> bool:
 def _test_blob(blob: bytes, store: Store) -> None:
     with store.open(blob_path(blob)) as stream:
         size = stream.seek(0, os.SEEK_END) if stream else 0
-    deque(files.read_blob(store, nodes.Blob(hash=blob, size=size)), maxlen=0)
+    files.check_blob(store, nodes.Blob(hash=blob, size=size))
 
 
 def _alike(one: bytes, other: bytes) -> bool:

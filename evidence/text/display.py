@@ -36,7 +36,11 @@ def share(value: float) -> str:
 
 
 def change(ratio: float) -> str:
-    return f"{(ratio - 1) * 100:+.1f} %"
+    return signed(ratio - 1)
+
+
+def signed(share: float) -> str:
+    return f"{share * 100:+.1f} %"
 
 
 def spread(size: Claim, middle: Claim) -> str:
