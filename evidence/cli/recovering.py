@@ -8,6 +8,7 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, SourceOption, print_json
+from evidence_verify.format.remedies import NEVER_ADDED
 from evidence_verify.format.text import counted, listed, printable
 
 _SHOWN = 10  # names in one line
@@ -35,15 +36,19 @@ def repair(
         lines = [f"Restored {restored}." if done.restored else "Nothing needed repair."]
     else:
         where = "the copy" if copies else "git's history"
-        lines = [f"Restored {restored}, and the ledger still does not hold."]
+        lines = [f"Restored {restored}, but the ledger still fails its check."]
         lines += [f"  not found in {where}: {path}" for path in done.damaged]
     lines += [f"  restored: {path}" for path in done.restored]
     lines += [f"The replaced files are kept in {Path(file).parent}." for file in done.kept[:1]]
     lines += [] if done.damaged else map(str, done.audit.findings)
     if not done:
+        is_absent = not {"seal-missing", "blob-missing"}.isdisjoint(
+            finding.code for finding in done.audit.findings
+        )
+        lines += [f"To mend: {NEVER_ADDED}."] * is_absent
         lines.append(
-            "Give another copy with --from, or keep what is sound in a new ledger with "
-            "`evidence extract NEW --reason TEXT`."
+            f"{'Otherwise give' if is_absent else 'Give'} another copy with --from, or keep what "
+            "is sound in a new ledger with `evidence extract NEW --reason TEXT`."
         )
     print("\n".join(map(printable, lines + [f"root {done.root}"] * bool(done))))
     raise typer.Exit(done.audit.exit_code or int(not done))

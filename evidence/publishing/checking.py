@@ -78,7 +78,7 @@ def check(
         elif not extract:  # else every file is gone, and one finding says why
             findings += changes.in_archive(then.revision, then.ledger, reader, store)
         findings += changes.in_bindings(then.revision, reader, configs, docs)
-        findings += pending.in_index(folder, reader)
+    findings += pending.in_index(folder, reader, has_base=bool(then))
     findings += [*replacing.rejoined(reader, folder), *pending.unsealed(folder)]
     findings += code.changed(reader, project)
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))

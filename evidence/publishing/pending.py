@@ -15,6 +15,7 @@ from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import POINTER, seal_path
+from evidence_verify.format.text import counted
 
 
 def settle_strays(findings: Sequence[Finding], folder: Path) -> Iterator[Finding]:
@@ -42,16 +43,28 @@ def unsealed(folder: Path) -> Iterator[Finding]:
         yield finding("unsealed-work", "warning", why, folder / ".work" / "journals")
 
 
-def in_index(folder: Path, reader: Reader) -> Iterator[Finding]:
-    """`git add -u` stages a new root.json without its seal. Later runs may stay unstaged."""
+def in_index(folder: Path, reader: Reader, *, has_base: bool) -> Iterator[Finding]:
+    """`git commit -a` takes a new root.json without its seal. Later runs may stay unstaged.
+
+    It is an error only in a check of the commit that is about to be made.
+    """
     with suppress(InputError):
-        if not git.ask("-C", folder, "diff", "--cached", "--name-only", "--", POINTER):
+        others = _listed(folder, "--others", "--", POINTER, "seals", "blobs")
+        if not others or POINTER in others:  # as is usual, so that git is asked only once
             return
         staged = git.ask("-C", folder, "cat-file", "blob", f":./{POINTER}")
-        root = next((root for root in reader.roots if format_id(root) in staged), reader.root)
-        if _listed(folder, "--others").intersection(reader.at(root).files()):
+        root = next((root for root in reader.roots if format_id(root) in staged), None)
+        if not (lacking := others.intersection(reader.at(root or reader.root).files())):
+            return
+        if has_base and git.ask("-C", folder, "diff", "--cached", "--name-only", "--", POINTER):
             why = f"it is staged without its seals or blobs: `git add {folder}`"
             yield finding("not-added", "error", why, folder / POINTER)
+        elif root:
+            why = (
+                f"git has this file, but not {counted(len(lacking), 'other file')} that it needs, "
+                f"so the check will fail in every clone: run `git add {folder}`, and commit"
+            )
+            yield finding("not-added", "warning", why, folder / POINTER)
 
 
 def _joined_since(path: Path) -> set[str]:
@@ -73,4 +86,5 @@ def _untracked(folder: Path) -> set[str]:
 
 
 def _listed(folder: Path, *which: str) -> set[str]:
-    return set(map(os.fsdecode, git.output("-C", folder, "ls-files", "-z", *which).split(b"\0")))
+    paths = git.output("-C", folder, "ls-files", "-z", *which).split(b"\0")
+    return set(map(os.fsdecode, filter(None, paths)))

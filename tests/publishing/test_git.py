@@ -206,6 +206,24 @@ def test_as_a_hook_before_a_commit(cli, git, commit):
     assert check(cli, "--base", "HEAD") == (1, ["not-added"])
 
 
+def test_a_root_that_was_committed_without_its_seal_is_told_here_and_in_a_clone(cli, git, commit):
+    commit("x")
+    with evidence.Ledger() as ledger:
+        ledger.record("x", [2], unit="ms")
+    assert "not-added" not in cli("check").out  # git still has the earlier root
+    for step in (["add", "-u"], ["commit", "-qm", "again"]):
+        git(*step)
+        code, out, _ = cli("check")
+        assert code == 0 and "warning [not-added]" in out and "`git add ledger`" in out
+    assert "warning [not-added]" in cli("check", "--base", "HEAD").out
+    git("clone", "-q", ".", "clone")
+    for command in ("check", "repair", "show"):
+        code, *said = cli(command, "--ledger", "clone/ledger")
+        assert code == 1 and "".join(said).count("was probably never added") == 1
+    git("add", "ledger")
+    assert "not-added" not in cli("check").out
+
+
 def test_a_linked_ledger_is_not_taken_for_none(cli, commit):
     evidence.Ledger("real").close()
     Path("ledger").symlink_to("real")

@@ -13,7 +13,7 @@ from evidence_verify.report.results import failure
 def main() -> int:
     parser = argparse.ArgumentParser(
         prog="python -m evidence_verify",
-        description="Recompute a ledger offline. Exit 0: it holds; 1: it does not; 2: not judged.",
+        description="Recompute a ledger offline. Exit 0: it passes; 1: it fails; 2: not judged.",
     )
     parser.add_argument("root", metavar="ROOT_JSON", help="a ledger's root.json, or its folder")
     parser.add_argument("--since", metavar="ROOT", help="a root that must be an ancestor")

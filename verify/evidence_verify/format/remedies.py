@@ -2,7 +2,13 @@
 
 from pathlib import PurePath
 
+NEVER_ADDED = (
+    "a file that git's history never had was probably never added: on the machine that measured, "
+    "run `git add` on the ledger's folder, commit and push"
+)
 _REMEDIES = {
+    "seal-missing": NEVER_ADDED,
+    "blob-missing": NEVER_ADDED,
     "sidecar-missing": (
         "restore it from git, or bind the keys with `evidence freeze CONFIG --set KEY=CLAIM`"
     ),
