@@ -24,7 +24,8 @@ def show(
     name: Annotated[
         str | None,
         typer.Argument(
-            metavar="NAME", help="A benchmark, a claim, a prefix such as io, or any printed id."
+            metavar="NAME",
+            help="A benchmark, a claim, a prefix, a pattern with *, or any printed id.",
         ),
     ] = None,
     every: Annotated[

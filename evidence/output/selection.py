@@ -1,4 +1,4 @@
-"""What `show` was asked for: a name, a prefix, a revision, or any id that a command printed."""
+"""What `show` was asked for: a name, a prefix, a pattern, a revision, or any printed id."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evidence.archive.reader import Reader, under
 from evidence.history import revisions
 from evidence.system import git
+from evidence.text.names import matching, with_prefixes
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
@@ -31,6 +32,13 @@ def select(reader: Reader, given: str | None, rev: str | None) -> Selection:
     reader = revisions.figures_at(reader, rev) if rev else reader
     if given is None:
         return Selection(reader, reader.claims)
+    if "*" in given and not reader.mentions(given):
+        found = matching(given, reader.names) or matching(given, with_prefixes(reader.names))
+        if len(found) > 1:
+            wanted = set(found)
+            named = (name for name in reader.claims if not wanted.isdisjoint(with_prefixes([name])))
+            return Selection(reader, {name: reader.claims[name] for name in named})
+        given = found[0] if found else given
     if claim := reader.current(given):
         return Selection(reader, {given: claim}, claim)
     claims = {name: one for name, one in reader.claims.items() if given and under(name, given)}

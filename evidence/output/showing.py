@@ -9,7 +9,10 @@ from evidence.output.selection import Selection
 from evidence.output.terminal import text
 from evidence_verify.format.text import counted
 
-_EMPTY = "There are no results. `evidence run --name NAME` and `evidence import` record some."
+_EMPTY = (
+    "There are no results. `pytest --evidence`, `evidence run --name NAME` and `evidence import` "
+    "record some."
+)
 
 
 def parts(chosen: Selection, *, every: bool, whole: bool) -> Iterator[RenderableType]:

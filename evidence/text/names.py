@@ -1,8 +1,12 @@
-"""Names: making them distinct, and suggesting one for a name that was mistyped."""
+"""Names: making them distinct, matching patterns, and suggesting one for a mistyped name."""
 
 import difflib
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+
+_SHORTEST_PART = 3  # characters; fewer are a part of too many names
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -24,12 +28,46 @@ def with_prefixes(names: Iterable[str]) -> list[str]:
     return sorted({"/".join(parts[: n + 1]) for parts in split for n in range(len(parts))})
 
 
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """Only `*` is special. In natural order, so that 256 stands before 1024."""
+    if pattern in names:
+        return [pattern]
+    stars = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+
+    def natural(name: str) -> list[tuple[int, str]]:
+        return [(len(part) * (i % 2), part) for i, part in enumerate(re.split(r"([0-9]+)", name))]
+
+    return sorted((name for name in names if fnmatchcase(name, stars)), key=natural)
+
+
 def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:
     """The end of an error's message; empty if nothing is close."""
     names = list(known)
     close = [name for name in names if name.startswith(f"{given}/")][: 2 * count]
+    part = given.strip("*")
+    close = close or _containing(part, names)[:count]
     close = close or difflib.get_close_matches(given, names, count)
+    close = close or _ending_like(part, names)[:count]
     return f"; did you mean {' or '.join(map(repr, close))}?" if close else ""
+
+
+def _containing(part: str, names: list[str]) -> list[str]:
+    """The likeliest first. A benchmark stands for the claims under it."""
+    found = set(matching(f"*{part}*", names) if len(part) >= _SHORTEST_PART else ())
+    tops = [name for name in found if name.rpartition("/")[0] not in found]
+    tops = [name for name in tops if name.endswith(part)] or tops
+    return sorted(tops, key=lambda name: (not name.endswith("/median"), len(name), name))
+
+
+def _ending_like(short: str, names: list[str]) -> list[str]:
+    """`test_srot/median` is close to the end of `tests/test_all.py::test_sort/median`."""
+    by_ending, separators = defaultdict[str, list[str]](list), re.compile("/|::")
+    length = len(separators.split(short))
+    for name in names:
+        by_ending["/".join(separators.split(name)[-length:])].append(name)
+    return [
+        name for end in difflib.get_close_matches(short, by_ending, 1) for name in by_ending[end]
+    ]
 
 
 def stems(names: Iterable[str]) -> list[str]:

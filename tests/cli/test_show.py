@@ -183,3 +183,16 @@ def test_a_claim_that_is_in_two_seals_is_one_attempt_in_every_view(cli):
     made.write("ledger")
     for options in ([], ["--tree"]):
         assert "1 other attempt," in cli("show", "t", *options).out
+
+
+def test_a_long_name_is_found_by_a_pattern_and_suggested_for_a_part(cli, ledger):
+    comma, size = (f"tests/bench/test_speed.py::test_{x}" for x in ("intcomma", "size"))
+    ledger.record(comma, [1], unit="s"), ledger.record(size, [2], unit="s"), ledger.seal()
+    for ending in ("", "/median"):
+        assert cli("show", f"*test_intcomma{ending}") == cli("show", comma + ending)
+    assert [*cli("show", "*/max", "--json").json["claims"]] == [f"{comma}/max", f"{size}/max"]
+    for short in ("test_intcomma", "intcom", "test_intcoma", "*test_intcoma"):
+        assert f"did you mean {comma!r}?" in cli("show", short).err
+    for short in ("test_intcomma/median", "*test_intcoma/median", "*test_intcomma"):
+        Path("d.md").write_text(f"It takes <!-- evidence: {short} -->.\n")
+        assert f"did you mean '{comma}/median'" in cli("render", "d.md").err

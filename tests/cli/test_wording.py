@@ -159,7 +159,8 @@ def test_invalid_yaml_still_is(cli):
 
 
 def test_an_error_without_a_ledger_or_a_marker_says_how_to_start(cli):
-    assert "`evidence run --name NAME` or `evidence import` starts one" in cli("show").err
+    starts = "`pytest --evidence`, `evidence run --name NAME` or `evidence import` starts one"
+    assert starts in cli("show").err
     (finding,) = json.loads(cli("verify", "--json").out)["findings"]
     assert finding["message"] == "there is no ledger here: ledger does not exist"
     evidence.Ledger().close()

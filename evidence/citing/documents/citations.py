@@ -1,9 +1,7 @@
 """What a marker must show, as plain text. A document stored with one release is held to this."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from evidence.citing import marks
 from evidence.citing.documents import cells, figures
 from evidence.citing.documents.cells import Cell
 from evidence.citing.documents.markers import Marker
+from evidence.text.names import matching
 from evidence_verify import Claim
 from evidence_verify.format.errors import InputError, UnreadableError
 
@@ -55,32 +54,19 @@ def names(marker: Marker, reader: Reader) -> set[str]:
         f"/{c.partition(':')[0].strip()}" for c in marker.options.get("columns", "").split(",") if c
     ]
     patterns = (word + end for word in marker.words for end in columns or [""])
-    return {name for pattern in patterns for name in _named(pattern, reader)}
+    return {name for pattern in patterns for name in matching(pattern, reader.names)}
 
 
 def _matching(patterns: list[str], reader: Reader, ending: str = "") -> list[Claim]:
     every: dict[str, None] = {}
     for pattern in (pattern + ending for pattern in patterns):
-        if not (found := _named(pattern, reader)):
+        if not (found := matching(pattern, reader.names)):
             raise unknown_claim(pattern, reader.names)
         every |= dict.fromkeys(found)
     claims = [claim for claim in map(reader.current, every) if claim]
     if unknown := next((claim for claim in claims if claim.standing == "unverifiable"), None):
         raise UnreadableError(f"{unknown.name!r}: {unknown.reason}", "unknown-op")
     return claims
-
-
-def _named(pattern: str, reader: Reader) -> list[str]:
-    """In natural order, so that 256 stands before 1024."""
-
-    if pattern in reader.names:
-        return [pattern]
-    stars = re.sub(r"[\[?]", r"[\g<0>]", pattern)
-
-    def natural(name: str) -> list[tuple[int, str]]:
-        return [(len(part) * (i % 2), part) for i, part in enumerate(re.split(r"([0-9]+)", name))]
-
-    return sorted((name for name in reader.names if fnmatchcase(name, stars)), key=natural)
 
 
 def _table(marker: Marker, reader: Reader, form: int) -> Cited:

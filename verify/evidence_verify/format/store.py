@@ -11,7 +11,10 @@ from typing import BinaryIO, Protocol
 from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError, advised
 
 POINTER = "root.json"
-_START = "`evidence run --name NAME` or `evidence import` starts one, and --ledger names another"
+_START = (
+    "`pytest --evidence`, `evidence run --name NAME` or `evidence import` starts one, and --ledger "
+    "names another"
+)
 _SEAL_NAME = re.compile(r"[0-9a-f]{64}\.cbor")
 
 
