@@ -12,7 +12,7 @@ from evidence.publishing import changes, code, pending, replacing, strictness
 from evidence.publishing.base import Committed, Revision
 from evidence.publishing.branch import Branch
 from evidence.publishing.merging import roots_named
-from evidence.publishing.verifying import with_files
+from evidence.publishing.verifying import with_causes, with_files
 from evidence.system import git, settings
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
@@ -84,6 +84,7 @@ def check(
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
     failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
     audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs, failing)
+    audit = with_causes(reader, audit)
 
     claims = None
     if then and reader.head and reader.sound and not left:

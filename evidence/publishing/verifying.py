@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -11,18 +12,22 @@ from typing import TYPE_CHECKING
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
 from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
 from evidence.publishing import strictness
 from evidence.system import settings
 from evidence.system.settings import StrPath
+from evidence.text import refusals
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import Folder
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import BUNDLED
+from evidence_verify.report.results import BUNDLED, Gap, Repeatable, gaps_of, with_gaps
 
 if TYPE_CHECKING:
     from evidence.citing.configs.here import Demands
+
+_EXPLAINED = 100  # runs that are read again for their cause; any others just "failed a check"
 
 
 def verify(
@@ -71,7 +76,8 @@ def verify(
         warning = Finding(severity="warning", code="bad-settings", message=why)
         audit = replace(audit, findings=(*audit.findings, warning))
     failing = strictness.STRICT if strict or project.flag("strict") else frozenset()
-    return with_files(reader, audit, configs, paths(docs), failing, demands)
+    audit = with_files(reader, audit, configs, paths(docs), failing, demands)
+    return with_causes(reader, audit)
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -94,13 +100,32 @@ def with_files(
         found.check_bundle()
     found.check("config", configs)
     found.check("document", docs)
-    skipped = (gap for gap in audit.not_checked if gap != BUNDLED or not found.is_bundle)
-    return replace(
+    skipped = (gap for gap in gaps_of(audit) if gap != BUNDLED or not found.is_bundle)
+    findings = [*strictness.applied(found.findings, failing)]
+    # The terminal tells like notes in one line, so it need not leave any of those out.
+    notes = [f for f in findings if f.severity == "note" and not isinstance(f, Repeatable)]
+    alike = (f for f in findings if f.severity == "note" and isinstance(f, Repeatable))
+    audit = replace(
         audit,
-        findings=tuple(strictness.abridged([*strictness.applied(found.findings, failing)])),
+        findings=tuple(strictness.abridged(findings)),
         checked=tuple(found.checked),
-        not_checked=(*dict.fromkeys(found.gaps()), *skipped),
+        wording=replace(audit.wording, notes=(*strictness.abridged(notes), *alike)),
     )
+    return with_gaps(audit, [*dict.fromkeys(found.gaps()), *skipped])
+
+
+def with_causes(reader: Reader, audit: Audit) -> Audit:
+    """So that its text says why claims failed a check, and what to do, in the words of `show`."""
+    runs = {claim.reason: claim for claim in audit.claims.values() if claim.standing == "refused"}
+    found = [(claim, refusal_of(reader, claim)) for claim in islice(runs.values(), _EXPLAINED)]
+    causes = {claim.reason: refusals.label(claim, refusal) for claim, refusal in found}
+    examples = {causes[claim.reason]: (claim, refusal) for claim, refusal in reversed(found)}
+    advice = tuple(
+        f"For example, {claim.name.rpartition('/')[0] or claim.name}: "
+        + refusals.explained(claim, refusal)
+        for claim, refusal in examples.values()
+    )
+    return replace(audit, wording=replace(audit.wording, causes=causes, advice=advice))
 
 
 @dataclass
@@ -164,12 +189,12 @@ class _Citing:
                 self.given.update([noun] if names else [])
                 self.check(noun, [*filter(Path.exists, map(folder.joinpath, names))], folder)
 
-    def gaps(self) -> Iterator[str]:
+    def gaps(self) -> Iterator[Gap]:
         for noun in ("config", "document"):
             if noun in self.given and self.reader.sound:
-                yield "numbers that nothing binds"
+                yield Gap("unbound", "numbers that nothing binds")
             else:
                 why = "mend the archive first" if noun in self.given else "none was given"
-                yield f"any {noun}: {why}"
+                yield Gap(noun, f"any {noun}: {why}")
         if own := sum(finding.code == "doc-own-figure" for finding in self.findings):
-            yield f"what {counted(own, 'figure')} of the author's own may show"
+            yield Gap("pictures", f"what {counted(own, 'figure')} of the author's own may show")

@@ -75,7 +75,8 @@ def test_an_exemption_covers_one_number_on_its_line(newline):
     lines = [f"A 5 % {comment} gate.", f"2× and 3× {comment}", "4×", f"So {comment}"]
     rendered((BOUND + "\n".join(lines)).replace("\n", newline))
     assert failing(DOC) == [("doc-result", "d.md", 4), ("doc-result", "d.md", 5)]
-    assert "'3×' is marked as not a result" in str(audit())
+    assert "'3×' is marked as not a result" in [f.message for f in audit().findings]
+    assert ": marked as not a result" in str(audit())
     rendered(paper("\\evidence{t/median} at 5\\,\\%. % not a result\n\\input{part}"), PAPER)
     Path("part.tex").write_text("\n\n2x")
     assert failing(PAPER) == [("doc-result", "part.tex", 3)]
@@ -107,7 +108,10 @@ def test_settings_that_cannot_be_read_are_a_warning():
 
 def test_notes_are_abridged_and_errors_are_not():
     rendered(BOUND + "12 ms\n" * 9)
-    assert str(audit()).count("[doc-result]") == 5 and "4 more in this file" in str(audit())
+    notes = [f.message for f in audit().findings if f.code == "doc-result"]
+    assert len(notes) == 5 and "4 more in this file" in notes[-1]
+    (line,) = (line for line in str(audit()).splitlines() if "[doc-result]" in line)
+    assert "d.md: 9 numbers (lines " in line and str(audit(strict=True)).count("[doc-result]") == 9
     assert len(failing(DOC)) == 9
 
 

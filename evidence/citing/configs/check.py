@@ -1,26 +1,23 @@
 """`verify --config`: does a config say what the ledger says?"""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from decimal import Decimal
 from pathlib import Path
 
 from evidence.archive import qualifications
 from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
 from evidence.citing.configs import comments, here, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, Sidecar
 from evidence.citing.configs.syntax.document import Document, KeyPath
 from evidence.citing.marks import FORM
 from evidence.text import remarks
-from evidence.text.remarks import coded_remarks
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, Repeatable, Severity, faults, finding_of
-
-_UNBOUND = "typed by hand, and so not checked"
+from evidence_verify.report.results import CITABLE, TYPED, Severity, faults, finding_of, repeatable
 
 
 def check(
@@ -79,7 +76,7 @@ class _Check:
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
                 found = self._finding("note", "config-unbound", path, f"nothing binds {what}")
-                yield Repeatable(**asdict(found), subject=what, remark=_UNBOUND)
+                yield repeatable(found, what, TYPED)
 
     def _key(self, path: KeyPath, binding: Binding) -> Iterator[Finding]:
         key, scalar = keys.dotted(path), keys.scalar_at(self._document, path)
@@ -151,9 +148,11 @@ class _Check:
             yield self._finding("warning", "config-stale", path, message, claim.id)
         elif binding.unset and binding.field == "value":
             yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
-        for code, words in coded_remarks(claim) if binding.field == "value" else ():
-            found = self._finding("note", "config-note", path, f"{key}: {words}", claim.id)
-            yield Repeatable(**asdict(found), subject=key, remark=remarks.of(code, words).words)
+        if binding.field == "value":
+            plain = remarks.in_words(claim, refusal_of(self._reader, claim))
+            for words, remark in zip(remarks.remarks_on(claim), plain, strict=True):
+                found = self._finding("note", "config-note", path, f"{key}: {words}", claim.id)
+                yield repeatable(found, key, remark)
         if binding.unit is not None:
             promised = keys.unit_in_name(path, binding.unit)
             if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):

@@ -5,17 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
 from evidence.citing.documents import cells, citations, figures
 from evidence.citing.documents.citations import Cited
 from evidence.citing.documents.document import Difference, Document
 from evidence.citing.documents.loading import load
 from evidence.citing.documents.markers import Marker, Misplaced, Place, blamed
 from evidence.citing.marks import FORM
+from evidence.text import refusals
 from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, Severity, finding_of
+from evidence_verify.report.results import CITABLE, TYPED, Severity, finding_of, repeatable
 
 _DOUBTFUL = ("refused", "withdrawn", "conflicted")
 
@@ -96,8 +98,9 @@ def _of_figure(marker: Marker, cited: Cited, document: Document) -> Iterator[Fin
 
 
 def _own_figure(place: Place, name: str) -> Finding:
-    why = f"{name} is not checked against the data; only a `plot` marker's picture can be"
-    return _finding("note", "doc-own-figure", place, why)
+    why = "not checked against the data; only a `plot` marker's picture can be"
+    found = _finding("note", "doc-own-figure", place, f"{name} is {why}")
+    return repeatable(found, name, why, "picture")
 
 
 def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -> Iterator[Finding]:
@@ -119,7 +122,11 @@ def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -
             yield stale(f"{claim.name!r} is stale: what it rests on was measured again")
         if claim.standing in _DOUBTFUL:
             why = f"it cites {claim.name!r}, which is {claim.standing}: {claim.reason}"
-            yield _finding("note", "doc-cites", marker.place, why)
+            found = _finding("note", "doc-cites", marker.place, why)
+            if claim.standing == "refused":
+                label = refusals.label(claim, refusal_of(pinned, claim))
+                found = repeatable(found, claim.name, f'{label}, so marked "(refused)"', "number")
+            yield found
 
 
 def _of_difference(difference: Difference) -> Finding:
@@ -141,13 +148,18 @@ def _of_prose(document: Document) -> Iterator[Finding]:
     remedy = f"use a marker, or put `{document.exemption}` after it"
     for place, text, exempt in document.typed:
         if exempt:
-            yield _finding("note", "doc-exempt", place, f"{text!r} is marked as not a result")
+            found = _finding("note", "doc-exempt", place, f"{text!r} is marked as not a result")
+            yield repeatable(found, repr(text), "marked as not a result", "number")
         else:
             why = f"{text!r} looks like a result, and is not bound: {remedy}"
-            yield _finding("note", "doc-result", place, why)
+            found = _finding("note", "doc-result", place, why)
+            yield repeatable(
+                found, repr(text), f"like a result, but typed by hand: {remedy}", "number"
+            )
     if document.unbound:
-        why = f"nothing binds {counted(document.unbound, 'other number')} in its prose"
-        yield _finding("note", "doc-unbound", Place(document.file), why)
+        what = f"{counted(document.unbound, 'other number')} in its prose"
+        found = _finding("note", "doc-unbound", Place(document.file), f"nothing binds {what}")
+        yield repeatable(found, what, TYPED)
 
 
 def _of_error(misplaced: Misplaced) -> Finding:

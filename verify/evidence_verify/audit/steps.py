@@ -109,7 +109,7 @@ def conclude(
         counted(len(archive.blobs), "blob"),
     )
     checked = ["every hash and value under the root, in {}, {} and {}".format(*sizes)]
-    skipped = ["what lies in or behind the seals that could not be read"] * (not archive.complete)
+    skipped = [results.UNREAD] * (not archive.complete)
     for root_id in earlier if archive.complete else ():  # Step 9
         findings += trust.ancestry(archive.catalog.seals, root_id)
         checked.append(f"whether history grew from {format_id(root_id)}")
@@ -120,14 +120,14 @@ def conclude(
     skipped += [results.BUNDLED] * bool(archive.catalog.named("facts", provenance.BUNDLE))
     skipped += results.NOT_CHECKED
     skipped += [results.UNSIGNED] * (allowed is None) + [results.UNANCHORED] * (not earlier)
-    return Audit(
+    audit = Audit(
         root=format_id(archive.head),
         claims=claims,
         findings=(*findings,),
         checked=(*checked,),
-        not_checked=(*skipped,),
         signers=(*signers,),
     )
+    return results.with_gaps(audit, skipped)
 
 
 def read_head(store: Store, pointer: str) -> bytes:

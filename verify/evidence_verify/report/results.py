@@ -1,9 +1,10 @@
 """What an audit returns, as objects, as JSON and as text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, repeat
+from typing import Any, Literal, NamedTuple, get_args
 
 from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError, advised
 from evidence_verify.format.remedies import remedy
@@ -29,13 +30,35 @@ WORDS = {
     "conflicted": "merge conflict",
     "unverifiable": "cannot be verified",
 }
+TYPED = "typed by hand, and so not checked"
+
+
+class Gap(NamedTuple):
+    """Something that an audit did not check, with the `words` that JSON has for it."""
+
+    code: str
+    words: str
+
+
 NOT_CHECKED = (
-    "that the host told the truth: the samples are taken as they were recorded",
-    "that no run was kept out of the ledger",
+    Gap("host", "that the host told the truth: the samples are taken as they were recorded"),
+    Gap("omitted", "that no run was kept out of the ledger"),
 )
-BUNDLED = "the files that a bundle lists: give the zip, as it was made, to `evidence verify`"
-UNSIGNED = "authorship: give --trust with the keys that you accept"
-UNANCHORED = "that history was not rewritten: give --since with a root that you already trust"
+BUNDLED = Gap(
+    "bundled", "the files that a bundle lists: give the zip, as it was made, to `evidence verify`"
+)
+UNREAD = Gap("unread", "what lies in or behind the seals that could not be read")
+UNSIGNED = Gap("unsigned", "authorship: give --trust with the keys that you accept")
+UNANCHORED = Gap(
+    "unanchored", "that history was not rewritten: give --since with a root that you already trust"
+)
+_LINES = 10  # that are listed for like notes
+# The terminal's words for a gap, by its code.
+_PLAINER = {
+    "host": "that the samples were really measured: they are taken as they were recorded",
+    "unbound": "numbers that were typed by hand",
+    "pictures": "what pictures show, unless a `plot` marker drew them",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,10 +115,24 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Repeatable(Finding):
-    """A `remark` that may hold for many a `subject` in one file, and is then printed once."""
+    """A `remark` that may hold for many a `subject` in one file, and is then printed once.
+
+    With a `noun` for the subjects, several notes are counted, and their lines are listed.
+    """
 
     subject: str
     remark: str
+    noun: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wording:
+    """What only the text of an audit has. JSON leaves it out."""
+
+    gaps: tuple[str, ...] = ()  # a code for each item of `not_checked`
+    notes: tuple[Finding, ...] | None = None  # in place of those among the findings
+    causes: Mapping[str | None, str] = field(default_factory=dict)  # for standings, by reason
+    advice: tuple[str, ...] = ()  # on the claims that failed a check
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,8 +143,9 @@ class Audit:
     claims: Mapping[str, Claim]
     findings: tuple[Finding, ...]
     checked: tuple[str, ...] = ()
-    not_checked: tuple[str, ...] = NOT_CHECKED
+    not_checked: tuple[str, ...] = tuple(gap.words for gap in NOT_CHECKED)
     signers: tuple[str, ...] = ()
+    wording: Wording = field(default=Wording(), repr=False, compare=False)
 
     @property
     def exit_code(self) -> int:
@@ -146,16 +184,39 @@ class Audit:
             f"FAILED with {counted(errors, 'error')}:",
             "NOT JUDGED, since not everything could be read or recomputed:",
         ][self.exit_code]
-        yield from _told(self.findings)
-        if standings := Counter(map(in_words, self.claims.values())):
-            tally = ", ".join(f"{words} ({count})" for words, count in standings.most_common())
-            yield f"{counted(len(self.claims), 'figure')}: {tally}"
+        findings = self.findings
+        if self.wording.notes is not None:
+            findings = (*(f for f in findings if f.severity != "note"), *self.wording.notes)
+        yield from _told(findings)
+        yield from self._standings()
         # The first is the archive itself, which JSON measures in the format's own terms.
         checked = ["every hash and value in the ledger", *self.checked[1:]]
-        for title, items in (("Checked", checked), ("Not checked", self.not_checked)):
+        gaps = [_PLAINER.get(gap.code, gap.words) for gap in gaps_of(self)]
+        for title, items in (("Checked", checked), ("Not checked", gaps)):
             yield f"{title}:"
             yield from (f"  - {printable(item)}" for item in items)
         yield f"root {self.root}"
+
+    def _standings(self) -> Iterator[str]:
+        claims, causes = self.claims.values(), self.wording.causes
+        if standings := Counter(causes.get(claim.reason) or in_words(claim) for claim in claims):
+            tally = ", ".join(f"{words} ({count})" for words, count in standings.most_common())
+            yield f"{counted(len(claims), 'figure')}: {tally}"
+        if refused := sum(claim.standing == "refused" for claim in claims):
+            yield (
+                f"  The arithmetic is right, but the runs behind {counted(refused, 'figure')} "
+                "cannot be relied on. Remove the cause, and measure again."
+            )
+            yield from (f"  {printable(line)}" for line in self.wording.advice)
+
+
+def gaps_of(audit: Audit) -> list[Gap]:
+    return list(map(Gap, chain(audit.wording.gaps, repeat("")), audit.not_checked))
+
+
+def with_gaps(audit: Audit, gaps: Sequence[Gap]) -> Audit:
+    wording = replace(audit.wording, gaps=tuple(gap.code for gap in gaps))
+    return replace(audit, not_checked=tuple(gap.words for gap in gaps), wording=wording)
 
 
 def _told(findings: Iterable[Finding]) -> Iterator[str]:
@@ -163,7 +224,9 @@ def _told(findings: Iterable[Finding]) -> Iterator[str]:
     alike = defaultdict[object, list[Finding]](list)
     worst_first = sorted(findings, key=lambda one: get_args(Severity).index(one.severity))
     for number, one in enumerate(worst_first):
-        kind = (one.code, one.file, one.remark) if isinstance(one, Repeatable) else number
+        kind: object = number
+        if isinstance(one, Repeatable) and (one.severity == "note" or not one.noun):
+            kind = one.code, one.file, one.remark
         alike[kind].append(one)
     last = {remedy(first.code, first.file): first for first, *_ in alike.values()}
     for first, *more in alike.values():
@@ -171,12 +234,20 @@ def _told(findings: Iterable[Finding]) -> Iterator[str]:
             subjects = listed(
                 [one.subject for one in (first, *more) if isinstance(one, Repeatable)]
             )
+            if first.noun and more:
+                lines = [*dict.fromkeys(str(one.line) for one in (first, *more))]
+                where = f"line{'s' * bool(lines[1:])} {listed(lines, _LINES)}"
+                subjects = f"{counted(len(more) + 1, first.noun)} ({where})"
             whole = replace(first, line=None, node=None) if more else first
             yield str(replace(whole, message=f"{subjects}: {first.remark}"))
         else:
             yield str(first)
         if (advice := remedy(first.code, first.file)) and last[advice] is first:
             yield f"  To mend: {advice}."
+
+
+def repeatable(found: Finding, subject: str, remark: str, noun: str | None = None) -> Repeatable:
+    return Repeatable(**asdict(found), subject=subject, remark=remark, noun=noun)
 
 
 def finding_of(error: EvidenceError, file: str | None, node: str | None = None) -> Finding:
