@@ -102,7 +102,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("evidence").addoption
     add("--evidence", action="store_true", help="take over the `benchmark` fixture, and record it")
     add("--evidence-ledger", metavar="DIR", help="the ledger to record in")
-    add("--evidence-max-load", metavar="P%", help="foreign load allowed (default: 10%%)")
+    add("--evidence-max-load", metavar="P%", help="CPU use by other programs (default: 10%%)")
     add("--evidence-max-drift", metavar="P%", help="clock drift allowed (default: 5%%)")
     add("--evidence-max-time", metavar="TIME", help="for each measurement, such as 200ms")
     add("--evidence-memory", action="store_true", help="also record each function's peak memory")

@@ -1,11 +1,16 @@
 """Which check refused a claim."""
 
+import re
+
 from evidence.archive.reader import Reader
 from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.audit.judgements import Judgements
+from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.report.notes import note
+
+_OUR_COMMAND = re.compile(r"(\S+ -m )?evidence ")
 
 
 def refusal_of(reader: Reader, claim: Claim) -> Refusal | None:
@@ -19,5 +24,13 @@ def refusal_behind(top: Entry, claim: Claim, judgements: Judgements) -> Refusal 
     for entry in behind([top]) if claim.standing == "refused" else ():
         for check in (check for check in judgements(entry).checks if check.passed is False):
             if str(note("check-failed", entry.label, check)) == claim.reason:
-                return Refusal(check.op, check.detail)
+                return Refusal(check.op, check.detail, _by_pytest(entry, claim))
     return None
+
+
+def _by_pytest(entry: Entry, claim: Claim) -> bool:
+    """A worker of xdist has no telling command line, but its claims are named by test ids."""
+    context = (one.node for one in behind([entry]) if one.role == "environment")
+    facts = next((node.facts for node in context if isinstance(node, nodes.Facts)), {})
+    line = str(facts.get("command_line"))
+    return not _OUR_COMMAND.match(line) and (" --evidence" in line or ".py::" in claim.name)

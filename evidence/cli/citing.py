@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -55,6 +55,7 @@ def freeze(
         print_json(asdict(frozen))
         return
     from evidence.text import remarks
+    from evidence_verify.report.results import Standing
 
     if frozen.keys:
         changed = sum(key.previous != key.text for key in frozen.keys)
@@ -67,7 +68,11 @@ def freeze(
         notes += [f"{key.source}, {counted(key.samples, 'sample')}"] * (key.field == "value")
         notes += [was] * (key.previous != key.text)
         print(printable(f"{config}:{key.line}: {key.key} = {key.text}  ({'; '.join(notes)})"))
-    said = ((key.key, map(remarks.of, key.note_codes, key.notes)) for key in frozen.keys)
+    said = []
+    for key in frozen.keys:
+        coded = zip(key.note_codes, key.notes, strict=True)
+        own = [remarks.of(code, words) for code, words in coded if code not in get_args(Standing)]
+        said.append((key.key, [remarks.of("", key.caution), *own] if key.caution else own))
     for line in remarks.once_each(said):
         print(printable(line))
     print(f"root {frozen.root}" if frozen.keys else "Nothing is bound any more.")
@@ -105,3 +110,5 @@ def render(
         numbers += f", {counted(one.unbound, 'other number')} typed by hand" * bool(one.unbound)
         done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
         print(printable(f"{one.file}: {numbers}; {done}; root {one.root[:19]}"))
+        for caution in one.cautions:
+            print(printable(f"  {caution}"))

@@ -57,7 +57,7 @@ def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth
         tree.add(text(f"discarded: {reason}", "bold red"))
     for check in checks:
         if check.passed is not None:
-            words = f"{quantity(check.passed, '')}: {check}"
+            words = f"{quantity(check.passed, '')}: {remarks.plainly(str(check))}"
             tree.add(text(words, "green" if check.passed else "bold red"))
     if entry.load:
         tree.add(text(spread(entry)))

@@ -62,10 +62,11 @@ PYTEST = Spelling("evidence compare --pytest", "--evidence-max-load", "--evidenc
 
 
 class Refusal(NamedTuple):
-    """The check that a claim failed, and what that found."""
+    """The check that a claim failed, and what that found. pytest has options of its own."""
 
     op: str
     found: Note | None
+    by_pytest: bool = False
 
     @property
     def cause(self) -> str:
@@ -112,5 +113,6 @@ def explained(claim: Claim, refusal: Refusal | None, spelling: Spelling | None =
     if not (refusal and refusal.has_remedy):
         return f"{'not to be cited' if claim.standing == 'refused' else in_words(claim)}: {why}"
     words = label(claim, refusal)
+    spelling = PYTEST if spelling is COMMAND and refusal.by_pytest else spelling
     remedy = _AGAIN if words == NOISY and not spelling else _REMEDIES[refusal.cause]
     return f"{words}: {why}, so this cannot be cited. {remedy.format(spelling)}"

@@ -47,6 +47,11 @@ def of(code: str, words: str) -> Remark:
     return Remark(code, code if code in _OF_ONE_RUN else words, words)
 
 
+def plainly(stored: str) -> str:
+    """A stored reason, which has no code, with the terminal's term for load."""
+    return stored.replace(*_LOAD)
+
+
 def on(
     claim: Claim, refusal: Refusal | None = None, spelling: Spelling | None = refusals.COMMAND
 ) -> Iterator[Remark]:

@@ -38,6 +38,8 @@ def test_a_noisy_run_names_the_remedies_wherever_it_is_shown(cli, request):
         ["show", "x", "--tree"],
         ["show", "--all"],
         ["diff"],
+        ["check"],
+        ["verify"],
         ["freeze", "c.toml", "--set", "a=x/median"],
     )
     for command in commands:
@@ -47,6 +49,23 @@ def test_a_noisy_run_names_the_remedies_wherever_it_is_shown(cli, request):
     claim = cli("show", "--json").json["claims"]["x/median"]
     assert (claim["standing"], claim["notes"]) == ("refused", ["clock not observable"])
     assert claim["reason"] == "series 'x' failed its check: foreign load 40 % (limit 10 %)"
+
+
+def test_a_noisy_number_is_explained_where_it_is_written_and_checked(cli, machine, ledger):
+    name = "test_a.py::test_b"
+    machine.measure(ledger, name, runs=3, max_load=0.5), ledger.seal()
+    Path("c.toml").write_text("a = 1\n")
+    assert cli("freeze", "c.toml", "--set", f"a={name}/median").code == 0
+    machine.measure(ledger, name, runs=3), ledger.seal()
+    Path("d.md").write_text("It takes <!-- evidence: */median -->.\n")
+    busy = BUSY.replace("compare", "compare --pytest").replace("--max", "--evidence-max")
+    marked = f'{name}/median is marked "(refused)" until you measure and render again; {busy}'
+    assert marked in cli("render", "d.md").out and busy in cli("show").out
+    assert f"a: kept from an earlier run; the newest run: {busy}" in cli("freeze", "c.toml").out
+    code, out, _ = cli("verify", "--doc", "d.md")
+    assert code == 0 and "figures: too noisy (" in out and "The arithmetic is right, but" in out
+    assert f'{name}/median: too noisy, so marked "(refused)"' in out and busy in out
+    assert "foreign" not in out + cli("show", name, "--tree").out and "failed a check" not in out
 
 
 def test_python_is_told_its_own_remedies(machine, ledger):

@@ -41,6 +41,7 @@ class FrozenKey:
     samples: int
     notes: tuple[str, ...]
     note_codes: tuple[str, ...] = ()
+    caution: str | None = None  # why it does not hold the newest attempt, and what to do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -249,10 +250,19 @@ def _write(
             samples=claim.samples,
             notes=tuple(remarks_on(claim)) if binding.field == "value" else (),
             note_codes=tuple(remark_codes(claim)) if binding.field == "value" else (),
+            caution=_caution(reader, binding),
         )
         for path, (binding, claim) in bound.items()
     )
     return Frozen(root=root, keys=tuple(sorted(written, key=lambda key: key.line)))
+
+
+def _caution(reader: Reader, binding: Binding) -> str | None:
+    newest = reader.current(binding.claim) if binding.carried or binding.unset else None
+    if newest is None or binding.field != "value":
+        return None
+    done = "kept from an earlier run" if binding.carried else "left without a value"
+    return f"{done}; the newest run: {refusals.explained(newest, refusal_of(reader, newest))}"
 
 
 def _replace_both(config: Path, text: bytes, pins: bytes | None) -> None:

@@ -1,5 +1,6 @@
 """`evidence render`: write claims into documents, and pin them to the root."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from evidence.archive.opening import OpenLedger, sealed_path
 from evidence.archive.reader import Reader
+from evidence.archive.refusals import refusal_of
 from evidence.citing.documents import citations, figures
 from evidence.citing.documents.document import Document
 from evidence.citing.documents.loading import load
@@ -15,19 +17,27 @@ from evidence.citing.marks import FORM
 from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
+from evidence.text import refusals
+from evidence_verify import Claim
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import InputError, advised
+from evidence_verify.format.text import listed
+from evidence_verify.report.results import CITABLE
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rendered:
-    """`bound` counts a document's markers, and `unbound` the other numbers in its prose."""
+    """`bound` counts a document's markers, and `unbound` the other numbers in its prose.
+
+    `cautions` say which numbers were written as not valid, why, and what to do.
+    """
 
     file: str
     root: str
     bound: int
     unbound: int
     written: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
 
 
 def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> list[Rendered]:
@@ -46,15 +56,16 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
             bound=len(document.markers),
             unbound=document.unbound,
             written=tuple(str(f) for f, text in files.items() if durable.update_text(f, text)),
+            cautions=_cautions(cited, reader),
         )
-        for document, root, files in planned
+        for document, root, files, cited in planned
     ]
 
 
 def _plan(
     document: Document, reader: Reader, plots: dict[Path, bytes]
-) -> tuple[Document, str, dict[Path, bytes]]:
-    """Its root, and the files to write. `plots` gathers those of all the documents."""
+) -> tuple[Document, str, dict[Path, bytes], list[citations.Cited]]:
+    """Its root, files to write and citations. `plots` gathers those of all the documents."""
     root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
     for marker, one in zip(document.markers, cited, strict=True):
         if figure := one.figure:
@@ -71,7 +82,22 @@ def _plan(
             if earlier != reader.root and list(_cite(document, reader.at(earlier))) == cited:
                 root = format_id(earlier)
     file, text = document.rendered(cited, root)
-    return document, root, files | {file: text.encode()}
+    return document, root, files | {file: text.encode()}, cited
+
+
+def _cautions(cited: list[citations.Cited], reader: Reader) -> tuple[str, ...]:
+    """One for each cause."""
+    claims = {claim.name: claim for one in cited for claim in one.claims}
+    alike = defaultdict[tuple[str, str], list[Claim]](list)
+    for claim in claims.values():
+        if claim.standing not in CITABLE and claim.value is not None:
+            alike[claim.standing, refusals.label(claim, refusal_of(reader, claim))].append(claim)
+    return tuple(
+        f"{listed([claim.name for claim in some], 1)} {'are' if some[1:] else 'is'} marked "
+        f'"({standing})" until you measure and render again; '
+        + refusals.explained(some[0], refusal_of(reader, some[0]))
+        for (standing, _), some in alike.items()
+    )
 
 
 def _cite(document: Document, reader: Reader) -> Iterator[citations.Cited]:
