@@ -67,11 +67,11 @@ def qualify(
         say=lambda words: typer.echo(printable(words), err=True),
     )
     if as_json:
-        print_json(asdict(found))
+        print_json({key: x for key, x in asdict(found).items() if key != "plain_summary"})
     else:
         files = {"Report": found.report, "Receipt": str(Path(found.report).with_suffix(".md"))}
         files |= {"Plot": found.plot or "", "Frozen": found.config or ""}
         lines = [printable(f"{what}: {file}") for what, file in files.items() if file]
         lines += [f"Outcome: {WORDS[found.standing]}", f"root {found.root}"]
-        print(found.summary, "", *lines, sep="\n")
+        print(found.plain_summary, "", *lines, sep="\n")
     raise typer.Exit(0 if found else 3)

@@ -37,6 +37,7 @@ from evidence.qualifying.trials import Skipped, Trial
 from evidence.system import durable, sensors, settings
 from evidence.system.settings import StrPath
 from evidence.text.redaction import redact
+from evidence.text.remarks import plainly
 from evidence_verify import Claim
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError
@@ -51,7 +52,8 @@ Say = Callable[[str], object]
 class Qualification:
     """`open` is no approval: it means that nothing spoke against it. `headlines` is worst first.
 
-    `summary` is what the command prints. `plot` is the file that shows the latency at each load.
+    The command prints `plain_summary`, which is `summary` in the words of `show`. `plot` is the
+    file that shows the latency at each load.
     """
 
     standing: Literal["open", "refused"]
@@ -62,6 +64,7 @@ class Qualification:
     report: str
     claims: Mapping[str, Claim]
     summary: str = ""
+    plain_summary: str = ""
     plot: str | None = None
     attempts: str | None = None  # how many there were, and how the others ended
 
@@ -227,7 +230,7 @@ class _Run:
             ending = "measured"
         except Contaminated as error:
             record.nothing(batch, task.claims, f"discarded: {error}", error.series)
-            self._say(f"Discarded {task.name}: {error}")
+            self._say(f"Discarded {task.name}: {plainly(str(error))}")
         except Skipped as error:
             record.nothing(batch := Batch(), task.claims, str(error))
         except Failure as error:
@@ -272,6 +275,7 @@ class _Run:
             report=str(self._report),
             claims=claims,
             summary=summary.text(),
+            plain_summary=summary.text(plain=True),
             plot=str(plot) if picture else None,
         )
 

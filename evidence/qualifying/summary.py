@@ -13,14 +13,15 @@ from evidence.qualifying.tasks import level, margin_parts, share_name, verdict_n
 from evidence.qualifying.verdicts import shown
 from evidence.text import escaping
 from evidence.text.display import share
-from evidence.text.remarks import coded_remarks, loosened
+from evidence.text.remarks import coded_remarks, loosened, plainly
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, printable
-from evidence_verify.report.results import CITABLE
+from evidence_verify.report.results import CITABLE, WORDS
 
 _SHOWN = 12  # further reasons and remarks
 _DISCARDED = re.compile(r"(\S+): series '.*?' was discarded: (.*)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?= ?%)")
+_PLAIN = {"open": "passed its checks", "refused": WORDS["refused"]}
 _VERDICTS = {
     "helps": "helps",
     "harms": "does harm",
@@ -54,35 +55,40 @@ class Summary:
         self._plan, self._claims, self._conclusion = plan, claims, conclusion
         judged = conclusion.get("judged", DIRECT)
         self._way = f" {through(plan, judged)}" * (judged != DIRECT)
-        self.outcome = self._outcome(reasons := _grouped(reasons))
+        self._reasons = _grouped(reasons)
         self.lead = [*self._verdicts(), *self._highest(), *filter(None, [attempts])]
         tables = (self._alone(), self._figures(), self._interference(), self._fit(), self._loads())
         self.tables = [table for table in tables if table.rows]
-        said = [f"Also refused for {reason}." for reason in reasons[1:]]
-        self.rest = [
-            *said[:_SHOWN],
-            *[f"And for {len(said) - _SHOWN} more."] * (len(said) > _SHOWN),
-        ]
-        self.rest += self._remarks()
 
-    def text(self) -> str:
-        blocks = [[self.outcome, *self.lead]]
+    def text(self, *, plain: bool = False) -> str:
+        """The terminal's is `plain`. JSON and the receipt keep the format's terms."""
+        blocks = [[self._outcome(plain), *self.lead]]
         blocks += [[f"{table.title}:", *aligned(*table.cells())] for table in self.tables]
-        return "\n\n".join("\n".join(map(printable, x)) for x in [*blocks, self.rest] if x)
+        text = "\n\n".join("\n".join(map(printable, x)) for x in [*blocks, self._rest(plain)] if x)
+        return plainly(text) if plain else text
 
     def markdown(self, plot: str | None) -> str:
         def listed(lines: list[str]) -> str:
             return "\n".join(f"- {escaping.markdown(line)}" for line in lines)
 
-        blocks = [f"# {escaping.markdown(self.outcome)}", listed(self.lead)]
+        blocks = [f"# {escaping.markdown(self._outcome())}", listed(self.lead)]
         for table in self.tables:
             blocks += [f"**{table.title}**", "\n".join(escaping.markdown_table(*table.cells()))]
         blocks += [f"![Latency by load]({plot})"] * bool(plot)
-        return "\n\n".join(filter(None, [*blocks, listed(self.rest)]))
+        return "\n\n".join(filter(None, [*blocks, listed(self._rest())]))
 
-    def _outcome(self, reasons: Sequence[str]) -> str:
-        looser = loosened(self._claims.values())
-        words = f"The qualification {self._plan.name} is {'refused' if reasons else 'open'}"
+    def _rest(self, plain: bool = False) -> list[str]:
+        also = "It also failed for" if plain else "Also refused for"
+        said = [f"{also} {reason}." for reason in self._reasons[1:]]
+        more = [f"And for {len(said) - _SHOWN} more."] * (len(said) > _SHOWN)
+        return [*said[:_SHOWN], *more, *self._remarks()]
+
+    def _outcome(self, plain: bool = False) -> str:
+        looser, reasons = loosened(self._claims.values()), self._reasons
+        standing = "refused" if reasons else "open"
+        words = (
+            f"The qualification {self._plan.name} {_PLAIN[standing] if plain else f'is {standing}'}"
+        )
         words += f", with {looser}" * bool(looser)
         if reasons:
             return f"{words}: {reasons[0]}."

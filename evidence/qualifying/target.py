@@ -1,21 +1,20 @@
 """The user's config: which keys take which claims, and whether anything else in it has changed."""
 
-import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise, permutations, product
 from pathlib import Path
 
-from evidence.archive.reader import unknown_claim
 from evidence.citing.configs import editing, freezing, keys, sidecar, syntax
 from evidence.citing.configs.freezing import Frozen, Wish
 from evidence.citing.configs.sidecar import ClaimField
-from evidence.citing.configs.syntax.document import KeyPath
 from evidence.ledger.recorder import Recorder
 from evidence.measuring.parameters import fill
 from evidence.qualifying.plan import Plan
 from evidence.qualifying.workloads import STATISTICS
+from evidence.text.names import did_you_mean, with_prefixes
 from evidence_verify.format.errors import InputError
 
+_NAME_THE_UNIT = "end the key's name with the unit that it is to hold, as in p50_ms, or with none"
 _TIMES = {*STATISTICS, "added", "period", "deadline", "max_age", "gap", "age", "backlog", "delay"}
 
 
@@ -37,7 +36,7 @@ class Target:
                     for key, claim in _known(list(_filled(plan, *both)), known):
                         keys.scalar_at(document, path := keys.resolve(document, key))
                         if field == "value" and (unit := _unit(plan, claim)):
-                            _require_unit(path, claim, unit)
+                            freezing.unit_for(path, None, None, claim, unit, _NAME_THE_UNIT)
                         wish = Wish(f"{plan.name}/{claim}", field, optional=True)
                         self._wishes.append((key, wish))
             if plan.config.outcome:
@@ -64,7 +63,9 @@ def _known(pairs: list[tuple[str, str]], known: Collection[str]) -> list[tuple[s
     """A template passes over the workloads that lack its claim, as a neighbour lacks a deadline."""
     found = [(key, claim) for key, claim in pairs if claim in known]
     if pairs and not found:
-        raise InputError(str(unknown_claim(pairs[0][1], known)).replace("ledger has", "plan gives"))
+        name = pairs[0][1]
+        hint = did_you_mean(name, known) or did_you_mean(name, with_prefixes(known))
+        raise InputError(f"the plan gives no claim {name!r}{hint}")
     return found
 
 
@@ -78,14 +79,6 @@ def _unit(plan: Plan, claim: str) -> str:
         if name in plan.workloads and figure in (units := units | plan.workloads[name].units()):
             return units[figure]
     return "%" if parts[-1] == "highest" else "s" * bool({*parts[-2:]} & _TIMES)
-
-
-def _require_unit(path: KeyPath, claim: str, unit: str) -> None:
-    try:
-        freezing.unit_for(path, None, None, claim, unit)
-    except InputError as error:
-        remedy = "end the key's name with the unit that it is to hold, as in p50_ms, or with none"
-        raise InputError(re.sub(r"give (the unit with )?--unit", remedy, str(error))) from None
 
 
 def _filled(plan: Plan, key: str, claim: str) -> Iterator[tuple[str, str]]:

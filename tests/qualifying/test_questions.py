@@ -175,11 +175,15 @@ def test_interference_has_an_interval_or_says_why_not(samples):
 def test_the_outcome_comes_first_with_its_loosened_limit(cli, monkeypatch):
     monkeypatch.setattr(sensors, "foreign_load", lambda *_: Neighbour(0.2))
     fields = plan("a")
-    assert "max_load of 21% would do" in evidence.qualify(fields, steps="solo").reasons[0]
+    found = evidence.qualify(fields, steps="solo")
+    assert "max_load of 21% would do" in found.reasons[0]
+    assert found.summary.startswith("The qualification q is refused: ")
+    assert found.plain_summary.startswith("The qualification q failed a check: ")
     fields["measure"]["max_load"] = "30%"
     Path("plan.yaml").write_text(json.dumps(fields))
     first, candidate, attempts, *rest = cli("qualify").out.splitlines()
-    assert first.startswith("The qualification q is open, with a loosened limit (a limit of 30 %")
+    assert first.startswith("The qualification q passed its checks, with a loosened limit (a limit")
+    assert "of 30 % on load from other programs" in first
     assert (
         Path("report.md").read_text().startswith("# The qualification q is open, with a loosened")
     )

@@ -196,15 +196,25 @@ def _bind(
     )
 
 
-def unit_for(path: KeyPath, given: str | None, was: str | None, name: str, own: str) -> str:
+def unit_for(
+    path: KeyPath,
+    given: str | None,
+    was: str | None,
+    name: str,
+    own: str,
+    remedy: str | None = None,
+) -> str:
     """The unit asked for, else the key's earlier one, the one in its name, or the claim's."""
     unit = given if given is not None else was if was is not None else keys.unit_in_name(path, own)
     if unit == keys.UNCLEAR:
-        raise InputError(f"{keys.dotted(path)} hints at a unit, but not clearly: give --unit")
+        raise InputError(
+            f"{keys.dotted(path)} hints at a unit, but not clearly: {remedy or 'give --unit'}"
+        )
     if unit is not None and not units.convertible(own, unit):
         raise InputError(
             f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {name!r} "
-            f"is in {units.describe(own)}; check the claim, or give the unit with --unit"
+            f"is in {units.describe(own)}; check the claim, or "
+            f"{remedy or 'give the unit with --unit'}"
         )
     return own if unit is None else unit
 
