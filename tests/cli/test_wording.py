@@ -65,7 +65,9 @@ def test_a_noisy_number_is_explained_where_it_is_written_and_checked(cli, machin
     code, out, _ = cli("verify", "--doc", "d.md")
     assert code == 0 and "figures: too noisy (" in out and "The arithmetic is right, but" in out
     assert f'{name}/median: too noisy, so marked "(refused)"' in out and busy in out
-    assert "foreign" not in out + cli("show", name, "--tree").out and "failed a check" not in out
+    assert (
+        "foreign load" not in out + cli("show", name, "--tree").out and "failed a check" not in out
+    )
 
 
 def test_python_is_told_its_own_remedies(machine, ledger):

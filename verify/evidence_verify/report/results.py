@@ -131,7 +131,7 @@ class Wording:
 
     gaps: tuple[str, ...] = ()  # a code for each item of `not_checked`
     notes: tuple[Finding, ...] | None = None  # in place of those among the findings
-    causes: Mapping[str | None, str] = field(default_factory=dict)  # for standings, by reason
+    causes: Mapping[str | None, str] = field(default_factory=dict)  # of refusals, by their reason
     advice: tuple[str, ...] = ()  # on the claims that failed a check
 
 
@@ -199,7 +199,11 @@ class Audit:
 
     def _standings(self) -> Iterator[str]:
         claims, causes = self.claims.values(), self.wording.causes
-        if standings := Counter(causes.get(claim.reason) or in_words(claim) for claim in claims):
+        said = (
+            (claim.standing == "refused" and causes.get(claim.reason)) or in_words(claim)
+            for claim in claims
+        )
+        if standings := Counter(said):
             tally = ", ".join(f"{words} ({count})" for words, count in standings.most_common())
             yield f"{counted(len(claims), 'figure')}: {tally}"
         if refused := sum(claim.standing == "refused" for claim in claims):
