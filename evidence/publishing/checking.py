@@ -12,7 +12,7 @@ from evidence.publishing import changes, code, pending, replacing, strictness
 from evidence.publishing.base import Committed, Revision
 from evidence.publishing.branch import Branch
 from evidence.publishing.merging import roots_named
-from evidence.publishing.verifying import with_files
+from evidence.publishing.verifying import with_causes, with_files
 from evidence.system import git, settings
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
@@ -78,12 +78,13 @@ def check(
         elif not extract:  # else every file is gone, and one finding says why
             findings += changes.in_archive(then.revision, then.ledger, reader, store)
         findings += changes.in_bindings(then.revision, reader, configs, docs)
-        findings += pending.in_index(folder, reader)
+    findings += pending.in_index(folder, reader, has_base=bool(then))
     findings += [*replacing.rejoined(reader, folder), *pending.unsealed(folder)]
     findings += code.changed(reader, project)
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
     failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
     audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs, failing)
+    audit = with_causes(reader, audit)
 
     claims = None
     if then and reader.head and reader.sound and not left:

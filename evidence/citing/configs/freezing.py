@@ -41,6 +41,7 @@ class FrozenKey:
     samples: int
     notes: tuple[str, ...]
     note_codes: tuple[str, ...] = ()
+    caution: str | None = None  # why it does not hold the newest attempt, and what to do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,15 +196,25 @@ def _bind(
     )
 
 
-def unit_for(path: KeyPath, given: str | None, was: str | None, name: str, own: str) -> str:
+def unit_for(
+    path: KeyPath,
+    given: str | None,
+    was: str | None,
+    name: str,
+    own: str,
+    remedy: str | None = None,
+) -> str:
     """The unit asked for, else the key's earlier one, the one in its name, or the claim's."""
     unit = given if given is not None else was if was is not None else keys.unit_in_name(path, own)
     if unit == keys.UNCLEAR:
-        raise InputError(f"{keys.dotted(path)} hints at a unit, but not clearly: give --unit")
+        raise InputError(
+            f"{keys.dotted(path)} hints at a unit, but not clearly: {remedy or 'give --unit'}"
+        )
     if unit is not None and not units.convertible(own, unit):
         raise InputError(
             f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {name!r} "
-            f"is in {units.describe(own)}; check the claim, or give the unit with --unit"
+            f"is in {units.describe(own)}; check the claim, or "
+            f"{remedy or 'give the unit with --unit'}"
         )
     return own if unit is None else unit
 
@@ -249,10 +260,19 @@ def _write(
             samples=claim.samples,
             notes=tuple(remarks_on(claim)) if binding.field == "value" else (),
             note_codes=tuple(remark_codes(claim)) if binding.field == "value" else (),
+            caution=_caution(reader, binding),
         )
         for path, (binding, claim) in bound.items()
     )
     return Frozen(root=root, keys=tuple(sorted(written, key=lambda key: key.line)))
+
+
+def _caution(reader: Reader, binding: Binding) -> str | None:
+    newest = reader.current(binding.claim) if binding.carried or binding.unset else None
+    if newest is None or binding.field != "value":
+        return None
+    done = "kept from an earlier run" if binding.carried else "left without a value"
+    return f"{done}; the newest run: {refusals.explained(newest, refusal_of(reader, newest))}"
 
 
 def _replace_both(config: Path, text: bytes, pins: bytes | None) -> None:
