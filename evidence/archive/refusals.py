@@ -24,13 +24,13 @@ def refusal_behind(top: Entry, claim: Claim, judgements: Judgements) -> Refusal 
     for entry in behind([top]) if claim.standing == "refused" else ():
         for check in (check for check in judgements(entry).checks if check.passed is False):
             if str(note("check-failed", entry.label, check)) == claim.reason:
-                return Refusal(check.op, check.detail, _by_pytest(entry, claim))
+                return Refusal(check.op, check.detail, by_pytest(entry, claim.name))
     return None
 
 
-def _by_pytest(entry: Entry, claim: Claim) -> bool:
+def by_pytest(entry: Entry, name: str) -> bool:
     """A worker of xdist has no telling command line, but its claims are named by test ids."""
     context = (one.node for one in behind([entry]) if one.role == "environment")
     facts = next((node.facts for node in context if isinstance(node, nodes.Facts)), {})
     line = str(facts.get("command_line"))
-    return not _OUR_COMMAND.match(line) and (" --evidence" in line or ".py::" in claim.name)
+    return not _OUR_COMMAND.match(line) and (" --evidence" in line or ".py::" in name)

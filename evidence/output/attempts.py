@@ -1,12 +1,15 @@
 """How many attempts there were, and how the others ended."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from evidence.archive.qualifications import run_of
 from evidence.archive.reader import Reader
 from evidence.archive.results import SIDE_FIGURES
 from evidence_verify import Claim
+from evidence_verify.format.text import counted
+from evidence_verify.report.results import WORDS
 
 _LEADS = ("outcome", "verdict", "median")  # the figure that speaks for a run, the best first
 _ONLY = ("There was no other attempt.", "The ledger has one attempt at each result.")
@@ -21,23 +24,35 @@ _ENDINGS = {
 }
 
 
-def summary(reader: Reader, claims: Iterable[Claim]) -> str | None:
-    """One or two sentences on the runs behind these current claims. None if there is no claim."""
+class Told(NamedTuple):
+    """One or two sentences, as JSON has them and as people read them."""
+
+    stored: str
+    plain: str
+
+
+def summary(reader: Reader, claims: Iterable[Claim]) -> Told | None:
+    """On the runs behind these current claims. None if there is no claim."""
     leads = list(_leads(claims))
     others = [_others(reader, claim) for claim in leads]
     total, repeated = sum(map(len, others)), sum(map(bool, others))
     if not total:
-        return _chosen(reader, leads) if leads else None
+        return Told(chosen := _chosen(reader, leads), chosen) if leads else None
     read = [reader.claim(one) for ids in others for one in ids[-max(1, _READ // repeated) :]]
     if len(leads) == 1:
-        count = f"There were {total + 1} attempts."
+        stored = plain = f"There were {total + 1} attempts."
     else:
-        count = (
-            f"There were {total + len(leads):,} attempts at {len(leads):,} results, "
-            f"of which {repeated:,} {'was' if repeated == 1 else 'were'} measured more than once."
-        )
-    which = "the others" if len(read) == total else f"the latest {len(read):,} others"
-    return f"{count} Of {which}, {endings(read)}."
+        again = f"{'was' if repeated == 1 else 'were'} measured more than once."
+        stored = f"There were {total + len(leads):,} attempts at {len(leads):,} results, "
+        stored += f"of which {repeated:,} {again}"
+        plain = f"{repeated:,} of {counted(len(leads), 'result')} {again}"
+    is_all = len(read) == total
+    which = "the others" if is_all else f"the latest {len(read):,} others"
+    earlier = "the earlier attempts" if is_all else f"the latest {len(read):,} earlier attempts"
+    return Told(
+        f"{stored} Of {which}, {_endings(read, _ENDINGS)}.",
+        f"{plain} Of {earlier}, {_endings(read, _ENDINGS | {'refused': WORDS['refused']})}.",
+    )
 
 
 def _chosen(reader: Reader, leads: Sequence[Claim]) -> str:
@@ -49,9 +64,9 @@ def _chosen(reader: Reader, leads: Sequence[Claim]) -> str:
     return _ONLY[len(leads) > 1]
 
 
-def endings(attempts: Sequence[Claim]) -> str:
+def _endings(attempts: Sequence[Claim], wording: Mapping[str, str]) -> str:
     """Such as "2 gave a result and 1 was refused"."""
-    tally = Counter(_ENDINGS.get(one.standing, "gave a result") for one in attempts)
+    tally = Counter(wording.get(one.standing, "gave a result") for one in attempts)
     *first, last = (
         f"{n:,} {words.format('was' if n == 1 else 'were')}" for words, n in tally.most_common()
     )

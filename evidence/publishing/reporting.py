@@ -106,7 +106,7 @@ def write(
         headlines=tuple(line.text for line in content.lines),
         audit=content.audit,
         files=tuple(map(str, written)),
-        attempts=content.attempts,
+        attempts=content.attempts.stored if content.attempts else None,
         summary=content.news[0].text,
     )
 

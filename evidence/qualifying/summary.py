@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
+from evidence.output.attempts import Told
 from evidence.output.tables import aligned
 from evidence.qualifying.contracts import through
 from evidence.qualifying.plan import DIRECT, FULL, Plan
@@ -50,19 +51,19 @@ class Summary:
         claims: Mapping[str, Claim],
         conclusion: Mapping[str, Any],
         reasons: Sequence[str],
-        attempts: str | None,
+        attempts: Told | None,
     ) -> None:
         self._plan, self._claims, self._conclusion = plan, claims, conclusion
         judged = conclusion.get("judged", DIRECT)
         self._way = f" {through(plan, judged)}" * (judged != DIRECT)
         self._reasons = _grouped(reasons)
-        self.lead = [*self._verdicts(), *self._highest(), *filter(None, [attempts])]
+        self._attempts = attempts
         tables = (self._alone(), self._figures(), self._interference(), self._fit(), self._loads())
         self.tables = [table for table in tables if table.rows]
 
     def text(self, *, plain: bool = False) -> str:
         """The terminal's is `plain`. JSON and the receipt keep the format's terms."""
-        blocks = [[self._outcome(plain), *self.lead]]
+        blocks = [[self._outcome(plain), *self._lead(plain)]]
         blocks += [[f"{table.title}:", *aligned(*table.cells())] for table in self.tables]
         text = "\n\n".join("\n".join(map(printable, x)) for x in [*blocks, self._rest(plain)] if x)
         return plainly(text) if plain else text
@@ -71,11 +72,15 @@ class Summary:
         def listed(lines: list[str]) -> str:
             return "\n".join(f"- {escaping.markdown(line)}" for line in lines)
 
-        blocks = [f"# {escaping.markdown(self._outcome())}", listed(self.lead)]
+        blocks = [f"# {escaping.markdown(self._outcome())}", listed(self._lead())]
         for table in self.tables:
             blocks += [f"**{table.title}**", "\n".join(escaping.markdown_table(*table.cells()))]
         blocks += [f"![Latency by load]({plot})"] * bool(plot)
         return "\n\n".join(filter(None, [*blocks, listed(self._rest())]))
+
+    def _lead(self, plain: bool = False) -> list[str]:
+        told = [self._attempts.plain if plain else self._attempts.stored] if self._attempts else []
+        return [*self._verdicts(), *self._highest(), *told]
 
     def _rest(self, plain: bool = False) -> list[str]:
         also = "It also failed for" if plain else "Also refused for"

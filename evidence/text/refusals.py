@@ -78,7 +78,8 @@ class Refusal(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        return _REMEDIES.get(self.cause, OTHER_REMEDY).format(COMMAND)
+        spelling = PYTEST if self.by_pytest else COMMAND
+        return _REMEDIES.get(self.cause, OTHER_REMEDY).format(spelling)
 
     @property
     def in_general(self) -> str | None:
@@ -92,9 +93,14 @@ def label(claim: Claim, refusal: Refusal | None) -> str:
 
 def cause_of(claim: Claim, refusal: Refusal | None) -> str:
     """Why a claim has a bad standing."""
-    found = refusal.found if refusal else None
+    return (refusal and in_figures(refusal)) or str(claim.reason)
+
+
+def in_figures(refusal: Refusal) -> str | None:
+    """What the check found, if there are plainer words for it than the auditor's."""
+    found = refusal.found
     values: tuple[Any, ...] = found.values if found else ()
-    match refusal and refusal.cause, found and found.code, values:
+    match refusal.cause, found and found.code, values:
         case "quiet", "guard-reading", (_, load, limit):
             return f"other programs used {percent(load)} of the CPU (limit {percent(limit)})"
         case "steady", "guard-reading", (_, drift, limit):
@@ -104,7 +110,7 @@ def cause_of(claim: Claim, refusal: Refusal | None) -> str:
         case "control-failed", _, (ratio, band):
             size = percent(abs(ratio - 1))
             return f"two runs of the baseline differ by {size} (limit {percent(band)})"
-    return str(claim.reason)
+    return None
 
 
 def explained(claim: Claim, refusal: Refusal | None, spelling: Spelling | None = COMMAND) -> str:

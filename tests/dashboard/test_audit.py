@@ -76,7 +76,7 @@ def test_a_changed_sample_names_its_claims(small, visit, request, is_whole):
     edit_evidence(SAMPLE, FORGED)
     page = visit()
     assert "sort/median" in alarm(page) and "parse" not in alarm(page)
-    assert column(page, ".standing")[1] == "does not hold"
+    assert column(page, ".standing")[1] == "fails the audit"
 
 
 @pytest.mark.parametrize(

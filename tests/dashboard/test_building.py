@@ -85,6 +85,20 @@ def test_load_that_a_comparison_copes_with_is_not_the_headline(ledger, rig, neig
     assert "other programs were using the CPU" in text and "evidence compare" not in text
 
 
+def test_earlier_runs_that_were_noisy_are_told_in_plain_words(ledger, rig, neighbour):
+    for load in (0.7, 0.0):
+        neighbour(load)
+        for name in ("a", "b"):
+            rig.measure(ledger, name, runs=5)
+        ledger.seal()
+    made = evidence.report("r.md", ledger=ledger)
+    text = Path("r.md").read_text()
+    assert made.summary.endswith("in 2 benchmarks, and the latest runs passed their checks")
+    assert "2 of 2 results were measured more than once. Of the earlier attempts, 2 failed" in text
+    assert "- a: failed a check: other programs used 70 % of the CPU (limit 10 %)." in text
+    assert "on the run before, which failed a check" in text and "refused" not in text
+
+
 def test_a_change_on_the_run_before_is_only_given_for_the_value_beside_it(small):
     with evidence.Ledger() as ledger:
         ledger.discard(ledger.record("sort", [99], unit="ms").series, reason="a backup ran")

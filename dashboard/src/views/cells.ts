@@ -27,7 +27,7 @@ export function flagged(claim: StatedClaim | undefined, state: State, text = val
 
 /** With what this browser made of it, unless that is the best. */
 export function standing(figure: Figure & Partial<StatedClaim>, { words }: State): Child {
-  if (figure.audit === "failed") return h("span", { class: "refused" }, "does not hold");
+  if (figure.audit === "failed") return h("span", { class: "refused" }, "fails the audit");
   return [
     h(
       "span",

@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 from evidence.archive.qualifications import conclusion_of
 from evidence.archive.reader import Reader, under
+from evidence.archive.refusals import by_pytest
 from evidence.output import attempts
+from evidence.output.attempts import Told
 from evidence.output.pages import headline, news, rows
 from evidence.output.pages.histories import Histories
 from evidence.output.pages.news import Item
 from evidence.output.pages.rows import Row
 from evidence.text import remarks
-from evidence.text.refusals import OTHER_REMEDY, Refusal
+from evidence.text.refusals import OTHER_REMEDY, Refusal, in_figures
 from evidence.text.remarks import loosened
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
-from evidence_verify.report.results import CITABLE
+from evidence_verify.report.results import CITABLE, WORDS, plain_gaps
 
 _SET_ASIDE = 10  # runs that are listed
 _NOTE_TITLES = {
@@ -39,8 +41,7 @@ class Note(NamedTuple):
 
 class SetAside(NamedTuple):
     name: str
-    standing: str
-    reason: str | None
+    why: str
     remedy: str
 
 
@@ -55,7 +56,7 @@ class Content:
     lines: list[headline.Line]
     news: list[Item] = field(default_factory=list)
     loosened: str = ""
-    attempts: str | None = None
+    attempts: Told | None = None
     rows: list[Row] = field(default_factory=list)
     runs: Counter[str] = field(default_factory=Counter)  # by their state
     set_aside: list[SetAside] = field(default_factory=list)  # the newest
@@ -64,6 +65,10 @@ class Content:
     rejected: list[Note] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
+    @property
+    def not_checked(self) -> list[str]:
+        return plain_gaps(self.audit)
+
 
 def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Content:
     claims = [claim for name, claim in audit.claims.items() if under(name, prefix)]
@@ -71,7 +76,8 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
     content = Content(reader, audit, command, prefix, lines)
     if reader.sound:
         histories = Histories(reader)
-        content.attempts, content.loosened = attempts.summary(reader, claims), loosened(claims)
+        content.attempts = attempts.summary(reader, claims)
+        content.loosened = remarks.plainly(loosened(claims))
         content.rows = rows.of_claims(reader, claims, histories)
         _add_runs(content, reader, histories)
         for entry in reader.facts("note"):
@@ -106,8 +112,11 @@ def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
         standing, reason = reader.standing(entry := reader.entry_of(result))
         if standing not in CITABLE:
             failed = (c for c in reader.judgement(entry).checks if c.passed is False)
-            remedy = next((Refusal(c.op, c.detail).remedy for c in failed), OTHER_REMEDY)
-            content.set_aside.append(SetAside(result.name, standing, reason, remedy))
+            check = next(failed, None) if standing == "refused" else None
+            refusal = check and Refusal(check.op, check.detail, by_pytest(entry, result.name))
+            why = f"{WORDS[standing]}: {(refusal and in_figures(refusal)) or reason}"
+            remedy = refusal.remedy if refusal else OTHER_REMEDY
+            content.set_aside.append(SetAside(result.name, why, remedy))
 
 
 def _add_note(content: Content, reader: Reader, entry: Entry) -> None:

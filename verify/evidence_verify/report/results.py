@@ -191,8 +191,7 @@ class Audit:
         yield from self._standings()
         # The first is the archive itself, which JSON measures in the format's own terms.
         checked = ["every hash and value in the ledger", *self.checked[1:]]
-        gaps = [_PLAINER.get(gap.code, gap.words) for gap in gaps_of(self)]
-        for title, items in (("Checked", checked), ("Not checked", gaps)):
+        for title, items in (("Checked", checked), ("Not checked", plain_gaps(self))):
             yield f"{title}:"
             yield from (f"  - {printable(item)}" for item in items)
         yield f"root {self.root}"
@@ -216,6 +215,10 @@ class Audit:
 
 def gaps_of(audit: Audit) -> list[Gap]:
     return list(map(Gap, chain(audit.wording.gaps, repeat("")), audit.not_checked))
+
+
+def plain_gaps(audit: Audit) -> list[str]:
+    return [_PLAINER.get(gap.code, gap.words) for gap in gaps_of(audit)]
 
 
 def with_gaps(audit: Audit, gaps: Sequence[Gap]) -> Audit:
