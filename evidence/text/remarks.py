@@ -80,7 +80,7 @@ def once_each(rows: Iterable[tuple[str, Iterable[Remark]]]) -> list[str]:
     for said in kinds.values():
         (first, words), more = next(iter(said.items())), len(said) - 1
         if len(set(said.values())) > 1:
-            lines.append(f"{first} (and {more:,} more, with other figures): {words}")
+            lines.append(f"{first} (and {more:,} more like it): {words}")
         elif more and len(said) == count:
             lines.append(f"All: {words}")
         else:

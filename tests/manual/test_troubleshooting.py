@@ -192,6 +192,16 @@ def two_branches_measure(say, fixture):
     return seen + say("check")
 
 
+@causes("[not-added]", "probably never added")
+def ledger_half_committed(say, fixture):
+    record()
+    commit(git := fixture("git"))
+    record(4, 5, 6)
+    git("commit", "-qam", "again")
+    git("clone", "-q", ".", "clone")
+    return say("check") + say("check", "--ledger", "clone/ledger")
+
+
 @causes("[lfs-pointer]", "[newer-format]", "restores damaged files")
 def unreadable_files(say, fixture):
     record()
