@@ -63,6 +63,7 @@ class Shell:
     def __init__(self, **variables):
         self._state = Path.cwd().with_name(f"{Path.cwd().name}-variables")
         self._variables = os.environ | {"PWD": os.getcwd()} | variables
+        self._variables.pop("PYTEST_XDIST_WORKER", None)  # which would turn pytest-benchmark off
         for role in ("AUTHOR", "COMMITTER"):
             self._variables[f"GIT_{role}_NAME"] = "test"
             self._variables[f"GIT_{role}_EMAIL"] = "test@example.invalid"

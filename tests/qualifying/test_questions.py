@@ -188,7 +188,7 @@ def test_the_outcome_comes_first_with_its_loosened_limit(cli, monkeypatch):
         Path("report.md").read_text().startswith("# The qualification q is open, with a loosened")
     )
     assert "no candidate" in candidate and "slots" in rest[2] and "p95" in rest[2]
-    assert attempts == "There were 2 attempts. Of the others, 1 was refused."
+    assert attempts == "There were 2 attempts. Of the earlier attempts, 1 failed a check."
     assert rest[-2] == "Outcome: checks passed"
     assert "loosened limit" in Path("c.yaml").read_text()
     assert "measured with a loosened limit" in Path("report.html").read_text()

@@ -91,7 +91,8 @@ def test_bodies_go_in_turn_over_one_connection_and_secrets_stay_out(server, monk
     assert (set(methods), set(paths), len(set(clients))) == ({"PUT"}, {"/x"}, 1)
     assert bodies[:3] == (b'{"n": 1}', b"two", b'{"n": 1}') and headers[0]["Who"] == TOKEN
     assert not any(TOKEN.encode() in data for data in snapshot(".").values())
-    assert "zeros" in found.summary and "data: zeros" in Path("report.html").read_text()
+    assert "zeros" in found.summary
+    assert "The inputs were zeros for q/solo/a." in Path("report.html").read_text()
     assert "does not say how long" in found.claims["q/solo/a/compute/p50"].reason
 
 

@@ -1,5 +1,6 @@
 """What a report says, as plain data. All of it comes from audited entries."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,9 +20,11 @@ from evidence.text.refusals import OTHER_REMEDY, Refusal, in_figures
 from evidence.text.remarks import loosened
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
-from evidence_verify.ops.entry import Entry
+from evidence_verify.format.text import listed
+from evidence_verify.ops.entry import Entry, method
 from evidence_verify.report.results import CITABLE, WORDS, plain_gaps
 
+_ALONE = re.compile(r"solo/[^/]+/p50")  # stands for a workload of a qualification
 _SET_ASIDE = 10  # runs that are listed
 _NOTE_TITLES = {
     "cause": "Cause",
@@ -56,6 +59,7 @@ class Content:
     lines: list[headline.Line]
     news: list[Item] = field(default_factory=list)
     loosened: str = ""
+    inputs: str = ""  # what the workloads were given, where that was stated
     attempts: Told | None = None
     rows: list[Row] = field(default_factory=list)
     runs: Counter[str] = field(default_factory=Counter)  # by their state
@@ -79,6 +83,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
         content.attempts = attempts.summary(reader, claims)
         content.loosened = remarks.plainly(loosened(claims))
         content.rows = rows.of_claims(reader, claims, histories)
+        content.inputs = _inputs(reader, content.rows)
         _add_runs(content, reader, histories)
         for entry in reader.facts("note"):
             _add_note(content, reader, entry)
@@ -96,6 +101,18 @@ def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]
             yield headline.Outcome(
                 claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
             )
+
+
+def _inputs(reader: Reader, shown: list[Row]) -> str:
+    """Times on zeros can flatter, so they must not pass for times on real data."""
+    names = defaultdict[str, dict[str, None]](dict)
+    for row in shown:
+        alone = [claim for part, claim in row.parts.items() if _ALONE.fullmatch(part)]
+        for claim in alone or [row.lead]:
+            for source in reader.sources(claim):
+                if data := method(source).get("data"):
+                    names[str(data)][claim.name.rpartition("/")[0]] = None
+    return "; ".join(f"{data} for {listed([*its])}" for data, its in names.items())
 
 
 def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
