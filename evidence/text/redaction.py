@@ -37,6 +37,7 @@ _HARMLESS = re.compile(
     r"|\$\w++|\$[{(].*|`.*|\{\w++\}|",  # a reference to a secret is not the secret
     re.IGNORECASE | re.DOTALL,
 )
+_SAMPLES = re.compile(r"\[[-+\d.eE,\s]{200,}+")  # most of a results file, and slow to search
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)(?:\\?["'])?"""
     r"(?P<link>[ \t]*+(?:=(?!=)|:(?!/))[ \t]*+|[ \t]++(?!-))"
@@ -72,6 +73,7 @@ def redact(text: str, keep: Collection[str] = ()) -> str:
 
 def holds_secret(text: str) -> bool:
     """For a file. In code, `token = next(tokens)` is common, so a value must look random too."""
+    text = _SAMPLES.sub("[", text)
     named = (text[start:end] for start, end in _by_name(text))
     return any(_by_shape(text)) or any(
         re.fullmatch(r"(?=.*\d)[^\s(\[]{6,}", value) for value in named

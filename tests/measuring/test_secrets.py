@@ -39,6 +39,8 @@ def test_what_is_a_secret(marked, monkeypatch):
 def test_code_that_only_speaks_of_tokens_draws_no_warning():
     assert not holds_secret("token = next(tokens)\npassword: str = config.password\n")
     assert holds_secret('password = "madeup123"')
+    samples = f'"times": {[0.5] * 100}'
+    assert holds_secret(f'{samples}, "password": "madeup123"') and not holds_secret(samples)
 
 
 def test_no_secret_is_recorded_and_names_stay_distinct(cli):
