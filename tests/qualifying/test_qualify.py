@@ -33,7 +33,10 @@ def behave(**behaviour):
 
 def test_slots_queues_and_one_way_interference_are_recovered():
     slowed = {"a": {"b": 3}, "b": {"a": 0.6}}
-    found = evidence.qualify(plan(slots={"a": 1, "b": 3}, slowed=slowed, seconds=0.04))
+    easy = {"period": "200ms", "max_age": "400ms"}  # Beside b, a takes 120 ms, and must keep up.
+    fields = plan(contract=easy, slots={"a": 1, "b": 3}, slowed=slowed, seconds=0.04)
+    fields["measure"]["run_time"] = "1200ms"
+    found = evidence.qualify(fields)
     got = values(found)
     assert (found.standing, got["slots/a"], got["slots/b"], got["slots"]) == ("open", 1, 3, 3)
     assert got["interference/a/b/ratio"] > 2 > 1 > got["interference/b/a/ratio"]
