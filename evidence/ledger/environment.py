@@ -67,17 +67,24 @@ def command_line() -> str:
 
 
 def _without_paths(word: str) -> str:
-    """A path under the current folder becomes relative, and any other keeps only its last part."""
+    """A path under the current folder becomes relative, and any other keeps only its last part.
+
+    From a folder above the home folder, such as /, a relative path would still name the user.
+    """
+    here, home = os.getcwd(), os.path.expanduser("~")
 
     def shortened(found: re.Match[str]) -> str:
         path = PurePath(found[0])
-        if path.is_relative_to(here := os.getcwd()):
+        names_user = path.is_relative_to(home) and PurePath(here) in PurePath(home).parents
+        if path.is_relative_to(here) and not names_user:
             return path.relative_to(here).as_posix()
+        if path == PurePath(home):
+            return "~"
         return found[0] if found[0].startswith("/dev/") else f"…/{path.name}"
 
-    for folder in (os.getcwd(), os.path.expanduser("~")):  # these may hold spaces
+    for folder in (here, home):  # these may hold spaces
         if PurePath(folder).name and " " in folder:
-            word = word.replace(folder, "." if folder == os.getcwd() else "~")
+            word = word.replace(folder, "." if folder == here else "~")
     return _ABSOLUTE.sub(shortened, word)
 
 

@@ -113,7 +113,7 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
 
 def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
     commit, tree, folder, environment = checkout
-    facts = {"revision": commit}
+    facts = {**recipe.facts, "revision": commit}
     return replace(recipe, folder=folder, tree=tree, environment=environment, facts=facts)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import evidence
 from evidence import InputError, Ledger, Limit, UnreadableError, VerificationError
+from evidence.ledger import environment
 from evidence_verify.format import limits
 from tests.conformance import LFS
 from tests.conftest import snapshot
@@ -287,3 +288,16 @@ def test_recording_reads_no_history(ledger):
         again.record("y", [1], unit="s")
     Path("elsewhere").rename(old)
     assert {"x/min", "y/min"} <= evidence.verify("ledger").claims.keys()
+
+
+@pytest.mark.parametrize(
+    ("folder", "kept"),
+    [("/", "'…/b.py' '~'"), ("home", "'…/b.py' '~'"), ("home/user/p", "b.py '~'")],
+)
+def test_the_command_line_never_names_the_user(monkeypatch, tmp_path, folder, kept):
+    home = tmp_path / "home/user"
+    (home / "p").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(tmp_path / folder)
+    monkeypatch.setattr("sys.orig_argv", ["python", f"{home}/p/b.py", str(home)])
+    assert environment.command_line() == f"python {kept}"

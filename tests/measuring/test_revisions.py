@@ -153,3 +153,9 @@ def test_only_an_untracked_file_of_the_working_tree_is_copied(cli, generated):
 def test_a_stored_bisection_keeps_its_name():
     assert repr(Recipe(command="a")).endswith("warnings=())")
     assert repr(Request(arguments=[])).endswith("show_output=False)")
+
+
+def test_a_parameter_is_recorded_beside_the_revision(cli, site):
+    cli("compare", "true {n}", "-L", "n", "7", *REVISIONS, "-r", 1, "--name", "p")
+    shown = cli("show", "p/baseline/median", "--tree").out
+    assert "parameters: n 7" in shown and "revision: " in shown
