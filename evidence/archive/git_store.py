@@ -3,14 +3,15 @@
 import io
 import os
 import subprocess
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from evidence.archive.listed import Listed
 from evidence.system import git
+from evidence.system.lifetime import release_with
 from evidence_verify.format.errors import InputError, StorageError, UnreadableError
 
 _ARCHIVED = ("seals/*/*.cbor", "blobs/*/*", "signatures/*/*.sig")
@@ -41,7 +42,7 @@ class GitFiles(Listed):
         if self._git is None:
             command = ["git", "-C", str(self._repository), "cat-file", "--batch"]
             self._git = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            weakref.finalize(self, _stop, self._git)
+            release_with(self, partial(_stop, self._git))
         assert self._git.stdin and self._git.stdout
         self._git.stdin.write(name + b"\n")
         self._git.stdin.flush()

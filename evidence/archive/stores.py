@@ -4,17 +4,18 @@ import posixpath
 import re
 import shutil
 import tempfile
-import weakref
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
 from evidence.archive.listed import Listed
 from evidence.system import extras
+from evidence.system.lifetime import release_with
 from evidence.system.limits import ZIP_RATIO
 from evidence.system.settings import scratch_path
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
@@ -44,7 +45,7 @@ class _Fetched(Listed, ABC):
     def __init__(self, name: object) -> None:
         self._name, self.files = name, set[str]()
         self._folder, self._copies = Path(tempfile.mkdtemp()), dict[str, Path | None]()
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        release_with(self, partial(shutil.rmtree, self._folder, ignore_errors=True))
 
     @abstractmethod
     def _fetch(self, path: str, copy: Path) -> bool:
@@ -68,7 +69,7 @@ class Zipped(_Fetched):
         super().__init__(name)
         with _reading(name):
             self._zip = zipfile.ZipFile(file)
-        weakref.finalize(self, self._zip.close)
+        release_with(self, self._zip.close)
         listed = self._zip.infolist()
         packed = sum(member.compress_size for member in listed)
         if sum(member.file_size for member in listed) > max(1024 * MIB, ZIP_RATIO * packed):
