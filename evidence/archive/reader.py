@@ -11,7 +11,7 @@ from evidence.archive.cache import Cache
 from evidence.archive.results import Result, in_seals
 from evidence.archive.subjects import Subject, subject_in
 from evidence.archive.unsealed import RepeatsSoFar, Unsealed
-from evidence.text.names import did_you_mean, no_such_name
+from evidence.text.names import no_such_name, under
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, unpack
@@ -25,7 +25,7 @@ from evidence_verify.fast.claims import current as all_current
 from evidence_verify.fast.loader import Loader
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
-from evidence_verify.format.errors import InputError, advised
+from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import blob_path, seal_path
 from evidence_verify.ops.entry import Entry, behind, method
 from evidence_verify.ops.exact import Array
@@ -45,8 +45,6 @@ __all__ = [
     "Unsealed",
     "method",
     "stated",
-    "under",
-    "unknown_claim",
 ]
 
 RETIREMENT = "retirement"  # the role of the facts that an unmeasured claim then has as an input
@@ -467,14 +465,3 @@ def _checked(name: object) -> str:
     if not isinstance(name, str) or name.encode(errors="replace").decode() != name:
         raise InputError(f"{name!r:.60} is not a name")
     return name
-
-
-def under(name: str, prefix: str | None) -> bool:
-    return not prefix or f"{name}/".startswith(f"{prefix.rstrip('/')}/")
-
-
-def unknown_claim(name: str, names: Iterable[str]) -> InputError:
-    names = list(names)
-    hint = did_you_mean(name, names)
-    error = InputError(f"the ledger has no claim {name!r}{hint}")
-    return advised(error, None if hint else no_such_name(name, names).removeprefix("; "))

@@ -1,6 +1,7 @@
 """What people have said about a history: that a regression is accepted, or a name is old."""
 
-from evidence.archive.reader import Reader, under
+from evidence.archive.reader import Reader
+from evidence.text.names import under
 from evidence_verify.format import nodes
 
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from evidence.archive import opening
 from evidence.archive.opening import OpenLedger
-from evidence.archive.reader import Reader, under
+from evidence.archive.reader import Reader
 from evidence.archive.results import Result
 from evidence.history.changes import Break, Change, Point, findings
 from evidence.history.commits import Line, Order
 from evidence.history.remarks import Remarks
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
-from evidence.text.names import no_such_name
+from evidence.text.names import no_such_name, under
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 

@@ -5,14 +5,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from evidence.archive.reader import under, unknown_claim
 from evidence.ledger import environment, numbers, rates, withdrawing
 from evidence.ledger.batch import Batch, requirement
 from evidence.ledger.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.session import Session
 from evidence.system import git
 from evidence.system.settings import StrPath, ledger_path
-from evidence.text.names import no_such_name
+from evidence.text.names import no_such_name, under, unknown_claim
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id

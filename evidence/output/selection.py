@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evidence.archive.reader import Reader, under
+from evidence.archive.reader import Reader
 from evidence.history import revisions
 from evidence.system import git
-from evidence.text.names import matching, with_prefixes
+from evidence.text.names import matching, under, with_prefixes
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry

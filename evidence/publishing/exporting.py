@@ -10,11 +10,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from evidence.archive.reader import Reader, under
+from evidence.archive.reader import Reader
 from evidence.system import durable
 from evidence.system.settings import read_if_present
 from evidence.text import escaping
-from evidence.text.names import no_such_name
+from evidence.text.names import no_such_name, under
 from evidence.text.remarks import remarks_on
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from evidence.archive import opening, sources
 from evidence.archive.opening import OpenLedger
-from evidence.archive.reader import under, unknown_claim
 from evidence.history.repository import Repository
 from evidence.ledger.environment import public_name
 from evidence.output.pages import markup
@@ -16,6 +15,7 @@ from evidence.publishing import sites
 from evidence.publishing.verifying import paths, with_files
 from evidence.system import durable
 from evidence.system.settings import StrPath
+from evidence.text.names import under, unknown_claim
 from evidence_verify import Audit
 from evidence_verify.api import allowed_signers
 from evidence_verify.format.errors import InputError

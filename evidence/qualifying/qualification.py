@@ -12,7 +12,6 @@ from urllib.parse import quote
 import psutil
 
 from evidence.archive.qualifications import OUTCOME, conclusion_of
-from evidence.archive.reader import under
 from evidence.citing.configs import dependencies
 from evidence.ledger import environment
 from evidence.ledger.batch import Batch
@@ -36,6 +35,7 @@ from evidence.qualifying.tasks import STEPS, Task
 from evidence.qualifying.trials import Skipped, Trial
 from evidence.system import durable, sensors, settings
 from evidence.system.settings import StrPath
+from evidence.text.names import under
 from evidence.text.redaction import redact
 from evidence.text.remarks import plainly
 from evidence_verify import Claim

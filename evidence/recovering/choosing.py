@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from evidence.archive.reader import RETIREMENT, under
+from evidence.archive.reader import RETIREMENT
 from evidence.archive.salvage import Salvage
-from evidence.text.names import no_such_name
+from evidence.text.names import no_such_name, under
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry

@@ -10,7 +10,7 @@ from pathlib import Path
 from evidence.archive import opening
 from evidence.archive.intervals import Interval
 from evidence.archive.opening import OpenLedger
-from evidence.archive.reader import Reader, under, unknown_claim
+from evidence.archive.reader import Reader
 from evidence.ledger.batch import Batch
 from evidence.ledger.recovery import publishable
 from evidence.ledger.session import Session
@@ -19,6 +19,7 @@ from evidence.reproducing import judging, recipe
 from evidence.reproducing.judging import Outcome, Side
 from evidence.system import settings
 from evidence.system.settings import StrPath
+from evidence.text.names import under, unknown_claim
 from evidence_verify import Claim
 from evidence_verify.api import allowed_signers
 from evidence_verify.format.encoding import format_id

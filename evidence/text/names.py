@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
+from evidence_verify.format.errors import InputError, advised
+
 _SHORTEST_PART = 3  # characters; fewer are a part of too many names
 
 
@@ -20,6 +22,10 @@ def distinct(names: Iterable[str]) -> list[str]:
             unique = f"{name} #{counts[name] + 1}"
         taken[unique] = None
     return list(taken)
+
+
+def under(name: str, prefix: str | None) -> bool:
+    return not prefix or f"{name}/".startswith(f"{prefix.rstrip('/')}/")
 
 
 def with_prefixes(names: Iterable[str]) -> list[str]:
@@ -88,3 +94,10 @@ def no_such_name(given: str, names: Iterable[str]) -> str:
     """The end of an error's message, where a prefix would have done too."""
     known = (name for name in with_prefixes(names) if name != given)
     return did_you_mean(given, known) or "; `evidence show` lists the names"
+
+
+def unknown_claim(name: str, names: Iterable[str]) -> InputError:
+    names = list(names)
+    hint = did_you_mean(name, names)
+    error = InputError(f"the ledger has no claim {name!r}{hint}")
+    return advised(error, None if hint else no_such_name(name, names).removeprefix("; "))

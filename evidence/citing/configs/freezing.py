@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evidence.archive.opening import OpenLedger, sealed_path
-from evidence.archive.reader import Reader, unknown_claim
+from evidence.archive.reader import Reader
 from evidence.archive.refusals import refusal_of
 from evidence.citing.configs import comments, editing, keys, sidecar, syntax, values
 from evidence.citing.configs.sidecar import Binding, ClaimField, Sidecar
@@ -16,6 +16,7 @@ from evidence.ledger.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath, read_if_present
 from evidence.text import refusals
+from evidence.text.names import unknown_claim
 from evidence.text.remarks import remark_codes, remarks_on
 from evidence_verify import Claim
 from evidence_verify.format import limits, units

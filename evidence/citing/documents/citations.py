@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from evidence.archive.reader import Reader, unknown_claim
+from evidence.archive.reader import Reader
 from evidence.citing import marks
 from evidence.citing.documents import cells, figures
 from evidence.citing.documents.cells import Cell
 from evidence.citing.documents.markers import Marker
-from evidence.text.names import matching
+from evidence.text.names import matching, unknown_claim
 from evidence_verify import Claim
 from evidence_verify.format.errors import InputError, UnreadableError
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evidence.archive.qualifications import conclusion_of
-from evidence.archive.reader import Reader, under
+from evidence.archive.reader import Reader
 from evidence.archive.refusals import by_pytest
 from evidence.output import attempts
 from evidence.output.attempts import Told
@@ -16,6 +16,7 @@ from evidence.output.pages.histories import Histories
 from evidence.output.pages.news import Item
 from evidence.output.pages.rows import Row
 from evidence.text import remarks
+from evidence.text.names import under
 from evidence.text.refusals import OTHER_REMEDY, Refusal, in_figures
 from evidence.text.remarks import loosened
 from evidence_verify import Audit, Claim

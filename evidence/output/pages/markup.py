@@ -11,7 +11,6 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from evidence.archive.reader import under
 from evidence.history.repository import Repository
 from evidence.output.pages import enclosures
 from evidence.output.pages.content import Content
@@ -21,6 +20,7 @@ from evidence.output.pages.statement import Json, Room, Statement
 from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
 from evidence.text import escaping
 from evidence.text.display import quantity
+from evidence.text.names import under
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 from evidence_verify.report.results import WORDS, in_words
