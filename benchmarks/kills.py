@@ -22,9 +22,9 @@ from functools import partial
 from pathlib import Path
 
 import evidence
-from evidence.archive import opening
-from evidence.publishing import syncing
-from evidence.publishing.branch import Branch
+from evidence.exchange import remotes
+from evidence.ledger.read import access
+from evidence.ledger.write.branch import Branch
 from tests.ledger.killing import at_step
 
 ROUND = 25  # kills in one ledger
@@ -93,7 +93,7 @@ def one_round(rng, kills, wanted):
     with chdir("clone"):
         Path("copy/seals").mkdir(parents=True)
         record(number := 1)
-        push = partial(syncing.push, Path("ledger"), BRANCH, None, None)
+        push = partial(remotes.push, Path("ledger"), BRANCH, None, None)
         while kills.total() < wanted:
             number += 1
             (action,) = rng.choices(list(ACTIONS), [weight for weight, *_ in ACTIONS.values()])
@@ -105,14 +105,14 @@ def one_round(rng, kills, wanted):
             work = {
                 "record": partial(record, number),
                 "repair": partial(evidence.repair, "copy", ledger="ledger"),
-                "cache": partial(opening.audited, "ledger", cached=True),
+                "cache": partial(access.audited, "ledger", cached=True),
                 "push": push,
             }[action]
             kills[action] += killed(work, action, rng)
             if action == "repair":
                 assert evidence.repair("copy", ledger="ledger"), "a killed repair cannot go on"
             else:
-                assert opening.sound("ledger").head, action  # it raises for any fault
+                assert access.sound("ledger").head, action  # it raises for any fault
         return check(push)
 
 
@@ -123,9 +123,9 @@ def check(push):
     audit = evidence.verify("ledger", plain=True)
     assert not audit.findings, str(audit)
     assert not any(Path("ledger/.work/journals").glob("*.*"))
-    reader = opening.sound("ledger")
+    reader = access.sound("ledger")
     assert reader.claims == audit.claims and audit.root == pushed.root
-    assert opening.sound_store(BRANCH.tree(BRANCH.fetch()), cached=False).claims == audit.claims
+    assert access.sound_store(BRANCH.tree(BRANCH.fetch()), cached=False).claims == audit.claims
     lines = Path("acknowledged").read_text().splitlines()
     for name, what in map(str.split, lines):
         claim = audit.claims[f"{name}/median"]

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import evidence
-from evidence.archive import opening
+from evidence.ledger.read import access
 from evidence_verify.format.store import Folder
 
 SHORT, LONG, LONGEST = 10, 1000, 10_000
@@ -105,7 +105,7 @@ def verifying(projects):
 
 
 def by_templates(ledger):
-    archive, _ = opening.audit(Folder(ledger), cached=False, lazy=True)
+    archive, _ = access.audit(Folder(ledger), cached=False, lazy=True)
     seals = archive.seals.values()
     return 1 - sum(seal.left for seal in seals) / sum(len(s.contents.ids) // 32 for s in seals)
 

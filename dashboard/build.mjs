@@ -4,7 +4,7 @@
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const outdir = process.argv[2] ?? "evidence/output/pages/built";
+const outdir = process.argv[2] ?? "evidence/reports/built";
 const LIBRARIES = {
   "page.ts": ["uplot"],
   "worker/worker.ts": ["@noble/hashes", "fflate"],

@@ -9,7 +9,7 @@ import pytest
 
 if TYPE_CHECKING:
     from evidence import Comparison, Ledger, Recording, Speedups
-    from evidence.measuring.worker.fixture import Benchmark
+    from evidence.measurement.worker.fixture import Benchmark
 
 _PROPERTY, _ROW = "evidence", "evidence-row"
 _MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
@@ -38,7 +38,7 @@ class Bench:
         self, measure: Callable[[str, dict[str, Any]], "Recording"], name: str | None = None
     ) -> "Recording":
         """`measure` is given the name, and the options that pytest's own ask for."""
-        from evidence.output import measurements
+        from evidence.views import measurements
 
         name = self._name(name)
         with self._turn():
@@ -111,8 +111,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
     if early_config.known_args_namespace.evidence:
-        from evidence.measuring.worker import fixture
-        from evidence.suites.recorded import Recorded
+        from evidence.measurement.suites.fixture import Recorded
+        from evidence.measurement.worker import fixture
 
         if not early_config.pluginmanager.has_plugin(fixture.PLUGIN):  # as in a suite's worker
             fixture.take_over(early_config, parser, Recorded())
@@ -124,9 +124,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[_OPTIONS] = options
     for key in ("max_load", "max_drift", "max_time"):
         if (text := config.getoption(f"evidence_{key}")) is not None:
-            from evidence.text import shares
+            from evidence.text import amounts
 
-            read = shares.seconds if key == "max_time" else shares.percentage
+            read = amounts.seconds if key == "max_time" else amounts.percentage
             try:
                 options[key] = read(text, f"--evidence-{key.replace('_', '-')}")
             except ValueError as error:
@@ -139,7 +139,7 @@ class _Untimed:
     @pytest.fixture
     def benchmark(self, request: pytest.FixtureRequest) -> "Benchmark":
         """Calls the function once, untimed. With --evidence, it is measured and recorded."""
-        from evidence.measuring.worker.fixture import Benchmark
+        from evidence.measurement.worker.fixture import Benchmark
 
         return Benchmark(request.node, None)
 
@@ -181,7 +181,7 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
     ]
     if not said:
         return
-    from evidence.output import measurements
+    from evidence.views import measurements
 
     terminalreporter.section("evidence")
     lines = sorted(text for key, text, _ in said if key == _PROPERTY)

@@ -23,26 +23,19 @@ import atheris
 
 with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
     import evidence
-    import evidence.citing.configs.check
-    import evidence.citing.documents.check
-    import evidence.ledger.recorder
-    from evidence.archive import opening
-    from evidence.citing.configs.syntax import json as _json  # noqa: F401
-    from evidence.citing.configs.syntax import (
-        toml,  # noqa: F401
-        yaml,  # noqa: F401
-    )
-    from evidence.importers.building import Builder, Recipe
+    import evidence.citations.configs.check
+    import evidence.citations.documents.check
+    import evidence.ledger.write.recorder
+    from evidence.checks.verification import with_files
+    from evidence.citations.configs.syntax import json as _json  # noqa: F401
+    from evidence.citations.configs.syntax import toml, yaml  # noqa: F401
+    from evidence.importers.builder import Builder, Recipe
     from evidence.importers.files import Options
-    from evidence.importers.finding import Finder
-    from evidence.ledger.batch import Batch
-    from evidence.publishing.verifying import with_files
+    from evidence.importers.search import Finder
+    from evidence.ledger.read import access
+    from evidence.ledger.write.batch import Batch
     from evidence_verify.format.store import Folder
-    from evidence_verify.signatures import (
-        signers,  # noqa: F401
-        sshsig,  # noqa: F401
-        trust,
-    )
+    from evidence_verify.signatures import signers, sshsig, trust  # noqa: F401
 
 
 from tests import conformance, paths
@@ -156,7 +149,7 @@ def node_values():
 
 def beside_the_recorded_archive(name, cited, *more):
     shutil.copytree(RECORDED, ".", dirs_exist_ok=True)
-    archive = opening.sound(Path(), cached=False)
+    archive = access.sound(Path(), cached=False)
     sound = archive.audit()
     files = ([Path(cited)], []) if cited.startswith("c.") else ([], [Path(cited)])
 
@@ -186,7 +179,7 @@ def mutated_json(text, data):
 
 def signed(pattern):
     shutil.copytree(RECORDED, ".", dirs_exist_ok=True)
-    (file,), head = Path().glob(pattern), opening.sound(Path(), cached=False).head
+    (file,), head = Path().glob(pattern), access.sound(Path(), cached=False).head
 
     def run(data):
         file.write_bytes(data)

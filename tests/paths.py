@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import evidence
-from evidence.archive import opening
+from evidence.ledger.read import access
 from tests.forger import Forger
 
 
 def report(folder, **options):
     try:
-        return opening.audited(folder, **options).audit().to_json()
+        return access.audited(folder, **options).audit().to_json()
     except evidence.EvidenceError as error:
         return type(error), error.code
 

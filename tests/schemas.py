@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from evidence.citing.configs.sidecar import Sidecar
-from evidence.qualifying.plan import Plan
+from evidence.citations.configs.sidecar import Sidecar
+from evidence.qualification.plan import Plan
 from evidence_verify import Audit
 from evidence_verify.format import nodes
 from evidence_verify.format.files import Pointer

@@ -1,4 +1,4 @@
-/** What a page states. evidence/output/pages/statement.py writes it, and the worker checks it. */
+/** What a page states. evidence/reports/statement.py writes it, and the worker checks it. */
 
 import type { Id, Source, Standing, Value } from "../../verify/typescript/src/index.ts";
 

@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.system import durable
-from evidence.text.shares import share
+from evidence.text.amounts import share
 from evidence_verify.format.errors import InputError
 
 _GATE = "--fail-if-slower"
@@ -45,17 +45,17 @@ def trend(
     as_json: JsonOption = False,
 ) -> None:
     """Show each benchmark over the commits, with the largest regressions first."""
-    from evidence.archive import opening
-    from evidence.history import commits, trends
-    from evidence.output import terminal, trend_plot
-    from evidence.output import trends as shown
+    from evidence.history import commits, trend_plot, trends
+    from evidence.history import trend_text as shown
+    from evidence.ledger.read import access
+    from evidence.text import terminal
     from evidence_verify.format.encoding import format_id
 
     if fail_if_slower and ("%" not in fail_if_slower or "-" in fail_if_slower):
         raise InputError(f"{_GATE} takes a percentage such as 5%, not {fail_if_slower!r}")
     if output and output.suffix.lower() != ".svg":
         raise InputError(f"a plot is SVG, so give a name such as {output.with_suffix('.svg')}")
-    limit, reader = float(share(fail_if_slower or "0%", _GATE)), opening.sound(ledger)
+    limit, reader = float(share(fail_if_slower or "0%", _GATE)), access.sound(ledger)
     found = trends.trends(reader, names or (), commits.Line(rev))
     if output:
         durable.write(output, [trend_plot.draw(found).encode()])

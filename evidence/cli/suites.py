@@ -9,16 +9,16 @@ import typer
 
 from evidence.cli import timing_options as option
 from evidence.cli.options import JsonOption, SourceOption, print_json
-from evidence.text import shares
+from evidence.text import amounts
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
-    from evidence.ledger.session import Session
-    from evidence.measuring.comparison import Comparison
-    from evidence.measuring.plan import Plan
-    from evidence.suites.results import Row, Suite
-    from evidence.suites.running import Request
+    from evidence.ledger.write.session import Session
+    from evidence.measurement.comparison import Comparison
+    from evidence.measurement.plan import Plan
+    from evidence.measurement.suites.results import Row, Suite
+    from evidence.measurement.suites.runner import Request
 
 SUITE_SECONDS = 300
 _FOR_COMMANDS = (
@@ -42,7 +42,7 @@ def request(given: Mapping[str, Any]) -> "Request | None":
         )
     if not is_suite:
         return None
-    from evidence.suites.running import TIMEOUT_SECONDS, Request
+    from evidence.measurement.suites.runner import TIMEOUT_SECONDS, Request
 
     if given.get("commands") or given.get("command"):
         raise InputError(
@@ -55,7 +55,7 @@ def request(given: Mapping[str, Any]) -> "Request | None":
     hooks = {hook: given[hook] or [None] for hook in ("setup", "cleanup")}
     if any(len(commands) > 1 for commands in hooks.values()):
         raise InputError("give --setup and --cleanup once: each runs in every checkout")
-    timeout = shares.seconds(given["timeout"] or str(TIMEOUT_SECONDS), "--timeout")
+    timeout = amounts.seconds(given["timeout"] or str(TIMEOUT_SECONDS), "--timeout")
     if timeout <= 0:
         raise InputError("--timeout must be above zero")
     return Request(
@@ -79,9 +79,9 @@ def compare(
     caveats: Sequence[str],
 ) -> int:
     """Returns the exit code."""
-    from evidence.output import suites as words
-    from evidence.suites import results
-    from evidence.suites.running import SuiteRun
+    from evidence.measurement.suites import results
+    from evidence.measurement.suites import text as words
+    from evidence.measurement.suites.runner import SuiteRun
     from evidence_verify.format.store import storage_errors
 
     name = "pytest" if given["name"] is None else given["name"]
@@ -116,13 +116,13 @@ def comment(
     as_json: JsonOption = False,
 ) -> None:
     """Audit a ledger without the cache, and write the comment on its latest run of a suite."""
-    from evidence.archive import opening
-    from evidence.output import suites as words
-    from evidence.publishing import github
-    from evidence.suites import results
+    from evidence.exchange import github
+    from evidence.ledger.read import access
+    from evidence.measurement.suites import results
+    from evidence.measurement.suites import text as words
 
     job = github.Job() if post else None
-    suite = results.read(opening.sound(ledger, cached=False), name)
+    suite = results.read(access.sound(ledger, cached=False), name)
     if job:
         job.require_measured([suite.listing.candidate, *suite.listing.parents])
     apart = job and job.head.number is None
@@ -138,7 +138,7 @@ def comment(
 
 
 def _suite_as_json(suite: "Suite") -> dict[str, Any]:
-    from evidence.output.suites import answer
+    from evidence.measurement.suites.text import answer
 
     mean = suite.mean
     return {
@@ -157,7 +157,7 @@ def _suite_as_json(suite: "Suite") -> dict[str, Any]:
 
 def _row_as_json(suite: "Suite", row: "Row", result: "Comparison | None") -> dict[str, Any]:
     """One that was not compared has the same keys, with nothing in most of them."""
-    from evidence.measuring.comparison import Comparison
+    from evidence.measurement.comparison import Comparison
 
     listed = {"benchmark": row.benchmark, "status": row.status}
     if result:

@@ -9,14 +9,14 @@ import typer
 from typer.core import TyperCommand
 
 from evidence.system.settings import ledger_path
-from evidence.text import shares
+from evidence.text import amounts
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
-    from evidence.measuring.commands import Recipe
-    from evidence.measuring.plan import Plan
+    from evidence.measurement.commands import Recipe
+    from evidence.measurement.plan import Plan
 
 
 def _option(flags: str, metavar: str | None, words: str) -> Any:
@@ -85,19 +85,19 @@ class TimingCommand(TyperCommand):
 
 
 def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
-    from evidence.measuring.plan import Plan
+    from evidence.measurement.plan import Plan
 
     plain = ("warmup", "runs", "path", "data", "clock", "together", "same_output", "runner")
     chosen = {key: given[key] for key in plain if key in given}
     for key in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
         if (text := given.get(key)) is not None:
-            chosen[key] = shares.percentage(text, f"--{key.replace('_', '-')}")
+            chosen[key] = amounts.percentage(text, f"--{key.replace('_', '-')}")
     if given.get("work") is not None:
-        chosen["work"] = shares.amount(given["work"], "--work")
+        chosen["work"] = amounts.amount(given["work"], "--work")
     return Plan(
         default_time=default_time,
-        max_time=None if given["max_time"] is None else shares.seconds(given["max_time"]),
-        affinity=None if given["affinity"] is None else shares.cores(given["affinity"]),
+        max_time=None if given["max_time"] is None else amounts.seconds(given["max_time"]),
+        affinity=None if given["affinity"] is None else amounts.cores(given["affinity"]),
         backends=[int(text) if text.isdecimal() else text for text in given["backend"] or ()],
         progress=not given["show_output"],
         **chosen,
@@ -105,14 +105,14 @@ def plan(given: Mapping[str, Any], default_time: float) -> "Plan":
 
 
 def copies(given: Mapping[str, Any]) -> tuple[str, ...]:
-    from evidence.measuring import working_tree
+    from evidence.measurement import working_tree
 
     return working_tree.to_copy(given["copy"] or ())
 
 
 def caveats(revisions: Sequence[str], given: Mapping[str, Any]) -> list[str]:
     """Warn at once, and return the warnings to be repeated beside the answer."""
-    from evidence.measuring import working_tree
+    from evidence.measurement import working_tree
 
     found = working_tree.caveats(revisions, ledger_path(given["ledger"]))
     for words in found:
@@ -122,8 +122,8 @@ def caveats(revisions: Sequence[str], given: Mapping[str, Any]) -> list[str]:
 
 def recipes(given: Mapping[str, Any]) -> dict[str, "Recipe"]:
     """Each command with each combination of parameters, by its label."""
-    from evidence.measuring import parameters
-    from evidence.measuring.commands import Recipe, public
+    from evidence.measurement import parameters
+    from evidence.measurement.commands import Recipe, public
 
     step, commands = given["parameter_step_size"], given["commands"]
     if step and not given["parameter_scan"]:

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evidence.archive.results import Run
 from evidence.history.commits import Line
 from evidence.history.drift import Drift, steps_and_drifts
 from evidence.history.steps import Step
+from evidence.ledger.read.results import Run
 from evidence.text.direction import Better, Direction, direction
 
 _BACK = 0.25  # of a change; a later level that is no further from the old one has undone it

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal
 
-from evidence.archive.subjects import utc
+from evidence.ledger.read.subjects import utc
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 

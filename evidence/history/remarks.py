@@ -1,6 +1,6 @@
 """What people have said about a history: that a regression is accepted, or a name is old."""
 
-from evidence.archive.reader import Reader
+from evidence.ledger.read.reader import Reader
 from evidence.text.names import under
 from evidence_verify.format import nodes
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from evidence.archive.reader import Reader, method
 from evidence.history.commits import Line
 from evidence.history.trends import trends
+from evidence.ledger.read.reader import Reader, method
 from evidence_verify.format.errors import InputError
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from evidence.archive import opening
-from evidence.archive.opening import OpenLedger
-from evidence.archive.reader import Reader
-from evidence.archive.results import Result
 from evidence.history.changes import Break, Change, Point, findings
 from evidence.history.commits import Line, Order
 from evidence.history.remarks import Remarks
+from evidence.ledger.read import access
+from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.results import Result
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
 from evidence.text.names import no_such_name, under
@@ -59,7 +59,7 @@ def trend(
 
     Commits are in the first-parent order of `rev`, or of HEAD, in the current folder's repository.
     """
-    return trends(opening.sound(opening.location(ledger)), names, Line(rev))
+    return trends(access.sound(access.location(ledger)), names, Line(rev))
 
 
 def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import cmp_to_key
 from typing import NamedTuple
 
-from evidence.archive.reader import Reader
-from evidence.archive.subjects import Subject, compare_commits, may_replace, subject_in
-from evidence.importers.building import Builder, Built, Recipe
-from evidence.importers.earlier import carry_discards
-from evidence.importers.finding import Found
+from evidence.importers.builder import Builder, Built, Recipe
+from evidence.importers.duplicates import carry_discards
 from evidence.importers.results import Benchmark
-from evidence.ledger.batch import Batch
+from evidence.importers.search import Found
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.subjects import Subject, compare_commits, may_replace, subject_in
+from evidence.ledger.write.batch import Batch
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from evidence.importers.notes import Note, note
-from evidence.ledger.batch import SUMMARY
-from evidence.ledger.numbers import number
+from evidence.ledger.write.batch import SUMMARY
+from evidence.ledger.write.numbers import number
 from evidence.text.names import distinct
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError

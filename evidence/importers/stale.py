@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Set
 
-from evidence.archive.reader import Reader, method
+from evidence.ledger.read.reader import Reader, method
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import behind
 

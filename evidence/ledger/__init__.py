@@ -1,1 +1,1 @@
-"""Writing: a `recorder` builds nodes in a `batch`, and its `writer` journals and seals them."""
+"""A ledger on disk: `read` answers questions about one, and `write` adds to one."""

@@ -3,12 +3,12 @@
 from evidence.witness.arrays import Seeded, seeded
 from evidence.witness.calibration import Calibration, calibrate
 from evidence.witness.checks import attention, matmul, scatter_add
-from evidence.witness.deciding import Witness
+from evidence.witness.decisions import Witness
 from evidence.witness.fleet import soak
 from evidence.witness.repeats import Reproducibility, repeat
-from evidence.witness.replaying import Replay, replay
-from evidence.witness.soaking import Soak
-from evidence.witness.surveying import Survey, survey
+from evidence.witness.replays import Replay, replay
+from evidence.witness.soaks import Soak
+from evidence.witness.surveys import Survey, survey
 
 __all__ = [
     "Calibration",

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from evidence.ledger import numbers
-from evidence.ledger.handles import Attachment
-from evidence.ledger.recorder import Recorder, attachments_of, session_of
+from evidence.ledger.write import numbers
+from evidence.ledger.write.handles import Attachment
+from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
 from evidence.witness.arrays import float_type, tensor
 from evidence.witness.calibration import Calibration, calibration_entry, product
-from evidence.witness.deciding import Request, Witness, decide
+from evidence.witness.decisions import Request, Witness, decide
 from evidence.witness.devices import facts_of
 from evidence.witness.stages import Subject
 from evidence_verify.format.errors import InputError

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evidence.measuring import cuda
+from evidence.measurement import cuda
 from evidence.system import extras, sensors
 from evidence.witness.arrays import as_numpy, as_torch, tensor
 from evidence_verify.format.errors import InputError

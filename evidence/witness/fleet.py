@@ -7,13 +7,13 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from evidence.archive import cluster, opening
-from evidence.ledger import numbers
-from evidence.ledger.recorder import Recorder, session_of
-from evidence.publishing.merging import merge
+from evidence.ledger.read import access, cluster
+from evidence.ledger.write import numbers
+from evidence.ledger.write.merges import merge
+from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.system import durable, extras
 from evidence.text.names import distinct
-from evidence.witness import soaking
+from evidence.witness import soaks
 from evidence_verify.format.errors import EvidenceError, InputError
 
 
@@ -28,7 +28,7 @@ def soak(
     size: int | None = None,
     kernel: Callable[[Any, Any], Any] | None = None,
     scheduler: str | None = None,
-) -> soaking.Soak:
+) -> soaks.Soak:
     """Witness products for a time, half under steady load and half in bursts.
 
     `cpu` means each usable core by itself. `kernel(a, b)` stands in for the library's product.
@@ -45,12 +45,12 @@ def soak(
     }
     if scheduler:
         return _on_every_worker(ledger, name, scheduler, options)
-    return soaking.on_this_machine(ledger, name, lambda: False, **options)
+    return soaks.on_this_machine(ledger, name, lambda: False, **options)
 
 
 def _on_every_worker(
     ledger: Recorder, name: str, scheduler: str, options: dict[str, Any]
-) -> soaking.Soak:
+) -> soaks.Soak:
     run, found, lost = token_hex(8), dict[str, Any](), dict[str, EvidenceError]()
     staging = Path(gettempdir(), f"evidence-soak-{run}")  # it outlasts a merge that fails
 
@@ -67,7 +67,7 @@ def _on_every_worker(
 
     with cluster.connected(scheduler) as client:
         ledger.seal()
-        opening.sound(ledger.path)  # as the merge will, but before the work
+        access.sound(ledger.path)  # as the merge will, but before the work
         present = dict(sorted(cluster.workers(client).items(), key=lambda pair: pair[1]))
         labels = dict(zip(present, distinct(present.values()), strict=True))
         running = {
@@ -85,7 +85,7 @@ def _on_every_worker(
         raise next(iter(lost.values()))
     _join(ledger, name, staging, lost)
     devices = {f"{label}/{one}": claims for label in found for one, claims in found[label].items()}
-    return soaking.outcome(name, devices, list(lost))
+    return soaks.outcome(name, devices, list(lost))
 
 
 def _join(ledger: Recorder, name: str, staging: Path, lost: dict[str, EvidenceError]) -> None:
@@ -104,6 +104,6 @@ def _here(name: str, run: str, options: dict[str, Any]) -> tuple[Any, dict[str, 
     stopped = extras.distributed().Event(run).is_set
     with TemporaryDirectory() as folder:
         with Recorder(folder) as ledger:
-            found = soaking.on_this_machine(ledger, name, stopped, **options)
+            found = soaks.on_this_machine(ledger, name, stopped, **options)
         files = [Path(folder, "root.json"), *Path(folder).glob("[sb]*/*/*")]
         return found.devices, {str(file.relative_to(folder)): file.read_bytes() for file in files}

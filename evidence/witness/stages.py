@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from evidence.ledger import numbers
-from evidence.ledger.batch import Batch
+from evidence.ledger.write import numbers
+from evidence.ledger.write.batch import Batch
 from evidence.witness.arrays import Generated, float_type
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import EvidenceError, InputError

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import evidence
-from evidence.archive import opening
+from evidence.ledger.read import access
 from evidence_verify import Finding, StorageError, UnreadableError, VerificationError, verify
 from evidence_verify.format import limits
 from evidence_verify.report.results import raise_faults
@@ -30,7 +30,7 @@ class Memory:
 
 
 def audited(store):
-    return opening.Reader(*opening.audit(store, cached=False)).audit()
+    return access.Reader(*access.audit(store, cached=False)).audit()
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evidence
-from evidence.archive import cores, opening
+from evidence.ledger.read import access, cores
 from evidence_verify import ops
 from evidence_verify.fast import statistics
 from evidence_verify.fast.audit import Proved
-from evidence_verify.fast.recomputing import _entry
+from evidence_verify.fast.groups import _entry
 from evidence_verify.format.store import Folder
 from evidence_verify.ops.samples import Samples
 from tests import conformance, paths
@@ -25,7 +25,7 @@ from tests.importers.examples import SCAN
 
 
 def left_to_the_plain_rules(folder):
-    archive, _ = opening.audit(Folder(Path(folder)), cached=False)
+    archive, _ = access.audit(Folder(Path(folder)), cached=False)
     assert isinstance(archive, Proved)
     return sum(seal.left for seal in archive.seals.values())
 

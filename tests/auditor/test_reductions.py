@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evidence import InputError
-from evidence.ledger.batch import Batch
+from evidence.ledger.write.batch import Batch
 from evidence_verify.ops.samples import Samples
 from evidence_verify.ops.statistics import _mad
 from tests.conftest import shared

@@ -3,7 +3,7 @@
 import cbor2
 import pytest
 
-from evidence.archive import opening
+from evidence.ledger.read import access
 from evidence_verify.fast.audit import Proved
 from evidence_verify.format.store import Folder
 from tests import paths
@@ -22,7 +22,7 @@ def named(name):
 
 
 def left_to_the_plain_rules(folder):
-    archive, _ = opening.audit(Folder(folder), cached=False)
+    archive, _ = access.audit(Folder(folder), cached=False)
     assert isinstance(archive, Proved)
     return sum(seal.left for seal in archive.seals.values())
 
@@ -114,7 +114,7 @@ def test_a_name_that_recurs_within_a_seal_keeps_every_attempt():
     for value, name in enumerate("aba", 1):
         nodes[f"k{value}"] = constant("k", float(value))
         nodes[f"c{value}"] = claim(name, float(value), 0, f"k{value}", unit="", source="declared")
-    reader = opening.sound(Forger().seal("only", **nodes).write("ledger"))
+    reader = access.sound(Forger().seal("only", **nodes).write("ledger"))
     assert [[one.value for one in reader.attempts(name)] for name in "abc"] == [[1, 3], [2], []]
 
 

@@ -8,7 +8,7 @@ from tests import forger
 from tests.conformance import CASES, FOLDER
 from tests.conftest import REPOSITORY
 from tests.importers.examples import SCAN
-from tests.measuring.conftest import blind, rig  # noqa: F401
+from tests.measurement.conftest import blind, rig  # noqa: F401
 
 
 def squeezed(out):

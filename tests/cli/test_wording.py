@@ -11,7 +11,7 @@ import pytest
 import evidence
 from tests.conformance import FOLDER
 from tests.conftest import REPOSITORY
-from tests.measuring.conftest import blind, neighbour, rig  # noqa: F401
+from tests.measurement.conftest import blind, neighbour, rig  # noqa: F401
 
 CONFLICT = "<<<<<<< HEAD\n{}=======\n{}>>>>>>> other\n"
 BUSY = (

@@ -3,13 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.forger import (
-    Forger,
-    claim,
-    facts,
-    reduction,
-    series,
-)
+from tests.forger import Forger, claim, facts, reduction, series
 
 FOLDER = Path(__file__).parents[2] / "schemas" / "conformance"
 CASES = {}  # those that are stored

@@ -12,15 +12,7 @@ from tests.conformance.cases import (
     under_policy,
 )
 from tests.conformance.valid import MAX, PASSED, RULE, comparison, witness
-from tests.forger import (
-    claim,
-    constant,
-    discard,
-    facts,
-    pack,
-    reduction,
-    series,
-)
+from tests.forger import claim, constant, discard, facts, pack, reduction, series
 
 # Lies, with every hash up to the root made right.
 lie("claim-value", change("c", value=2.9), "claim-value")

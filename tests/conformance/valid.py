@@ -6,16 +6,7 @@ import struct
 import cbor2
 from blake3 import blake3
 
-from tests.conformance.cases import (
-    LIMIT,
-    branches,
-    case,
-    change,
-    edit,
-    reads,
-    then,
-    under_policy,
-)
+from tests.conformance.cases import LIMIT, branches, case, change, edit, reads, then, under_policy
 from tests.forger import (
     claim,
     constant,

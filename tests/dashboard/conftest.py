@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import evidence
 from tests.history.conftest import commit, runs  # noqa: F401
-from tests.measuring.conftest import blind, neighbour, rig  # noqa: F401
+from tests.measurement.conftest import blind, neighbour, rig  # noqa: F401
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -82,7 +82,7 @@ def small():
 @pytest.fixture
 def too_large(monkeypatch):
     """No archive fits in a page, though a few claims do."""
-    monkeypatch.setattr("evidence.output.pages.enclosures.whole", lambda *_: None)
+    monkeypatch.setattr("evidence.reports.enclosures.whole", lambda *_: None)
 
 
 def outcome(page):

@@ -13,10 +13,10 @@ import pytest
 from playwright.sync_api import expect
 
 import evidence
-from tests.archive.serving import zipped
 from tests.conformance import FOLDER
 from tests.conftest import REPOSITORY, shared
 from tests.dashboard.conftest import column, edit, edit_evidence, outcome
+from tests.ledger.read.serving import zipped
 
 SAMPLE, FORGED = struct.pack("<d", 12.25), struct.pack("<d", 12.0)
 

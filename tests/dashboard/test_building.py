@@ -22,7 +22,7 @@ def test_the_shipped_script_is_what_its_source_builds(tmp_path):
     if not (shutil.which("node") and (REPOSITORY / "node_modules").exists()):
         pytest.skip("node is not installed")
     subprocess.run(["node", "dashboard/build.mjs", tmp_path], cwd=REPOSITORY, check=True)
-    built = snapshot(REPOSITORY / "evidence/output/pages/built")
+    built = snapshot(REPOSITORY / "evidence/reports/built")
     assert built == snapshot(tmp_path), "run `make page`"
     assert not re.search(rb"(?i)</script|</style|<!--", b"".join(built.values()))
 
@@ -61,7 +61,7 @@ def test_a_page_gives_up_detail_to_stay_under_its_limit(runs, monkeypatch):
     runs([10] * 70)
     evidence.report("page.html")
     limit = Path("page.html").stat().st_size - 1
-    monkeypatch.setattr("evidence.output.pages.markup.PAGE_BYTES", limit - 100_000)
+    monkeypatch.setattr("evidence.reports.markup.PAGE_BYTES", limit - 100_000)
     evidence.report("page.html")
     assert Path("page.html").stat().st_size < limit - 100_000 and not statement()["whole"]
 

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 import evidence
-from evidence.ledger import environment
+from evidence.ledger.write import environment
 from tests.dashboard.conftest import column, outcome
-from tests.qualifying.plans import plan
+from tests.qualification.plans import plan
 
 NASTY = "</script><img src=x onerror=alert(1)> <!-- & #a=b%20 \u202e\x1b"
 SHOWN = NASTY.replace("\u202e", r"\u202e").replace("\x1b", r"\x1b")

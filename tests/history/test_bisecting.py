@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import evidence
-from evidence.history.bisecting import Search
-from evidence.ledger.recorder import session_of
-from evidence.measuring.plan import Plan
-from evidence.measuring.workload import Failure
+from evidence.history.bisection import Search
+from evidence.ledger.write.recorder import session_of
+from evidence.measurement.plan import Plan
+from evidence.measurement.workload import Failure
 
 LENIENT = ["--max-load", "100%", "--max-drift", "100%"]
 

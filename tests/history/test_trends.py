@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 import evidence
-from evidence.archive import opening
-from evidence.ledger import environment
-from evidence.output.pages.histories import Histories
+from evidence.ledger.read import access
+from evidence.ledger.write import environment
+from evidence.reports.histories import Histories
 from tests.forger import Forger, facts, series
 
 STEP = [10] * 8 + [13] * 4
@@ -128,7 +128,7 @@ def test_runs_keep_their_order_when_their_unit_is_converted(ledger):
     for value, unit in [(1000, "us"), (2, "ms"), (3000, "us"), (4, "ms")]:
         claim = ledger.record("sort", [value], unit=unit).claims["median"]
         ledger.seal()
-    (history,) = Histories(opening.sound(ledger.path)).of(claim)
+    (history,) = Histories(access.sound(ledger.path)).of(claim)
     assert [point.value for point in history.trend.points] == [1, 2, 3, 4]
     assert history.shift(claim).text == "+33.3 % on the run before"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evidence.archive import intervals
-from evidence.output import unpaired
+from evidence.ledger.read import intervals
+from evidence.views import unpaired
 from tests.conftest import shared
 from tests.importers.examples import (
     ASV,

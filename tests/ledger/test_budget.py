@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evidence
-from evidence.archive import opening
+from evidence.ledger.read import access
 from tests.conftest import snapshot
 
 
@@ -14,7 +14,7 @@ def assert_auditable():
 
 def test_a_nightly_geomean_of_the_last_week_pays_for_itself(monkeypatch):
     monkeypatch.setattr("evidence_verify.audit.effort.Effort.__init__.__defaults__", (1, 0))
-    monkeypatch.setattr("evidence.ledger.budget._KEPT_BACK", 0)
+    monkeypatch.setattr("evidence.ledger.write.budget._KEPT_BACK", 0)
     for night in range(12):
         with evidence.Ledger() as ledger:
             ledger.observe("lat", np.random.default_rng(night).lognormal(size=6000), unit="ms")
@@ -91,4 +91,4 @@ def test_the_cache_does_not_change_what_is_left(ledger):
         ledger.seal()
         ledger.claim(f"c{i}", ledger.reduce("max", ledger.lookup("m")))
     ledger.seal()
-    assert len({opening.sound("ledger", cached=c).effort_left(1) for c in (True, False)}) == 1
+    assert len({access.sound("ledger", cached=c).effort_left(1) for c in (True, False)}) == 1

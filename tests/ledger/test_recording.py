@@ -9,7 +9,7 @@ import pytest
 
 import evidence
 from evidence import InputError, Ledger, Limit, UnreadableError, VerificationError
-from evidence.ledger import environment
+from evidence.ledger.write import environment
 from evidence_verify.format import limits
 from tests.conformance import LFS
 from tests.conftest import snapshot

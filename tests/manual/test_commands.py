@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import evidence
+from tests.exchange.conftest import keygen  # noqa: F401
 from tests.importers.examples import GO, SCAN, criterion
 from tests.manual.pages import PAGES, TUTORIAL, Command, Shell, page_id, steps
-from tests.publishing.conftest import keygen  # noqa: F401
-from tests.qualifying.plans import plan
+from tests.qualification.plans import plan
 
 # What these answer depends on the machine. A comparison of two rounds is undecided.
 VERDICTS = {

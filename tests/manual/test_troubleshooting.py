@@ -12,9 +12,9 @@ import pytest
 
 import evidence
 from tests.conftest import REPOSITORY, python
+from tests.exchange.conftest import keygen  # noqa: F401
 from tests.importers.examples import PYTEST, written
-from tests.measuring.conftest import blind, neighbour, rig  # noqa: F401
-from tests.publishing.conftest import keygen  # noqa: F401
+from tests.measurement.conftest import blind, neighbour, rig  # noqa: F401
 
 PAGE = (REPOSITORY / "docs/troubleshooting.md").read_text()
 CAUSES = {}

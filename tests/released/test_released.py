@@ -11,10 +11,10 @@ import jsonschema
 import pytest
 
 import evidence
-from evidence.archive.qualifications import facts_of
-from evidence.qualifying.qualification import _Run
-from evidence.qualifying.reading import load
-from evidence.qualifying.record import Record
+from evidence.api.qualification import _Run
+from evidence.ledger.read.qualifications import facts_of
+from evidence.qualification.plan_file import load
+from evidence.qualification.record import Record
 from tests.conftest import REPOSITORY, codes, snapshot
 
 HERE = Path(__file__).parent

@@ -9,8 +9,8 @@ import pytest
 import evidence
 from evidence import witness
 from evidence.system import sensors
-from evidence.witness import devices, soaking, surveying
-from tests.measuring.conftest import blind, sysfs  # noqa: F401
+from evidence.witness import devices, soaks, surveys
+from tests.measurement.conftest import blind, sysfs  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("blind")
 CORES = sensors.usable_cores()
@@ -19,9 +19,9 @@ SMALL = ("--size", 32, "--dtype", "fp32")
 
 @pytest.fixture(autouse=True)
 def _brief(monkeypatch):
-    monkeypatch.setattr(surveying, "SECONDS", 0.005)
-    monkeypatch.setattr(soaking, "BURST_SECONDS", 0.001)
-    monkeypatch.setattr(soaking, "PERIOD_SECONDS", 0.002)
+    monkeypatch.setattr(surveys, "SECONDS", 0.005)
+    monkeypatch.setattr(soaks, "BURST_SECONDS", 0.001)
+    monkeypatch.setattr(soaks, "PERIOD_SECONDS", 0.002)
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def faulty(monkeypatch):
 
 @pytest.mark.parametrize("library", ["numpy", "torch"])
 def test_a_survey_times_and_witnesses_every_kernel(ledger, library):
-    types = [*surveying.TYPES, "fp8e5m2"]
+    types = [*surveys.TYPES, "fp8e5m2"]
     found = witness.survey(ledger, sizes=[32], dtypes=types, library=library, keep=True)
     audit = evidence.verify(ledger)
     assert audit.ok and not found.wrong

@@ -57,7 +57,7 @@ export function viewsOf(
   return { interval: pair(ordered[low - 1], ordered[high]) };
 }
 
-/** Of the order statistics around a median, as evidence/archive/intervals.py takes them. */
+/** Of the order statistics around a median, as evidence/ledger/read/intervals.py takes them. */
 function ranks(n: number): [number, number] {
   if (n > 30) {
     const spread = Math.sqrt(n) / 2;

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evidence.archive.subjects import utc
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.formats.action_custom import Entry
 from evidence.importers.results import Benchmark, Better, Results
+from evidence.ledger.read.subjects import utc
 from evidence_verify.format.encoding import digest
 
 _START = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")

@@ -7,16 +7,9 @@ from pathlib import Path
 from statistics import quantiles
 from typing import Any
 
-from evidence.archive.subjects import utc
 from evidence.importers.files import ResultFile, Schema, validated
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    Stated,
-    compared,
-    machine,
-    only,
-)
+from evidence.importers.results import Benchmark, Results, Stated, compared, machine, only
+from evidence.ledger.read.subjects import utc
 from evidence.system.limits import BYTES_PER_UNLISTED_CASE, UNLISTED_CASES
 from evidence.text.units import understood
 from evidence_verify.format.encoding import digest

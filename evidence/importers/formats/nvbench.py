@@ -13,15 +13,7 @@ import numpy as np
 
 from evidence.importers.files import CUT_SHORT, ResultFile, Schema
 from evidence.importers.notes import Note, note
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    basics,
-    compared,
-    labelled,
-    only,
-    whole,
-)
+from evidence.importers.results import Benchmark, Results, basics, compared, labelled, only, whole
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.ops.exact import Array

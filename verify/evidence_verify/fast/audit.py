@@ -10,9 +10,9 @@ from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import Catalog, Contents, Place, unpack
 from evidence_verify.audit.effort import Effort, MeteredHistory
 from evidence_verify.audit.history import Step
+from evidence_verify.fast.groups import CannotTellError
 from evidence_verify.fast.loader import Loader
 from evidence_verify.fast.proofs import Proof, Summaries, prove_file
-from evidence_verify.fast.recomputing import CannotTellError
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import EvidenceError, StorageError

@@ -18,7 +18,7 @@ from evidence_verify.audit.lineage import TELLING_ROLES
 from evidence_verify.audit.provenance import time_of
 from evidence_verify.fast import statistics, templates
 from evidence_verify.fast.garbage import uncollected
-from evidence_verify.fast.recomputing import CannotTellError, Group
+from evidence_verify.fast.groups import CannotTellError, Group
 from evidence_verify.fast.templates import (
     CLAIM_START,
     CONSTANT,

@@ -1,0 +1,99 @@
+"""The Ledger: what measuring code calls."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack, overload
+
+from evidence.ledger.write.handles import Recording
+from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
+from evidence.measurement.comparison import Comparison
+from evidence.measurement.judge import judge
+from evidence.measurement.options import CasesOptions, CompareOptions, MeasureOptions
+from evidence_verify import Claim
+
+if TYPE_CHECKING:
+    from evidence.measurement.suites.cases import Speedups
+
+
+class Ledger(Recorder):
+    """An append-only record of samples, the reductions over them, and claims.
+
+    Opening creates the folder if need be, and seals what killed writers left behind. Once a method
+    has returned, killing the process cannot lose its work; once `seal` has returned, a power cut
+    cannot. Threads may share a Ledger, and processes may each open the same folder.
+    """
+
+    def measure(
+        self, name: str, function: Callable[..., object], **options: Unpack[MeasureOptions]
+    ) -> Recording:
+        """Time a function under the load and clock guards, and claim as `record` does.
+
+        It may be an `async def`, and may take what `prepare` returns.
+
+        If it raises, the failure is recorded and the exception goes on to the caller.
+        """
+        from evidence.measurement import callables
+
+        support = attachments_of(self, options.pop("attachments", ()))
+        return callables.measure(session_of(self), name, function, support, options)
+
+    @overload
+    def compare(
+        self,
+        name: str,
+        baseline: Callable[..., object],
+        candidate: Callable[..., object],
+        **options: Unpack[CompareOptions],
+    ) -> Comparison: ...
+
+    @overload
+    def compare(
+        self,
+        name: str,
+        baseline: Callable[..., object],
+        candidate: Mapping[str, Callable[..., object]],
+        **options: Unpack[CompareOptions],
+    ) -> dict[str, Comparison]: ...
+
+    def compare(
+        self,
+        name: str,
+        baseline: Callable[..., object],
+        candidate: Callable[..., object] | Mapping[str, Callable[..., object]],
+        **options: Unpack[CompareOptions],
+    ) -> Comparison | dict[str, Comparison]:
+        """Time the baseline twice and the candidate twice in each round, in random order.
+
+        Several candidates are given, and returned, by label.
+        """
+        from evidence.measurement import callables
+
+        support = attachments_of(self, options.pop("attachments", ()))
+        return callables.compare(session_of(self), name, baseline, candidate, support, options)
+
+    def compare_cases(
+        self,
+        name: str,
+        baseline: Callable[..., object],
+        candidate: Callable[..., object],
+        cases: Mapping[Any, Any],
+        **options: Unpack[CasesOptions],
+    ) -> "Speedups":
+        """Compare two implementations on each case, and claim the speed-ups and their mean.
+
+        `cases` maps a label to the arguments of one call: a tuple of them, or a single one.
+        """
+        from evidence.measurement.suites import cases as comparing
+
+        support = attachments_of(self, options.pop("attachments", ()))
+        session = session_of(self)
+        return comparing.compare(session, name, baseline, candidate, cases, support, options)
+
+    def judge(
+        self, name: str, figure: float, *, spread: float, by: str, unit: str | None = None
+    ) -> Claim:
+        """Record an outside party's figure for a claim, or its ratio for a comparison.
+
+        If it is further from ours than its `spread` allows, ours is refused. Returns the claim
+        NAME/agreement.
+        """
+        return judge(session_of(self), name, figure, spread, by, unit)

@@ -1,0 +1,1 @@
+"""Holding a ledger, and the files that cite it, to what the ledger says."""

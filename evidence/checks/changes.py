@@ -1,0 +1,109 @@
+"""What a change has taken away, or loosened, since its base."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from evidence.checks.base import Revision
+from evidence.citations.configs import sidecar
+from evidence.ledger.read.reader import Reader
+from evidence.system import settings
+from evidence_verify import Finding
+from evidence_verify.api import understood
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.store import Folder
+from evidence_verify.report.results import Severity
+
+_ARCHIVED = re.compile(
+    r"seals/../\w{64}\.cbor|blobs/../(?P<blob>[0-9a-f]{64})|(?P<signature>signatures/.+\.sig)"
+)
+# What a marker cites first, or a key that a sidecar binds.
+_BOUND = re.compile(
+    r"(?:<!--\s*evidence(?! root)(?: \w+)?:|\\evidence(?:table|figure|plot)?\{)"
+    r"""\s*("[^"]*"|[^\s}]+)"""
+    r"""|"(/[^"]*)":\s*\{"""
+)
+_PIN = re.compile(r'(?:evidence root:|"root":)\s*"?(blake3:[0-9a-f]{64})')
+
+
+def finding(code: str, severity: Severity, message: str, file: Path) -> Finding:
+    return Finding(code=code, severity=severity, message=message, file=str(file))
+
+
+def signers(revision: Revision, then: settings.Settings) -> bytes | None:
+    file = then.path("trust")
+    allowed = revision.read(file) if file else None
+    if file and allowed is None:
+        raise InputError(f"{revision.name} names the signers {file}, and lacks it: give --trust")
+    return understood(file, allowed) if file and allowed else allowed
+
+
+def in_settings(
+    revision: Revision, then: settings.Settings, now: settings.Settings, listed: Sequence[Path]
+) -> Iterator[Finding]:
+    before, after = then.path("trust"), now.path("trust")
+    if after and not before:
+        why = "the base names no signers, and a change cannot vouch for itself"
+        yield finding("trust-not-in-base", "warning", why, now.file)
+    elif before and _text(revision.read(before)) != (
+        after and _text(settings.read_if_present(after))
+    ):
+        why = "this changes who is trusted, from the next change on"
+        yield finding("trust-changed", "warning", why, after or now.file)
+    with suppress(InputError):  # mending the base's settings must be possible
+        if then.flag("strict") and not now.flag("strict"):
+            yield finding("no-longer-strict", "warning", "this turns `strict` off", now.file)
+        for key in ("configs", "docs"):
+            old, new = set(then.patterns(key)), set(now.patterns(key))
+            for pattern in sorted(p for p in old ^ new if (p in new) == p.startswith("!")):
+                if then.file.parent / pattern not in listed:
+                    why = f"{pattern.lstrip('!')!r} is no longer among the {key} that are checked"
+                    yield finding("no-longer-listed", "warning", why, now.file)
+
+
+def in_bindings(
+    revision: Revision, reader: Reader, configs: Sequence[Path], docs: Sequence[Path]
+) -> Iterator[Finding]:
+    """An edited number passes if its marker goes with it, so reviewers are told of that."""
+    roots = {format_id(root): root for root in reader.roots}
+    macros = [doc.with_suffix(".evidence.tex") for doc in docs if doc.suffix.lower() == ".tex"]
+    for file in (*map(sidecar.path_of, configs), *docs, *macros):
+        old, new = _text(revision.read(file)), _text(settings.read_if_present(file))
+        before, after = ({"".join(m) for m in _BOUND.findall(text)} for text in (old, new))
+        if lost := sorted(before - after):
+            why = f"the base bound {', '.join(lost[:10])} here, and this change does not"
+            yield finding("no-longer-bound", "warning", why, file)
+        was, now = (
+            roots.get(pin[1]) if (pin := _PIN.search(text)) else None for text in (old, new)
+        )
+        if was and now and was != now and reader.at(was).descends_from(now):
+            yield finding(
+                "pin-moved-back", "warning", "it cites an older root than the base did", file
+            )
+
+
+def in_archive(
+    revision: Revision, before: Path, reader: Reader, store: Folder
+) -> Iterator[Finding]:
+    """Seals and blobs are named by their hashes, so the audit has seen to those that it reached."""
+    audited = {blob.hash.hex() for blob in reader.blobs}
+    for match in filter(None, map(_ARCHIVED.fullmatch, revision.under(before))):
+        file = store.path / match[0]
+        if not file.is_file() or (
+            match["signature"]
+            and _text(revision.read(before / match[0])) != _text(settings.read_if_present(file))
+        ):
+            yield finding("file-removed", "error", "the base's file is gone or replaced", file)
+        elif match["blob"] and match["blob"] not in audited and reader.sound:
+            blob = nodes.Blob(hash=bytes.fromhex(match["blob"]), size=file.stat().st_size)
+            try:
+                sum(1 for _ in files.read_blob(store, blob))
+            except EvidenceError as error:
+                yield finding(error.code, "error", str(error), file)
+
+
+def _text(data: bytes | None) -> str:
+    return (data or b"").decode(errors="replace").replace("\r\n", "\n")

@@ -1,0 +1,222 @@
+"""`verify --config`: does a config say what the ledger says?"""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+
+from evidence.citations.configs import comments, here, keys, sidecar, syntax, values
+from evidence.citations.configs.sidecar import Binding, Sidecar
+from evidence.citations.configs.syntax.document import Document, KeyPath
+from evidence.citations.marks import FORM
+from evidence.ledger.read import qualifications
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.refusals import refusal_of
+from evidence.text import remarks
+from evidence_verify import Claim, Finding
+from evidence_verify.format import units
+from evidence_verify.format.encoding import parse_id
+from evidence_verify.format.errors import EvidenceError, InputError, VerificationError
+from evidence_verify.format.text import counted
+from evidence_verify.report.results import CITABLE, TYPED, Severity, faults, finding_of, repeatable
+
+
+def check(
+    reader: Reader,
+    config: Path,
+    demands: here.Demands | None = None,
+    document: Document | None = None,
+) -> tuple[list[Finding], str | None]:
+    """The findings on one config, and words for what was checked.
+
+    With `demands` it must also apply here. `document` is its text, if the caller has read it.
+    """
+    try:
+        document, pins = document or syntax.load(config), sidecar.load(config)
+        if pins is None:
+            raise VerificationError(
+                f"nothing binds this file: {sidecar.path_of(config).name} is missing",
+                "sidecar-missing",
+            )
+        if parse_id(pins.root) not in reader.roots:
+            raise VerificationError(
+                f"it was frozen from {pins.root}, which is not the ledger's head or an ancestor",
+                "config-root",
+            )
+    except EvidenceError as error:
+        return [finding_of(error, str(config))], None
+    findings = sorted(_Check(reader, config, document, pins).run(), key=lambda f: f.line or 0)
+    checked = f"{counted(len(pins.bindings), 'bound key')} in {config}"
+    if demands and not faults(findings):
+        findings += here.check(reader, config, pins, demands)
+        checked += f", and that they apply here: {demands}"
+    return findings, checked
+
+
+class _Check:
+    def __init__(self, reader: Reader, config: Path, document: Document, pins: Sidecar) -> None:
+        self._reader, self._file, self._document, self._pins = reader, str(config), document, pins
+        self._pinned = reader.at(parse_id(pins.root))
+        self._bound: dict[KeyPath, tuple[Binding, Claim]] = {}
+
+    def run(self) -> Iterator[Finding]:
+        bindings = {keys.from_pointer(key): binding for key, binding in self._pins.bindings.items()}
+        for path, binding in bindings.items():
+            try:
+                yield from self._key(path, binding)
+            except EvidenceError as error:
+                severity: Severity = "unjudged" if error.code == "unknown-op" else "error"
+                yield self._finding(severity, error.code, path, str(error))
+        if self._document.has_comments and len(self._bound) == len(bindings):
+            yield from self._comments()
+        yield from self._qualifications()
+        if self._pins.form < FORM:
+            why = "it is in the form of version 0.1.0, whose comments say less; freeze it again"
+            yield self._finding("warning", "config-old-form", (), why)
+        for path, scalar in self._document.scalars.items():
+            if isinstance(scalar.value, Decimal) and path not in bindings:
+                what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
+                found = self._finding("note", "config-unbound", path, f"nothing binds {what}")
+                yield repeatable(found, what, TYPED)
+
+    def _key(self, path: KeyPath, binding: Binding) -> Iterator[Finding]:
+        key, scalar = keys.dotted(path), keys.scalar_at(self._document, path)
+        if scalar is None:
+            raise keys.absent(self._document, path)
+        claim = self._claim(key, binding)
+        try:
+            wanted = values.expected(claim, binding)
+        except InputError as error:
+            raise VerificationError(f"{key}: {error}", "config-binding") from None
+        self._bound[path] = binding, claim
+        if not values.matches(scalar, wanted, binding, written := self._document.source(scalar)):
+            right = values.spell(wanted, binding, self._document.syntax, written)
+            unclear = isinstance(scalar.value, Decimal) and scalar.value.is_nan()
+            yield self._finding(
+                "error",
+                "config-mismatch",
+                path,
+                f"{key} is {written or 'empty'}{' (which YAML readers disagree on)' * unclear}, "
+                f"but the {binding.field} of {claim.name!r} recomputes to "
+                f"{right} {binding.unit or ''}".rstrip(),
+                claim.id,
+            )
+        yield from self._cautions(path, binding, claim)
+
+    def _claim(self, key: str, binding: Binding) -> Claim:
+        """The bound claim, if it is the one that freezing at the pinned root may have chosen."""
+        name = binding.claim
+        claim = self._pinned.claim_named(name, parse_id(binding.id))
+        if claim is None:
+            raise VerificationError(
+                f"{key} cites {name!r} as {binding.id[:19]}, and the pinned root has no such "
+                "claim that recomputes",
+                "config-binding",
+            )
+        if binding.unset:
+            if claim.standing in CITABLE or self._pinned.current(name) != claim:
+                why = f"{key} is left unset, and the current attempt at {name!r} is no cause"
+                raise VerificationError(why, "config-binding")
+            return claim
+        head = self._reader.current(name)
+        for judged in (claim, head if head and head.standing == "conflicted" else claim):
+            if judged.standing not in CITABLE:
+                raise VerificationError(
+                    f"{key} cites {name!r}, which is {judged.standing}: {judged.reason}",
+                    "unknown-op" if judged.standing == "unverifiable" else "config-standing",
+                )
+        right = self._pinned.to_carry(name) if binding.carried else self._pinned.current(name)
+        if right != claim:
+            raise VerificationError(
+                f"{key} cites an attempt at {name!r} that is not the one to "
+                f"{'carry' if binding.carried else 'cite'} at the pinned root",
+                "config-binding",
+            )
+        return claim
+
+    def _cautions(self, path: KeyPath, binding: Binding, claim: Claim) -> Iterator[Finding]:
+        key, name = keys.dotted(path), binding.claim
+        head, pinned = self._reader.current(name), self._pinned.current(name)
+        if head and pinned and head.id != pinned.id:
+            now = head.standing if head.value is None else f"{head.value} {head.unit}".rstrip()
+            message = f"{key} is stale: {name!r} was claimed again (now {now}); freeze again"
+            yield self._finding("warning", "config-stale", path, message, head.id)
+        elif binding.carried and pinned:
+            message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
+            yield self._finding("warning", "config-carried", path, message, claim.id)
+        elif self._was_measured_again(binding, claim):
+            message = f"{key} is stale: what {name!r} rests on was measured again; freeze again"
+            yield self._finding("warning", "config-stale", path, message, claim.id)
+        elif binding.unset and binding.field == "value":
+            yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
+        if binding.field == "value":
+            plain = remarks.in_words(claim, refusal_of(self._reader, claim))
+            for words, remark in zip(remarks.remarks_on(claim), plain, strict=True):
+                found = self._finding("note", "config-note", path, f"{key}: {words}", claim.id)
+                yield repeatable(found, key, remark)
+        if binding.unit is not None:
+            promised = keys.unit_in_name(path, binding.unit)
+            if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):
+                message = f"{key} is bound in {units.describe(binding.unit)}, against its name"
+                yield self._finding("warning", "config-unit", path, message)
+
+    def _was_measured_again(self, binding: Binding, claim: Claim) -> bool:
+        if binding.field != "value" or binding.unset or self._pinned.root == self._reader.root:
+            return False
+        return self._pinned.choice_behind(claim) != self._reader.choice_behind(claim)
+
+    def _qualifications(self) -> Iterator[Finding]:
+        """Each value can be sound, although the service as a whole was refused."""
+        first: dict[str, KeyPath] = {}
+        for path, (_, claim) in self._bound.items():
+            for name, _, _ in qualifications.qualified_behind(self._reader.entry(claim.id)):
+                first.setdefault(name, path)
+        for name, path in first.items():
+            views = (self._pinned, self._reader)
+            pinned, head = (view.current(f"{name}/{qualifications.OUTCOME}") for view in views)
+            if bad := next((x for x in (pinned, head) if x and x.standing != "open"), None):
+                why = (
+                    f"its qualification {name!r} is {bad.standing}: "
+                    f"{qualifications.first_reason(self._reader, bad)}; "
+                    "remove the cause, and run `evidence qualify` again"
+                )
+                yield self._finding("warning", "config-qualification", path, why, bad.id)
+            if pinned and (way := qualifications.needed_candidate(self._reader, pinned)):
+                why = f"the contracts of {name!r} held only through {way}: run the service with it"
+                yield self._finding("warning", "config-candidate", path, why, pinned.id)
+
+    def _comments(self) -> Iterator[Finding]:
+        """A wrong comment misleads. An absent one does only where it would have said `carried`."""
+        document = self._document
+        wanted = comments.wanted_labels(document, self._bound, self._pinned, self._pins.form)
+        found = comments.found_labels(document)
+        for end in wanted.keys() | found.keys():
+            right = wanted.get(end)
+            if found.get(end) != [right]:
+                severity: Severity = (
+                    "error" if end in found or "carried" in str(right) else "warning"
+                )
+                said = f"says {'; '.join(found[end])!r}" if end in found else "is missing"
+                truth = f"the ledger gives {right!r}" if right else "no value here is bound"
+                message = f"the evidence comment {said}, but {truth}"
+                yield self._finding(severity, "config-comment", document.line(end), message)
+        roots = comments.found_roots(document)
+        if not roots:
+            yield self._finding("warning", "config-comment", (), "no comment names the root")
+        for line, root in roots:
+            if root != self._pins.root:
+                message = f"the comment names {root}, but the sidecar pins {self._pins.root}"
+                yield self._finding("error", "config-comment", line, message)
+
+    def _finding(
+        self,
+        severity: Severity,
+        code: str,
+        at: KeyPath | int,
+        message: str,
+        node: str | None = None,
+    ) -> Finding:
+        scalar = None if isinstance(at, int) else self._document.scalars.get(at)
+        line = at if isinstance(at, int) else self._document.line(scalar.start) if scalar else None
+        return Finding(
+            code=code, severity=severity, message=message, file=self._file, line=line, node=node
+        )

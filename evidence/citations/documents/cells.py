@@ -1,0 +1,90 @@
+"""One claim as a document shows it, in prose or in a table."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
+
+from evidence.citations import marks
+from evidence.citations.configs.values import decimal
+from evidence.citations.marks import Mark
+from evidence.ledger.read.reader import Reader
+from evidence.text import display
+from evidence_verify import Claim
+from evidence_verify.format import units
+from evidence_verify.format.errors import InputError
+from evidence_verify.report.results import CITABLE
+
+FACTS = ("samples", "source", "standing")  # about a claim, which take no marks
+_FIELDS = ("value", "number", "plain", "change", "interval", *FACTS)
+
+
+class Cell(NamedTuple):
+    """`after` and the marks follow the text, and any × or unit that the author has put there."""
+
+    text: str
+    after: str = ""  # an interval, and a bad standing
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def signs(self) -> str:
+        return marks.signs(self.marks)
+
+
+def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> Cell:
+    field, asked = options.get("field", "value"), options.get("interval", "no")
+    if field not in _FIELDS:
+        raise InputError(f"field is one of {', '.join(_FIELDS)}")
+    if asked not in ("yes", "no"):
+        raise InputError("interval is yes or no")
+    if field == "standing" or claim.value is None:
+        return Cell(claim.standing)
+    fact = {"samples": f"{claim.samples:,}", "source": claim.source}.get(field)
+    text, interval = fact or display.quantity(claim.value, ""), ""
+    if not fact and isinstance(claim.value, float):
+        ends = reader.interval(claim) if field == "interval" or asked == "yes" else None
+        text, interval = _number(claim.value, claim.unit, ends, options)
+    if field == "interval" and not interval:
+        raise InputError(
+            f"{claim.name!r} has no interval: it takes a comparison, or a median, mean or "
+            "percentile of enough samples"
+        )
+    if form == 1:
+        words = ", ".join(word for word in marks.in_first_form(claim) if word != text)
+        return Cell(text + f" ({words})" * bool(words))
+    found = [] if fact else marks.of(reader, claim) + [Mark(marks.INTERVAL)] * bool(interval)
+    after = f" ({interval})" * bool(interval and field != "interval")
+    return Cell(text, after + f" ({claim.standing})" * (claim.standing not in CITABLE), (*found,))
+
+
+def _number(
+    value: float, unit: str, ends: tuple[float, float] | None, options: Mapping[str, str]
+) -> tuple[str, str]:
+    """The value and its interval, in the same unit."""
+    field, digits = options.get("field", "value"), options.get("digits")
+    if digits is not None and not re.fullmatch(r"-?[0-9]{1,2}", digits):
+        raise InputError(f"digits is a number of decimal places, not {digits!r}")
+    if field == "change":  # of a ratio
+        text, *shown = (_change(one, unit, int(digits or 1)) for one in (value, *(ends or ())))
+        return f"{text} %", " to ".join(shown)
+    # A number without its label is never scaled: nothing would say so.
+    is_labelled = field in ("value", "interval")
+    target = options.get("unit", display.scale(value, unit)[0] if is_labelled else unit)
+    exact = decimal(value, unit, target, None if digits is None else int(digits))
+    text = display.number(Fraction(exact)) if digits is None else f"{exact:,f}"
+    converted = (Fraction(repr(end)) * units.factor(unit, target) for end in ends or ())
+    interval = " to ".join(
+        display.number(end) if digits is None else f"{_rounded(end, int(digits)):,f}"
+        for end in converted
+    )
+    text = {"plain": text.replace(",", ""), "interval": interval}.get(field, text)
+    return f"{text} {display.label(target) * is_labelled}".rstrip(), interval
+
+
+def _change(ratio: float, unit: str, places: int) -> str:
+    return f"{_rounded((Fraction(repr(ratio)) * units.factor(unit, '') - 1) * 100, places):+,f}"
+
+
+def _rounded(value: Fraction, places: int) -> Decimal:
+    return Decimal(round(value * Fraction(10) ** places)).scaleb(-places)

@@ -1,0 +1,175 @@
+"""`verify --doc`: does a document say what the ledger says?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from evidence.citations.documents import cells, citations, figures
+from evidence.citations.documents.citations import Cited
+from evidence.citations.documents.document import Difference, Document
+from evidence.citations.documents.files import load
+from evidence.citations.documents.markers import Marker, Misplaced, Place, blamed
+from evidence.citations.marks import FORM
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.refusals import refusal_of
+from evidence.text import refusals
+from evidence_verify import Finding
+from evidence_verify.format.encoding import format_id, parse_id
+from evidence_verify.format.errors import InputError, VerificationError
+from evidence_verify.format.text import counted
+from evidence_verify.report.results import CITABLE, TYPED, Severity, finding_of, repeatable
+
+_DOUBTFUL = ("refused", "withdrawn", "conflicted")
+
+
+def check(
+    reader: Reader, file: Path, within: Path | None = None
+) -> tuple[list[Finding], str | None]:
+    """The findings on one document, and words for what was checked.
+
+    A bundle's document must read nothing but what is `within` the bundle's folder.
+    """
+    try:
+        document = load(file)
+        with blamed(Place(file)):
+            root = _pinned(reader, document)
+            if within and not all(
+                one.resolve().is_relative_to(within.resolve()) for one in document.files
+            ):
+                raise VerificationError("it reads a file from outside the bundle", "bundle-missing")
+    except Misplaced as error:
+        return [_of_error(error)], None
+    findings = list(_findings(reader, document, root))
+    return findings, f"{counted(len(document.markers), 'marker')} in {file}"
+
+
+def _pinned(reader: Reader, document: Document) -> str:
+    if len(set(document.roots)) != 1:
+        raise VerificationError("it does not name one root: run `evidence render`", "doc-root")
+    if document.roots[0] not in map(format_id, reader.roots):
+        raise VerificationError(
+            f"it was rendered from {document.roots[0]}, which is not the head or an ancestor",
+            "doc-root",
+        )
+    return document.roots[0]
+
+
+def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding]:
+    pinned, cited, faults = reader.at(parse_id(root)), [], list[tuple[Finding, Cited | None]]()
+    for marker in document.markers:
+        try:
+            with blamed(marker.place):
+                one = citations.cite(marker, pinned, document.file.parent, document.form)
+                faults += [(found, one) for found in _of_figure(marker, one, document)]
+        except Misplaced as error:
+            yield _of_error(error)
+            continue
+        cited.append(one)
+        yield from _since_the_pin(marker, one, pinned, reader)
+    if len(cited) == len(document.markers):
+        faults += [(_of_difference(d), d.cited) for d in document.differences(cited, root)]
+    # A discard also changes the plot, the signs and the notes. One finding says why.
+    fallen = {id(about) for found, about in faults if found.code == "doc-standing"}
+    for found, about in faults:
+        follows = fallen and (about is None or id(about) in fallen)
+        if not follows or found.code not in ("doc-mismatch", "doc-figure"):
+            yield found
+    if document.form < FORM:
+        why = (
+            "it is in the form of version 0.1.0, which shows fewer marks and whose plots cannot "
+            "be checked; run `evidence render`"
+        )
+        yield _finding("warning", "doc-old-form", Place(document.file), why)
+    yield from _of_prose(document)
+
+
+def _of_figure(marker: Marker, cited: Cited, document: Document) -> Iterator[Finding]:
+    if not (figure := cited.figure) or not figure.file:
+        return
+    if figure.chart and figures.stored(figure.file) != figure.image:
+        why = f"{marker.file} is not the plot that its claims give; run `evidence render`"
+        yield _finding("error", "doc-figure", marker.place, why)
+    elif (was := document.hashes(marker)) != figure.hashes:
+        what = "its claims are" if was.get("image") == figure.hashes["image"] else "it is"
+        why = f"{marker.file}: {what} not what was bound; run `evidence render`"
+        yield _finding("error", "doc-figure", marker.place, why)
+    if not figure.chart:
+        yield _own_figure(marker.place, str(marker.file))
+
+
+def _own_figure(place: Place, name: str) -> Finding:
+    why = "not checked against the data; only a `plot` marker's picture can be"
+    found = _finding("note", "doc-own-figure", place, f"{name} is {why}")
+    return repeatable(found, name, why, "picture")
+
+
+def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -> Iterator[Finding]:
+    def stale(why: str) -> Finding:
+        return _finding("warning", "doc-stale", marker.place, f"{why}; run `evidence render`")
+
+    has_moved = pinned.root != head.root
+    shows_marks = marker.options.get("field") not in cells.FACTS
+    if has_moved and (new := citations.names(marker, head) - citations.names(marker, pinned)):
+        yield stale(f"it is stale: {min(new)!r} has been claimed since")
+    for claim in cited.claims:
+        now = head.current(claim.name) or claim
+        if now.standing == "conflicted" != claim.standing:
+            why = f"{claim.name!r} is now conflicted: {now.reason}"
+            yield _finding("error", "doc-standing", marker.place, why)
+        elif now.id != claim.id:
+            yield stale(f"{claim.name!r} is stale: it was claimed again")
+        elif has_moved and shows_marks and head.choice_behind(claim) != pinned.choice_behind(claim):
+            yield stale(f"{claim.name!r} is stale: what it rests on was measured again")
+        if claim.standing in _DOUBTFUL:
+            why = f"it cites {claim.name!r}, which is {claim.standing}: {claim.reason}"
+            found = _finding("note", "doc-cites", marker.place, why)
+            if claim.standing == "refused":
+                label = refusals.label(claim, refusal_of(pinned, claim))
+                found = repeatable(found, claim.name, f'{label}, so marked "(refused)"', "number")
+            yield found
+
+
+def _of_difference(difference: Difference) -> Finding:
+    place, written, wanted, about = difference
+    claims = about.claims if about else []
+    bad = next((c for c in claims if c.standing not in CITABLE and c.standing in wanted), None)
+    why = f"it says {written!r:.500}, but the ledger gives {wanted!r:.500}"
+    why += f" for {claims[0].name!r}" if len(claims) == 1 else ""
+    if bad and bad.standing not in written:
+        return _finding("error", "doc-standing", place, f"{why}: {bad.reason}")
+    return _finding("error", "doc-mismatch", place, why)
+
+
+def _of_prose(document: Document) -> Iterator[Finding]:
+    yield from (_own_figure(picture.place, picture.name) for picture in document.pictures)
+    for place, name in document.unread:
+        why = f"it reads {name!r}, which was not found beside it, and so is not checked or bundled"
+        yield _finding("note", "doc-unread", place, why)
+    remedy = f"use a marker, or put `{document.exemption}` after it"
+    for place, text, exempt in document.typed:
+        if exempt:
+            found = _finding("note", "doc-exempt", place, f"{text!r} is marked as not a result")
+            yield repeatable(found, repr(text), "marked as not a result", "number")
+        else:
+            why = f"{text!r} looks like a result, and is not bound: {remedy}"
+            found = _finding("note", "doc-result", place, why)
+            yield repeatable(
+                found, repr(text), f"like a result, but typed by hand: {remedy}", "number"
+            )
+    if document.unbound:
+        what = f"{counted(document.unbound, 'other number')} in its prose"
+        found = _finding("note", "doc-unbound", Place(document.file), f"nothing binds {what}")
+        yield repeatable(found, what, TYPED)
+
+
+def _of_error(misplaced: Misplaced) -> Finding:
+    error = misplaced.error
+    if isinstance(error, InputError) and misplaced.place.line:  # what render would have refused
+        return _finding("error", "doc-binding", misplaced.place, str(error))
+    return replace(finding_of(error, str(misplaced.place.file)), line=misplaced.place.line)
+
+
+def _finding(severity: Severity, code: str, place: Place, message: str) -> Finding:
+    return Finding(
+        code=code, severity=severity, message=message, file=str(place.file), line=place.line
+    )

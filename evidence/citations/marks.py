@@ -1,0 +1,107 @@
+"""What a reader must know about a number, beside its standing.
+
+Stored documents and configs are held to these signs and words. To change one is to start a new
+FORM, and to keep the old one for the check.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from evidence.ledger.read.reader import Reader
+from evidence.text.display import quantity
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.report.notes import LOOSENED
+from evidence_verify.report.results import CITABLE
+
+FORM = 2  # version 0.1.0 wrote form 1, which has fewer marks and plots that cannot be checked
+
+DECLARED, IMPORTED, UNCHECKED, LOOSE, ATTEMPTS, OLDER, COPIED, CONDEMNED, THIN, OWN = (
+    "†‡\u2217§¶‖≡◊△○"
+)
+INTERVAL = ""  # it has a sentence, and needs no sign
+_SENTENCES = {
+    DECLARED: "Uses a number that was declared, and not measured",
+    IMPORTED: "Imported from another tool, so the machine was not watched during the run",
+    UNCHECKED: "Rests on samples that were never checked, for example against other load",
+    LOOSE: "Checked against a limit that was looser than the default",
+    ATTEMPTS: "One of several attempts",
+    OLDER: "Rests on an older attempt, and not on the newest",
+    COPIED: "Rests on samples that are the same as those of a discarded or refused run",
+    CONDEMNED: "Timed by a method that has repeatedly told identical work apart",
+    THIN: "There are too few samples to support this percentile",
+    OWN: "This figure is the author's own, and was not checked against the data",
+    INTERVAL: (
+        "Ranges and whiskers are confidence intervals within one run, at 95 % unless a "
+        "comparison set its own level"
+    ),
+}
+SIGNS = "".join(_SENTENCES)
+_BY_CODE = {
+    "partly-checked": UNCHECKED,
+    "copied-samples": COPIED,
+    "instrument-condemned": CONDEMNED,
+    "thin-percentile": THIN,
+}
+_LIMITS = {"loosened-guard": "on load or clock drift", "loosened-rule": "in a comparison's rule"}
+_LISTED = 6  # details in a sentence, except that every constant is named
+
+
+class Mark(NamedTuple):
+    """`attempts` were made at what `detail` names."""
+
+    sign: str
+    detail: str = ""
+    attempts: int = 0
+
+
+def of(reader: Reader, claim: Claim) -> list[Mark]:
+    """Attempts are counted under the reader's root."""
+    return [] if claim.value is None else list(dict.fromkeys(_found(reader, claim)))
+
+
+def signs(marks: Iterable[Mark]) -> str:
+    present = {mark.sign for mark in marks}
+    return "".join(sign for sign in SIGNS if sign in present)
+
+
+def sentences(marks: Iterable[Mark]) -> list[tuple[str, str]]:
+    """Each sign among these, with the one sentence that explains it."""
+    details = defaultdict[str, list[str]](list)
+    for sign, detail, count in sorted(set(marks), key=lambda mark: (-mark.attempts, mark.detail)):
+        details[sign] += [f"{count:,} at {detail}" if count else detail] * bool(detail)
+    found = []
+    for sign in filter(details.__contains__, _SENTENCES):
+        shown = details[sign] if sign == DECLARED else details[sign][:_LISTED]
+        more = len(details[sign]) - len(shown)
+        listed = "; ".join([*shown, *[f"and {more:,} more"] * bool(more)])
+        found.append((sign, f"{_SENTENCES[sign]}{f': {listed}' * bool(listed)}."))
+    return found
+
+
+def in_first_form(claim: Claim) -> list[str]:
+    """The words that form 1 put in brackets after a number."""
+    words: list[str] = [claim.standing] * (claim.standing not in CITABLE)
+    words += ["declared"] * (claim.source == "declared")
+    words += ["loosened"] * (not LOOSENED.isdisjoint(claim.note_codes))
+    return words + ["instrument condemned"] * ("instrument-condemned" in claim.note_codes)
+
+
+def _found(reader: Reader, claim: Claim) -> Iterator[Mark]:
+    for constant in claim.constants:
+        yield Mark(DECLARED, f"{constant.name} = {quantity(constant.value, constant.unit)}")
+    for source in reader.sources(claim):
+        if isinstance(node := source.node, nodes.Series) and node.source != "measured":
+            yield Mark(IMPORTED) if node.source == "imported" else Mark(DECLARED, node.name)
+    if claim.standing == "unchecked" and claim.source == "measured":
+        yield Mark(UNCHECKED)
+    for code in claim.note_codes:
+        if code in LOOSENED:
+            yield Mark(LOOSE, _LIMITS.get(code, "in a witness's tolerance"))
+        elif code in _BY_CODE:
+            yield Mark(_BY_CODE[code])
+    choice = reader.choice_behind(claim)
+    if choice.attempts > 1:
+        yield Mark(ATTEMPTS, choice.name, choice.attempts)
+    yield from (Mark(OLDER, name) for name in choice.older)

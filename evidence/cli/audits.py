@@ -1,0 +1,140 @@
+"""Commands that judge."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evidence
+from evidence.cli.options import (
+    ConfigsOption,
+    DocsOption,
+    JsonOption,
+    LedgerOption,
+    SchedulerOption,
+    SourceOption,
+    StrictOption,
+    TrustOption,
+    print_json,
+)
+from evidence.system import durable
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.store import storage_errors
+from evidence_verify.report.results import failure
+
+
+def verify(
+    root: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="ROOT_JSON", help="Or its folder, a bundle or other .zip, or an fsspec URL."
+        ),
+    ] = None,
+    config: ConfigsOption = None,
+    doc: DocsOption = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="ROOT", help="A root, or its root.json, that must be an ancestor."),
+    ] = None,
+    trust: TrustOption = None,
+    strict: StrictOption = None,
+    here: Annotated[
+        bool, typer.Option("--here", help="The configs must also apply on this machine, today.")
+    ] = False,
+    max_age: Annotated[
+        str | None, typer.Option(metavar="30d", help="With --here: how old their runs may be.")
+    ] = None,
+    waive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CHECK", help="refused, machine, depends_on or max_age. Repeatable."),
+    ] = None,
+    scheduler: SchedulerOption = None,
+    effort: Annotated[
+        float | None, typer.Option(metavar="N", help="Allow N times the usual work.")
+    ] = None,
+    plain: Annotated[
+        bool,
+        typer.Option("--plain", help="Leave out the fast path, and use only the core's rules."),
+    ] = False,
+    ledger: SourceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Recompute every hash and number in a ledger, offline, and say what was not checked."""
+    try:
+        if root and ledger:
+            raise InputError("give either ROOT_JSON or --ledger, not both")
+        audit = evidence.verify(
+            root or ledger,
+            configs=config or (),
+            docs=doc or (),
+            since=since,
+            trust=trust,
+            scheduler=scheduler,
+            effort=effort,
+            plain=plain,
+            strict=strict,
+            here=here,
+            max_age=max_age,
+            waive=waive or (),
+        )
+    except EvidenceError as error:
+        if not as_json:
+            raise
+        audit = failure(error)
+    if as_json:
+        print_json(audit.to_json())
+    else:
+        print(audit)
+    raise typer.Exit(audit.exit_code)
+
+
+def check(
+    base: Annotated[
+        str | None, typer.Option(metavar="GIT_REF", help="What history must have grown from.")
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="text, json, junit, github or markdown.")
+    ] = "text",
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also append the Markdown summary.")
+    ] = None,
+    trust: TrustOption = None,
+    strict: StrictOption = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Recompute old seals too, instead of hashing them.")
+    ] = False,
+    extracted_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROOT",
+            envvar="EVIDENCE_EXTRACTED_FROM",
+            help="Let an extract of the ledger with this root take the base's place.",
+        ),
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The CI step: verify the ledger and every config and document that the project lists."""
+    from evidence.checks import formats, project
+
+    format = "json" if as_json else format
+    if format not in formats.FORMATS:
+        raise InputError(f"the formats are {', '.join(formats.FORMATS)}")
+    try:
+        checked = project.check(
+            ledger, base, trust, cached=not no_cache, extracted_from=extracted_from, strict=strict
+        )
+    except EvidenceError as error:
+        if format == "text" and not (junit or summary):
+            raise
+        checked = project.Checked(failure(error), [ledger or Path("ledger")])
+    print(formats.FORMATS[format](checked))
+    if junit:
+        durable.write(junit, [formats.as_junit(checked).encode()])
+    if summary:
+        with storage_errors("write", summary), summary.open("a", encoding="utf-8") as stream:
+            print(formats.as_markdown(checked), file=stream)
+    raise typer.Exit(checked.audit.exit_code)

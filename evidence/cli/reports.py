@@ -1,0 +1,168 @@
+"""Commands for an archive that other people will see."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evidence
+from evidence.cli.options import (
+    ConfigsOption,
+    DocsOption,
+    JsonOption,
+    LedgerOption,
+    SourceOption,
+    TrustOption,
+    print_json,
+)
+from evidence.system import durable, settings
+from evidence.text.names import did_you_mean, with_prefixes
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import prepare_output, printable
+
+
+def sign(
+    key: Annotated[
+        Path, typer.Option(metavar="FILE", help="An SSH private key; for an agent, its .pub.")
+    ],
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Audit the ledger, and sign its root with an SSH key."""
+    from evidence.ledger.write import signatures
+
+    signed = signatures.sign(settings.existing_ledger(ledger), key.expanduser())
+    print_json(signed) if as_json else print("Signed {root} with {key}".format_map(signed))
+
+
+def export(
+    what: Annotated[
+        str, typer.Argument(metavar="claims|samples|code", help="What to write.")
+    ] = "claims",
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="csv|json|in-toto", help="Default: by FILE's name, or csv."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="N", help="Only what is under N.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="For code, a folder.")
+    ] = None,
+    ledger: SourceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the current claims, or all samples, for other tools; or the attached code."""
+    from evidence.exchange import exports
+    from evidence.ledger.read import access
+
+    if what == "code":
+        if output is None or format:
+            raise InputError("code goes to a folder, and has no format: give only -o FOLDER")
+        written = [*map(str, exports.code(access.sound(ledger), name, output))]
+        print_json({"files": written}) if as_json else print(*written, sep="\n")
+        return
+    usual = "json" if as_json or (output and output.suffix == ".json") else "csv"
+    pieces = exports.export(access.sound(ledger), what, format or usual, name)
+    if output:
+        durable.write(output, map(str.encode, pieces))
+    else:
+        prepare_output(sys.stdout, is_data=True)
+        sys.stdout.writelines(pieces)
+
+
+def report(
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="Only what is under it.")
+    ] = None,
+    outputs: Annotated[
+        list[Path] | None,
+        typer.Option("-o", "--output", metavar="FILE", help=".html or .md. Default: report.html."),
+    ] = None,
+    site: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a page beside the whole archive, to be served."),
+    ] = None,
+    viewer: Annotated[
+        bool, typer.Option("--viewer", help="Write an empty page, which audits what it is given.")
+    ] = False,
+    repository: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where commits link to. Default: origin.")
+    ] = None,
+    config: ConfigsOption = None,
+    doc: DocsOption = None,
+    trust: TrustOption = None,
+    ledger: SourceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a dashboard that audits itself in the browser, or a Markdown receipt."""
+    if viewer:
+        if name or site or repository or config or doc or trust:
+            raise InputError("the viewer holds no evidence, so --viewer takes only -o FILE")
+        _write_viewers(outputs or [Path("viewer.html")], as_json)
+        return
+    made = evidence.report(
+        *outputs or ([] if site else [Path("report.html")]),
+        ledger=ledger,
+        name=name,
+        configs=config or (),
+        docs=doc or (),
+        trust=trust,
+        site=site,
+        repository=repository,
+    )
+    if as_json:
+        print_json(
+            {
+                "ok": made.audit.ok,
+                "root": made.audit.root,
+                "headlines": made.headlines,
+                "attempts": made.attempts,
+                "summary": made.summary,
+                "files": made.files,
+            }
+        )
+    else:
+        print(printable(made.summary), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
+    raise typer.Exit(made.audit.exit_code)
+
+
+def _write_viewers(files: list[Path], as_json: bool) -> None:
+    from evidence.reports.files import write_viewer
+
+    for file in files:
+        write_viewer(file)
+    if as_json:
+        print_json({"ok": True, "root": None, "headlines": [], "files": [*map(str, files)]})
+    else:
+        print(printable(f"Wrote {', '.join(map(str, files))}"))
+
+
+def note(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Your words.")],
+    kind: Annotated[
+        str, typer.Option(metavar="KIND", help="note, cause, limit or rejected.")
+    ] = "note",
+    about: Annotated[str | None, typer.Option(metavar="NAME", help="A claim, or a prefix.")] = None,
+    accept: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="TEXT is why the regression at this commit is accepted."),
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record your own words for the report: a cause, a limit, or a hypothesis that was rejected."""
+    from evidence.ledger.write.recorder import session_of
+
+    with evidence.Ledger(settings.existing_ledger(ledger)) as opened:
+        noted = opened.note(text, kind=kind, about=about, accept=accept)
+        with session_of(opened).reading() as reader:
+            known = with_prefixes(reader.names_so_far) if about else []
+    if about and about.rstrip("/") not in known:  # it may be measured later, so this is no error
+        hint = did_you_mean(about, known)
+        typer.echo(printable(f"warning: nothing is named {about!r} so far{hint}"), err=True)
+    if as_json:
+        print_json({"root": opened.root, "id": noted})
+    else:
+        print(f"Noted as {noted[:19]}\nroot {opened.root}")

@@ -1,0 +1,49 @@
+"""`evidence init` and `evidence doctor`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from evidence.cli.options import JsonOption, print_json
+from evidence_verify.format.text import printable
+
+
+def init(
+    ci: Annotated[
+        bool, typer.Option("--ci", help="Add GitHub workflows that judge each pull request.")
+    ] = False,
+    pre_commit: Annotated[
+        bool, typer.Option("--pre-commit", help="Add a hook that runs `evidence check`.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Set a project up: its settings, and on request CI workflows and a pre-commit hook.
+
+    A file that is there already is left as it is.
+    """
+    from evidence.exchange import scaffold
+
+    done = scaffold.set_up(ci=ci, pre_commit=pre_commit)
+    if as_json:
+        print_json(asdict(done))
+        return
+    lines = [f"Wrote {file}" for file in done.written]
+    lines += [f"Left {file} as it is, since it is there already" for file in done.left]
+    if done.next_steps:
+        lines += ["", "Next:", *"\n".join(f"- {step}" for step in done.next_steps).split("\n")]
+    print("\n".join(map(printable, lines)))
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say what this machine can observe, how noisy it is, and what to change."""
+    from evidence.measurement.doctor import examine
+
+    found = examine()
+    if as_json:
+        print_json(asdict(found))
+        return
+    readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
+    width = max(map(len, readings))
+    lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
+    print(*map(printable, [*(found.advice or ["Nothing needs changing."]), "", *lines]), sep="\n")

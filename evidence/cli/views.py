@@ -1,0 +1,154 @@
+"""Commands that show what an audited ledger holds."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from evidence.cli.options import (
+    ByOption,
+    DecimalOption,
+    EncodingOption,
+    FormatOption,
+    JsonOption,
+    LedgerOption,
+    UnitOption,
+    ValueOption,
+    print_json,
+)
+
+
+def show(
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="NAME",
+            help="A benchmark, a claim, a prefix, a pattern with *, or any printed id.",
+        ),
+    ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="A row for every figure, also of retired names.")
+    ] = False,
+    rev: Annotated[
+        str | None, typer.Option("--rev", metavar="REV", help="As measured at a git revision.")
+    ] = None,
+    whole: Annotated[
+        bool, typer.Option("--tree", help="Follow a figure through every step and condition.")
+    ] = False,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the benchmarks, or show one with its figures, its samples and the other attempts.
+
+    The spread is the median absolute deviation, as a share of the median.
+    """
+    from evidence.ledger.read import access
+    from evidence.text import terminal
+    from evidence.views import selection
+    from evidence.views import show as showing
+    from evidence_verify.format.encoding import format_id
+
+    chosen = selection.select(access.sound(ledger), name, rev)
+    reader, claim, root = chosen.reader, chosen.claim, format_id(chosen.reader.root)
+    if as_json:
+        report = {"root": root, "claims": {n: asdict(one) for n, one in chosen.claims.items()}}
+        attempts = [
+            asdict(one) | {"subjects": [subject._asdict() for subject in reader.subjects(one)]}
+            for one in (reader.attempts(claim.name) if claim else ())
+        ]
+        print_json(report | ({"attempts": attempts} if claim else {}))
+    else:
+        terminal.show(*showing.parts(chosen, every=every, whole=whole))
+        if not chosen.is_root:
+            print(f"root {root}")
+    raise typer.Exit(2 * any(one.standing == "unverifiable" for one in chosen.claims.values()))
+
+
+def log(
+    count: Annotated[
+        int | None, typer.Option("-n", "--max-count", min=1, metavar="N", help="Only the newest N.")
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List what was added to the ledger, newest first."""
+    from evidence.ledger.read import access
+    from evidence.views import log
+
+    seals = log.seals(reader := access.sound(ledger), count)
+    if as_json:
+        print_json({"root": seals[0].root, "seals": [asdict(seal) for seal in seals]})
+    else:
+        print("\n\n".join("\n".join(log.lines(reader, seal)) for seal in seals))
+
+
+def diff(
+    old: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="OLD",
+            help="A root, a git revision, a ledger or results. Default: the parent.",
+        ),
+    ] = None,
+    new: Annotated[str | None, typer.Argument(metavar="NEW", help="Default: the head.")] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Also the means, spreads and so on beside each median.")
+    ] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    format: FormatOption = None,
+    encoding: EncodingOption = None,
+    value: ValueOption = None,
+    by: ByOption = None,
+    unit: UnitOption = None,
+    decimal: DecimalOption = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Compare two roots, revisions, ledgers or result files, with no verdict: nothing is paired."""
+    from evidence.text import terminal
+    from evidence.views import diff, diff_text
+
+    with ExitStack() as stack:
+        reading = {
+            "encoding": encoding,
+            "value": value,
+            "by": by or (),
+            "unit": unit,
+            "decimal": decimal,
+        }
+        given = [_as_ledger(stack, side, format, reading) for side in (old, new)]
+        readers, lasting = diff.sides(given[0], given[1], ledger), given == [old, new]
+        found = diff.between(*readers, brief=not lasting)
+        if as_json:
+            print_json(asdict(found))
+        elif markdown:
+            print(diff_text.as_markdown(found, roots=lasting))
+        else:
+            terminal.show(diff_text.as_text(found, readers, every=every, roots=lasting))
+
+
+def _as_ledger(
+    stack: ExitStack, given: str | None, format: str | None, reading: dict[str, Any]
+) -> str | None:
+    """Another tool's results go to a ledger that lasts only as long as the diff."""
+    from tempfile import TemporaryDirectory
+
+    from evidence.system.settings import is_zip
+
+    path = Path(given or "")
+    if (
+        not given
+        or not path.exists()
+        or is_zip(path)
+        or (path / "root.json").exists()
+        or (path.parent / "seals").is_dir()
+    ):
+        return given
+    from evidence.importers.files import Options
+    from evidence.importers.imports import import_for_diff
+
+    folder = stack.enter_context(TemporaryDirectory())
+    import_for_diff(folder, path, format, Options(**reading))
+    return folder

@@ -1,0 +1,1 @@
+"""A ledger among other people: bundles, exports, remotes, comments, repairs and reproductions."""

@@ -1,0 +1,128 @@
+"""`evidence export`: an audited archive in formats that other tools read."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from evidence.ledger.read.reader import Reader
+from evidence.system import durable
+from evidence.system.settings import read_if_present
+from evidence.text import escapes
+from evidence.text.names import no_such_name, under
+from evidence.text.remarks import remarks_on
+from evidence_verify.format import files, nodes
+from evidence_verify.format.encoding import digest, format_id
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import seal_path
+from evidence_verify.ops.entry import behind
+
+PREDICATE = "urn:evidence-ledger:root:1"
+_UNSAFE = re.compile(r"^[.-]|[^\w .+-]")  # so also no .., .git or .bashrc
+_CLAIM = ("name", "value", "unit", "samples", "source", "standing", "id")
+_SERIES = ("name", "unit", "source", "standing", "id")
+
+
+def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterator[str]:
+    assert reader.head
+    root = format_id(reader.head)
+    claims = [claim for name, claim in reader.claims.items() if under(name, prefix)]
+    by_name = {claim.name: asdict(claim) for claim in claims}
+    series = list(_series(reader, prefix)) if what == "samples" else []
+    if prefix and not (series if what == "samples" else claims):
+        hint = no_such_name(prefix, reader.names)
+        raise InputError(f"the ledger has nothing named {prefix!r}{hint}")
+    match what, format:
+        case "claims", "csv":
+            rows = (
+                [*(by_name[c.name][key] for key in _CLAIM), "; ".join(remarks_on(c))]
+                for c in claims
+            )
+            return _csv([*_CLAIM, "remarks"], rows)
+        case "samples", "csv":
+            samples = (
+                [one["name"], i, value, *(one[key] for key in _SERIES[1:])]
+                for one in series
+                for i, value in enumerate(one["values"].tolist())
+            )
+            return _csv(["name", "index", "value", *_SERIES[1:]], samples)
+        case "claims", "json":
+            return _json({"root": root, "claims": by_name})
+        case "samples", "json":
+            return _json({"root": root, "series": series})
+        case "claims", "in-toto":
+            # The head's seal never changes, and holds the root. root.json may be respelled.
+            with reader.store.open(name := seal_path(reader.head)) as stream:
+                assert stream
+                sha256 = hashlib.sha256(stream.read()).hexdigest()
+            statement = {
+                "_type": "https://in-toto.io/Statement/v1",
+                "subject": [{"name": name, "digest": {"sha256": sha256}}],
+                "predicateType": PREDICATE,
+                "predicate": {"format": nodes.FORMAT, "root": root, "claims": by_name},
+            }
+            return _json(statement)
+    raise InputError("export claims as csv, json or in-toto, samples as csv or json, or code")
+
+
+def code(reader: Reader, prefix: str | None, folder: Path) -> list[Path]:
+    """Write out the files attached to the current claims. None that exists is changed.
+
+    A name is anybody's text, so it becomes a path of plain characters within the folder. Where
+    claims have different versions of a file, all but the newest get their hash in their name.
+    """
+    claims = (reader.entry(c.id) for name, c in reader.claims.items() if under(name, prefix))
+    kept = reader.in_order(entry for entry in behind(claims) if entry.role == "file")
+    contents: dict[Path, nodes.Blob] = {}
+    for node in (entry.node for entry in reversed(kept)):
+        assert isinstance(node, nodes.Facts)
+        parts = [_UNSAFE.sub("_", part)[:100] for part in re.split(r"[/\\]", node.name) if part]
+        file = folder.joinpath(*parts or ["_"])
+        for blob in node.blobs.values() if node.source != "imported" else ():
+            if contents.setdefault(file, blob) != blob:
+                contents[file.with_stem(f"{file.stem}-{blob.hash.hex()[:8]}")] = blob
+    if not contents:
+        raise InputError("no file is attached to these claims: ask their author for the code")
+    for file, blob in contents.items():
+        is_inside = file.resolve().is_relative_to(folder.resolve())
+        if not is_inside or (file.exists() and digest(read_if_present(file) or b"") != blob.hash):
+            raise InputError(f"{file} exists already, and is another file: name a new folder")
+    for file, blob in contents.items():
+        durable.write(file, files.read_blob(reader.store, blob))
+    return sorted(contents)
+
+
+def _series(reader: Reader, prefix: str | None) -> Iterator[dict[str, Any]]:
+    for entry in reader.every_series(prefix):
+        if isinstance(node := entry.node, nodes.Series):
+            standing, reason = reader.standing(entry)
+            yield {
+                "name": node.name,
+                "unit": node.unit,
+                "source": node.source,
+                "standing": standing,
+                "reason": reason,
+                "id": format_id(entry.id),
+                "values": entry.values,
+            }
+
+
+def _json(content: object) -> Iterator[str]:
+    yield from json.JSONEncoder(indent=2, default=lambda array: array.tolist()).iterencode(content)
+    yield "\n"
+
+
+def _csv(head: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(head)
+    for row in rows:
+        writer.writerow(escapes.cell(x) if isinstance(x, str) else x for x in row)
+        if text.tell() > 1 << 16:
+            yield text.getvalue()
+            text.truncate(text.seek(0))
+    yield text.getvalue()

@@ -1,0 +1,206 @@
+"""`evidence extract`: a new ledger from what is sound and wanted in an old one.
+
+Nodes keep their ids, and seals their order and their times. Every root is new, so neither ledger
+can pass for an ancestor of the other.
+"""
+
+import logging
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence.exchange.recovery.selection import choose
+from evidence.ledger.read import access, sources
+from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.read.reader import EXTRACT, Extraction
+from evidence.ledger.read.salvage import Salvage, salvage
+from evidence.ledger.write.batch import Batch
+from evidence.ledger.write.folder import GITATTRIBUTES, about, framed, pointer_bytes, seal_bytes
+from evidence.ledger.write.session import Session
+from evidence.ledger.write.verbatim import text_of
+from evidence.system import durable
+from evidence.system.limits import SCANNED_BYTES
+from evidence.system.settings import StrPath, has_unsealed, refuse_scratch
+from evidence.text.redaction import holds_secret, redact
+from evidence_verify.format import files, limits, nodes
+from evidence_verify.format.encoding import digest, format_id
+from evidence_verify.format.errors import EvidenceError, InputError, StorageError
+from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
+from evidence_verify.report.results import raise_faults
+
+_PLAIN_NAME = re.compile(r"[\w.%+-]{1,24}(?:/[\w.%+-]{1,24})*")
+_OTHER_NAMES = "(other names)"
+_log = logging.getLogger("evidence")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extracted:
+    """`source` is the old ledger's root, and `absent` lists its names that the new one lacks.
+
+    `left_out` counts attempts by name. `unread` has the roots of the seals that could not be used.
+    `suspect` has the ids of the copied nodes that still seem to hold a secret.
+    """
+
+    root: str
+    source: str
+    claims: int
+    absent: tuple[str, ...]
+    left_out: Mapping[str, int]
+    unread: tuple[str, ...]
+    suspect: tuple[str, ...]
+
+
+def extract(
+    new: StrPath,
+    *,
+    reason: str,
+    without: Iterable[str] = (),
+    last: int | None = None,
+    ledger: OpenLedger | StrPath | None = None,
+) -> Extracted:
+    """Copy a ledger into the folder `new`, which appears whole or not at all.
+
+    `without` lists names, prefixes or ids to drop, with all that rests on them. `last` keeps only
+    so many attempts at each name. What is damaged is left out in any case.
+    """
+    target, without = Path(os.path.abspath(new)), [without] if isinstance(without, str) else without
+    if not isinstance(reason, str) or not reason.strip():
+        raise InputError("a reason cannot be blank")
+    if last is not None and (type(last) is not int or last < 1):
+        raise InputError(f"--last takes a number of attempts from 1 up, not {last!r}")
+    with storage_errors("read", target):
+        if os.path.lexists(target) and not (target.is_dir() and not any(target.iterdir())):
+            raise InputError(f"{new} exists already: name a new folder for the extract")
+    source = _source(access.location(ledger), target)
+    assert source.head
+    kept = choose(source, list(without), last)
+    attempts = source.attempts()
+    left_out = {name: sum(one not in kept for one in ids) for name, ids in sorted(attempts.items())}
+    absent = {name for name, count in left_out.items() if count == len(attempts[name])}
+    left_out = {name: count for name, count in left_out.items() if count}
+    facts = Extraction(
+        source=source.head,
+        reason=redact(reason),
+        left_out=_fit_to_record(left_out, absent),
+        unread=sorted(source.unread),
+        condemned=sorted(source.condemned),
+    )
+    root = _publish(target, source, kept, facts)
+    return Extracted(
+        root=format_id(root),
+        source=format_id(source.head),
+        claims=len(attempts) - len(absent),
+        absent=tuple(sorted(absent)),
+        left_out=left_out,
+        unread=tuple(map(format_id, facts.unread)),
+        suspect=tuple(format_id(i) for i in source.entries if i in kept and _is_suspect(source, i)),
+    )
+
+
+def _source(where: StrPath, target: Path) -> Salvage:
+    store, pointer = sources.opened(where)
+    if isinstance(store, Folder):
+        refuse_scratch(store.path)
+        if target.resolve().is_relative_to(store.path.resolve()):
+            raise InputError(f"{target} lies within the ledger: name a folder beside it")
+        if has_unsealed(store.path):  # a killed writer's journal may hold a discard
+            with suppress(EvidenceError):
+                Session(store.path).close({})
+        if has_unsealed(store.path):
+            _log.warning("warning: %s also has unsealed work, which is not extracted", store.path)
+    with about(Path(pointer)):
+        if (head := files.read_pointer(store, pointer)) is None:
+            raise StorageError(f"there is no ledger here: {pointer} does not exist")
+    source = salvage(store, head)
+    # These are no damage, and leaving them out would lose what is only out of reach.
+    raise_faults(f for f in source.findings if f.code in ("newer-format", "lfs-pointer"))
+    return source
+
+
+def _fit_to_record(left_out: Mapping[str, int], absent: Set[str]) -> dict[str, int]:
+    """A dropped name may itself be the secret, so only a plain one is kept in words."""
+    found: dict[str, int] = {}
+    room = limits.NODE_BYTES // 2
+    for name, count in left_out.items():
+        if name in absent and not (_PLAIN_NAME.fullmatch(name) and redact(name) == name):
+            name = f"(a name that hashes to {digest(name.encode()).hex()[:16]})"
+        room -= len(name.encode()) + 12
+        name = name if room > 0 else _OTHER_NAMES
+        found[name] = found.get(name, 0) + count
+    return found
+
+
+def _publish(target: Path, source: Salvage, kept: Set[bytes], facts: Extraction) -> bytes:
+    """It is built beside its place, audited, and then renamed."""
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        parents = _copy_seals(draft, source, kept)
+        for blob in {blob for one in kept for blob in nodes.blobs_of(source.entries[one].node)}:
+            durable.write(draft / blob_path(blob.hash), files.read_blob(source.store, blob))
+        roots = b"".join(sorted({*source.catalog.seals, *source.unread}))
+        batch = Batch()
+        batch.facts(EXTRACT, facts.model_dump(), source="declared", blobs={"roots": roots})
+        durable.write(draft / blob_path(digest(roots)), [roots])
+        root = _write_seal(draft, parents, [data for _, data in batch.nodes], {})
+        durable.write(draft / ".gitattributes", [GITATTRIBUTES])
+        durable.write(draft / POINTER, [pointer_bytes(root)])
+        raise_faults(access.audited(draft, cached=False).findings, but="unknown-op")
+        with storage_errors("write", target):
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
+            durable.sync_folder(target.parent)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return root
+
+
+def _copy_seals(draft: Path, source: Salvage, kept: Set[bytes]) -> list[bytes]:
+    """A new seal for each old one that adds something, with the same ancestry. Returns the tips."""
+    assert source.head
+    tips: dict[bytes, list[bytes]] = {}  # by old root: the nearest new ones, at or below it
+    own: dict[bytes, int] = {}  # by new root: a bit that stands for it
+    below: dict[bytes, int] = {}  # by new root: the bits of its ancestors
+    holders: dict[bytes, int] = {}  # by node: the bits of the new seals that have it
+    for old, contents in source.catalog.seals.items():
+        nearest = {tip for parent in source.catalog.history.parents[old] for tip in tips[parent]}
+        ancestors = 0
+        for tip in nearest:
+            ancestors |= below[tip]
+        tips[old] = sorted(tip for tip in nearest if not own[tip] & ancestors)
+        for tip in nearest:
+            ancestors |= own[tip]
+        root, items = files.intact_seal(source.store, old) if contents.ids else (None, [])
+        items = [item for item in items if item.id in kept]
+        # Only a claim says something new by recurring.
+        if root and any(
+            source.entries[item.id].node.kind == "claim" or not holders.get(item.id, 0) & ancestors
+            for item in items
+        ):
+            meta = {key: root.meta.get(key) for key in ("time", "aborted", "recovered")}
+            new = _write_seal(draft, tips[old], [i.data for i in items], meta | {"copy_of": old})
+            tips[old], own[new], below[new] = [new], 1 << len(own), ancestors
+            holders.update({item.id: holders.get(item.id, 0) | own[new] for item in items})
+    return tips[source.head]
+
+
+def _write_seal(
+    draft: Path, parents: list[bytes], data: Sequence[bytes], meta: Mapping[str, object]
+) -> bytes:
+    root, seal = seal_bytes(parents, b"".join(map(framed, data)), meta)
+    durable.write(draft / seal_path(root), [seal])
+    return root
+
+
+def _is_suspect(source: Salvage, node_id: bytes) -> bool:
+    def start_of(blob: nodes.Blob) -> bytes:
+        with source.store.open(blob_path(blob.hash)) as stream:
+            return stream.read(SCANNED_BYTES) if stream else b""
+
+    node = source.entries[node_id].node
+    return isinstance(node, nodes.Facts) and holds_secret(text_of(node, start_of))

@@ -1,0 +1,190 @@
+"""`evidence pull` and `evidence push`: a ledger that lives on a git branch of its own."""
+
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cmp_to_key
+from itertools import count
+from pathlib import Path
+
+from evidence.ledger.read import access
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.subjects import Subject, compare_commits
+from evidence.ledger.write import merges, signatures
+from evidence.ledger.write.branch import Branch
+from evidence.ledger.write.folder import GITATTRIBUTES, LedgerFolder, framed, seal_bytes
+from evidence.ledger.write.recovery import publishable
+from evidence_verify import Claim
+from evidence_verify.format.encoding import encode, format_id
+from evidence_verify.format.errors import (
+    EvidenceError,
+    InputError,
+    StorageError,
+    VerificationError,
+    located,
+)
+from evidence_verify.format.store import POINTER
+from evidence_verify.format.text import counted
+from evidence_verify.signatures import trust
+
+_ATTEMPTS = 200
+_WITHOUT_A_RIVAL = 4  # failures with the branch unmoved, after which it is not a race
+_LONGEST_PAUSE = 8.0  # seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pushed:
+    """`claimed_again` names the claims that rivalled, and now stand as of their newest commit."""
+
+    root: str
+    commit: str
+    sent: int  # files
+    attempts: int
+    claimed_again: tuple[str, ...]
+    key: str | None
+
+
+def pull(folder: Path, branch: Branch, allowed: bytes | None) -> merges.Merged | None:
+    """None if there is no such branch yet. `allowed` is the text of the allowed signers."""
+    tip = branch.fetch()
+    if not (remote := _audited(branch, tip, cached=True)) or not tip:
+        return None
+    if allowed is not None:
+        _require_trusted(branch, remote, allowed)
+    merged = merges.merge_stores(LedgerFolder(folder), [remote.store], cached=True)
+    branch.remember(tip)
+    return merged
+
+
+def push(folder: Path, branch: Branch, key: Path | None, allowed: bytes | None) -> Pushed:
+    """The local ledger changes only once the branch has taken the result."""
+    if allowed is not None and key is None:
+        raise InputError("this project trusts only signed heads, so give your key with --key")
+    local, unmoved, tip = publishable(folder, cached=key is None), 0, branch.fetch()
+    for attempt in count(1):
+        pushed = _prepared(local, branch, tip, key, allowed, attempt)
+        try:
+            if pushed.commit != tip:
+                branch.send(pushed.commit)
+            break
+        except InputError as error:
+            pause = min(_LONGEST_PAUSE, 0.1 * 2 ** min(attempt, 10))
+            time.sleep(random.SystemRandom().uniform(0, pause))
+            before, tip = tip, branch.fetch()
+            unmoved = unmoved + 1 if tip == before else 0
+            if unmoved == _WITHOUT_A_RIVAL or attempt == _ATTEMPTS:
+                why = f"nothing was pushed, and the local ledger is as it was: {error}"
+                raise StorageError(why) from None
+    merges.merge_stores(LedgerFolder(folder), [branch.tree(pushed.commit)], cached=True)
+    branch.remember(pushed.commit)
+    return pushed
+
+
+def _audited(branch: Branch, tip: str | None, *, cached: bool) -> Reader | None:
+    """The remote's ledger, which must hold all that this clone last saw of it."""
+    try:
+        remote = None
+        if tip and branch.root_in(tip):
+            remote = access.sound_store(branch.tree(tip), cached=cached)
+    except EvidenceError as error:
+        raise located(f"nothing was taken from {branch}", error) from None
+    last = (commit := branch.last_pulled()) and branch.root_in(commit)
+    if last and not (remote and last in remote.roots):
+        raise VerificationError(
+            f"{branch} has lost the root {format_id(last)}, which this clone pulled from it: its "
+            f"history was rewritten. To put that back, run `git push REMOTE +{commit}:refs/heads/"
+            f"{branch.name}`; to accept the loss, pull in a fresh clone",
+            "history-rewritten",
+        )
+    return remote
+
+
+def _require_trusted(branch: Branch, remote: Reader, allowed: bytes) -> None:
+    signers, findings = trust.authorship(remote.store, remote.root, allowed)
+    if not signers:
+        raise VerificationError(
+            f"the head of {branch} has no trusted signature. Take it with `evidence pull "
+            "--untrusted`, and if it is right, vouch for it with `evidence sign` before you push",
+            findings[-1].code,
+        )
+
+
+def _prepared(
+    local: Reader,
+    branch: Branch,
+    tip: str | None,
+    key: Path | None,
+    allowed: bytes | None,
+    attempt: int,
+) -> Pushed:
+    """A commit on top of `tip` that holds both ledgers under one root, with no name in conflict."""
+    remote = _audited(branch, tip, cached=key is None)
+    union = merges.Union([local.store, *([remote.store] if remote else [])])
+    joined = union.joined(cached=key is None)[1]
+    if winners := list(_newest_rivals(joined, remote)):
+        fields = (joined.entry(claim.id).node.model_dump(exclude_unset=True) for claim in winners)
+        union.plan_head(*seal_bytes([joined.root], b"".join(map(framed, map(encode, fields))), {}))
+        joined = access.sound_store(union, cached=key is None)
+    signed = signatures.signature(joined.root, key) if key else None
+    if signed:
+        allowed = signed.as_allowed_signer if allowed is None else allowed
+        # A head that was vouched for by hand covers all that it descends from.
+        vouched = (
+            remote
+            and remote.root in local.roots
+            and trust.authorship(local.store, local.root, allowed)[0]
+        )
+        if remote and not vouched:
+            _require_trusted(branch, remote, allowed)
+        union.planned[signed.path] = signed.armoured
+    present = branch.tree(tip).files if tip else {}
+    union.planned[".gitattributes"] = GITATTRIBUTES
+    wanted = dict.fromkeys([*union.files_under(joined), *union.planned])
+    paths = [path for path in wanted if path not in present and path != POINTER]
+    paths += [POINTER] * (not remote or remote.root != joined.root)
+    added = counted(len(joined.roots) - len(remote.roots if remote else ()), "seal")
+    commit = tip
+    if paths or not commit:
+        message = f"Add {added}\n\nroot {format_id(joined.root)}\n"
+        commit = branch.commit(tip, ((path, union.read(path)) for path in paths), message)
+    return Pushed(
+        root=format_id(joined.root),
+        commit=commit,
+        sent=len(paths),
+        attempts=attempt,
+        claimed_again=tuple(claim.name for claim in winners),
+        key=signed.key if signed else None,
+    )
+
+
+def _newest_rivals(joined: Reader, remote: Reader | None) -> Iterator[Claim]:
+    """For each name in conflict, and each whose figure a run of an older commit has replaced."""
+
+    def subject(claim: Claim) -> Subject:
+        return max(joined.subjects(claim), key=cmp_to_key(compare_commits), default=Subject())
+
+    def measured_at(claim: Claim) -> str:
+        times = (getattr(one.node, "meta", {}).get("time", "") for one in joined.sources(claim))
+        return max(map(str, times), default="")
+
+    def compare(one: Claim, other: Claim) -> int:
+        mine, theirs = ((bool(subject(c).commit), measured_at(c), c.id) for c in (one, other))
+        return compare_commits(subject(one), subject(other)) or (mine > theirs) - (mine < theirs)
+
+    for name, claim in joined.claims.items():
+        theirs = remote.claims.get(name) if remote else None
+        if claim.standing == "unverifiable" or (
+            theirs and theirs.id == claim.id and not claim.reason
+        ):
+            continue
+        rivals = [joined.claim(entry.id) for entry in joined.latest("claims", name)]
+        newest = max(rivals, key=cmp_to_key(compare))
+        # A restored figure is from an older commit on purpose.
+        is_restored = "restored" in newest.note_codes
+        if theirs and is_restored and joined.claim(theirs.id).standing == "withdrawn":
+            theirs = None
+        if theirs and compare_commits(subject(theirs), subject(newest)) > 0:
+            yield theirs
+        elif len(rivals) > 1:
+            yield newest

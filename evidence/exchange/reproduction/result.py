@@ -1,0 +1,165 @@
+"""One answer for all of an author's claims, and its record in the reader's ledger."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evidence.checks.verification import with_files
+from evidence.exchange.reproduction import recipe, verdicts
+from evidence.exchange.reproduction.verdicts import Outcome, Side
+from evidence.ledger.read import access
+from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.read.intervals import Interval
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.write.batch import Batch
+from evidence.ledger.write.recovery import publishable
+from evidence.ledger.write.session import Session
+from evidence.system import settings
+from evidence.system.settings import StrPath
+from evidence.text.names import under, unknown_claim
+from evidence_verify import Claim
+from evidence_verify.api import allowed_signers
+from evidence_verify.format.encoding import format_id
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import POINTER
+from evidence_verify.report.results import raise_faults
+
+_EXIT_CODES: dict[Outcome, int] = {"differs": 3, "reproduced": 0, "not comparable": 4}  # by rank
+_RECORDED = 500  # names of each outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproduced:
+    """One claim. `carries_over` is false for one that is never judged, such as a time."""
+
+    outcome: Outcome
+    reason: str
+    carries_over: bool
+    theirs: Claim
+    ours: Claim | None
+    their_interval: Interval | None
+    our_interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproduction:
+    """`theirs` is the author's root, and `root` the reader's, once the answer is recorded.
+
+    `steps` is what the author ran for the claims that the reader has not measured.
+    """
+
+    outcome: Outcome
+    answer: str
+    theirs: str
+    root: str | None
+    claims: dict[str, Reproduced]
+    steps: tuple[recipe.Step, ...]
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self.outcome]
+
+    def __bool__(self) -> bool:
+        return self.outcome == "reproduced"
+
+
+def reproduce(
+    theirs: StrPath,
+    *,
+    name: str | None = None,
+    tolerance: float = 0,
+    trust: StrPath | None = None,
+    ledger: OpenLedger | StrPath | None = None,
+) -> Reproduction:
+    """Audit an author's archive or bundle, and judge its claims by those of the same names in ours.
+
+    `name` narrows it to the claims under that name. `tolerance` is the share, such as 0.1, by which
+    a ratio may differ beyond the intervals. The answer is recorded, unless nothing was measured.
+    """
+    if not 0 <= tolerance < math.inf:
+        raise InputError("a tolerance is a share of zero or more, such as 10%")
+    folder, author = settings.ledger_folder(access.sealed_path(ledger)), _audited(theirs, trust)
+    if os.path.realpath(theirs) in map(os.path.realpath, (folder, folder / POINTER)):
+        raise InputError(f"{theirs} is your own ledger too: name another one with --ledger")
+    claims = [claim for one, claim in author.claims.items() if under(one, name)]
+    if name and not claims:
+        raise unknown_claim(name, author.names)
+    is_there = (folder / POINTER).exists() or settings.has_unsealed(folder)
+    reader = publishable(folder) if is_there else None
+    judged = {claim.name: _one(Side(author, claim), reader, tolerance) for claim in claims}
+
+    outcome, answer = _answer(list(judged.values()))
+    is_begun = any(one.ours for one in judged.values())
+    missing = [
+        one.theirs for one in judged.values() if not one.ours and (one.carries_over or not is_begun)
+    ]
+    found = Reproduction(
+        outcome=outcome,
+        answer=answer,
+        theirs=format_id(author.root),
+        root=None,
+        claims=judged,
+        steps=tuple(recipe.behind(author, missing)),
+    )
+    return replace(found, root=_record(found, folder, name, tolerance)) if is_begun else found
+
+
+def _audited(theirs: StrPath, trust: StrPath | None) -> Reader:
+    reader = access.audited(theirs, cached=False)
+    audit = with_files(reader, reader.audit((), allowed_signers(trust)), (), ())
+    raise_faults(audit.findings, but="unknown-op")
+    return reader
+
+
+def _one(theirs: Side, reader: Reader | None, tolerance: float) -> Reproduced:
+    claim = reader.current(theirs.claim.name) if reader else None
+    ours = Side(reader, claim) if reader and claim else None
+    if ours and not verdicts.is_own(ours, theirs.reader):
+        ours = None
+    outcome, reason = verdicts.judge(theirs, ours, tolerance)
+    return Reproduced(
+        outcome=outcome,
+        reason=reason,
+        carries_over=verdicts.carries_over(theirs) is None,
+        theirs=theirs.claim,
+        ours=ours.claim if ours else None,
+        their_interval=theirs.interval,
+        our_interval=ours.interval if ours else None,
+    )
+
+
+def _answer(every: Sequence[Reproduced]) -> tuple[Outcome, str]:
+    if not any(one.ours for one in every):
+        return (
+            "not comparable",
+            "Not comparable: you have measured none of the author's claims yet.",
+        )
+    tally = Counter(one.outcome for one in every if one.carries_over)
+    if not tally:
+        why = "none of the author's claims is a verdict or a ratio, which would carry over"
+        return "not comparable", f"Not comparable: {why}."
+    outcome = next(one for one in _EXIT_CODES if tally[one])
+    return outcome, (
+        f"{outcome.capitalize()}: of the claims that should carry over to another machine, "
+        f"{tally['reproduced']:,} came out the same, {tally['differs']:,} differed, and "
+        f"{tally['not comparable']:,} could not be compared."
+    )
+
+
+def _record(found: Reproduction, folder: Path, name: str | None, tolerance: float) -> str | None:
+    names = {
+        outcome: [
+            n for n, one in found.claims.items() if one.outcome == outcome and one.carries_over
+        ][:_RECORDED]
+        for outcome in _EXIT_CODES
+    }
+    facts = {"kind": "reproduction", "text": f"{found.answer} The author's root is {found.theirs}."}
+    more = {"about": name, "theirs": found.theirs, "outcome": found.outcome, "tolerance": tolerance}
+    (batch := Batch()).facts("note", facts | more | {"claims": names}, source="declared")
+    session = Session(folder)
+    session.commit(batch)
+    session.close({})
+    return format_id(session.head) if session.head else None

@@ -1,0 +1,156 @@
+"""Archives that are no local folder. Each file is fetched once, into a temporary folder."""
+
+import posixpath
+import re
+import shutil
+import tempfile
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+from urllib.parse import urlsplit
+
+from evidence.ledger.read.paths import Listed
+from evidence.system import extras
+from evidence.system.lifetime import release_with
+from evidence.system.limits import ZIP_RATIO
+from evidence.system.settings import scratch_path
+from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
+from evidence_verify.format.limits import MIB, SEAL_BYTES
+from evidence_verify.format.store import POINTER
+
+_SCRATCH = scratch_path(Path("/")).as_posix() + f"/{POINTER}"
+
+
+@contextmanager
+def _reading(what: object) -> Iterator[None]:
+    """Each backend has errors of its own. None of them says anything against the evidence."""
+    try:
+        yield
+    except EvidenceError:
+        raise
+    except Exception as error:
+        why = f"status {status}" if (status := getattr(error, "status", None)) else repr(error)
+        raise StorageError(f"cannot read {what}: {_without_secrets(why)}") from error
+
+
+def _without_secrets(text: str) -> str:
+    return re.sub(r"(?<=//)[^/@]*@|\?[^\s'\"]*", "", text)
+
+
+class _Fetched(Listed, ABC):
+    def __init__(self, name: object) -> None:
+        self._name, self.files = name, set[str]()
+        self._folder, self._copies = Path(tempfile.mkdtemp()), dict[str, Path | None]()
+        release_with(self, partial(shutil.rmtree, self._folder, ignore_errors=True))
+
+    @abstractmethod
+    def _fetch(self, path: str, copy: Path) -> bool:
+        """False if the file is known to be absent."""
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[BinaryIO | None]:
+        with _reading(f"{path} in {self._name}"):
+            if path not in self._copies:
+                target = self._folder / str(len(self._copies))
+                self._copies[path] = target if self._fetch(path, target) else None
+            stream = copy.open("rb") if (copy := self._copies[path]) else None
+        with stream or nullcontext():
+            yield stream
+
+
+class Zipped(_Fetched):
+    """A file beside the ledger opens as "../PATH"."""
+
+    def __init__(self, name: object, file: Path) -> None:
+        super().__init__(name)
+        with _reading(name):
+            self._zip = zipfile.ZipFile(file)
+        release_with(self, self._zip.close)
+        listed = self._zip.infolist()
+        packed = sum(member.compress_size for member in listed)
+        if sum(member.file_size for member in listed) > max(1024 * MIB, ZIP_RATIO * packed):
+            why = f"{name} would unpack to over {ZIP_RATIO} times its size"
+            raise UnreadableError(why, "too-large")
+        members = {member.filename.replace("\\", "/"): member for member in listed}
+        tops = [
+            path.removesuffix(POINTER)
+            for path in members
+            if posixpath.basename(path) == POINTER and not f"/{path}".endswith(_SCRATCH)
+        ]
+        if len(tops) != 1 or len(members) < len(listed):
+            why = f"{name} must hold one {POINTER}, and no name twice; it has {len(tops)}"
+            raise StorageError(why)
+        (top,) = tops
+        self._members = {p.removeprefix(top): m for p, m in members.items() if p.startswith(top)}
+        self.files = set(self._members)
+        # By their paths from the folder that holds the ledger's, as a bundle names them.
+        outer = posixpath.join(posixpath.dirname(top.rstrip("/")), "")
+        around = {
+            (p.removeprefix(outer) if p.startswith(outer) else f"../{p}"): member
+            for p, member in members.items()
+            if not p.endswith("/") or member.file_size
+        }
+        self.everything = around.keys()
+        self._members |= {f"../{path}": member for path, member in around.items()}
+
+    def _fetch(self, path: str, copy: Path) -> bool:
+        if (member := self._members.get(path)) is None:
+            return False
+        # zipfile unpacks the others without a bound.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise StorageError(f"{self._name} is compressed other than by deflate: unpack it first")
+        with self._zip.open(member) as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target, MIB)
+        return True
+
+
+class _Remote(_Fetched):
+    def __init__(self, name: str, system: Any, top: str, pointer: str) -> None:
+        super().__init__(name)
+        self._system, self._top = system, f"{top.rstrip('/')}/" if top else ""
+        self._pointer = pointer
+        system.invalidate_cache()
+        with self.open(pointer) as stream:  # first, so that the listing has all that it reaches
+            if stream is None:
+                raise StorageError(f"there is no ledger here: {name} has no {pointer}")
+        with _reading(f"the listing of {name}"):
+            strict = {"on_error": "raise"} if "http" in system.protocol else {}  # it skips folders
+            found = system.find(self._top, **strict)
+        self.files = {posixpath.relpath(file, top or ".") for file in found}
+
+    def _fetch(self, path: str, copy: Path) -> bool:
+        callback = extras.fsspec().Callback(hooks={"limit": _within_limit})
+        options = {} if path.startswith("blobs/") else {"callback": callback}
+        try:
+            self._system.get_file(self._top + path, str(copy), **options)
+        except FileNotFoundError:
+            if path in self.files:
+                raise
+            return False
+        if path not in self.files and path != self._pointer:  # it could hide a stray seal too
+            raise StorageError(f"the listing of {self._name} leaves out {path}, which is there")
+        return True
+
+
+def _within_limit(size: int | None, done: int) -> None:
+    if max(size or 0, done) > SEAL_BYTES:
+        raise OSError(f"only a blob may have over {SEAL_BYTES} bytes")
+
+
+def remote(url: str) -> tuple[_Fetched, str] | Path:
+    """The archive and its pointer's name, or the path that a file: URL means."""
+    name, fsspec = _without_secrets(url), extras.fsspec()
+    with _reading(name):
+        system, path = fsspec.core.url_to_fs(url)
+        if "file" in system.protocol:  # fsspec would follow links
+            return Path(path)
+        if (urlsplit(path).path if "://" in path else path).lower().endswith(".zip"):
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                system.get_file(path, copy := f"{folder}/zip")
+                return Zipped(name, Path(copy)), POINTER  # which keeps it open
+        top, pointer = posixpath.split(path) if path.endswith(".json") else (path, POINTER)
+        return _Remote(name, system, top, pointer), pointer

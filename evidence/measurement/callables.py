@@ -1,0 +1,179 @@
+"""`Ledger.measure` and `Ledger.compare`: from Python callables and options to a run."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from evidence.ledger.write import numbers
+from evidence.ledger.write.handles import Recording
+from evidence.ledger.write.session import Session
+from evidence.measurement import fresh
+from evidence.measurement.comparer import Comparing, Side
+from evidence.measurement.comparison import Comparison
+from evidence.measurement.cuda import CudaTimer, OnDevice
+from evidence.measurement.functions import Timed, as_input_error
+from evidence.measurement.options import CompareOptions, MeasureOptions
+from evidence.measurement.plan import Plan
+from evidence.measurement.takes import Measurement, Run
+from evidence.measurement.worker.calls import EventLoop, Job
+from evidence.measurement.worker.preparation import arguments_needed, preparation
+from evidence.measurement.workload import Workload
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.timing.pairs import CONFIDENCE
+
+MEASURE_SECONDS = 1
+COMPARE_SECONDS = 10
+_HOOKS = ("setup", "prepare", "cleanup")
+_OF_THE_WORK = (*_HOOKS, "timer", "memory")
+
+Target = Callable[..., object]  # it takes nothing, or what `prepare` returns
+
+
+def measure(
+    session: Session,
+    name: str,
+    function: Target,
+    support: Sequence[Entry],
+    options: Mapping[str, Any],
+) -> Recording:
+    plan = plan_of(options)
+    with closing(EventLoop()) as loop:
+        workload, fixture = _workload(function, options, loop), _fixture(options, loop)
+        if (processes := options.get("processes")) is not None:
+            plan, workload = _in_fresh_processes(function, processes, plan, options)
+            fixture = _ended_afterwards(workload)
+        run = Measurement(session, name, plan, support)
+        recording = run.measure(workload, fixture)
+    pass_on_interrupt(run, [recording])
+    return recording
+
+
+def compare(
+    session: Session,
+    name: str,
+    baseline: Target,
+    candidate: Target | Mapping[str, Target],
+    support: Sequence[Entry],
+    options: Mapping[str, Any],
+) -> Comparison | dict[str, Comparison]:
+    labelled: Mapping[Any, Target] = (
+        candidate if isinstance(candidate, Mapping) else {None: candidate}
+    )
+    _, results = comparing(session, name, baseline, labelled, support, options)
+    return (
+        dict(zip(candidate, results, strict=True)) if isinstance(candidate, Mapping) else results[0]
+    )
+
+
+def comparing(
+    session: Session,
+    name: str,
+    baseline: Target,
+    candidates: Mapping[Any, Target],
+    support: Sequence[Entry],
+    options: Mapping[str, Any],
+    confidence: Fraction = CONFIDENCE,
+) -> tuple[Comparing, list[Comparison]]:
+    plan = plan_of(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
+    run = Comparing(session, name, replace(plan, confidence=confidence), support)
+    with closing(EventLoop()) as loop:
+
+        def side(function: Target) -> Side:
+            return Side(*(_workload(function, options, loop) for _ in Side._fields))
+
+        sides = {label: side(function) for label, function in candidates.items()}
+        results = run.compare(side(baseline), sides, _fixture(options, loop))
+    pass_on_interrupt(run, results)
+    return run, results
+
+
+def pass_on_interrupt(run: Run, results: Iterable[object]) -> None:
+    """What was measured is in the ledger, and the traceback shows it."""
+    if run.interrupted:
+        interrupt = KeyboardInterrupt()
+        for result in results:
+            interrupt.add_note(f"Recorded so far: {result}")
+        raise interrupt
+
+
+def plan_of(
+    options: Mapping[str, Any],
+    known: Set[str] = MeasureOptions.__optional_keys__,
+    seconds: float = MEASURE_SECONDS,
+) -> Plan:
+    if unknown := options.keys() - known:
+        raise InputError(
+            f"there is no option {min(unknown)!r}; the options are {', '.join(sorted(known))}"
+        )
+    for hook in _HOOKS:
+        if options.get(hook) is not None and not callable(options[hook]):
+            raise InputError(f"{hook} must be a function")
+    chosen = {
+        k: v for k, v in options.items() if k not in (*_OF_THE_WORK, "processes") and v is not None
+    }
+    for key in ("affinity", "backends"):
+        if key in chosen:
+            chosen[key] = numbers.several(chosen[key])
+    return Plan(**{"warmup": 1, "default_time": seconds, **chosen})
+
+
+def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> Workload:
+    timer, prepare = options.get("timer", time.perf_counter), options.get("prepare")
+    prepared = prepare and preparation(function, prepare, loop)
+    if not isinstance(timer, CudaTimer):
+        job = Job(function, function, timer, prepared)
+        return Timed(job, loop, memory=bool(options.get("memory")))
+    if options.get("memory") or options.get("processes"):
+        raise InputError("memory= and processes= are for work on the CPU: leave them out here")
+    if not (prepared and arguments_needed(function)):
+        return OnDevice(function, timer, prepare)
+    if timer.graph:
+        raise InputError(
+            "a CUDA graph reads the tensors that it was captured with, so prepare cannot pass new "
+            "ones: have it fill them in place with copy_(), or use CudaTimer(graph=False)"
+        )
+    latest: dict[str, Target] = {}
+    return OnDevice(lambda: latest["call"](), timer, lambda: latest.update(call=prepared()))
+
+
+@contextmanager
+def _fixture(options: Mapping[str, Any], loop: EventLoop) -> Iterator[None]:
+    with as_input_error():
+        if setup := options.get("setup"):
+            loop.result_of(setup())
+        try:
+            yield
+        finally:
+            if cleanup := options.get("cleanup"):
+                loop.result_of(cleanup())
+
+
+def _in_fresh_processes(
+    function: Target, processes: object, plan: Plan, options: Mapping[str, Any]
+) -> tuple[Plan, fresh.InFreshProcesses]:
+    if type(processes) is not int or not 1 <= processes <= (plan.runs or processes):
+        raise InputError("processes is a whole number from 1 up, and no more than runs")
+    runs = plan.runs or fresh.RUNS_EACH * processes
+    opener = partial(_opened, function, {k: options[k] for k in _OF_THE_WORK if k in options})
+    workload = fresh.InFreshProcesses(opener, processes, runs, memory=bool(options.get("memory")))
+    return replace(plan, runs=runs), workload
+
+
+@contextmanager
+def _opened(function: Target, options: Mapping[str, Any]) -> Iterator[Workload]:
+    with closing(EventLoop()) as loop, _fixture(options, loop):
+        yield _workload(function, options, loop)
+
+
+@contextmanager
+def _ended_afterwards(workload: fresh.InFreshProcesses) -> Iterator[None]:
+    try:
+        yield
+        workload.close()
+    finally:
+        workload.close(abruptly=True)

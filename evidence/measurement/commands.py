@@ -1,0 +1,277 @@
+"""Timing commands, end to end."""
+
+import logging
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from blake3 import blake3
+
+from evidence.ledger.write import environment
+from evidence.measurement.launcher_client import Ended, Job, Launcher
+from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
+from evidence.system import sensors
+from evidence.text import redaction
+from evidence.text.display import quantity
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.text import printable
+
+_log = logging.getLogger("evidence")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_SHELL_SYNTAX = re.compile(r"[|&;<>`$*\n]|^\s*\w+=|(?<!\S)~")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A command, and the untimed commands around it."""
+
+    command: str
+    setup: str | None = None
+    prepare: str | None = None
+    cleanup: str | None = None
+    input: Path | None = None  # a file for the command's standard input
+    shell: bool = False
+    show_output: bool = False
+    ignore_failure: bool = False
+    folder: Path = field(default_factory=Path.cwd)
+    tree: Path | None = None  # the checked-out revision that the folder is in
+    environment: Mapping[str, str] = field(default_factory=dict)  # on top of ours
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    # Untracked files for each checkout. Not in the repr, which names a stored bisection.
+    copy: tuple[str, ...] = field(default=(), repr=False)
+
+    def words(self, command: str, *, hook: bool = False) -> list[str]:
+        """A hook is not timed, so it gets a shell whenever it seems to need one."""
+        if not command.strip():
+            raise InputError("a command cannot be empty")
+        syntax = _SHELL_SYNTAX.search(_QUOTED.sub("_", command))
+        if self.shell or (hook and syntax):
+            return ["/bin/sh", "-c", command]
+        try:
+            words = shlex.split(command)
+        except ValueError as error:
+            raise InputError(f"cannot split {command!r} into words: {error}") from None
+        if syntax:
+            other = "--input FILE or " * (syntax[0] == "<")
+            raise InputError(
+                f"{command!r} seems to need a shell, for its {syntax[0].strip(' ')!r}: add {other}"
+                "--shell, or quote that if the program should get it as it is"
+            )
+        return words
+
+    def program(self) -> str:
+        """The command's first word, as well as that can be told without a shell."""
+        try:
+            words = shlex.split(self.command)
+        except ValueError:
+            words = self.command.split()
+        return next((word for word in words if not re.match(r"\w+=", word)), "")
+
+    def find(self, program: str) -> str | None:
+        path = self.environment.get("PATH")
+        found = shutil.which(self.folder / program if "/" in program else program, path=path)
+        return found and os.path.abspath(found)
+
+    def job(self, command: str, *, hook: bool = False) -> Job:
+        words = self.words(command, hook=hook)
+        program, commit = self.find(words[0]), self.facts.get("revision")
+        if program is None and (self.setup not in (None, command) or commit):
+            where = f"in {commit:.12}" if commit else "after the set-up"
+            raise Failure(f"there is no program {public(words[0])!r} {where}").at(commit)
+        if program is None:
+            raise InputError(
+                f"there is no program {words[0]!r}: put each command in quotes with its arguments, "
+                "and give --shell for a shell's builtin"
+            )
+        given = None if hook or self.input is None else str(self.input)
+        if given and not (os.path.isfile(given) and os.access(given, os.R_OK)):
+            raise InputError(f"--input needs a file that every run can read, and {given} is none")
+        return Job(program, words, str(self.folder), {**self.environment}, given, self.show_output)
+
+
+class Launchers:
+    """One for the timed commands, and one for the hooks, whose servers must outlive them."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, Launcher] = {}
+
+    def __getitem__(self, role: Literal["timed", "hooks"]) -> Launcher:
+        if role in self._open and self._open[role].busy:  # an interrupt has left it mid-command
+            self._open.pop(role).close()
+        if role not in self._open:
+            self._open[role] = Launcher(role)
+        return self._open[role]
+
+    def reaped(self) -> dict[int, float]:
+        return {launcher.pid: launcher.reaped for launcher in self._open.values()}
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+
+class Command(Workload):
+    timer = "wall clock"
+    path = "end to end"
+    is_process = True
+
+    def __init__(self, recipe: Recipe) -> None:
+        recipe.words(recipe.command)
+        for hook in (recipe.setup, recipe.prepare, recipe.cleanup):
+            if hook is not None:
+                recipe.words(hook, hook=True)
+        self.recipe, self.launchers = recipe, Launchers()
+        self._runs: list[Ended] = []
+        self._warmup, self._is_shared = 0, False
+        self._cores: Sequence[int] | None = None  # for hooks, which a round's one core would slow
+
+    def warm_up(self, times: int, like: Workload | None) -> None:
+        self._cores = sensors.usable_cores()
+        tree, program = self.recipe.tree, self.recipe.find(self.recipe.program())
+        self._is_shared = bool(
+            tree and program and not Path(program).resolve().is_relative_to(tree)
+        )
+        for _ in range(times):
+            self.sample()
+        self._runs, self._warmup = [], times
+
+    def trial(self) -> Trial:
+        printed = blake3()
+
+        def capture(data: bytes) -> None:
+            printed.update(data)
+            if self.recipe.show_output:
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+
+        (sample,) = self._sample([self], capture)
+        self._warmup += 1
+        return Trial(sample, f"exit {self._runs.pop().code}, blake3:{printed.hexdigest()}")
+
+    def sample(self) -> Sample:
+        return self._sample([self])[0]
+
+    def sample_with(self, others: Sequence[Workload]) -> list[Sample]:
+        try:
+            return self._sample([self, *(one for one in others if isinstance(one, Command))])
+        except Failure as failure:
+            raise Failure(
+                f"{failure} under --together, where runs cannot share a port or a file"
+            ).at(failure.commit) from None
+
+    def hook(self, command: str | None) -> None:
+        if command is not None:
+            job = self.recipe.job(command, hook=True)
+            self._check(command, *self.launchers["hooks"].run([job], self._cores), lenient=False)
+
+    def keep(self, count: int) -> None:
+        del self._runs[count:]
+
+    def reaped(self) -> Mapping[int, float]:
+        return self.launchers.reaped()
+
+    def method(self) -> dict[str, Any]:
+        recipe, warnings = self.recipe, list(self.recipe.warnings)
+        if failed := [run.code for run in self._runs if run.code]:
+            codes = ", ".join(map(str, sorted(set(failed))))
+            warnings.append(
+                f"{len(failed)} of {len(self._runs)} runs failed (exit code {codes}), "
+                "and are timed because of --ignore-failure"
+            )
+        if self.left_running:
+            bash = recipe.shell and "&>" in recipe.command
+            warnings.append(
+                f"{public(recipe.command)!r} left work still running in the background, which is "
+                "not in its time; its process group was ended. "
+                + ("To /bin/sh, &> may mean &" if bash else "Start a server with --setup")
+            )
+        if self._is_shared:
+            warnings.append(
+                f"the program {public(recipe.program())!r} lies outside the revision's worktree, "
+                "so only the files that it reads or imports from there can differ"
+            )
+        if recipe.shell:
+            warnings.append("the time includes starting a shell")
+        steps = {step: getattr(recipe, step) for step in ("command", "setup", "prepare", "cleanup")}
+        steps["input"] = recipe.input and environment.public_name(recipe.input)
+        values = recipe.facts.get("parameters", {}).values()
+        facts: dict[str, Any] = {step: public(text, values) for step, text in steps.items() if text}
+        if hidden := [step for step, text in facts.items() if redaction.MARK in text]:
+            warnings.append(
+                f"secrets in the {' and the '.join(hidden)} are recorded as {redaction.MARK}"
+            )
+        facts |= {"shell": True} if recipe.shell else {}
+        facts |= {"copy": list(recipe.copy)} if recipe.copy else {}
+        return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
+
+    def extras(self) -> dict[str, Extra]:
+        hidden = [run.launcher_peak for run in self._runs if run.peak <= run.launcher_peak]
+        floor = quantity(float(max(hidden, default=0)), "B")
+        why = f"peak memory is under {floor}, too little to tell from the process that starts it"
+        return {
+            "user": Extra("s", [run.user for run in self._runs]),
+            "system": Extra("s", [run.system for run in self._runs]),
+            "memory": Extra("B", [run.peak for run in self._runs], why if hidden else None),
+        }
+
+    def _sample(
+        self, commands: Sequence["Command"], capture: Callable[[bytes], object] | None = None
+    ) -> list[Sample]:
+        for command in commands:
+            command.hook(command.recipe.prepare)
+        jobs = [command.recipe.job(command.recipe.command) for command in commands]
+        ended = self.launchers["timed"].run(jobs, capture=capture)
+        for command, run in zip(commands, ended, strict=True):
+            command._check(command.recipe.command, run, lenient=command.recipe.ignore_failure)
+            command._runs.append(run)
+            command.left_running |= run.left_running
+            command.hid_children |= run.ignores_children
+        # A CPU clock that moves in ticks may not have moved at all.
+        return [Sample(r.seconds, r.own, r.cpu or r.seconds, r.alone, r.slept) for r in ended]
+
+    def _check(self, command: str, ended: Ended, *, lenient: bool) -> None:
+        commit = self.recipe.facts.get("revision")
+        if ended.code < 0:
+            raise Failure(f"{public(command)!r} was killed by signal {-ended.code}").at(commit)
+        if ended.code and not lenient:
+            raise Failure(f"{public(command)!r} failed with exit code {ended.code}").at(commit)
+
+
+@contextmanager
+def fixture(commands: Iterable[Command], twins: Iterable[Command] = ()) -> Iterator[None]:
+    """Set each command up once, and clean up at the end. `twins` share another's set-up."""
+    with ExitStack() as stack:
+        launchers = stack.enter_context(closing(Launchers()))
+        for twin in twins:
+            twin.launchers = launchers
+        for command in commands:
+            command.launchers = launchers
+            stack.callback(_clean_up, command)
+            try:
+                command.hook(command.recipe.setup)
+            except Failure as failure:
+                failure.in_setup = True
+                raise
+        yield
+
+
+def _clean_up(command: Command) -> None:
+    command.launchers.close()  # first end whatever an interrupt has left running
+    try:
+        command.hook(command.recipe.cleanup)
+    except EvidenceError as failure:
+        _log.warning("warning: the clean-up did not finish: %s", printable(str(failure)))
+
+
+def public(command: str, parameters: Collection[str] = ()) -> str:
+    """A command as the ledger keeps it: without secrets, and without the home path."""
+    home, command = str(Path.home()).rstrip("/"), redaction.redact(command, parameters)
+    return re.sub(rf"(?<![\w/.-]){re.escape(home)}(?![\w.-])", "~", command) if home else command

@@ -1,0 +1,150 @@
+"""Timing Python callables."""
+
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from evidence.measurement.worker.calls import (
+    WALL_TIMERS,
+    Calls,
+    CannotTime,
+    EventLoop,
+    Function,
+    Job,
+    name_of,
+)
+from evidence.measurement.worker.calls import resolution as _resolution
+from evidence.measurement.worker.thread_time import Meter
+from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
+from evidence.system import sensors
+from evidence_verify.format.errors import InputError
+
+BATCH_SECONDS = 0.0005  # short batches leave most pairs untouched by an interruption
+BATCH_TICKS = 1000
+_CALIBRATION_SECONDS = 10
+_SLOW_SECONDS = 2
+_WALL_SECONDS = 0.02
+_FEWEST_TICKS = 20
+MEMORY_CALLS = 3
+
+
+class Batched(Workload):
+    """Work that is timed in batches of calls, long enough for the timer."""
+
+    resolution = 0.0
+
+    def __init__(self, function: Function) -> None:
+        if not callable(function):
+            raise InputError(f"{function!r:.60} is not callable: pass the function, not its result")
+        self._function = function
+        self._warmup = 0
+
+    @abstractmethod
+    def batch(self, loops: int) -> float:
+        """Seconds for this many calls."""
+
+    def warm_up(self, times: int, like: Workload | None) -> None:
+        self._warmup += times
+        for _ in range(times):
+            self.batch(1)
+        target = max(BATCH_SECONDS, BATCH_TICKS * self.resolution)
+        loops, deadline = 1, time.monotonic() + _CALIBRATION_SECONDS
+        # One slow call, such as the first, must not pass for the speed of all.
+        while time.monotonic() < deadline:
+            seconds, whole = self._probe(loops)
+            if seconds >= _SLOW_SECONDS or (seconds >= target and self._probe(loops)[0] >= target):
+                break
+            if _is_mostly_preparation(seconds, whole, self.resolution):
+                break
+            loops *= 2
+        # Equal batches share their fixed costs equally.
+        self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
+
+    def _probe(self, loops: int) -> tuple[float, float]:
+        """The seconds of a batch that were timed, and all that it took."""
+        began, seconds = time.monotonic(), self.batch(loops)
+        return seconds, time.monotonic() - began
+
+    def sample(self) -> Sample:
+        return Sample(self._per_call(self.batch(self.loops)))
+
+    def _per_call(self, seconds: float) -> float:
+        if not 0 < seconds < math.inf:
+            raise Failure(f"the timer gave {seconds} s for {self.loops} calls")
+        return seconds / self.loops
+
+    def method(self) -> dict[str, Any]:
+        return {"function": name_of(self._function), "loops": self.loops, "warmup": self._warmup}
+
+
+class Timed(Batched):
+    """With `memory`, a few untimed calls after the warm-up give the peak of what each allocates."""
+
+    path = "in process"
+
+    def __init__(
+        self, job: Job, loop: EventLoop, *, memory: bool = False, keeps_result: bool = False
+    ) -> None:
+        super().__init__(job.target)
+        if not callable(job.timer):
+            raise InputError("timer must be a function that returns seconds, or a CudaTimer")
+        with as_input_error():
+            self.timer, self.resolution = name_of(job.timer), _resolution(job.timer)
+        self.timer_is_wall = job.timer in WALL_TIMERS
+        self.result: object = None  # of the latest call, if `keeps_result`
+        self._keeps_result = keeps_result
+        self._calls, self._counts = Calls(job, loop), job.counts
+        self._peaks: list[float] | None = [] if memory else None
+
+    def warm_up(self, times: int, like: Workload | None) -> None:
+        if self._counts:
+            self.loops, self._warmup = self._counts.iterations, self._counts.warmup_rounds
+            for _ in range(self._warmup):
+                self.batch(self.loops)
+        else:
+            super().warm_up(times, like)
+        if self._peaks is not None:
+            self._peaks = [self._calls.peak_memory() for _ in range(MEMORY_CALLS)]
+
+    def batch(self, loops: int) -> float:
+        return self._batch(loops)[0]
+
+    def trial(self) -> Trial:
+        """From the first trial on there is a meter, so only in a comparison."""
+        self._warmup += 1
+        if self.timer_is_wall:
+            self._calls.meter = Meter([child.pid for child in sensors.descendants()])
+        seconds, result = self._batch(1)
+        return Trial(self._sample(seconds, 1), result)
+
+    def sample(self) -> Sample:
+        return self._sample(self._per_call(self.batch(self.loops)), self.loops)
+
+    def extras(self) -> dict[str, Extra]:
+        return {} if self._peaks is None else {"memory": Extra("B", self._peaks)}
+
+    def _sample(self, wall: float, loops: int) -> Sample:
+        meter = self._calls.meter
+        return Sample(wall, *meter.take(wall, loops)) if meter else Sample(wall)
+
+    def _batch(self, loops: int) -> tuple[float, object]:
+        self.result = None
+        with as_input_error():
+            seconds, result = self._calls.batch(loops)
+        self.result = result if self._keeps_result else None
+        return seconds, result
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except CannotTime as error:
+        raise InputError(str(error)) from None
+
+
+def _is_mostly_preparation(timed: float, wall: float, resolution: float) -> bool:
+    return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution

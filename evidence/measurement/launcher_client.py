@@ -1,0 +1,114 @@
+"""The main process' end of a `launcher`: it sends commands, and gets back how they ended."""
+
+import marshal
+import os
+import selectors
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import psutil
+
+from evidence.measurement.workload import Failure
+from evidence.system import sensors
+from evidence_verify.format.errors import InputError
+
+_PIPE_BYTES = 1 << 20  # the most that a pipe holds
+
+
+class Job(NamedTuple):
+    program: str  # an absolute path, so that the search of PATH is not part of the time
+    words: list[str]
+    folder: str
+    environment: dict[str, str]  # on top of ours
+    input: str | None
+    show_output: bool
+
+
+class Ended(NamedTuple):
+    code: int  # negative: killed by that signal
+    seconds: float
+    user: float
+    system: float
+    orphans: float  # CPU seconds of the descendants that it did not wait for
+    peak: int
+    launcher_peak: int
+    own: float | None  # `seconds` less its waits for a core, where the system tells
+    alone: bool  # proved to have had no second thread and no child
+    slept: bool
+    ignores_children: bool
+    left_running: bool
+
+    @property
+    def cpu(self) -> float:
+        return self.user + self.system + self.orphans
+
+
+class Launcher:
+    def __init__(self, role: Literal["timed", "hooks"]) -> None:
+        if os.name != "posix":
+            raise InputError("timing commands needs a POSIX system")
+        (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
+        self._captured, their_capture = os.pipe()
+        theirs = (their_in, their_out, their_capture)
+        script = Path(__file__).with_name("launcher.py")
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", script, role, *map(str, theirs)], pass_fds=theirs
+        )
+        for descriptor in theirs:
+            os.close(descriptor)
+        self._requests, self._replies = os.fdopen(our_out, "wb", 0), os.fdopen(our_in, "rb")
+        self._requests.write(marshal.dumps(dict(os.environ)))
+        self.pid, self.busy = self._process.pid, False
+        self.reaped = 0.0  # CPU seconds of all that it has run
+
+    def run(
+        self,
+        jobs: Sequence[Job],
+        cores: Sequence[int] | None = None,
+        capture: Callable[[bytes], object] | None = None,
+    ) -> list[Ended]:
+        """Start the jobs at once, on `cores` or else on ours. `capture` gets what they print."""
+        self.busy = True
+        try:
+            if sensors.CAN_PIN:
+                os.sched_setaffinity(self.pid, cores or sensors.usable_cores())
+            request = [job._asdict() | {"capture": capture is not None} for job in jobs]
+            self._requests.write(marshal.dumps(request))
+            if capture:
+                self._drain(capture)
+            reply = marshal.load(self._replies)
+        except (EOFError, BrokenPipeError, ProcessLookupError):
+            name = Path(jobs[0].program).name
+            raise Failure(f"the process that started {name!r} was killed") from None
+        self.busy = False
+        if isinstance(reply, str):
+            raise InputError(f"cannot run {jobs[0].words[0]!r}: {reply}")
+        ended = [Ended(**fields) for fields in reply]
+        self.reaped += sum(run.cpu for run in ended)
+        return ended
+
+    def close(self) -> None:
+        if self.busy:  # interrupted: leave nothing running
+            with suppress(psutil.Error):
+                for process in psutil.Process(self.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        process.kill()
+            self._process.terminate()
+        self._requests.close()
+        self._replies.close()
+        os.close(self._captured)
+        self._process.wait()
+
+    def _drain(self, capture: Callable[[bytes], object]) -> None:
+        """Until the reply is there, and what was printed before it has been read."""
+        with selectors.DefaultSelector() as waiting:
+            for source in (self._captured, self._replies.fileno()):
+                waiting.register(source, selectors.EVENT_READ)
+            while {key.fd for key, _ in waiting.select()} == {self._captured}:
+                capture(os.read(self._captured, _PIPE_BYTES))
+            if any(key.fd == self._captured for key, _ in waiting.select(0)):
+                capture(os.read(self._captured, _PIPE_BYTES))

@@ -1,0 +1,149 @@
+"""Git revisions, each checked out in a temporary worktree, where a command runs its own code."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from evidence.measurement import own_code
+from evidence.measurement.commands import Recipe, public
+from evidence.system import git
+from evidence.text.names import did_you_mean
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import storage_errors
+
+_PYTHON = re.compile(
+    r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
+)
+_LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
+# Run by the user's Python: the folders that it imports from, and those that pip installed from.
+_LIST_SOURCES = """
+import glob, json, sys, urllib.parse
+for entry in sys.path[1:] if sys.path[0] == "" else sys.path:
+    print(entry) if "-packages" not in entry and not entry.startswith(sys.prefix) else None
+    for file in glob.glob(glob.escape(entry) + "/*.dist-info/direct_url.json"):
+        print(urllib.parse.unquote(urllib.parse.urlparse(json.load(open(file))["url"]).path))
+"""
+
+
+class Checkout(NamedTuple):
+    commit: str
+    tree: Path
+    folder: Path  # what the current folder is in the main work tree
+    environment: dict[str, str]  # on top of ours, so that programs and imports are this tree's
+
+
+def commit_of(revision: str) -> str:
+    """For a revision that the user typed, and may have mistyped."""
+    try:
+        return git.commit(revision)
+    except git.UnknownRevision as error:
+        names = ["HEAD", *git.ask("for-each-ref", "--format=%(refname:short)").split()]
+        name = re.split(r"[~^]", revision)[0]
+        guess = "" if name in names else did_you_mean(name, names, 1)
+        raise InputError(f"{error}{guess.replace('; did', ', or did', 1)}") from None
+
+
+@contextmanager
+def checked_out(revisions: Sequence[str], copy: Sequence[str] = ()) -> Iterator[list[Checkout]]:
+    """`copy` has files of the working tree, from its top, for each checkout that lacks them."""
+    within, top = git.ask("rev-parse", "--show-prefix"), git.top().resolve()
+    commits = [git.commit(revision) for revision in revisions]
+    with ExitStack() as stack:
+        parent = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        # Paths of one length: even that can move a time.
+        trees = [parent / f"{i:02}" for i in range(len(commits))]
+        (site := parent / "site").mkdir()
+        shutil.copy(own_code.__file__, site / "sitecustomize.py")
+        for revision, commit, tree in zip(revisions, commits, trees, strict=True):
+            git.ask("worktree", "add", "--quiet", "--detach", str(tree), commit)
+            stack.callback(git.ask, "worktree", "remove", "--force", "--force", str(tree))
+            if not (tree / within).is_dir():
+                raise InputError(f"the revision {revision!r} has no folder {within}")
+            for file in copy:
+                _copy(file, top, tree)
+        yield [
+            Checkout(commit, tree, tree / within, _environment(tree, trees, top, site))
+            for commit, tree in zip(commits, trees, strict=True)
+        ]
+
+
+def _copy(file: str, top: Path, tree: Path) -> None:
+    if os.path.lexists(target := tree / file):
+        return
+    if not Path(os.path.realpath(target)).is_relative_to(tree):
+        raise InputError(f"cannot copy {file}: in one revision, a link leads out of the checkout")
+    with storage_errors("copy", Path(file)):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(top / file, target)
+
+
+def _environment(tree: Path, trees: Sequence[Path], top: Path, site: Path) -> dict[str, str]:
+    path = []
+    for entry in os.get_exec_path():
+        folder = Path(entry).resolve()
+        if folder.is_relative_to(top) and not _is_environment(folder):
+            path.append(str(tree / folder.relative_to(top)))
+        path.append(entry)
+    # A set-up may install its own tree for all, so the other revisions count as the main tree does.
+    others = [other for other in (*trees, top) if other != tree]
+    return {
+        "PATH": os.pathsep.join(path),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")])),
+        own_code.VARIABLE: os.pathsep.join(map(str, [tree, *others])),
+    }
+
+
+def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
+    """The recipe for each checkout, unless they are sure to run the same code."""
+    top, program = git.top(), recipe.program()
+    if Path(program).is_relative_to(top) and not _is_environment(Path(program).parent):
+        raise InputError(f"{program} is the same file for every revision: give a relative path")
+    _refuse_isolated_python(recipe, top.resolve())
+    named = ("the command names the main work tree, where no revision differs",)
+    recipe = replace(recipe, warnings=named * (f"{top}/" in recipe.command))
+    return [in_checkout(recipe, checkout) for checkout in checkouts]
+
+
+def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
+    commit, tree, folder, environment = checkout
+    facts = {**recipe.facts, "revision": commit}
+    return replace(recipe, folder=folder, tree=tree, environment=environment, facts=facts)
+
+
+def _is_environment(programs: Path) -> bool:
+    """Whether a folder of programs is that of a virtual or conda environment."""
+    return any((programs.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
+    """A Python that does not see our PYTHONPATH never loads `own_code`."""
+    shebang = ""
+    with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
+        shebang = file.readline(1000) if file.read(2) == "#!" else ""
+    for line in (recipe.command, shebang):
+        for python, flags in _PYTHON.findall(line):
+            isolated = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
+            if isolated and "S" not in flags and _has_installed(python, top):
+                raise InputError(
+                    f"{public(python)} has this project installed, and is started so that every "
+                    "revision could import that one copy: leave out -I, -E, `env -i` and "
+                    "PYTHONPATH=, or have --setup make a virtual environment in each revision"
+                )
+
+
+def _has_installed(python: str, top: Path) -> bool:
+    if "/" in python and not python.startswith(("/", "~")):
+        return False  # it is each revision's own
+    try:
+        asked = [os.path.expanduser(python), "-I", "-c", _LIST_SOURCES]
+        listed = subprocess.run(asked, capture_output=True, text=True, timeout=60).stdout
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return any(Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line)

@@ -1,0 +1,79 @@
+"""`pytest --evidence`: a `benchmark` fixture that records in the ledger."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, nullcontext
+from typing import Any, Protocol
+
+import pytest
+
+from evidence.ledger.write.handles import Recording
+from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.measurement import callables
+from evidence.measurement.functions import Timed
+from evidence.measurement.takes import Measurement
+from evidence.measurement.worker.calls import EventLoop, Job
+from evidence.measurement.worker.fixture import Benchmark, is_benchmark, options_of
+from evidence_verify.format import limits
+
+_RECORDING = pytest.StashKey[tuple[Recorder, Recording]]()
+
+
+class Bench(Protocol):
+    """As much of `evidence_bench` as this needs."""
+
+    @property
+    def ledger(self) -> Recorder: ...
+
+    def record(self, measure: Callable[[str, dict[str, Any]], Recording]) -> Recording: ...
+
+
+class Recorded:
+    """A pytest plugin."""
+
+    @pytest.fixture
+    def benchmark(self, request: pytest.FixtureRequest, evidence_bench: Bench) -> Benchmark:
+        """pytest-benchmark's fixture, recording under the test's id."""
+        test, ledger = request.node, evidence_bench.ledger
+
+        def run(job: Job) -> tuple[object, Sequence[float]]:
+            results = []
+
+            def measure(name: str, options: dict[str, Any]) -> Recording:
+                if job.counts:
+                    options |= {"runs": min(job.counts.rounds, limits.ROUNDS), "max_time": None}
+                elif seconds := options_of(test).get("max_time"):
+                    options["max_time"] = seconds
+                measurement = Measurement(session_of(ledger), name, callables.plan_of(options))
+                with closing(EventLoop()) as loop:
+                    # Further calls would break a test that counts them.
+                    memory = bool(options.get("memory")) and not job.counts
+                    workload = Timed(job, loop, memory=memory, keeps_result=True)
+                    recording = measurement.measure(workload, nullcontext())
+                callables.pass_on_interrupt(measurement, [recording])
+                results.append(workload.result)
+                return recording
+
+            recording = evidence_bench.record(measure)
+            test.stash[_RECORDING] = ledger, recording
+            return results[0], recording.series.values.tolist()
+
+        return Benchmark(test, run)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> None:
+        for item in items if config.option.benchmark_only else ():
+            if not is_benchmark(item):
+                item.add_marker(pytest.mark.skip(reason="--benchmark-only"))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """The time of a wrong result must not stand."""
+        report = yield
+        if report.when == "call" and report.failed and _RECORDING in item.stash:
+            ledger, recording = item.stash[_RECORDING]
+            ledger.discard(recording.series, reason="its test failed")
+        return report

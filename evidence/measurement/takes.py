@@ -1,0 +1,214 @@
+"""From workloads to nodes: the policy before the run, and the samples and claims after it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Literal
+
+from evidence.ledger.write import rates
+from evidence.ledger.write.batch import SUMMARY, Batch
+from evidence.ledger.write.handles import Recording
+from evidence.ledger.write.session import Session
+from evidence.measurement import earlier, rounds
+from evidence.measurement.plan import Plan
+from evidence.measurement.schedule import Schedule
+from evidence.measurement.watch import Watch
+from evidence.measurement.workload import Failure, Workload
+from evidence.system import progress, sensors
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted
+from evidence_verify.ops.entry import Entry
+
+Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
+
+
+class Run:
+    """What a measurement and a comparison share. `support` is further inputs of their series.
+
+    Ctrl-C during the rounds ends them early. What was measured is then recorded and returned as
+    usual, with `interrupted` set, and it is for the caller to stop.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        name: str,
+        plan: Plan,
+        support: Sequence[Entry] = (),
+        *,
+        claims: Literal["all", "values", "none"] = "all",
+    ):
+        """`claims` is for runs of old commits.
+
+        With "values", a failure is not recorded. With "none", only the series are.
+        """
+        self._claiming = claims
+        self._session, self._name = session, session.name(name)
+        self._plan, self._support = plan, support
+        self._batch = Batch()
+        self._claims: dict[str, Entry] = {}
+        self._earlier = earlier.Earlier(session, name)
+        self._warnings = list(self._earlier.warnings)
+        self._figures = [*SUMMARY, *["rate"] * (plan.work is not None)]  # of a series of times
+        self.interrupted = False
+
+    @property
+    def claimed(self) -> Mapping[str, Entry]:
+        return self._claims
+
+    def claims(self) -> list[Claim]:
+        """All that the run claimed, also if it failed."""
+        with self._session.reading() as reader:  # the history has the earlier controls
+            return [reader.claim(claim.id) for claim in self._claims.values()]
+
+    @contextmanager
+    def _set_up(
+        self, first: Workload, fixture: Fixture, names: Sequence[str]
+    ) -> Iterator[progress.Show]:
+        """Within this, the work can be timed. If it fails, `names` are claimed as unmeasured."""
+        plan = self._plan
+        with sensors.pinned(plan.affinity):
+            self._cores = sensors.usable_cores()
+        with (
+            self._failure_recorded(names),
+            fixture,
+            sensors.pinned(plan.affinity),
+            progress.bar(self._name, wanted=plan.progress) as show,
+        ):
+            # After the set-up, which may have started the backends.
+            self._load = sensors.foreign_load(self._cores, plan.backends, first.reaped)
+            self._watch = Watch(self._name, self._load, first.clock(self._cores), plan.max_load)
+            yield show
+
+    def _describe(
+        self, taken: rounds.Rounds, first: Workload, guards: Sequence[Entry] | None = None
+    ) -> None:
+        """Add the environment and the guards' series to the batch. A suite gives its `guards`."""
+        runs, self.interrupted = self._plan.runs, taken.stopped == "interrupted"
+        if self.interrupted:
+            self._warnings.append(f"interrupted after {counted(taken.count, 'run')}")
+        elif runs and taken.count < runs:
+            self._warnings.append(f"the time limit ended it after {taken.count} of {runs} runs")
+        self._device, self._environments = first.device, dict[object, Entry]()
+        environment = self._environment(first.method().get("revision"))
+        if guards is None:
+            guards = self._watch.conditions(self._batch, environment)
+        self._guards = guards
+
+    def _environment(self, revision: object) -> Entry:
+        """It names the commit that was measured: a revision's, or else that of the checkout."""
+        if revision not in self._environments:
+            commit = str(revision) if revision else None
+            self._environments[revision] = self._session.environment(
+                self._batch, self._device, commit
+            )
+        return self._environments[revision]
+
+    @contextmanager
+    def _failure_recorded(self, names: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise  # a wrong request is no attempt
+        except BaseException as error:
+            # An exception's own words can hold paths and secrets, so only its type is kept.
+            why = (
+                str(error)
+                if isinstance(error, Failure)
+                else f"it ended with {type(error).__name__}"
+            )
+            batch = Batch()
+            self._claims = {name: batch.unmeasured(name, why) for name in names}
+            if self._claiming == "all":
+                self._commit(batch)
+            raise
+
+    def _record_extras(
+        self, name: str, workload: Workload, context: Sequence[Entry], *, discard: bool = False
+    ) -> None:
+        for part, (unit, samples, failure) in workload.extras().items():
+            if failure:
+                self._no_summary(f"{name}/{part}", failure)
+            else:
+                series = self._series(f"{name}/{part}", samples, unit, context)
+                self._summarise(f"{name}/{part}", series, discard=discard)
+
+    def _series(
+        self, name: str, samples: Sequence[float], unit: str, context: Sequence[Entry]
+    ) -> Entry:
+        said = (getattr(e.node, "facts", {}) for e in context if e.role == "method")
+        environment = self._environment(next(said, {}).get("revision"))
+        inputs = [environment, *context, *self._guards, *self._support]
+        return self._batch.series(name, samples, unit=unit, source="measured", inputs=inputs)
+
+    def _method(self, workload: Workload, warnings: Sequence[str] = ()) -> Entry:
+        plan = self._plan
+        facts: dict[str, Any] = {"timer": workload.timer, "path": plan.path or workload.path}
+        facts |= {"data": plan.data, "affinity": plan.affinity and list(plan.affinity)}
+        facts |= workload.method()
+        facts["warnings"] = [
+            *dict.fromkeys([*facts.get("warnings", ()), *self._warnings, *warnings])
+        ]
+        if backends := len(plan.backends):
+            facts["backends"] = backends
+        return self._batch.facts("method", facts, source="measured")
+
+    def _summarise(self, name: str, series: Entry, *, discard: bool = False) -> None:
+        """The usual claims, or none if the clock drifted. A paired series keeps its ratio."""
+        drift = next(
+            (
+                str(entry.detail)
+                for entry, _ in self._batch.nodes
+                if isinstance(entry.node, nodes.Reduction)
+                and (entry.node.op, entry.inputs, entry.value) == ("steady", (series,), False)
+            ),
+            None,
+        )
+        if drift is None:
+            self._name_claims(name, self._batch.summary(name, series))
+            return
+        reason = drift + self._watch.advice()
+        if discard:
+            self._batch.discard(series, reason)
+        self._no_summary(name, reason, self._guards)
+
+    def _claim_rate(self, name: str) -> None:
+        if self._plan.work is not None:
+            median = self._claims[f"{name}/median"]
+            self._claims[f"{name}/rate"] = rates.claim(self._batch, name, self._plan.work, median)
+
+    def _no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> None:
+        self._name_claims(name, self._batch.no_summary(name, reason, support))
+
+    def _name_claims(self, name: str, claims: Mapping[str, Entry]) -> None:
+        self._claims |= {f"{name}/{op}": claim for op, claim in claims.items()}
+
+    def _commit(self, batch: Batch) -> None:
+        if self._claiming == "none":
+            batch.nodes = [node for node in batch.nodes if node[0].node.kind != "claim"]
+        else:
+            self._earlier.retire(batch, self._claims.keys())
+        self._session.commit(batch)
+
+
+class Measurement(Run):
+    def measure(self, workload: Workload, fixture: Fixture) -> Recording:
+        name, plan = self._name, self._plan
+        names = [f"{name}/{op}" for op in self._figures]
+        names += [f"{name}/{part}/{op}" for part in workload.extras() for op in SUMMARY]
+        with self._set_up(workload, fixture, names) as show:
+            # Thresholds come first: they are in the journal before any sample is taken.
+            policy = (first := Batch()).policy(self._watch.checks(plan))
+            self._session.commit(first)
+            workload.warm_up(plan.warmup, None)
+            taken = rounds.take([workload], Schedule(), plan, self._watch, show)
+        self._describe(taken, workload)
+        context = [self._method(workload), policy]
+        series = self._series(name, [sample.wall for sample in taken.samples[0]], "s", context)
+        self._summarise(name, series, discard=True)
+        self._claim_rate(name)
+        self._record_extras(name, workload, context, discard=True)
+        self._commit(self._batch)
+        claims = {full.removeprefix(f"{name}/"): claim for full, claim in self._claims.items()}
+        return self._session.recording(series, claims)

@@ -1,0 +1,21 @@
+"""A suite's worker: pytest, told by `evidence.measurement.suites.workers` what to run and when."""
+
+import json
+import sys
+
+
+def main() -> None:
+    setting = json.loads(sys.argv.pop())
+    # A checkout's code comes after the standard library. It comes before what is installed, unless
+    # the checkout has an environment of its own, which may hold that code compiled.
+    installed = (i for i, entry in enumerate(sys.path) if entry.endswith("-packages"))
+    at = len(sys.path) if setting["own_python"] else next(installed, len(sys.path))
+    sys.path[at:at] = setting["sources"]
+
+    import pytest
+
+    from .plugin import Channel, Server
+
+    arguments = [*setting["arguments"], *["--capture=no"] * setting["show_output"]]
+    sys.argv[1:] = arguments
+    sys.exit(pytest.main(arguments, plugins=[Server(Channel(), setting)]))

@@ -1,0 +1,224 @@
+"""The pytest plugin of a suite's worker. It runs the tests, and times the batches, that it is told.
+
+Each message is a line of JSON, and each gets one answer:
+
+    (start)                    collected: the benchmarks, and the files that could not be collected
+    run a test                 ready, once the test has reached its benchmark; or else ended
+      batch, meter             while it is ready; a call that raises makes the answer `ended`
+      go on                    ended
+    quit
+"""
+
+import gc
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from typing import IO, Any
+
+import pytest
+
+from . import fingerprint, fixture
+from .calls import WALL_TIMERS, Calls, CannotTime, EventLoop, Job, name_of, resolution
+from .fixture import Benchmark
+from .preparation import preparation
+from .selection import Selection
+from .thread_time import Meter
+
+_SHOWN_CHARS = 3000
+
+
+class Channel:
+    """Our standard input and output, put where the tests cannot read or write them."""
+
+    def __init__(self) -> None:
+        self._in: IO[bytes] = os.fdopen(os.dup(0), "rb")
+        self._out: IO[bytes] = os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def ask(self, is_: str, **content: object) -> dict[str, Any]:
+        self._out.write(f"\n{json.dumps({'evidence': is_, **content})}\n".encode())
+        self._out.flush()
+        if not (line := self._in.readline()):
+            os._exit(1)  # whoever started us has gone
+        answer: dict[str, Any] = json.loads(line)
+        return answer
+
+
+class Server:
+    def __init__(self, channel: Channel, setting: dict[str, Any]) -> None:
+        self._channel, self._setting = channel, setting
+        self._uncollected: dict[str, dict[str, str]] = {}
+        self._ending: dict[str, str] | None = None
+        self._timed = False  # the current test has had its benchmark timed
+
+    # Starting
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config, parser: pytest.Parser
+    ) -> None:
+        early_config.known_args_namespace.no_cov = True
+        fixture.take_over(early_config, parser, _Fixtures(self._time))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
+        chosen = {"numprocesses": 0, "dist": "no", "tx": [], "usepdb": False, "timeout": 0}
+        vars(config.option).update(chosen, basetemp=self._setting["scratch"])
+        config.addinivalue_line("markers", fixture.MARKER)
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> bool | None:
+        self._selection = Selection(session.config)
+        return None if self._selection.collects else True
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            status = "skipped" if report.skipped else "failing"
+            why = "" if report.skipped else "its file could not be collected"
+            self._uncollected[report.nodeid] = {
+                "status": status,
+                "why": why,
+                "shown": _shown(report),
+            }
+
+    # Running
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        tests = {
+            item.nodeid.replace(self._setting["tree"], ""): item
+            for item in session.items
+            if fixture.is_benchmark(item) and self._selection.has(item)
+        }
+        described = {
+            name: _described(test) for name, test in tests.items() if self._setting["describe"]
+        }
+        python = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
+        missing = self._selection.missing(session.items)
+        order = self._channel.ask(
+            "collected",
+            tests=described,
+            uncollected=self._uncollected,
+            missing=missing,
+            python=python,
+        )
+        while order["do"] == "run":
+            self._ending, self._timed = None, False
+            if test := tests.get(order["test"]):
+                # pytest keeps the fixtures that the next test shares.
+                test.ihook.pytest_runtest_protocol(item=test, nextitem=tests.get(order["next"]))
+            else:
+                self._ending = {"status": "failing", "why": "its id differs between processes"}
+            order = self._channel.ask("ended", **self._ending or {"status": "passed"})
+        gc.freeze()  # pytest collects garbage several times as it ends, and all would wait for that
+        return True
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        error = call.excinfo.value if call.excinfo else None
+        if self._ending and self._ending["status"] == "failing":
+            return report
+        if report.failed:
+            # An exception's own words can hold paths and secrets, so `why` has only its type.
+            where = {"call": "it", "setup": "its set-up", "teardown": "its teardown"}[call.when]
+            why = f"{where} ended with {type(error).__name__}" if error else "it failed"
+            why = str(error) if isinstance(error, CannotTime) else why
+            self._ending = {"status": "failing", "why": why, "shown": _shown(report)}
+        elif report.skipped and not (self._timed and isinstance(error, _NoRecording)):
+            self._ending = {"status": "skipped", "why": _NOT_ONE * isinstance(error, _NoRecording)}
+        return report
+
+    def _time(self, job: Job) -> tuple[object, Sequence[float]]:
+        if self._timed:
+            raise CannotTime("it measures twice, and a test is one benchmark: split the test")
+        self._timed, result, times = True, None, []
+        with closing(EventLoop()) as loop:
+            calls, is_wall = Calls(job, loop), job.timer in WALL_TIMERS
+            order = self._channel.ask(
+                "ready",
+                function=name_of(job.target),
+                timer=name_of(job.timer),
+                is_wall=is_wall,
+                resolution=resolution(job.timer) if self._setting["describe"] else 0,
+                counts=job.counts,
+            )
+            while order["do"] != "go on":
+                if order["do"] == "meter":
+                    calls.meter = Meter(order["children"]) if is_wall else None
+                    order = self._channel.ask("metered")
+                    continue
+                result, loops, began = None, order["loops"], time.thread_time()
+                seconds, result = calls.batch(loops)
+                times.append(seconds / loops)
+                clocks = calls.meter.take(times[-1], loops) if calls.meter else ()
+                cpu = time.thread_time() - began  # with any preparation
+                order = self._channel.ask("batch", seconds=seconds, clocks=clocks, cpu=cpu)
+        return result, times
+
+
+_NOT_ONE = "it compares functions within one revision"
+
+
+class _NoRecording(pytest.skip.Exception):  # type: ignore[misc, name-defined]
+    """The rest of the test needs a ledger's result, which a worker does not have."""
+
+
+class _Bench:
+    """`evidence_bench`, whose `measure` is a benchmark like any other here."""
+
+    def __init__(self, run: fixture.Runner) -> None:
+        self._run = run
+
+    def measure(self, function: Callable[..., object], **options: Any) -> "_Bench":
+        timer = options.get("timer") or time.perf_counter
+        with closing(EventLoop()) as loop, fixture.undisturbed(no_gc=False):
+            prepare = options.get("prepare") and preparation(function, options["prepare"], loop)
+            if setup := options.get("setup"):
+                loop.result_of(setup())
+            try:
+                self._run(Job(function, function, timer, prepare))
+            finally:
+                if cleanup := options.get("cleanup"):
+                    loop.result_of(cleanup())
+        return self
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise _NoRecording(_NOT_ONE)
+
+
+class _Fixtures:
+    def __init__(self, run: fixture.Runner) -> None:
+        self._run = run
+
+    @pytest.fixture
+    def benchmark(self, request: pytest.FixtureRequest) -> Benchmark:
+        return Benchmark(request.node, self._run)
+
+    @pytest.fixture
+    def evidence_bench(self) -> _Bench:
+        return _Bench(self._run)
+
+
+def _described(test: pytest.Item) -> dict[str, object]:
+    limits: Iterator[object] = (
+        m.kwargs.get("fail_if_slower") for m in test.iter_markers("evidence")
+    )
+    return {
+        "code": fingerprint.of_code(test),
+        "parameters": fingerprint.of_parameters(test),
+        "limit": next((str(limit) for limit in limits if limit is not None), None),
+    }
+
+
+def _shown(report: pytest.CollectReport | pytest.TestReport) -> str:
+    return report.longreprtext[-_SHOWN_CHARS:]

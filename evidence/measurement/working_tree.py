@@ -1,0 +1,86 @@
+"""What the working tree has and a clean checkout lacks, and what a user must be told of that."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from evidence.measurement.revisions import commit_of
+from evidence.measurement.workload import Failure
+from evidence.system import git
+from evidence_verify.format.errors import InputError
+
+_MISSING_MODULE = re.compile(
+    r"No module named '([\w.]+)'|([\w.]+) is in another work tree"
+    r"|cannot import name '(\w+)' from (?:partially initialized module )?'([\w.]+)'"
+)
+_CLEAN = "Each revision is a clean checkout, with only its committed files."
+_SUGGESTED = 3
+
+
+def caveats(revisions: Sequence[str], ledger: Path) -> list[str]:
+    """Why measuring these, the baseline first, may not show the change that the user has made."""
+    commits, found = [commit_of(revision) for revision in revisions], []
+    if commits[0] in commits[1:]:
+        found.append(same_commit(commits[0], of_two=len(commits) == 2))
+    if git.knows("HEAD") and git.commit("HEAD") in commits and (files := _uncommitted(ledger)):
+        more = f" and {len(files) - 1:,} more" * (len(files) > 1)
+        found.append(f"Uncommitted changes are not measured ({files[0]}{more}): commit them first.")
+    return found
+
+
+def same_commit(commit: str, *, of_two: bool = True) -> str:
+    which = "Both revisions" if of_two else "The baseline and a candidate"
+    return f"{which} are the same commit, {commit:.12}, so it is compared with itself."
+
+
+def _uncommitted(ledger: Path) -> list[str]:
+    top = git.top().resolve()
+    status = "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uno"
+    files = (top / line[3:] for line in git.ask(*status).split("\0") if line)
+    return [os.path.relpath(file) for file in files if not file.is_relative_to(ledger.resolve())]
+
+
+def to_copy(given: Iterable[str]) -> tuple[str, ...]:
+    """The files that --copy names, from the top of the working tree."""
+    found = []
+    for name in given:
+        top, folder = git.top().resolve(), os.path.realpath(Path(name).parent)
+        file = Path(folder, Path(name).name)
+        if not os.path.isfile(file):
+            raise InputError(f"--copy needs a file, and {name} is none: generate it first")
+        if not file.is_relative_to(top):
+            raise InputError(f"--copy needs a file in the working tree, and {name} is outside it")
+        if git.files("--", f":(literal){file}"):
+            raise InputError(f"git tracks {name}, so each revision has its own: leave out --copy")
+        found.append(file.relative_to(top).as_posix())
+    return tuple(dict.fromkeys(found))
+
+
+def remedy(printed: str | None, *, in_setup: bool = False) -> str:
+    """For what fails in a checkout. `printed` is its traceback, or None if that was not kept."""
+    modules = [
+        "/" + (one or other or f"{package}.{name}").replace(".", "/") + ".py"
+        for one, other, name, package in _MISSING_MODULE.findall(printed or "")
+    ]
+    # An ignored folder, such as a virtual environment, is listed without its files.
+    ignored = git.files("--others", "--ignored", "--exclude-standard", "--directory", "--", ":/")
+    endings = (".py",) if printed is None else tuple(modules)
+    files = [file for file in ignored if os.path.abspath(file).endswith(endings)][:_SUGGESTED]
+    options = " ".join(f"--copy {shlex.quote(file)}" for file in files)
+    if in_setup:
+        return f"{_CLEAN} If it needs what git ignores, add {options}" if files else _CLEAN
+    if not files:
+        return f"{_CLEAN} --setup can build what it lacks, and --copy brings in an untracked file."
+    if printed is None:
+        return f"{_CLEAN} --setup can build it. If it needs what git ignores, add {options}"
+    return f"{_CLEAN} Git ignores the missing module, so add {options}"
+
+
+def explained(failure: Failure, base: str) -> str:
+    """What to add to the words of a command, or a set-up, that failed in a checkout."""
+    what = "--setup" if failure.in_setup else "It"
+    if failure.commit == base:
+        return f"{what} failed in the base, {base:.12}. {remedy(None, in_setup=failure.in_setup)}"
+    return f"{what} failed in {failure.commit:.12}. {_CLEAN}" if failure.commit else ""

@@ -1,1 +1,0 @@
-"""An archive among other people: verifying, the CI check, reports, merging, signing, export."""

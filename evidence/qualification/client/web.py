@@ -1,0 +1,180 @@
+"""HTTP requests over connections that are kept open, and what servers say of their own time."""
+
+import json
+import math
+import mimetypes
+import os
+import re
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import urllib3
+from urllib3 import BaseHTTPResponse, HTTPConnectionPool
+
+from evidence.qualification.client.answers import Answer, Failed, Sender
+from evidence.text.redaction import MARK, redact
+
+JSON = "application/json"
+_QUOTED_CHARS, _QUOTED_BYTES = 300, 1 << 16
+_COMPUTE_METRICS = ("compute", "inference", "infer", "total")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# Connections that are not in use, by endpoint. Each is a pool of one, so that a request knows
+# whether its connection has served before.
+_IDLE: dict[str, deque[HTTPConnectionPool]] = defaultdict(deque)
+
+
+class Server:
+    """One workload's way to its endpoint."""
+
+    def __init__(self, fields: dict[str, Any], endpoint: str, path: str) -> None:
+        self._endpoint, self._busy, self._secrets = endpoint, fields["busy"], set[str]()
+        self._path = urlsplit(endpoint).path
+        if path:
+            own = self._filled(path, lambda value: quote(value, safe=""))
+            self._path = f"{self._path.rstrip('/')}/{own.lstrip('/')}"
+        self._headers = urllib3.HTTPHeaderDict()
+        for name, template in fields["headers"].items():
+            value = self._headers[name] = self._filled(template, str)
+            if not (value.isascii() and value.isprintable()):
+                raise Failed(f"the header {name} can hold only printable ASCII")
+            if redact(f"{name}: {value}") != f"{name}: {value}":  # typed into the plan after all
+                self._secrets.update(value.split()[-1:])
+
+    def request(
+        self,
+        method: str,
+        body: bytes | None,
+        kind: str | None,
+        read: Callable[[BaseHTTPResponse], Answer],
+    ) -> Answer | None:
+        headers = self._headers.copy()
+        if kind:
+            headers.setdefault("Content-Type", kind)
+        try:
+            pool, is_used = _IDLE[self._endpoint].pop(), True
+        except IndexError:
+            pool, is_used = urllib3.connection_from_url(self._endpoint, timeout=None), False
+        # A server may close a kept connection just as a request leaves, as llama.cpp does after
+        # each stream. Only then is it sent again, on a new one, and the time of both counts.
+        retries = urllib3.Retry(
+            int(is_used), connect=0, allowed_methods=None, respect_retry_after_header=False
+        )
+        try:
+            response = pool.urlopen(
+                method,
+                self._path or "/",
+                body,
+                headers,
+                retries,
+                redirect=False,
+                preload_content=False,
+            )
+            if response.status not in range(200, 300) and response.status not in self._busy:
+                said = response.read(_QUOTED_BYTES).decode(errors="replace") or response.reason
+                raise self.failure(f"the server answered {response.status}", said or "")
+            answer = None if response.status in self._busy else read(response)
+            response.drain_conn()
+            response.release_conn()
+        except urllib3.exceptions.HTTPError as error:
+            raise self.failure("the connection failed", _cause(error)) from None
+        _IDLE[self._endpoint].append(pool)
+        return answer
+
+    def failure(self, what: str, said: str) -> Failed:
+        """A server may echo what it was sent, and its words go into the ledger."""
+        forms = {x for s in self._secrets for x in (s, quote(s, safe=""), json.dumps(s)[1:-1])}
+        for secret in sorted(forms, key=len, reverse=True):
+            said = said.replace(secret, MARK)
+        said = " ".join(redact(said).split())
+        return Failed(f"{what}: {said[:_QUOTED_CHARS]}{'…' * (len(said) > _QUOTED_CHARS)}")
+
+    def _filled(self, template: str, spell: Callable[[str], str]) -> str:
+        def value(match: re.Match[str]) -> str:
+            if not (found := os.environ.get(match[1], "").strip()):
+                raise Failed(f"set {match[1]} in the environment")
+            self._secrets.add(found)
+            return spell(found)
+
+        return _VARIABLE.sub(value, template)
+
+
+def http(spec: dict[str, Any], endpoint: str) -> Sender:
+    fields = spec["http"]
+    server = Server(fields, endpoint, fields["path"])
+    bodies: list[tuple[bytes | None, str | None]] = [*map(_file, spec["files"])]
+    bodies += map(_body, fields["bodies"])
+    method = (fields["method"] or ("POST" if bodies else "GET")).upper()
+    turns = cycle(bodies or [(None, None)])
+
+    def read(response: BaseHTTPResponse) -> Answer:
+        data, ended = response.read(), time.perf_counter()
+        figures, unsaid = header_timings(response, fields["compute"])
+        if not figures and b'"timings"' in data:
+            with suppress(ValueError):
+                figures = {
+                    k: v for k, v in llama_timings(json.loads(data)).items() if k == "compute"
+                }
+        return Answer(ended, figures, unsaid)
+
+    return lambda _: server.request(method, *next(turns), read)
+
+
+def header_timings(
+    response: BaseHTTPResponse, wanted: str | None
+) -> tuple[dict[str, list[float]], str]:
+    """From Server-Timing. Its metrics may overlap or be waits, so they are never added up."""
+    header = re.sub(
+        r'"(?![\d.]+")(?:\\.|[^"\\])*"|"([\d.]+)"', r"\1", response.headers.get("Server-Timing", "")
+    )
+    metrics = {}
+    for metric in header.split(","):
+        if match := re.match(r"(?i)\s*([\w.-]{1,64})\s*;(?:.*;)?\s*dur\s*=([^;]+)", metric):
+            with suppress(ValueError):
+                metrics[match[1].lower()] = _seconds(float(match[2]))
+    names = [wanted.lower()] if wanted else [*_COMPUTE_METRICS]
+    if not wanted and len(metrics) == 1 and not re.search("queue|wait", min(metrics)):
+        names += metrics
+    if found := [metrics[name] for name in names if name in metrics]:
+        return {"compute": found[:1]}, ""
+    advice = f"Server-Timing has {', '.join([*metrics][:9])}: name the one to take in http.compute"
+    return {}, advice * bool(metrics)
+
+
+def llama_timings(message: Any) -> dict[str, list[float]]:
+    try:
+        prompt, rest = (_seconds(message["timings"][x]) for x in ("prompt_ms", "predicted_ms"))
+    except (KeyError, TypeError, ValueError):
+        return {}
+    return {"compute": [prompt + rest], "server_first_token": [prompt]}
+
+
+def _seconds(milliseconds: float) -> float:
+    if not 0 <= milliseconds < math.inf:
+        raise ValueError
+    return milliseconds / 1000
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost error, whose words name no host."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return getattr(error, "strerror", None) or str(error)
+
+
+@cache
+def _file(path: str) -> tuple[bytes, str]:
+    return Path(path).read_bytes(), mimetypes.guess_type(path)[0] or "application/octet-stream"
+
+
+def _body(given: object) -> tuple[bytes, str]:
+    if isinstance(given, str):
+        is_json = given.lstrip().startswith(("{", "["))
+        return given.encode(), JSON if is_json else "text/plain; charset=utf-8"
+    return json.dumps(given).encode(), JSON

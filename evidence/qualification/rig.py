@@ -1,0 +1,149 @@
+"""The servers and clients of a qualification. None outlives it, however it ends."""
+
+import os
+import time
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from evidence.measurement.watch import Watch
+from evidence.measurement.workload import Failure
+from evidence.qualification import requests
+from evidence.qualification.fields import amount, cores_of
+from evidence.qualification.plan import DIRECT, Plan
+from evidence.qualification.processes import ClientProcess
+from evidence.qualification.servers import Servers
+from evidence.system import sensors
+from evidence_verify.format.errors import InputError
+
+_STREAMS = ""  # they share one client process, and each neighbour has its own
+
+
+class Load(NamedTuple):
+    """One client: so many requests in a row at least, or frames of a stream."""
+
+    workload: str
+    requests: int
+    period: Fraction = Fraction(0)
+
+
+class Times(NamedTuple):
+    """What one client saw. `figures` has those of the delivered frames, with their `latency`."""
+
+    arrivals: list[float]
+    deliveries: list[float]
+    delays: list[float]
+    figures: dict[str, list[float]]
+    unsaid: str
+
+
+class Rig:
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        if os.name != "posix":
+            raise InputError("a qualification needs a POSIX system")
+        self._plan, self._folder = plan, folder.absolute()
+        self.servers, self._clients = Servers(plan, self._folder), dict[str, ClientProcess]()
+        self._specs = {
+            name: requests.spec_of(name, workload, self._folder)
+            for name, workload in plan.workloads.items()
+        }
+        self.code = requests.code_of([*self._specs.values()])
+        self.bodies = [Path(file) for spec in self._specs.values() for file in spec["files"]]
+        self._client_cores = {
+            name: cores_of(plan.workloads[name].cores) for name in plan.neighbours
+        }
+        self._client_cores[_STREAMS] = cores_of(plan.client.cores if plan.client else None)
+        pins = [*self._client_cores.values(), *(cores_of(s.cores) for s in plan.services.values())]
+        usable = sensors.usable_cores()
+        if any(pins) and not sensors.CAN_PIN:
+            raise InputError("this system cannot pin a process: take cores out of the plan")
+        if unusable := {core for cores in pins for core in cores or ()} - set(usable):
+            raise InputError(f"cores: core {min(unusable)} cannot be used here, but {usable} can")
+        # Load on a core where nothing of ours may run is not held against us.
+        self.cores = sorted({core for cores in pins for core in cores or usable})
+        self.backends = [one for service in plan.services.values() for one in service.processes]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        """The next run starts what it needs afresh."""
+        try:
+            while self._clients:
+                self._clients.popitem()[1].stop()
+        finally:
+            self.servers.stop()
+
+    def check(self) -> None:
+        """A workload that cannot be loaded is a mistake in the plan, and no result."""
+        try:
+            for name in self._plan.workloads:
+                client = self._begin([Load(name, 0)], "", "load")
+                self._await(client, self._plan.measure.start_timeout)
+        except Failure as error:
+            raise InputError(f"cannot load the workload {error}") from None
+
+    def watch(self, name: str) -> Watch:
+        load = sensors.foreign_load(self.cores, self.backends)
+        return Watch(name, load, sensors.cpu_clock(self.cores))
+
+    def run(
+        self, loads: Sequence[Load], watch: Watch, mode: str, path: str = DIRECT
+    ) -> list[Times]:
+        """What each load saw. Streams have the neighbours beside them, whose times come last."""
+        effort = self._plan.measure
+        with self.servers.serving(path, self._warm_up) as endpoint:
+            neighbours = [
+                self._begin([Load(name, 1)], endpoint, "flat out")
+                for name in (self._plan.neighbours if mode == "stream" else ())
+            ]
+            for neighbour in neighbours:
+                self._await(neighbour, effort.timeout)
+            times = self._await(self._begin(loads, endpoint, mode), effort.timeout, watch)
+            for neighbour in neighbours:
+                neighbour.tell("stop")
+            watch.stop()
+            return times + [one for each in neighbours for one in self._await(each, effort.timeout)]
+
+    def _warm_up(self, endpoint: str) -> None:
+        """A model server listens, and answers that it is busy, long before its model is loaded."""
+        for name, workload in self._plan.workloads.items():
+            if workload.http or workload.openai:
+                client = self._begin([Load(name, 0)], endpoint, "loop")
+                self._await(client, self._plan.measure.start_timeout)
+
+    def _begin(self, loads: Sequence[Load], endpoint: str, mode: str) -> ClientProcess:
+        owner = name if (name := loads[0].workload) in self._plan.neighbours else _STREAMS
+        if owner not in self._clients:
+            self._clients[owner] = ClientProcess(self._folder, self._client_cores[owner])
+        clients = [
+            # Streams are not in step with each other.
+            self._specs[name]
+            | {"count": count, "period": float(period), "offset": float(period * i / len(loads))}
+            for i, (name, count, period) in enumerate(loads)
+        ]
+        self._clients[owner].tell({"endpoint": endpoint, "clients": clients, "mode": mode})
+        return self._clients[owner]
+
+    def _await(self, client: ClientProcess, limit: str, watch: Watch | None = None) -> list[Times]:
+        watch = watch or Watch("", None, None)
+        reply: dict[str, Any] = client.reply(self._plan.measure.start_timeout)  # after its imports
+        watch.start()
+        start = time.monotonic()
+        while "stall" in reply:
+            self.servers.require_alive()
+            seconds, name, turned_away = reply["stall"]
+            if seconds > amount(limit):
+                raise Failure(f"{name}: no answer{' but busy' * turned_away} within {limit}")
+            reply = client.reply(limit)
+            watch.look(time.monotonic() - start)
+        if "failure" in reply:
+            time.sleep(0.1)  # a death is the better explanation, and takes a moment to show
+            self.servers.require_alive()
+            raise Failure(reply["failure"])
+        watch.look(time.monotonic() - start)
+        return [Times(**one) for one in reply.get("times", ())]

@@ -1,0 +1,117 @@
+"""`evidence report`: an audit, written out as a page or a receipt."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evidence.checks.verification import paths, with_files
+from evidence.history.repository import Repository
+from evidence.ledger.read import access, sources
+from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.write.environment import public_name
+from evidence.reports import markup, sites
+from evidence.reports.content import Content, gather
+from evidence.system import durable
+from evidence.system.settings import StrPath
+from evidence.text.names import under, unknown_claim
+from evidence_verify import Audit
+from evidence_verify.api import allowed_signers
+from evidence_verify.format.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """`headlines` has each finding, the worst first. `attempts` counts the runs.
+
+    `summary` is the sentence that the report leads with, in which like findings are counted.
+    """
+
+    headlines: tuple[str, ...]
+    audit: Audit
+    files: tuple[str, ...]
+    attempts: str | None = None
+    summary: str = ""
+
+    def __bool__(self) -> bool:
+        return self.audit.ok
+
+
+def report(
+    *files: StrPath,
+    ledger: OpenLedger | StrPath | None = None,
+    name: str | None = None,
+    configs: Iterable[StrPath] = (),
+    docs: Iterable[StrPath] = (),
+    trust: StrPath | None = None,
+    site: StrPath | None = None,
+    repository: str | None = None,
+) -> Report:
+    """Audit, and write a page to each .html file and a receipt to each .md file.
+
+    `name` narrows it to the claims under that name. The folder `site` gets a page beside a copy of
+    the whole archive. `repository` is the web address that commits link to.
+    """
+    if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
+        raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
+    if name and site is not None:
+        raise InputError(
+            f"a site has the whole archive, and not only {name}: leave out the name, "
+            "or first copy those claims to a new ledger with `evidence extract`"
+        )
+    commits = Repository(repository)
+    content = audited(ledger, name, paths(configs), paths(docs), trust)
+    return write(content, paths(files), site=None if site is None else Path(site), commits=commits)
+
+
+def audited(
+    ledger: OpenLedger | StrPath | None,
+    name: str | None,
+    configs: Sequence[Path],
+    docs: Sequence[Path] = (),
+    trust: StrPath | None = None,
+) -> Content:
+    reader = access.audited(where := access.location(ledger), cached=True)
+    audit = with_files(reader, reader.audit((), allowed_signers(trust)), configs, docs)
+    if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
+        raise unknown_claim(name, audit.claims)
+
+    # Paths as the project knows them: a report gets published, and a home path must not.
+    words = ["evidence", "verify", "URL" if sources.is_url(where) else public_name(Path(where))]
+    words += ["--since", audit.root] if audit.root else []
+    for flag, given in (("--config", configs), ("--doc", docs), ("--trust", paths(trust or ()))):
+        words += [word for file in given for word in (flag, public_name(file))]
+    return gather(reader, audit, name, shlex.join(words))
+
+
+def write(
+    content: Content,
+    files: Sequence[Path],
+    lead: str | None = None,
+    *,
+    site: Path | None = None,
+    commits: Repository | None = None,
+) -> Report:
+    """A receipt starts with the Markdown in `lead`, or else with the worst finding."""
+    commits, written = commits or Repository(), list(files)
+    if site:
+        page = markup.page(content, commits, beside=True)
+        written.append(sites.write(site, content.reader, page))
+    for file in files:
+        is_page = file.suffix == ".html"
+        text = markup.page(content, commits) if is_page else markup.receipt(content, lead)
+        durable.write(file, [text.encode()])
+    return Report(
+        headlines=tuple(line.text for line in content.lines),
+        audit=content.audit,
+        files=tuple(map(str, written)),
+        attempts=content.attempts.stored if content.attempts else None,
+        summary=content.news[0].text,
+    )
+
+
+def write_viewer(file: Path) -> None:
+    """A page with no evidence in it, which audits the bundle or the page that a reader gives it."""
+    if file.suffix != ".html":
+        raise InputError(f"the viewer's name ends in .html, and {file} does not")
+    durable.write(file, [markup.viewer().encode()])

@@ -1,0 +1,112 @@
+"""Each benchmark's history, and what the table says of it."""
+
+import statistics
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from evidence.history import trends
+from evidence.history.changes import Change
+from evidence.history.commits import Line
+from evidence.history.remarks import Remarks
+from evidence.history.steps import FEWEST
+from evidence.history.trend_text import signed_percent
+from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.results import Result
+from evidence.text.direction import Direction
+from evidence_verify import Claim
+from evidence_verify.format import nodes, units
+
+_SPARK_POINTS, _SPARK_WIDTH, _SPARK_HEIGHT = 40, 120, 24
+_LARGEST = 1e9  # slowdown, so that one from zero has a place in JSON
+
+
+class Shift(NamedTuple):
+    """The column "change". It is sorted by `slowdown`."""
+
+    text: str
+    direction: Direction | None = None
+    slowdown: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """`by_run` says that the points are runs, since these have no commits to tell them apart."""
+
+    trend: trends.Trend
+    behind: list[list[Result]]
+    by_run: bool
+
+    def shift(self, lead: Claim) -> Shift | None:
+        """The largest regression that stands, or else the latest change that does."""
+        trend, points = self.trend, self.trend.points
+        order = {point.commit: number for number, point in enumerate(points)}
+        moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -order[one.commit])
+        if standing := trend.regressions() or [one for one in moves if not one.undone]:
+            move = standing[0]
+            direction = None if move.accepted else move.direction
+            return Shift(self.words(move), direction, max(-_LARGEST, min(move.slowdown, _LARGEST)))
+        if len(points) >= 2 * FEWEST:
+            return Shift("no lasting change")
+        if len(points) > 1 and self._ends_with(lead) and (before := points[-2].value):
+            step = signed_percent((points[-1].value - before) / abs(before))
+            earlier = "run" if self.by_run else "commit"
+            doubt = ", which failed a check" * points[-2].refused
+            return Shift(f"{step} on the {earlier} before{doubt}")
+        return None
+
+    def _ends_with(self, claim: Claim) -> bool:
+        """Not if it was discarded, is another statistic, or is one of a commit's several runs."""
+        return (claim.value, claim.unit) == (self.trend.points[-1].value, self.trend.unit)
+
+    def words(self, move: Change) -> str:
+        place = f"run {move.commit}" if self.by_run else move.commit[:8]
+        how = "in a drift" if move in self.trend.drifts else f"at {place}"
+        said = "accepted" if move.accepted else "undone since" if move.undone else move.direction
+        return f"{signed_percent(move.change)} {how}{f', {said}' * bool(said)}"
+
+    def sparkline(self) -> str:
+        """An SVG path through the medians of equal stretches, for a page without scripts."""
+        values = [point.value / 2 for point in self.trend.points]  # halves cannot overflow
+        count = min(len(values), _SPARK_POINTS)
+        edges = [len(values) * i // count for i in range(count + 1)]
+        levels = [statistics.median_low(values[a:b]) for a, b in pairwise(edges)]
+        # At least a tenth of the level, so that noise looks as small as it is.
+        middle = min(levels) / 2 + max(levels) / 2
+        span = max(max(levels) - min(levels), abs(middle) / 10) or 1
+        across, up = (_SPARK_WIDTH - 4) / max(1, count - 1), _SPARK_HEIGHT - 4
+        return "M" + " ".join(
+            f"{2 + i * across:.0f},{2 + up * (0.5 - (level - middle) / span):.1f}"
+            for i, level in enumerate(levels)
+        )
+
+
+class Histories:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._remarks, self._line = reader, Remarks(reader), Line()
+        self.results = trends.by_name(reader, self._remarks)
+        self._drawn: dict[str, list[History]] = {}
+
+    def of(self, claim: Claim) -> list[History]:
+        """Those of the one result behind it: its own machine's, and then the newest."""
+        source, *others = self._reader.sources(claim) or [self._reader.entry(claim.id)]
+        name: str = getattr(source.node, "name", "")
+        name = name if isinstance(source.node, nodes.Series) else name.rpartition("/")[0]
+        if others or (name := self._remarks.name_now(name)) not in self.results:
+            return []
+        if name not in self._drawn:
+            found = trends.of_name(name, self.results[name], self._line, self._remarks)
+            histories = [*map(self._history, found)]
+            self._drawn[name] = [history for history in reversed(histories) if history.behind]
+        machine = next((subject.machine for subject in self._reader.subjects(claim)), "")
+        histories = self._drawn[name]
+        if claim.value is not None and not any(
+            units.convertible(history.trend.unit, claim.unit) for history in histories
+        ):
+            return []
+        return sorted(histories, key=lambda history: history.trend.machine != machine)
+
+    def _history(self, traced: trends.Traced) -> History:
+        points, left_out = len(traced.behind), traced.trend.left_out
+        by_run = points < 2 and len(traced.runs) - left_out["discarded"] > points
+        return History(*(trends.run_by_run(traced, self._line) if by_run else traced)[:2], by_run)

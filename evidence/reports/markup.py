@@ -1,0 +1,160 @@
+"""A report's content as one HTML page, or as a receipt in Markdown. Both are bounded."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from evidence.history.repository import Repository
+from evidence.reports import enclosures
+from evidence.reports.content import Content
+from evidence.reports.enclosures import Enclosures
+from evidence.reports.rows import Row
+from evidence.reports.statement import Json, Room, Statement
+from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
+from evidence.text import escapes
+from evidence.text.display import quantity
+from evidence.text.names import under
+from evidence_verify import Claim
+from evidence_verify.format.text import printable
+from evidence_verify.report.results import WORDS, in_words
+
+# From the most that is worth having to the least that is of use.
+_ROOMS = (Room(1500, 20, 40), Room(600, 20, 20), Room(200, 10, 10), Room(60, 3, 4))
+_ALL_POINTS = 75_000  # on one page, for a first guess at the room
+_MEANINGS = {  # of the standings
+    "open": "the run had to pass checks, such as for other load on the machine, and did.",
+    "measured": "the figure follows from its samples, but nobody checked the run for noise.",
+    "imported": "the figure follows from samples that another tool took.",
+    "declared": "somebody stated the figure, or a tool gave it without its samples.",
+    "refused": "the run failed a check, so its figure should not be quoted.",
+    "unmeasured": "there is no figure, and none was estimated.",
+    "withdrawn": "the author has discarded the run, and given a reason.",
+    "conflicted": "merged branches each have their own figure.",
+    "unverifiable": "it takes a newer release of evidence to check it.",
+}
+_TELLING = ("outcome", ".*verdict", ".*highest", "solo/.*", "margin/.*", "(?!.*/run-)(?!load/).*")
+_EARLIER = 5  # attempts of one row in a receipt
+_RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
+
+
+def _environment(**options: Any) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **options,
+    )
+    environment.filters |= {
+        "shown": lambda claim: quantity(claim.value, claim.unit),
+        "base64": lambda data: Markup(base64.b64encode(data).decode()),
+        "number": "{:,}".format,
+        "standing": in_words,
+        "telling": _telling,
+    }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment
+
+
+def page(content: Content, repository: Repository, *, beside: bool = False) -> str:
+    """The fullest that is under the limit, or else the leanest. See `Statement` for `beside`."""
+    for enclosed, room in _layouts(content):
+        stated = Statement(content.reader, enclosed, room, beside=beside).of(content, repository)
+        if len((text := _page(content, stated, enclosed)).encode()) < PAGE_BYTES:
+            break
+    return text
+
+
+def viewer() -> str:
+    return _page(None, None, Enclosures())
+
+
+def _layouts(content: Content) -> Iterator[tuple[Enclosures, Room]]:
+    reader, histories = content.reader, {one for row in content.rows for one in row.histories}
+    rooms = [
+        room
+        for room in _ROOMS
+        if sum(min(room.points, len(history.behind)) for history in histories) <= _ALL_POINTS
+    ] or [_ROOMS[-1]]
+    # A report on one name does not give away the others.
+    is_of_all = all(under(name, content.prefix) for name in content.audit.claims)
+    if is_of_all and (whole := enclosures.whole(reader, PAGE_ARCHIVE_BYTES)):
+        yield from ((whole, room) for room in rooms)
+    for share, some in ((2 / 3, rooms[:2]), (1 / 3, rooms)):
+        enclosed = enclosures.current(reader, content.rows, int(PAGE_ARCHIVE_BYTES * share))
+        yield from ((enclosed, room) for room in some)
+
+
+def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) -> str:
+    def visible(value: object) -> object:
+        return value if isinstance(value, Markup) else printable(str(value))
+
+    built = {name: _built(name) for name in ("page.css", "page.js", "worker.js")}
+    style, script = (_allowed(built[name]) for name in ("page.css", "page.js"))
+    policy = (
+        f"default-src 'none'; style-src {style}; script-src {script}; worker-src blob:; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    ) + "; connect-src 'self'" * bool(stated and stated["beside"])
+    template = _environment(autoescape=True, finalize=visible).get_template("page.html")
+    return template.render(
+        c=content,
+        stated=stated,
+        enclosed=enclosed,
+        built=built,
+        policy=Markup(policy),
+        words=WORDS,
+        meanings=_MEANINGS,
+    )
+
+
+@cache
+def _built(name: str) -> Markup:
+    return Markup((resources.files(__package__) / "built" / name).read_text("utf-8"))
+
+
+def _allowed(text: str) -> str:
+    """As a content security policy names one inline script or style."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def receipt(content: Content, lead: str | None) -> str:
+    """It starts with the Markdown in `lead`, or else with the worst news."""
+    for most, chars in _RECEIPTS:
+        if len((text := _receipt(content, lead, most, chars)).encode()) <= RECEIPT_BYTES:
+            break
+    return text
+
+
+def _telling(qualification: Row) -> list[Claim]:
+    """Its claims that have a value, the outcome first and those of single runs last."""
+
+    def rank(part: str) -> int:
+        return next((i for i, one in enumerate(_TELLING) if re.fullmatch(one, part)), len(_TELLING))
+
+    claims = (qualification.parts[part] for part in sorted(qualification.parts, key=rank))
+    return [claim for claim in claims if claim.value is not None]
+
+
+def _receipt(content: Content, lead: str | None, most: int, chars: int) -> str:
+    def literal(value: object) -> object:
+        if isinstance(value, Markup):
+            return value
+        return escapes.markdown(text[:chars] + "…" if (text := str(value))[chars:] else text)
+
+    def earlier(row: Row) -> list[Claim]:
+        last = content.reader.attempts(row.lead.name, last=_EARLIER + 1)
+        return [claim for claim in reversed(last) if claim.id != row.lead.id]
+
+    template = _environment(finalize=literal).get_template("receipt.md")
+    command = Markup(printable(content.command))
+    return template.render(
+        c=content, lead=lead and Markup(lead), command=command, most=most, earlier=earlier
+    )

@@ -1,0 +1,1 @@
+"""Runs as typed values. Each says its own answer, outcome, exit code and table."""

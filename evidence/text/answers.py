@@ -1,0 +1,36 @@
+"""What every public call and command returns, so that all are printed and tested in one way."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from evidence_verify.format.text import printable
+
+
+class Answer(ABC):
+    """A subclass is a dataclass, whose fields are its JSON."""
+
+    @property
+    @abstractmethod
+    def answer(self) -> str:
+        """One sentence: the first line that is printed."""
+
+    @property
+    def exit_code(self) -> int:
+        return 0
+
+    def details(self) -> Iterable[str]:
+        """The lines that follow the answer."""
+        return ()
+
+    def to_json(self) -> dict[str, Any]:
+        fields: dict[str, Any] = asdict(self)  # type: ignore[call-overload]
+        return fields | {"answer": self.answer, "exit_code": self.exit_code}
+
+    def __bool__(self) -> bool:
+        """So that `if` and `assert` can fail."""
+        return self.exit_code == 0
+
+    def __str__(self) -> str:
+        return "\n  ".join(map(printable, [self.answer, *self.details()]))

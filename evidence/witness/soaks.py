@@ -1,0 +1,211 @@
+"""`evidence witness soak`: checks without a pause, on every core or device at once."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from evidence.ledger.write.batch import Batch, requirement
+from evidence.ledger.write.handles import Limit, entry_of
+from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.system import progress, sensors
+from evidence.witness import calibration
+from evidence.witness.arrays import float_type, from_seed, tensor
+from evidence.witness.cases import LARGEST
+from evidence.witness.decisions import Request, decide
+from evidence.witness.devices import Call, Device, open_device
+from evidence.witness.stages import Stages
+from evidence_verify import Claim
+from evidence_verify.format.errors import InputError
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.witness.kernel import bounded
+from evidence_verify.ops.witness.transcript import Commitment
+
+LOADS = ("steady", "bursty")
+SIZES = {"cpu": 256, "cuda": 2048}
+BURST_SECONDS = 0.02  # of products on one pair of operands
+PERIOD_SECONDS = 0.1  # under bursty load every device starts on this beat, and rests until the next
+FLOOR_MOVES_BY = [1, 4]
+TRANSCRIPTS = 3  # of failures on each device; further ones are counted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Soak:
+    """`devices` has each one's claims: checks, errors, bound, floor and temperature."""
+
+    name: str
+    faulty: list[str]
+    lost: list[str]  # workers that gave no result
+    devices: Mapping[str, Mapping[str, Claim]]
+
+    def __bool__(self) -> bool:
+        return not self.faulty and not self.lost
+
+
+def outcome(name: str, devices: Mapping[str, Mapping[str, Claim]], lost: list[str]) -> Soak:
+    faulty = [one for one, claims in devices.items() if claims["errors"].standing == "refused"]
+    return Soak(name=name, faulty=faulty, lost=lost, devices=devices)
+
+
+def on_this_machine(
+    ledger: Recorder,
+    name: str,
+    stopped: Callable[[], bool],
+    *,
+    names: list[str],
+    library: str | None,
+    seconds: float,
+    dtype: Any,
+    size: int | None,
+    kernel: Callable[[Any, Any], Any] | None,
+) -> Soak:
+    each = dict(pair for given in names for pair in _devices(given, library))
+    if (
+        not each
+        or seconds <= 0
+        or not (size is None or (type(size) is int and 16 <= size <= LARGEST))
+    ):
+        raise InputError(f"a soak needs a device, a time above zero, and a size of 16 to {LARGEST}")
+
+    of_type, stop, start = float_type(dtype), threading.Event(), time.monotonic()
+    soakers = [
+        _Soaker(ledger, f"{name}/{n}", device, of_type, size or SIZES[device.kind], kernel, stop)
+        for n, device in each.items()
+    ]
+    # Each thread does its own arithmetic, so that a fault is known by its core.
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(len(each)) as pool,
+        progress.bar(name, wanted=True) as show,
+    ):
+        running = [pool.submit(soaker.run, start, seconds) for soaker in soakers]
+        try:
+            while wait(running, timeout=0.2).not_done and not stopped():
+                show(time.monotonic() - start, seconds)
+        finally:
+            stop.set()  # after Ctrl-C, what was seen so far is recorded
+    found = {device: future.result() for device, future in zip(each, running, strict=True)}
+    return outcome(name, found, [])
+
+
+def _devices(given: str, library: str | None) -> Iterator[tuple[str, Device]]:
+    """`cpu` is each core. Where threads cannot be pinned, it is as many threads."""
+    if given != "cpu":
+        yield (device := open_device(given, library)).name, device
+        return
+    for number, core in enumerate(sensors.usable_cores()):
+        if sensors.CAN_PIN:
+            yield f"cpu:{core}", open_device(f"cpu:{core}", library)
+        else:
+            yield f"cpu:unpinned-{number}", open_device("cpu", library)
+
+
+@dataclass
+class _Soaker:
+    ledger: Recorder
+    name: str
+    device: Device
+    type: str
+    size: int
+    kernel: Callable[[Any, Any], Any] | None
+    stop: threading.Event
+    ratios: dict[str, list[float]] = field(default_factory=dict)  # by load, one for each check
+    floors: dict[str, list[float]] = field(default_factory=dict)
+    celsius: list[float] = field(default_factory=list)
+    failures: list[Entry] = field(default_factory=list)
+
+    def run(self, start: float, seconds: float) -> dict[str, Claim]:
+        session, seed = session_of(self.ledger), secrets.token_hex(8)
+        with self.device.claimed():
+            shape = [self.size] * 3
+            runs = calibration.seeded_runs(
+                self.device, self.kernel, shape, self.type, "normal", seed
+            )
+            floor = calibration.record(session, f"{self.name}/calibration", runs, keep=False)
+            context = [calibration.calibration_entry(self.ledger, floor)] if floor.factor else []
+            support = [session.resolve(floor.claims["verdict"])]
+            began = time.monotonic()
+            for load, end in zip(
+                LOADS, ((began + start + seconds) / 2, start + seconds), strict=True
+            ):
+                ratios = self.ratios[load] = []
+                self.floors[load] = []
+                while not ratios or (time.monotonic() < end and not self.stop.is_set()):
+                    self._check(load, f"{seed}/{load}/{len(ratios)}", floor.factor or 1.0, context)
+        return self._record(seed, support)
+
+    def _check(self, load: str, seed: str, g: float, context: list[Entry]) -> None:
+        """One pair of operands, multiplied again and again. Every distinct output is witnessed."""
+        device, shape = self.device, (self.size, self.size)
+        a, b = (from_seed(f"{seed}/{label}", shape, self.type, "normal") for label in "ab")
+        call: Call = (
+            partial(self.kernel, device.put(a), device.put(b))
+            if self.kernel
+            else device.product(a, b)
+        )
+        if load == "bursty":
+            self.stop.wait(-time.monotonic() % PERIOD_SECONDS)
+        until, outputs = time.monotonic() + BURST_SECONDS, [device.copy(call())]
+        while time.monotonic() < until and len(outputs) < 4:
+            if not device.same(output := call(), outputs[0]):
+                outputs.append(device.copy(output))
+        if (celsius := device.temperature()) is not None:
+            self.celsius.append(celsius)
+
+        accumulator, found = None if self.kernel else device.accumulator(self.type), []
+        for output in outputs:
+            subject = calibration.product(a, b, output, False, accumulator)
+            commitment = Commitment(subject.acquired, g)
+            columns = commitment.observe(subject.tensors)
+            relative = columns["residual"].max() / max(columns["size"].max(), 2.0**-100)
+            found.append((float(commitment.ratios(columns).max()), float(bounded(relative))))
+            if found[-1][0] > 1 and len(self.failures) < TRANSCRIPTS:
+                request = Request(
+                    name=f"{self.name}/failure/{len(self.failures) + 1}",
+                    subject=subject,
+                    original=tensor(output, "the output"),
+                    context=context,
+                    device=device.facts,
+                )
+                self.failures.append(entry_of(decide(session_of(self.ledger), request)))
+        self.ratios[load].append(max(found)[0])
+        self.floors[load].append(max(found)[1])
+
+    def _record(self, seed: str, support: list[Entry]) -> dict[str, Claim]:
+        session, name, batch = session_of(self.ledger), self.name, Batch()
+        stages = Stages(batch, session.environment(batch, self.device.facts))
+        how = {"device": self.device.name, "library": self.device.library, "seed": seed}
+        given = batch.facts(
+            "conditions", how | {"type": self.type, "size": self.size}, source="declared"
+        )
+        word = {"warnings": ["each check's outcome is taken as recorded, as a sample is"]}
+        if self.device.name == "cpu":
+            word["warnings"].append("this system cannot pin threads, so the core is not known")
+        support = [*support, batch.facts("method", word, source="measured")]
+        within = batch.policy([requirement(Limit("max", at_most=1))])
+        ratios = [
+            stages.series(f"{name}/{load}/ratios", x, given, within, *support)
+            for load, x in self.ratios.items()
+        ]
+        floors = [
+            stages.series(f"{name}/{load}/floors", x, given) for load, x in self.floors.items()
+        ]
+        made = {
+            "checks": batch.attempt(f"{name}/checks", "count", ratios),
+            "errors": batch.attempt(f"{name}/errors", "errors", ratios, support=self.failures),
+            "bound": batch.attempt(f"{name}/bound", "errors", ratios, {"part": "bound"}),
+            "floor": batch.attempt(f"{name}/floor", "moved", floors, {"by": FLOOR_MOVES_BY}),
+        }
+        if self.celsius:
+            heat = stages.series(f"{name}/temperatures", self.celsius, unit="°C")
+            made["temperature"] = batch.attempt(f"{name}/temperature", "max", [heat])
+        else:
+            made["temperature"] = batch.unmeasured(f"{name}/temperature", "not observable")
+        session.commit(batch)
+        return {part: session.judged(claim) for part, claim in made.items()}

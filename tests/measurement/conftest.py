@@ -1,0 +1,103 @@
+"""A simulated machine, so that tests of timing are exact and quick."""
+
+import random
+
+import pytest
+
+from evidence.measurement import schedule, watch
+from evidence.system import sensors
+
+
+class Rig:
+    """A clock that moves only with the work. `distort` gives a factor for each call's time."""
+
+    def __init__(self):
+        self.now, self.slot, self.round, self.order = 0.0, None, 0, []
+        self.random = random.Random(1)
+        self.distort = lambda: 1.0
+
+    def timer(self):
+        return self.now
+
+    def work(self, seconds):
+        def function():
+            self.now += seconds * self.distort()
+            if self.slot is not None:
+                self.slot += 1
+
+        return function
+
+    def shuffle(self, order):
+        self.random.shuffle(order)
+        self.slot, self.order = 0, order
+        self.round += 1
+
+    @property
+    def arm(self):
+        """Which arm is running: 0 is the baseline and 1 its control. None while warming up."""
+        return self.order[self.slot] if self.slot in range(len(self.order)) else None
+
+    def compare(self, ledger, ratio, name="x", **options):
+        self.slot, self.round = None, 0
+        first, second = self.work(2**-7), self.work(2**-7 * ratio)
+        return ledger.compare(name, first, second, timer=self.timer, **options)
+
+    def measure(self, ledger, name="x", **options):
+        self.slot, self.round = None, 0
+        return ledger.measure(name, self.work(2**-7), timer=self.timer, **options)
+
+
+class Neighbour:
+    """A load sensor that sees others take a share of the machine."""
+
+    def __init__(self, share):
+        self.share, self.capacity = share, 0.0
+
+    def read(self):
+        self.capacity += 1
+        return self.share * self.capacity, self.capacity
+
+    def disown_busy(self, processes):
+        pass
+
+
+@pytest.fixture
+def blind(monkeypatch, tmp_path):
+    """No sensors, and no wait for them."""
+    monkeypatch.setattr(sensors, "foreign_load", lambda *_: None)
+    monkeypatch.setattr(sensors, "SYS", tmp_path / "sys")
+    monkeypatch.setattr(watch, "LOAD_SECONDS", 0)
+
+
+@pytest.fixture
+def rig(blind, monkeypatch):
+    made = Rig()
+    monkeypatch.setattr(schedule, "shuffle", made.shuffle)
+    monkeypatch.setattr("evidence.measurement.functions._resolution", lambda timer: 0.0)
+    return made
+
+
+@pytest.fixture
+def neighbour(monkeypatch, blind):
+    def move_in(share):
+        monkeypatch.setattr(sensors, "foreign_load", lambda *_: Neighbour(share))
+
+    return move_in
+
+
+@pytest.fixture
+def sysfs(blind):
+    """Writes what Linux would show for every usable core."""
+
+    def show(gigahertz, throttles=0, celsius=60):
+        files = {"class/hwmon/h/name": "coretemp", "class/hwmon/h/temp1_input": celsius * 1000}
+        for core in sensors.usable_cores():
+            cpu = f"devices/system/cpu/cpu{core}"
+            files[f"{cpu}/cpufreq/scaling_cur_freq"] = round(gigahertz * 1e6)
+            files[f"{cpu}/thermal_throttle/core_throttle_count"] = throttles
+        for name, content in files.items():
+            (sensors.SYS / name).parent.mkdir(parents=True, exist_ok=True)
+            (sensors.SYS / name).write_text(f"{content}\n")
+
+    show(3.0)
+    return show
