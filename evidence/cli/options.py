@@ -1,10 +1,14 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the one way in which a command ends."""
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
+
+if TYPE_CHECKING:
+    from evidence.text.answers import Answer
+    from evidence_verify import Audit
 
 LedgerOption = Annotated[
     Path | None,
@@ -66,3 +70,17 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def print_json(report: object) -> None:
     print(json.dumps(report, indent=2))
+
+
+def finish(result: "Answer | Audit", as_json: bool, **more: object) -> NoReturn:
+    """Print a result, and exit with its code.
+
+    The JSON gains the keys of `more`. A `root` among them is also the text's last line.
+    """
+    if as_json:
+        print_json(result.to_json() | more)
+    else:
+        print(result)
+        if root := more.get("root"):
+            print(f"root {root}")
+    raise typer.Exit(result.exit_code)
