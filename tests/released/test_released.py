@@ -1,4 +1,4 @@
-"""What a release wrote still opens, and what it printed is still printed."""
+"""What a release wrote still opens, and the keys and values that it printed are still printed."""
 
 import json
 import re
@@ -16,27 +16,13 @@ from evidence.ledger.read.qualifications import facts_of
 from evidence.qualification.plan_file import load
 from evidence.qualification.record import Record
 from tests.conftest import REPOSITORY, codes, snapshot
+from tests.released.printed import differences, seals
 
 HERE = Path(__file__).parent
 RELEASES = sorted(file.parent for file in HERE.glob("*/evidence.toml"))
 ANSWERS = sorted(HERE.glob("*/printed/*.json"))
 ADDED = {"doc-old-form", "config-old-form", "doc-cites", "doc-own-figure"}  # findings, since 0.1.0
 CONFIGS = ["service.yaml", "service.toml", "service.json", "qualified.yaml"]
-
-
-def differences(then, now, place="output"):
-    """Where `now` has lost or changed something. It may add keys, but no items to a list."""
-    if type(then) is not type(now):
-        yield f"{place}: {then!r} became {now!r}"
-    elif isinstance(then, dict):
-        yield from (f"{place}.{key} is gone" for key in then if key not in now)
-        for key in (key for key in then if key in now):
-            yield from differences(then[key], now[key], f"{place}.{key}")
-    elif isinstance(then, list) and len(then) == len(now):
-        for i, pair in enumerate(zip(then, now, strict=True)):
-            yield from differences(*pair, f"{place}[{i}]")
-    elif then != now:
-        yield f"{place}: {then!r} became {now!r}"
 
 
 def printed(name):
@@ -85,8 +71,7 @@ def test_a_command_still_prints_every_key_and_value(file, tmp_path, cli, monkeyp
         outputs[0]["cache"]["from_cache"] = 0
     if is_first and "findings" in outputs[1]:
         outputs[1]["findings"] = [f for f in outputs[1]["findings"] if f["code"] not in ADDED]
-        outputs[1]["not_checked"] = [x for x in outputs[1]["not_checked"] if "figure" not in x]
-    assert list(differences(*outputs)) == []
+    assert list(differences(*outputs, seals(file.parents[1]))) == []
     assert before.items() <= snapshot(tmp_path).items(), "a file was changed"
 
 
@@ -108,7 +93,7 @@ def test_the_old_forms_warn_until_they_are_written_again(release):
     warned = [f.file for f in evidence.verify(**cited).findings if f.code in forms]
     assert warned == [*CONFIGS, *cited["docs"]]
     assert forms <= set(codes(evidence.verify(**cited, strict=True), "error"))
-    with pytest.raises(evidence.VerificationError, match=r"form of version 0\.1\.0"):
+    with pytest.raises(evidence.VerificationError, match=r"results\.md|service\.yaml"):
         evidence.bundle("b.zip")
     evidence.render("results.md")
     Path("paper.tex").write_text(Path("paper.tex").read_text().replace("{plot.svg", "{own.png"))
@@ -164,3 +149,12 @@ def test_only_added_keys_are_no_difference():
     assert list(differences(then, {"a": [{"b": 1.0, "new": 2}], "c": None, "new": 3})) == []
     for now in ({"a": [{"b": 1.0}]}, then | {"a": []}, then | {"a": [{"b": True}]}):
         assert len(list(differences(then, now))) == 1
+
+
+def test_only_the_products_own_sentences_may_change():
+    then = {"message": "a", "notes": ["b"], "reason": "c", "attempts": [{"value": 1}]}
+    reworded = then | {"message": "x", "notes": ["y", "z"], "reason": "w"}
+    assert list(differences(then, reworded)) == []
+    assert len(list(differences(then, reworded, stored=b"c"))) == 1
+    for change in ({"message": None}, {"notes": "b"}, {"attempts": [{"value": 2}]}):
+        assert len(list(differences(then, then | change))) == 1
