@@ -3,8 +3,7 @@
     python benchmarks/busy_gate.py LEDGER ROW STATE TRIALS
 
 `busy` is beside four processes that copy memory in bursts. It needs Linux. The rows of identical
-commands need hyperfine, and `identical functions` needs --released, a folder that holds the
-packages of version 0.1.0.
+commands need hyperfine.
 """
 
 import argparse
@@ -80,14 +79,14 @@ def compare_commands(effect, *options):
     return json.loads(out)["comparisons"][0], seconds
 
 
-def compare_functions(effect, path=None, **options):
+def compare_functions(effect, **options):
     """The time is that of the call of `compare`."""
     request = json.dumps([[workloads.STEPS, round(workloads.STEPS * (1 + effect))], options])
-    path = os.pathsep.join(filter(None, [str(HERE), path or os.environ.get("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     return json.loads(timed(sys.executable, "-c", COMPARE_FUNCTIONS, request, PYTHONPATH=path)[0])
 
 
-def gate(compare, trial, _):
+def gate(compare, trial):
     effect, right = ((0, "passed"), (0.1, "failed"))[trial % 2]
     result, seconds = compare(effect)
     undecided = result["gate"] == "undecided"
@@ -95,7 +94,7 @@ def gate(compare, trial, _):
     return {"right": result["gate"] == right, "wrong": wrong, "time": seconds}
 
 
-def at_the_limit(trial, _):
+def at_the_limit(trial):
     now, noise = [0.0], random.Random(trial)
 
     def work(seconds):
@@ -107,13 +106,12 @@ def at_the_limit(trial, _):
     return {word: result.gate == word for word in ("passed", "failed")}
 
 
-def identical(result, seconds, prefix=""):
+def identical(result, seconds):
     declared = result["verdict"] in ("faster", "slower")
-    found = {"close": abs(result["ratio"] - 1) <= 0.005, "declared": declared, "time": seconds}
-    return {f"{prefix}{part}": value for part, value in found.items()}
+    return {"close": abs(result["ratio"] - 1) <= 0.005, "declared": declared, "time": seconds}
 
 
-def identical_commands(options, *_):
+def identical_commands(options, _trial):
     command = python_command(command_size()[0])
     _, seconds = timed("hyperfine", "-N", "-w", "1", "--export-json", "h.json", command, command)
     before, after = (one["mean"] for one in json.loads(Path("h.json").read_text())["results"])
@@ -121,12 +119,8 @@ def identical_commands(options, *_):
     return identical(*compare_commands(0, "--together", *options)) | theirs
 
 
-def identical_functions(_, released):
-    versions, found = [("", None), ("0.1.0/", released)], {}
-    for prefix, path in random.sample(versions, 2):
-        with empty_folder():
-            found |= identical(*compare_functions(0, path), prefix)
-    return found
+def identical_functions(_trial):
+    return identical(*compare_functions(0))
 
 
 GATED = ("--fail-if-slower", f"{LIMIT:.0%}")
@@ -144,7 +138,7 @@ ROWS = {
 @contextmanager
 def machine(state):
     command = [sys.executable, "-c", NEIGHBOUR, str(os.getpid())]
-    neighbours = [subprocess.Popen(command) for _ in range(4 * (state == "busy"))]
+    neighbours = [subprocess.Popen(command) for _ in range(4 if state == "busy" else 0)]
     try:
         yield
     finally:
@@ -164,7 +158,7 @@ def record(ledger, name, outcomes, *scripts):
     code = [ledger.attach(script) for script in (__file__, *scripts)]
     for part in outcomes[0]:
         full, values = f"{name}/{part}", [outcome[part] for outcome in outcomes]
-        unit = "s" * part.endswith("time")
+        unit = "s" if part.endswith("time") else ""
         series = ledger.observe(full, [*map(float, values)], unit=unit, attachments=code)
         op, word = ("sum", "count") if isinstance(values[0], bool) else ("median", "median")
         claim = ledger.claim(f"{full}/{word}", ledger.reduce(op, series))
@@ -178,16 +172,13 @@ def main():
     parser.add_argument("row", choices=ROWS)
     parser.add_argument("state", choices=("quiet", "busy"))
     parser.add_argument("trials", type=int)
-    parser.add_argument("--released", help="the PYTHONPATH of version 0.1.0")
     arguments = parser.parse_args()
-    if arguments.row == "identical functions" and not arguments.released:
-        parser.error("this row needs --released")
     command_size()
     outcomes = []
     with machine(arguments.state):
         for trial in range(arguments.trials):
             with empty_folder():
-                outcomes.append(ROWS[arguments.row](trial, arguments.released))
+                outcomes.append(ROWS[arguments.row](trial))
     with evidence.Ledger(arguments.ledger) as ledger:
         record(ledger, f"gate/{arguments.row}/{arguments.state}", outcomes, workloads.__file__)
 
