@@ -22,7 +22,7 @@ def links(page):
         yield (page.parent / target).resolve() if target else page, anchor
 
 
-@every_page
+@pytest.mark.parametrize("page", [*PAGES, REPOSITORY / "CHANGELOG.md"], ids=page_id)
 def test_its_links_lead_somewhere(page):
     for file, anchor in links(page):
         assert file.exists(), file
@@ -55,7 +55,7 @@ def test_the_commands_in_its_sentences_have_those_options(page):
 def test_the_index_lists_every_page():
     index = REPOSITORY / "docs/README.md"
     listed = {index, *(file for file, _ in links(index))}
-    assert listed == set(REPOSITORY.glob("docs/**/*.md"))
+    assert listed == {REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/**/*.md")}
 
 
 def test_the_glossary_has_both_names_of_each_standing():
