@@ -53,7 +53,8 @@ def _jumps(values: Array) -> list[int]:
     if len(values) >= 2 * FEWEST:
         usual = np.quantile(np.abs(np.diff(values)), 0.75)
         for at in (np.flatnonzero(_gaps(values) > _JUMP * usual) + FEWEST).tolist():
-            found += [at] * (not found or at - found[-1] >= FEWEST)
+            if not found or at - found[-1] >= FEWEST:
+                found.append(at)
     return found
 
 
@@ -67,7 +68,8 @@ def _uneven_windows(values: Array) -> Iterator[tuple[int, int]]:
         left = np.arange(FEWEST, size - FEWEST + 1)
         spread = np.sqrt(left * (size - left) * (size + 1) / 12)
         z = (np.abs(ranks.cumsum(axis=1)[:, left - 1]) / spread).max(axis=1)
-        keep = (z > _WORTH_SCORING * (size >= _WINDOWS[0])) & (np.ptp(windows, axis=1) > 0)
+        needed = _WORTH_SCORING if size >= _WINDOWS[0] else 0
+        keep = (z > needed) & (np.ptp(windows, axis=1) > 0)
         found += [(-one, at, at + size) for one, at in zip(z[keep], starts[keep], strict=True)]
     return ((int(start), int(end)) for _, start, end in sorted(found))
 
@@ -149,7 +151,8 @@ def _best_cut(values: Array, offset: int) -> _Judged:
             )
         )
     before, after = middle(values[:at]), middle(values[at:])
-    score *= abs(after - before) > SMALLEST * abs(before)
+    if not abs(after - before) > SMALLEST * abs(before):
+        score = 0.0
     return _Judged(
         score, Step(offset + at, offset + first, offset + last, before, after, bool(edge))
     )

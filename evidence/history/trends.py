@@ -92,7 +92,9 @@ def _chosen(
     chosen = [] if names else usual
     for given in map(remarks.name_now, names):
         exact = [name for name in (given, given.rpartition("/")[0]) if name in results]
-        found = [name for name in usual if under(name, given)] + [given] * (given in results)
+        found = [name for name in usual if under(name, given)]
+        if given in results:
+            found.append(given)
         if not (found := found or [name for name in results if under(name, given)] or exact):
             raise InputError(f"the ledger has no benchmark {given!r}{no_such_name(given, results)}")
         chosen += found

@@ -22,7 +22,8 @@ def by_load(plan: Plan, summary: Summary) -> str | None:
             if least:
                 is_broken = summary.held(path, share, [stream]).startswith("broken")
                 points.append(Point(float(share * 100), median, (least, most), is_broken))
-        curves += [Curve(f"{stream}, {path}" if plan.rivals else stream, points)] * bool(points)
+        if points:
+            curves.append(Curve(f"{stream}, {path}" if plan.rivals else stream, points))
     if not curves:
         return None
     heights = [point.y for curve in curves for point in curve.points]

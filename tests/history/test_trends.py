@@ -41,7 +41,10 @@ def test_twelve_runs_name_the_commit(runs, cli):
     assert "1 suspected regression" in first and commits[8][:8] in first and "▁│█" in rest[1]
     assert all(commit[:12] in cli("trend", "sort").out for commit in commits)
     assert cli("trend", "sort/median", "-o", "t.svg").code == 0
-    assert len(ElementTree.parse("t.svg").findall("{*}circle")) == 12
+    plot = ElementTree.parse("t.svg")
+    assert len(plot.findall(".//{*}path[@fill='#0072b2']")) == 12 + 1  # and the legend's
+    labels = [text.text for text in plot.findall(".//{*}text")]
+    assert f"{change['change'] * 100:+.1f} % {commits[8][:8]}" in labels
 
 
 def test_unmeasured_commits_are_suspects_too(runs, commit):
@@ -63,6 +66,8 @@ def test_the_gate_until_a_note_accepts_the_regression(runs, cli):
     commits = runs(STEP)
     gate = lambda *limit: cli("trend", "--fail-if-slower", *limit).code  # noqa: E731
     assert (cli("trend").code, gate(), gate("5%"), gate("50%"), gate("sort")) == (0, 3, 3, 0, 3)
+    assert (cli("trend", "--fail-if-slower=50%").code, gate("5")) == (0, 2)
+    assert cli("trend", "--fail-if-slower", "--json").json["exit_code"] == 3
     cli("note", "another commit", "--accept", commits[2])
     cli("note", "another benchmark", "--about", "other", "--accept", commits[8])
     assert gate() == 3

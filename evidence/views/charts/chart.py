@@ -24,7 +24,15 @@ class Curve(NamedTuple):
     """Its points are in order of x. There is a legend if any curve has a label."""
 
     label: str
-    points: Sequence[Point]
+    points: list[Point]
+
+
+class Rule(NamedTuple):
+    """A labelled vertical line. Only SVG has them."""
+
+    x: float
+    label: str
+    is_bad: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +44,7 @@ class Chart:
     y_label: str
     curves: Sequence[Curve]
     categories: Sequence[str] = ()
+    rules: Sequence[Rule] = ()  # in order of x
     log_x: bool = False
     log_y: bool = False
 

@@ -69,7 +69,7 @@ def chart(
     return Chart(
         kind=cast(Kind, kind),
         x_label=options.get("x", key or ("parameter" if not categories else "benchmark")),
-        y_label=options.get("y", subject or "value") + f" ({label})" * bool(label),
+        y_label=options.get("y", subject or "value") + (f" ({label})" if label else ""),
         curves=[Curve(name, sorted(some, key=lambda p: p.x)) for name, some in curves.items()],
         categories=categories,
         log_x="x" in log,
@@ -139,7 +139,7 @@ def _categories(
     ranks = xs or _sizes(cells)
     in_order = [cell for _, cell in sorted(zip(ranks, cells, strict=True))] if ranks else cells
     places = {cell: float(i) for i, cell in enumerate(dict.fromkeys(in_order))}
-    return key or "parameter" * bool(xs), list(places), [places[cell] for cell in cells]
+    return key or ("parameter" if xs else ""), list(places), [places[cell] for cell in cells]
 
 
 def _number(claim: Claim) -> Fraction:

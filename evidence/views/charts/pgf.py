@@ -43,12 +43,16 @@ def _plot(chart: Chart, number: int, curve: Curve, has_legend: bool) -> Iterator
         paint = f"draw={colour},fill={colour},fill opacity={0.25 if number % 2 else 0.75}"
         style = f"ybar,area legend,bar width={chart.bar_width:.4g},bar shift=0pt,{paint}"
     else:
-        style = f"color={colour},mark={_SHAPES[number]}" + ",only marks" * (chart.kind != "line")
+        style = f"color={colour},mark={_SHAPES[number]}"
+        if chart.kind != "line":
+            style += ",only marks"
     points, crossed = [], []
     for x, y, interval, doubtful in curve.points:
         place, (low, high) = f"({x + chart.shift(number):.7g},{y:.7g})", interval or (y, y)
-        points.append(place + f" += (0,{high - y:.7g}) -= (0,{y - low:.7g})" * bool(interval))
-        crossed += [place] * doubtful
+        whiskers = f" += (0,{high - y:.7g}) -= (0,{y - low:.7g})" if interval else ""
+        points.append(place + whiskers)
+        if doubtful:
+            crossed.append(place)
     yield rf"\addplot[{style},{_WHISKERS}] coordinates {{{' '.join(points)}}};"
     if has_legend:
         yield rf"\addlegendentry{{{escapes.latex(curve.label)}}}"

@@ -1,6 +1,6 @@
 """A chart as an SVG file. Each curve has a shape or a hatching of its own, besides its colour."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
 
 from evidence.views.charts import axes
@@ -26,6 +26,15 @@ def draw(chart: Chart) -> str:
     return "\n".join(_Drawing(chart).lines()) + "\n"
 
 
+def stacked(charts: Sequence[Chart]) -> str:
+    """Several in one file, each below the last."""
+    lines, top = [], 0
+    for drawing in map(_Drawing, charts):
+        lines += [f'<g transform="translate(0 {top})">', *drawing.lines(), "</g>"]
+        top += drawing.height
+    return "\n".join([_opening(top), *lines, "</svg>\n"])
+
+
 class _Drawing:
     def __init__(self, chart: Chart) -> None:
         self._chart, (self._across, self._up) = chart, axes.of(chart)
@@ -38,17 +47,15 @@ class _Drawing:
         self._legend = list(self._legend_places())
         self._top = max((y for _, y in self._legend), default=0) + 16
         self._bottom = self._top + _PLOT_HEIGHT
-        self._height = self._bottom + 48 + widest * 3 // 4 * self._slanted
+        self.height = self._bottom + 48 + (widest * 3 // 4 if self._slanted else 0)
 
     def lines(self) -> Iterator[str]:
-        chart, size = self._chart, f'width="{_WIDTH}" height="{self._height}"'
-        yield (
-            f'<svg xmlns="http://www.w3.org/2000/svg" {MAKER} role="img" {size} '
-            f'viewBox="0 0 {_WIDTH} {self._height}" font-family="sans-serif" font-size="12">'
-        )
+        chart = self._chart
+        yield _opening(self.height)
         yield f"<title>{_escaped(f'{chart.y_label} over {chart.x_label}')}</title>"
-        yield f'<rect {size} fill="#fff"/>'
+        yield f'<rect width="{_WIDTH}" height="{self.height}" fill="#fff"/>'
         yield from self._axes()
+        yield from self._rules()
         for number, curve in enumerate(chart.curves):
             yield from self._curve(number, curve)
         for number, (x, y) in enumerate(self._legend):
@@ -75,11 +82,23 @@ class _Drawing:
             yield _text(left - 6, self._y(value) + 4, text, "end")
         for value, text in self._labels:
             yield _stroke(f"M{(x := self._x(value)):.1f} {bottom}v4", "333")
-            slant = ("end", -45) if self._slanted else ("middle", 0)
-            yield _text(x + 4 * self._slanted, bottom + 17, text, *slant)
+            if self._slanted:
+                yield _text(x + 4, bottom + 17, text, "end", -45)
+            else:
+                yield _text(x, bottom + 17, text, "middle")
         yield _stroke(f"M{left} {self._top}V{bottom}H{right}", "333")
-        yield _text((left + right) / 2, self._height - 10, self._chart.x_label, "middle")
+        yield _text((left + right) / 2, self.height - 10, self._chart.x_label, "middle")
         yield _text(16, (self._top + bottom) / 2, self._chart.y_label, "middle", -90)
+
+    def _rules(self) -> Iterator[str]:
+        """A label that would overlap the last one is left out."""
+        clear = 0.0
+        for rule in self._chart.rules:
+            x, width = self._x(rule.x), _LETTER * len(rule.label)
+            yield _stroke(f"M{x:.1f} {self._top}V{self._bottom}", "c00" if rule.is_bad else "888")
+            if (start := min(x + 4, _WIDTH - width)) > clear:
+                yield _text(start, self._bottom - 6, rule.label, "start")
+                clear = start + width
 
     def _curve(self, number: int, curve: Curve) -> Iterator[str]:
         chart, colour = self._chart, COLOURS[number]
@@ -119,6 +138,14 @@ class _Drawing:
         return self._bottom - self._up.share(value) * _PLOT_HEIGHT
 
 
+def _opening(height: int) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {MAKER} role="img" width="{_WIDTH}" '
+        f'height="{height}" viewBox="0 0 {_WIDTH} {height}" '
+        'font-family="sans-serif" font-size="12">'
+    )
+
+
 def _symbol(number: int, x: float, y: float) -> str:
     is_hollow, shape = divmod(number, len(_SHAPES))
     paint = f'fill="#{"fff" if is_hollow else COLOURS[number]}" stroke="#{COLOURS[number]}"'
@@ -130,7 +157,7 @@ def _stroke(path: str, colour: str) -> str:
 
 
 def _text(x: float, y: float, words: str, anchor: str, turn: int = 0) -> str:
-    turned = f' transform="rotate({turn} {x:.1f} {y:.1f})"' * bool(turn)
+    turned = f' transform="rotate({turn} {x:.1f} {y:.1f})"' if turn else ""
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{turned}>{_escaped(words)}</text>'
 
 
