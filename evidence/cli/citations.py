@@ -1,16 +1,14 @@
 """Commands that write claims into configs and documents."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, finish, print_json
 from evidence.system import settings
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import counted, printable
 
 
 def _binding(flag: str, what: str) -> Any:
@@ -51,31 +49,7 @@ def freeze(
         unbind=unbind or (),
         ledger=ledger,
     )
-    if as_json:
-        print_json(asdict(frozen))
-        return
-    from evidence.text import remarks
-    from evidence_verify.report.results import Standing
-
-    if frozen.keys:
-        changed = sum(key.previous != key.text for key in frozen.keys)
-        print(
-            printable(f"Froze {counted(len(frozen.keys), 'key')} in {config}; {changed} changed.")
-        )
-    for key in frozen.keys:
-        was = "new key" if key.previous is None else f"was {key.previous or 'empty'}"
-        notes = [f"{key.field} of {key.claim}" + (f" in {key.unit}" if key.unit else "")]
-        notes += [f"{key.source}, {counted(key.samples, 'sample')}"] * (key.field == "value")
-        notes += [was] * (key.previous != key.text)
-        print(printable(f"{config}:{key.line}: {key.key} = {key.text}  ({'; '.join(notes)})"))
-    said = []
-    for key in frozen.keys:
-        coded = zip(key.note_codes, key.notes, strict=True)
-        own = [remarks.of(code, words) for code, words in coded if code not in get_args(Standing)]
-        said.append((key.key, [remarks.of("", key.caution), *own] if key.caution else own))
-    for line in remarks.once_each(said):
-        print(printable(line))
-    print(f"root {frozen.root}" if frozen.keys else "Nothing is bound any more.")
+    finish(frozen, as_json, root=frozen.root)
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
@@ -103,12 +77,6 @@ def render(
         )
     rendered = evidence.render(*files, ledger=ledger)
     if as_json:
-        print_json({"documents": [asdict(one) for one in rendered]})
-        return
-    for one in rendered:
-        numbers = f"{counted(one.bound, 'marker')} filled in"
-        numbers += f", {counted(one.unbound, 'other number')} typed by hand" * bool(one.unbound)
-        done = f"wrote {', '.join(one.written)}" if one.written else "unchanged"
-        print(printable(f"{one.file}: {numbers}; {done}; root {one.root[:19]}"))
-        for caution in one.cautions:
-            print(printable(f"  {caution}"))
+        print_json({"documents": [one.to_json() for one in rendered]})
+    else:
+        print(*rendered, sep="\n")

@@ -90,13 +90,14 @@ class _Check:
         self._bound[path] = binding, claim
         if not values.matches(scalar, wanted, binding, written := self._document.source(scalar)):
             right = values.spell(wanted, binding, self._document.syntax, written)
-            unclear = isinstance(scalar.value, Decimal) and scalar.value.is_nan()
+            found = written or "empty"
+            if isinstance(scalar.value, Decimal) and scalar.value.is_nan():
+                found += " (which YAML readers disagree on)"
             yield self._finding(
                 "error",
                 "config-mismatch",
                 path,
-                f"{key} is {written or 'empty'}{' (which YAML readers disagree on)' * unclear}, "
-                f"but the {binding.field} of {claim.name!r} recomputes to "
+                f"{key} is {found}, but the {binding.field} of {claim.name!r} recomputes to "
                 f"{right} {binding.unit or ''}".rstrip(),
                 claim.id,
             )

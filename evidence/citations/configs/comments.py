@@ -34,11 +34,14 @@ def _label(claim: Claim, binding: Binding, found: Iterable[marks.Mark]) -> str:
     parts = [values.source(claim, binding)]
     if binding.unset:
         return parts[0]
-    parts += [counted(claim.samples, "sample")] * bool(claim.samples)
+    if claim.samples:
+        parts.append(counted(claim.samples, "sample"))
     if unit := printable(binding.unit or "").replace("#", "\\x23").strip():
         parts.append(f"in {unit}")
-    parts += ["uses declared numbers"] * bool(claim.constants and claim.source != "declared")
-    parts += ["too few for this percentile"] * ("thin-percentile" in claim.note_codes)
+    if claim.constants and claim.source != "declared":
+        parts.append("uses declared numbers")
+    if "thin-percentile" in claim.note_codes:
+        parts.append("too few for this percentile")
     counts = {mark.sign: mark.attempts for mark in found}
     parts += [words.format(counts[sign]) for sign, words in _MARKS.items() if sign in counts]
     return ", ".join(parts)

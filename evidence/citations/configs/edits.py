@@ -50,7 +50,7 @@ def add_key(document: Document, path: KeyPath, *, mappings: bool = False) -> Doc
         for part in path[depth:]
     ]
     if document.syntax == "toml":
-        text = f"{slot.lead}{'.'.join(names)}{slot.separator}0"
+        text = f"{slot.lead}{'.'.join(names)} = 0"
     elif document.syntax == "yaml" and slot.lead.startswith(document.newline):
         text = (
             "".join(f"{slot.lead}{'  ' * level}{name}:" for level, name in enumerate(names)) + " 0"

@@ -1,8 +1,9 @@
 """`evidence freeze`: write claims into a config, and pin them to the root."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 from evidence.citations.configs import comments, edits, keys, sidecar, syntax, values
 from evidence.citations.configs.sidecar import Binding, ClaimField, Sidecar
@@ -15,16 +16,18 @@ from evidence.ledger.read.refusals import refusal_of
 from evidence.ledger.write.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath, read_if_present
-from evidence.text import refusals
+from evidence.text import refusals, remarks
+from evidence.text.answers import Answer
 from evidence.text.names import unknown_claim
 from evidence.text.remarks import remark_codes, remarks_on
+from evidence.text.table import Table
 from evidence_verify import Claim
 from evidence_verify.format import limits, units
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.store import storage_errors
-from evidence_verify.format.text import listed
-from evidence_verify.report.results import CITABLE
+from evidence_verify.format.text import counted, listed
+from evidence_verify.report.results import CITABLE, Standing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +49,48 @@ class FrozenKey:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Frozen:
+class Frozen(Answer):
     """What `freeze` wrote."""
 
+    file: str
     root: str
     keys: tuple[FrozenKey, ...]
+
+    @property
+    def answer(self) -> str:
+        if not self.keys:
+            return f"Nothing is bound any more in {self.file}."
+        changed = sum(key.previous != key.text for key in self.keys)
+        return f"Froze {counted(len(self.keys), 'key')} in {self.file}; {changed} changed."
+
+    def details(self) -> Iterator[str]:
+        if self.keys:
+            head = ["line", "key", "value", "was", "from"]
+            yield from Table(head, [*map(_row, self.keys)], numbers=["line"]).lines()
+        said = []
+        for key in self.keys:
+            coded = zip(key.note_codes, key.notes, strict=True)
+            own = [
+                remarks.of(code, words) for code, words in coded if code not in get_args(Standing)
+            ]
+            said.append((key.key, [remarks.of("", key.caution), *own] if key.caution else own))
+        yield from remarks.once_each(said)
+
+
+def _row(key: FrozenKey) -> list[str]:
+    was = "new key" if key.previous is None else key.previous or "empty"
+    origin = f"{key.field} of {key.claim}"
+    if key.unit:
+        origin += f" in {key.unit}"
+    if key.field == "value":
+        origin += f"; {key.source}, {counted(key.samples, 'sample')}"
+    return [
+        str(key.line),
+        key.key,
+        key.text,
+        "the same" if key.previous == key.text else was,
+        origin,
+    ]
 
 
 @dataclass(frozen=True)
@@ -265,7 +305,8 @@ def _write(
         )
         for path, (binding, claim) in bound.items()
     )
-    return Frozen(root=root, keys=tuple(sorted(written, key=lambda key: key.line)))
+    by_line = tuple(sorted(written, key=lambda key: key.line))
+    return Frozen(file=str(config), root=root, keys=by_line)
 
 
 def _caution(reader: Reader, binding: Binding) -> str | None:

@@ -28,6 +28,7 @@ from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.report.results import Severity
 
 # The name by which each check is waived, and the code of its findings.
 CODES = {
@@ -62,7 +63,7 @@ class Demands:
 
     def __str__(self) -> str:
         asked = [name for name in CODES if name != "max_age" or self.max_age is not None]
-        return ", ".join(name + " (waived)" * (name in self.waived) for name in asked)
+        return ", ".join(f"{name} (waived)" if name in self.waived else name for name in asked)
 
 
 def check(reader: Reader, config: Path, pins: Sidecar, demands: Demands) -> list[Finding]:
@@ -72,16 +73,15 @@ def check(reader: Reader, config: Path, pins: Sidecar, demands: Demands) -> list
         for fault in judge.faults(reader.entry(binding.id)):
             faults.setdefault(fault, keys.dotted(keys.from_pointer(pointer)))
     faults |= dict.fromkeys(judge.too_old(), "")
-    findings = [
-        Finding(
-            code=CODES[name],
-            severity="warning" if name in demands.waived else "error",
-            message=f"{f'{key}: ' * bool(key)}{what}"
-            + (" (waived)" if name in demands.waived else f"; measure again, or waive {name!r}"),
-            file=str(config),
+    findings = []
+    for (name, what), key in faults.items():
+        is_waived = name in demands.waived
+        message = f"{key}: {what}" if key else what
+        message += " (waived)" if is_waived else f"; measure again, or waive {name!r}"
+        severity: Severity = "warning" if is_waived else "error"
+        findings.append(
+            Finding(code=CODES[name], severity=severity, message=message, file=str(config))
         )
-        for (name, what), key in faults.items()
-    ]
     if not judge.files:
         what = "no run behind it lists depends_on, so a changed model or server goes unnoticed"
         findings.append(

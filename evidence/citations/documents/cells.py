@@ -52,10 +52,14 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> C
         )
     if form == 1:
         words = ", ".join(word for word in marks.in_first_form(claim) if word != text)
-        return Cell(text + f" ({words})" * bool(words))
-    found = [] if fact else marks.of(reader, claim) + [Mark(marks.INTERVAL)] * bool(interval)
-    after = f" ({interval})" * bool(interval and field != "interval")
-    return Cell(text, after + f" ({claim.standing})" * (claim.standing not in CITABLE), (*found,))
+        return Cell(f"{text} ({words})" if words else text)
+    found = [] if fact else marks.of(reader, claim)
+    if interval:
+        found.append(Mark(marks.INTERVAL))
+    after = f" ({interval})" if interval and field != "interval" else ""
+    if claim.standing not in CITABLE:
+        after += f" ({claim.standing})"
+    return Cell(text, after, tuple(found))
 
 
 def _number(
@@ -79,7 +83,8 @@ def _number(
         for end in converted
     )
     text = {"plain": text.replace(",", ""), "interval": interval}.get(field, text)
-    return f"{text} {display.label(target) * is_labelled}".rstrip(), interval
+    label = display.label(target) if is_labelled else ""
+    return f"{text} {label}".rstrip(), interval
 
 
 def _change(ratio: float, unit: str, places: int) -> str:

@@ -49,12 +49,12 @@ def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) 
     if form == 1:
         said = ((claim.name, ", ".join(marks.in_first_form(claim))) for claim in claims)
         words = "; ".join(f"{name}: {doubts}" for name, doubts in said if doubts)
-        return Cell(f"({words})" * bool(words))
+        return Cell(f"({words})" if words else "")
     bad = defaultdict(list)
     for claim in (claim for claim in claims if claim.standing not in CITABLE):
         bad[claim.standing].append(claim.name)
     words = "; ".join(
-        f"{first}{f' and {len(more):,} more' * bool(more)}: {standing}"
+        f"{first} and {len(more):,} more: {standing}" if more else f"{first}: {standing}"
         for standing, (first, *more) in bad.items()
     )
     found = [mark for claim in claims for mark in marks.of(reader, claim)]
@@ -62,7 +62,7 @@ def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) 
         found.append(marks.Mark(marks.OWN))
     elif any(point.interval for curve in figure.chart.curves for point in curve.points):
         found.append(marks.Mark(marks.INTERVAL))
-    return Cell(f"({words})" * bool(words), marks=tuple(dict.fromkeys(found)))
+    return Cell(f"({words})" if words else "", marks=tuple(dict.fromkeys(found)))
 
 
 def stored(file: Path) -> bytes:

@@ -172,7 +172,7 @@ class Latex(Document):
 def _masked(silent: re.Match[str]) -> str:
     text = silent[0]
     if text.startswith("%"):
-        return prose.EXEMPTION * bool(_EXEMPTION.match(text))
+        return prose.EXEMPTION if _EXEMPTION.match(text) else ""
     return text if text in (r"\%", r"\\") else prose.in_place_of(text)
 
 

@@ -63,7 +63,7 @@ def head(cited: Sequence[tuple[Marker, Cited]], root: str, form: int) -> Iterato
         yield r"\RequirePackage{pgfplots}"
     if form > 1:
         notes = "".join(rf"\par\noindent {note}" for note in _notes(cited))
-        notes = rf"\par\medskip{{\footnotesize{notes}\par}}" * bool(notes)
+        notes = rf"\par\medskip{{\footnotesize{notes}\par}}" if notes else ""
         yield rf"\evidencedefine{{notes}}{{}}{{{notes}}}%"
 
 
@@ -76,7 +76,7 @@ def body(marker: Marker, cited: Cited) -> str:
     if cited.figure:
         chart = cited.figure.chart
         included = rf"\includegraphics[width=\linewidth]{{{marker.file}}}"
-        signs = rf"\rlap{{{_signs(cell.signs)}}}" * bool(cell.signs)  # it fills the line
+        signs = rf"\rlap{{{_signs(cell.signs)}}}" if cell.signs else ""  # it fills the line
         words = escapes.latex(cell.text + cell.after)
         return f"{pgf.draw(chart) if chart else included}{signs} {words}".rstrip()
     if _is_plain(marker, cell):
@@ -114,4 +114,4 @@ def _after(cell: Cell) -> str:
 
 
 def _signs(signs: str) -> str:
-    return f"$^{{{''.join(f'{{{_SIGNS[sign]}}}' for sign in signs)}}}$" * bool(signs)
+    return f"$^{{{''.join(f'{{{_SIGNS[sign]}}}' for sign in signs)}}}$" if signs else ""

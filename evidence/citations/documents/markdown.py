@@ -118,8 +118,10 @@ class Markdown(Document):
                 edits.append(Splice(at := self._after_suffix(span), at, trailer))
         notes = "" if self._has_notes else f"{_NOTES}{_notes(cited)}{_CLOSE}\n\n"
         notes = notes.replace("\n", self._newline)
-        edits += [Splice(*place, notes * (not i) + pin) for i, place in enumerate(self._pins)]
-        if not self._pins:
+        if self._pins:
+            first, *others = self._pins
+            edits += [Splice(*first, notes + pin), *(Splice(*place, pin) for place in others)]
+        else:
             gap = self._newline * (1 if text.endswith("\n") else 2)
             edits.append(Splice(len(text), len(text), gap + notes + pin + self._newline))
         return self.file, spliced(text, edits)
@@ -163,9 +165,8 @@ class Markdown(Document):
             r"(\d[.,]?|(?<![\w)>-])[-−+.])\Z", self._text[max(0, span.start - 9) : span.start]
         )
         ends_in_a_letter = wanted.partition("<sup>")[0][-1:].isalpha()
-        after = re.match(
-            r"[.,e]?\d+" + "|[A-Za-z]+" * ends_in_a_letter, self._text[span.end : span.end + 9]
-        )
+        joining = r"[.,e]?\d+|[A-Za-z]+" if ends_in_a_letter else r"[.,e]?\d+"
+        after = re.match(joining, self._text[span.end : span.end + 9])
         return f"{before[0] if before else ''}{self._written(span)}{after[0] if after else ''}"
 
     def _after_suffix(self, span: _Span) -> int:
@@ -228,7 +229,7 @@ class Markdown(Document):
                 Picture(self._place(image.start()), name, file if is_local else None)
             )
         text = _NOT_PROSE.sub(lambda m: prose.in_place_of(m[0]), re.sub(r"\r\n?", "\n", text))
-        text = _MARKUP.sub(lambda m: prose.in_place_of(m[0], " " * m[0].startswith("<br")), text)
+        text = _MARKUP.sub(_without_markup, text)
         text = re.sub(r"&#?\w{1,32};", lambda m: html.unescape(m[0]).replace("\n", " "), text)
         self.unbound = prose.count_numbers(text)
         self.typed = list(prose.results(text.replace(r"\times", "×"), self.file))
@@ -244,7 +245,8 @@ class Markdown(Document):
                     chars[start:end] = re.sub(r"[^\n]", " ", self._text[start:end])
                 elif token.type == "tr_open":
                     chars[start:end] = re.sub(r"(?<!\\)\|", _BREAK, self._text[start:end])
-                chars[start - 1 : start] = _BREAK * bool(start)
+                if start:
+                    chars[start - 1] = _BREAK
         return "".join(chars)
 
     def _place(self, offset: int) -> Place:
@@ -261,8 +263,13 @@ def _masked(found: re.Match[str]) -> str:
     text = found[0]
     if text.startswith("\\"):
         return text
-    first = prose.EXEMPTION if _EXEMPTION.match(text) else prose.OPAQUE * text.startswith("`")
-    return first.ljust(len(text), _NOTHING)
+    if _EXEMPTION.match(text):
+        return prose.EXEMPTION.ljust(len(text), _NOTHING)
+    return (prose.OPAQUE if text.startswith("`") else "").ljust(len(text), _NOTHING)
+
+
+def _without_markup(found: re.Match[str]) -> str:
+    return prose.in_place_of(found[0], " " if found[0].startswith("<br") else "")
 
 
 def _body(marker: Marker, cited: Cited) -> str:
@@ -270,7 +277,9 @@ def _body(marker: Marker, cited: Cited) -> str:
         return _cell(cited.cell)
     if marker.kind == "table":
         head, *rows = ([*map(_cell, row)] for row in cited.rows)
-        lines = escapes.markdown_table(head, rows, escape=str)
+        # Not a `Table`, whose layout may change: stored documents are held to this one.
+        rule = ["---", *["---:"] * (len(head) - 1)]
+        lines = [f"| {' | '.join(row)} |" for row in (head, rule, *rows)]
     else:
         alt = escapes.markdown(marker.options.get("alt", ", ".join(marker.words)))
         lines = [f"![{alt}]({marker.file}) {_cell(cited.cell)}".rstrip()]
@@ -282,7 +291,7 @@ def _cell(cell: Cell) -> str:
 
 
 def _marks(cell: Cell) -> str:
-    return cell.after + f"<sup>{cell.signs}</sup>" * bool(cell.signs)
+    return f"{cell.after}<sup>{cell.signs}</sup>" if cell.signs else cell.after
 
 
 def _notes(cited: Sequence[Cited]) -> str:

@@ -37,7 +37,8 @@ class Misplaced(EvidenceError):
     """An error, with the place in a document that it is about."""
 
     def __init__(self, error: EvidenceError, place: Place) -> None:
-        super().__init__(f"{place.file}{f':{place.line}' * bool(place.line)}: {error}", error.code)
+        where = f"{place.file}:{place.line}" if place.line else place.file
+        super().__init__(f"{where}: {error}", error.code)
         self.error, self.place, self.exit_code = error, place, error.exit_code
 
 
@@ -81,11 +82,14 @@ def parse(kind: str, text: str, place: Place, *, has_file: bool) -> Marker:
             position = token.end()
         if kind == "value" and len(words) != 1:
             raise ValueError("it takes one claim's name: put one with spaces in double quotes")
-        if len(words) < 1 + has_file:
-            raise ValueError("it takes claims' names" + ", and its file before them" * has_file)
+        if has_file and len(words) < 2:
+            raise ValueError("it takes claims' names, and its file before them")
+        if not words:
+            raise ValueError("it takes claims' names")
     except ValueError as error:
         raise place.blame(UnreadableError(f"bad marker: {error}", "bad-doc")) from None
-    return Marker(kind, words[has_file:], options, place, words[0] if has_file else None)
+    file = words.pop(0) if has_file else None
+    return Marker(kind, words, options, place, file)
 
 
 def load(file: Path) -> str:

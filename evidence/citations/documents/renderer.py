@@ -18,15 +18,16 @@ from evidence.ledger.write.recovery import publishable
 from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence.text import refusals
+from evidence.text.answers import Answer
 from evidence_verify import Claim
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import InputError, advised
-from evidence_verify.format.text import listed
+from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import CITABLE
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rendered:
+class Rendered(Answer):
     """`bound` counts a document's markers, and `unbound` the other numbers in its prose.
 
     `cautions` say which numbers were written as not valid, why, and what to do.
@@ -38,6 +39,17 @@ class Rendered:
     unbound: int
     written: tuple[str, ...]
     cautions: tuple[str, ...] = ()
+
+    @property
+    def answer(self) -> str:
+        numbers = f"{counted(self.bound, 'marker')} filled in"
+        if self.unbound:
+            numbers += f", {counted(self.unbound, 'other number')} typed by hand"
+        done = f"wrote {', '.join(self.written)}" if self.written else "unchanged"
+        return f"{self.file}: {numbers}; {done}; root {self.root[:19]}"
+
+    def details(self) -> tuple[str, ...]:
+        return self.cautions
 
 
 def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> list[Rendered]:

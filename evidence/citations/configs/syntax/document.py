@@ -28,14 +28,13 @@ class Slot(NamedTuple):
 
     offset: int
     lead: str
-    separator: str
     tail: str = ""
 
 
 class Document:
     def __init__(self, syntax: str, text: str) -> None:
         self.syntax = syntax
-        self.bom = BOM * text.startswith(BOM)
+        self.bom = BOM if text.startswith(BOM) else ""
         self.text = text.removeprefix(BOM)
         self.newline = match[0] if (match := re.search(r"\r?\n|\r", text)) else "\n"
         self.scalars: dict[KeyPath, Scalar] = {}

@@ -31,8 +31,8 @@ def read(document: Document) -> None:
 def _slot(text: str, frame: Frame, end: int) -> Slot:
     """After the last member, spaced as that is."""
     if not frame.seen:
-        return Slot(end, "", ": ")
+        return Slot(end, "")
     start = blank = frame.key_span[0]
     while text[blank - 1].isspace():
         blank -= 1
-    return Slot(end, "," + (text[blank:start] or " "), ": ")
+    return Slot(end, "," + (text[blank:start] or " "))

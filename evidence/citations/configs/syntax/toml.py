@@ -53,7 +53,7 @@ def _scan(document: Document) -> tuple[list[tuple[int, int]], list[Slot], list[S
     spans: list[tuple[int, int]] = []
     # The top table's first key would go below the file's opening comments.
     opening = re.match(r"(#.*\n)*", document.text)
-    slots = [Slot(opening.end() if opening else 0, "", " = ", document.newline)]
+    slots = [Slot(opening.end() if opening else 0, "", document.newline)]
     splices = [Splice(0, 0, f"{_MARK_KEY}0\n")]
     brackets: list[tuple[int, int] | None] = []  # an inline table's (slot, start), or an array
     section, header, assigning, last_end, indent = 0, False, False, 0, None
@@ -66,7 +66,7 @@ def _scan(document: Document) -> tuple[list[tuple[int, int]], list[Slot], list[S
                     section = len(slots)
                     slots.append(slots[0])
                     splices.append(Splice(end, end, f"\n{_MARK_KEY}{section}"))
-                slots[section] = Slot(end, document.newline + indent, " = ")
+                slots[section] = Slot(end, document.newline + indent)
             header, indent = False, None
             continue
         if text[0] in "#\n":
@@ -86,8 +86,8 @@ def _scan(document: Document) -> tuple[list[tuple[int, int]], list[Slot], list[S
         elif text in "]}":
             if table := brackets.pop():
                 slot, opened = table
-                comma = ", " * (last_end > opened)
-                slots[slot] = Slot(last_end, comma, " = ")
+                comma = ", " if last_end > opened else ""
+                slots[slot] = Slot(last_end, comma)
                 splices.append(Splice(opened, opened, f"{_MARK_KEY}{slot}{comma}"))
         elif in_value:
             splices.append(Splice(start, end, str(len(spans))))

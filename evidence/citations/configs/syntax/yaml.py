@@ -92,9 +92,9 @@ def _scalar(nesting: Nesting, event: Any) -> Scalar:
 
 def _slot(document: Document, frame: Frame, end: int) -> Slot:
     if frame.flow:
-        return Slot(end, ", " * bool(frame.seen), ": ")
+        return Slot(end, ", " if frame.seen else "")
     text, key = document.text, frame.key_span[0]
     column = key - max(text.rfind("\n", 0, key), text.rfind("\r", 0, key)) - 1
     while text[end - 1] in "\r\n":  # block text takes its line ends with it
         end -= 1
-    return Slot(document.line_end(end), document.newline + " " * column, ": ")
+    return Slot(document.line_end(end), document.newline + " " * column)
