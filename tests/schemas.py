@@ -27,9 +27,12 @@ def generated():
     }
     for schema in params.values():  # a reduction writes its defaults out
         schema["required"] = list(schema["properties"])
-    schemas["report"]["properties"]["ok"] = {"type": "boolean"}
-    # `to_json` leaves out what only the text has.
-    del schemas["report"]["properties"]["wording"], schemas["report"]["$defs"]["Wording"]
+    schemas["report"]["properties"] |= {  # what `to_json` adds to the fields
+        "ok": {"type": "boolean"},
+        "answer": {"type": "string"},
+        "exit_code": {"type": "integer"},
+        "not_checked": {"type": "array", "items": {"type": "string"}},
+    }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {f"{name}.schema.json": dialect | schema for name, schema in schemas.items()}
 

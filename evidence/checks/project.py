@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evidence.checks import changes, code, pending, replacement, strictness
 from evidence.checks.base import Committed, Revision
-from evidence.checks.verification import with_causes, with_files
+from evidence.checks.verification import with_files
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import Extract
 from evidence.ledger.write.branch import Branch
@@ -84,7 +84,6 @@ def check(
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
     failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
     audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs, failing)
-    audit = with_causes(reader, audit)
 
     claims = None
     if then and reader.head and reader.sound and not left:

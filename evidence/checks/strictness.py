@@ -1,7 +1,6 @@
 """`--strict`: what an audit only shows otherwise, it then fails on."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 
 from evidence.system import settings
@@ -16,8 +15,6 @@ STRICT = OLD_FORMS | {
     "config-comment",
     "config-qualification",
 }
-_MANY = frozenset({"doc-cites", "doc-result", "doc-own-figure"})
-_SHOWN = 5  # notes of each of those kinds, for one file
 
 
 def wanted(given: bool | None) -> bool:
@@ -27,16 +24,3 @@ def wanted(given: bool | None) -> bool:
 def applied(findings: Iterable[Finding], failing: Set[str]) -> Iterator[Finding]:
     """The findings with the `failing` codes become errors."""
     return (replace(f, severity="error") if f.code in failing else f for f in findings)
-
-
-def abridged(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """A page full of notes would hide a warning."""
-    totals, seen = Counter((f.code, f.file) for f in findings), Counter[object]()
-    for finding in findings:
-        seen[key := (finding.code, finding.file)] += 1
-        is_note = finding.severity == "note" and finding.code in _MANY
-        if not is_note or seen[key] < _SHOWN or totals[key] == _SHOWN:
-            yield finding
-        elif seen[key] == _SHOWN:
-            more = f" ({totals[key] - _SHOWN:,} more in this file are like it)"
-            yield replace(finding, message=finding.message + more)

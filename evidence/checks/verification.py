@@ -22,7 +22,6 @@ from evidence_verify.api import allowed_signers, earlier_roots
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import Folder
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import BUNDLED, Gap, Repeatable, gaps_of, with_gaps
 
 if TYPE_CHECKING:
     from evidence.citations.configs.here import Demands
@@ -76,8 +75,7 @@ def verify(
         warning = Finding(severity="warning", code="bad-settings", message=why)
         audit = replace(audit, findings=(*audit.findings, warning))
     failing = strictness.STRICT if strict or project.flag("strict") else frozenset()
-    audit = with_files(reader, audit, configs, paths(docs), failing, demands)
-    return with_causes(reader, audit)
+    return with_files(reader, audit, configs, paths(docs), failing, demands)
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -100,32 +98,27 @@ def with_files(
         found.check_bundle()
     found.check("config", configs)
     found.check("document", docs)
-    skipped = (gap for gap in gaps_of(audit) if gap != BUNDLED or not found.is_bundle)
-    findings = [*strictness.applied(found.findings, failing)]
-    # The terminal tells like notes in one line, so it need not leave any of those out.
-    notes = [f for f in findings if f.severity == "note" and not isinstance(f, Repeatable)]
-    alike = (f for f in findings if f.severity == "note" and isinstance(f, Repeatable))
+    gaps = [gap for gap in audit.gaps if gap != "bundled" or not found.is_bundle]
     audit = replace(
         audit,
-        findings=tuple(strictness.abridged(findings)),
+        findings=tuple(strictness.applied(found.findings, failing)),
         checked=tuple(found.checked),
-        wording=replace(audit.wording, notes=(*strictness.abridged(notes), *alike)),
+        gaps=(*dict.fromkeys(found.gaps()), *gaps),
     )
-    return with_gaps(audit, [*dict.fromkeys(found.gaps()), *skipped])
+    return _with_causes(reader, audit)
 
 
-def with_causes(reader: Reader, audit: Audit) -> Audit:
-    """So that its text says why claims failed a check, and what to do, in the words of `show`."""
+def _with_causes(reader: Reader, audit: Audit) -> Audit:
+    """So that it says why claims failed a check, and what to do, in the words of `show`."""
     runs = {claim.reason: claim for claim in audit.claims.values() if claim.standing == "refused"}
     found = [(claim, refusal_of(reader, claim)) for claim in islice(runs.values(), _EXPLAINED)]
-    causes = {claim.reason: refusals.label(claim, refusal) for claim, refusal in found}
-    examples = {causes[claim.reason]: (claim, refusal) for claim, refusal in reversed(found)}
+    causes = {str(claim.reason): refusals.label(claim, refusal) for claim, refusal in found}
+    examples = {causes[str(claim.reason)]: (claim, refusal) for claim, refusal in reversed(found)}
     advice = tuple(
-        f"For example, {claim.name.rpartition('/')[0] or claim.name}: "
-        + refusals.explained(claim, refusal)
+        f"For example, {claim.name}: {refusals.explained(claim, refusal)}"
         for claim, refusal in examples.values()
     )
-    return replace(audit, wording=replace(audit.wording, causes=causes, advice=advice))
+    return replace(audit, causes=causes, advice=advice)
 
 
 @dataclass
@@ -189,12 +182,11 @@ class _Citing:
                 self.given.update([noun] if names else [])
                 self.check(noun, [*filter(Path.exists, map(folder.joinpath, names))], folder)
 
-    def gaps(self) -> Iterator[Gap]:
+    def gaps(self) -> Iterator[str]:
         for noun in ("config", "document"):
-            if noun in self.given and self.reader.sound:
-                yield Gap("unbound", "numbers that nothing binds")
+            if noun not in self.given:
+                yield noun
             else:
-                why = "mend the archive first" if noun in self.given else "none was given"
-                yield Gap(noun, f"any {noun}: {why}")
-        if own := sum(finding.code == "doc-own-figure" for finding in self.findings):
-            yield Gap("pictures", f"what {counted(own, 'figure')} of the author's own may show")
+                yield "unbound" if self.reader.sound else f"{noun}-skipped"
+        if any(finding.code == "doc-own-figure" for finding in self.findings):
+            yield "pictures"

@@ -23,7 +23,7 @@ from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import listed
 from evidence_verify.ops.entry import Entry, method
-from evidence_verify.report.results import CITABLE, WORDS, plain_gaps
+from evidence_verify.report.results import CITABLE, WORDS
 
 _ALONE = re.compile(r"solo/[^/]+/p50")  # stands for a workload of a qualification
 _SET_ASIDE = 10  # runs that are listed
@@ -72,7 +72,7 @@ class Content:
 
     @property
     def not_checked(self) -> list[str]:
-        return plain_gaps(self.audit)
+        return list(self.audit.not_checked)
 
 
 def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Content:

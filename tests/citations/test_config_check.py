@@ -38,7 +38,7 @@ def edit(file, old, new):
 def test_unbound_numbers_are_listed():
     assert audit().ok
     assert [str(f) for f in audit().findings] == [
-        "note [config-unbound] c.yaml:1: nothing binds port = 8080"
+        "note [config-unbound] c.yaml:1: port = 8080: typed by hand, and so not checked"
     ]
 
 

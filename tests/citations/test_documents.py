@@ -74,7 +74,7 @@ def test_nothing_else_changes(newline):
     expected = TEXT.replace("TBD", "123 µs").removesuffix("\n") + table
     text = rendered(TEXT.replace("\n", newline))
     assert re.sub(r"blake3:\w+", "ROOT", text) == expected.replace("\n", newline)
-    assert "nothing binds 2 other numbers in its prose" in [f.message for f in audit().findings]
+    assert any(f.message.startswith("2 other numbers in its prose: ") for f in audit().findings)
     assert "2 other numbers in its prose: typed by hand" in str(audit())
 
 

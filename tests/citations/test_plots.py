@@ -79,7 +79,7 @@ def test_a_figure_of_ones_own_is_reported_as_not_checked():
     assert "○ This figure is the author's own" in seen(text)
     found = audit(strict=True)
     assert [f.line for f in found.findings if f.code == "doc-own-figure"] == [1, 7]
-    assert found.ok and "what 2 figures of the author's own may show" in found.not_checked
+    assert found.ok and "pictures" in found.gaps
     said = str(found)
     assert "d.md: 2 pictures (lines 1, 7): not checked" in said and "what pictures show" in said
     assert not [words for words in ("author's own", "binds", "the host") if words in said]

@@ -75,7 +75,7 @@ def test_an_exemption_covers_one_number_on_its_line(newline):
     lines = [f"A 5 % {comment} gate.", f"2× and 3× {comment}", "4×", f"So {comment}"]
     rendered((BOUND + "\n".join(lines)).replace("\n", newline))
     assert failing(DOC) == [("doc-result", "d.md", 4), ("doc-result", "d.md", 5)]
-    assert "'3×' is marked as not a result" in [f.message for f in audit().findings]
+    assert "'3×': marked as not a result" in [f.message for f in audit().findings]
     assert ": marked as not a result" in str(audit())
     rendered(paper("\\evidence{t/median} at 5\\,\\%. % not a result\n\\input{part}"), PAPER)
     Path("part.tex").write_text("\n\n2x")
@@ -106,10 +106,10 @@ def test_settings_that_cannot_be_read_are_a_warning():
     assert found.ok and codes(found, "warning") == ["bad-settings"]
 
 
-def test_notes_are_abridged_and_errors_are_not():
+def test_like_notes_share_a_line_and_errors_do_not():
     rendered(BOUND + "12 ms\n" * 9)
     notes = [f.message for f in audit().findings if f.code == "doc-result"]
-    assert len(notes) == 5 and "4 more in this file" in notes[-1]
+    assert len(notes) == 9
     (line,) = (line for line in str(audit()).splitlines() if "[doc-result]" in line)
     assert "d.md: 9 numbers (lines " in line and str(audit(strict=True)).count("[doc-result]") == 9
     assert len(failing(DOC)) == 9
@@ -124,7 +124,7 @@ def test_strict_as_a_flag_and_as_a_setting(ledger, cli):
         for command in (["check"], ["verify", "--doc", DOC]):
             exits = [cli(*command, *flag).code for flag in ([], ["--strict"], ["--no-strict"])]
             assert exits == [default, 1, 0]
-    assert "error [doc-cites] d.md:1: it cites 't/median', which is withdrawn" in cli("check").out
+    assert "error [doc-cites] d.md:1: t/median: withdrawn" in cli("check").out
     Path("evidence.toml").write_text('strict = "yes"')
     assert "true or false" in cli("check").err
     ran = cli("verify", "--doc", DOC)

@@ -94,7 +94,7 @@ def test_verify_answers_first_and_says_each_remark_once(cli, machine, ledger):
     assert frozen.startswith("Froze 2 keys in c.toml; 2 changed.") and frozen.count("looser") == 1
     Path("c.toml").write_text(Path("c.toml").read_text().replace("= 0.", "= 1."))
     lines = cli("verify", "--config", "c.toml").out.splitlines()
-    assert lines[0] == "FAILED with 2 errors:" and "c.toml:2: b is 1." in lines[2]
+    assert lines[0] == "FAILED with 2 errors." and "c.toml:2: b is 1." in lines[2]
     assert lines[3:7] == [
         "  To mend: `evidence freeze` writes the measured value back.",
         "note [config-note] c.toml: a, b: a limit of 50 % on load from other programs is looser "
@@ -105,7 +105,7 @@ def test_verify_answers_first_and_says_each_remark_once(cli, machine, ledger):
     ]
     findings = cli("verify", "--config", "c.toml", "--json").json["findings"]
     messages = [finding["message"] for finding in findings]
-    assert len(messages) == 8 and {"b: clock not observable", "nothing binds d = 4"} < {*messages}
+    assert len(messages) == 8 and "d = 4: typed by hand, and so not checked" in messages
 
 
 @pytest.mark.parametrize("command", ["verify", "check", "log", "show", "diff"])

@@ -75,8 +75,7 @@ class _Check:
         for path, scalar in self._document.scalars.items():
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
-                found = self._finding("note", "config-unbound", path, f"nothing binds {what}")
-                yield repeatable(found, what, TYPED)
+                yield repeatable(self._finding("note", "config-unbound", path, TYPED), what)
 
     def _key(self, path: KeyPath, binding: Binding) -> Iterator[Finding]:
         key, scalar = keys.dotted(path), keys.scalar_at(self._document, path)
@@ -150,10 +149,8 @@ class _Check:
         elif binding.unset and binding.field == "value":
             yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
         if binding.field == "value":
-            plain = remarks.in_words(claim, refusal_of(self._reader, claim))
-            for words, remark in zip(remarks.remarks_on(claim), plain, strict=True):
-                found = self._finding("note", "config-note", path, f"{key}: {words}", claim.id)
-                yield repeatable(found, key, remark)
+            for remark in remarks.in_words(claim, refusal_of(self._reader, claim)):
+                yield repeatable(self._finding("note", "config-note", path, remark, claim.id), key)
         if binding.unit is not None:
             promised = keys.unit_in_name(path, binding.unit)
             if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):

@@ -99,8 +99,7 @@ def _of_figure(marker: Marker, cited: Cited, document: Document) -> Iterator[Fin
 
 def _own_figure(place: Place, name: str) -> Finding:
     why = "not checked against the data; only a `plot` marker's picture can be"
-    found = _finding("note", "doc-own-figure", place, f"{name} is {why}")
-    return repeatable(found, name, why, "picture")
+    return repeatable(_finding("note", "doc-own-figure", place, why), name, "picture")
 
 
 def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -> Iterator[Finding]:
@@ -121,12 +120,10 @@ def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -
         elif has_moved and shows_marks and head.choice_behind(claim) != pinned.choice_behind(claim):
             yield stale(f"{claim.name!r} is stale: what it rests on was measured again")
         if claim.standing in _DOUBTFUL:
-            why = f"it cites {claim.name!r}, which is {claim.standing}: {claim.reason}"
-            found = _finding("note", "doc-cites", marker.place, why)
+            why = f"{claim.standing}: {claim.reason}"
             if claim.standing == "refused":
-                label = refusals.label(claim, refusal_of(pinned, claim))
-                found = repeatable(found, claim.name, f'{label}, so marked "(refused)"', "number")
-            yield found
+                why = f'{refusals.label(claim, refusal_of(pinned, claim))}, so marked "(refused)"'
+            yield repeatable(_finding("note", "doc-cites", marker.place, why), claim.name, "number")
 
 
 def _of_difference(difference: Difference) -> Finding:
@@ -148,18 +145,13 @@ def _of_prose(document: Document) -> Iterator[Finding]:
     remedy = f"use a marker, or put `{document.exemption}` after it"
     for place, text, exempt in document.typed:
         if exempt:
-            found = _finding("note", "doc-exempt", place, f"{text!r} is marked as not a result")
-            yield repeatable(found, repr(text), "marked as not a result", "number")
+            code, why = "doc-exempt", "marked as not a result"
         else:
-            why = f"{text!r} looks like a result, and is not bound: {remedy}"
-            found = _finding("note", "doc-result", place, why)
-            yield repeatable(
-                found, repr(text), f"like a result, but typed by hand: {remedy}", "number"
-            )
+            code, why = "doc-result", f"like a result, but typed by hand: {remedy}"
+        yield repeatable(_finding("note", code, place, why), repr(text), "number")
     if document.unbound:
         what = f"{counted(document.unbound, 'other number')} in its prose"
-        found = _finding("note", "doc-unbound", Place(document.file), f"nothing binds {what}")
-        yield repeatable(found, what, TYPED)
+        yield repeatable(_finding("note", "doc-unbound", Place(document.file), TYPED), what)
 
 
 def _of_error(misplaced: Misplaced) -> Finding:

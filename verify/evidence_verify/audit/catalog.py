@@ -164,12 +164,6 @@ class IdIndex:
         columns = self._starts.searchsorted(order[np.minimum(first, len(order) - 1)], "right") - 1
         return np.flatnonzero((end - first != 1) | (columns != self._numbers[root])).tolist()
 
-    def distinct(self) -> int:
-        ordered = np.sort(self.prefixes)
-        repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-        hits = np.flatnonzero(np.isin(self.prefixes, repeated))
-        return len(ordered) - len(hits) + len({found for _, _, found in self._at(hits)})
-
     def starting_with(self, digits: str) -> set[bytes]:
         mask = prefixes(bytes.fromhex(("f" * len(digits)).ljust(64, "0")))[0]
         wanted = prefixes(bytes.fromhex(digits.ljust(64, "0")))[0]

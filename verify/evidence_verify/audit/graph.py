@@ -120,7 +120,7 @@ class Graph:
                 entry.load = None
                 self.report(entry, error, blob_path(blob.hash))
             else:
-                self._effort.earn(blob.size * (blob not in self.blobs))
+                self._effort.earn(0 if blob in self.blobs else blob.size)
                 self.blobs.add(blob)
 
     def _release_samples(self, entry: Entry, span: Span) -> None:

@@ -71,7 +71,8 @@ def warnings_of(extracts: Iterable[Extract]) -> Iterator[Finding]:
     for facts, _ in extracts:
         names = sorted(facts.left_out.items(), key=lambda pair: (-pair[1], pair[0]))
         shown = [f"{count} at {name!r:.200}" for name, count in names[:_NAMES_SHOWN]]
-        shown += ["..."] * (len(names) > _NAMES_SHOWN)
+        if len(names) > _NAMES_SHOWN:
+            shown.append("...")
         left_out = counted(sum(facts.left_out.values()), "attempt")
         left_out += f" ({', '.join(shown)})" if shown else ""
         yield remark("warning", note("extract", format_id(facts.source), facts.reason, left_out))

@@ -55,7 +55,6 @@ class Archive:
     extracts: Sequence[provenance.Extract] = ()
     blobs: Set[nodes.Blob] = frozenset()
     broken: Set[bytes] = frozenset()  # nodes that have a fault, or rest on one
-    undecoded: int = 0  # how many are no node that this release can read
     findings: list[Finding] = field(default_factory=list)
     complete: bool = True  # every seal's nodes could be listed
 
@@ -88,7 +87,6 @@ def audit(
         progress((done := done + roots[step.root].size) / total)
     archive.catalog, archive.blobs = Catalog(history, seals), graph.blobs
     archive.broken = {entry.id for entry in graph.entries.values() if entry.broken}
-    archive.undecoded = len(holders) - len(graph.entries)
 
     times = {root_id: provenance.time_of(roots[root_id]) for root_id in seals}
     warn_of_the_past(archive, times, lambda at: graph.entries[archive.catalog.id_at(at)].node)
@@ -102,14 +100,8 @@ def conclude(
     """Steps 9 and 10. `earlier` roots and the text of the `allowed` signers are the auditor's."""
     findings, signers = list(archive.findings), list[str]()
     if archive.head is None:
-        return Audit(root=None, claims={}, findings=(*findings,), not_checked=("everything",))
-    sizes = (
-        counted(len(archive.catalog.seals), "seal"),
-        counted(archive.catalog.ids.distinct() - archive.undecoded, "node"),
-        counted(len(archive.blobs), "blob"),
-    )
-    checked = ["every hash and value under the root, in {}, {} and {}".format(*sizes)]
-    skipped = [results.UNREAD] * (not archive.complete)
+        return Audit(root=None, claims={}, findings=(*findings,))
+    checked = ["every hash and value in the ledger"]
     for root_id in earlier if archive.complete else ():  # Step 9
         findings += trust.ancestry(archive.catalog.seals, root_id)
         checked.append(f"whether history grew from {format_id(root_id)}")
@@ -117,17 +109,22 @@ def conclude(
         signers, found = trust.authorship(archive.store, archive.head, allowed)
         findings += found
         checked.append(f"who signed the head: {', '.join(signers) or 'no trusted key'}")
-    skipped += [results.BUNDLED] * bool(archive.catalog.named("facts", provenance.BUNDLE))
-    skipped += results.NOT_CHECKED
-    skipped += [results.UNSIGNED] * (allowed is None) + [results.UNANCHORED] * (not earlier)
-    audit = Audit(
+    is_unchecked = {
+        "unread": not archive.complete,
+        "bundled": bool(archive.catalog.named("facts", provenance.BUNDLE)),
+        "host": True,
+        "omitted": True,
+        "unsigned": allowed is None,
+        "unanchored": not earlier,
+    }
+    return Audit(
         root=format_id(archive.head),
         claims=claims,
         findings=(*findings,),
         checked=(*checked,),
+        gaps=tuple(code for code, holds in is_unchecked.items() if holds),
         signers=(*signers,),
     )
-    return results.with_gaps(audit, skipped)
 
 
 def read_head(store: Store, pointer: str) -> bytes:

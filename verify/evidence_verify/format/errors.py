@@ -23,7 +23,9 @@ class EvidenceError(Exception):
     exit_code = 2
 
     def __init__(self, message: str, code: str = "bad-input") -> None:
-        super().__init__(message + REPAIR * (code in _DAMAGE and "evidence repair" not in message))
+        if code in _DAMAGE and "evidence repair" not in message:
+            message += REPAIR
+        super().__init__(message)
         self.code = code
 
 

@@ -97,7 +97,7 @@ def locate(path: str | os.PathLike[str]) -> tuple[Folder, str]:
         if file.is_dir():
             file /= POINTER
         if not file.exists():
-            remedy = REPAIR * (file.name == POINTER and file.with_name("seals").is_dir())
+            remedy = REPAIR if file.name == POINTER and file.with_name("seals").is_dir() else ""
             error = StorageError(f"there is no ledger here: {file} does not exist{remedy}")
             raise advised(error, None if remedy else _START)
     return Folder(file.parent), file.name

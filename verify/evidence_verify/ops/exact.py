@@ -90,7 +90,8 @@ def geometric_mean(ordered: Array) -> float:
         while True:
             power = 1, 0
             for bit in f"{n:b}":
-                power = _product([power, power] + [midpoint] * (bit == "1"), precision)
+                step = [power, power, midpoint] if bit == "1" else [power, power]
+                power = _product(step, precision)
             (x, x_exponent), (y, y_exponent) = product(precision), power
             if abs(x_exponent - y_exponent) > 1:
                 return x_exponent < y_exponent

@@ -1,10 +1,9 @@
 """What an audit returns, as objects, as JSON and as text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain, repeat
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError, advised
 from evidence_verify.format.remedies import remedy
@@ -31,34 +30,23 @@ WORDS = {
     "unverifiable": "cannot be verified",
 }
 TYPED = "typed by hand, and so not checked"
-
-
-class Gap(NamedTuple):
-    """Something that an audit did not check, with the `words` that JSON has for it."""
-
-    code: str
-    words: str
-
-
-NOT_CHECKED = (
-    Gap("host", "that the host told the truth: the samples are taken as they were recorded"),
-    Gap("omitted", "that no run was kept out of the ledger"),
-)
-BUNDLED = Gap(
-    "bundled", "the files that a bundle lists: give the zip, as it was made, to `evidence verify`"
-)
-UNREAD = Gap("unread", "what lies in or behind the seals that could not be read")
-UNSIGNED = Gap("unsigned", "authorship: give --trust with the keys that you accept")
-UNANCHORED = Gap(
-    "unanchored", "that history was not rewritten: give --since with a root that you already trust"
-)
-_LINES = 10  # that are listed for like notes
-# The terminal's words for a gap, by its code.
-_PLAINER = {
-    "host": "that the samples were really measured: they are taken as they were recorded",
+# What an audit may have left unchecked, by its code, in the order in which a report lists it.
+GAPS = {
+    "everything": "everything",
+    "config": "any config: none was given",
+    "document": "any document: none was given",
+    "config-skipped": "any config: mend the archive first",
+    "document-skipped": "any document: mend the archive first",
     "unbound": "numbers that were typed by hand",
     "pictures": "what pictures show, unless a `plot` marker drew them",
+    "unread": "what lies in or behind the seals that could not be read",
+    "bundled": "the files that a bundle lists: give the zip, as it was made, to `evidence verify`",
+    "host": "that the samples were really measured: they are taken as they were recorded",
+    "omitted": "that no run was kept out of the ledger",
+    "unsigned": "authorship: give --trust with the keys that you accept",
+    "unanchored": "that history was not rewritten: give --since with a root that you already trust",
 }
+_LINES = 10  # that are listed for like notes
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,46 +94,47 @@ class Finding:
     line: int | None = None
     node: str | None = None
 
+    @property
+    def place(self) -> str | None:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.line else self.file
-        where = f"node {self.node[7:19]}" if self.node and not self.line else place
+        where = f"node {self.node[7:19]}" if self.node and not self.line else self.place
         prefix = f"{where}: " if where else ""
         return printable(f"{self.severity} [{self.code}] {prefix}{self.message}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Repeatable(Finding):
-    """A `remark` that may hold for many a `subject` in one file, and is then printed once.
+    """Its message is a subject and a `remark`. One remark on many subjects is printed once.
 
     With a `noun` for the subjects, several notes are counted, and their lines are listed.
     """
 
-    subject: str
     remark: str
     noun: str | None = None
 
-
-@dataclass(frozen=True, kw_only=True)
-class Wording:
-    """What only the text of an audit has. JSON leaves it out."""
-
-    gaps: tuple[str, ...] = ()  # a code for each item of `not_checked`
-    notes: tuple[Finding, ...] | None = None  # in place of those among the findings
-    causes: Mapping[str | None, str] = field(default_factory=dict)  # of refusals, by their reason
-    advice: tuple[str, ...] = ()  # on the claims that failed a check
+    @property
+    def subject(self) -> str:
+        return self.message.removesuffix(f": {self.remark}")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """`claims` holds the current claim of each name, and is empty if the archive has a fault."""
+    """`claims` holds the current claim of each name, and is empty if the archive has a fault.
+
+    `gaps` has the codes of what was not checked. `causes` says in a few words what each reason for
+    a refusal comes to, and `advice` what to do about those.
+    """
 
     root: str | None
     claims: Mapping[str, Claim]
     findings: tuple[Finding, ...]
     checked: tuple[str, ...] = ()
-    not_checked: tuple[str, ...] = tuple(gap.words for gap in NOT_CHECKED)
+    gaps: tuple[str, ...] = ("everything",)
     signers: tuple[str, ...] = ()
-    wording: Wording = field(default=Wording(), repr=False, compare=False)
+    causes: Mapping[str, str] = field(default_factory=dict, compare=False)
+    advice: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def exit_code(self) -> int:
@@ -156,52 +145,60 @@ class Audit:
     def ok(self) -> bool:
         return self.exit_code == 0
 
-    def __bool__(self) -> bool:
-        """So that `assert verify(...)` can fail."""
-        return self.ok
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        return tuple(GAPS[code] for code in self.gaps)
+
+    @property
+    def answer(self) -> str:
+        """The first line of the report. If the audit could not start, that is the reason."""
+        if self.root is None and self.findings:
+            return next(_told(self.findings))
+        errors = sum(finding.severity == "error" for finding in self.findings)
+        return [
+            "OK: every recorded number was recomputed, and matches.",
+            f"FAILED with {counted(errors, 'error')}.",
+            "NOT JUDGED, since not everything could be read or recomputed.",
+        ][self.exit_code]
+
+    def details(self) -> Iterator[str]:
+        """The lines that follow the answer."""
+        if self.root is None:
+            yield from list(_told(self.findings))[1:]
+            return
+        yield from _told(self.findings)
+        yield from self._standings()
+        for title, items in (("Checked", self.checked), ("Not checked", self.not_checked)):
+            yield f"{title}:"
+            yield from (f"  - {printable(item)}" for item in items)
+        yield f"root {self.root}"
 
     def to_json(self) -> dict[str, Any]:
         return {
             "ok": self.ok,
+            "answer": self.answer,
+            "exit_code": self.exit_code,
             "root": self.root,
             "claims": {name: asdict(claim) for name, claim in self.claims.items()},
             "findings": [asdict(finding) for finding in self.findings],
             "checked": list(self.checked),
             "not_checked": list(self.not_checked),
+            "gaps": list(self.gaps),
             "signers": list(self.signers),
+            "causes": dict(self.causes),
+            "advice": list(self.advice),
         }
 
-    def __str__(self) -> str:
-        return "\n".join(self._lines())
+    def __bool__(self) -> bool:
+        """So that `assert verify(...)` can fail."""
+        return self.ok
 
-    def _lines(self) -> Iterator[str]:
-        if self.root is None:
-            yield from _told(self.findings)
-            return
-        errors = sum(finding.severity == "error" for finding in self.findings)
-        yield [
-            "OK: every recorded number was recomputed, and matches.",
-            f"FAILED with {counted(errors, 'error')}:",
-            "NOT JUDGED, since not everything could be read or recomputed:",
-        ][self.exit_code]
-        findings = self.findings
-        if self.wording.notes is not None:
-            findings = (*(f for f in findings if f.severity != "note"), *self.wording.notes)
-        yield from _told(findings)
-        yield from self._standings()
-        # The first is the archive itself, which JSON measures in the format's own terms.
-        checked = ["every hash and value in the ledger", *self.checked[1:]]
-        for title, items in (("Checked", checked), ("Not checked", plain_gaps(self))):
-            yield f"{title}:"
-            yield from (f"  - {printable(item)}" for item in items)
-        yield f"root {self.root}"
+    def __str__(self) -> str:
+        return "\n".join([self.answer, *self.details()])
 
     def _standings(self) -> Iterator[str]:
-        claims, causes = self.claims.values(), self.wording.causes
-        said = (
-            (claim.standing == "refused" and causes.get(claim.reason)) or in_words(claim)
-            for claim in claims
-        )
+        claims = self.claims.values()
+        said = (self.causes.get(claim.reason or "") or in_words(claim) for claim in claims)
         if standings := Counter(said):
             tally = ", ".join(f"{words} ({count})" for words, count in standings.most_common())
             yield f"{counted(len(claims), 'figure')}: {tally}"
@@ -210,20 +207,7 @@ class Audit:
                 f"  The arithmetic is right, but the runs behind {counted(refused, 'figure')} "
                 "cannot be relied on. Remove the cause, and measure again."
             )
-            yield from (f"  {printable(line)}" for line in self.wording.advice)
-
-
-def gaps_of(audit: Audit) -> list[Gap]:
-    return list(map(Gap, chain(audit.wording.gaps, repeat("")), audit.not_checked))
-
-
-def plain_gaps(audit: Audit) -> list[str]:
-    return [_PLAINER.get(gap.code, gap.words) for gap in gaps_of(audit)]
-
-
-def with_gaps(audit: Audit, gaps: Sequence[Gap]) -> Audit:
-    wording = replace(audit.wording, gaps=tuple(gap.code for gap in gaps))
-    return replace(audit, not_checked=tuple(gap.words for gap in gaps), wording=wording)
+            yield from (f"  {printable(line)}" for line in self.advice)
 
 
 def _told(findings: Iterable[Finding]) -> Iterator[str]:
@@ -237,24 +221,25 @@ def _told(findings: Iterable[Finding]) -> Iterator[str]:
         alike[kind].append(one)
     last = {remedy(first.code, first.file): first for first, *_ in alike.values()}
     for first, *more in alike.values():
-        if isinstance(first, Repeatable):
-            subjects = listed(
-                [one.subject for one in (first, *more) if isinstance(one, Repeatable)]
-            )
-            if first.noun and more:
-                lines = [*dict.fromkeys(str(one.line) for one in (first, *more))]
-                where = f"line{'s' * bool(lines[1:])} {listed(lines, _LINES)}"
-                subjects = f"{counted(len(more) + 1, first.noun)} ({where})"
-            whole = replace(first, line=None, node=None) if more else first
-            yield str(replace(whole, message=f"{subjects}: {first.remark}"))
-        else:
-            yield str(first)
+        repeated = [one for one in (first, *more) if isinstance(one, Repeatable)]
+        yield str(_as_one(repeated) if more else first)
         if (advice := remedy(first.code, first.file)) and last[advice] is first:
             yield f"  To mend: {advice}."
 
 
-def repeatable(found: Finding, subject: str, remark: str, noun: str | None = None) -> Repeatable:
-    return Repeatable(**asdict(found), subject=subject, remark=remark, noun=noun)
+def _as_one(alike: list[Repeatable]) -> Finding:
+    first, subjects = alike[0], listed([one.subject for one in alike])
+    if first.noun:
+        lines = [*dict.fromkeys(str(one.line) for one in alike)]
+        where = f"{'lines' if lines[1:] else 'line'} {listed(lines, _LINES)}"
+        subjects = f"{counted(len(alike), first.noun)} ({where})"
+    return replace(first, line=None, node=None, message=f"{subjects}: {first.remark}")
+
+
+def repeatable(found: Finding, subject: str, noun: str | None = None) -> Repeatable:
+    """The finding, with its message as a remark on the `subject`."""
+    fields = asdict(replace(found, message=f"{subject}: {found.message}"))
+    return Repeatable(**fields, remark=found.message, noun=noun)
 
 
 def finding_of(error: EvidenceError, file: str | None, node: str | None = None) -> Finding:
@@ -268,8 +253,7 @@ def remark(severity: Severity, said: Note, file: str | None = None) -> Finding:
 
 def failure(error: EvidenceError) -> Audit:
     """The report of an audit that could not start."""
-    findings = (finding_of(error, None),)
-    return Audit(root=None, claims={}, findings=findings, not_checked=("everything",))
+    return Audit(root=None, claims={}, findings=(finding_of(error, None),))
 
 
 def faults(findings: Iterable[Finding], *, but: str | None = None) -> list[Finding]:
@@ -277,12 +261,14 @@ def faults(findings: Iterable[Finding], *, but: str | None = None) -> list[Findi
     return [f for f in findings if f.severity in ("error", "unjudged") and f.code != but]
 
 
-def raise_faults(findings: Iterable[Finding], *, but: str | None = None) -> None:
+def raise_faults(
+    findings: Iterable[Finding], *, but: str | None = None, see: str = "evidence verify"
+) -> None:
     """For callers that cannot go on with evidence that does not hold."""
     if found := faults(findings, but=but):
         first = min(found, key=lambda finding: finding.severity != "error")
         kind = VerificationError if first.severity == "error" else UnreadableError
-        more = f" (and {len(found) - 1} more: see `evidence verify`)" if found[1:] else ""
-        where = f"{first.file}: " if first.file else ""
+        more = f" (and {len(found) - 1} more: see `{see}`)" if found[1:] else ""
+        where = f"{first.place}: " if first.place else ""
         error = kind(f"{where}{first.message}{more}", first.code)
         raise advised(error, remedy(first.code, first.file))

@@ -51,19 +51,22 @@ def _signer(line: str, number: int, namespace: str, now: datetime) -> Signer:
         raise ValueError(f"the key is not of the type {match[3]}")
     if not _OPTIONS.fullmatch(options):
         raise ValueError('options are written as name or name="value", with commas between')
-    objections = ["names nobody"] * all(one[:1] in "!" for one in principals.split(","))
+    objections = []
+    if all(one[:1] in "!" for one in principals.split(",")):
+        objections.append("names nobody")
     for option in _OPTION.finditer(options):
         match option[1].lower(), option[2]:
             case "cert-authority", None:
                 objections.append("is for a certificate authority, and those are not supported")
             case "namespaces", str(patterns):
-                objections += [f"leaves out the namespace {namespace}"] * (
-                    not _among(namespace, patterns)
-                )
+                if not _among(namespace, patterns):
+                    objections.append(f"leaves out the namespace {namespace}")
             case "valid-after", str(time):
-                objections += [f"is not valid until {time}"] * (now < _time(time))
+                if now < _time(time):
+                    objections.append(f"is not valid until {time}")
             case "valid-before", str(time):
-                objections += [f"expired at {time}"] * (now > _time(time))
+                if now > _time(time):
+                    objections.append(f"expired at {time}")
             case _:
                 raise ValueError(f"the option {option[0].rstrip(',')!r:.80} is not known")
     return Signer(principals, key, f"line {number} {objections[0]}" if objections else None)

@@ -1,4 +1,4 @@
-/** What an audit takes and says. `Report` has the shape of `evidence verify --json`. */
+/** What an audit takes and says. `Report` has the main keys of `evidence verify --json`. */
 
 import type { Entry } from "./audit/derive.ts";
 import type { Id, Node, Source, Value } from "./format/nodes.ts";

@@ -39,9 +39,8 @@ def _undisputed(analysis_of: Analyse, operands: Sequence[Entry], _: NoParams) ->
     ours, figure, spread = operands
     said = f"{number(figure):g} ± {number(spread):g} {figure.unit}".rstrip()
     detail = note(f"judge-{found}", f"{getattr(figure.node, 'name', 'unnamed')}: {said}")
-    return Outcome(
-        found != "disagrees", "", ours.samples, detail, (detail,) * (found == "unresolved")
-    )
+    notes = (detail,) if found == "unresolved" else ()
+    return Outcome(found != "disagrees", "", ours.samples, detail, notes)
 
 
 def _ops(prefix: str, analysis_of: Analyse, weight: int) -> dict[str, Op]:

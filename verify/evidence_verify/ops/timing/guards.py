@@ -68,7 +68,7 @@ def _bounded(
 ) -> Outcome:
     looser = note("loosened-guard", what, limit, default)
     detail = note("guard-reading", what, found, limit)
-    return Outcome(found <= limit, "", series.samples, detail, (looser,) * (limit > default))
+    return Outcome(found <= limit, "", series.samples, detail, (looser,) if limit > default else ())
 
 
 GUARDS = {

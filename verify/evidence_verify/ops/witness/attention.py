@@ -71,7 +71,7 @@ def _observe_softmax(acquired: Acquired, tensors: Tensors, key: bytes) -> Column
     scores, output, scale = tensors["scores"], tensors["output"], abs(acquired.options["scale"])
     keys = scores.bits.shape[-1]
     # Scaled scores may be stored in the scores' type again, which is exact for a power of two.
-    stored = 2.0 ** -FLOATS[scores.type].precision * (math.frexp(scale)[0] != 0.5)
+    stored = 0.0 if math.frexp(scale)[0] == 0.5 else 2.0 ** -FLOATS[scores.type].precision
 
     def blocks() -> Iterator[Block]:
         for i, matrix in enumerate(scores.matrices()):

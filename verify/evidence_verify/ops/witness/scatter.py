@@ -31,7 +31,7 @@ class Options(nodes.Model):
 
 
 def _count(acquired: Acquired) -> int:
-    optional = ["initial"] * ("initial" in acquired.tensors)
+    optional = ["initial"] if "initial" in acquired.tensors else []
     index, values, output, *initial = acquired.shapes("index", "values", "output", *optional)
     fits = len(values) <= 2 and index in (values, values[:1]) and output[1:] == values[1:]
     if not fits or initial not in ([], [output]):

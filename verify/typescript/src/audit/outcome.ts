@@ -58,7 +58,7 @@ export async function conclude(
           ? [`${counted(unverifiable, "claim")} with an op that is unknown here`]
           : []),
         ...draft.notChecked,
-        "that the host told the truth: the samples are taken as they were recorded",
+        "that the samples were really measured: they are taken as they were recorded",
         "that no run was kept out of the ledger",
         "authorship: signatures are checked by `evidence verify --trust`",
       ],

@@ -11,7 +11,7 @@ import type { Audit, Options } from "../report.ts";
 import { checkBundle, findDroppedBundle, listingOf } from "./bundle.ts";
 import { Catalog } from "./catalog.ts";
 import type { Entry } from "./derive.ts";
-import { counted, Findings } from "./findings.ts";
+import { Findings } from "./findings.ts";
 import { Graph } from "./graph.ts";
 import { arrange, openSeals, type Place, reaches } from "./history.ts";
 import { condemnedInstruments } from "./instruments.ts";
@@ -60,12 +60,7 @@ export function auditArchive(
       await checkSeal(place, graph, effort, findings);
       await onProgress?.({ phase: "checking", done: place.index + 1, total: places.length });
     }
-    const [sealCount, nodeCount] = [
-      counted(places.length, "seal"),
-      counted(graph.entries.size, "node"),
-    ];
-    const all = `${sealCount}, ${nodeCount} and ${counted(graph.blobs.hashes.length, "blob")}`;
-    if (isWhole) draft.checked.push(`every hash and value under the root, in ${all}`);
+    if (isWhole) draft.checked.push("every hash and value in the ledger");
 
     // 8.
     const isSound = !findings.faulty;
