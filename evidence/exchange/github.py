@@ -8,18 +8,20 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from http.client import HTTPException
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.error import HTTPError
-from urllib.parse import urlencode
-from urllib.request import Request, urlopen
+from urllib.parse import unquote, urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
 
 from evidence_verify.format.errors import InputError, StorageError, VerificationError
 
 _PAGE = 100
 _TIMEOUT_SECONDS = 30
+# Nothing is sent twice, since a comment whose answer was lost may have been posted all the same.
+_ONLY_REDIRECTS = urllib3.Retry(connect=0, read=0, other=0, respect_retry_after_header=False)
 _VARIABLES = ("GITHUB_API_URL", "GITHUB_REPOSITORY", "GITHUB_EVENT_PATH", "GITHUB_TOKEN")
 
 
@@ -103,24 +105,42 @@ class Job:
                 return
 
     def _call(self, method: str, path: str, body: str | None = None) -> Any:
-        headers = {"Accept": "application/vnd.github+json", "Content-Type": "application/json"}
-        data = None if body is None else json.dumps({"body": body}).encode()
-        request = Request(self._api.rstrip("/") + path, data, headers, method=method)
-        request.add_unredirected_header("Authorization", f"Bearer {self._token}")
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "Authorization": f"Bearer {self._token}",  # which a redirect to another host drops
+        }
         try:
-            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-                return json.load(response)
-        except HTTPError as error:
-            error.close()
-            said = f"GitHub answered {error.code} to {method} {path.partition('?')[0]}"
-            if error.code in (401, 403, 404):
-                raise _Refused(
-                    f"{said}: the job needs `permissions: pull-requests: write`, which a fork's "
-                    "pull request has only in a workflow_run job"
-                ) from None
-            raise StorageError(f"{said}: run the job again") from None
-        except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError) as error:
-            raise StorageError(f"no answer from GitHub ({error}): run the job again") from None
+            with _connections(self._api) as pool:
+                response = pool.request(
+                    method,
+                    self._api.rstrip("/") + path,
+                    headers=headers,
+                    json=None if body is None else {"body": body},
+                    retries=_ONLY_REDIRECTS,
+                    timeout=_TIMEOUT_SECONDS,
+                )
+            if response.status < 300:
+                return response.json()
+        except (urllib3.exceptions.HTTPError, json.JSONDecodeError, UnicodeDecodeError) as error:
+            why = getattr(error, "reason", error)
+            raise StorageError(f"no answer from GitHub ({why}): run the job again") from None
+        said = f"GitHub answered {response.status} to {method} {path.partition('?')[0]}"
+        if response.status in (401, 403, 404):
+            raise _Refused(
+                f"{said}: the job needs `permissions: pull-requests: write`, which a fork's "
+                "pull request has only in a workflow_run job"
+            )
+        raise StorageError(f"{said}: run the job again")
+
+
+def _connections(url: str) -> urllib3.PoolManager:
+    """Through the proxy that the environment names, which urllib3 does not look up by itself."""
+    target = urlsplit(url)
+    if not (proxy := getproxies().get(target.scheme)) or proxy_bypass(target.netloc):
+        return urllib3.PoolManager()
+    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
+    return urllib3.ProxyManager(address._replace(auth=None).url, proxy_headers=login)
 
 
 def _head_in(file: Path) -> Head:

@@ -60,7 +60,7 @@ class Recipe:
         except ValueError as error:
             raise InputError(f"cannot split {command!r} into words: {error}") from None
         if syntax:
-            other = "--input FILE or " * (syntax[0] == "<")
+            other = "--input FILE or " if syntax[0] == "<" else ""
             raise InputError(
                 f"{command!r} seems to need a shell, for its {syntax[0].strip(' ')!r}: add {other}"
                 "--shell, or quote that if the program should get it as it is"

@@ -213,17 +213,12 @@ class _Nvml:
     def __init__(self, nvml: Any, uuid: str) -> None:
         nvml.nvmlInit()
         # By UUID, because CUDA_VISIBLE_DEVICES renumbers torch's devices and not NVML's.
-        self._nvml = nvml
-        try:
-            self._handle = nvml.nvmlDeviceGetHandleByUUID(uuid)
-        except TypeError:  # pynvml before 11.5 takes and gives bytes
-            self._handle = nvml.nvmlDeviceGetHandleByUUID(uuid.encode())
-        driver = nvml.nvmlSystemGetDriverVersion()
-        self.driver = driver.decode() if isinstance(driver, bytes) else str(driver)
+        self._nvml, self._handle = nvml, nvml.nvmlDeviceGetHandleByUUID(uuid)
+        self.driver: str = nvml.nvmlSystemGetDriverVersion()
         try:
             self._reasons = nvml.nvmlDeviceGetCurrentClocksEventReasons
             self._reasons(self._handle)
-        except (AttributeError, nvml.NVMLError):  # pynvml 11 and older drivers have the old name
+        except nvml.NVMLError:  # an older driver has only the older name
             self._reasons = nvml.nvmlDeviceGetCurrentClocksThrottleReasons
         self.read()
 
@@ -233,6 +228,8 @@ class _Nvml:
             import pynvml
         except ImportError:
             return None
+        if not hasattr(pynvml, "nvmlDeviceGetCurrentClocksEventReasons"):
+            raise InputError("this pynvml is too old: replace it with nvidia-ml-py 12.535 or later")
         try:
             return cls(pynvml, uuid)
         except pynvml.NVMLError:

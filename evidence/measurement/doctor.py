@@ -141,7 +141,7 @@ def _load_advice(load: float | None, steal: float | None, busy: list[str]) -> It
     if load is None:
         yield "Load cannot be observed here, so make sure yourself that nothing else runs."
     elif load > guards.LOAD:
-        most = f", most of all {', '.join([*dict.fromkeys(busy)][:3])}" * bool(busy)
+        most = f", most of all {', '.join([*dict.fromkeys(busy)][:3])}" if busy else ""
         yield (
             f"Other programs use {percent(load)} of the CPU{most}. By default, over "
             f"{percent(guards.LOAD)} refuses a time. Stop them, pin to idle cores, or raise the "

@@ -4,20 +4,22 @@ A process has its own luck of memory layout and hash seed, which more samples fr
 """
 
 import io
-import os
 import pickle
-import subprocess
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, suppress
-from typing import IO, Any
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
 
+from evidence.measurement.worker.channel import Channel
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
+from evidence.system.children import Died, Peer
 from evidence_verify.format.errors import InputError
 
 RUNS_EACH = 10
+_EXIT_SECONDS = 10  # after its clean-up, for a process to end by itself
 _START = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "
     "from evidence.measurement.fresh import serve; serve()"
 )
 _REMEDY = "define it at the top level of a module, and bind its arguments with functools.partial"
@@ -44,8 +46,9 @@ class InFreshProcesses(Workload):
                 f"with processes=, another process must be able to import the function and its "
                 f"hooks ({error}): {_REMEDY}"
             ) from None
-        self._opener, self._processes, self._runs = pickled.getvalue(), processes, runs
-        self._child: subprocess.Popen[bytes] | None = None
+        self._opener = b64encode(pickled.getvalue()).decode()
+        self._processes, self._runs = processes, runs
+        self._child: Peer | None = None
         self._counts: list[int] = []  # of samples, for each process so far
         self._facts: dict[str, Any] = {}
         self._peaks: list[float] | None = [] if memory else None
@@ -60,11 +63,7 @@ class InFreshProcesses(Workload):
     def sample(self) -> Sample:
         if sum(self._counts) * self._processes >= self._runs * len(self._counts):
             self._start()
-        try:
-            sample: Sample = self._ask("sample")
-        except KeyboardInterrupt:  # the process has had it too, or is in the middle of an answer
-            self.close(abruptly=True)
-            raise
+        sample = Sample(*self._ask("sample")["sample"])
         self._counts[-1] += 1
         return sample
 
@@ -76,68 +75,62 @@ class InFreshProcesses(Workload):
 
     def close(self, *, abruptly: bool = False) -> None:
         """The process cleans up first, unless it is ended `abruptly`."""
-        if self._child:
+        if child := self._child:
             try:
-                self._child.kill() if abruptly else self._ask("close")
+                if not abruptly:
+                    self._ask("close")
+                    child.end(_EXIT_SECONDS)
             finally:
-                child, self._child = self._child, None
-                with suppress(OSError), child:  # leaving it closes the pipes, and waits
-                    pass
+                self._child = None
+                child.end()
 
     def _start(self) -> None:
         self.close()
-        command = [sys.executable, "-c", _START]
-        self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._send(sys.path)
-        self.timer, self.loops, self._facts, extras = self._ask((self._opener, self._warmup))
+        self._child = Peer([sys.executable, "-c", _START, *map(str, sys.path)])
+        ready = self._ask([self._opener, self._warmup])
+        self.timer, self.loops, self._facts = ready["timer"], ready["loops"], ready["facts"]
         self._counts.append(0)
         if self._peaks is not None:
-            self._peaks += extras["memory"].samples
-
-    def _send(self, message: object) -> None:
-        assert self._child and self._child.stdin
-        with suppress(OSError):  # reading finds out that it has ended
-            _write(self._child.stdin, message)
+            self._peaks += Extra(*ready["extras"]["memory"]).samples
 
     def _ask(self, message: object) -> Any:
-        assert self._child and self._child.stdout
-        self._send(message)
+        assert self._child
         try:
-            answer = pickle.load(self._child.stdout)
-        except EOFError:
-            raise Failure(f"its process ended with exit code {self._child.wait()}") from None
-        if isinstance(answer, BaseException):
-            raise answer
+            self._child.send(message)
+            answer = self._child.receive()
+        except Died as how:
+            self.close(abruptly=True)
+            raise Failure(f"its process {how}") from None
+        except KeyboardInterrupt:  # the answer that is under way would pass for the next one's
+            self.close(abruptly=True)
+            raise
+        if "error" in answer:
+            self._child.end(_EXIT_SECONDS)
+            self._child = None
+            raise pickle.loads(b64decode(answer["error"]))
         return answer
 
 
-def _write(stream: IO[bytes], message: object) -> None:
-    stream.write(pickle.dumps(message))
-    stream.flush()
-
-
 def serve() -> None:
-    """The other process' side. What the function prints goes to standard error."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    """The other process' side."""
+    channel = Channel()
+    pickled, warmup = channel.receive()
     try:
-        with ExitStack() as stack:
-            pickled, warmup = pickle.load(sys.stdin.buffer)
-            try:
-                opener: Opener = pickle.loads(pickled)
-            except (ImportError, AttributeError) as error:
-                raise InputError(f"a fresh process cannot import it ({error}): {_REMEDY}") from None
-            workload = stack.enter_context(opener())
-            workload.warm_up(warmup, None)
-            extras: Mapping[str, Extra] = workload.extras()
-            _write(answers, (workload.timer, workload.loops, workload.method(), extras))
-            while pickle.load(sys.stdin.buffer) == "sample":
-                _write(answers, workload.sample())
-        _write(answers, None)
-    except KeyboardInterrupt:
-        pass  # the caller has had it too
+        try:
+            opener: Opener = pickle.loads(b64decode(pickled))
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"a fresh process cannot import it ({error}): {_REMEDY}") from None
+        with opener() as work:
+            work.warm_up(warmup, None)
+            order = channel.ask(
+                timer=work.timer, loops=work.loops, facts=work.method(), extras=work.extras()
+            )
+            while order == "sample":
+                order = channel.ask(sample=work.sample())
+        channel.send({})
     except Exception as error:
         try:
-            _write(answers, pickle.loads(pickle.dumps(error)))
+            pickle.loads(raised := pickle.dumps(error))
         except Exception:
-            _write(answers, Failure(f"it ended with {type(error).__name__}"))
+            raised = pickle.dumps(Failure(f"it ended with {type(error).__name__}"))
+        channel.send({"error": b64encode(raised).decode()})

@@ -2,7 +2,7 @@
 
 Linux counts the memory of the process that starts a command in that command's peak. Started from
 the main process, every command would seem to need what numpy and the ledger do. So this imports as
-little as it can. `launching` is the other end of its pipes.
+little as it can. `launcher_client` is the other end of its pipes.
 
 In the role `timed`, each command gets a process group, which ends with it. In the role `hooks`,
 what a command leaves running is left alone.

@@ -3,20 +3,18 @@
 import marshal
 import os
 import selectors
-import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import psutil
-
 from evidence.measurement.workload import Failure
 from evidence.system import sensors
+from evidence.system.children import Child
 from evidence_verify.format.errors import InputError
 
 _PIPE_BYTES = 1 << 20  # the most that a pipe holds
+_EXIT_SECONDS = 10  # for an idle launcher, once its pipe is closed
 
 
 class Job(NamedTuple):
@@ -55,14 +53,14 @@ class Launcher:
         self._captured, their_capture = os.pipe()
         theirs = (their_in, their_out, their_capture)
         script = Path(__file__).with_name("launcher.py")
-        self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", script, role, *map(str, theirs)], pass_fds=theirs
-        )
+        command = [sys.executable, "-I", "-S", str(script), role, *map(str, theirs)]
+        # In our session, so that a hook can ask for a password on the terminal.
+        self._child = Child(command, pass_fds=theirs, start_new_session=False)
         for descriptor in theirs:
             os.close(descriptor)
         self._requests, self._replies = os.fdopen(our_out, "wb", 0), os.fdopen(our_in, "rb")
         self._requests.write(marshal.dumps(dict(os.environ)))
-        self.pid, self.busy = self._process.pid, False
+        self.pid, self.busy = self._child.pid, False
         self.reaped = 0.0  # CPU seconds of all that it has run
 
     def run(
@@ -93,15 +91,11 @@ class Launcher:
 
     def close(self) -> None:
         if self.busy:  # interrupted: leave nothing running
-            with suppress(psutil.Error):
-                for process in psutil.Process(self.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        process.kill()
-            self._process.terminate()
+            self._child.end()
         self._requests.close()
         self._replies.close()
         os.close(self._captured)
-        self._process.wait()
+        self._child.end(_EXIT_SECONDS)
 
     def _drain(self, capture: Callable[[bytes], object]) -> None:
         """Until the reply is there, and what was printed before it has been read."""

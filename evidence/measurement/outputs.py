@@ -50,7 +50,7 @@ class Outputs:
             return ["the baseline's own two runs differ in output: keep times and paths out of it"]
         option = "--same-output" if self._workloads[0].is_process else "same_output=True"
         warning = f"the two sides give different output; {option} would refuse that"
-        return [warning] * (repeats and not self.required and self.differ(side))
+        return [warning] if repeats and not self.required and self.differ(side) else []
 
     def _agree(self, expected: object, output: object) -> bool:
         try:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from evidence.measurement import own_code
 from evidence.measurement.commands import Recipe, public
-from evidence.system import git
+from evidence.system import git, programs
 from evidence.text.names import did_you_mean
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
@@ -106,8 +105,9 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
     if Path(program).is_relative_to(top) and not _is_environment(Path(program).parent):
         raise InputError(f"{program} is the same file for every revision: give a relative path")
     _refuse_isolated_python(recipe, top.resolve())
-    named = ("the command names the main work tree, where no revision differs",)
-    recipe = replace(recipe, warnings=named * (f"{top}/" in recipe.command))
+    if f"{top}/" in recipe.command:
+        named = "the command names the main work tree, where no revision differs"
+        recipe = replace(recipe, warnings=(named,))
     return [in_checkout(recipe, checkout) for checkout in checkouts]
 
 
@@ -117,9 +117,9 @@ def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
     return replace(recipe, folder=folder, tree=tree, environment=environment, facts=facts)
 
 
-def _is_environment(programs: Path) -> bool:
+def _is_environment(folder: Path) -> bool:
     """Whether a folder of programs is that of a virtual or conda environment."""
-    return any((programs.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+    return any((folder.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
@@ -142,8 +142,8 @@ def _has_installed(python: str, top: Path) -> bool:
     if "/" in python and not python.startswith(("/", "~")):
         return False  # it is each revision's own
     try:
-        asked = [os.path.expanduser(python), "-I", "-c", _LIST_SOURCES]
-        listed = subprocess.run(asked, capture_output=True, text=True, timeout=60).stdout
-    except (OSError, subprocess.SubprocessError):
+        listed = programs.output(os.path.expanduser(python), "-I", "-c", _LIST_SOURCES, timeout=60)
+    except InputError:
         return False
-    return any(Path(line).resolve().is_relative_to(top) for line in listed.splitlines() if line)
+    sources = filter(None, os.fsdecode(listed).splitlines())
+    return any(Path(source).resolve().is_relative_to(top) for source in sources)

@@ -24,22 +24,17 @@ def caveats(revisions: Sequence[str], ledger: Path) -> list[str]:
     commits, found = [commit_of(revision) for revision in revisions], []
     if commits[0] in commits[1:]:
         found.append(same_commit(commits[0], of_two=len(commits) == 2))
-    if git.knows("HEAD") and git.commit("HEAD") in commits and (files := _uncommitted(ledger)):
-        more = f" and {len(files) - 1:,} more" * (len(files) > 1)
-        found.append(f"Uncommitted changes are not measured ({files[0]}{more}): commit them first.")
+    top = git.top().resolve()
+    if git.known("HEAD") in commits and (files := git.uncommitted(top, ledger, "-uno")):
+        first, more = os.path.relpath(files[0]), len(files) - 1
+        which = f"{first} and {more:,} more" if more else first
+        found.append(f"Uncommitted changes are not measured ({which}): commit them first.")
     return found
 
 
 def same_commit(commit: str, *, of_two: bool = True) -> str:
     which = "Both revisions" if of_two else "The baseline and a candidate"
     return f"{which} are the same commit, {commit:.12}, so it is compared with itself."
-
-
-def _uncommitted(ledger: Path) -> list[str]:
-    top = git.top().resolve()
-    status = "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uno"
-    files = (top / line[3:] for line in git.ask(*status).split("\0") if line)
-    return [os.path.relpath(file) for file in files if not file.is_relative_to(ledger.resolve())]
 
 
 def to_copy(given: Iterable[str]) -> tuple[str, ...]:

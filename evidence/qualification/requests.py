@@ -4,7 +4,7 @@ import glob
 from pathlib import Path
 from typing import Any
 
-from evidence.qualification.processes import words
+from evidence.qualification.commands import words
 from evidence.qualification.workloads import Workload
 from evidence.system.limits import REQUEST_BYTES
 from evidence_verify.format import units

@@ -1,6 +1,7 @@
 """The servers and clients of a qualification. None outlives it, however it ends."""
 
 import os
+import sys
 import time
 from collections.abc import Sequence
 from fractions import Fraction
@@ -12,12 +13,13 @@ from evidence.measurement.workload import Failure
 from evidence.qualification import requests
 from evidence.qualification.fields import amount, cores_of
 from evidence.qualification.plan import DIRECT, Plan
-from evidence.qualification.processes import ClientProcess
 from evidence.qualification.servers import Servers
 from evidence.system import sensors
+from evidence.system.children import Died, Peer, Silent
 from evidence_verify.format.errors import InputError
 
 _STREAMS = ""  # they share one client process, and each neighbour has its own
+_CLIENT = (sys.executable, "-P", "-m", f"{__package__}.client")
 
 
 class Load(NamedTuple):
@@ -43,7 +45,7 @@ class Rig:
         if os.name != "posix":
             raise InputError("a qualification needs a POSIX system")
         self._plan, self._folder = plan, folder.absolute()
-        self.servers, self._clients = Servers(plan, self._folder), dict[str, ClientProcess]()
+        self.servers, self._clients = Servers(plan, self._folder), dict[str, Peer]()
         self._specs = {
             name: requests.spec_of(name, workload, self._folder)
             for name, workload in plan.workloads.items()
@@ -74,7 +76,7 @@ class Rig:
         """The next run starts what it needs afresh."""
         try:
             while self._clients:
-                self._clients.popitem()[1].stop()
+                self._clients.popitem()[1].end()
         finally:
             self.servers.stop()
 
@@ -105,7 +107,7 @@ class Rig:
                 self._await(neighbour, effort.timeout)
             times = self._await(self._begin(loads, endpoint, mode), effort.timeout, watch)
             for neighbour in neighbours:
-                neighbour.tell("stop")
+                neighbour.send("stop")
             watch.stop()
             return times + [one for each in neighbours for one in self._await(each, effort.timeout)]
 
@@ -116,30 +118,32 @@ class Rig:
                 client = self._begin([Load(name, 0)], endpoint, "loop")
                 self._await(client, self._plan.measure.start_timeout)
 
-    def _begin(self, loads: Sequence[Load], endpoint: str, mode: str) -> ClientProcess:
+    def _begin(self, loads: Sequence[Load], endpoint: str, mode: str) -> Peer:
         owner = name if (name := loads[0].workload) in self._plan.neighbours else _STREAMS
         if owner not in self._clients:
-            self._clients[owner] = ClientProcess(self._folder, self._client_cores[owner])
+            with sensors.pinned(self._client_cores[owner]):
+                self._clients[owner] = Peer(_CLIENT, cwd=self._folder)
         clients = [
             # Streams are not in step with each other.
             self._specs[name]
             | {"count": count, "period": float(period), "offset": float(period * i / len(loads))}
             for i, (name, count, period) in enumerate(loads)
         ]
-        self._clients[owner].tell({"endpoint": endpoint, "clients": clients, "mode": mode})
+        self._clients[owner].send({"endpoint": endpoint, "clients": clients, "mode": mode})
         return self._clients[owner]
 
-    def _await(self, client: ClientProcess, limit: str, watch: Watch | None = None) -> list[Times]:
+    def _await(self, client: Peer, limit: str, watch: Watch | None = None) -> list[Times]:
         watch = watch or Watch("", None, None)
-        reply: dict[str, Any] = client.reply(self._plan.measure.start_timeout)  # after its imports
+        reply = _reply(client, self._plan.measure.start_timeout)  # after its imports
         watch.start()
         start = time.monotonic()
         while "stall" in reply:
             self.servers.require_alive()
             seconds, name, turned_away = reply["stall"]
             if seconds > amount(limit):
-                raise Failure(f"{name}: no answer{' but busy' * turned_away} within {limit}")
-            reply = client.reply(limit)
+                what = "no answer but busy" if turned_away else "no answer"
+                raise Failure(f"{name}: {what} within {limit}")
+            reply = _reply(client, limit)
             watch.look(time.monotonic() - start)
         if "failure" in reply:
             time.sleep(0.1)  # a death is the better explanation, and takes a moment to show
@@ -147,3 +151,13 @@ class Rig:
             raise Failure(reply["failure"])
         watch.look(time.monotonic() - start)
         return [Times(**one) for one in reply.get("times", ())]
+
+
+def _reply(client: Peer, limit: str) -> Any:
+    """It gets a second more than its requests, so that it can say which of them has stalled."""
+    try:
+        return client.receive(float(amount(limit)) + 1)
+    except Silent:
+        raise Failure(f"the client process was silent for {limit}") from None
+    except Died:
+        raise Failure("the client process has died") from None

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -13,9 +12,11 @@ from urllib.parse import urlsplit
 
 from evidence.measurement.parameters import fill
 from evidence.measurement.workload import Failure
+from evidence.qualification.commands import words
 from evidence.qualification.fields import amount, cores_of
 from evidence.qualification.plan import DIRECT, Plan
-from evidence.qualification.processes import Kept, words
+from evidence.system import sensors
+from evidence.system.children import Child
 from evidence.text.redaction import redact
 from evidence_verify.format.store import storage_errors
 
@@ -30,13 +31,13 @@ class ServerFailure(Failure):
         start = max(0, os.fstat(log.fileno()).st_size - _LAST_BYTES)
         text = os.pread(log.fileno(), _LAST_BYTES, start).decode(errors="replace")
         last = redact(text).strip().splitlines()
-        self.output = ["Its output ends:", *last[-_LAST_LINES:]] * bool(last)
+        self.output = ["Its output ends:", *last[-_LAST_LINES:]] if last else []
 
 
 class Servers:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self._plan, self._folder = plan, folder
-        self._running: dict[str, tuple[str, Kept | None]] = {}  # by path: endpoint and process
+        self._running: dict[str, tuple[str, Child | None]] = {}  # by path: endpoint and process
         self._logs: dict[str, IO[bytes]] = {}  # files without a name
         hooks = [x for rival in plan.rivals.values() for x in (rival.enable, rival.disable)]
         for command in filter(None, [*(one.start for one in plan.services.values()), *hooks]):
@@ -76,7 +77,7 @@ class Servers:
     def stop(self) -> None:
         while self._running:
             if process := self._running.popitem()[1][1]:
-                process.stop()
+                process.end()
         while self._logs:
             self._logs.popitem()[1].close()
 
@@ -103,7 +104,14 @@ class Servers:
             with storage_errors("write", Path(tempfile.gettempdir())):
                 log = self._logs[path] = tempfile.TemporaryFile()  # noqa: SIM115
             command = words(service.start, **values)
-            process = Kept(command, self._folder, cores_of(service.cores), log)
+            try:
+                with sensors.pinned(cores_of(service.cores)):
+                    process = Child(command, cwd=self._folder, stdout=log, stderr=log)
+            except OSError as error:
+                log.write(os.fsencode(f"cannot start {command[0]!r}"))
+                log.flush()
+                what = f"{self._role(path)} cannot be started: {error.strerror}"
+                raise ServerFailure(what, log) from None
         self._running[path] = endpoint, process
         deadline = time.monotonic() + amount(limit)
         while process and address and not _listens(address):
@@ -118,20 +126,15 @@ class Servers:
         if not command:
             return
         what, limit = f"the candidate's {key} command", self._plan.measure.start_timeout
-        try:
-            done = subprocess.run(
-                words(command),
-                cwd=self._folder,
-                stdout=2,
-                timeout=float(amount(limit)),
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise Failure(f"{what} did not end within {limit} (measure.start_timeout)") from None
+        try:  # in our session, so that it can ask for a password, and leave a server running
+            hook = Child(words(command), cwd=self._folder, stdout=2, start_new_session=False)
         except OSError as error:
             raise Failure(f"{what} cannot be started: {error.strerror}") from None
-        if done.returncode:
-            raise Failure(f"{what} failed with exit code {done.returncode}")
+        code = hook.end(patience=float(amount(limit)))
+        if code is None:
+            raise Failure(f"{what} did not end within {limit} (measure.start_timeout)")
+        if code:
+            raise Failure(f"{what} failed with exit code {code}")
 
 
 def _address(endpoint: str) -> tuple[str, int] | None:

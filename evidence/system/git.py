@@ -3,9 +3,11 @@
 import os
 import re
 import subprocess
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
+from evidence.system import programs
+from evidence.system.lifetime import release_with
 from evidence_verify.format.errors import InputError
 
 
@@ -13,22 +15,37 @@ class UnknownRevision(InputError):
     """There is a repository, and it lacks this one."""
 
 
-def output(*arguments: str | Path, given: bytes = b"") -> bytes:
+output = partial(programs.output, "git")
+
+
+def ask(*arguments: str | Path, timeout: float | None = None) -> str:
+    return os.fsdecode(output(*arguments, timeout=timeout)).rstrip("\n")
+
+
+def attempt(*arguments: str | Path, timeout: float | None = None) -> str | None:
+    """As `ask`, but None if git is absent, refuses or hangs."""
     try:
-        done = subprocess.run(["git", *arguments], input=given, capture_output=True, check=False)
-    except OSError as error:
-        raise InputError(f"this needs git: {error.strerror}") from None
-    if done.returncode:
-        raise InputError(f"git: {' '.join(os.fsdecode(done.stderr).split())}")
-    return done.stdout
-
-
-def ask(*arguments: str | Path) -> str:
-    return os.fsdecode(output(*arguments)).rstrip("\n")
+        return ask(*arguments, timeout=timeout)
+    except InputError:
+        return None
 
 
 def top() -> Path:
     return Path(ask("rev-parse", "--show-toplevel"))
+
+
+def top_above(folder: Path) -> Path | None:
+    """The work tree that holds a folder, as far as can be seen without starting git."""
+    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
+
+
+def uncommitted(top: Path, ledger: Path, *options: str, timeout: float | None = None) -> list[Path]:
+    """What `git status` lists, but for the ledger, which changes with every run."""
+    real = ledger.resolve()
+    paths = [":/", f":(exclude,literal){real}"] if real.is_relative_to(top) else []
+    status = "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", *options
+    listed = ask(*status, "--", *paths, timeout=timeout)
+    return [top / line[3:] for line in listed.split("\0") if line]
 
 
 def files(*arguments: str | Path, folder: Path = Path()) -> list[str]:
@@ -71,11 +88,13 @@ def parents(commit: str) -> list[str]:
     return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 
 
+def known(revision: str) -> str | None:
+    """Its commit, if this repository has it."""
+    return attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+
 def knows(revision: str) -> bool:
-    try:
-        return bool(commit(revision))
-    except InputError:
-        return False
+    return known(revision) is not None
 
 
 def seconds_of(commit: str) -> int | None:
@@ -90,16 +109,33 @@ def descent(one: str, other: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _seconds_of(folder: str, commit: str) -> int | None:
-    try:
-        return int(ask("-C", folder, "rev-list", "-n1", "--timestamp", commit, "--").split()[0])
-    except InputError:
-        return None
+    line = attempt("-C", folder, "rev-list", "-n1", "--timestamp", commit, "--")
+    return int(line.split()[0]) if line else None
 
 
 @lru_cache(maxsize=4096)
 def _descent(folder: str, one: str, other: str) -> int:
-    try:
-        base = ask("-C", folder, "merge-base", one, other)
-    except InputError:
-        return 0
+    base = attempt("-C", folder, "merge-base", one, other) or ""
     return base.startswith(other) - base.startswith(one)
+
+
+class Objects:
+    """Reads many objects through one git, which ends when its input does."""
+
+    def __init__(self, repository: Path) -> None:
+        command = ["git", "-C", str(repository), "cat-file", "--batch"]
+        self._git = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        release_with(self, partial(_stop, self._git))
+
+    def read(self, name: bytes) -> bytes | None:
+        assert self._git.stdin and self._git.stdout
+        self._git.stdin.write(name + b"\n")
+        self._git.stdin.flush()
+        if len(header := self._git.stdout.readline().split()) != 3:
+            return None
+        return self._git.stdout.read(int(header[2]) + 1)[:-1]
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    process.communicate()

@@ -72,9 +72,10 @@ def move_to(core: int) -> None:
     os.sched_setaffinity(0, [core])
 
 
-def descendants() -> list[psutil.Process]:
+def descendants(pid: int | None = None) -> list[psutil.Process]:
+    """By default, our own."""
     try:
-        return psutil.Process().children(recursive=True)
+        return psutil.Process(pid).children(recursive=True)
     except (OSError, psutil.Error):
         return []
 

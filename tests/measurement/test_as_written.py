@@ -124,6 +124,6 @@ def test_what_a_fresh_process_cannot_do(ledger):
         ledger.measure("f", int, processes=3, runs=2)
     with pytest.raises(ZeroDivisionError):
         ledger.measure("f", partial(divmod, 1, 0), processes=2)
-    with pytest.raises(evidence.VerificationError, match="exit code 7"):
+    with pytest.raises(evidence.VerificationError, match="exited with code 7"):
         ledger.measure("f", partial(os._exit, 7), processes=2)
     assert ledger.lookup("f/median").standing == "unmeasured"

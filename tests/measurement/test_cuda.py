@@ -175,8 +175,17 @@ def test_prepare_is_explained_under_a_graph(gpu, ledger, graph):
     assert ("in place" in str(run)) == graph
 
 
-def test_pynvml_11_sees_throttling(gpu, ledger):
-    nvml = vars(sys.modules["pynvml"])
-    reasons = nvml.pop("nvmlDeviceGetCurrentClocksEventReasons")
-    nvml["nvmlDeviceGetCurrentClocksThrottleReasons"], gpu.reasons = reasons, 0x40
+def test_an_older_driver_sees_throttling(gpu, ledger):
+    def not_found(handle):
+        raise nvml.NVMLError
+
+    nvml, gpu.reasons = sys.modules["pynvml"], 0x40
+    nvml.nvmlDeviceGetCurrentClocksThrottleReasons = nvml.nvmlDeviceGetCurrentClocksEventReasons
+    nvml.nvmlDeviceGetCurrentClocksEventReasons = not_found
     assert "throttling" in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=3))
+
+
+def test_pynvml_11_is_refused_with_the_remedy(gpu, ledger):
+    del sys.modules["pynvml"].nvmlDeviceGetCurrentClocksEventReasons
+    with pytest.raises(InputError, match="nvidia-ml-py"):
+        ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=3)

@@ -18,6 +18,7 @@ import platformdirs
 from blake3 import blake3
 
 import evidence_verify
+from evidence.system import git
 from evidence.system.limits import CACHE_BYTES
 from evidence_verify.audit.catalog import Column, Contents
 from evidence_verify.audit.instruments import Control
@@ -45,7 +46,7 @@ class Cache:
             given = os.environ.get("EVIDENCE_CACHE") or platformdirs.user_cache_dir("evidence")
             top = Path(given).expanduser().absolute()
             archives = [store.path.resolve()] if isinstance(store, Folder) else []
-            untrusted = [*archives, *filter(None, map(_work_tree, [*archives, Path.cwd()]))]
+            untrusted = [*archives, *filter(None, map(git.top_above, [*archives, Path.cwd()]))]
             # A link on the way there could be the stranger's too.
             on_the_way = {step.resolve() for step in (top, *top.parents)}
             if not any(step.is_relative_to(bad) for step in on_the_way for bad in untrusted):
@@ -129,10 +130,6 @@ class Cache:
 
     def _checksum(self, root: bytes, topic: str, body: bytes) -> bytes:
         return blake3(root + topic.encode(), key=self._version).update(body).digest()
-
-
-def _work_tree(path: Path) -> Path | None:
-    return next((up for up in (path, *path.parents) if (up / ".git").exists()), None)
 
 
 @cache

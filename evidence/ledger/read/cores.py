@@ -1,7 +1,9 @@
 """Proving seals, on several cores where that repays starting the processes."""
 
 import multiprocessing
+import os
 import signal
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -49,10 +51,21 @@ def prove_run(store: Store, roots: Sequence[bytes], *, with_digest: bool) -> lis
 def _elsewhere(
     store: Folder, roots: Sequence[bytes], count: int, with_digest: bool
 ) -> Iterator[Proof | None]:
-    context, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(count, context, initializer=signal.signal, initargs=deaf)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
     try:
         for run in pool.map(partial(prove_run, store, with_digest=with_digest), runs(roots, count)):
             yield from run
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Ctrl-C is the parent's to handle. If that is killed, a pool's process would wait for ever."""
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()

@@ -2,17 +2,15 @@
 
 import io
 import os
-import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from evidence.ledger.read.paths import Listed
 from evidence.system import git
-from evidence.system.lifetime import release_with
-from evidence_verify.format.errors import InputError, StorageError, UnreadableError
+from evidence_verify.format.errors import StorageError, UnreadableError
 
 _ARCHIVED = ("seals/*/*.cbor", "blobs/*/*", "signatures/*/*.sig")
 _FILE = b"100644"
@@ -23,7 +21,6 @@ class GitFiles(Listed):
 
     def __init__(self, files: dict[str, tuple[bytes, bytes]], repository: Path = Path()) -> None:
         self.files, self._repository = files, repository
-        self._git: subprocess.Popen[bytes] | None = None
         self._last = b"", b""  # an object's name and content; a seal is read several times over
 
     @contextmanager
@@ -35,20 +32,14 @@ class GitFiles(Listed):
         if not mode.startswith(b"100"):
             raise UnreadableError("this is a link or special file: not read", "not-a-file")
         if self._last[0] != name:
-            self._last = name, self._read(path, name)
+            if (content := self._objects.read(name)) is None:
+                raise StorageError(f"git cannot read {path}: see `git fsck`")
+            self._last = name, content
         yield io.BytesIO(self._last[1])
 
-    def _read(self, path: str, name: bytes) -> bytes:
-        if self._git is None:
-            command = ["git", "-C", str(self._repository), "cat-file", "--batch"]
-            self._git = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            release_with(self, partial(_stop, self._git))
-        assert self._git.stdin and self._git.stdout
-        self._git.stdin.write(name + b"\n")
-        self._git.stdin.flush()
-        if len(header := self._git.stdout.readline().split()) != 3:
-            raise StorageError(f"git cannot read {path}: see `git fsck`")
-        return self._git.stdout.read(int(header[2]) + 1)[:-1]
+    @cached_property
+    def _objects(self) -> git.Objects:
+        return git.Objects(self._repository)
 
 
 class GitTree(GitFiles):
@@ -74,11 +65,9 @@ def in_history(ledger: Path) -> list[GitFiles]:
 
     The first store has one version of each file, the second another where there is one, and so on.
     """
-    stores, repositories = [], set()
-    for folder in (ledger, Path()):
-        with suppress(InputError):
-            repositories.add(Path(git.ask("-C", folder, "rev-parse", "--show-toplevel")))
-    for top in sorted(repositories):
+    stores = []
+    tops = {git.attempt("-C", one, "rev-parse", "--show-toplevel") for one in (ledger, Path())}
+    for top in sorted(map(Path, filter(None, tops))):
         layers: list[dict[str, tuple[bytes, bytes]]] = []
         for path, name in dict.fromkeys(_versions(top)):
             if (layer := next((one for one in layers if path not in one), None)) is None:
@@ -99,8 +88,3 @@ def _versions(top: Path) -> Iterator[tuple[str, bytes]]:
         for line in filter(None, listing.splitlines()):
             about, _, path = line.partition(b"\t")
             yield "/".join(os.fsdecode(path).rstrip('"').split("/")[-3:]), about.split()[column]
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.kill()
-    process.communicate()

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,10 +29,8 @@ class Branch:
         remote = remote or project.text("remote") or "origin"
         name = name or project.text("branch") or "evidence"
         git.top()
-        try:
-            git.ask("check-ref-format", f"refs/heads/{name}")
-        except InputError:
-            raise InputError(f"{name!r} cannot be the name of a git branch") from None
+        if git.attempt("check-ref-format", f"refs/heads/{name}") is None:
+            raise InputError(f"{name!r} cannot be the name of a git branch")
         if remote.startswith("-"):
             raise InputError(f"{remote!r} cannot be the name of a git remote")
         return cls(remote, name)
@@ -62,12 +60,12 @@ class Branch:
 
     def commit(self, parent: str | None, new: Iterable[tuple[str, bytes]], message: str) -> str:
         """The parent's files and these, byte for byte. It is on no branch yet."""
-        who = _NOBODY
-        with suppress(InputError):
-            who = git.ask("var", "GIT_COMMITTER_IDENT").rsplit(" ", 2)[0]
+        identity = git.attempt("var", "GIT_COMMITTER_IDENT")
+        who = identity.rsplit(" ", 2)[0] if identity else _NOBODY
         with _scratch_ref() as ref:
             script = [f"commit {ref}\ncommitter {who} now\n".encode(), _data(message.encode())]
-            script += [f"from {parent}\n".encode()] * bool(parent)
+            if parent:
+                script.append(f"from {parent}\n".encode())
             for path, content in new:
                 script += b"M 100644 inline %b\n" % _quoted(path), _data(content)
             git.output("fast-import", "--quiet", "--date-format=now", given=b"".join(script))
@@ -78,17 +76,15 @@ class Branch:
         git.ask("push", "--quiet", "--no-follow-tags", self.remote, f"{commit}:{self._ref}")
 
     def remember(self, commit: str) -> None:
-        with suppress(InputError):  # another process of this clone is doing the same
-            git.ask("update-ref", self._pulled_ref, commit)
+        git.attempt("update-ref", self._pulled_ref, commit)  # another process may be doing so too
 
     def last_pulled(self) -> str | None:
-        return git.commit(self._pulled_ref) if git.knows(self._pulled_ref) else None
+        return git.known(self._pulled_ref)
 
     def known_commits(self) -> list[str]:
         """As far as this clone knows. Only if it knows none is the remote asked."""
         refs = (self._pulled_ref, f"refs/remotes/{self.remote}/{self.name}")
-        found = [git.commit(ref) for ref in refs if git.knows(ref)]
-        return found or list(filter(None, [self.fetch()]))
+        return list(filter(None, map(git.known, refs))) or list(filter(None, [self.fetch()]))
 
     @property
     def _ref(self) -> str:
@@ -115,5 +111,4 @@ def _scratch_ref() -> Iterator[str]:
     try:
         yield ref
     finally:
-        with suppress(InputError):
-            git.ask("update-ref", "-d", ref)
+        git.attempt("update-ref", "-d", ref)

@@ -8,17 +8,18 @@ import os
 import platform
 import re
 import shlex
-import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path, PurePath
 from typing import Any
 
 from evidence.ledger.read.subjects import utc
-from evidence.system import git
+from evidence.system import git, programs
 from evidence.text.redaction import redact
+from evidence_verify.format.errors import InputError
 
 # Recorded when the measuring program has imported them.
 LIBRARIES = (
@@ -29,6 +30,7 @@ _COMMAND_CHARS = 2000
 _ABSOLUTE = re.compile(r"(?<![\w.:/~)*-])(?:/|[A-Za-z]:\\)[\w.][^\s'\"=,;:|<>()]*+")
 _GIT_ALWAYS = 8  # times that a ledger asks git, however long that takes
 _GIT_SECONDS, _GIT_SHARE = 0.05, 0.05
+_HUNG_SECONDS = 30
 
 
 @cache
@@ -90,7 +92,7 @@ def _without_paths(word: str) -> str:
 
 def public_name(file: Path) -> str:
     """A file's path within its git work tree, or else its bare name."""
-    top = _work_tree(file.resolve().parent)
+    top = git.top_above(file.resolve().parent)
     return file.resolve().relative_to(top).as_posix() if top else file.name
 
 
@@ -101,8 +103,11 @@ def _cpu_model() -> str:
         for field in ("model name", "Hardware", "cpu", "CPU part"):
             if match := re.search(rf"^{field}\s*: (.+)$", text, re.MULTILINE):
                 return match[1].strip()
-    brand = _output("sysctl", "-n", "machdep.cpu.brand_string") if sys.platform == "darwin" else ""
-    return brand or platform.processor() or "unknown"
+    brand = b""
+    if sys.platform == "darwin":
+        with suppress(InputError):
+            brand = programs.output("sysctl", "-n", "machdep.cpu.brand_string")
+    return os.fsdecode(brand).strip() or platform.processor() or "unknown"
 
 
 class Checkout:
@@ -123,7 +128,7 @@ class Checkout:
         start = time.monotonic()
         in_time = self._spent < _GIT_SECONDS + _GIT_SHARE * (start - self._opened)
         if self._asked < _GIT_ALWAYS or in_time or self._moved():
-            top = _work_tree(Path.cwd())
+            top = git.top_above(Path.cwd())
             self._seen = os.getcwd(), f"{top}/.git", _changed_at(f"{top}/.git")
             self._state = _git_state(top, self._ledger) if top else None
             self._spent, self._asked = self._spent + time.monotonic() - start, self._asked + 1
@@ -142,13 +147,12 @@ def of_commit(commit: str, *, dirty: bool | None = False) -> dict[str, Any]:
 
 
 def _git_state(top: Path, ledger: Path) -> dict[str, Any] | None:
-    if not (commit := _output("git", "rev-parse", "--verify", "HEAD")):
+    if not (commit := git.attempt("rev-parse", "--verify", "HEAD", timeout=_HUNG_SECONDS)):
         return None
-    # The ledger itself changes with every run, and says nothing about the code that was measured.
-    inside = ledger.resolve().is_relative_to(top)
-    paths = [":/", f":(exclude,literal){ledger.resolve()}"] if inside else []
-    changes = _output("git", "--no-optional-locks", "status", "--porcelain", "--", *paths)
-    return of_commit(commit, dirty=None if changes is None else bool(changes))
+    dirty = None
+    with suppress(InputError):
+        dirty = bool(git.uncommitted(top, ledger, timeout=_HUNG_SECONDS))
+    return of_commit(commit, dirty=dirty)
 
 
 def _changed_at(path: str) -> int:
@@ -156,18 +160,3 @@ def _changed_at(path: str) -> int:
         return os.stat(path).st_mtime_ns
     except OSError:
         return 0
-
-
-def _work_tree(folder: Path) -> Path | None:
-    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
-
-
-def _output(*command: str) -> str | None:
-    """What a command prints, or None if it is absent, fails or hangs."""
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(done.stdout).strip()

@@ -1,7 +1,6 @@
 """`evidence sign`: an SSH signature over the head."""
 
 import base64
-import subprocess
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa, utils
 
 from evidence.ledger.write.recovery import publishable
-from evidence.system import durable
+from evidence.system import durable, programs
 from evidence.system.settings import read_if_present
 from evidence_verify.format import limits
 from evidence_verify.format.encoding import digest, format_id
@@ -100,13 +99,8 @@ def _by_ourselves(file: Path, message: bytes) -> bytes | None:
 
 
 def _by_ssh_keygen(file: Path, message: bytes) -> bytes:
-    command = ["ssh-keygen", "-Y", "sign", "-q", "-n", trust.NAMESPACE, "-f", str(file)]
+    arguments = "-Y", "sign", "-q", "-n", trust.NAMESPACE, "-f", file
     try:
-        done = subprocess.run(command, input=message, capture_output=True, check=False)
-    except OSError as error:
-        raise InputError(
-            f"{file} is no plain OpenSSH private key, and ssh-keygen cannot run: {error.strerror}"
-        ) from None
-    if done.returncode:
-        raise InputError(f"ssh-keygen: {' '.join(done.stderr.decode(errors='replace').split())}")
-    return done.stdout
+        return programs.output("ssh-keygen", *arguments, given=message)
+    except InputError as error:
+        raise InputError(f"{file} is no plain OpenSSH private key; {error}") from None

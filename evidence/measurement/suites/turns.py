@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import psutil
-
-from evidence.measurement import schedule as scheduling
+from evidence.measurement import schedule
 from evidence.measurement.functions import Batched
 from evidence.measurement.suites.workers import Ended, Ending, Worker
 from evidence.measurement.worker.calls import Counts
@@ -51,12 +49,10 @@ class Remote(Batched):
             self._seconds = math.inf
             self.warm_up(times, like)
             self.turns = like.turns if like and like.turns else _turns(self._seconds)
-        elif calls := times + self.loops * (self.loops > 1):
+        elif calls := times + (self.loops if self.loops > 1 else 0):
             self.batch(calls)
         if self._children != [] and self.worker.pid:
-            with suppress(psutil.Error):
-                found = psutil.Process(self.worker.pid).children(recursive=True)
-                self._children = [child.pid for child in found]
+            self._children = [child.pid for child in sensors.descendants(self.worker.pid)]
 
     def batch(self, loops: int) -> float:
         return float(self.worker.ask("batch", loops=loops)["seconds"])
@@ -134,7 +130,7 @@ class Turns:
 
         orders = [list(range(4)) for _ in range(TURNS)]
         for order in orders:
-            scheduling.arrange(order)
+            schedule.arrange(order)
             self._each(turn, order=order)
         self.order = orders[0]
         whole = {arm: samples[arm] for arm in self._active if arm // 2 not in self.endings}

@@ -1,31 +1,24 @@
-"""A suite's workers, from the process that directs them. Their side is `measuring.worker`."""
+"""A suite's workers, from the process that directs them. Their side is `measurement.worker`."""
 
 import importlib.util
 import json
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import psutil
-
 from evidence.measurement import worker
 from evidence.measurement.revisions import Checkout
 from evidence.system import git
+from evidence.system.children import Died, Peer, Silent
 from evidence.text.display import duration
 from evidence_verify.format.errors import InputError
 
 _PACKAGE = "_evidence_worker"
-_ANSWER = b'{"evidence": '
-_LOOK_SECONDS = 0.2
 _START_SECONDS = 120  # at least, for imports and collection
 _SHOWN_BYTES = 3000
 _PYTHONS = ("bin/python", "Scripts/python.exe")
@@ -60,14 +53,14 @@ class Worker:
         show_output: bool,
     ) -> None:
         self.checkout, self._timeout, self._show_output = checkout, timeout, show_output
-        self._process: subprocess.Popen[bytes] | None = None
-        self._deadline: float | None = None
-        self._overdue = False
+        self._child: Peer | None = None
         self._log = folder / f"{checkout.tree.name}.log"
         program, tree, top = _python(checkout, python), str(checkout.tree), str(git.top())
         self.python = Path(program)
         self._command = [program, str(folder / "start.py")]
         sources = (root / part for root in (checkout.folder, checkout.tree) for part in ("", "src"))
+        if show_output:
+            arguments = [*arguments, "--capture=no"]
         self._setting = {
             "arguments": [
                 f"{one}{os.sep}".replace(top + os.sep, tree + os.sep)[:-1] for one in arguments
@@ -80,55 +73,43 @@ class Worker:
 
     @property
     def pid(self) -> int | None:
-        return self._process.pid if self._process else None
+        return self._child.pid if self._child else None
 
     def start(self, *, describe: bool = False) -> None:
         """The answer is `collected`."""
         environment = os.environ | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
-        setting = self._setting | {"describe": describe, "show_output": self._show_output}
+        setting = self._setting | {"describe": describe}
         with self._log.open("wb") as log:
             try:
-                self._process = subprocess.Popen(
+                self._child = Peer(
                     [*self._command, json.dumps(setting)],
                     cwd=self.checkout.folder,
                     env=environment,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
                     stderr=None if self._show_output else log,
-                    start_new_session=True,
                 )
             except OSError as error:
                 raise InputError(f"cannot run {self._command[0]}: {error.strerror}") from None
-        self._expect_within(max(self._timeout, _START_SECONDS))
+        self._allowed = max(self._timeout, _START_SECONDS)
 
     def send(self, do: str, **content: object) -> None:
-        assert self._process and self._process.stdin
-        self._expect_within(self._timeout)
-        with suppress(OSError):  # `receive` finds out how it ended
-            self._process.stdin.write(f"{json.dumps({'do': do, **content})}\n".encode())
-            self._process.stdin.flush()
+        assert self._child
+        self._allowed = self._timeout
+        self._child.send({"do": do, **content})
 
     def receive(self) -> dict[str, Any]:
         """Raises Ended at the end of a test, and if the process has died or did not answer."""
-        assert self._process and self._process.stdout
-        self._waiting = True
-        while line := self._process.stdout.readline():
-            if line.startswith(_ANSWER) and line.endswith(b"\n"):
-                self._deadline, self._waiting = None, False
-                answer: dict[str, Any] = json.loads(line)
-                if answer.pop("evidence") == "ended":
-                    raise Ended(Ending(**answer))
-                return answer
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)  # for its own exit code
-        overdue, code = self._overdue, self.stop()
-        shown = self._log.read_bytes()[-_SHOWN_BYTES:].decode(errors="replace")
-        if overdue:
+        assert self._child
+        try:
+            answer: dict[str, Any] = self._child.receive(self._allowed)
+        except Silent:
             why = f"it did not end within {duration(self._allowed)}, which --timeout raises"
-            raise Ended(Ending("hanging", why, shown))
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        raise Ended(Ending("crashing", f"its process {how}", shown))
+            raise self._lost("hanging", why) from None
+        except Died as how:
+            raise self._lost("crashing", f"its process {how}") from None
+        if "ended" in answer:
+            raise Ended(Ending(**answer["ended"]))
+        return answer
 
     def ask(self, do: str, **content: object) -> dict[str, Any]:
         self.send(do, **content)
@@ -139,38 +120,15 @@ class Worker:
         with suppress(Ended):
             self.receive()
 
-    def stop(self) -> int:
-        """End the process and all that it started, and return its exit code."""
-        process, self._process, self._deadline = self._process, None, None
-        if process is None:
-            return 0
-        _kill(process)
-        with suppress(OSError), process:  # leaving it closes the pipes
-            pass
-        return process.wait()
+    def stop(self) -> None:
+        if self._child:
+            self._child.end()
+        self._child = None
 
-    def look(self) -> None:
-        """From another thread. A child that inherited the pipe must not keep `receive` waiting."""
-        process, deadline = self._process, self._deadline
-        if process and deadline and self._waiting:
-            self._overdue = time.monotonic() > deadline + _LOOK_SECONDS
-            if self._overdue or process.poll() is not None:
-                self._waiting = False
-                _kill(process)
-
-    def _expect_within(self, seconds: float) -> None:
-        self._waiting, self._overdue, self._allowed = False, False, seconds
-        self._deadline = time.monotonic() + seconds
-
-
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError, psutil.Error):
-        if sys.platform == "win32":
-            for one in psutil.Process(process.pid).children(recursive=True):
-                one.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
+    def _lost(self, status: Literal["hanging", "crashing"], why: str) -> Ended:
+        self.stop()
+        shown = self._log.read_bytes()[-_SHOWN_BYTES:].decode(errors="replace")
+        return Ended(Ending(status, why, shown))
 
 
 def _python(checkout: Checkout, given: str | None) -> str:
@@ -206,13 +164,4 @@ def for_checkouts(
         workers = [Worker(one, arguments, python, folder, **options) for one in checkouts]
         for one in workers:
             stack.callback(one.stop)
-        done = threading.Event()
-
-        def watch() -> None:
-            while not done.wait(_LOOK_SECONDS):
-                for one in workers:
-                    one.look()
-
-        stack.callback(done.set)
-        threading.Thread(target=watch, daemon=True).start()
         yield workers

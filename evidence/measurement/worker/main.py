@@ -14,8 +14,8 @@ def main() -> None:
 
     import pytest
 
-    from .plugin import Channel, Server
+    from .channel import Channel
+    from .plugin import Server
 
-    arguments = [*setting["arguments"], *["--capture=no"] * setting["show_output"]]
-    sys.argv[1:] = arguments
+    arguments = sys.argv[1:] = setting["arguments"]
     sys.exit(pytest.main(arguments, plugins=[Server(Channel(), setting)]))

@@ -1,6 +1,6 @@
 """The pytest plugin of a suite's worker. It runs the tests, and times the batches, that it is told.
 
-Each message is a line of JSON, and each gets one answer:
+Each message gets one answer:
 
     (start)                    collected: the benchmarks, and the files that could not be collected
     run a test                 ready, once the test has reached its benchmark; or else ended
@@ -10,42 +10,23 @@ Each message is a line of JSON, and each gets one answer:
 """
 
 import gc
-import json
-import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from typing import IO, Any
+from typing import Any
 
 import pytest
 
 from . import fingerprint, fixture
 from .calls import WALL_TIMERS, Calls, CannotTime, EventLoop, Job, name_of, resolution
+from .channel import Channel
 from .fixture import Benchmark
 from .preparation import preparation
 from .selection import Selection
 from .thread_time import Meter
 
 _SHOWN_CHARS = 3000
-
-
-class Channel:
-    """Our standard input and output, put where the tests cannot read or write them."""
-
-    def __init__(self) -> None:
-        self._in: IO[bytes] = os.fdopen(os.dup(0), "rb")
-        self._out: IO[bytes] = os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-
-    def ask(self, is_: str, **content: object) -> dict[str, Any]:
-        self._out.write(f"\n{json.dumps({'evidence': is_, **content})}\n".encode())
-        self._out.flush()
-        if not (line := self._in.readline()):
-            os._exit(1)  # whoever started us has gone
-        answer: dict[str, Any] = json.loads(line)
-        return answer
 
 
 class Server:
@@ -101,7 +82,6 @@ class Server:
         python = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
         missing = self._selection.missing(session.items)
         order = self._channel.ask(
-            "collected",
             tests=described,
             uncollected=self._uncollected,
             missing=missing,
@@ -114,7 +94,7 @@ class Server:
                 test.ihook.pytest_runtest_protocol(item=test, nextitem=tests.get(order["next"]))
             else:
                 self._ending = {"status": "failing", "why": "its id differs between processes"}
-            order = self._channel.ask("ended", **self._ending or {"status": "passed"})
+            order = self._channel.ask(ended=self._ending or {"status": "passed"})
         gc.freeze()  # pytest collects garbage several times as it ends, and all would wait for that
         return True
 
@@ -133,7 +113,8 @@ class Server:
             why = str(error) if isinstance(error, CannotTime) else why
             self._ending = {"status": "failing", "why": why, "shown": _shown(report)}
         elif report.skipped and not (self._timed and isinstance(error, _NoRecording)):
-            self._ending = {"status": "skipped", "why": _NOT_ONE * isinstance(error, _NoRecording)}
+            why = _NOT_ONE if isinstance(error, _NoRecording) else ""
+            self._ending = {"status": "skipped", "why": why}
         return report
 
     def _time(self, job: Job) -> tuple[object, Sequence[float]]:
@@ -143,7 +124,6 @@ class Server:
         with closing(EventLoop()) as loop:
             calls, is_wall = Calls(job, loop), job.timer in WALL_TIMERS
             order = self._channel.ask(
-                "ready",
                 function=name_of(job.target),
                 timer=name_of(job.timer),
                 is_wall=is_wall,
@@ -153,14 +133,14 @@ class Server:
             while order["do"] != "go on":
                 if order["do"] == "meter":
                     calls.meter = Meter(order["children"]) if is_wall else None
-                    order = self._channel.ask("metered")
+                    order = self._channel.ask()
                     continue
                 result, loops, began = None, order["loops"], time.thread_time()
                 seconds, result = calls.batch(loops)
                 times.append(seconds / loops)
                 clocks = calls.meter.take(times[-1], loops) if calls.meter else ()
                 cpu = time.thread_time() - began  # with any preparation
-                order = self._channel.ask("batch", seconds=seconds, clocks=clocks, cpu=cpu)
+                order = self._channel.ask(seconds=seconds, clocks=clocks, cpu=cpu)
         return result, times
 
 

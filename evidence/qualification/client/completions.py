@@ -19,9 +19,8 @@ _CHUNK_BYTES = 1 << 16
 
 def openai(spec: dict[str, Any], endpoint: str) -> Sender:
     fields = spec["openai"]
-    has_version = endpoint.rstrip("/").endswith("/v1")
-    path = fields["path"] or f"{'/v1' * (not has_version)}/chat/completions"
-    if has_version:
+    path = fields["path"] or "/v1/chat/completions"
+    if endpoint.rstrip("/").endswith("/v1"):
         path = path.removeprefix("/v1")
     is_chat = "chat/completions" in path or "completions" not in path
     request = {"stream": True, "stream_options": {"include_usage": True}} | fields
@@ -61,7 +60,8 @@ def _read(server: Server, arrival: float, response: BaseHTTPResponse) -> Answer:
             if field == "error" or event.get("error") or event.get("object") == "error":
                 raise server.failure("the server broke off", text)
             choices = event.get("choices") or []
-            stamps += [when] * any(map(_has_text, choices))
+            if any(map(_has_text, choices)):
+                stamps.append(when)
             finished |= any(choice.get("finish_reason") for choice in choices)
             tokens = int((event.get("usage") or {}).get("completion_tokens") or tokens)
         except (ValueError, TypeError, AttributeError):
@@ -88,7 +88,8 @@ def _events(chunks: list[tuple[float, bytes]]) -> Iterator[tuple[float, str, str
                 field = name
                 lines.append(text.strip())
             elif not line:
-                yield from [(when, field, "\n".join(lines))] * any(lines)
+                if any(lines):
+                    yield when, field, "\n".join(lines)
                 lines = []
 
 

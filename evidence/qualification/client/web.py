@@ -93,7 +93,9 @@ class Server:
         for secret in sorted(forms, key=len, reverse=True):
             said = said.replace(secret, MARK)
         said = " ".join(redact(said).split())
-        return Failed(f"{what}: {said[:_QUOTED_CHARS]}{'…' * (len(said) > _QUOTED_CHARS)}")
+        if len(said) > _QUOTED_CHARS:
+            said = f"{said[:_QUOTED_CHARS]}…"
+        return Failed(f"{what}: {said}")
 
     def _filled(self, template: str, spell: Callable[[str], str]) -> str:
         def value(match: re.Match[str]) -> str:
@@ -144,7 +146,7 @@ def header_timings(
     if found := [metrics[name] for name in names if name in metrics]:
         return {"compute": found[:1]}, ""
     advice = f"Server-Timing has {', '.join([*metrics][:9])}: name the one to take in http.compute"
-    return {}, advice * bool(metrics)
+    return {}, advice if metrics else ""
 
 
 def llama_timings(message: Any) -> dict[str, list[float]]:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -39,7 +40,7 @@ class GitHub(BaseHTTPRequestHandler):
         state, url = self.server, urlsplit(self.path)
         sent = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         page = int(parse_qs(url.query).get("page", [1])[0])
-        code, found = 200, None
+        code, found, state.proxy_login = 200, None, self.headers["Proxy-Authorization"]
         match self.command, url.path.removeprefix("/repos/o/r/").split("/"):
             case _ if self.headers["Authorization"] != "Bearer token" or url.path == "/user":
                 code = 403
@@ -192,6 +193,20 @@ def test_the_comment_and_its_posting(project, compare, cli, github):
         ledger.discard("pr/bench/test_it.py::test_it[same]/baseline", reason="by hand")
     ran = cli("comment", "pr", "--post", "--ledger", "sound")
     assert ran.code == 1 and "withdrawn" in ran.err and github.comments == []
+
+
+def test_posting_goes_through_the_proxy_that_the_environment_names(github, monkeypatch):
+    github.event.write_text(workflow_run("a" * 40))
+    github.pulls = [{"number": 7, "head": head("a" * 40)}]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("GITHUB_API_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("http_proxy", f"http://me:p%40ss@127.0.0.1:{github.server_port}")
+        with pytest.raises(evidence.StorageError, match="no answer"):
+            Job().post("pr", "text")
+        monkeypatch.setenv("no_proxy", "")
+        assert Job().post("pr", "text") == [(7, "posted")]
+    assert github.proxy_login == "Basic bWU6cEBzcw=="
 
 
 def test_the_action_compares_a_merge_in_a_shallow_clone(project, git, step, github, monkeypatch):

@@ -1,0 +1,117 @@
+"""A process that works beside evidence: starting it, exchanging messages with it, and ending it.
+
+On POSIX, no child outlives evidence, however evidence ends. A message is a line of JSON, and the
+child's end of the channel is `measurement.worker.channel`.
+"""
+
+import json
+import math
+import os
+import selectors
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from evidence.system.keeper import Keeper, end_tree
+
+_MESSAGE = b'{"evidence": '  # other lines are what the child printed before it took the channel
+_LOOK_SECONDS = 0.2
+
+
+class Silent(Exception):
+    """The child gave no answer in time, and has been ended."""
+
+
+class Died(Exception):
+    """The words say how, as in "exited with code 7"."""
+
+
+class Child:
+    """`options` are those of Popen. By default it has a session of its own, and no input."""
+
+    def __init__(self, command: Sequence[str | Path], **options: Any) -> None:
+        usual: dict[str, Any] = {"stdin": subprocess.DEVNULL, "start_new_session": True}
+        with ExitStack() as stack:
+            if keeper := Keeper() if os.name == "posix" else None:
+                stack.callback(keeper.dismiss)
+            self._process = subprocess.Popen(command, **usual | options)
+            if keeper:
+                keeper.keep(self._process.pid)
+            stack.callback(self._end)
+            self._ending = stack.pop_all()
+        self.pid = self._process.pid
+
+    @property
+    def has_died(self) -> bool:
+        return self._process.poll() is not None
+
+    def end(self, patience: float = 0) -> int | None:
+        """End it and all that it started. Its exit code, if it ends by itself within `patience`."""
+        with self._ending, suppress(subprocess.TimeoutExpired):
+            return self._process.wait(patience)
+        return None
+
+    def _end(self) -> None:
+        end_tree(self.pid, leader_is_gone=self.has_died)
+        with suppress(OSError), self._process:  # leaving it closes the pipes, and waits
+            pass
+
+
+class Peer(Child):
+    """A child whose standard input and output are a channel of messages."""
+
+    def __init__(self, command: Sequence[str | Path], **options: Any) -> None:
+        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        self._unread, self._latest = bytearray(), time.monotonic()
+
+    def send(self, message: object) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # `receive` finds out how it ended
+            self._process.stdin.write(f"{json.dumps(message)}\n".encode())
+            self._process.stdin.flush()
+        self._latest = time.monotonic()
+
+    def receive(self, within: float = math.inf) -> Any:
+        """The seconds count from the latest message in either direction, or from the start."""
+        while True:
+            while (end := self._unread.find(b"\n")) < 0:
+                self._unread += self._read(self._latest + within)
+            line, self._unread = self._unread[:end], self._unread[end + 1 :]
+            if line.startswith(_MESSAGE):
+                self._latest = time.monotonic()
+                return json.loads(line)["evidence"]
+
+    def _read(self, deadline: float) -> bytes:
+        assert self._process.stdout
+        pipe = self._process.stdout.fileno()
+        while not _is_readable(pipe, _LOOK_SECONDS):
+            if self.has_died and not _is_readable(pipe, 0):  # a child of its own holds the pipe
+                break
+            if time.monotonic() > deadline:
+                self.end()
+                raise Silent
+        else:
+            if data := os.read(pipe, 1 << 16):
+                return data
+        if (code := self.end(patience=1)) is None:
+            raise Died("closed its channel")
+        raise Died(f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
+
+
+def _is_readable(pipe: int, seconds: float) -> bool:
+    """Whether a read would return at once. It waits no longer than `seconds` for that."""
+    if sys.platform == "win32":  # which can wait only for sockets
+        import _winapi
+        import msvcrt
+
+        time.sleep(min(seconds, 0.001))
+        with suppress(BrokenPipeError):
+            return _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0] > 0
+        return True
+    with selectors.DefaultSelector() as waiting:
+        waiting.register(pipe, selectors.EVENT_READ)
+        return bool(waiting.select(seconds))

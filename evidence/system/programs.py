@@ -1,0 +1,23 @@
+"""Running another program for its answer. It keeps our terminal, to ask for a passphrase on."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from evidence_verify.format.errors import InputError
+
+
+def output(
+    program: str, *arguments: str | Path, given: bytes = b"", timeout: float | None = None
+) -> bytes:
+    """What it prints. It is an InputError if the program is absent, fails or hangs."""
+    command = [program, *arguments]
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{program} did not end within {timeout} s") from None
+    except OSError as error:
+        raise InputError(f"this needs {program}: {error.strerror}") from None
+    if done.returncode:
+        raise InputError(f"{program}: {' '.join(os.fsdecode(done.stderr).split())}")
+    return done.stdout
