@@ -324,6 +324,6 @@ def test_bisect_follows_one_benchmark(project, cli):
 def test_the_worker_imports_nothing_of_ours_by_name():
     """It is copied under another name, to where evidence may be another version, or absent."""
     folder = Path(evidence.__file__).parent / "measurement"
-    code = "import sys, worker.serving, worker.starting; assert 'evidence' not in sys.modules"
+    code = "import sys, worker.plugin, worker.main; assert 'evidence' not in sys.modules"
     start = f"import sys; sys.path.append({str(folder)!r}); "
     subprocess.run([sys.executable, "-c", start + code], check=True)
