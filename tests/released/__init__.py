@@ -2,4 +2,6 @@
 
 Each has a ledger, configs with their sidecars, rendered documents and a plan. Its `printed/` folder
 holds what the reading commands printed then. These files are never changed or made again.
+
+0.2.0-runs was made by record_runs.py at commit 41bace5, and has every kind of run and outcome.
 """

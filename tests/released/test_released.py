@@ -19,7 +19,7 @@ from tests.conftest import REPOSITORY, codes, snapshot
 from tests.released.printed import differences, seals
 
 HERE = Path(__file__).parent
-RELEASES = sorted(file.parent for file in HERE.glob("*/evidence.toml"))
+RELEASES = sorted(file.parent for file in HERE.glob("*/plan.yaml"))
 ANSWERS = sorted(HERE.glob("*/printed/*.json"))
 ADDED = {"doc-old-form", "config-old-form", "doc-cites", "doc-own-figure"}  # findings, since 0.1.0
 CONFIGS = ["service.yaml", "service.toml", "service.json", "qualified.yaml"]
