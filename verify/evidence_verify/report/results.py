@@ -106,17 +106,14 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Repeatable(Finding):
-    """Its message is a subject and a `remark`. One remark on many subjects is printed once.
+    """Its message is a `subject` and a `remark`. One remark on many subjects is printed once.
 
     With a `noun` for the subjects, several notes are counted, and their lines are listed.
     """
 
+    subject: str
     remark: str
     noun: str | None = None
-
-    @property
-    def subject(self) -> str:
-        return self.message.removesuffix(f": {self.remark}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -239,7 +236,7 @@ def _as_one(alike: list[Repeatable]) -> Finding:
 def repeatable(found: Finding, subject: str, noun: str | None = None) -> Repeatable:
     """The finding, with its message as a remark on the `subject`."""
     fields = asdict(replace(found, message=f"{subject}: {found.message}"))
-    return Repeatable(**fields, remark=found.message, noun=noun)
+    return Repeatable(**fields, subject=subject, remark=found.message, noun=noun)
 
 
 def finding_of(error: EvidenceError, file: str | None, node: str | None = None) -> Finding:
