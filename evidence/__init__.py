@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from evidence.api.ledger import Ledger
     from evidence.api.qualification import Qualification, qualify
     from evidence.checks.config import load_config
+    from evidence.checks.project import Checked, check
     from evidence.checks.verification import verify
     from evidence.citations.configs.frozen import Frozen, FrozenKey, freeze
     from evidence.citations.documents.renderer import Rendered, render
@@ -40,6 +41,7 @@ __all__ = [
     "Attachment",
     "Audit",
     "Bundled",
+    "Checked",
     "Claim",
     "Comparison",
     "Constant",
@@ -69,6 +71,7 @@ __all__ = [
     "UnreadableError",
     "VerificationError",
     "bundle",
+    "check",
     "extract",
     "freeze",
     "import_results",
@@ -88,6 +91,7 @@ _HOMES = {
     "api.ledger": ("Ledger",),
     "api.qualification": ("Qualification", "qualify"),
     "checks.config": ("load_config",),
+    "checks.project": ("Checked", "check"),
     "checks.verification": ("verify",),
     "citations.configs.frozen": ("Frozen", "FrozenKey", "freeze"),
     "citations.documents.renderer": ("Rendered", "render"),

@@ -49,7 +49,7 @@ def test_it_works_when_installed_outside_the_checkout(origin, tmp_path, request)
     run(site / "bin" / "evidence", "import", SCAN, **there)
     audit = run("-m", "evidence_verify", "ledger/root.json", **there)
     assert audit.startswith("OK: ") and "\nroot blake3:" in audit
-    assert "Wrote .pre-commit" in run(site / "bin" / "evidence", "init", "--pre-commit", **there)
+    assert "  .pre-commit" in run(site / "bin" / "evidence", "init", "--pre-commit", **there)
 
 
 def test_the_demo_passes_and_then_catches_the_edit_each_time():

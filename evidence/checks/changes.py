@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from evidence.checks.base import Revision
 from evidence.citations.configs import sidecar
 from evidence.ledger.read.reader import Reader
 from evidence.system import settings
+from evidence.system.project import Project
 from evidence_verify import Finding
 from evidence_verify.api import understood
 from evidence_verify.format import files, nodes
@@ -33,8 +33,8 @@ def finding(code: str, severity: Severity, message: str, file: Path) -> Finding:
     return Finding(code=code, severity=severity, message=message, file=str(file))
 
 
-def signers(revision: Revision, then: settings.Settings) -> bytes | None:
-    file = then.path("trust")
+def signers(revision: Revision, then: Project) -> bytes | None:
+    file = then.trust_path
     allowed = revision.read(file) if file else None
     if file and allowed is None:
         raise InputError(f"{revision.name} names the signers {file}, and lacks it: give --trust")
@@ -42,9 +42,9 @@ def signers(revision: Revision, then: settings.Settings) -> bytes | None:
 
 
 def in_settings(
-    revision: Revision, then: settings.Settings, now: settings.Settings, listed: Sequence[Path]
+    revision: Revision, then: Project, now: Project, listed: Sequence[Path]
 ) -> Iterator[Finding]:
-    before, after = then.path("trust"), now.path("trust")
+    before, after = then.trust_path, now.trust_path
     if after and not before:
         why = "the base names no signers, and a change cannot vouch for itself"
         yield finding("trust-not-in-base", "warning", why, now.file)
@@ -53,15 +53,13 @@ def in_settings(
     ):
         why = "this changes who is trusted, from the next change on"
         yield finding("trust-changed", "warning", why, after or now.file)
-    with suppress(InputError):  # mending the base's settings must be possible
-        if then.flag("strict") and not now.flag("strict"):
-            yield finding("no-longer-strict", "warning", "this turns `strict` off", now.file)
-        for key in ("configs", "docs"):
-            old, new = set(then.patterns(key)), set(now.patterns(key))
-            for pattern in sorted(p for p in old ^ new if (p in new) == p.startswith("!")):
-                if then.file.parent / pattern not in listed:
-                    why = f"{pattern.lstrip('!')!r} is no longer among the {key} that are checked"
-                    yield finding("no-longer-listed", "warning", why, now.file)
+    if then.strict and not now.strict:
+        yield finding("no-longer-strict", "warning", "this turns `strict` off", now.file)
+    for key, old, new in (("configs", then.configs, now.configs), ("docs", then.docs, now.docs)):
+        for pattern in sorted(p for p in {*old} ^ {*new} if (p in new) == p.startswith("!")):
+            if then.file.parent / pattern not in listed:
+                why = f"{pattern.lstrip('!')!r} is no longer among the {key} that are checked"
+                yield finding("no-longer-listed", "warning", why, now.file)
 
 
 def in_bindings(

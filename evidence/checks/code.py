@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from evidence.checks.changes import finding
 from evidence.ledger.read.reader import Reader
-from evidence.system import git, settings
+from evidence.system import git
+from evidence.system.project import Project
 from evidence_verify import Finding
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import digest
@@ -16,7 +18,7 @@ from evidence_verify.ops.entry import Entry, inputs_first
 from evidence_verify.report.results import CITABLE
 
 
-def changed(reader: Reader, project: settings.Settings) -> Iterator[Finding]:
+def changed(reader: Reader, project: Project) -> Iterator[Finding]:
     if not reader.has_facts("file"):
         return
     try:
@@ -35,10 +37,9 @@ def changed(reader: Reader, project: settings.Settings) -> Iterator[Finding]:
         for name in stale[reader.entry(claim.id)]:
             claims[name].append(claim.name)
     for name, (first, *more) in sorted(claims.items()):
-        why = f"it has changed since it measured {first!r}" + f" and {len(more)} more" * bool(more)
-        yield Finding(
-            code="code-changed", severity="warning", message=why, file=os.path.relpath(top / name)
-        )
+        others = f" and {len(more)} more" if more else ""
+        why = f"it has changed since it measured {first!r}{others}"
+        yield finding("code-changed", "warning", why, Path(os.path.relpath(top / name)))
 
 
 def _differs(top: Path, attached: nodes.Facts) -> bool:

@@ -1,55 +1,80 @@
 """`evidence check`: everything that a project lists, against what its base had."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from evidence.checks import changes, code, pending, replacement, strictness
+from evidence.checks import changes, code, pending, replacement
 from evidence.checks.base import Committed, Revision
 from evidence.checks.verification import with_files
 from evidence.ledger.read import access
+from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Extract
 from evidence.ledger.write.branch import Branch
 from evidence.ledger.write.merges import roots_named
 from evidence.system import git, settings
-from evidence.views import diff
+from evidence.system.project import Project
+from evidence.system.settings import StrPath
+from evidence.text.answers import Answer
+from evidence.views.diff import Diff, between
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER, locate
+from evidence_verify.format.text import counted
 
 
-@dataclass(frozen=True)
-class Checked:
-    """`files` is what was audited, the ledger first. There are `changes` if there is a base."""
+@dataclass(frozen=True, kw_only=True)
+class Checked(Audit, Answer):
+    """`files` is what was audited, the ledger first. There is a `diff` if there is a base."""
 
-    audit: Audit
-    files: list[Path]
-    changes: diff.Diff | None = None
+    files: tuple[Path, ...]
+    diff: Diff | None = None
     seals: int = 0
     from_cache: int = 0  # seals that were only hashed
+
+    def details(self) -> Iterator[str]:
+        yield from super().details()
+        if self.diff is not None:
+            yield f"Since the base: {counted(len(self.diff.changes), 'claim')} changed."
+        if self.from_cache:
+            yield (
+                f"Cache: {self.from_cache} of {self.seals} entries in the ledger were recomputed "
+                "earlier, and only hashed now; --no-cache recomputes all."
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        changed = None if self.diff is None else asdict(self.diff)
+        cache = {"seals": self.seals, "from_cache": self.from_cache}
+        return super().to_json() | {"diff": changed, "cache": cache}
 
 
 class _Base(NamedTuple):
     revision: Revision
     ledger: Path  # where the base has it
     roots: list[bytes]  # that history must have grown from
-    project: settings.Settings | None  # None for a ledger's own branch, which holds nothing else
+    project: Project | None  # None for a ledger's own branch, which holds nothing else
 
 
 def check(
-    ledger: Path | None,
-    base: str | None,
-    trust: Path | None,
     *,
-    cached: bool,
-    extracted_from: str | None = None,
+    base: str | None = None,
+    trust: StrPath | None = None,
     strict: bool | None = None,
+    cached: bool = True,
+    extracted_from: str | None = None,
+    ledger: OpenLedger | StrPath | None = None,
 ) -> Checked:
-    """`extracted_from` is the root of a ledger that an extract of it may replace."""
-    project, folder = settings.find(), settings.ledger_folder(ledger)
+    """`verify` the ledger with the configs and docs that the settings list, and ask git for more.
+
+    History must have grown from the git revision `base`, whose signers count unless `trust` is
+    given. `extracted_from` is the root of a ledger that an extract of it may replace. If `cached`,
+    seals that were recomputed earlier are only hashed.
+    """
+    project, folder = settings.find(), settings.ledger_folder(access.sealed_path(ledger))
     configs, docs = settings.listed(project, "configs"), settings.listed(project, "docs")
     then = None if base is None else _base(Revision(base), project, folder)
     earlier, findings = then.roots if then else [], list[Finding]()
@@ -58,12 +83,13 @@ def check(
     if then and then.project and not trust:
         allowed = changes.signers(then.revision, then.project)
     else:
-        allowed = allowed_signers(trust or project.path("trust"))
+        allowed = allowed_signers(trust or project.trust_path)
     if earlier and not (folder / POINTER).exists():
         why = f"{base} has a ledger, and this change has none"
-        why += ": run `evidence pull`" * bool(project.text("branch"))
+        if project.branch:
+            why += ": run `evidence pull`"
         gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
-        return Checked(Audit(root=None, claims={}, findings=gone), [folder])
+        return Checked(root=None, claims={}, findings=gone, files=(folder,))
 
     store, reader = locate(folder)[0], access.audited(folder, cached=cached)
     left = [root for root in earlier if root not in reader.roots]
@@ -82,27 +108,30 @@ def check(
     findings += [*replacement.rejoined(reader, folder), *pending.unsealed(folder)]
     findings += code.changed(reader, project)
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
-    failing = strictness.STRICT if strictness.wanted(strict) else frozenset()
-    audit = with_files(reader, replace(audit, findings=(*own, *findings)), configs, docs, failing)
+    audit = replace(audit, findings=(*own, *findings))
+    strict = project.strict if strict is None else strict
+    has_grown = then and reader.head and reader.sound and not left
+    return Checked(
+        **vars(with_files(reader, audit, configs, docs, strict=strict)),
+        files=(folder, *configs, *docs),
+        diff=between(reader.at(earlier[0] if earlier else b""), reader) if has_grown else None,
+        seals=len(reader.roots),
+        from_cache=reader.recalled,
+    )
 
-    claims = None
-    if then and reader.head and reader.sound and not left:
-        claims = diff.between(reader.at(earlier[0] if earlier else b""), reader)
-    return Checked(audit, [folder, *configs, *docs], claims, len(reader.roots), reader.recalled)
 
-
-def _base(revision: Revision, project: settings.Settings, folder: Path) -> _Base:
-    then = settings.find(read=revision.read)
+def _base(revision: Revision, project: Project, folder: Path) -> _Base:
+    then = Project.of_base(*settings.nearest(read=revision.read))
     # A change that moves the ledger does not leave its history behind.
-    is_usual = os.path.realpath(folder) == os.path.realpath(project.ledger)
-    before = revision.spelling(then.ledger if is_usual else folder)
+    is_usual = os.path.realpath(folder) == os.path.realpath(project.ledger_path)
+    before = revision.spelling(then.ledger_path if is_usual else folder)
     roots = roots_named(Committed(revision, before)) + _on_its_branch(then, project)
     if revision.is_a_ledger:
         own = roots_named(Committed(revision, git.top()))
         return _Base(revision, before, list(dict.fromkeys(own + roots)), None)
     if not roots and before != folder:
         roots = roots_named(Committed(revision, before := revision.spelling(folder)))
-    if not (roots or revision.could_hold(folder) or project.text("branch")):
+    if not (roots or revision.could_hold(folder) or project.branch):
         raise InputError(
             f"{folder} is not in this git repository, so it cannot be compared with "
             f"{revision.name}: run the check in the ledger's own repository, or use `evidence "
@@ -111,9 +140,9 @@ def _base(revision: Revision, project: settings.Settings, folder: Path) -> _Base
     return _Base(revision, before, roots, then)
 
 
-def _on_its_branch(then: settings.Settings, now: settings.Settings) -> list[bytes]:
+def _on_its_branch(then: Project, now: Project) -> list[bytes]:
     """A change cannot escape the branch that its base names by naming another."""
-    branches = {Branch.of(one, None, None) for one in (then, now) if one.text("branch")}
+    branches = {Branch.of(one, None, None) for one in (then, now) if one.branch}
     roots = (branch.root_in(commit) for branch in branches for commit in branch.known_commits())
     return list(dict.fromkeys(filter(None, roots)))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import replace
 
-from evidence.system import settings
 from evidence_verify import Finding
 
 OLD_FORMS = frozenset({"doc-old-form", "config-old-form"})
@@ -15,10 +14,6 @@ STRICT = OLD_FORMS | {
     "config-comment",
     "config-qualification",
 }
-
-
-def wanted(given: bool | None) -> bool:
-    return settings.find().flag("strict") if given is None else given
 
 
 def applied(findings: Iterable[Finding], failing: Set[str]) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """The whole audit: the core's, of the archive, and then of the files that cite it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import islice
@@ -55,8 +55,9 @@ def verify(
     With `here`, the configs must also apply on this machine, as `load_config` demands.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, `since`
-    or `trust` raises.
+    or `trust` raises, as does a mistake in the settings.
     """
+    settings.refuse_mistakes()
     configs, demands = paths(configs), None
     if here or max_age is not None or waive:
         from evidence.citations.configs.here import Demands
@@ -67,15 +68,14 @@ def verify(
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
     where = access.location(ledger)
     reader = access.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
-    audit, project = reader.audit(earlier, allowed), settings.Settings()
+    audit = reader.audit(earlier, allowed)
     try:
-        project = settings.find() if strict is None else project
-    except EvidenceError as error:  # a stranger's archive must not fail on this folder's settings
+        strict = settings.find().strict if strict is None else strict
+    except EvidenceError as error:  # a stranger's archive must not fail on an unreadable file here
         why = f"this audit is not strict, since the settings cannot be read: {error}"
         warning = Finding(severity="warning", code="bad-settings", message=why)
         audit = replace(audit, findings=(*audit.findings, warning))
-    failing = strictness.STRICT if strict or project.flag("strict") else frozenset()
-    return with_files(reader, audit, configs, paths(docs), failing, demands)
+    return with_files(reader, audit, configs, paths(docs), strict=bool(strict), demands=demands)
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -87,10 +87,11 @@ def with_files(
     audit: Audit,
     configs: Sequence[Path],
     docs: Sequence[Path],
-    failing: Set[str] = frozenset(),
+    *,
+    strict: bool = False,
     demands: "Demands | None" = None,
 ) -> Audit:
-    """Findings with the `failing` codes become errors."""
+    """From the audit of the archive alone to the whole one, for `verify` and `check` alike."""
     if reader.head is None:
         return audit
     found = _Citing(reader, list(audit.findings), list(audit.checked), demands)
@@ -99,6 +100,7 @@ def with_files(
     found.check("config", configs)
     found.check("document", docs)
     gaps = [gap for gap in audit.gaps if gap != "bundled" or not found.is_bundle]
+    failing = strictness.STRICT if strict else frozenset()
     audit = replace(
         audit,
         findings=tuple(strictness.applied(found.findings, failing)),

@@ -15,7 +15,7 @@ from evidence.cli.options import (
     SourceOption,
     StrictOption,
     TrustOption,
-    print_json,
+    finish,
 )
 from evidence.system import durable
 from evidence_verify.format.errors import EvidenceError, InputError
@@ -81,11 +81,7 @@ def verify(
         if not as_json:
             raise
         audit = failure(error)
-    if as_json:
-        print_json(audit.to_json())
-    else:
-        print(audit)
-    raise typer.Exit(audit.exit_code)
+    finish(audit, as_json)
 
 
 def check(
@@ -125,16 +121,21 @@ def check(
         raise InputError(f"the formats are {', '.join(formats.FORMATS)}")
     try:
         checked = project.check(
-            ledger, base, trust, cached=not no_cache, extracted_from=extracted_from, strict=strict
+            base=base,
+            trust=trust,
+            strict=strict,
+            cached=not no_cache,
+            extracted_from=extracted_from,
+            ledger=ledger,
         )
     except EvidenceError as error:
         if format == "text" and not (junit or summary):
             raise
-        checked = project.Checked(failure(error), [ledger or Path("ledger")])
-    print(formats.FORMATS[format](checked))
+        checked = project.Checked(**vars(failure(error)), files=(ledger or Path("ledger"),))
     if junit:
         durable.write(junit, [formats.as_junit(checked).encode()])
     if summary:
         with storage_errors("write", summary), summary.open("a", encoding="utf-8") as stream:
             print(formats.as_markdown(checked), file=stream)
-    raise typer.Exit(checked.audit.exit_code)
+    print(formats.FORMATS[format](checked))
+    raise typer.Exit(checked.exit_code)

@@ -1,6 +1,5 @@
 """Commands that hand results to a reviewer, and let the reviewer repeat them."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -14,9 +13,8 @@ from evidence.cli.options import (
     LedgerOption,
     StrictOption,
     TrustOption,
-    print_json,
+    finish,
 )
-from evidence_verify.format.text import printable
 
 
 def bundle(
@@ -44,26 +42,7 @@ def bundle(
         strict=strict,
         ledger=ledger,
     )
-    if as_json:
-        fields = {key: value for key, value in vars(made).items() if key != "audit"}
-        print_json(fields | {"findings": [*map(asdict, made.audit.findings)]})
-        return
-    signed = f"signed with {made.key}" if made.key else "not signed: give --key to sign it"
-    print(printable(f"Wrote {made.file}, {signed}."))
-    lists = {
-        "Beside the ledger": made.files,
-        "Attachments in the ledger": made.attachments,
-        "Originals of imports in the ledger": made.originals,
-    }
-    for title, names in lists.items():
-        print(
-            f"{title}:" if names else f"{title}: none",
-            *(f"  {printable(n)}" for n in names),
-            sep="\n",
-        )
-    for finding in made.audit.findings:
-        print(finding)
-    print(f"root {made.root}")
+    finish(made, as_json, root=made.root)
 
 
 def reproduce(
@@ -84,10 +63,8 @@ def reproduce(
 
     Exit 0: reproduced. 3: something differs. 4: not comparable.
     """
-    from evidence.exchange.reproduction import text
-    from evidence.text import amounts, terminal
+    from evidence.text import amounts
 
     share = float(amounts.percentage(tolerance, "--tolerance"))
     found = evidence.reproduce(theirs, name=name, tolerance=share, trust=trust, ledger=ledger)
-    print_json(asdict(found)) if as_json else terminal.show(text.as_text(found, theirs))
-    raise typer.Exit(found.exit_code)
+    finish(found, as_json, root=found.root)

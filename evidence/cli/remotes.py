@@ -1,16 +1,13 @@
 """Commands that join ledgers, and that keep one on a git branch of its own."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, TrustOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, TrustOption, finish
 from evidence.system import settings
-from evidence.text.names import stems
-from evidence_verify.format.text import counted, listed, printable
 
 BranchOption = Annotated[
     str | None,
@@ -38,19 +35,9 @@ def pull(
     from evidence_verify.api import allowed_signers
 
     where = Branch.of(project := settings.find(), remote, branch)
-    allowed = None if untrusted else allowed_signers(trust or project.path("trust"))
-    merged = remotes.pull(settings.ledger_folder(ledger), where, allowed)
-    if as_json:
-        nothing: dict[str, object] = {"root": None, "heads": [], "copied": 0, "conflicted": []}
-        print_json(asdict(merged) if merged else nothing)
-    elif merged:
-        print(printable(f"Pulled {counted(merged.copied, 'file')} from {where}."))
-        if merged.conflicted:
-            names = listed(stems(merged.conflicted))
-            print(printable(f"Both sides measured {names}; `evidence push` settles which counts."))
-        print(f"root {merged.root}")
-    else:
-        print(printable(f"There is nothing to pull yet: `evidence push` will create {where}."))
+    allowed = None if untrusted else allowed_signers(trust or project.trust_path)
+    pulled = remotes.pull(settings.ledger_folder(ledger), where, allowed)
+    finish(pulled, as_json, root=pulled.root)
 
 
 def push(
@@ -70,18 +57,9 @@ def push(
     from evidence_verify.api import allowed_signers
 
     where = Branch.of(project := settings.find(), remote, branch)
-    allowed = allowed_signers(trust or project.path("trust"))
-    folder = settings.existing_ledger(ledger)
-    pushed = remotes.push(folder, where, key and key.expanduser(), allowed)
-    if as_json:
-        print_json(asdict(pushed))
-        return
-    signed = f", signed with {pushed.key}" * bool(pushed.key)
-    print(printable(f"Pushed {counted(pushed.sent, 'file')} to {where}{signed}."))
-    if pushed.claimed_again:
-        names = listed(stems(pushed.claimed_again))
-        print(printable(f"Both sides measured {names}; the newest commit's results count."))
-    print(f"root {pushed.root}")
+    allowed = allowed_signers(trust or project.trust_path)
+    pushed = remotes.push(settings.existing_ledger(ledger), where, key, allowed)
+    finish(pushed, as_json, root=pushed.root)
 
 
 def merge(
@@ -107,19 +85,6 @@ def merge(
             raise typer.Exit(1)
         return
     if install_driver:
-        git_driver.install(folder := settings.existing_ledger(ledger))
-        print(f"Installed for this clone. Commit {folder / '.gitattributes'}.")
-        return
+        finish(git_driver.install(settings.existing_ledger(ledger)), as_json)
     merged = evidence.merge(*archives or (), ledger=ledger)
-    if as_json:
-        print_json(asdict(merged))
-        return
-    copied = f", and copied {counted(merged.copied, 'file')}" * bool(merged.copied)
-    if len(merged.heads) > 1:
-        print(f"Joined {len(merged.heads)} histories{copied}.")
-    else:
-        print(f"There is only one history, so nothing needed joining{copied}.")
-    if merged.conflicted:
-        names = listed(stems(merged.conflicted))
-        print(printable(f"Both sides measured {names}: measure that again before you cite it."))
-    print(f"root {merged.root}")
+    finish(merged, as_json, root=merged.root)

@@ -14,10 +14,10 @@ from evidence.cli.options import (
     LedgerOption,
     SourceOption,
     TrustOption,
+    finish,
     print_json,
 )
 from evidence.system import durable, settings
-from evidence.text.names import did_you_mean, with_prefixes
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import prepare_output, printable
 
@@ -32,8 +32,7 @@ def sign(
     """Audit the ledger, and sign its root with an SSH key."""
     from evidence.ledger.write import signatures
 
-    signed = signatures.sign(settings.existing_ledger(ledger), key.expanduser())
-    print_json(signed) if as_json else print("Signed {root} with {key}".format_map(signed))
+    finish(signatures.sign(settings.existing_ledger(ledger), key), as_json)
 
 
 def export(
@@ -60,16 +59,17 @@ def export(
     if what == "code":
         if output is None or format:
             raise InputError("code goes to a folder, and has no format: give only -o FOLDER")
-        written = [*map(str, exports.code(access.sound(ledger), name, output))]
-        print_json({"files": written}) if as_json else print(*written, sep="\n")
-        return
-    usual = "json" if as_json or (output and output.suffix == ".json") else "csv"
+        finish(exports.code(access.sound(ledger), name, output), as_json)
+    if as_json and format == "csv" and not output:
+        raise InputError("CSV and JSON cannot both be printed: give -o FILE, or leave one out")
+    suffix = output.suffix if output else ""
+    usual = "json" if suffix == ".json" or (as_json and suffix != ".csv") else "csv"
     pieces = exports.export(access.sound(ledger), what, format or usual, name)
     if output:
         durable.write(output, map(str.encode, pieces))
-    else:
-        prepare_output(sys.stdout, is_data=True)
-        sys.stdout.writelines(pieces)
+        finish(exports.Written((str(output),)), as_json)
+    prepare_output(sys.stdout, is_data=True)
+    sys.stdout.writelines(pieces)
 
 
 def report(
@@ -153,16 +153,9 @@ def note(
     as_json: JsonOption = False,
 ) -> None:
     """Record your own words for the report: a cause, a limit, or a hypothesis that was rejected."""
-    from evidence.ledger.write.recorder import session_of
+    from evidence.exchange import notes
 
-    with evidence.Ledger(settings.existing_ledger(ledger)) as opened:
-        noted = opened.note(text, kind=kind, about=about, accept=accept)
-        with session_of(opened).reading() as reader:
-            known = with_prefixes(reader.names_so_far) if about else []
-    if about and about.rstrip("/") not in known:  # it may be measured later, so this is no error
-        hint = did_you_mean(about, known)
-        typer.echo(printable(f"warning: nothing is named {about!r} so far{hint}"), err=True)
-    if as_json:
-        print_json({"root": opened.root, "id": noted})
-    else:
-        print(f"Noted as {noted[:19]}\nroot {opened.root}")
+    noted = notes.note(settings.existing_ledger(ledger), text, kind, about, accept)
+    if noted.warning:
+        typer.echo(printable(f"warning: {noted.warning}"), err=True)
+    finish(noted, as_json, root=noted.root)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evidence.cli.options import JsonOption, print_json
+from evidence.cli.options import JsonOption, finish, print_json
 from evidence_verify.format.text import printable
 
 
@@ -24,15 +24,7 @@ def init(
     """
     from evidence.exchange import scaffold
 
-    done = scaffold.set_up(ci=ci, pre_commit=pre_commit)
-    if as_json:
-        print_json(asdict(done))
-        return
-    lines = [f"Wrote {file}" for file in done.written]
-    lines += [f"Left {file} as it is, since it is there already" for file in done.left]
-    if done.next_steps:
-        lines += ["", "Next:", *"\n".join(f"- {step}" for step in done.next_steps).split("\n")]
-    print("\n".join(map(printable, lines)))
+    finish(scaffold.set_up(ci=ci, pre_commit=pre_commit), as_json)
 
 
 def doctor(as_json: JsonOption = False) -> None:

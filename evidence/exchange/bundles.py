@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -23,19 +24,25 @@ from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import framed, pointer_bytes, seal_bytes
 from evidence.ledger.write.recovery import publishable
 from evidence.system import durable, settings
+from evidence.system.project import Project
 from evidence.system.settings import StrPath
+from evidence.text.answers import Answer
 from evidence_verify import Audit
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import InputError, UnreadableError, VerificationError
+from evidence_verify.format.errors import (
+    EvidenceError,
+    InputError,
+    located,
+)
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import POINTER, blob_path, seal_path, storage_errors
 from evidence_verify.format.text import first_problem
-from evidence_verify.report.results import faults
+from evidence_verify.report.results import raise_faults
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bundled:
+class Bundled(Answer):
     """`root` is the bundle's own, and `parent` the ledger's head. `key` is that which signed.
 
     `files` lie beside the ledger. `attachments` and the `originals` of imports are within it.
@@ -49,6 +56,27 @@ class Bundled:
     attachments: tuple[str, ...]
     originals: tuple[str, ...]
     audit: Audit
+
+    @property
+    def answer(self) -> str:
+        signed = f"signed with {self.key}" if self.key else "not signed: give --key to sign it"
+        return f"Wrote {self.file}, {signed}."
+
+    def details(self) -> Iterator[str]:
+        lists = {
+            "Beside the ledger": self.files,
+            "Attachments in the ledger": self.attachments,
+            "Originals of imports in the ledger": self.originals,
+        }
+        for title, names in lists.items():
+            yield f"{title}:" if names else f"{title}: none"
+            yield from (f"  {name}" for name in names)
+        yield from map(str, self.audit.findings)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = super().to_json()
+        findings = fields.pop("audit")["findings"]
+        return fields | {"findings": findings}
 
 
 def bundle(
@@ -71,14 +99,14 @@ def bundle(
     project, folder = settings.find(), settings.ledger_folder(sealed_path(ledger))
     configs, docs = _cited(project, "configs", configs), _cited(project, "docs", docs)
     reader = publishable(folder, cached=False)
-    failing = strictness.STRICT if strictness.wanted(strict) else strictness.OLD_FORMS
-    _refuse_faults(with_files(reader, reader.audit(), configs, docs, failing))
+    strict = project.strict if strict is None else strict
+    _refuse_faults(with_files(reader, reader.audit(), configs, docs, strict=strict))
 
     beside, manifest = _listed(project.file.parent, configs, docs, paths(include), output)
     (batch := Batch()).facts(BUNDLE, manifest.model_dump(), source="declared")
     body = b"".join(framed(data) for _, data in batch.nodes)
     root, seal = seal_bytes([reader.root], body, {"time": None, BUNDLE: True})
-    signature = signatures.signature(root, Path(key).expanduser()) if key else None
+    signature = signatures.signature(root, Path(key)) if key else None
     own: dict[str, Path | bytes] = {path: folder / path for path in reader.files()}
     own |= {POINTER: pointer_bytes(root), seal_path(root): seal}
     own |= {signature.path: signature.armoured} if signature else {}
@@ -103,14 +131,16 @@ def bundle(
 
 
 def _refuse_faults(audit: Audit) -> None:
-    if found := faults(audit.findings):
-        kind = VerificationError if audit.exit_code == 1 else UnreadableError
-        more = f" (and {len(found) - 1:,} more: see `evidence check --strict`)" * bool(found[1:])
-        place = ":".join(map(str, filter(None, (found[0].file, found[0].line))))
-        raise kind(f"no bundle was written: {place}: {found[0].message}{more}", found[0].code)
+    findings = strictness.applied(audit.findings, strictness.OLD_FORMS)
+    try:
+        raise_faults(findings, see="evidence check --strict")
+    except EvidenceError as error:
+        raise located("no bundle was written", error) from None
 
 
-def _cited(project: settings.Settings, kind: str, more: Iterable[StrPath]) -> list[Path]:
+def _cited(
+    project: Project, kind: Literal["configs", "docs"], more: Iterable[StrPath]
+) -> list[Path]:
     files = (*settings.listed(project, kind), *paths(more))
     return list({os.path.abspath(file): file for file in files}.values())
 

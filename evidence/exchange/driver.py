@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from evidence.exchange.exports import Written
 from evidence.ledger.write.folder import LedgerFolder, pointer_bytes, seal_bytes
 from evidence.ledger.write.merges import roots_named
 from evidence.system import durable, git
@@ -14,13 +15,14 @@ from evidence_verify.format.store import Folder, seal_path, storage_errors
 _ATTRIBUTE = b"root.json merge=evidence\n"
 
 
-def install(ledger: Path) -> None:
+def install(ledger: Path) -> Written:
     command = f"{shlex.quote(sys.executable)} -m evidence merge --driver %A %B %P"
     git.ask("-C", ledger, "config", "merge.evidence.driver", command)
     file = ledger / ".gitattributes"
     with LedgerFolder(ledger).locked(), storage_errors("read", file):
         if _ATTRIBUTE.strip() not in (text := file.read_bytes()):
             durable.write(file, [text.rstrip(b"\n"), b"\n", _ATTRIBUTE])
+    return Written((str(file),), "Commit it. The driver is installed for this clone only.")
 
 
 def resolve(ours: Path, theirs: Path, pointer: Path) -> bool:

@@ -1,31 +1,49 @@
 """`evidence export`: an audited archive in formats that other tools read."""
 
-import csv
 import hashlib
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evidence.ledger.read.reader import Reader
 from evidence.system import durable
 from evidence.system.settings import read_if_present
-from evidence.text import escapes
+from evidence.text.answers import Answer
 from evidence.text.names import no_such_name, under
 from evidence.text.remarks import remarks_on
+from evidence.text.table import Table
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import seal_path
+from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import behind
 
 PREDICATE = "urn:evidence-ledger:root:1"
 _UNSAFE = re.compile(r"^[.-]|[^\w .+-]")  # so also no .., .git or .bashrc
 _CLAIM = ("name", "value", "unit", "samples", "source", "standing", "id")
 _SERIES = ("name", "unit", "source", "standing", "id")
+_ROWS_AT_ONCE = 1000  # there may be more samples than fit in memory as rows
+
+
+@dataclass(frozen=True)
+class Written(Answer):
+    """The result of a command that only writes files."""
+
+    files: tuple[str, ...]
+    next_step: str | None = None
+
+    @property
+    def answer(self) -> str:
+        what = counted(len(self.files), "file") if self.files[1:] else self.files[0]
+        return f"Wrote {what}. {self.next_step}" if self.next_step else f"Wrote {what}."
+
+    def details(self) -> Iterable[str]:
+        return self.files if self.files[1:] else ()
 
 
 def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterator[str]:
@@ -70,7 +88,7 @@ def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterat
     raise InputError("export claims as csv, json or in-toto, samples as csv or json, or code")
 
 
-def code(reader: Reader, prefix: str | None, folder: Path) -> list[Path]:
+def code(reader: Reader, prefix: str | None, folder: Path) -> Written:
     """Write out the files attached to the current claims. None that exists is changed.
 
     A name is anybody's text, so it becomes a path of plain characters within the folder. Where
@@ -94,7 +112,7 @@ def code(reader: Reader, prefix: str | None, folder: Path) -> list[Path]:
             raise InputError(f"{file} exists already, and is another file: name a new folder")
     for file, blob in contents.items():
         durable.write(file, files.read_blob(reader.store, blob))
-    return sorted(contents)
+    return Written(tuple(map(str, sorted(contents))))
 
 
 def _series(reader: Reader, prefix: str | None) -> Iterator[dict[str, Any]]:
@@ -117,12 +135,7 @@ def _json(content: object) -> Iterator[str]:
     yield "\n"
 
 
-def _csv(head: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(head)
-    for row in rows:
-        writer.writerow(escapes.cell(x) if isinstance(x, str) else x for x in row)
-        if text.tell() > 1 << 16:
-            yield text.getvalue()
-            text.truncate(text.seek(0))
-    yield text.getvalue()
+def _csv(head: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator[str]:
+    yield (titles := Table(head, []).csv())
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        yield Table(head, some).csv().removeprefix(titles)

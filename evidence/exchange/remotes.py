@@ -15,6 +15,8 @@ from evidence.ledger.write import merges, signatures
 from evidence.ledger.write.branch import Branch
 from evidence.ledger.write.folder import GITATTRIBUTES, LedgerFolder, framed, seal_bytes
 from evidence.ledger.write.recovery import publishable
+from evidence.text.answers import Answer
+from evidence.text.names import stems
 from evidence_verify import Claim
 from evidence_verify.format.encoding import encode, format_id
 from evidence_verify.format.errors import (
@@ -25,7 +27,7 @@ from evidence_verify.format.errors import (
     located,
 )
 from evidence_verify.format.store import POINTER
-from evidence_verify.format.text import counted
+from evidence_verify.format.text import counted, listed
 from evidence_verify.signatures import trust
 
 _ATTEMPTS = 200
@@ -34,9 +36,32 @@ _LONGEST_PAUSE = 8.0  # seconds
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pushed:
+class Pulled(Answer):
+    """As `Merged`. There is no `root` if there is no such branch yet."""
+
+    branch: str
+    root: str | None = None
+    heads: tuple[str, ...] = ()
+    copied: int = 0
+    conflicted: tuple[str, ...] = ()
+
+    @property
+    def answer(self) -> str:
+        if self.root is None:
+            return f"There is nothing to pull yet: `evidence push` will create {self.branch}."
+        return f"Pulled {counted(self.copied, 'file')} from {self.branch}."
+
+    def details(self) -> Iterator[str]:
+        if self.conflicted:
+            names = listed(stems(self.conflicted))
+            yield f"Both sides measured {names}; `evidence push` settles which counts."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pushed(Answer):
     """`claimed_again` names the claims that rivalled, and now stand as of their newest commit."""
 
+    branch: str
     root: str
     commit: str
     sent: int  # files
@@ -44,17 +69,27 @@ class Pushed:
     claimed_again: tuple[str, ...]
     key: str | None
 
+    @property
+    def answer(self) -> str:
+        signed = f", signed with {self.key}" if self.key else ""
+        return f"Pushed {counted(self.sent, 'file')} to {self.branch}{signed}."
 
-def pull(folder: Path, branch: Branch, allowed: bytes | None) -> merges.Merged | None:
-    """None if there is no such branch yet. `allowed` is the text of the allowed signers."""
+    def details(self) -> Iterator[str]:
+        if self.claimed_again:
+            names = listed(stems(self.claimed_again))
+            yield f"Both sides measured {names}; the newest commit's results count."
+
+
+def pull(folder: Path, branch: Branch, allowed: bytes | None) -> Pulled:
+    """`allowed` is the text of the allowed signers."""
     tip = branch.fetch()
     if not (remote := _audited(branch, tip, cached=True)) or not tip:
-        return None
+        return Pulled(branch=str(branch))
     if allowed is not None:
         _require_trusted(branch, remote, allowed)
     merged = merges.merge_stores(LedgerFolder(folder), [remote.store], cached=True)
     branch.remember(tip)
-    return merged
+    return Pulled(branch=str(branch), **vars(merged))
 
 
 def push(folder: Path, branch: Branch, key: Path | None, allowed: bytes | None) -> Pushed:
@@ -142,13 +177,15 @@ def _prepared(
     union.planned[".gitattributes"] = GITATTRIBUTES
     wanted = dict.fromkeys([*union.files_under(joined), *union.planned])
     paths = [path for path in wanted if path not in present and path != POINTER]
-    paths += [POINTER] * (not remote or remote.root != joined.root)
+    if not remote or remote.root != joined.root:
+        paths.append(POINTER)
     added = counted(len(joined.roots) - len(remote.roots if remote else ()), "seal")
     commit = tip
     if paths or not commit:
         message = f"Add {added}\n\nroot {format_id(joined.root)}\n"
         commit = branch.commit(tip, ((path, union.read(path)) for path in paths), message)
     return Pushed(
+        branch=str(branch),
         root=format_id(joined.root),
         commit=commit,
         sent=len(paths),

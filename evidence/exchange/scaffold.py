@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import metadata, resources
@@ -14,8 +15,11 @@ import jinja2
 from evidence.exchange import projects
 from evidence.ledger.write.recorder import Recorder
 from evidence.system import durable, git, settings
+from evidence.system.project import Project
+from evidence.text.answers import Answer
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER, storage_errors
+from evidence_verify.format.text import counted
 
 _UNKNOWN_ACTION = "OWNER/REPOSITORY@COMMIT"
 _GITHUB = re.compile(r"\w+://(?:[^@/]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
@@ -24,12 +28,22 @@ _HOOKS = ".pre-commit-config.yaml"
 
 
 @dataclass
-class SetUp:
+class SetUp(Answer):
     """`left` are files that were there already. `next_steps` are sentences."""
 
     written: list[str] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
     next_steps: list[str] = field(default_factory=list)
+
+    @property
+    def answer(self) -> str:
+        return f"Wrote {counted(len(self.written), 'file')}."
+
+    def details(self) -> Iterator[str]:
+        yield from self.written
+        yield from (f"Left {file} as it is, since it is there already." for file in self.left)
+        for step in self.next_steps:
+            yield from f"Next: {step}".split("\n")
 
     def create(self, file: Path, text: str) -> bool:
         """Whether the file is new."""
@@ -56,7 +70,7 @@ def set_up(*, ci: bool, pre_commit: bool) -> SetUp:
     with suppress(InputError):
         top = git.top()
     within = Path(os.path.relpath(home, top))
-    if not (project.ledger / POINTER).exists():
+    if not (project.ledger_path / POINTER).exists():
         done.next_steps.append(
             "Time a command with `evidence run 'COMMAND' --name NAME`, or bring in another tool's "
             "results with `evidence import FILE`. `evidence show` then lists them."
@@ -110,7 +124,7 @@ def _workflows(done: SetUp, top: Path, within: Path) -> None:
         )
 
 
-def _hook(done: SetUp, top: Path, within: Path, project: settings.Settings) -> None:
+def _hook(done: SetUp, top: Path, within: Path, project: Project) -> None:
     entry = "evidence check"
     if within.parts:  # pre-commit runs each hook at the top
         entry = shlex.join(["sh", "-c", f'cd {shlex.quote(f"./{within}")} && {entry} "$@"', "--"])
@@ -121,12 +135,12 @@ def _hook(done: SetUp, top: Path, within: Path, project: settings.Settings) -> N
         lines = text.partition("\n")[2].rstrip()
         done.next_steps.append(f"Add this under `repos:` in {_shown(top / _HOOKS)}:\n{lines}")
     # Without a ledger the hook would stop every commit, starting with that of these files.
-    if not os.path.lexists(project.ledger):
-        if project.text("branch"):
+    if not os.path.lexists(project.ledger_path):
+        if project.branch:
             done.next_steps.append("Fetch the ledger that the hook checks, with `evidence pull`.")
         else:
-            Recorder(project.ledger).close()
-            done.written.append(_shown(project.ledger / POINTER))
+            Recorder(project.ledger_path).close()
+            done.written.append(_shown(project.ledger_path / POINTER))
 
 
 def _filled(name: str, **values: str) -> str:

@@ -3,76 +3,57 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from evidence.system import limits, structured
-from evidence_verify.format.errors import InputError
+from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import locate, storage_errors
 
+if TYPE_CHECKING:
+    from evidence.system.project import Project
+
 StrPath = str | os.PathLike[str]
-_KEYS = ("ledger", "configs", "docs", "trust", "strict", "branch", "remote")
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Paths in it are relative to its file."""
+def find(start: Path | None = None) -> "Project":
+    """The nearest ones, up to the top of the git work tree."""
+    from evidence.system.project import Project  # pydantic would slow `evidence --help`
 
-    file: Path = Path("evidence.toml")
-    table: dict[str, Any] = field(default_factory=dict)
-
-    def text(self, key: str, what: str = "a name") -> str | None:
-        value = self.table.get(key)
-        if value is not None and not _is_text(value):
-            raise InputError(f"{self.file}: the setting {key!r} must be {what} in quotes")
-        return value
-
-    def flag(self, key: str) -> bool:
-        if not isinstance(value := self.table.get(key, False), bool):
-            raise InputError(f"{self.file}: the setting {key!r} is true or false, without quotes")
-        return value
-
-    def path(self, key: str) -> Path | None:
-        value = self.text(key, "a path")
-        return None if value is None else self.file.parent / value
-
-    @property
-    def ledger(self) -> Path:
-        return self.path("ledger") or self.file.parent / "ledger"
-
-    def patterns(self, key: str) -> list[str]:
-        """A typo in a key would leave files unchecked, so the keys are held to here."""
-        if unknown := self.table.keys() - set(_KEYS):
-            known = ", ".join(_KEYS)
-            raise InputError(
-                f"{self.file}: there is no setting {min(unknown)!r}; there are {known}"
-            )
-        value = self.table.get(key, [])
-        found = [value] if isinstance(value, str) else value
-        if not isinstance(found, list) or not all(map(_is_text, found)):
-            raise InputError(f"{self.file}: the setting {key!r} must be a list of paths in quotes")
-        return found
+    return Project.of(*nearest(start))
 
 
-def find(start: Path | None = None, read: Callable[[Path], bytes | None] | None = None) -> Settings:
-    """The nearest ones, up to the top of the git work tree. `read` may look in another revision."""
+def nearest(
+    start: Path | None = None, read: Callable[[Path], bytes | None] | None = None
+) -> tuple[Path, dict[str, Any]]:
+    """Their file and what it says, unchecked. `read` may look in another revision."""
     here = start or Path.cwd()
     for folder in (here, *here.parents):
         for name in ("pyproject.toml", "evidence.toml"):
             file = Path(name) if folder == here else folder / name
             data = (read or read_if_present)(folder / name)
             if data is not None and (table := _table(file, data)) is not None:
-                return Settings(file, table)
+                return file, table
         if (folder / ".git").exists():
             break
-    return Settings()
+    return Path("evidence.toml"), {}
+
+
+def refuse_mistakes(start: Path | None = None) -> None:
+    """For callers that need no setting. So a file that cannot be read at all does not stop them."""
+    try:
+        _, table = nearest(start)
+    except (EvidenceError, OSError):
+        return
+    if table:
+        find(start)
 
 
 def ledger_path(given: StrPath | None = None, start: Path | None = None) -> Path:
     """`given`, else $EVIDENCE_LEDGER, else the nearest project's setting, else `ledger`."""
     if given is None and not (given := os.environ.get("EVIDENCE_LEDGER")):
-        return find(start).ledger
+        return find(start).ledger_path
+    refuse_mistakes(start)
     if not isinstance(given, str | os.PathLike) or given == "":
         raise InputError(f"{given!r:.60} is not the path of a ledger")
     if re.match(r"[\w+:]{2,}:/", str(given)):  # a Path has made its // one
@@ -122,23 +103,23 @@ def refuse_scratch(ledger: Path) -> None:
         raise InputError("a scratch run is not publishable: measure again with --name")
 
 
-def listed(settings: Settings, key: str) -> list[Path]:
+def listed(project: "Project", key: Literal["configs", "docs"]) -> list[Path]:
     """The files that a list names. A pattern leaves out our own sidecars, and `!` any others."""
     found: dict[Path, None] = {}
-    for given in settings.patterns(key):
+    for given in getattr(project, key):
         pattern = given.removeprefix("!")
-        matches = [settings.file.parent / pattern]
+        matches = [project.file.parent / pattern]
         if "*" in pattern:
             try:
-                matches = sorted(settings.file.parent.glob(pattern))
+                matches = sorted(project.file.parent.glob(pattern))
             except (ValueError, NotImplementedError, OSError, RecursionError) as error:
-                raise InputError(f"{settings.file}: bad pattern {pattern!r}: {error}") from None
+                raise InputError(f"{project.file}: bad pattern {pattern!r}: {error}") from None
             ours = (".evidence.json", ".evidence.tex")
             matches = [file for file in matches if file.is_file() and not file.name.endswith(ours)]
         if given != pattern:
             found = {file: None for file in found if file not in matches}
         elif not matches:
-            raise InputError(f"{settings.file}: no file matches {pattern!r} in {key!r}")
+            raise InputError(f"{project.file}: no file matches {pattern!r} in {key!r}")
         else:
             found |= dict.fromkeys(matches)
     return list(found)
@@ -147,10 +128,6 @@ def listed(settings: Settings, key: str) -> list[Path]:
 def read_if_present(file: Path) -> bytes | None:
     with storage_errors("read", file):
         return file.read_bytes() if file.is_file() else None
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and value != "" and "\0" not in value
 
 
 def _table(file: Path, data: bytes) -> dict[str, Any] | None:

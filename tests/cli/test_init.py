@@ -29,12 +29,12 @@ def commit(git, branch="main"):
 
 def test_it_writes_settings_that_the_other_commands_read(cli):
     ran = cli("init")
-    assert ran.code == 0 and ran.out.startswith("Wrote evidence.toml\n")
+    assert ran.code == 0 and ran.out.startswith("Wrote 1 file.\n  evidence.toml\n")
     assert "evidence run" in ran.out and os.listdir() == ["evidence.toml"]
-    assert settings.find().table == {"ledger": "ledger"}
+    assert settings.nearest()[1] == {"ledger": "ledger"}
     text = Path("evidence.toml").read_text()
     Path("evidence.toml").write_text(re.sub(r"^# (\w+ = )", r"\1", text, flags=re.M))
-    assert settings.find().patterns("docs") == ["README.md"]
+    assert settings.find().docs == ["README.md"]
 
 
 @pytest.mark.parametrize(

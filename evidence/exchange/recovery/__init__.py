@@ -1,1 +1,1 @@
-"""Ways back: `repairing` mends a ledger from a copy, and `extracting` makes a new one from it."""
+"""Ways back: `repairs` mends a ledger from a copy, and `extracts` makes a new one from it."""

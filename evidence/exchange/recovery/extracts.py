@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,26 +26,30 @@ from evidence.ledger.write.verbatim import text_of
 from evidence.system import durable
 from evidence.system.limits import SCANNED_BYTES
 from evidence.system.settings import StrPath, has_unsealed, refuse_scratch
+from evidence.text.answers import Answer
 from evidence.text.redaction import holds_secret, redact
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import EvidenceError, InputError, StorageError
 from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
+from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import raise_faults
 
 _PLAIN_NAME = re.compile(r"[\w.%+-]{1,24}(?:/[\w.%+-]{1,24})*")
 _OTHER_NAMES = "(other names)"
+_SHOWN = 10  # names in one line
 _log = logging.getLogger("evidence")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extracted:
+class Extracted(Answer):
     """`source` is the old ledger's root, and `absent` lists its names that the new one lacks.
 
     `left_out` counts attempts by name. `unread` has the roots of the seals that could not be used.
     `suspect` has the ids of the copied nodes that still seem to hold a secret.
     """
 
+    folder: str
     root: str
     source: str
     claims: int
@@ -53,6 +57,29 @@ class Extracted:
     left_out: Mapping[str, int]
     unread: tuple[str, ...]
     suspect: tuple[str, ...]
+
+    @property
+    def answer(self) -> str:
+        names, left_out = counted(self.claims, "name"), sum(self.left_out.values())
+        return f"Extracted {names} into {self.folder}, leaving out {counted(left_out, 'attempt')}."
+
+    def details(self) -> Iterator[str]:
+        if self.absent:
+            yield f"Absent: {listed(self.absent, _SHOWN)}"
+        if self.unread:
+            yield (
+                f"warning: {counted(len(self.unread), 'file')} of the ledger could not be used, "
+                "and could have held a discard or a later result. Every audit of the extract "
+                "will say so."
+            )
+        if self.suspect:
+            flags = " ".join(f"--without {node[7:19]}" for node in self.suspect[:_SHOWN])
+            yield f"warning: the extract still seems to hold a secret. To drop it, add {flags}"
+        yield (
+            "To use it, put it in the old ledger's place, and run `evidence freeze` and `evidence "
+            "render` on the files that cite it."
+        )
+        yield f"`evidence check --base` accepts that change with --extracted-from {self.source}"
 
 
 def extract(
@@ -92,6 +119,7 @@ def extract(
     )
     root = _publish(target, source, kept, facts)
     return Extracted(
+        folder=os.fspath(new),
         root=format_id(root),
         source=format_id(source.head),
         claims=len(attempts) - len(absent),

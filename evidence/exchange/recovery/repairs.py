@@ -7,11 +7,12 @@ and it is never taken from a copy.
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from evidence.ledger.read import access, git_store, sources
 from evidence.ledger.read.reader import Reader
@@ -19,10 +20,12 @@ from evidence.ledger.write import merges, signatures
 from evidence.ledger.write.folder import LedgerFolder, blobs_named, pointer_bytes, seal_bytes
 from evidence.system import durable
 from evidence.system.settings import StrPath, ledger_folder
+from evidence.text.answers import Answer
 from evidence_verify import Audit
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import EvidenceError, StorageError, VerificationError
+from evidence_verify.format.remedies import NEVER_ADDED
 from evidence_verify.format.store import (
     POINTER,
     Folder,
@@ -31,6 +34,7 @@ from evidence_verify.format.store import (
     seal_path,
     storage_errors,
 )
+from evidence_verify.format.text import counted
 from evidence_verify.report.results import failure
 
 _Test = Callable[[Store], object]  # raises unless the store has the file, and it is the right one
@@ -39,7 +43,7 @@ _MOST_WRONG_DIGITS = 8  # in root.json's id; two real ids never come that close
 
 
 @dataclass(frozen=True, kw_only=True)
-class Repaired:
+class Repaired(Answer):
     """`restored` and `damaged` have paths within the ledger. `audit` is of the result."""
 
     root: str | None
@@ -48,8 +52,36 @@ class Repaired:
     damaged: tuple[str, ...]  # no copy had these
     audit: Audit
 
-    def __bool__(self) -> bool:
-        return self.audit.ok and not self.damaged
+    @property
+    def exit_code(self) -> int:
+        return self.audit.exit_code or (1 if self.damaged else 0)
+
+    @property
+    def answer(self) -> str:
+        restored = counted(len(self.restored), "file")
+        if not self:
+            return f"Restored {restored}, but the ledger still fails its check."
+        return f"Restored {restored}." if self.restored else "Nothing needed repair."
+
+    def details(self) -> Iterator[str]:
+        yield from (f"no sound copy was found of {path}" for path in self.damaged)
+        yield from (f"restored: {path}" for path in self.restored)
+        if self.kept:
+            yield f"The replaced files are kept in {Path(self.kept[0]).parent}."
+        if not self.damaged:
+            yield from map(str, self.audit.findings)
+        if not self:
+            is_absent = any(f.code in ("seal-missing", "blob-missing") for f in self.audit.findings)
+            start = f"To mend: {NEVER_ADDED}. Otherwise give" if is_absent else "Give"
+            yield (
+                f"{start} another copy with --from, or keep what is sound in a new ledger with "
+                "`evidence extract NEW --reason TEXT`."
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        fields = super().to_json()
+        findings = fields.pop("audit")["findings"]
+        return fields | {"ok": bool(self), "findings": findings}
 
 
 def repair(*copies: StrPath, ledger: StrPath | None = None) -> Repaired:

@@ -11,7 +11,7 @@ from evidence_verify.format import nodes
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """One process that recorded samples. Version 0.1.0 and imports kept no `command_line`.
+    """One process that recorded samples. Old ledgers and imports have no `command_line`.
 
     `timed` has the commands that it measured, and `files` the code that it attached.
     """

@@ -3,24 +3,24 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from evidence.checks.verification import with_files
-from evidence.exchange.reproduction import recipe, verdicts
-from evidence.exchange.reproduction.verdicts import Outcome, Side
+from evidence.exchange.reproduction import recipe, text, verdicts
+from evidence.exchange.reproduction.verdicts import Outcome, Reproduced, Side
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
-from evidence.ledger.read.intervals import Interval
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.recovery import publishable
 from evidence.ledger.write.session import Session
 from evidence.system import settings
 from evidence.system.settings import StrPath
+from evidence.text.answers import Answer
 from evidence.text.names import under, unknown_claim
-from evidence_verify import Claim
 from evidence_verify.api import allowed_signers
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import InputError
@@ -32,38 +32,53 @@ _RECORDED = 500  # names of each outcome
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reproduced:
-    """One claim. `carries_over` is false for one that is never judged, such as a time."""
-
-    outcome: Outcome
-    reason: str
-    carries_over: bool
-    theirs: Claim
-    ours: Claim | None
-    their_interval: Interval | None
-    our_interval: Interval | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reproduction:
+class Reproduction(Answer):
     """`theirs` is the author's root, and `root` the reader's, once the answer is recorded.
 
-    `steps` is what the author ran for the claims that the reader has not measured.
+    `source` is where the author's ledger is. `steps` is what the author ran for the claims that
+    the reader has not measured.
     """
 
-    outcome: Outcome
-    answer: str
+    source: str
     theirs: str
-    root: str | None
+    root: str | None = None
     claims: dict[str, Reproduced]
     steps: tuple[recipe.Step, ...]
+
+    @property
+    def outcome(self) -> Outcome:
+        return next((one for one in _EXIT_CODES if self._tally()[one]), "not comparable")
 
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES[self.outcome]
 
-    def __bool__(self) -> bool:
-        return self.outcome == "reproduced"
+    @property
+    def answer(self) -> str:
+        if not any(one.ours for one in self.claims.values()):
+            return "Not comparable: you have measured none of the author's claims yet."
+        if not (tally := self._tally()):
+            why = "none of the author's claims is a verdict or a ratio, which would carry over"
+            return f"Not comparable: {why}."
+        return (
+            f"{self.outcome.capitalize()}: of the claims that should carry over to another "
+            f"machine, {tally['reproduced']:,} came out the same, {tally['differs']:,} differed, "
+            f"and {tally['not comparable']:,} could not be compared."
+        )
+
+    def details(self) -> Iterator[str]:
+        if self.root:
+            yield from text.table(self.claims).lines()
+        if self.steps:
+            yield from text.recipe(self.steps, self.source)
+        if self.root:
+            yield "This is recorded in your ledger."
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"outcome": self.outcome}
+
+    def _tally(self) -> Counter[Outcome]:
+        return Counter(one.outcome for one in self.claims.values() if one.carries_over)
 
 
 def reproduce(
@@ -91,16 +106,13 @@ def reproduce(
     reader = publishable(folder) if is_there else None
     judged = {claim.name: _one(Side(author, claim), reader, tolerance) for claim in claims}
 
-    outcome, answer = _answer(list(judged.values()))
     is_begun = any(one.ours for one in judged.values())
     missing = [
         one.theirs for one in judged.values() if not one.ours and (one.carries_over or not is_begun)
     ]
     found = Reproduction(
-        outcome=outcome,
-        answer=answer,
+        source=os.fspath(theirs),
         theirs=format_id(author.root),
-        root=None,
         claims=judged,
         steps=tuple(recipe.behind(author, missing)),
     )
@@ -128,24 +140,6 @@ def _one(theirs: Side, reader: Reader | None, tolerance: float) -> Reproduced:
         ours=ours.claim if ours else None,
         their_interval=theirs.interval,
         our_interval=ours.interval if ours else None,
-    )
-
-
-def _answer(every: Sequence[Reproduced]) -> tuple[Outcome, str]:
-    if not any(one.ours for one in every):
-        return (
-            "not comparable",
-            "Not comparable: you have measured none of the author's claims yet.",
-        )
-    tally = Counter(one.outcome for one in every if one.carries_over)
-    if not tally:
-        why = "none of the author's claims is a verdict or a ratio, which would carry over"
-        return "not comparable", f"Not comparable: {why}."
-    outcome = next(one for one in _EXIT_CODES if tally[one])
-    return outcome, (
-        f"{outcome.capitalize()}: of the claims that should carry over to another machine, "
-        f"{tally['reproduced']:,} came out the same, {tally['differs']:,} differed, and "
-        f"{tally['not comparable']:,} could not be compared."
     )
 
 

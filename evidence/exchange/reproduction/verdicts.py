@@ -1,5 +1,6 @@
 """Whether one claim of the author's came out the same on the reader's machine."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from evidence.ledger.read.intervals import Interval
@@ -20,6 +21,19 @@ _RUN_PARTS = ("low", "high", "control", "band")  # how the name of such a part e
 _RATIOS = frozenset({"ratio", "comparison", "paired", "suite"})
 _FLOORS_WITHIN = 2  # a factor. A floor has no interval, and rounding differs between devices.
 _WIDER, _WIDE = 4, 0.5  # than the author's interval; as a share of the author's value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reproduced:
+    """One claim. `carries_over` is false for one that is never judged, such as a time."""
+
+    outcome: Outcome
+    reason: str
+    carries_over: bool
+    theirs: Claim
+    ours: Claim | None
+    their_interval: Interval | None
+    our_interval: Interval | None
 
 
 class Side(NamedTuple):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from evidence.ledger.read.git_store import GitTree
-from evidence.system import git, settings
+from evidence.system import git
+from evidence.system.project import Project
 from evidence_verify.format import files
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError
@@ -25,9 +26,9 @@ class Branch:
     name: str
 
     @classmethod
-    def of(cls, project: settings.Settings, remote: str | None, name: str | None) -> Self:
-        remote = remote or project.text("remote") or "origin"
-        name = name or project.text("branch") or "evidence"
+    def of(cls, project: Project, remote: str | None, name: str | None) -> Self:
+        remote = remote or project.remote or "origin"
+        name = name or project.branch or "evidence"
         git.top()
         if git.attempt("check-ref-format", f"refs/heads/{name}") is None:
             raise InputError(f"{name!r} cannot be the name of a git branch")

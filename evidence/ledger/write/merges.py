@@ -16,23 +16,38 @@ from evidence.ledger.read.sources import opened
 from evidence.ledger.write.folder import LedgerFolder, about, pointer_bytes, seal_bytes
 from evidence.system import durable
 from evidence.system.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
+from evidence.text.answers import Answer
+from evidence.text.names import stems
 from evidence_verify.format import files, limits
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import EvidenceError, StorageError, VerificationError, located
 from evidence_verify.format.store import POINTER, Files, Folder, Store, seal_path
+from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import raise_faults
 
 _log = logging.getLogger("evidence")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Merged:
+class Merged(Answer):
     """`conflicted` names the claims on which the joined `heads` differ."""
 
     root: str
     heads: tuple[str, ...]
     copied: int
     conflicted: tuple[str, ...]
+
+    @property
+    def answer(self) -> str:
+        copied = f", and copied {counted(self.copied, 'file')}" if self.copied else ""
+        if len(self.heads) > 1:
+            return f"Joined {len(self.heads)} histories{copied}."
+        return f"There is only one history, so nothing needed joining{copied}."
+
+    def details(self) -> Iterator[str]:
+        if self.conflicted:
+            names = listed(stems(self.conflicted))
+            yield f"Both sides measured {names}: measure that again before you cite it."
 
 
 class Union:

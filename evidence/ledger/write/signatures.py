@@ -2,6 +2,7 @@
 
 import base64
 import textwrap
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa,
 from evidence.ledger.write.recovery import publishable
 from evidence.system import durable, programs
 from evidence.system.settings import read_if_present
+from evidence.text.answers import Answer
 from evidence_verify.format import limits
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError, VerificationError
@@ -37,7 +39,18 @@ class Signature(NamedTuple):
         return b"self %b %b\n" % (kind, base64.b64encode(self.public))
 
 
-def sign(ledger: Path, key: Path) -> dict[str, str]:
+@dataclass(frozen=True)
+class Signed(Answer):
+    root: str
+    key: str  # its fingerprint
+    file: str
+
+    @property
+    def answer(self) -> str:
+        return f"Signed {self.root} with {self.key}."
+
+
+def sign(ledger: Path, key: Path) -> Signed:
     """Sign an archive that holds. A key signs a root once, since an archive only gains files."""
     root = publishable(ledger, cached=False).root
     made = signature(root, key)
@@ -48,11 +61,11 @@ def sign(ledger: Path, key: Path) -> dict[str, str]:
         intact = False
     if not intact:
         durable.write(file, [made.armoured])
-    return {"root": format_id(root), "key": made.key, "file": str(file)}
+    return Signed(format_id(root), made.key, str(file))
 
 
 def signature(root: bytes, key: Path) -> Signature:
-    message = trust.message(root)
+    message, key = trust.message(root), key.expanduser()
     armoured = _by_ourselves(key, message) or _by_ssh_keygen(key, message)
     try:
         public = _signer(armoured, root)

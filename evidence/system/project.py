@@ -1,0 +1,62 @@
+"""The keys that a project's settings may have, and the values that each may take."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from evidence_verify.format.errors import InputError
+
+_Text = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+_Patterns = Annotated[
+    list[_Text],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    Field(description="a list of paths in quotes"),
+]
+_LOCATORS = ("ledger", "trust", "branch", "remote")  # say where history is, and who signs it
+
+
+class Project(BaseModel, strict=True, frozen=True):
+    """The settings in a `file`. Their paths are relative to it."""
+
+    file: Path = Path("evidence.toml")
+    ledger: _Text = Field("ledger", description="a path in quotes")
+    configs: _Patterns = []
+    docs: _Patterns = []
+    trust: _Text | None = Field(None, description="a path in quotes")
+    strict: bool = Field(False, description="true or false, without quotes")
+    branch: _Text | None = Field(None, description="a name in quotes")
+    remote: _Text | None = Field(None, description="a name in quotes")
+
+    @classmethod
+    def of(cls, file: Path, table: Mapping[str, Any]) -> Self:
+        """A misspelt key would send results elsewhere, or leave files unchecked."""
+        known = [key for key in cls.model_fields if key != "file"]
+        if unknown := sorted(table.keys() - known):
+            close = difflib.get_close_matches(unknown[0].lower(), known, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(known)}"
+            raise InputError(f"{file}: there is no setting {unknown[0]!r}; {hint}")
+        try:
+            return cls(file=file, **table)
+        except ValidationError as error:
+            key = str(error.errors()[0]["loc"][0])
+            wanted = cls.model_fields[key].description
+            raise InputError(f"{file}: the setting {key!r} must be {wanted}") from None
+
+    @classmethod
+    def of_base(cls, file: Path, table: Mapping[str, Any]) -> Self:
+        """A change must be able to mend its base's settings, and not escape its history by that."""
+        try:
+            return cls.of(file, {key: table[key] for key in table.keys() & cls.model_fields.keys()})
+        except InputError:
+            return cls.of(file, {key: table[key] for key in table.keys() & _LOCATORS})
+
+    @property
+    def ledger_path(self) -> Path:
+        return self.file.parent / self.ledger
+
+    @property
+    def trust_path(self) -> Path | None:
+        return self.file.parent / self.trust if self.trust else None
