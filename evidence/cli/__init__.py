@@ -4,7 +4,10 @@ import logging
 import os
 import signal
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from itertools import takewhile
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -27,9 +30,24 @@ from evidence.cli import (
     views,
     witnesses,
 )
+from evidence.cli.options import print_json
 from evidence.cli.timing_options import TimingCommand
+from evidence.system import settings
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import prepare_output, printable
+
+
+def _guarded(command: Callable[..., Any]) -> Callable[..., Any]:
+    """A mistake in the settings stops a command before it does anything, but not its --help."""
+
+    @wraps(command)
+    def run(**options: object) -> Any:
+        settings.refuse_mistakes()
+        return command(**options)
+
+    # These two report the mistake in the shape of an audit.
+    return command if command in (audits.verify, audits.check) else run
+
 
 app = typer.Typer(
     name="evidence",
@@ -85,7 +103,7 @@ for _command in (
     qualification.qualify,
 ):
     _name = _command.__name__.rstrip("_")
-    app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_command)
+    app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_guarded(_command))
 app.add_typer(witnesses.app, **guide.help_of("witness"))
 
 
@@ -125,16 +143,30 @@ def main() -> None:
             if any("\ud800" <= character <= "\udfff" for character in argument):
                 raise InputError(f"the argument {argument!r} is not valid UTF-8")
         app(prog_name="evidence")
+    except SystemExit as stop:
+        # typer has printed a usage error. Where its class lives differs between typer's releases.
+        if usage := getattr(stop.__context__, "format_message", None):
+            _tell_programs("usage", usage(), 2)
+        raise
     except EvidenceError as error:
         said = "; ".join([str(error), *getattr(error, "__notes__", ())])
-        print(f"error: {printable(said)}", file=sys.stderr)
-        sys.exit(error.exit_code)
+        _fail(error.code, said, error.exit_code)
     except Exception as error:
         if os.environ.get("EVIDENCE_TRACEBACK"):
             raise
         if isinstance(error, OSError) and error.filename:  # such as a name that is too long
-            print(printable(f"error: {error.filename}: {error.strerror}"), file=sys.stderr)
-            sys.exit(2)
+            _fail("storage", f"{error.filename}: {error.strerror}", 2)
         hint = "this is a bug in evidence; set EVIDENCE_TRACEBACK=1 to see where"
-        print(f"error: {printable(repr(error))}: {hint}", file=sys.stderr)
-        sys.exit(2)
+        _fail("bug", f"{error!r}: {hint}", 2)
+
+
+def _fail(code: str, said: str, exit_code: int) -> NoReturn:
+    print(f"error: {printable(said)}", file=sys.stderr)
+    _tell_programs(code, said, exit_code)
+    sys.exit(exit_code)
+
+
+def _tell_programs(code: str, said: str, exit_code: int) -> None:
+    """The arguments may not have been parsed. Those after `--` are not options."""
+    if "--json" in takewhile(lambda argument: argument != "--", sys.argv[1:]):
+        print_json({"error": code, "answer": said, "exit_code": exit_code})

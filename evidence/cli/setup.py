@@ -1,12 +1,10 @@
 """`evidence init` and `evidence doctor`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from evidence.cli.options import JsonOption, finish, print_json
-from evidence_verify.format.text import printable
+from evidence.cli.options import JsonOption, finish
 
 
 def init(
@@ -31,11 +29,4 @@ def doctor(as_json: JsonOption = False) -> None:
     """Say what this machine can observe, how noisy it is, and what to change."""
     from evidence.measurement.doctor import examine
 
-    found = examine()
-    if as_json:
-        print_json(asdict(found))
-        return
-    readings = {"machine": found.machine, **found.readings(), "noise": found.noise_words()}
-    width = max(map(len, readings))
-    lines = [f"{what:{width}}  {reading}" for what, reading in readings.items()]
-    print(*map(printable, [*(found.advice or ["Nothing needs changing."]), "", *lines]), sep="\n")
+    finish(examine(), as_json)

@@ -13,7 +13,9 @@ from evidence.ledger.write import environment
 from evidence.measurement.worker.thread_time import ThreadTime
 from evidence.system import sensors
 from evidence.text.amounts import enough_percent
+from evidence.text.answers import Answer
 from evidence.text.display import quantity
+from evidence.text.table import Table
 from evidence_verify.format.text import percent
 from evidence_verify.ops.timing import guards
 
@@ -25,7 +27,7 @@ _BUSY = 0.05  # of a core, for a program to be named
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkup:
+class Checkup(Answer):
     """None is what cannot be observed. Shares go from 0 to 1."""
 
     machine: str
@@ -38,6 +40,14 @@ class Checkup:
     own_noise: float | None
     wake_up: float  # how many seconds late the 95th percentile of short sleeps ended
     advice: tuple[str, ...]
+
+    @property
+    def answer(self) -> str:
+        return self.advice[0] if self.advice else "Nothing needs changing."
+
+    def details(self) -> list[str]:
+        readings = {**self.readings(), "noise": self.noise_words()}
+        return [*self.advice[1:], *Table(("machine", self.machine), [*readings.items()]).lines()]
 
     def readings(self) -> dict[str, str]:
         found = {
