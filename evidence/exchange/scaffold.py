@@ -37,6 +37,8 @@ class SetUp(Answer):
 
     @property
     def answer(self) -> str:
+        if not self.written:
+            return "Every file is there already."
         return f"Wrote {counted(len(self.written), 'file')}."
 
     def details(self) -> Iterator[str]:

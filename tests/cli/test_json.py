@@ -81,7 +81,7 @@ def project(git):
     Path("key").write_bytes(key)
     for value in (1, 2):
         with evidence.Ledger("ledger") as ledger:
-            ledger.record("a", [value, 2, 3], unit="s", inputs=[ledger.attach("c.toml")])
+            ledger.record("a", [value, 2, 3], unit="s", attachments=[ledger.attach("c.toml")])
 
 
 def test_the_lines_cover_every_command():
