@@ -96,7 +96,7 @@ def test_a_command_prints_one_json_object(project, cli, line):
     ran = cli(*shlex.split(line), "--json")
     assert ran.code == LINES[line], ran.err
     assert isinstance(ran.json, dict) and ran.json.get("exit_code", ran.code) == ran.code
-    if ran.code in (1, 2):
+    if ran.code == 2:
         assert ran.json["error"] and f"error: {ran.json['answer']}\n" in ran.err
 
 

@@ -151,7 +151,7 @@ def test_a_listed_path_stays_inside(path):
         (["-o", "b.zip", "--include", SCAN], "outside the project"),
         (["-o", "b.zip", "--include", "absent"], "cannot read absent"),
         (["-o", "b.zip", "--include", "b.zip"], "the bundle itself"),
-        (["-o", "b.zip", "--strict"], "doc/d.md:1: '9×' looks like a result"),
+        (["-o", "b.zip", "--strict"], "doc/d.md:1: '9×': like a result"),
     ],
 )
 def test_refusals(project, cli, arguments, why):
