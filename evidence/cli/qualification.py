@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, finish, print_json
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import printable
 
@@ -47,12 +47,13 @@ def qualify(
     if init:
         from importlib import resources
 
+        from evidence.exchange.exports import Written
+
         with storage_errors("write", plan), plan.open("xb") as stream:
             stream.write(
                 resources.files("evidence.qualification").joinpath("scaffold.yaml").read_bytes()
             )
-        print(printable(f"Wrote {plan}. Fill in the workloads and their contracts."))
-        return
+        finish(Written((str(plan),), "Fill in the workloads and their contracts."), as_json)
     if estimate:
         guess = qualification.estimate(plan, ledger, quick, steps or STEPS)
         print_json(guess) if as_json else print(guess["message"], guess["utilisation"], sep="\n")
