@@ -43,11 +43,10 @@ class Trends(Answer):
         found = [(one, change) for one in drawn for change in one.regressions(self.limit or 0)]
         past = f" of over {self.limit * 100:.3g} %" if self.limit else ""
         if not found:
-            commits = counted(
-                len({point.commit for one in drawn for point in one.points}), "commit"
-            )
+            commits = {point.commit for one in drawn for point in one.points}
             benchmarks = counted(len({one.name for one in drawn}), "benchmark")
-            return f"No regression{past} is left to explain in {benchmarks} over {commits}."
+            span = f"{benchmarks} over {counted(len(commits), 'commit')}"
+            return f"No regression{past} is left to explain in {span}."
         worst, change = max(found, key=lambda pair: pair[1].slowdown)
         return (
             f"{counted(len(found), 'suspected regression')}{past}. The largest is in {worst.name}: "

@@ -102,9 +102,8 @@ class ResultFile:
             try:
                 found, self._main = _documents(self.text)
             except json.JSONDecodeError:  # old versions of Google Benchmark print these as C does
-                found, self._main = _documents(
-                    _C_NON_FINITE.sub(lambda m: _SPELLINGS[m[0]], self.text)
-                )
+                respelled = _C_NON_FINITE.sub(lambda m: _SPELLINGS[m[0]], self.text)
+                found, self._main = _documents(respelled)
             return found
         except InputError:
             raise
@@ -114,17 +113,17 @@ class ResultFile:
     @property
     def json(self) -> Any:
         """The main document, if there is one."""
-        return (
-            self.documents[self._main]
-            if isinstance(self.documents, list) and self.documents
-            else None
-        )
+        found = self.documents
+        return found[self._main] if isinstance(found, list) and found else None
+
+    @property
+    def top(self) -> Mapping[str, Any]:
+        """The main document if it is an object, and otherwise an empty one."""
+        return self.json if isinstance(self.json, dict) else {}
 
     def first(self, key: str | None = None) -> Mapping[str, Any]:
         """The first object in the top list, or in that under `key`, which tells formats apart."""
-        items = self.json
-        if key:
-            items = items.get(key) if isinstance(items, dict) else None
+        items = self.top.get(key) if key else self.json
         return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
 
     def parse(self, schema: type[T]) -> T:

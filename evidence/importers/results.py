@@ -1,36 +1,24 @@
 """What a format gives back."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
 from evidence.importers.notes import Note, note
+from evidence.importers.rechecks import Stated
 from evidence.ledger.write.batch import SUMMARY
 from evidence.ledger.write.numbers import number
-from evidence.text.names import distinct
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
 
 Number = int | float
 Better = Literal["higher", "lower", "neither"]
-
-
-class Stated(NamedTuple):
-    """A figure in the file's own summary, and what its samples give by that tool's definition."""
-
-    field: str
-    stated: Number
-    recomputed: float
-    slack: float = 0.0  # what the tool's printing or arithmetic explains
-
-    @property
-    def holds(self) -> bool:
-        return math.isclose(self.stated, self.recomputed, rel_tol=1e-9, abs_tol=self.slack)
+UNFINISHED = "it began, and no result follows"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +54,17 @@ class Benchmark:
         if len(self.summary) == 1 and None not in self.summary.values():
             return list(self.summary)
         return list(dict.fromkeys([*SUMMARY, *self.summary]))
+
+    def part(self, label: str, unit: str, **fields: Any) -> "Benchmark":
+        """A further metric of the same run, which shares how that went unless `fields` differ."""
+        run: dict[str, Any] = {
+            "failure": self.failure,
+            "path": self.path,
+            "conditions": self.conditions,
+            "warnings": self.warnings,
+            "environment": self.environment,
+        }
+        return Benchmark(name=f"{self.name}/{label}", of=self.name, unit=unit, **run | fields)
 
     def in_seconds(self) -> Self:
         """A time, also for each operation, in seconds; operations in a time, for each second."""
@@ -121,6 +120,13 @@ class Results:
         return replace(self, benchmarks=benchmarks, notes=notes)
 
 
+def each(
+    read: Callable[[str, T], Iterable[Benchmark]], names: Iterable[str], items: Iterable[T]
+) -> list[Benchmark]:
+    """All that a file's items give, each under its name."""
+    return [one for name, item in zip(names, items, strict=True) for one in read(name, item)]
+
+
 def whole(**figures: Number | None) -> dict[str, Number | None]:
     """A summary that is all there is of a run, so that no older median stays beside it."""
     return dict.fromkeys(SUMMARY) | figures
@@ -137,54 +143,12 @@ def floats(numbers: Sequence[Any] | Array) -> Array:
     return x
 
 
-def basics(x: Array) -> dict[str, float]:
-    """The statistics that all tools define alike, where they are defined."""
-    if not len(x) or not np.isfinite(x).all():
-        return {}
-    with np.errstate(all="ignore"):
-        found = {"mean": x.mean(), "median": np.median(x), "min": x.min(), "max": x.max()}
-        found |= {"stddev": x.std(ddof=1)} if len(x) > 1 else {}
-    return {name: float(value) for name, value in found.items()}
-
-
-def compared(
-    stated: Mapping[str, Any], recomputed: Mapping[str, float], slack: float = 0
-) -> Iterator[Stated]:
-    """The fields that both have. A little noise, as a share of the mean, is always allowed."""
-    slack = max(slack, 1e-12 * abs(recomputed.get("mean", 0)))
-    for name, value in recomputed.items():
-        if isinstance(said := stated.get(name), int | float) and abs(said) < 1e308:
-            yield Stated(name, said, value, slack)
-
-
 def one_unit(found: Iterable[str], default: str, where: str) -> str:
     """The unit that all the parts of a benchmark give, or `default` if it has no parts."""
     unit, *others = sorted(set(found)) or [default]
     if others:
         raise InputError(f"mixed units in {where}: {[unit, *others]}")
     return unit
-
-
-def labelled(name: str, parameters: Mapping[str, Any]) -> str:
-    pairs = ", ".join(f"{key}={value}" for key, value in sorted(parameters.items()))
-    return f"{name} [{pairs}]" if pairs else name
-
-
-def told_apart(given: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
-    """Each name; where that repeats, with its parameters, and then with a count."""
-    named = list(given)
-    repeats = Counter(name for name, _ in named)
-    return distinct(labelled(name, way) if repeats[name] > 1 else name for name, way in named)
-
-
-def machine(model: object, cores: object = None, system: object = None) -> dict[str, Any]:
-    """In the shape of our own environments, so that a diff can tell machines apart."""
-    cpu = {key: value for key, value in (("model", model), ("cores", cores)) if value}
-    return ({"cpu": cpu} if cpu else {}) | ({"os": {"system": system}} if system else {})
-
-
-def only(facts: Mapping[str, Any] | None, *keys: str) -> dict[str, Any]:
-    return {key: facts[key] for key in keys if facts and facts.get(key) is not None}
 
 
 def _convertible(unit: str, target: str) -> bool:

@@ -86,9 +86,8 @@ class Finder:
             if name := formats.recognise(file, self.format):
                 return name
         except InputError as error:
-            raise (_Unrecognised if error.code == "bad-encoding" else InputError)(
-                str(error)
-            ) from None
+            kind = _Unrecognised if error.code == "bad-encoding" else InputError
+            raise kind(str(error)) from None
         refuse_git_leftovers(file.data)
         if isinstance(file.documents, UnreadableError):
             if guess and file.path and not {".json", ".jsonl"} & set(file.path.suffixes):
@@ -102,10 +101,10 @@ def _files_under(folder: Path) -> Iterator[Path]:
     passes = [rule for module in known if (rule := getattr(module, "passes_over", None))]
     with storage_errors("read", folder):
         for parent, folders, names in os.walk(folder):
-            is_ledger = "root.json" in names and "seals" in folders
-            folders[:] = (
-                [] if is_ledger else sorted(name for name in folders if not name.startswith("."))
-            )
+            if "root.json" in names and "seals" in folders:  # a ledger
+                folders.clear()
+                continue
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
             for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-                if not is_ledger and path.is_file() and not any(rule(path) for rule in passes):
+                if path.is_file() and not any(rule(path) for rule in passes):
                     yield path

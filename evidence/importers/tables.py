@@ -53,7 +53,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
     return plain(header), None
 
 
-class Table:
+class Sheet:
     """The header is the first row with the column `wanted`. `notes` says what was passed over."""
 
     def __init__(self, file: ResultFile, wanted: str) -> None:
@@ -130,7 +130,8 @@ class Table:
         ends_open = bool(lines) and lines[-1] > self._file.text.count("\n")
         if ends_open and len(rows[-1]) < used <= min(map(len, rows[:-1]), default=0):
             raise InputError(f"it was cut short within line {lines[-1]}. {CUT_SHORT}")
-        self.notes += [note("rows-passed-over", on_lines(sorted(passed)))] * bool(passed)
+        if passed:
+            self.notes.append(note("rows-passed-over", on_lines(sorted(passed))))
         return lines, rows
 
     def _below_header(self) -> Iterator[tuple[int, list[str]]]:
@@ -159,10 +160,8 @@ class Table:
         """NaN for a cell that holds no digit, such as an empty one or `timeout`."""
         mark = self._file.options.decimal or mark
         if mark == "." or (mark is None and self._delimiter != ";"):
-            try:
+            with suppress(ValueError):
                 return np.array(cells, np.float64)
-            except ValueError:
-                pass
         texts = [_GROUPING.sub("", cell.strip().replace("\u2212", "-")) for cell in cells]
         numeric = [
             (line, text) for line, text in zip(lines, texts, strict=True) if re.search(r"\d", text)
@@ -190,18 +189,6 @@ class Table:
             [text.translate(table) if re.search(r"\d", text) else "nan" for text in texts],
             np.float64,
         )
-
-    def records(self, numeric: Sequence[str]) -> list[dict[str, Any]]:
-        lines, rows = self.rows()
-        names = [*map(plain, self.header)]
-        found: list[dict[str, Any]] = [
-            {k: cell.strip() for k, cell in zip(names, row, strict=False) if k} for row in rows
-        ]
-        for name in set(numeric) & set(names):
-            values = self.numbers([record.get(name, "") for record in found], lines).tolist()
-            for record, value in zip(found, values, strict=True):
-                record[name] = value
-        return found
 
 
 def cells(rows: Sequence[list[str]], column: int) -> list[str]:
@@ -245,8 +232,6 @@ def _reader(text: str, delimiter: str, *, strict: bool = False) -> Any:
 
 def _leading(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = _reader(text[: 1 << 20], delimiter)
-    try:
+    with suppress(csv.Error):
         for row in islice(reader, _HEADER_WITHIN):
             yield reader.line_num, row
-    except csv.Error:
-        return

@@ -1,4 +1,4 @@
-"""One module for each format, listed in KNOWN under the name that the user gives it.
+"""One module for each format, listed in _NAMES under the name that the user gives it.
 
 It defines `recognises(file: ResultFile) -> bool` and `read(file: ResultFile) -> Results`, and knows
 nothing of ledgers. A tool that writes folders may also define `passes_over(path) -> bool`. Another
@@ -9,6 +9,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Protocol
@@ -17,28 +18,6 @@ import numpy as np
 
 from evidence.importers import tables
 from evidence.importers.files import Options, ResultFile
-from evidence.importers.formats import (
-    action_custom,
-    action_history,
-    asv,
-    bencher,
-    benchmarkdotnet,
-    cargo_bench,
-    catch2,
-    criterion,
-    csv,
-    go,
-    google_benchmark,
-    hyperfine,
-    jmh,
-    jmh_csv,
-    llama_bench,
-    nvbench,
-    pyperf,
-    pytest_benchmark,
-    vitest,
-    vllm,
-)
 from evidence.importers.notes import CODES
 from evidence.importers.results import Results
 from evidence_verify.format.errors import EvidenceError, InputError
@@ -56,27 +35,13 @@ class Format(Protocol):
 # A file is of the first format that recognises it. Benchmarks may print anything into the output
 # of Go, cargo and Catch2, so those come early. action-custom and bencher have so few distinctive
 # keys that they come last.
+_NAMES = (
+    "action-history", "go", "cargo-bench", "catch2", "asv", "benchmarkdotnet", "criterion", "csv",
+    "google-benchmark", "hyperfine", "jmh", "jmh-csv", "llama-bench", "nvbench", "pyperf",
+    "pytest-benchmark", "vitest", "vllm", "action-custom", "bencher",
+)  # fmt: skip
 KNOWN: dict[str, Format] = {
-    "action-history": action_history,
-    "go": go,
-    "cargo-bench": cargo_bench,
-    "catch2": catch2,
-    "asv": asv,
-    "benchmarkdotnet": benchmarkdotnet,
-    "criterion": criterion,
-    "csv": csv,
-    "google-benchmark": google_benchmark,
-    "hyperfine": hyperfine,
-    "jmh": jmh,
-    "jmh-csv": jmh_csv,
-    "llama-bench": llama_bench,
-    "nvbench": nvbench,
-    "pyperf": pyperf,
-    "pytest-benchmark": pytest_benchmark,
-    "vitest": vitest,
-    "vllm": vllm,
-    "action-custom": action_custom,
-    "bencher": bencher,
+    name: import_module(f"{__name__}.{name.replace('-', '_')}") for name in _NAMES
 }
 
 

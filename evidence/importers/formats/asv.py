@@ -7,8 +7,10 @@ from pathlib import Path
 from statistics import quantiles
 from typing import Any
 
+from evidence.importers.descriptions import machine, only
 from evidence.importers.files import ResultFile, Schema, validated
-from evidence.importers.results import Benchmark, Results, Stated, compared, machine, only
+from evidence.importers.rechecks import Stated, compared
+from evidence.importers.results import Benchmark, Results
 from evidence.ledger.read.subjects import utc
 from evidence.system.limits import BYTES_PER_UNLISTED_CASE, UNLISTED_CASES
 from evidence.text.units import understood
@@ -16,7 +18,7 @@ from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
-_BY_KIND = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B"}
+_BY_KIND = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B", "track": ""}
 
 
 class _File(Schema):
@@ -42,11 +44,7 @@ class _Entry(Schema):
 
 
 def recognises(file: ResultFile) -> bool:
-    return (
-        isinstance(file.json, dict)
-        and "commit_hash" in file.json
-        and isinstance(file.json.get("results"), dict)
-    )
+    return "commit_hash" in file.top and isinstance(file.top.get("results"), dict)
 
 
 def passes_over(path: Path) -> bool:
@@ -72,18 +70,7 @@ def read(file: ResultFile) -> Results:
                     f"{name!r} has too many combinations of parameters, and no results"
                 )
             entry.result = [entry.result] * _cases(entry)
-        about = described.get(name)
-        unit = about.get("unit") if isinstance(about, dict) else None
-        kind = next(
-            (
-                k
-                for part in name.split(".")[::-1]
-                if (k := part.split("_")[0]) in (*_BY_KIND, "track")
-            ),
-            "",
-        )
-        unit = _UNITS.get(unit, unit) if isinstance(unit, str) else _BY_KIND.get(kind, "")
-        benchmarks += _benchmarks(name, entry, understood(unit))
+        benchmarks += _benchmarks(name, entry, _unit(name, described.get(name)))
     facts = found.params
     return Results(
         benchmarks=benchmarks,
@@ -98,6 +85,14 @@ def read(file: ResultFile) -> Results:
     )
 
 
+def _unit(name: str, described: object) -> str:
+    """The one that benchmarks.json gives, or else that of its kind, with which a name starts."""
+    if isinstance(described, dict) and isinstance(unit := described.get("unit"), str):
+        return understood(_UNITS.get(unit, unit))
+    kinds = (part.partition("_")[0] for part in reversed(name.split(".")))
+    return next((_BY_KIND[kind] for kind in kinds if kind in _BY_KIND), "")
+
+
 def _interpreter(python: str) -> dict[str, str]:
     """Its version. For an environment that exists already, ASV gives a path instead."""
     return {"python_version": python} if python and not {"/", "\\"} & set(python) else {}
@@ -105,7 +100,7 @@ def _interpreter(python: str) -> dict[str, str]:
 
 def _runner(found: _File) -> dict[str, str]:
     """What else keeps trends apart. A name that could be a host's or a path's is only hashed."""
-    private = [found.env_name] * found.env_name.startswith("existing")
+    private = [found.env_name] if found.env_name.startswith("existing") else []
     public = [] if private else [found.env_name]
     if not found.params.get("cpu"):
         private.append(str(found.params.get("machine")))
@@ -124,10 +119,10 @@ def _cases(entry: _Entry) -> int:
 def _described(file: ResultFile) -> dict[str, Any]:
     """Units are in benchmarks.json, one folder up."""
     own = f"{file.path.stem}.benchmarks.json" if file.path else ""
-    found = next(
-        filter(None, map(file.beside, (own, "benchmarks.json", "../benchmarks.json"))), None
-    )
-    return found.parse(dict[str, Any]) if found else {}
+    for name in (own, "benchmarks.json", "../benchmarks.json"):
+        if found := file.beside(name):
+            return found.parse(dict[str, Any])
+    return {}
 
 
 def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:

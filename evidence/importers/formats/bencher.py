@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evidence.importers import tables
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import Benchmark, Results
+from evidence.importers.results import Benchmark, Results, each
 from evidence.text.units import is_known, split_name, understood
 
 # The file has no units. These are those of Bencher's own measures; others are set on its server.
@@ -24,25 +24,22 @@ class _Metric(Schema):
 
 
 def recognises(file: ResultFile) -> bool:
-    if not isinstance(file.json, dict) or not all(isinstance(x, dict) for x in file.json.values()):
+    if not all(isinstance(measures, dict) for measures in file.top.values()):
         return False
-    metrics = [metric for measures in file.json.values() for metric in measures.values()]
+    metrics = [metric for measures in file.top.values() for metric in measures.values()]
     return bool(metrics) and all(isinstance(x, dict) and "value" in x for x in metrics)
 
 
 def read(file: ResultFile) -> Results:
     found = file.parse(dict[str, dict[str, _Metric]])
-    return Results(benchmarks=[b for name, one in found.items() for b in _benchmarks(name, one)])
+    return Results(benchmarks=each(_benchmarks, found, found.values()))
 
 
 def _benchmarks(name: str, measures: dict[str, _Metric]) -> Iterator[Benchmark]:
     for measure, metric in measures.items():
         for figure, value in metric.model_dump(exclude_none=True).items():
             yield Benchmark(
-                name=f"{name}/{measure}",
-                of=name,
-                unit=_unit(measure),
-                summary={figure: value},
+                name=f"{name}/{measure}", of=name, unit=_unit(measure), summary={figure: value}
             ).in_seconds()
 
 

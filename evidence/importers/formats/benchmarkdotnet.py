@@ -9,18 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from evidence.importers.descriptions import machine, told_apart
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    Stated,
-    basics,
-    compared,
-    floats,
-    machine,
-    told_apart,
-    whole,
-)
+from evidence.importers.rechecks import all_or_none, basics, compared
+from evidence.importers.results import Benchmark, Results, each, floats, whole
 
 _Figure = Annotated[float | None, BeforeValidator(lambda x: None if isinstance(x, str) else x)]
 _FIELDS = {"Mean": "mean", "Median": "median", "Min": "min", "Max": "max"}
@@ -70,7 +62,7 @@ class _Benchmark(Schema):
     def name(self) -> str:
         """Old versions have no FullName."""
         method = ".".join(filter(None, (self.Namespace, self.Type, self.Method)))
-        return self.FullName or method + f"({self.Parameters})" * bool(self.Parameters)
+        return self.FullName or (f"{method}({self.Parameters})" if self.Parameters else method)
 
 
 class _File(Schema):
@@ -79,7 +71,7 @@ class _File(Schema):
 
 
 def recognises(file: ResultFile) -> bool:
-    return isinstance(file.json, dict) and {"HostEnvironmentInfo", "Benchmarks"} <= file.json.keys()
+    return {"HostEnvironmentInfo", "Benchmarks"} <= file.top.keys()
 
 
 def read(file: ResultFile) -> Results:
@@ -89,11 +81,7 @@ def read(file: ResultFile) -> Results:
     theirs = {"arch": "Architecture", "runtime": "RuntimeVersion", "build_type": "Configuration"}
     system = str(host.get("OsVersion") or "").partition(" ")[0]
     return Results(
-        benchmarks=[
-            b
-            for name, one in zip(names, found.Benchmarks, strict=True)
-            for b in _benchmarks(name, one)
-        ],
+        benchmarks=each(_benchmarks, names, found.Benchmarks),
         environment=machine(host.get("ProcessorName"), host.get("LogicalCoreCount"), system)
         | {ours: host[key] for ours, key in theirs.items() if host.get(key)},
         hint="run the benchmarks with --exporters fulljson",
@@ -107,22 +95,22 @@ def _benchmarks(name: str, one: _Benchmark) -> Iterator[Benchmark]:
     x = floats(
         statistics.OriginalValues or [m.Nanoseconds / m.Operations for m in results if m.Operations]
     )
-    stated = [Stated("N", said["N"], len(x))] if len(x) and said["N"] is not None else []
-    x = x if all(count.holds for count in stated) else x[:0]  # some of the samples are not the run
+    x, stated = all_or_none(x, "N", statistics.N)
     fields, ours = _FIELDS | {"StandardDeviation": "stddev"}, basics(x)
     stated += compared(
         said, {k: ours[op] for k, op in fields.items() if op in ours}, 1e-9 * ours.get("mean", 0)
     )
     stdev = None if said["N"] == 1 else said["StandardDeviation"]
-    shared: dict[str, Any] = {
-        "failure": None if one.Statistics else "failed",
-        "path": "in process",
-        "conditions": {"sampling": one.job} if one.job else {},
-    }
-    summary = whole(**{op: said[field] for field, op in _FIELDS.items()}, stdev=stdev)
-    yield Benchmark(
-        name=name, unit="ns", samples=x, summary=summary, stated=stated, **shared
-    ).in_seconds()
+    time = Benchmark(
+        name=name,
+        unit="ns",
+        samples=x,
+        summary=whole(**{op: said[field] for field, op in _FIELDS.items()}, stdev=stdev),
+        stated=stated,
+        failure=None if one.Statistics else "failed",
+        path="in process",
+        conditions={"sampling": one.job} if one.job else {},
+    )
+    yield time.in_seconds()
     if one.Memory and (allocated := one.Memory.BytesAllocatedPerOperation) is not None:
-        summary = {"mean": allocated}
-        yield Benchmark(name=f"{name}/allocated", of=name, unit="B", summary=summary, **shared)
+        yield time.part("allocated", "B", summary={"mean": allocated})

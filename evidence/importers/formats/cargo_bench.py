@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from evidence.importers.descriptions import told_apart
 from evidence.importers.files import ResultFile
 from evidence.importers.notes import note
-from evidence.importers.results import Benchmark, Results, told_apart, whole
+from evidence.importers.results import UNFINISHED, Benchmark, Results, whole
 from evidence.text.units import understood
 from evidence_verify.format import units
 
@@ -27,7 +28,6 @@ _HASH = re.compile(r"-[0-9a-f]{16}$")
 _ELEMENTS = {"elem/s": 1, "Kelem/s": 10**3, "Melem/s": 10**6, "Gelem/s": 10**9}
 # Criterion's decimal bytes, and its bits.
 _SPELLINGS = {"KB/s": "kB/s", "b/s": "bit/s", "Kb/s": "kbit/s", "Mb/s": "Mbit/s", "Gb/s": "Gbit/s"}
-_UNFINISHED = "it began, and no result follows"
 
 
 def recognises(file: ResultFile) -> bool:
@@ -64,9 +64,8 @@ class _Reader:
             self.close("panicked")
         elif "Benchmarking " in line and (step := _STEP.match(line, line.index("Benchmarking "))):
             self._begin(step[1])
-            self._conditions = (
-                {"sampling": {"samples": int(step[2])}} if step[2] else self._conditions
-            )
+            if step[2]:
+                self._conditions = {"sampling": {"samples": int(step[2])}}
         elif re.fullmatch(r"running \d++ tests?", line.strip()) or "test result: " in line:
             self.close()
             self.in_suite = "test result: " not in line
@@ -76,9 +75,9 @@ class _Reader:
             self.environment = {"build_type": profile[1]}
         self._previous = line.strip() or self._previous
 
-    def close(self, why: str = _UNFINISHED) -> None:
+    def close(self, why: str = UNFINISHED) -> None:
         if self._begun:
-            self.cut |= why == _UNFINISHED
+            self.cut |= why == UNFINISHED
             self._add(Benchmark(name=self._begun, unit="s", failure=why))
 
     def _begin(self, name: str) -> None:
@@ -132,7 +131,7 @@ def read(file: ResultFile) -> Results:
         benchmarks=benchmarks,
         environment=reader.environment,
         hint="import target/criterion if they use Criterion, since libtest keeps none",
-        notes=[note("cut-short")] * cut,
+        notes=[note("cut-short")] if cut else [],
         not_run=reader.not_run,
     )
 
@@ -149,7 +148,6 @@ def _rate(written: str, summary: dict[str, Any]) -> Benchmark:
         return replace(rate, name="elements/s").scaled(_ELEMENTS[written], 1, "elements/s")
     if units.convertible(unit, "B/s"):
         name, target = ("bits/s", "bit/s") if "bit" in unit else ("bytes/s", "B/s")
-        return replace(rate, name=name).scaled(
-            *units.factor(unit, target).as_integer_ratio(), target
-        )
+        up, down = units.factor(unit, target).as_integer_ratio()
+        return replace(rate, name=name).scaled(up, down, target)
     return rate

@@ -5,12 +5,12 @@ Its standard deviation divides by n, and ours by n - 1, so it is claimed as `pst
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from evidence.importers.files import CUT_SHORT, ResultFile
 from evidence.importers.notes import note
-from evidence.importers.results import Benchmark, Results, whole
+from evidence.importers.results import UNFINISHED, Benchmark, Results, whole
 from evidence.text.names import distinct
 from evidence_verify.format import limits, units
 from evidence_verify.format.errors import InputError
@@ -22,7 +22,6 @@ _BOUNDED = re.compile(rf"(?<![\d.]){_TIME} ++{_TIME} ++{_TIME}")
 _FAILED = "Benchmark failed ("
 _XML = re.compile(r"^[ \t]*+<(Catch2TestRun|Catch)\b", re.MULTILINE)
 _WIDTH = 79  # at which the console wraps a title
-_UNFINISHED = "it began, and no result follows"
 
 
 @dataclass
@@ -49,22 +48,21 @@ def read(file: ResultFile) -> Results:
         runs = _Console(file.lines).runs
         ended = any(line.startswith("=" * 20) for line in file.lines)
         unfinished = any(not (run.times or run.failure) for run in runs)
-        notes += [note("cut-short")] * (
-            unfinished or (" host application." in file.text and not ended)
-        )
+        if unfinished or (" host application." in file.text and not ended):
+            notes.append(note("cut-short"))
     names = distinct("/".join(run.path) for run in runs)
     return Results(benchmarks=[*map(_benchmark, names, runs)], notes=notes)
 
 
 def _benchmark(name: str, run: _Run) -> Benchmark:
-    one = Benchmark(
+    return Benchmark(
         name=name,
         unit="ns",
         summary=whole(**dict(zip(("mean", "pstdev"), run.times, strict=False))),
+        failure=run.failure or (None if run.times else UNFINISHED),
         path="in process",
         conditions={"sampling": {"samples": run.samples}} if run.samples else {},
-    )
-    return replace(one, failure=run.failure or (None if run.times else _UNFINISHED)).in_seconds()
+    ).in_seconds()
 
 
 def _from_xml(text: str, start: re.Match[str]) -> Iterator[_Run]:
@@ -95,12 +93,12 @@ def _runs_in(element: ElementTree.Element, path: list[str], depth: int) -> Itera
         else:
             mean, deviation = child.find("mean"), child.find("standardDeviation")
             # With --benchmark-no-analysis, the deviation is written as 0, without confidence.
-            known = [mean] + [deviation] * (deviation is not None and deviation.get("ci") != "0")
-            times = [_number(one.get("value", "")) for one in known if one is not None]
+            if deviation is not None and deviation.get("ci") == "0":
+                deviation = None
+            times = [_number(one.get("value", "")) for one in (mean, deviation) if one is not None]
             count = child.get("samples", "")[:9]
-            yield _Run(
-                [*path, name], int(count) if count.isdecimal() else None, times * (mean is not None)
-            )
+            samples = int(count) if count.isdecimal() else None
+            yield _Run([*path, name], samples, [] if mean is None else times)
 
 
 class _Console:
@@ -152,7 +150,8 @@ class _Console:
         elif found := _COUNTS.search(line, self._start(line)):
             run = self._add(line[: found.start()])
             run.samples, self._wanted = int(found[1]), self._rows
-            run.times += [] if self._rows else [_nanoseconds(found[2], found[3])]
+            if not self._rows:
+                run.times.append(_nanoseconds(found[2], found[3]))
         elif not self._named:
             name, rest = line[: self._column].strip(), line[self._column :].strip()
             if name and not line[0].isspace() and not line[self._column - 2 : self._column].strip():

@@ -10,12 +10,12 @@ import numpy as np
 from evidence.importers import tables
 from evidence.importers.files import ResultFile, Schema, validated
 from evidence.importers.notes import note
-from evidence.importers.results import Benchmark, Results, basics, compared, floats
+from evidence.importers.rechecks import basics, compared
+from evidence.importers.results import Benchmark, Results, floats
 from evidence.text.units import understood
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import read_json
-from evidence_verify.ops.exact import Array
 
 _MAD_FACTOR = float(np.float32(1.4826))
 _COUNT = re.compile(r" #\d++")
@@ -45,20 +45,16 @@ class _Identity(Schema):
     @property
     def name(self) -> str:
         """Criterion counts a repeated id only in its title, which it also shortens."""
-        repeated = self.title.startswith(self.full_id) and _COUNT.fullmatch(
-            self.title, len(self.full_id)
-        )
-        return self.title if repeated else self.full_id
+        count = self.title.removeprefix(self.full_id)
+        is_repeated = self.title.startswith(self.full_id) and _COUNT.fullmatch(count)
+        return self.title if is_repeated else self.full_id
 
 
 def recognises(file: ResultFile) -> bool:
     if isinstance(file.json, dict):
         return {"iters", "times"} <= file.json.keys()
-    return (
-        file.path is not None
-        and file.path.name == "sample.json"
-        and file.text.lstrip().startswith("[")
-    )
+    is_named = file.path is not None and file.path.name == "sample.json"
+    return is_named and file.text.lstrip().startswith("[")
 
 
 def passes_over(path: Path) -> bool:
@@ -90,31 +86,31 @@ def read(file: ResultFile) -> Results:
         ours["medianabsdev"] = float(np.median(np.abs(x - ours["median"]))) * _MAD_FACTOR
         ours["slope"] = float(iterations @ times / (iterations @ iterations))
     identity, unit = _identity(file), _unit(file)
-    sampling = {"mode": sample.sampling_mode, "samples": len(x)}
-    shared: dict[str, Any] = {"path": "in process", "conditions": {"sampling": sampling}}
     time = Benchmark(
-        name=identity.name, unit=unit or "ns", samples=x, stated=[*compared(said, ours)], **shared
+        name=identity.name,
+        unit=unit or "ns",
+        samples=x,
+        stated=compared(said, ours),
+        path="in process",
+        conditions={"sampling": {"mode": sample.sampling_mode, "samples": len(x)}},
     ).in_seconds()
-    rates = [
-        Benchmark(name=name, of=time.name, unit=per, samples=rate, better="higher", **shared)
-        for name, per, rate in _rates(time, identity.throughput or {})
-    ]
     folder = file.path.absolute().parent if file.path else Path()
     return Results(
-        benchmarks=[time, *rates],
+        benchmarks=[time, *_rates(time, identity.throughput or {})],
         notes=[] if unit else [note("unit-assumed")],
         order=folder.name == "new",  # a saved baseline is an earlier attempt
         scope=str(folder.parent),  # Criterion gives each benchmark a folder
     )
 
 
-def _rates(time: Benchmark, throughput: dict[str, Any]) -> Iterator[tuple[str, str, Array]]:
+def _rates(time: Benchmark, throughput: dict[str, Any]) -> Iterator[Benchmark]:
     both = throughput.get("ElementsAndBytes")
     for kind, amount in (both if isinstance(both, dict) else throughput).items():
         if kind.lower() in _AMOUNTS and isinstance(amount, int | float):
             word, unit = _AMOUNTS[kind.lower()]
             rate = amount / floats(time.samples)
-            yield f"{time.name}/{word}/{time.unit}", f"{unit}/{time.unit}", rate
+            label, per = f"{word}/{time.unit}", f"{unit}/{time.unit}"
+            yield time.part(label, per, samples=rate, better="higher")
 
 
 def _identity(file: ResultFile) -> _Identity:
@@ -129,7 +125,7 @@ def _unit(file: ResultFile) -> str | None:
     """Only raw.csv names it. In 0.2, that has no such column, as time was the only measurement."""
     given, written = file.options.unit, None
     if (raw := file.beside("raw.csv")) and raw.text.strip():
-        table = tables.Table(raw, "iteration_count")
+        table = tables.Sheet(raw, "iteration_count")
         written = "ns"
         if "unit" in table.header and (rows := table.rows()[1]):
             written = understood(tables.cells(rows[:1], table.column("unit"))[0])

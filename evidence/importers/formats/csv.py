@@ -36,7 +36,7 @@ def read(file: ResultFile) -> Results:
         raise InputError(
             f"say which column holds the samples, with --value{tables.columns_in(file)}"
         )
-    table = tables.Table(file, options.value)
+    table = tables.Sheet(file, options.value)
     column, by = table.column(options.value), [table.column(name) for name in options.by]
     lines, rows = table.rows()
     below = _unit_in(rows[0], column) if rows else None
@@ -80,7 +80,7 @@ def read(file: ResultFile) -> Results:
 
 
 def _values(
-    table: tables.Table, cells: list[str], lines: Sequence[int]
+    table: tables.Sheet, cells: list[str], lines: Sequence[int]
 ) -> tuple[Array, list[str] | None]:
     """The numbers and, if cells such as `2 ms` have them, their units."""
     try:
@@ -92,7 +92,7 @@ def _values(
 
 
 def _unit_column(
-    table: tables.Table, quantity: str, rows: list[list[str]], headed: str | None, given: str | None
+    table: tables.Sheet, quantity: str, rows: list[list[str]], headed: str | None, given: str | None
 ) -> list[str] | None:
     """Each row's unit, from a column such as `unit`, or `time_unit` beside `real_time`."""
     about, found = set(_WORD.findall(quantity)), []

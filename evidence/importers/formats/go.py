@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from evidence.importers.descriptions import labelled, machine, only
 from evidence.importers.files import ResultFile
 from evidence.importers.go_lines import ENDED, PROCS, SETTING, Line, Scanner, parsed
 from evidence.importers.notes import Note, note, on_lines
-from evidence.importers.results import Benchmark, Results, labelled, machine, only
+from evidence.importers.results import Benchmark, Results
 from evidence.system.limits import VARYING_SETTINGS
 from evidence.text.units import is_known, split_name, understood
 from evidence_verify.format.errors import InputError
@@ -84,7 +85,8 @@ class _Reader:
             text = line.text.rstrip()
             if i in scan.headers:
                 header, text = list(_HEADER), "goos: " + line.text.rpartition("goos: ")[2]
-                self.notes += [note("cut-short")] * self._unfinished
+                if self._unfinished:
+                    self.notes.append(note("cut-short"))
                 self._in_run, self._unfinished = i in scan.strict, i in scan.strict
             key, _, value = text.partition(": ")
             if key in header:
@@ -93,8 +95,10 @@ class _Reader:
             elif text:
                 header = []
                 self._take(i, line, text)
-        self.notes += [note("cut-short")] * (self._unfinished or scan.cut)
-        self.notes += [note("printed", on_lines(self._doubted))] * bool(self._doubted)
+        if self._unfinished or scan.cut:
+            self.notes.append(note("cut-short"))
+        if self._doubted:
+            self.notes.append(note("printed", on_lines(self._doubted)))
 
     def _take(self, i: int, line: Line, text: str) -> None:
         scan, package, when = self._scan, self.packages[-1], len(self.changes)
@@ -102,7 +106,8 @@ class _Reader:
             name, figures = scan.results[i]
             for value, unit in figures.values if figures else ():
                 package.samples.setdefault((name, when), {}).setdefault(unit, []).append(value)
-            package.failures |= {} if figures else {(name, when): _UNCLEAR}
+            if not figures:
+                package.failures[name, when] = _UNCLEAR
             package.panic = self._started = None
             return
         if line.names and line.figures and line.figures.rank[1]:
@@ -121,14 +126,16 @@ class _Reader:
             package.panic = package.panic or (i + 1, self._started)
         elif last := _PACKAGE_ENDED.fullmatch(text):
             package.name = package.name or last[2].rpartition("/" if last[2][0] == "_" else " ")[2]
-            self.notes += [note("package-failed", package.name)] * (last[1] == "FAIL")
+            if last[1] == "FAIL":
+                self.notes.append(note("package-failed", package.name))
             self.packages.append(_Package())
             self._in_run, self._unfinished, self._started = False, False, None
         elif text.endswith(("PASS", "FAIL")):
             self._in_run = self._unfinished = False
         elif (words := text.split())[0] == "Unit" and not (self._in_run and i in scan.strict):
             for way in ("higher", "lower"):
-                self.better |= {words[1]: way} if f"better={way}" in words[2:] else {}
+                if f"better={way}" in words[2:]:
+                    self.better[words[1]] = way
         elif setting := SETTING.fullmatch(text):
             key = setting[1]
             if key in _HEADER and self._in_run and i in scan.strict:
@@ -138,7 +145,8 @@ class _Reader:
 
     def _set(self, key: str, value: str) -> None:
         if key == "pkg":
-            self.packages += [_Package()] * self.packages[-1].announced
+            if self.packages[-1].announced:
+                self.packages.append(_Package())
             self.packages[-1].name, self.packages[-1].announced = value, True
             self._in_run = True
         elif self._settings.get(key) != value:
@@ -152,7 +160,8 @@ def read(file: ResultFile) -> Results:
     for package in reader.packages:
         if package.panic:
             line, key = package.panic
-            package.failures |= {key: "panicked"} if key else {}
+            if key:
+                package.failures[key] = "panicked"
             notes.insert(0, note("panic", f"line {line}"))
     packages = [one for one in reader.packages if one.samples or one.failures]
     named = len({one.name for one in packages}) > 1 or any(one.announced for one in packages)
@@ -173,8 +182,9 @@ def read(file: ResultFile) -> Results:
         for (name, when), why in _innermost(package.failures):
             failures[scope + name.removesuffix(ending) + ending, ways[when]] = why
             if not PROCS.search(name):
-                starts = [f"{name}/"] + [f"{name}-"] * (len(endings) != 1)
-                not_run |= {scope + start: why for start in starts}
+                not_run[f"{scope}{name}/"] = why
+                if len(endings) != 1:
+                    not_run[f"{scope}{name}-"] = why
 
     keys = list(dict.fromkeys([*samples, *failures]))
     facts = {way: _environment(dict(way)) for way in dict.fromkeys(way for _, way in keys)}

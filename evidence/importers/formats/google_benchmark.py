@@ -5,17 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evidence.importers.descriptions import machine, only
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    basics,
-    compared,
-    floats,
-    machine,
-    one_unit,
-    only,
-)
+from evidence.importers.rechecks import basics, compared
+from evidence.importers.results import Benchmark, Results, each, floats, one_unit
 from evidence.text.names import distinct
 
 _OLD_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
@@ -30,13 +23,8 @@ _UNITS = {
     "net_heap_growth": "B",
     "allocs_per_iter": "allocs/op",
 }
-_CHECKED = {
-    "mean": "mean",
-    "median": "median",
-    "stddev": "stdev",
-    "min": "min",
-    "max": "max",
-}
+_CHECKED = {"mean": "mean", "median": "median", "stddev": "stdev", "min": "min", "max": "max"}
+_PUBLIC = ("date", "mhz_per_cpu", "cpu_scaling_enabled", "library_version", "library_build_type")
 
 
 class _Row(Schema, extra="allow"):
@@ -71,9 +59,8 @@ class _File(Schema):
 
 
 def recognises(file: ResultFile) -> bool:
-    return bool(
-        {"real_time", "cpu_time", "run_type", "iterations"} & file.first("benchmarks").keys()
-    )
+    keys = file.first("benchmarks").keys()
+    return not keys.isdisjoint({"real_time", "cpu_time", "run_type", "iterations"})
 
 
 def read(file: ResultFile) -> Results:
@@ -81,30 +68,16 @@ def read(file: ResultFile) -> Results:
     groups: dict[tuple[str, int, int], list[tuple[str | None, _Row]]] = defaultdict(list)
     for row in found.benchmarks:
         name, aggregate = row.run_name or row.name, row.aggregate_name
-        if (
-            row.run_type != "iteration"
-            and not aggregate
-            and (old := _OLD_AGGREGATE.fullmatch(row.name))
-        ):
+        is_unlabelled = row.run_type != "iteration" and not aggregate
+        if is_unlabelled and (old := _OLD_AGGREGATE.fullmatch(row.name)):
             name, aggregate = old.groups()  # before 2019, only the name told
         groups[name, row.family_index, row.per_family_instance_index].append((aggregate, row))
     names = distinct(name for name, *_ in groups)
     context = found.context or {}
     return Results(
-        benchmarks=[
-            b
-            for name, rows in zip(names, groups.values(), strict=True)
-            for b in _benchmarks(name, rows)
-        ],
+        benchmarks=each(_benchmarks, names, groups.values()),
         environment=machine(None, context.get("num_cpus"))
-        | only(
-            context,
-            "date",
-            "mhz_per_cpu",
-            "cpu_scaling_enabled",
-            "library_version",
-            "library_build_type",
-        )
+        | only(context, *_PUBLIC)
         | _caches(context.get("caches")),
         host=str(context.get("host_name") or ""),
         hint="leave out --benchmark_report_aggregates_only",
@@ -145,17 +118,16 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
         x, said = floats(values.get(key, ())), summaries[key]
         ours = {} if failure else basics(x)
         # Its deviation is made in one pass, and old versions printed whole numbers.
-        slack = 1e-7 * abs(ours.get("mean", 0)) + (key in _METRICS and bool((x % 1 == 0).all()))
+        slack = 1e-7 * abs(ours.get("mean", 0))
+        if key in _METRICS and (x % 1 == 0).all():
+            slack += 1
         if "stddev" in ours and "median" not in said and is_old:
             ours["stddev"] = float(x.std())  # before it gave medians, it divided by n
-        stated = list(compared(said, ours, slack))
+        stated = compared(said, ours, slack)
         if ours.get("mean") and "stddev" in ours:
-            stated += compared(
-                said, {"cv": ours["stddev"] / ours["mean"]}, slack / abs(ours["mean"])
-            )
-        summary = {
-            ours_name: said[theirs] for theirs, ours_name in _CHECKED.items() if theirs in said
-        }
+            cv = ours["stddev"] / ours["mean"]
+            stated += compared(said, {"cv": cv}, slack / abs(ours["mean"]))
+        summary = {op: said[field] for field, op in _CHECKED.items() if field in said}
         if len(x) or summary or failure:
             yield Benchmark(
                 name=full,

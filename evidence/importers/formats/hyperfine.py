@@ -5,17 +5,10 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
+from evidence.importers.descriptions import told_apart
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import (
-    Benchmark,
-    Number,
-    Results,
-    basics,
-    compared,
-    floats,
-    one_unit,
-    told_apart,
-)
+from evidence.importers.rechecks import basics, compared
+from evidence.importers.results import Benchmark, Number, Results, each, floats, one_unit
 from evidence_verify.format.errors import InputError, UnreadableError
 
 # The wall-clock time takes the command's own name, whichever metric the run called primary.
@@ -74,7 +67,7 @@ def recognises(file: ResultFile) -> bool:
 
 
 def read(file: ResultFile) -> Results:
-    version = file.json.get("schema_version", 1) if isinstance(file.json, dict) else 1
+    version = file.top.get("schema_version", 1)
     if version == 1:
         old = file.parse(_FileV1).results
         named_old = zip(_names(old), old, _peaks_before(old), strict=True)
@@ -82,10 +75,9 @@ def read(file: ResultFile) -> Results:
     if version != 2:
         raise UnreadableError(f"hyperfine's schema {version!r} is newer than this release reads")
     new = file.parse(_FileV2)
-    named = zip(_names(new.results), new.results, strict=True)
     public = ("hyperfine_version", "start_time", "platform")
     return Results(
-        benchmarks=[benchmark for name, command in named for benchmark in _v2(name, command)],
+        benchmarks=each(_v2, _names(new.results), new.results),
         environment={key: value for key, value in (new.metadata or {}).items() if key in public},
     )
 
@@ -99,22 +91,25 @@ def _peaks_before(commands: Sequence[_CommandV1]) -> Sequence[Number | None]:
 
 
 def _v1(name: str, command: _CommandV1, peak_before: Number | None) -> Iterator[Benchmark]:
-    shared: dict[str, Any] = {
-        "failure": _failure(command.exit_codes or []),
-        "conditions": _conditions(command),
-        "path": "end to end",
-    }
     summary = command.model_dump(include={"mean", "median", "min", "max"})
     summary["stdev"] = command.stddev
     times = floats(command.times or ())
-    stated = list(compared(summary | {"stddev": command.stddev}, basics(times)))
-    yield Benchmark(name=name, unit="s", samples=times, summary=summary, stated=stated, **shared)
-    for part, mean in (("user", command.user), ("system", command.system)):
+    wall = Benchmark(
+        name=name,
+        unit="s",
+        samples=times,
+        summary=summary,
+        stated=compared(summary | {"stddev": command.stddev}, basics(times)),
+        failure=_failure(command.exit_codes or []),
+        conditions=_conditions(command),
+        path="end to end",
+    )
+    yield wall
+    for label, mean in (("user", command.user), ("system", command.system)):
         if mean is not None:  # only the mean is exported
-            summary = {"mean": mean}
-            yield Benchmark(name=f"{name}/{part}", of=name, unit="s", summary=summary, **shared)
+            yield wall.part(label, "s", summary={"mean": mean})
     if memory := command.memory_usage_byte:
-        used = Benchmark(name=f"{name}/memory", of=name, unit="B", samples=memory, **shared)
+        used = wall.part("memory", "B", samples=memory)
         yield used if used.failure or peak_before is None else _own_memory(used, peak_before)
 
 
@@ -128,7 +123,9 @@ def _own_memory(used: Benchmark, before: Number) -> Benchmark:
         return replace(used, failure=why)
     if least <= before:
         return replace(used, samples=(), summary={"max": most, "median": None})
-    return replace(used, warnings=[f"{_SO_FAR}, so only the max is one run's"] * (least < most))
+    if least < most:
+        return replace(used, warnings=[f"{_SO_FAR}, so only the max is one run's"])
+    return used
 
 
 def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
@@ -148,7 +145,7 @@ def _v2(name: str, command: _CommandV2) -> Iterator[Benchmark]:
         values, said = [reading.value for reading in readings], (command.summary or {}).get(metric)
         ours = basics(floats(values)) | {"count": len(values)}
         yield Benchmark(
-            stated=list(compared(said, ours)) if isinstance(said, dict) else (),
+            stated=compared(said, ours) if isinstance(said, dict) else (),
             name=name + _METRICS.get(metric, f"/{metric}"),
             unit=_UNITS.get(unit, unit),
             samples=values,

@@ -15,18 +15,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from evidence.importers.descriptions import labelled, only
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.notes import note
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    Stated,
-    basics,
-    compared,
-    floats,
-    labelled,
-    only,
-)
+from evidence.importers.rechecks import Stated, basics, compared
+from evidence.importers.results import Benchmark, Results, floats
 from evidence.system.limits import HISTOGRAM_SAMPLES, HISTOGRAM_SAMPLES_PER_BYTE
 from evidence.text.names import distinct
 from evidence.text.units import is_throughput, understood
@@ -103,9 +96,8 @@ def read(file: ResultFile) -> Results:
 
 
 def name_of(benchmark: str, mode: str, threads: int, params: Mapping[str, Any]) -> str:
-    return labelled(
-        f"{benchmark}/{mode}", {**params, **({"@threads": threads} if threads != 1 else {})}
-    )
+    threaded = {"@threads": threads} if threads != 1 else {}
+    return labelled(f"{benchmark}/{mode}", {**params, **threaded})
 
 
 def secondary(name: str, benchmark: str, label: str, unit: str, score: float) -> Benchmark:
@@ -143,10 +135,6 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
     ranks = {"median": "50.0", "min": "0.0", "max": "100.0"}
     conditions = only(result.model_extra, "forks", "measurementIterations", "measurementTime")
     sampling = only(result.model_extra, "warmupIterations", "warmupTime") | {"batchSize": batch}
-    shared: dict[str, Any] = {
-        "conditions": conditions | {"sampling": sampling},
-        "environment": _environment(result),
-    }
     time = Benchmark(
         name=name,
         unit=primary.scoreUnit,
@@ -155,12 +143,14 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
         | {op: primary.scorePercentiles.get(p) for op, p in ranks.items()},
         stated=list(_stated(primary, x)),
         path="in process",
-        **shared,
+        conditions=conditions | {"sampling": sampling},
+        environment=_environment(result),
     )
     yield converted(time, batch)
     for label, metric in result.secondaryMetrics.items():
         score = secondary(name, result.benchmark, label, metric.scoreUnit, metric.score)
-        score, calls = replace(score, **shared), batch
+        score = replace(score, conditions=time.conditions, environment=time.environment)
+        calls = batch
         # A group's method is counted in batches, and a counter is not, and they look the same.
         is_percentile = _PERCENTILE.fullmatch(score.name.rpartition("/")[2])
         if batch > 1 and metric.scoreUnit == primary.scoreUnit and not is_percentile:
@@ -168,7 +158,7 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
         yield converted(score, calls)
         if len(x := metric.iterations):
             mean = basics(x).get("mean", metric.score)
-            odd = [_NO_MEAN] * (not math.isclose(mean, metric.score) and math.isfinite(mean))
+            odd = [_NO_MEAN] if math.isfinite(mean) and not math.isclose(mean, metric.score) else []
             yield converted(replace(score, samples=x, warnings=[*score.warnings, *odd]), calls)
 
 

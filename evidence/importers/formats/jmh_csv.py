@@ -24,7 +24,7 @@ def recognises(file: ResultFile) -> bool:
 
 
 def read(file: ResultFile) -> Results:
-    table = tables.Table(file, "Score")
+    table = tables.Sheet(file, "Score")
     lines, rows = table.rows()
     labels, modes, threads, counts, cells, units = (
         [cell.strip() for cell in tables.cells(rows, table.column(name))] for name in _COLUMNS
@@ -64,7 +64,7 @@ def read(file: ResultFile) -> Results:
                 path="in process",
                 conditions={} if "/sample" in name else {"sampling": {"samples": count}},
             )
-        coarse = [f"it has under three digits: {_FINER}"] * (0 < score < _THREE_DIGITS)
+        coarse = [f"it has under three digits: {_FINER}"] if 0 < score < _THREE_DIGITS else []
         benchmarks.append(jmh.converted(replace(one, warnings=coarse)))
-    notes = table.notes + [note("batch-unknown")] * ("ss" in modes)
+    notes = [*table.notes, note("batch-unknown")] if "ss" in modes else table.notes
     return Results(benchmarks=benchmarks, hint="run JMH with -rf json", notes=notes)

@@ -8,19 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from evidence.importers import tables
+from evidence.importers.descriptions import labelled, machine, only
 from evidence.importers.files import ResultFile, validated
 from evidence.importers.notes import Note
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    Stated,
-    basics,
-    compared,
-    floats,
-    labelled,
-    machine,
-    only,
-)
+from evidence.importers.rechecks import Stated, basics, compared
+from evidence.importers.results import Benchmark, Results, each, floats
 from evidence.text.names import distinct
 
 # A setting is in the name only where it is not its default, since builds keep adding columns.
@@ -53,7 +45,7 @@ class _Row(BaseModel, extra="allow", defer_build=True):  # not strict: in CSV, a
 
 def recognises(file: ResultFile) -> bool:
     if file.json is not None:
-        return "avg_ns" in (file.json if isinstance(file.json, dict) else file.first())
+        return "avg_ns" in (file.top or file.first())
     start = file.text[: 1 << 16].lower()
     return all(column in start for column in ("n_prompt", "n_gen", "avg_ns", "stddev_ns"))
 
@@ -61,21 +53,29 @@ def recognises(file: ResultFile) -> bool:
 def read(file: ResultFile) -> Results:
     found, notes = file.records("avg_ns", "n_gen"), list[Note]()
     if not found:
-        table = tables.Table(file, "avg_ns")
-        found, notes = (
-            table.records(numeric=("avg_ns", "stddev_ns", "avg_ts", "stddev_ts")),
-            table.notes,
-        )
+        table = tables.Sheet(file, "avg_ns")
+        found, notes = _records(table), table.notes
     rows = validated(list[_Row], found)
     names = distinct(map(_name, rows))
     return Results(
-        benchmarks=[
-            b for name, row in zip(names, rows, strict=True) for b in _benchmarks(name, row)
-        ],
+        benchmarks=each(_benchmarks, names, rows),
         environment=_environment(rows[0]) if rows else {},
         hint="run llama-bench with -o json or -o jsonl",
         notes=notes,
     )
+
+
+def _records(table: tables.Sheet) -> list[dict[str, Any]]:
+    lines, rows = table.rows()
+    names = [*map(tables.plain, table.header)]
+    found: list[dict[str, Any]] = [
+        {k: cell.strip() for k, cell in zip(names, row, strict=False) if k} for row in rows
+    ]
+    for name in {"avg_ns", "stddev_ns", "avg_ts", "stddev_ts"} & set(names):
+        values = table.numbers([record.get(name, "") for record in found], lines).tolist()
+        for record, value in zip(found, values, strict=True):
+            record[name] = value
+    return found
 
 
 def _environment(row: _Row) -> dict[str, Any]:
@@ -103,7 +103,7 @@ def _name(row: _Row) -> str:
     parts = [
         model or columns.get("model_type"),
         columns.get("backends", ",".join(flagged) or "CPU"),
-        test + f"@d{row.n_depth}" * bool(row.n_depth),
+        f"{test}@d{row.n_depth}" if row.n_depth else test,
     ]
     return labelled("/".join(filter(None, parts)), settings)
 
@@ -123,16 +123,15 @@ def _benchmarks(name: str, row: _Row) -> Iterator[Benchmark]:
     said: dict[str, Any] = {"mean_ts": row.avg_ts, "stddev_ts": row.stddev_ts}
     of_rates = compared(said, ours, 1e-6 + 1e-7 * ours.get("mean_ts", 0))  # six decimals, one pass
     summary = {"mean": row.avg_ns, "stdev": row.stddev_ns or None}  # 0 stands for one repetition
-    facts = _environment(row)
-    yield Benchmark(
-        name=name, unit="ns", samples=ns, summary=summary, stated=stated, environment=facts
-    ).in_seconds()
-    yield Benchmark(
-        name=f"{name}/tokens/s",
-        unit="tokens/s",
-        samples=rates,
-        summary={"mean": row.avg_ts, "stdev": row.stddev_ts or None},
-        stated=[one._replace(field=one.field.replace("mean", "avg")) for one in of_rates],
-        of=name,
-        environment=facts,
+    time = Benchmark(
+        name=name,
+        unit="ns",
+        samples=ns,
+        summary=summary,
+        stated=stated,
+        environment=_environment(row),
     )
+    yield time.in_seconds()
+    summary = {"mean": row.avg_ts, "stdev": row.stddev_ts or None}
+    stated = [one._replace(field=one.field.replace("mean", "avg")) for one in of_rates]
+    yield time.part("tokens/s", "tokens/s", samples=rates, summary=summary, stated=stated)

@@ -6,25 +6,22 @@ Batch times, and the CPU's view of the cold launches, are only ever summaries.
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from evidence.importers.descriptions import labelled, only
 from evidence.importers.files import CUT_SHORT, ResultFile, Schema
 from evidence.importers.notes import Note, note
-from evidence.importers.results import Benchmark, Results, basics, compared, labelled, only, whole
+from evidence.importers.rechecks import basics, compared
+from evidence.importers.results import Benchmark, Results, whole
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.ops.exact import Array
 
-_FIGURES = {
-    "mean": "mean",
-    "median": "median",
-    "min": "min",
-    "max": "max",
-    "stdev": "stdev/absolute",
-}
+_FIGURES = {op: op for op in ("mean", "median", "min", "max")} | {"stdev": "stdev/absolute"}
 _UNITS = {
     "duration": "s",
     "item_rate": "items/s",
@@ -104,11 +101,11 @@ def read(file: ResultFile) -> Results:
     }
     states = [(one.name, state) for one in found.benchmarks for state in one.states or ()]
     for name, (_, state) in zip(distinct(_name(*one) for one in states), states, strict=True):
-        shared = {
-            "environment": devices.get(state.device),
-            "conditions": {"sampling": only(state.model_extra, *_SETTINGS)},
-        }
-        benchmarks += _benchmarks(name, state, _samples(file, state, notes), shared)
+        conditions = {"sampling": only(state.model_extra, *_SETTINGS)}
+        run = Benchmark(
+            name=name, unit="s", conditions=conditions, environment=devices.get(state.device)
+        )
+        benchmarks += _benchmarks(run, state, _samples(file, state, notes))
     return Results(
         benchmarks=benchmarks,
         environment=devices.get(states[0][1].device, {}) if states else {},
@@ -142,13 +139,13 @@ def _samples(file: ResultFile, state: _State, notes: list[Note]) -> Array:
     return np.frombuffer(stored.original, "<f4").astype(np.float64)
 
 
-def _benchmarks(name: str, state: _State, x: Array, shared: dict[str, Any]) -> Iterator[Benchmark]:
+def _benchmarks(run: Benchmark, state: _State, x: Array) -> Iterator[Benchmark]:
     said = {summary.tag: summary.value for summary in state.summaries or ()}
     if state.is_skipped:
-        yield Benchmark(name=name, unit="s", failure=f"skipped: {state.skip_reason}", **shared)
+        yield replace(run, failure=f"skipped: {state.skip_reason}")
         return
     if (clock := said.get("nv/cold/sm_clock_rate/scaling/percent")) and clock < _THROTTLED:
-        shared |= {"warnings": [f"the GPU ran at {clock:.0%} of its default clock rate"]}
+        run = replace(run, warnings=[f"the GPU ran at {clock:.0%} of its default clock rate"])
     on_cpu = "nv/cpu_only/time/cpu/mean" in said
     tag, path = ("nv/cpu_only/time/cpu", "in process") if on_cpu else ("nv/cold/time/gpu", "device")
     summary, ours = _summary(said, tag), basics(x)
@@ -158,35 +155,21 @@ def _benchmarks(name: str, state: _State, x: Array, shared: dict[str, Any]) -> I
     if said.get("nv/cold/sample_size") == 0:
         failure = "the GPU was throttled in every trial, so NVBench discarded them all"
     if failure or summary["mean"] is not None or "nv/batch/time/gpu/mean" not in said:
-        stated = list(compared(summary, ours, _FLOAT32 * ours.get("max", 0)))
-        yield Benchmark(
-            name=name,
-            unit="s",
-            samples=x,
-            summary=summary,
-            stated=stated,
-            failure=failure,
-            path=path,
-            **shared,
-        )
+        stated = compared(summary, ours, _FLOAT32 * ours.get("max", 0))
+        yield replace(run, samples=x, summary=summary, stated=stated, failure=failure, path=path)
     for part, tag, path in (
         ("cpu", "nv/cold/time/cpu", "end to end"),
         ("batch", "nv/batch/time/gpu", "device"),
     ):
         if f"{tag}/mean" in said:
-            summary = _summary(said, tag)
-            yield Benchmark(
-                name=f"{name}/{part}", of=name, unit="s", summary=summary, path=path, **shared
-            )
+            yield run.part(part, "s", summary=_summary(said, tag), path=path)
     for other in state.summaries or ():
         if other.value is not None and not _OF_TIMES.fullmatch(other.tag):
-            yield Benchmark(
-                name=f"{name}/{other.tag.removeprefix('nv/')}",
-                of=name,
+            yield run.part(
+                other.tag.removeprefix("nv/"),
                 unit=_UNITS.get(other.hint, ""),  # a percentage is given as a fraction
                 summary={"value": other.value},
                 better="neither" if other.hint in ("bytes", "frequency") else None,
-                **shared,
             )
 
 

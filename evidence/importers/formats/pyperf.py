@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
+from evidence.importers.descriptions import machine, only
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import Benchmark, Number, Results, machine, one_unit, only
+from evidence.importers.results import Benchmark, Number, Results, one_unit
 from evidence_verify.format.errors import InputError, UnreadableError
 
 _VERSIONS = (5, 6, "1.0")

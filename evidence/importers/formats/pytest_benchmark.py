@@ -4,17 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from evidence.importers.descriptions import machine, only
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    Stated,
-    basics,
-    compared,
-    floats,
-    machine,
-    only,
-)
+from evidence.importers.rechecks import Stated, basics, compared
+from evidence.importers.results import Benchmark, Results, floats
 from evidence.text.names import distinct
 
 _SAMPLING = ("timer", "disable_gc", "warmup", "min_time", "max_time", "min_rounds")
@@ -72,7 +65,7 @@ def _benchmark(name: str, benchmark: _Benchmark) -> Benchmark:
     x = floats([value for value in stats.data if not isinstance(value, str)])
     whole = len(x) == len(stats.data) and stats.rounds in (None, len(x))
     # With only some of the samples, their statistics are not the run's.
-    stated = [Stated("rounds", stats.rounds or 0, len(x))] * (bool(stats.data) and not whole)
+    stated = [Stated("rounds", stats.rounds or 0, len(x))] if stats.data and not whole else []
     if whole and (ours := basics(x)):
         q1, q3 = np.quantile(x, [0.25, 0.75], method="hazen").tolist()
         ours |= {"q1": q1, "q3": q3, "iqr": q3 - q1, "total": float(x.sum())}

@@ -1,13 +1,13 @@
 """vitest's --outputJson, and from version 5 its --reporter=json. Times are in ms."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from pydantic import AliasChoices, Field
 
 from evidence.importers.files import ResultFile, Schema
-from evidence.importers.results import Benchmark, Results, Stated, basics, compared, floats, whole
+from evidence.importers.rechecks import all_or_none, basics, compared
+from evidence.importers.results import Benchmark, Results, floats, whole
 from evidence.text.names import distinct
 
 _QUANTILES = {"p75": 0.75, "p99": 0.99, "p995": 0.995, "p999": 0.999}
@@ -102,21 +102,19 @@ def _tasks(report: _Report, not_run: dict[str, str]) -> Iterator[tuple[str, _Tim
 
 def _benchmark(name: str, times: _Times) -> Benchmark:
     said: dict[str, Any] = times.model_dump(include={"mean", "median", "min", "max", "sd", "hz"})
-    x = floats(times.samples or ())
-    stated = [Stated("sampleCount", times.count, len(x))] if len(x) and times.count else []
-    x = x if all(count.holds for count in stated) else x[:0]  # some of the samples are not the run
+    x, stated = all_or_none(floats(times.samples or ()), "sampleCount", times.count or None)
     ours = basics(x)
     ours |= {"sd": ours["stddev"]} if "stddev" in ours else {}
     ours |= {"hz": 1000 / mean} if (mean := ours.get("mean", times.mean)) else {}
     tails = times.model_dump(include=set(_QUANTILES), exclude_none=True)
     summary = whole(stdev=said["sd"], **{op: said[op] for op in ("mean", "median", "min", "max")})
-    one = Benchmark(
+    return Benchmark(
         name=name,
         unit="ms",
         samples=x,
         summary=summary | tails,
         quantiles={label: _QUANTILES[label] for label in tails},
         stated=[*stated, *compared(said, ours)],
+        failure=None if len(x) or times.mean is not None else "failed",
         path="in process",
-    )
-    return replace(one, failure=None if len(x) or times.mean is not None else "failed").in_seconds()
+    ).in_seconds()

@@ -6,22 +6,14 @@ Its standard deviation divides by n, and ours by n - 1, so without samples it is
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from evidence.importers.descriptions import labelled, told_apart
 from evidence.importers.files import ResultFile, Schema, validated
-from evidence.importers.results import (
-    Benchmark,
-    Results,
-    Stated,
-    basics,
-    compared,
-    floats,
-    labelled,
-    told_apart,
-    whole,
-)
+from evidence.importers.rechecks import Stated, basics, compared
+from evidence.importers.results import Benchmark, Results, each, floats, whole
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
 
@@ -76,16 +68,14 @@ class _Run(Schema, extra="allow"):
 
 
 def recognises(file: ResultFile) -> bool:
-    return isinstance(file.json, dict) and {"completed", "request_throughput"} <= file.json.keys()
+    return {"completed", "request_throughput"} <= file.top.keys()
 
 
 def read(file: ResultFile) -> Results:
     runs = validated(list[_Run], file.records("request_throughput"))  # --append-result adds lines
     names = told_apart((_name(run), _metadata(run)) for run in runs)
     return Results(
-        benchmarks=[
-            b for name, run in zip(names, runs, strict=True) for b in _benchmarks(name, run)
-        ],
+        benchmarks=each(_benchmarks, names, runs),
         hint="run the benchmark with --save-detailed",
         not_run={f"{n}/": _NONE for n, run in zip(names, runs, strict=True) if not run.completed},
         scope=str([(run.workload, _metadata(run)) for run in runs[:1]]),
@@ -110,12 +100,14 @@ def _benchmarks(name: str, run: _Run) -> Iterator[Benchmark]:
     numbers, samples = run.numbers, _samples(run)
     asked = run.num_prompts or 0 if run.failed is None else run.completed + run.failed
     lost = f"{asked - run.completed} of {asked} requests did not complete, and are left out"
-    shared: dict[str, Any] = {
-        "failure": None if run.completed else _NONE,
-        "warnings": [lost] * (0 < run.completed < asked),
-        "path": "end to end",
-        "conditions": {"sampling": {"num_prompts": run.num_prompts}, "workload": run.workload},
-    }
+    serving = Benchmark(
+        name=name,
+        unit="s",
+        failure=None if run.completed else _NONE,
+        warnings=[lost] if 0 < run.completed < asked else [],
+        path="end to end",
+        conditions={"sampling": {"num_prompts": run.num_prompts}, "workload": run.workload},
+    )
     latencies: dict[str, dict[str, float]] = defaultdict(dict)
     for key, value in numbers.items():
         if found := _LATENCY.fullmatch(key):
@@ -127,30 +119,24 @@ def _benchmarks(name: str, run: _Run) -> Iterator[Benchmark]:
         figures = {"pstdev" if label == "std" else label: ms / 1000 for label, ms in said.items()}
         # For a metric without samples, such as the time for each token of one-token answers, it
         # writes zeros.
-        empty: dict[str, Any] = {"failure": shared["failure"] or "no request gave this metric"}
-        yield Benchmark(
-            name=f"{name}/{metric}",
-            # Only the samples of these are kept in every version.
-            of=None if metric in ("ttft", "itl") else name,
-            unit="s",
+        empty = None if len(x) or any(said.values()) else "no request gave this metric"
+        latency = serving.part(
+            metric,
+            "s",
             samples=x,
             summary=whole(**figures),
             quantiles=tails,
             stated=list(_stated(metric, said, x * 1000, tails)),
-            **shared | ({} if len(x) or any(said.values()) else empty),
+            failure=serving.failure or empty,
         )
+        # Only the samples of these are kept in every version.
+        yield replace(latency, of=None) if metric in ("ttft", "itl") else latency
     for key, (unit, counts) in _RATES.items():
         if key in numbers:
             known = counts and run.duration and set(counts) <= numbers.keys()
             ours = {key: sum(numbers[c] for c in counts) / (run.duration or 1)} if known else {}
-            yield Benchmark(
-                name=f"{name}/{key}",
-                of=name,
-                unit=unit,
-                summary={"value": numbers[key]},
-                stated=list(compared(numbers, ours)),
-                **shared,
-            )
+            stated = compared(numbers, ours)
+            yield serving.part(key, unit, summary={"value": numbers[key]}, stated=stated)
 
 
 def _samples(run: _Run) -> dict[str, Array]:

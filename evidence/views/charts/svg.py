@@ -98,7 +98,7 @@ class _Drawing:
             yield _stroke(f"M{x:.1f} {self._top}V{self._bottom}", "c00" if rule.is_bad else "888")
             if (start := min(x + 4, _WIDTH - width)) > clear:
                 yield _text(start, self._bottom - 6, rule.label, "start")
-                clear = start + width
+                clear = start + width + 2 * _LETTER
 
     def _curve(self, number: int, curve: Curve) -> Iterator[str]:
         chart, colour = self._chart, COLOURS[number]
