@@ -20,7 +20,7 @@ FACTS = ("samples", "source", "standing")  # about a claim, which take no marks
 _FIELDS = ("value", "number", "plain", "change", "interval", *FACTS)
 
 
-class Cell(NamedTuple):
+class MarkedCell(NamedTuple):
     """`after` and the marks follow the text, and any × or unit that the author has put there."""
 
     text: str
@@ -32,14 +32,14 @@ class Cell(NamedTuple):
         return marks.signs(self.marks)
 
 
-def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> Cell:
+def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> MarkedCell:
     field, asked = options.get("field", "value"), options.get("interval", "no")
     if field not in _FIELDS:
         raise InputError(f"field is one of {', '.join(_FIELDS)}")
     if asked not in ("yes", "no"):
         raise InputError("interval is yes or no")
     if field == "standing" or claim.value is None:
-        return Cell(claim.standing)
+        return MarkedCell(claim.standing)
     fact = {"samples": f"{claim.samples:,}", "source": claim.source}.get(field)
     text, interval = fact or display.quantity(claim.value, ""), ""
     if not fact and isinstance(claim.value, float):
@@ -52,14 +52,14 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> C
         )
     if form == 1:
         words = ", ".join(word for word in marks.in_first_form(claim) if word != text)
-        return Cell(f"{text} ({words})" if words else text)
+        return MarkedCell(f"{text} ({words})" if words else text)
     found = [] if fact else marks.of(reader, claim)
     if interval:
         found.append(Mark(marks.INTERVAL))
     after = f" ({interval})" if interval and field != "interval" else ""
     if claim.standing not in CITABLE:
         after += f" ({claim.standing})"
-    return Cell(text, after, tuple(found))
+    return MarkedCell(text, after, tuple(found))
 
 
 def _number(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evidence.citations import marks
 from evidence.citations.documents import cells, figures
-from evidence.citations.documents.cells import Cell
+from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.markers import Marker
 from evidence.ledger.read.reader import Reader
 from evidence.text.names import matching, unknown_claim
@@ -20,8 +20,8 @@ class Cited:
     """A value's `cell`, a table's `rows`, or a `figure` with its caption as the `cell`."""
 
     claims: list[Claim]
-    cell: Cell
-    rows: list[list[Cell]] = field(default_factory=list)
+    cell: MarkedCell
+    rows: list[list[MarkedCell]] = field(default_factory=list)
     figure: figures.Figure | None = None
 
     @property
@@ -82,11 +82,11 @@ def _table(marker: Marker, reader: Reader, form: int) -> Cited:
             for c in claims
         ]
     body = [
-        [Cell(x) if isinstance(x, str) else cells.of(x, options, reader, form) for x in row]
+        [MarkedCell(x) if isinstance(x, str) else cells.of(x, options, reader, form) for x in row]
         for row in rows
     ]
     columns = (_with_title(*pair) for pair in zip(head, zip(*body, strict=True), strict=True))
-    return Cited(claims, Cell(""), rows=[list(row) for row in zip(*columns, strict=True)])
+    return Cited(claims, MarkedCell(""), rows=[list(row) for row in zip(*columns, strict=True)])
 
 
 def _by_columns(
@@ -110,10 +110,12 @@ def _by_columns(
     )
 
 
-def _with_title(title: str, column: tuple[Cell, ...]) -> Iterator[Cell]:
+def _with_title(title: str, column: tuple[MarkedCell, ...]) -> Iterator[MarkedCell]:
     """A sign that every number in a column has stands once, at its title."""
     filled = [set(cell.signs) for cell in column if cell.text not in ("-", "unmeasured")]
     common = set.intersection(*filled) if len(filled) > 1 else set()
-    yield Cell(title, marks=tuple(m for cell in column for m in cell.marks if m.sign in common))
+    yield MarkedCell(
+        title, marks=tuple(m for cell in column for m in cell.marks if m.sign in common)
+    )
     for cell in column:
         yield cell._replace(marks=tuple(m for m in cell.marks if m.sign not in common))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evidence.citations import marks
-from evidence.citations.documents.cells import Cell
+from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.markers import Marker
 from evidence.ledger.read.reader import Reader
 from evidence.system.limits import FIGURE_BYTES
@@ -44,12 +44,12 @@ def of(marker: Marker, claims: Sequence[Claim], reader: Reader, folder: Path, fo
     return Figure(chart, file, image, {key: digest(x).hex()[:32] for key, x in bound.items()})
 
 
-def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) -> Cell:
+def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) -> MarkedCell:
     """What stands beside the picture."""
     if form == 1:
         said = ((claim.name, ", ".join(marks.in_first_form(claim))) for claim in claims)
         words = "; ".join(f"{name}: {doubts}" for name, doubts in said if doubts)
-        return Cell(f"({words})" if words else "")
+        return MarkedCell(f"({words})" if words else "")
     bad = defaultdict(list)
     for claim in (claim for claim in claims if claim.standing not in CITABLE):
         bad[claim.standing].append(claim.name)
@@ -62,7 +62,7 @@ def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) 
         found.append(marks.Mark(marks.OWN))
     elif any(point.interval for curve in figure.chart.curves for point in curve.points):
         found.append(marks.Mark(marks.INTERVAL))
-    return Cell(f"({words})" if words else "", marks=tuple(dict.fromkeys(found)))
+    return MarkedCell(f"({words})" if words else "", marks=tuple(dict.fromkeys(found)))
 
 
 def stored(file: Path) -> bytes:

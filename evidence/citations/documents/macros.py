@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evidence.citations import marks
 from evidence.citations.documents import citations
-from evidence.citations.documents.cells import Cell
+from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.markers import Marker
 from evidence.text import escapes
@@ -87,7 +87,7 @@ def body(marker: Marker, cited: Cited) -> str:
     return rf"\mbox{{{_cell(cell)}}}"
 
 
-def _is_plain(marker: Marker, cell: Cell) -> bool:
+def _is_plain(marker: Marker, cell: MarkedCell) -> bool:
     r"""Whether it must be a number and nothing else, as for `\num`."""
     is_asked = marker.kind == "value" and marker.options.get("field") == "plain"
     return is_asked and bool(_PLAIN.fullmatch(cell.text))
@@ -105,11 +105,11 @@ def _notes(cited: Sequence[tuple[Marker, Cited]]) -> Iterator[str]:
         yield f"{_signs(sign)}{escapes.latex(words)}"
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: MarkedCell) -> str:
     return escapes.latex(cell.text) + _after(cell)
 
 
-def _after(cell: Cell) -> str:
+def _after(cell: MarkedCell) -> str:
     return escapes.latex(cell.after) + _signs(cell.signs)
 
 

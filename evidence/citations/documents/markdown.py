@@ -15,7 +15,7 @@ from markdown_it.common.utils import normalizeReference
 
 from evidence.citations import marks
 from evidence.citations.documents import citations, markers, prose
-from evidence.citations.documents.cells import Cell
+from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document, Picture
 from evidence.citations.documents.markers import Marker, Place
@@ -286,11 +286,11 @@ def _body(marker: Marker, cited: Cited) -> str:
     return "\n".join(["", "", *lines, "", ""])
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: MarkedCell) -> str:
     return escapes.markdown(cell.text) + _marks(cell)
 
 
-def _marks(cell: Cell) -> str:
+def _marks(cell: MarkedCell) -> str:
     return f"{cell.after}<sup>{cell.signs}</sup>" if cell.signs else cell.after
 
 
