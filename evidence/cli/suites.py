@@ -121,7 +121,7 @@ def comment(
     from evidence.measurement.suites import results
     from evidence.measurement.suites import text as words
 
-    job = github.Job() if post else None
+    job = github.ActionsJob() if post else None
     suite = results.read(access.sound(ledger, cached=False), name)
     if job:
         job.require_measured([suite.listing.candidate, *suite.listing.parents])

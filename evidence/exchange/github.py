@@ -41,7 +41,7 @@ class _Refused(StorageError):
     pass
 
 
-class Job:
+class ActionsJob:
     """The running job, as its environment describes it."""
 
     def __init__(self) -> None:

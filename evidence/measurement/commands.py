@@ -15,7 +15,7 @@ from typing import Any, Literal
 from blake3 import blake3
 
 from evidence.ledger.write import environment
-from evidence.measurement.launcher_client import Ended, Job, Launcher
+from evidence.measurement.launcher_client import Exit, Launch, Launcher
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
 from evidence.text import redaction
@@ -80,7 +80,7 @@ class Recipe:
         found = shutil.which(self.folder / program if "/" in program else program, path=path)
         return found and os.path.abspath(found)
 
-    def job(self, command: str, *, hook: bool = False) -> Job:
+    def job(self, command: str, *, hook: bool = False) -> Launch:
         words = self.words(command, hook=hook)
         program, commit = self.find(words[0]), self.facts.get("revision")
         if program is None and (self.setup not in (None, command) or commit):
@@ -94,7 +94,9 @@ class Recipe:
         given = None if hook or self.input is None else str(self.input)
         if given and not (os.path.isfile(given) and os.access(given, os.R_OK)):
             raise InputError(f"--input needs a file that every run can read, and {given} is none")
-        return Job(program, words, str(self.folder), {**self.environment}, given, self.show_output)
+        return Launch(
+            program, words, str(self.folder), {**self.environment}, given, self.show_output
+        )
 
 
 class Launchers:
@@ -129,7 +131,7 @@ class Command(Workload):
             if hook is not None:
                 recipe.words(hook, hook=True)
         self.recipe, self.launchers = recipe, Launchers()
-        self._runs: list[Ended] = []
+        self._runs: list[Exit] = []
         self._warmup, self._is_shared = 0, False
         self._cores: Sequence[int] | None = None  # for hooks, which a round's one core would slow
 
@@ -237,7 +239,7 @@ class Command(Workload):
         # A CPU clock that moves in ticks may not have moved at all.
         return [Sample(r.seconds, r.own, r.cpu or r.seconds, r.alone, r.slept) for r in ended]
 
-    def _check(self, command: str, ended: Ended, *, lenient: bool) -> None:
+    def _check(self, command: str, ended: Exit, *, lenient: bool) -> None:
         commit = self.recipe.facts.get("revision")
         if ended.code < 0:
             raise Failure(f"{public(command)!r} was killed by signal {-ended.code}").at(commit)

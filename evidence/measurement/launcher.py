@@ -84,7 +84,7 @@ class _Launcher:
         self._orphans_cpu, self._has_orphans = 0.0, False
 
     def run(self, jobs: "list[dict[str, Any]]") -> "list[dict[str, Any]]":
-        """Start them all, and wait for them all. Returns the fields of an `Ended` for each."""
+        """Start them all, and wait for them all. Returns the fields of an `Exit` for each."""
         self._orphans_cpu, had_orphans = 0.0, self._has_orphans
         pids = [self._start(job) for job in jobs]
         ended: dict[int, dict[str, Any]] = {}

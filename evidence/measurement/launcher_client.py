@@ -17,7 +17,7 @@ _PIPE_BYTES = 1 << 20  # the most that a pipe holds
 _EXIT_SECONDS = 10  # for an idle launcher, once its pipe is closed
 
 
-class Job(NamedTuple):
+class Launch(NamedTuple):
     program: str  # an absolute path, so that the search of PATH is not part of the time
     words: list[str]
     folder: str
@@ -26,7 +26,7 @@ class Job(NamedTuple):
     show_output: bool
 
 
-class Ended(NamedTuple):
+class Exit(NamedTuple):
     code: int  # negative: killed by that signal
     seconds: float
     user: float
@@ -65,10 +65,10 @@ class Launcher:
 
     def run(
         self,
-        jobs: Sequence[Job],
+        jobs: Sequence[Launch],
         cores: Sequence[int] | None = None,
         capture: Callable[[bytes], object] | None = None,
-    ) -> list[Ended]:
+    ) -> list[Exit]:
         """Start the jobs at once, on `cores` or else on ours. `capture` gets what they print."""
         self.busy = True
         try:
@@ -85,7 +85,7 @@ class Launcher:
         self.busy = False
         if isinstance(reply, str):
             raise InputError(f"cannot run {jobs[0].words[0]!r}: {reply}")
-        ended = [Ended(**fields) for fields in reply]
+        ended = [Exit(**fields) for fields in reply]
         self.reaped += sum(run.cpu for run in ended)
         return ended
 

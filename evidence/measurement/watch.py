@@ -7,7 +7,7 @@ from typing import Any
 
 from evidence.ledger.write.batch import Batch
 from evidence.measurement.plan import Plan, Share
-from evidence.system.sensors import Clock, Load, Reading
+from evidence.system.sensors import Clock, LoadSensor, Reading
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import guards
 
@@ -19,7 +19,7 @@ CLOCK_SECONDS = 0.05
 
 class Watch:
     def __init__(
-        self, name: str, load: Load | None, clock: Clock | None, max_load: Share = guards.LOAD
+        self, name: str, load: LoadSensor | None, clock: Clock | None, max_load: Share = guards.LOAD
     ) -> None:
         self._max_load = float(max_load)
         self._prefix, self._load, self.clock = f"{name}/guard", load, clock

@@ -32,7 +32,7 @@ class Clock(Protocol):
     def read(self) -> Reading: ...
 
 
-class Load(Protocol):
+class LoadSensor(Protocol):
     def read(self) -> tuple[float, float]:
         """Running totals in seconds: CPU time that others took, and CPU time that there was."""
 
@@ -151,7 +151,7 @@ class _ForeignLoad:
 
 def foreign_load(
     cores: Sequence[int], backends: Iterable[int | str], reaped: Reaped = dict
-) -> Load | None:
+) -> LoadSensor | None:
     ours = [process for backend in backends for process in _processes(backend)]
     try:
         times = psutil.cpu_times(percpu=True)

@@ -110,7 +110,7 @@ def _cpu_model() -> str:
     return os.fsdecode(brand).strip() or platform.processor() or "unknown"
 
 
-class Checkout:
+class CheckoutState:
     """The commit of the current folder, and whether anything outside the ledger differs from it.
 
     Git takes milliseconds to answer, and recording takes microseconds. So it is asked before every

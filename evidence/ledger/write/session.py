@@ -34,7 +34,7 @@ class Session:
         self.closed = False
         self._writer = Writer(self.folder)
         self._history = Follower(self.folder)
-        self._checkout = environment.Checkout(self.folder.path)
+        self._checkout = environment.CheckoutState(self.folder.path)
         self._environments: dict[tuple[object, ...], tuple[Entry, bytes]] = {}
         self.folder.head()  # refuse a newer format before writing anything beside it
         with self.folder.locked():

@@ -15,7 +15,7 @@ def main() -> None:
     import pytest
 
     from .channel import Channel
-    from .plugin import Server
+    from .plugin import WorkerPlugin
 
     arguments = sys.argv[1:] = setting["arguments"]
-    sys.exit(pytest.main(arguments, plugins=[Server(Channel(), setting)]))
+    sys.exit(pytest.main(arguments, plugins=[WorkerPlugin(Channel(), setting)]))

@@ -29,7 +29,7 @@ from .thread_time import Meter
 _SHOWN_CHARS = 3000
 
 
-class Server:
+class WorkerPlugin:
     def __init__(self, channel: Channel, setting: dict[str, Any]) -> None:
         self._channel, self._setting = channel, setting
         self._uncollected: dict[str, dict[str, str]] = {}

@@ -1,6 +1,6 @@
 from evidence.measurement.worker.channel import Channel
-from evidence.qualification.client.jobs import Job
+from evidence.qualification.client.jobs import ClientJob
 
 channel = Channel()
 while True:
-    Job(channel.receive()).run(channel.send, channel.receive)
+    ClientJob(channel.receive()).run(channel.send, channel.receive)

@@ -12,7 +12,7 @@ from numbers import Real
 from types import ModuleType
 from typing import Any
 
-from evidence.qualification.client.answers import Answer, Failed, Sender
+from evidence.qualification.client.responses import Failed, Response, Sender
 
 DROPPED = 75  # EX_TEMPFAIL
 
@@ -20,11 +20,11 @@ DROPPED = 75  # EX_TEMPFAIL
 def command(spec: dict[str, Any], endpoint: str) -> Sender:
     words = [word.replace("{endpoint}", endpoint) for word in spec["words"]]
 
-    def send(_: float) -> Answer | None:
+    def send(_: float) -> Response | None:
         code = subprocess.run(words, stdout=subprocess.DEVNULL, check=False).returncode
         if code not in (0, DROPPED):
             raise Failed(f"its command failed with exit code {code}")
-        return None if code else Answer(time.perf_counter(), {})
+        return None if code else Response(time.perf_counter(), {})
 
     return send
 
@@ -36,10 +36,10 @@ def call(spec: dict[str, Any], endpoint: str) -> Sender:
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise Failed("calling its function does none of the work: wrap it in a plain one")
 
-    def send(_: float) -> Answer | None:
+    def send(_: float) -> Response | None:
         if (result := function(endpoint, **spec["args"])) is False:
             return None
-        return Answer(time.perf_counter(), {x: _figure(result, x) for x in spec["figures"]})
+        return Response(time.perf_counter(), {x: _figure(result, x) for x in spec["figures"]})
 
     return send
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from urllib3 import BaseHTTPResponse
 
-from evidence.qualification.client.answers import Answer, Failed, Sender
-from evidence.qualification.client.web import JSON, Server, header_timings, llama_timings
+from evidence.qualification.client.responses import Failed, Response, Sender
+from evidence.qualification.client.web import JSON, Endpoint, header_timings, llama_timings
 
 _OURS = ("path", "headers", "busy", "prompts")
 _TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
@@ -34,13 +34,13 @@ def openai(spec: dict[str, Any], endpoint: str) -> Sender:
             request | ({"messages": messages} if is_chat else {"prompt": prompt})
         ).encode()
 
-    server, turns = Server(fields, endpoint, path), cycle([*map(body, fields["prompts"])])
+    server, turns = Endpoint(fields, endpoint, path), cycle([*map(body, fields["prompts"])])
     return lambda arrival: server.request(
         "POST", next(turns), JSON, partial(_read, server, arrival)
     )
 
 
-def _read(server: Server, arrival: float, response: BaseHTTPResponse) -> Answer:
+def _read(server: Endpoint, arrival: float, response: BaseHTTPResponse) -> Response:
     """Chunks are only stamped as they come, and parsed once the answer is whole."""
     chunks = []
     while data := response.read1(_CHUNK_BYTES):
@@ -74,7 +74,7 @@ def _read(server: Server, arrival: float, response: BaseHTTPResponse) -> Answer:
         figures["between_tokens"] = [after - before for before, after in pairwise(stamps)]
         # Over the whole answer, so that a proxy which holds a stream back cannot look fast.
         figures["tokens_per_second"] = [(tokens or len(stamps)) / (stamps[-1] - arrival)]
-    return Answer(ended, figures)
+    return Response(ended, figures)
 
 
 def _events(chunks: list[tuple[float, bytes]]) -> Iterator[tuple[float, str, str]]:

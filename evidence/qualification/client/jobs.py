@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from evidence.qualification.client import calls
-from evidence.qualification.client.answers import Answer, Failed, Sender
+from evidence.qualification.client.responses import Failed, Response, Sender
 
 WARM_UP = 2
 OUTSTANDING = 64  # frames of one stream; further ones are dropped
@@ -26,13 +26,13 @@ def _sender(spec: dict[str, Any], endpoint: str) -> Sender:
     return (completions.openai if spec["openai"] else web.http)(spec, endpoint)
 
 
-class Client:
+class Requester:
     request: Sender
 
-    def __init__(self, spec: dict[str, Any], job: "Job") -> None:
+    def __init__(self, spec: dict[str, Any], job: "ClientJob") -> None:
         self.spec, self.job = spec, job
         self.arrivals: list[float] = []
-        self.answers: list[Answer | None] = []
+        self.answers: list[Response | None] = []
         self.delays: list[float] = []  # from when a frame was due until we had dealt with it
         self.waiting: set[int] = set()
         self.heard = 0.0  # of the last answer, or the first request since
@@ -130,12 +130,12 @@ class Client:
         return times | {"figures": figures, "unsaid": unsaid}
 
 
-class Job:
+class ClientJob:
     """Its mode is `load` (no requests), `loop`, `burst`, `stream`, or `flat out`."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.endpoint, self.failure, self.start = fields["endpoint"], "", 0.0
-        self.clients = [Client(spec, self) for spec in fields["clients"]]
+        self.clients = [Requester(spec, self) for spec in fields["clients"]]
         self.mode, self.together = fields["mode"], threading.Barrier(len(self.clients))
         self.goes_on = self.mode == "flat out"
 

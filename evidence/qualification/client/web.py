@@ -18,7 +18,7 @@ from urllib.parse import quote, urlsplit
 import urllib3
 from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 
-from evidence.qualification.client.answers import Answer, Failed, Sender
+from evidence.qualification.client.responses import Failed, Response, Sender
 from evidence.text.redaction import MARK, redact
 
 JSON = "application/json"
@@ -30,7 +30,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _IDLE: dict[str, deque[HTTPConnectionPool]] = defaultdict(deque)
 
 
-class Server:
+class Endpoint:
     """One workload's way to its endpoint."""
 
     def __init__(self, fields: dict[str, Any], endpoint: str, path: str) -> None:
@@ -52,8 +52,8 @@ class Server:
         method: str,
         body: bytes | None,
         kind: str | None,
-        read: Callable[[BaseHTTPResponse], Answer],
-    ) -> Answer | None:
+        read: Callable[[BaseHTTPResponse], Response],
+    ) -> Response | None:
         headers = self._headers.copy()
         if kind:
             headers.setdefault("Content-Type", kind)
@@ -109,13 +109,13 @@ class Server:
 
 def http(spec: dict[str, Any], endpoint: str) -> Sender:
     fields = spec["http"]
-    server = Server(fields, endpoint, fields["path"])
+    server = Endpoint(fields, endpoint, fields["path"])
     bodies: list[tuple[bytes | None, str | None]] = [*map(_file, spec["files"])]
     bodies += map(_body, fields["bodies"])
     method = (fields["method"] or ("POST" if bodies else "GET")).upper()
     turns = cycle(bodies or [(None, None)])
 
-    def read(response: BaseHTTPResponse) -> Answer:
+    def read(response: BaseHTTPResponse) -> Response:
         data, ended = response.read(), time.perf_counter()
         figures, unsaid = header_timings(response, fields["compute"])
         if not figures and b'"timings"' in data:
@@ -123,7 +123,7 @@ def http(spec: dict[str, Any], endpoint: str) -> Sender:
                 figures = {
                     k: v for k, v in llama_timings(json.loads(data)).items() if k == "compute"
                 }
-        return Answer(ended, figures, unsaid)
+        return Response(ended, figures, unsaid)
 
     return lambda _: server.request(method, *next(turns), read)
 

@@ -18,7 +18,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 import evidence
-from evidence.exchange.github import Job
+from evidence.exchange.github import ActionsJob
 from evidence.ledger.read import access
 from evidence.measurement.suites import results
 from evidence.measurement.suites import text as words
@@ -203,9 +203,9 @@ def test_posting_goes_through_the_proxy_that_the_environment_names(github, monke
         monkeypatch.setenv("GITHUB_API_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         monkeypatch.setenv("http_proxy", f"http://me:p%40ss@127.0.0.1:{github.server_port}")
         with pytest.raises(evidence.StorageError, match="no answer"):
-            Job().post("pr", "text")
+            ActionsJob().post("pr", "text")
         monkeypatch.setenv("no_proxy", "")
-        assert Job().post("pr", "text") == [(7, "posted")]
+        assert ActionsJob().post("pr", "text") == [(7, "posted")]
     assert github.proxy_login == "Basic bWU6cEBzcw=="
 
 
@@ -303,4 +303,4 @@ def test_a_broken_answer_asks_for_another_run(github, monkeypatch, answer):
     monkeypatch.setattr(GitHub, "do_GET", lambda self: self.wfile.write(answer))
     github.event.write_text(workflow_run("a" * 40))
     with pytest.raises(evidence.StorageError, match="run the job again"):
-        Job().post("pr", "text")
+        ActionsJob().post("pr", "text")

@@ -8,11 +8,11 @@ class Failed(Exception):
     """Its words are fit for the ledger."""
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     ended: float  # by perf_counter, before any work of ours on the answer
     figures: dict[str, list[float]]
     unsaid: str = ""  # why there is no compute time, if the user can do something about it
 
 
 # Given when its frame arrived, by perf_counter. None means that the frame was dropped.
-Sender = Callable[[float], Answer | None]
+Sender = Callable[[float], Response | None]
