@@ -1,14 +1,12 @@
 """The project as it is in a git revision, which a change cannot alter."""
 
-import io
 import os
 import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
 from evidence.ledger.read.git_store import GitTree
+from evidence.ledger.write.merges import roots_named
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER
@@ -22,8 +20,7 @@ class Revision:
         if name == "HEAD" and not git.ask("rev-list", "-n1", "--ignore-missing", "HEAD"):
             return  # before the first commit
         self._commit = git.commit(name)
-        listing = git.output("ls-tree", "-r", "-z", "--name-only", "--full-tree", self._commit)
-        self._files = set(map(os.fsdecode, filter(None, listing.split(b"\0"))))
+        self._files = set(GitTree(self._commit).files)
 
     @property
     def is_a_ledger(self) -> bool:
@@ -40,11 +37,13 @@ class Revision:
                 f"in {self.name}, {link} is a link or a submodule, so its history cannot be seen: "
                 "name the real folder, or run the check in the submodule"
             )
-        return (
-            git.output("cat-file", "blob", f"{self._commit}:{name}")
-            if name in self._files
-            else None
-        )
+        if name not in self._files:
+            return None
+        return git.output("cat-file", "blob", f"{self._commit}:{name}")
+
+    def roots(self, ledger: Path) -> list[bytes]:
+        """Those that its root.json names here."""
+        return [] if self.read(ledger / POINTER) is None else roots_named(self.tree(ledger))
 
     def under(self, folder: Path) -> list[str]:
         prefix = self._prefix(folder)
@@ -65,7 +64,7 @@ class Revision:
     def could_hold(self, folder: Path) -> bool:
         """False if the folder is outside the work tree, or in another repository within it."""
         real = folder.resolve()
-        top = next((up for up in (real, *real.parents) if (up / ".git").exists()), self._top)
+        top = git.top_above(real) or self._top
         return real.is_relative_to(self._top.resolve()) and top.samefile(self._top)
 
     def _prefix(self, folder: Path) -> str:
@@ -78,15 +77,3 @@ class Revision:
             if (real := Path(os.path.realpath(start))).is_relative_to(top):
                 return Path(os.path.relpath(real / path.relative_to(start), top)).as_posix()
         return "../outside"
-
-
-class Committed:
-    """A ledger in a revision, as far as reading its root.json goes."""
-
-    def __init__(self, revision: Revision, path: Path) -> None:
-        self._revision, self._path = revision, path
-
-    @contextmanager
-    def open(self, path: str) -> Iterator[BinaryIO | None]:
-        data = self._revision.read(self._path / path)
-        yield None if data is None else io.BytesIO(data)

@@ -1,6 +1,5 @@
 """Work in a ledger's folder that is on its way: being written, or not yet given to git."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -49,7 +48,7 @@ def in_index(folder: Path, reader: Reader, *, has_base: bool) -> Iterator[Findin
     It is an error only in a check of the commit that is about to be made.
     """
     with suppress(InputError):
-        others = _listed(folder, "--others", "--", POINTER, "seals", "blobs")
+        others = set(git.files("--others", "--", POINTER, "seals", "blobs", folder=folder))
         if not others or POINTER in others:  # as is usual, so that git is asked only once
             return
         staged = git.ask("-C", folder, "cat-file", "blob", f":./{POINTER}")
@@ -80,11 +79,6 @@ def _joined_since(path: Path) -> set[str]:
 def _untracked(folder: Path) -> set[str]:
     """A pre-commit hook sees these, while the root.json that names them is stashed."""
     with suppress(InputError):
-        if POINTER in _listed(folder, "--cached"):
-            return _listed(folder, "--others", "--exclude-standard")
+        if POINTER in git.files("--cached", folder=folder):
+            return set(git.files("--others", "--exclude-standard", folder=folder))
     return set()
-
-
-def _listed(folder: Path, *which: str) -> set[str]:
-    paths = git.output("-C", folder, "ls-files", "-z", *which).split(b"\0")
-    return set(map(os.fsdecode, filter(None, paths)))

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evidence.checks import changes, code, pending, replacement
-from evidence.checks.base import Committed, Revision
+from evidence.checks.base import Revision
 from evidence.checks.verification import with_files
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Extract
 from evidence.ledger.write.branch import Branch
-from evidence.ledger.write.merges import roots_named
 from evidence.system import git, settings
 from evidence.system.project import Project
 from evidence.system.settings import StrPath
@@ -125,12 +124,12 @@ def _base(revision: Revision, project: Project, folder: Path) -> _Base:
     # A change that moves the ledger does not leave its history behind.
     is_usual = os.path.realpath(folder) == os.path.realpath(project.ledger_path)
     before = revision.spelling(then.ledger_path if is_usual else folder)
-    roots = roots_named(Committed(revision, before)) + _on_its_branch(then, project)
+    roots = revision.roots(before) + _on_its_branch(then, project)
     if revision.is_a_ledger:
-        own = roots_named(Committed(revision, git.top()))
+        own = revision.roots(git.top())
         return _Base(revision, before, list(dict.fromkeys(own + roots)), None)
     if not roots and before != folder:
-        roots = roots_named(Committed(revision, before := revision.spelling(folder)))
+        roots = revision.roots(before := revision.spelling(folder))
     if not (roots or revision.could_hold(folder) or project.branch):
         raise InputError(
             f"{folder} is not in this git repository, so it cannot be compared with "

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from evidence.checks import strictness
 from evidence.ledger.read import access
@@ -123,6 +123,11 @@ def _with_causes(reader: Reader, audit: Audit) -> Audit:
     return replace(audit, causes=causes, advice=advice)
 
 
+def _without(prefix: str, finding: Finding) -> Finding:
+    texts: dict[str, Any] = {k: v for k, v in asdict(finding).items() if isinstance(v, str)}
+    return replace(finding, **{key: text.replace(prefix, "") for key, text in texts.items()})
+
+
 @dataclass
 class _Citing:
     """What has been found out about the files that cite an archive."""
@@ -136,21 +141,21 @@ class _Citing:
 
     def check(self, noun: str, files: Sequence[Path], within: Path | None = None) -> None:
         """Files from a bundle are `within` a temporary folder, which no message names."""
-        self.given.update([noun] if files else [])
-        prefix = f"{within}{os.sep}" if within else ""
+        if files:
+            self.given.add(noun)
         for file in files if self.reader.sound else ():
+            if within and not file.exists():  # unpacking has reported it
+                continue
             found, what = self._check_one(noun, file, within)
             if within:
+                prefix = f"{within}{os.sep}"
                 found = [
-                    replace(
-                        f,
-                        file=f.file and f.file.removeprefix(prefix),
-                        message=f.message.replace(prefix, ""),
-                    )
-                    for f in strictness.applied(found, strictness.OLD_FORMS)
+                    _without(prefix, f) for f in strictness.applied(found, strictness.OLD_FORMS)
                 ]
+                what = what and what.replace(prefix, "")
             self.findings += found
-            self.checked += [what.replace(prefix, "")] if what else []
+            if what:
+                self.checked.append(what)
 
     def _check_one(
         self, noun: str, file: Path, within: Path | None
@@ -180,9 +185,8 @@ class _Citing:
         with TemporaryDirectory() as name:
             folder = Path(name)
             self.findings += manifest.unpack(listed, zipped, self.reader, folder)
-            for noun, names in (("config", listed.configs), ("document", listed.docs)):
-                self.given.update([noun] if names else [])
-                self.check(noun, [*filter(Path.exists, map(folder.joinpath, names))], folder)
+            self.check("config", [folder / name for name in listed.configs], folder)
+            self.check("document", [folder / name for name in listed.docs], folder)
 
     def gaps(self) -> Iterator[str]:
         for noun in ("config", "document"):

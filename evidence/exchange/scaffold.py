@@ -177,14 +177,10 @@ def _action() -> str:
 
 
 def _default_branch() -> str:
-    with suppress(InputError):
-        return git.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD").partition("/")[2]
-    for usual in ("main", "master"):
-        if git.knows(f"refs/heads/{usual}"):
-            return usual
-    with suppress(InputError):
-        return git.ask("symbolic-ref", "--short", "HEAD")
-    return "main"
+    if theirs := git.attempt("symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
+        return theirs.partition("/")[2]
+    usual = (name for name in ("main", "master") if git.knows(f"refs/heads/{name}"))
+    return next(usual, None) or git.attempt("symbolic-ref", "--short", "HEAD") or "main"
 
 
 def _shown(file: Path) -> str:
