@@ -18,13 +18,15 @@ if TYPE_CHECKING:
     from evidence.exchange.reproduction.result import Reproduction, reproduce
     from evidence.history.trends import Trend, trend
     from evidence.importers.builder import Disagreement
-    from evidence.importers.imports import Imported, import_results
-    from evidence.ledger.write.handles import Attachment, Limit, Recording, Result, Series
+    from evidence.importers.imports import import_results
+    from evidence.importers.report import Imported
     from evidence.ledger.write.merges import Merged, merge
-    from evidence.measurement.comparison import Comparison
     from evidence.measurement.cuda import CudaTimer
-    from evidence.measurement.suites.cases import Speedups
     from evidence.reports.files import Report, report
+    from evidence.runs.comparison import Comparison
+    from evidence.runs.handles import Attachment, Limit, Result, Series
+    from evidence.runs.measurement import Recording
+    from evidence.runs.suite import Speedups
     from evidence_verify import (
         Audit,
         Claim,
@@ -101,12 +103,14 @@ _HOMES = {
     "exchange.reproduction.result": ("Reproduction", "reproduce"),
     "history.trends": ("Trend", "trend"),
     "importers.builder": ("Disagreement",),
-    "importers.imports": ("Imported", "import_results"),
-    "ledger.write.handles": ("Attachment", "Limit", "Recording", "Result", "Series"),
+    "importers.imports": ("import_results",),
+    "importers.report": ("Imported",),
+    "runs.measurement": ("Recording",),
+    "runs.handles": ("Attachment", "Limit", "Result", "Series"),
     "ledger.write.merges": ("Merged", "merge"),
-    "measurement.comparison": ("Comparison",),
+    "runs.comparison": ("Comparison",),
     "measurement.cuda": ("CudaTimer",),
-    "measurement.suites.cases": ("Speedups",),
+    "runs.suite": ("Speedups",),
     "reports.files": ("Report", "report"),
 }
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from evidence.ledger.write.handles import Recording
 from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
-from evidence.measurement.comparison import Comparison
 from evidence.measurement.judge import judge
 from evidence.measurement.options import CasesOptions, CompareOptions, MeasureOptions
+from evidence.runs.comparison import Comparison
+from evidence.runs.measurement import Recording
 from evidence_verify import Claim
 
 if TYPE_CHECKING:
-    from evidence.measurement.suites.cases import Speedups
+    from evidence.runs.suite import Speedups
 
 
 class Ledger(Recorder):

@@ -16,7 +16,6 @@ from evidence.citations.configs import dependencies
 from evidence.ledger.read.qualifications import OUTCOME, conclusion_of
 from evidence.ledger.write import environment
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.handles import entry_of
 from evidence.ledger.write.recorder import Recorder
 from evidence.measurement import doctor, watch
 from evidence.measurement.workload import Failure
@@ -34,11 +33,11 @@ from evidence.qualification.summary import Summary
 from evidence.qualification.tasks import STEPS, Task
 from evidence.qualification.trials import Skipped, Trial
 from evidence.reports import files as reporting
+from evidence.runs.handles import entry_of
 from evidence.system import durable, sensors, settings
 from evidence.system.settings import StrPath
 from evidence.text.names import under
 from evidence.text.redaction import redact
-from evidence.text.remarks import plainly
 from evidence.views.charts import svg
 from evidence_verify import Claim
 from evidence_verify.format.encoding import digest
@@ -232,7 +231,7 @@ class _Run:
             ending = "measured"
         except Contaminated as error:
             record.nothing(batch, task.claims, f"discarded: {error}", error.series)
-            self._say(f"Discarded {task.name}: {plainly(str(error))}")
+            self._say(f"Discarded {task.name}: {error}")
         except Skipped as error:
             record.nothing(batch := Batch(), task.claims, str(error))
         except Failure as error:

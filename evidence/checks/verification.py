@@ -13,7 +13,7 @@ from evidence.checks import strictness
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
+from evidence.runs.refusals import refusal_of
 from evidence.system import settings
 from evidence.system.settings import StrPath
 from evidence.text import refusals

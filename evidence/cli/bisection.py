@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -18,7 +18,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
-    from evidence.history.bisection import Bisection, Comparer
+    from evidence.history.bisection import Compare
     from evidence.ledger.write.session import Session
     from evidence.measurement.commands import Recipe
     from evidence.measurement.plan import Plan
@@ -79,7 +79,6 @@ def bisect(
     """
     given = dict(locals()) | _NO_SCAN
     from evidence.history import bisection as bisecting
-    from evidence.history import bisection_text
     from evidence.ledger.write.recorder import session_of
 
     suite = suites.request(given)
@@ -101,24 +100,26 @@ def bisect(
                 session, suite, plan, commits[0], commits[-1], given["name"]
             )
             typer.echo(printable(f"Following {label}: {why}."), err=True)
-            work: object = suite, label
+            work = replace(suite, only=label).key()
             compare, followed = (
                 suite_bisection.comparer(session, suite, label),
                 {"benchmark": label},
             )
         else:
             ((label, recipe),) = recipes.items()
-            work, compare = replace(recipe, show_output=False), _comparer(session, recipe)
-        full = f"bisect/{name or label}/{bisecting.question(work, plan, option.copies(given))}"
+            work, compare = recipe.key(), _comparer(session, recipe)
+        full = f"bisect/{name or label}/{bisecting.question(work, plan)}"
         found = bisecting.Search(session, full, plan, compare).run(commits)
     if as_json:
-        print_json({"root": opened.root, **_as_json(found), **followed})
+        print_json({"root": opened.root, **found.to_json(), **followed})
     else:
-        lines = [*bisection_text.lines(found), *[f"The benchmark is {label}."] * bool(suite)]
+        lines = [found.answer, *found.details()]
+        if suite:
+            lines.append(f"The benchmark is {label}.")
         lines[1:1] = [f"Warning: {words}" for words in caveats]
         print("\n  ".join(map(printable, lines)))
         print(f"root {opened.root}")
-    raise typer.Exit(0 if found.commit else 4)
+    raise typer.Exit(found.exit_code)
 
 
 @contextmanager
@@ -134,12 +135,12 @@ def _explaining(good: str) -> Iterator[None]:
         raise Failure(f"{failure}. {working_tree.explained(failure, good)}") from None
 
 
-def _comparer(session: "Session", recipe: "Recipe") -> "Comparer":
+def _comparer(session: "Session", recipe: "Recipe") -> "Compare":
     from evidence.measurement import sides
-    from evidence.measurement.comparer import Comparing
+    from evidence.measurement.comparer import Comparer
 
     def compare(baseline: str, candidate: str, full: str, asked: "Plan") -> None:
-        comparing = Comparing(session, full, asked)
+        comparing = Comparer(session, full, asked)
         with sides.of_revisions(recipe, [baseline, candidate]) as (both, fixture, builds):
             comparing.compare(both[0], {None: both[1]}, fixture, builds=builds)
         if comparing.interrupted:
@@ -180,11 +181,3 @@ def _fill_in(given: dict[str, Any]) -> tuple[str, str]:
             typer.echo(printable(f"To copy, as recorded: {', '.join(given['copy'])}"), err=True)
     given["commands"] = [given["command"]]
     return good, bad or "HEAD"
-
-
-def _as_json(found: "Bisection") -> dict[str, Any]:
-    return asdict(found) | {
-        "ends": found.ends and found.ends._asdict(),
-        "step": found.step and found.step._asdict(),
-        "comparisons": [one._asdict() for one in found.comparisons],
-    }

@@ -1,7 +1,6 @@
 """`evidence import`."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -17,15 +16,10 @@ from evidence.cli.options import (
     LedgerOption,
     UnitOption,
     ValueOption,
-    print_json,
+    finish,
 )
 from evidence.system.settings import ledger_path
 from evidence_verify.format.store import locate
-from evidence_verify.format.text import counted, printable
-
-_ADVICE = ("no-samples", "unit-assumed")  # said once, and not for each file of a folder
-_KNOWN = "already imported; --again imports it anew"
-_LINES = 10
 
 
 def import_(
@@ -70,7 +64,8 @@ def import_(
     catch2, criterion, csv, go, google-benchmark, hyperfine, jmh, jmh-csv, llama-bench, nvbench,
     pyperf, pytest-benchmark, vitest and vllm. Other packages can add more.
     """
-    from evidence.system import git
+    from evidence.importers.report import Import
+    from evidence.text import terminal
     from evidence_verify.format.encoding import format_id
     from evidence_verify.format.files import read_pointer
 
@@ -90,62 +85,10 @@ def import_(
         decimal=decimal,
     )
     root = format_id(read_pointer(*locate(ledger_path(ledger))) or b"")
+    found = Import(imported, strict, keep_original)
     if as_json:
-        print_json({"root": root, "files": [asdict(one) for one in imported]})
-    else:
-        if imported[0].history:
-            _summarise(imported)
-        else:
-            _report(imported, commit and git.commit_or_id(commit))
-        private = all(one.format == "action-history" for one in imported if one.new)
-        if any(one.new for one in imported) and (
-            keep_original or (keep_original is None and not private)
-        ):
-            print(
-                "Originals are stored whole, with any names and paths; --no-original avoids that."
-            )
-        print(f"root {root}")
-    raise typer.Exit(3 if strict and any(one.disagreements for one in imported) else 0)
-
-
-def _summarise(imported: list["evidence.Imported"]) -> None:
-    """A history is too long to list."""
-    results, new = sum(one.results for one in imported), sum(one.new for one in imported)
-    if not new:
-        print(f"This history was {_KNOWN}.")
-        return
-    commits = counted(len({commit for one in imported for commit in one.commits}), "commit")
-    print(f"Imported {counted(results, 'result')} of {commits}, from {counted(new, 'file')}.")
-    claims = counted(sum(len(one.claims) for one in imported), "name")
-    print(f"Claimed {claims} that had no newer figure. `evidence trend` shows the rest.")
-    lines = [f"DISAGREES: {i.file}: {w.benchmark}: {w}" for i in imported for w in i.disagreements]
-    lines += dict.fromkeys(f"note: {words}" for one in imported for words in one.notes)
-    for line in lines[:_LINES]:
-        print(printable(line))
-    if lines[_LINES:]:
-        print(f"--json lists {len(lines) - _LINES} more.")
-
-
-def _report(imported: list["evidence.Imported"], given_commit: str | None) -> None:
-    from evidence.text import terminal
-    from evidence.views import benchmarks, summary
-
-    rows: dict[str, summary.Row] = {}
-    told: set[str] = set()
-    for one in imported:
-        for wrong in one.disagreements:
-            print(printable(f"DISAGREES: {one.file}: {wrong.benchmark}: {wrong}"))
-    for one in imported:
-        found = benchmarks.grouped(None, one.claims.values()) if one.new else []
-        said = [counted(len(found), "benchmark") if one.new else _KNOWN]
-        said += [f"{counted(one.rechecked, 'figure')} of its summary rechecked"] * bool(
-            one.rechecked
-        )
-        coded = zip(one.note_codes, one.notes, strict=True)
-        notes = [words for code, words in coded if code not in _ADVICE or words not in told]
-        told.update(notes)
-        print("\n  ".join(map(printable, [f"{one.file}: {one.format}, {', '.join(said)}", *notes])))
-        commit = (given_commit or "".join(one.commits) * (len(one.commits) == 1))[:8]
-        rows |= {b.name: summary.row(b, commit) for b in found}
-    if rows:
-        terminal.show(summary.tables([*rows.values()]))
+        finish(found, as_json, root=root)
+    print(found)
+    terminal.show(*found.tables())
+    print(f"root {root}")
+    raise typer.Exit(found.exit_code)

@@ -68,10 +68,9 @@ def run(
     `evidence compare` copes with load.
     """
     given = dict(locals())
-    from evidence.ledger.write.handles import figures_of, refusal_in
     from evidence.ledger.write.recorder import session_of
     from evidence.measurement.commands import Command, fixture
-    from evidence.measurement.takes import Measurement
+    from evidence.measurement.sampler import Measurer
     from evidence.measurement.workload import Failure
     from evidence.text import remarks
 
@@ -87,7 +86,7 @@ def run(
         report["claims"], said = {}, dict[str, list[remarks.Remark]]()
         for label, workload in workloads.items():
             full = label if name is None else f"{name}/{label}" if several else name
-            measurement, refusal = Measurement(session_of(opened), full, plan), None
+            measurement, refusal = Measurer(session_of(opened), full, plan), None
             try:
                 recording = measurement.measure(workload, fixture([workload]))
             except Failure as failure:
@@ -96,12 +95,13 @@ def run(
             except KeyboardInterrupt:  # before its first run had ended
                 code = _INTERRUPTED
             else:
-                refusal = refusal_in(recording)
-                said[full] = [*remarks.on(recording.claims["median"], refusal)]
+                refusal = recording.refusal
+                said[full] = recording.remarks()
                 if not as_json:  # the remarks on several commands wait, so that each comes once
-                    own = [] if len(workloads) > 1 else [one.words for one in said[full]]
-                    print("\n  ".join(map(printable, [full, *figures_of(recording), *own])))
-            claims = {claim.name: claim for claim in measurement.claims()}
+                    later = {one.words for one in said[full]} if len(workloads) > 1 else set()
+                    own = [line for line in recording.details() if line not in later]
+                    print("\n  ".join(map(printable, [f"{full}: {recording.answer}", *own])))
+            claims = {} if measurement.run is None else measurement.run.all_claims()
             report["claims"] |= {name: asdict(claim) for name, claim in claims.items()}
             if claims:
                 parts, values = _under(f"{full}/", claims), workload.recipe.facts.get("parameters")
@@ -117,7 +117,6 @@ def run(
 
 def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, Any]) -> int:
     from evidence.history import backfill
-    from evidence.ledger.write.handles import refusal_in
     from evidence.ledger.write.recorder import session_of
     from evidence.measurement import working_tree
     from evidence.text import refusals, remarks
@@ -142,7 +141,7 @@ def _backfill(recipes: Mapping[str, "Recipe"], plan: "Plan", given: dict[str, An
                 report["claims"] |= {c.name: asdict(c) for c in claims.values() if one.claimed}
                 said = quantity(value, "s") if claims else one.failure or "measured already"
                 if one.recording and claims["median"].reason:
-                    refusal = refusal_in(one.recording)
+                    refusal = one.recording.refusal
                     said += f", {refusals.label(claims['median'], refusal)}"
                     doubts[f"{name} at {one.commit:.12}"] = [*remarks.on(claims["median"], refusal)]
                 if not given["as_json"]:
@@ -207,8 +206,9 @@ def compare(
     given = dict(locals())
     from evidence.ledger.write.recorder import session_of
     from evidence.measurement import sides
-    from evidence.measurement.comparer import Comparing
+    from evidence.measurement.comparer import Comparer
     from evidence.measurement.workload import Failure
+    from evidence.runs.comparison import Comparison
 
     if copy and not rev:
         raise InputError("--copy goes with --rev")
@@ -233,26 +233,22 @@ def compare(
     ):
         baseline, *others = found.sides
         candidates = dict(zip(labels[1:] if others[1:] else [None], others, strict=True))
-        comparing = Comparing(session_of(opened), labels[0] if name is None else name, plan)
+        comparing = Comparer(session_of(opened), labels[0] if name is None else name, plan)
         try:
-            results = comparing.compare(baseline, candidates, found.fixture, builds=found.builds)
+            done = comparing.compare(baseline, candidates, found.fixture, builds=found.builds)
+            results = [done] if isinstance(done, Comparison) else [*done.members.values()]
         except Failure as failure:
             _complain(failure, given)
             results = []
-        report["claims"] = {claim.name: asdict(claim) for claim in comparing.claims()}
+        assert comparing.run is not None
+        report["claims"] = {name: asdict(one) for name, one in comparing.run.all_claims().items()}
         report["comparisons"] = [result.to_json() for result in results]
         if results:
             parameters = [recipe.facts.get("parameters", {}) for recipe in each]
             _present(labels, parameters * len(rev) if rev else parameters, results, given, caveats)
     if comparing.interrupted:
         raise typer.Exit(_INTERRUPTED)
-    raise typer.Exit(min(filter(None, map(_exit_code, results)), default=0) if results else 1)
-
-
-def _exit_code(result: "Comparison") -> int:
-    if result.gate == "failed" or result.same_output is False:
-        return 3
-    return 4 if result.gate == "undecided" else 0
+    raise typer.Exit(comparing.run.exit_code)
 
 
 def _present(
@@ -264,7 +260,7 @@ def _present(
 ) -> None:
     """The answers, the worst first, and then the table."""
     labelled = list(zip(labels[1:], results, strict=True))
-    worst_first = sorted(labelled, key=lambda one: (_exit_code(one[1]) or 5, -one[1].ratio))
+    worst_first = sorted(labelled, key=lambda one: (one[1].exit_code or 5, -(one[1].ratio or 0)))
     shared = set.intersection(*(set(r.details()) for r in results)) if results[1:] else set()
     warnings = [f"Warning: {words}" for words in caveats]
     for label, result in worst_first if not given["as_json"] else ():

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -15,9 +15,7 @@ from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
     from evidence.ledger.write.session import Session
-    from evidence.measurement.comparison import Comparison
     from evidence.measurement.plan import Plan
-    from evidence.measurement.suites.results import Row, Suite
     from evidence.measurement.suites.runner import Request
 
 SUITE_SECONDS = 300
@@ -79,31 +77,24 @@ def compare(
     caveats: Sequence[str],
 ) -> int:
     """Returns the exit code."""
-    from evidence.measurement.suites import results
-    from evidence.measurement.suites import text as words
     from evidence.measurement.suites.runner import SuiteRun
+    from evidence.views.comment import markdown
     from evidence_verify.format.store import storage_errors
 
-    name = "pytest" if given["name"] is None else given["name"]
-    run = SuiteRun(session, name, plan, asked)
-    run.compare(*given["rev"])
-    with session.reading() as reader:
-        suite = results.read(reader, name)
-        if given["as_json"]:
-            claims = {one: asdict(reader.claim(claim.id)) for one, claim in run.claims.items()}
-            report |= {"claims": claims, "suite": _suite_as_json(suite)}
-            report["comparisons"] = [
-                _row_as_json(suite, row, run.comparisons.get(row.benchmark)) for row in suite.rows
-            ]
+    run = SuiteRun(session, "pytest" if given["name"] is None else given["name"], plan, asked)
+    suite = run.compare(*given["rev"])
+    said = [*(f"Warning: {words}" for words in caveats), *run.hints]
     if given["as_json"]:
+        found = suite.to_json()
+        report["claims"] = {name: asdict(claim) for name, claim in suite.all_claims().items()}
+        report |= {"comparisons": found.pop("comparisons"), "suite": found}
         for hint in run.hints:
             typer.echo(printable(hint), err=True)
     else:
-        print("\n".join(words.lines(suite, caveats, run.hints)))
+        print("\n  ".join(map(printable, dict.fromkeys([suite.answer, *said, *suite.details()]))))
     if given["markdown"]:
         with storage_errors("write", given["markdown"]):
-            text = words.markdown(suite, caveats=caveats, hints=run.hints)
-            given["markdown"].write_text(text, encoding="utf-8")
+            given["markdown"].write_text(markdown(suite, remarks=said), encoding="utf-8")
     return 130 if run.interrupted else suite.exit_code
 
 
@@ -118,15 +109,15 @@ def comment(
     """Audit a ledger without the cache, and write the comment on its latest run of a suite."""
     from evidence.exchange import github
     from evidence.ledger.read import access
-    from evidence.measurement.suites import results
-    from evidence.measurement.suites import text as words
+    from evidence.views import comment as comments
 
     job = github.ActionsJob() if post else None
-    suite = results.read(access.sound(ledger, cached=False), name)
+    suite = comments.suite_named(access.sound(ledger, cached=False), name)
+    assert suite.listing
     if job:
         job.require_measured([suite.listing.candidate, *suite.listing.parents])
     apart = job and job.head.number is None
-    markdown = words.markdown(suite, _FROM_ANOTHER_JOB if apart else "")
+    markdown = comments.markdown(suite, _FROM_ANOTHER_JOB if apart else "")
     if not as_json:
         print(markdown, flush=True)
     posted = job.post(name, markdown) if job else []
@@ -135,34 +126,3 @@ def comment(
     elif job:
         said = [f"The comment on #{number} was {what}." for number, what in posted]
         typer.echo("\n".join(said) or _SUPERSEDED, err=True)
-
-
-def _suite_as_json(suite: "Suite") -> dict[str, Any]:
-    from evidence.measurement.suites.text import answer
-
-    mean = suite.mean
-    return {
-        "name": suite.name,
-        "answer": answer(suite),
-        "gate": suite.gate,
-        "ratio": mean and mean.effect.ratio,
-        "interval": mean and mean.effect.interval,
-        "control": mean and mean.control.ratio,
-        "verdict": mean and mean.verdict,
-        "rounds": mean.rounds if mean else 0,
-        "baseline": suite.listing.baseline,
-        "candidate": suite.listing.candidate,
-    }
-
-
-def _row_as_json(suite: "Suite", row: "Row", result: "Comparison | None") -> dict[str, Any]:
-    """One that was not compared has the same keys, with nothing in most of them."""
-    from evidence.measurement.comparison import Comparison
-
-    listed = {"benchmark": row.benchmark, "status": row.status}
-    if result:
-        return result.to_json() | listed
-    empty = dict.fromkeys(field.name for field in fields(Comparison))
-    known = {"name": f"{suite.name}/{row.benchmark}", "gate": row.gate, "standing": "unmeasured"}
-    words = {"reason": row.why or row.status, "answer": f"Not compared: {row.status}"}
-    return empty | known | words | {"notes": [], "advice": [], "claims": {}, "rounds": 0} | listed

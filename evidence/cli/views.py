@@ -47,23 +47,19 @@ def show(
     from evidence.ledger.read import access
     from evidence.text import terminal
     from evidence.views import selection
-    from evidence.views import show as showing
+    from evidence.views.show import as_json as shown_as_json
+    from evidence.views.show import parts
     from evidence_verify.format.encoding import format_id
 
     chosen = selection.select(access.sound(ledger), name, rev)
-    reader, claim, root = chosen.reader, chosen.claim, format_id(chosen.reader.root)
     if as_json:
-        report = {"root": root, "claims": {n: asdict(one) for n, one in chosen.claims.items()}}
-        attempts = [
-            asdict(one) | {"subjects": [subject._asdict() for subject in reader.subjects(one)]}
-            for one in (reader.attempts(claim.name) if claim else ())
-        ]
-        print_json(report | ({"attempts": attempts} if claim else {}))
+        print_json(shown_as_json(chosen))
     else:
-        terminal.show(*showing.parts(chosen, every=every, whole=whole))
+        terminal.show(*parts(chosen, every=every, whole=whole))
         if not chosen.is_root:
-            print(f"root {root}")
-    raise typer.Exit(2 * any(one.standing == "unverifiable" for one in chosen.claims.values()))
+            print(f"root {format_id(chosen.reader.root)}")
+    if any(one.standing == "unverifiable" for one in chosen.claims.values()):
+        raise typer.Exit(2)
 
 
 def log(

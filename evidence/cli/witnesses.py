@@ -129,8 +129,8 @@ def _report(
     if as_json:
         print_json({"root": ledger.root, **asdict(found)})
         return
-    from evidence.ledger.read.refusals import refusal_of
     from evidence.ledger.write.recorder import session_of
+    from evidence.runs.refusals import refusal_of
     from evidence.text import terminal
     from evidence.views import tables
 

@@ -14,7 +14,7 @@ from evidence.system import durable
 from evidence.system.settings import read_if_present
 from evidence.text.answers import Answer
 from evidence.text.names import no_such_name, under
-from evidence.text.remarks import remarks_on
+from evidence.text import remarks
 from evidence.text.table import Table
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id
@@ -58,7 +58,7 @@ def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterat
     match what, format:
         case "claims", "csv":
             rows = (
-                [*(by_name[c.name][key] for key in _CLAIM), "; ".join(remarks_on(c))]
+                [*(by_name[c.name][key] for key in _CLAIM), "; ".join(remarks.in_words(c))]
                 for c in claims
             )
             return _csv([*_CLAIM, "remarks"], rows)

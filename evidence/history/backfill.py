@@ -7,13 +7,13 @@ from evidence.ledger.read.reader import Reader, method
 from evidence.ledger.read.subjects import Subject, machine_name, may_replace
 from evidence.ledger.write import environment
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.handles import Recording
 from evidence.ledger.write.session import Session
 from evidence.measurement import revisions
 from evidence.measurement.commands import Command, Recipe, fixture, public
 from evidence.measurement.plan import Plan
-from evidence.measurement.takes import Measurement
+from evidence.measurement.sampler import Measurer
 from evidence.measurement.workload import Failure
+from evidence.runs.measurement import Recording
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 
@@ -55,9 +55,7 @@ def fill(
         batch = Batch()
         marks = [] if claiming else [batch.history()]
         session.commit(batch)
-        measurement = Measurement(
-            session, name, plan, marks, claims="values" if claiming else "none"
-        )
+        measurement = Measurer(session, name, plan, marks, claims="values" if claiming else "none")
         try:
             with revisions.checked_out([commit], recipe.copy) as checkouts:
                 (workload,) = map(Command, revisions.in_checkouts(recipe, checkouts))

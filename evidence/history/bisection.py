@@ -4,62 +4,162 @@ Every comparison is claimed under a name that says what was asked. So a search t
 finds its earlier answers in the ledger, and no benchmark's own figures are touched.
 """
 
+import json
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from evidence.ledger.write import environment
 from evidence.ledger.write.session import Session
 from evidence.measurement.plan import Plan
 from evidence.measurement.revisions import commit_of
 from evidence.measurement.workload import Failure
+from evidence.runs.comparison import Comparison
+from evidence.runs.suite import Suite
 from evidence.system import git
+from evidence.text import changes
+from evidence.text.answers import Answer
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError
-from evidence_verify.report.results import CITABLE
+from evidence_verify.format.text import counted
 
 # Compares a baseline commit with a candidate under a name, or raises Failure. It is given the plan.
-Comparer = Callable[[str, str, str, Plan], None]
+Compare = Callable[[str, str, str, Plan], None]
 Outcome = Literal["found", "spread", "unconfirmed", "no-difference", "undecided"]
 
 SMALLEST = Fraction(1, 100)  # difference between the ends, unless the caller gives a limit
 _MOST = 0.6  # of the whole difference, which one commit must make to be its cause
 _SEARCHES = 2  # since one wrong answer sends a search astray
+_OF_THE_PLAN = (
+    "warmup", "runs", "max_time", "path", "data", "affinity", "backends", "max_load", "max_drift",
+    "precision", "aa_band", "fail_if_slower", "clock", "together", "same_output", "runner",
+)  # fmt: skip
 _log = logging.getLogger("evidence")
 
 
-class Paired(NamedTuple):
-    """One comparison, as the ledger has it under `name`."""
+class Step(NamedTuple):
+    """One comparison of two commits. To prove a speed-up, the newer one is its baseline."""
 
-    name: str
-    baseline: str
-    candidate: str
-    ratio: float
-    interval: tuple[float, float]
+    older: str
+    newer: str
+    comparison: Comparison
+    is_turned: bool
+
+    @property
+    def ratio(self) -> float:
+        """As the comparison has it, so above 1 if it shows the change that is being looked for."""
+        assert self.comparison.ratio
+        return self.comparison.ratio
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        assert self.comparison.interval
+        return self.comparison.interval
+
+    @property
+    def change(self) -> tuple[float, changes.Interval]:
+        """The newer commit's time over the older one's, as every change is told."""
+        low, high = self.interval
+        if not self.is_turned:
+            return self.ratio, (low, high)
+        return 1 / self.ratio, (1 / high, 1 / low) if low else None
 
     def __str__(self) -> str:
-        size, low, high = (f"{(ratio - 1) * 100:+.1f}" for ratio in (self.ratio, *self.interval))
-        return f"{size} % ({low} to {high})"
+        return changes.signed(*self.change)
+
+    def to_json(self) -> dict[str, Any]:
+        baseline, candidate = (self.newer, self.older) if self.is_turned else self[:2]
+        return {
+            "name": self.comparison.name,
+            "baseline": baseline,
+            "candidate": candidate,
+            "ratio": self.ratio,
+            "interval": self.interval,
+            "change": self.change[0] - 1,
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bisection:
+class Bisection(Answer):
     """`suspects` is the commit, after any just before it that could not be built.
 
-    `ends` compares the faster end with the slower, and `step` the two sides of the commit.
+    `ends` compares the good end with the bad, and `step` the two sides of the commit.
     """
 
     outcome: Outcome
     commit: str | None = None
+    title: str = ""  # of the commit
+    inside: tuple[str, str] | None = None  # if it is a merge: the good and bad end of its branch
     suspects: Sequence[str] = ()
     faster: bool = False  # the change is a speed-up
-    ends: Paired | None = None
-    step: Paired | None = None
+    ends: Step | None = None
+    step: Step | None = None
     skipped: Sequence[str] = ()
-    comparisons: Sequence[Paired] = ()
+    comparisons: Sequence[Step] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.commit else 4
+
+    @property
+    def answer(self) -> str:
+        if self.commit and self.step:
+            did = f"{self.commit:.12} ({self.title}) made it {changes.in_words(*self.step.change)}"
+            if self.outcome == "spread":
+                return f"The {self._change} is spread over several commits, of which {did}."
+            return f"{did}."
+        if self.outcome == "no-difference":
+            return f"There is nothing to find: the ends differ by only {self.ends}."
+        if self.outcome == "undecided":
+            return f"It is not certain that the ends differ: {self.ends or 'there was no result'}."
+        return f"The ends differ by {self.ends}, but no single commit could be shown to differ."
+
+    def details(self) -> Iterator[str]:
+        longer = "Raise --max-time, or try --together."
+        match self.outcome:
+            case "no-difference":
+                yield "If a trend showed a change here, that came from the machine, not the code."
+            case "undecided":
+                yield longer
+            case "unconfirmed":
+                yield f"The {self._change} is probably spread over many commits. {longer}"
+                yield f"Half of it is there by {self.suspects[-1]:.12}."
+            case _:
+                yield from self._about_the_commit()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "answer": self.answer,
+            "exit_code": self.exit_code,
+            "outcome": self.outcome,
+            "commit": self.commit,
+            "suspects": list(self.suspects),
+            "skipped": list(self.skipped),
+            "faster": self.faster,
+            "ends": self.ends and self.ends.to_json(),
+            "step": self.step and self.step.to_json(),
+            "comparisons": [one.to_json() for one in self.comparisons],
+        }
+
+    @property
+    def _change(self) -> str:
+        return "speed-up" if self.faster else "slowdown"
+
+    def _about_the_commit(self) -> Iterator[str]:
+        yield f"From the good end to the bad, the time changed by {self.ends}."
+        if self.outcome == "spread":
+            yield "To find the rest, bisect again on each side of that commit."
+        if others := [f"{commit:.12}" for commit in self.suspects[:-1]]:
+            yield f"It could also lie in {', '.join(others)}, which could not be measured."
+        elif self.skipped:
+            skipped = counted(len(self.skipped), "commit")
+            yield f"{skipped} could not be measured, and did not matter."
+        if self.inside:
+            good, bad = self.inside
+            yield f"It is a merge. To look inside it, give --good {good:.12} --bad {bad:.12}."
 
 
 def candidates(good: str, bad: str) -> list[str]:
@@ -79,22 +179,32 @@ def candidates(good: str, bad: str) -> list[str]:
     return [first, *git.ask("rev-list", *between).split()]
 
 
-def question(work: object, plan: Plan, copy: Sequence[str] = ()) -> str:
-    """A few digits that differ if other work is timed, in another way or on another machine."""
-    asked = work, replace(plan, progress=False), environment.machine(), *copy
-    return digest(repr(asked).encode()).hex()[:6]
+def question(work: Mapping[str, object], plan: Plan) -> str:
+    """A few digits that differ if other work is timed, in another way or on another machine.
+
+    They are part of stored names, by which a search goes on, so they rest on named keys alone.
+    """
+    how = {option: getattr(plan, option) for option in _OF_THE_PLAN}
+    asked = {"work": work, "plan": how, "machine": environment.machine()}
+    return digest(json.dumps(asked, sort_keys=True, default=str).encode()).hex()[:6]
 
 
 class Search:
-    def __init__(self, session: Session, name: str, plan: Plan, compare: Comparer) -> None:
+    def __init__(self, session: Session, name: str, plan: Plan, compare: Compare) -> None:
         self._session, self._name, self._plan, self._compare = session, name, plan, compare
-        self._made: list[Paired] = []
+        self._made: list[Step] = []
         self._skipped: list[str] = []
         self._faster = False
 
     def run(self, commits: Sequence[str]) -> Bisection:
         found = self._search(commits)
-        return replace(found, faster=self._faster, skipped=self._skipped, comparisons=self._made)
+        found = replace(found, faster=self._faster, skipped=self._skipped, comparisons=self._made)
+        if found.commit is None:
+            return found
+        title = git.ask("show", "-s", "--format=%s", found.commit, "--")
+        parents = git.parents(found.commit)
+        inside = (git.ask("merge-base", *parents), parents[1]) if parents[1:] else None
+        return replace(found, title=title, inside=inside)
 
     def _search(self, commits: Sequence[str]) -> Bisection:
         limit = Fraction(self._plan.fail_if_slower or SMALLEST)
@@ -111,7 +221,7 @@ class Search:
         size = max(ends.ratio - 1, float(limit))
         for attempt in range(1, _SEARCHES + 1):
             before, after = self._narrowed(commits, size, attempt)
-            step: Paired | None = ends
+            step: Step | None = ends
             if (before, after) != (0, len(commits) - 1):
                 gate = _share(_MOST * size)
                 step = self._ask(commits[before], commits[after], f"step-{attempt}", gate=gate)
@@ -151,32 +261,30 @@ class Search:
         purpose: str,
         gate: Fraction | None = None,
         precision: Fraction | None = None,
-    ) -> Paired | None:
+    ) -> Step | None:
         """None if the comparison gave no result that stands."""
         baseline, candidate = (newer, older) if self._faster else (older, newer)
         name = f"{self._name}/{baseline:.12}..{candidate:.12}/{purpose}"
-        if not (found := self._recorded(name, baseline, candidate)):
+        if not (found := self._recorded(name, older, newer)):
             plan = replace(self._plan, fail_if_slower=gate)
             self._compare(
                 baseline, candidate, name, replace(plan, precision=precision or plan.precision)
             )
             self._session.seal({})
-            found = self._recorded(name, baseline, candidate)
-        _log.warning("%.12s against %.12s: %s", candidate, baseline, found or "no result")
+            found = self._recorded(name, older, newer)
+        _log.warning("%.12s against %.12s: %s", newer, older, found or "no result")
         self._made += [found] if found else []
         return found
 
-    def _recorded(self, name: str, baseline: str, candidate: str) -> Paired | None:
+    def _recorded(self, name: str, older: str, newer: str) -> Step | None:
         with self._session.reading() as reader:
-            claims = [reader.current(f"{name}/ratio{part}") for part in ("", "/low", "/high")]
-            values = [c.value for c in claims if c and c.standing in CITABLE]
-            context = (
-                [g.node for s in reader.sources(claims[0]) for g in s.inputs] if claims[0] else []
-            )
-        cut_short = any(getattr(n, "facts", {}).get("stopped") == "interrupted" for n in context)
-        match values:
-            case [float(ratio), float(low), float(high)] if not cut_short:
-                return Paired(name, baseline, candidate, ratio, (low, high))
+            runs = reader.runs_named(name)
+        for run in runs:
+            for one in run.members.values() if isinstance(run, Suite) else [run]:
+                if not isinstance(one, Comparison) or one.interrupted:
+                    continue
+                if one.stands and one.interval:
+                    return Step(older, newer, one, self._faster)
         return None
 
 

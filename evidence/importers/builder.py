@@ -1,7 +1,8 @@
 """From plain results to nodes. The same file and options always give the same ids."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +14,7 @@ from evidence.importers.results import Benchmark, Results, floats
 from evidence.importers.search import Found
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.batch import Batch
+from evidence.runs.record import Record
 from evidence.text.units import is_throughput
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import EvidenceError, InputError, located
@@ -111,6 +113,9 @@ class Builder:
         try:
             with np.errstate(all="ignore"):
                 wrong = [one for each in self.results.benchmarks for one in self.add(batch, each)]
+            self.record(
+                batch, ((one, self.recipe.scope + one.name) for one in self.results.benchmarks)
+            )
         except OverflowError as error:
             raise InputError(f"{self._label}: a number is out of range: {error}") from None
         except EvidenceError as error:
@@ -140,6 +145,16 @@ class Builder:
         batch.nodes += self._context.nodes[start:]
         _add(batch, name, claimed_as or name, benchmark, context + self._made[key])
         return wrong
+
+    def record(self, batch: Batch, claimed: Iterable[tuple[Benchmark, str]]) -> None:
+        """A run for each benchmark and its further metrics. Each comes with its claims' name."""
+        runs = defaultdict[str, list[str]](list)
+        for benchmark, name in claimed:
+            is_further = benchmark.of and name == self.recipe.scope + benchmark.name
+            run = f"{self.recipe.scope}{benchmark.of}" if is_further else name
+            runs[run] += (f"{name}/{figure}" for figure in benchmark.figures)
+        for run, claims in runs.items():
+            batch.run(Record.of_claims("import", run, claims))
 
     def environment(self, benchmark: Benchmark) -> list[Entry]:
         more = {"git": self.recipe.git} if self.recipe.git else {}

@@ -13,6 +13,7 @@ from evidence.importers.search import Found
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.subjects import Subject, compare_commits, may_replace, subject_in
 from evidence.ledger.write.batch import Batch
+from evidence.runs.record import Record
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 
@@ -25,6 +26,9 @@ class _Unclaimed(Batch):
 
     def unmeasured(self, name: str, reason: str, support: Sequence[Entry] = ()) -> Entry:
         return support[0]
+
+    def run(self, record: Record) -> None:
+        pass
 
     def summary(self, name: str, series: Entry) -> dict[str, Entry]:
         return {"median": self.reduce("median", [series])}
@@ -57,15 +61,18 @@ class History:
                     self._consider(builder, file, number)
             if self.built[number] and file.results.runs:
                 recipe.source(self.batch, file)
-        named = Batch()
+        named, claimed = Batch(), defaultdict[Builder, list[tuple[Benchmark, str]]](list)
         for name, newest in self._newest():
             current = (reader.current(f"{name}/{figure}") for figure in newest.benchmark.figures)
             if all(may_replace(newest.subject, reader.subjects(c)) for c in current if c):
                 start = len(named.nodes)
                 newest.builder.add(named, newest.benchmark, claimed_as=name)
+                claimed[newest.builder].append((newest.benchmark, name))
                 made = (entry for entry, _ in named.nodes[start:])
                 self.claims[newest.file] += (entry for entry in made if entry.node.kind == "claim")
-        self.batch.nodes += named.nodes
+        for builder, benchmarks in claimed.items():
+            builder.record(named, benchmarks)
+        self.batch.extend(named)
         originals = [one.original for some in self.built for one in some]
         self.lost_discards = carry_discards(reader, self.batch, originals) if again else 0
 

@@ -4,24 +4,26 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from evidence.importers import formats
-from evidence.importers.builder import Builder, Built, Disagreement, Recipe
+from evidence.importers.builder import Builder, Built, Recipe
 from evidence.importers.duplicates import carry_discards
 from evidence.importers.files import Options
 from evidence.importers.histories import History
 from evidence.importers.notes import Note, note
+from evidence.importers.report import Imported
 from evidence.importers.results import Benchmark, Results
 from evidence.importers.search import Finder, Found
 from evidence.importers.stale import stale_claims
 from evidence.ledger.read import likeness
 from evidence.ledger.write import environment
-from evidence.ledger.write.batch import SUMMARY, Batch
+from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.ledger.write.session import Session
+from evidence.runs.inference import SUMMARY
 from evidence.system import git
 from evidence.system.settings import StrPath
 from evidence_verify import Claim
@@ -29,27 +31,6 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, printable
 
 _log = logging.getLogger("evidence")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Imported:
-    """One file's claims, by name. `new` is False if the ledger had it already.
-
-    From a `history`, only the names whose newest result it has are claimed. `results` counts all
-    that it added, and `commits` lists theirs.
-    """
-
-    file: str
-    format: str
-    new: bool
-    claims: dict[str, Claim]
-    rechecked: int
-    disagreements: tuple[Disagreement, ...]
-    notes: tuple[str, ...]
-    note_codes: tuple[str, ...] = ()
-    history: bool = False
-    results: int = 0
-    commits: tuple[str, ...] = ()
 
 
 class _Prepared(NamedTuple):
@@ -149,6 +130,9 @@ def _prepare(group: Sequence[Found], recipe: Recipe) -> list[_Prepared]:
 
 def _commit_all(session: Session, prepared: Sequence[_Prepared], again: bool) -> list[Imported]:
     earlier: set[str] = set()
+    # Before the first is written, since one bad file stops them all.
+    if prepared[1:]:
+        session.refuse_clashes([record for one in prepared for record in one.batch.records])
     return [_commit(session, one, earlier, again) for one in prepared]
 
 
@@ -169,8 +153,10 @@ def _commit(session: Session, prepared: _Prepared, earlier: set[str], again: boo
             stale = stale_claims(reader, file.format, failed, not_run, names)
             for name, reason in stale.items():
                 batch.unmeasured(name, reason, [original.source])
-            notes += [note("stale", counted(len(stale), "claim"))] * bool(stale)
-            notes += [note("supersedes", len(names & earlier))] * (not names.isdisjoint(earlier))
+            if stale:
+                notes.append(note("stale", counted(len(stale), "claim")))
+            if not names.isdisjoint(earlier):
+                notes.append(note("supersedes", len(names & earlier)))
             notes += _of_lost(carry_discards(reader, batch, [original]) if again else 0)
             earlier |= names
             original.mark(batch)
@@ -186,9 +172,11 @@ def _commit(session: Session, prepared: _Prepared, earlier: set[str], again: boo
                 for entry in made
             )
             claims = list(filter(None, found))
+        runs = [] if known else session.runs_in(batch)
     else:
-        claims = [session.judged(entry) for entry in made]
-    return _imported(file, [built], claims, notes, new=not known)
+        runs = session.runs_as_written(batch)
+        claims = [claim for run in runs for claim in run.claims.values()]
+    return replace(_imported(file, [built], claims, notes, new=not known), runs=tuple(runs))
 
 
 def _commit_history(
@@ -199,7 +187,7 @@ def _commit_history(
     session.commit(history.batch)
     with session.reading() as reader:
         claims = [[reader.claim(entry.id) for entry in some] for some in history.claims]
-    notes = [_of_lost(history.lost_discards), *[[]] * (len(files) - 1)]
+    notes = [_of_lost(history.lost_discards), *(list[Note]() for _ in files[1:])]
     return [
         replace(_imported(file, built, some, said, new=bool(built)), history=True)
         for file, built, some, said in zip(files, history.built, claims, notes, strict=True)
@@ -207,7 +195,7 @@ def _commit_history(
 
 
 def _of_lost(discards: int) -> list[Note]:
-    return [note("discards-lost", counted(discards, "discard"))] * bool(discards)
+    return [note("discards-lost", counted(discards, "discard"))] if discards else []
 
 
 def _imported(
@@ -226,7 +214,7 @@ def _imported(
         disagreements=tuple(wrong for one in built for wrong in one.disagreements),
         notes=tuple(map(str, [*notes, *more])),
         note_codes=tuple(one.code for one in [*notes, *more]),
-        results=len(benchmarks) * new,
+        results=len(benchmarks) if new else 0,
         commits=tuple(dict.fromkeys(filter(None, (_commit_of(one.results) for one in built)))),
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from evidence.importers.notes import Note, note
 from evidence.importers.rechecks import Stated
-from evidence.ledger.write.batch import SUMMARY
+from evidence.runs.inference import SUMMARY
 from evidence.ledger.write.numbers import number
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError

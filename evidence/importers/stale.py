@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Set
 
-from evidence.ledger.read.reader import Reader, method
+from evidence.ledger.read.reader import Reader
+from evidence.runs.inference import statistic_of
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import behind
 
@@ -41,9 +42,9 @@ def _starting_with(names: list[str], start: str) -> Iterator[str]:
 def _owners(reader: Reader, name: str, format: str) -> set[str]:
     """The series of a claim with a value, and the benchmark of which that is a further metric."""
     claims = [entry for entry in reader.latest("claims", name) if entry.value is not None]
+    role = reader.role_of(name)
     for given in behind(claims, values_only=True):
         files = (one.node for one in given.inputs if one.role == "file")
-        if any(isinstance(node, nodes.Facts) and node.name == format for node in files):
-            series = name.rpartition("/")[0]
-            return {series, series.removesuffix(f"/{method(given).get('part', '')}")}
+        if role and any(isinstance(node, nodes.Facts) and node.name == format for node in files):
+            return {role.name, statistic_of(name)[0]}
     return set()

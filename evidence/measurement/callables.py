@@ -1,30 +1,29 @@
 """`Ledger.measure` and `Ledger.compare`: from Python callables and options to a run."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from evidence.ledger.write import numbers
-from evidence.ledger.write.handles import Recording
 from evidence.ledger.write.session import Session
 from evidence.measurement import fresh
-from evidence.measurement.comparer import Comparing, Side
-from evidence.measurement.comparison import Comparison
+from evidence.measurement.comparer import Comparer, Side
 from evidence.measurement.cuda import CudaTimer, OnDevice
 from evidence.measurement.functions import Timed, as_input_error
 from evidence.measurement.options import CompareOptions, MeasureOptions
 from evidence.measurement.plan import Plan
-from evidence.measurement.takes import Measurement, Run
+from evidence.measurement.sampler import Measurer, Sampler
 from evidence.measurement.worker.calls import EventLoop, Job
 from evidence.measurement.worker.preparation import arguments_needed, preparation
 from evidence.measurement.workload import Workload
+from evidence.runs.candidates import Candidates
+from evidence.runs.comparison import Comparison
+from evidence.runs.measurement import Recording
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing.pairs import CONFIDENCE
 
 MEASURE_SECONDS = 1
 COMPARE_SECONDS = 10
@@ -47,9 +46,9 @@ def measure(
         if (processes := options.get("processes")) is not None:
             plan, workload = _in_fresh_processes(function, processes, plan, options)
             fixture = _ended_afterwards(workload)
-        run = Measurement(session, name, plan, support)
+        run = Measurer(session, name, plan, support)
         recording = run.measure(workload, fixture)
-    pass_on_interrupt(run, [recording])
+    pass_on_interrupt(run)
     return recording
 
 
@@ -64,40 +63,33 @@ def compare(
     labelled: Mapping[Any, Target] = (
         candidate if isinstance(candidate, Mapping) else {None: candidate}
     )
-    _, results = comparing(session, name, baseline, labelled, support, options)
-    return (
-        dict(zip(candidate, results, strict=True)) if isinstance(candidate, Mapping) else results[0]
-    )
+    plan = plan_of(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
+    found = compare_with(Comparer(session, name, plan, support), baseline, labelled, options)
+    return dict(found.members) if isinstance(found, Candidates) else found
 
 
-def comparing(
-    session: Session,
-    name: str,
+def compare_with(
+    comparer: Comparer,
     baseline: Target,
     candidates: Mapping[Any, Target],
-    support: Sequence[Entry],
     options: Mapping[str, Any],
-    confidence: Fraction = CONFIDENCE,
-) -> tuple[Comparing, list[Comparison]]:
-    plan = plan_of(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
-    run = Comparing(session, name, replace(plan, confidence=confidence), support)
+) -> Comparison | Candidates:
     with closing(EventLoop()) as loop:
 
         def side(function: Target) -> Side:
             return Side(*(_workload(function, options, loop) for _ in Side._fields))
 
         sides = {label: side(function) for label, function in candidates.items()}
-        results = run.compare(side(baseline), sides, _fixture(options, loop))
-    pass_on_interrupt(run, results)
-    return run, results
+        found = comparer.compare(side(baseline), sides, _fixture(options, loop))
+    pass_on_interrupt(comparer)
+    return found
 
 
-def pass_on_interrupt(run: Run, results: Iterable[object]) -> None:
+def pass_on_interrupt(sampler: Sampler) -> None:
     """What was measured is in the ledger, and the traceback shows it."""
-    if run.interrupted:
+    if sampler.interrupted:
         interrupt = KeyboardInterrupt()
-        for result in results:
-            interrupt.add_note(f"Recorded so far: {result}")
+        interrupt.add_note(f"Recorded so far: {sampler.run}")
         raise interrupt
 
 

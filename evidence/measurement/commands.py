@@ -45,8 +45,12 @@ class Recipe:
     environment: Mapping[str, str] = field(default_factory=dict)  # on top of ours
     facts: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
-    # Untracked files for each checkout. Not in the repr, which names a stored bisection.
-    copy: tuple[str, ...] = field(default=(), repr=False)
+    copy: tuple[str, ...] = ()  # untracked files for each checkout
+
+    def key(self) -> dict[str, object]:
+        """All that decides what is timed."""
+        steps = ("command", "setup", "prepare", "cleanup", "input")
+        return {k: getattr(self, k) for k in (*steps, "shell", "ignore_failure", "folder", "copy")}
 
     def words(self, command: str, *, hook: bool = False) -> list[str]:
         """A hook is not timed, so it gets a shell whenever it seems to need one."""

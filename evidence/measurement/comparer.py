@@ -11,15 +11,18 @@ import numpy as np
 
 from evidence.ledger.read.subjects import machine_name
 from evidence.ledger.write import environment, numbers
-from evidence.ledger.write.batch import SUMMARY, Batch
-from evidence.measurement import advice, rounds, watch
+from evidence.ledger.write.batch import Batch
+from evidence.measurement import rounds, watch
 from evidence.measurement import schedule as scheduling
-from evidence.measurement.comparison import Comparison, concluded
 from evidence.measurement.outputs import Outputs
+from evidence.measurement.sampler import Fixture, Sampler
 from evidence.measurement.schedule import Schedule
-from evidence.measurement.takes import Fixture, Run
 from evidence.measurement.workload import Workload
 from evidence.runs import resolution
+from evidence.runs.candidates import Candidates
+from evidence.runs.comparison import Comparison
+from evidence.runs.inference import PAIRED
+from evidence.runs.record import Record
 from evidence.system import sensors
 from evidence.system.progress import Show
 from evidence.system.settings import is_scratch
@@ -36,6 +39,9 @@ _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
     "ratio/high": ("comparison", {"part": "high"}),
     "control": ("comparison", {"part": "control"}),
     "gate": ("comparison_gate", {}),
+    "speedup": ("suite", {"part": "speedup"}),
+    "speedup/low": ("suite", {"part": "speedup_low"}),
+    "speedup/high": ("suite", {"part": "speedup_high"}),
 }
 _SHARED_CORE = "the runs shared one core, so their wall times say nothing of a run on its own"
 _CLOCK_NAMES = {"own": "own time", "cpu": "CPU time"}
@@ -48,10 +54,10 @@ class Side(NamedTuple):
     again: Workload
 
 
-class Comparing(Run):
+class Comparer(Sampler):
     """Sides are numbered from the baseline, 0. Side s has the workloads 2s and 2s + 1."""
 
-    can_run_together = True
+    paired_parts: Sequence[str] = PAIRED
     judged: Sequence[Entry] = ()  # afterwards, the series that the ops take, for each candidate
 
     def compare(
@@ -61,17 +67,20 @@ class Comparing(Run):
         fixture: Fixture,
         *,
         builds: bool = False,
-    ) -> list[Comparison]:
+    ) -> Comparison | Candidates:
         """A lone candidate may have the label None: its claims stand directly under the name.
 
         `builds` says that the two runs of a side come from separate builds.
         """
         self._arrange(baseline, candidates, builds=builds)
         self._bystanders = sensors.descendants()
-        with self._set_up(baseline.first, fixture, self._names) as show:
+        with self._set_up(baseline.first, fixture) as show:
             taken = self._take(show)
         self._describe(taken, baseline.first)
-        return self._conclude(taken)
+        self._claim(taken)
+        self._commit()
+        assert isinstance(self.run, Comparison | Candidates)
+        return _with_hint(self.run, taken) if baseline.first.is_process else self.run
 
     def _arrange(self, baseline: Side, candidates: Mapping[Any, Side], *, builds: bool) -> None:
         name, plan = self._name, self._plan
@@ -81,27 +90,23 @@ class Comparing(Run):
         self._arms = [arm for side in sides for arm in (side, f"{side}-again")]
         self._workloads = [one for side in (baseline, *candidates.values()) for one in side]
         self._outputs, self._builds = Outputs(self._workloads, plan.same_output), builds
-        parts = [part for part in _CLAIMS if part != "gate" or plan.fail_if_slower is not None]
-        names = [f"{prefix}/{part}" for prefix in prefixes for part in parts]
-        names += [f"{side}/{op}" for side in sides for op in self._figures]
-        if not baseline.first.is_process:
-            extras = [f"{side}/{extra}" for side in sides for extra in baseline.first.extras()]
-            names += [f"{extra}/{op}" for extra in extras for op in SUMMARY]
-        self._prefixes, self._parts, self._names = prefixes, parts, names
+        is_gated = plan.fail_if_slower is not None
+        paired = [part for part in self.paired_parts if part != "gate" or is_gated]
+        self._prefixes, self._paired, own = prefixes, paired, self._parts(baseline.first)
+        of_baseline = [f"baseline/{part}" for part in own]
+        if None in candidates:
+            parts = (*paired, *of_baseline, *(f"candidate/{part}" for part in own))
+            self._announce([Record("comparison", name, parts)])
+        else:
+            members = [Record("comparison", prefix, (*paired, *own)) for prefix in prefixes]
+            self._announce([*members, Record("comparison", name, (*of_baseline,), (*candidates,))])
 
-    def _conclude(self, taken: rounds.Rounds) -> list[Comparison]:
-        prefixes, parts = self._prefixes, self._parts
-        judged = self.judged = self._record(taken)
-        for prefix, series in zip(prefixes, judged, strict=True):
-            for part in parts:
+    def _claim(self, taken: rounds.Rounds) -> None:
+        self.judged = self._record(taken)
+        for prefix, series in zip(self._prefixes, self.judged, strict=True):
+            for part in self._paired:
                 op, params = _CLAIMS[part]
-                claim = self._batch.attempt(f"{prefix}/{part}", op, [series], params)
-                self._claims[f"{prefix}/{part}"] = claim
-        self._commit(self._batch)
-        return [
-            self._result(prefix, side, series, taken)
-            for side, (prefix, series) in enumerate(zip(prefixes, judged, strict=True), 1)
-        ]
+                self._batch.attempt(f"{prefix}/{part}", op, [series], params)
 
     # Before the samples
 
@@ -207,7 +212,6 @@ class Comparing(Run):
         """Every arm's series. Returns the one that is judged for each candidate."""
         facts = {
             "arms": self._arms,
-            "claims": self._names,
             "order": bytes(taken.order),
             "seconds": taken.seconds,
             "stopped": taken.stopped,
@@ -265,23 +269,16 @@ class Comparing(Run):
             self._record_extras(name, workload, [*shared, *context])
         return timed
 
-    def _result(self, prefix: str, side: int, series: Entry, taken: rounds.Rounds) -> Comparison:
-        roles = {self._arms[0]: "baseline", self._arms[2 * side]: "candidate"}
-        ids = {}
-        for full, entry in self._claims.items():
-            # One label may be the start of another, as with `ls src` and `ls src/cli`.
-            owners = (arm for arm in self._arms[::2] if full.startswith(f"{arm}/"))
-            if (part := full.removeprefix(f"{prefix}/")) in _CLAIMS:
-                ids[part] = entry.id
-            elif (owner := max(owners, key=len, default="")) in roles:
-                ids[roles[owner] + full.removeprefix(owner)] = entry.id
-        with self._session.reading() as reader:  # the history has the earlier controls
-            claims = {part: reader.claim(node_id) for part, node_id in ids.items()}
-        found = comparison.analysis_of(series)
-        flags = self._workloads[0].is_process
-        may_share = flags and self.can_run_together
-        said = advice.when_unanswered(found, taken, self._plan, flags=flags, may_share=may_share)
-        return concluded(prefix, found, claims, taken, self._plan, said)
+
+def _with_hint(found: Comparison | Candidates, taken: rounds.Rounds) -> Comparison | Candidates:
+    """The ledger does not say whether the runs could have shared a core."""
+    is_noisy = isinstance(found, Comparison) and found.stands and found.interval and found.advice
+    long_enough = all((arm[0].cpu or 0) >= scheduling.SHORTEST_TOGETHER for arm in taken.samples)
+    if is_noisy and taken.schedule.alone and not taken.schedule.together and long_enough:
+        assert isinstance(found, Comparison)
+        hint = "--together is usually much faster, if the runs need no port or file to themselves."
+        return replace(found, advice=(*found.advice, hint))
+    return found
 
 
 def _warnings(workload: Workload) -> list[str]:

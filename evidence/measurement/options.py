@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from evidence.ledger.write.handles import Attachment
 from evidence.ledger.write.rates import Work
+from evidence.runs.handles import Attachment
 
 if TYPE_CHECKING:
     from evidence.measurement.cuda import CudaTimer

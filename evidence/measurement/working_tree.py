@@ -9,6 +9,7 @@ from pathlib import Path
 from evidence.measurement.revisions import commit_of
 from evidence.measurement.workload import Failure
 from evidence.system import git
+from evidence.text.changes import same_commit
 from evidence_verify.format.errors import InputError
 
 _MISSING_MODULE = re.compile(
@@ -32,9 +33,6 @@ def caveats(revisions: Sequence[str], ledger: Path) -> list[str]:
     return found
 
 
-def same_commit(commit: str, *, of_two: bool = True) -> str:
-    which = "Both revisions" if of_two else "The baseline and a candidate"
-    return f"{which} are the same commit, {commit:.12}, so it is compared with itself."
 
 
 def to_copy(given: Iterable[str]) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ from itertools import combinations, permutations, product
 
 from evidence.ledger.read.qualifications import CONCLUSION, OUTCOME
 from evidence.ledger.write.batch import requirement
-from evidence.ledger.write.handles import Limit
 from evidence.qualification import verdicts
 from evidence.qualification.contracts import Contracts
 from evidence.qualification.derivation import Derivation
@@ -13,6 +12,7 @@ from evidence.qualification.plan import FULL, Plan
 from evidence.qualification.record import NOT_RUN, Record
 from evidence.qualification.tasks import RANGE, STEPS, Task, fit_parts, groups, level
 from evidence.qualification.trials import ONE_SLOT
+from evidence.runs.handles import Limit
 from evidence_verify.ops.serving.service import APART
 from evidence_verify.report.results import CITABLE
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from evidence.ledger.write.batch import Batch, requirement
-from evidence.ledger.write.handles import Limit
 from evidence.measurement import plan as options
 from evidence.measurement.watch import Watch
 from evidence.qualification.fields import amount, cores_of
 from evidence.qualification.plan import Plan
 from evidence.qualification.record import Record
 from evidence.qualification.tasks import Task
+from evidence.runs.handles import Limit
 from evidence.text.amounts import enough, enough_percent
 from evidence.text.display import quantity
 from evidence_verify.format import nodes

@@ -10,9 +10,9 @@ from evidence.qualification.contracts import through
 from evidence.qualification.plan import DIRECT, FULL, Plan
 from evidence.qualification.tasks import level, margin_parts, share_name, verdict_name
 from evidence.qualification.verdicts import shown
-from evidence.text import escapes
+from evidence.text import escapes, remarks
 from evidence.text.display import share
-from evidence.text.remarks import coded_remarks, loosened, plainly
+from evidence.text.remarks import loosened
 from evidence.views.attempts import Told
 from evidence.views.tables import aligned
 from evidence_verify import Claim
@@ -66,7 +66,7 @@ class Summary:
         blocks = [[self._outcome(plain), *self._lead(plain)]]
         blocks += [[f"{table.title}:", *aligned(*table.cells())] for table in self.tables]
         text = "\n\n".join("\n".join(map(printable, x)) for x in [*blocks, self._rest(plain)] if x)
-        return plainly(text) if plain else text
+        return text
 
     def markdown(self, plot: str | None) -> str:
         def listed(lines: list[str]) -> str:
@@ -201,8 +201,8 @@ class Summary:
     def _remarks(self) -> Iterator[str]:
         told = tuple(self._conclusion.get("accounts", {}).values())
         yield from (f"{x}." for x in self._conclusion["remarks"] if not x.endswith(told))
-        notes = (one for claim in self._claims.values() for one in coded_remarks(claim))
-        warnings = dict.fromkeys(words for code, words in notes if code == "recorded")
+        notes = (one for claim in self._claims.values() for one in remarks.on(claim))
+        warnings = dict.fromkeys(words for code, _, words in notes if code == "recorded")
         yield from (f"Note: {words}." for words in warnings)
         thin = [f"solo/{name}/p99" for name in self._plan.streams]
         if any("thin-percentile" in self._claims[name].note_codes for name in thin):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from evidence.ledger.read.qualifications import conclusion_of
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import by_pytest
 from evidence.reports import headline, news, rows
 from evidence.reports.histories import Histories
 from evidence.reports.news import Item
 from evidence.reports.rows import Row
+from evidence.runs.refusals import spelling_of
 from evidence.text import remarks
 from evidence.text.names import under
-from evidence.text.refusals import OTHER_REMEDY, Refusal, in_figures
+from evidence.text.refusals import OTHER_REMEDY, Refusal
 from evidence.text.remarks import loosened
 from evidence.views import attempts
 from evidence.views.attempts import Told
@@ -82,7 +82,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
     if reader.sound:
         histories = Histories(reader)
         content.attempts = attempts.summary(reader, claims)
-        content.loosened = remarks.plainly(loosened(claims))
+        content.loosened = loosened(claims)
         content.rows = rows.of_claims(reader, claims, histories)
         content.inputs = _inputs(reader, content.rows)
         _add_runs(content, reader, histories)
@@ -131,8 +131,8 @@ def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
         if standing not in CITABLE:
             failed = (c for c in reader.judgement(entry).checks if c.passed is False)
             check = next(failed, None) if standing == "refused" else None
-            refusal = check and Refusal(check.op, check.detail, by_pytest(entry, result.name))
-            why = f"{WORDS[standing]}: {(refusal and in_figures(refusal)) or reason}"
+            refusal = check and Refusal(check.op, check.detail, spelling_of(entry))
+            why = f"{WORDS[standing]}: {(refusal and refusal.found) or reason}"
             remedy = refusal.remedy if refusal else OTHER_REMEDY
             content.set_aside.append(SetAside(result.name, why, remedy))
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from evidence.history import trend_text
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
 from evidence.reports.headline import TALLY, Line, Tone
 from evidence.reports.rows import Row
+from evidence.runs.refusals import refusal_of
 from evidence.text import refusals
 from evidence.text.refusals import Refusal
 from evidence_verify.format.text import counted
@@ -83,7 +83,7 @@ def _item(alike: Sequence[Line], refusal: Refusal | None, row_of: Mapping[str, R
     tone, text, topic, claims = alike[0]
     rows = {row_of[claim.name].name: row_of[claim.name] for one in alike for claim in one.claims}
     details, first = [line.text for line in alike], next(iter(rows.values()), None)
-    why = f": {refusal.in_general}" if refusal and refusal.in_general else ""
+    why = f": {refusals.label(claims[0], refusal)}" if refusal else ""
     if first and topic == _ASIDE:
         which = counted(len(rows), "benchmark") if len(rows) > 1 else first.name
         text = f"The main figures stand, but others of {which}, such as {claims[0].name}, "
@@ -93,7 +93,7 @@ def _item(alike: Sequence[Line], refusal: Refusal | None, row_of: Mapping[str, R
     elif first and topic in _OF_ONE and topic in ("failed", first.lead.standing):
         cause = refusals.cause_of(claims[0], refusal)
         if refusal and cause == claims[0].reason:  # which would name the benchmark again
-            cause = refusal.in_general or str(refusal.found or cause)
+            cause = str(refusal.found or cause)
         text = _OF_ONE[topic].format(first.name, cause)
         if topic == "failed":
             details = []

@@ -67,6 +67,16 @@ def duration(seconds: float) -> str:
     return quantity(float(f"{seconds:.2g}"), "s")
 
 
+def sentence(words: str) -> str:
+    """With a capital and a full stop."""
+    return f"{words[:1].upper()}{words[1:].removesuffix('.')}."
+
+
+def shortened(words: str, most: int = 160) -> str:
+    """In the middle, since the end of a test's id tells it from its neighbours."""
+    return words if len(words) <= most else f"{words[: most // 2]}…{words[-(most // 2) :]}"
+
+
 def scale(value: float, unit: str) -> tuple[str, Fraction]:
     """The most readable unit for a value, and the factor that takes the value there."""
     (symbol, power), *_ = units.terms(unit)

@@ -1,9 +1,8 @@
 """What is wrong with a refused claim, in a reader's terms, and what to do about it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evidence_verify import Claim
-from evidence_verify.format.text import percent
 from evidence_verify.report.notes import Note
 from evidence_verify.report.results import in_words
 
@@ -20,11 +19,6 @@ _LABELS = {
     "judge-disagrees": "judge disagrees",
     "limit": "outside its limit",
 }
-GATES = {
-    "failed": "slower than the limit",
-    "undecided": "limit undecided",
-    "passed": "within the limit",
-}
 _AGAIN = "Measure again on a quiet machine."
 UNSHARED_STATE = "Look for state that the baseline's two runs do not share, such as a cache."
 _REMEDIES = {
@@ -36,16 +30,6 @@ _REMEDIES = {
     "witness-wrong": "Check the kernel's declared precision, then soak the device.",
 }
 OTHER_REMEDY = "Remove the cause, and measure again: nothing is estimated in its place."
-# For several runs at once, so without their figures.
-_IN_GENERAL = {
-    "quiet": "other programs were using the CPU",
-    "steady": "the clock speed changed",
-    "control-failed": "the baseline did not match its own rerun",
-    "output-differs": "the two sides gave different output",
-    "judge-disagrees": "an outside judge disagrees",
-    "witness-wrong": "the output was wrong",
-    "limit": "the samples were outside their limits",
-}
 
 
 class Spelling(NamedTuple):
@@ -62,11 +46,11 @@ PYTEST = Spelling("evidence compare --pytest", "--evidence-max-load", "--evidenc
 
 
 class Refusal(NamedTuple):
-    """The check that a claim failed, and what that found. pytest has options of its own."""
+    """The check that a claim failed, what that found, and where the run's options are given."""
 
     op: str
     found: Note | None
-    by_pytest: bool = False
+    spelling: Spelling = COMMAND
 
     @property
     def cause(self) -> str:
@@ -78,12 +62,7 @@ class Refusal(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        spelling = PYTEST if self.by_pytest else COMMAND
-        return _REMEDIES.get(self.cause, OTHER_REMEDY).format(spelling)
-
-    @property
-    def in_general(self) -> str | None:
-        return _IN_GENERAL.get(self.cause)
+        return _REMEDIES.get(self.cause, OTHER_REMEDY).format(self.spelling)
 
 
 def label(claim: Claim, refusal: Refusal | None) -> str:
@@ -93,33 +72,21 @@ def label(claim: Claim, refusal: Refusal | None) -> str:
 
 def cause_of(claim: Claim, refusal: Refusal | None) -> str:
     """Why a claim has a bad standing."""
-    return (refusal and in_figures(refusal)) or str(claim.reason)
+    if refusal and refusal.found and refusal.cause in _LABELS:
+        return str(refusal.found)
+    return str(claim.reason)
 
 
-def in_figures(refusal: Refusal) -> str | None:
-    """What the check found, if there are plainer words for it than the auditor's."""
-    found = refusal.found
-    values: tuple[Any, ...] = found.values if found else ()
-    match refusal.cause, found and found.code, values:
-        case "quiet", "guard-reading", (_, load, limit):
-            return f"other programs used {percent(load)} of the CPU (limit {percent(limit)})"
-        case "steady", "guard-reading", (_, drift, limit):
-            return f"the clock speed changed by {percent(drift)} (limit {percent(limit)})"
-        case "steady", "throttled", _:
-            return "the processor was throttled"
-        case "control-failed", _, (ratio, band):
-            size = percent(abs(ratio - 1))
-            return f"two runs of the baseline differ by {size} (limit {percent(band)})"
-    return None
+def trouble(claim: Claim, refusal: Refusal | None) -> str:
+    """What is wrong with a claim that cannot be cited, and why."""
+    return f"{label(claim, refusal)}: {cause_of(claim, refusal)}"
 
 
-def explained(claim: Claim, refusal: Refusal | None, spelling: Spelling | None = COMMAND) -> str:
-    """What is wrong, why, and what to do. There is no `spelling` where no option would help."""
-    why = cause_of(claim, refusal)
+def explained(claim: Claim, refusal: Refusal | None, *, with_options: bool = True) -> str:
+    """The trouble, and what to do about it. Where no option would help, none is named."""
     if not (refusal and refusal.has_remedy):
-        return f"{'not to be cited' if claim.standing == 'refused' else in_words(claim)}: {why}"
-    words = label(claim, refusal)
-    spelling = PYTEST if spelling is COMMAND and refusal.by_pytest else spelling
-    remedy = _AGAIN if words == NOISY and not spelling else _REMEDIES[refusal.cause]
-    effect = "a config cannot cite this, and a document flags it"
-    return f"{words}: {why}, so {effect}. {remedy.format(spelling)}"
+        return trouble(claim, refusal)
+    is_noisy = label(claim, refusal) == NOISY
+    return (
+        f"{trouble(claim, refusal)}. {_AGAIN if is_noisy and not with_options else refusal.remedy}"
+    )

@@ -24,6 +24,8 @@ def styled(words: str, standing: Standing) -> Text:
 
 
 def show(*parts: RenderableType) -> None:
+    if not parts:
+        return
     renderable = Group(*parts)
     console = Console(markup=False, emoji=False, highlight=False)
     if console.is_terminal:

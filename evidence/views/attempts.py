@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evidence.ledger.read.qualifications import run_of
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.results import SIDE_FIGURES
+from evidence.runs.inference import _BESIDE as SIDE_FIGURES
 from evidence_verify import Claim
 from evidence_verify.format.text import counted
 from evidence_verify.report.results import WORDS

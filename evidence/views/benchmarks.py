@@ -8,7 +8,7 @@ from typing import Literal
 
 from evidence.ledger.read import qualifications
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.results import SIDE_FIGURES
+from evidence.runs.inference import _BESIDE as SIDE_FIGURES
 from evidence_verify import Claim
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.devices import DEVICES

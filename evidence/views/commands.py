@@ -117,7 +117,7 @@ class Ranking:
             figures += [f"{runs:,}", f"{relative:.2f}"] if relative else ["-", "-"]
         standing = refusals.label(row.lead, row.refusal) if row.lead else ""
         if row.lead and row.lead.standing in CITABLE:
-            standing = refusals.GATES.get(row.word("gate"), standing)
+            standing = row.word("gate") or standing
         return [*self._names(row), *figures, standing]
 
     def _relative(self, row: Row) -> float | None:

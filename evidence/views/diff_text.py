@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
-from evidence.ledger.read.results import SIDE_FIGURES
+from evidence.runs.inference import _BESIDE as SIDE_FIGURES
+from evidence.runs.refusals import refusal_of
 from evidence.text import escapes, refusals, remarks
 from evidence.text.display import quantity, signed
 from evidence.text.refusals import Refusal

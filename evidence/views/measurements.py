@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
-from evidence.ledger.write.handles import Recording, refusal_in
+from evidence.runs.measurement import Recording
 from evidence.text import refusals, remarks
 from evidence.text.display import quantity, spread
 from evidence_verify.format.text import printable
@@ -29,9 +29,9 @@ def row(name: str, recording: Recording) -> Row:
     cells = {title: quantity(claim.value, claim.unit) for title, claim in shown.items()}
     if "mad" in claims:
         cells["spread"] = spread(claims["mad"], median)
-    refusal = refusal_in(recording)
+    refusal = recording.refusal
     cells |= {"samples": f"{median.samples:,}", "standing": refusals.label(median, refusal)}
-    said = remarks.on(median, refusal, refusals.PYTEST)
+    said = remarks.on(median, refusal and refusal._replace(spelling=refusals.PYTEST))
     return {"name": name, "cells": cells, "remarks": [*said]}
 
 

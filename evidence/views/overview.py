@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
+from evidence.runs.inference import statistic_of
+from evidence.runs.measurement import Recording
+from evidence.runs.refusals import refusal_of
+from evidence.runs.run import Run
 from evidence.text import refusals, remarks
 from evidence.text.display import quantity, with_interval
 from evidence.text.terminal import styled, text
 from evidence.views import tree
-from evidence.views.benchmarks import Benchmark
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted
@@ -30,24 +32,26 @@ _QUANTITIES = 10
 _LISTED = 5  # series, and other attempts
 
 
-def of(reader: Reader, claim: Claim, benchmark: Benchmark | None = None) -> Iterator[Text]:
-    """With the other figures of the `benchmark` that it leads."""
+def of(reader: Reader, claim: Claim, run: Run | None = None) -> Iterator[Text]:
+    """With the other figures of the `run` that it leads."""
     entry = reader.entry(claim.id)
     value = with_interval(claim.value, claim.unit, reader.interval(claim))
     yield Text.assemble(text(f"{claim.name} = ", "bold"), tree.summary(reader, claim, value))
     if entry.operands:
         yield text(f"  = {formula(entry.operands[0])}")
     alike = defaultdict(list)
-    for remark in remarks.on(claim, refusal_of(reader, claim)):
+    # Any other run has given its remarks with its answer.
+    is_told = run is not None and not (isinstance(run, Recording) or run.retired)
+    for remark in () if is_told else remarks.on(claim, refusal_of(reader, claim)):
         alike[remark.kind].append(remark.words)
     for first, *more in alike.values():
-        yield text(f"  {first}" + f" (and {len(more):,} more like it)" * bool(more))
+        yield text(f"  {first} (and {len(more):,} more like it)" if more else f"  {first}")
     series = [source for source in reader.sources(claim) if source.load]
     if series:
         yield text(f"Samples ({when}):" if (when := tree.measured(reader, claim)) else "Samples:")
         yield from _some([_series(one) for one in series[:_LISTED]], len(series))
-    if benchmark:
-        yield from _figures(reader, benchmark)
+    if run is not None:
+        yield from _figures(reader, run)
     yield from _attempts(reader, claim, series)
     yield text("--tree shows every step, check and condition.", "dim")
 
@@ -73,12 +77,12 @@ def formula(entry: Entry, depth: int = 0) -> str:
     return f"{node.op}({', '.join([*operands, *tree.options(telling)])})"
 
 
-def _figures(reader: Reader, benchmark: Benchmark) -> Iterator[Text]:
+def _figures(reader: Reader, run: Run) -> Iterator[Text]:
     """A line for each quantity, such as the CPU time, with the statistics that it has."""
-    lead, lines = benchmark.lead, defaultdict[str, list[str]](list)
-    others = {p: c for p, c in benchmark.parts.items() if c is not lead and c.value is not None}
+    lead, lines = run.lead, defaultdict[str, list[str]](list)
+    others = {p: c for p, c in run.claims.items() if c is not lead and c.value is not None}
     for part, claim in others.items():
-        stem, _, last = part.rpartition("/")
+        stem, last = statistic_of(part)
         words = f"{last} {quantity(claim.value, claim.unit)}"
         if claim.standing not in (*CITABLE, lead.standing):
             words += f" ({refusals.label(claim, refusal_of(reader, claim))})"
@@ -86,8 +90,9 @@ def _figures(reader: Reader, benchmark: Benchmark) -> Iterator[Text]:
     if others:
         yield text(f"Other figures, with names such as {others[min(others, key=len)].name}:")
         shown = sorted(lines, key=lambda stem: (stem.count("/"), stem))[:_QUANTITIES]
-        said = (f"{stem}: " * bool(stem) + ", ".join(lines[stem]) for stem in shown)
-        yield from (text(f"  {line}") for line in said)
+        for stem in shown:
+            figures = ", ".join(lines[stem])
+            yield text(f"  {stem}: {figures}" if stem else f"  {figures}")
         if len(lines) > len(shown):
             yield text("  and more, which --all lists")
 

@@ -1,9 +1,10 @@
 """What `show` was asked for: a name, a prefix, a pattern, a revision, or any printed id."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from evidence.ledger.read.reader import Reader
+from evidence.runs.run import Run
 from evidence.system import git
 from evidence.text.names import matching, under, with_prefixes
 from evidence.views import revisions
@@ -21,6 +22,13 @@ class Selection(NamedTuple):
     entry: Entry | None = None
     name: str | None = None  # the prefix of the claims, if they have one
     is_root: bool = False
+    patterned: Set[str] = frozenset()  # the names and prefixes under what a pattern matched
+
+    def runs(self) -> list[Run]:
+        if len(self.claims) == len(self.reader.claims) and not self.name:
+            return self.reader.runs()
+        names = {*self.claims, *self.patterned}
+        return self.reader.runs(lambda n: n in names or bool(self.name and under(n, self.name)))
 
 
 def select(reader: Reader, given: str | None, rev: str | None) -> Selection:
@@ -36,8 +44,10 @@ def select(reader: Reader, given: str | None, rev: str | None) -> Selection:
         found = matching(given, reader.names) or matching(given, with_prefixes(reader.names))
         if len(found) > 1:
             wanted = set(found)
-            named = (name for name in reader.claims if not wanted.isdisjoint(with_prefixes([name])))
-            return Selection(reader, {name: reader.claims[name] for name in named})
+            names = with_prefixes(reader.claims)
+            below = {name for name in names if not wanted.isdisjoint(with_prefixes([name]))}
+            claims = {name: one for name, one in reader.claims.items() if name in below}
+            return Selection(reader, claims, patterned=below)
         given = found[0] if found else given
     if claim := reader.current(given):
         return Selection(reader, {given: claim}, claim)

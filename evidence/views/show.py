@@ -1,18 +1,40 @@
-"""The text of `evidence show`."""
+"""What `evidence show` prints."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
 from rich.console import RenderableType
 
+from evidence.ledger.read.reader import Reader
+from evidence.runs import tables
+from evidence.runs.measurement import Recording
+from evidence.runs.run import Run
 from evidence.text.terminal import text
-from evidence.views import benchmarks, log, overview, summary, tables, tree
+from evidence.views import log, overview, tree
 from evidence.views.selection import Selection
+from evidence.views.tables import of_claims
+from evidence_verify.format.encoding import format_id
 from evidence_verify.format.text import counted
 
 _EMPTY = (
     "There are no results. `pytest --evidence`, `evidence run --name NAME` and `evidence import` "
     "record some."
 )
+
+
+def as_json(chosen: Selection) -> dict[str, Any]:
+    reader = chosen.reader
+    found: dict[str, Any] = {"root": format_id(reader.root)}
+    found["claims"] = {name: asdict(claim) for name, claim in chosen.claims.items()}
+    if chosen.claim:
+        found["attempts"] = [
+            asdict(one) | {"subjects": [subject._asdict() for subject in reader.subjects(one)]}
+            for one in reader.attempts(chosen.claim.name)
+        ]
+    else:
+        found["runs"] = [run.summary() for run in chosen.runs() if not run.retired]
+    return found
 
 
 def parts(chosen: Selection, *, every: bool, whole: bool) -> Iterator[RenderableType]:
@@ -30,35 +52,49 @@ def parts(chosen: Selection, *, every: bool, whole: bool) -> Iterator[Renderable
     elif not chosen.claims:
         yield text(_EMPTY)
     elif every:
-        yield tables.table(reader, chosen.claims.values())
+        yield of_claims(reader, chosen.claims.values())
     else:
-        yield from _by_benchmark(chosen, whole)
+        yield from _by_run(chosen, whole)
 
 
-def _by_benchmark(chosen: Selection, whole: bool) -> Iterator[RenderableType]:
-    reader, retired = chosen.reader, chosen.reader.retired() & chosen.claims.keys()
-    if chosen.name and len(retired) == len(chosen.claims):
-        retired = set()  # they were asked for
-    found = benchmarks.grouped(reader, (c for n, c in chosen.claims.items() if n not in retired))
-    if named := next((one for one in found if one.name == chosen.name), None):
-        found.remove(named)
-        if named.kind == "comparison":
-            yield from (summary.tables(summary.rows(reader, [named]), foot=False), text(""))
-        if whole:
-            yield tree.of_claim(reader, named.lead)
-        else:
-            yield from overview.of(reader, named.lead, named)
-        yield from [text("")] * bool(found)
-    # Several candidates share one baseline, which is no result of its own.
-    compared = (one for one in found if one.kind == "comparison")
-    shared = {f"{one.name.rpartition('/')[0]}/baseline" for one in compared if "/" in one.name}
-    found = [one for one in found if one.kind != "benchmark" or one.name not in shared]
-    if found:
-        yield summary.tables(summary.rows(reader, found))
+def _by_run(chosen: Selection, whole: bool) -> Iterator[RenderableType]:
+    reader, runs = chosen.reader, chosen.runs()
+    retired = [run for run in runs if run.retired]
+    if chosen.name and len(retired) == len(runs):
+        retired = []  # they were asked for
+    else:
+        runs = [run for run in runs if not run.retired]
+    named = [run for run in runs if run.name == chosen.name]
+    others = tables.listed(run for run in runs if run.name != chosen.name)
+    blocks = [[*_in_full(chosen, run, whole)] for run in named]
+    blocks += [[table] for table in tables.of_runs(others, _commits_of(reader, others))]
     if chosen.entry and whole and not named:
-        yield tree.of_entry(reader, chosen.entry)
+        blocks.append([tree.of_entry(reader, chosen.entry)])
+    for number, block in enumerate(blocks):
+        if number:
+            yield text("")
+        yield from block
     if retired:
-        gone = benchmarks.grouped(reader, (chosen.claims[name] for name in retired))
-        yield text(f"Left out: {counted(len(gone), 'retired name')}, which --all lists.", "dim")
-    if found:
+        yield text(f"Left out: {counted(len(retired), 'retired name')}, which --all lists.", "dim")
+    if others:
         yield text("`evidence show NAME` has the details of one, and --all every figure.", "dim")
+
+
+def _commits_of(reader: Reader, runs: list[Run]) -> dict[str, str]:
+    found = {}
+    for run in runs:
+        subjects = reader.subjects(run.lead) if run.claims else []
+        commits = {one.short for one in subjects if one.commit}
+        found[run.name] = f"{len(commits)} commits" if len(commits) > 1 else "".join(commits)
+    return found
+
+
+def _in_full(chosen: Selection, run: Run, whole: bool) -> Iterator[RenderableType]:
+    """A run that was asked a question begins with its answer, as when it ran."""
+    if not (isinstance(run, Recording) or run.retired):
+        yield from map(text, str(run).splitlines())
+        yield text("")
+    if whole:
+        yield tree.of_claim(chosen.reader, run.lead)
+    else:
+        yield from overview.of(chosen.reader, run.lead, run)

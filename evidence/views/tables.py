@@ -8,8 +8,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
-from evidence.text import remarks
+from evidence.runs.refusals import refusal_of
+from evidence.text import remarks, table
 from evidence.text.display import quantity
 from evidence.text.refusals import Refusal
 from evidence.text.terminal import standing, text, whole_lines
@@ -18,30 +18,27 @@ from evidence_verify import Claim
 from evidence_verify.report.results import CITABLE
 
 
-def table(reader: Reader, claims: Iterable[Claim]) -> RenderableType:
-    rows = Table(
-        Column("claim", overflow="fold"),
-        Column("value", justify="right", no_wrap=True),
-        Column("samples", justify="right", no_wrap=True),
-        Column("source", no_wrap=True),
-        Column("standing", overflow="fold"),
-        Column("commit", overflow="fold"),
-        box=None,
-        pad_edge=False,
-    )
+def of_claims(reader: Reader, claims: Iterable[Claim]) -> table.Table:
+    rows: list[list[table.Content]] = []
     said = []
     for claim in claims:
         refusal = refusal_of(reader, claim)
-        rows.add_row(
-            text(claim.name),
-            text(quantity(claim.value, claim.unit)),
-            f"{claim.samples:,}" if claim.samples else "-",
-            claim.source if claim.value is not None else "-",
-            text("retired", "dim") if reader.is_retired(claim) else standing(claim, refusal),
-            text(tree.measured(reader, claim)),
+        stands = standing(claim, refusal)
+        rows.append(
+            [
+                claim.name,
+                quantity(claim.value, claim.unit),
+                f"{claim.samples:,}" if claim.samples else "-",
+                claim.source if claim.value is not None else "-",
+                table.Cell("retired", "dim")
+                if reader.is_retired(claim)
+                else table.Cell(stands.plain, str(stands.style)),
+                tree.measured(reader, claim),
+            ]
         )
         said.append((claim.name, remarks.on(claim, refusal)))
-    return Group(rows, *(text(line, "dim") for line in remarks.once_each(said)))
+    head = ["claim", "value", "samples", "source", "standing", "commit"]
+    return table.Table(head, rows, ["value", "samples"], remarks.once_each(said))
 
 
 def grid(
@@ -66,7 +63,8 @@ def grid(
     # The amounts of work behind rates are left to `show`: here each would take a line.
     plain = (replace(claim, constants=()) for claims in rows.values() for claim in claims.values())
     said = remarks.once_each(
-        (claim.name, remarks.on(claim, refusals.get(claim.id), None)) for claim in plain
+        (claim.name, remarks.on(claim, refusals.get(claim.id), with_options=False))
+        for claim in plain
     )
     return Group(cells, *(text(line, "dim") for line in said))
 

@@ -9,8 +9,8 @@ from rich.text import Text
 from rich.tree import Tree
 
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
 from evidence.ledger.read.subjects import subject_in
+from evidence.runs.refusals import refusal_of
 from evidence.text import refusals, remarks
 from evidence.text.display import quantity
 from evidence.text.terminal import standing, text
@@ -57,7 +57,7 @@ def of_entry(reader: Reader, entry: Entry, seen: set[bytes] | None = None, depth
         tree.add(text(f"discarded: {reason}", "bold red"))
     for check in checks:
         if check.passed is not None:
-            words = f"{quantity(check.passed, '')}: {remarks.plainly(str(check))}"
+            words = f"{quantity(check.passed, '')}: {check}"
             tree.add(text(words, "green" if check.passed else "bold red"))
     if entry.load:
         tree.add(text(spread(entry)))
@@ -99,8 +99,9 @@ def histogram(ordered: Array) -> str:
 
 def summary(reader: Reader, claim: Claim, value: str | None = None) -> Text:
     stands = standing(claim, refusal_of(reader, claim))
-    behind: list[str] = [claim.source] * (claim.source not in ("measured", stands.plain))
-    behind += [counted(claim.samples, "sample")] * bool(claim.samples)
+    behind: list[str] = [] if claim.source in ("measured", stands.plain) else [claim.source]
+    if claim.samples:
+        behind.append(counted(claim.samples, "sample"))
     listed = "".join(f"{words}, " for words in behind if claim.value is not None)
     start = text(f"{value or quantity(claim.value, claim.unit)}  {listed}")
     return Text.assemble(start, stands, _short(claim.id.removeprefix("blake3:")))
@@ -114,7 +115,7 @@ def _headline(entry: Entry) -> str:
     node, value = entry.node, quantity(entry.value, entry.unit)
     if isinstance(node, nodes.Reduction):
         given = ", ".join(options(node.params))
-        return f"{node.op}{f'({given})' * bool(given)} = {value}"
+        return f"{node.op}({given}) = {value}" if given else f"{node.op} = {value}"
     if isinstance(node, nodes.Series):
         when = f", {node.meta['time']}" if "time" in node.meta else ""
         when += f", commit {subject}" if (subject := subject_in(entry.inputs)).commit else ""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from evidence.ledger.write.batch import Batch, requirement
-from evidence.ledger.write.handles import Limit
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.ledger.write.session import Session
+from evidence.runs.handles import Limit
 from evidence.witness import reference
 from evidence.witness.arrays import as_tf32, float_type, seeded, tensor
 from evidence.witness.devices import Device, facts_of, open_device

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from evidence.ledger.write import numbers
-from evidence.ledger.write.handles import Attachment
 from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
+from evidence.runs.handles import Attachment
 from evidence.witness.arrays import float_type, tensor
 from evidence.witness.calibration import Calibration, calibration_entry, product
 from evidence.witness.decisions import Request, Witness, decide

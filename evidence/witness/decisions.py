@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.handles import Attachment
 from evidence.ledger.write.session import Session
+from evidence.runs.handles import Attachment
 from evidence.witness import reference
 from evidence.witness.arrays import like
 from evidence.witness.stages import Stages, Subject

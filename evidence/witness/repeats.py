@@ -7,9 +7,9 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.handles import Attachment
 from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
 from evidence.ledger.write.session import Session
+from evidence.runs.handles import Attachment
 from evidence.witness.arrays import tensor
 from evidence.witness.devices import facts_of
 from evidence.witness.stages import Stages

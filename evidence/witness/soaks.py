@@ -12,8 +12,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from evidence.ledger.write.batch import Batch, requirement
-from evidence.ledger.write.handles import Limit, entry_of
 from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.runs.handles import Limit, entry_of
 from evidence.system import progress, sensors
 from evidence.witness import calibration
 from evidence.witness.arrays import float_type, from_seed, tensor

@@ -6,9 +6,9 @@ from typing import Any
 
 from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.handles import entry_of
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import callables
+from evidence.runs.handles import entry_of
 from evidence.system import progress
 from evidence.witness import calibration, repeats
 from evidence.witness.arrays import float_type, tensor

@@ -12,14 +12,13 @@ from evidence.citations.marks import FORM
 from evidence.citations.splices import Splice
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
 from evidence.ledger.write.recovery import publishable
+from evidence.runs.refusals import refusal_of
 from evidence.system import durable
 from evidence.system.settings import StrPath, read_if_present
 from evidence.text import refusals, remarks
 from evidence.text.answers import Answer
 from evidence.text.names import unknown_claim
-from evidence.text.remarks import remark_codes, remarks_on
 from evidence.text.table import Table
 from evidence_verify import Claim
 from evidence_verify.format import limits, units
@@ -299,8 +298,8 @@ def _write(
             unit=binding.unit,
             source=values.source(claim, binding),
             samples=claim.samples,
-            notes=tuple(remarks_on(claim)) if binding.field == "value" else (),
-            note_codes=tuple(remark_codes(claim)) if binding.field == "value" else (),
+            notes=tuple(remarks.in_words(claim)) if binding.field == "value" else (),
+            note_codes=tuple(r.code for r in remarks.on(claim)) if binding.field == "value" else (),
             caution=_caution(reader, binding),
         )
         for path, (binding, claim) in bound.items()

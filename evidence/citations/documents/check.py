@@ -11,7 +11,7 @@ from evidence.citations.documents.files import load
 from evidence.citations.documents.markers import Marker, Misplaced, Place, blamed
 from evidence.citations.marks import FORM
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
+from evidence.runs.refusals import refusal_of
 from evidence.text import refusals
 from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id, parse_id

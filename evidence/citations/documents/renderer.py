@@ -13,8 +13,8 @@ from evidence.citations.documents.markers import Misplaced, blamed
 from evidence.citations.marks import FORM
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
 from evidence.ledger.write.recovery import publishable
+from evidence.runs.refusals import refusal_of
 from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence.text import refusals

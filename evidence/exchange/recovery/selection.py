@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from evidence.ledger.read.reader import RETIREMENT
 from evidence.ledger.read.salvage import Salvage
+from evidence.runs.record import ROLE, Record
 from evidence.text.names import no_such_name, under
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
@@ -24,7 +25,17 @@ def choose(source: Salvage, without: Sequence[str], last: int | None) -> set[byt
         if (entry := waiting.pop()).id not in kept:
             kept.add(entry.id)
             waiting += [*entry.inputs, *source.judges.get(entry.id, ())]
-    return kept
+    return kept | _records(source, kept)
+
+
+def _records(source: Salvage, kept: set[bytes]) -> set[bytes]:
+    """The record of a run names its claims and members, so it stays only if all those names do."""
+    left = (source.entries[one].node for one in kept)
+    claims = {node.name for node in left if isinstance(node, nodes.Claim | nodes.Unmeasured)}
+    records = {i: r for i, entry in source.entries.items() if (r := Record.of_node(entry.node))}
+    whole = {i: record for i, record in records.items() if claims.issuperset(record.claims)}
+    names = {record.name for record in whole.values()}
+    return {i for i, one in whole.items() if names.issuperset(map(one.name_of, one.members))}
 
 
 def _meant_by(source: Salvage, text: str) -> list[bytes]:
@@ -87,7 +98,7 @@ def _wanted(source: Salvage, dropped: set[bytes], last: int | None) -> Iterator[
             continue
         if isinstance(entry.node, nodes.Series | nodes.Constant):
             runs[entry.node.name].append(entry)
-        elif entry.role or (entry.node.kind == "reduction" and last is None):
+        elif entry.role not in (None, ROLE) or (entry.node.kind == "reduction" and last is None):
             yield entry
     for series in runs.values():
         yield from series[-last if last else None :]

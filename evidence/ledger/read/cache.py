@@ -19,6 +19,7 @@ from blake3 import blake3
 
 import evidence_verify
 from evidence.system import git
+from evidence.runs import inference
 from evidence.system.limits import CACHE_BYTES
 from evidence_verify.audit.catalog import Column, Contents
 from evidence_verify.audit.instruments import Control
@@ -134,9 +135,9 @@ class Cache:
 
 @cache
 def _version() -> bytes:
-    """A hash of the auditor's source and of this folder's. Empty if the source is not installed."""
+    """A hash of the auditor's source and of the readers'. Empty if the source is not installed."""
     sources = sorted(Path(evidence_verify.__file__).parent.rglob("*.py"))
     hasher = blake3(sys.byteorder.encode())
-    for file in (*sources, *sorted(Path(__file__).parent.glob("*.py"))):
+    for file in (*sources, *sorted(Path(__file__).parent.glob("*.py")), Path(inference.__file__)):
         hasher.update(blake3(file.read_bytes()).digest())
     return hasher.digest() if sources else b""

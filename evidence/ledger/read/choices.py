@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from evidence.runs.inference import statistic_of
 from evidence_verify.audit.catalog import Kind, is_attempt
 from evidence_verify.audit.steps import Archive
 from evidence_verify.format import nodes
@@ -43,7 +44,7 @@ class Attempts:
             for series, ids in used.items()
         }
         if sources and not pools:
-            stem = name.rpartition("/")[0] or name
+            stem = statistic_of(name)[0] or name
             claimed = len(self._ids("claims", name)) + self._left_out(name)
             counts[stem] = max(counts.get(stem, 1), claimed)
         older = [series for series, ids in used.items() if ids.isdisjoint(self._newest(series))]

@@ -5,6 +5,7 @@ import math
 
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import Reader, Unsealed
+from evidence.ledger.read.roles import Listed
 from evidence.ledger.read.salvage import salvage
 from evidence_verify.audit.effort import Effort
 from evidence_verify.audit.steps import Archive
@@ -25,6 +26,7 @@ class Follower:
         self._archive: Archive | None = None
         self._salvaged: Archive | None = None
         self._warned = False
+        self._listed: dict[bytes, Listed] = {}
 
     def reader(self, head: bytes | None, unsealed: Unsealed, *, whole: bool) -> Reader:
         """Of a damaged ledger it has what is still sound, so that measuring can go on.
@@ -44,7 +46,7 @@ class Follower:
             raise_faults((f for f in archive.findings if f.node not in broken), but="unknown-op")
         elif not archive.sound:
             archive = self._salvaged = self._salvaged or salvage(self._store, archive.head or head)
-        return Reader(archive, unsealed=unsealed)
+        return Reader(archive, unsealed=unsealed, listed=self._listed if archive.sound else None)
 
     def blobs_written(self) -> None:
         """They may have mended the archive."""

@@ -2,15 +2,19 @@
 
 import copy
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from evidence.ledger.read import choices, intervals
 from evidence.ledger.read.cache import Cache
 from evidence.ledger.read.results import Result, in_seals
+from evidence.ledger.read.roles import Listed, Roles, gathered
 from evidence.ledger.read.subjects import Subject, subject_in
 from evidence.ledger.read.unsealed import RepeatsSoFar, Unsealed
+from evidence.runs import assembly, inference
+from evidence.runs.inference import Role
+from evidence.runs.run import Run
 from evidence.text.names import no_such_name, under
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
@@ -75,8 +79,13 @@ class Reader:
         claims: Mapping[str, Claim] | None = None,
         unsealed: Unsealed | None = None,
         cache: Cache | None = None,
+        listed: dict[bytes, Listed] | None = None,
     ) -> None:
-        """`claims` are the current ones, if the audit has worked them out already."""
+        """`claims` are the current ones, if the audit has worked them out already.
+
+        `listed` keeps the seals' records of runs from one Reader of a ledger to the next.
+        """
+        self._listed = {} if listed is None else listed
         self._archive, self._catalog, self._cache = archive, archive.catalog, cache
         self._unsealed = unsealed or Unsealed()
         self._loader = Loader(
@@ -94,7 +103,7 @@ class Reader:
         """The same archive, as of an ancestor of the head."""
         earlier = copy.copy(self)
         earlier.root = root
-        for remembered in ("_ancestors", "_standings_then"):
+        for remembered in ("_ancestors", "_standings_then", "_roles"):
             vars(earlier).pop(remembered, None)
         return earlier
 
@@ -313,6 +322,28 @@ class Reader:
         attempts = choices.Attempts(self._archive, self.root, self.descends_from)
         return attempts.choice(claim.name, self.entry(claim.id), self.sources(claim))
 
+    # Runs
+
+    def runs(self, wanted: Callable[[str], bool] | None = None) -> list[Run]:
+        """By name, with each member inside its run. Every current claim is in one of them.
+
+        `wanted` picks runs and claims by their names. A claim whose run it leaves out stands alone.
+        """
+        claims = {name: one for name, one in self.claims.items() if not wanted or wanted(name)}
+        return self._runs_of(claims, wanted or (lambda _: True))
+
+    def runs_named(self, name: str) -> list[Run]:
+        """Also with a writer's unsealed claims. There are several only of different kinds."""
+        names = sorted(one for one in self.names_so_far if one.startswith(f"{name}/"))
+        claims = {one: claim for one in names if (claim := self.current(one))}
+        found = self._runs_of(claims, lambda one: under(one, name))
+        return [run for run in found if run.name == name and not run.retired]
+
+    def role_of(self, name: str) -> Role | None:
+        """The run that the current claim of a name belongs to, unless the name is retired."""
+        claim = self._current_entry(name)
+        return self._roles.of(name) if claim else None
+
     # Results by commit
 
     def results(self) -> Iterator[Result]:
@@ -434,6 +465,34 @@ class Reader:
     def encoding(self, entry: Entry) -> bytes:
         """A sealed node's bytes."""
         return self._loader.item(Place(*self._catalog.ids.find(entry.id)[0])).data
+
+    def _runs_of(self, claims: Mapping[str, Claim], wanted: Callable[[str], bool]) -> list[Run]:
+        retired = inference.retired(name for name, one in claims.items() if self.is_retired(one))
+        records = self._roles.records((name for name in claims if name not in retired), wanted)
+        ended = [assembly.retired(record, claims) for record in gathered(retired.values())]
+        return sorted([*assembly.runs_of(records, claims, self), *ended], key=lambda run: run.name)
+
+    def _place_of(self, name: str) -> Place | None:
+        """Of a name's current claim, if that is sealed."""
+        places = self._catalog.rivals("claims", self.root, name)
+        if len(places) == 1 and not self.is_view:
+            return places[0]
+        claim = self.current(name)
+        holders = self._catalog.ids.find(parse_id(claim.id)) if claim else []
+        return Place(*holders[-1]) if holders else None
+
+    def _current_entry(self, name: str) -> Entry | None:
+        """None also if the name is retired."""
+        rivals = [] if self.is_view else self.latest("claims", name)
+        if len(rivals) != 1:
+            rivals = [self.entry(claim.id)] if (claim := self.current(name)) else []
+        is_retired = any(given.role == RETIREMENT for one in rivals for given in one.inputs)
+        return rivals[0] if rivals and not is_retired else None
+
+    @cached_property
+    def _roles(self) -> Roles:
+        known = self._catalog, self._loader, self._unsealed
+        return Roles(*known, self._place_of, self._current_entry, self._listed)
 
     def _discards_in(self, root: bytes) -> list[Entry]:
         judges = (Place(root, at) for at in unpack(self._catalog.seals[root].judges.positions))

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from evidence.ledger.read.cache import Cache
 from evidence.ledger.read.subjects import Subject, subject_in, utc
+from evidence.runs import inference
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Catalog, Place, unpack
 from evidence_verify.audit.steps import Archive
 from evidence_verify.fast.loader import Loader
@@ -22,7 +23,6 @@ State = Literal["sound", "refused", "discarded"]
 _Row = tuple[str, float, nodes.Series | nodes.Constant]  # a name, a value, and their node
 
 _MIDDLES = ("median", "mean", "value", "min")  # of a summary without samples, the best first
-SIDE_FIGURES = frozenset({"user", "system", "memory"})
 _PLAIN_ROLES = frozenset({"environment", "method", "policy", "conditions", "file", HISTORY})
 _METHOD = ("timer", "path", "data", "command", "affinity")
 _STATES: dict[str, State] = {"withdrawn": "discarded", "refused": "refused"}
@@ -94,19 +94,23 @@ class _Distiller:
         """Those of `Result`, the distinct runs, and what they rest on in earlier seals."""
         rows = {**dict(self._summaries()), **dict(self._series())}
         used = {given for _, _, node in rows.values() for given in node.inputs}
-        names, withdrawn = {name for name, _, _ in rows.values()}, self._behind_discarded_claims()
+        withdrawn, latest = self._behind_discarded_claims(), dict[str, int]()
         columns, runs = [list[Any]() for _ in range(5)], dict[Run, int]()
         for position, (name, value, node) in sorted(rows.items()):
             run, aside = self._run(position, node)
             if (node_id := self._seal.id_at(position)) in withdrawn:
                 run = run._replace(state="discarded")
-            stem, _, last = name.rpartition("/")
-            aside = aside or node_id in used or (last in SIDE_FIGURES and stem in names)
+            if (main := latest.get(inference.main_name(name) or "")) is not None:
+                aside = aside or inference.is_beside(self._at(position), self._at(main))
+            aside, latest[name] = aside or node_id in used, position
             row = name, value, runs.setdefault(run, len(runs)), aside, position
             for column, cell in zip(columns, row, strict=True):
                 column.append(cell)
         own = set(map(self._seal.id_at, range(len(self._judged))))
         return [*columns, list(runs), [i for i in self._loader.entries if i not in own]]
+
+    def _at(self, position: int) -> Entry:
+        return self._loader.at(Place(self._root, position))
 
     def _series(self) -> Iterator[tuple[int, _Row]]:
         for position in unpack(self._seal.series.positions):
@@ -123,7 +127,7 @@ class _Distiller:
         for position in unpack(self._seal.summaries.positions):
             node = self._loader.node(Place(self._root, position))
             assert isinstance(node, nodes.Constant)
-            stem, _, last = node.name.rpartition("/")
+            stem, last = inference.statistic_of(node.name)
             if stem and last in _MIDDLES:
                 ranked.append((-_MIDDLES.index(last), position, stem, node))
         best = {
@@ -140,7 +144,7 @@ class _Distiller:
             entry = Entry.linked(b"", node, tuple(map(self._loader.entry, node.inputs)))
             said, state = method(entry), "open"
             if self._judged[position] or not all(map(self._is_plain, entry.inputs)):
-                state = self._standings.standing(self._loader.at(Place(self._root, position)))[0]
+                state = self._standings.standing(self._at(position))[0]
             telling = tuple(e for e in entry.inputs if e.role in ("environment", "method"))
             if telling not in self._described:
                 self._described[telling] = subject_in(telling), _described(said, entry)
@@ -167,8 +171,8 @@ class _Distiller:
         found: set[bytes] = set()
         for position in unpack(self._seal.claims.positions):
             if self._judged[position]:
-                claim = self._loader.at(Place(self._root, position))
-                last = getattr(claim.node, "name", "").rpartition("/")[2]
+                claim = self._at(position)
+                last = inference.statistic_of(getattr(claim.node, "name", ""))[1]
                 if last in _MIDDLES[:-1] and self._loader.judgement(claim).discarded:
                     found.update(entry.id for entry in behind([claim], values_only=True))
         return found

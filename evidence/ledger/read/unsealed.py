@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 
+from evidence.runs.record import Record
 from evidence_verify.audit import instruments
 from evidence_verify.audit.catalog import Kind, is_attempt, name_of, subject
 from evidence_verify.audit.repeats import Repeats, fingerprint
@@ -16,6 +17,7 @@ class Unsealed:
         self.data: dict[bytes, bytes] = {}
         self.named: dict[tuple[Kind, str], list[bytes]] = defaultdict(list)
         self.judges: dict[bytes, list[bytes]] = defaultdict(list)  # by their subject
+        self.records: dict[str, Record] = {}  # by the name of each claim that is listed
         self.controls: list[instruments.Control] = []
         self._unread: list[bytes] = []  # series whose fingerprints nobody has needed yet
         self._by_fingerprint: dict[int, list[bytes]] = defaultdict(list)
@@ -24,7 +26,11 @@ class Unsealed:
         self.data[entry.id] = data
         if named := name_of(entry.node):
             self.named[named].append(entry.id)
-            if named[0] == "series":
+            if named[0] == "claims":
+                self.records.pop(named[1], None)
+            elif record := Record.of_node(entry.node):
+                self.records |= dict.fromkeys(record.claims, record)
+            elif named[0] == "series":
                 self._unread.append(entry.id)
             if is_attempt(entry.node):
                 self.named["attempts", named[1]].append(entry.id)

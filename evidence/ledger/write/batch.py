@@ -9,7 +9,9 @@ import numpy as np
 
 from evidence.ledger.read.reader import HISTORY, RETIREMENT
 from evidence.ledger.write import numbers
-from evidence.ledger.write.handles import Limit
+from evidence.runs.handles import Limit
+from evidence.runs.inference import SUMMARY
+from evidence.runs.record import ROLE, Record
 from evidence_verify import ops
 from evidence_verify.audit import derive
 from evidence_verify.format import limits, nodes
@@ -18,8 +20,6 @@ from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.ops.base import fill_params
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.samples import Samples
-
-SUMMARY = ("median", "mad", "mean", "stdev", "min", "max")
 
 
 def now() -> str:
@@ -34,6 +34,29 @@ class Batch:
     def __init__(self) -> None:
         self.nodes: list[tuple[Entry, bytes]] = []
         self.blobs: dict[bytes, bytes] = {}
+        self.records: list[Record] = []
+
+    def extend(self, other: "Batch") -> None:
+        self.nodes += other.nodes
+        self.blobs |= other.blobs
+        self.records += other.records
+
+    def run(self, record: Record) -> None:
+        """Call it after the claims that it lists have been added."""
+        self.facts(ROLE, record.facts(), source="declared", name=record.name)
+        self.records.append(record)
+
+    def without_claims(self) -> "Batch":
+        """For a result of an earlier commit, which must not replace a name's figures."""
+        left = Batch()
+        left.nodes = [n for n in self.nodes if n[0].node.kind != "claim" and n[0].role != ROLE]
+        left.blobs = self.blobs
+        return left
+
+    def claims(self) -> dict[str, Entry]:
+        """The last of each name."""
+        found = (entry for entry, _ in self.nodes if entry.node.kind == "claim")
+        return {getattr(entry.node, "name", ""): entry for entry in found}
 
     def series(
         self,

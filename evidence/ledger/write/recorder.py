@@ -7,8 +7,10 @@ from typing import Any, Self
 
 from evidence.ledger.write import environment, numbers, rates, withdrawal
 from evidence.ledger.write.batch import Batch, requirement
-from evidence.ledger.write.handles import Attachment, Limit, Recording, Result, Series
 from evidence.ledger.write.session import Session
+from evidence.runs.handles import Attachment, Limit, Result, Series
+from evidence.runs.measurement import Recording
+from evidence.runs.record import Record
 from evidence.system import git
 from evidence.system.settings import StrPath, ledger_path
 from evidence.text.names import no_such_name, under, unknown_claim
@@ -91,8 +93,9 @@ class Recorder:
         claims = batch.summary(name, series)
         if work is not None:
             claims["rate"] = rates.claim(batch, name, work, claims["median"])
+        batch.run(Record("measurement", name, tuple(claims)))
         self._session.commit(batch)
-        return self._session.recording(series, claims)
+        return self._session.recording(batch, series)
 
     def declare(self, name: str, value: float, *, unit: str = "") -> Result:
         """Record a number that was not measured, such as a deadline or a FLOP count."""

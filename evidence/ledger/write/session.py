@@ -3,21 +3,26 @@
 import atexit
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from evidence.ledger.read.follower import Follower
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.write import budget, environment, numbers, verbatim
+from evidence.ledger.write import budget, environment, numbers, ownership, verbatim
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import LedgerFolder
-from evidence.ledger.write.handles import Handle, Recording, Series
 from evidence.ledger.write.writer import Writer
+from evidence.runs import assembly
+from evidence.runs.handles import Handle, Series
+from evidence.runs.measurement import Recording
+from evidence.runs.record import Record
+from evidence.runs.run import Run
 from evidence.system.settings import has_unsealed
 from evidence_verify import Claim
-from evidence_verify.format.encoding import parse_id
+from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import EvidenceError, InputError, UnreadableError
 from evidence_verify.ops.entry import Entry, behind
 
@@ -57,6 +62,7 @@ class Session:
         writer = self.writer
         with writer.mutex:
             self.require_open()
+            self.refuse_clashes(batch.records)
             reasons = writer.standings.long_reasons
             work, size = budget.admit(batch, writer.unsealed, writer.effort, reasons, self.reading)
             verbatim.warn_of_secrets(batch)
@@ -65,6 +71,12 @@ class Session:
             writer.effort.earn(size)
             writer.effort.spend(work)
             self.head = writer.sealed or self.head
+
+    def refuse_clashes(self, records: Sequence[Record]) -> None:
+        """Call it before work that takes long, too, so that no time is spent in vain."""
+        if ownership.could_clash(records):
+            with self.reading() as reader:
+                ownership.refuse_clashes(reader, records)
 
     def write_blobs(self, batch: Batch) -> None:
         if batch.blobs:
@@ -162,10 +174,39 @@ class Session:
         with writer.mutex:
             return writer.standings.claim(claim)
 
-    def recording(self, series: Entry, claims: Mapping[str, Entry]) -> Recording:
-        judged = {statistic: self.judged(claim) for statistic, claim in claims.items()}
-        refusal = self.writer.standings.refusal(claims["median"], judged["median"])
-        return Recording(series=Series(series, self.writer), claims=judged, _refusal=refusal)
+    def runs_as_written(self, batch: Batch) -> list[Run]:
+        """A batch's runs, judged by what this writer has seen, which needs no reading."""
+        entries = batch.claims()
+        claims = {name: self.judged(entries[name]) for r in batch.records for name in r.claims}
+        return assembly.runs_of(batch.records, claims, _Written(entries.values(), self.writer))
+
+    def recording(self, batch: Batch, series: Entry) -> Recording:
+        """The one run of a batch. It has its series even if no claim rests on that."""
+        (found,) = self.runs_as_written(batch)
+        assert isinstance(found, Recording)
+        return replace(found, samples=Series(series, self.writer))
+
+    def runs_in(self, batch: Batch) -> list[Run]:
+        """Those of a batch that was committed, read as the whole ledger has them."""
+        entries = batch.claims()
+        with self.reading() as reader:
+            names = (name for record in batch.records for name in record.claims)
+            claims = {name: reader.claim(entries[name].id) for name in names}
+            return assembly.runs_of(batch.records, claims, reader)
+
+
+class _Written:
+    """Some claims that a writer has just made, as the evidence to read a run from."""
+
+    def __init__(self, claims: Iterable[Entry], writer: Writer) -> None:
+        self._claims = {format_id(claim.id): claim for claim in claims}
+        self.judgement = writer.standings.judgement
+
+    def entry(self, node_id: str) -> Entry:
+        return self._claims[node_id]
+
+    def attempts(self, name: str) -> Sequence[Claim]:
+        return ()
 
 
 @atexit.register

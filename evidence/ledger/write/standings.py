@@ -2,9 +2,7 @@
 
 from collections.abc import Set
 
-from evidence.ledger.read.refusals import refusal_behind
 from evidence.ledger.write.budget import SHORT_REASON
-from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.audit.catalog import subject
 from evidence_verify.audit.judgements import UNJUDGED, Judgement, judgement_by
@@ -19,13 +17,10 @@ class OwnStandings:
         self._judgements: dict[bytes, Judgement] = {}
         self._condemned: set[str] = set()
         self.long_reasons: dict[bytes, str] = {}  # for discards, by their subject
-        self._standings = Standings(self._judgement, self._condemned)
+        self._standings = Standings(self.judgement, self._condemned)
 
     def claim(self, entry: Entry) -> Claim:
         return self._standings.claim(entry)
-
-    def refusal(self, entry: Entry, claim: Claim) -> Refusal | None:
-        return refusal_behind(entry, claim, self._judgement)
 
     def notice(self, entry: Entry) -> None:
         """Of every node that the writer records."""
@@ -45,5 +40,5 @@ class OwnStandings:
             self._condemned.update(instruments)
             self._standings.lineages.forget()
 
-    def _judgement(self, entry: Entry) -> Judgement:
+    def judgement(self, entry: Entry) -> Judgement:
         return self._judgements.get(entry.id, UNJUDGED)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from evidence.ledger.read.reader import RESTORATION, Reader
-from evidence.ledger.read.results import SIDE_FIGURES
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
+from evidence.runs import inference
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id, parse_id
@@ -46,21 +46,7 @@ def withdraw(
 
 def run_of(reader: Reader, source: Entry) -> list[Entry]:
     """What was measured together with a series: all of a comparison, or a command's CPU times."""
-    together = reader.recorded_with(source)
-    if rounds := {given.id for given in source.inputs if given.role == "rounds"}:
-        return [one for one in together if any(given.id in rounds for given in one.inputs)]
-    runs: dict[str, list[Entry]] = {}
-    own: list[Entry] = []
-    for one in together:  # a run's main figure stands before those beside it
-        name = _benchmark(one)
-        stem, _, last = name.rpartition("/")
-        if last in SIDE_FIGURES and stem in runs and runs[stem][0].node.inputs == one.node.inputs:
-            name = stem
-        elif name not in runs or any(_name(one) == _name(other) for other in runs[name]):
-            runs[name] = []
-        runs[name].append(one)
-        own = runs[name] if one.id == source.id else own
-    return own
+    return inference.taken_together(source, reader.recorded_with(source))
 
 
 def left_standing(reader: Reader, discarded: Entry) -> list[str]:
@@ -128,18 +114,13 @@ def _runs_behind(reader: Reader, claim: Claim) -> set[bytes]:
 
 
 def _importance(claim: Claim) -> tuple[int, int, str]:
-    last = claim.name.rpartition("/")[2]
+    last = inference.statistic_of(claim.name)[1]
     rank = _LEADING.index(last) if last in _LEADING else len(_LEADING)
     return rank, claim.name.count("/"), claim.name
 
 
 def _is_measured(entry: Entry) -> bool:
     return isinstance(entry.node, nodes.Series) or getattr(entry.node, "summary", False)
-
-
-def _benchmark(source: Entry) -> str:
-    """A summary is named after its statistic too, as in `sort/user/mean`."""
-    return _name(source) if source.load else _name(source).rpartition("/")[0]
 
 
 def _name(entry: Entry) -> str:

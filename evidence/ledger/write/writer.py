@@ -12,6 +12,7 @@ from evidence.ledger.write.budget import nothing_spent
 from evidence.ledger.write.folder import LedgerFolder, framed
 from evidence.ledger.write.journal import Journal
 from evidence.ledger.write.standings import OwnStandings
+from evidence.runs.record import ROLE
 from evidence_verify.format import limits
 from evidence_verify.ops.entry import Entry
 
@@ -49,8 +50,9 @@ class Writer:
         size, seen = 0, set()
         for node in batch.nodes:
             entry = node[0]
-            # Only a claim says something new by recurring: it becomes the current one again.
-            if entry.node.kind != "claim" and (entry.id in seen or entry.id in self.unsealed.data):
+            # A claim that recurs becomes the current one again, and a record lists it anew.
+            says_more = entry.node.kind == "claim" or entry.role == ROLE
+            if not says_more and (entry.id in seen or entry.id in self.unsealed.data):
                 continue
             if size + _size(node) > _ROOM:
                 self._journal_run(run)

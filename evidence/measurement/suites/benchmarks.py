@@ -17,7 +17,6 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.suites import FAILING, Status
 
 WHOLE_SUITE = "pytest"  # stands for the benchmarks of a revision in which pytest does not start
-SETUP = "--setup"  # stands for those of a run whose set-up failed
 
 
 @dataclass

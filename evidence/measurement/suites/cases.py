@@ -1,7 +1,7 @@
 """Two implementations over several cases, such as a kernel's shapes, in this process."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,67 +9,24 @@ from evidence.ledger.write import rates
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import callables
-from evidence.measurement.comparison import Comparison
+from evidence.measurement.comparer import Comparer
+from evidence.measurement.earlier import Earlier
+from evidence.measurement.options import CompareOptions
 from evidence.measurement.suites import members
 from evidence.measurement.worker.calls import name_of
 from evidence.measurement.worker.preparation import arguments_needed
-from evidence.text.display import quantity
-from evidence_verify import Claim
+from evidence.runs.inference import PAIRED, SPEEDUPS
+from evidence.runs.record import Record
+from evidence.runs.run import Run
+from evidence.runs.suite import Speedups
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import printable
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import suites
-from evidence_verify.ops.timing.pairs import Verdict
-from evidence_verify.report.results import CITABLE, Standing
 
 Case = Any  # the arguments of one call: a tuple of them, or a single one
-_PER_CASE = frozenset({"control-held", "control-unresolved", "guard-reading"})  # codes of notes
 
 
-@dataclass(frozen=True, kw_only=True)
-class Speedups:
-    """The figures are those of the geometric mean. `speedup` is 1 / `ratio`: above 1 is faster."""
-
-    name: str
-    comparisons: Mapping[str, Comparison]  # by the cases' labels
-    verdict: Verdict
-    ratio: float
-    interval: tuple[float, float] | None  # None: too few rounds
-    speedup: float
-    speedup_interval: tuple[float, float] | None
-    control: float
-    control_interval: tuple[float, float] | None
-    standing: Standing
-    reason: str | None
-    claims: Mapping[str, Claim]  # such as "speedup", "speedup/low" and "LABEL/speedup"
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"comparisons": {k: v.to_json() for k, v in self.comparisons.items()}}
-
-    def __str__(self) -> str:
-        mean = f"{self._speedup('')} in the geometric mean: {self.verdict}; A/A {self.control:.4f}"
-        lines = [f"Speed-up {mean}", *[f"{self.standing}: {self.reason}"] * bool(self.reason)]
-        width = max(map(len, self.comparisons))
-        for label, one in self.comparisons.items():
-            words = [
-                self._speedup(f"{label}/"),
-                one.verdict,
-                f"A/A {one.control:.4f} {one.control_state}",
-            ]
-            sides = [one.claims.get(f"{side}/rate") for side in ("baseline", "candidate")]
-            rates = [quantity(c.value, c.unit) for c in sides if c and c.standing in CITABLE]
-            lines.append(
-                f"{label:{width}}  {'; '.join([*words, *[' to '.join(rates)] * bool(rates)])}"
-            )
-            lines += [f"{'':{width}}  {advice}" for advice in one.advice]
-        said = (one.claims["verdict"] for one in self.comparisons.values())
-        notes = (zip(claim.note_codes, claim.notes, strict=True) for claim in said)
-        shown = {words: None for pairs in notes for code, words in pairs if code not in _PER_CASE}
-        return "\n  ".join(map(printable, [*lines, *shown]))
-
-    def _speedup(self, prefix: str) -> str:
-        middle, low, high = (self.claims[prefix + part].value for part in members.SPEEDUP)
-        return f"{middle:.3f}×" + (f" ({low:.3f} to {high:.3f})" if low and high else "")
+class _Case(Comparer):
+    paired_parts = (*PAIRED, *SPEEDUPS)
 
 
 def compare(
@@ -87,42 +44,28 @@ def compare(
         raise InputError("the baseline and the candidate are functions that take a case")
     asked = {label: _options_for(case, options) for label, case in labelled.items()}
     confidence = members.shared_confidence(len(labelled))
-    results, series, claims = {}, list[Entry](), dict[str, Entry]()
+    earlier, series, done = Earlier(session, name), list[Entry](), list[Run]()
+    parts = {**members.MEAN, **members.SPEEDUP}
+    record = Record("suite", name, (*parts, "verdict"), tuple(labelled))
+    session.refuse_clashes([record])
     for label, case in labelled.items():
         made_by_prepare = asked[label].get("prepare") is not options.get("prepare")
         first, second = (
             _spreading(f) if made_by_prepare else partial(f, *case) for f in (baseline, candidate)
         )
-        run, (results[label],) = callables.comparing(
-            session, f"{name}/{label}", first, {None: second}, support, asked[label], confidence
-        )
-        series += run.judged
-        claims |= run.claimed
+        known = CompareOptions.__optional_keys__
+        plan = callables.plan_of(asked[label], known, callables.COMPARE_SECONDS)
+        comparer = _Case(session, f"{name}/{label}", replace(plan, confidence=confidence), support)
+        done.append(callables.compare_with(comparer, first, {None: second}, asked[label]))
+        series += comparer.judged
+
     batch = Batch()
-    for label, one in zip(labelled, series, strict=True):
-        claims |= members.claim_parts(batch, f"{name}/{label}", [one], members.SPEEDUP)
-    claims |= members.claim_parts(batch, name, series, members.SPEEDUP)
-    claims |= members.conclude(session, batch, name, series, claims)
+    members.claim_mean(batch, name, series, parts)
+    batch.run(record)
+    earlier.retire(batch, (claim for one in done for claim in one.all_claims()))
+    session.commit(batch)
     with session.reading() as reader:
-        judged = {n.removeprefix(f"{name}/"): reader.claim(c.id) for n, c in claims.items()}
-    mean = suites.mean_of(series)
-    low, high = (judged[f"speedup/{end}"].value for end in ("low", "high"))
-    return Speedups(
-        name=name,
-        comparisons=results,
-        verdict=mean.verdict,
-        ratio=mean.effect.ratio,
-        interval=mean.effect.interval,
-        speedup=1 / mean.effect.ratio,
-        speedup_interval=(low, high)
-        if isinstance(low, float) and isinstance(high, float)
-        else None,
-        control=mean.control.ratio,
-        control_interval=mean.control.interval,
-        standing=judged["verdict"].standing,
-        reason=judged["verdict"].reason,
-        claims=judged,
-    )
+        return next(run for run in reader.runs_named(name) if isinstance(run, Speedups))
 
 
 def _labelled(session: Session, name: str, cases: Mapping[Any, Case]) -> dict[str, tuple[Any, ...]]:

@@ -6,13 +6,13 @@ from typing import Any, Protocol
 
 import pytest
 
-from evidence.ledger.write.handles import Recording
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import callables
 from evidence.measurement.functions import Timed
-from evidence.measurement.takes import Measurement
+from evidence.measurement.sampler import Measurer
 from evidence.measurement.worker.calls import EventLoop, Job
 from evidence.measurement.worker.fixture import Benchmark, is_benchmark, options_of
+from evidence.runs.measurement import Recording
 from evidence_verify.format import limits
 
 _RECORDING = pytest.StashKey[tuple[Recorder, Recording]]()
@@ -43,13 +43,13 @@ class Recorded:
                     options |= {"runs": min(job.counts.rounds, limits.ROUNDS), "max_time": None}
                 elif seconds := options_of(test).get("max_time"):
                     options["max_time"] = seconds
-                measurement = Measurement(session_of(ledger), name, callables.plan_of(options))
+                measurement = Measurer(session_of(ledger), name, callables.plan_of(options))
                 with closing(EventLoop()) as loop:
                     # Further calls would break a test that counts them.
                     memory = bool(options.get("memory")) and not job.counts
                     workload = Timed(job, loop, memory=memory, keeps_result=True)
                     recording = measurement.measure(workload, nullcontext())
-                callables.pass_on_interrupt(measurement, [recording])
+                callables.pass_on_interrupt(measurement)
                 results.append(workload.result)
                 return recording
 

@@ -1,14 +1,12 @@
 """A suite's comparisons, and what is claimed of them together."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import schedule as scheduling
-from evidence.measurement.comparer import Comparing, Side
-from evidence.measurement.comparison import Comparison
-from evidence.measurement.earlier import Earlier
+from evidence.measurement.comparer import Side
 from evidence.measurement.rounds import Rounds
 from evidence.measurement.suites.turns import Remote
 from evidence.measurement.watch import Watch
@@ -19,7 +17,6 @@ MEAN = {
     "ratio": "ratio", "ratio/low": "low", "ratio/high": "high", "control": "control",
 }  # fmt: skip
 SPEEDUP = {"speedup": "speedup", "speedup/low": "speedup_low", "speedup/high": "speedup_high"}
-_CLAIMS = "claims"  # the role of the facts that list what a run claimed
 
 
 def shared_confidence(comparisons: int) -> Fraction:
@@ -32,10 +29,9 @@ def check_name(session: Session, suite: str, member: str) -> None:
     session.name(f"{session.name(suite)}/{member}/candidate-again/own")
 
 
-class Member(Comparing):
+class Member(Comparer):
     """One benchmark's comparison. Its rounds are the suite's, and so are its guards."""
 
-    can_run_together = False
     taken: Rounds
 
     def begin(self, arms: Sequence[Remote], watch: Watch, cores: Sequence[int]) -> None:
@@ -58,46 +54,27 @@ class Member(Comparing):
     def is_answered(self, budget: float) -> bool:
         return not self._need(self.taken, budget)
 
-    def finish(self, guards: Sequence[Entry]) -> Comparison:
+    def finish(self, guards: Sequence[Entry]) -> Batch:
+        """It is for the suite to commit."""
         for samples in self.taken.samples:
             del samples[self.taken.count :]  # Ctrl-C may have come in the middle of `add`
         self._describe(self.taken, self._workloads[0], guards)
-        return self._conclude(self.taken)[0]
+        self._claim(self.taken)
+        return self._finished()
 
 
-def claim_parts(
-    batch: Batch, name: str, series: Sequence[Entry], parts: Mapping[str, str]
-) -> dict[str, Entry]:
-    """Of the geometric mean of these comparisons, by their whole names."""
-    return {
-        f"{name}/{claim}": _attempt(batch, f"{name}/{claim}", "suite", series, {"part": part})
-        for claim, part in parts.items()
-    }
-
-
-def conclude(
-    session: Session,
+def claim_mean(
     batch: Batch,
     name: str,
     series: Sequence[Entry],
-    claimed: Collection[str],
+    parts: Mapping[str, str],
     support: Sequence[Entry] = (),
-) -> dict[str, Entry]:
-    """Claim the mean of these comparisons beside the run's `claimed` names, and commit the batch.
-
-    What an earlier run of this name claimed, and this run does not, is retired.
-    """
-    claims, verdict = claim_parts(batch, name, series, MEAN), f"{name}/verdict"
-    names = {*claimed, *claims, verdict}
-    listed = batch.facts(_CLAIMS, {"names": sorted(names)}, source="declared")
-    claims[verdict] = _attempt(batch, verdict, "suite_verdict", series, {}, [listed, *support])
-    with session.reading() as reader:
-        inputs = (given for claim in reader.latest("claims", verdict) for given in claim.inputs)
-        lists = (getattr(given.node, "facts", {}) for given in inputs if given.role == _CLAIMS)
-        before = {one for facts in lists for one in facts.get("names", ())}
-    Earlier(session, name, before).retire(batch, names)
-    session.commit(batch)
-    return claims
+) -> list[str]:
+    """Of the geometric mean of these comparisons. Returns the parts that were claimed."""
+    for claim, part in parts.items():
+        _attempt(batch, f"{name}/{claim}", "suite", series, {"part": part})
+    _attempt(batch, f"{name}/verdict", "suite_verdict", series, {}, support)
+    return [*parts, "verdict"]
 
 
 def _attempt(

@@ -9,13 +9,14 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
 
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import commands, revisions, working_tree
-from evidence.measurement.comparison import Comparison
+from evidence.measurement.earlier import Earlier
 from evidence.measurement.plan import Plan
 from evidence.measurement.suites import benchmarks, members, workers
 from evidence.measurement.suites.benchmarks import Benchmark, Collected
@@ -25,11 +26,12 @@ from evidence.measurement.suites.workers import Ended, Worker
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure
 from evidence.runs import resolution
+from evidence.runs.record import Record
+from evidence.runs.suite import SETUP, Suite
 from evidence.system import git, progress, sensors
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
-from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import suites
 
 TIMEOUT_SECONDS = 60
@@ -47,7 +49,12 @@ class Request:
     compares_changed: bool = False
     only: str | None = None  # the one benchmark to run
     show_output: bool = False
-    copy: tuple[str, ...] = field(default=(), repr=False)  # as in a command's Recipe
+    copy: tuple[str, ...] = ()  # as in a command's Recipe
+
+    def key(self) -> dict[str, object]:
+        """All that decides what is timed."""
+        names = ("arguments", "python", "setup", "cleanup", "timeout", "only", "copy")
+        return {name: getattr(self, name) for name in names} | {"folder": Path.cwd()}
 
 
 @contextmanager
@@ -97,13 +104,12 @@ class SuiteRun:
         self._listed: list[Benchmark] = []
         self._arms: dict[str, dict[int, Remote]] = {}
         self._members: dict[str, Member] = {}  # of the benchmarks that are being compared
-        self.comparisons: dict[str, Comparison] = {}
         self._shown: set[str] = set()
-        self.claims: dict[str, Entry] = {}
         self.hints: list[str] = []
         self.interrupted = False
 
-    def compare(self, baseline: str, candidate: str) -> None:
+    def compare(self, baseline: str, candidate: str) -> Suite:
+        self._session.refuse_clashes([Record("suite", self._name, (*members.MEAN, "verdict"))])
         self._commits = before, after = git.commit(baseline), git.commit(candidate)
         with ExitStack() as stack:
             try:
@@ -111,14 +117,14 @@ class SuiteRun:
                 self._crew = stack.enter_context(places)
             except Failure as failure:
                 why = f"{failure}; --show-output shows why"
-                self._listed = [Benchmark(benchmarks.SETUP, [], status="failing", why=why)]
+                self._listed = [Benchmark(SETUP, [], status="failing", why=why)]
                 self.hints = [working_tree.explained(failure, before)]
             else:
                 show = stack.enter_context(progress.bar(self._name, wanted=self._plan.progress))
                 self._survey()
                 self._take_rounds(show)
                 self.hints = benchmarks.on_the_base(self._listed)
-        self._record()
+        return self._record()
 
     def _survey(self) -> None:
         request, crew = self._request, self._crew
@@ -237,13 +243,14 @@ class SuiteRun:
     def _open(self) -> list[tuple[str, Member]]:
         return [(name, member) for name, member in self._compared() if not member.taken.stopped]
 
-    def _record(self) -> None:
+    def _record(self) -> Suite:
+        """In one write, so that the ledger has the whole suite or none of it."""
         session, name, (baseline, candidate) = self._session, self._name, self._commits
+        batch = Batch()
         if compared := self._compared():
-            first = Batch()
-            guards = self._watch.conditions(first, session.environment(first, None, candidate))
-            session.commit(first)
-            self.comparisons = {benchmark: member.finish(guards) for benchmark, member in compared}
+            guards = self._watch.conditions(batch, session.environment(batch, None, candidate))
+            for _, member in compared:
+                batch.extend(member.finish(guards))
         listing = suites.Listing(
             benchmarks=[
                 suites.Listed(benchmark=one.name, status=one.status, why=one.why)
@@ -255,11 +262,15 @@ class SuiteRun:
             candidate=candidate,
             parents=git.parents(candidate),
         )
-        batch, series = Batch(), [member.judged[0] for _, member in compared]
+        series = [member.judged[0] for _, member in compared]
         facts = batch.facts(suites.ROLE, listing.model_dump(), source="measured")
-        for _, member in compared:
-            self.claims |= member.claimed
+        parts = members.claim_mean(batch, name, series, members.MEAN, [facts])
         if listing.gate is not None:
-            gate = f"{name}/gate"
-            self.claims[gate] = batch.attempt(gate, "suite_gate", [facts, *series])
-        self.claims |= members.conclude(session, batch, name, series, self.claims, [facts])
+            batch.attempt(f"{name}/gate", "suite_gate", [facts, *series])
+            parts.append("gate")
+        batch.run(Record("suite", name, tuple(parts), tuple(label for label, _ in compared)))
+        Earlier(session, name).retire(batch)
+        session.commit(batch)
+        (suite,) = session.runs_in(batch)
+        assert isinstance(suite, Suite)
+        return suite

@@ -20,7 +20,7 @@ from evidence_verify.report.results import Constant
 LEVELS = ("/median", "/mean", "/min", "/max")  # names of a middle or an end, not of a spread
 TELLING_ROLES = frozenset({"method", "policy"})  # a series' other facts never give a note
 RESTORATION = "restoration"  # the role of the facts that support a claim which was made again
-_GUARDS = {"quiet": "load", "steady": "clock"}
+_GUARDS = {"quiet": "load", "steady": "throttling"}
 _HIGHER = note("higher-is-better")
 _WIDE = 8  # operands
 

@@ -1,7 +1,7 @@
 """Steps 4 to 7 for one seal, from its bytes alone, as far as the templates go.
 
-A series, a constant, a statistic of a series and a claim of either of those are proved here.
-Every other node is decoded and listed as `left`, for the plain rules to check.
+A series, a constant, a statistic of a series, a claim of either of those and the record of a run
+are proved here. Every other node is decoded and listed as `left`, for the plain rules.
 """
 
 import re
@@ -24,6 +24,7 @@ from evidence_verify.fast.templates import (
     CONSTANT,
     ONE_INPUT,
     REDUCTION,
+    RUN,
     SERIES,
     Shape,
     long_name_size,
@@ -189,6 +190,10 @@ class _Prover:
                 claimable[own] = _OF_CONSTANT
                 ids.append(node_id)
                 continue
+            elif (match := RUN(seal, start, end)) and _is_run(match):
+                self._listing.names["facts"][position] = templates.RUN_ROLE
+                ids.append(node_id)
+                continue
             self._leave(position, node_id, seal[start:end])
             ids.append(node_id)
         return Summaries(pack(rows), b"".join(values))
@@ -248,6 +253,14 @@ class _Prover:
             self._families.setdefault(kin, len(self._families)),
         )
         return plan
+
+
+def _is_run(match: re.Match[bytes]) -> bool:
+    name, name_header, rest = match.groups()
+    if len(name) != templates.named_size(name_header) or not templates.is_run(rest):
+        return False
+    decode(name)  # which raises unless it is UTF-8
+    return True
 
 
 @lru_cache(maxsize=256)

@@ -38,6 +38,13 @@ CONSTANT: Matcher = re.compile(
     % (_META, _NAME_HEADER, _FLOAT, _INPUTS),
     re.DOTALL,
 ).fullmatch
+# The record of a run. Groups: the name with its header, the header, and all the rest.
+RUN: Matcher = re.compile(
+    rb"\xa7dkindkobservationdname((%s).{1,4095}?)(drolecruneblobs\xa0efacts.{1,4096})"
+    % _NAME_HEADER,
+    re.DOTALL,
+).fullmatch
+RUN_ROLE = encode("run")
 # A reduction of one input. Groups: the op, the value, the input's id, and the params.
 REDUCTION: Matcher = re.compile(
     rb"\xa5bop([\x61-\x77][a-z]+?)dkindireductionevalue(%s|[\xf4\xf5])finputs\x81\x58\x20(.{32})"
@@ -92,6 +99,16 @@ def constant_shape(unit: bytes, inputs: bytes) -> Shape | None:
     """What two groups of CONSTANT mean. They follow the same rules as in a series."""
     found = shape(unit + inputs + b"fsourcehdeclaredgsamples\x48")
     return found if found and unit == b"dunit" + encode(found.unit) else None
+
+
+@lru_cache(maxsize=256)
+def is_run(rest: bytes) -> bool:
+    """Whether the last group of RUN makes sound facts that rest on nothing, by the plain rules."""
+    try:
+        node = nodes.parse(decode(b"\xa7dkindkobservationdnameax" + rest))
+    except EvidenceError:
+        return False
+    return isinstance(node, nodes.Facts) and not node.inputs
 
 
 class Reducer(NamedTuple):

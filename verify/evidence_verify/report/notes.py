@@ -20,11 +20,14 @@ _SENTENCES = {
     "check-failed": "{} failed its check: {}",
     "check-missing": "{} lacks its check: {}",
     # What a check found.
-    "guard-reading": "{} {:share} (limit {:share})",
-    "throttled": "throttling, and {}",
-    "control-held": "A/A {:.4f}, within the band of ±{:share}",
-    "control-failed": "A/A {:.4f}, outside the band of ±{:share}",
-    "control-unresolved": "A/A {:.4f}, unresolved: too noisy to judge by the band of ±{:share}",
+    "guard-reading": "{} was {:share} (limit {:share})",
+    "throttled": "the processor was throttled, and {}",
+    "control-held": "two runs of the baseline agree: their ratio is {:.4f} (limit ±{:share})",
+    "control-failed": "two runs of the baseline differ: their ratio is {:.4f} (limit ±{:share})",
+    "control-unresolved": (
+        "too noisy to tell whether two runs of the baseline agree: their ratio is {:.4f} "
+        "(limit ±{:share})"
+    ),
     "output-same": "both sides gave the same output",
     "output-differs": "the candidate's output differs from the baseline's",
     "judge-agrees": "an outside judge ({}) agrees",
@@ -57,14 +60,14 @@ _SENTENCES = {
     "together": "the runs of each round shared one core at the same time",
     "one-core": "all ran on one core, so a lost thread or process cannot be seen",
     "under-load": (
-        "other programs used {:share} of the CPU: that refuses the absolute times but not the "
+        "other programs used {:share} of the CPU: that spoils the absolute times but not the "
         "ratio, though it can hide a wait for a deadline or for background I/O"
     ),
     "wall-under-load": "under load, wall time cannot see a lost thread, so a gate cannot pass",
     "work-uncounted": "some of the candidate's work escaped the clock, so a gate cannot pass",
     "gate-only": (
-        "the gate has passed and the verdict is inconclusive: the rounds were enough to rule out "
-        "{:share} slower, but not to tell a difference of {:share}"
+        "the rounds were enough to rule out {:share} slower, but not to tell a difference of "
+        "{:share}"
     ),
     "these-builds": (
         "an effect this small can be the luck of these builds' code layout, and not the source"
@@ -88,7 +91,7 @@ _SENTENCES = {
     # The series behind a claim.
     "thin-percentile": "{} samples cannot support this percentile: it takes {}",
     "higher-is-better": "higher is better",
-    "not-observable": "{} not observable",
+    "not-observable": "not checked for {}, which could not be observed",
     "emulated": "{}",
     "recorded": "{}",  # the producer's own words
     "partly-checked": "only some of the series behind it had checks",

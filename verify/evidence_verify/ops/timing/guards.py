@@ -41,7 +41,7 @@ def foreign_load(series: Entry, params: QuietParams) -> Fraction:
 
 def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
     load = foreign_load(series := one_series(operands), params)
-    return _bounded(series, "foreign load", load, Fraction(*params.at_most), LOAD)
+    return _bounded(series, "load from other programs", load, Fraction(*params.at_most), LOAD)
 
 
 def levels(values: Array) -> list[Fraction]:

@@ -5,16 +5,18 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
 from evidence.ledger.write import rates
-from evidence.ledger.write.batch import SUMMARY, Batch
-from evidence.ledger.write.handles import Recording
+from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import earlier, rounds
 from evidence.measurement.plan import Plan
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure, Workload
+from evidence.runs.inference import SUMMARY
+from evidence.runs.measurement import Recording
+from evidence.runs.record import Record
+from evidence.runs.run import Run
 from evidence.system import progress, sensors
-from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted
@@ -23,7 +25,7 @@ from evidence_verify.ops.entry import Entry
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
 
 
-class Run:
+class Sampler:
     """What a measurement and a comparison share. `support` is further inputs of their series.
 
     Ctrl-C during the rounds ends them early. What was measured is then recorded and returned as
@@ -49,29 +51,30 @@ class Run:
         self._batch = Batch()
         self._claims: dict[str, Entry] = {}
         self._earlier = earlier.Earlier(session, name)
-        self._warnings = list(self._earlier.warnings)
-        self._figures = [*SUMMARY, *["rate"] * (plan.work is not None)]  # of a series of times
+        self._warnings: list[str] = []
+        self._records: list[Record] = []  # that it is going to make, each after its members
+        self.run: Run | None = None  # once it is in the ledger, also if it failed
         self.interrupted = False
 
-    @property
-    def claimed(self) -> Mapping[str, Entry]:
-        return self._claims
+    def _parts(self, workload: Workload) -> list[str]:
+        """That the claims about one workload play."""
+        beside = [f"{extra}/{op}" for extra in workload.extras() for op in SUMMARY]
+        return [*SUMMARY, *beside] if self._plan.work is None else [*SUMMARY, "rate", *beside]
 
-    def claims(self) -> list[Claim]:
-        """All that the run claimed, also if it failed."""
-        with self._session.reading() as reader:  # the history has the earlier controls
-            return [reader.claim(claim.id) for claim in self._claims.values()]
+    def _announce(self, records: Sequence[Record]) -> None:
+        """Before any work, which a clash of names would waste."""
+        self._session.refuse_clashes(records)
+        self._records = list(records)
+        self._warnings += self._earlier.warnings(records)
 
     @contextmanager
-    def _set_up(
-        self, first: Workload, fixture: Fixture, names: Sequence[str]
-    ) -> Iterator[progress.Show]:
-        """Within this, the work can be timed. If it fails, `names` are claimed as unmeasured."""
+    def _set_up(self, first: Workload, fixture: Fixture) -> Iterator[progress.Show]:
+        """Within this, the work can be timed. If it fails, that is recorded."""
         plan = self._plan
         with sensors.pinned(plan.affinity):
             self._cores = sensors.usable_cores()
         with (
-            self._failure_recorded(names),
+            self._failure_recorded(),
             fixture,
             sensors.pinned(plan.affinity),
             progress.bar(self._name, wanted=plan.progress) as show,
@@ -106,7 +109,7 @@ class Run:
         return self._environments[revision]
 
     @contextmanager
-    def _failure_recorded(self, names: Sequence[str]) -> Iterator[None]:
+    def _failure_recorded(self) -> Iterator[None]:
         try:
             yield
         except InputError:
@@ -118,10 +121,11 @@ class Run:
                 if isinstance(error, Failure)
                 else f"it ended with {type(error).__name__}"
             )
-            batch = Batch()
-            self._claims = {name: batch.unmeasured(name, why) for name in names}
             if self._claiming == "all":
-                self._commit(batch)
+                self._batch = Batch()
+                for name in (name for record in self._records for name in record.claims):
+                    self._batch.unmeasured(name, why)
+                self._commit()
             raise
 
     def _record_extras(
@@ -184,31 +188,36 @@ class Run:
     def _name_claims(self, name: str, claims: Mapping[str, Entry]) -> None:
         self._claims |= {f"{name}/{op}": claim for op, claim in claims.items()}
 
-    def _commit(self, batch: Batch) -> None:
-        if self._claiming == "none":
-            batch.nodes = [node for node in batch.nodes if node[0].node.kind != "claim"]
-        else:
-            self._earlier.retire(batch, self._claims.keys())
-        self._session.commit(batch)
+    def _finished(self) -> Batch:
+        """With the run's records, and with what an earlier run left retired."""
+        for record in self._records:
+            self._batch.run(record)
+        self._earlier.retire(self._batch)
+        return self._batch
+
+    def _commit(self) -> None:
+        self._session.commit(batch := self._finished())
+        (self.run,) = self._session.runs_in(batch)
 
 
-class Measurement(Run):
+class Measurer(Sampler):
     def measure(self, workload: Workload, fixture: Fixture) -> Recording:
         name, plan = self._name, self._plan
-        names = [f"{name}/{op}" for op in self._figures]
-        names += [f"{name}/{part}/{op}" for part in workload.extras() for op in SUMMARY]
-        with self._set_up(workload, fixture, names) as show:
+        self._announce([Record("measurement", name, tuple(self._parts(workload)))])
+        with self._set_up(workload, fixture) as show:
             # Thresholds come first: they are in the journal before any sample is taken.
             policy = (first := Batch()).policy(self._watch.checks(plan))
             self._session.commit(first)
             workload.warm_up(plan.warmup, None)
             taken = rounds.take([workload], Schedule(), plan, self._watch, show)
+
         self._describe(taken, workload)
         context = [self._method(workload), policy]
         series = self._series(name, [sample.wall for sample in taken.samples[0]], "s", context)
         self._summarise(name, series, discard=True)
         self._claim_rate(name)
         self._record_extras(name, workload, context, discard=True)
-        self._commit(self._batch)
-        claims = {full.removeprefix(f"{name}/"): claim for full, claim in self._claims.items()}
-        return self._session.recording(series, claims)
+        batch = self._finished()
+        self._session.commit(batch.without_claims() if self._claiming == "none" else batch)
+        self.run = self._session.recording(batch, series)
+        return self.run

@@ -1,19 +1,13 @@
-"""What a Ledger's methods take and return."""
+"""The nodes that a Ledger hands out, to be used as inputs of further ones; and a check's limits."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import cast
 
-from evidence.text import refusals, remarks
-from evidence.text.display import quantity, spread
-from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.text import counted, printable
 from evidence_verify.ops.entry import Entry, Value
 from evidence_verify.ops.exact import Array
-from evidence_verify.report.results import Standing
 
 
 class Handle:
@@ -95,46 +89,3 @@ class Limit:
     at_least: float | None = None
     at_most: float | None = None
     q: float | Fraction | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recording:
-    """A series and the usual claims about it, by statistic: `claims["median"]`."""
-
-    series: Series
-    claims: Mapping[str, Claim]
-    _refusal: refusals.Refusal | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def standing(self) -> Standing:
-        return self.claims["median"].standing
-
-    def __str__(self) -> str:
-        said = remarks.in_words(self.claims["median"], self._refusal, refusals.PYTHON)
-        return "\n  ".join(map(printable, [*figures_of(self), *said]))
-
-
-def refusal_in(recording: Recording) -> refusals.Refusal | None:
-    """Of its median."""
-    return recording._refusal
-
-
-def figures_of(recording: Recording) -> Iterator[str]:
-    """The lines that come before its remarks."""
-    claims, median = recording.claims, recording.claims["median"]
-    shown = {op: quantity(claim.value, claim.unit) for op, claim in claims.items()}
-    if median.value is None:
-        return
-    yield (
-        f"median {shown['median']}, spread {spread(claims['mad'], median)}, "
-        f"from {shown['min']} to {shown['max']}; {counted(median.samples, 'sample')}, "
-        f"{refusals.label(median, refusal_in(recording))}"
-    )
-    if shown.get("rate", "-") != "-":
-        yield f"rate {shown['rate']}"
-    if "user/mean" in shown:
-        memory = claims["memory/max"].reason if shown["memory/max"] == "-" else None
-        usage = f"mean user {shown['user/mean']}, system {shown['system/mean']}"
-        yield f"{usage}; {memory or 'peak memory ' + shown['memory/max']}"
-    elif shown.get("memory/max", "-") != "-":
-        yield f"peak memory {shown['memory/max']}"

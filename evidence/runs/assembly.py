@@ -1,0 +1,75 @@
+"""From records and audited claims to typed runs."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from evidence.runs import candidates, comparison, measurement, qualification, suite, witness
+from evidence.runs.comparison import Comparison
+from evidence.runs.record import Record
+from evidence.runs.refusals import refusal_of
+from evidence.runs.run import Evidence, Figure, MisfitError, Run
+from evidence_verify import Claim
+
+
+def runs_of(
+    records: Iterable[Record], claims: Mapping[str, Claim], evidence: Evidence
+) -> list[Run]:
+    """Those that are no member of another. `claims` has each that the records list, by name.
+
+    Every one of those is in some run: if a record does not fit its claims, each is a run alone.
+    """
+    found: dict[tuple[str, str], Run] = {}
+    for record in sorted(records, key=_members_first):
+        own = {part: claims[record.name_of(part)] for part in record.parts}
+        labels = [*record.members]
+        if record.kind == "suite" and "verdict" in own:
+            labels = suite.labels_of(record.name, evidence.entry(own["verdict"].id))
+        members = {
+            label: member
+            for label in labels
+            if isinstance(member := found.get(("comparison", record.name_of(label))), Comparison)
+        }
+        with suppress(MisfitError):
+            run = found[record.kind, record.name] = _typed(record, own, members, evidence)
+            for label, member in members.items():
+                if label in run.members and run.members[label].lead == member.lead:
+                    del found["comparison", member.name]
+            continue
+        for claim in own.values():
+            found["claim", claim.name] = _alone(claim, evidence)
+    return list(found.values())
+
+
+def retired(record: Record, claims: Mapping[str, Claim]) -> Run:
+    own = {part: claims[record.name_of(part)] for part in record.parts}
+    lead = own.get("median") or next(iter(own.values()))
+    return Run(kind=record.kind, name=record.name, claims=own, lead=lead, retired=True)
+
+
+def _members_first(record: Record) -> int:
+    return 2 if record.kind == "suite" else 1 if record.members else 0
+
+
+def _typed(
+    record: Record, own: Mapping[str, Claim], members: Mapping[str, Comparison], evidence: Evidence
+) -> Run:
+    match record.kind:
+        case "measurement" | "import":
+            return measurement.read(record, own, evidence)
+        case "comparison" if members and "verdict" not in own:
+            return candidates.read(record, own, members)
+        case "comparison":
+            return comparison.read(record, own, evidence)
+        case "suite":
+            return suite.read(record, own, members, evidence)
+        case "qualification":
+            return qualification.read(record, own, evidence)
+        case "witness":
+            return witness.read(record, own, evidence)
+        case "claim":
+            return _alone(own[""], evidence)
+
+
+def _alone(claim: Claim, evidence: Evidence) -> Figure:
+    refusal = refusal_of(evidence, claim)
+    return Figure(kind="claim", name=claim.name, claims={"": claim}, lead=claim, refusal=refusal)

@@ -1,0 +1,296 @@
+"""A candidate beside its baseline: two commands or functions, a case, a suite's benchmark, or a
+step of a bisection.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from evidence.runs import advice, resolution
+from evidence.runs.inference import AGREEMENT, COMPARISON_OPS
+from evidence.runs.record import Record
+from evidence.runs.refusals import refusal_of, spelling_of
+from evidence.runs.run import EXIT_CODES, Evidence, MisfitError, Outcome, Run, speaker
+from evidence.text import changes, remarks
+from evidence.text.display import duration, quantity, sentence
+from evidence.text.table import Cell, Table
+from evidence_verify import Claim
+from evidence_verify.format import nodes
+from evidence_verify.format.text import counted, percent
+from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.timing import comparison, outputs, paired, pairs
+from evidence_verify.ops.timing.comparison import Clock, ControlState
+from evidence_verify.ops.timing.pairs import Gate, Verdict
+from evidence_verify.ops.timing.suites import FAILING, Status
+from evidence_verify.report.results import CITABLE
+
+_GATES = {"failed": "over the limit", "passed": "within the limit", "undecided": "undecided"}
+_STATUSES = {"changed": "its own code changed", "fixed": "runs again"}
+_JSON = (
+    "verdict", "ratio", "interval", "control", "control_interval", "control_state", "band", "gate",
+    "gate_limit", "gate_seconds", "clock", "together", "same_output", "rounds", "seconds",
+    "interrupted", "notes", "advice",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Run):
+    """`ratio` is the candidate's time over the baseline's, so above 1 is slower.
+
+    It has no figures if the work failed, or if its `status` in a suite is not "compared".
+    """
+
+    status: Status = "compared"
+    verdict: Verdict | None = None
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None  # None also with too few rounds
+    control: float | None = None
+    control_interval: tuple[float, float] | None = None
+    control_state: ControlState | None = None
+    band: float | None = None
+    gate: Gate | None = None
+    gate_limit: float | None = None
+    gate_seconds: float | None = None  # about how long a run would take to decide the gate
+    clock: Clock | None = None
+    together: bool = False
+    same_output: bool | None = None  # None: it was not required
+    rounds: int = 0
+    seconds: float = 0.0
+    interrupted: bool = False
+    overload: float | None = None  # the load from other programs, if that was past its limit
+    advice: tuple[str, ...] = ()  # why there is no answer, and what to try
+    judged: Entry | None = field(default=None, compare=False)  # the candidate's series
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.claims.get("verdict", self.lead).notes
+
+    @property
+    def stands(self) -> bool:
+        """Whether its ratio can be cited."""
+        return self.ratio is not None and self.standing in CITABLE
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.status != "compared":
+            return self.gate or ("failed" if self.status in FAILING else "measured")
+        if self.same_output is False and self.standing == "refused":
+            return "failed"
+        if not self.stands:
+            return "void"
+        return self.gate or ("measured" if self.interval else "undecided")
+
+    @property
+    def exit_code(self) -> int:
+        if self.outcome == "failed":
+            return 3 if self.gate or self.same_output is False else 1
+        if self.status == "compared" and self.ratio is None:
+            return 1
+        if self.gate and self.outcome == "void":
+            return 4
+        return EXIT_CODES.get(self.outcome, 0) if self.gate else 0
+
+    @property
+    def change(self) -> str:
+        """Such as "+9.8 % (+7.9 to +11.6)". Empty if there is none that can be cited."""
+        return changes.signed(self.ratio, self.interval) if self.ratio and self.stands else ""
+
+    @property
+    def medians(self) -> str:
+        """Such as "45 µs → 81 µs". Empty if a guard refused them."""
+        return self._both_sides("median")
+
+    @property
+    def rates(self) -> str:
+        return self._both_sides("rate")
+
+    @property
+    def limit(self) -> str:
+        return f"the limit of {percent(self.gate_limit or 0)}"
+
+    @property
+    def result(self) -> str:
+        if self.status != "compared":
+            words = _STATUSES.get(self.status, self.status)
+            return words if self.reason == self.status else f"{words}: {self.reason}"
+        if not self.stands:
+            return super().result
+        if self.interval is None:
+            return "too few rounds"
+        if self.gate is None:
+            return str(self.verdict)
+        if self.gate == "failed":
+            return f"slower, over {self.limit}"
+        words = f"within {self.limit}" if self.gate == "passed" else f"undecided at {self.limit}"
+        return f"{self.verdict}, {words}" if self.verdict in ("slower", "faster") else words
+
+    @property
+    def tallied(self) -> str:
+        """What it is counted as, in a suite."""
+        if self.status != "compared":
+            return self.status
+        if not (self.stands and self.gate):
+            return self.result
+        return _GATES[self.gate]
+
+    @property
+    def answer(self) -> str:
+        """Such as "Failed: 9.8 % slower (7.9 to 11.6), over the limit of 5 %."."""
+        if self.status != "compared":
+            return sentence(f"not compared: {self.result}")
+        if not (self.stands and self.ratio):
+            return self.why_void
+        if self.interval is None:
+            found = f"too few rounds to tell, at {self.change}"
+        elif self.verdict in ("slower", "faster") or self.gate == "failed":
+            found = changes.in_words(self.ratio, self.interval)
+        elif self.gate == "passed":
+            found = changes.at_most(self.interval[1])
+        else:
+            found = f"{self.verdict}, at {self.change}"
+        match self.gate:
+            case "failed":
+                return f"Failed: {found}, over {self.limit}."
+            case "passed":
+                return f"Passed: {found}, within {self.limit}."
+            case "undecided":
+                return f"Undecided at {self.limit}: {found}."
+        if self.interval and self.verdict in ("slower", "faster"):
+            return f"{changes.as_answer(self.ratio, self.interval)}."
+        return sentence(found)
+
+    def remarks(self) -> list[remarks.Remark]:
+        if self.status != "compared":
+            return []
+        speaking = self.claims.get("verdict", self.lead) if self.stands else self.lead
+        said = remarks.on(speaking, self.refusal)
+        return [one for one in said if one.code != "gate-only"]  # the answer has said that
+
+    def details(self) -> Iterator[str]:
+        yield from self.advice
+        if self.refusal and not self.advice:
+            yield self.refusal.remedy
+        if self.rounds:
+            effort = f"{counted(self.rounds, 'round')} in {duration(self.seconds)}"
+            yield f"{effort}; {self._times()}"
+        yield from (one.words for one in self.remarks() if one.code != self.standing)
+
+    def table(self) -> Table:
+        return table_of({self.name: self}, "comparison")
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {key: getattr(self, key) for key in _JSON}
+
+    def _both_sides(self, part: str) -> str:
+        sides = [self.claims.get(f"{side}/{part}") for side in ("baseline", "candidate")]
+        shown = [quantity(one.value, one.unit) for one in sides if one and one.standing in CITABLE]
+        return " → ".join(shown) if len(shown) == 2 else ""
+
+    def _times(self) -> str:
+        if self.medians:
+            memory = self._both_sides("memory/max")
+            both = {"medians": self.medians, "rates": self.rates, "peak memory": memory}
+            return "; ".join(f"{what} {words}" for what, words in both.items() if words)
+        if self.stands and self.overload and not self.together:
+            return "no medians, because of the load, which the ratio allows for"
+        sides = (self.claims.get(f"{side}/median") for side in ("baseline", "candidate"))
+        why = next((one.reason for one in sides if one and one.reason), None)
+        if self.stands and why:
+            return f"the ratio stands, but there are no medians: {why}"
+        return "no medians"
+
+
+def table_of(comparisons: Mapping[str, Comparison], title: str) -> Table:
+    """A row for each, under its label."""
+    rows: list[list[str | Cell]] = [
+        [Cell(label, code=True), one.change, one.result_cell, one.medians]
+        for label, one in comparisons.items()
+    ]
+    head = [title, "change", "result", "time"]
+    if not any(one.medians for one in comparisons.values()):
+        head, rows = head[:-1], [row[:-1] for row in rows]
+    return Table(head, rows, numbers=["change", "time"])
+
+
+def worst_first(one: Comparison) -> tuple[int, float]:
+    """A key to sort by. Rank 5 is what nobody needs to look at."""
+    size = -(one.ratio or math.inf)
+    if one.outcome == "failed":
+        return 0, size
+    if one.gate == "undecided":
+        return 1, size
+    if one.stands and one.verdict in ("slower", "faster"):
+        return 2, size
+    if not one:
+        return 3, 0
+    if one.status == "compared":
+        return 5, size
+    return (5, 0) if one.status == "skipped" else (4, 0)
+
+
+def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Comparison:
+    judging = [claims[part] for part in ("ratio", "verdict", "gate") if part in claims]
+    words = (c for p, c in claims.items() if isinstance(c.value, str) and AGREEMENT not in p)
+    valued = (claim for claim in (*judging, *words) if claim.value is not None)
+    judged = [judged_by(evidence.entry(claim.id)) for claim in valued]
+    if not judging or None in judged or len({one.id for one in judged if one}) > 1:
+        raise MisfitError
+    # A discard of any one of these leaves no answer.
+    fallen = (one for one in judging if one.standing not in {*CITABLE, "unmeasured"})
+    lead = next(fallen, None) or speaker(claims, ("ratio", "verdict", "gate"))
+    common: dict[str, Any] = {"kind": record.kind, "name": record.name, "claims": claims}
+    common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
+    if not (judged and judged[0]) or lead.standing == "unverifiable":
+        return Comparison(**common)
+    return Comparison(**common, **_figures(judged[0]))
+
+
+def judged_by(claim: Entry) -> Entry | None:
+    """The candidate's series, if this claim is a figure of one comparison."""
+    given = claim.operands[0] if claim.operands else None
+    if given and isinstance(given.node, nodes.Reduction) and given.node.op in COMPARISON_OPS:
+        return given.inputs[0]
+    return None
+
+
+def _figures(series: Entry) -> dict[str, Any]:
+    rounds = next(given.node for given in series.inputs if given.role == "rounds")
+    assert isinstance(rounds, nodes.Facts)
+    seconds, stopped = rounds.facts.get("seconds"), rounds.facts.get("stopped")
+    seconds = seconds if isinstance(seconds, float) and 0 <= seconds < math.inf else 0.0
+    found: comparison.Analysis | paired.Analysis
+    figures: dict[str, Any]
+    if pairs.required(series, comparison.CONTROL):
+        found = comparison.analysis_of(series)
+        needed = resolution.seconds_needed(found, seconds)
+        is_too_wide = found.rule.gate and found.effect.gate(found.rule) == "undecided"
+        figures = {
+            "control_state": found.control_state,
+            "clock": found.rule.clock,
+            "together": found.rule.together,
+            "overload": found.overload and float(found.overload),
+            "same_output": not found.wrong_output
+            if pairs.required(series, outputs.CHECK)
+            else None,
+            "gate_seconds": needed if is_too_wide and math.isfinite(needed) else None,
+            "advice": tuple(advice.on(found, seconds, stopped == "count", spelling_of(series))),
+        }
+    else:  # the first rule
+        found = paired.analysis_of(series)
+        figures = {"control_state": "held" if found.control_holds else "failed", "clock": "wall"}
+    return figures | {
+        "verdict": found.verdict,
+        "ratio": found.effect.ratio,
+        "interval": found.effect.interval,
+        "control": found.control.ratio,
+        "control_interval": found.control.interval,
+        "band": float(found.band),
+        "gate": found.gate if found.rule.gate else None,
+        "gate_limit": float(Fraction(*found.rule.gate)) if found.rule.gate else None,
+        "rounds": series.samples,
+        "seconds": seconds,
+        "interrupted": stopped == "interrupted",
+        "judged": series,
+    }

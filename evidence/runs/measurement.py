@@ -1,0 +1,116 @@
+"""One thing that was measured, here or by another tool."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from evidence.runs.handles import Series
+from evidence.runs.inference import AGREEMENT, MIDDLES
+from evidence.runs.record import Record
+from evidence.runs.refusals import refusal_of
+from evidence.runs.run import Evidence, MisfitError, Run, speaker
+from evidence.text.display import quantity, sentence, spread
+from evidence_verify import Claim
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted
+from evidence_verify.ops.entry import behind
+from evidence_verify.report.results import CITABLE
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Recording(Run):
+    """A series and the usual claims about it, by statistic: `claims["median"]`.
+
+    It has `crashed` if the work itself failed, so that there were no samples to judge.
+    """
+
+    samples: Series | None = field(default=None, compare=False)
+    crashed: bool = False
+
+    @property
+    def series(self) -> Series:
+        if self.samples is None:
+            raise InputError(f"{self.name!r} has no samples: see its `answer`")
+        return self.samples
+
+    @property
+    def statistic(self) -> str:
+        """The part that its lead plays, such as "median"."""
+        return next(part for part, claim in self.claims.items() if claim is self.lead)
+
+    @property
+    def spread(self) -> str:
+        """As a share of the middle: the median absolute deviation, or else the standard one."""
+        lead = self.lead
+        for part, mark in (("mad", ""), ("stdev", " (sd)")):
+            claim = self.claims.get(part)
+            # A figure of another run, or one that was withdrawn alone, says nothing of this one.
+            is_alike = claim and (claim.samples, claim.standing) == (lead.samples, lead.standing)
+            if claim and is_alike and lead.samples != 1 and None not in (claim.value, lead.value):
+                return spread(claim, lead) + mark
+        return "-"
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.crashed)
+
+    @property
+    def answer(self) -> str:
+        if self.standing not in CITABLE:
+            return self.why_void
+        return sentence(f"{self._figures()}, {self.result}")
+
+    def details(self) -> Iterator[str]:
+        if self.lead.value is not None:
+            if self.standing not in CITABLE:
+                yield self._figures()
+            yield from self._beside()
+        yield from super().details()
+
+    def shown(self, part: str) -> str | None:
+        """A figure with its unit, if it has a value."""
+        claim = self.claims.get(part)
+        return quantity(claim.value, claim.unit) if claim and claim.value is not None else None
+
+    def _figures(self) -> str:
+        words = f"{self.statistic} {self.shown(self.statistic)}"
+        if self.spread != "-":
+            words += f", spread {self.spread}"
+        if self.shown("min") and self.shown("max"):
+            words += f", from {self.shown('min')} to {self.shown('max')}"
+        if self.lead.samples:
+            words += f"; {counted(self.lead.samples, 'sample')}"
+        return words
+
+    def _beside(self) -> Iterator[str]:
+        if rate := self.shown("rate"):
+            yield f"rate {rate}"
+        said = []
+        if self.shown("user/mean"):
+            said.append(f"mean user {self.shown('user/mean')}, system {self.shown('system/mean')}")
+        if memory := self.shown("memory/max"):
+            said.append(f"peak memory {memory}")
+        elif said and "memory/max" in self.claims:
+            said.append(str(self.claims["memory/max"].reason))
+        if said:
+            yield "; ".join(said)
+
+
+def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Recording:
+    words = (part for part, claim in claims.items() if isinstance(claim.value, str | bool))
+    if any(not part.endswith(AGREEMENT) for part in words):
+        raise MisfitError  # a verdict must not hide among a measurement's figures
+    lead = claims.get("score")
+    # A tool's own score goes before our median, since it may be a sum or a percentile of the run.
+    if not (lead and lead.source == "declared" and lead.value is not None):
+        lead = speaker(claims, MIDDLES)
+    entry = evidence.entry(lead.id)
+    sources = [one for one in behind([entry], values_only=True) if one.load]
+    return Recording(
+        kind=record.kind,
+        name=record.name,
+        claims=claims,
+        lead=lead,
+        refusal=refusal_of(evidence, lead),
+        samples=Series(sources[0], None) if len(sources) == 1 else None,
+        crashed=lead.standing == "unmeasured" and not entry.inputs,
+    )

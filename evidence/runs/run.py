@@ -1,0 +1,175 @@
+"""What all runs have in common, and the simplest of them: a claim on its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Protocol
+
+from evidence.runs.record import Kind
+from evidence.text import refusals, remarks
+from evidence.text.answers import Answer
+from evidence.text.display import quantity, sentence
+from evidence.text.refusals import Refusal
+from evidence.text.table import Cell, Table
+from evidence_verify import Claim
+from evidence_verify.audit.judgements import Judgement
+from evidence_verify.ops.entry import Entry
+from evidence_verify.report.results import CITABLE, Standing
+
+# The worst first. "void": it has no result that can be cited. "measured": it has one, and was held
+# to no limit.
+Outcome = Literal["failed", "void", "undecided", "passed", "measured"]
+OUTCOMES: tuple[Outcome, ...] = ("failed", "void", "undecided", "passed", "measured")
+EXIT_CODES: Mapping[Outcome, int] = {"failed": 3, "undecided": 4}
+_FAILURES = ("failed", "wrong", "disagrees")
+_STYLES = {"failed": "bold red", "void": "red", "undecided": "yellow", "passed": "green"}
+
+
+class Evidence(Protocol):
+    """As much of an audited ledger as it takes to read a run."""
+
+    def entry(self, node_id: str) -> Entry: ...
+
+    def judgement(self, entry: Entry) -> Judgement: ...
+
+    def attempts(self, name: str) -> Sequence[Claim]: ...
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Run(Answer):
+    """`claims` go by their parts, and `members` by their labels.
+
+    `lead` is the claim that speaks for the run, and `refusal` the check that it failed, if any.
+    """
+
+    kind: Kind
+    name: str
+    claims: Mapping[str, Claim]
+    lead: Claim
+    refusal: Refusal | None = field(default=None, compare=False)
+    members: Mapping[str, "Run"] = field(default_factory=dict)
+    retired: bool = False
+
+    @property
+    def standing(self) -> Standing:
+        return self.lead.standing
+
+    @property
+    def reason(self) -> str | None:
+        return self.lead.reason
+
+    @property
+    def outcome(self) -> Outcome:
+        return "measured" if self.standing in CITABLE else "void"
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES.get(self.outcome, 0)
+
+    def __bool__(self) -> bool:
+        return self.outcome in ("passed", "measured")
+
+    @property
+    def result(self) -> str:
+        """The answer in a few words, for a row of a table."""
+        return "retired" if self.retired else refusals.label(self.lead, self.refusal)
+
+    @property
+    def result_cell(self) -> Cell:
+        return Cell(self.result, _STYLES.get(self.outcome, ""))
+
+    @property
+    def answer(self) -> str:
+        if self.standing not in CITABLE:
+            return self.why_void
+        return f"{quantity(self.lead.value, self.lead.unit)}, {self.result}."
+
+    @property
+    def why_void(self) -> str:
+        """The answer of any run whose lead cannot be cited."""
+        if self.retired:
+            return sentence(str(self.reason))
+        return sentence(refusals.trouble(self.lead, self.refusal))
+
+    def remarks(self) -> list[remarks.Remark]:
+        """What must be said wherever it is shown."""
+        return list(remarks.on(self.lead, self.refusal))
+
+    def details(self) -> Iterator[str]:
+        if self.refusal:
+            yield self.refusal.remedy
+        yield from (one.words for one in self.remarks() if one.code != self.standing)
+
+    def table(self) -> Table:
+        rows = [
+            [claim.name, quantity(claim.value, claim.unit), refusals.label(claim, None)]
+            for claim in self.claims.values()
+        ]
+        return Table(["claim", "value", "standing"], rows, numbers=["value"])
+
+    def with_members(self) -> Iterator["Run"]:
+        """Itself, and then each of its members."""
+        yield self
+        for member in self.members.values():
+            yield from member.with_members()
+
+    def all_claims(self) -> dict[str, Claim]:
+        """Its own and its members', by their whole names."""
+        return {claim.name: claim for run in self.with_members() for claim in run.claims.values()}
+
+    def summary(self) -> dict[str, Any]:
+        """What the JSON of every run has."""
+        return {
+            "kind": self.kind,
+            "name": self.name,
+            "answer": self.answer,
+            "outcome": self.outcome,
+            "result": self.result,
+            "exit_code": self.exit_code,
+            "standing": self.standing,
+            "reason": self.reason,
+            "members": {label: member.summary() for label, member in self.members.items()},
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        found = {key: value for key, value in self.summary().items() if key != "members"}
+        return found | {"claims": {part: asdict(one) for part, one in self.claims.items()}}
+
+    def __repr__(self) -> str:
+        """A failed `assert` shows this."""
+        return f"<{type(self).__name__} {self.name!r}: {self.answer}>"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Figure(Run):
+    """A claim that no run lists, so that nothing can be hidden by leaving it out."""
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.standing in (*CITABLE, "refused") and self.lead.value in _FAILURES:
+            return "failed"
+        if self.standing in CITABLE and self.lead.value in ("undecided", "uninformative"):
+            return "undecided"
+        return super().outcome
+
+    @property
+    def result(self) -> str:
+        """A word that is a verdict goes before the standing, which would say "checks passed"."""
+        if self.standing in CITABLE and isinstance(self.lead.value, str):
+            return self.lead.value
+        return super().result
+
+    @property
+    def answer(self) -> str:
+        if self.standing in CITABLE and isinstance(self.lead.value, str):
+            return sentence(self.lead.value)
+        return super().answer
+
+
+class MisfitError(Exception):
+    """The claims are not those of such a run as the record says."""
+
+
+def speaker(claims: Mapping[str, Claim], parts: Sequence[str]) -> Claim:
+    """The first of these parts that has a value; failing that, the first that is there at all."""
+    found = [claims[part] for part in parts if part in claims] or [*claims.values()]
+    return next((claim for claim in found if claim.value is not None), found[0])

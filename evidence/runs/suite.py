@@ -1,0 +1,417 @@
+"""Many comparisons as one: a pytest suite in two revisions, or two functions over several cases."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from evidence.runs import comparison, inference
+from evidence.runs.comparison import Comparison, table_of, worst_first
+from evidence.runs.record import Record
+from evidence.runs.refusals import refusal_of
+from evidence.runs.run import Evidence, MisfitError, Outcome, Run, speaker
+from evidence.text import changes, remarks
+from evidence.text.display import duration, sentence, shortened
+from evidence.text.table import Table
+from evidence_verify import Claim
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted, percent
+from evidence_verify.ops.entry import Entry, method
+from evidence_verify.ops.timing import suites
+from evidence_verify.ops.timing.pairs import Gate, Verdict
+from evidence_verify.ops.timing.suites import CHANGED, FAILING, Listing
+from evidence_verify.report.notes import LOOSENED
+from evidence_verify.report.results import CITABLE
+
+SETUP = "--setup"  # stands for the benchmarks of a run whose set-up failed
+_CLOCKS = {
+    "own": "elapsed time minus waits for a free core",
+    "wall": "elapsed time",
+    "cpu": "CPU time",
+    "timer": "the test's timer",
+}
+_JSON = ("gate", "verdict", "ratio", "interval", "control", "control_interval", "rounds")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Suite(Run):
+    """The figures are those of the geometric mean.
+
+    A pytest suite has a `listing`, and among its `comparisons` also those that were not compared.
+    """
+
+    members: Mapping[str, Comparison]
+    listing: Listing | None = field(default=None, compare=False)
+    gate: Gate | None = None
+    verdict: Verdict | None = None
+    ratio: float | None = None
+    interval: tuple[float, float] | None = None
+    control: float | None = None
+    control_interval: tuple[float, float] | None = None
+    rounds: int = 0
+    is_void: bool = False  # its members cannot speak for it, as after a discard of its verdict
+
+    @property
+    def comparisons(self) -> Mapping[str, Comparison]:
+        return self.members
+
+    @property
+    def compared(self) -> dict[str, Comparison]:
+        return {label: one for label, one in self.members.items() if one.status == "compared"}
+
+    @property
+    def interrupted(self) -> bool:
+        return any(one.interrupted for one in self.members.values())
+
+    @property
+    def outcome(self) -> Outcome:
+        outcomes = {one.outcome for one in self.members.values()}
+        if self.is_void:
+            return "void"
+        if self.gate or "failed" in outcomes:
+            return self.gate or "failed"
+        return "undecided" if outcomes & {"void", "undecided"} else "measured"
+
+    @property
+    def exit_code(self) -> int:
+        if self.gate:
+            return 4 if self.is_void else super().exit_code
+        return min(filter(None, (one.exit_code for one in self.members.values())), default=0)
+
+    @property
+    def change(self) -> str:
+        stands = self.standing in CITABLE
+        return changes.signed(self.ratio, self.interval) if self.ratio and stands else ""
+
+    @property
+    def result(self) -> str:
+        if self.is_void:
+            return super().result
+        tally = Counter(one.tallied for one in self._ranked().values())
+        counts = ", ".join(f"{count} {words}" for words, count in tally.items())
+        return f"{self.gate}: {counts}" if self.gate else counts
+
+    @property
+    def answer(self) -> str:
+        if self.is_void:
+            return self.why_void
+        if list(self.members) == [SETUP]:
+            words = f"{SETUP} did not succeed, so nothing was measured."
+            return f"Failed: {words}" if self.gate else words
+        if self.outcome == "failed":
+            return self._failure()
+        if self.gate == "undecided":
+            return f"Undecided: {_joined(self._doubts()) or 'no benchmark could be compared'}."
+        if not (compared := self.compared):
+            return f"{'Passed: there' if self.gate else 'There'} is no benchmark to compare."
+        if self.gate:
+            found = f"{self._counted(len(compared))} within {self._limit()}"
+            return f"Passed: {'; '.join([found, *self._moves()])}."
+        if found := _joined([*self._moves(), *self._doubts()]):
+            return sentence(found)
+        return f"No difference was shown in {self._counted(len(compared))}{self._bound()}."
+
+    def remarks(self) -> list[remarks.Remark]:
+        """Its members' other notes reach its claims too, but are true only of those members."""
+        codes = {*LOOSENED, self.standing} if self.is_void else LOOSENED
+        return [one for one in super().remarks() if one.code in codes]
+
+    def warnings(self) -> list[str]:
+        if self.listing and self.listing.baseline == self.listing.candidate:
+            return [f"Warning: {changes.same_commit(self.listing.baseline)}"]
+        return []
+
+    def findings(self) -> Iterator[str]:
+        """The sentences that go with its table."""
+        if self.change and len(self.compared) > 1:
+            mean = f"The geometric mean of {len(self.compared)} ratios of time is {self.change}"
+            is_clear = self.verdict in ("slower", "faster")
+            yield f"{mean}, which is {self.verdict}." if is_clear else f"{mean}."
+        if self.interrupted:
+            yield "The run was interrupted."
+        if any(one.gate and one.status in CHANGED for one in self.members.values()):
+            yield (
+                "A benchmark that was removed, skipped or changed could hide a slowdown. "
+                "If that was meant, give --allow-changed."
+            )
+        elif self.gate == "undecided" and not self.compared:
+            yield "If it was meant that nothing is compared, give --allow-changed."
+        yield from self._advice()
+        yield from (
+            f"Note: {shortened(one.words)}." for one in self.remarks() if one.code in LOOSENED
+        )
+
+    def method(self) -> str:
+        """How a pytest suite was measured."""
+        assert self.listing
+        words = f"{self.listing.candidate:.12} against {self.listing.baseline:.12}"
+        if not (compared := list(self.compared.values())):
+            return f"{words}."
+        fewest, most = (end(one.rounds for one in compared) for end in (min, max))
+        turns = counted(most, "round") if fewest == most else f"{fewest} to {most} rounds"
+        clocks = " and by ".join(sorted({_CLOCKS[one.clock] for one in compared if one.clock}))
+        seconds = duration(max(one.seconds for one in compared))
+        words += f": they took turns for {turns} in {seconds}, judged by {clocks}."
+        if load := compared[0].overload:
+            words += f" Other programs used {percent(load)} of the CPU, so only ratios are given."
+        return words
+
+    def details(self) -> Iterator[str]:
+        yield from self.warnings()
+        yield from self.findings()
+        yield from self.table().lines()
+        if self.listing:
+            yield self.method()
+
+    def table(self) -> Table:
+        return table_of(self._ranked(), self._noun)
+
+    def to_json(self) -> dict[str, Any]:
+        comparisons = [
+            one.to_json() | {"benchmark": label, "status": one.status}
+            for label, one in self.members.items()
+        ]
+        figures = {key: getattr(self, key) for key in _JSON}
+        if self.listing:
+            figures |= {"baseline": self.listing.baseline, "candidate": self.listing.candidate}
+        return super().to_json() | figures | {"comparisons": comparisons}
+
+    @property
+    def _noun(self) -> str:
+        return "benchmark" if self.listing else "case"
+
+    def _ranked(self) -> dict[str, Comparison]:
+        return dict(sorted(self.members.items(), key=lambda pair: worst_first(pair[1])))
+
+    def _counted(self, count: int) -> str:
+        return counted(count, self._noun)
+
+    def _some(self, count: int) -> str:
+        return f"{count} of {self._counted(len(self.compared))} {'is' if count == 1 else 'are'}"
+
+    def _limit(self) -> str:
+        limits = {one.limit for one in self.compared.values()}
+        return limits.pop() if len(limits) == 1 else "their limits"
+
+    def _with_status(self, wanted: frozenset[str]) -> list[str]:
+        """Such as "2 benchmarks are failing", for those that bear on the outcome."""
+        tally = Counter(one.status for one in self.members.values() if not one)
+        return [
+            f"{self._counted(count)} {'is' if count == 1 else 'are'} {status}"
+            for status, count in sorted(tally.items())
+            if status in wanted
+        ]
+
+    def _failure(self) -> str:
+        ranked = [pair for pair in self._ranked().items() if pair[1].status == "compared"]
+        failed = {label: one for label, one in ranked if one.outcome == "failed"}
+        over = [(label, one) for label, one in failed.items() if one.stands]
+        said = []
+        if over:
+            label, worst = over[0]
+            size = changes.in_words(worst.ratio or 1)
+            size += f" ({worst.medians})" if worst.medians else ""
+            if over[1:]:
+                many = f"{self._some(len(over))} slower by more than {self._limit()}"
+                said.append(f"{many}, of which {shortened(label)} is {size}")
+            else:
+                said.append(f"{shortened(label)} is {size}, over {worst.limit}")
+        if wrong := len(failed) - len(over):
+            said.append(f"{self._some(wrong)} wrong in its output")
+        words = f"Failed: {_joined([*said, *self._with_status(FAILING)])}."
+        passed = sum(one.outcome == "passed" for one in self.members.values())
+        if passed and passed + len(failed) == len(self.members):
+            return f"{words} The other {passed if passed > 1 else 'one'} passed."
+        return f"{words} {self._counted(passed)} passed." if passed else words
+
+    def _moves(self) -> list[str]:
+        tally = Counter(one.verdict for one in self.compared.values() if one.stands)
+        return [f"{self._some(tally[word])} {word}" for word in ("slower", "faster") if tally[word]]
+
+    def _doubts(self) -> list[str]:
+        tally = Counter(one.outcome for one in self.compared.values())
+        said = []
+        if count := tally["undecided"]:
+            how = f"not decided at {self._limit()}" if self.gate else "short of rounds"
+            said.append(f"{self._some(count)} {how}")
+        if count := tally["void"]:
+            said.append(f"{self._some(count)} without a result")
+        return [*said, *self._with_status(CHANGED)]
+
+    def _bound(self) -> str:
+        """How much a run that showed no difference could still have missed."""
+        highest = max(one.interval[1] for one in self.compared.values() if one.interval)
+        return f", and the worst is {changes.at_most(highest)}"
+
+    def _advice(self) -> Iterator[str]:
+        """Of those that are furthest from an answer."""
+        unanswered = [one for one in self.compared.values() if not one]
+        slowest = max(unanswered, key=lambda one: one.gate_seconds or 0, default=None)
+        void = next((one for one in unanswered if one.outcome == "void"), None)
+        yield from dict.fromkeys(
+            line for one in (slowest, void) if one is not None for line in one.advice
+        )
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Speedups(Suite):
+    """Several cases. `speedup` is 1 / `ratio`, so above 1 is faster."""
+
+    @property
+    def speedup(self) -> float | None:
+        return self.ratio and 1 / self.ratio
+
+    @property
+    def speedup_interval(self) -> tuple[float, float] | None:
+        ends = (self.claims.get(f"speedup/{end}") for end in ("low", "high"))
+        match [end and end.value for end in ends]:
+            case [float(low), float(high)]:
+                return low, high
+        return None
+
+    def findings(self) -> Iterator[str]:
+        if self.speedup and self.change:
+            interval = self.speedup_interval
+            ends = f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
+            yield f"The speed-up is {self.speedup:.3f}×{ends} in the geometric mean."
+        yield from self._advice()
+        said = (one for member in self.members.values() for one in member.remarks())
+        yield from dict.fromkeys(one.words for one in said if one.code not in remarks.OF_ONE_RUN)
+
+    def table(self) -> Table:
+        table = table_of(self.members, self._noun)
+        rates = [one.rates for one in self.members.values()]
+        if not any(rates):
+            return table
+        rows = [[*row, rate] for row, rate in zip(table.rows, rates, strict=True)]
+        return replace(table, head=[*table.head, "rate"], rows=rows)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {
+            "speedup": self.speedup,
+            "speedup_interval": self.speedup_interval,
+            "comparisons": {label: one.to_json() for label, one in self.members.items()},
+        }
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return ", and ".join(parts)
+
+
+def read(
+    record: Record,
+    claims: Mapping[str, Claim],
+    members: Mapping[str, Comparison],
+    evidence: Evidence,
+) -> Suite:
+    """Its benchmarks are those that its verdict was computed from, whatever the record lists."""
+    if "verdict" not in claims:
+        raise MisfitError
+    verdict = evidence.entry(claims["verdict"].id)
+    candidates = candidates_of(verdict)
+    if verdict.value is not None and not candidates:
+        raise MisfitError
+    compared = {
+        label: _member(record, label, series, members.get(label), evidence)
+        for label, series in zip(labels_of(record.name, verdict), candidates, strict=True)
+    }
+    judging = [claims[part] for part in ("verdict", "gate", "ratio") if part in claims]
+    fallen = [one for one in judging if one.standing not in {*CITABLE, "unmeasured"}]
+    lead = fallen[0] if fallen else speaker(claims, ("ratio", "verdict"))
+    # A member that fails a check of its own refuses the mean too, and is shown in its row.
+    is_told = any(m.control_state == "failed" or m.same_output is False for m in compared.values())
+    is_void = any(one.standing != "refused" or not is_told for one in fallen)
+    common: dict[str, Any] = {"kind": record.kind, "name": record.name, "is_void": is_void}
+    common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
+    if candidates and lead.standing != "unverifiable":
+        mean = suites.mean_of(candidates)
+        common |= {"verdict": mean.verdict, "rounds": mean.rounds}
+        common |= {"ratio": mean.effect.ratio, "interval": mean.effect.interval}
+        common |= {"control": mean.control.ratio, "control_interval": mean.control.interval}
+    facts = next((given for given in verdict.inputs if given.role == suites.ROLE), None)
+    found = _of_pytest(record, facts, compared, common) if facts else _of_cases(compared, common)
+    words = (c.value for p, c in claims.items() if isinstance(c.value, str) and p != "verdict")
+    if any(word != found.gate for word in words):
+        raise MisfitError  # no other verdict may hide among its figures
+    return replace(found, claims={**found.claims, **claims})
+
+
+def _of_pytest(
+    record: Record, facts: Entry, compared: Mapping[str, Comparison], common: dict[str, Any]
+) -> Suite:
+    candidates = [one.judged for one in compared.values() if one.judged]
+    try:
+        listing = suites.listing_of(facts)
+        suites.compared_in(listing, candidates)
+    except InputError:
+        raise MisfitError from None
+    members = {
+        one.benchmark: compared[one.benchmark]
+        if one.status == "compared"
+        else _not_compared(record, one, listing, common["lead"])
+        for one in listing.benchmarks
+    }
+    gate = suites.gate_of(listing, candidates) if listing.gate else None
+    return Suite(**common, claims={}, members=members, listing=listing, gate=gate)
+
+
+def _of_cases(cases: Mapping[str, Comparison], common: dict[str, Any]) -> Speedups:
+    if not cases:
+        raise MisfitError
+    gates = {one.gate for one in cases.values()}
+    worst_first: tuple[Gate, ...] = ("failed", "undecided", "passed")
+    gate = next((one for one in worst_first if one in gates), None)
+    claims = {f"{k}/{part}": c for k, one in cases.items() for part, c in one.claims.items()}
+    return Speedups(**common, claims=claims, members=cases, gate=gate)
+
+
+def candidates_of(verdict: Entry) -> Sequence[Entry]:
+    """The series that a suite's verdict was computed from."""
+    given = verdict.operands[0] if verdict.operands else None
+    return given.operands if given and getattr(given.node, "op", None) == "suite_verdict" else ()
+
+
+def labels_of(name: str, verdict: Entry) -> list[str]:
+    return [_label(name, series) for series in candidates_of(verdict)]
+
+
+def _label(suite: str, series: Entry) -> str:
+    if "benchmark" in (how := method(series)):
+        return str(how["benchmark"])
+    return inference.case_of(suite, series)
+
+
+def _member(
+    record: Record, label: str, series: Entry, current: Comparison | None, evidence: Evidence
+) -> Comparison:
+    """If its name was measured again since, the suite keeps the comparison that it rests on."""
+    if current is not None and current.judged and current.judged.id == series.id:
+        return current
+    own = Record("comparison", record.name_of(label), ("verdict",))
+    for claim in reversed(evidence.attempts(own.name_of("verdict"))):
+        judged = comparison.judged_by(evidence.entry(claim.id))
+        if judged and judged.id == series.id:
+            return comparison.read(own, {"verdict": claim}, evidence)
+    raise MisfitError
+
+
+def _not_compared(
+    suite: Record, listed: suites.Listed, listing: Listing, lead: Claim
+) -> Comparison:
+    name = suite.name_of(listed.benchmark)
+    nothing = Claim(
+        id=lead.id,
+        name=name,
+        value=None,
+        unit="",
+        samples=0,
+        source="declared",
+        standing="unmeasured",
+        reason=listed.why or listed.status,
+        constants=(),
+        notes=(),
+    )
+    gate = suites.gate_without_times(listed.status, listing) if listing.gate else None
+    return Comparison(
+        kind="comparison", name=name, claims={}, lead=nothing, status=listed.status, gate=gate
+    )

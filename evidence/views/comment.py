@@ -1,0 +1,88 @@
+"""A suite's result as a pull request's comment."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from evidence.ledger.read.reader import Reader
+from evidence.runs.comparison import Comparison, table_of, worst_first
+from evidence.runs.suite import Suite
+from evidence.text import escapes
+from evidence.text.display import shortened
+from evidence.text.names import did_you_mean
+from evidence.text.table import Cell, Content
+from evidence_verify.format.errors import InputError, VerificationError
+
+COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
+_FINDINGS = 20
+_UNREMARKABLE = 5  # the rank of a benchmark that nobody needs to look at
+
+
+def suite_named(reader: Reader, name: str) -> Suite:
+    """The latest run of a pytest suite, if a comment can be made of it."""
+    runs = reader.runs_named(name)
+    suite = next((run for run in runs if isinstance(run, Suite) and run.listing), None)
+    if suite is None:
+        known = (run.name for run in reader.runs() if isinstance(run, Suite) and run.listing)
+        raise InputError(
+            f"the ledger has no single run of a suite named {name!r}: give the --name that "
+            f"`evidence compare --pytest` had{did_you_mean(name, known, 1)}"
+        )
+    if suite.is_void:
+        raise VerificationError(f"the run of {name!r} is {suite.standing}: {suite.reason}")
+    return suite
+
+
+def markdown(suite: Suite, closing: str = "", remarks: Sequence[str] = ()) -> str:
+    """The answer, then what changed, worst first.
+
+    `remarks` are what only the run itself knew, and `closing` is a sentence of ours for the end.
+    """
+    ranked = sorted(suite.members.items(), key=lambda pair: worst_first(pair[1]))
+    noted = {label: one for label, one in ranked if worst_first(one)[0] < _UNREMARKABLE}
+    rest = {label: one for label, one in ranked if label not in noted}
+    start = [f"### {escapes.markdown(suite.answer)}", ""]
+    start += _paragraphs([*dict.fromkeys([*suite.warnings(), *remarks])])
+    findings = _paragraphs([*suite.findings()][:_FINDINGS])
+    end = [f"<sub>{escapes.markdown(f'{suite.method()} {closing}')}</sub>", ""]
+    room = COMMENT_BYTES - _size([*start, *findings, *end]) - 1000
+    table, folded = _table(noted, room), list[str]()
+    if rest:
+        tally = Counter(one.tallied for one in rest.values())
+        title = ", ".join(f"{count} {words}" for words, count in tally.items())
+        others = _table(rest, room - _size(table))
+        folded = [f"<details><summary>{title}</summary>", "", *others, "</details>", ""]
+    return "\n".join([*start, *table, *findings, *folded, *end])
+
+
+def _paragraphs(sentences: Sequence[str]) -> list[str]:
+    return [line for words in sentences for line in (escapes.markdown(words), "")]
+
+
+def _table(comparisons: Mapping[str, Comparison], room: int) -> list[str]:
+    """As many rows as fit in so many bytes."""
+    if not comparisons:
+        return []
+    table = table_of(comparisons, "benchmark")
+    head, rule, *rows = replace(table, rows=[[*map(_short, row)] for row in table.rows]).markdown()
+    for count, row in enumerate(rows):
+        if (room := room - _size([row])) < 0:
+            return [
+                head,
+                rule,
+                *rows[:count],
+                "",
+                f"{len(rows) - count} more are in the ledger.",
+                "",
+            ]
+    return [head, rule, *rows, ""]
+
+
+def _short(content: Content) -> Content:
+    return (
+        content._replace(words=shortened(content.words)) if isinstance(content, Cell) else content
+    )
+
+
+def _size(lines: Sequence[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
