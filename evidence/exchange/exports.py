@@ -12,9 +12,9 @@ from typing import Any
 from evidence.ledger.read.reader import Reader
 from evidence.system import durable
 from evidence.system.settings import read_if_present
+from evidence.text import remarks
 from evidence.text.answers import Answer
 from evidence.text.names import no_such_name, under
-from evidence.text import remarks
 from evidence.text.table import Table
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id

@@ -33,8 +33,6 @@ def caveats(revisions: Sequence[str], ledger: Path) -> list[str]:
     return found
 
 
-
-
 def to_copy(given: Iterable[str]) -> tuple[str, ...]:
     """The files that --copy names, from the top of the working tree."""
     found = []

@@ -18,9 +18,8 @@ def refusal_of(evidence: Evidence, claim: Claim) -> Refusal | None:
     if claim.standing != "refused":
         return None
     for entry in behind([evidence.entry(claim.id)]):
-        for check in evidence.judgement(entry).checks:
-            reason = note("check-failed", entry.label, check)
-            if check.passed is False and str(reason) == claim.reason:
+        for check in evidence.failed_checks(entry):
+            if str(note("check-failed", entry.label, check)) == claim.reason:
                 return Refusal(check.op, check.detail, spelling_of(entry))
     return None
 

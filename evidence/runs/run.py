@@ -1,6 +1,6 @@
 """What all runs have in common, and the simplest of them: a claim on its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -11,8 +11,8 @@ from evidence.text.display import quantity, sentence
 from evidence.text.refusals import Refusal
 from evidence.text.table import Cell, Table
 from evidence_verify import Claim
-from evidence_verify.audit.judgements import Judgement
 from evidence_verify.ops.entry import Entry
+from evidence_verify.report.notes import Note
 from evidence_verify.report.results import CITABLE, Standing
 
 # The worst first. "void": it has no result that can be cited. "measured": it has one, and was held
@@ -24,12 +24,20 @@ _FAILURES = ("failed", "wrong", "disagrees")
 _STYLES = {"failed": "bold red", "void": "red", "undecided": "yellow", "passed": "green"}
 
 
+class Check(Protocol):
+    @property
+    def op(self) -> str: ...
+
+    @property
+    def detail(self) -> Note | None: ...
+
+
 class Evidence(Protocol):
     """As much of an audited ledger as it takes to read a run."""
 
     def entry(self, node_id: str) -> Entry: ...
 
-    def judgement(self, entry: Entry) -> Judgement: ...
+    def failed_checks(self, entry: Entry) -> Iterable[Check]: ...
 
     def attempts(self, name: str) -> Sequence[Claim]: ...
 

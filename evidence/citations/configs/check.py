@@ -10,7 +10,7 @@ from evidence.citations.configs.syntax.document import Document, KeyPath
 from evidence.citations.marks import FORM
 from evidence.ledger.read import qualifications
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.refusals import refusal_of
+from evidence.runs.refusals import refusal_of
 from evidence.text import remarks
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units

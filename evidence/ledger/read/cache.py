@@ -18,8 +18,8 @@ import platformdirs
 from blake3 import blake3
 
 import evidence_verify
-from evidence.system import git
 from evidence.runs import inference
+from evidence.system import git
 from evidence.system.limits import CACHE_BYTES
 from evidence_verify.audit.catalog import Column, Contents
 from evidence_verify.audit.instruments import Control

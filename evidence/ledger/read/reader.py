@@ -20,7 +20,7 @@ from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, unpack
 from evidence_verify.audit.history import History
-from evidence_verify.audit.judgements import Judgement
+from evidence_verify.audit.judgements import Check, Judgement
 from evidence_verify.audit.lineage import LEVELS, RESTORATION, stated
 from evidence_verify.audit.provenance import BUNDLE, EXTRACT, Extract, Extraction
 from evidence_verify.audit.standing import Standings
@@ -452,6 +452,9 @@ class Reader:
     def judgement(self, entry: Entry) -> Judgement:
         """The discard and the checks of this very node."""
         return self._loader.judgement(entry)
+
+    def failed_checks(self, entry: Entry) -> list[Check]:
+        return self.judgement(entry).failed
 
     def grounds(self, entry: Entry, known: Container[Entry] = ()) -> list[Entry]:
         """All that decides a sealed node's value and standing, as far as it is not `known`."""

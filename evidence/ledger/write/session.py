@@ -22,6 +22,7 @@ from evidence.runs.record import Record
 from evidence.runs.run import Run
 from evidence.system.settings import has_unsealed
 from evidence_verify import Claim
+from evidence_verify.audit.judgements import Check
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import EvidenceError, InputError, UnreadableError
 from evidence_verify.ops.entry import Entry, behind
@@ -200,10 +201,13 @@ class _Written:
 
     def __init__(self, claims: Iterable[Entry], writer: Writer) -> None:
         self._claims = {format_id(claim.id): claim for claim in claims}
-        self.judgement = writer.standings.judgement
+        self._standings = writer.standings
 
     def entry(self, node_id: str) -> Entry:
         return self._claims[node_id]
+
+    def failed_checks(self, entry: Entry) -> list[Check]:
+        return self._standings.judgement(entry).failed
 
     def attempts(self, name: str) -> Sequence[Claim]:
         return ()

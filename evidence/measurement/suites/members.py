@@ -6,7 +6,7 @@ from fractions import Fraction
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import schedule as scheduling
-from evidence.measurement.comparer import Side
+from evidence.measurement.comparer import Comparer, Side
 from evidence.measurement.rounds import Rounds
 from evidence.measurement.suites.turns import Remote
 from evidence.measurement.watch import Watch

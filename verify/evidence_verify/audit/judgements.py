@@ -27,6 +27,10 @@ class Judgement(NamedTuple):
     discarded: str | None = None
     checks: Sequence[Check] = ()
 
+    @property
+    def failed(self) -> list[Check]:
+        return [check for check in self.checks if check.passed is False]
+
 
 Judgements = Callable[[Entry], Judgement]
 UNJUDGED = Judgement()
