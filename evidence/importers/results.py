@@ -9,8 +9,8 @@ import numpy as np
 
 from evidence.importers.notes import Note, note
 from evidence.importers.rechecks import Stated
-from evidence.runs.inference import SUMMARY
 from evidence.ledger.write.numbers import number
+from evidence.runs.inference import SUMMARY
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
