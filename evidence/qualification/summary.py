@@ -13,7 +13,6 @@ from evidence.qualification.verdicts import shown
 from evidence.text import escapes, remarks
 from evidence.text.display import share
 from evidence.text.remarks import loosened
-from evidence.views.attempts import Told
 from evidence.views.tables import aligned
 from evidence_verify import Claim
 from evidence_verify.format.text import counted, printable
@@ -51,7 +50,7 @@ class Summary:
         claims: Mapping[str, Claim],
         conclusion: Mapping[str, Any],
         reasons: Sequence[str],
-        attempts: Told | None,
+        attempts: str,
     ) -> None:
         self._plan, self._claims, self._conclusion = plan, claims, conclusion
         judged = conclusion.get("judged", DIRECT)
@@ -79,7 +78,7 @@ class Summary:
         return "\n\n".join(filter(None, [*blocks, listed(self._rest())]))
 
     def _lead(self, plain: bool = False) -> list[str]:
-        told = [self._attempts.plain if plain else self._attempts.stored] if self._attempts else []
+        told = [self._attempts] if self._attempts else []
         return [*self._verdicts(), *self._highest(), *told]
 
     def _rest(self, plain: bool = False) -> list[str]:

@@ -18,7 +18,6 @@ from evidence.text.names import under
 from evidence.text.refusals import OTHER_REMEDY, Refusal
 from evidence.text.remarks import loosened
 from evidence.views import attempts
-from evidence.views.attempts import Told
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import listed
@@ -61,7 +60,7 @@ class Content:
     news: list[Item] = field(default_factory=list)
     loosened: str = ""
     inputs: str = ""  # what the workloads were given, where that was stated
-    attempts: Told | None = None
+    attempts: str = ""
     rows: list[Row] = field(default_factory=list)
     runs: Counter[str] = field(default_factory=Counter)  # by their state
     set_aside: list[SetAside] = field(default_factory=list)  # the newest
@@ -81,7 +80,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
     content = Content(reader, audit, command, prefix, lines)
     if reader.sound:
         histories = Histories(reader)
-        content.attempts = attempts.summary(reader, claims)
+        content.attempts = attempts.summary(reader, reader.runs(lambda name: under(name, prefix)))
         content.loosened = loosened(claims)
         content.rows = rows.of_claims(reader, claims, histories)
         content.inputs = _inputs(reader, content.rows)

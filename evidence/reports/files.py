@@ -105,7 +105,7 @@ def write(
         headlines=tuple(line.text for line in content.lines),
         audit=content.audit,
         files=tuple(map(str, written)),
-        attempts=content.attempts.stored if content.attempts else None,
+        attempts=content.attempts or None,
         summary=content.news[0].text,
     )
 
