@@ -21,19 +21,13 @@ def runs_of(
     found: dict[tuple[str, str], Run] = {}
     for record in sorted(records, key=_members_first):
         own = {part: claims[record.name_of(part)] for part in record.parts}
-        labels = [*record.members]
-        if record.kind == "suite" and "verdict" in own:
-            labels = suite.labels_of(record.name, evidence.entry(own["verdict"].id))
-        members = {
-            label: member
-            for label in labels
-            if isinstance(member := found.get(("comparison", record.name_of(label))), Comparison)
-        }
         with suppress(MisfitError):
-            run = found[record.kind, record.name] = _typed(record, own, members, evidence)
-            for label, member in members.items():
-                if label in run.members and run.members[label].lead == member.lead:
-                    del found["comparison", member.name]
+            run = _typed(record, own, found, evidence)
+            for member in run.with_members():
+                alone = found.get((member.kind, member.name))
+                if alone is not None and alone.lead == member.lead:
+                    del found[member.kind, member.name]
+            found[record.kind, record.name] = run
             continue
         for claim in own.values():
             found["claim", claim.name] = _alone(claim, evidence)
@@ -47,12 +41,24 @@ def retired(record: Record, claims: Mapping[str, Claim]) -> Run:
 
 
 def _members_first(record: Record) -> int:
-    return 2 if record.kind == "suite" else 1 if record.members else 0
+    return 2 if record.kind in ("suite", "witness") else 1 if record.members else 0
 
 
 def _typed(
-    record: Record, own: Mapping[str, Claim], members: Mapping[str, Comparison], evidence: Evidence
+    record: Record,
+    own: Mapping[str, Claim],
+    found: Mapping[tuple[str, str], Run],
+    evidence: Evidence,
 ) -> Run:
+    """Its members are among those that were `found` before it, by kind and name."""
+    labels = [*record.members]
+    if record.kind == "suite" and "verdict" in own:
+        labels = suite.labels_of(record.name, evidence.entry(own["verdict"].id))
+    members = {
+        label: member
+        for label in labels
+        if isinstance(member := found.get(("comparison", record.name_of(label))), Comparison)
+    }
     match record.kind:
         case "measurement" | "import":
             return measurement.read(record, own, evidence)
@@ -65,7 +71,7 @@ def _typed(
         case "qualification":
             return qualification.read(record, own, evidence)
         case "witness":
-            return witness.read(record, own, evidence)
+            return witness.read(record, own, found, evidence)
         case "claim":
             return _alone(own[""], evidence)
 

@@ -5,6 +5,7 @@ This is the only code that takes a claim's name apart. A name only suggests a ru
 decides.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -28,6 +29,12 @@ COMPARISON_OPS = frozenset(
 )
 _BESIDE = frozenset({"user", "system", "memory"})  # series that are taken beside the times
 _WITNESS_LEADS = ("verdict", "errors", "class", "bits")
+_KERNEL = r"matmul/[^/]+/\d+|triad|attention|sum|scatter"  # a survey's labels
+_WITNESS_PART = (
+    r"(?:(?:calibration|timed|failure/\d+)/)?(?:repaired/)?(?:verdict|ratio|factor|floor)"
+    r"|(?:floor|class|throughput)/(?:recovered|differential)|[^/]+"
+)
+_SCREENED = rf"(.+)/({_KERNEL}|(?:cpu|cuda)(?::[^/]+)?)/({_WITNESS_PART})"
 _DEEPEST = 4  # words in a part, as in baseline/user/median/agreement
 
 
@@ -56,6 +63,8 @@ class Inference:
             judged = self.role_of(stem)
             if judged.part:
                 return judged._replace(part=f"{judged.part}/{last}")
+        if screened := self._role_in_a_survey_or_soak(name):
+            return screened
         for run, part in _splits(name):
             if (kind := self._judged_kind(run)) and _plays(kind, part, claim):
                 return Role(kind, run, part)
@@ -79,6 +88,22 @@ class Inference:
                 return "comparison"
         leads = filter(None, (self._current(f"{name}/{part}") for part in _WITNESS_LEADS))
         return "witness" if any(_op(lead) in {*WITNESS, *DEVICES} for lead in leads) else None
+
+    def _role_in_a_survey_or_soak(self, name: str) -> Role | None:
+        """Nothing tells a worker's name from its soak's, so each worker's devices are a run."""
+        run, _, part = name.rpartition("/")
+        if part in ("cases", "recovered") and self._is_surveyed(f"{run}/cases"):
+            return Role("witness", run, part)
+        if found := re.fullmatch(_SCREENED, name):
+            run, label, part = found.groups()
+            errors = self._current(f"{run}/{label}/errors")
+            if self._is_surveyed(f"{run}/{label}/floor") or (errors and _op(errors) == "errors"):
+                return Role("witness", run, f"{label}/{part}")
+        return None
+
+    def _is_surveyed(self, name: str) -> bool:
+        claim = self._current(name)
+        return bool(claim and any(given.role == "survey" for given in claim.inputs))
 
     def _role_in_a_measurement(self, name: str, claim: Entry) -> Role | None:
         stem, _, last = name.rpartition("/")
@@ -144,6 +169,22 @@ def case_of(suite: str, candidate: Entry) -> str:
     return label.rpartition("/candidate")[0]
 
 
+def witness_member(part: str) -> tuple[str, str]:
+    """The label of the kernel or device that a witness's part is about, if any, and the rest."""
+    found = re.fullmatch(rf"(?:(.+?)/)??({_WITNESS_PART})", part, re.DOTALL)
+    return (found[1] or "", found[2]) if found else ("", part)
+
+
+def is_kernel(label: str) -> bool:
+    return bool(re.fullmatch(_KERNEL, label))
+
+
+def labels_between(parts: Iterable[str], before: str, after: str) -> list[str]:
+    """Such as a qualification's streams, between `contract/` and `/deadline`."""
+    found = (re.fullmatch(f"{before}([^/]+){after}", part) for part in parts)
+    return [one[1] for one in found if one]
+
+
 def taken_together(source: Entry, recorded: Sequence[Entry]) -> list[Entry]:
     """All the series and summaries of one's run, from among those of its seal, in order."""
     if rounds := _rounds(source):
@@ -186,6 +227,8 @@ def _plays(kind: Kind, part: str, claim: Entry) -> bool:
     """Whether a claim under the name of a run that gives a verdict is one of that run's."""
     op = _op(claim)
     if kind == "witness":
+        if part in ("repaired/verdict", "repaired/ratio"):
+            return op is None or op in WITNESS
         return "/" not in part and (op is None or op in {*WITNESS, *DEVICES} or part not in SUMMARY)
     if part == AGREEMENT:
         return True
