@@ -6,30 +6,13 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from itertools import takewhile
 from typing import Annotated, Any, NoReturn
 
 import typer
 
-from evidence.cli import (
-    audits,
-    bisection,
-    bundles,
-    citations,
-    corrections,
-    guide,
-    history,
-    imports,
-    measurements,
-    qualification,
-    recovery,
-    remotes,
-    reports,
-    setup,
-    suites,
-    views,
-    witnesses,
-)
+from evidence.cli import audits, guide, history, witnesses
 from evidence.cli.options import print_json
 from evidence.cli.timing_options import TimingCommand
 from evidence.system import settings
@@ -69,41 +52,27 @@ _PARSERS = {
     "bisect": TimingCommand,
     "trend": history.TrendCommand,
 }
-for _command in (
-    setup.init,
-    setup.doctor,
-    measurements.run,
-    measurements.compare,
-    imports.import_,
-    measurements.judge,
-    views.show,
-    views.diff,
-    history.trend,
-    bisection.bisect,
-    views.log,
-    citations.render,
-    citations.freeze,
-    reports.report,
-    suites.comment,
-    reports.note,
-    reports.export,
-    bundles.bundle,
-    reports.sign,
-    audits.verify,
-    audits.check,
-    bundles.reproduce,
-    remotes.pull,
-    remotes.push,
-    remotes.merge,
-    corrections.discard,
-    corrections.rename,
-    corrections.retire,
-    recovery.repair,
-    recovery.extract,
-    qualification.qualify,
-):
-    _name = _command.__name__.rstrip("_")
-    app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_guarded(_command))
+# The functions that are commands, by module. `guide` gives each its job and its examples.
+_COMMANDS = {
+    "audits": ("verify", "check", "reproduce"),
+    "bisection": ("bisect",),
+    "citations": ("render", "freeze", "bundle"),
+    "corrections": ("discard", "rename", "retire", "repair", "extract"),
+    "history": ("trend",),
+    "imports": ("import_",),
+    "measurements": ("run", "compare", "judge"),
+    "qualification": ("qualify",),
+    "remotes": ("pull", "push", "merge"),
+    "reports": ("report", "note", "export", "sign"),
+    "setup": ("init", "doctor"),
+    "suites": ("comment",),
+    "views": ("show", "diff", "log"),
+}
+for _module, _functions in _COMMANDS.items():
+    for _function in _functions:
+        _command = getattr(import_module(f"evidence.cli.{_module}"), _function)
+        _name = _function.rstrip("_")
+        app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_guarded(_command))
 app.add_typer(witnesses.app, **guide.help_of("witness"))
 
 

@@ -18,6 +18,7 @@ from evidence.cli.options import (
     finish,
 )
 from evidence.system import durable
+from evidence.text import amounts
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import storage_errors
 from evidence_verify.report.results import failure
@@ -139,3 +140,26 @@ def check(
             print(formats.as_markdown(checked), file=stream)
     print(formats.FORMATS[format](checked))
     raise typer.Exit(checked.exit_code)
+
+
+def reproduce(
+    theirs: Annotated[
+        str, typer.Argument(metavar="THEIRS", help="The author's bundle, ledger or URL.")
+    ],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="N", help="Only the claims under N.")
+    ] = None,
+    tolerance: Annotated[
+        str, typer.Option(metavar="P%", help="How far apart two intervals may be.")
+    ] = "0%",
+    trust: TrustOption = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Set your own results beside an author's, claim by claim.
+
+    Exit 0: reproduced. 3: something differs. 4: not comparable.
+    """
+    share = float(amounts.percentage(tolerance, "--tolerance"))
+    found = evidence.reproduce(theirs, name=name, tolerance=share, trust=trust, ledger=ledger)
+    finish(found, as_json, root=found.root)

@@ -1,4 +1,4 @@
-"""Commands that write claims into configs and documents."""
+"""Commands that write claims into configs and documents, and pack those with the ledger."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,7 +6,15 @@ from typing import Annotated, Any
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, finish, print_json
+from evidence.cli.options import (
+    ConfigsOption,
+    DocsOption,
+    JsonOption,
+    LedgerOption,
+    StrictOption,
+    finish,
+    print_json,
+)
 from evidence.system import settings
 from evidence_verify.format.errors import InputError
 
@@ -80,3 +88,31 @@ def render(
         print_json({"documents": [one.to_json() for one in rendered]})
     else:
         print(*rendered, sep="\n")
+
+
+def bundle(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE.zip")],
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Sign it with this SSH private key.")
+    ] = None,
+    config: ConfigsOption = None,
+    doc: DocsOption = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Another file, such as a bibliography. Repeatable."),
+    ] = None,
+    strict: StrictOption = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Pack the ledger and the documents, figures and configs that cite it in one zip."""
+    made = evidence.bundle(
+        output,
+        key=key,
+        configs=config or (),
+        docs=doc or (),
+        include=include or (),
+        strict=strict,
+        ledger=ledger,
+    )
+    finish(made, as_json, root=made.root)

@@ -1,13 +1,13 @@
-"""Commands that correct the record."""
+"""Commands that correct the record, or mend a ledger that is damaged."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, SourceOption, finish
 from evidence.system.settings import existing_ledger
-from evidence_verify.format.text import counted, printable
 
 
 def discard(
@@ -25,38 +25,10 @@ def discard(
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw a series or a claim, and all that rests on it. This cannot be undone."""
-    from evidence.ledger.write import withdrawal
-    from evidence.ledger.write.recorder import session_of
-    from evidence_verify.format.encoding import format_id
-    from evidence_verify.report.results import raise_faults
+    from evidence.exchange import corrections
 
-    with evidence.Ledger(existing_ledger(ledger)) as opened:
-        with (session := session_of(opened)).reading(whole=True) as reader:
-            raise_faults(reader.findings, but="unknown-op")
-        done = withdrawal.withdraw(session, target, reason, run=run, restore=restore)
-        opened.seal()
-        with session.reading(whole=True) as reader:
-            withdrawn = [claim.name for claim in withdrawal.resting_on(reader, done.discarded)]
-            standing = withdrawal.left_standing(reader, done.discarded[0])
-    ids = [format_id(entry.id) for entry in done.discarded]
-    if as_json:
-        report = {"root": opened.root, "discarded": ids[0], "withdrawn": withdrawn}
-        more = {"also_discarded": ids[1:], "restored": done.restored, "left_standing": standing}
-        print_json(report | more)
-        return
-    lines = [f"Discarded {e.label}, {i[:19]}" for e, i in zip(done.discarded, ids, strict=True)]
-    if withdrawn or not done.restored:
-        lines.append(f"Withdrawn: {', '.join(withdrawn) or 'no current claim'}")
-    if done.restored:
-        lines.append(f"Restored from the last good run: {', '.join(done.restored)}")
-    elif restore:
-        lines.append("Nothing was restored, since no earlier run stands: measure again.")
-    if standing:
-        lines.append(
-            f"From the same run, {', '.join(standing)} still stand. To withdraw those too: "
-            f"evidence discard {ids[0][7:19]} --run --reason TEXT"
-        )
-    print("\n".join(map(printable, [*lines, f"root {opened.root}"])))
+    done = corrections.discard(existing_ledger(ledger), target, reason, run=run, restore=restore)
+    finish(done, as_json, root=done.root)
 
 
 def rename(
@@ -66,13 +38,10 @@ def rename(
     as_json: JsonOption = False,
 ) -> None:
     """Let a benchmark's trend go on under its new name."""
-    with evidence.Ledger(existing_ledger(ledger)) as opened:
-        noted = opened.rename(old, new)
-    if as_json:
-        print_json({"root": opened.root, "id": noted})
-    else:
-        print(printable(f"The trend of {new} now includes {old}."))
-        print(f"The old name's claims stand until you `evidence retire` it.\nroot {opened.root}")
+    from evidence.exchange import corrections
+
+    done = corrections.rename(existing_ledger(ledger), old, new)
+    finish(done, as_json, root=done.root)
 
 
 def retire(
@@ -82,10 +51,40 @@ def retire(
     as_json: JsonOption = False,
 ) -> None:
     """Say that a name is no longer measured. Its history stays, but nothing cites it any more."""
-    with evidence.Ledger(existing_ledger(ledger)) as opened:
-        names = opened.retire(name, reason=reason)
-    if as_json:
-        print_json({"root": opened.root, "retired": names})
-    else:
-        print(printable(f"Retired {counted(len(names), 'claim')} under {name}."))
-        print(f"root {opened.root}")
+    from evidence.exchange import corrections
+
+    done = corrections.retire(existing_ledger(ledger), name, reason)
+    finish(done, as_json, root=done.root)
+
+
+def repair(
+    copies: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--from", metavar="COPY", help="A folder, .zip or URL. Default: git's history."
+        ),
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace damaged or missing files with ones that hash rightly, and rebuild root.json."""
+    done = evidence.repair(*copies or (), ledger=ledger)
+    finish(done, as_json, root=done.root)
+
+
+def extract(
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="A folder that does not exist yet.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. Every audit will show it.")],
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME_OR_ID", help="Drop it, and all that rests on it. Repeatable."),
+    ] = None,
+    last: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep only the last N attempts at each name.")
+    ] = None,
+    ledger: SourceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a new ledger from what is sound and wanted. The old one stays as it is."""
+    done = evidence.extract(new, reason=reason, without=without or (), last=last, ledger=ledger)
+    finish(done, as_json, root=done.root)

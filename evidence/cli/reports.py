@@ -153,9 +153,9 @@ def note(
     as_json: JsonOption = False,
 ) -> None:
     """Record your own words for the report: a cause, a limit, or a hypothesis that was rejected."""
-    from evidence.exchange import notes
+    from evidence.exchange import corrections
 
-    noted = notes.note(settings.existing_ledger(ledger), text, kind, about, accept)
+    noted = corrections.note(settings.existing_ledger(ledger), text, kind, about, accept)
     if noted.warning:
         typer.echo(printable(f"warning: {noted.warning}"), err=True)
     finish(noted, as_json, root=noted.root)
