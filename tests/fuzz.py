@@ -31,9 +31,8 @@ with atheris.instrument_imports(include=["evidence", "evidence_verify"]):
     from evidence.citations.configs.syntax import toml, yaml  # noqa: F401
     from evidence.importers.builder import Builder, Recipe
     from evidence.importers.files import Options
-    from evidence.importers.search import Finder
+    from evidence.importers.search import find
     from evidence.ledger.read import access
-    from evidence.ledger.write.batch import Batch
     from evidence_verify.format.store import Folder
     from evidence_verify.signatures import signers, sshsig, trust  # noqa: F401
 
@@ -199,9 +198,9 @@ def signature_bytes():
 
 def importing(data, **options):
     given = Options(**options)
-    for file in Finder("csv" if options else None, given).all_in(io.BytesIO(data)):
-        for builder in Builder.of_runs(file, Recipe(options=given)):
-            builder.add_all(Batch())
+    for file in find(io.BytesIO(data), "csv" if options else None, given):
+        for results in file.results.runs or [file.results]:
+            Builder(file, results, Recipe(options=given)).build()
 
 
 def result_files():

@@ -53,22 +53,21 @@ class Options:
 
 
 class ResultFile:
-    def __init__(self, stream: BinaryIO, path: Path | None, options: Options) -> None:
-        self.path, self.options = path, options
-        self.original = _limited(stream)
-        self.companions: dict[str, ResultFile] = {}
-
-    @staticmethod
-    def load(path: Path, options: Options) -> "ResultFile":
-        with storage_errors("read", path), path.open("rb") as stream:
-            return ResultFile(stream, path, options)
+    def __init__(self, source: Path | BinaryIO, options: Options) -> None:
+        self.path = source if isinstance(source, Path) else None
+        self.options, self.companions = options, dict[str, ResultFile]()
+        if isinstance(source, Path):
+            with storage_errors("read", source), source.open("rb") as stream:
+                self.original = _limited(stream)
+        else:
+            self.original = _limited(source)
 
     def beside(self, name: str) -> "ResultFile | None":
         """Another file that the tool wrote with this one. It is kept with it."""
         if self.path is None or not (path := self.path.parent / name).is_file():
             return None
         if path not in (known := self.options.companions):
-            known[path] = self.load(path, self.options)
+            known[path] = ResultFile(path, self.options)
         return self.companions.setdefault(path.name, known[path])
 
     @cached_property

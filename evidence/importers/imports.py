@@ -6,17 +6,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from evidence.importers import formats
-from evidence.importers.builder import Builder, Built, Recipe
+from evidence.importers import histories
+from evidence.importers.builder import Builder, Recipe
 from evidence.importers.duplicates import carry_discards
 from evidence.importers.files import Options
-from evidence.importers.histories import History
 from evidence.importers.notes import Note, note
 from evidence.importers.report import Imported
 from evidence.importers.results import Benchmark, Results
-from evidence.importers.search import Finder, Found
+from evidence.importers.search import Found, find
 from evidence.importers.stale import stale_claims
 from evidence.ledger.read import likeness
 from evidence.ledger.write import environment
@@ -31,13 +30,6 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, printable
 
 _log = logging.getLogger("evidence")
-
-
-class _Prepared(NamedTuple):
-    file: Found
-    builder: Builder
-    batch: Batch
-    built: Built
 
 
 def import_results(
@@ -67,33 +59,45 @@ def import_results(
     columns = [by] if isinstance(by, str) else list(by)
     options = Options(encoding=encoding, value=value, by=columns, unit=unit, decimal=decimal)
     state = None if commit is None else environment.of_commit(git.commit_or_id(commit))
-    recipe = Recipe(options=options, prefix=prefix, keep_original=keep_original, git=state)
-    groups = [Finder(formats.chosen(format, options), options).all_in(given) for given in files]
+    groups = [find(given, format, options) for given in files]
     if any(map(_is_history, groups)):
         if commit is not None:
             raise InputError("a history names its own commits: leave out --commit")
         history = True
-    prepared = [] if history else [one for group in groups for one in _prepare(group, recipe)]
-    with nullcontext(ledger) if isinstance(ledger, Recorder) else Recorder(ledger) as opened:
-        if history:
-            found = [file for group in groups for file in group]
-            return _commit_history(session_of(opened), found, recipe, again)
-        return _commit_all(session_of(opened), prepared, again)
+    recipe = Recipe(
+        options=options,
+        scope=f"{prefix.rstrip('/')}/" if prefix else "",
+        keep_original=keep_original,
+        git=state,
+        again=again,
+        is_history=history,
+    )
+    return _record(ledger, groups, recipe)
 
 
 def import_for_diff(scratch: StrPath, file: Path, format: str | None, options: Options) -> None:
     """Into a ledger that is thrown away."""
-    found = Finder(formats.chosen(format, options), options).all_in(file)
-    recipe = Recipe(options=options, keep_original=False, for_diff=True)
-    with Recorder(scratch) as ledger:
-        if any(one.results.runs for one in found):
-            imported = _commit_history(session_of(ledger), found, recipe, False)
-        else:
-            imported = _commit_all(session_of(ledger), _prepare(found, recipe), False)
-    for one in imported:
+    found = find(file, format, options)
+    has_runs = any(one.results.runs for one in found)
+    recipe = Recipe(options=options, keep_original=False, is_history=has_runs, for_diff=True)
+    for one in _record(scratch, [found], recipe):
         for code, words in zip(one.note_codes, one.notes, strict=True):
             if code not in ("supersedes", "stale", "no-samples", "unit-assumed"):
                 _log.warning("note: %s", printable(f"{one.file}: {words}"))
+
+
+def _record(
+    ledger: Recorder | StrPath | None, groups: Sequence[Sequence[Found]], recipe: Recipe
+) -> list[Imported]:
+    """All is checked before the first file is written, since one bad file stops them all."""
+    plain = [] if recipe.is_history else [one for group in groups for one in _built(group, recipe)]
+    with nullcontext(ledger) if isinstance(ledger, Recorder) else Recorder(ledger) as opened:
+        session, earlier = session_of(opened), set[str]()
+        if recipe.is_history:
+            return _commit_history(session, [file for group in groups for file in group], recipe)
+        if len(plain) > 1:
+            session.refuse_clashes([record for one in plain for record in one.batch.records])
+        return [_commit(session, one, earlier) for one in plain]
 
 
 def _is_history(group: Sequence[Found]) -> bool:
@@ -108,90 +112,81 @@ def _commit_of(results: Results) -> str | None:
     return (results.environment.get("git") or {}).get("commit")
 
 
-def _prepare(group: Sequence[Found], recipe: Recipe) -> list[_Prepared]:
+def _built(group: Sequence[Found], recipe: Recipe) -> list[Builder]:
     """Within a folder, a later file supersedes an earlier one only if both measure the same."""
-    prepared, first = list[_Prepared](), dict[str, int]()
-    for i, file in enumerate(group):
-        builder, batch = Builder(file, file.results, recipe), Batch()
-        prepared.append(one := _Prepared(file, builder, batch, builder.add_all(batch)))
-        for other in (prepared[k] for k in {first.setdefault(n, i) for n in builder.names}):
-            old, new = ({**p.file.results.environment, **p.builder.host} for p in (other, one))
+    builders, first = [Builder(file, file.results, recipe) for file in group], dict[str, Builder]()
+    for one in builders:
+        one.build()
+        for other in dict.fromkeys(first.setdefault(name, one) for name in one.names()):
+            old, new = ({**each.results.environment, **each.host} for each in (other, one))
             unlike = dict(likeness.differences(old, new))
             why = unlike.get("machines") or unlike.get("builds")
-            if why or other.file.results.scope != file.results.scope:
+            if why or other.results.scope != one.results.scope:
                 remedy = "import each with a --prefix of its own"
                 raise InputError(
-                    f"{other.file.label} and {file.label} share names, but are of different "
+                    f"{other.file.label} and {one.file.label} share names, but are of different "
                     f"machines, environments or benchmarks{f' ({why})' if why else ''}: "
                     + ("give diff one of them at a time" if recipe.for_diff else remedy)
                 )
-    return prepared
+    return builders
 
 
-def _commit_all(session: Session, prepared: Sequence[_Prepared], again: bool) -> list[Imported]:
-    earlier: set[str] = set()
-    # Before the first is written, since one bad file stops them all.
-    if prepared[1:]:
-        session.refuse_clashes([record for one in prepared for record in one.batch.records])
-    return [_commit(session, one, earlier, again) for one in prepared]
-
-
-def _commit(session: Session, prepared: _Prepared, earlier: set[str], again: bool) -> Imported:
+def _commit(session: Session, builder: Builder, earlier: set[str]) -> Imported:
     """`earlier` gathers the names that the files of one call have claimed."""
-    (file, builder, batch, built), notes = prepared, list[Note]()
-    made = [entry for entry, _ in batch.nodes if entry.node.kind == "claim"]
-    original, scope, results = builder.original, builder.recipe.scope, file.results
+    batch, original, again = builder.batch, builder.original, builder.recipe.again
+    names, notes = set(builder.names()), list[Note]()
     with session.reading() as reader:
-        known = builder.is_in(reader) and not again
-        if known:
-            if reader.has(original.source.id):  # nothing to add, but this mends a lost blob
+        seen = reader.has(original.source.id)
+        if not again and original.is_in(reader, names):
+            if seen:  # nothing to add, but this mends a lost blob
                 session.write_blobs(batch)
-        else:
-            names = set(builder.names)
-            failed = {scope + b.name: b.failure for b in results.benchmarks if b.failure}
-            not_run = {scope + start: why for start, why in results.not_run.items()}
-            stale = stale_claims(reader, file.format, failed, not_run, names)
-            for name, reason in stale.items():
-                batch.unmeasured(name, reason, [original.source])
-            if stale:
-                notes.append(note("stale", counted(len(stale), "claim")))
-            if not names.isdisjoint(earlier):
-                notes.append(note("supersedes", len(names & earlier)))
-            notes += _of_lost(carry_discards(reader, batch, [original]) if again else 0)
-            earlier |= names
-            original.mark(batch)
-        seen = known or reader.has(original.source.id)
-    if not known:
-        session.commit(batch)
-    if seen:  # the ledger may have discarded them since
-        with session.reading() as reader:
-            found = (
-                reader.claim(entry.id)
-                if reader.has(entry.id)
-                else original.claim_in(reader, getattr(entry.node, "name", ""))
-                for entry in made
-            )
-            claims = list(filter(None, found))
-        runs = [] if known else session.runs_in(batch)
-    else:
-        runs = session.runs_as_written(batch)
-        claims = [claim for run in runs for claim in run.claims.values()]
-    return replace(_imported(file, [built], claims, notes, new=not known), runs=tuple(runs))
+            return _as_before(session, builder)
+        if stale := stale_claims(reader, builder):
+            notes.append(note("stale", counted(len(stale), "claim")))
+        for name, reason in stale.items():
+            batch.unmeasured(name, reason, [original.source])
+        if superseding := names & earlier:
+            notes.append(note("supersedes", len(superseding)))
+        notes += _of_lost(carry_discards(reader, batch, [original]) if again else 0)
+    earlier |= names
+    original.mark(batch)
+    session.commit(batch)
+    # If the ledger has seen the file, it may have discarded some of it since.
+    runs = session.runs_in(batch) if seen else session.runs_as_written(batch)
+    claims = [claim for run in runs for claim in run.claims.values()]
+    return replace(_imported(builder.file, [builder], claims, notes), runs=tuple(runs))
 
 
-def _commit_history(
-    session: Session, files: Sequence[Found], recipe: Recipe, again: bool
-) -> list[Imported]:
+def _as_before(session: Session, builder: Builder) -> Imported:
+    """A file that the ledger has already, with its claims as they stand now."""
     with session.reading() as reader:
-        history = History(reader, files, recipe, again)
-    session.commit(history.batch)
+        found = [
+            reader.claim(one.id) if reader.has(one.id) else builder.original.claim_in(reader, name)
+            for name, one in builder.batch.claims().items()
+        ]
+    claims = [claim for claim in found if claim]
+    return replace(_imported(builder.file, [builder], claims, []), new=False, results=0)
+
+
+def _commit_history(session: Session, files: Sequence[Found], recipe: Recipe) -> list[Imported]:
+    batch, imported = Batch(), []
     with session.reading() as reader:
-        claims = [[reader.claim(entry.id) for entry in some] for some in history.claims]
-    notes = [_of_lost(history.lost_discards), *(list[Note]() for _ in files[1:])]
-    return [
-        replace(_imported(file, built, some, said, new=bool(built)), history=True)
-        for file, built, some, said in zip(files, history.built, claims, notes, strict=True)
-    ]
+        by_file = list(zip(files, histories.new_runs(reader, files, recipe), strict=True))
+        for file, new in by_file:
+            for one in new:
+                batch.extend(one.batch)
+                one.original.mark(batch)
+            if new and file.results.runs:
+                recipe.source(batch, file)
+        originals = [one.original for _, new in by_file for one in new]
+        notes = _of_lost(carry_discards(reader, batch, originals) if recipe.again else 0)
+    session.commit(batch)
+    with session.reading() as reader:
+        for file, new in by_file:
+            claims = [reader.claim(made.id) for one in new for made in one.batch.claims().values()]
+            imported.append(replace(_imported(file, new, claims, notes), history=True))
+            notes = []  # they are said once
+    return imported
 
 
 def _of_lost(discards: int) -> list[Note]:
@@ -199,7 +194,7 @@ def _of_lost(discards: int) -> list[Note]:
 
 
 def _imported(
-    file: Found, built: Sequence[Built], claims: Sequence[Claim], more: Sequence[Note], *, new: bool
+    file: Found, built: Sequence[Builder], claims: Sequence[Claim], more: Sequence[Note]
 ) -> Imported:
     benchmarks = [benchmark for one in built for benchmark in one.results.benchmarks]
     notes = list(dict.fromkeys(said for one in built for said in one.results.notes))
@@ -208,13 +203,13 @@ def _imported(
     return Imported(
         file=file.label,
         format=file.format,
-        new=new,
+        new=bool(built),
         claims={claim.name: claim for claim in claims},
         rechecked=sum(len(benchmark.stated) for benchmark in benchmarks),
         disagreements=tuple(wrong for one in built for wrong in one.disagreements),
         notes=tuple(map(str, [*notes, *more])),
         note_codes=tuple(one.code for one in [*notes, *more]),
-        results=len(benchmarks) if new else 0,
+        results=len(benchmarks),
         commits=tuple(dict.fromkeys(filter(None, (_commit_of(one.results) for one in built)))),
     )
 

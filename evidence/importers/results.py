@@ -19,6 +19,7 @@ Number = int | float
 Better = Literal["higher", "lower", "neither"]
 UNFINISHED = "it began, and no result follows"
 T = TypeVar("T")
+_OF_THE_RUN = ("failure", "path", "conditions", "warnings", "environment")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,19 +58,13 @@ class Benchmark:
 
     def part(self, label: str, unit: str, **fields: Any) -> "Benchmark":
         """A further metric of the same run, which shares how that went unless `fields` differ."""
-        run: dict[str, Any] = {
-            "failure": self.failure,
-            "path": self.path,
-            "conditions": self.conditions,
-            "warnings": self.warnings,
-            "environment": self.environment,
-        }
+        run = {key: getattr(self, key) for key in _OF_THE_RUN}
         return Benchmark(name=f"{self.name}/{label}", of=self.name, unit=unit, **run | fields)
 
     def in_seconds(self) -> Self:
         """A time, also for each operation, in seconds; operations in a time, for each second."""
         unit = self.unit.removesuffix("/op")
-        target = next((t for t in ("s", "ops/s") if _convertible(unit, t)), None)
+        target = next((t for t in ("s", "ops/s") if units.convertible(unit, t)), None)
         if target is None or (target == "ops/s" and not unit.startswith("op")):
             return self
         return self.scaled(*units.factor(unit, target).as_integer_ratio(), target)
@@ -149,10 +144,3 @@ def one_unit(found: Iterable[str], default: str, where: str) -> str:
     if others:
         raise InputError(f"mixed units in {where}: {[unit, *others]}")
     return unit
-
-
-def _convertible(unit: str, target: str) -> bool:
-    try:
-        return units.convertible(unit, target)
-    except InputError:
-        return False

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -37,68 +37,71 @@ class _Unrecognised(InputError):
     pass
 
 
-@dataclass(frozen=True)
-class Finder:
-    format: str | None
-    options: Options
-
-    def all_in(self, given: StrPath | BinaryIO) -> list[Found]:
-        if not isinstance(given, str | os.PathLike):
-            return [self._one(str(getattr(given, "name", "a stream")), given)]
-        if not Path(given).is_dir():
-            return [self._one(str(given), Path(given))]
-        found, strangers = [], []
-        for path in _files_under(Path(given)):
-            try:
-                found.append(self._one(str(path), path, guess=True))
-            except _Unrecognised:
-                strangers.append(printable(str(path)))
-        if not found:
-            raise InputError(f"{given}: found no results in this folder")
-        if strangers:
-            _log.warning("note: passed over, as no results: %s", listed(strangers, 5))
-        return sorted(found, key=lambda one: one.results.order)
-
-    def _one(self, label: str, source: Path | BinaryIO, *, guess: bool = False) -> Found:
+def find(given: StrPath | BinaryIO, format: str | None, options: Options) -> list[Found]:
+    """The results of a stream, of a file, or of each file in a folder."""
+    format = formats.chosen(format, options)
+    if not isinstance(given, str | os.PathLike):
+        return [_read(str(getattr(given, "name", "a stream")), given, format, options)]
+    if not Path(given).is_dir():
+        return [_read(str(given), Path(given), format, options)]
+    found, strangers = [], []
+    for path in _files_under(Path(given)):
         try:
-            file = (
-                ResultFile.load(source, self.options)
-                if isinstance(source, Path)
-                else ResultFile(source, None, self.options)
-            )
-            format = self._format(file, guess)
-            if not ((results := formats.read(format, file)).benchmarks or results.runs):
-                raise InputError("it holds no benchmarks")
-            companions = {name: one.original for name, one in file.companions.items()}
-            return Found(label, format, {"content": file.original} | companions, results)
-        except StorageError:
-            raise
-        except OverflowError as error:
-            raise InputError(f"{label}: a number is out of range: {error}") from None
-        except EvidenceError as error:
-            raise located(label, error) from None
+            found.append(_read(str(path), path, format, options, guess=True))
+        except _Unrecognised:
+            strangers.append(printable(str(path)))
+    if not found:
+        raise InputError(f"{given}: found no results in this folder")
+    if strangers:
+        _log.warning("note: passed over, as no results: %s", listed(strangers, 5))
+    return sorted(found, key=lambda one: one.results.order)
 
-    def _format(self, file: ResultFile, guess: bool) -> str:
-        """In a folder, a file that is not even of the named format is passed over."""
-        if self.format and not guess:
-            return self.format
-        try:
-            if name := formats.recognise(file, self.format):
+
+@contextmanager
+def errors_in(label: str) -> Iterator[None]:
+    """Each says first which file it is about, as a StorageError does already."""
+    try:
+        yield
+    except StorageError:
+        raise
+    except OverflowError as error:
+        raise InputError(f"{label}: a number is out of range: {error}") from None
+    except EvidenceError as error:
+        raise located(label, error) from None
+
+
+def _read(
+    label: str, source: Path | BinaryIO, format: str | None, options: Options, guess: bool = False
+) -> Found:
+    """With `guess`, as in a folder, a file that is not even of the named format is passed over."""
+    with errors_in(label):
+        file = ResultFile(source, options)
+        if guess or not format:
+            format = _recognised(file, format, guess)
+        if not ((results := formats.read(format, file)).benchmarks or results.runs):
+            raise InputError("it holds no benchmarks")
+    companions = {name: one.original for name, one in file.companions.items()}
+    return Found(label, format, {"content": file.original} | companions, results)
+
+
+def _recognised(file: ResultFile, only: str | None, guess: bool) -> str:
+    try:
+        for name, format in formats.every():
+            if only in (None, name) and format.recognises(file):
                 return name
-        except InputError as error:
-            kind = _Unrecognised if error.code == "bad-encoding" else InputError
-            raise kind(str(error)) from None
-        refuse_git_leftovers(file.data)
-        if isinstance(file.documents, UnreadableError):
-            if guess and file.path and not {".json", ".jsonl"} & set(file.path.suffixes):
-                raise _Unrecognised("")
-            raise file.documents
-        raise _Unrecognised(formats.why_unknown(file))
+    except InputError as error:
+        kind = _Unrecognised if error.code == "bad-encoding" else InputError
+        raise kind(str(error)) from None
+    refuse_git_leftovers(file.data)
+    if isinstance(file.documents, UnreadableError):
+        if guess and file.path and not {".json", ".jsonl"} & set(file.path.suffixes):
+            raise _Unrecognised("")
+        raise file.documents
+    raise _Unrecognised(formats.why_unknown(file))
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
-    known = formats.every().values()
-    passes = [rule for module in known if (rule := getattr(module, "passes_over", None))]
+    passes = [one.passes_over for _, one in formats.every() if hasattr(one, "passes_over")]
     with storage_errors("read", folder):
         for parent, folders, names in os.walk(folder):
             if "root.json" in names and "seals" in folders:  # a ledger

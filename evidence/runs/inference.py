@@ -108,7 +108,7 @@ class Inference:
     def _role_in_a_measurement(self, name: str, claim: Entry) -> Role | None:
         stem, _, last = name.rpartition("/")
         source = _source(claim)
-        is_imported = _file(source or claim) is not None
+        is_imported = format_of(source or claim) is not None
         kind: Kind = "import" if is_imported else "measurement"
         if not stem or not (last in (*SUMMARY, *MIDDLES, "rate") or is_imported):
             return None
@@ -142,7 +142,7 @@ def is_beside(source: Entry, main: Entry) -> bool:
         return rounds == _rounds(main)
     if source.node.inputs != main.node.inputs:
         return False
-    return "timer" in method(source) or _file(source) == "hyperfine"
+    return "timer" in method(source) or format_of(source) == "hyperfine"
 
 
 def main_name(quantity: str) -> str | None:
@@ -263,7 +263,7 @@ def _arms(claim: Entry) -> list[str]:
     return [str(arm) for arm in arms] if isinstance(arms, list) else []
 
 
-def _file(source: Entry) -> str | None:
+def format_of(source: Entry) -> str | None:
     """The format of the file that it was imported from."""
     files = (given.node for given in source.inputs if given.role == "file")
     imported = (one for one in files if isinstance(one, nodes.Facts) and one.source == "imported")

@@ -7,12 +7,11 @@ package adds such a module through the entry point group `evidence.importers`.
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -25,13 +24,6 @@ from evidence_verify.format.text import printable
 
 _log = logging.getLogger("evidence")
 
-
-class Format(Protocol):
-    def recognises(self, file: ResultFile) -> bool: ...
-
-    def read(self, file: ResultFile) -> Results: ...
-
-
 # A file is of the first format that recognises it. Benchmarks may print anything into the output
 # of Go, cargo and Catch2, so those come early. action-custom and bencher have so few distinctive
 # keys that they come last.
@@ -40,34 +32,24 @@ _NAMES = (
     "google-benchmark", "hyperfine", "jmh", "jmh-csv", "llama-bench", "nvbench", "pyperf",
     "pytest-benchmark", "vitest", "vllm", "action-custom", "bencher",
 )  # fmt: skip
-KNOWN: dict[str, Format] = {
-    name: import_module(f"{__name__}.{name.replace('-', '_')}") for name in _NAMES
-}
+KNOWN = {name: import_module(f"{__name__}.{name.replace('-', '_')}") for name in _NAMES}
 
 
-def every() -> dict[str, Format]:
-    """Ours, and then those of other packages, which cannot replace ours."""
-    return KNOWN | {name: one for name, one in _installed().items() if name not in KNOWN}
+def every() -> Iterator[tuple[str, Any]]:
+    """Ours first, so that other packages' are looked up only if need be, since that is slow."""
+    yield from KNOWN.items()
+    yield from _installed().items()
 
 
 def chosen(name: str | None, options: Options) -> str | None:
     """The format that the user's options ask for, if any."""
-    if name is not None and name not in every():
+    if name is not None and name not in dict(every()):
         raise InputError(f"there is no format {name!r}; {_listed()}")
     if options.decimal not in (None, ".", ","):
         raise InputError("--decimal is . or ,")
     if options.by and options.value is None:
         raise InputError("--by goes with --value, which names the samples' column")
     return "csv" if options.value is not None and name is None else name
-
-
-def recognise(file: ResultFile, only: str | None = None) -> str | None:
-    """Other packages' formats are looked up only if none of ours fits, since that is slow."""
-    for name, one in KNOWN.items():
-        if only in (None, name) and one.recognises(file):
-            return name
-    others = (name for name in every() if name not in KNOWN and only in (None, name))
-    return next((name for name in others if _installed()[name].recognises(file)), None)
 
 
 def read(name: str, file: ResultFile) -> Results:
@@ -89,7 +71,7 @@ def why_unknown(file: ResultFile) -> str:
 
 
 def _listed() -> str:
-    return f"the formats are {', '.join(sorted(every()))}"
+    return f"the formats are {', '.join(sorted(dict(every())))}"
 
 
 class _Installed:
@@ -98,35 +80,6 @@ class _Installed:
     def __init__(self, point: EntryPoint) -> None:
         self._point, self._warned = point, False
 
-    @cached_property
-    def _module(self) -> Any:
-        return self._point.load()
-
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except EvidenceError:
-            raise
-        except Exception as error:
-            raise InputError(
-                f"the format {self._point.name!r} failed with {error!r}: update or remove the "
-                f"package that provides {self._point.module}",
-                "broken-format",
-            ) from error
-
-    def _asks(self, question: str, about: object) -> bool:
-        try:
-            with self._blamed():
-                return bool(getattr(self._module, question, lambda _: False)(about))
-        except InputError as error:
-            if error.code != "broken-format":
-                raise
-            if not self._warned:
-                _log.warning("warning: %s", printable(str(error)))
-            self._warned = True
-            return False
-
     def recognises(self, file: ResultFile) -> bool:
         return self._asks("recognises", file)
 
@@ -134,14 +87,36 @@ class _Installed:
         return self._asks("passes_over", path)
 
     def read(self, file: ResultFile) -> Results:
-        with self._blamed():
-            results = self._module.read(file)
+        try:
+            results = self._point.load().read(file)
             if not isinstance(results, Results) or not {n.code for n in results.notes} <= CODES:
                 raise TypeError("read must return Results, with notes of known codes")
             return results
+        except EvidenceError:
+            raise
+        except Exception as error:
+            raise InputError(self._blame(error), "broken-format") from error
+
+    def _asks(self, question: str, about: object) -> bool:
+        try:
+            return bool(getattr(self._point.load(), question, lambda _: False)(about))
+        except EvidenceError:
+            raise
+        except Exception as error:
+            if not self._warned:
+                _log.warning("warning: %s", printable(self._blame(error)))
+            self._warned = True
+            return False
+
+    def _blame(self, error: Exception) -> str:
+        return (
+            f"the format {self._point.name!r} failed with {error!r}: update or remove the "
+            f"package that provides {self._point.module}"
+        )
 
 
 @cache
 def _installed() -> dict[str, _Installed]:
+    """They cannot replace ours."""
     points = sorted(entry_points(group="evidence.importers"), key=lambda point: point.name)
-    return {point.name: _Installed(point) for point in points}
+    return {point.name: _Installed(point) for point in points if point.name not in KNOWN}

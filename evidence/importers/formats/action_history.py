@@ -41,7 +41,7 @@ def recognises(file: ResultFile) -> bool:
 
 def read(file: ResultFile) -> Results:
     script = _START.sub("", file.text, count=1).strip().removesuffix(";")
-    inner = ResultFile(io.BytesIO(script.encode()), None, replace(file.options, encoding=None))
+    inner = ResultFile(io.BytesIO(script.encode()), replace(file.options, encoding=None))
     suites = inner.parse(_File).entries
     runs = [
         _run(run, suite, f"{suite}/" if len(suites) > 1 else "")
