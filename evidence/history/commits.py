@@ -6,7 +6,6 @@ from typing import Literal
 
 from evidence.ledger.read.subjects import utc
 from evidence.system import git
-from evidence_verify.format.errors import InputError
 
 Order = Literal["git", "date"]
 _SHORTEST = 7  # digits of a commit
@@ -17,11 +16,8 @@ class Line:
 
     def __init__(self, tip: str | None = None) -> None:
         start = git.commit(tip) if tip else "HEAD"
-        try:
-            lines = git.ask("rev-list", "--first-parent", "--timestamp", start, "--").splitlines()
-        except InputError:
-            lines = []
-        self._seconds = {commit: at for at, commit in map(str.split, reversed(lines))}
+        listed = git.attempt("rev-list", "--first-parent", "--timestamp", start, "--") or ""
+        self._seconds = {commit: at for at, commit in map(str.split, reversed(listed.splitlines()))}
         self.commits = list(self._seconds)
         self.rank = {commit: rank for rank, commit in enumerate(self.commits)}
         self._dates: dict[str, str | None] = {}

@@ -1,5 +1,7 @@
 """What people have said about a history: that a regression is accepted, or a name is old."""
 
+from functools import cache
+
 from evidence.ledger.read.reader import Reader
 from evidence.text.names import under
 from evidence_verify.format import nodes
@@ -7,7 +9,6 @@ from evidence_verify.format import nodes
 
 class Remarks:
     def __init__(self, reader: Reader) -> None:
-        self._names: dict[str, str] = {}
         said = [
             entry.node.facts
             for entry in reader.facts("note")
@@ -20,16 +21,14 @@ class Remarks:
         ]
         self._accepted = [one for one in said if one.get("kind") == "accepted"]
         self._retired = reader.retired()
+        self.name_now = cache(self._name_now)
 
-    def name_now(self, name: str) -> str:
+    def _name_now(self, name: str) -> str:
         """After every renaming of it or of a prefix, in order."""
-        if name not in self._names:
-            now = name
-            for old, new in self._renamed:
-                if under(now, old) and not (under(new, old) and under(now, new)):
-                    now = new + now.removeprefix(old)
-            self._names[name] = now
-        return self._names[name]
+        for old, new in self._renamed:
+            if under(name, old) and not (under(new, old) and under(name, new)):
+                name = new + name.removeprefix(old)
+        return name
 
     def acceptances(self, name: str) -> dict[str, str]:
         """The reasons, by commit."""

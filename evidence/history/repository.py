@@ -28,10 +28,9 @@ class Repository:
         A page gets published, and the name of a private server must not.
         """
         if is_known and not self._address:
-            with suppress(InputError):
-                remote = _REMOTE.fullmatch(git.ask("config", "--get", "remote.origin.url"))
-                if remote and remote[1] in _PUBLIC_HOSTS:
-                    return f"https://{remote[1]}/{remote[2]}"
+            remote = _REMOTE.fullmatch(git.attempt("config", "--get", "remote.origin.url") or "")
+            if remote and remote[1] in _PUBLIC_HOSTS:
+                return f"https://{remote[1]}/{remote[2]}"
         return self._address
 
     def titles(self, commits: Iterable[str]) -> dict[str, str]:

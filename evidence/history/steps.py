@@ -8,6 +8,7 @@ random, that so many of the values below some threshold lie on one side of it. S
 import math
 from bisect import bisect
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -95,8 +96,8 @@ class _Judged(NamedTuple):
 
 class _Cuts:
     def __init__(self, values: Array, known: list[int]) -> None:
-        self._values, self._cuts = values, [0, *known, len(values)]
-        self._judged: dict[tuple[int, int], _Judged] = {}
+        self._cuts = [0, *known, len(values)]
+        self._best = cache(lambda start, end: _best_cut(values[start:end], start))
 
     def split(self, start: int, end: int) -> None:
         """Cut each stretch of a window that is whole so far, again and again."""
@@ -126,11 +127,6 @@ class _Cuts:
         best = self._best(max(before, at - REACH), min(after, at + REACH))
         self._cuts[i] = best.step.at
         return best
-
-    def _best(self, start: int, end: int) -> _Judged:
-        if (start, end) not in self._judged:
-            self._judged[start, end] = _best_cut(self._values[start:end], start)
-        return self._judged[start, end]
 
 
 def _best_cut(values: Array, offset: int) -> _Judged:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from evidence.history import trend_text
-from evidence.history.changes import Point
+from evidence.history.changes import Change, Point
 from evidence.history.commits import Line
 from evidence.history.trend_text import of_break, of_change, sparkline
 from evidence.history.trends import Trend, trends
@@ -40,9 +40,8 @@ class Trends(Answer):
     def answer(self) -> str:
         if not (drawn := self._drawn):
             return "There is no trend yet, since no result names a commit."
-        found = [(one, change) for one in drawn for change in one.regressions(self.limit or 0)]
         past = f" of over {self.limit * 100:.3g} %" if self.limit else ""
-        if not found:
+        if not (found := self._regressions):
             commits = {point.commit for one in drawn for point in one.points}
             benchmarks = counted(len({one.name for one in drawn}), "benchmark")
             span = f"{benchmarks} over {counted(len(commits), 'commit')}"
@@ -57,7 +56,7 @@ class Trends(Answer):
     def exit_code(self) -> int:
         if self.limit is None:
             return 0
-        if self._has_regressions:
+        if self._regressions:
             return 3
         return 0 if self._drawn else 4
 
@@ -72,7 +71,7 @@ class Trends(Answer):
             (one.name, [Remark("", words, words) for words in trend_text.remarks(one)])
             for one in self.trends
         )
-        if self._has_regressions:
+        if self._regressions:
             yield trend_text.SUSPICION
 
     def to_json(self) -> dict[str, Any]:
@@ -89,8 +88,8 @@ class Trends(Answer):
         return [one for one in self.trends if one.points]
 
     @property
-    def _has_regressions(self) -> bool:
-        return any(one.regressions(self.limit or 0) for one in self.trends)
+    def _regressions(self) -> list[tuple[Trend, Change]]:
+        return [(one, change) for one in self.trends for change in one.regressions(self.limit or 0)]
 
 
 def _overview(drawn: Sequence[Trend]) -> Table:

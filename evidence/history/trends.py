@@ -14,6 +14,7 @@ from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
+from evidence.runs.inference import statistic_of
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
 from evidence.text.names import no_such_name, under
@@ -91,7 +92,7 @@ def _chosen(
     usual = [n for n, runs in results.items() if not runs[-1].aside and not remarks.is_retired(n)]
     chosen = [] if names else usual
     for given in map(remarks.name_now, names):
-        exact = [name for name in (given, given.rpartition("/")[0]) if name in results]
+        exact = [name for name in (given, statistic_of(given)[0]) if name in results]
         found = [name for name in usual if under(name, given)]
         if given in results:
             found.append(given)

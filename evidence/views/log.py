@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from evidence.ledger.read.reader import RETIREMENT, Reader
 from evidence.text.names import stems
@@ -39,10 +38,12 @@ def lines(reader: Reader, seal: Seal) -> list[str]:
 
 def _lines(reader: Reader, seal: Seal) -> Iterator[str]:
     root, when = parse_id(seal.root), [seal.time] if seal.time else []
-    if seal.commits:
-        more = f" to {seal.commits[-1]:.12}, {len(seal.commits)} commits"
-        when.append(f"at commit {seal.commits[0]:.12}" + more * (len(seal.commits) > 1))
-    yield from [", ".join(when)] * bool(when)
+    if len(commits := seal.commits) > 1:
+        when.append(f"at commit {commits[0]:.12} to {commits[-1]:.12}, {len(commits)} commits")
+    elif commits:
+        when.append(f"at commit {commits[0]:.12}")
+    if when:
+        yield ", ".join(when)
     if len(seal.parents) > 1:
         yield "merges " + " ".join(parent[7:19] for parent in seal.parents)
     if seal.aborted:
@@ -64,18 +65,15 @@ def _lines(reader: Reader, seal: Seal) -> Iterator[str]:
 
 
 def seals(reader: Reader, count: int | None) -> list[Seal]:
-    return list(islice(_newest_first(reader), count))
-
-
-def _newest_first(reader: Reader) -> Iterator[Seal]:
-    """By time, but never before a seal that builds on it. A merge has no time."""
+    """The newest first, but never before a seal that builds on it. A merge has no time."""
     children = Counter(parent for root in reader.roots for parent in reader.parents(root))
-    ready = {reader.root: _seal(reader, reader.root)}
-    while ready:
+    ready, found = {reader.root: _seal(reader, reader.root)}, list[Seal]()
+    while ready and len(found) != count:
         root = max(reversed(ready), key=lambda one: ready[one].time or "never")
-        yield ready.pop(root)
+        found.append(ready.pop(root))
         children.subtract(reader.parents(root))
         ready |= {one: _seal(reader, one) for one in reader.parents(root) if not children[one]}
+    return found
 
 
 def _seal(reader: Reader, root_id: bytes) -> Seal:

@@ -34,8 +34,8 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tupl
         found = [_change(key, old.get(key), new.get(key)) for key in keys]
         if kind == "machines":
             found = [_change("", machine_name(old), machine_name(new)), *found, _clocks(old, new)]
-            hosts = {old.get("host"), new.get("host")} if "host" in old.keys() & new else set()
-            found.append("the files name different hosts" * (len(hosts) > 1))
+            if "host" in old.keys() & new and old["host"] != new["host"]:
+                found.append("the files name different hosts")
         if words := next(filter(None, found), None):
             yield kind, words
 
@@ -52,7 +52,8 @@ def _clocks(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     then, now = old.get("mhz_per_cpu"), new.get("mhz_per_cpu")
     if not (isinstance(then, int | float) and isinstance(now, int | float)):
         return ""
-    return f"{then} MHz, then {now} MHz" * (max(then, now) > _CLOCK_DRIFT * min(then, now) > 0)
+    are_apart = max(then, now) > _CLOCK_DRIFT * min(then, now) > 0
+    return f"{then} MHz, then {now} MHz" if are_apart else ""
 
 
 def _shown(value: object) -> str:
