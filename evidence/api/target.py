@@ -78,7 +78,9 @@ def _unit(plan: Plan, claim: str) -> str:
         units = {"latency": "s", "throughput": "1/s"}
         if name in plan.workloads and figure in (units := units | plan.workloads[name].units()):
             return units[figure]
-    return "%" if parts[-1] == "highest" else "s" * bool({*parts[-2:]} & _TIMES)
+    if parts[-1] == "highest":
+        return "%"
+    return "s" if {*parts[-2:]} & _TIMES else ""
 
 
 def _filled(plan: Plan, key: str, claim: str) -> Iterator[tuple[str, str]]:

@@ -1,17 +1,14 @@
 """`evidence witness`: commands that check a device's arithmetic. Exit 3 if any was wrong."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
 import evidence
 from evidence.cli.guide import help_of
-from evidence.cli.options import JsonOption, LedgerOption, SchedulerOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, SchedulerOption, finish
 from evidence.system.settings import existing_ledger
 from evidence.text.amounts import seconds
-from evidence_verify import Claim
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -50,9 +47,7 @@ def survey(
         found = evidence.witness.survey(
             opened, name, device=device, library=library, seed=seed, keep=keep, **chosen
         )
-    lines = [f"WRONG RESULTS in {', '.join(found.wrong)}"] if found.wrong else []
-    _report(opened, found, "kernel", found.cases, lines or ["No wrong result was seen."], as_json)
-    raise typer.Exit(3 if found.wrong else 0)
+    finish(found, as_json, root=opened.root)
 
 
 @app.command(**help_of("replay"))
@@ -72,16 +67,7 @@ def replay(
         found = evidence.witness.replay(
             opened, survey, name=name, device=device, library=library, keep=keep
         )
-    lists = {
-        "WRONG RESULTS in": found.survey.wrong,
-        "Not recovered:": found.missed,
-        "Left out, because they did not stand in the survey:": found.skipped,
-    }
-    lines = [f"{title} {', '.join(names)}" for title, names in lists.items() if names]
-    if found.share is not None:
-        lines.append(f"Recovered {found.share:.0%} of the transferable claims.")
-    _report(opened, found, "kernel", found.cases, lines, as_json)
-    raise typer.Exit(3 if found.survey.wrong else 0)
+    finish(found, as_json, root=opened.root)
 
 
 @app.command(**help_of("soak"))
@@ -110,33 +96,4 @@ def soak(
             scheduler=scheduler,
             **options,
         )
-    none_seen = "No error seen. At 95 % confidence, the share of checks that fail is under `bound`."
-    lines = [f"WRONG RESULTS on {', '.join(found.faulty)}"] * bool(found.faulty)
-    lines += [f"NOT SCREENED, as they gave no result: {', '.join(found.lost)}"] * bool(found.lost)
-    lines = lines or [none_seen]
-    _report(opened, found, "device", found.devices, lines, as_json)
-    raise typer.Exit(3 if found.faulty else 4 if found.lost else 0)
-
-
-def _report(
-    ledger: "evidence.Ledger",
-    found: Any,
-    title: str,
-    rows: Mapping[str, Mapping[str, Claim]],
-    lines: list[str],
-    as_json: bool,
-) -> None:
-    if as_json:
-        print_json({"root": ledger.root, **asdict(found)})
-        return
-    from evidence.ledger.write.recorder import session_of
-    from evidence.runs.refusals import refusal_of
-    from evidence.text import terminal
-    from evidence.views import tables
-
-    refusals = {}
-    if refused := [c for row in rows.values() for c in row.values() if c.standing == "refused"]:
-        with evidence.Ledger(ledger.path) as again, session_of(again).reading() as reader:
-            refusals = {claim.id: refusal_of(reader, claim) for claim in refused}
-    terminal.show(*map(terminal.text, lines), tables.grid(title, rows, refusals))
-    print(f"root {ledger.root}")
+    finish(found, as_json, root=opened.root)

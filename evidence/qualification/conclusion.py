@@ -1,24 +1,28 @@
 """What follows from the tasks' results. It measures nothing, so it can always be done again."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, permutations, product
 
-from evidence.ledger.read.qualifications import CONCLUSION, OUTCOME
+from evidence.ledger.read.qualifications import facts_of
 from evidence.ledger.write.batch import requirement
 from evidence.qualification import verdicts
 from evidence.qualification.contracts import Contracts
 from evidence.qualification.derivation import Derivation
+from evidence.qualification.guards import CONTAMINATION
 from evidence.qualification.plan import FULL, Plan
-from evidence.qualification.record import NOT_RUN, Record
+from evidence.qualification.state import NOT_RUN, State
 from evidence.qualification.tasks import RANGE, STEPS, Task, fit_parts, groups, level
 from evidence.qualification.trials import ONE_SLOT
 from evidence.runs.handles import Limit
+from evidence.runs.qualification import CONCLUSION, OUTCOME, Conclusion
+from evidence_verify.format.text import counted
 from evidence_verify.ops.serving.service import APART
 from evidence_verify.report.results import CITABLE
 
 
-def conclude(plan: Plan, record: Record, tasks: Sequence[Task]) -> None:
-    made = Derivation(record)
+def conclude(plan: Plan, state: State, tasks: Sequence[Task]) -> None:
+    made = Derivation(state)
     obtained = _obtained(made, tasks)
     _slots(plan, made)
     _utilisation(plan, made)
@@ -31,40 +35,63 @@ def conclude(plan: Plan, record: Record, tasks: Sequence[Task]) -> None:
     batch = made.batch
     policy = batch.policy([requirement(Limit("min", at_least=1))])
     tally = batch.series(
-        record.full("tasks"),
+        state.full("tasks"),
         [*map(int, obtained)],
         unit="",
         source="measured",
-        inputs=[record.session.environment(batch), policy],
+        inputs=[state.session.environment(batch), policy],
     )
-    said = {"reasons": made.reasons, "remarks": made.remarks, "accounts": accounts}
-    facts = batch.facts(CONCLUSION, said | {"judged": contracts.judged}, source="declared")
-    record.claim(batch, OUTCOME, batch.reduce("mean", [tally]), [facts, *made.grounds])
-    record.session.commit(batch)
+    said = Conclusion(
+        reasons=made.reasons, remarks=made.remarks, accounts=accounts, judged=contracts.judged
+    )
+    facts = batch.facts(CONCLUSION, said.model_dump(), source="declared")
+    state.claim(batch, OUTCOME, batch.reduce("mean", [tally]), [facts, *made.grounds])
+    state.end(batch)
 
 
 def _obtained(made: Derivation, tasks: Sequence[Task]) -> list[bool]:
     """Past the contracts' rates nothing was promised, so a run there may go without a result."""
-    obtained, overloaded = [], dict[object, str]()
+    obtained, lacking, overloaded = [], dict[str, str](), dict[object, str]()
     for task in tasks:
         reason = _lacking(made, task)
         if task.share <= FULL:
             obtained.append(reason is None)
-            made.reasons += [f"{task.name}: {reason}"] * bool(reason)
+            if reason:
+                lacking[task.name] = reason
         elif reason and reason != NOT_RUN:
             overloaded.setdefault((task.share, task.path), f"{task.name} gave no result: {reason}")
+    made.reasons += _by_cause(made.state, [t for t in tasks if t.name in lacking], lacking)
     made.remarks += overloaded.values()
     for step in STEPS:
-        runs = {made.record.run_behind(task.claims[0]) for task in tasks if task.step == step}
+        runs = {made.state.run_behind(task.claims[0]) for task in tasks if task.step == step}
         if len(runs - {None}) > 1:
             made.reasons.append(f"{step}: its results are from different runs; measure it again")
             obtained.append(False)
     return obtained
 
 
+def _by_cause(state: State, tasks: Sequence[Task], reasons: Mapping[str, str]) -> Iterator[str]:
+    """Tasks that were discarded for one cause come once, with the remedy for the worst of them."""
+    causes = defaultdict[str, list[tuple[float, str, str]]](list)
+    for task in tasks:
+        found = state.current(task.claims[0])
+        inputs = found[1].inputs if found else ()
+        if why := next((facts_of(one) for one in inputs if one.role == CONTAMINATION), None):
+            causes[why["cause"]].append((why["size"], task.name, why["reason"]))
+        else:
+            causes[task.name] = []
+    for cause, alike in causes.items():
+        if not alike:
+            yield f"{cause}: {reasons[cause]}"
+            continue
+        _, worst, reason = max(alike)
+        others = f" and {counted(len(alike) - 1, 'other task')}" if alike[1:] else ""
+        yield f"{worst}{others} {'were' if others else 'was'} discarded: {reason}"
+
+
 def _lacking(made: Derivation, task: Task) -> str | None:
     """Why the task has no result."""
-    found = {name: made.record.current(name) for name in task.claims}
+    found = {name: made.state.current(name) for name in task.claims}
     if not all(found[name] for name in task.needed):
         made.nothing(task.claims, NOT_RUN)  # nothing that still holds stands in its place
         return NOT_RUN

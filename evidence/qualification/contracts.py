@@ -7,9 +7,10 @@ from typing import NamedTuple
 from evidence.ledger.write.batch import Batch
 from evidence.qualification import remedies
 from evidence.qualification.derivation import NO_RESULT, Derivation
-from evidence.qualification.plan import DIRECT, FULL, Plan
-from evidence.qualification.record import Record
+from evidence.qualification.plan import FULL, Plan
+from evidence.qualification.state import State
 from evidence.qualification.tasks import level, margin_parts
+from evidence.runs.qualification import DIRECT, candidate_name
 from evidence.text.amounts import enough, enough_percent
 from evidence.text.display import quantity
 from evidence_verify.format.text import percent
@@ -34,20 +35,18 @@ class Margin(NamedTuple):
         return float(self.claim.value or 0) < 0
 
 
-def declare(plan: Plan, record: Record) -> None:
+def declare(plan: Plan, state: State) -> None:
     batch = Batch()
     for share, name in product(plan.shares, plan.streams):
         for term, (value, unit) in plan.terms(name, share).items():
-            if record.value(full := f"{level(share)}contract/{name}/{term}") is None:
+            if state.value(full := f"{level(share)}contract/{name}/{term}") is None:
                 constant = batch.constant(f"{name}'s {term}", float(value), unit=unit)
-                record.claim(batch, full, constant)
-    record.session.commit(batch)
+                state.claim(batch, full, constant)
+    state.session.commit(batch)
 
 
-def through(plan: Plan, path: str) -> str:
-    if path == DIRECT:
-        return DIRECT
-    return f"through {path if plan.candidates else 'the candidate'}"
+def through(path: str) -> str:
+    return DIRECT if path == DIRECT else f"through {candidate_name(path)}"
 
 
 class Contracts:
@@ -65,9 +64,10 @@ class Contracts:
         for margin in self._margins[self.judged, FULL] or ():
             derivation.batch.reduce("nonnegative", margin.claim.operands, {"says": margin.says})
             derivation.grounds.append(margin.claim)
-            derivation.reasons += [margin.says] * margin.is_broken
+            if margin.is_broken:
+                derivation.reasons.append(margin.says)
         if self.judged != DIRECT:
-            ways = " or ".join(through(plan, path) for path in holding)
+            ways = " or ".join(through(path) for path in holding)
             derivation.remarks.append(f"The contracts held only {ways}")
         derivation.remarks += [
             f"The candidate breaks a contract: {margin.says}"
@@ -109,7 +109,7 @@ class Contracts:
         for (name, part), (pair, is_upper) in operands.items():
             assert pair
             result = made.batch.reduce("difference", pair[::-1] if is_upper else pair)
-            says = f"{name}, {through(self._plan, path)}: {self._words(name, part, *pair)}"
+            says = f"{name}, {through(path)}: {self._words(name, part, *pair)}"
             if share == FULL and float(result.value or 0) < 0:
                 says += f"; {self._remedy(path, name, part, pair[0], is_upper)}"
             margins.append(Margin(name, made.claim(names[name, part], result), says))
@@ -159,7 +159,9 @@ class Contracts:
     def _highest(self, path: str) -> None:
         """Up to the first load without a result, since nothing is known to hold past that."""
         made = self._made
-        names = [f"load/{path}/highest", *["load/highest"] * (path == self.judged)]
+        names = [f"load/{path}/highest"]
+        if path == self.judged:
+            names.append("load/highest")
         shares = [*takewhile(lambda share: self._margins[path, share], self._plan.shares)]
         if not shares:
             made.nothing(names, NO_RESULT)

@@ -1,19 +1,35 @@
 """What can be told before measuring: how long is left, and how busy the plan keeps the backend."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from evidence.qualification.plan import Plan
-from evidence.qualification.record import Record
+from evidence.qualification.state import State
 from evidence.qualification.tasks import Task, groups, share_name
+from evidence.text.answers import Answer
 from evidence.text.display import share
 from evidence_verify.format.text import counted
 
 LONG_SECONDS = 30 * 60
 
 
+@dataclass(frozen=True)
+class Forecast(Answer):
+    seconds: float
+    message: str
+    utilisation: str
+
+    @property
+    def answer(self) -> str:
+        return self.message
+
+    def details(self) -> list[str]:
+        return [self.utilisation]
+
+
 class Estimate:
-    def __init__(self, plan: Plan, record: Record, *, quick: bool) -> None:
-        self._plan, self._record, self._warned = plan, record, quick
+    def __init__(self, plan: Plan, state: State, *, quick: bool) -> None:
+        self._plan, self._state, self._warned = plan, state, quick
         self._pace: dict[str, tuple[float, float]] = {}  # by step: seconds taken, and expected
         deadlines = {name: float(plan.terms(name)["deadline"][0]) for name in plan.streams}
         self._latencies = dict.fromkeys(plan.neighbours, max(deadlines.values())) | deadlines
@@ -24,6 +40,10 @@ class Estimate:
         self._learn()
         taken, expected = self._pace.get(task.step, (0, 0))
         self._pace[task.step] = taken + seconds, expected + task.seconds(self._latencies)
+
+    def forecast(self, tasks: Sequence[Task]) -> Forecast:
+        message = f"{len(tasks)} tasks, {self.words(tasks)}."
+        return Forecast(self.seconds(tasks), message, self.utilisation())
 
     def seconds(self, tasks: Sequence[Task]) -> float:
         pace = {step: taken / expected for step, (taken, expected) in self._pace.items()}
@@ -41,7 +61,7 @@ class Estimate:
     def utilisation(self) -> str:
         plan = self._plan
         each = {name: self._latencies[name] / float(plan.period(name)) for name in plan.streams}
-        trials = [self._record.value(f"concurrency/{label}/slots") for label in groups(plan)]
+        trials = [self._state.value(f"concurrency/{label}/slots") for label in groups(plan)]
         slots = max((int(found.value or 1) for found in trials if found), default=1)
         total = sum(each.values()) / slots
         words = f"Planned utilisation: {share(total)} of {counted(slots, 'slot')}"
@@ -58,6 +78,6 @@ class Estimate:
     def _learn(self) -> None:
         """A mean that this run has measured again replaces the last run's."""
         for name in self._plan.workloads:
-            if mean := self._record.value(f"solo/{name}/mean"):
+            if mean := self._state.value(f"solo/{name}/mean"):
                 self._latencies[name] = float(mean.value or 0)
                 self._guessed.discard(name)

@@ -8,7 +8,7 @@ from evidence.measurement import plan as options
 from evidence.measurement.watch import Watch
 from evidence.qualification.fields import amount, cores_of
 from evidence.qualification.plan import Plan
-from evidence.qualification.record import Record
+from evidence.qualification.state import State
 from evidence.qualification.tasks import Task
 from evidence.runs.handles import Limit
 from evidence.text.amounts import enough, enough_percent
@@ -17,23 +17,26 @@ from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import guards
 
+CONTAMINATION = "contamination"  # the role of facts on why a task was discarded
 DELAY_QUANTILE = Fraction(19, 20)
 _DEADLINE_PARTS = 4  # of which the client may take one
 
 
 class Contaminated(Exception):
-    def __init__(self, reason: str, series: Sequence[Entry]) -> None:
+    """`support` is the discarded series, and facts on the cause."""
+
+    def __init__(self, reason: str, support: Sequence[Entry]) -> None:
         super().__init__(reason)
-        self.series = series
+        self.support = support
 
 
 class Guards:
     """Of one run: make it before the run, then record through it, and `judge` at the end."""
 
     def __init__(
-        self, plan: Plan, record: Record, task: Task, watch: Watch, code: Sequence[Entry]
+        self, plan: Plan, state: State, task: Task, watch: Watch, code: Sequence[Entry]
     ) -> None:
-        self._plan, self._record, self._task, self._watch = plan, record, task, watch
+        self._plan, self._state, self._task, self._watch = plan, state, task, watch
         limits = options.Plan(
             warmup=0,
             default_time=0,
@@ -47,16 +50,16 @@ class Guards:
             for name in streams
             if (most := float(self._allowed_delay(name)))
         }
-        record.session.commit(first)
+        state.session.commit(first)
         self._series: list[Entry] = []
         self.delays: dict[str, Entry] = {}
 
     def open(self, batch: Batch, delays: Mapping[str, Sequence[float]]) -> None:
         """Record the run's conditions, which every series of it rests on."""
-        self._batch, environment = batch, self._record.session.environment(batch)
+        self._batch, environment = batch, self._state.session.environment(batch)
         self.delays = {
             name: batch.series(
-                self._record.full(f"{self._task.name}/{name}/delay"),
+                self._state.full(f"{self._task.name}/{name}/delay"),
                 delays[name],
                 unit="s",
                 source="measured",
@@ -82,7 +85,7 @@ class Guards:
             warnings=[warning] if warning else None,
         )
         entry = self._batch.series(
-            self._record.full(name),
+            self._state.full(name),
             values,
             unit=unit,
             source="measured",
@@ -97,22 +100,28 @@ class Guards:
             e for e, _ in self._batch.nodes if type(e.node) is nodes.Reduction and e.value is False
         )
         if check := min(failed, key=lambda e: e.inputs[0] in self.delays.values(), default=None):
-            reason = self._reason(check)
+            cause, size, reason = self._cause(check)
             for one in self._series:
                 self._batch.discard(one, reason)
-            raise Contaminated(reason, self._series)
+            facts = {"cause": cause, "size": float(size), "reason": reason}
+            why = self._batch.facts(CONTAMINATION, facts, source="declared")
+            raise Contaminated(reason, [*self._series, why])
 
-    def _reason(self, check: Entry) -> str:
+    def _cause(self, check: Entry) -> tuple[str, Fraction, str]:
+        """What it is, how large, and the reason in words."""
         assert isinstance(check.node, nodes.Reduction)
         if check.node.op == "steady":
-            return f"{check.detail}{self._watch.advice()}"
+            levels = guards.levels(check.inputs[0].values)
+            drift = 1 - min(levels) / (max(levels) or 1)
+            return "drift", drift, f"{check.detail}{self._watch.advice()}"
         if check.node.op == "quiet":
             load = guards.foreign_load(check.inputs[0], guards.QuietParams(**check.node.params))
-            return (
+            reason = (
                 f"{check.detail}; stop other work, or name it in `processes`. On a VM it may be "
                 f"the host's. A measure.max_load of {enough_percent(min(load, Fraction(1)))} "
                 "would do, and be shown as loosened"
             )
+            return "load", load, reason
         name = next(name for name, series in self.delays.items() if series is check.inputs[0])
         late = Batch().reduce("quantile", check.inputs, {"q": DELAY_QUANTILE}).value
         assert isinstance(late, float)
@@ -125,12 +134,13 @@ class Guards:
             ),
         }
         remedies = (f"a {term} of {enough(x)}" for term, (is_short, x) in needs.items() if is_short)
-        return (
+        reason = (
             f"the client could not keep {name}'s schedule: one frame in 20 left "
             f"{quantity(late, 's')} late or more (limit "
             f"{quantity(float(self._allowed_delay(name)), 's')}). Give it a free core with "
             f"client.cores; or {' and '.join(remedies)} would do"
         )
+        return f"the schedule of {name}", Fraction(late), reason
 
     def _allowed_delay(self, stream: str) -> Fraction:
         terms = self._plan.terms(stream, self._task.share)

@@ -18,9 +18,9 @@ from evidence.qualification.fields import (
     optional,
 )
 from evidence.qualification.workloads import ALLOWANCES, CONTRACT, Workload
+from evidence.runs.qualification import CANDIDATE, DIRECT
 from evidence_verify.format import limits
 
-DIRECT = "direct"
 FULL = Fraction(1)  # the contracts' own rates
 _LOADS = 16
 
@@ -131,7 +131,7 @@ class Plan(Part):
     @property
     def rivals(self) -> dict[str, Candidate]:
         """Every candidate, by the name of its path."""
-        return {"candidate": self.candidate} if self.candidate else self.candidates
+        return {CANDIDATE: self.candidate} if self.candidate else self.candidates
 
     @property
     def paths(self) -> list[str]:
@@ -156,7 +156,7 @@ class Plan(Part):
         given = {term: amount(getattr(workload, term)) for term in (*CONTRACT, *ALLOWANCES)}
         period = given["period"] / share
         given["max_age"] += max(Fraction(0), period - given["period"])
-        terms = {term: (value, "s" * (term in CONTRACT)) for term, value in given.items()}
+        terms = {term: (value, "s" if term in CONTRACT else "") for term, value in given.items()}
         bounds = {bound.part: (bound.value, bound.unit) for bound in workload.bounds()}
         return terms | {"period": (period, "s")} | bounds
 

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from evidence.ledger.write.folder import about
 from evidence.qualification import fields
-from evidence.qualification.plan import DIRECT, Plan
+from evidence.qualification.plan import Plan
 from evidence.qualification.workloads import CONTRACT
+from evidence.runs.qualification import DIRECT
 from evidence.system.limits import PLAN_BYTES
 from evidence.system.settings import StrPath
 from evidence.system.structured import Unsupported, load_yaml
@@ -54,15 +55,17 @@ def _faults(plan: Plan) -> Iterator[str]:
         yield f"contracts are your promises, and cannot be measured. Missing: {', '.join(missing)}"
     slowest, fastest = max(plan.streams, key=plan.span), min(plan.streams, key=plan.period)
     if fields.amount(plan.measure.run_time) < (least := 2 * plan.span(slowest)):
+        where = ", at the lowest load" if plan.shares[0] < 1 else ""
         yield (
             f"measure.run_time must be twice {slowest}'s period and max_age together"
-            f"{', at the lowest load' * (plan.shares[0] < 1)}: {enough(least)} would do"
+            f"{where}: {enough(least)} would do"
         )
     if plan.frames(fastest, plan.shares[-1]) > limits.ROUNDS:
         most = (limits.ROUNDS - 1) * plan.period(fastest, plan.shares[-1])
+        where = ", at the highest load" if plan.shares[-1] > 1 else ""
         yield (
             f"measure.run_time must be at most {limits.ROUNDS} of {fastest}'s periods"
-            f"{', at the highest load' * (plan.shares[-1] > 1)}: {enough(most, up=False)} would do"
+            f"{where}: {enough(most, up=False)} would do"
         )
     is_web = any(workload.http or workload.openai for workload in plan.workloads.values())
     for path, service in plan.services.items() if is_web else ():

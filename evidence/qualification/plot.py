@@ -20,7 +20,7 @@ def by_load(plan: Plan, summary: Summary) -> str | None:
             stem = f"{level(share)}fit/{path}/{stream}/latency/p95"
             median, least, most = (1000 * (summary.number(f"{stem}/{x}") or 0) for x in RANGE)
             if least:
-                is_broken = summary.held(path, share, [stream]).startswith("broken")
+                is_broken = bool(summary.broken(path, share, stream))
                 points.append(Point(float(share * 100), median, (least, most), is_broken))
         if points:
             curves.append(Curve(f"{stream}, {path}" if plan.rivals else stream, points))

@@ -12,8 +12,9 @@ from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure
 from evidence.qualification import requests
 from evidence.qualification.fields import amount, cores_of
-from evidence.qualification.plan import DIRECT, Plan
+from evidence.qualification.plan import Plan
 from evidence.qualification.servers import Servers
+from evidence.runs.qualification import DIRECT
 from evidence.system import sensors
 from evidence.system.children import Died, Peer, Silent
 from evidence_verify.format.errors import InputError

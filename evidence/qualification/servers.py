@@ -14,7 +14,8 @@ from evidence.measurement.parameters import fill
 from evidence.measurement.workload import Failure
 from evidence.qualification.commands import words
 from evidence.qualification.fields import amount, cores_of
-from evidence.qualification.plan import DIRECT, Plan
+from evidence.qualification.plan import Plan
+from evidence.runs.qualification import DIRECT
 from evidence.system import sensors
 from evidence.system.children import Child
 from evidence.text.redaction import redact

@@ -1,6 +1,6 @@
 """The tasks that a plan asks for, and the names of all that they and the conclusion claim."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -8,8 +8,10 @@ from itertools import combinations, cycle, islice, permutations
 from typing import Any
 
 from evidence.qualification.fields import amount
-from evidence.qualification.plan import DIRECT, FULL, Plan
+from evidence.qualification.plan import FULL, Plan
 from evidence.qualification.workloads import STATISTICS, STREAM_PARTS, Workload
+from evidence.runs.qualification import DIRECT
+from evidence_verify.format.errors import InputError
 
 STEPS = ("solo", "concurrency", "interference", "fit")
 RANGE = ("median", "min", "max")
@@ -44,6 +46,14 @@ class Task:
     @property
     def needed(self) -> list[str]:
         return self.claims[: len(self.required)]
+
+
+def steps_of(given: Iterable[str]) -> list[str]:
+    """In the order in which they are measured."""
+    chosen = {given} if isinstance(given, str) else set(given)
+    if unknown := chosen - set(STEPS):
+        raise InputError(f"there is no step {min(unknown)!r}; the steps are {', '.join(STEPS)}")
+    return [step for step in STEPS if step in chosen]
 
 
 def outline(plan: Plan) -> Iterator[Task]:
@@ -87,7 +97,9 @@ def share_name(share: Fraction) -> str:
 def _solo_parts(workload: Workload) -> list[str]:
     parts = [f"{figure}/{statistic}" for figure in workload.units() for statistic in STATISTICS]
     parts += [bound.part for bound in workload.bounds() if not bound.part.startswith("latency/")]
-    return [*dict.fromkeys(parts), *["throughput"] * workload.neighbour]
+    if workload.neighbour:
+        parts.append("throughput")
+    return [*dict.fromkeys(parts)]
 
 
 def fit_parts(workload: Workload) -> dict[str, bool]:
@@ -126,10 +138,16 @@ def verdict_name(plan: Plan, path: str) -> str:
 
 
 def shift_name(plan: Plan, path: str, workload: str, part: str) -> str:
-    return f"fit/shift/{f'{path}/' * bool(plan.candidates)}{workload}/{part}"
+    stem = f"fit/shift/{path}" if plan.candidates else "fit/shift"
+    return f"{stem}/{workload}/{part}"
 
 
-def derived_claims(plan: Plan) -> Iterator[str]:
+def claims_of(plan: Plan) -> list[str]:
+    """All that it can give."""
+    return [*(name for task in outline(plan) for name in task.claims), *_derived_claims(plan)]
+
+
+def _derived_claims(plan: Plan) -> Iterator[str]:
     yield from ("slots", "utilisation")
     yield from (f"{what}/{name}" for what in ("slots", "utilisation") for name in plan.streams)
     yield from (f"pair/{a}/{b}" for a, b in combinations(plan.streams, 2))

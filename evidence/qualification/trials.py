@@ -11,8 +11,8 @@ from evidence.qualification import tasks
 from evidence.qualification.fields import amount
 from evidence.qualification.guards import DELAY_QUANTILE, Guards
 from evidence.qualification.plan import Plan
-from evidence.qualification.record import Record
 from evidence.qualification.rig import Load, Rig, Times
+from evidence.qualification.state import State
 from evidence.qualification.tasks import Task
 from evidence.qualification.workloads import STATISTICS, STREAM_PARTS
 from evidence.text.amounts import enough
@@ -23,6 +23,10 @@ ONE_SLOT = "never measured: the backend has one slot, so a co-tenant only queues
 INTERVAL_SAMPLES = 16  # with fewer, the ends of a median's interval are among the outermost three
 _TAIL = Fraction(1, 80)  # on each side of each of two medians, which leaves 95 %
 _NEIGHBOUR_REQUESTS = 5  # in a run, or its last one, which outlasts the streams, counts for much
+_TOO_FEW = (
+    f"too few samples for an interval: it takes {INTERVAL_SAMPLES}, so a measure.samples of "
+    f"{3 * INTERVAL_SAMPLES} would do"
+)
 _UNTOLD = "the server does not say how long it computed"
 
 
@@ -34,9 +38,9 @@ class Trial:
     """One task. What it records goes into `batch`."""
 
     def __init__(
-        self, plan: Plan, record: Record, rig: Rig, code: Sequence[Entry], task: Task
+        self, plan: Plan, state: State, rig: Rig, code: Sequence[Entry], task: Task
     ) -> None:
-        self._plan, self._record, self._rig, self._code, self._task = plan, record, rig, code, task
+        self._plan, self._state, self._rig, self._code, self._task = plan, state, rig, code, task
         self._name, self.batch = task.name, Batch()
 
     def run(self) -> None:
@@ -44,18 +48,18 @@ class Trial:
         steps[tasks.STEPS.index(self._task.step)]()
 
     def _measure(self, name: str, loads: Sequence[Load], mode: str) -> tuple[list[Times], Guards]:
-        watch = self._rig.watch(self._record.full(name))
-        guards = Guards(self._plan, self._record, self._task, watch, self._code)
+        watch = self._rig.watch(self._state.full(name))
+        guards = Guards(self._plan, self._state, self._task, watch, self._code)
         times = self._rig.run(loads, watch, mode, self._task.path)
         delays = {load.workload: one.delays for load, one in zip(loads, times, strict=False)}
         guards.open(self.batch, delays)
         return times, guards
 
     def _claim(self, part: str, op: str, operands: Sequence[Entry], /, **params: object) -> Entry:
-        return self._record.attempt(self.batch, f"{self._name}/{part}", op, operands, **params)
+        return self._state.attempt(self.batch, f"{self._name}/{part}", op, operands, **params)
 
     def _nothing(self, parts: Iterable[str], why: str) -> None:
-        self._record.nothing(self.batch, [f"{self._name}/{part}" for part in parts], why)
+        self._state.nothing(self.batch, [f"{self._name}/{part}" for part in parts], why)
 
     def _statistic(self, part: str, series: Entry) -> None:
         if (statistic := part.rpartition("/")[2]).startswith("p"):
@@ -94,7 +98,7 @@ class Trial:
         )
 
     def _alone(self, workload: str) -> Entry:
-        if (found := self._record.value(f"solo/{workload}/p50")) is None:
+        if (found := self._state.value(f"solo/{workload}/p50")) is None:
             raise Skipped(f"never measured: {workload} has no solo profile to compare with")
         return found
 
@@ -138,16 +142,13 @@ class Trial:
     def _interference(self) -> None:
         victim, cotenant = self._task.workloads
         alone = self._alone(victim)
-        slots = [self._record.value(f"concurrency/{x}/slots") for x in tasks.groups(self._plan)]
+        slots = [self._state.value(f"concurrency/{x}/slots") for x in tasks.groups(self._plan)]
         if all(found and found.value == 1 for found in slots):
             raise Skipped(ONE_SLOT)
         loads = [Load(cotenant, 1), Load(victim, tasks.few(self._plan))]
         (_, times), guards = self._measure(self._name, loads, "loop")
         count = min(len(times.arrivals), alone.samples)
-        too_few = (
-            f"too few samples for an interval: it takes {INTERVAL_SAMPLES}, so a measure.samples "
-            f"of {3 * INTERVAL_SAMPLES} would do"
-        ) * (count < INTERVAL_SAMPLES)
+        too_few = _TOO_FEW if count < INTERVAL_SAMPLES else ""
         series = guards.series(self._name, victim, times.figures["latency"], warning=too_few)
         guards.judge()
         together = self.batch.reduce("median", [series])
@@ -180,7 +181,7 @@ class Trial:
         guards.judge()
         for name, series in streams.items():
             contract = f"{tasks.level(share)}contract/{name}"
-            terms = [self._record.value(f"{contract}/{x}") for x in ("deadline", "max_age")]
+            terms = [self._state.value(f"{contract}/{x}") for x in ("deadline", "max_age")]
             operands = [series["arrivals"], series["deliveries"], *filter(None, terms)]
             for part in STREAM_PARTS:
                 self._claim(f"{name}/{part}", "stream", operands, part=part)
@@ -189,7 +190,7 @@ class Trial:
             self._claim_figures(f"{name}/", self._figure_parts(name), series, times[name])
         for name, latencies in beside.items():
             throughput = self._throughput(f"{name}/throughput", latencies)
-            if alone := self._record.value(f"solo/{name}/throughput"):
+            if alone := self._state.value(f"solo/{name}/throughput"):
                 lost = self.batch.reduce("difference", [alone, throughput.inputs[0]])
                 self._claim(f"{name}/loss", "ratio", [lost, alone])
             else:
@@ -209,7 +210,7 @@ class Trial:
         }
 
     def _neighbour_series(self, guards: Guards, name: str, times: Times) -> Entry:
-        usual, warning = self._record.value(f"solo/{name}/mean"), ""
+        usual, warning = self._state.value(f"solo/{name}/mean"), ""
         needed = _NEIGHBOUR_REQUESTS * float(usual.value or 0) if usual else 0
         if needed > amount(self._plan.measure.run_time):
             warning = (

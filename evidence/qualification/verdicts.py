@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from evidence.qualification.contracts import Contracts, through
+from evidence.qualification.contracts import Contracts
 from evidence.qualification.derivation import NO_RESULT, Derivation
-from evidence.qualification.plan import DIRECT, Plan
+from evidence.qualification.plan import Plan
 from evidence.qualification.tasks import shift_name, shifts, verdict_name
+from evidence.runs.qualification import DIRECT, candidate_name
 from evidence.text.display import quantity, share
 from evidence_verify.ops.entry import Entry
 
@@ -44,7 +45,7 @@ def judge(plan: Plan, made: Derivation, contracts: Contracts) -> dict[str, str]:
         made.attempt(verdict_name(plan, path), "benefit", grounds)
         if account := _account(changes + broken, protected):
             accounts[path] = account
-            made.remarks.append(f"{through(plan, path).replace('t', 'T', 1)}, {account}")
+            made.remarks.append(f"Through {candidate_name(path)}, {account}")
     return accounts
 
 

@@ -187,5 +187,6 @@ class Workload(Part):
                 raise ValueError(f"{side}.{part}: write a time with its unit, such as 200ms")
             return Bound(part, amount(str(given)), "s", side == "at_most")
         if isinstance(given, str) or not math.isfinite(given):
-            raise ValueError(f"{side}.{part}: write a plain number{f' of {unit}' * bool(unit)}")
+            wanted = f"a plain number of {unit}" if unit else "a plain number"
+            raise ValueError(f"{side}.{part}: write {wanted}")
         return Bound(part, Fraction(given), unit, side == "at_most")

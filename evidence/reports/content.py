@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from evidence.ledger.read.qualifications import conclusion_of
 from evidence.ledger.read.reader import Reader
 from evidence.reports import headline, news, rows
 from evidence.reports.histories import Histories
 from evidence.reports.news import Item
 from evidence.reports.rows import Row
+from evidence.runs.qualification import CONCLUSION, Conclusion
 from evidence.runs.refusals import spelling_of
 from evidence.text import remarks
 from evidence.text.names import under
@@ -96,11 +96,10 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
 
 def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]:
     for claim in claims:
-        if conclusion := conclusion_of(reader.entry(claim.id)):
-            said = (conclusion.get(key) for key in ("reasons", "remarks"))
-            yield headline.Outcome(
-                claim, *([*map(str, x)] if isinstance(x, list) else [] for x in said)
-            )
+        entry = reader.entry(claim.id)
+        if any(given.role == CONCLUSION for given in entry.inputs):
+            said = Conclusion.of(entry)
+            yield headline.Outcome(claim, said.reasons, said.remarks)
 
 
 def _inputs(reader: Reader, shown: list[Row]) -> str:

@@ -56,8 +56,7 @@ class Inference:
         claim = self._current(name)
         assert claim
         if any(given.role == QUALIFICATION for given in claim.inputs):
-            run, _, part = name.partition("/")
-            return Role("qualification", run, part)
+            return role_in_a_qualification(name)
         stem, _, last = name.rpartition("/")
         if last == AGREEMENT and self._current(stem):  # a judge spoke of that one claim
             judged = self.role_of(stem)
@@ -167,6 +166,12 @@ def case_of(suite: str, candidate: Entry) -> str:
     """The label of a case, from the name of the series that was judged."""
     label = quantity_of(candidate).removeprefix(f"{suite}/")
     return label.rpartition("/candidate")[0]
+
+
+def role_in_a_qualification(name: str) -> Role:
+    """A plan's name has no slash."""
+    run, _, part = name.partition("/")
+    return Role("qualification", run, part)
 
 
 def witness_member(part: str) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from typing import Literal
 from evidence.ledger.read import qualifications
 from evidence.ledger.read.reader import Reader
 from evidence.runs.inference import _BESIDE as SIDE_FIGURES
+from evidence.runs.qualification import OUTCOME
 from evidence_verify import Claim
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.devices import DEVICES
@@ -20,7 +21,7 @@ MIDDLES = ("median", "mean", "value", "estimate", "score")
 _LEADS: dict[Kind, tuple[str, ...]] = {
     "benchmark": MIDDLES,
     "comparison": ("ratio", "verdict"),
-    "qualification": (qualifications.OUTCOME,),
+    "qualification": (OUTCOME,),
     "witness": ("verdict", "errors", "class", "bits"),
 }
 _VERDICTS = frozenset({"verdict", "comparison_verdict", "suite_verdict"})
@@ -91,7 +92,7 @@ def _kinds(reader: Reader | None, claims: Mapping[str, Claim]) -> Iterator[tuple
         elif op in WITNESS or op in DEVICES:
             yield stem, "witness"
     for stem, last, claim in parts:
-        if last == qualifications.OUTCOME and qualifications.run_of(reader.entry(claim.id)):
+        if last == OUTCOME and qualifications.run_of(reader.entry(claim.id)):
             yield stem, "qualification"
 
 

@@ -1,14 +1,14 @@
 """Evidence that a timed computation was also right. docs/witnesses.md describes this API."""
 
+from evidence.runs.witness import Calibration, Replay, Soak, Survey
 from evidence.witness.arrays import Seeded, seeded
-from evidence.witness.calibration import Calibration, calibrate
+from evidence.witness.calibration import calibrate
 from evidence.witness.checks import attention, matmul, scatter_add
 from evidence.witness.decisions import Witness
 from evidence.witness.fleet import soak
 from evidence.witness.repeats import Reproducibility, repeat
-from evidence.witness.replays import Replay, replay
-from evidence.witness.soaks import Soak
-from evidence.witness.surveys import Survey, survey
+from evidence.witness.replays import replay
+from evidence.witness.surveys import survey
 
 __all__ = [
     "Calibration",

@@ -1,44 +1,21 @@
 """A kernel's residual floor, from runs that a higher-precision reference shows to be right."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from evidence.ledger.write.batch import Batch, requirement
 from evidence.ledger.write.recorder import Recorder, session_of
-from evidence.ledger.write.session import Session
 from evidence.runs.handles import Limit
+from evidence.runs.witness import Calibration
 from evidence.witness import reference
 from evidence.witness.arrays import as_tf32, float_type, seeded, tensor
 from evidence.witness.devices import Device, facts_of, open_device
+from evidence.witness.journal import Journal
 from evidence.witness.stages import Stages, Subject
-from evidence_verify import Claim
 from evidence_verify.format.errors import InputError, VerificationError
-from evidence_verify.format.text import printable
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.transcript import made_by
 from evidence_verify.ops.witness.verdicts import CALIBRATION_RUNS
-from evidence_verify.report.results import Standing
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calibration:
-    """`floor` is the largest residual over the output's size, and `factor` the format's g."""
-
-    floor: float | None
-    factor: float | None
-    standing: Standing
-    reason: str | None
-    claims: Mapping[str, Claim]
-
-    def __bool__(self) -> bool:
-        return self.standing == "open"
-
-    def __str__(self) -> str:
-        if self.reason:
-            return printable(f"{self.standing}: {self.reason}")
-        floor = "undefined" if self.floor is None else f"{self.floor:.2g}"
-        return f"floor {floor}, which leaves {self.factor:.2g} of the bound on accumulation"
 
 
 def calibration_entry(ledger: Recorder, given: Calibration | str) -> Entry:
@@ -82,7 +59,8 @@ def calibrate(
     It runs on seeded operands of `shape` (M, K, N), or on eight or more of your own `inputs`.
     Claims NAME/floor and NAME/factor.
     """
-    name, where = session_of(ledger).name(name), open_device(device, library)
+    journal = Journal(session_of(ledger), name, ("factor", "floor", "verdict"))
+    where = open_device(device, library)
     if (shape is None) == (inputs is None) or (inputs is not None and kernel is None):
         raise InputError("give either shape=(M, K, N), or a kernel and its inputs")
     runs: Iterable[tuple[Subject, Any]]
@@ -94,7 +72,7 @@ def calibrate(
             where, kernel, shape, float_type(dtype), distribution, seed, tf32, accumulator
         )
     with where.claimed():
-        return record(session_of(ledger), name, runs, keep=keep)
+        return record(journal, name, runs, keep=keep)
 
 
 def _pair(given: Any) -> tuple[Any, Any]:
@@ -132,14 +110,10 @@ def seeded_runs(
 
 
 def record(
-    session: Session,
-    name: str,
-    runs: Iterable[tuple[Subject, Any]],
-    *,
-    keep: bool,
+    journal: Journal, name: str, runs: Iterable[tuple[Subject, Any]], *, keep: bool
 ) -> Calibration:
     """`runs` gives each subject with its output as the device returned it."""
-    batch, series = Batch(), []
+    session, batch, series = journal.session, Batch(), []
     for subject, output in runs:
         environment = session.environment(batch, facts_of(getattr(output, "device", None)))
         stages, run = Stages(batch, environment, keep), f"{name}/run"
@@ -150,17 +124,10 @@ def record(
         )
     if not series:
         raise InputError(f"a calibration takes {CALIBRATION_RUNS} or more different products")
-    made = {
-        "factor": batch.attempt(f"{name}/factor", "calibration", series),
-        "floor": batch.attempt(f"{name}/floor", "witnessed", series, {"part": "floor"}),
-        "verdict": batch.attempt(f"{name}/verdict", "witnessed", series),
-    }
-    session.commit(batch)
-    claims = {part: session.judged(claim) for part, claim in made.items()}
-    return Calibration(
-        floor=cast(float | None, claims["floor"].value),
-        factor=cast(float | None, claims["factor"].value),
-        standing=claims["verdict"].standing,
-        reason=claims["verdict"].reason,
-        claims=claims,
-    )
+    made = [
+        batch.attempt(f"{name}/factor", "calibration", series),
+        batch.attempt(f"{name}/floor", "witnessed", series, {"part": "floor"}),
+        batch.attempt(f"{name}/verdict", "witnessed", series),
+    ]
+    journal.commit(batch)
+    return journal.read(Calibration, made, name)

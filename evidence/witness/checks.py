@@ -7,10 +7,12 @@ from typing import Any
 from evidence.ledger.write import numbers
 from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
 from evidence.runs.handles import Attachment
+from evidence.runs.witness import Calibration
 from evidence.witness.arrays import float_type, tensor
-from evidence.witness.calibration import Calibration, calibration_entry, product
-from evidence.witness.decisions import Request, Witness, decide
+from evidence.witness.calibration import calibration_entry, product
+from evidence.witness.decisions import PARTS, Request, Witness, decide
 from evidence.witness.devices import facts_of
+from evidence.witness.journal import Journal
 from evidence.witness.stages import Subject
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.witness.tensors import FLOATS, Tensor
@@ -37,7 +39,7 @@ def matmul(
     if calibration is not None:
         floor = calibration_entry(ledger, calibration)
         request = replace(request, context=[*request.context, floor])
-    return decide(session_of(ledger), request)
+    return _decide(ledger, request)
 
 
 def attention(
@@ -88,7 +90,7 @@ def attention(
             "/output": product(p, values, tensors["output"], False, accumulator),
         }
         request = replace(request, steps={n: replace(x, nonce=nonce) for n, x in steps.items()})
-    return decide(session_of(ledger), request)
+    return _decide(ledger, request)
 
 
 def scatter_add(
@@ -116,7 +118,7 @@ def scatter_add(
         accumulator = tensors["output"].type  # atomic additions round to the output's type
     subject = Subject("scatter", tensors, {"checksum": checksum}, accumulator, nonce)
     request = _request(ledger, name, subject, output, keep, repair, attachments)
-    return decide(session_of(ledger), request)
+    return _decide(ledger, request)
 
 
 def _request(
@@ -129,7 +131,7 @@ def _request(
     attachments: Iterable[Attachment],
 ) -> Request:
     return Request(
-        name=session_of(ledger).name(name),
+        name=name,
         subject=subject,
         original=original,
         keep=keep,
@@ -137,6 +139,10 @@ def _request(
         context=attachments_of(ledger, attachments),
         device=facts_of(getattr(original, "device", None)),
     )
+
+
+def _decide(ledger: Recorder, request: Request) -> Witness:
+    return decide(Journal(session_of(ledger), request.name, PARTS), request)
 
 
 def _for_each_head(shared: Tensor, q: Tensor) -> Tensor:

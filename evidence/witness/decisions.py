@@ -1,57 +1,52 @@
 """The last stages of a transcript: decide, and repair what was wrong."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.session import Session
 from evidence.runs.handles import Attachment
+from evidence.runs.witness import Checked
 from evidence.witness import reference
 from evidence.witness.arrays import like
+from evidence.witness.journal import Journal
 from evidence.witness.stages import Stages, Subject
-from evidence_verify import Claim
-from evidence_verify.format.text import printable
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.transcript import transcript_of
-from evidence_verify.ops.witness.verdicts import WitnessVerdict
-from evidence_verify.report.results import Standing
 
+PARTS = ("verdict", "ratio", "repaired/verdict", "repaired/ratio")
 _RECORDED = 100  # wrong rows and entries
 _SHOWN = 5
 
 
-class Witness(Attachment):
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Witness(Attachment, Checked):
     """What a check found. In `attachments`, it refuses whatever it supports if it is wrong."""
 
-    def __init__(self, session: Session, verdict: Entry, claims: Mapping[str, Entry]) -> None:
-        super().__init__(verdict, session.writer)
-        self.claims: Mapping[str, Claim] = {k: session.judged(c) for k, c in claims.items()}
-        main = self.claims["verdict"]
-        self.verdict = cast(WitnessVerdict, main.value)
-        self.standing: Standing = main.standing
-        self.reason, self.notes = main.reason, main.notes
-        self.ratio = cast(float | None, self.claims["ratio"].value)
-        self.rows: list[int] = []
-        self.entries: list[tuple[int, ...]] = []
-        self.repaired: Witness | None = None
-        self.output: Any = None  # of a repair
+    _entry: Entry
+    _origin: object
+    rows: list[int] = field(default_factory=list)
+    entries: list[tuple[int, ...]] = field(default_factory=list)
+    repaired: "Witness | None" = None
+    output: Any = None  # of a repair
 
-    def __bool__(self) -> bool:
-        """So that `assert matmul(...)` can fail."""
-        return self.verdict == "consistent" and self.standing == "open"
+    __repr__ = Checked.__repr__
 
-    def __str__(self) -> str:
-        lines = [f"{self.verdict}: {self.reason or f'{self.ratio:.2g} of the tolerance at worst'}"]
+    def details(self) -> Iterator[str]:
         for what, found in (("rows", self.rows), ("entries", self.entries)):
             if found:
-                shown = ", ".join(map(str, found[:_SHOWN]))
-                lines.append(f"wrong {what}: {shown}{', ...' * (len(found) > _SHOWN)}")
+                more = ", …" if found[_SHOWN:] else ""
+                yield f"The wrong {what} are {', '.join(map(str, found[:_SHOWN]))}{more}."
         if self.repaired is not None:
-            lines.append(f"recomputed at higher precision: {self.repaired.verdict}")
-        return "\n  ".join(map(printable, [*lines, *self.notes]))
+            yield f"Recomputed at higher precision, it is {self.repaired.verdict}."
+        yield from super().details()
+
+    def to_json(self) -> dict[str, Any]:
+        repaired = None if self.repaired is None else self.repaired.to_json()
+        found = {"rows": self.rows, "entries": self.entries, "repaired": repaired}
+        return super().to_json() | found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +63,9 @@ class Request:
     device: Mapping[str, str] | None = None
 
 
-def decide(session: Session, request: Request) -> Witness:
+def decide(journal: Journal, request: Request) -> Witness:
     """The whole transcript goes in at once, so no failure is in the ledger without its verdict."""
-    name, subject, batch = request.name, request.subject, Batch()
+    session, name, subject, batch = journal.session, request.name, request.subject, Batch()
     stages = Stages(
         batch, session.environment(batch, request.device), request.keep, request.context
     )
@@ -82,8 +77,8 @@ def decide(session: Session, request: Request) -> Witness:
         if session.has_claim(f"{name}/repaired/verdict"):
             for part in claims:
                 batch.unmeasured(f"{name}/repaired/{part}", "the latest run needed no repair")
-        session.commit(batch)
-        return Witness(session, verdict, claims)
+        journal.commit(batch)
+        return _witness(journal, name, claims)
 
     found = transcript_of(series[-1])
     flagged = np.flatnonzero(found.commitment.ratios(found.columns) > 1)
@@ -100,14 +95,19 @@ def decide(session: Session, request: Request) -> Witness:
     claims = _claim(
         batch, name, verdict, [batch.facts("repair", facts, source="measured", inputs=links)]
     )
-    session.commit(batch)
+    journal.commit(batch)
 
-    result = Witness(session, verdict, claims)
-    result.rows, result.entries = rows, entries
+    repair = None
     if request.repair:
-        result.repaired = Witness(session, links[1], repaired)
-        result.repaired.output = like(mended, request.original)
-    return result
+        output = like(mended, request.original)
+        repair = _witness(journal, f"{name}/repaired", repaired, output=output)
+    return _witness(journal, name, claims, rows=rows, entries=entries, repaired=repair)
+
+
+def _witness(journal: Journal, name: str, claims: Mapping[str, Entry], **more: Any) -> Witness:
+    run = journal.read(Checked, claims.values(), name)
+    verdict = claims["verdict"].inputs[0]
+    return Witness(**vars(run), _entry=verdict, _origin=journal.session.writer, **more)
 
 
 def _claim(

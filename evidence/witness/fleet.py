@@ -1,7 +1,7 @@
 """Where a soak runs: here, or on every worker of a Dask cluster with their seals joined."""
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory, gettempdir
@@ -9,11 +9,15 @@ from typing import Any
 
 from evidence.ledger.read import access, cluster
 from evidence.ledger.write import numbers
+from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.merges import merge
 from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.runs.run import Run
+from evidence.runs.witness import Soak
 from evidence.system import durable, extras
 from evidence.text.names import distinct
 from evidence.witness import soaks
+from evidence.witness.journal import Journal
 from evidence_verify.format.errors import EvidenceError, InputError
 
 
@@ -28,7 +32,7 @@ def soak(
     size: int | None = None,
     kernel: Callable[[Any, Any], Any] | None = None,
     scheduler: str | None = None,
-) -> soaks.Soak:
+) -> Soak:
     """Witness products for a time, half under steady load and half in bursts.
 
     `cpu` means each usable core by itself. `kernel(a, b)` stands in for the library's product.
@@ -48,10 +52,8 @@ def soak(
     return soaks.on_this_machine(ledger, name, lambda: False, **options)
 
 
-def _on_every_worker(
-    ledger: Recorder, name: str, scheduler: str, options: dict[str, Any]
-) -> soaks.Soak:
-    run, found, lost = token_hex(8), dict[str, Any](), dict[str, EvidenceError]()
+def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[str, Any]) -> Soak:
+    run, found, lost = token_hex(8), dict[str, Mapping[str, Run]](), dict[str, EvidenceError]()
     staging = Path(gettempdir(), f"evidence-soak-{run}")  # it outlasts a merge that fails
 
     def collect() -> None:
@@ -70,8 +72,9 @@ def _on_every_worker(
         access.sound(ledger.path)  # as the merge will, but before the work
         present = dict(sorted(cluster.workers(client).items(), key=lambda pair: pair[1]))
         labels = dict(zip(present, distinct(present.values()), strict=True))
+        journal = Journal(session_of(ledger), name, (f"{x}/errors" for x in labels.values()))
         running = {
-            address: client.submit(_here, f"{name}/{label}", run, options, workers=[address])
+            address: client.submit(_here, name, label, run, options, workers=[address])
             for address, label in labels.items()
         }
         try:
@@ -79,19 +82,33 @@ def _on_every_worker(
         except KeyboardInterrupt:  # what was seen so far is recorded, as in a local soak
             extras.distributed().Event(run, client).set()
             collect()
-            _join(ledger, name, staging, lost)
+            _join(ledger, journal, staging, found, lost)
             raise
     if not found and all(isinstance(error, InputError) for error in lost.values()):
         raise next(iter(lost.values()))
-    _join(ledger, name, staging, lost)
-    devices = {f"{label}/{one}": claims for label in found for one, claims in found[label].items()}
-    return soaks.outcome(name, devices, list(lost))
+    _join(ledger, journal, staging, found, lost)
+    members = {label: one for devices in found.values() for label, one in devices.items()}
+    if lost:
+        members |= journal.read(Soak).members
+    return Soak.of(name, {}, members)
 
 
-def _join(ledger: Recorder, name: str, staging: Path, lost: dict[str, EvidenceError]) -> None:
+def _join(
+    ledger: Recorder,
+    journal: Journal,
+    staging: Path,
+    found: Iterable[str],
+    lost: Mapping[str, EvidenceError],
+) -> None:
+    """A worker's own `errors` says that it was lost, until a later soak hears from it."""
     try:
+        marks = (f"{journal.name}/{label}/errors" for label in found)
+        if returned := [mark for mark in marks if journal.session.has_claim(mark)]:
+            (batch := Batch()).retire(returned, "the worker has given a result since")
+            journal.session.commit(batch)
         for label, error in lost.items():
-            ledger.claim(f"{name}/{label}/errors", reason=str(error))
+            (batch := Batch()).unmeasured(f"{journal.name}/{label}/errors", str(error))
+            journal.commit(batch)
         ledger.seal()
         merge(*staging.glob("*"), ledger=ledger.path)
         ledger.seal()
@@ -100,10 +117,12 @@ def _join(ledger: Recorder, name: str, staging: Path, lost: dict[str, EvidenceEr
     shutil.rmtree(staging, ignore_errors=True)
 
 
-def _here(name: str, run: str, options: dict[str, Any]) -> tuple[Any, dict[str, bytes]]:
+def _here(
+    name: str, worker: str, run: str, options: dict[str, Any]
+) -> tuple[Any, dict[str, bytes]]:
     stopped = extras.distributed().Event(run).is_set
     with TemporaryDirectory() as folder:
         with Recorder(folder) as ledger:
-            found = soaks.on_this_machine(ledger, name, stopped, **options)
+            found = soaks.on_this_machine(ledger, name, stopped, worker=worker, **options)
         files = [Path(folder, "root.json"), *Path(folder).glob("[sb]*/*/*")]
-        return found.devices, {str(file.relative_to(folder)): file.read_bytes() for file in files}
+        return found.members, {str(file.relative_to(folder)): file.read_bytes() for file in files}

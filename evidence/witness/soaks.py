@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,14 +14,15 @@ from threadpoolctl import threadpool_limits
 from evidence.ledger.write.batch import Batch, requirement
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.runs.handles import Limit, entry_of
+from evidence.runs.witness import Soak
 from evidence.system import progress, sensors
 from evidence.witness import calibration
 from evidence.witness.arrays import float_type, from_seed, tensor
 from evidence.witness.cases import LARGEST
 from evidence.witness.decisions import Request, decide
 from evidence.witness.devices import Call, Device, open_device
+from evidence.witness.journal import Journal
 from evidence.witness.stages import Stages
-from evidence_verify import Claim
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.kernel import bounded
@@ -35,29 +36,12 @@ FLOOR_MOVES_BY = [1, 4]
 TRANSCRIPTS = 3  # of failures on each device; further ones are counted
 
 
-@dataclass(frozen=True, kw_only=True)
-class Soak:
-    """`devices` has each one's claims: checks, errors, bound, floor and temperature."""
-
-    name: str
-    faulty: list[str]
-    lost: list[str]  # workers that gave no result
-    devices: Mapping[str, Mapping[str, Claim]]
-
-    def __bool__(self) -> bool:
-        return not self.faulty and not self.lost
-
-
-def outcome(name: str, devices: Mapping[str, Mapping[str, Claim]], lost: list[str]) -> Soak:
-    faulty = [one for one, claims in devices.items() if claims["errors"].standing == "refused"]
-    return Soak(name=name, faulty=faulty, lost=lost, devices=devices)
-
-
 def on_this_machine(
     ledger: Recorder,
     name: str,
     stopped: Callable[[], bool],
     *,
+    worker: str | None = None,
     names: list[str],
     library: str | None,
     seconds: float,
@@ -74,9 +58,15 @@ def on_this_machine(
         raise InputError(f"a soak needs a device, a time above zero, and a size of 16 to {LARGEST}")
 
     of_type, stop, start = float_type(dtype), threading.Event(), time.monotonic()
+    if worker:
+        each = {f"{worker}/{label}": device for label, device in each.items()}
+    parts = [f"{label}/{part}" for label in each for part in Soak.COLUMNS]
+    journal = Journal(session_of(ledger), name, parts)
     soakers = [
-        _Soaker(ledger, f"{name}/{n}", device, of_type, size or SIZES[device.kind], kernel, stop)
-        for n, device in each.items()
+        _Soaker(
+            ledger, journal, f"{name}/{label}", one, of_type, size or SIZES[one.kind], kernel, stop
+        )
+        for label, one in each.items()
     ]
     # Each thread does its own arithmetic, so that a fault is known by its core.
     with (
@@ -90,8 +80,10 @@ def on_this_machine(
                 show(time.monotonic() - start, seconds)
         finally:
             stop.set()  # after Ctrl-C, what was seen so far is recorded
-    found = {device: future.result() for device, future in zip(each, running, strict=True)}
-    return outcome(name, found, [])
+    for future in running:
+        future.result()
+    found = journal.read(Soak)
+    return Soak.of(name, {}, {label: found.members[label] for label in each})  # in the given order
 
 
 def _devices(given: str, library: str | None) -> Iterator[tuple[str, Device]]:
@@ -109,6 +101,7 @@ def _devices(given: str, library: str | None) -> Iterator[tuple[str, Device]]:
 @dataclass
 class _Soaker:
     ledger: Recorder
+    journal: Journal
     name: str
     device: Device
     type: str
@@ -120,14 +113,14 @@ class _Soaker:
     celsius: list[float] = field(default_factory=list)
     failures: list[Entry] = field(default_factory=list)
 
-    def run(self, start: float, seconds: float) -> dict[str, Claim]:
-        session, seed = session_of(self.ledger), secrets.token_hex(8)
+    def run(self, start: float, seconds: float) -> None:
+        session, seed = self.journal.session, secrets.token_hex(8)
         with self.device.claimed():
             shape = [self.size] * 3
             runs = calibration.seeded_runs(
                 self.device, self.kernel, shape, self.type, "normal", seed
             )
-            floor = calibration.record(session, f"{self.name}/calibration", runs, keep=False)
+            floor = calibration.record(self.journal, f"{self.name}/calibration", runs, keep=False)
             context = [calibration.calibration_entry(self.ledger, floor)] if floor.factor else []
             support = [session.resolve(floor.claims["verdict"])]
             began = time.monotonic()
@@ -138,7 +131,7 @@ class _Soaker:
                 self.floors[load] = []
                 while not ratios or (time.monotonic() < end and not self.stop.is_set()):
                     self._check(load, f"{seed}/{load}/{len(ratios)}", floor.factor or 1.0, context)
-        return self._record(seed, support)
+        self._record(seed, support)
 
     def _check(self, load: str, seed: str, g: float, context: list[Entry]) -> None:
         """One pair of operands, multiplied again and again. Every distinct output is witnessed."""
@@ -173,12 +166,12 @@ class _Soaker:
                     context=context,
                     device=device.facts,
                 )
-                self.failures.append(entry_of(decide(session_of(self.ledger), request)))
+                self.failures.append(entry_of(decide(self.journal, request)))
         self.ratios[load].append(max(found)[0])
         self.floors[load].append(max(found)[1])
 
-    def _record(self, seed: str, support: list[Entry]) -> dict[str, Claim]:
-        session, name, batch = session_of(self.ledger), self.name, Batch()
+    def _record(self, seed: str, support: list[Entry]) -> None:
+        session, name, batch = self.journal.session, self.name, Batch()
         stages = Stages(batch, session.environment(batch, self.device.facts))
         how = {"device": self.device.name, "library": self.device.library, "seed": seed}
         given = batch.facts(
@@ -196,16 +189,13 @@ class _Soaker:
         floors = [
             stages.series(f"{name}/{load}/floors", x, given) for load, x in self.floors.items()
         ]
-        made = {
-            "checks": batch.attempt(f"{name}/checks", "count", ratios),
-            "errors": batch.attempt(f"{name}/errors", "errors", ratios, support=self.failures),
-            "bound": batch.attempt(f"{name}/bound", "errors", ratios, {"part": "bound"}),
-            "floor": batch.attempt(f"{name}/floor", "moved", floors, {"by": FLOOR_MOVES_BY}),
-        }
+        batch.attempt(f"{name}/checks", "count", ratios)
+        batch.attempt(f"{name}/errors", "errors", ratios, support=self.failures)
+        batch.attempt(f"{name}/bound", "errors", ratios, {"part": "bound"})
+        batch.attempt(f"{name}/floor", "moved", floors, {"by": FLOOR_MOVES_BY})
         if self.celsius:
             heat = stages.series(f"{name}/temperatures", self.celsius, unit="°C")
-            made["temperature"] = batch.attempt(f"{name}/temperature", "max", [heat])
+            batch.attempt(f"{name}/temperature", "max", [heat])
         else:
-            made["temperature"] = batch.unmeasured(f"{name}/temperature", "not observable")
-        session.commit(batch)
-        return {part: session.judged(claim) for part, claim in made.items()}
+            batch.unmeasured(f"{name}/temperature", "not observable")
+        self.journal.commit(batch)

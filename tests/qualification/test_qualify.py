@@ -12,6 +12,7 @@ import yaml
 
 import evidence
 from evidence import InputError
+from evidence.ledger.read import access
 from evidence.measurement.workload import Failure
 from evidence.qualification.plan import Plan
 from evidence.qualification.servers import Servers
@@ -55,7 +56,7 @@ def test_slots_queues_and_one_way_interference_are_recovered():
     )
     assert (
         not codes(evidence.verify(configs=["c.yaml"]))
-        and "not an approval" in Path("report.md").read_text()
+        and f"# {found.answer}" in Path("report.md").read_text()
     )
 
 
@@ -85,7 +86,7 @@ def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
     found = evidence.qualify("plan.yaml", say=say)
     assert found.standing == found.claims["q/outcome"].standing == "refused"
     (reason,) = found.reasons
-    assert reason.startswith("interference/a/b: ") and "foreign load 50 %" in reason
+    assert reason.startswith("interference/a/b was discarded") and "foreign load 50 %" in reason
     assert "stop other work" in reason and "VM" in reason
     assert found.headlines[0] == f"The qualification q is refused: {reason}"
     text = Path(config).read_text()
@@ -207,7 +208,7 @@ evidence.qualify("plan.yaml")
     found = evidence.qualify("plan.yaml", say=said.append)
     assert said[0].startswith("Resuming") and not any("solo/" in line for line in said)
     assert (
-        found.reasons[0].startswith("solo/a: ")
+        found.reasons[0].startswith("solo/a was discarded")
         and "foreign load 50 %" in Path("report.md").read_text()
     )
     assert values(found)["solo/b/p50"] and values(found)["fit/direct/a/coverage/median"]
@@ -385,3 +386,26 @@ def test_the_examples(cli):
     receipt = Path("receipt.md").read_text()
     assert receipt.startswith("# kernel failed a check: two runs of the baseline differ")
     assert all(words in receipt.split("## ")[0] for words in ("A/A", "disagrees", "condemned"))
+
+
+def test_it_reads_back_as_one_run_which_is_undecided_until_it_has_finished():
+    def stored():
+        (run,) = access.audited(Path("ledger"), cached=False).runs()
+        return run
+
+    fields = plan()
+    fields["workloads"]["b"]["deadline"] = "1s"
+    for _ in range(2):  # the second time, beside the outcome of the first
+        with pytest.raises(Stop):
+            evidence.qualify(fields, say=stop_at("concurrency", []))
+        assert (stored().name, stored().outcome) == ("q", "undecided")
+        found = evidence.qualify(fields)
+        assert isinstance(found, type(stored())) and found.answer == stored().answer
+        assert found.outcome == "passed" and "the closest was b" in found.answer
+
+
+def test_a_name_that_would_replace_another_benchmark_is_refused_before_the_work():
+    with evidence.Ledger() as ledger:
+        ledger.record("q/solo/a", [1, 2, 3], unit="ms")
+    with pytest.raises(evidence.InputError, match="q/solo/a/mean"):
+        evidence.qualify(plan("a"), say=stop_at("", []))

@@ -50,7 +50,7 @@ def test_several_candidates_take_turns_and_share_a_table():
     order = [line.split("/")[2] for line in said if line.startswith("[")]
     assert order == ["direct", "fast", "slow", "slow", "fast", "direct"]
     assert [values(found)[f"fit/{name}/verdict"] for name in ways] == ["helps", "harms"]
-    _, first, second, *rest = found.summary.splitlines()
+    _, first, second, *rest = map(str.strip, found.summary.splitlines())
     assert first.startswith("The candidate fast helps") and "slow does harm" in second
     assert [line.split()[0] for line in rest if re.match(r"\w+ +a ", line)] == order[:3]
 
@@ -177,19 +177,17 @@ def test_the_outcome_comes_first_with_its_loosened_limit(cli, monkeypatch):
     fields = plan("a")
     found = evidence.qualify(fields, steps="solo")
     assert "max_load of 21% would do" in found.reasons[0]
-    assert found.summary.startswith("The qualification q is refused: ")
-    assert found.plain_summary.startswith("The qualification q failed a check: ")
+    assert (found.outcome, found.exit_code, bool(found)) == ("failed", 3, False)
+    assert found.summary.startswith(f"Failed: {found.reasons[0]}")
     fields["measure"]["max_load"] = "30%"
     Path("plan.yaml").write_text(json.dumps(fields))
     first, candidate, attempts, *rest = cli("qualify").out.splitlines()
-    assert first.startswith("The qualification q passed its checks, with a loosened limit (a limit")
+    assert "held in these runs, with a loosened limit" in first
     assert "of 30 % on load from other programs" in first
-    assert (
-        Path("report.md").read_text().startswith("# The qualification q is open, with a loosened")
-    )
-    assert "no candidate" in candidate and "slots" in rest[2] and "p95" in rest[2]
-    assert attempts == "There were 2 attempts. Of the earlier attempts, 1 failed a check."
-    assert rest[-2] == "Outcome: checks passed"
+    assert Path("report.md").read_text().startswith(f"# {first}")
+    assert "no candidate" in candidate and "slots" in rest[1] and "p95" in rest[1]
+    assert "2 attempts" in attempts and "1 failed a check" in attempts
+    assert first in cli("show", "q").out
     assert "loosened limit" in Path("c.yaml").read_text()
     assert "measured with a loosened limit" in Path("report.html").read_text()
     assert "interrupted" not in Path("report.html").read_text() + cli("show", "q/outcome").out

@@ -11,10 +11,10 @@ import jsonschema
 import pytest
 
 import evidence
-from evidence.api.qualification import _Run
+from evidence.api import qualification
 from evidence.ledger.read.qualifications import facts_of
 from evidence.qualification.plan_file import load
-from evidence.qualification.record import Record
+from evidence.qualification.state import State
 from tests.conftest import REPOSITORY, codes, snapshot
 from tests.released.printed import differences, seals
 
@@ -32,9 +32,9 @@ def printed(name):
 def on_the_machine_that_qualified(monkeypatch):
     """An estimate learns from an earlier run only on that run's machine."""
     with evidence.Ledger("ledger") as ledger:
-        run = Record(ledger, load("plan.yaml")[0].name, {}).run
-    machine, setting = facts_of(run)["setting"]["machine"], _Run._setting
-    monkeypatch.setattr(_Run, "_setting", lambda self: setting(self) | {"machine": machine})
+        run = State(ledger, load("plan.yaml")[0].name, {}).run
+    machine, setting = facts_of(run)["setting"]["machine"], qualification.setting_of
+    monkeypatch.setattr(qualification, "setting_of", lambda *x: setting(*x) | {"machine": machine})
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

@@ -78,7 +78,7 @@ def test_a_survey_times_and_witnesses_every_kernel(ledger, library):
 def test_a_throughput_is_refused_with_its_witness(cli, faulty, calls):
     faulty(calls)
     ran = cli("witness", "survey", *SMALL)
-    assert ran.code == 3 and "WRONG RESULTS in matmul/fp32/32\n" in ran.out
+    assert ran.code == 3 and ran.out.splitlines()[0].endswith("wrong results: matmul/fp32/32.")
     assert evidence.verify().claims["survey/matmul/fp32/32/throughput"].standing == "refused"
 
 

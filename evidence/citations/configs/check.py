@@ -10,6 +10,7 @@ from evidence.citations.configs.syntax.document import Document, KeyPath
 from evidence.citations.marks import FORM
 from evidence.ledger.read import qualifications
 from evidence.ledger.read.reader import Reader
+from evidence.runs.qualification import OUTCOME
 from evidence.runs.refusals import refusal_of
 from evidence.text import remarks
 from evidence_verify import Claim, Finding
@@ -170,7 +171,7 @@ class _Check:
                 first.setdefault(name, path)
         for name, path in first.items():
             views = (self._pinned, self._reader)
-            pinned, head = (view.current(f"{name}/{qualifications.OUTCOME}") for view in views)
+            pinned, head = (view.current(f"{name}/{OUTCOME}") for view in views)
             if bad := next((x for x in (pinned, head) if x and x.standing != "open"), None):
                 why = (
                     f"its qualification {name!r} is {bad.standing}: "

@@ -17,10 +17,11 @@ from evidence.citations.configs import dependencies, keys
 from evidence.citations.configs.dependencies import Dependency
 from evidence.citations.configs.sidecar import Sidecar
 from evidence.ledger.read import qualifications
-from evidence.ledger.read.qualifications import OUTCOME, facts_of
+from evidence.ledger.read.qualifications import facts_of
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.subjects import machine_name, utc
 from evidence.ledger.write import environment
+from evidence.runs.qualification import OUTCOME
 from evidence.system import sensors
 from evidence.text import amounts
 from evidence_verify import Claim, Finding

@@ -4,25 +4,16 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from evidence.ledger.read.reader import Reader
+from evidence.runs.inference import QUALIFICATION, role_in_a_qualification
+from evidence.runs.qualification import ATTEMPT, DIRECT, OUTCOME, Conclusion, candidate_name
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
 
-ROLE = "qualification"  # of a run's facts, which each of its claims has as an input
-CONCLUSION = "conclusion"  # the role of the facts that an outcome has as an input
-ATTEMPT = "attempt"  # claimed when a run begins
-OUTCOME = "outcome"  # claimed when it ends
-UNFINISHED = "unfinished"
-
 
 class Attempt(NamedTuple):
     run: Entry
-    outcome: Claim | None
-
-    @property
-    def ending(self) -> str:
-        """The outcome's standing, or UNFINISHED."""
-        return self.outcome.standing if self.outcome else UNFINISHED
+    outcome: Claim | None  # None while it is unfinished
 
 
 def attempts(reader: Reader, name: str) -> list[Attempt]:
@@ -37,7 +28,7 @@ def attempts(reader: Reader, name: str) -> list[Attempt]:
 
 
 def run_of(claim: Entry) -> Entry | None:
-    return next((given for given in claim.inputs if given.role == ROLE), None)
+    return next((given for given in claim.inputs if given.role == QUALIFICATION), None)
 
 
 def facts_of(entry: Entry) -> dict[str, Any]:
@@ -45,20 +36,15 @@ def facts_of(entry: Entry) -> dict[str, Any]:
     return entry.node.facts
 
 
-def conclusion_of(outcome: Entry) -> dict[str, Any]:
-    return next((facts_of(given) for given in outcome.inputs if given.role == CONCLUSION), {})
-
-
 def first_reason(reader: Reader, outcome: Claim) -> str:
     """Why it is not open, in the words of its run if that gave any."""
-    reasons = conclusion_of(reader.entry(outcome.id)).get("reasons")
-    return str(reasons[0] if isinstance(reasons, list) and reasons else outcome.reason)
+    return next(iter(Conclusion.of(reader.entry(outcome.id)).reasons), str(outcome.reason))
 
 
 def needed_candidate(reader: Reader, outcome: Claim) -> str | None:
     """In words, if the contracts did not hold without it."""
-    judged = str(conclusion_of(reader.entry(outcome.id)).get("judged", "direct"))
-    return {"direct": None, "candidate": "the candidate"}.get(judged, f"the candidate {judged!r}")
+    judged = Conclusion.of(reader.entry(outcome.id)).judged
+    return None if judged == DIRECT else candidate_name(judged)
 
 
 def qualified_behind(claim: Entry) -> Iterator[tuple[str, Entry, Entry]]:
@@ -72,6 +58,6 @@ def qualified_behind(claim: Entry) -> Iterator[tuple[str, Entry, Entry]]:
             continue
         seen.add(entry.id)
         if isinstance(entry.node, nodes.Claim | nodes.Unmeasured) and (run := run_of(entry)):
-            yield entry.node.name.partition("/")[0], entry, run
+            yield role_in_a_qualification(entry.node.name).name, entry, run
         else:
             stack += entry.inputs

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 import evidence
 from evidence import witness
-from evidence.ledger.read import cores
+from evidence.ledger.read import access, cores
 from evidence.ledger.read.cluster import prover
 from evidence_verify.format.store import Folder
 from tests.conformance import STORED
@@ -112,6 +112,8 @@ def test_a_soak_names_the_faulty_worker_under_one_root(ledger, address):
     audit = evidence.verify(ledger.path)
     assert audit.root == ledger.root and not audit.findings
     assert [audit.claims[f"soak/{n}/{core}/errors"].standing for n in "01"] == ["open", "refused"]
+    (stored,) = access.audited(ledger.path, cached=False).runs()
+    assert (stored.name, stored.answer) == ("soak", found.answer)
 
 
 def test_a_lost_worker_is_not_taken_for_a_sound_one(ledger, address):

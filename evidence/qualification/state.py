@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evidence.ledger.read import qualifications
-from evidence.ledger.read.qualifications import ATTEMPT, OUTCOME, ROLE, facts_of, run_of
+from evidence.ledger.read.qualifications import facts_of, run_of
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.runs.inference import QUALIFICATION
+from evidence.runs.qualification import ATTEMPT, OUTCOME
+from evidence.runs.record import Record
 from evidence_verify import Claim
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.ops.entry import Entry
@@ -16,7 +19,7 @@ from evidence_verify.report.results import CITABLE
 NOT_RUN = "never measured: its step was not run"
 
 
-class Record:
+class State:
     """Claims go by their names under the plan's. Each rests on the facts of its run."""
 
     def __init__(self, ledger: Recorder, name: str, setting: Mapping[str, str]) -> None:
@@ -25,12 +28,21 @@ class Record:
             attempts = qualifications.attempts(reader, name)
             self.run = self.session.use(reader, attempts[-1].run.id) if attempts else None
         self._attempts = len(attempts)
-        self.is_unfinished = bool(attempts) and attempts[-1].ending == qualifications.UNFINISHED
+        self.is_unfinished = bool(attempts) and attempts[-1].outcome is None
         before = facts_of(self.run).get("setting", setting) if self.run else setting
         self.changed = [part for part in setting if before.get(part) != setting[part]]
 
     def full(self, name: str) -> str:
         return f"{self._name}/{name}"
+
+    def refuse_clashes(self, claims: Sequence[str]) -> None:
+        parts = (*claims, ATTEMPT, OUTCOME)
+        self.session.refuse_clashes([Record("qualification", self._name, parts)])
+
+    def end(self, batch: Batch) -> None:
+        """Commit the conclusion. The claims of earlier writes are known by the run's facts."""
+        batch.run(Record.of_claims("qualification", self._name, batch.claims()))
+        self.session.commit(batch)
 
     def begin(self, steps: Sequence[str], claims: Sequence[str], facts: Mapping[str, Any]) -> None:
         """`claims` is all that the plan can give. What only an earlier one gave is superseded."""
@@ -38,7 +50,9 @@ class Record:
         if self.is_unfinished:
             self.nothing(batch, [OUTCOME], "it was abandoned for a new run")
         ours = {"setting": self._setting, "steps": list(steps), "run": secrets.token_hex(8)}
-        self.run = batch.facts(ROLE, {**ours, "claims": claims, **facts}, source="declared")
+        self.run = batch.facts(
+            QUALIFICATION, {**ours, "claims": claims, **facts}, source="declared"
+        )
         self.nothing(batch, sorted(set(before) - set(claims)), "it is no longer in the plan")
         self._attempts, self.is_unfinished = self._attempts + 1, True
         self.claim(batch, ATTEMPT, batch.constant("attempt", self._attempts, unit=""))
