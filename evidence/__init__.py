@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from evidence import witness
+    from evidence.api.bisection import bisect
     from evidence.api.ledger import Ledger
     from evidence.api.qualification import Qualification, qualify
     from evidence.checks.config import load_config
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from evidence.exchange.recovery.extracts import Extracted, extract
     from evidence.exchange.recovery.repairs import Repaired, repair
     from evidence.exchange.reproduction.result import Reproduction, reproduce
+    from evidence.history.backfill import Backfill
+    from evidence.history.bisection import Bisection
     from evidence.history.trends import Trend, trend
     from evidence.importers.builder import Disagreement
     from evidence.importers.imports import import_results
@@ -23,10 +26,13 @@ if TYPE_CHECKING:
     from evidence.ledger.write.merges import Merged, merge
     from evidence.measurement.cuda import CudaTimer
     from evidence.reports.files import Report, report
+    from evidence.runs.candidates import Candidates
     from evidence.runs.comparison import Comparison
     from evidence.runs.handles import Attachment, Limit, Result, Series
     from evidence.runs.measurement import Recording
-    from evidence.runs.suite import Speedups
+    from evidence.runs.run import Run
+    from evidence.runs.suite import Speedups, Suite
+    from evidence.views.commands import Timings
     from evidence_verify import (
         Audit,
         Claim,
@@ -42,7 +48,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Attachment",
     "Audit",
+    "Backfill",
+    "Bisection",
     "Bundled",
+    "Candidates",
     "Checked",
     "Claim",
     "Comparison",
@@ -66,12 +75,16 @@ __all__ = [
     "Report",
     "Reproduction",
     "Result",
+    "Run",
     "Series",
     "Speedups",
     "StorageError",
+    "Suite",
+    "Timings",
     "Trend",
     "UnreadableError",
     "VerificationError",
+    "bisect",
     "bundle",
     "check",
     "extract",
@@ -90,6 +103,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "api.bisection": ("bisect",),
     "api.ledger": ("Ledger",),
     "api.qualification": ("Qualification", "qualify"),
     "checks.config": ("load_config",),
@@ -101,6 +115,8 @@ _HOMES = {
     "exchange.recovery.extracts": ("Extracted", "extract"),
     "exchange.recovery.repairs": ("Repaired", "repair"),
     "exchange.reproduction.result": ("Reproduction", "reproduce"),
+    "history.backfill": ("Backfill",),
+    "history.bisection": ("Bisection",),
     "history.trends": ("Trend", "trend"),
     "importers.builder": ("Disagreement",),
     "importers.imports": ("import_results",),
@@ -110,7 +126,10 @@ _HOMES = {
     "ledger.write.merges": ("Merged", "merge"),
     "runs.comparison": ("Comparison",),
     "measurement.cuda": ("CudaTimer",),
-    "runs.suite": ("Speedups",),
+    "runs.suite": ("Speedups", "Suite"),
+    "runs.candidates": ("Candidates",),
+    "runs.run": ("Run",),
+    "views.commands": ("Timings",),
     "reports.files": ("Report", "report"),
 }
 

@@ -1,4 +1,4 @@
-"""The `evidence_bench` fixture and `--evidence`. Unused, they import nothing of the product."""
+"""The `evidence_bench` fixture and `--evidence`. Unused, they import only the list of options."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from evidence.measurement.options import MeasureOptions, flags_of
+
 if TYPE_CHECKING:
     from evidence import Comparison, Ledger, Recording, Speedups
     from evidence.measurement.worker.fixture import Benchmark
@@ -14,6 +16,11 @@ if TYPE_CHECKING:
 _PROPERTY, _ROW = "evidence", "evidence-row"
 _MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
 _OPTIONS = pytest.StashKey[dict[str, Any]]()
+_FLAGS = {
+    name: (option.flags[-1].replace("--", "--evidence-"), option)
+    for name, option in flags_of(MeasureOptions).items()
+    if name in ("max_load", "max_drift", "max_time", "memory")
+}
 
 
 class Bench:
@@ -43,7 +50,7 @@ class Bench:
         name = self._name(name)
         with self._turn():
             result = measure(name, dict(self._options))
-        self._test.user_properties.append((_ROW, json.dumps(measurements.row(name, result))))
+        self._test.user_properties.append((_ROW, json.dumps(measurements.row(result))))
         return result
 
     def compare(
@@ -103,10 +110,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("evidence").addoption
     add("--evidence", action="store_true", help="take over the `benchmark` fixture, and record it")
     add("--evidence-ledger", metavar="DIR", help="the ledger to record in")
-    add("--evidence-max-load", metavar="P%", help="CPU use by other programs (default: 10%%)")
-    add("--evidence-max-drift", metavar="P%", help="clock drift allowed (default: 5%%)")
-    add("--evidence-max-time", metavar="TIME", help="for each measurement, such as 200ms")
-    add("--evidence-memory", action="store_true", help="also record each function's peak memory")
+    for flag, option in _FLAGS.values():
+        takes: Any = {"metavar": option.metavar} if option.metavar else {"action": "store_true"}
+        add(flag, default=None, help=option.help.replace("%", "%%"), **takes)
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
@@ -120,15 +126,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Pa
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", _MARKER)
-    options: dict[str, Any] = {"memory": True} if config.option.evidence_memory else {}
-    config.stash[_OPTIONS] = options
-    for key in ("max_load", "max_drift", "max_time"):
-        if (text := config.getoption(f"evidence_{key}")) is not None:
-            from evidence.text import amounts
-
-            read = amounts.seconds if key == "max_time" else amounts.percentage
+    options = config.stash[_OPTIONS] = {}
+    for name, (flag, option) in _FLAGS.items():
+        if (given := config.getoption(flag)) is not None:
             try:
-                options[key] = read(text, f"--evidence-{key.replace('_', '-')}")
+                options[name] = option.value(given, flag)
             except ValueError as error:
                 raise pytest.UsageError(str(error)) from None
 
@@ -184,11 +186,12 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
     from evidence.views import measurements
 
     terminalreporter.section("evidence")
-    lines = sorted(text for key, text, _ in said if key == _PROPERTY)
-    rows = [(json.loads(text), failed) for key, text, failed in said if key == _ROW]
-    table = [measurements.of_a_failed_test(row) if failed else row for row, failed in rows]
-    if table:
-        lines += [""] * bool(lines) + [
-            *measurements.table(sorted(table, key=lambda row: row["name"]))
-        ]
-    terminalreporter.write_line("\n".join(lines))
+    parts = ["\n".join(sorted(text for key, text, _ in said if key == _PROPERTY))]
+    rows = [
+        json.loads(text) | ({"result": "test failed"} if failed else {})
+        for key, text, failed in said
+        if key == _ROW
+    ]
+    if rows:
+        parts.append("\n".join(measurements.table(rows).lines()))
+    terminalreporter.write_line("\n\n".join(filter(None, parts)))

@@ -1,17 +1,30 @@
 """The Ledger: what measuring code calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from evidence.ledger.write.numbers import several
 from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
 from evidence.measurement.judge import judge
-from evidence.measurement.options import CasesOptions, CompareOptions, MeasureOptions
+from evidence.measurement.options import (
+    CasesOptions,
+    CommitsOptions,
+    CompareCommandsOptions,
+    CompareOptions,
+    MeasureOptions,
+    PytestOptions,
+    TimeOptions,
+)
 from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording
+from evidence.runs.run import Run
 from evidence_verify import Claim
 
 if TYPE_CHECKING:
-    from evidence.runs.suite import Speedups
+    from evidence.history.backfill import Backfill
+    from evidence.runs.candidates import Candidates
+    from evidence.runs.suite import Speedups, Suite
+    from evidence.views.commands import Timings
 
 
 class Ledger(Recorder):
@@ -87,6 +100,53 @@ class Ledger(Recorder):
         support = attachments_of(self, options.pop("attachments", ()))
         session = session_of(self)
         return comparing.compare(session, name, baseline, candidate, cases, support, options)
+
+    def time_commands(
+        self, name: str | None, *commands: str, **options: Unpack[TimeOptions]
+    ) -> "Recording | Timings":
+        """Time a command, or several one after another. Without a name, each has its label."""
+        from evidence.api.commands import time
+
+        return time(session_of(self), name, commands, options)
+
+    def time_commits(
+        self, name: str, commits: str, *commands: str, **options: Unpack[CommitsOptions]
+    ) -> "Backfill":
+        """Time commands in each commit of a range such as "HEAD~20..HEAD", to start a trend."""
+        from evidence.api.commands import time_commits
+
+        return time_commits(session_of(self), name, commits, commands, options)
+
+    def compare_commands(
+        self,
+        name: str | None,
+        *commands: str,
+        revisions: Sequence[str] = (),
+        **options: Unpack[CompareCommandsOptions],
+    ) -> "Comparison | Candidates":
+        """Compare commands with the first one, or one command in several git revisions."""
+        from evidence.api.commands import compare
+
+        return compare(session_of(self), name, commands, several(revisions), options)
+
+    def compare_pytest(
+        self,
+        name: str | None,
+        arguments: str | Sequence[str],
+        *,
+        revisions: Sequence[str],
+        **options: Unpack[PytestOptions],
+    ) -> "Suite":
+        """Compare the benchmarks that pytest's `arguments` select in two git revisions."""
+        from evidence.api.commands import compare_pytest
+
+        return compare_pytest(session_of(self), name, arguments, several(revisions), options)
+
+    def runs(self) -> list[Run]:
+        """The latest run of each name. The ledger is sealed first, and audited."""
+        from evidence.ledger.read import access
+
+        return access.sound(access.sealed_path(self)).runs()
 
     def judge(
         self, name: str, figure: float, *, spread: float, by: str, unit: str | None = None

@@ -14,7 +14,6 @@ import typer
 
 from evidence.cli import audits, guide, history, witnesses
 from evidence.cli.options import print_json
-from evidence.cli.timing_options import TimingCommand
 from evidence.system import settings
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import prepare_output, printable
@@ -46,12 +45,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PARSERS = {
-    "run": TimingCommand,
-    "compare": TimingCommand,
-    "bisect": TimingCommand,
-    "trend": history.TrendCommand,
-}
+_PARSERS = {"trend": history.TrendCommand}
 # The functions that are commands, by module. `guide` gives each its job and its examples.
 _COMMANDS = {
     "audits": ("verify", "check", "reproduce"),

@@ -99,6 +99,9 @@ class Bisection(Answer):
     step: Step | None = None
     skipped: Sequence[str] = ()
     comparisons: Sequence[Step] = ()
+    benchmark: str | None = None  # of a suite: the one that was followed
+    root: str | None = None
+    context: Sequence[str] = ()
 
     @property
     def exit_code(self) -> int:
@@ -129,6 +132,8 @@ class Bisection(Answer):
                 yield f"Half of it is there by {self.suspects[-1]:.12}."
             case _:
                 yield from self._about_the_commit()
+        if self.benchmark:
+            yield f"The benchmark is {self.benchmark}."
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -139,6 +144,8 @@ class Bisection(Answer):
             "suspects": list(self.suspects),
             "skipped": list(self.skipped),
             "faster": self.faster,
+            "benchmark": self.benchmark,
+            "root": self.root,
             "ends": self.ends and self.ends.to_json(),
             "step": self.step and self.step.to_json(),
             "comparisons": [one.to_json() for one in self.comparisons],

@@ -4,9 +4,8 @@ import logging
 import math
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
 
-from evidence.history.bisection import Compare, question
+from evidence.history.bisection import question
 from evidence.ledger.write.session import Session
 from evidence.measurement.plan import Plan
 from evidence.measurement.suites.runner import Request, SuiteRun, benchmarks_in
@@ -19,22 +18,26 @@ _ROUGHLY = Fraction(1, 20)  # is enough to tell which benchmark moved most
 _log = logging.getLogger("evidence")
 
 
-class Followed(NamedTuple):
-    benchmark: str
-    why: str
-
-
 def choose(
     session: Session, request: Request, plan: Plan, good: str, bad: str, name: str | None
-) -> Followed:
+) -> str:
+    """The benchmark to follow."""
+    benchmark, why = _choice(session, request, plan, good, bad, name)
+    _log.warning("Following %s: %s.", printable(benchmark), why)
+    return benchmark
+
+
+def _choice(
+    session: Session, request: Request, plan: Plan, good: str, bad: str, name: str | None
+) -> tuple[str, str]:
     every = benchmarks_in(request, bad, plan)
     if named := [one for one in every if name and f"/{name}".endswith(f"/{one}")]:
-        return Followed(max(named, key=len), "--name ends with it")
+        return max(named, key=len), "--name ends with it"
     short = [one for one in every if name and f"/{name}".endswith(f"/{one.rpartition('::')[2]}")]
     if len(short) == 1:
-        return Followed(short[0], "--name ends with it")
+        return short[0], "--name ends with it"
     if len(every) == 1:
-        return Followed(every[0], "it is the only one selected")
+        return every[0], "it is the only one selected"
     plan = replace(plan, fail_if_slower=None, precision=_ROUGHLY)
     full = f"bisect/pytest/{question(request.key(), plan)}/{good:.12}..{bad:.12}/all"
     if not (rows := _recorded(session, full)):
@@ -44,20 +47,17 @@ def choose(
     if not rows:
         raise Failure("no benchmark runs at both ends: see why above, or select others")
     most = max(rows, key=lambda one: abs(math.log(rows[one])))
-    size = change(rows[most])
-    return Followed(most, f"of {len(rows)}, it differs most between the ends, by {size}")
+    return most, f"of {len(rows)}, it differs most between the ends, by {change(rows[most])}"
 
 
-def comparer(session: Session, request: Request, benchmark: str) -> Compare:
-    """Each step is a suite of that one benchmark."""
-
-    def compare(baseline: str, candidate: str, name: str, plan: Plan) -> None:
-        suite = _compare(session, replace(request, only=benchmark), baseline, candidate, name, plan)
-        if benchmark not in suite.compared:
-            why = next((one.result for one in suite.members.values()), "neither has it")
-            raise Failure(f"{benchmark} cannot be compared: {why}")
-
-    return compare
+def compare(
+    session: Session, request: Request, baseline: str, candidate: str, name: str, plan: Plan
+) -> None:
+    """A step of the search, which is a suite of the request's `only` benchmark."""
+    suite = _compare(session, request, baseline, candidate, name, plan)
+    if request.only not in suite.compared:
+        why = next((one.result for one in suite.members.values()), "neither has it")
+        raise Failure(f"{request.only} cannot be compared: {why}")
 
 
 def _compare(

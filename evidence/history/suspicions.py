@@ -1,12 +1,19 @@
 """Where a bisection starts if it is given only a benchmark's name."""
 
+import logging
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from evidence.history.commits import Line
 from evidence.history.trends import trends
 from evidence.ledger.read.reader import Reader, method
+from evidence.system import git
+from evidence.text.redaction import MARK
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
+
+_log = logging.getLogger("evidence")
 
 
 class Suspicion(NamedTuple):
@@ -41,18 +48,28 @@ def latest_change(reader: Reader, name: str) -> Suspicion:
     return Suspicion(trend.name, line.commits[good], line.commits[bad])
 
 
-def recorded_commands(reader: Reader, name: str) -> dict[str, str]:
-    """The timed command and its hooks, from the last run of a name."""
-    said = _last_method(reader, name)
-    steps = ("command", "setup", "prepare", "cleanup", "input", "shell")
-    return {step: str(facts[step]) for facts in said for step in steps if step in facts}
+def as_recorded(reader: Reader, name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with the "command" of a name's last run, and whatever else of it they lack.
 
-
-def recorded_copies(reader: Reader, name: str) -> list[str]:
-    """What the last run of a name had for --copy, from the top of the working tree."""
-    lists = (facts.get("copy") for facts in _last_method(reader, name))
-    return [str(file) for files in lists if isinstance(files, list | tuple) for file in files]
-
-
-def _last_method(reader: Reader, name: str) -> list[Mapping[str, Any]]:
-    return [method(one) for one in reader.series(name, last=1) if one.source == "measured"]
+    Each is logged, since it is going to be run.
+    """
+    last = [method(one) for one in reader.series(name, last=1) if one.source == "measured"]
+    facts = last[0] if last else {}
+    if "command" not in facts:
+        raise InputError(f"{name!r} was not timed as a command: give the command, or --pytest")
+    found = {"shell": bool(facts.get("shell")), **options}
+    for step in ("command", "setup", "prepare", "cleanup", "input"):
+        if step not in facts or step in options:
+            continue
+        if MARK in (text := str(facts[step])):
+            how = "as the argument" if step == "command" else f"with --{step}"
+            raise InputError(
+                f"the {step} of {name!r} was recorded without its secrets, as {text!r}: "
+                f"give it {how}"
+            )
+        _log.warning("The %s, as recorded: %s", step, printable(text))
+        found[step] = text
+    if "copy" not in options and isinstance(files := facts.get("copy"), list | tuple):
+        found["copy"] = [os.path.relpath(git.top() / str(file)) for file in files]
+        _log.warning("To copy, as recorded: %s", printable(", ".join(found["copy"])))
+    return found

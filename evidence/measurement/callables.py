@@ -1,20 +1,19 @@
 """`Ledger.measure` and `Ledger.compare`: from Python callables and options to a run."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from evidence.ledger.write import numbers
 from evidence.ledger.write.session import Session
 from evidence.measurement import fresh
 from evidence.measurement.comparer import Comparer, Side
 from evidence.measurement.cuda import CudaTimer, OnDevice
 from evidence.measurement.functions import Timed, as_input_error
 from evidence.measurement.options import CompareOptions, MeasureOptions
-from evidence.measurement.plan import Plan
+from evidence.measurement.plan import Plan, checked
 from evidence.measurement.sampler import Measurer, Sampler
 from evidence.measurement.worker.calls import EventLoop, Job
 from evidence.measurement.worker.preparation import arguments_needed, preparation
@@ -63,7 +62,7 @@ def compare(
     labelled: Mapping[Any, Target] = (
         candidate if isinstance(candidate, Mapping) else {None: candidate}
     )
-    plan = plan_of(options, CompareOptions.__optional_keys__, COMPARE_SECONDS)
+    plan = plan_of(options, CompareOptions, COMPARE_SECONDS)
     found = compare_with(Comparer(session, name, plan, support), baseline, labelled, options)
     return dict(found.members) if isinstance(found, Candidates) else found
 
@@ -94,24 +93,13 @@ def pass_on_interrupt(sampler: Sampler) -> None:
 
 
 def plan_of(
-    options: Mapping[str, Any],
-    known: Set[str] = MeasureOptions.__optional_keys__,
-    seconds: float = MEASURE_SECONDS,
+    options: Mapping[str, Any], group: type = MeasureOptions, seconds: float = MEASURE_SECONDS
 ) -> Plan:
-    if unknown := options.keys() - known:
-        raise InputError(
-            f"there is no option {min(unknown)!r}; the options are {', '.join(sorted(known))}"
-        )
+    given = checked(options, group)
     for hook in _HOOKS:
-        if options.get(hook) is not None and not callable(options[hook]):
+        if hook in given and not callable(given[hook]):
             raise InputError(f"{hook} must be a function")
-    chosen = {
-        k: v for k, v in options.items() if k not in (*_OF_THE_WORK, "processes") and v is not None
-    }
-    for key in ("affinity", "backends"):
-        if key in chosen:
-            chosen[key] = numbers.several(chosen[key])
-    return Plan(**{"warmup": 1, "default_time": seconds, **chosen})
+    return Plan.of(given, seconds)
 
 
 def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> Workload:

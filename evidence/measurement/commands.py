@@ -47,6 +47,10 @@ class Recipe:
     warnings: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()  # untracked files for each checkout
 
+    @property
+    def parameters(self) -> dict[str, str]:
+        return dict(self.facts.get("parameters", {}))
+
     def key(self) -> dict[str, object]:
         """All that decides what is timed."""
         steps = ("command", "setup", "prepare", "cleanup", "input")
@@ -208,7 +212,7 @@ class Command(Workload):
             warnings.append("the time includes starting a shell")
         steps = {step: getattr(recipe, step) for step in ("command", "setup", "prepare", "cleanup")}
         steps["input"] = recipe.input and environment.public_name(recipe.input)
-        values = recipe.facts.get("parameters", {}).values()
+        values = recipe.parameters.values()
         facts: dict[str, Any] = {step: public(text, values) for step, text in steps.items() if text}
         if hidden := [step for step, text in facts.items() if redaction.MARK in text]:
             warnings.append(

@@ -1,23 +1,35 @@
 """Parameter lists and scans: `{name}` in a command takes each value in turn."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation, localcontext
 from itertools import product
 from math import prod
 
+from evidence.ledger.write import numbers
 from evidence_verify.format.errors import InputError
 
 CASES = 10_000
 _DIGITS = 100  # the default of 28 would round a scan over 128-bit seeds to one value
 
 
-def listed(text: str) -> list[str]:
-    """Values between commas. `\\,` is a comma within one."""
-    return [value.replace("\\,", ",") for value in re.split(r"(?<!\\),", text)]
+def of_flags(
+    lists: Iterable[tuple[str, str]], scans: Sequence[tuple[str, str, str]], step: str | None
+) -> dict[str, list[str]]:
+    """The values that -L, -P and -D give. In a list, `\\,` is a comma within a value."""
+    if step and not scans:
+        raise InputError("--parameter-step-size goes with --parameter-scan")
+    pairs = [
+        (name, [value.replace("\\,", ",") for value in re.split(r"(?<!\\),", text)])
+        for name, text in lists
+    ]
+    pairs += [(name, _scanned(first, last, step)) for name, first, last in scans]
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("a parameter is given twice")
+    return dict(pairs)
 
 
-def scanned(first: str, last: str, step: str | None) -> list[str]:
+def _scanned(first: str, last: str, step: str | None) -> list[str]:
     try:
         with localcontext(prec=_DIGITS):
             low, high, size = (Decimal(text) for text in (first, last, step or "1"))
@@ -31,12 +43,12 @@ def scanned(first: str, last: str, step: str | None) -> list[str]:
         raise InputError("a scan needs numbers with MIN at most MAX, and a step above 0") from None
 
 
-def cases(parameters: Iterable[tuple[str, list[str]]]) -> list[dict[str, str]]:
+def cases(parameters: Mapping[str, Iterable[object]]) -> list[dict[str, str]]:
     """Every combination of the parameters' values."""
-    pairs = list(parameters)
-    values = dict(pairs)
-    if len(values) < len(pairs):
-        raise InputError("a parameter is given twice")
+    named = parameters.items() if isinstance(parameters, Mapping) else [("", ())]
+    values = {name: [*map(str, numbers.several(given))] for name, given in named}
+    if not all(values.values()):
+        raise InputError('parameters maps each name to its values, such as {"level": [1, 6, 9]}')
     _limit(prod(map(len, values.values())))
     return [dict(zip(values, case, strict=True)) for case in product(*values.values())]
 

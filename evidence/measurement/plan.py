@@ -1,23 +1,60 @@
 """The caller's choices for a run, checked before anything is timed."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from fractions import Fraction
-from typing import Any, Literal
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from evidence.ledger.write import numbers, rates
+from evidence.measurement.options import CompareCommandsOptions, PytestOptions, flags_of
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import guards, pairs
 
 Share = float | Fraction
-RUNNER_CHARS = 200
+_ONE_OR_SEVERAL = ("affinity", "backends", "copy")
+
+
+def checked(options: Mapping[str, Any], group: type) -> dict[str, Any]:
+    """Those that are not None, if the group has each, of that type and within its bounds."""
+    if unknown := options.keys() - group.__annotations__.keys():
+        known = ", ".join(sorted(group.__annotations__))
+        raise InputError(f"there is no option {min(unknown)!r}; the options are {known}")
+    given = {name: value for name, value in options.items() if value is not None}
+    given |= {name: numbers.several(given[name]) for name in _ONE_OR_SEVERAL if name in given}
+    for name in (name for name in flags_of(group) if name in given):
+        try:
+            _adapter(group.__annotations__[name]).validate_python(given[name], strict=True)
+        except ValidationError as error:
+            wanted = error.errors()[0]["msg"].partition(" ")[2]  # as in "Input should be 1 or 2"
+            value = float(given[name]) if isinstance(given[name], Fraction) else given[name]
+            raise InputError(f"{name} {wanted}, not {value!r:.60}") from None
+    return given
+
+
+@cache
+def _adapter(hint: Any) -> TypeAdapter[object]:
+    bounded: Any = Annotated[hint, Field(**hint.__metadata__[0].bounds)]
+    return TypeAdapter(bounded, config=ConfigDict(str_strip_whitespace=True))
+
+
+def refuse_misplaced(options: Iterable[str], *, is_suite: bool) -> None:
+    """Where one call takes either commands or a suite, each has options that the other lacks."""
+    of_commands, of_suites = flags_of(CompareCommandsOptions), flags_of(PytestOptions)
+    for name in options:
+        if is_suite and name in of_commands.keys() - of_suites.keys():
+            raise InputError(f"{of_commands[name].flags[-1]} is for commands, not for --pytest")
+        if not is_suite and name in of_suites.keys() - of_commands.keys():
+            raise InputError(f"{of_suites[name].flags[-1]} goes with --pytest")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    warmup: int
     default_time: float  # seconds, where the caller gave neither `runs` nor `max_time`
+    warmup: int = 1
     runs: int | None = None
     max_time: float | None = None
     path: str | None = None
@@ -37,28 +74,19 @@ class Plan:
     runner: str | None = None
     work: rates.Work | None = None  # of one call
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any], default_time: float) -> Self:
+        """From `checked` options."""
+        chosen = {one.name: options[one.name] for one in fields(cls) if one.name in options}
+        if options.get("show_output"):  # a bar would be drawn over it
+            chosen["progress"] = False
+        return cls(default_time=default_time, **chosen)
+
     def __post_init__(self) -> None:
-        for what, value, least in (("warmup", self.warmup, 0), ("runs", self.runs, 1)):
-            if value is not None and (
-                type(value) is not int or not least <= value <= limits.ROUNDS
-            ):
-                raise InputError(f"{what} must be a whole number from {least} to {limits.ROUNDS}")
-        if self.max_time is not None and numbers.number(self.max_time, "max_time") <= 0:
-            raise InputError("max_time must be above zero")
-        if not all(isinstance(label, str | None) for label in (self.path, self.data)):
-            raise InputError("path and data are labels, such as 'end to end' and 'zeros'")
-        if self.precision == 0 or self.aa_band == 0:
-            raise InputError("no instrument can meet a precision or an A/A band of zero")
-        if self.clock not in ("own", "cpu", "wall"):
-            raise InputError(f"the clock is own, cpu or wall, not {self.clock!r}")
+        if max(self.warmup, self.runs or 0) > limits.ROUNDS:
+            raise InputError(f"runs and warmup can be at most {limits.ROUNDS}")
         if self.together and self.clock == "wall":
             raise InputError("runs that share a core have no useful wall time: leave the clock out")
-        if not (isinstance(self.same_output, bool) or callable(self.same_output)):
-            raise InputError("same_output is True, False, or a function that takes two results")
-        if self.runner is not None and not (
-            isinstance(self.runner, str) and 0 < len(self.runner.strip()) <= RUNNER_CHARS
-        ):
-            raise InputError(f"a runner's name is text of 1 to {RUNNER_CHARS} characters")
         if self.work is not None:
             rates.amount(self.work)
         for option in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):

@@ -51,5 +51,7 @@ def _side_by_side(recipes: Iterable[Recipe]) -> list[Recipe]:
                 f"{recipe.command!r} has two set-ups, and would be timed twice after the last: "
                 "build into separate files, or use --prepare or --rev"
             )
+    if len(set(setups.values())) == 1:
+        return given
     warning = "the set-ups differ, and all ran before any timing: none may undo another"
-    return [replace(r, warnings=(warning,) * (len(set(setups.values())) > 1)) for r in given]
+    return [replace(recipe, warnings=(warning,)) for recipe in given]

@@ -9,6 +9,7 @@ from pathlib import Path
 from evidence.measurement.revisions import commit_of
 from evidence.measurement.workload import Failure
 from evidence.system import git
+from evidence.system.settings import is_scratch
 from evidence.text.changes import same_commit
 from evidence_verify.format.errors import InputError
 
@@ -20,17 +21,19 @@ _CLEAN = "Each revision is a clean checkout, with only its committed files."
 _SUGGESTED = 3
 
 
-def caveats(revisions: Sequence[str], ledger: Path) -> list[str]:
+def warnings(revisions: Sequence[str], ledger: Path) -> list[str]:
     """Why measuring these, the baseline first, may not show the change that the user has made."""
     commits, found = [commit_of(revision) for revision in revisions], []
     if commits[0] in commits[1:]:
         found.append(same_commit(commits[0], of_two=len(commits) == 2))
     top = git.top().resolve()
+    if is_scratch(ledger):  # it lies in the ledger proper, whose changes do not count either
+        ledger = ledger.parent.parent
     if git.known("HEAD") in commits and (files := git.uncommitted(top, ledger, "-uno")):
         first, more = os.path.relpath(files[0]), len(files) - 1
         which = f"{first} and {more:,} more" if more else first
         found.append(f"Uncommitted changes are not measured ({which}): commit them first.")
-    return found
+    return [f"Warning: {words}" for words in found]
 
 
 def to_copy(given: Iterable[str]) -> tuple[str, ...]:

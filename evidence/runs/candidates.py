@@ -8,6 +8,7 @@ from evidence.runs.comparison import Comparison, table_of, worst_first
 from evidence.runs.inference import AGREEMENT, PAIRED
 from evidence.runs.record import Record
 from evidence.runs.run import OUTCOMES, MisfitError, Outcome, Run
+from evidence.text import remarks
 from evidence.text.table import Table
 from evidence_verify import Claim
 
@@ -43,6 +44,11 @@ class Candidates(Run):
 
     def details(self) -> Iterator[str]:
         yield from self.table().lines()
+        yield from dict.fromkeys(line for one in self.ranked.values() for line in one.advice)
+        yield from remarks.once_each(
+            (label, (said for said in one.remarks() if said.code not in remarks.ROUTINE))
+            for label, one in self.ranked.items()
+        )
 
     def table(self) -> Table:
         return table_of(self.ranked, "candidate")

@@ -63,7 +63,7 @@ class Recording(Run):
         if self.lead.value is not None:
             if self.standing not in CITABLE:
                 yield self._figures()
-            yield from self._beside()
+            yield from self.beside()
         yield from super().details()
 
     def shown(self, part: str) -> str | None:
@@ -81,7 +81,8 @@ class Recording(Run):
             words += f"; {counted(self.lead.samples, 'sample')}"
         return words
 
-    def _beside(self) -> Iterator[str]:
+    def beside(self) -> Iterator[str]:
+        """Its other figures: the rate, the CPU times and the memory."""
         if rate := self.shown("rate"):
             yield f"rate {rate}"
         said = []

@@ -56,6 +56,7 @@ class Run(Answer):
     refusal: Refusal | None = field(default=None, compare=False)
     members: Mapping[str, "Run"] = field(default_factory=dict)
     retired: bool = False
+    context: Sequence[str] = field(default=(), compare=False)
 
     @property
     def standing(self) -> Standing:

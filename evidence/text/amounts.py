@@ -64,3 +64,8 @@ def amount(text: str, flag: str) -> tuple[float, str]:
     if not (match := re.fullmatch(_NUMBER + "(.*)", text.strip())):
         raise InputError(f"{flag} takes an amount such as '2e9 FLOP' or '64 MB', not {text!r}")
     return float(match[1]), match[2]
+
+
+def process(text: str, flag: str) -> int | str:
+    """Its id, or else its name."""
+    return int(text) if text.isdecimal() else text

@@ -1,7 +1,7 @@
 """What every public call and command returns, so that all are printed and tested in one way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,6 +10,9 @@ from evidence_verify.format.text import printable
 
 class Answer(ABC):
     """A subclass is a dataclass, whose fields are its JSON."""
+
+    # What only the call that measured could know, as of the working tree. It is not recorded.
+    context: Sequence[str] = ()
 
     @property
     @abstractmethod
@@ -33,4 +36,5 @@ class Answer(ABC):
         return self.exit_code == 0
 
     def __str__(self) -> str:
-        return "\n  ".join(map(printable, [self.answer, *self.details()]))
+        details = (line for line in self.details() if line not in self.context)
+        return "\n  ".join(map(printable, [self.answer, *self.context, *details]))

@@ -1,129 +1,138 @@
-"""One table for several timed commands, the fastest first: on a terminal, in Markdown or as CSV."""
+"""Several timed commands in one table, the fastest first."""
 
-import csv
-import io
 import math
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
-from rich.table import Column, Table
-
-from evidence.text import escapes, refusals, remarks
-from evidence.text.display import change, quantity
-from evidence.text.remarks import Remark
-from evidence.text.terminal import text
-from evidence_verify import Claim
+from evidence.runs.comparison import Comparison
+from evidence.runs.measurement import Recording
+from evidence.runs.run import Outcome, Run
+from evidence.text import remarks
+from evidence.text.display import quantity
+from evidence.text.table import Content, Table
 from evidence_verify.report.results import CITABLE
 
 _STATISTICS = ("median", "mad", "mean", "stdev", "min", "max")
 _PAIRED = ("ratio", "ratio/low", "ratio/high", "verdict", "gate")
-UNPAIRED = "These ran one after another, so there is no verdict: see `evidence compare`."
+_UNPAIRED = "These ran one after another, so there is no verdict: see `evidence compare`."
 
 
-class Row(NamedTuple):
+class TimedCommand(NamedTuple):
+    """In a comparison, its `side` is how the parts of its own claims begin, such as "baseline/"."""
+
     label: str
     parameters: Mapping[str, str]
-    claims: Mapping[str, Claim]  # by statistic, and for a candidate by part too, such as "ratio"
-    is_baseline: bool = False
-    refusal: refusals.Refusal | None = None
-
-    def number(self, part: str) -> float | None:
-        if self.is_baseline and part == "ratio":
-            return 1.0
-        value = self.claims[part].value if part in self.claims else None
-        return value if isinstance(value, float) else None
-
-    def word(self, part: str) -> str:
-        value = self.claims[part].value if part in self.claims else None
-        return "baseline" if self.is_baseline and part == "verdict" else str(value or "")
+    run: Recording | Comparison
+    side: str = ""
 
     @property
-    def lead(self) -> Claim | None:
-        """The figure that it is ranked by. A paired baseline has none."""
-        return None if self.is_baseline else self.claims.get("ratio", self.claims["median"])
+    def is_baseline(self) -> bool:
+        return self.side == "baseline/"
 
-    def remarks(self) -> Iterable[Remark]:
-        return remarks.on(self.lead, self.refusal) if self.lead else ()
+    def time(self, statistic: str) -> float | None:
+        """Beside a ratio, a refused time is left out. Otherwise the row's result speaks of it."""
+        claim = self.run.claims[self.side + statistic]
+        is_shown = not self.side or claim.standing in CITABLE
+        return claim.value if is_shown and isinstance(claim.value, float) else None
 
-    def time(self, statistic: str) -> str:
-        """Beside a ratio, a refused time is left out. Otherwise the row's standing speaks."""
-        claim, paired = self.claims[statistic], self.is_baseline or "ratio" in self.claims
-        hidden = paired and claim.standing not in CITABLE
-        return quantity(None if hidden else claim.value, claim.unit)
+    def rank(self) -> float:
+        if isinstance(self.run, Recording):
+            return self.time("median") or math.inf
+        return 1.0 if self.is_baseline else self.run.ratio or math.inf
 
 
 class Ranking:
-    def __init__(self, rows: Iterable[Row]) -> None:
-        given = list(rows)
-        self.paired = any(row.is_baseline for row in given)
-        key = "ratio" if self.paired else "median"
-        self._rows = sorted(given, key=lambda row: row.number(key) or math.inf)
-        self._parameters = list(dict.fromkeys(name for row in given for name in row.parameters))
-        self._gated = any("gate" in row.claims for row in given)
+    """`context` is sentences for the foot of the table."""
 
-    def terminal(self) -> Table:
-        first, *others = self._head()
-        columns = (Column(text(title), justify="right") for title in others)
-        table = Table(Column(first, overflow="fold"), *columns, box=None, pad_edge=False)
-        for row in self._rows:
-            table.add_row(*map(text, self._cells(row)))
-        return table
+    def __init__(self, rows: Iterable[TimedCommand], context: Sequence[str] = ()) -> None:
+        self.rows, self._context = sorted(rows, key=TimedCommand.rank), context
+        self._parameters = list(self.rows[0].parameters)
+        self._is_paired = bool(self.rows[0].side)
+
+    def table(self) -> Table:
+        judged = [row for row in self.rows if not row.is_baseline]
+        foot = [*self._context, *remarks.once_each((r.label, r.run.remarks()) for r in judged)]
+        if self._is_paired:
+            figures = ["median", "change"]
+        else:
+            figures = ["median", "MAD", "min", "max", "runs", "relative"]
+            if self.rows[1:]:
+                foot.append(_UNPAIRED)
+        rows = [[row.label, *row.parameters.values(), *self._cells(row)] for row in self.rows]
+        return Table(["command", *self._parameters, *figures, "result"], rows, figures, foot)
 
     def markdown(self) -> str:
-        lines = escapes.markdown_table(self._head(), [*map(self._cells, self._rows)])
-        foot = remarks.once_each((row.label, row.remarks()) for row in self._rows)
-        said = [f"- {escapes.markdown(remark)}" for remark in foot]
-        said += [f"- {UNPAIRED}"] * (not self.paired and len(self._rows) > 1)
-        return "\n".join([*lines, *[""] * bool(said), *said, ""])
+        return "\n".join([*self.table().markdown(), ""])
 
     def csv(self) -> str:
         """Times are in seconds, and unrounded."""
-        parts = _PAIRED if self.paired else ("relative",)
+        parts = [part.replace("/", "_") for part in _PAIRED] if self._is_paired else ["relative"]
         head = ["command", *(f"parameter_{name}" for name in self._parameters), *_STATISTICS]
-        writer = csv.writer(file := io.StringIO(), lineterminator="\n")
-        titles = [*head, "samples", *(part.replace("/", "_") for part in parts), "standing"]
-        writer.writerow(map(escapes.cell, titles))
-        for row in self._rows:
-            times = [None if row.time(one) == "-" else row.number(one) for one in _STATISTICS]
-            samples = max(claim.samples for claim in row.claims.values())
-            paired = [*map(row.number, _PAIRED[:3]), *map(row.word, _PAIRED[3:])]
-            figures = paired if self.paired else [self._relative(row)]
-            words = map(escapes.cell, self._names(row))
-            standing = row.lead.standing if row.lead else ""
-            writer.writerow([*words, *times, samples or None, *figures, standing])
-        return file.getvalue()
+        rows = [[row.label, *row.parameters.values(), *self._values(row)] for row in self.rows]
+        return Table([*head, "samples", *parts, "standing"], rows).csv()
 
-    def _head(self) -> list[str]:
-        if self.paired:
-            figures = ["median", "change", "interval", "verdict", *["gate"] * self._gated]
-        else:
-            figures = ["median", "MAD", "min", "max", "runs", "relative"]
-        return ["command", *self._parameters, *figures, "standing"]
+    def _cells(self, row: TimedCommand) -> list[Content]:
+        median, *others = (quantity(row.time(one), "s") for one in ("median", "mad", "min", "max"))
+        if row.is_baseline:
+            return [median, "", "baseline"]
+        if isinstance(row.run, Comparison):
+            return [median, row.run.change, row.run.result_cell]
+        relative = self._relative(row)
+        counts = [f"{row.run.lead.samples:,}", f"{relative:.2f}"] if relative else ["-", "-"]
+        return [median, *others, *counts, row.run.result_cell]
 
-    def _names(self, row: Row) -> list[str]:
-        return [row.label, *(row.parameters.get(name, "") for name in self._parameters)]
+    def _values(self, row: TimedCommand) -> list[Content]:
+        claims = row.run.claims
+        own = [*map(row.time, _STATISTICS), max(one.samples for one in claims.values()) or None]
+        if row.is_baseline:
+            return [*own, 1.0, None, None, "baseline", None, None]
+        if not self._is_paired:
+            return [*own, self._relative(row), row.run.standing]
+        paired = (claims[part].value if part in claims else None for part in _PAIRED)
+        return [*own, *paired, row.run.standing]
 
-    def _cells(self, row: Row) -> list[str]:
-        if self.paired:
-            ratio, low, high = (_change(row.number(part)) for part in _PAIRED[:3])
-            verdict = row.word("verdict")
-            if (verdict, row.word("gate")) == ("inconclusive", "passed"):
-                verdict = "no clear change"
-            figures = [row.time("median"), "" if row.is_baseline else ratio]
-            figures += [low and f"{low} to {high}", verdict, *[row.word("gate")] * self._gated]
-        else:
-            relative, runs = self._relative(row), row.claims["median"].samples
-            figures = [row.time(statistic) for statistic in ("median", "mad", "min", "max")]
-            figures += [f"{runs:,}", f"{relative:.2f}"] if relative else ["-", "-"]
-        standing = refusals.label(row.lead, row.refusal) if row.lead else ""
-        if row.lead and row.lead.standing in CITABLE:
-            standing = row.word("gate") or standing
-        return [*self._names(row), *figures, standing]
-
-    def _relative(self, row: Row) -> float | None:
-        median, best = row.number("median"), self._rows[0].number("median")
+    def _relative(self, row: TimedCommand) -> float | None:
+        median, best = row.time("median"), self.rows[0].time("median")
         return median / best if median and best else None
 
 
-def _change(ratio: float | None) -> str:
-    return "" if ratio is None else change(ratio)
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Timings(Run):
+    """Commands that were timed one after another. The ledger has each as a run of its own."""
+
+    members: Mapping[str, Recording]  # the fastest first
+    ranking: Ranking = field(compare=False)
+
+    @classmethod
+    def of(cls, ranking: Ranking) -> Self:
+        members = {row.label: row.run for row in ranking.rows if isinstance(row.run, Recording)}
+        lead = ranking.rows[0].run.lead
+        return cls(
+            kind="measurement", name="", claims={}, lead=lead, members=members, ranking=ranking
+        )
+
+    @property
+    def outcome(self) -> Outcome:
+        return "measured" if all(self.members.values()) else "void"
+
+    @property
+    def exit_code(self) -> int:
+        return max(one.exit_code for one in self.members.values())
+
+    @property
+    def answer(self) -> str:
+        """That of a command that failed, or else of the fastest."""
+        label, run = max(self.members.items(), key=lambda pair: pair[1].exit_code)
+        if run.crashed:
+            return f"{run.answer} That is {label}."
+        return f"{run.answer} That is {label}, the lowest median of {len(self.members)}."
+
+    def details(self) -> Iterator[str]:
+        beside = ((label, [*one.beside()]) for label, one in self.members.items())
+        said = [f"{label}: {'; '.join(words)}" for label, words in beside if words]
+        table = self.table()
+        yield from replace(table, foot=[*said, *table.foot]).lines()
+
+    def table(self) -> Table:
+        return self.ranking.table()

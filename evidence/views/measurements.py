@@ -1,52 +1,33 @@
 """The table that ends a pytest run. Rows are plain data, as they may come from xdist's workers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TypedDict
 
 from evidence.runs.measurement import Recording
 from evidence.text import refusals, remarks
-from evidence.text.display import quantity, spread
-from evidence_verify.format.text import printable
+from evidence.text.table import Table
 
-_COLUMNS = {
-    "median": "median",
-    "mad": "spread",
-    "min": "min",
-    "rate": "rate",
-    "memory/max": "memory",
-}
+_FIGURES = ("median", "spread", "min", "rate", "memory", "samples")
 
 
-class Row(TypedDict):
+class TestRow(TypedDict):
     name: str
-    cells: dict[str, str]
-    remarks: list[tuple[str, str, str]]  # the fields of each Remark
+    figures: dict[str, str | None]
+    result: str
+    remarks: list[remarks.Remark]
 
 
-def row(name: str, recording: Recording) -> Row:
-    claims, median = recording.claims, recording.claims["median"]
-    shown = {title: claims[part] for part, title in _COLUMNS.items() if part in claims}
-    cells = {title: quantity(claim.value, claim.unit) for title, claim in shown.items()}
-    if "mad" in claims:
-        cells["spread"] = spread(claims["mad"], median)
-    refusal = recording.refusal
-    cells |= {"samples": f"{median.samples:,}", "standing": refusals.label(median, refusal)}
-    said = remarks.on(median, refusal and refusal._replace(spelling=refusals.PYTEST))
-    return {"name": name, "cells": cells, "remarks": [*said]}
+def row(run: Recording) -> TestRow:
+    figures = {part: run.shown(part) for part in ("median", "min", "rate")}
+    figures |= {"spread": run.spread, "memory": run.shown("memory/max")}
+    figures["samples"] = f"{run.lead.samples:,}"
+    said = remarks.on(run.lead, run.refusal and run.refusal._replace(spelling=refusals.PYTEST))
+    return {"name": run.name, "figures": figures, "result": run.result, "remarks": said}
 
 
-def of_a_failed_test(given: Row) -> Row:
-    return {**given, "cells": given["cells"] | {"standing": "test failed"}}
-
-
-def table(rows: Sequence[Row]) -> Iterator[str]:
-    titles = [
-        t for t in (*_COLUMNS.values(), "samples", "standing") if any(t in r["cells"] for r in rows)
-    ]
-    lines = [["benchmark", *titles]]
-    lines += [[printable(r["name"]), *(r["cells"].get(t, "-") for t in titles)] for r in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    for name, *cells in lines:
-        yield "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
+def table(rows: Sequence[TestRow]) -> Table:
+    rows = sorted(rows, key=lambda one: one["name"])
+    titles = [title for title in _FIGURES if any(one["figures"][title] for one in rows)]
+    cells = [[r["name"], *(r["figures"][t] or "-" for t in titles), r["result"]] for r in rows]
     said = ((one["name"], map(remarks.Remark._make, one["remarks"])) for one in rows)
-    yield from map(printable, remarks.once_each(said))
+    return Table(["benchmark", *titles, "result"], cells, titles, remarks.once_each(said))

@@ -4,12 +4,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import typer
 
 from evidence.cli import app, guide
+from evidence.measurement import options
+from evidence.measurement.plan import Plan
+from evidence.measurement.suites.runner import Request
 from tests.conftest import python
 
 GROUP = typer.main.get_command(app)
@@ -51,6 +55,22 @@ def test_each_command_has_examples_that_parse(cli, words):
         while hasattr(command, "commands"):
             command = command.commands[example.pop(0)]
         command.make_context(command.name, example)  # wrong usage raises
+
+
+def test_each_option_of_a_plan_is_in_a_group():
+    groups = options.Sampling, options.Guards, options.Pairing, options.Rate
+    declared = {name for group in groups for name in group.__annotations__}
+    assert declared == {one.name for one in fields(Plan)} - {"default_time", "confidence"}
+
+
+def test_the_defaults_that_help_states_are_the_real_ones():
+    real = {one.name: one.default for one in (*fields(Plan), *fields(Request))}
+    stated = {
+        name: option.value(found[1], name)
+        for name, option in options.flags_of(options.BisectOptions).items()
+        if (found := re.search(r"Default: ([\d.]+[%s]|own)", option.help))
+    }
+    assert len(stated) == 5 and stated.items() <= real.items()
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])

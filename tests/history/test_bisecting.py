@@ -1,80 +1,114 @@
 """The search, with a timer that is made up; and the commands, with sleeps that no load can hide."""
 
-import random
+import re
+from dataclasses import make_dataclass
 from fractions import Fraction
+from itertools import cycle
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import evidence
-from evidence.history.bisection import Search
+from evidence.history import bisection
 from evidence.ledger.write.recorder import session_of
+from evidence.measurement.commands import Recipe
 from evidence.measurement.plan import Plan
 from evidence.measurement.workload import Failure
 
 LENIENT = ["--max-load", "100%", "--max-drift", "100%"]
 
 
-def search(ledger, times, *, lies=(), stop_after=None, asked=None, limit=None):
+@pytest.fixture
+def search(ledger, monkeypatch):
     """Commit i takes times[i], or does not build if that is None."""
-    asked, noise = [] if asked is None else asked, random.Random(0)
+    git = SimpleNamespace(ask=lambda *words: "a title", parents=lambda commit: [])
+    monkeypatch.setattr(bisection, "git", git)
+    clock = SimpleNamespace(now=0.0)
 
-    def compare(baseline, candidate, name, plan):
-        if len(asked) == stop_after:
-            raise KeyboardInterrupt
-        asked.append(name)
-        if times[int(candidate)] is None:
-            raise Failure("the set-up failed")
-        ratio = times[int(candidate)] / times[int(baseline)] * noise.gauss(1, 0.002)
-        ratio = 1.0 if len(asked) in lies else ratio
-        for part, value in (("", ratio), ("/low", ratio - 0.008), ("/high", ratio + 0.008)):
-            series = ledger.observe("made up", [value], unit="")
-            ledger.claim(f"{name}/ratio{part}", ledger.reduce("max", series))
+    def run(times, *, lies=(), stop_after=None, asked=None, limit=None):
+        asked = [] if asked is None else asked
 
-    plan = Plan(warmup=0, default_time=1, fail_if_slower=limit)
-    return Search(session_of(ledger), "b", plan, compare).run([*map(str, range(len(times)))])
+        def compare(baseline, candidate, name, plan):
+            if len(asked) == stop_after:
+                raise KeyboardInterrupt
+            asked.append(name)
+            if times[int(candidate)] is None:
+                raise Failure("the set-up failed")
+            ratio = 1.0 if len(asked) in lies else times[int(candidate)] / times[int(baseline)]
+            errors = cycle([1.008, 1.008, 0.992, 0.992])  # a candidate runs twice in each round
+
+            def take(factor):
+                clock.now += factor / 128
+
+            sides = (lambda: take(1)), (lambda: take(ratio * next(errors)))
+            ledger.compare(name, *sides, timer=lambda: clock.now, runs=10, max_load=1)
+
+        plan = Plan(warmup=0, default_time=1, fail_if_slower=limit)
+        commits = [*map(str, range(len(times)))]
+        return bisection.Search(session_of(ledger), "b", plan, compare).run(commits)
+
+    return run
 
 
 @pytest.mark.parametrize("at", [1, 2, 9, 16])
 @pytest.mark.parametrize("factor", [1.15, 0.8])
-def test_a_step_is_found_in_either_direction(ledger, at, factor):
-    found = search(ledger, [1] * at + [factor] * (17 - at))
+def test_a_step_is_found_in_either_direction(search, at, factor):
+    found = search([1] * at + [factor] * (17 - at))
     assert (found.outcome, found.commit, found.faster) == ("found", str(at), factor < 1)
-    assert {found.step.baseline, found.step.candidate} == {str(at - 1), str(at)}
+    assert {found.step.older, found.step.newer} == {str(at - 1), str(at)}
     assert len(found.comparisons) <= 7
 
 
-def test_ends_that_do_not_differ_enough(ledger):
-    found = search(ledger, [1, 1.5, 1.02], limit=Fraction(1, 20))
+def test_a_speed_up_is_told_as_faster_and_never_with_a_plus(search):
+    found = search([1, 1, 0.8, 0.8])
+    assert re.search(r"made it (19\.\d|20(\.\d)?) % faster", found.answer)
+    assert "+" not in str(found) and "-" in str(found.ends)
+    assert found.to_json()["step"]["change"] == pytest.approx(-0.2, abs=0.01)
+
+
+def test_a_new_field_does_not_change_the_key_in_stored_names():
+    def key(recipe=Recipe, plan=Plan, command="a", runs=3):
+        return bisection.question(recipe(command=command).key(), plan(default_time=1, runs=runs))
+
+    def grown(base):
+        return make_dataclass("Grown", [("new", int, 1)], bases=(base,), frozen=True, kw_only=True)
+
+    assert key() == key(recipe=grown(Recipe)) == key(plan=grown(Plan))
+    assert len({key(), key(command="b"), key(runs=4)}) == 3
+
+
+def test_ends_that_do_not_differ_enough(search):
+    found = search([1, 1.5, 1.02], limit=Fraction(1, 20))
     assert (found.outcome, found.commit, len(found.comparisons)) == ("no-difference", None, 1)
 
 
-def test_commits_that_do_not_build_are_passed_over(ledger):
-    found = search(ledger, [1, 1, None, None, 1, 1, 1.2, 1.2])
+def test_commits_that_do_not_build_are_passed_over(search):
+    found = search([1, 1, None, None, 1, 1, 1.2, 1.2])
     assert (found.commit, found.suspects, sorted(found.skipped)) == ("6", ["6"], ["3"])
 
 
-def test_a_step_behind_one_that_does_not_build_names_both(ledger):
-    assert search(ledger, [1, 1, None, 1.2, 1.2]).suspects == ["2", "3"]
+def test_a_step_behind_one_that_does_not_build_names_both(search):
+    assert search([1, 1, None, 1.2, 1.2]).suspects == ["2", "3"]
 
 
 @pytest.mark.parametrize(
     ("times", "outcome"),
     [([1, 1.05, 1.05, 1.1, 1.15], "spread"), ([1 + i / 1000 for i in range(60)], "unconfirmed")],
 )
-def test_a_slowdown_over_several_commits(ledger, times, outcome):
-    assert search(ledger, times).outcome == outcome
+def test_a_slowdown_over_several_commits(search, times, outcome):
+    assert search(times).outcome == outcome
 
 
-def test_one_wrong_answer_is_caught_by_the_last_comparison(ledger):
-    assert search(ledger, [1] * 3 + [1.2] * 14, lies=[2]).commit == "3"
+def test_one_wrong_answer_is_caught_by_the_last_comparison(search):
+    assert search([1] * 3 + [1.2] * 14, lies=[2]).commit == "3"
 
 
-def test_it_resumes_after_an_interruption(ledger):
+def test_it_resumes_after_an_interruption(search):
     times, asked = [1] * 5 + [1.2] * 12, []
     with pytest.raises(KeyboardInterrupt):
-        search(ledger, times, stop_after=3, asked=asked)
-    assert search(ledger, times, asked=asked).commit == "5" and len(asked) == len(set(asked)) == 6
+        search(times, stop_after=3, asked=asked)
+    assert search(times, asked=asked).commit == "5" and len(asked) == len(set(asked)) == 6
 
 
 def history(commit, sleeps):
@@ -85,7 +119,7 @@ def history(commit, sleeps):
     return commits
 
 
-def test_back_fill_and_then_bisect_by_name_alone(commit, cli, git):
+def test_back_fill_and_then_bisect_by_name_alone(commit, cli, git, caplog):
     commits = history(commit, ["0.002"] * 6 + ["broken"] + ["0.002"] + ["0.1"] * 5)
     fill = ["run", "./bench", "--name", "b", "--runs", 5, *LENIENT, "--json", "--commits"]
     assert cli(*fill, "HEAD~5..HEAD~2").json["claims"]
@@ -100,11 +134,24 @@ def test_back_fill_and_then_bisect_by_name_alone(commit, cli, git):
     Path("bench").write_text("work in progress")
     before = evidence.verify().claims
     ran = cli("bisect", "--name", "b", "--runs", 12, "--aa-band", "90%", *LENIENT, "--json")
-    assert (ran.code, ran.json["commit"]) == (0, commits[8]) and "./bench" in ran.err
+    assert (ran.code, ran.json["commit"]) == (
+        0,
+        commits[8],
+    ) and "as recorded: ./bench" in caplog.text
     assert before.items() <= evidence.verify().claims.items()
     assert Path("bench").read_text() == "work in progress"
     assert len(git("worktree", "list").splitlines()) == 1
     assert [trend.name for trend in evidence.trend()] == ["b"]
+
+
+def test_python_back_fills_and_bisects(commit, ledger):
+    commits = history(commit, ["0.002", "0.002", "0.1"])
+    lenient = {"max_load": 1, "max_drift": 1}
+    filled = ledger.time_commits("b", "HEAD~2..HEAD", "./bench", runs=2, **lenient)
+    assert filled and [one.commit for one in filled.commits] == commits[:0:-1]
+    found = evidence.bisect(name="b", good="HEAD~2", ledger=ledger, runs=12, aa_band=0.9, **lenient)
+    assert isinstance(found, evidence.Bisection) and found and found.commit == commits[2]
+    assert found.root == evidence.verify(ledger.path).root
 
 
 def test_each_side_of_a_comparison_names_its_own_commit(commit, cli):

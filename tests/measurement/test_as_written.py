@@ -79,7 +79,7 @@ def test_work_gives_a_rate(ledger, rig, cli):
     measured = rig.measure(ledger, work=(2**20, "FLOP"), runs=3)
     assert (measured.claims["rate"].value, measured.claims["rate"].unit) == (2**27, "FLOP/s")
     assert "rate 134.2 MFLOP/s" in str(measured)
-    assert "rates 128 op/s and 64 op/s" in str(rig.compare(ledger, 2, "c", work=1, runs=8))
+    assert "rates 128 op/s → 64 op/s" in str(rig.compare(ledger, 2, "c", work=1, runs=8))
     assert ledger.record("r", [250], unit="ms", work=(1, "GB")).claims["rate"].value == 4
     rig.measure(ledger, runs=3)
     assert ledger.lookup("x/rate").value is None

@@ -120,7 +120,12 @@ def test_the_home_path_stays_out_of_the_ledger(cli, monkeypatch, tmp_path):
         (["run", "wc < file"], "add --input FILE or --shell"),
         (["run", "wc", "--input", "absent"], "a file that every run can read"),
         (["run", "true", "--csv", "absent/t.csv"], "an existing folder"),
-        (["compare", "true", "true", "--clock", "user"], "own, cpu or wall"),
+        (["compare", "true", "true", "--clock", "user"], "'own', 'cpu' or 'wall'"),
+        (["compare", "true", "true", "--precision", "0%"], "precision should be greater than 0"),
+        (["compare", "true", "true", "--runner", " "], "at least 1 character"),
+        (["run", "true", "-r", "65537"], "at most 65536"),
+        (["run", "true", "-L", "n", "1", "-P", "n", "1", "2"], "given twice"),
+        (["run", "true", "-p", "a", "-p", "b"], "--prepare once, or once for each"),
         (["compare", "true", "true", "--clock", "wall", "--together"], "no useful wall time"),
         (["compare", "true"], "a baseline and a candidate"),
         (["compare", "true", "true", "--precision", "0.5"], "percentage"),
@@ -162,9 +167,9 @@ def test_revisions_are_built_apart_and_interleaved(cli, scripted, git, tmp_path)
 def test_the_first_line_is_the_worst_answer_and_the_table_is_ranked(cli, scripted):
     files = ("--markdown", "t.md", "--csv", "t.csv")
     ran = cli("compare", "true {t}", "-L", "t", "1,0.5,2", "--fail-if-slower", "5%", *files)
-    assert ran.code == 3 and ran.out.startswith(
-        "Slower by 100.00 % (100.00 to 100.00): over your limit of 5 %\n  true 2  against  true 1"
-    )
+    answer, baseline, _, worst, best = ran.out.splitlines()[:5]
+    assert ran.code == 3 and answer.startswith("Failed: ") and "true 2, the worst of 2" in answer
+    assert baseline.endswith("true 1") and "+100.0" in worst and "-50.0" in best
     rows = list(csv.DictReader(Path("t.csv").read_text().splitlines()))
     assert [(r["parameter_t"], r["median"], r["ratio"], r["gate"]) for r in rows] == [
         ("0.5", "0.5", "0.5", "passed"),
@@ -178,11 +183,67 @@ def test_a_scan_gets_one_table_in_which_names_stay_text(cli, scripted):
     labels = ("-n", "=<b>|{t}", "-n", "fails")
     files = ("--markdown", "t.md", "--csv", "t.csv")
     ran = cli("run", "true {t}", "false", "-L", "t", "3,2", "-r", 2, *labels, *files)
-    table = [line.split() for line in ran.out.partition("\n\n")[2].splitlines()[:4]]
-    assert table[0][:3] == ["command", "t", "median"] and table[3][-2:] == ["not", "measured"]
-    assert [(row[1], row[-3]) for row in table[1:3]] == [("2", "1.00"), ("3", "1.50")]
+    answer, head, *table = ran.out.splitlines()[0], *map(str.split, ran.out.splitlines()[2:6])
+    assert ran.code == 1 and "'false' failed" in answer
+    assert head[:3] == ["command", "t", "median"] and table[2][-2:] == ["not", "measured"]
+    assert [(row[1], row[-3]) for row in table[:2]] == [("2", "1.00"), ("3", "1.50")]
     assert r"| \=&lt;b&gt;\|2 | 2 | 2 s |" in Path("t.md").read_text()
     assert Path("t.csv").read_text().splitlines()[1].startswith("'=<b>|2,2,2.0,")
+
+
+@pytest.mark.parametrize("value", ["-N", "-L", "-P"])
+def test_a_value_that_looks_like_a_flag_is_a_value(cli, value):
+    ran = cli("run", "true {x}", "-n", value, "-N", "-L", "x", value, "-r", 1, "--json")
+    assert f"{value} [x={value}]/median" in ran.json["claims"]
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        (["run", "true 1"], 0),
+        (["run", "true 1", "false"], 1),
+        (["compare", "true 1", "true 2", "--fail-if-slower=5%"], 3),
+        (["compare", "true 1", "true 2", "true 3"], 0),
+        (["compare", "true 1", "true 2", "false"], 1),
+    ],
+)
+def test_the_json_has_the_first_line_and_the_exit_code(cli, scripted, words, code):
+    text, ran = cli(*words, "-r", 9), cli(*words, "-r", 9, "--json")
+    assert ran.json["answer"] == text.out.splitlines()[0]
+    assert ran.json["exit_code"] == ran.code == text.code == code
+
+
+def test_python_gets_the_typed_runs_that_the_ledger_has(ledger, scripted):
+    one = ledger.time_commands("one", "true 2", runs=2)
+    assert isinstance(one, evidence.Recording) and one and one.claims["median"].value == 2
+    scan = ledger.time_commands("scan", "true {t}", parameters={"t": [3, 1]}, runs=2)
+    assert list(scan.members) == ["true 1", "true 3"] and "true 1" in scan.answer
+    pair = ledger.compare_commands("pair", "true 1", "true 2", runs=9, fail_if_slower=0.05)
+    assert (pair.ratio, pair.exit_code, bool(pair)) == (2, 3, False)
+    several = ledger.compare_commands("several", *["true 1"] * 3, labels=[*"abc"], runs=9)
+    assert isinstance(several, evidence.Candidates) and list(several.members) == ["b", "c"]
+    failed = ledger.time_commands("failed", "false")
+    assert (failed.exit_code, bool(failed)) == (1, False)
+    returned = [one, *scan.members.values(), pair, several, failed]
+    assert {r.name: r.answer for r in ledger.runs()} == {r.name: r.answer for r in returned}
+
+
+@pytest.mark.parametrize(
+    ("commands", "options", "message"),
+    [
+        ([], {}, "as one string"),
+        ([["true"]], {}, "as one string"),
+        (["true"], {"fail_if_slower": 0.1}, "no option 'fail_if_slower'"),
+        (["true"], {"setup": print}, "setup should be a valid string"),
+        (["true"], {"runs": True}, "runs should be a valid integer"),
+        (["true"], {"max_time": float("inf")}, "finite"),
+        (["true"], {"parameters": {"n": []}}, "maps each name to its values"),
+    ],
+)
+def test_a_wrong_keyword_records_nothing(ledger, commands, options, message):
+    with pytest.raises(evidence.InputError, match=message):
+        ledger.time_commands("n", *commands, **options)
+    assert ledger.runs() == []
 
 
 def test_every_run_reads_the_input_from_its_start(cli):

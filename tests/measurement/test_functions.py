@@ -81,13 +81,13 @@ async def stream():
         (5, {}, "not its result"),
         (stream, {}, "runs through it"),
         (int, {"timer": time.perf_counter_ns}, "as a float"),
-        (int, {"runs": 0}, "whole number"),
-        (int, {"max_time": 0}, "above zero"),
+        (int, {"runs": 0}, "runs should be greater than or equal to 1, not 0"),
+        (int, {"max_time": 0}, "max_time should be greater than 0"),
         (int, {"repeat": 3}, "no option 'repeat'"),
         (int, {"max_load": 20}, "from 0 to 1"),
         (int, {"affinity": [9999]}, "usable cores"),
         (int, {"backends": "no such program"}, "'no such program' is not"),
-        (int, {"data": [1, 2]}, "labels"),
+        (int, {"data": [1, 2]}, "data should be a valid string"),
     ],
 )
 def test_a_wrong_request_is_no_attempt(ledger, function, options, message):

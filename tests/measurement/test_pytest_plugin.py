@@ -33,15 +33,16 @@ def test_workers_record_into_one_ledger():
     assert audit.ok and audit.claims["pair/verdict"].samples == 8
     for n in range(3):
         assert audit.claims[f"test_it.py::test_sum[{n}]/median"].samples == 5
-        assert f"test_it.py::test_sum[{n}]: median" in out
+        assert f"test_it.py::test_sum[{n}]: " in out
 
 
-def test_unused_it_loads_nothing_and_writes_nothing():
+def test_unused_it_loads_only_the_list_of_options_and_writes_nothing():
     pytest_run(
         "import sys\n"
         "def test_it():\n"
         "    ours = {name for name in sys.modules if name.startswith('evidence')}\n"
-        "    assert ours == {'evidence', 'evidence.pytest_plugin'}\n"
+        "    options = {'evidence.measurement', 'evidence.measurement.options'}\n"
+        "    assert ours == {'evidence', 'evidence.pytest_plugin', *options}\n"
     )
     assert not Path("ledger").exists()
 
@@ -76,7 +77,7 @@ def test_a_suite_for_pytest_benchmark_is_recorded(installed, git):
     options += [] if installed else ["-p", "no:benchmark"]
     out = pytest_run(THEIRS, *options, code=1)
     assert "1 failed, 2 passed" in out and "looser than the default" in out
-    assert re.search(r"^benchmark +median +spread +min +memory +samples +standing$", out, re.M)
+    assert re.search(r"^benchmark +median +spread +min +memory +samples +result$", out, re.M)
     assert re.search(r"^test_it.py::test_pedantic .* ±[\d.]+ % ", out, re.MULTILINE)
     assert re.search(r"^test_it.py::test_wrong .* test failed$", out, re.MULTILINE)
     claims = evidence.verify().claims

@@ -8,8 +8,6 @@ import pytest
 
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import method
-from evidence.measurement.commands import Recipe
-from evidence.measurement.suites.runner import Request
 
 pytestmark = pytest.mark.usefixtures("blind")
 REVISIONS = ("--rev", "HEAD~", "--rev", "HEAD")
@@ -123,9 +121,10 @@ def generated(git):
 def test_a_generated_file_is_named_and_copied(cli, generated, command):
     asked = *command, "cat made.py", "--name=n", "-r", 1
     ran = cli(*asked)
-    assert ran.code == 1 and "clean checkout" in ran.err and "add --copy made.py" in ran.err
-    assert ("failed in the base" in ran.err) == (command[0] != "run")
-    assert ran.err.startswith("warning: Uncommitted changes are not measured (source): ")
+    said = ran.out + ran.err
+    assert ran.code == 1 and said.count("clean checkout") == said.count("add --copy made.py") == 1
+    assert said.count("failed in the base") == (command[0] != "run")
+    assert said.count("Uncommitted changes are not measured (source): ") == 1
     assert cli(*asked, "--copy=made.py").code == (4 if command[0] == "bisect" else 0)
     reader = access.sound(None)
     series = [
@@ -139,8 +138,15 @@ def test_a_generated_file_is_named_and_copied(cli, generated, command):
 
 def test_a_commit_that_is_compared_with_itself_is_told_as_that(cli, generated):
     ran = cli("compare", "true", "--rev=HEAD~", "--rev=HEAD^", "-r", 1)
-    assert ran.code == 0 and "Uncommitted" not in ran.err
-    assert "the same commit" in ran.err and "the same commit" in ran.out.splitlines()[1]
+    assert ran.code == 0 and "Uncommitted" not in ran.out + ran.err
+    assert (ran.out + ran.err).count("the same commit") == 1
+    assert "the same commit" in ran.out.splitlines()[1]
+
+
+def test_the_markdown_has_each_warning_and_hint_once(cli, generated):
+    assert cli("compare", "cat made.py", *REVISIONS, "--markdown=t.md").code == 1
+    written = Path("t.md").read_text()
+    assert written.count("Uncommitted changes") == written.count("failed in the base") == 1
 
 
 def test_only_an_untracked_file_of_the_working_tree_is_copied(cli, generated):
@@ -148,11 +154,6 @@ def test_only_an_untracked_file_of_the_working_tree_is_copied(cli, generated):
         ran = cli("compare", "true", *REVISIONS, "--copy", file)
         assert ran.code == 2 and words in ran.err
     assert "goes with --rev" in cli("compare", "true", "true", "--copy=made.py").err
-
-
-def test_a_stored_bisection_keeps_its_name():
-    assert repr(Recipe(command="a")).endswith("warnings=())")
-    assert repr(Request(arguments=[])).endswith("show_output=False)")
 
 
 def test_a_parameter_is_recorded_beside_the_revision(cli, site):

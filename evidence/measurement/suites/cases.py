@@ -53,8 +53,7 @@ def compare(
         first, second = (
             _spreading(f) if made_by_prepare else partial(f, *case) for f in (baseline, candidate)
         )
-        known = CompareOptions.__optional_keys__
-        plan = callables.plan_of(asked[label], known, callables.COMPARE_SECONDS)
+        plan = callables.plan_of(asked[label], CompareOptions, callables.COMPARE_SECONDS)
         comparer = _Case(session, f"{name}/{label}", replace(plan, confidence=confidence), support)
         done.append(callables.compare_with(comparer, first, {None: second}, asked[label]))
         series += comparer.judged

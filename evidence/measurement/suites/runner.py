@@ -6,13 +6,17 @@ compared, and the batch size and the clock of each, so that the rule is recorded
 """
 
 import logging
+import os
+import shlex
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import Any, Self
 
+from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import commands, revisions, working_tree
@@ -34,7 +38,6 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 from evidence_verify.ops.timing import suites
 
-TIMEOUT_SECONDS = 60
 _log = logging.getLogger("evidence")
 
 
@@ -44,12 +47,30 @@ class Request:
     python: str | None = None
     setup: str | None = None
     cleanup: str | None = None
-    timeout: float = TIMEOUT_SECONDS  # for any one step of a test
+    timeout: float = 60.0  # for any one step of a test
     allow_changed: bool = False
     compares_changed: bool = False
     only: str | None = None  # the one benchmark to run
     show_output: bool = False
     copy: tuple[str, ...] = ()  # as in a command's Recipe
+
+    @classmethod
+    def of(cls, arguments: str | Sequence[str], options: Mapping[str, Any]) -> Self:
+        """From `checked` options. Arguments in one string are split as a shell would."""
+        try:
+            words = shlex.split(arguments) if isinstance(arguments, str) else list(arguments)
+        except ValueError as error:
+            raise InputError(f"cannot split --pytest {arguments!r} into words: {error}") from None
+        chosen = {
+            k: options[k] for k in ("timeout", "allow_changed", "show_output") if k in options
+        }
+        for hook in ("setup", "cleanup"):
+            chosen[hook], *more = numbers.several(options.get(hook) or None)
+            if more:
+                raise InputError(f"give --{hook} once: it runs in every checkout")
+        if "python" in options:
+            chosen["python"] = os.fspath(options["python"])
+        return cls(arguments=words, copy=working_tree.to_copy(options.get("copy", ())), **chosen)
 
     def key(self) -> dict[str, object]:
         """All that decides what is timed."""

@@ -1,0 +1,84 @@
+"""`evidence.bisect`: from a request, or a benchmark's history, to a search among commits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Unpack
+
+from evidence.api.commands import COMPARE_SECONDS, SUITE_SECONDS
+from evidence.history import bisection, suite_bisection, suspicions
+from evidence.ledger.read import access
+from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.ledger.write.session import Session
+from evidence.measurement import recipes, sides, working_tree
+from evidence.measurement.commands import Recipe
+from evidence.measurement.comparer import Comparer
+from evidence.measurement.options import BisectOptions
+from evidence.measurement.plan import Plan, checked, refuse_misplaced
+from evidence.measurement.suites.runner import Request
+from evidence.measurement.workload import Failure
+from evidence.system.settings import StrPath
+from evidence_verify.format.errors import InputError
+
+
+def bisect(
+    command: str | None = None,
+    *,
+    good: str | None = None,
+    bad: str | None = None,
+    name: str | None = None,
+    pytest: str | Sequence[str] | None = None,
+    ledger: Recorder | StrPath | None = None,
+    **keywords: Unpack[BisectOptions],
+) -> bisection.Bisection:
+    """Find the commit that changed the speed of a command, or of a benchmark in a pytest suite.
+
+    What is left out comes from the history of the benchmark `name`: the ends from its trend, and
+    the command from its last run.
+    """
+    options, folder = checked(keywords, BisectOptions), access.sealed_path(ledger)
+    refuse_misplaced(options, is_suite=pytest is not None)
+    if command and pytest is not None:
+        raise InputError("give a command or --pytest, and not both: write --pytest 'tests -k sort'")
+    if name and not good:
+        name, good, suspected = suspicions.latest_change(access.sound(folder), name)
+        bad = bad or suspected
+    if name and not command and pytest is None:
+        options = suspicions.as_recorded(access.sound(folder), name, options)
+        command = options.pop("command")
+    if not good or (not command and pytest is None):
+        raise InputError(
+            "give a command or --pytest with --good REV, or the --name of a benchmark's trend"
+        )
+    commits = bisection.candidates(good, bad or "HEAD")
+    ends, benchmark = (commits[0], commits[-1]), None
+    plan = Plan.of(options, COMPARE_SECONDS if command else SUITE_SECONDS)
+    context = working_tree.warnings(ends, folder)
+    with Recorder(folder) as opened:
+        session = session_of(opened)
+        try:
+            compare: bisection.Compare
+            if command:
+                ((label, recipe),) = recipes.of([command], options).items()
+                work, compare = recipe.key(), partial(_compare, session, recipe)
+            else:
+                request = Request.of(pytest or (), options)
+                label = benchmark = suite_bisection.choose(session, request, plan, *ends, name)
+                request = replace(request, only=benchmark)
+                work, compare = request.key(), partial(suite_bisection.compare, session, request)
+            full = f"bisect/{name or label}/{bisection.question(work, plan)}"
+            found = bisection.Search(session, full, plan, compare).run(commits)
+        except Failure as failure:
+            said = [f"{failure}.", working_tree.explained(failure, commits[0]), *context]
+            raise Failure(" ".join(filter(None, said))) from None
+    return replace(found, root=opened.root, benchmark=benchmark, context=context)
+
+
+def _compare(
+    session: Session, recipe: Recipe, baseline: str, candidate: str, name: str, plan: Plan
+) -> None:
+    comparer = Comparer(session, name, plan)
+    with sides.of_revisions(recipe, [baseline, candidate]) as (both, fixture, builds):
+        comparer.compare(both[0], {None: both[1]}, fixture, builds=builds)
+    if comparer.interrupted:
+        raise KeyboardInterrupt

@@ -1,0 +1,169 @@
+"""Timing and comparing commands and pytest suites, behind the Ledger's methods of those names.
+
+Work that fails is recorded, and returned as a run that is false. After Ctrl-C, what was measured
+is recorded too, and is the argument of the KeyboardInterrupt.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evidence.history import backfill
+from evidence.ledger.write.session import Session
+from evidence.measurement import recipes, revisions, sides, working_tree
+from evidence.measurement.commands import Command, fixture
+from evidence.measurement.comparer import Comparer
+from evidence.measurement.options import (
+    CommitsOptions,
+    CompareCommandsOptions,
+    PytestOptions,
+    TimeOptions,
+)
+from evidence.measurement.plan import Plan, checked
+from evidence.measurement.sampler import Measurer
+from evidence.measurement.workload import Failure
+from evidence.runs.candidates import Candidates
+from evidence.runs.comparison import Comparison
+from evidence.runs.measurement import Recording
+from evidence.runs.suite import Suite
+from evidence.text.names import distinct
+from evidence.views.commands import Ranking, TimedCommand, Timings
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import storage_errors
+
+RUN_SECONDS = 3
+COMPARE_SECONDS = 60
+SUITE_SECONDS = 300
+
+
+def time(
+    session: Session, name: str | None, commands: Sequence[str], keywords: Mapping[str, Any]
+) -> Recording | Timings:
+    options = _checked(keywords, TimeOptions)
+    if options.get("copy"):
+        raise InputError("--copy goes with --commits")
+    plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
+    labelled = recipes.of(commands, options)
+    workloads = {label: Command(recipe) for label, recipe in labelled.items()}
+    rows, context, interrupted = list[TimedCommand](), list[str](), False
+    for label, workload in workloads.items():
+        measurer = Measurer(session, recipes.name_of(name, label, labelled), plan)
+        try:
+            measurer.measure(workload, fixture([workload]))
+        except Failure as failure:
+            context = _hints(failure, options)
+        except KeyboardInterrupt:  # before its first run had ended
+            if measurer.run is None and not rows:
+                raise
+            interrupted = True
+        if isinstance(measurer.run, Recording):
+            rows.append(TimedCommand(label, workload.recipe.parameters, measurer.run))
+        if interrupted := interrupted or measurer.interrupted:
+            break
+    ranking = Ranking(rows)
+    _write(options, markdown=ranking.markdown, csv=ranking.csv)
+    found = Timings.of(ranking) if recipes.are_several(labelled) else rows[0].run
+    assert isinstance(found, Recording | Timings)
+    found = replace(found, context=context)
+    if interrupted:
+        raise KeyboardInterrupt(found)
+    return found
+
+
+def time_commits(
+    session: Session, name: str, commits: str, commands: Sequence[str], keywords: Mapping[str, Any]
+) -> backfill.Backfill:
+    options = checked(keywords, CommitsOptions)
+    plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
+    labelled = recipes.of(commands, options)
+    named = {recipes.name_of(name, label, labelled): one for label, one in labelled.items()}
+    return backfill.fill(session, named, plan, commits)
+
+
+def compare(
+    session: Session,
+    name: str | None,
+    commands: Sequence[str],
+    commits: Sequence[str],
+    keywords: Mapping[str, Any],
+) -> Comparison | Candidates:
+    options = _checked(keywords, CompareCommandsOptions)
+    if options.get("copy") and not commits:
+        raise InputError("--copy goes with --rev")
+    plan, labelled = Plan.of(options, COMPARE_SECONDS), recipes.of(commands, options)
+    if commits and len(labelled) == 1:
+        labelled = dict.fromkeys(distinct(commits), *labelled.values())
+    elif commits:
+        labelled = {}
+    if len(labelled) < 2:
+        raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
+    (first, *labels), each = labelled, list(labelled.values())
+    context = working_tree.warnings(commits, session.folder.path) if commits else []
+    comparer = Comparer(session, first if name is None else name, plan)
+    with sides.of_revisions(each[0], commits) if commits else sides.of_commands(each) as built:
+        baseline, *others = built.sides
+        candidates = dict(zip(labels if labels[1:] else [None], others, strict=True))
+        try:
+            found = comparer.compare(baseline, candidates, built.fixture, builds=built.builds)
+        except Failure as failure:
+            assert isinstance(comparer.run, Comparison | Candidates)
+            found = comparer.run
+            context += _hints(failure, options, commits)
+    members = found.members if isinstance(found, Candidates) else {labels[0]: found}
+    rows = [TimedCommand(first, each[0].parameters, members[labels[0]], "baseline/")]
+    rows += [TimedCommand(k, labelled[k].parameters, members[k], "candidate/") for k in labels]
+    ranking = Ranking(rows, context)
+    _write(options, markdown=ranking.markdown, csv=ranking.csv)
+    which = f"The baseline is {first}" if labels[1:] else f"{labels[0]}  against  {first}"
+    found = replace(found, context=[*context, which])
+    if comparer.interrupted:
+        raise KeyboardInterrupt(found)
+    return found
+
+
+def compare_pytest(
+    session: Session,
+    name: str | None,
+    arguments: str | Sequence[str],
+    commits: Sequence[str],
+    keywords: Mapping[str, Any],
+) -> Suite:
+    from evidence.measurement.suites.runner import Request, SuiteRun
+    from evidence.views import comment
+
+    options = _checked(keywords, PytestOptions)
+    plan, request = Plan.of(options, SUITE_SECONDS), Request.of(arguments, options)
+    if len(commits) != 2:
+        raise InputError("--pytest compares two revisions: give --rev BASE --rev CANDIDATE")
+    warnings = working_tree.warnings(commits, session.folder.path)
+    run = SuiteRun(session, "pytest" if name is None else name, plan, request)
+    suite = run.compare(*commits)
+    suite = replace(suite, context=[*warnings, *run.hints])
+    _write(options, markdown=lambda: comment.markdown(suite, remarks=suite.context))
+    if run.interrupted:
+        raise KeyboardInterrupt(suite)
+    return suite
+
+
+def _checked(keywords: Mapping[str, Any], group: type) -> dict[str, Any]:
+    """The files are looked at before the time is spent."""
+    options = checked(keywords, group)
+    for file in (Path(options[key]) for key in ("markdown", "csv") if key in options):
+        if file.is_dir() or not file.absolute().parent.is_dir():
+            raise InputError(f"cannot write the table to {file}: name a file in an existing folder")
+    return options
+
+
+def _write(options: Mapping[str, Any], **texts: Callable[[], str]) -> None:
+    for key in (key for key in texts if key in options):
+        with storage_errors("write", options[key]):  # in place, since it may be /dev/stdout
+            Path(options[key]).write_text(texts[key](), encoding="utf-8")
+
+
+def _hints(failure: Failure, options: Mapping[str, Any], commits: Sequence[str] = ()) -> list[str]:
+    remedy = "" if options.get("show_output") else "; --show-output shows why"
+    hints = [f"It is recorded as a failure{remedy}."]
+    if failure.commit:
+        hints.append(working_tree.explained(failure, revisions.commit_of(commits[0])))
+    return hints
