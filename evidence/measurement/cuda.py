@@ -43,7 +43,7 @@ class CudaTimer:
 
 class Gpu:
     def __init__(self, index: int | None) -> None:
-        self.torch = extras.torch()
+        self.torch = extras.load("torch")
         cuda = self.torch.cuda
         if not cuda.is_available():
             raise InputError("this needs a GPU, and torch finds none")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evidence.checks.verification import paths, with_files
 from evidence.history.repository import Repository
-from evidence.ledger.read import access, sources
+from evidence.ledger.read import access, stores
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.write.environment import public_name
 from evidence.reports import markup, sites
@@ -77,7 +77,7 @@ def audited(
         raise unknown_claim(name, audit.claims)
 
     # Paths as the project knows them: a report gets published, and a home path must not.
-    words = ["evidence", "verify", "URL" if sources.is_url(where) else public_name(Path(where))]
+    words = ["evidence", "verify", "URL" if stores.is_url(where) else public_name(Path(where))]
     words += ["--since", audit.root] if audit.root else []
     for flag, given in (("--config", configs), ("--doc", docs), ("--trust", paths(trust or ()))):
         words += [word for file in given for word in (flag, public_name(file))]

@@ -111,11 +111,11 @@ def as_tf32(given: Tensor) -> Tensor:
 def as_numpy(given: Tensor) -> Any:
     if given.bits.dtype.kind != "u":
         return given.bits
-    return given.bits.view(getattr(extras.ml_dtypes(), _NAMES[given.type]))
+    return given.bits.view(getattr(extras.load("ml_dtypes"), _NAMES[given.type]))
 
 
 def as_torch(given: Tensor, device: Any) -> Any:
-    torch = extras.torch()
+    torch = extras.load("torch")
     bits = torch.from_numpy(given.bits.view(f"i{given.bits.itemsize}").copy())
     return bits.view(getattr(torch, _NAMES.get(given.type, "float32"))).to(device)
 

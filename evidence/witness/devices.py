@@ -129,7 +129,7 @@ class Torch(Device):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._torch, self._on_gpu = extras.torch(), self.kind == "cuda"
+        self._torch, self._on_gpu = extras.load("torch"), self.kind == "cuda"
         self._place = name if self._on_gpu else "cpu"
         if self._on_gpu:
             self._gpu = cuda.Gpu(int(name[5:]))

@@ -80,7 +80,7 @@ def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[
         try:
             collect()
         except KeyboardInterrupt:  # what was seen so far is recorded, as in a local soak
-            extras.distributed().Event(run, client).set()
+            extras.load("distributed").Event(run, client).set()
             collect()
             _join(ledger, journal, staging, found, lost)
             raise
@@ -120,7 +120,7 @@ def _join(
 def _here(
     name: str, worker: str, run: str, options: dict[str, Any]
 ) -> tuple[Any, dict[str, bytes]]:
-    stopped = extras.distributed().Event(run).is_set
+    stopped = extras.load("distributed").Event(run).is_set
     with TemporaryDirectory() as folder:
         with Recorder(folder) as ledger:
             found = soaks.on_this_machine(ledger, name, stopped, worker=worker, **options)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evidence.exchange.recovery.selection import choose
-from evidence.ledger.read import access, sources
+from evidence.ledger.read import access, stores
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import EXTRACT, Extraction
 from evidence.ledger.read.salvage import Salvage, salvage
@@ -131,7 +131,7 @@ def extract(
 
 
 def _source(where: StrPath, target: Path) -> Salvage:
-    store, pointer = sources.opened(where)
+    store, pointer = stores.opened(where)
     if isinstance(store, Folder):
         refuse_scratch(store.path)
         if target.resolve().is_relative_to(store.path.resolve()):

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evidence.ledger.read import access, git_store, sources
+from evidence.ledger.read import access, git_store, stores
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write import merges, signatures
 from evidence.ledger.write.folder import LedgerFolder, blobs_named, pointer_bytes, seal_bytes
@@ -107,8 +107,8 @@ def repair(*copies: StrPath, ledger: StrPath | None = None) -> Repaired:
 
 def _opened(copy: StrPath) -> Store:
     """The copy may have lost its own root.json."""
-    has_seals = not sources.is_url(copy) and os.path.isdir(Path(copy, "seals"))
-    return Folder(Path(copy)) if has_seals else sources.opened(copy)[0]
+    has_seals = not stores.is_url(copy) and os.path.isdir(Path(copy, "seals"))
+    return Folder(Path(copy)) if has_seals else stores.opened(copy)[0]
 
 
 class _Repair:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from evidence.ledger.read import cores, sources
+from evidence.ledger.read import cores, stores
 from evidence.ledger.read.cache import Cache
 from evidence.ledger.read.reader import Reader
 from evidence.system import progress
@@ -46,7 +46,7 @@ def sealed_path(ledger: OpenLedger | StrPath | None) -> Path:
 
 def location(ledger: OpenLedger | StrPath | None) -> StrPath:
     """As `sealed_path`, for those that can read from a URL too."""
-    return ledger if isinstance(ledger, str) and sources.is_url(ledger) else sealed_path(ledger)
+    return ledger if isinstance(ledger, str) and stores.is_url(ledger) else sealed_path(ledger)
 
 
 def audited(
@@ -60,7 +60,7 @@ def audited(
     """With every current claim. Whatever is wrong with the archive is among the findings."""
     if plain and scheduler:
         raise InputError("a cluster's workers use the fast path: leave out --plain or --scheduler")
-    store, pointer = sources.opened(where)
+    store, pointer = stores.opened(where)
     if not scheduler:
         found = audit(store, pointer, cached=cached, effort=effort, plain=plain)
         return Reader(*found, cache=Cache.beside(store) if cached else None)
@@ -72,7 +72,7 @@ def audited(
 
 def sound(ledger: StrPath | None, *, cached: bool = True) -> Reader:
     """For commands that show or cite claims: an error if the archive's integrity is in doubt."""
-    return sound_store(*sources.opened(location(ledger)), cached=cached)
+    return sound_store(*stores.opened(location(ledger)), cached=cached)
 
 
 def sound_store(store: Store, pointer: str = POINTER, *, cached: bool = True) -> Reader:

@@ -8,7 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from evidence.ledger.read import cores, sources
+from evidence.ledger.read import cores, stores
 from evidence.system import extras
 from evidence.system.settings import StrPath
 from evidence_verify.fast.audit import Prover
@@ -23,7 +23,7 @@ _log = logging.getLogger("evidence")
 
 @contextmanager
 def connected(scheduler: str) -> Iterator[Any]:
-    distributed = extras.distributed()
+    distributed = extras.load("distributed")
     try:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -60,7 +60,7 @@ def result(client: Any, future: Any, worker: str | None = None) -> Any:
 @contextmanager
 def prover(scheduler: str, where: StrPath) -> Iterator[Prover]:
     """Each worker reads the archive for itself, and sends back only its proofs."""
-    place, audit = where if sources.is_url(where) else str(Path(where).absolute()), token_hex(8)
+    place, audit = where if stores.is_url(where) else str(Path(where).absolute()), token_hex(8)
 
     def prove(roots: Sequence[bytes]) -> Iterator[Proof | None]:
         runs = cores.runs(roots, len(workers(client)))
@@ -78,4 +78,4 @@ def _prove(place: str, audit: str, roots: Sequence[bytes]) -> list[Proof | None]
 @lru_cache(maxsize=1)
 def _store(place: str, audit: str) -> Store:
     """Listed once in each audit."""
-    return sources.opened(place)[0]
+    return stores.opened(place)[0]

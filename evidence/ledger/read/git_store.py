@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from evidence.ledger.read.paths import Listed
+from evidence.ledger.read.stores import Listed
 from evidence.system import git
 from evidence_verify.format.errors import StorageError, UnreadableError
 

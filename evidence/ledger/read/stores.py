@@ -1,4 +1,4 @@
-"""Archives that are no local folder. Each file is fetched once, into a temporary folder."""
+"""Where an archive's bytes come from: a folder, a .zip or an fsspec URL."""
 
 import posixpath
 import re
@@ -6,23 +6,34 @@ import shutil
 import tempfile
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
-from evidence.ledger.read.paths import Listed
 from evidence.system import extras
 from evidence.system.lifetime import release_with
 from evidence.system.limits import ZIP_RATIO
-from evidence.system.settings import scratch_path
+from evidence.system.settings import StrPath, is_zip, scratch_path
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
 from evidence_verify.format.limits import MIB, SEAL_BYTES
-from evidence_verify.format.store import POINTER
+from evidence_verify.format.store import POINTER, Store, locate, signature_folder
 
 _SCRATCH = scratch_path(Path("/")).as_posix() + f"/{POINTER}"
+_SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
+
+
+def is_url(where: StrPath) -> bool:
+    return isinstance(where, str) and "://" in where
+
+
+def opened(where: StrPath) -> tuple[Store, str]:
+    """The archive, and the name of the pointer in it."""
+    if is_url(where):
+        return _at_url(str(where))
+    return (Zipped(where, Path(where)), POINTER) if is_zip(Path(where)) else locate(where)
 
 
 @contextmanager
@@ -41,7 +52,28 @@ def _without_secrets(text: str) -> str:
     return re.sub(r"(?<=//)[^/@]*@|\?[^\s'\"]*", "", text)
 
 
+class Listed:
+    """A store that has a list of the paths of its `files`: a zip, a URL or a commit."""
+
+    files: Collection[str]
+
+    def seals(self) -> Iterator[bytes]:
+        return (bytes.fromhex(m[2]) for m in map(_SEAL.fullmatch, sorted(self.files)) if m)
+
+    def signatures(self, root: bytes) -> Iterator[str]:
+        return iter(self._signatures.get(signature_folder(root), ()))
+
+    @cached_property
+    def _signatures(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for file in sorted(file for file in self.files if file.endswith(".sig")):
+            found.setdefault(posixpath.dirname(file), []).append(file)
+        return found
+
+
 class _Fetched(Listed, ABC):
+    """Each file is fetched once, into a temporary folder."""
+
     def __init__(self, name: object) -> None:
         self._name, self.files = name, set[str]()
         self._folder, self._copies = Path(tempfile.mkdtemp()), dict[str, Path | None]()
@@ -123,7 +155,7 @@ class _Remote(_Fetched):
         self.files = {posixpath.relpath(file, top or ".") for file in found}
 
     def _fetch(self, path: str, copy: Path) -> bool:
-        callback = extras.fsspec().Callback(hooks={"limit": _within_limit})
+        callback = extras.load("fsspec").Callback(hooks={"limit": _within_limit})
         options = {} if path.startswith("blobs/") else {"callback": callback}
         try:
             self._system.get_file(self._top + path, str(copy), **options)
@@ -141,13 +173,12 @@ def _within_limit(size: int | None, done: int) -> None:
         raise OSError(f"only a blob may have over {SEAL_BYTES} bytes")
 
 
-def remote(url: str) -> tuple[_Fetched, str] | Path:
-    """The archive and its pointer's name, or the path that a file: URL means."""
-    name, fsspec = _without_secrets(url), extras.fsspec()
+def _at_url(url: str) -> tuple[Store, str]:
+    name, fsspec = _without_secrets(url), extras.load("fsspec")
     with _reading(name):
         system, path = fsspec.core.url_to_fs(url)
         if "file" in system.protocol:  # fsspec would follow links
-            return Path(path)
+            return opened(Path(path))
         if (urlsplit(path).path if "://" in path else path).lower().endswith(".zip"):
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                 system.get_file(path, copy := f"{folder}/zip")

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.sources import opened
+from evidence.ledger.read.stores import opened
 from evidence.ledger.write.folder import LedgerFolder, about, pointer_bytes, seal_bytes
 from evidence.system import durable
 from evidence.system.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
