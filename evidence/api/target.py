@@ -12,6 +12,7 @@ from evidence.measurement.parameters import fill
 from evidence.qualification.plan import Plan
 from evidence.qualification.workloads import STATISTICS
 from evidence.text.names import did_you_mean, with_prefixes
+from evidence.text.places import about
 from evidence_verify.format.errors import InputError
 
 _NAME_THE_UNIT = "end the key's name with the unit that it is to hold, as in p50_ms, or with none"
@@ -29,14 +30,14 @@ class Target:
             "source": plan.config.sources,
             "samples": plan.config.samples,
         }
-        with syntax.about(self.file):
+        with about(self.file):
             document, pins = syntax.load(self.file), sidecar.load(self.file)
             for field, templates in given.items():
                 for both in templates.items():
                     for key, claim in _known(list(_filled(plan, *both)), known):
                         keys.scalar_at(document, path := keys.resolve(document, key))
                         if field == "value" and (unit := _unit(plan, claim)):
-                            frozen.unit_for(path, None, None, claim, unit, _NAME_THE_UNIT)
+                            frozen.unit_for(path, None, claim, unit, _NAME_THE_UNIT)
                         wish = Wish(f"{plan.name}/{claim}", field, optional=True)
                         self._wishes.append((key, wish))
             if plan.config.outcome:

@@ -16,6 +16,7 @@ from evidence.ledger.read.access import OpenLedger
 from evidence.system import structured
 from evidence.system.limits import CONFIG_BYTES
 from evidence.system.settings import StrPath
+from evidence.text.places import about
 from evidence_verify.api import allowed_signers, earlier_roots
 from evidence_verify.format.errors import UnreadableError
 from evidence_verify.report.results import raise_faults
@@ -44,7 +45,7 @@ def load_config(
     """
     config, demands = Path(path), Demands.of(max_age, waive)
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
-    with syntax.about(config):
+    with about(config):
         document = syntax.load(config)
     reader = access.audited(access.location(ledger), cached=False)
     raise_faults(reader.audit(earlier, allowed).findings)

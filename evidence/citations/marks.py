@@ -70,22 +70,28 @@ def sentences(marks: Iterable[Mark]) -> list[tuple[str, str]]:
     """Each sign among these, with the one sentence that explains it."""
     details = defaultdict[str, list[str]](list)
     for sign, detail, count in sorted(set(marks), key=lambda mark: (-mark.attempts, mark.detail)):
-        details[sign] += [f"{count:,} at {detail}" if count else detail] * bool(detail)
+        told = details[sign]  # a sign has its sentence even without details
+        if detail:
+            told.append(f"{count:,} at {detail}" if count else detail)
     found = []
     for sign in filter(details.__contains__, _SENTENCES):
         shown = details[sign] if sign == DECLARED else details[sign][:_LISTED]
-        more = len(details[sign]) - len(shown)
-        listed = "; ".join([*shown, *[f"and {more:,} more"] * bool(more)])
-        found.append((sign, f"{_SENTENCES[sign]}{f': {listed}' * bool(listed)}."))
+        if more := len(details[sign]) - len(shown):
+            shown.append(f"and {more:,} more")
+        ending = f": {'; '.join(shown)}." if shown else "."
+        found.append((sign, _SENTENCES[sign] + ending))
     return found
 
 
 def in_first_form(claim: Claim) -> list[str]:
     """The words that form 1 put in brackets after a number."""
-    words: list[str] = [claim.standing] * (claim.standing not in CITABLE)
-    words += ["declared"] * (claim.source == "declared")
-    words += ["loosened"] * (not LOOSENED.isdisjoint(claim.note_codes))
-    return words + ["instrument condemned"] * ("instrument-condemned" in claim.note_codes)
+    applies = {
+        claim.standing: claim.standing not in CITABLE,
+        "declared": claim.source == "declared",
+        "loosened": not LOOSENED.isdisjoint(claim.note_codes),
+        "instrument condemned": "instrument-condemned" in claim.note_codes,
+    }
+    return [word for word, does in applies.items() if does]
 
 
 def _found(reader: Reader, claim: Claim) -> Iterator[Mark]:

@@ -15,8 +15,8 @@ from evidence.ledger.write import merges, signatures
 from evidence.ledger.write.branch import Branch
 from evidence.ledger.write.folder import GITATTRIBUTES, LedgerFolder, framed, seal_bytes
 from evidence.ledger.write.recovery import publishable
+from evidence.runs.inference import stems
 from evidence.text.answers import Answer
-from evidence.text.names import stems
 from evidence_verify import Claim
 from evidence_verify.format.encoding import encode, format_id
 from evidence_verify.format.errors import (

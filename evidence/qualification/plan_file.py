@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from evidence.ledger.write.folder import about
 from evidence.qualification import fields
 from evidence.qualification.plan import Plan
 from evidence.qualification.workloads import CONTRACT
@@ -17,6 +16,7 @@ from evidence.system.limits import PLAN_BYTES
 from evidence.system.settings import StrPath
 from evidence.system.structured import Unsupported, load_yaml
 from evidence.text.amounts import enough
+from evidence.text.places import about
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import read_file

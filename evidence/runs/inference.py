@@ -6,11 +6,13 @@ decides.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from evidence.runs.record import Kind, Record
+from evidence.text.names import with_prefixes
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry, behind, method
 from evidence_verify.ops.timing.suites import ROLE as LISTING
@@ -160,6 +162,19 @@ def statistic_of(name: str) -> tuple[str, str]:
     """What a claim is about, and which figure of that it is: `sort/user` and `max`."""
     quantity, _, statistic = name.rpartition("/")
     return quantity, statistic
+
+
+def stems(names: Iterable[str]) -> list[str]:
+    """Fewer words for many claims: `sort/median` and `sort/user/max` are told as `sort`."""
+    groups = defaultdict[str, list[str]](list)
+    for name in names:
+        groups[statistic_of(name)[0] or name].append(name)
+    whole = {stem for stem, own in groups.items() if len(own) > 1}
+    return [
+        stem if stem in whole else own[0]
+        for stem, own in groups.items()
+        if whole.isdisjoint(with_prefixes([stem])[:-1])
+    ]
 
 
 def case_of(suite: str, candidate: Entry) -> str:

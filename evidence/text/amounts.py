@@ -7,14 +7,7 @@ from fractions import Fraction
 from evidence_verify.format.errors import InputError
 
 _NUMBER = r"([-+]?(?:\d{1,99}+(?:\.\d{0,99})?|\.\d{1,99})(?:[eE][-+]?\d{1,2})?)\s*"
-_SECONDS: dict[str, Fraction | int] = {
-    "ms": Fraction(1, 1000),
-    "s": 1,
-    "m": 60,
-    "min": 60,
-    "h": 3600,
-    "d": 86400,
-}
+_MILLISECONDS = {"ms": 1, "s": 1000, "m": 60_000, "min": 60_000, "h": 3_600_000, "d": 86_400_000}
 
 
 def share(text: str, flag: str) -> Fraction:
@@ -32,10 +25,10 @@ def percentage(text: str, flag: str) -> Fraction:
 
 
 def seconds(text: str, flag: str = "--max-time") -> float:
-    match = re.fullmatch(_NUMBER + f"({'|'.join(_SECONDS)})?", text.strip())
+    match = re.fullmatch(_NUMBER + f"({'|'.join(_MILLISECONDS)})?", text.strip())
     if not match:
         raise InputError(f"{flag} takes a time such as 30s, 2min or 7d, not {text!r}")
-    return float(Fraction(match[1]) * _SECONDS[match[2] or "s"])
+    return float(Fraction(match[1]) * _MILLISECONDS[match[2] or "s"] / 1000)
 
 
 def enough(time: Fraction | float, *, up: bool = True) -> str:

@@ -16,7 +16,8 @@ def better(unit: str, said: str | None = None) -> Better | None:
         return "higher" if said == "higher" else "lower" if said == "lower" else None
     if is_throughput(unit):
         return "higher"
-    (first, above), *_, (last, power) = units.terms(unit) * 2
+    terms = units.terms(unit)
+    (first, above), (last, power) = terms[0], terms[-1]
     if power < 0 and last in ("op", "iter"):
         return "lower"
     if above > 0 and any(units.convertible(unit, cost) for cost in ("s", "B", "J")):

@@ -41,7 +41,8 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
     stars = re.sub(r"[\[?]", r"[\g<0>]", pattern)
 
     def natural(name: str) -> list[tuple[int, str]]:
-        return [(len(part) * (i % 2), part) for i, part in enumerate(re.split(r"([0-9]+)", name))]
+        parts = re.split(r"([0-9]+)", name)  # every second one is a number
+        return [(len(part) if i % 2 else 0, part) for i, part in enumerate(parts)]
 
     return sorted((name for name in names if fnmatchcase(name, stars)), key=natural)
 
@@ -60,7 +61,7 @@ def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:
 def _containing(part: str, names: list[str]) -> list[str]:
     """The likeliest first. A benchmark stands for the claims under it."""
     found = set(matching(f"*{part}*", names) if len(part) >= _SHORTEST_PART else ())
-    tops = [name for name in found if name.rpartition("/")[0] not in found]
+    tops = [name for name in found if found.isdisjoint(with_prefixes([name])[:-1])]
     tops = [name for name in tops if name.endswith(part)] or tops
     return sorted(tops, key=lambda name: (not name.endswith("/median"), len(name), name))
 
@@ -74,20 +75,6 @@ def _ending_like(short: str, names: list[str]) -> list[str]:
     return [
         name for end in difflib.get_close_matches(short, by_ending, 1) for name in by_ending[end]
     ]
-
-
-def stems(names: Iterable[str]) -> list[str]:
-    """Fewer words for many claims: `sort/median` and `sort/user/max` are told as `sort`."""
-    groups = defaultdict[str, list[str]](list)
-    for name in names:
-        groups[name.rpartition("/")[0] or name].append(name)
-    whole = {stem for stem, own in groups.items() if len(own) > 1}
-    told = (
-        stem if stem in whole else own[0]
-        for stem, own in groups.items()
-        if whole.isdisjoint(with_prefixes([stem])[:-1])
-    )
-    return list(told)
 
 
 def no_such_name(given: str, names: Iterable[str]) -> str:

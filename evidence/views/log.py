@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evidence.ledger.read.reader import RETIREMENT, Reader
-from evidence.text.names import stems
+from evidence.runs.inference import stems
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.text import listed, printable

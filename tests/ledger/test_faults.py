@@ -143,7 +143,7 @@ def test_a_failure_half_way_through_each_write(monkeypatch):
 
 
 def test_ctrl_c_at_each_line_that_writes():
-    writing = tuple(f"ledger/{name}.py" for name in ("writer", "journal", "folder", "session"))
+    writing = tuple(f"write/{name}.py" for name in ("writer", "journal", "folder", "session"))
 
     def run(target):
         """Interrupt the first time that the program comes to this line."""

@@ -13,6 +13,7 @@ from evidence.ledger.read.reader import Reader
 from evidence.runs.qualification import OUTCOME
 from evidence.runs.refusals import refusal_of
 from evidence.text import remarks
+from evidence.text.places import Place
 from evidence_verify import Claim, Finding
 from evidence_verify.format import units
 from evidence_verify.format.encoding import parse_id
@@ -55,7 +56,7 @@ def check(
 
 class _Check:
     def __init__(self, reader: Reader, config: Path, document: Document, pins: Sidecar) -> None:
-        self._reader, self._file, self._document, self._pins = reader, str(config), document, pins
+        self._reader, self._file, self._document, self._pins = reader, config, document, pins
         self._pinned = reader.at(parse_id(pins.root))
         self._bound: dict[KeyPath, tuple[Binding, Claim]] = {}
 
@@ -66,17 +67,17 @@ class _Check:
                 yield from self._key(path, binding)
             except EvidenceError as error:
                 severity: Severity = "unjudged" if error.code == "unknown-op" else "error"
-                yield self._finding(severity, error.code, path, str(error))
+                yield self._at(path).finding(severity, error.code, str(error))
         if self._document.has_comments and len(self._bound) == len(bindings):
             yield from self._comments()
         yield from self._qualifications()
         if self._pins.form < FORM:
             why = "it is in the form of version 0.1.0, whose comments say less; freeze it again"
-            yield self._finding("warning", "config-old-form", (), why)
+            yield Place(self._file).finding("warning", "config-old-form", why)
         for path, scalar in self._document.scalars.items():
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
-                yield repeatable(self._finding("note", "config-unbound", path, TYPED), what)
+                yield repeatable(self._at(path).finding("note", "config-unbound", TYPED), what)
 
     def _key(self, path: KeyPath, binding: Binding) -> Iterator[Finding]:
         key, scalar = keys.dotted(path), keys.scalar_at(self._document, path)
@@ -93,14 +94,9 @@ class _Check:
             found = written or "empty"
             if isinstance(scalar.value, Decimal) and scalar.value.is_nan():
                 found += " (which YAML readers disagree on)"
-            yield self._finding(
-                "error",
-                "config-mismatch",
-                path,
-                f"{key} is {found}, but the {binding.field} of {claim.name!r} recomputes to "
-                f"{right} {binding.unit or ''}".rstrip(),
-                claim.id,
-            )
+            truth = f"the {binding.field} of {claim.name!r} recomputes to {right}"
+            why = f"{key} is {found}, but {truth} {binding.unit or ''}".rstrip()
+            yield self._at(path).finding("error", "config-mismatch", why, claim.id)
         yield from self._cautions(path, binding, claim)
 
     def _claim(self, key: str, binding: Binding) -> Claim:
@@ -135,28 +131,28 @@ class _Check:
         return claim
 
     def _cautions(self, path: KeyPath, binding: Binding, claim: Claim) -> Iterator[Finding]:
-        key, name = keys.dotted(path), binding.claim
+        key, name, place = keys.dotted(path), binding.claim, self._at(path)
         head, pinned = self._reader.current(name), self._pinned.current(name)
         if head and pinned and head.id != pinned.id:
             now = head.standing if head.value is None else f"{head.value} {head.unit}".rstrip()
             message = f"{key} is stale: {name!r} was claimed again (now {now}); freeze again"
-            yield self._finding("warning", "config-stale", path, message, head.id)
+            yield place.finding("warning", "config-stale", message, head.id)
         elif binding.carried and pinned:
             message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
-            yield self._finding("warning", "config-carried", path, message, claim.id)
+            yield place.finding("warning", "config-carried", message, claim.id)
         elif self._was_measured_again(binding, claim):
             message = f"{key} is stale: what {name!r} rests on was measured again; freeze again"
-            yield self._finding("warning", "config-stale", path, message, claim.id)
+            yield place.finding("warning", "config-stale", message, claim.id)
         elif binding.unset and binding.field == "value":
-            yield self._finding("warning", "config-unset", path, f"{key} is unset", claim.id)
+            yield place.finding("warning", "config-unset", f"{key} is unset", claim.id)
         if binding.field == "value":
             for remark in remarks.in_words(claim, refusal_of(self._reader, claim)):
-                yield repeatable(self._finding("note", "config-note", path, remark, claim.id), key)
+                yield repeatable(place.finding("note", "config-note", remark, claim.id), key)
         if binding.unit is not None:
             promised = keys.unit_in_name(path, binding.unit)
             if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):
                 message = f"{key} is bound in {units.describe(binding.unit)}, against its name"
-                yield self._finding("warning", "config-unit", path, message)
+                yield place.finding("warning", "config-unit", message)
 
     def _was_measured_again(self, binding: Binding, claim: Claim) -> bool:
         if binding.field != "value" or binding.unset or self._pinned.root == self._reader.root:
@@ -178,10 +174,10 @@ class _Check:
                     f"{qualifications.first_reason(self._reader, bad)}; "
                     "remove the cause, and run `evidence qualify` again"
                 )
-                yield self._finding("warning", "config-qualification", path, why, bad.id)
+                yield self._at(path).finding("warning", "config-qualification", why, bad.id)
             if pinned and (way := qualifications.needed_candidate(self._reader, pinned)):
                 why = f"the contracts of {name!r} held only through {way}: run the service with it"
-                yield self._finding("warning", "config-candidate", path, why, pinned.id)
+                yield self._at(path).finding("warning", "config-candidate", why, pinned.id)
 
     def _comments(self) -> Iterator[Finding]:
         """A wrong comment misleads. An absent one does only where it would have said `carried`."""
@@ -197,25 +193,18 @@ class _Check:
                 said = f"says {'; '.join(found[end])!r}" if end in found else "is missing"
                 truth = f"the ledger gives {right!r}" if right else "no value here is bound"
                 message = f"the evidence comment {said}, but {truth}"
-                yield self._finding(severity, "config-comment", document.line(end), message)
+                place = Place(self._file, document.line(end))
+                yield place.finding(severity, "config-comment", message)
         roots = comments.found_roots(document)
         if not roots:
-            yield self._finding("warning", "config-comment", (), "no comment names the root")
+            yield Place(self._file).finding(
+                "warning", "config-comment", "no comment names the root"
+            )
         for line, root in roots:
             if root != self._pins.root:
                 message = f"the comment names {root}, but the sidecar pins {self._pins.root}"
-                yield self._finding("error", "config-comment", line, message)
+                yield Place(self._file, line).finding("error", "config-comment", message)
 
-    def _finding(
-        self,
-        severity: Severity,
-        code: str,
-        at: KeyPath | int,
-        message: str,
-        node: str | None = None,
-    ) -> Finding:
-        scalar = None if isinstance(at, int) else self._document.scalars.get(at)
-        line = at if isinstance(at, int) else self._document.line(scalar.start) if scalar else None
-        return Finding(
-            code=code, severity=severity, message=message, file=self._file, line=line, node=node
-        )
+    def _at(self, path: KeyPath) -> Place:
+        scalar = self._document.scalars.get(path)
+        return Place(self._file, self._document.line(scalar.start) if scalar else None)

@@ -19,6 +19,7 @@ from evidence.system.settings import StrPath, read_if_present
 from evidence.text import refusals, remarks
 from evidence.text.answers import Answer
 from evidence.text.names import unknown_claim
+from evidence.text.places import about
 from evidence.text.table import Table
 from evidence_verify import Claim
 from evidence_verify.format import limits, units
@@ -143,7 +144,7 @@ def fulfil(
 ) -> Frozen:
     """A `generous` freeze adds mappings too, and rounds new values to four significant digits."""
     reader = publishable(sealed_path(ledger))
-    with syntax.about(config):
+    with about(config):
         document = syntax.load(config)
         wishes = _wishes(document, sidecar.load(config), asked, unbind)
         held = {wish.was.id for wish in wishes.values() if wish.was}
@@ -216,7 +217,8 @@ def _bind(
     if unset and was:
         unit, digits = was.unit, was.digits
     elif not unset and wish.field == "value" and isinstance(claim.value, float):
-        unit = unit_for(path, wish.unit, was.unit if was else None, claim.name, claim.unit)
+        given = was.unit if was and wish.unit is None else wish.unit
+        unit = unit_for(path, given, claim.name, claim.unit, "give --unit")
         digits = was.digits if was and wish.digits is None else wish.digits
         if generous:
             exact = values.decimal(claim.value, claim.unit, unit, None)
@@ -236,25 +238,15 @@ def _bind(
     )
 
 
-def unit_for(
-    path: KeyPath,
-    given: str | None,
-    was: str | None,
-    name: str,
-    own: str,
-    remedy: str | None = None,
-) -> str:
-    """The unit asked for, else the key's earlier one, the one in its name, or the claim's."""
-    unit = given if given is not None else was if was is not None else keys.unit_in_name(path, own)
+def unit_for(path: KeyPath, given: str | None, name: str, own: str, remedy: str) -> str:
+    """The unit that is given, else the one in the key's name, else the claim's `own`."""
+    unit = keys.unit_in_name(path, own) if given is None else given
     if unit == keys.UNCLEAR:
-        raise InputError(
-            f"{keys.dotted(path)} hints at a unit, but not clearly: {remedy or 'give --unit'}"
-        )
+        raise InputError(f"{keys.dotted(path)} hints at a unit, but not clearly: {remedy}")
     if unit is not None and not units.convertible(own, unit):
         raise InputError(
             f"mixed units: {keys.dotted(path)} is in {units.describe(unit)}, but {name!r} "
-            f"is in {units.describe(own)}; check the claim, or "
-            f"{remedy or 'give the unit with --unit'}"
+            f"is in {units.describe(own)}; check the claim, or {remedy}"
         )
     return own if unit is None else unit
 

@@ -24,6 +24,7 @@ from evidence.ledger.write import environment
 from evidence.runs.qualification import OUTCOME
 from evidence.system import sensors
 from evidence.text import amounts
+from evidence.text.places import Place
 from evidence_verify import Claim, Finding
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError
@@ -73,21 +74,18 @@ def check(reader: Reader, config: Path, pins: Sidecar, demands: Demands) -> list
     for pointer, binding in pins.bindings.items():
         for fault in judge.faults(reader.entry(binding.id)):
             faults.setdefault(fault, keys.dotted(keys.from_pointer(pointer)))
-    faults |= dict.fromkeys(judge.too_old(), "")
+    if age := judge.too_old():
+        faults["max_age", age] = ""
     findings = []
     for (name, what), key in faults.items():
         is_waived = name in demands.waived
         message = f"{key}: {what}" if key else what
         message += " (waived)" if is_waived else f"; measure again, or waive {name!r}"
         severity: Severity = "warning" if is_waived else "error"
-        findings.append(
-            Finding(code=CODES[name], severity=severity, message=message, file=str(config))
-        )
+        findings.append(Place(config).finding(severity, CODES[name], message))
     if not judge.files:
         what = "no run behind it lists depends_on, so a changed model or server goes unnoticed"
-        findings.append(
-            Finding(code="here-unlisted", severity="note", message=what, file=str(config))
-        )
+        findings.append(Place(config).finding("note", "here-unlisted", what))
     return findings
 
 
@@ -118,19 +116,16 @@ class _Judge:
                     where = kind or "a machine that is not recorded"
                     yield "machine", f"it was measured on {where}, and this is {self._kind}"
 
-    def too_old(self) -> Iterator[tuple[str, str]]:
+    def too_old(self) -> str | None:
         """By the oldest measurement behind any of the values that were looked at."""
         if (allowed := self._demands.max_age) is None:
-            return
+            return None
         if None in self._times or not self._times:
-            yield "max_age", "the ledger does not say when all of it was measured"
-            return
+            return "the ledger does not say when all of it was measured"
         oldest = min(filter(None, self._times))
         if (age := time.time() - datetime.fromisoformat(oldest).timestamp()) > allowed:
-            yield (
-                "max_age",
-                f"it was measured at {oldest}, {_span(age)} ago ({_span(allowed)} allowed)",
-            )
+            return f"it was measured at {oldest}, {_span(age)} ago ({_span(allowed)} allowed)"
+        return None
 
     def _refusal(self, name: str, claim: Entry, run: Entry) -> str | None:
         """Two outcomes count: the one at which it was frozen, and the last to judge this value.

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 
 from evidence.citations.marks import FORM
 from evidence.system.limits import SIDECAR_BYTES
+from evidence.text.places import about
 from evidence_verify.format import limits, nodes
 from evidence_verify.format.encoding import ID_PATTERN
 from evidence_verify.format.errors import UnreadableError
@@ -55,10 +56,8 @@ def load(config: Path) -> Sidecar | None:
             return None
         with file.open("rb") as stream:
             data = stream.read(SIDECAR_BYTES + 1)
-    try:
+    with about(f"its sidecar {file.name}"):
         return _parse(data)
-    except UnreadableError as error:
-        raise UnreadableError(f"its sidecar {file.name}: {error}", error.code) from None
 
 
 def _parse(data: bytes) -> Sidecar:

@@ -8,16 +8,17 @@ from evidence.citations.documents import cells, citations, figures
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document
 from evidence.citations.documents.files import load
-from evidence.citations.documents.markers import Marker, Misplaced, Place, blamed
+from evidence.citations.documents.markers import Marker
 from evidence.citations.marks import FORM
 from evidence.ledger.read.reader import Reader
 from evidence.runs.refusals import refusal_of
 from evidence.text import refusals
+from evidence.text.places import Misplaced, Place, blamed
 from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, TYPED, Severity, finding_of, repeatable
+from evidence_verify.report.results import CITABLE, TYPED, finding_of, repeatable
 
 _DOUBTFUL = ("refused", "withdrawn", "conflicted")
 
@@ -60,7 +61,7 @@ def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding
         try:
             with blamed(marker.place):
                 one = citations.cite(marker, pinned, document.file.parent, document.form)
-                faults += [(found, one) for found in _of_figure(marker, one, document)]
+                faults += [(found, one) for found in _of_figure(marker, one)]
         except Misplaced as error:
             yield _of_error(error)
             continue
@@ -79,32 +80,32 @@ def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding
             "it is in the form of version 0.1.0, which shows fewer marks and whose plots cannot "
             "be checked; run `evidence render`"
         )
-        yield _finding("warning", "doc-old-form", Place(document.file), why)
+        yield Place(document.file).finding("warning", "doc-old-form", why)
     yield from _of_prose(document)
 
 
-def _of_figure(marker: Marker, cited: Cited, document: Document) -> Iterator[Finding]:
+def _of_figure(marker: Marker, cited: Cited) -> Iterator[Finding]:
     if not (figure := cited.figure) or not figure.file:
         return
     if figure.chart and figures.stored(figure.file) != figure.image:
         why = f"{marker.file} is not the plot that its claims give; run `evidence render`"
-        yield _finding("error", "doc-figure", marker.place, why)
-    elif (was := document.hashes(marker)) != figure.hashes:
+        yield marker.place.finding("error", "doc-figure", why)
+    elif (was := marker.hashes) != figure.hashes:
         what = "its claims are" if was.get("image") == figure.hashes["image"] else "it is"
         why = f"{marker.file}: {what} not what was bound; run `evidence render`"
-        yield _finding("error", "doc-figure", marker.place, why)
+        yield marker.place.finding("error", "doc-figure", why)
     if not figure.chart:
         yield _own_figure(marker.place, str(marker.file))
 
 
 def _own_figure(place: Place, name: str) -> Finding:
     why = "not checked against the data; only a `plot` marker's picture can be"
-    return repeatable(_finding("note", "doc-own-figure", place, why), name, "picture")
+    return repeatable(place.finding("note", "doc-own-figure", why), name, "picture")
 
 
 def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -> Iterator[Finding]:
     def stale(why: str) -> Finding:
-        return _finding("warning", "doc-stale", marker.place, f"{why}; run `evidence render`")
+        return marker.place.finding("warning", "doc-stale", f"{why}; run `evidence render`")
 
     has_moved = pinned.root != head.root
     shows_marks = marker.options.get("field") not in cells.FACTS
@@ -114,7 +115,7 @@ def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -
         now = head.current(claim.name) or claim
         if now.standing == "conflicted" != claim.standing:
             why = f"{claim.name!r} is now conflicted: {now.reason}"
-            yield _finding("error", "doc-standing", marker.place, why)
+            yield marker.place.finding("error", "doc-standing", why)
         elif now.id != claim.id:
             yield stale(f"{claim.name!r} is stale: it was claimed again")
         elif has_moved and shows_marks and head.choice_behind(claim) != pinned.choice_behind(claim):
@@ -123,7 +124,7 @@ def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -
             why = f"{claim.standing}: {claim.reason}"
             if claim.standing == "refused":
                 why = f'{refusals.label(claim, refusal_of(pinned, claim))}, so marked "(refused)"'
-            yield repeatable(_finding("note", "doc-cites", marker.place, why), claim.name, "number")
+            yield repeatable(marker.place.finding("note", "doc-cites", why), claim.name, "number")
 
 
 def _of_difference(difference: Difference) -> Finding:
@@ -133,35 +134,29 @@ def _of_difference(difference: Difference) -> Finding:
     why = f"it says {written!r:.500}, but the ledger gives {wanted!r:.500}"
     why += f" for {claims[0].name!r}" if len(claims) == 1 else ""
     if bad and bad.standing not in written:
-        return _finding("error", "doc-standing", place, f"{why}: {bad.reason}")
-    return _finding("error", "doc-mismatch", place, why)
+        return place.finding("error", "doc-standing", f"{why}: {bad.reason}")
+    return place.finding("error", "doc-mismatch", why)
 
 
 def _of_prose(document: Document) -> Iterator[Finding]:
     yield from (_own_figure(picture.place, picture.name) for picture in document.pictures)
     for place, name in document.unread:
         why = f"it reads {name!r}, which was not found beside it, and so is not checked or bundled"
-        yield _finding("note", "doc-unread", place, why)
+        yield place.finding("note", "doc-unread", why)
     remedy = f"use a marker, or put `{document.exemption}` after it"
     for place, text, exempt in document.typed:
         if exempt:
             code, why = "doc-exempt", "marked as not a result"
         else:
             code, why = "doc-result", f"like a result, but typed by hand: {remedy}"
-        yield repeatable(_finding("note", code, place, why), repr(text), "number")
+        yield repeatable(place.finding("note", code, why), repr(text), "number")
     if document.unbound:
         what = f"{counted(document.unbound, 'other number')} in its prose"
-        yield repeatable(_finding("note", "doc-unbound", Place(document.file), TYPED), what)
+        yield repeatable(Place(document.file).finding("note", "doc-unbound", TYPED), what)
 
 
 def _of_error(misplaced: Misplaced) -> Finding:
     error = misplaced.error
     if isinstance(error, InputError) and misplaced.place.line:  # what render would have refused
-        return _finding("error", "doc-binding", misplaced.place, str(error))
+        return misplaced.place.finding("error", "doc-binding", str(error))
     return replace(finding_of(error, str(misplaced.place.file)), line=misplaced.place.line)
-
-
-def _finding(severity: Severity, code: str, place: Place, message: str) -> Finding:
-    return Finding(
-        code=code, severity=severity, message=message, file=str(place.file), line=place.line
-    )

@@ -19,14 +19,17 @@ from evidence_verify.format.errors import InputError, UnreadableError
 class Cited:
     """A value's `cell`, a table's `rows`, or a `figure` with its caption as the `cell`."""
 
+    marker: Marker
     claims: list[Claim]
     cell: MarkedCell
     rows: list[list[MarkedCell]] = field(default_factory=list)
     figure: figures.Figure | None = None
 
     @property
-    def hashes(self) -> dict[str, str]:
-        return self.figure.hashes if self.figure else {}
+    def binding(self) -> str:
+        """The hashes of a figure, as they are written after its marker."""
+        hashes = self.figure.hashes if self.figure else {}
+        return "".join(f" {key}={value}" for key, value in hashes.items())
 
 
 def cite(marker: Marker, reader: Reader, folder: Path, form: int) -> Cited:
@@ -36,10 +39,10 @@ def cite(marker: Marker, reader: Reader, folder: Path, form: int) -> Cited:
     claims = _matching(marker.words, reader)
     if marker.kind != "value":
         figure = figures.of(marker, claims, reader, folder, form)
-        return Cited(claims, figures.caption(figure, claims, reader, form), figure=figure)
+        return Cited(marker, claims, figures.caption(figure, claims, reader, form), figure=figure)
     if len(claims) > 1:
         raise InputError(f"{marker.words[0]!r} matches {len(claims)} claims, not one")
-    return Cited(claims, cells.of(claims[0], marker.options, reader, form))
+    return Cited(marker, claims, cells.of(claims[0], marker.options, reader, form))
 
 
 def notes(cited: Iterable[Cited]) -> list[tuple[str, str]]:
@@ -86,7 +89,7 @@ def _table(marker: Marker, reader: Reader, form: int) -> Cited:
         for row in rows
     ]
     columns = (_with_title(*pair) for pair in zip(head, zip(*body, strict=True), strict=True))
-    return Cited(claims, MarkedCell(""), rows=[list(row) for row in zip(*columns, strict=True)])
+    return Cited(marker, claims, MarkedCell(""), rows=[*map(list, zip(*columns, strict=True))])
 
 
 def _by_columns(

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from evidence.citations.documents.citations import Cited
-from evidence.citations.documents.markers import Marker, Place
+from evidence.citations.documents.markers import Marker
 from evidence.citations.documents.prose import Typed
+from evidence.text.places import Place
 
 
 class Difference(NamedTuple):
@@ -47,10 +48,6 @@ class Document(ABC):
         figures = (self.file.parent / marker.file for marker in self.markers if marker.file)
         pictures = (picture.file for picture in self.pictures if picture.file)
         return list(dict.fromkeys([*self.sources, *figures, *pictures]))
-
-    @abstractmethod
-    def hashes(self, marker: Marker) -> dict[str, str]:
-        """What a figure was last bound to."""
 
     @abstractmethod
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:

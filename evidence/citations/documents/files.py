@@ -5,7 +5,7 @@ from pathlib import Path
 from evidence.citations.documents.document import Document
 from evidence.citations.documents.latex import Latex
 from evidence.citations.documents.markdown import Markdown
-from evidence.citations.documents.markers import Place, blamed
+from evidence.text.places import Place, blamed
 from evidence_verify.format.errors import InputError, VerificationError, advised
 
 _SYNTAXES = {".md": Markdown, ".markdown": Markdown, ".tex": Latex}

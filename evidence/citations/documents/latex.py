@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from evidence.citations import marks
 from evidence.citations.documents import macros, markers, prose
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document, Picture
-from evidence.citations.documents.markers import Marker, Place, blank
-from evidence_verify.format.errors import UnreadableError
+from evidence.citations.documents.markers import Marker
+from evidence.text.places import Place
 
 _SUFFIX = ".evidence.tex"
 _VERBATIM = ("verbatim", "lstlisting", "minted", "comment")
@@ -69,7 +70,6 @@ class Latex(Document):
         self._definitions = {start[0]: start.string for start in starts}
         self.roots = markers.ROOT.findall("\n".join(self._lines))
         self.form = macros.form_of(self._lines)
-        self._keys: dict[int, str] = {}  # by the marker's identity
         self._loads_macros = False
 
         read = dict(self._follow())
@@ -80,21 +80,16 @@ class Latex(Document):
             self._read_markers(text, one)
             self._read_pictures(text, one, listed)
             self._read_prose(source, one, shows)
-        self.sources = list(read)
-        self.sources.append(self._macros)
+        self.sources = [*read, self._macros]
         if self.markers and not self._loads_macros:
             why = f"it never reads its numbers: put \\input{{{self._macros.name}}} in the preamble"
-            raise Place(self.file).blame(UnreadableError(why, "bad-doc"))
-
-    def hashes(self, marker: Marker) -> dict[str, str]:
-        line = self._definitions.get(self._start(marker), "")
-        return dict(re.findall(r" (image|claims)=(\w+)", line.rpartition("}%")[2]))
+            raise Place(self.file).unreadable(why)
 
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:
-        return self._macros, "".join(f"{line}\n" for line in self._wanted(cited, root, marks.FORM))
+        return self._macros, "".join(f"{line}\n" for line in _wanted(cited, root, marks.FORM))
 
     def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
-        wanted = self._wanted(cited, root, self.form)
+        wanted = _wanted(cited, root, self.form)
         found = [
             (n, line.lstrip("\ufeff").rstrip())
             for n, line in enumerate(self._lines, 1)
@@ -110,7 +105,7 @@ class Latex(Document):
         waiting, seen = deque([self.file]), {os.path.realpath(self.file)}
         while waiting:
             source = _without_unclosed(markers.load(file := waiting.popleft()))
-            markers.refuse_conflicts(text := _SILENT.sub(blank, source), file)
+            markers.refuse_conflicts(text := _SILENT.sub(_blank, source), file)
             yield file, (source, text)
             for place, found in markers.placed(_INPUT, text, file):
                 name = os.path.join(found["folder"] or "", found["braced"] or found["bare"])
@@ -135,12 +130,13 @@ class Latex(Document):
         for place, use in markers.placed(_USE, text, file):
             if use[2] is None:
                 why = "bad marker: it takes one argument in braces, without %, # or further braces"
-                raise place.blame(UnreadableError(why, "bad-doc"))
+                raise place.unreadable(why)
             key = re.sub(r"\s+", " ", use[2])  # as TeX reads it
             kind = use[1] or "value"
             marker = markers.parse(kind, key, place, has_file=kind == "figure")
-            self.markers.append(marker)
-            self._keys[id(marker)] = key
+            comment = self._definitions.get(_start(marker), "").rpartition("}%")[2]
+            hashes = dict(re.findall(r" (image|claims)=(\w+)", comment))
+            self.markers.append(replace(marker, hashes=hashes))
 
     def _read_pictures(self, text: str, file: Path, folders: Sequence[str]) -> None:
         for place, found in markers.placed(_PICTURE, text, file):
@@ -157,16 +153,20 @@ class Latex(Document):
         shown = _MARKUP.sub(lambda found: shows.get(found[1] or found[0], ""), _apart(text))
         self.typed += prose.results(shown, file)
 
-    def _start(self, marker: Marker) -> str:
-        return f"\\evidencedefine{{{marker.kind}}}{{{self._keys[id(marker)]}}}"
 
-    def _wanted(self, cited: Sequence[Cited], root: str, form: int) -> dict[str, Cited | None]:
-        """Each line, with what it cites. They are sorted, so moving a sentence changes none."""
-        pairs, lines = list(zip(self.markers, cited, strict=True)), dict[str, Cited | None]()
-        for marker, one in pairs:
-            bound = "".join(f" {key}={value}" for key, value in one.hashes.items())
-            lines[f"{self._start(marker)}{{{macros.body(marker, one)}}}%{bound}"] = one
-        return dict.fromkeys(macros.head(pairs, root, form)) | dict(sorted(lines.items()))
+def _start(marker: Marker) -> str:
+    return f"\\evidencedefine{{{marker.kind}}}{{{marker.text}}}"
+
+
+def _wanted(cited: Sequence[Cited], root: str, form: int) -> dict[str, Cited | None]:
+    """Each line, with what it cites. They are sorted, so moving a sentence changes none."""
+    lines = {f"{_start(one.marker)}{{{macros.body(one)}}}%{one.binding}": one for one in cited}
+    return dict.fromkeys(macros.head(cited, root, form)) | dict(sorted(lines.items()))
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces in place of text that says nothing, so that every offset and line stays."""
+    return re.sub(r"[^\n]", " ", match[0])
 
 
 def _masked(silent: re.Match[str]) -> str:

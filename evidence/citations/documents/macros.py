@@ -56,10 +56,10 @@ def form_of(lines: Sequence[str]) -> int:
     return marks.FORM if any(r"\evidencenotes" in line for line in lines) else 1
 
 
-def head(cited: Sequence[tuple[Marker, Cited]], root: str, form: int) -> Iterator[str]:
+def head(cited: Sequence[Cited], root: str, form: int) -> Iterator[str]:
     yield f"% Written by `evidence render`. evidence root: {root}"
     yield from (_FIRST_USE + _MARKERS if form == 1 else _USE + _MARKERS + _MARKS).splitlines()
-    if any(marker.kind == "plot" for marker, _ in cited):
+    if any(one.marker.kind == "plot" for one in cited):
         yield r"\RequirePackage{pgfplots}"
     if form > 1:
         notes = "".join(rf"\par\noindent {note}" for note in _notes(cited))
@@ -67,8 +67,8 @@ def head(cited: Sequence[tuple[Marker, Cited]], root: str, form: int) -> Iterato
         yield rf"\evidencedefine{{notes}}{{}}{{{notes}}}%"
 
 
-def body(marker: Marker, cited: Cited) -> str:
-    cell = cited.cell
+def body(cited: Cited) -> str:
+    marker, cell = cited.marker, cited.cell
     if marker.kind == "table":
         head, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in cited.rows)
         layout = "l" + "r" * (len(cited.rows[0]) - 1)
@@ -93,15 +93,15 @@ def _is_plain(marker: Marker, cell: MarkedCell) -> bool:
     return is_asked and bool(_PLAIN.fullmatch(cell.text))
 
 
-def _notes(cited: Sequence[tuple[Marker, Cited]]) -> Iterator[str]:
+def _notes(cited: Sequence[Cited]) -> Iterator[str]:
     plain = {
         f"{_cell(one.cell)} for {escapes.latex(one.claims[0].name)}"
-        for marker, one in cited
-        if _is_plain(marker, one.cell) and _after(one.cell)
+        for one in cited
+        if _is_plain(one.marker, one.cell) and _after(one.cell)
     }
     if plain:
         yield f"These numbers stand in the text without their marks: {'; '.join(sorted(plain))}."
-    for sign, words in citations.notes(one for _, one in cited):
+    for sign, words in citations.notes(cited):
         yield f"{_signs(sign)}{escapes.latex(words)}"
 
 

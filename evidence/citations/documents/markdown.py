@@ -18,10 +18,10 @@ from evidence.citations.documents import citations, markers, prose
 from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document, Picture
-from evidence.citations.documents.markers import Marker, Place
+from evidence.citations.documents.markers import Marker
 from evidence.citations.splices import Splice, spliced
 from evidence.text import escapes
-from evidence_verify.format.errors import UnreadableError
+from evidence.text.places import Place
 
 # Whichever starts first holds the other as mere text. Each length of backticks can cost one search
 # to the end, so there are only so many.
@@ -100,16 +100,12 @@ class Markdown(Document):
             self.form = marks.FORM
         self._read_prose(visible)
 
-    def hashes(self, marker: Marker) -> dict[str, str]:
-        return {key: marker.options[key] for key in ("image", "claims") if key in marker.options}
-
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:
         text, pin = self._text, f"<!-- evidence root: {root} -->"
         edits = [Splice(start, end, "") for start, end in self._trailers.items()]
         for span, one, body, trailer in self._wanted(cited):
             opening = text[span.start : span.body]
-            if one and one.hashes:
-                bound = "".join(f" {key}={value}" for key, value in one.hashes.items())
+            if one and (bound := one.binding):
                 opening = f"{_HASHES.sub('', opening).removesuffix('-->').rstrip()}{bound} -->"
             body = body.replace("\n", self._newline + self._indent(span)) if "\n" in body else body
             body = re.sub(r"(?<! ) ++(?=\r?\n)", "", body)
@@ -154,7 +150,7 @@ class Markdown(Document):
                 body = escapes.markdown(one.cell.text)
                 yield span, one, body, f'<span class="evidence">{trailer}</span>'
             else:
-                yield span, one, _body(span.marker, one), ""
+                yield span, one, _body(one), ""
 
     def _written(self, span: _Span) -> str:
         return self._text[span.body : span.close or span.body]
@@ -193,14 +189,14 @@ class Markdown(Document):
         place, kind = self._place(start), (ours[2] or ours[4] or "value").lower()
         if ours[1]:
             if not self._spans or self._spans[-1].close is not None:
-                raise place.blame(UnreadableError("this closes no marker", "bad-doc"))
+                raise place.unreadable("this closes no marker")
             span = self._spans[-1]
             foreign = _FOREIGN.get(span.marker.kind if span.marker else "notes", _FOREIGN["block"])
             body = self._text[span.body : start]
             if "<!--" in body or "<span" in body or re.search(foreign, body):
                 line = self._place(span.start).line
                 why = f"this would close the marker of line {line}, across other text"
-                raise place.blame(UnreadableError(why, "bad-doc"))
+                raise place.unreadable(why)
             self._spans[-1] = span._replace(close=start, end=end)
         elif kind == "root":
             self.roots.append(ours[3].strip())
@@ -232,7 +228,7 @@ class Markdown(Document):
         text = _MARKUP.sub(_without_markup, text)
         text = re.sub(r"&#?\w{1,32};", lambda m: html.unescape(m[0]).replace("\n", " "), text)
         self.unbound = prose.count_numbers(text)
-        self.typed = list(prose.results(text.replace(r"\times", "×"), self.file))
+        self.typed = prose.results(text.replace(r"\times", "×"), self.file)
 
     def _without_fences(self) -> str:
         """As long as the text. Where a block or a table's cell starts, no code span goes on."""
@@ -272,7 +268,8 @@ def _without_markup(found: re.Match[str]) -> str:
     return prose.in_place_of(found[0], " " if found[0].startswith("<br") else "")
 
 
-def _body(marker: Marker, cited: Cited) -> str:
+def _body(cited: Cited) -> str:
+    marker = cited.marker
     if marker.kind == "value":
         return _cell(cited.cell)
     if marker.kind == "table":

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from evidence.system.limits import DOCUMENT_BYTES
+from evidence.text.places import Place, blamed
 from evidence.views.charts import of_claims
-from evidence_verify.format.errors import EvidenceError, UnreadableError
+from evidence_verify.format.errors import UnreadableError
 from evidence_verify.format.store import read_file
 
 ROOT = re.compile(r"evidence root:\s*(\S+)")
@@ -25,42 +25,18 @@ _TOKEN = re.compile(r'\s*(?:([a-z]+)=)?("(?:\\.|[^"\\])*"|[^\s"]+)(?=\s|$)')
 
 
 @dataclass(frozen=True)
-class Place:
-    file: Path
-    line: int | None = None
-
-    def blame(self, error: EvidenceError) -> "Misplaced":
-        return error if isinstance(error, Misplaced) else Misplaced(error, self)
-
-
-class Misplaced(EvidenceError):
-    """An error, with the place in a document that it is about."""
-
-    def __init__(self, error: EvidenceError, place: Place) -> None:
-        where = f"{place.file}:{place.line}" if place.line else place.file
-        super().__init__(f"{where}: {error}", error.code)
-        self.error, self.place, self.exit_code = error, place, error.exit_code
-
-
-@contextmanager
-def blamed(place: Place) -> Iterator[None]:
-    try:
-        yield
-    except EvidenceError as error:
-        raise place.blame(error) from None
-
-
-@dataclass(frozen=True)
 class Marker:
     kind: str
+    text: str  # as it was written
     words: list[str]  # names of claims, or patterns
     options: dict[str, str]
     place: Place
-    file: str | None = None  # of a picture
+    file: str | None  # of a picture
+    hashes: dict[str, str]  # that the picture was last bound to
 
 
-def parse(kind: str, text: str, place: Place, *, has_file: bool) -> Marker:
-    words, options, position, text = [], {}, 0, text.strip()
+def parse(kind: str, written: str, place: Place, *, has_file: bool) -> Marker:
+    words, options, position, text = [], {}, 0, written.strip()
     try:
         if kind not in _OPTIONS:
             raise ValueError(f"there is no {kind!r} marker; there are table, figure and plot")
@@ -87,9 +63,10 @@ def parse(kind: str, text: str, place: Place, *, has_file: bool) -> Marker:
         if not words:
             raise ValueError("it takes claims' names")
     except ValueError as error:
-        raise place.blame(UnreadableError(f"bad marker: {error}", "bad-doc")) from None
+        raise place.unreadable(f"bad marker: {error}") from None
     file = words.pop(0) if has_file else None
-    return Marker(kind, words, options, place, file)
+    hashes = {key: options[key] for key in ("image", "claims") if key in options}
+    return Marker(kind, written, words, options, place, file, hashes)
 
 
 def load(file: Path) -> str:
@@ -116,9 +93,4 @@ def placed(
 def refuse_conflicts(text: str, file: Path) -> None:
     if re.search(r"^<{7} ", text, re.MULTILINE) and re.search(r"^>{7} ", text, re.MULTILINE):
         why = "it has conflict markers: take either side's numbers and root, then render it again"
-        raise Place(file).blame(UnreadableError(why, "conflict-markers"))
-
-
-def blank(match: re.Match[str]) -> str:
-    """Spaces in place of text that says nothing, so that every offset and line stays."""
-    return re.sub(r"[^\n]", " ", match[0])
+        raise Place(file).unreadable(why, "conflict-markers")

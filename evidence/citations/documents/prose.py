@@ -1,11 +1,11 @@
 """Numbers in prose that look like results: those with a time, a rate, × or %."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.citations.documents.markers import Place, placed
+from evidence.citations.documents.markers import placed
+from evidence.text.places import Place
 
 # Each syntax gives its text without markup, with these in place of
 EXEMPTION = "\x01"  # a comment that says "not a result",
@@ -44,7 +44,7 @@ class Typed(NamedTuple):
     exempt: bool = False
 
 
-def results(text: str, file: Path) -> Iterator[Typed]:
+def results(text: str, file: Path) -> list[Typed]:
     """An exemption holds for the nearest result before it that ends on its line."""
     last_line, found = 0, list[Typed]()
     for place, match in placed(_RESULT, text, file):
@@ -54,7 +54,7 @@ def results(text: str, file: Path) -> Iterator[Typed]:
         elif (match[1] or match[2]).count(".") < 2 and not _DECADE.fullmatch(match[0]):
             found.append(Typed(place, " ".join(match[0].split())[:60]))
             last_line = (place.line or 1) + match[0].count("\n")
-    yield from found
+    return found
 
 
 def count_numbers(text: str) -> int:

@@ -9,7 +9,6 @@ from pathlib import Path
 from evidence.citations.documents import citations, figures
 from evidence.citations.documents.document import Document
 from evidence.citations.documents.files import load
-from evidence.citations.documents.markers import Misplaced, blamed
 from evidence.citations.marks import FORM
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import Reader
@@ -19,9 +18,10 @@ from evidence.system import durable
 from evidence.system.settings import StrPath
 from evidence.text import refusals
 from evidence.text.answers import Answer
+from evidence.text.places import Misplaced, blamed
 from evidence_verify import Claim
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import InputError, advised
+from evidence_verify.format.errors import InputError, located
 from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import CITABLE
 
@@ -59,8 +59,7 @@ def render(*documents: StrPath, ledger: OpenLedger | StrPath | None = None) -> l
     try:
         planned = [_plan(load(Path(file)), reader, plots) for file in documents]
     except Misplaced as error:
-        advice = getattr(error.error, "__notes__", None) or ()
-        raise advised(type(error.error)(str(error), error.code), *advice) from None
+        raise located(error.place, error.error) from None
     return [
         Rendered(
             file=str(document.file),
@@ -79,14 +78,14 @@ def _plan(
 ) -> tuple[Document, str, dict[Path, bytes], list[citations.Cited]]:
     """Its root, files to write and citations. `plots` gathers those of all the documents."""
     root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
-    for marker, one in zip(document.markers, cited, strict=True):
+    for one in cited:
         if figure := one.figure:
-            with blamed(marker.place):
-                figures.refuse_to_bind(figure, document.hashes(marker))
+            with blamed(one.marker.place):
+                figures.refuse_to_bind(figure, one.marker.hashes)
                 if figure.chart and figure.file:
                     files[figure.file] = figure.image
                     if plots.setdefault(figure.file.resolve(), figure.image) != figure.image:
-                        why = f"another plot goes to {marker.file}: name a file for each"
+                        why = f"another plot goes to {one.marker.file}: name a file for each"
                         raise InputError(why)
     # While it says the same it keeps its pin, or every two branches would conflict in it.
     for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):

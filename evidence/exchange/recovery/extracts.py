@@ -20,13 +20,14 @@ from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import EXTRACT, Extraction
 from evidence.ledger.read.salvage import Salvage, salvage
 from evidence.ledger.write.batch import Batch
-from evidence.ledger.write.folder import GITATTRIBUTES, about, framed, pointer_bytes, seal_bytes
+from evidence.ledger.write.folder import GITATTRIBUTES, framed, pointer_bytes, seal_bytes
 from evidence.ledger.write.session import Session
 from evidence.ledger.write.verbatim import text_of
 from evidence.system import durable
 from evidence.system.limits import SCANNED_BYTES
 from evidence.system.settings import StrPath, has_unsealed, refuse_scratch
 from evidence.text.answers import Answer
+from evidence.text.places import about
 from evidence.text.redaction import holds_secret, redact
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.encoding import digest, format_id

@@ -19,6 +19,7 @@ from evidence_verify.ops.statistics import pool
 from evidence_verify.ops.timing import comparison, paired, suites
 
 Interval = tuple[float, float]
+_Seen = dict[bytes, Interval | None]  # by id, since many reductions can share an operand
 
 CONFIDENCE = 0.95
 _Z = 1.959963984540054
@@ -29,7 +30,7 @@ _DEEPEST = 50  # steps of arithmetic
 
 def of(entry: Entry) -> Interval | None:
     """Of a claim or a reduction, in its own unit. None if it has none, as a maximum has not."""
-    found = _Intervals().of(entry, 0)
+    found = _once(entry, 0, {})
     return found if found and all(map(math.isfinite, found)) else None
 
 
@@ -81,38 +82,35 @@ def _of_pairs(op: str, part: str, operands: Sequence[Entry]) -> Interval | None:
     return ends
 
 
-class _Intervals:
-    def __init__(self) -> None:
-        self._known: dict[bytes, Interval | None] = {}
+def _once(entry: Entry, depth: int, seen: _Seen) -> Interval | None:
+    if type(entry.value) is not float or depth > _DEEPEST:
+        return None
+    if entry.id not in seen:
+        seen[entry.id] = _new(entry, entry.value, depth, seen)
+    return seen[entry.id]
 
-    def of(self, entry: Entry, depth: int) -> Interval | None:
-        if type(entry.value) is not float or depth > _DEEPEST:
-            return None
-        if entry.id not in self._known:
-            self._known[entry.id] = self._new(entry, entry.value, depth)
-        return self._known[entry.id]
 
-    def _new(self, entry: Entry, value: float, depth: int) -> Interval | None:
-        node, operands = entry.node, entry.operands
-        if isinstance(node, nodes.Constant):  # a summary had samples, whose spread is gone
-            return None if node.summary or not depth else (value, value)
-        if not isinstance(node, nodes.Reduction):
-            return self.of(operands[0], depth) if operands else None
-        if node.op in ("comparison", "paired", "suite"):
-            return _of_pairs(node.op, node.params["part"], operands)
-        if node.op in ("median", "quantile", "mean"):
-            ordered = pool(operands)[0].ordered
-            if node.op == "mean":
-                return _of_mean(value, operands, len(ordered))
-            q = Fraction(*node.params.get("q", (1, 2)))
-            return of_median(ordered) if 2 * q == 1 else _of_quantile(ordered, float(q))
-        if node.op not in ("convert", "round", "difference", "product", "ratio", "geomean"):
-            return None
-        if node.op in ("difference", "ratio") and operands[0].id == operands[1].id:
-            return None  # a baseline over itself cannot move
-        given = [self.of(operand, depth + 1) for operand in operands]
-        known = [*filter(None, given)]
-        return _carried(node.op, entry, value, known) if len(known) == len(given) else None
+def _new(entry: Entry, value: float, depth: int, seen: _Seen) -> Interval | None:
+    node, operands = entry.node, entry.operands
+    if isinstance(node, nodes.Constant):  # a summary had samples, whose spread is gone
+        return None if node.summary or not depth else (value, value)
+    if not isinstance(node, nodes.Reduction):
+        return _once(operands[0], depth, seen) if operands else None
+    if node.op in ("comparison", "paired", "suite"):
+        return _of_pairs(node.op, node.params["part"], operands)
+    if node.op in ("median", "quantile", "mean"):
+        ordered = pool(operands)[0].ordered
+        if node.op == "mean":
+            return _of_mean(value, operands, len(ordered))
+        q = Fraction(*node.params.get("q", (1, 2)))
+        return of_median(ordered) if 2 * q == 1 else _of_quantile(ordered, float(q))
+    if node.op not in ("convert", "round", "difference", "product", "ratio", "geomean"):
+        return None
+    if node.op in ("difference", "ratio") and operands[0].id == operands[1].id:
+        return None  # a baseline over itself cannot move
+    given = [_once(operand, depth + 1, seen) for operand in operands]
+    known = [*filter(None, given)]
+    return _carried(node.op, entry, value, known) if len(known) == len(given) else None
 
 
 def _carried(op: str, entry: Entry, value: float, given: Sequence[Interval]) -> Interval | None:

@@ -105,7 +105,8 @@ def _admit(
     here: set[bytes] = set()
     for position, item in enumerate(items):
         if (entry := graph.add(item, seal_path(step.root))) is None:
-            found.unread += [step.root] * (step.root not in found.unread)
+            if step.root not in found.unread:
+                found.unread.append(step.root)
             continue
         node, judged = entry.node, subject(entry.node)
         if item.id not in found.entries:

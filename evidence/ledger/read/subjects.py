@@ -22,7 +22,7 @@ class Subject(NamedTuple):
 
     @property
     def short(self) -> str:
-        return f"{self.commit or '':.8}" + "+dirty" * self.dirty
+        return f"{self.commit or '':.8}{'+dirty' if self.dirty else ''}"
 
     def __str__(self) -> str:
         """The commit, for people."""

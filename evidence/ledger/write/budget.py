@@ -43,7 +43,7 @@ def admit(
             work.pay_for_node(entry)
             pooled = 8 * entry.samples if len(entry.operands) > 1 else 0  # bytes
             if pooled > limits.CACHED_SAMPLE_BYTES:
-                work.pay_for_reading_again(pooled * bool(entry.operands[0].load), sorted_too=True)
+                work.pay_for_reading_again(pooled if entry.operands[0].load else 0, sorted_too=True)
             if type(entry.node) is nodes.Discard and len(entry.node.reason) > SHORT_REASON:
                 reasons[entry.inputs[0].id] = entry.node.reason
     work.earn(size)

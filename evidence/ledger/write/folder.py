@@ -16,9 +16,10 @@ from evidence.ledger.write.batch import now
 from evidence.ledger.write.journal import Journal
 from evidence.system import durable
 from evidence.system.settings import is_scratch
+from evidence.text.places import about
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import decode, digest, encode, format_id
-from evidence_verify.format.errors import REPAIR, UnreadableError, VerificationError, located
+from evidence_verify.format.errors import REPAIR, UnreadableError, VerificationError
 from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
 
 GITATTRIBUTES = b"""\
@@ -34,15 +35,6 @@ _log = logging.getLogger("evidence")
 def framed(node: bytes) -> bytes:
     """A node as it stands in a seal."""
     return cbor2.dumps(node)
-
-
-@contextmanager
-def about(file: Path) -> Iterator[None]:
-    """Put the file's name on the core's complaints, which know only the bytes."""
-    try:
-        yield
-    except (UnreadableError, VerificationError) as error:
-        raise located(file, error) from None
 
 
 class LedgerFolder(Folder):

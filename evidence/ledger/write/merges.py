@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import BinaryIO
 
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.stores import opened
-from evidence.ledger.write.folder import LedgerFolder, about, pointer_bytes, seal_bytes
+from evidence.ledger.write.folder import LedgerFolder, pointer_bytes, seal_bytes
+from evidence.runs.inference import stems
 from evidence.system import durable
 from evidence.system.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
 from evidence.text.answers import Answer
-from evidence.text.names import stems
+from evidence.text.places import about
 from evidence_verify.format import files, limits
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import EvidenceError, StorageError, VerificationError, located
@@ -160,7 +160,7 @@ def roots_named(store: Files, pointer: str = POINTER) -> list[bytes]:
 def _heads(union: Union, named: list[bytes]) -> list[bytes]:
     present, parents = set(union.seals()), set[bytes]()
     for root_id in present:
-        with about(Path(seal_path(root_id))):
+        with about(seal_path(root_id)):
             parents.update(files.read_root(union, root_id).inputs)
     if lost := sorted({*named, *parents} - present):
         raise VerificationError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from evidence.ledger.write import environment, numbers, rates, withdrawal
@@ -228,12 +227,7 @@ class Recorder:
         self._session.require_open()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         succeeded = error is None or (isinstance(error, SystemExit) and not error.code)
         self._session.close({} if succeeded else {"aborted": True})
 

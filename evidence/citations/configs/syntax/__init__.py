@@ -3,36 +3,18 @@
 Edits are splices at those places, so every other byte of the user's file stays as it was.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from evidence.citations.configs.syntax.document import Document
 from evidence.system.limits import CONFIG_BYTES
 from evidence.system.structured import Unsupported, too_deep
-from evidence_verify.format.errors import (
-    EvidenceError,
-    InputError,
-    StorageError,
-    UnreadableError,
-    located,
-)
+from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import storage_errors
 from evidence_verify.format.text import refuse_git_leftovers, refuse_lfs_pointer
 
 _SYNTAXES = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
-
-
-@contextmanager
-def about(config: Path) -> Iterator[None]:
-    """Put the config's name on errors. One of storage names its file already."""
-    try:
-        yield
-    except StorageError:
-        raise
-    except EvidenceError as error:
-        raise located(config, error) from None
 
 
 def load(file: Path) -> Document:
@@ -53,7 +35,8 @@ def load(file: Path) -> Document:
 def parse(syntax: str, text: str) -> Document:
     document = Document(syntax, text)
     try:
-        _reader(syntax)(document)
+        # Each loads when it is needed, since the YAML library is slow to.
+        import_module(f"{__name__}.{syntax}").read(document)
     except (Unsupported, RecursionError) as error:
         limit = error if isinstance(error, Unsupported) else too_deep()
         raise UnreadableError(f"it cannot be used as a config: {limit}", "bad-config") from None
@@ -62,14 +45,3 @@ def parse(syntax: str, text: str) -> Document:
         why = " ".join(str(error).split())
         raise UnreadableError(f"not valid {syntax.upper()}: {why}", "bad-config") from None
     return document
-
-
-def _reader(syntax: str) -> Callable[[Document], None]:
-    """Each loads when it is needed, since the YAML library is slow to."""
-    if syntax == "yaml":
-        from evidence.citations.configs.syntax.yaml import read
-    elif syntax == "toml":
-        from evidence.citations.configs.syntax.toml import read
-    else:
-        from evidence.citations.configs.syntax.json import read
-    return read

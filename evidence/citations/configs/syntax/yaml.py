@@ -6,14 +6,7 @@ from typing import Any
 
 from ruamel.yaml import events
 
-from evidence.citations.configs.syntax.document import (
-    Document,
-    Frame,
-    KeyPath,
-    Nesting,
-    Scalar,
-    Slot,
-)
+from evidence.citations.configs.syntax.document import Document, Frame, Nesting, Scalar, Slot
 from evidence.system.structured import Unsupported, yaml_events
 
 # What YAML 1.1 and 1.2 both read as this decimal number, and what either reads as some number.
@@ -53,7 +46,6 @@ def _node(nesting: Nesting, event: Any, aliased: set[str]) -> int:
         nesting.key(key, start, end)
         document.spans.append((start, end))
         return int(end)
-    path: KeyPath
     if isinstance(event, events.CollectionStartEvent):
         mapping = isinstance(event, events.MappingStartEvent)
         path = nesting.open(start, mapping=mapping, flow=bool(event.flow_style))
