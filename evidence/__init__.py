@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evidence import witness
     from evidence.api.bisection import bisect
+    from evidence.api.diff import diff
     from evidence.api.ledger import Ledger
     from evidence.api.qualification import Qualification, qualify
     from evidence.checks.config import load_config
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from evidence.runs.run import Run
     from evidence.runs.suite import Speedups, Suite
     from evidence.views.commands import Timings
+    from evidence.views.diff import Diff
     from evidence_verify import (
         Audit,
         Claim,
@@ -57,6 +59,7 @@ __all__ = [
     "Comparison",
     "Constant",
     "CudaTimer",
+    "Diff",
     "Disagreement",
     "EvidenceError",
     "Extracted",
@@ -87,6 +90,7 @@ __all__ = [
     "bisect",
     "bundle",
     "check",
+    "diff",
     "extract",
     "freeze",
     "import_results",
@@ -104,6 +108,7 @@ __all__ = [
 
 _HOMES = {
     "api.bisection": ("bisect",),
+    "api.diff": ("diff",),
     "api.ledger": ("Ledger",),
     "api.qualification": ("Qualification", "qualify"),
     "checks.config": ("load_config",),
@@ -131,6 +136,7 @@ _HOMES = {
     "runs.run": ("Run",),
     "views.commands": ("Timings",),
     "reports.files": ("Report", "report"),
+    "views.diff": ("Diff",),
 }
 
 if not TYPE_CHECKING:

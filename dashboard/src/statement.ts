@@ -6,6 +6,8 @@ export type Interval = [low: number, high: number];
 export type Direction = "worse" | "better" | null;
 export type Kind = "benchmark" | "comparison" | "qualification" | "witness";
 
+export type Outcome = "failed" | "void" | "undecided" | "passed" | "measured";
+
 export interface Figure {
   value: Value | null;
   unit: string;
@@ -40,6 +42,9 @@ export interface Row {
   kind: Kind;
   /** The name of the claim that speaks for the row. */
   lead: string;
+  /** Those of its run. The script fills them in where a row has none. */
+  outcome?: Outcome;
+  result?: string;
   claims: StatedClaim[];
   interval: Interval | null;
   shift: { text: string; direction: Direction; slowdown: number } | null;
@@ -119,8 +124,18 @@ export const partOf = (row: Row, part: string): StatedClaim | undefined =>
 export const stands = ({ standing }: Figure): boolean =>
   standing === "open" || standing === "unchecked";
 
-/** Standings in plain words, from evidence/text/standing.py. */
+/** Standings in plain words, and the labels of refusals. evidence/reports/markup.py writes them. */
 export type Words = Record<string, string>;
 
 export const inWords = ({ standing, source }: Figure, words: Words): string =>
   words[standing === "unchecked" ? source : standing];
+
+/** Whether its result is in words that only the author's audit can derive. */
+export const isOwnWords = ({ kind }: Row): boolean => kind === "qualification" || kind === "witness";
+
+/** Such words never stand without the standing that this browser found. */
+export function resultOf(row: Row, words: Words): string {
+  const standing = inWords(leadOf(row), words);
+  const { result = standing } = row;
+  return isOwnWords(row) && result !== standing ? `${result} (${standing})` : result;
+}

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 from evidence.checks.project import Checked
 from evidence.system import git
 from evidence.text import escapes
-from evidence.views import diff_text
 from evidence_verify import Finding
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
@@ -64,7 +63,7 @@ def as_markdown(checked: Checked) -> str:
     if len(findings) > _SUMMARISED:
         lines.append(f"- and {len(findings) - _SUMMARISED} more")
     if checked.diff is not None:
-        claims = diff_text.as_markdown(checked.diff, _SUMMARISED, readings=False)
+        claims = checked.diff.markdown(_SUMMARISED, readings=False)
         lines += ["", "#### Claims", "", claims]
     return "\n".join([*lines, "", f"Root: `{checked.root}`"] if checked.root else lines)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +46,7 @@ class Checked(Audit, Answer):
             )
 
     def to_json(self) -> dict[str, Any]:
-        changed = None if self.diff is None else asdict(self.diff)
+        changed = None if self.diff is None else self.diff.to_json()
         cache = {"seals": self.seals, "from_cache": self.from_cache}
         return super().to_json() | {"diff": changed, "cache": cache}
 

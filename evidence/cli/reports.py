@@ -112,20 +112,7 @@ def report(
         site=site,
         repository=repository,
     )
-    if as_json:
-        print_json(
-            {
-                "ok": made.audit.ok,
-                "root": made.audit.root,
-                "headlines": made.headlines,
-                "attempts": made.attempts,
-                "summary": made.summary,
-                "files": made.files,
-            }
-        )
-    else:
-        print(printable(made.summary), printable(f"Wrote {', '.join(made.files)}"), sep="\n")
-    raise typer.Exit(made.audit.exit_code)
+    finish(made, as_json)
 
 
 def _write_viewers(files: list[Path], as_json: bool) -> None:

@@ -1,12 +1,11 @@
 """Commands that show what an audited ledger holds."""
 
-from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+import evidence
 from evidence.cli.options import (
     ByOption,
     DecimalOption,
@@ -104,47 +103,23 @@ def diff(
 ) -> None:
     """Compare two roots, revisions, ledgers or result files, with no verdict: nothing is paired."""
     from evidence.text import terminal
-    from evidence.views import diff, diff_text
 
-    with ExitStack() as stack:
-        reading = {
-            "encoding": encoding,
-            "value": value,
-            "by": by or (),
-            "unit": unit,
-            "decimal": decimal,
-        }
-        given = [_as_ledger(stack, side, format, reading) for side in (old, new)]
-        readers, lasting = diff.sides(given[0], given[1], ledger), given == [old, new]
-        found = diff.between(*readers, brief=not lasting)
-        if as_json:
-            print_json(asdict(found))
-        elif markdown:
-            print(diff_text.as_markdown(found, roots=lasting))
-        else:
-            terminal.show(diff_text.as_text(found, readers, every=every, roots=lasting))
-
-
-def _as_ledger(
-    stack: ExitStack, given: str | None, format: str | None, reading: dict[str, Any]
-) -> str | None:
-    """Another tool's results go to a ledger that lasts only as long as the diff."""
-    from tempfile import TemporaryDirectory
-
-    from evidence.system.settings import is_zip
-
-    path = Path(given or "")
-    if (
-        not given
-        or not path.exists()
-        or is_zip(path)
-        or (path / "root.json").exists()
-        or (path.parent / "seals").is_dir()
-    ):
-        return given
-    from evidence.importers.files import Options
-    from evidence.importers.imports import import_for_diff
-
-    folder = stack.enter_context(TemporaryDirectory())
-    import_for_diff(folder, path, format, Options(**reading))
-    return folder
+    found = evidence.diff(
+        old,
+        new,
+        ledger=ledger,
+        format=format,
+        encoding=encoding,
+        value=value,
+        by=by or (),
+        unit=unit,
+        decimal=decimal,
+    )
+    if as_json:
+        print_json(found.to_json())
+    elif markdown:
+        print(found.markdown())
+    else:
+        terminal.show(*map(terminal.text, [found.answer, *found.warnings]))
+        if found.changes:
+            terminal.show(found.table(every=every))

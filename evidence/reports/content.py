@@ -2,21 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evidence.ledger.read.reader import Reader
-from evidence.reports import headline, news, rows
+from evidence.ledger.read.results import Result
+from evidence.reports import news, rows
 from evidence.reports.histories import Histories
 from evidence.reports.news import Item
 from evidence.reports.rows import Row
-from evidence.runs.qualification import CONCLUSION, Conclusion
+from evidence.runs import inference
+from evidence.runs.comparison import Comparison
 from evidence.runs.refusals import spelling_of
+from evidence.runs.run import Run
 from evidence.text import remarks
 from evidence.text.names import under
 from evidence.text.refusals import OTHER_REMEDY, Refusal
-from evidence.text.remarks import loosened
 from evidence.views import attempts
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
@@ -50,80 +52,67 @@ class SetAside(NamedTuple):
 
 @dataclass
 class Content:
-    """`lines` has every finding, the worst first, and `news` has like ones as one."""
-
     reader: Reader
     audit: Audit
     command: str
     prefix: str | None
-    lines: list[headline.Line]
+    runs: list[Run] = field(default_factory=list)
     news: list[Item] = field(default_factory=list)
     loosened: str = ""
     inputs: str = ""  # what the workloads were given, where that was stated
     attempts: str = ""
     rows: list[Row] = field(default_factory=list)
-    runs: Counter[str] = field(default_factory=Counter)  # by their state
+    unsound: Counter[str] = field(default_factory=Counter)  # runs, by their state
     set_aside: list[SetAside] = field(default_factory=list)  # the newest
     remarks: list[str] = field(default_factory=list)
     unobserved: list[str] = field(default_factory=list)
     rejected: list[Note] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
-    @property
-    def not_checked(self) -> list[str]:
-        return list(self.audit.not_checked)
-
 
 def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Content:
-    claims = [claim for name, claim in audit.claims.items() if under(name, prefix)]
-    lines = headline.ranked(audit, claims, list(_outcomes(reader, claims)))
-    content = Content(reader, audit, command, prefix, lines)
+    content = Content(reader, audit, command, prefix)
     if reader.sound:
+        claims = [claim for name, claim in audit.claims.items() if under(name, prefix)]
         histories = Histories(reader)
-        content.attempts = attempts.summary(reader, reader.runs(lambda name: under(name, prefix)))
-        content.loosened = loosened(claims)
-        content.rows = rows.of_claims(reader, claims, histories)
+        content.runs = reader.runs(lambda name: under(name, prefix))
+        content.attempts = attempts.summary(reader, content.runs)
+        content.loosened = remarks.loosened(claims)
+        content.rows = rows.of_runs(reader, content.runs, histories)
         content.inputs = _inputs(reader, content.rows)
-        _add_runs(content, reader, histories)
+        _add_unsound_runs(content, reader, histories)
         for entry in reader.facts("note"):
             _add_note(content, reader, entry)
-        content.rejected += _not_shown(claims)
-        content.remarks = remarks.once_each((claim.name, _remarks(claim)) for claim in claims)
+        content.rejected += _not_shown(content.rows)
+        content.remarks = remarks.once_each((row.run.name, _remarks(row)) for row in content.rows)
         content.unobserved = list(_unobserved(claims))
-    content.news = news.of(reader, lines, content.rows)
+    content.news = news.of(audit, content.runs, content.rows)
     return content
-
-
-def _outcomes(reader: Reader, claims: list[Claim]) -> Iterator[headline.Outcome]:
-    for claim in claims:
-        entry = reader.entry(claim.id)
-        if any(given.role == CONCLUSION for given in entry.inputs):
-            said = Conclusion.of(entry)
-            yield headline.Outcome(claim, said.reasons, said.remarks)
 
 
 def _inputs(reader: Reader, shown: list[Row]) -> str:
     """Times on zeros can flatter, so they must not pass for times on real data."""
     names = defaultdict[str, dict[str, None]](dict)
     for row in shown:
-        alone = [claim for part, claim in row.parts.items() if _ALONE.fullmatch(part)]
+        alone = [claim for part, claim in row.run.claims.items() if _ALONE.fullmatch(part)]
         for claim in alone or [row.lead]:
             for source in reader.sources(claim):
                 if data := method(source).get("data"):
-                    names[str(data)][claim.name.rpartition("/")[0]] = None
+                    names[str(data)][inference.statistic_of(claim.name)[0]] = None
     return "; ".join(f"{data} for {listed([*its])}" for data, its in names.items())
 
 
-def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
-    runs = [
+def _add_unsound_runs(content: Content, reader: Reader, histories: Histories) -> None:
+    """A refused series beside another need not spoil its run, as a ratio allows for load."""
+    results = [
         result
         for name, results in histories.results.items()
         if under(name, content.prefix)
         for result in results
-        if not result.aside or result.run.state == "discarded"
+        if result.run.state == "discarded" or (result.run.state == "refused" and not result.aside)
     ]
-    content.runs.update(result.run.state for result in runs)
-    unsound = sorted((r for r in runs if r.run.state != "sound"), key=lambda r: r.run.time)
+    unsound = sorted(_one_for_each_run(reader, results), key=lambda result: result.run.time)
+    content.unsound.update(result.run.state for result in unsound)
     for result in reversed(unsound[-_SET_ASIDE:]):
         standing, reason = reader.standing(entry := reader.entry_of(result))
         if standing not in CITABLE:
@@ -132,7 +121,22 @@ def _add_runs(content: Content, reader: Reader, histories: Histories) -> None:
             refusal = check and Refusal(check.op, check.detail, spelling_of(entry))
             why = f"{WORDS[standing]}: {(refusal and refusal.found) or reason}"
             remedy = refusal.remedy if refusal else OTHER_REMEDY
-            content.set_aside.append(SetAside(result.name, why, remedy))
+            role = reader.role_of(f"{result.name}/median") if result.aside else None
+            content.set_aside.append(SetAside(role.name if role else result.name, why, remedy))
+
+
+def _one_for_each_run(reader: Reader, results: Sequence[Result]) -> Iterator[Result]:
+    """A run's CPU times, and the arms of a comparison, are discarded with it."""
+    yield from (result for result in results if not result.aside)
+    if beside := [result for result in results if result.aside]:
+        main = (one for one in results if not one.aside and one.run.state == "discarded")
+        counted = {reader.entry_of(result).id for result in main}
+        for result in beside:
+            if (entry := reader.entry_of(result)).id not in counted:
+                together = inference.taken_together(entry, reader.recorded_with(entry))
+                if counted.isdisjoint(one.id for one in together):
+                    yield result
+                counted.update(one.id for one in together)
 
 
 def _add_note(content: Content, reader: Reader, entry: Entry) -> None:
@@ -145,25 +149,29 @@ def _add_note(content: Content, reader: Reader, entry: Entry) -> None:
         (content.rejected if kind == "rejected" else content.notes).append(note)
 
 
-def _not_shown(claims: list[Claim]) -> Iterator[Note]:
-    for claim in (claim for claim in claims if claim.standing in CITABLE):
-        if claim.value in ("slower", "equivalent"):
-            about = claim.name.removesuffix("/verdict")
-            yield Note("Not shown", f"that the candidate is faster: it is {claim.value}", about)
-        elif claim.value in ("no gain", "harms"):
-            yield Note("Not shown", f"that the candidate helps: {claim.value}", claim.name)
+def _not_shown(shown: Sequence[Row]) -> Iterator[Note]:
+    for row in shown:
+        run = row.run
+        if isinstance(run, Comparison) and run.stands and run.verdict in ("slower", "equivalent"):
+            yield Note("Not shown", f"that the candidate is faster: it is {run.verdict}", run.name)
+        for claim in row.claims:
+            if claim.standing in CITABLE and claim.value in ("no gain", "harms"):
+                yield Note("Not shown", f"that the candidate helps: {claim.value}", claim.name)
 
 
-def _remarks(claim: Claim) -> list[remarks.Remark]:
-    told = (claim.standing, remarks.UNWATCHED, *remarks.ROUTINE)
-    return [one for one in remarks.on(claim) if one.code not in told]
+def _remarks(row: Row) -> Iterator[remarks.Remark]:
+    for claim in row.claims:
+        told = (claim.standing, remarks.UNWATCHED, *remarks.ROUTINE)
+        yield from (one for one in row.remarks_on(claim) if one.code not in told)
 
 
 def _unobserved(claims: list[Claim]) -> Iterator[str]:
     names = defaultdict(list)
     for claim in claims:
         gaps = [one.words for one in remarks.on(claim) if one.code == remarks.UNWATCHED]
-        for gap in gaps + [f"unmeasured: {claim.reason}"] * (claim.standing == "unmeasured"):
+        if claim.standing == "unmeasured":
+            gaps.append(f"not measured: {claim.reason}")
+        for gap in gaps:
             names[gap].append(claim.name)
-    for gap, (first, *more) in names.items():
-        yield f"{gap} ({first}{f' and {len(more)} more' * bool(more)})"
+    for gap, its in names.items():
+        yield f"{gap} ({listed(its, 1)})"

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from evidence.checks.verification import paths, with_files
 from evidence.history.repository import Repository
@@ -12,8 +13,10 @@ from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.write.environment import public_name
 from evidence.reports import markup, sites
 from evidence.reports.content import Content, gather
+from evidence.runs.run import Run
 from evidence.system import durable
 from evidence.system.settings import StrPath
+from evidence.text.answers import Answer
 from evidence.text.names import under, unknown_claim
 from evidence_verify import Audit
 from evidence_verify.api import allowed_signers
@@ -21,10 +24,11 @@ from evidence_verify.format.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class Report(Answer):
     """`headlines` has each finding, the worst first. `attempts` counts the runs.
 
     `summary` is the sentence that the report leads with, in which like findings are counted.
+    The exit code is the audit's, whatever the runs found.
     """
 
     headlines: tuple[str, ...]
@@ -32,9 +36,31 @@ class Report:
     files: tuple[str, ...]
     attempts: str | None = None
     summary: str = ""
+    runs: tuple[Run, ...] = ()
 
-    def __bool__(self) -> bool:
-        return self.audit.ok
+    @property
+    def answer(self) -> str:
+        return self.summary
+
+    @property
+    def exit_code(self) -> int:
+        return self.audit.exit_code
+
+    def details(self) -> list[str]:
+        return [f"Wrote {', '.join(self.files)}"] if self.files else []
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.audit.ok,
+            "root": self.audit.root,
+            "answer": self.answer,
+            "exit_code": self.exit_code,
+            "headlines": list(self.headlines),
+            "attempts": self.attempts,
+            "summary": self.summary,
+            "files": list(self.files),
+            "runs": [run.summary() for run in self.runs],
+        }
 
 
 def report(
@@ -78,7 +104,8 @@ def audited(
 
     # Paths as the project knows them: a report gets published, and a home path must not.
     words = ["evidence", "verify", "URL" if stores.is_url(where) else public_name(Path(where))]
-    words += ["--since", audit.root] if audit.root else []
+    if audit.root:
+        words += ["--since", audit.root]
     for flag, given in (("--config", configs), ("--doc", docs), ("--trust", paths(trust or ()))):
         words += [word for file in given for word in (flag, public_name(file))]
     return gather(reader, audit, name, shlex.join(words))
@@ -102,11 +129,12 @@ def write(
         text = markup.page(content, commits) if is_page else markup.receipt(content, lead)
         durable.write(file, [text.encode()])
     return Report(
-        headlines=tuple(line.text for line in content.lines),
+        headlines=tuple(line for item in content.news for line in item.findings or [item.text]),
         audit=content.audit,
         files=tuple(map(str, written)),
         attempts=content.attempts or None,
         summary=content.news[0].text,
+        runs=tuple(content.runs),
     )
 
 

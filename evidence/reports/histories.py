@@ -13,9 +13,10 @@ from evidence.history.steps import FEWEST
 from evidence.history.trend_text import signed_percent
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
+from evidence.runs import inference
 from evidence.text.direction import Direction
 from evidence_verify import Claim
-from evidence_verify.format import nodes, units
+from evidence_verify.format import units
 
 _SPARK_POINTS, _SPARK_WIDTH, _SPARK_HEIGHT = 40, 120, 24
 _LARGEST = 1e9  # slowdown, so that one from zero has a place in JSON
@@ -51,7 +52,7 @@ class History:
         if len(points) > 1 and self._ends_with(lead) and (before := points[-2].value):
             step = signed_percent((points[-1].value - before) / abs(before))
             earlier = "run" if self.by_run else "commit"
-            doubt = ", which failed a check" * points[-2].refused
+            doubt = ", which failed a check" if points[-2].refused else ""
             return Shift(f"{step} on the {earlier} before{doubt}")
         return None
 
@@ -63,7 +64,8 @@ class History:
         place = f"run {move.commit}" if self.by_run else move.commit[:8]
         how = "in a drift" if move in self.trend.drifts else f"at {place}"
         said = "accepted" if move.accepted else "undone since" if move.undone else move.direction
-        return f"{signed_percent(move.change)} {how}{f', {said}' * bool(said)}"
+        words = f"{signed_percent(move.change)} {how}"
+        return f"{words}, {said}" if said else words
 
     def sparkline(self) -> str:
         """An SVG path through the medians of equal stretches, for a page without scripts."""
@@ -90,9 +92,8 @@ class Histories:
     def of(self, claim: Claim) -> list[History]:
         """Those of the one result behind it: its own machine's, and then the newest."""
         source, *others = self._reader.sources(claim) or [self._reader.entry(claim.id)]
-        name: str = getattr(source.node, "name", "")
-        name = name if isinstance(source.node, nodes.Series) else name.rpartition("/")[0]
-        if others or (name := self._remarks.name_now(name)) not in self.results:
+        name = self._remarks.name_now(inference.quantity_of(source))
+        if others or name not in self.results:
             return []
         if name not in self._drawn:
             found = trends.of_name(name, self.results[name], self._line, self._remarks)

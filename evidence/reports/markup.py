@@ -2,8 +2,8 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -12,15 +12,16 @@ import jinja2
 from markupsafe import Markup
 
 from evidence.history.repository import Repository
-from evidence.reports import enclosures
+from evidence.reports import enclosures, tables
 from evidence.reports.content import Content
 from evidence.reports.enclosures import Enclosures
 from evidence.reports.rows import Row
 from evidence.reports.statement import Json, Room, Statement
 from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
-from evidence.text import escapes
+from evidence.text import escapes, refusals
 from evidence.text.display import quantity
 from evidence.text.names import under
+from evidence.text.table import Table
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 from evidence_verify.report.results import WORDS, in_words
@@ -39,7 +40,6 @@ _MEANINGS = {  # of the standings
     "conflicted": "merged branches each have their own figure.",
     "unverifiable": "it takes a newer release of evidence to check it.",
 }
-_TELLING = ("outcome", ".*verdict", ".*highest", "solo/.*", "margin/.*", "(?!.*/run-)(?!load/).*")
 _EARLIER = 5  # attempts of one row in a receipt
 _RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
 
@@ -58,7 +58,6 @@ def _environment(**options: Any) -> jinja2.Environment:
         "base64": lambda data: Markup(base64.b64encode(data).decode()),
         "number": "{:,}".format,
         "standing": in_words,
-        "telling": _telling,
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
@@ -102,7 +101,9 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
     policy = (
         f"default-src 'none'; style-src {style}; script-src {script}; worker-src blob:; "
         "img-src data:; base-uri 'none'; form-action 'none'"
-    ) + "; connect-src 'self'" * bool(stated and stated["beside"])
+    )
+    if stated and stated["beside"]:
+        policy += "; connect-src 'self'"
     template = _environment(autoescape=True, finalize=visible).get_template("page.html")
     return template.render(
         c=content,
@@ -110,7 +111,7 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
         enclosed=enclosed,
         built=built,
         policy=Markup(policy),
-        words=WORDS,
+        words=WORDS | {f"refusal: {label}": label for label in refusals.LABELS},
         meanings=_MEANINGS,
     )
 
@@ -133,21 +134,17 @@ def receipt(content: Content, lead: str | None) -> str:
     return text
 
 
-def _telling(qualification: Row) -> list[Claim]:
-    """Its claims that have a value, the outcome first and those of single runs last."""
-
-    def rank(part: str) -> int:
-        return next((i for i, one in enumerate(_TELLING) if re.fullmatch(one, part)), len(_TELLING))
-
-    claims = (qualification.parts[part] for part in sorted(qualification.parts, key=rank))
-    return [claim for claim in claims if claim.value is not None]
-
-
 def _receipt(content: Content, lead: str | None, most: int, chars: int) -> str:
+    def cut(value: object) -> str:
+        text = str(value)
+        return f"{text[:chars]}…" if len(text) > chars else text
+
     def literal(value: object) -> object:
-        if isinstance(value, Markup):
-            return value
-        return escapes.markdown(text[:chars] + "…" if (text := str(value))[chars:] else text)
+        return value if isinstance(value, Markup) else escapes.markdown(cut(value))
+
+    def markdown(table: Table) -> Markup:
+        rows = [[*map(cut, row)] for row in table.rows[:most]]
+        return Markup("\n".join(replace(table, rows=rows).markdown()))
 
     def earlier(row: Row) -> list[Claim]:
         last = content.reader.attempts(row.lead.name, last=_EARLIER + 1)
@@ -156,5 +153,11 @@ def _receipt(content: Content, lead: str | None, most: int, chars: int) -> str:
     template = _environment(finalize=literal).get_template("receipt.md")
     command = Markup(printable(content.command))
     return template.render(
-        c=content, lead=lead and Markup(lead), command=command, most=most, earlier=earlier
+        c=content,
+        lead=lead and Markup(lead),
+        command=command,
+        most=most,
+        earlier=earlier,
+        tables=tables.of(content),
+        markdown=markdown,
     )

@@ -1,24 +1,31 @@
-"""The table's rows: each benchmark with its interval, its history and how it changed."""
+"""The table's rows: each run with its interval, its history and how it changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from evidence.ledger.read.reader import Reader
 from evidence.reports.histories import Histories, History, Shift
-from evidence.text.display import change, quantity
-from evidence.views import benchmarks
-from evidence.views.benchmarks import MIDDLES, Benchmark
+from evidence.runs import inference
+from evidence.runs.candidates import Candidates
+from evidence.runs.comparison import Comparison
+from evidence.runs.refusals import refusal_of
+from evidence.runs.run import OUTCOMES, Run, speaker
+from evidence.runs.suite import Suite
+from evidence.text import changes, remarks
+from evidence.text.direction import Direction
+from evidence.text.display import quantity
+from evidence.text.names import under
 from evidence_verify import Claim
-from evidence_verify.format import nodes
 from evidence_verify.format.text import percent
-from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import comparison, paired
 from evidence_verify.report.results import CITABLE, in_words
 
+FAULTY = frozenset({"unverifiable", "refused", "conflicted"})  # standings that nobody chose
 _MACHINES = 8
-_WORSE = frozenset({"slower", "failed", "harms", "mixed"})
-_BETTER = frozenset({"faster", "helps"})
+_DIRECTIONS: dict[object, Direction] = {
+    **dict.fromkeys(("slower", "harms", "mixed"), "worse"),
+    **dict.fromkeys(("faster", "helps"), "better"),
+}
 
 
 class Control(NamedTuple):
@@ -30,18 +37,31 @@ class Control(NamedTuple):
     state: str
 
     def __str__(self) -> str:
-        return f"{change(self.ratio)}, {self.state} (band ±{percent(self.band)})"
+        return f"{changes.signed(self.ratio)}, {self.state} (band ±{percent(self.band)})"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row(Benchmark):
+class Row:
+    """Each current claim is among the `claims` of exactly one row."""
+
+    run: Run
+    claims: Sequence[Claim]
     interval: tuple[float, float] | None
     shift: Shift | None
     histories: Sequence[History]  # that of the lead's machine is the first
     other_machines: int  # whose histories are left out
-    control: Control | None
     attempts: int
-    retired: bool
+
+    @property
+    def lead(self) -> Claim:
+        return self.run.lead
+
+    @property
+    def kind(self) -> str:
+        """The view of the page that it belongs to."""
+        if isinstance(self.run, Comparison | Suite):
+            return "comparison"
+        return self.run.kind if self.run.kind in ("qualification", "witness") else "benchmark"
 
     @property
     def value(self) -> str:
@@ -53,72 +73,91 @@ class Row(Benchmark):
         return " to ".join(quantity(end, self.lead.unit) for end in self.interval or ())
 
     @property
-    def standing(self) -> str:
-        return in_words(self.lead)
+    def result(self) -> str:
+        """Where a browser cannot check the run's own words, the standing goes with them."""
+        result, standing = self.run.result, in_words(self.lead)
+        if self.kind in ("qualification", "witness") and result != standing:
+            return f"{result} ({standing})"
+        return result
+
+    def remarks_on(self, claim: Claim) -> list[remarks.Remark]:
+        """Some notes reach a claim of a suite or a verdict, and are not true of its run."""
+        if self.kind == "comparison" and claim == self.lead:
+            return self.run.remarks()
+        if self.kind == "comparison":
+            return [one for one in remarks.on(claim) if one.code == claim.standing]
+        return remarks.on(claim)
 
 
-def of_claims(reader: Reader, claims: Sequence[Claim], histories: Histories) -> list[Row]:
+def of_runs(reader: Reader, runs: Sequence[Run], histories: Histories) -> list[Row]:
     """The worst first."""
-    rows = (_row(reader, one, histories) for one in benchmarks.grouped(reader, claims))
-    return sorted(rows, key=_worst_first)
+    rows = [_row(reader, run, claims, histories) for run, claims in _with_own_claims(reader, runs)]
+    return sorted(rows, key=lambda row: _rank(row.run, row.shift))
 
 
-def _row(reader: Reader, one: Benchmark, histories: Histories) -> Row:
-    is_middle = one.lead.name.rpartition("/")[2] in (*MIDDLES, "p50")
-    drawn = histories.of(one.lead) if one.kind == "benchmark" and is_middle else []
+def control_of(run: Run) -> Control | None:
+    if not (isinstance(run, Comparison) and run.lead == run.claims.get("ratio")):
+        return None
+    if run.control is None or run.band is None or run.control_state is None:
+        return None
+    return Control(run.control, run.control_interval, run.band, run.control_state)
+
+
+def worst_first(run: Run) -> tuple[object, ...]:
+    return _rank(run, shift_of(run))
+
+
+def _rank(run: Run, shift: Shift | None) -> tuple[object, ...]:
+    is_worse = bool(shift and shift.direction == "worse")
+    return (
+        run.retired,
+        len(OUTCOMES) if run else OUTCOMES.index(run.outcome),
+        run.standing not in FAULTY,
+        not is_worse,
+        -abs(shift.slowdown) if shift and is_worse else 0,
+        run.name,
+    )
+
+
+def _with_own_claims(reader: Reader, runs: Sequence[Run]) -> Iterator[tuple[Run, list[Claim]]]:
+    """A member that was not compared has none, and nor has one that was measured again since."""
+    for run in (one for top in runs for one in top.with_members()):
+        own = {claim.name: claim for claim in run.claims.values() if under(claim.name, run.name)}
+        theirs = {name for member in run.members.values() for name in member.all_claims()}
+        if isinstance(run, Candidates):
+            yield _baseline(reader, run), [*own.values()]
+        elif reader.claims.get(run.lead.name) == run.lead:
+            yield run, [own[name] for name in sorted(own) if name not in theirs]
+
+
+def _baseline(reader: Reader, shared: Candidates) -> Run:
+    """The figures that several candidates have in common get one row."""
+    claims = {part.removeprefix("baseline/"): claim for part, claim in shared.claims.items()}
+    lead = speaker(claims, inference.MIDDLES)
+    name, refusal = f"{shared.name}/baseline", refusal_of(reader, lead)
+    return Run(kind="measurement", name=name, claims=claims, lead=lead, refusal=refusal)
+
+
+def _row(reader: Reader, run: Run, claims: Sequence[Claim], histories: Histories) -> Row:
+    is_middle = inference.statistic_of(run.lead.name)[1] in (*inference.MIDDLES, "p50")
+    drawn = histories.of(run.lead) if is_middle else []
     return Row(
-        one.name,
-        one.kind,
-        one.claims,
-        interval=None if one.kind == "qualification" else reader.interval(one.lead),
-        shift=drawn[0].shift(one.lead) if drawn else _of_verdict(one),
+        run=run,
+        claims=claims,
+        interval=None if run.kind == "qualification" else reader.interval(run.lead),
+        shift=drawn[0].shift(run.lead) if drawn else shift_of(run),
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),
-        control=_control(reader.entry(one.lead.id)),
-        attempts=len(reader.other_attempt_ids(one.lead)) + 1,
-        retired=reader.is_retired(one.lead),
+        attempts=len(reader.other_attempt_ids(run.lead)) + 1,
     )
 
 
-def _of_verdict(one: Benchmark) -> Shift | None:
-    verdict = one.parts.get("verdict" if one.kind == "comparison" else "fit/verdict")
-    gate, lead = one.parts.get("gate"), one.lead
-    if verdict is None or verdict.value is None:
+def shift_of(run: Run) -> Shift | None:
+    """By its own verdict, if it has one, and not by its history."""
+    if isinstance(run, Comparison | Suite) and run.ratio and run.change:
+        direction = "worse" if run.gate == "failed" else _DIRECTIONS.get(run.verdict)
+        return Shift(run.change, direction, run.ratio - 1)
+    fit = run.claims.get("fit/verdict")
+    if fit is None or fit.value is None:
         return None
-    is_ratio = lead.name.endswith("/ratio") and isinstance(lead.value, float)
-    size = float(lead.value or 0) - 1 if is_ratio else 0.0
-    said = [verdict.value, *([gate.value] if gate else [])]
-    words = "no clear change" if "gate-only" in verdict.note_codes else str(verdict.value)
-    words += f", gate {gate.value}" if gate and gate.value else ""
-    stands = verdict.standing in CITABLE
-    if stands and _WORSE.intersection(said):
-        return Shift(words, "worse", size)
-    return Shift(words, "better" if stands and verdict.value in _BETTER else None, size)
-
-
-def _control(lead: Entry) -> Control | None:
-    """Of the comparison that a claim is the ratio of."""
-    node = lead.operands[0].node if lead.operands else None
-    if not isinstance(node, nodes.Reduction) or node.params.get("part", "ratio") != "ratio":
-        return None
-    series = lead.operands[0].inputs[0]
-    if node.op == "comparison":
-        found = comparison.analysis_of(series)
-        return Control(*found.control, float(found.band), found.control_state)
-    if node.op == "paired":
-        first = paired.analysis_of(series)
-        state = "held" if first.control_holds else "failed"
-        return Control(*first.control, float(first.band), state)
-    return None
-
-
-def _worst_first(row: Row) -> tuple[bool, bool, bool, float, bool, str]:
-    is_worse = bool(row.shift and row.shift.direction == "worse")
-    return (
-        row.retired,
-        row.lead.standing not in ("unverifiable", "refused", "conflicted"),
-        not is_worse,
-        -abs(row.shift.slowdown) if row.shift and is_worse else 0,
-        row.lead.standing not in CITABLE,
-        row.name,
-    )
+    return Shift(str(fit.value), _DIRECTIONS.get(fit.value) if fit.standing in CITABLE else None)

@@ -9,8 +9,7 @@ from evidence.ledger.read.reader import Reader
 from evidence.reports.content import Content
 from evidence.reports.enclosures import Enclosures
 from evidence.reports.histories import History
-from evidence.reports.rows import Row
-from evidence.text import remarks
+from evidence.reports.rows import Row, control_of
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 
@@ -67,18 +66,21 @@ class Statement:
         }
 
     def _row(self, row: Row) -> Json:
+        control = control_of(row.run)
         found = {
-            "name": row.name,
+            "name": row.run.name,
             "kind": row.kind,
             "lead": row.lead.name,
-            "claims": [*map(self._claim, row.claims)],
+            "outcome": row.run.outcome,
+            "result": row.run.result,
+            "claims": [self._claim(row, claim) for claim in row.claims],
             "interval": row.interval,
             "shift": row.shift and row.shift._asdict(),
             "histories": [self._histories[history] for history in row.histories],
             "otherMachines": row.other_machines,
-            "control": row.control and row.control._asdict(),
+            "control": control and control._asdict(),
             "attempts": row.attempts,
-            "retired": row.retired,
+            "retired": row.run.retired,
         }
         if not self._enclosed.whole:
             last = self._reader.attempts(row.lead.name, last=self._room.attempts + 1)
@@ -87,11 +89,11 @@ class Statement:
                 found["sketch"] = self._sketch(row.lead)
         return found
 
-    def _claim(self, claim: Claim) -> Json:
+    def _claim(self, row: Row, claim: Claim) -> Json:
         return _figure(claim) | {
             "id": claim.id,
             "name": claim.name,
-            "remarks": [one.words for one in remarks.on(claim) if one.code != claim.standing],
+            "remarks": [one.words for one in row.remarks_on(claim) if one.code != claim.standing],
             "thin": "thin-percentile" in claim.note_codes,
             "enclosed": self._enclosed.whole or claim.name in self._enclosed.claims,
         }

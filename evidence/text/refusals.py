@@ -19,6 +19,7 @@ _LABELS = {
     "judge-disagrees": "judge disagrees",
     "limit": "outside its limit",
 }
+LABELS = tuple(dict.fromkeys(_LABELS.values()))
 _AGAIN = "Measure again on a quiet machine."
 UNSHARED_STATE = "Look for state that the baseline's two runs do not share, such as a cache."
 _REMEDIES = {

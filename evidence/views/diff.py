@@ -1,91 +1,96 @@
 """Two roots, claim by claim. Their runs were not paired, so a change never gets a verdict."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from evidence.ledger.read import access, likeness
+from evidence.ledger.read import likeness
 from evidence.ledger.read.intervals import of_median
 from evidence.ledger.read.reader import LEVELS, Reader, method
 from evidence.ledger.read.subjects import machine_name
-from evidence.system import git
-from evidence.system.settings import StrPath
+from evidence.runs import inference
+from evidence.runs.refusals import refusal_of
+from evidence.text import escapes, remarks
+from evidence.text.answers import Answer
 from evidence.text.direction import Direction, better, direction
+from evidence.text.table import Table
 from evidence.text.units import is_throughput
 from evidence.views import unmatched, unpaired
-from evidence.views.benchmarks import foremost
-from evidence.views.revisions import figures_at
+from evidence.views.changes import Change
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.report.results import CITABLE
 
 # Other tools' names for a level, and not a spread.
 _IMPORTED_LEVEL = re.compile(r"/(?:value|score|estimate|p\d[\d.]*+)$")
 _UNLIKE = {"versions": "versions of the benchmark"}
-
-Interval = tuple[float, float] | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Change:
-    name: str
-    old: Claim | None
-    new: Claim | None
-    change: float | None  # new over old, less 1
-    direction: Direction | None
-    # For two medians of series, as benchstat gives them. The intervals are in each claim's unit.
-    intervals: tuple[Interval, Interval] | None
-    p_value: float | None
-    warnings: list[str]
-    warning_codes: list[str]
+_CAVEAT = (
+    "These runs were not paired, so a change cannot be told from drift: `evidence compare` can."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Diff:
+class Diff(Answer):
+    """The `warnings` are about the two sides as a whole."""
+
     old: str | None
     new: str
     changes: list[Change]
     unchanged: int
-    # About the two sides as a whole.
     warnings: list[str] = field(default_factory=list)
     warning_codes: list[str] = field(default_factory=list)
+    minor: frozenset[str] = frozenset()  # the usual figures beside a median that changed too
+    has_roots: bool = True  # those of result files last no longer than the diff
 
+    @property
+    def answer(self) -> str:
+        counts = f"{len(self.changes)} changed and {self.unchanged} unchanged"
+        if not self.has_roots:
+            return f"{counts}."
+        return f"{counts}, from {self.old or 'nothing':.19} to {self.new:.19}."
 
-def sides(old: str | None, new: str | None, ledger: StrPath | None) -> tuple[Reader, Reader]:
-    """Each is a ledger's path, a root in the default ledger, or a git revision."""
-    default = cache(lambda: access.sound(ledger))
+    def details(self) -> list[str]:
+        return [*self.warnings, *(self.table().lines() if self.changes else ())]
 
-    def side(given: str | None) -> Reader:
-        if given is None or Path(given).exists():
-            return access.sound(given) if given else default()
-        if root := default().root_named(given):
-            return default().at(root)
-        if not git.knows(given):
-            raise InputError(
-                f"{given!r} is no file, folder or git revision, nor 8 or more digits of a root "
-                "that `evidence log` lists"
-            )
-        return figures_at(default(), given)
+    def table(self, *, every: bool = False) -> Table:
+        """Without the `minor` figures, unless `every` one is asked for."""
+        table = self._table([one for one in self.changes if every or one.name not in self.minor])
+        if hidden := len(self.changes) - len(table.rows):
+            more = f"--all has {counted(hidden, 'more figure')}, such as means and spreads."
+            return replace(table, foot=[*table.foot, more])
+        return table
 
-    after = side(new)
-    if old is not None:
-        return side(old), after
-    if len(parents := after.parents(after.root)) != 1:
-        raise InputError(
-            "the last change to the ledger was a merge: name the root to compare with, from "
-            "`evidence log`"
-            if parents
-            else "the ledger has only one entry, so there is nothing to compare it with: measure "
-            "again, or name two result files"
-        )
-    return after.at(parents[0]), after
+    def markdown(self, limit: int | None = None, *, readings: bool = True) -> str:
+        """With a limit, what lost its standing comes first, and then the largest changes.
+
+        `readings` are "better", "worse" and the p-value, which a reviewer would take for a verdict.
+        """
+        shown, said = self.changes, [self.answer, *self.warnings]
+        if limit and len(shown) > limit:
+            shown = sorted(shown, key=_worst_first)[:limit]
+            said.append(f"Only {limit} of them are shown.")
+        if not shown:
+            return "\n".join(f"- {escapes.markdown(line)}" for line in said)
+        table = self._table(shown, readings=readings)
+        return "\n".join(replace(table, foot=[*said, *table.foot]).markdown())
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("old", "new", "unchanged", "warnings", "warning_codes", "answer", "exit_code")
+        changes = [change.to_json() for change in self.changes]
+        return {key: getattr(self, key) for key in keys} | {"changes": changes}
+
+    def _table(self, shown: Sequence[Change], *, readings: bool = True) -> Table:
+        numbers = ["old", "new", "change"]
+        head = ["claim", *numbers, ""] if readings else ["claim", *numbers]
+        foot = remarks.once_each((change.name, change.remarks()) for change in shown)
+        if any(change.change is not None for change in self.changes):
+            foot.append(_CAVEAT)
+        return Table(head, [change.cells()[: len(head)] for change in shown], numbers, foot)
 
 
 def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
@@ -96,7 +101,7 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
     old, new, changes, unchanged = before.claims, after.claims, [], 0
     names = sorted({*old, *new})
     if brief:
-        names = foremost({name: new.get(name) or old[name] for name in names})
+        names = _foremost({name: new.get(name) or old[name] for name in names})
     for name in names:
         first, second = old.get(name), new.get(name)
         if first and first == second and first.standing not in CITABLE and not before.is_view:
@@ -127,13 +132,15 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
                 p_value=p_value,
                 warnings=list(warnings.values()),
                 warning_codes=list(warnings),
+                refusals=(
+                    refusal_of(before, first) if first else None,
+                    refusal_of(after, second) if second else None,
+                ),
             )
         )
-    apart = (
-        [unmatched.why(foremost(old), foremost(new))]
-        if old and new and old.keys().isdisjoint(new)
-        else []
-    )
+    apart = []
+    if old and new and old.keys().isdisjoint(new):
+        apart.append(unmatched.why(_foremost(old), _foremost(new)))
     return Diff(
         old=format_id(before.root) if before.root else None,
         new=format_id(after.root),
@@ -141,7 +148,39 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
         unchanged=unchanged,
         warnings=[words for _, words in apart],
         warning_codes=[code for code, _ in apart],
+        minor=frozenset(_minor(changes, before, after)),
     )
+
+
+def _foremost(claims: Mapping[str, Claim]) -> list[str]:
+    """One name for each quantity, so also for those beside a benchmark, such as its CPU time."""
+    ranked: dict[str, list[tuple[bool, bool, int, str]]] = {}
+    for name, claim in claims.items():
+        quantity, statistic = inference.statistic_of(name)
+        rank = [*inference.MIDDLES, statistic].index(statistic)
+        is_tools_score = statistic == "score" and claim.source == "declared"
+        ranked.setdefault(quantity, []).append(
+            (claim.value is None, not is_tools_score, rank, name)
+        )
+    return [min(found)[-1] for found in ranked.values()]
+
+
+def _minor(changes: Sequence[Change], before: Reader, after: Reader) -> Iterator[str]:
+    """One that stands otherwise than its median is news, and so is not among them."""
+    claims = {one.name: claim for one in changes if (claim := one.new or one.old)}
+    for name, claim in claims.items():
+        quantity, statistic = inference.statistic_of(name)
+        if main := inference.main_name(quantity):  # its CPU time, unless that is a run of its own
+            role = after.role_of(name) or before.role_of(name)
+            main = None if role and role.name == quantity else main
+        median = claims.get(f"{main or quantity}/median")
+        is_usual = main or statistic in inference.SUMMARY[1:]
+        if is_usual and median and claim.standing in (median.standing, "unmeasured"):
+            yield name
+
+
+def _worst_first(change: Change) -> tuple[bool, float]:
+    return bool(change.new and change.new.standing in CITABLE), -abs(change.change or 0)
 
 
 def _rise(old: Claim, new: Claim) -> Fraction | None:

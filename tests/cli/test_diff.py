@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import evidence
@@ -44,3 +46,23 @@ def test_names_stay_text_in_markdown(cli, ledger):
     ledger.claim("a|<b>*c* @d", ledger.declare("k", 1))
     ledger.seal()
     assert r"| a\|&lt;b&gt;\*c\* \@d | - | 1 (declared) | - |" in cli("diff", "--markdown").out
+
+
+def test_python_gets_the_same_diff_also_of_result_files(cli):
+    for name, time in (("old.txt", 100), ("new.txt", 150)):
+        Path(name).write_text(f"BenchmarkGet 1000 {time} ns/op\n")
+    found = evidence.diff(Path("old.txt"), "new.txt")
+    (change,) = found.changes
+    assert found and (change.change, change.direction) == (0.5, "worse")
+    assert "+50.0 %" in str(found) and not Path("ledger").exists()
+    printed = cli("diff", "old.txt", "new.txt", "--json").json
+    assert (printed["answer"], printed["changes"][0]["change"]) == (found.answer, 0.5)
+
+
+def test_a_benchmark_that_is_named_like_a_cpu_time_keeps_its_row(ledger):
+    for time in (1, 2):
+        ledger.record("api", [time], unit="s")
+        ledger.record("api/user", [3 * time], unit="s")
+        ledger.seal()
+    rows = evidence.diff(ledger=ledger).table().rows
+    assert [row[0] for row in rows] == ["api/median", "api/user/median"]

@@ -17,6 +17,7 @@ from tests.conformance import FOLDER
 from tests.conftest import REPOSITORY, shared
 from tests.dashboard.conftest import column, edit, edit_evidence, outcome
 from tests.ledger.read.serving import zipped
+from tests.released import stored_runs
 
 SAMPLE, FORGED = struct.pack("<d", 12.25), struct.pack("<d", 12.0)
 
@@ -112,12 +113,70 @@ def test_a_page_that_is_damaged_is_never_ok(small, visit, old):
     assert alarm(visit())
 
 
-def test_a_changed_verdict_names_its_comparison(ledger, rig, visit):
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("slower, over the limit", "within the limit"),
+        ("limit of 5 %", "limit of 45 %"),
+        ('"outcome":"failed"', '"outcome":"passed"'),
+        ("+50.00 %", "+5.00 %"),
+    ],
+)
+def test_a_changed_verdict_names_its_comparison(ledger, rig, visit, old, new):
     rig.compare(ledger, 1.5, "change", runs=10, fail_if_slower=0.05)
     evidence.report("page.html", ledger=ledger)
-    edit("slower, gate failed", "faster, gate passed")
+    edit(old, new)
     page = visit()
-    assert "change/ratio" in alarm(page) and column(page, ".change") == ["slower, gate failed"]
+    assert "change/ratio" in alarm(page)
+    assert column(page, ".change") == ["+50.00 % (+50.00 to +50.00)"]
+
+
+def test_a_page_without_results_gets_those_of_the_audit_and_is_never_ok(ledger, rig, visit):
+    rig.compare(ledger, 1.5, "change", runs=10, fail_if_slower=0.05)
+    evidence.report("page.html", ledger=ledger)
+    edit('"result":', '"gone":')
+    page = visit()
+    assert outcome(page) == "partial"
+    assert column(page, ".standing") == ["slower, over the limit of 5 %"]
+
+
+def test_every_kind_of_run_passes_the_audit_and_says_its_result(visit):
+    stored_runs.unpack(".")
+    made = evidence.report("page.html")
+    page = visit()
+    assert (outcome(page), page.inner_text("#alarm")) == ("partial", "")  # for its witnesses
+    shown = dict(zip(column(page, "th a"), column(page, ".standing"), strict=True))
+    for run in (one for one in made.runs if one.kind in ("suite", "measurement", "import")):
+        assert run.retired or shown[run.name] == run.result
+
+    edit("1 over the limit, 2 within", "3 within")
+    edit("failed: 1 failing, 1 changed", "failed: 1 changed")
+    edit("2 faster", "2 equivalent")
+    edit('"result":"too noisy"', '"result":"checks passed"')
+    said = alarm(visit())
+    for name in ("pr-slower/ratio", "pr-mixed/ratio", "cases/ratio", "noisy/median"):
+        assert f"{name}: The page gives its result" in said
+
+
+def test_the_page_of_a_pull_request_passes_its_audit(git, cli, visit):
+    Path(".gitignore").write_text("ledger/\n__pycache__/\n")
+    Path("test_x.py").write_text(
+        "import lib\n"
+        "def test_a(benchmark): benchmark(lib.a)\n"
+        "def test_b(benchmark): benchmark(sum, range(900))\n"
+    )
+    for size in (1000, 10000):
+        Path("lib.py").write_text(f"def a(): return sum(range({size}))\n")
+        git("add", ".")
+        git("commit", "-qm", "Change")
+    line = "compare --pytest test_x.py --rev HEAD~ --rev HEAD --name pr --fail-if-slower 100%"
+    assert cli(*line.split()).code == 3
+    made = evidence.report("page.html", "r.md")
+    (suite,) = made.runs
+    assert made.headlines == (f"pr: {suite.answer}",) and "test_x.py::test_a" in made.answer
+    assert not re.search("no clear change|gate has passed", Path("r.md").read_text())
+    page = visit()
+    assert (outcome(page), page.inner_text("#alarm")) == ("ok", "")
 
 
 def test_a_trend_that_was_not_checked_is_never_ok(small, visit):
@@ -196,7 +255,11 @@ def test_a_bundle_gets_the_rows_that_its_page_has(visit, cli):
     page, viewer = visit(), visit("viewer.html", wait=False)
     assert give(viewer, zipped("ledger")) == "partial"
     assert sorted(column(viewer, "th")) == sorted(column(page, "th"))
-    assert "slower, gate failed" in column(viewer, ".change")
+    for cell in (".change", ".standing"):
+        said = [
+            one.locator(f"tr:has(.failed.open) {cell}").all_inner_texts() for one in (viewer, page)
+        ]
+        assert said[0] == said[1] != []
 
 
 def test_the_viewer_audits_what_it_is_given(small, rig, visit, cli):
@@ -209,7 +272,8 @@ def test_the_viewer_audits_what_it_is_given(small, rig, visit, cli):
     assert "change its script too" in page.inner_text("footer")
     assert give(page, "bundle.zip") == "ok"
     assert column(page, ".value") == ["1.5", "905 µs", "16.25 ms"]
-    assert column(page, ".change") == ["slower", "", ""]
+    assert column(page, ".change") == ["+50.00 % (+50.00 to +50.00)", "", ""]
+    assert column(page, ".standing")[0] == "slower"
 
     # A forger's page says that it is fine, and the viewer does not run its script.
     evidence.report("page.html")

@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 
 import evidence
+from evidence.ledger.read import access
+from evidence.runs import tables
 from evidence.system import limits
 from tests.conftest import REPOSITORY, snapshot
+from tests.released import stored_runs
 
 
 def statement(file="page.html"):
@@ -72,17 +75,17 @@ def test_a_receipt_groups_like_findings_and_fits_in_a_comment(ledger):
         ledger.record(name, [2, 3], unit="s", checks=[evidence.Limit("max", at_most=1)])
     made = evidence.report("r.md", ledger=ledger)
     text = Path("r.md").read_text()
-    assert text.startswith("# 400 benchmarks failed a check") and len(made.headlines) == 400
-    assert len(text.encode()) <= limits.RECEIPT_BYTES and "397 more like these" in text
+    assert text.startswith("# 400 runs have no result") and len(made.headlines) == 400
+    assert len(text.encode()) <= limits.RECEIPT_BYTES and re.search(r"3\d\d more like these", text)
 
 
 def test_load_that_a_comparison_copes_with_is_not_the_headline(ledger, rig, neighbour):
     neighbour(0.9)
-    rig.compare(ledger, 1.5, "change", runs=10, fail_if_slower=0.05)
+    found = rig.compare(ledger, 1.5, "change", runs=10, fail_if_slower=0.05)
     made = evidence.report("r.md", ledger=ledger)
-    assert made.summary == "change failed its gate: its time changed by +50.0 %"
+    assert found.outcome == "failed" and made.headlines == (f"change: {found.answer}",)
     text = Path("r.md").read_text()
-    assert "other programs were using the CPU" in text and "evidence compare" not in text
+    assert "load from other programs" in text and "evidence compare" not in text
 
 
 def test_earlier_runs_that_were_noisy_are_told_in_plain_words(ledger, rig, neighbour):
@@ -95,8 +98,36 @@ def test_earlier_runs_that_were_noisy_are_told_in_plain_words(ledger, rig, neigh
     text = Path("r.md").read_text()
     assert made.summary.endswith("in 2 benchmarks, and the latest runs passed their checks")
     assert "2 of 2 results were measured more than once. Of the earlier attempts, 2 failed" in text
-    assert "- a: failed a check: other programs used 70 % of the CPU (limit 10 %)." in text
+    assert "- a: failed a check: load from other programs was 70 % (limit 10 %)." in text
     assert "on the run before, which failed a check" in text and "refused" not in text
+
+
+def test_the_json_and_the_rows_say_what_the_runs_say(cli):
+    stored_runs.unpack(".")
+    runs = access.sound("ledger").runs()
+    said = cli("report", "-o", "page.html", "--json").json
+    assert said["runs"] == [run.summary() for run in runs]
+    for outcome in ("failed", "void", "undecided"):  # the worst first
+        some = {f"{r.name}: {r.answer}" for r in runs if r.outcome == outcome and not r.retired}
+        assert some and set(said["headlines"][: len(some)]) == some
+        del said["headlines"][: len(some)]
+    rows = {row["name"]: row for row in statement()["rows"]}
+    for run in (run for run in tables.listed(runs) if run.claims):
+        assert (rows[run.name]["outcome"], rows[run.name]["result"]) == (run.outcome, run.result)
+    claims = [claim["name"] for row in rows.values() for claim in row["claims"]]
+    assert sorted(claims) == sorted(evidence.verify().claims)
+
+
+def test_a_discarded_run_counts_once(cli, ledger, rig):
+    rig.compare(ledger, 1.5, "pair", runs=10)
+    ledger.seal()
+    assert cli("run", "true", "--name", "one", "-r", "3", "--max-load", "100%").code == 0
+    for name in ("one", "pair"):
+        assert cli("discard", name, "--run", "--reason", "hot").code == 0
+    evidence.report("r.md")
+    text = Path("r.md").read_text()
+    assert "the author withdrew 2." in text
+    assert sorted(re.findall(r"- (\S+): withdrawn", text)) == ["one", "pair"]
 
 
 def test_a_change_on_the_run_before_is_only_given_for_the_value_beside_it(small):

@@ -53,8 +53,8 @@ def test_a_noisy_runner_gets_one_sentence_and_then_its_timings(ledger, rig, neig
     evidence.report("page.html", ledger=ledger)
     for scripts in (True, False):
         page = visit(wait=scripts, java_script_enabled=scripts)
-        said = "30 benchmarks failed a check: other programs were using the CPU"
-        assert page.inner_text("h1") == said and page.inner_text("#news").count("CPU") == 1
+        assert page.inner_text("h1").startswith("30 runs have no result (too noisy)")
+        assert page.inner_text("#news").count("noisy") == 1
         assert column(page, ".value")[0] in ("7.812 ms", "7.813 ms")
         assert page.locator(".benchmarks tbody tr").nth(5).bounding_box()["y"] < 600
         assert ("Scripts are off" in page.inner_text("main")) is not scripts

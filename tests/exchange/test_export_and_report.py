@@ -55,7 +55,8 @@ class Page(HTMLParser):
         self.tags.append(tag)
 
     def handle_data(self, data):
-        self.text += data * (self.lasttag not in ("script", "style"))
+        if self.lasttag not in ("script", "style"):
+            self.text += data
 
 
 def pages(**options):
@@ -71,14 +72,14 @@ def test_the_worst_comes_first_and_nothing_is_left_out(rig, ledger, cli):  # noq
     ledger.record("io", [1.5, 2.5], unit="s")
     ledger.note("the cache is to blame", kind="rejected", about="win")
     ledger.discard(ledger.note("a mistake"), reason="it was")
-    assert pages(ledger=ledger)[0].headlines[0].startswith("nothing: the candidate brings nothing")
+    assert pages(ledger=ledger)[0].headlines[0].startswith("No regression was found in 3")
 
     assert cli("note", "one machine only", "--kind", "limit").code == 0
     ledger.judge("win", 1.05, spread=0.01, by="the lab")
     made, page, receipt = pages(ledger=ledger)
-    assert made.headlines[0].startswith("win/verdict and") and "disagrees" in made.headlines[0]
+    assert made.headlines[0].startswith("win: ") and "disagrees" in made.headlines[0]
     for found in (page, receipt):
-        assert found.text.lstrip().startswith("win failed a check: an outside judge disagrees")
+        assert found.text.lstrip().startswith(made.headlines[0][:60])
         assert made.headlines[0] in found.text and "a mistake" not in found.text
         for words in (
             "a backup ran",

@@ -39,7 +39,7 @@ export function benchmarkView(state: Shown, row: Row, level: "h1" | "h2"): Child
       { class: "figure" },
       !isOutcome(row, claim) && h("b", {}, cells.value(claim)),
       isLead && row.interval && h("span", { class: "dim" }, ends(row.interval, claim.unit)),
-      h("span", {}, cells.standing(claim, state)),
+      h("span", {}, isLead ? cells.result(row, state) : cells.standing(claim, state)),
       isLead && cells.change(row),
     ),
     list([claim.reason, ...claim.remarks].filter(Boolean)),

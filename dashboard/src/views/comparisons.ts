@@ -78,11 +78,10 @@ export function forest(state: Shown, rows: Row[]): Child {
   );
   const lines = rows.map((row) => {
     const [ratio, { control }] = [ratioOf(row), row];
-    const about = [cells.change(row), row.shift && "; ", cells.standing(leadOf(row), state)];
     return h(
       "tr",
       {},
-      h("th", { scope: "row" }, cells.link(row), h("p", {}, about)),
+      h("th", { scope: "row" }, cells.link(row), h("p", {}, cells.result(row, state))),
       h(
         "td",
         { class: row.shift?.direction ?? undefined },

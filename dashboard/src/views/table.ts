@@ -4,13 +4,13 @@ import { asked, remember } from "../address.ts";
 import { type Child, dim, fill, h, svg } from "../dom.ts";
 import { counted, ends, scale } from "../format.ts";
 import type { Shown } from "../state.ts";
-import { type History, inWords, isOutcome, leadOf, type Row, stands } from "../statement.ts";
+import { type History, isOutcome, leadOf, type Row, resultOf, stands } from "../statement.ts";
 import * as cells from "./cells.ts";
 
 const AT_FIRST = 200; // rows
 const [SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT] = [40, 120, 24];
 
-const isBad = (row: Row) => !stands(leadOf(row)) || row.claims.some((c) => c.audit === "failed");
+const isBad = (row: Row) => row.outcome === "failed" || !stands(leadOf(row)) || row.claims.some((c) => c.audit === "failed");
 const FILTERS: [key: string, title: string, passes: (row: Row) => boolean][] = [
   ["", "All", (row) => !row.retired],
   ["worse", "Got worse", (row) => row.shift?.direction === "worse"],
@@ -26,7 +26,7 @@ const COLUMNS: [name: string, title: string, key?: Key][] = [
   ["interval", "Interval", (row) => [width(row)]],
   ["trend", "Trend"],
   ["change", "Change", (row) => [-(row.shift?.slowdown ?? 0)]],
-  ["standing", "Standing", (row, { words }) => [-isBad(row), inWords(leadOf(row), words)]],
+  ["standing", "Result", (row, { words }) => [-isBad(row), resultOf(row, words)]],
 ];
 
 /** Values of one kind stand together, whatever their units: 900 µs comes before 1 ms. */
@@ -56,7 +56,7 @@ function chosen(state: Shown): Row[] {
   const terms = (now.get("search") ?? "").toLowerCase().split(/\s+/);
   const [, , passes] = FILTERS.find(([key]) => key === now.get("show")) ?? FILTERS[0];
   const rows = state.statement.rows.filter((row) => {
-    const text = `${row.lead} ${inWords(leadOf(row), state.words)}`.toLowerCase();
+    const text = `${row.lead} ${resultOf(row, state.words)}`.toLowerCase();
     return passes(row) && terms.every((term) => text.includes(term));
   });
   const sort = now.get("sort") ?? "";
@@ -126,7 +126,7 @@ function heading([name, title, key]: (typeof COLUMNS)[0], update: (changes: obje
 
 function line(row: Row, state: Shown): HTMLElement {
   const lead = leadOf(row);
-  const worst = row.claims.find(({ audit }) => audit === "failed") ?? lead;
+  const worst = row.claims.find(({ audit }) => audit === "failed");
   const history = state.statement.histories[row.histories[0]];
   const part = h("span", { class: "dim" }, lead.name.slice(row.name.length));
   return h(
@@ -137,7 +137,7 @@ function line(row: Row, state: Shown): HTMLElement {
     h("td", { class: "interval" }, ends(row.interval, lead.unit)),
     h("td", { class: "trend" }, history?.values.length > 1 && sparkline(history)),
     h("td", { class: "change" }, cells.change(row)),
-    h("td", { class: "standing" }, cells.standing(worst, state)),
+    h("td", { class: "standing" }, worst ? cells.standing(worst, state) : cells.result(row, state)),
   );
 }
 

@@ -37,7 +37,8 @@ const LISTING = "evidence-files.txt";
 // The format leaves these unjudged. Where the author's audit could read it all, they are damage.
 const UNREADABLE = new Set(["storage", "bad-pointer", "conflict-markers", "lfs-pointer"]);
 const VIEWS = [
-  "the author's own words: the headline, the notes, and the reasons and remarks beside a figure",
+  "the author's own words: the headline, the notes, the reasons and remarks beside a figure, " +
+    "and the wording of a qualification's or a witness's result",
   "how the trends are drawn: which runs and commit a point stands for, and the marks on them",
   "intervals other than those of medians and comparisons",
 ];
@@ -50,11 +51,13 @@ export async function examinePage(
   watcher: Watcher,
 ): Promise<Examination> {
   const stated: Statement = JSON.parse(source.statement);
+  const hasResults = stated.rows.every(({ result }) => result !== undefined);
   const conclude = (found: Audit, isWhole: boolean) => {
     watcher.onEvidence(found.evidence);
-    return withUntraced(
-      held(stated, found, isWhole, (now) => holdTable(now, source.printed, words)),
-    );
+    const holdPrinted = (now: Statement) => holdTable(now, source.printed, words, hasResults);
+    const examined = withUntraced(held(stated, found, isWhole, words, holdPrinted));
+    if (hasResults) return examined;
+    return withGap(examined, "the words in the page's own table, which are an earlier release's");
   };
   const enclosed = conclude(await auditEnclosed(source, stated, watcher), stated.whole);
   if (!stated.beside || enclosed.outcome === "failed") return enclosed;
@@ -72,6 +75,7 @@ export async function examinePage(
 export async function examineBundle(
   zip: Uint8Array,
   statement: Statement | null,
+  words: Words,
   watcher: Watcher,
 ): Promise<Examination> {
   const found = await auditZip(zip, { onProgress: watcher.onProgress });
@@ -79,9 +83,9 @@ export async function examineBundle(
   const head = found.evidence?.seals.at(-1);
   const same = [head?.id, ...(head?.meta.bundle && head.nodes.length === 1 ? head.parents : [])];
   if (statement?.root && same.includes(statement.root)) {
-    return withUntraced(held({ ...statement, root: found.report.root }, found, true));
+    return withUntraced(held({ ...statement, root: found.report.root }, found, true, words));
   }
-  return held(statementOf(found), found, true);
+  return held(statementOf(found), found, true, words);
 }
 
 /** Damaged base64 gives no bytes, which the audit then reports as it does any other damage. */
@@ -137,12 +141,13 @@ function held(
   stated: Statement,
   found: Audit,
   isWhole: boolean,
+  words: Words,
   holdMore: (statement: Statement) => Problem[] = () => [],
 ): Examination {
   const { report, evidence } = found;
   const statement = structuredClone(stated);
   const problems = [
-    ...holdClaims(statement, found, isWhole),
+    ...holdClaims(statement, found, isWhole, words),
     ...holdMore(statement),
     ...(isWhole && evidence ? holdHistories(statement, evidence) : []),
     ...report.findings
@@ -174,10 +179,14 @@ function held(
 
 /** A stated trend can be checked only if the page lists the runs behind it. */
 function withUntraced(examination: Examination): Examination {
-  const { statement, roots, gaps, outcome } = examination;
+  const { statement, roots } = examination;
   const untraced = statement.histories.filter(({ behind }) => !behind).length;
   if (!roots || !untraced) return examination;
-  const gap = `${counted(untraced, "trend")}, whose runs the page does not list`;
+  return withGap(examination, `${counted(untraced, "trend")}, whose runs the page does not list`);
+}
+
+function withGap(examination: Examination, gap: string): Examination {
+  const { gaps, outcome } = examination;
   return { ...examination, outcome: outcome === "ok" ? "partial" : outcome, gaps: [...gaps, gap] };
 }
 

@@ -1,4 +1,4 @@
-/** Claims gathered into rows. A test holds this to what evidence/output/benchmarks.py does. */
+/** Claims gathered into rows. A test holds this to the rows of evidence/reports/rows.py. */
 
 import type { Claim, Evidence } from "../../../verify/typescript/src/index.ts";
 import type { Kind } from "../statement.ts";

@@ -4,15 +4,17 @@ import type { Audit, Claim, Evidence } from "../../../verify/typescript/src/inde
 import { ends, factor, printable, quantity, shows } from "../format.ts";
 import type { Printed } from "../source.ts";
 import {
-  inWords,
   isOutcome,
   leadOf,
+  type Row,
+  resultOf,
   type StatedClaim,
   type Statement,
+  stands,
   type Words,
 } from "../statement.ts";
 import { middleOf, viewsOf } from "./estimates.ts";
-import { isSameShift, shiftOf } from "./verdicts.ts";
+import { isSameResult, isSameShift, verdictOf } from "./verdicts.ts";
 
 export interface Problem {
   text: string;
@@ -28,7 +30,7 @@ function failed(claim: StatedClaim, text: string): Problem {
   return { claim: claim.name, text };
 }
 
-export function* holdClaims(statement: Statement, found: Audit, isWhole: boolean) {
+export function* holdClaims(statement: Statement, found: Audit, isWhole: boolean, words: Words) {
   const { report, evidence } = found;
   const [lost, faulty] = [new Set(found.lost), new Set(report.findings.map(({ node }) => node))];
   const unstated = new Set(statement.sound ? Object.keys(report.claims) : []);
@@ -47,27 +49,40 @@ export function* holdClaims(statement: Statement, found: Audit, isWhole: boolean
         yield failed(claim, "The page states it, but the evidence has no such claim.");
       }
     }
-    const shift = shiftOf(row);
-    if ((shift || !row.histories.length) && !isSameShift(row.shift, shift)) {
-      yield failed(
-        leadOf(row),
-        `The page gives its verdict as “${row.shift?.text ?? ""}”, not “${shift?.text ?? ""}”.`,
-      );
-      row.shift = shift;
-    }
     const views = evidence && viewsOf(evidence, leadOf(row).id);
     for (const key of ["interval", "control"] as const) {
-      if (views?.[key] === undefined) continue;
+      if (views?.[key] === undefined || (key === "control" && row.lead === row.name)) continue;
       if (JSON.stringify(views[key]) !== JSON.stringify(row[key], KEYS)) {
         yield failed(leadOf(row), `Its ${key} in the page is not the one that the samples give.`);
       }
       Object.assign(row, { [key]: views[key] });
     }
+    yield* holdVerdict(row, evidence, words);
   }
   for (const claim of lost) yield { claim, text: "It rests on evidence that was changed." };
   const prefix = statement.prefix ? `${statement.prefix.replace(/\/+$/, "")}/` : "";
   for (const claim of [...unstated].filter((name) => `${name}/`.startsWith(prefix))) {
     yield { claim, text: "The evidence has it, but the page leaves it out." };
+  }
+}
+
+function* holdVerdict(row: Row, evidence: Evidence | null, words: Words): Generator<Problem> {
+  const [found, lead] = [verdictOf(row, evidence), leadOf(row)];
+  if (!found) return;
+  if (row.result === undefined) {
+    if (stands(lead)) Object.assign(row, { result: found.result, outcome: found.outcome });
+    if (found.shift || !row.histories.length) row.shift = found.shift;
+    return;
+  }
+  if ((found.shift || !row.histories.length) && !isSameShift(row.shift, found.shift)) {
+    const [said, right] = [row.shift?.text ?? "", found.shift?.text ?? ""];
+    yield failed(lead, `The page gives its change as “${said}”, not “${right}”.`);
+    row.shift = found.shift;
+  }
+  if (!isSameResult(row, found, words)) {
+    const said = `${row.outcome}: ${row.result}`;
+    Object.assign(row, { result: found.result, outcome: found.outcome });
+    yield failed(lead, `The page gives its result as “${said}”, not “${resultOf(row, words)}”.`);
   }
 }
 
@@ -103,12 +118,13 @@ function* holdClaim(
 }
 
 /** The table that shows without scripts has the first rows that are not retired, in order. */
-export function holdTable({ rows }: Statement, printed: Printed[], words: Words): Problem[] {
+export function holdTable({ rows }: Statement, printed: Printed[], words: Words, hasResults: boolean): Problem[] {
   const listed = rows.filter((row) => !row.retired);
   return printed.flatMap((cells, i): Problem[] => {
     if (!listed[i]) return [{ text: `The table has a row that nothing supports: ${cells.name}` }];
     const { interval, shift } = listed[i];
     const lead = leadOf(listed[i]);
+    const result = resultOf(listed[i], words);
     const value = isOutcome(listed[i], lead) ? null : lead.value;
     const isRight = (text: string, end: number) => shows(text, end, lead.unit);
     const [low, high] = halves(cells.interval);
@@ -121,8 +137,8 @@ export function holdTable({ rows }: Statement, printed: Printed[], words: Words)
         interval ? isRight(low, interval[0]) && isRight(high, interval[1]) : !cells.interval,
         ends(interval, lead.unit),
       ],
-      ["change", cells.change === printable(shift?.text ?? ""), shift?.text],
-      ["standing", cells.standing === inWords(lead, words), inWords(lead, words)],
+      ["change", !hasResults || cells.change === printable(shift?.text ?? ""), shift?.text],
+      ["standing", !hasResults || cells.standing === printable(result), result],
     ].find(([, holds]) => !holds) as [keyof Printed, boolean, string] | undefined;
     if (!wrong || lead.audit === "failed") return [];
     const [cell, , right] = wrong;

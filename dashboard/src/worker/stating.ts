@@ -5,7 +5,7 @@ import { factor } from "../format.ts";
 import { type History, leadOf, type Row, type Statement, stands } from "../statement.ts";
 import { viewsOf } from "./estimates.ts";
 import { ownersOf } from "./grouping.ts";
-import { shiftOf } from "./verdicts.ts";
+import { verdictOf } from "./verdicts.ts";
 
 export function statementOf({ report, evidence }: Audit): Statement {
   const statement: Statement = {
@@ -18,17 +18,21 @@ export function statementOf({ report, evidence }: Audit): Statement {
     const row: Row = {
       ...{ name, kind, lead: lead.name, otherMachines: 0, shift: null },
       ...{ interval: null, control: null, ...viewsOf(evidence, lead.id) },
-      claims: claims.map((claim) => ({ ...claim, remarks: claim.notes, enclosed: true })),
+      claims: claims.map((claim) => ({ ...claim, remarks: remarksOn(claim), enclosed: true })),
       histories: kind === "benchmark" ? addHistory(statement, evidence, lead) : [],
       attempts: new Set(evidence.attempts(lead.name).map(({ claim }) => claim.id)).size,
       retired: around.some((node) => node.shape === "facts" && node.role === "retirement"),
     };
-    statement.rows.push({ ...row, shift: shiftOf(row) });
+    statement.rows.push({ ...row, shift: verdictOf(row, evidence)?.shift ?? null });
   }
   const rank = (row: Row) => (!stands(leadOf(row)) ? 0 : row.shift?.direction === "worse" ? 1 : 2);
   statement.rows.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
   return statement;
 }
+
+/** One note reaches a suite's claims from any of its benchmarks, and is true only of that one. */
+const remarksOn = ({ notes, note_codes }: Claim) =>
+  notes.filter((_, i) => note_codes[i] !== "gate-only");
 
 function addHistory(statement: Statement, evidence: Evidence, { name, unit }: Claim): number[] {
   const runs = evidence.attempts(name).filter(({ claim }) => {

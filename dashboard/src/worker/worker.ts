@@ -30,8 +30,8 @@ const watcher: Watcher = {
 const calls = {
   page: (source: PageSource, words: Words, folder: string | null): Promise<Examination> =>
     examinePage(source, words, folder, watcher),
-  bundle: (zip: Uint8Array, statement: Statement | null): Promise<Examination> =>
-    examineBundle(zip, statement, watcher),
+  bundle: (zip: Uint8Array, statement: Statement | null, words: Words): Promise<Examination> =>
+    examineBundle(zip, statement, words, watcher),
   details: async (claim: Id) => detailsOf(await latest, claim),
 };
 

@@ -1,0 +1,78 @@
+"""One claim on the two sides of a diff: its row, and the remarks on it."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from evidence.text import refusals, remarks
+from evidence.text.direction import Direction
+from evidence.text.display import quantity, signed
+from evidence.text.refusals import Refusal
+from evidence.text.remarks import Remark
+from evidence_verify import Claim
+from evidence_verify.report.results import CITABLE
+
+Interval = tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    name: str
+    old: Claim | None
+    new: Claim | None
+    change: float | None  # new over old, less 1
+    direction: Direction | None
+    # For two medians of series, as benchstat gives them. The intervals are in each claim's unit.
+    intervals: tuple[Interval, Interval] | None
+    p_value: float | None
+    warnings: list[str]
+    warning_codes: list[str]
+    refusals: tuple[Refusal | None, Refusal | None] = field(repr=False)  # of the old and the new
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key != "refusals"}
+
+    def cells(self) -> list[str]:
+        """The name, the old, the new, the change and how to read it."""
+        sides = (self.old, self.new), self.refusals, self.intervals or (None, None)
+        percent = "-" if self.change is None else signed(self.change)
+        return [self.name, *map(_figure, *sides), percent, self._reading()]
+
+    def remarks(self) -> Iterator[Remark]:
+        yield from map(remarks.of, self.warning_codes, self.warnings)
+        told = {*remarks.ROUTINE, "higher-is-better" if self.direction else None}
+        old, new = (
+            [one for one in remarks.on(claim, refusal) if one.code not in told] if claim else []
+            for claim, refusal in zip((self.old, self.new), self.refusals, strict=True)
+        )
+        yield from (one for one in new if one in old)
+        for side, own, other in (("old", old, new), ("new", new, old)):
+            for code, kind, words in (one for one in own if one not in other):
+                yield Remark(code, f"{side}: {kind}", f"{side}: {words}")
+
+    def _reading(self) -> str:
+        if self.p_value is None or not (self.old and self.new):
+            return self.direction or ""
+        counts = "+".join(map(str, dict.fromkeys([self.old.samples, self.new.samples])))
+        test = f"p={self.p_value:.3f} n={counts}"
+        if not self.direction:
+            return test
+        doubt = "but may be chance: " if self.p_value >= 0.05 else ""
+        return f"{self.direction}, {doubt}{test}"
+
+
+def _figure(claim: Claim | None, refusal: Refusal | None, ends: Interval) -> str:
+    if claim is None:
+        return "-"
+    standing = refusals.label(claim, refusal)
+    if claim.value is None:
+        return standing
+    words = quantity(claim.value, claim.unit)
+    marks = [] if claim.standing in CITABLE else [standing]
+    if claim.source == "declared":
+        marks.append("declared")
+    if marks:
+        words += f" ({', '.join(marks)})"
+    if ends and isinstance(claim.value, float) and claim.value:
+        words += f" ±{max(abs(end / claim.value - 1) for end in ends):.0%}"
+    return words
