@@ -59,7 +59,12 @@ function open(file: File): void {
   examine(async (auditor) => {
     if (file.size > MOST_BYTES) throw new Error("it is over 1 GiB: use `evidence verify`");
     if (!/\.html?$/i.test(file.name)) {
-      return auditor.ask("bundle", new Uint8Array(await file.arrayBuffer()), statement, state.words);
+      return auditor.ask(
+        "bundle",
+        new Uint8Array(await file.arrayBuffer()),
+        statement,
+        state.words,
+      );
     }
     const source = sourceOf(new DOMParser().parseFromString(await file.text(), "text/html"));
     if (!source.statement.startsWith("{")) {

@@ -131,7 +131,8 @@ export const inWords = ({ standing, source }: Figure, words: Words): string =>
   words[standing === "unchecked" ? source : standing];
 
 /** Whether its result is in words that only the author's audit can derive. */
-export const isOwnWords = ({ kind }: Row): boolean => kind === "qualification" || kind === "witness";
+export const isOwnWords = ({ kind }: Row): boolean =>
+  kind === "qualification" || kind === "witness";
 
 /** Such words never stand without the standing that this browser found. */
 export function resultOf(row: Row, words: Words): string {

@@ -159,6 +159,7 @@ def test_every_kind_of_run_passes_the_audit_and_says_its_result(visit):
 
 
 def test_the_page_of_a_pull_request_passes_its_audit(git, cli, visit):
+    git("init", "-q")
     Path(".gitignore").write_text("ledger/\n__pycache__/\n")
     Path("test_x.py").write_text(
         "import lib\n"

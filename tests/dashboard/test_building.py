@@ -85,7 +85,7 @@ def test_load_that_a_comparison_copes_with_is_not_the_headline(ledger, rig, neig
     made = evidence.report("r.md", ledger=ledger)
     assert found.outcome == "failed" and made.headlines == (f"change: {found.answer}",)
     text = Path("r.md").read_text()
-    assert "load from other programs" in text and "evidence compare" not in text
+    assert "other programs used 90 % of the CPU" in text and "evidence compare" not in text
 
 
 def test_earlier_runs_that_were_noisy_are_told_in_plain_words(ledger, rig, neighbour):
@@ -122,8 +122,10 @@ def test_a_discarded_run_counts_once(cli, ledger, rig):
     rig.compare(ledger, 1.5, "pair", runs=10)
     ledger.seal()
     assert cli("run", "true", "--name", "one", "-r", "3", "--max-load", "100%").code == 0
-    for name in ("one", "pair"):
-        assert cli("discard", name, "--run", "--reason", "hot").code == 0
+    for name in ("one", "pair/baseline", "pair/candidate"):
+        assert (
+            cli("discard", name, *(["--run"] if name == "one" else []), "--reason", "hot").code == 0
+        )
     evidence.report("r.md")
     text = Path("r.md").read_text()
     assert "the author withdrew 2." in text

@@ -59,7 +59,7 @@ def test_a_noisy_runner_gets_one_sentence_and_then_its_timings(ledger, rig, neig
         assert page.locator(".benchmarks tbody tr").nth(5).bounding_box()["y"] < 600
         assert ("Scripts are off" in page.inner_text("main")) is not scripts
     page.click("#news summary")
-    assert "evidence compare" in page.inner_text("#news")
+    assert "ledger.compare" in page.inner_text("#news")
 
 
 def test_the_table_is_searched_filtered_and_sorted_and_its_address_says_how(commits, visit):

@@ -84,7 +84,7 @@ def test_the_worst_comes_first_and_nothing_is_left_out(rig, ledger, cli):  # noq
         for words in (
             "a backup ran",
             "measure again",
-            "the clock speed could not be read",
+            "throttling, which could not be observed",
             "the cache is to blame",
             "one machine only",
             "that the candidate is faster",

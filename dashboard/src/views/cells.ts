@@ -4,7 +4,15 @@ import { address } from "../address.ts";
 import { type Child, h } from "../dom.ts";
 import { quantity } from "../format.ts";
 import type { State } from "../state.ts";
-import { type Figure, inWords, leadOf, type Row, resultOf, type StatedClaim, stands } from "../statement.ts";
+import {
+  type Figure,
+  inWords,
+  leadOf,
+  type Row,
+  resultOf,
+  type StatedClaim,
+  stands,
+} from "../statement.ts";
 
 export const link = ({ name }: Row): HTMLElement =>
   h("a", { href: address({ benchmark: name }) }, name);
@@ -26,12 +34,19 @@ export function flagged(claim: StatedClaim | undefined, state: State, text = val
 }
 
 /** With what this browser made of it, unless that is the best. */
-export function standing(figure: Figure & Partial<StatedClaim>, { words }: State, row?: Row): Child {
+export function standing(
+  figure: Figure & Partial<StatedClaim>,
+  { words }: State,
+  row?: Row,
+): Child {
   if (figure.audit === "failed") return h("span", { class: "refused" }, "fails the audit");
   return [
     h(
       "span",
-      { class: `${row?.outcome ?? ""} ${figure.standing}`.trim(), title: figure.reason ?? undefined },
+      {
+        class: `${row?.outcome ?? ""} ${figure.standing}`.trim(),
+        title: figure.reason ?? undefined,
+      },
       row ? resultOf(row, words) : inWords(figure, words),
     ),
     figure.audit === "skipped" && [" ", h("span", { class: "dim skipped" }, "not audited here")],

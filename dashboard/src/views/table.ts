@@ -10,7 +10,8 @@ import * as cells from "./cells.ts";
 const AT_FIRST = 200; // rows
 const [SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT] = [40, 120, 24];
 
-const isBad = (row: Row) => row.outcome === "failed" || !stands(leadOf(row)) || row.claims.some((c) => c.audit === "failed");
+const isBad = (row: Row) =>
+  row.outcome === "failed" || !stands(leadOf(row)) || row.claims.some((c) => c.audit === "failed");
 const FILTERS: [key: string, title: string, passes: (row: Row) => boolean][] = [
   ["", "All", (row) => !row.retired],
   ["worse", "Got worse", (row) => row.shift?.direction === "worse"],

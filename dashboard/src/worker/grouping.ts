@@ -13,6 +13,7 @@ const LEADS: Record<Kind, string[]> = {
 const VERDICTS = ["verdict", "comparison_verdict", "suite_verdict"];
 const WITNESSED = ["witnessed", "errors", "reproducibility", "bits"];
 const OF_COMPARISON = ["baseline", "candidate", "ratio", "speedup"];
+const FIGURES = [...MIDDLES, "mad", "stdev", "min", "max", "rate", "agreement"];
 const SIDE_FIGURES = ["user", "system", "memory"];
 
 function split(name: string): [stem: string, last: string] {
@@ -24,7 +25,7 @@ export function ownersOf(claims: Record<string, Claim>, evidence: Evidence) {
   const kinds = kindsOf(claims, evidence);
   const members = new Map<string, Claim[]>();
   for (const name of Object.keys(claims).sort()) {
-    const owner = ownerOf(name, kinds);
+    const owner = ownerOf(claims[name], kinds);
     if (!members.get(owner)?.push(claims[name])) members.set(owner, [claims[name]]);
   }
   return [...members].map(([name, own]) => {
@@ -56,7 +57,7 @@ function kindsOf(claims: Record<string, Claim>, { entries }: Evidence): Map<stri
   return kinds;
 }
 
-function ownerOf(name: string, kinds: Map<string, Kind>): string {
+function ownerOf({ name, source }: Claim, kinds: Map<string, Kind>): string {
   const parts = name.split("/");
   for (let depth = 1; depth < parts.length; depth++) {
     const stem = parts.slice(0, depth).join("/");
@@ -64,9 +65,10 @@ function ownerOf(name: string, kinds: Map<string, Kind>): string {
     if (kind === "qualification") return stem;
     if (kind === "comparison" && OF_COMPARISON.includes(parts[depth])) return stem;
   }
-  const [parent] = split(name);
+  const [parent, last] = split(name);
   const [grandparent, side] = split(parent);
-  if (kinds.has(parent)) return parent;
+  const isUsual = FIGURES.includes(last) || source === "imported";
+  if (kinds.has(parent)) return isUsual || kinds.get(parent) !== "benchmark" ? parent : name;
   const kind = kinds.get(grandparent);
   return kind === "witness" || (kind && SIDE_FIGURES.includes(side)) ? grandparent : name;
 }

@@ -118,7 +118,12 @@ function* holdClaim(
 }
 
 /** The table that shows without scripts has the first rows that are not retired, in order. */
-export function holdTable({ rows }: Statement, printed: Printed[], words: Words, hasResults: boolean): Problem[] {
+export function holdTable(
+  { rows }: Statement,
+  printed: Printed[],
+  words: Words,
+  hasResults: boolean,
+): Problem[] {
   const listed = rows.filter((row) => !row.retired);
   return printed.flatMap((cells, i): Problem[] => {
     if (!listed[i]) return [{ text: `The table has a row that nothing supports: ${cells.name}` }];

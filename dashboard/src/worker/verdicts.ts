@@ -91,14 +91,16 @@ function ofComparison(row: Row, { ratio, words, gate, limit }: ReturnType<typeof
 function ofSuite(row: Row, candidates: readonly Entry[], listing?: Entry): Verdict {
   const compared = candidates.map((series) => judged(series, byCurrentRule));
   const listed = listing?.node.shape === "facts" ? listing.node.facts.benchmarks : [];
-  const statuses = Array.isArray(listed) ? listed.map((one) => `${one?.status}`) : [];
+  const statuses = Array.isArray(listed) ? listed.map((one) => `${Object(one).status}`) : [];
   const tally = [
     ...compared.map(({ gate, words }) => (gate ? GATES[gate] : words)),
     ...statuses.filter((status) => status !== "compared"),
   ];
   const worst = Object.keys(GATES).find((one) => compared.some(({ gate }) => gate === one));
   const outcome = (partOf(row, "gate")?.value ?? worst) as Outcome | undefined;
-  const counts = [...new Set(tally)].map((one) => `${tally.filter((x) => x === one).length} ${one}`);
+  const counts = [...new Set(tally)].map(
+    (one) => `${tally.filter((x) => x === one).length} ${one}`,
+  );
   const [ratio, said] = ["ratio", "verdict"].map((part) => partOf(row, part)?.value);
   const hasRatio = stands(leadOf(row)) && typeof ratio === "number";
   return {
@@ -140,7 +142,8 @@ export function isSameResult(row: Row, found: Verdict, words: Words): boolean {
   const isRefusal = (label: string) => words[`refusal: ${label}`] === label;
   if (!found.tally && !found.outcome && isOwnWords(row)) return stands(lead) || !isWelcome;
   if (!stands(lead) && !isWelcome) {
-    const standing = row.retired && lead.standing === "unmeasured" ? "retired" : inWords(lead, words);
+    const standing =
+      row.retired && lead.standing === "unmeasured" ? "retired" : inWords(lead, words);
     if (result === standing || (lead.standing === "refused" && isRefusal(result))) return true;
   }
   if (found.outcome && found.outcome !== outcome) return false;
