@@ -1,7 +1,7 @@
 """The table's rows: each run with its interval, its history and how it changed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evidence.ledger.read.reader import Reader
@@ -120,14 +120,22 @@ def _rank(run: Run, shift: Shift | None) -> tuple[object, ...]:
 
 
 def _with_own_claims(reader: Reader, runs: Sequence[Run]) -> Iterator[tuple[Run, list[Claim]]]:
-    """A member that was not compared has none, and nor has one that was measured again since."""
+    """A run may have none: a soak, or a member that was not compared or was measured again."""
     for run in (one for top in runs for one in top.with_members()):
-        own = {claim.name: claim for claim in run.claims.values() if under(claim.name, run.name)}
-        theirs = {name for member in run.members.values() for name in member.all_claims()}
         if isinstance(run, Candidates):
-            yield _baseline(reader, run), [*own.values()]
-        elif reader.claims.get(run.lead.name) == run.lead:
-            yield run, [own[name] for name in sorted(own) if name not in theirs]
+            yield _baseline(reader, run), [*run.claims.values()]
+            continue
+        theirs = {name for member in run.members.values() for name in member.all_claims()}
+        own = [
+            claim
+            for _, claim in sorted(run.claims.items())
+            if under(claim.name, run.name) and claim.name not in theirs
+            if reader.claims.get(claim.name) == claim
+        ]
+        if run.lead in own:
+            yield run, own
+        elif own:  # a member speaks for it, as a survey's wrong kernel does
+            yield replace(run, lead=own[0], refusal=None), own
 
 
 def _baseline(reader: Reader, shared: Candidates) -> Run:
