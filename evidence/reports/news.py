@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from evidence.history import trend_text
-from evidence.reports.rows import FAULTY, Row, shift_of, worst_first
+from evidence.reports.rows import FAULTY, Row, worst_first
+from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording
+from evidence.runs.qualification import QualificationRun
 from evidence.runs.run import Figure, Run
 from evidence_verify import Audit
 from evidence_verify.format.text import counted, listed
@@ -42,10 +44,12 @@ def of(audit: Audit, runs: Sequence[Run], rows: Sequence[Row]) -> list[Item]:
         *_findings(audit, "error"),
         *_findings(audit, "unjudged"),
         *_unwelcome(live),
+        *_conclusions(live, "caution"),
         *_regressions(rows),
         *_findings(audit, "warning"),
     ]
-    return [*(found or [Item("plain", _all_quiet(runs, live))]), *_side_figures(live)]
+    found = found or [Item("plain", _all_quiet(runs, live))]
+    return [*found, *_side_figures(live), *_conclusions(live, "plain")]
 
 
 def _findings(audit: Audit, severity: str) -> Iterator[Item]:
@@ -94,12 +98,21 @@ def _trouble(run: Run) -> str | None:
             return f"have no result ({run.result})"
         case "undecided":
             return "are undecided"
-    shifts = filter(None, map(shift_of, run.with_members()))
-    return "got worse" if any(shift.direction == "worse" for shift in shifts) else None
+    compared = (one for one in run.with_members() if isinstance(one, Comparison))
+    return "are slower" if any(one.verdict == "slower" for one in compared) else None
 
 
 def _answer(run: Run) -> str:
     return f"{run.name}: {run.answer}"
+
+
+def _conclusions(runs: Sequence[Run], tone: Tone) -> Iterator[Item]:
+    """What qualifications say beside their answers. A candidate that harms calls for caution."""
+    for run in (run for run in runs if isinstance(run, QualificationRun) and run.is_finished):
+        verdicts = {claim.value for claim in run.verdicts.values() if claim.standing in CITABLE}
+        if tone == ("plain" if verdicts.isdisjoint({"harms", "mixed"}) else "caution"):
+            lines = [*run.candidates(), *run.findings()] if run.verdicts else run.findings()
+            yield from (Item(tone, f"{run.name}: {line}") for line in lines)
 
 
 def _regressions(rows: Sequence[Row]) -> Iterator[Item]:

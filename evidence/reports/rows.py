@@ -104,7 +104,7 @@ def control_of(run: Run) -> Control | None:
 
 
 def worst_first(run: Run) -> tuple[object, ...]:
-    return _rank(run, shift_of(run))
+    return _rank(run, _of_verdict(run))
 
 
 def _rank(run: Run, shift: Shift | None) -> tuple[object, ...]:
@@ -153,15 +153,14 @@ def _row(reader: Reader, run: Run, claims: Sequence[Claim], histories: Histories
         run=run,
         claims=claims,
         interval=None if run.kind == "qualification" else reader.interval(run.lead),
-        shift=drawn[0].shift(run.lead) if drawn else shift_of(run),
+        shift=drawn[0].shift(run.lead) if drawn else _of_verdict(run),
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),
         attempts=len(reader.other_attempt_ids(run.lead)) + 1,
     )
 
 
-def shift_of(run: Run) -> Shift | None:
-    """By its own verdict, if it has one, and not by its history."""
+def _of_verdict(run: Run) -> Shift | None:
     if isinstance(run, Comparison | Suite) and run.ratio and run.change:
         direction = "worse" if run.gate == "failed" else _DIRECTIONS.get(run.verdict)
         return Shift(run.change, direction, run.ratio - 1)

@@ -75,7 +75,7 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
     assert "control-held" not in gated.claims["gate"].note_codes
     ledger.seal()
     assert "the gate has passed and the verdict is inconclusive" in cli("show").out
-    assert cli("report").out.startswith("x: the gate passed")
+    assert cli("report").out.startswith(f"x: {gated.answer}")
     assert rig.compare(ledger, 1.0, max_time=100).rounds > 10 * gated.rounds
 
 

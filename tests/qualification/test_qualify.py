@@ -44,7 +44,7 @@ def test_slots_queues_and_one_way_interference_are_recovered():
     assert got["interference/a/b/added"] > 0.04 and got["interference/b/a/added"] == 0
     assert (
         got["pair/a/b"] == "apart"
-        and "Proposal: do not run a and b together" in found.headlines[:2]
+        and "q: Proposal: do not run a and b together." in found.headlines[:3]
     )
     assert "open question" in found.claims["q/fit/verdict"].reason
     assert found.claims["q/contract/a/period"].source == "declared"
@@ -88,7 +88,7 @@ def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
     (reason,) = found.reasons
     assert reason.startswith("interference/a/b was discarded") and "foreign load 50 %" in reason
     assert "stop other work" in reason and "VM" in reason
-    assert found.headlines[0] == f"The qualification q is refused: {reason}"
+    assert found.headlines[0] == f"q: {found.answer}" and reason in found.answer
     text = Path(config).read_text()
     assert {
         "c.yaml": "null  # evidence: discarded",
@@ -110,13 +110,13 @@ FAST, SLOW = {"slots": {"a": 4}}, {"slots": {"a": 40}, "seconds": 0.5}
 @pytest.mark.parametrize(
     ("direct", "candidate", "verdict", "headline"),
     [
-        (FAST, SLOW, "harms", "q/fit: the candidate does harm"),
-        (SLOW, FAST, "helps", "The contracts held only through the candidate"),
+        (FAST, SLOW, "harms", "q: The candidate does harm"),
+        (SLOW, FAST, "helps", "q: The deadline held through the candidate"),
         (
             SLOW,
             SLOW,
             "no gain",
-            "The qualification q is refused: a, direct: results were under 240 ms old for 0 %",
+            ": a, direct: results were under 240 ms old for 0 %",
         ),
     ],
 )
@@ -127,9 +127,9 @@ def test_the_candidate(cli, direct, candidate, verdict, headline):
     Path("behaviour.json").unlink()
     ran = cli("qualify", "--step", "fit", "--json")
     assert ran.json["claims"]["q/fit/verdict"]["value"] == verdict
-    assert next(line for line in ran.json["headlines"] if "slots" not in line).startswith(headline)
+    assert headline in next(line for line in ran.json["headlines"] if "slots" not in line)
     assert (ran.code, ran.json["standing"]) == (
-        (3, "refused") if "refused" in headline else (0, "open")
+        (3, "refused") if verdict == "no gain" else (0, "open")
     )
     order = [line.split()[1].split("/")[1] for line in ran.err.splitlines() if line.startswith("[")]
     assert order == ["direct", "candidate", "candidate", "direct"]
