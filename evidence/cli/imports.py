@@ -65,6 +65,7 @@ def import_(
     pyperf, pytest-benchmark, vitest and vllm. Other packages can add more.
     """
     from evidence.importers.report import Import
+    from evidence.system import git
     from evidence.text import terminal
     from evidence_verify.format.encoding import format_id
     from evidence_verify.format.files import read_pointer
@@ -85,10 +86,12 @@ def import_(
         decimal=decimal,
     )
     root = format_id(read_pointer(*locate(ledger_path(ledger))) or b"")
-    found = Import(imported, strict, keep_original)
+    found = Import(imported, strict, keep_original, commit and git.commit_or_id(commit))
     if as_json:
         finish(found, as_json, root=root)
     print(found)
     terminal.show(*found.tables())
+    if found.stored_originals:
+        print("Originals are stored whole, with any names and paths; --no-original avoids that.")
     print(f"root {root}")
     raise typer.Exit(found.exit_code)

@@ -64,6 +64,7 @@ class Import(Answer):
     files: Sequence[Imported]
     strict: bool = False
     keep_original: bool | None = None
+    commit: str | None = None  # that the user gave, in place of those that the files name
 
     @property
     def exit_code(self) -> int:
@@ -74,14 +75,14 @@ class Import(Answer):
         return self.lines()[0]
 
     def lines(self) -> list[str]:
-        lines = [*self._of_a_history()] if self.files[0].history else [*self._of_each_file()]
-        new = [one for one in self.files if one.new]
-        by_default = self.keep_original is None and any(x.format != "action-history" for x in new)
-        if new and (self.keep_original or by_default):
-            lines.append(
-                "Originals are stored whole, with any names and paths; --no-original avoids that."
-            )
-        return lines
+        return [*self._of_a_history()] if self.files[0].history else [*self._of_each_file()]
+
+    @property
+    def stored_originals(self) -> bool:
+        formats = {one.format for one in self.files if one.new}
+        if self.keep_original is None:
+            return bool(formats - {"action-history"})
+        return self.keep_original and bool(formats)
 
     def tables(self) -> list[Table]:
         """A history is too long to list."""
@@ -89,6 +90,8 @@ class Import(Answer):
         runs = {run.name: run for one in listed for run in one.runs}
         of_one_commit = (one for one in listed if len(one.commits) == 1)
         commits = {run.name: one.commits[0][:8] for one in of_one_commit for run in one.runs}
+        if self.commit:
+            commits = dict.fromkeys(runs, self.commit[:8])
         return list(tables.of_runs(list(runs.values()), commits))
 
     def to_json(self) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """Why a comparison has no answer, and what to try."""
 
+import os
 from collections.abc import Iterator
 from fractions import Fraction
 
 from evidence.runs import resolution
-from evidence.system import sensors
 from evidence.text import refusals
 from evidence.text.display import duration
 from evidence.text.refusals import Spelling
@@ -37,7 +37,7 @@ def on(found: Analysis, seconds: float, by_count: bool, spelling: Spelling) -> I
         yield "The candidate must wait for the work that it starts, or its time cannot be known."
     if rule.gate and found.hides_threads:
         less = f"{cpu} for CPU time"
-        if sensors.CAN_PIN:
+        if hasattr(os, "sched_setaffinity"):
             less += f", or {spelled('--affinity CORE', 'affinity=[CORE]')} for the time on one core"
         yield (
             "The machine is too busy to pass this on wall time. "

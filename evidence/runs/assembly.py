@@ -1,10 +1,10 @@
 """From records and audited claims to typed runs."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 from evidence.runs import candidates, comparison, measurement, qualification, suite, witness
 from evidence.runs.comparison import Comparison
+from evidence.runs.inference import is_step
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of
 from evidence.runs.run import Evidence, Figure, MisfitError, Run
@@ -21,16 +21,18 @@ def runs_of(
     found: dict[tuple[str, str], Run] = {}
     for record in sorted(records, key=_members_first):
         own = {part: claims[record.name_of(part)] for part in record.parts}
-        with suppress(MisfitError):
+        try:
             run = _typed(record, own, found, evidence)
+        except MisfitError:
+            alone = [_alone(claim, evidence) for claim in own.values()]
+        else:
             for member in run.with_members():
-                alone = found.get((member.kind, member.name))
-                if alone is not None and alone.lead == member.lead:
+                loose = found.get((member.kind, member.name))
+                if loose is not None and loose.lead == member.lead:
                     del found[member.kind, member.name]
             found[record.kind, record.name] = run
-            continue
-        for claim in own.values():
-            found["claim", claim.name] = _alone(claim, evidence)
+            alone = _untold(run, own.values(), evidence)
+        found |= {(one.kind, one.name): one for one in alone}
     return list(found.values())
 
 
@@ -38,6 +40,15 @@ def retired(record: Record, claims: Mapping[str, Claim]) -> Run:
     own = {part: claims[record.name_of(part)] for part in record.parts}
     lead = own.get("median") or next(iter(own.values()))
     return Run(kind=record.kind, name=record.name, claims=own, lead=lead, retired=True)
+
+
+def _untold(run: Run, claims: Iterable[Claim], evidence: Evidence) -> list[Figure]:
+    """A verdict that is worse than its run's outcome stands alone too, so no record can hide it."""
+    if run.outcome in ("failed", "void") or is_step(run.name):
+        return []
+    verdicts = (_alone(claim, evidence) for claim in claims if isinstance(claim.value, str))
+    worse = ("failed", "undecided") if run else ("failed",)
+    return [one for one in verdicts if one.outcome in worse]
 
 
 def _members_first(record: Record) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 from evidence.runs.comparison import Comparison, table_of, worst_first
 from evidence.runs.inference import AGREEMENT, PAIRED
 from evidence.runs.record import Record
-from evidence.runs.run import OUTCOMES, MisfitError, Outcome, Run
+from evidence.runs.run import OUTCOMES, Outcome, Run
 from evidence.text import remarks
 from evidence.text.table import Table
 from evidence_verify import Claim
@@ -67,8 +67,6 @@ def read(
         parts = {p if p in (*PAIRED, AGREEMENT) else f"candidate/{p}": claim for p, claim in own}
         return replace(member, claims={**claims, **parts})
 
-    if any(isinstance(c.value, str) and AGREEMENT not in part for part, c in claims.items()):
-        raise MisfitError
     members = {label: whole(member) for label, member in members.items()}
     worst = next(iter(_ranked(members).values()))
     return Candidates(

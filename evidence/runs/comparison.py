@@ -4,12 +4,12 @@ step of a bisection.
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 from evidence.runs import advice, resolution
-from evidence.runs.inference import AGREEMENT, COMPARISON_OPS
+from evidence.runs.inference import COMPARISON_OPS, is_step
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of, spelling_of
 from evidence.runs.run import EXIT_CODES, Evidence, MisfitError, Outcome, Run, speaker
@@ -232,9 +232,7 @@ def worst_first(one: Comparison) -> tuple[int, float]:
 
 def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Comparison:
     judging = [claims[part] for part in ("ratio", "verdict", "gate") if part in claims]
-    words = (c for p, c in claims.items() if isinstance(c.value, str) and AGREEMENT not in p)
-    valued = (claim for claim in (*judging, *words) if claim.value is not None)
-    judged = [judged_by(evidence.entry(claim.id)) for claim in valued]
+    judged = [judged_by(evidence.entry(one.id)) for one in judging if one.value is not None]
     if not judging or None in judged or len({one.id for one in judged if one}) > 1:
         raise MisfitError
     # A discard of any one of these leaves no answer.
@@ -244,7 +242,8 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Com
     common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
     if not (judged and judged[0]) or lead.standing == "unverifiable":
         return Comparison(**common)
-    return Comparison(**common, **_figures(judged[0]))
+    found = Comparison(**common, **_figures(judged[0]))
+    return replace(found, gate=None, gate_limit=None, advice=()) if is_step(found.name) else found
 
 
 def judged_by(claim: Entry) -> Entry | None:

@@ -37,6 +37,7 @@ _WITNESS_PART = (
     r"|(?:floor|class|throughput)/(?:recovered|differential)|[^/]+"
 )
 _SCREENED = rf"(.+)/({_KERNEL}|(?:cpu|cuda)(?::[^/]+)?)/({_WITNESS_PART})"
+_STEP = re.compile(r"bisect/.+/[0-9a-f]{6}/[0-9a-f]{12}\.\.[0-9a-f]{12}/")
 _DEEPEST = 4  # words in a part, as in baseline/user/median/agreement
 
 
@@ -175,6 +176,11 @@ def stems(names: Iterable[str]) -> list[str]:
         for stem, own in groups.items()
         if whole.isdisjoint(with_prefixes([stem])[:-1])
     ]
+
+
+def is_step(name: str) -> bool:
+    """Of a bisection. Its gate only steered the search, and was nobody's limit."""
+    return bool(_STEP.match(name))
 
 
 def case_of(suite: str, candidate: Entry) -> str:

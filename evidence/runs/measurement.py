@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from evidence.runs.handles import Series
-from evidence.runs.inference import AGREEMENT, MIDDLES
+from evidence.runs.inference import MIDDLES
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of
-from evidence.runs.run import Evidence, MisfitError, Run, speaker
+from evidence.runs.run import Evidence, Run, speaker
 from evidence.text.display import quantity, sentence, spread
 from evidence_verify import Claim
 from evidence_verify.format.errors import InputError
@@ -97,9 +97,6 @@ class Recording(Run):
 
 
 def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Recording:
-    words = (part for part, claim in claims.items() if isinstance(claim.value, str | bool))
-    if any(not part.endswith(AGREEMENT) for part in words):
-        raise MisfitError  # a verdict must not hide among a measurement's figures
     lead = claims.get("score")
     # A tool's own score goes before our median, since it may be a sum or a percentile of the run.
     if not (lead and lead.source == "declared" and lead.value is not None):

@@ -105,7 +105,7 @@ class Run(Answer):
 
     def details(self) -> Iterator[str]:
         if self.refusal:
-            yield self.refusal.remedy
+            yield f"{sentence(refusals.CONSEQUENCE)} {self.refusal.remedy}"
         yield from (one.words for one in self.remarks() if one.code != self.standing)
 
     def table(self) -> Table:

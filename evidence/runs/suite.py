@@ -330,10 +330,8 @@ def read(
         common |= {"control": mean.control.ratio, "control_interval": mean.control.interval}
     facts = next((given for given in verdict.inputs if given.role == suites.ROLE), None)
     found = _of_pytest(record, facts, compared, common) if facts else _of_cases(compared, common)
-    words = (c.value for p, c in claims.items() if isinstance(c.value, str) and p != "verdict")
-    if any(word != found.gate for word in words):
-        raise MisfitError  # no other verdict may hide among its figures
-    return replace(found, claims={**found.claims, **claims})
+    gate = None if inference.is_step(record.name) else found.gate
+    return replace(found, claims={**found.claims, **claims}, gate=gate)
 
 
 def _of_pytest(

@@ -20,6 +20,7 @@ _LABELS = {
     "limit": "outside its limit",
 }
 LABELS = tuple(dict.fromkeys(_LABELS.values()))
+CONSEQUENCE = "a config cannot cite this, and a document flags it"
 _AGAIN = "Measure again on a quiet machine."
 UNSHARED_STATE = "Look for state that the baseline's two runs do not share, such as a cache."
 _REMEDIES = {
@@ -87,7 +88,5 @@ def explained(claim: Claim, refusal: Refusal | None, *, with_options: bool = Tru
     """The trouble, and what to do about it. Where no option would help, none is named."""
     if not (refusal and refusal.has_remedy):
         return trouble(claim, refusal)
-    is_noisy = label(claim, refusal) == NOISY
-    return (
-        f"{trouble(claim, refusal)}. {_AGAIN if is_noisy and not with_options else refusal.remedy}"
-    )
+    remedy = _AGAIN if label(claim, refusal) == NOISY and not with_options else refusal.remedy
+    return f"{trouble(claim, refusal)}, so {CONSEQUENCE}. {remedy}"

@@ -65,6 +65,11 @@ def _by_run(chosen: Selection, whole: bool) -> Iterator[RenderableType]:
     else:
         runs = [run for run in runs if not run.retired]
     named = [run for run in runs if run.name == chosen.name]
+    if chosen.name and (middle := chosen.claims.get(f"{chosen.name}/median")) and not named:
+        # One quantity of another run, such as its baseline or its CPU time.
+        own = {n.removeprefix(f"{chosen.name}/"): c for n, c in chosen.claims.items()}
+        named = [Recording(kind="measurement", name=chosen.name, claims=own, lead=middle)]
+        runs = [run for run in runs if run.kind != "claim"]
     others = tables.listed(run for run in runs if run.name != chosen.name)
     blocks = [[*_in_full(chosen, run, whole)] for run in named]
     blocks += [[table] for table in tables.of_runs(others, _commits_of(reader, others))]

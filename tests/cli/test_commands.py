@@ -23,7 +23,7 @@ def test_from_a_result_file_to_a_failed_config(cli):
     frozen = cli(
         "freeze", "c.toml", "--set", "wait_ms=sleep 0.001/median", "--digits", 3, "--ledger", "runs"
     )
-    assert frozen.code == 0 and "c.toml:1: wait_ms = " in frozen.out
+    assert frozen.code == 0 and "1  wait_ms  3.260" in frozen.out
     verify = ("verify", "runs/root.json", "--config", "c.toml")
     assert cli(*verify).code == 0
     withdrawn = cli(

@@ -26,12 +26,13 @@ def recorded(ledger):
 
 
 def test_a_benchmark_has_one_row(cli, recorded):
-    assert squeezed(cli("show").out)[:6] == [
-        "benchmark median spread samples commit standing",
+    assert squeezed(cli("show").out)[:7] == [
+        "benchmark median spread samples commit result",
         "io/read 10 ms ±10.0 % 5 - not checked",
         "sort 4 s ±50.0 % 3 - outside its limit",
+        "sort: outside its limit: series 'sort' failed its check: max at most 5",
         "",
-        "result value samples commit standing",
+        "claim value samples commit result",
         "budget 3 s - - declared",
     ]
     assert "sort" not in cli("show", "io").out and "io/read " in cli("show", "io/").out
@@ -156,10 +157,10 @@ def test_a_row_does_not_hide_that_another_figure_fell(cli, recorded):
 def test_several_candidates_have_a_row_each_and_their_baseline_none(cli, rig, ledger):  # noqa: F811
     candidates = {"a": rig.work(2**-6), "b": rig.work(2**-8)}
     ledger.compare("x", rig.work(2**-7), candidates, timer=rig.timer, runs=12), ledger.seal()
-    rows = [line.split() for line in cli("show").out.partition("\n\n")[0].splitlines()[1:]]
+    rows = [line.split() for line in cli("show").out.splitlines() if line.startswith("x/")]
     assert [(row[0], row[1], row[-1]) for row in rows] == [
-        ("x/a", "+100.0", "slower"),
-        ("x/b", "-50.0", "faster"),
+        ("x/a", "+100.00", "slower"),
+        ("x/b", "-50.00", "faster"),
     ]
     assert cli("show", "x/baseline").out.startswith("x/baseline/median = 7.812 ms")
 
@@ -169,12 +170,11 @@ def test_each_kind_of_result_has_its_row_and_its_words(cli):
     assert {
         "cold 71 ms ±1.4 % 3 - withdrawn",
         "imported/summarised 250 ms ±20.0 % (sd) - - declared",
-        "jitter-1 +1165.7 % +1098.4 % to +1228.0 % 8 - baseline unsteady",
-        "edge nothing against it - - checks passed",
-        "gemm/verdict consistent 4 - checks passed",
+        "jitter-1 - 8 - baseline unsteady",
+        "gemm consistent 4 - consistent",
         "shard/count 1 - - merge conflict",
     } <= set(rows)
-    assert sum("two runs of the baseline differ by 0.881 %" in row for row in rows) == 1
+    assert sum("two runs of the baseline differ: their ratio is" in row for row in rows) == 1
 
 
 def test_a_claim_that_is_in_two_seals_is_one_attempt_in_every_view(cli):

@@ -14,8 +14,9 @@ from tests.conftest import REPOSITORY
 from tests.measurement.conftest import blind, neighbour, rig  # noqa: F401
 
 CONFLICT = "<<<<<<< HEAD\n{}=======\n{}>>>>>>> other\n"
+UNWATCHED = "not checked for throttling, which could not be observed"
 BUSY = (
-    "too noisy: other programs used 40 % of the CPU (limit 10 %), so a config cannot cite this, "
+    "too noisy: load from other programs was 40 % (limit 10 %), so a config cannot cite this, "
     "and a document flags it. "
     "Use `evidence compare`, which copes with load, or raise --max-load."
 )
@@ -45,11 +46,15 @@ def test_a_noisy_run_names_the_remedies_wherever_it_is_shown(cli, request):
     )
     for command in commands:
         said = "".join(cli(*command)[1:])
-        assert said.count(BUSY) == 1 and "refused" not in said, command
+        once = ["load from other programs was 40 % (limit 10 %)", BUSY.partition("flags it. ")[2]]
+        assert said.count(once[1]) == 1 and once[0] in said and "refused" not in said, command
         assert said.count("throttling") <= 1 and "not observable" not in said, command
     claim = cli("show", "--json").json["claims"]["x/median"]
-    assert (claim["standing"], claim["notes"]) == ("refused", ["clock not observable"])
-    assert claim["reason"] == "series 'x' failed its check: foreign load 40 % (limit 10 %)"
+    assert (claim["standing"], claim["notes"]) == ("refused", [UNWATCHED])
+    assert (
+        claim["reason"]
+        == "series 'x' failed its check: load from other programs was 40 % (limit 10 %)"
+    )
 
 
 def test_a_noisy_number_is_explained_where_it_is_written_and_checked(cli, machine, ledger):
@@ -73,7 +78,7 @@ def test_a_noisy_number_is_explained_where_it_is_written_and_checked(cli, machin
 
 def test_python_is_told_its_own_remedies(machine, ledger):
     said = str(machine.measure(ledger, runs=3))
-    assert said.endswith("not checked for throttling: the clock speed could not be read")
+    assert said.endswith(UNWATCHED)
     assert "Use `ledger.compare`, which copes with load, or raise max_load." in said
 
 
@@ -83,8 +88,8 @@ def test_a_regression_is_not_called_what_a_noisy_run_is(cli, machine, ledger):
     machine.measure(ledger, "noisy", runs=3), ledger.seal()
     rows = [" ".join(line.split()) for line in cli("show").out.splitlines()]
     assert "noisy 7.812 ms ±0.0 % 3 - too noisy" in rows
-    assert "slow +25.0 % +25.0 % to +25.0 % 20 - slower than the limit" in rows
-    assert "same +0.0 % +0.0 % to +0.0 % 20 - within the limit" in rows
+    assert "slow +25.00 % (+25.00 to +25.00) 20 - slower, over the limit of 5 %" in rows
+    assert "same +0.00 % (+0.00 to +0.00) 20 - within the limit of 5 %" in rows
 
 
 def test_verify_answers_first_and_says_each_remark_once(cli, machine, ledger):
@@ -99,8 +104,7 @@ def test_verify_answers_first_and_says_each_remark_once(cli, machine, ledger):
         "  To mend: `evidence freeze` writes the measured value back.",
         "note [config-note] c.toml: a, b: a limit of 50 % on load from other programs is looser "
         "than the default 10 %",
-        "note [config-note] c.toml: a, b: not checked for throttling: the clock speed could not be "
-        "read",
+        f"note [config-note] c.toml: a, b: {UNWATCHED}",
         "note [config-unbound] c.toml: c = 3, d = 4: typed by hand, and so not checked",
     ]
     findings = cli("verify", "--config", "c.toml", "--json").json["findings"]

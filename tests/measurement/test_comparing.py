@@ -37,21 +37,21 @@ def test_how_it_is_printed(rig, ledger):
     def first_line(control, ratio, **options):
         return str(with_control(rig, ledger, control, ratio, **options)).splitlines()[0]
 
-    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.16 to 1.24)"
+    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.16 to 1.24)."
     gated = {"fail_if_slower": 0.05}
     assert first_line(1.01, 1.1055, **gated) == (
-        "Slower by 10.0 % (9.0 to 11.0): over your limit of 5 %"
+        "Failed: 10.0 % slower (9.0 to 11.0), over the limit of 5 %."
     )
     assert first_line(1.01, 0.804, **gated) == (
-        "Faster by 20.0 % (19.0 to 21.0): within your limit of 5 %"
+        "Passed: 20.0 % faster (19.0 to 21.0), within the limit of 5 %."
     )
     assert first_line(1.1, 1, **gated) == (
-        "No result, as the baseline differs from itself by 10.0 %: undecided at your limit of 5 %"
+        "Baseline unsteady: two runs of the baseline differ: their ratio is 1.1000 (limit ±1.25 %)."
     )
     noisy(rig, 0.1)
     unsure = rig.compare(ledger, 1.0, max_time=1)
     assert unsure.verdict == "inconclusive" and "Too noisy to resolve ±0.5 %" in str(unsure)
-    assert unsure.next_seconds > 50 * unsure.seconds
+    assert "It would take about" in unsure.advice[0]
 
 
 def test_a_large_win_takes_few_rounds(rig, ledger):

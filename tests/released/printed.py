@@ -2,7 +2,7 @@
 
 PROSE = {
     *("answer", "attempts", "caution", "cautions", "checked", "headlines", "message"),
-    *("not_checked", "notes", "reason", "remark", "utilisation", "warnings"),
+    *("not_checked", "notes", "reason", "remark", "markdown", "utilisation", "warnings"),
 }
 
 

@@ -28,6 +28,11 @@ def test_a_command_still_prints_every_key_and_value(project, cli, name):
     outputs = then["output"], json.loads(out)
     if "cache" in outputs[0]:  # which was warm then, and is cold here
         outputs[0]["cache"]["from_cache"] = 0
+    if "trends" in outputs[0]:  # that release took these two benchmarks for CPU times
+        known = {trend["name"] for trend in outputs[0]["trends"]}
+        found = {trend["name"] for trend in outputs[1]["trends"]}
+        assert found - known == {"api/user", "shop/BenchmarkGet/user"}
+        outputs[1]["trends"] = [trend for trend in outputs[1]["trends"] if trend["name"] in known]
     assert list(differences(*outputs, seals(project))) == []
     assert before.items() <= snapshot(project).items(), "a file was changed"
 

@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from evidence.ledger.read import choices, intervals
 from evidence.ledger.read.cache import Cache
@@ -12,9 +12,8 @@ from evidence.ledger.read.results import Result, in_seals
 from evidence.ledger.read.roles import Listed, Roles, gathered
 from evidence.ledger.read.subjects import Subject, subject_in
 from evidence.ledger.read.unsealed import RepeatsSoFar, Unsealed
-from evidence.runs import assembly, inference
+from evidence.runs import inference
 from evidence.runs.inference import Role
-from evidence.runs.run import Run
 from evidence.text.names import no_such_name, under
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
@@ -34,6 +33,9 @@ from evidence_verify.format.store import blob_path, seal_path
 from evidence_verify.ops.entry import Entry, behind, method
 from evidence_verify.ops.exact import Array
 from evidence_verify.report.results import CITABLE, Standing
+
+if TYPE_CHECKING:
+    from evidence.runs.run import Run
 
 __all__ = [
     "BUNDLE",
@@ -324,7 +326,7 @@ class Reader:
 
     # Runs
 
-    def runs(self, wanted: Callable[[str], bool] | None = None) -> list[Run]:
+    def runs(self, wanted: Callable[[str], bool] | None = None) -> "list[Run]":
         """By name, with each member inside its run. Every current claim is in one of them.
 
         `wanted` picks runs and claims by their names. A claim whose run it leaves out stands alone.
@@ -332,7 +334,7 @@ class Reader:
         claims = {name: one for name, one in self.claims.items() if not wanted or wanted(name)}
         return self._runs_of(claims, wanted or (lambda _: True))
 
-    def runs_named(self, name: str) -> list[Run]:
+    def runs_named(self, name: str) -> "list[Run]":
         """Also with a writer's unsealed claims. There are several only of different kinds."""
         names = sorted(one for one in self.names_so_far if one.startswith(f"{name}/"))
         claims = {one: claim for one in names if (claim := self.current(one))}
@@ -469,7 +471,9 @@ class Reader:
         """A sealed node's bytes."""
         return self._loader.item(Place(*self._catalog.ids.find(entry.id)[0])).data
 
-    def _runs_of(self, claims: Mapping[str, Claim], wanted: Callable[[str], bool]) -> list[Run]:
+    def _runs_of(self, claims: Mapping[str, Claim], wanted: Callable[[str], bool]) -> "list[Run]":
+        from evidence.runs import assembly  # which an audit alone does not need
+
         retired = inference.retired(name for name, one in claims.items() if self.is_retired(one))
         records = self._roles.records((name for name in claims if name not in retired), wanted)
         ended = [assembly.retired(record, claims) for record in gathered(retired.values())]

@@ -31,7 +31,7 @@ def test_speedups_their_mean_and_their_rates(ledger):
     result = ledger.compare_cases("mm", old, new, cases, work=work, runs=12, **options)
     assert (result.speedup, result.speedup_interval, result.verdict) == (4, (4, 4), "faster")
     assert (result.control, result.comparisons["8x8"].control_state) == (1, "held")
-    assert str(result).startswith("Speed-up 4.000× (4.000 to 4.000)") and "MFLOP/s" in str(result)
+    assert "speed-up is 4.000× (4.000 to 4.000)" in str(result) and "MFLOP/s" in str(result)
     claims = evidence.verify(ledger).claims
     assert [claims[f"mm/{n}"].value for n in ("speedup/low", "large/speedup", "ratio")] == [
         4,

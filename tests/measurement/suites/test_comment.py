@@ -20,8 +20,7 @@ from markdown_it import MarkdownIt
 import evidence
 from evidence.exchange.github import ActionsJob
 from evidence.ledger.read import access
-from evidence.measurement.suites import results
-from evidence.measurement.suites import text as words
+from evidence.views import comment
 from tests.conftest import REPOSITORY
 from tests.exchange.conftest import keygen  # noqa: F401
 
@@ -117,12 +116,12 @@ def test_the_comment_and_its_posting(project, compare, cli, github):
     project.commit(TESTS)
     commit = project.commit(TESTS, {"slow": 1.25, "slowest": 2, "fast": 0.5})
     assert compare("--fail-if-slower", "5%").code == 3
-    suite = results.read(access.sound(None), "pr")
-    shown, _, folded = words.markdown(suite).partition("<details>")
+    suite = comment.suite_named(access.sound(None), "pr")
+    shown, _, folded = comment.markdown(suite).partition("<details>")
     assert re.findall(r"\[(\w+)\]` \| (\S+) %.*\| (slower|faster)", shown) == [
-        ("slowest", "+100.0", "slower"),
-        ("slow", "+25.0", "slower"),
-        ("fast", "-50.0", "faster"),
+        ("slowest", "+100.00", "slower"),
+        ("slow", "+25.00", "slower"),
+        ("fast", "-50.00", "faster"),
     ]
     assert "[same]" in folded and not re.search("slower|faster", folded)
 
@@ -132,11 +131,13 @@ def test_the_comment_and_its_posting(project, compare, cli, github):
         "</details>",
         "**b** @team #1",
     ]
-    rows = [replace(suite.rows[0], benchmark=name) for name in names]
-    rows += [results.Row(benchmark="x", status="failing", why=why, gate="failed") for why in names]
-    page = (
-        MarkdownIt("commonmark").enable("table").render(words.markdown(replace(suite, rows=rows)))
-    )
+    first = next(iter(suite.members.values()))
+    rows = dict.fromkeys(names, first)
+    for number, why in enumerate(names):
+        lead = replace(first.lead, standing="unmeasured", reason=why)
+        rows[f"x{number}"] = replace(first, status="failing", gate="failed", lead=lead)
+    text = comment.markdown(replace(suite, members=rows))
+    page = MarkdownIt("commonmark").enable("table").render(text)
     tags = {
         "h3",
         "p",
@@ -153,10 +154,10 @@ def test_the_comment_and_its_posting(project, compare, cli, github):
     }
     assert set(re.findall(r"<(\w+)", page)) == tags
     assert (page.count("<tr>"), page.count("</details>")) == (10, 1)
-    many = [replace(row, benchmark=f"{'é' * 4000}{i}") for i in range(3000) for row in suite.rows]
-    large = words.markdown(replace(suite, rows=many))
+    many = {f"{'é' * 4000}{i}{k}": one for i in range(3000) for k, one in suite.members.items()}
+    large = comment.markdown(replace(suite, members=many))
     assert (
-        len(large.encode()) < 65_000 and "+100.0 %" in large and "more are in the ledger" in large
+        len(large.encode()) < 65_000 and "+100.00 %" in large and "more are in the ledger" in large
     )
 
     github.event.write_text(workflow_run(commit))
