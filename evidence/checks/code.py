@@ -12,7 +12,6 @@ from evidence.system.project import Project
 from evidence_verify import Finding
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import digest
-from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
 from evidence_verify.ops.entry import Entry, inputs_first
 from evidence_verify.report.results import CITABLE
@@ -21,10 +20,7 @@ from evidence_verify.report.results import CITABLE
 def changed(reader: Reader, project: Project) -> Iterator[Finding]:
     if not reader.has_facts("file"):
         return
-    try:
-        top = git.top()
-    except InputError:
-        top = project.file.parent.resolve()
+    top = git.top_or(project.file.parent.resolve())
     citable = [claim for claim in reader.claims.values() if claim.standing in CITABLE]
     stale: dict[Entry, frozenset[str]] = {}
     for entry in inputs_first(reader.entry(claim.id) for claim in citable):

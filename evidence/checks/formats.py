@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +10,6 @@ from evidence.checks.project import Checked
 from evidence.system import git
 from evidence.text import escapes
 from evidence_verify import Finding
-from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 _LEVELS = {"error": "error", "unjudged": "error", "warning": "warning"}
@@ -42,9 +40,7 @@ def as_junit(checked: Checked) -> str:
 
 
 def as_github(checked: Checked) -> str:
-    top, lines = Path.cwd(), []
-    with suppress(InputError):
-        top = git.top()
+    top, lines = git.top_or(Path.cwd()), []
     for finding in (f for f in checked.findings if f.severity in _LEVELS):
         file = finding.file and Path(os.path.relpath(finding.file, top)).as_posix()
         known = {"file": file, "line": finding.line, "title": finding.code}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evidence.checks import changes, code, pending, replacement
+from evidence.checks import changes, code, pending
 from evidence.checks.base import Revision
 from evidence.checks.verification import with_files
 from evidence.ledger.read import access
@@ -92,19 +92,19 @@ def check(
 
     store, reader = locate(folder)[0], access.audited(folder, cached=cached)
     left = [root for root in earlier if root not in reader.roots]
-    extract, named = replacement.extract_of(reader, left), earlier_roots(extracted_from)
+    extract, named = changes.extract_of(reader, left), earlier_roots(extracted_from)
     is_replaced = bool(extract and {extract.facts.source, *left}.intersection(named))
     audit = reader.audit([root for root in earlier if not (is_replaced and root in left)], allowed)
     if then:
         if extract and is_replaced:
-            findings.append(replacement.accepted(extract, folder))
+            findings.append(changes.replaced(extract, folder))
             if POINTER in (tree := then.revision.tree(then.ledger)).files:
-                findings += replacement.revived(tree, reader, folder)
+                findings += changes.revived(tree, reader, folder)
         elif not extract:  # else every file is gone, and one finding says why
             findings += changes.in_archive(then.revision, then.ledger, reader, store)
         findings += changes.in_bindings(then.revision, reader, configs, docs)
     findings += pending.in_index(folder, reader, has_base=bool(then))
-    findings += [*replacement.rejoined(reader, folder), *pending.unsealed(folder)]
+    findings += [*changes.rejoined(reader, folder), *pending.unsealed(folder)]
     findings += code.changed(reader, project)
     own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
     audit = replace(audit, findings=(*own, *findings))

@@ -1,15 +1,14 @@
 """The whole audit: the core's, of the archive, and then of the files that cite it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import asdict, replace
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from evidence.checks import strictness
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
@@ -26,6 +25,16 @@ from evidence_verify.format.text import counted
 if TYPE_CHECKING:
     from evidence.citations.configs.here import Demands
 
+# The codes of warnings that are errors in a bundle, and of those that are errors under --strict.
+OLD_FORMS = frozenset({"doc-old-form", "config-old-form"})
+_STRICT = OLD_FORMS | {
+    "doc-cites",
+    "doc-stale",
+    "doc-result",
+    "config-stale",
+    "config-comment",
+    "config-qualification",
+}
 _EXPLAINED = 100  # runs that are read again for their cause; any others just "failed a check"
 
 
@@ -74,7 +83,7 @@ def verify(
     except EvidenceError as error:  # a stranger's archive must not fail on an unreadable file here
         why = f"this audit is not strict, since the settings cannot be read: {error}"
         warning = Finding(severity="warning", code="bad-settings", message=why)
-        audit = replace(audit, findings=(*audit.findings, warning))
+        audit = _with(audit, [warning])
     return with_files(reader, audit, configs, paths(docs), strict=bool(strict), demands=demands)
 
 
@@ -94,20 +103,79 @@ def with_files(
     """From the audit of the archive alone to the whole one, for `verify` and `check` alike."""
     if reader.head is None:
         return audit
-    found = _Citing(reader, list(audit.findings), list(audit.checked), demands)
+    given = {"config": configs, "document": docs}
     if reader.sound and not isinstance(reader.store, Folder):
-        found.check_bundle()
-    found.check("config", configs)
-    found.check("document", docs)
-    gaps = [gap for gap in audit.gaps if gap != "bundled" or not found.is_bundle]
-    failing = strictness.STRICT if strict else frozenset()
-    audit = replace(
-        audit,
-        findings=tuple(strictness.applied(found.findings, failing)),
-        checked=tuple(found.checked),
-        gaps=(*dict.fromkeys(found.gaps()), *gaps),
-    )
+        audit, bundled = _with_bundle(reader, audit)
+        given = {noun: [*files, *bundled.get(noun, ())] for noun, files in given.items()}
+    if reader.sound:
+        audit = _with(audit, *_cited(reader, configs, docs, demands=demands))
+    gaps = []
+    for noun, files in given.items():
+        gap_if_given = "unbound" if reader.sound else f"{noun}-skipped"
+        gaps.append(gap_if_given if files else noun)
+    if any(finding.code == "doc-own-figure" for finding in audit.findings):
+        gaps.append("pictures")
+    findings = as_errors(audit.findings, _STRICT) if strict else audit.findings
+    audit = replace(audit, findings=findings, gaps=(*dict.fromkeys(gaps), *audit.gaps))
     return _with_causes(reader, audit)
+
+
+def as_errors(findings: Iterable[Finding], codes: Set[str]) -> tuple[Finding, ...]:
+    return tuple(replace(f, severity="error") if f.code in codes else f for f in findings)
+
+
+def _with(audit: Audit, findings: Iterable[Finding], checked: Iterable[str] = ()) -> Audit:
+    return replace(audit, findings=(*audit.findings, *findings), checked=(*audit.checked, *checked))
+
+
+def _cited(
+    reader: Reader,
+    configs: Sequence[Path],
+    docs: Sequence[Path],
+    *,
+    demands: "Demands | None" = None,
+    within: Path | None = None,
+) -> tuple[list[Finding], list[str]]:
+    """What is wrong in the files, and what was checked.
+
+    The parsers load only if there is a file for them, so that a bare audit starts sooner.
+    """
+    results = []
+    if configs:
+        from evidence.citations.configs.check import check as check_config
+
+        results += [check_config(reader, file, demands) for file in configs]
+    if docs:
+        from evidence.citations.documents.check import check as check_document
+
+        results += [check_document(reader, file, within) for file in docs]
+    return [f for findings, _ in results for f in findings], [what for _, what in results if what]
+
+
+def _with_bundle(reader: Reader, audit: Audit) -> tuple[Audit, dict[str, list[Path]]]:
+    """If the archive is a bundle, the audit of its own files too, and which it has of each kind."""
+    from evidence.checks import manifest
+    from evidence.ledger.read.stores import Zipped
+
+    if not isinstance(zipped := reader.store, Zipped):
+        return audit, {}
+    audit = _with(audit, manifest.left_behind(reader))
+    if not (listed := manifest.at_head(reader)):
+        return audit, {}
+    with TemporaryDirectory() as scratch:
+        folder, prefix = Path(scratch), f"{scratch}{os.sep}"  # which no message names
+        whole = f"that the bundle has its {counted(len(listed.files), 'file')}, and no other"
+        audit = _with(audit, manifest.unpack(listed, zipped, reader, folder), [whole])
+        given = {
+            "config": [folder / name for name in listed.configs],
+            "document": [folder / name for name in listed.docs],
+        }
+        # Unpacking has reported those that are missing.
+        configs, docs = ([*filter(Path.exists, files)] for files in given.values())
+        findings, checked = _cited(reader, configs, docs, within=folder)
+    found = (_without(prefix, finding) for finding in as_errors(findings, OLD_FORMS))
+    audit = _with(audit, found, (what.replace(prefix, "") for what in checked))
+    return replace(audit, gaps=tuple(gap for gap in audit.gaps if gap != "bundled")), given
 
 
 def _with_causes(reader: Reader, audit: Audit) -> Audit:
@@ -126,73 +194,3 @@ def _with_causes(reader: Reader, audit: Audit) -> Audit:
 def _without(prefix: str, finding: Finding) -> Finding:
     texts: dict[str, Any] = {k: v for k, v in asdict(finding).items() if isinstance(v, str)}
     return replace(finding, **{key: text.replace(prefix, "") for key, text in texts.items()})
-
-
-@dataclass
-class _Citing:
-    """What has been found out about the files that cite an archive."""
-
-    reader: Reader
-    findings: list[Finding]
-    checked: list[str]
-    demands: "Demands | None"
-    given: set[str] = field(default_factory=set)
-    is_bundle: bool = False
-
-    def check(self, noun: str, files: Sequence[Path], within: Path | None = None) -> None:
-        """Files from a bundle are `within` a temporary folder, which no message names."""
-        if files:
-            self.given.add(noun)
-        for file in files if self.reader.sound else ():
-            if within and not file.exists():  # unpacking has reported it
-                continue
-            found, what = self._check_one(noun, file, within)
-            if within:
-                prefix = f"{within}{os.sep}"
-                found = [
-                    _without(prefix, f) for f in strictness.applied(found, strictness.OLD_FORMS)
-                ]
-                what = what and what.replace(prefix, "")
-            self.findings += found
-            if what:
-                self.checked.append(what)
-
-    def _check_one(
-        self, noun: str, file: Path, within: Path | None
-    ) -> tuple[list[Finding], str | None]:
-        """The parsers load only if there is a file for them, so that a bare audit starts sooner."""
-        if noun == "config":
-            from evidence.citations.configs import check as configs
-
-            return configs.check(self.reader, file, None if within else self.demands)
-        from evidence.citations.documents import check as documents
-
-        return documents.check(self.reader, file, within)
-
-    def check_bundle(self) -> None:
-        from evidence.checks import manifest
-        from evidence.ledger.read.stores import Zipped
-
-        if not isinstance(zipped := self.reader.store, Zipped):
-            return
-        self.findings += manifest.left_behind(self.reader)
-        if not (listed := manifest.at_head(self.reader)):
-            return
-        self.is_bundle = True
-        self.checked.append(
-            f"that the bundle has its {counted(len(listed.files), 'file')}, and no other"
-        )
-        with TemporaryDirectory() as name:
-            folder = Path(name)
-            self.findings += manifest.unpack(listed, zipped, self.reader, folder)
-            self.check("config", [folder / name for name in listed.configs], folder)
-            self.check("document", [folder / name for name in listed.docs], folder)
-
-    def gaps(self) -> Iterator[str]:
-        for noun in ("config", "document"):
-            if noun not in self.given:
-                yield noun
-            else:
-                yield "unbound" if self.reader.sound else f"{noun}-skipped"
-        if any(finding.code == "doc-own-figure" for finding in self.findings):
-            yield "pictures"

@@ -12,9 +12,8 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from evidence.checks import strictness
 from evidence.checks.manifest import LEDGER, Manifest, hash_of
-from evidence.checks.verification import paths, verify, with_files
+from evidence.checks.verification import OLD_FORMS, as_errors, paths, verify, with_files
 from evidence.citations.configs import sidecar
 from evidence.citations.documents.files import load
 from evidence.ledger.read.access import OpenLedger, sealed_path
@@ -30,11 +29,7 @@ from evidence.text.answers import Answer
 from evidence_verify import Audit
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import (
-    EvidenceError,
-    InputError,
-    located,
-)
+from evidence_verify.format.errors import EvidenceError, InputError, located
 from evidence_verify.format.limits import MIB
 from evidence_verify.format.store import POINTER, blob_path, seal_path, storage_errors
 from evidence_verify.format.text import first_problem
@@ -131,9 +126,8 @@ def bundle(
 
 
 def _refuse_faults(audit: Audit) -> None:
-    findings = strictness.applied(audit.findings, strictness.OLD_FORMS)
     try:
-        raise_faults(findings, see="evidence check --strict")
+        raise_faults(as_errors(audit.findings, OLD_FORMS), see="evidence check --strict")
     except EvidenceError as error:
         raise located("no bundle was written", error) from None
 

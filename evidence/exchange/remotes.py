@@ -207,7 +207,7 @@ def _newest_rivals(joined: Reader, remote: Reader | None) -> Iterator[Claim]:
 
     def compare(one: Claim, other: Claim) -> int:
         mine, theirs = ((bool(subject(c).commit), measured_at(c), c.id) for c in (one, other))
-        return compare_commits(subject(one), subject(other)) or (mine > theirs) - (mine < theirs)
+        return compare_commits(subject(one), subject(other)) or (1 if mine > theirs else -1)
 
     for name, claim in joined.claims.items():
         theirs = remote.claims.get(name) if remote else None

@@ -17,7 +17,6 @@ from evidence.ledger.write.recorder import Recorder
 from evidence.system import durable, git, settings
 from evidence.system.project import Project
 from evidence.text.answers import Answer
-from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER, storage_errors
 from evidence_verify.format.text import counted
 
@@ -68,9 +67,7 @@ def set_up(*, ci: bool, pre_commit: bool) -> SetUp:
         done.left.append(_shown(project.file))
     else:
         done.create(project.file, _filled("evidence.toml"))
-    home = top = project.file.parent.resolve()
-    with suppress(InputError):
-        top = git.top()
+    top = git.top_or(home := project.file.parent.resolve())
     within = Path(os.path.relpath(home, top))
     if not (project.ledger_path / POINTER).exists():
         done.next_steps.append(

@@ -34,6 +34,10 @@ def top() -> Path:
     return Path(ask("rev-parse", "--show-toplevel"))
 
 
+def top_or(default: Path) -> Path:
+    return Path(attempt("rev-parse", "--show-toplevel") or default)
+
+
 def top_above(folder: Path) -> Path | None:
     """The work tree that holds a folder, as far as can be seen without starting git."""
     return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
@@ -99,24 +103,21 @@ def knows(revision: str) -> bool:
 
 def seconds_of(commit: str) -> int | None:
     """When a commit was made, if this repository has it."""
-    return _seconds_of(os.getcwd(), commit)
+    line = _remembered(os.getcwd(), "rev-list", "-n1", "--timestamp", commit, "--")
+    return int(line.split()[0]) if line else None
 
 
 def descent(one: str, other: str) -> int:
     """1 if the first commit descends from the second, -1 for the reverse, and otherwise 0."""
-    return _descent(os.getcwd(), one, other)
+    base = _remembered(os.getcwd(), "merge-base", one, other) or ""
+    if base.startswith(one) == base.startswith(other):
+        return 0
+    return 1 if base.startswith(other) else -1
 
 
-@lru_cache(maxsize=4096)
-def _seconds_of(folder: str, commit: str) -> int | None:
-    line = attempt("-C", folder, "rev-list", "-n1", "--timestamp", commit, "--")
-    return int(line.split()[0]) if line else None
-
-
-@lru_cache(maxsize=4096)
-def _descent(folder: str, one: str, other: str) -> int:
-    base = attempt("-C", folder, "merge-base", one, other) or ""
-    return base.startswith(other) - base.startswith(one)
+@lru_cache(maxsize=8192)
+def _remembered(folder: str, *arguments: str) -> str | None:
+    return attempt("-C", folder, *arguments)
 
 
 class Objects:

@@ -32,14 +32,6 @@ class Clock(Protocol):
     def read(self) -> Reading: ...
 
 
-class LoadSensor(Protocol):
-    def read(self) -> tuple[float, float]:
-        """Running totals in seconds: CPU time that others took, and CPU time that there was."""
-
-    def disown_busy(self, processes: Sequence[psutil.Process]) -> None:
-        """Count as foreign those of our processes that work on while we pause."""
-
-
 def usable_cores() -> list[int]:
     if hasattr(os, "sched_getaffinity"):
         return sorted(os.sched_getaffinity(0))
@@ -103,7 +95,7 @@ def ended_children_cpu() -> float:
 Reaped = Callable[[], Mapping[int, float]]
 
 
-class _ForeignLoad:
+class LoadSensor:
     """Busy time on our cores, less that of our own process tree and of the backends."""
 
     def __init__(
@@ -114,6 +106,7 @@ class _ForeignLoad:
         self._trees = dict.fromkeys([psutil.Process(), *backends], 0.0)
 
     def disown_busy(self, processes: Sequence[psutil.Process]) -> None:
+        """Count as foreign those of our processes that work on while we pause."""
         backends = list(self._trees)[1:]
         before = {p.pid: cpu_seconds(p.pid) for p in processes if p not in backends}
         time.sleep(_PAUSE_SECONDS if before else 0)
@@ -122,6 +115,7 @@ class _ForeignLoad:
         }
 
     def read(self) -> tuple[float, float]:
+        """Running totals in seconds: CPU time that others took, and CPU time that there was."""
         counted = set(self._disowned)
         for top in self._trees:
             with suppress(psutil.Error):  # a backend that has ended keeps its last total
@@ -159,7 +153,7 @@ def foreign_load(
         return None
     # Sandboxes report zeros, and some containers fewer cores than the scheduler knows.
     readable = max(cores) < len(times) and all(sum(times[core]) > 0 for core in cores)
-    return _ForeignLoad(cores, ours, reaped) if readable else None
+    return LoadSensor(cores, ours, reaped) if readable else None
 
 
 def _processes(backend: int | str) -> list[psutil.Process]:
@@ -239,8 +233,4 @@ def _thermometers() -> list[Path]:
 
 
 def _numbers(files: Iterable[Path]) -> list[int]:
-    found = []
-    for file in files:
-        with suppress(OSError, ValueError):
-            found.append(int(file.read_text()))
-    return found
+    return [int(text) for text in map(_text, files) if text.removeprefix("-").isdecimal()]

@@ -69,12 +69,10 @@ def test_load_is_busy_time_on_our_cores_less_our_own(monkeypatch):
     times = lambda percpu: [SimpleNamespace(idle=share * now[0]) for share in idle]  # noqa: E731
     monkeypatch.setattr(psutil, "cpu_times", times)
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(
-        sensors._ForeignLoad, "_cpu_seconds", lambda _, p: own.get(p.pid, 0) * now[0]
-    )
+    monkeypatch.setattr(sensors.LoadSensor, "_cpu_seconds", lambda _, p: own.get(p.pid, 0) * now[0])
     for backends, foreign in (([], 4), ([psutil.Process(os.getppid())], 3)):
         now[0] = 10
-        assert sensors._ForeignLoad([0, 1], backends).read() == pytest.approx((foreign, 20))
+        assert sensors.LoadSensor([0, 1], backends).read() == pytest.approx((foreign, 20))
 
 
 def test_our_own_children_are_counted_while_they_run_and_after():
@@ -104,7 +102,7 @@ def test_a_commands_own_work_is_ours_where_psutil_knows_no_children(monkeypatch)
     burn = "import time\nwhile time.process_time() < 0.3: pass"
     command = Command(Recipe(command=shlex.join([sys.executable, "-S", "-c", burn])))
     with fixture([command]):
-        load = sensors._ForeignLoad(sensors.usable_cores(), [], command.reaped)
+        load = sensors.LoadSensor(sensors.usable_cores(), [], command.reaped)
         load.read()
         before = sum(load._trees.values())
         command.sample()

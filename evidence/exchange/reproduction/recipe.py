@@ -1,12 +1,16 @@
 """What an author ran, as far as the ledger knows."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from evidence.ledger.read.reader import Reader, method
 from evidence.ledger.read.subjects import machine_name, subject_in
 from evidence_verify import Claim
 from evidence_verify.format import nodes
+from evidence_verify.format.text import listed
+
+_STEPS, _NAMES = 20, 5  # that are shown
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +56,23 @@ def behind(reader: Reader, claims: Iterable[Claim]) -> list[Step]:
         )
         for (line, commit, machine), (timed, files, series) in steps.items()
     ]
+
+
+def in_words(steps: Sequence[Step], theirs: str) -> Iterator[str]:
+    yield "The author ran the following. Read it before you run it; evidence never runs it for you."
+    for step in steps[:_STEPS]:
+        yield f"  {step.command_line or '(the command line was not recorded)'}"
+        facts = {
+            "timing": listed(step.timed, _NAMES),
+            "with": listed(step.files, _NAMES),
+            "for": listed(step.series, _NAMES),
+            "at commit": step.commit and step.commit[:12],
+            "on": step.machine,
+        }
+        yield from (f"    {word} {fact}" for word, fact in facts.items() if fact)
+    if len(steps) > _STEPS:
+        yield f"  --json has {len(steps) - _STEPS:,} more."
+    if any(step.files for step in steps):
+        command = f"evidence export code --ledger {shlex.quote(theirs)} -o code"
+        yield f"`{command}` writes out the attached files."
+    yield "Measure under the same names, and then run this command again."

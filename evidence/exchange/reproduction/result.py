@@ -3,16 +3,17 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from evidence.checks.verification import with_files
-from evidence.exchange.reproduction import recipe, text, verdicts
-from evidence.exchange.reproduction.verdicts import Outcome, Reproduced, Side
+from evidence.exchange.reproduction import recipe, verdicts
+from evidence.exchange.reproduction.verdicts import Outcome, Reproduced
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.read.intervals import Interval
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.recovery import publishable
@@ -20,12 +21,16 @@ from evidence.ledger.write.session import Session
 from evidence.system import settings
 from evidence.system.settings import StrPath
 from evidence.text.answers import Answer
+from evidence.text.display import with_interval
 from evidence.text.names import under, unknown_claim
+from evidence.text.table import Table
+from evidence_verify import Claim
 from evidence_verify.api import allowed_signers
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import POINTER
-from evidence_verify.report.results import raise_faults
+from evidence_verify.format.text import counted
+from evidence_verify.report.results import CITABLE, in_words, raise_faults
 
 _EXIT_CODES: dict[Outcome, int] = {"differs": 3, "reproduced": 0, "not comparable": 4}  # by rank
 _RECORDED = 500  # names of each outcome
@@ -68,9 +73,9 @@ class Reproduction(Answer):
 
     def details(self) -> Iterator[str]:
         if self.root:
-            yield from text.table(self.claims).lines()
+            yield from _table(self.claims.values()).lines()
         if self.steps:
-            yield from text.recipe(self.steps, self.source)
+            yield from recipe.in_words(self.steps, self.source)
         if self.root:
             yield "This is recorded in your ledger."
 
@@ -104,7 +109,7 @@ def reproduce(
         raise unknown_claim(name, author.names)
     is_there = (folder / POINTER).exists() or settings.has_unsealed(folder)
     reader = publishable(folder) if is_there else None
-    judged = {claim.name: _one(Side(author, claim), reader, tolerance) for claim in claims}
+    judged = {claim.name: verdicts.of(author, claim, reader, tolerance) for claim in claims}
 
     is_begun = any(one.ours for one in judged.values())
     missing = [
@@ -126,23 +131,6 @@ def _audited(theirs: StrPath, trust: StrPath | None) -> Reader:
     return reader
 
 
-def _one(theirs: Side, reader: Reader | None, tolerance: float) -> Reproduced:
-    claim = reader.current(theirs.claim.name) if reader else None
-    ours = Side(reader, claim) if reader and claim else None
-    if ours and not verdicts.is_own(ours, theirs.reader):
-        ours = None
-    outcome, reason = verdicts.judge(theirs, ours, tolerance)
-    return Reproduced(
-        outcome=outcome,
-        reason=reason,
-        carries_over=verdicts.carries_over(theirs) is None,
-        theirs=theirs.claim,
-        ours=ours.claim if ours else None,
-        their_interval=theirs.interval,
-        our_interval=ours.interval if ours else None,
-    )
-
-
 def _record(found: Reproduction, folder: Path, name: str | None, tolerance: float) -> str | None:
     names = {
         outcome: [
@@ -157,3 +145,28 @@ def _record(found: Reproduction, folder: Path, name: str | None, tolerance: floa
     session.commit(batch)
     session.close({})
     return format_id(session.head) if session.head else None
+
+
+def _table(claims: Collection[Reproduced]) -> Table:
+    shown = [one for one in claims if one.outcome == "differs" or not one.is_minor]
+    shown.sort(key=lambda one: (not one.carries_over, [*_EXIT_CODES].index(one.outcome)))
+    rows = [
+        (
+            one.theirs.name,
+            _shown(one.theirs, one.their_interval),
+            _shown(one.ours, one.our_interval),
+            one.outcome,
+            one.reason,
+        )
+        for one in shown
+    ]
+    hidden = len(claims) - len(shown)
+    foot = [f"--json has {counted(hidden, 'more claim')}, such as spreads."] if hidden else []
+    return Table(("claim", "the author's", "yours", "outcome", "why"), rows, foot=foot)
+
+
+def _shown(claim: Claim | None, interval: Interval | None) -> str:
+    if claim is None or claim.value is None:
+        return "-"
+    doubt = "" if claim.standing in CITABLE else f" ({in_words(claim)})"
+    return with_interval(claim.value, claim.unit, interval) + doubt

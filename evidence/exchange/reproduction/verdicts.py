@@ -7,15 +7,14 @@ from evidence.ledger.read.intervals import Interval
 from evidence.ledger.read.reader import Reader
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
-from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.ops.entry import behind
 from evidence_verify.report.results import CITABLE
 
 Outcome = Literal["reproduced", "differs", "not comparable"]
 Judged = tuple[Outcome, str]  # with the reason
 
-OF_THE_MACHINE = "it belongs to the machine"
-OF_THE_RUN = "it describes the run, and is no result"
-NOT_MEASURED = "you have not measured it"
+_OF_THE_RUN = "it describes the run, and is no result"
+_SPREADS = ("mad", "mean", "stdev", "min", "max")
 _UNDECIDED = frozenset({"inconclusive", "undecided", "unresolved", "uninformative"})
 _RUN_PARTS = ("low", "high", "control", "band")  # how the name of such a part ends
 _RATIOS = frozenset({"ratio", "comparison", "paired", "suite"})
@@ -25,11 +24,15 @@ _WIDER, _WIDE = 4, 0.5  # than the author's interval; as a share of the author's
 
 @dataclass(frozen=True, kw_only=True)
 class Reproduced:
-    """One claim. `carries_over` is false for one that is never judged, such as a time."""
+    """One claim. `carries_over` is false for one that is never judged, such as a time.
+
+    It `is_minor` if it describes the run, or is a spread beside a median.
+    """
 
     outcome: Outcome
     reason: str
     carries_over: bool
+    is_minor: bool
     theirs: Claim
     ours: Claim | None
     their_interval: Interval | None
@@ -47,26 +50,49 @@ class Side(NamedTuple):
     @property
     def steps(self) -> list[nodes.Reduction]:
         """From the claim down."""
-        found: list[Entry] = [*behind([self.reader.entry(self.claim.id)], values_only=True)]
+        found = behind([self.reader.entry(self.claim.id)], values_only=True)
         return [entry.node for entry in found if isinstance(entry.node, nodes.Reduction)]
 
+    def beside(self, ending: str, other: str) -> "Side | None":
+        """The claim of the same run whose part has the `other` ending in the place of this one."""
+        role = self.reader.role_of(self.claim.name)
+        if not (role and role.part.endswith(ending)):
+            return None
+        claim = self.reader.current(f"{role.name}/{role.part.removesuffix(ending)}{other}")
+        return Side(self.reader, claim) if claim else None
 
-def carries_over(theirs: Side) -> str | None:
+
+def of(author: Reader, claim: Claim, reader: Reader | None, tolerance: float) -> Reproduced:
+    """`tolerance` widens the author's interval, by a share of the value at each end."""
+    theirs, ours = Side(author, claim), _own(reader, claim.name, author) if reader else None
+    outcome, reason = _judge(theirs, ours, tolerance)
+    return Reproduced(
+        outcome=outcome,
+        reason=reason,
+        carries_over=_why_local(theirs) is None,
+        is_minor=reason == _OF_THE_RUN or any(theirs.beside(one, "median") for one in _SPREADS),
+        theirs=claim,
+        ours=ours.claim if ours else None,
+        their_interval=theirs.interval,
+        our_interval=ours.interval if ours else None,
+    )
+
+
+def _why_local(theirs: Side) -> str | None:
     """Why a claim says nothing about another machine; None if it does."""
     claim = theirs.claim
     if claim.value is not None and claim.source == "declared":
         return "it was declared, and not measured"
     if isinstance(claim.value, float) and not units.convertible(claim.unit, ""):
-        return OF_THE_MACHINE
+        return "it belongs to the machine"
     last = next(iter(theirs.steps), None)
     if last and (last.op == "count" or str(last.params.get("part")).endswith(_RUN_PARTS)):
-        return OF_THE_RUN
+        return _OF_THE_RUN
     return None if _stands(claim) else f"the author's is {claim.standing}"
 
 
-def judge(theirs: Side, ours: Side | None, tolerance: float) -> Judged:
-    """`tolerance` widens the author's interval, by a share of the value at each end."""
-    if why := carries_over(theirs) or _unfit(theirs, ours):
+def _judge(theirs: Side, ours: Side | None, tolerance: float) -> Judged:
+    if why := _why_local(theirs) or _unfit(theirs, ours):
         return "not comparable", why
     assert ours
     if isinstance(theirs.claim.value, float):
@@ -75,19 +101,19 @@ def judge(theirs: Side, ours: Side | None, tolerance: float) -> Judged:
         return "not comparable", f"one run was {min(map(str, undecided))}; measure for longer"
     if theirs.claim.value == ours.claim.value:
         return "reproduced", "it is the same"
-    stem = theirs.claim.name.rpartition("/")[0]
-    one, other = (side.reader.current(f"{stem}/ratio") for side in (theirs, ours))
-    if one and other and theirs.reader.interval(one):
-        outcome, _ = judge(Side(theirs.reader, one), Side(ours.reader, other), 0)
-        if outcome == "reproduced":
+    for word in ("verdict", "gate", "agreement"):
+        one, other = theirs.beside(word, "ratio"), ours.beside(word, "ratio")
+        if one and one.interval and _judge(one, other, 0)[0] == "reproduced":
             return "not comparable", "the words differ, but the intervals of the ratios overlap"
     return "differs", "it is not the same"
 
 
-def is_own(ours: Side, theirs: Reader) -> bool:
+def _own(reader: Reader, name: str, author: Reader) -> Side | None:
     """A reader's ledger may have begun as a copy of the author's."""
-    entries = [ours.reader.entry(ours.claim.id), *ours.reader.sources(ours.claim)]
-    return not any(theirs.has(entry.id) for entry in entries)
+    if not (claim := reader.current(name)):
+        return None
+    entries = [reader.entry(claim.id), *reader.sources(claim)]
+    return None if any(author.has(entry.id) for entry in entries) else Side(reader, claim)
 
 
 def _stands(claim: Claim) -> bool:
@@ -97,7 +123,7 @@ def _stands(claim: Claim) -> bool:
 
 def _unfit(theirs: Side, ours: Side | None) -> str | None:
     if ours is None:
-        return NOT_MEASURED
+        return "you have not measured it"
     claim = ours.claim
     if not _stands(claim):
         return f"yours is {claim.standing}: {claim.reason}"

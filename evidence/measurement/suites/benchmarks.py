@@ -42,7 +42,8 @@ class Collected:
                 )
         if failure:
             lacks = failure.shown.rstrip().endswith("No module named 'pytest'")
-            return cls(uncollected={"": failure}, lacks_pytest=_install(workers[0]) * lacks)
+            remedy = _install(workers[0]) if lacks else ""
+            return cls(uncollected={"": failure}, lacks_pytest=remedy)
         first, *others = answers
         for name, test in first["tests"].items():
             if any(other["tests"].get(name, test) != test for other in others):

@@ -133,9 +133,9 @@ class Turns:
             schedule.arrange(order)
             self._each(turn, order=order)
         self.order = orders[0]
-        whole = {arm: samples[arm] for arm in self._active if arm // 2 not in self.endings}
-        for arm, figure in zip(whole, _figures([*whole.values()]), strict=True):
-            self._active[arm].latest = figure
+        for arm, one in self._active.items():
+            if arm // 2 not in self.endings:
+                one.latest = _median(samples[arm])
 
     def _each(
         self,
@@ -168,13 +168,12 @@ def _revive(_: int, one: Remote) -> None:
         one.worker.receive()
 
 
-def _figures(arms: Sequence[Sequence[Sample]]) -> Iterator[Sample]:
-    """Each arm's median over the turns, on each clock."""
-    for samples in arms:
-        walls, owns, cpus, alone, _ = zip(*samples, strict=True)
-        wall = statistics.median(walls)
-        own, cpu = (None if None in one else statistics.median(one) for one in (owns, cpus))
-        yield Sample(wall, own if own is None or own > 0 else wall, cpu, alone[-1])
+def _median(samples: Sequence[Sample]) -> Sample:
+    """Over the turns, on each clock."""
+    walls, owns, cpus, alone, _ = zip(*samples, strict=True)
+    wall = statistics.median(walls)
+    own, cpu = (None if None in one else statistics.median(one) for one in (owns, cpus))
+    return Sample(wall, own if own is None or own > 0 else wall, cpu, alone[-1])
 
 
 @contextmanager

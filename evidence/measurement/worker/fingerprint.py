@@ -81,7 +81,8 @@ class _File:
             elif isinstance(node, _Definition):
                 first = min(one.lineno for one in (node, *node.decorator_list))
                 self._functions[node.name, first].append(node)
-                node.body = node.body[ast.get_docstring(node) is not None :]
+                if ast.get_docstring(node) is not None:
+                    del node.body[0]
                 node.decorator_list = [one for one in node.decorator_list if not _is_mark(one)]
         self._bindings: dict[str, list[ast.AST]] = defaultdict(list)
         self._bind(tree.body)

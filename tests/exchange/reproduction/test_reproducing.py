@@ -8,6 +8,7 @@ import pytest
 import evidence
 from evidence import witness
 from tests.conftest import snapshot
+from tests.measurement.conftest import Rig
 
 TIGHT = [1 + i / 1000 for i in range(-5, 6)]
 WIDE = [1 + i / 10 for i in range(-5, 6)]
@@ -47,6 +48,25 @@ def test_a_ratio_is_judged_by_its_intervals(cli, ours, flags, outcome, code):
     evidence.report("r.md")
     assert "**Reproduction**" in Path("r.md").read_text()
     assert cli("reproduce", "theirs", *flags).out.startswith(ran.json["answer"])
+
+
+def test_the_table_leaves_out_spreads_and_counts():
+    measure("theirs", 2), measure("ledger", 2)
+    found = evidence.reproduce("theirs")
+    rows = {line.split()[0] for line in found.details()}
+    assert rows & found.claims.keys() == {"speedup", "goal", "old/median", "new/median"}
+
+
+@pytest.mark.parametrize(("ratio", "outcome"), [(1.25, "not comparable"), (1.375, "differs")])
+def test_two_gates_differ_only_if_their_ratios_do(ratio, outcome):
+    for folder, slower, limit, seconds in (("theirs", 1.25, 0.05, 1), ("ledger", ratio, 0.5, 4)):
+        rig = Rig()
+        options = {"runs": 40, "fail_if_slower": limit, "max_load": 1, "max_drift": 1}
+        with evidence.Ledger(folder) as ledger:
+            work = rig.work(seconds), rig.work(seconds * slower)
+            ledger.compare("x", *work, timer=rig.timer, **options)
+    gate = evidence.reproduce("theirs").claims["x/gate"]
+    assert (gate.theirs.value, gate.ours.value, gate.outcome) == ("failed", "passed", outcome)
 
 
 def test_the_authors_own_samples_reproduce_nothing():
