@@ -1,12 +1,15 @@
 """The project as a newcomer meets it: installed elsewhere, with its examples."""
 
+import ast
 import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
+import evidence
 from tests.conftest import REPOSITORY
 from tests.importers.examples import SCAN
 
@@ -50,6 +53,15 @@ def test_it_works_when_installed_outside_the_checkout(origin, tmp_path, request)
     audit = run("-m", "evidence_verify", "ledger/root.json", **there)
     assert audit.startswith("OK: ") and "\nroot blake3:" in audit
     assert "  .pre-commit" in run(site / "bin" / "evidence", "init", "--pre-commit", **there)
+
+
+def test_type_checkers_see_the_names_that_python_does():
+    source = ast.parse((REPOSITORY / "evidence" / "__init__.py").read_text())
+    imports = next(node for node in source.body if isinstance(node, ast.If)).body
+    seen = {alias.asname: one.module for one in imports for alias in one.names}
+    assert sorted(seen) == evidence.__all__
+    for name, module in seen.items():
+        assert getattr(evidence, name) is getattr(import_module(module), name)
 
 
 def test_the_demo_passes_and_then_catches_the_edit_each_time():
