@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Self, cast
 
 from evidence.runs import inference
@@ -11,6 +11,7 @@ from evidence.runs.refusals import refusal_of
 from evidence.runs.run import Evidence, Outcome, Run, speaker
 from evidence.text import refusals, remarks
 from evidence.text.display import quantity, sentence, share
+from evidence.text.refusals import Refusal
 from evidence.text.table import Content, Table
 from evidence_verify import Claim
 from evidence_verify.format.text import counted
@@ -27,7 +28,9 @@ Grid = dict[str, dict[str, Claim]]
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class WitnessRun(Run):
-    """Its lead is the check that failed, or else its verdict."""
+    """Its lead is the check that failed, or else its verdict. `causes` go by claims' ids."""
+
+    causes: Mapping[str, Refusal | None] = field(default_factory=dict, compare=False)
 
     @property
     def outcome(self) -> Outcome:
@@ -148,9 +151,11 @@ class Screening(WitnessRun):
     NOUN: ClassVar[str]
     COLUMNS: ClassVar[Sequence[str]]
 
+    members: Mapping[str, WitnessRun]
+
     @classmethod
     def of(
-        cls, name: str, claims: Mapping[str, Claim], members: Mapping[str, Run], **more: Any
+        cls, name: str, claims: Mapping[str, Claim], members: Mapping[str, WitnessRun], **more: Any
     ) -> Self:
         fallen = [
             one for end in ("failed", "void") for one in members.values() if one.outcome == end
@@ -158,7 +163,8 @@ class Screening(WitnessRun):
         leads = [(one.lead, one.refusal) for one in fallen]
         leads += [(claims[part], None) for part in ("recovered", "cases") if part in claims]
         lead, refusal = leads[0] if leads else (next(iter(members.values())).lead, None)
-        common = {"name": name, "claims": claims, "members": members, **more}
+        causes = {key: x for one in members.values() for key, x in one.causes.items()}
+        common = {"name": name, "claims": claims, "members": members, "causes": causes, **more}
         return cls(kind="witness", lead=lead, refusal=refusal, **common)
 
     @property
@@ -208,17 +214,23 @@ class Screening(WitnessRun):
         grid = self._grid(self.COLUMNS)
         parts = [part for part in self.COLUMNS if any(part in own for own in grid.values())]
         rows: list[list[Content]] = [
-            [label, *(_cell(own.get(part)) for part in parts), self.members[label].result_cell]
+            [label, *(self._cell(own.get(part)) for part in parts), self.members[label].result_cell]
             for label, own in grid.items()
         ]
         # The amount of work behind each rate would take a line of its own.
-        said = (
-            (claim.name, remarks.on(replace(claim, constants=()), with_options=False))
-            for own in grid.values()
-            for claim in own.values()
-        )
+        plain = (replace(claim, constants=()) for own in grid.values() for claim in own.values())
+        said = ((x.name, remarks.on(x, self.causes.get(x.id), with_options=False)) for x in plain)
         head = [part.replace("/", " ") for part in parts]
         return Table([self.NOUN, *head, "result"], rows, head, remarks.once_each(said))
+
+    def _cell(self, claim: Claim | None) -> str:
+        if claim is None:
+            return "-"
+        value = quantity(claim.value, claim.unit)
+        if claim.standing in CITABLE:
+            return value
+        label = refusals.label(claim, self.causes.get(claim.id))
+        return label if claim.value is None else f"{value} ({label})"
 
     def _labels(self, outcome: str) -> list[str]:
         return [label for label, one in self.members.items() if one.outcome == outcome]
@@ -411,22 +423,15 @@ def _one(name: str, claims: Mapping[str, Claim], evidence: Evidence) -> WitnessR
         ({"class"}, Repeated),
     )
     typed = next((kind for parts, kind in kinds if parts <= claims.keys()), WitnessRun)
-    refusal = refusal_of(evidence, lead)
-    return typed(kind="witness", name=name, claims=claims, lead=lead, refusal=refusal)
+    causes = {claim.id: refusal_of(evidence, claim) for claim in claims.values()}
+    return typed(
+        kind="witness", name=name, claims=claims, lead=lead, refusal=causes[lead.id], causes=causes
+    )
 
 
 def _listed(labels: Sequence[str]) -> str:
     named = ", ".join(labels[:_NAMED])
     return f"{named} and {len(labels) - _NAMED} more" if labels[_NAMED:] else named
-
-
-def _cell(claim: Claim | None) -> str:
-    if claim is None:
-        return "-"
-    if claim.standing in CITABLE:
-        return quantity(claim.value, claim.unit)
-    label = refusals.label(claim, None)
-    return label if claim.value is None else f"{quantity(claim.value, claim.unit)} ({label})"
 
 
 def _as_json(grid: Grid) -> dict[str, Any]:

@@ -12,8 +12,7 @@ from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.merges import merge
 from evidence.ledger.write.recorder import Recorder, session_of
-from evidence.runs.run import Run
-from evidence.runs.witness import Soak
+from evidence.runs.witness import Soak, WitnessRun
 from evidence.system import durable, extras
 from evidence.text.names import distinct
 from evidence.witness import soaks
@@ -53,7 +52,11 @@ def soak(
 
 
 def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[str, Any]) -> Soak:
-    run, found, lost = token_hex(8), dict[str, Mapping[str, Run]](), dict[str, EvidenceError]()
+    run, found, lost = (
+        token_hex(8),
+        dict[str, Mapping[str, WitnessRun]](),
+        dict[str, EvidenceError](),
+    )
     staging = Path(gettempdir(), f"evidence-soak-{run}")  # it outlasts a merge that fails
 
     def collect() -> None:
