@@ -86,7 +86,7 @@ def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
     found = evidence.qualify("plan.yaml", say=say)
     assert found.standing == found.claims["q/outcome"].standing == "refused"
     (reason,) = found.reasons
-    assert reason.startswith("interference/a/b was discarded") and "foreign load 50 %" in reason
+    assert reason.startswith("interference/a/b was discarded") and "other programs was 50 %" in reason
     assert "stop other work" in reason and "VM" in reason
     assert found.headlines[0] == f"q: {found.answer}" and reason in found.answer
     text = Path(config).read_text()
@@ -209,7 +209,7 @@ evidence.qualify("plan.yaml")
     assert said[0].startswith("Resuming") and not any("solo/" in line for line in said)
     assert (
         found.reasons[0].startswith("solo/a was discarded")
-        and "foreign load 50 %" in Path("report.md").read_text()
+        and "other programs was 50 %" in Path("report.md").read_text()
     )
     assert values(found)["solo/b/p50"] and values(found)["fit/direct/a/coverage/median"]
 
