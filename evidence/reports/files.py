@@ -59,7 +59,7 @@ class Report(Answer):
             "attempts": self.attempts,
             "summary": self.summary,
             "files": list(self.files),
-            "runs": [run.summary() for run in self.runs],
+            "runs": [run.summary() for run in self.runs if not run.retired],
         }
 
 

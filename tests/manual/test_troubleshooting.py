@@ -60,19 +60,26 @@ def ledger_beside_a_package(say, fixture):
     return python(build).stderr
 
 
-@causes("too noisy: other programs used")
+@causes("load from other programs was")
 def busy_machine(say, fixture):
     fixture("neighbour")(0.5)
     return say("run", "true", "--runs", "3")
 
 
-@causes("not checked for throttling", "undecided at your limit", "not added to the ledger")
+@causes("not checked for throttling", "Undecided at the limit", "not added to the ledger")
 def short_gate_without_sensors(say, fixture):
     fixture("blind")
     return say("compare", "true", "true", "--runs", "2", "--fail-if-slower", "5%")
 
 
-@causes("two runs of the baseline differ by")
+@causes("which belongs to the benchmark")
+def names_that_clash(say, fixture):
+    with evidence.Ledger() as ledger:
+        ledger.record("api/user", [1, 2], unit="ms")
+    return say("run", "true", "--name", "api")
+
+
+@causes("two runs of the baseline differ")
 def slower_rerun(say, fixture):
     machine = fixture("rig")
     machine.distort = lambda: 1.2 if machine.arm == 1 else 1.0

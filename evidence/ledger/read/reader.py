@@ -514,7 +514,7 @@ class Reader:
         if not self._unsealed.controls:
             return set(self._archive.condemned)
         tip = b"unsealed"
-        history = History({**self._catalog.history.parents, tip: [self.root] * bool(self.root)})
+        history = History({**self._catalog.history.parents, tip: [self.root] if self.root else []})
         controls = {**self._archive.controls, tip: self._unsealed.controls}
         return instruments.condemned(history, tip, controls)
 
