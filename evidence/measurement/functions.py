@@ -11,12 +11,13 @@ from evidence.measurement.worker.calls import (
     WALL_TIMERS,
     Calls,
     CannotTime,
+    Counts,
     EventLoop,
     Function,
     Job,
     name_of,
+    resolution,
 )
-from evidence.measurement.worker.calls import resolution as _resolution
 from evidence.measurement.worker.thread_time import Meter
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
@@ -35,6 +36,7 @@ class Batched(Workload):
     """Work that is timed in batches of calls, long enough for the timer."""
 
     resolution = 0.0
+    counts: Counts | None = None  # if the caller has fixed them, nothing is calibrated
 
     def __init__(self, function: Function) -> None:
         if not callable(function):
@@ -47,6 +49,11 @@ class Batched(Workload):
         """Seconds for this many calls."""
 
     def warm_up(self, times: int, like: Workload | None) -> None:
+        if self.counts:
+            self.loops, self._warmup = self.counts.iterations, self.counts.warmup_rounds
+            if self._warmup:
+                self.batch(self._warmup * self.loops)
+            return
         self._warmup += times
         for _ in range(times):
             self.batch(1)
@@ -57,7 +64,8 @@ class Batched(Workload):
             seconds, whole = self._probe(loops)
             if seconds >= _SLOW_SECONDS or (seconds >= target and self._probe(loops)[0] >= target):
                 break
-            if _is_mostly_preparation(seconds, whole, self.resolution):
+            is_mostly_preparation = whole > max(_WALL_SECONDS, 100 * seconds)
+            if is_mostly_preparation and seconds >= _FEWEST_TICKS * self.resolution:
                 break
             loops *= 2
         # Equal batches share their fixed costs equally.
@@ -92,20 +100,15 @@ class Timed(Batched):
         if not callable(job.timer):
             raise InputError("timer must be a function that returns seconds, or a CudaTimer")
         with as_input_error():
-            self.timer, self.resolution = name_of(job.timer), _resolution(job.timer)
+            self.timer, self.resolution = name_of(job.timer), resolution(job.timer)
         self.timer_is_wall = job.timer in WALL_TIMERS
         self.result: object = None  # of the latest call, if `keeps_result`
         self._keeps_result = keeps_result
-        self._calls, self._counts = Calls(job, loop), job.counts
+        self._calls, self.counts = Calls(job, loop), job.counts
         self._peaks: list[float] | None = [] if memory else None
 
     def warm_up(self, times: int, like: Workload | None) -> None:
-        if self._counts:
-            self.loops, self._warmup = self._counts.iterations, self._counts.warmup_rounds
-            for _ in range(self._warmup):
-                self.batch(self.loops)
-        else:
-            super().warm_up(times, like)
+        super().warm_up(times, like)
         if self._peaks is not None:
             self._peaks = [self._calls.peak_memory() for _ in range(MEMORY_CALLS)]
 
@@ -144,7 +147,3 @@ def as_input_error() -> Iterator[None]:
         yield
     except CannotTime as error:
         raise InputError(str(error)) from None
-
-
-def _is_mostly_preparation(timed: float, wall: float, resolution: float) -> bool:
-    return wall > max(_WALL_SECONDS, 100 * timed) and timed >= _FEWEST_TICKS * resolution

@@ -28,22 +28,20 @@ class Remote(Batched):
 
     def __init__(self, benchmark: str, worker: Worker, facts: Mapping[str, object]) -> None:
         super().__init__(self.sample)  # the function itself is in the worker
-        self.worker, self.counts = worker, Counts(0, 0, 0)
+        self.worker = worker
         self.turns, self.latest = 0, Sample(0.0)  # the latest round's figure
         self._facts = {"benchmark": benchmark, "revision": worker.checkout.commit, **facts}
         self._children: list[int] | None = None  # the processes that the test has started
 
     def begin(self, ready: Mapping[str, Any], times: int, like: "Remote | None") -> None:
         """Warm up a fresh process. In the first round, also choose the size of a batch."""
-        self.counts = Counts(*ready["counts"] or (0, 0, 0))
+        self.counts = Counts(*ready["counts"]) if ready["counts"] else None
         if first := not self.turns:
             self.timer, self.timer_is_wall = ready["timer"], ready["is_wall"]
             self.resolution, self._facts["function"] = ready["resolution"], ready["function"]
-        if self.counts.rounds:
-            self.loops, self._warmup = self.counts.iterations, self.counts.warmup_rounds
+        if self.counts:
+            self.warm_up(times, like)
             self.turns = min(self.counts.rounds, TURNS)
-            if self._warmup:
-                self.batch(self._warmup * self.loops)
         elif first:
             self.worker.ask("meter", children=[])
             self._seconds = math.inf
@@ -68,7 +66,7 @@ class Remote(Batched):
         self.worker.send("meter", children=self._children or [])
 
     def turn(self, number: int) -> Sample:
-        rounds, turns = self.counts.rounds, self.turns  # a pedantic one's are shared out
+        rounds, turns = self.counts.rounds if self.counts else 0, self.turns  # they are shared out
         loops = self.loops * ((rounds * (number + 1) // turns - rounds * number // turns) or 1)
         answer = self.worker.ask("batch", loops=loops)
         wall = self._per_call(answer["seconds"] * self.loops / loops)
