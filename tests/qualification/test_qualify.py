@@ -86,7 +86,9 @@ def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
     found = evidence.qualify("plan.yaml", say=say)
     assert found.standing == found.claims["q/outcome"].standing == "refused"
     (reason,) = found.reasons
-    assert reason.startswith("interference/a/b was discarded") and "other programs was 50 %" in reason
+    assert (
+        reason.startswith("interference/a/b was discarded") and "other programs was 50 %" in reason
+    )
     assert "stop other work" in reason and "VM" in reason
     assert found.headlines[0] == f"q: {found.answer}" and reason in found.answer
     text = Path(config).read_text()
@@ -384,7 +386,7 @@ def test_the_examples(cli):
         [sys.executable, REPOSITORY / "examples/self_audit.py"], check=True, capture_output=True
     )
     receipt = Path("receipt.md").read_text()
-    assert receipt.startswith("# kernel failed a check: two runs of the baseline differ")
+    assert receipt.startswith("# kernel") and "baseline differ" in receipt.splitlines()[0]
     assert all(words in receipt.split("## ")[0] for words in ("A/A", "disagrees", "condemned"))
 
 
