@@ -48,7 +48,10 @@ def of(audit: Audit, runs: Sequence[Run], rows: Sequence[Row]) -> list[Item]:
         *_regressions(rows),
         *_findings(audit, "warning"),
     ]
-    found = found or [Item("plain", _all_quiet(runs, live))]
+    if len(live) == 1 and not (isinstance(live[0], Recording | Figure) or _trouble(live[0])):
+        found.append(Item("plain", _answer(live[0])))
+    elif not found:
+        found.append(Item("plain", _all_quiet(runs, live)))
     return [*found, *_side_figures(live), *_conclusions(live, "plain")]
 
 
@@ -144,8 +147,6 @@ def _side_figures(runs: Sequence[Run]) -> Iterator[Item]:
 def _all_quiet(runs: Sequence[Run], live: Sequence[Run]) -> str:
     if not live:
         return "Every benchmark has been retired" if runs else "Nothing has been measured yet"
-    if len(live) == 1 and not isinstance(live[0], Recording | Figure):
-        return _answer(live[0])
     unchecked = sum(run.standing == "unchecked" for run in live)
     found = f"No regression was found in {counted(len(live), 'benchmark')}"
     if unchecked == len(live):

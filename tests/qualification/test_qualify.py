@@ -113,7 +113,7 @@ FAST, SLOW = {"slots": {"a": 4}}, {"slots": {"a": 40}, "seconds": 0.5}
     ("direct", "candidate", "verdict", "headline"),
     [
         (FAST, SLOW, "harms", "q: The candidate does harm"),
-        (SLOW, FAST, "helps", "q: The deadline held through the candidate"),
+        (SLOW, FAST, "helps", "held only through the candidate"),
         (
             SLOW,
             SLOW,
