@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evidence.history import backfill
-from evidence.ledger.write.session import Session
+from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import recipes, revisions, sides, working_tree
 from evidence.measurement.commands import Command, fixture
 from evidence.measurement.comparer import Comparer
@@ -38,7 +38,7 @@ SUITE_SECONDS = 300
 
 
 def time(
-    session: Session, name: str | None, commands: Sequence[str], keywords: Mapping[str, Any]
+    ledger: Recorder, name: str | None, commands: Sequence[str], keywords: Mapping[str, Any]
 ) -> Recording | Timings:
     options = _checked(keywords, TimeOptions)
     if options.get("copy"):
@@ -48,7 +48,7 @@ def time(
     workloads = {label: Command(recipe) for label, recipe in labelled.items()}
     rows, context, interrupted = list[TimedCommand](), list[str](), False
     for label, workload in workloads.items():
-        measurer = Measurer(session, recipes.name_of(name, label, labelled), plan)
+        measurer = Measurer(session_of(ledger), recipes.name_of(name, label, labelled), plan)
         try:
             measurer.measure(workload, fixture([workload]))
         except Failure as failure:
@@ -72,17 +72,18 @@ def time(
 
 
 def time_commits(
-    session: Session, name: str, commits: str, commands: Sequence[str], keywords: Mapping[str, Any]
+    ledger: Recorder, name: str, commits: str, commands: Sequence[str], keywords: Mapping[str, Any]
 ) -> backfill.Backfill:
     options = checked(keywords, CommitsOptions)
     plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
     labelled = recipes.of(commands, options)
     named = {recipes.name_of(name, label, labelled): one for label, one in labelled.items()}
-    return backfill.fill(session, named, plan, commits)
+    found = backfill.commits_in(commits)
+    return backfill.fill(session_of(ledger), named, plan, found)
 
 
 def compare(
-    session: Session,
+    ledger: Recorder,
     name: str | None,
     commands: Sequence[str],
     commits: Sequence[str],
@@ -99,9 +100,9 @@ def compare(
     if len(labelled) < 2:
         raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
     (first, *labels), each = labelled, list(labelled.values())
-    context = working_tree.warnings(commits, session.folder.path) if commits else []
-    comparer = Comparer(session, first if name is None else name, plan)
+    context = working_tree.warnings(commits, ledger.path) if commits else []
     with sides.of_revisions(each[0], commits) if commits else sides.of_commands(each) as built:
+        comparer = Comparer(session_of(ledger), first if name is None else name, plan)
         baseline, *others = built.sides
         candidates = dict(zip(labels if labels[1:] else [None], others, strict=True))
         try:
@@ -123,7 +124,7 @@ def compare(
 
 
 def compare_pytest(
-    session: Session,
+    ledger: Recorder,
     name: str | None,
     arguments: str | Sequence[str],
     commits: Sequence[str],
@@ -136,8 +137,8 @@ def compare_pytest(
     plan, request = Plan.of(options, SUITE_SECONDS), Request.of(arguments, options)
     if len(commits) != 2:
         raise InputError("--pytest compares two revisions: give --rev BASE --rev CANDIDATE")
-    warnings = working_tree.warnings(commits, session.folder.path)
-    run = SuiteRun(session, "pytest" if name is None else name, plan, request)
+    warnings = working_tree.warnings(commits, ledger.path)
+    run = SuiteRun(session_of(ledger), "pytest" if name is None else name, plan, request)
     suite = run.compare(*commits)
     suite = replace(suite, context=[*warnings, *run.hints])
     _write(options, markdown=lambda: comment.markdown(suite, remarks=suite.context))

@@ -1,10 +1,13 @@
 """The Ledger: what measuring code calls."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from evidence.ledger.write.numbers import several
 from evidence.ledger.write.recorder import Recorder, attachments_of, session_of
+from evidence.ledger.write.session import Session
 from evidence.measurement.judge import judge
 from evidence.measurement.options import (
     CasesOptions,
@@ -107,7 +110,7 @@ class Ledger(Recorder):
         """Time a command, or several one after another. Without a name, each has its label."""
         from evidence.api.commands import time
 
-        return time(session_of(self), name, commands, options)
+        return time(self, name, commands, options)
 
     def time_commits(
         self, name: str, commits: str, *commands: str, **options: Unpack[CommitsOptions]
@@ -115,7 +118,7 @@ class Ledger(Recorder):
         """Time commands in each commit of a range such as "HEAD~20..HEAD", to start a trend."""
         from evidence.api.commands import time_commits
 
-        return time_commits(session_of(self), name, commits, commands, options)
+        return time_commits(self, name, commits, commands, options)
 
     def compare_commands(
         self,
@@ -127,7 +130,7 @@ class Ledger(Recorder):
         """Compare commands with the first one, or one command in several git revisions."""
         from evidence.api.commands import compare
 
-        return compare(session_of(self), name, commands, several(revisions), options)
+        return compare(self, name, commands, several(revisions), options)
 
     def compare_pytest(
         self,
@@ -140,7 +143,7 @@ class Ledger(Recorder):
         """Compare the benchmarks that pytest's `arguments` select in two git revisions."""
         from evidence.api.commands import compare_pytest
 
-        return compare_pytest(session_of(self), name, arguments, several(revisions), options)
+        return compare_pytest(self, name, arguments, several(revisions), options)
 
     def runs(self) -> list[Run]:
         """The latest run of each name. The ledger is sealed first, and audited."""
@@ -157,3 +160,25 @@ class Ledger(Recorder):
         NAME/agreement.
         """
         return judge(session_of(self), name, figure, spread, by, unit)
+
+
+class LazyLedger(Ledger):
+    """It is opened when it is first written to, so that a wrong request leaves no folder behind."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @cached_property
+    def _session(self) -> Session:  # type: ignore[override]
+        return Session(self._path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        if "_session" in vars(self):
+            super().__exit__(*error)

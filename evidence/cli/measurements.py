@@ -109,8 +109,10 @@ def _record(
     publishable: bool,
 ) -> NoReturn:
     """Make the call, and print its result and where that went."""
+    from evidence.api.ledger import LazyLedger
+
     folder = ledger_path(ledger)
-    with evidence.Ledger(folder if publishable else scratch_path(folder)) as opened:
+    with LazyLedger(folder if publishable else scratch_path(folder)) as opened:
         try:
             result = call(opened)
             code = result.exit_code

@@ -74,9 +74,11 @@ class Backfill(Answer):
         return said | {"claims": claims, "commits": commits}
 
 
-def fill(session: Session, recipes: Mapping[str, Recipe], plan: Plan, span: str) -> Backfill:
+def fill(
+    session: Session, recipes: Mapping[str, Recipe], plan: Plan, commits: list[str]
+) -> Backfill:
     """The recipes go by their names. Ctrl-C raises with what was done as its argument."""
-    commits, done = _commits_in(span), list[Filled]()
+    done: list[Filled] = []
     context = working_tree.warnings(commits[:1], session.folder.path)
     try:
         for name, recipe in recipes.items():
@@ -89,7 +91,7 @@ def fill(session: Session, recipes: Mapping[str, Recipe], plan: Plan, span: str)
     return Backfill(done, context)
 
 
-def _commits_in(given: str) -> list[str]:
+def commits_in(given: str) -> list[str]:
     """A range A..B without A, or one revision; along first parents, newest first."""
     start, dots, end = given.partition("..")
     if not dots:

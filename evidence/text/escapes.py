@@ -1,7 +1,6 @@
 """Users' text stays text, in every format that we write."""
 
 import re
-from collections.abc import Callable
 
 from evidence_verify.format.text import printable
 
@@ -40,12 +39,3 @@ def cell(words: str) -> str:
 def annotation(words: str) -> str:
     """Within a GitHub workflow command, as its message or a property."""
     return re.sub("[%:,]", lambda match: f"%{ord(match[0]):02X}", printable(words))
-
-
-def markdown_table(
-    head: list[str], rows: list[list[str]], escape: Callable[[str], str] = markdown
-) -> list[str]:
-    """The first column names a row, and the others are set to the right."""
-    rule = ["---", *["---:"] * (len(head) - 1)]
-    cells = [[*map(escape, head)], rule, *([*map(escape, row)] for row in rows)]
-    return [f"| {' | '.join(row)} |" for row in cells]

@@ -134,6 +134,8 @@ def test_the_home_path_stays_out_of_the_ledger(cli, monkeypatch, tmp_path):
 def test_a_wrong_request_is_one_line(cli, arguments, message):
     ran = cli(*arguments)
     assert (ran.code, len(ran.err.splitlines())) == (2, 1) and message in ran.err
+    is_found_by_running = message in ("no program", "a file that every run can read")
+    assert is_found_by_running or not Path("ledger").exists()
 
 
 @pytest.mark.parametrize(

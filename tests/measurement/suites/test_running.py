@@ -280,7 +280,7 @@ def test_a_generated_module_is_named_and_copied(project, compare):
     Path("<b>").write_text("edited")
     ran = compare(*GATE, "--markdown", "comment.md", revisions=["main", "HEAD"])
     answer, same, edited, hint = ran.out.splitlines()[:4]
-    assert (ran.code, answer) == (3, "Failed: 1 benchmark is failing")
+    assert (ran.code, answer) == (3, "Failed: 1 benchmark is failing.")
     assert "the same commit" in same and "not measured (<b>)" in edited
     assert "fails in the base too" in hint and hint.endswith("add --copy src/_made.py")
     assert "not measured (&lt;b&gt;)" in Path("comment.md").read_text()
@@ -307,17 +307,18 @@ def test_a_missing_path_gets_the_advice_that_fits(project, monkeypatch):
     assert refusal("bench").endswith("write ../bench")
 
 
-def test_bisect_follows_one_benchmark(project, cli):
+def test_bisect_follows_one_benchmark(project, cli, caplog):
     tests = ONE + "def test_b(benchmark): benchmark(work, 'b')"
     good = project.commit(tests)
     first, _ = project.commit(costs={"b": 2}), project.commit(costs={"a": 1.25, "b": 2})
     ran = cli("bisect", "--pytest", "bench", "--good", good, "--json")
     assert (ran.code, ran.json["commit"]) == (0, first), ran.err
-    assert ran.json["benchmark"] == "bench/test_it.py::test_b" and "differs most" in ran.err
+    assert ran.json["benchmark"] == "bench/test_it.py::test_b" and "differs most" in caplog.text
     ran = cli(
         "bisect", "--pytest", "bench", "--good", first, "--name", "x/bench/test_it.py::test_a"
     )
-    assert ran.code == 0 and "test_a: --name ends with it" in ran.err and "+25.0 %" in ran.out
+    assert ran.code == 0 and "test_a: --name ends with it" in caplog.text
+    assert "made it 25.00 % slower" in ran.out
     assert evidence.verify().ok
 
 
