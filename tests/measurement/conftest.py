@@ -73,7 +73,7 @@ def blind(monkeypatch, tmp_path):
 def rig(blind, monkeypatch):
     made = Rig()
     monkeypatch.setattr(schedule, "shuffle", made.shuffle)
-    monkeypatch.setattr("evidence.measurement.functions._resolution", lambda timer: 0.0)
+    monkeypatch.setattr("evidence.measurement.functions.resolution", lambda timer: 0.0)
     return made
 
 

@@ -40,6 +40,8 @@ const RULES = new Map<string, Reading>([
   ...["paired", "verdict", "gate"].map((op) => [op, byFirstRule] as const),
   ...["", "_verdict", "_gate"].map((end) => [`comparison${end}`, byCurrentRule] as const),
 ]);
+// The gate of a bisection's step only steered the search, and was nobody's limit.
+const STEP = /^bisect\/.+\/[0-9a-f]{6}\/[0-9a-f]{12}\.\.[0-9a-f]{12}\//;
 const SIZE = /[+-][\d.]+(?:e\+\d+)?|[\d.]+(?:e[+-]\d+)?(?= %)/g;
 
 /** It is undefined for a comparison whose evidence is not at hand. */
@@ -56,7 +58,9 @@ export function verdictOf(row: Row, evidence: Evidence | null): Verdict | undefi
     if (op === "suite_verdict") return ofSuite(row, inputs[0].inputs, listing);
     if (listing) return ofSuite(row, [], listing);
     const read = RULES.get(op);
-    if (read && stands(lead)) return ofComparison(row, judged(inputs[0].inputs[0], read));
+    if (!read || !stands(lead)) continue;
+    const found = judged(inputs[0].inputs[0], read);
+    return ofComparison(row, STEP.test(row.name) ? { ...found, gate: undefined } : found);
   }
   const fit = partOf(row, "fit/verdict");
   const direction = (fit && stands(fit) && DIRECTIONS.get(fit.value)) || null;
