@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from evidence.runs import candidates, comparison, measurement, qualification, suite, witness
 from evidence.runs.comparison import Comparison
-from evidence.runs.inference import is_step
+from evidence.runs.inference import by_metric, is_step
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of
 from evidence.runs.run import Evidence, Figure, MisfitError, Run
@@ -19,7 +19,8 @@ def runs_of(
     Every one of those is in some run: if a record does not fit its claims, each is a run alone.
     """
     found: dict[tuple[str, str], Run] = {}
-    for record in sorted(records, key=_members_first):
+    apart = (one for record in records for one in by_metric(record))
+    for record in sorted(apart, key=_members_first):
         own = {part: claims[record.name_of(part)] for part in record.parts}
         try:
             run = _typed(record, own, found, evidence)

@@ -178,6 +178,18 @@ def stems(names: Iterable[str]) -> list[str]:
     ]
 
 
+def by_metric(record: Record) -> list[Record]:
+    """An imported benchmark's further metrics, such as its allocations, are runs of their own."""
+    parts = defaultdict[str, list[str]](list)
+    for part in record.parts:
+        metric = statistic_of(part.removesuffix(f"/{AGREEMENT}"))[0]
+        if record.kind != "import" or not metric or metric in _BESIDE:
+            parts[""].append(part)
+        else:
+            parts[metric].append(part.removeprefix(f"{metric}/"))
+    return [record._replace(name=record.name_of(k), parts=tuple(own)) for k, own in parts.items()]
+
+
 def is_step(name: str) -> bool:
     """Of a bisection. Its gate only steered the search, and was nobody's limit."""
     return bool(_STEP.match(name))

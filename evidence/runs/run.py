@@ -97,7 +97,11 @@ class Run(Answer):
         """The answer of any run whose lead cannot be cited."""
         if self.retired:
             return sentence(str(self.reason))
-        return sentence(refusals.trouble(self.lead, self.refusal))
+        words = sentence(refusals.trouble(self.lead, self.refusal))
+        is_disputed = any(claim.value == "disagrees" for claim in self.claims.values())
+        if is_disputed and self.refusal and self.refusal.cause != "judge-disagrees":
+            return f"{words} An outside judge disagrees too."
+        return words
 
     def remarks(self) -> list[remarks.Remark]:
         """What must be said wherever it is shown."""

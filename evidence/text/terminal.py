@@ -1,9 +1,10 @@
 """Printing with rich. Users' words enter as Text, so that they are never read as markup."""
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from evidence.text import refusals
+from evidence.text.table import Table
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 from evidence_verify.report.results import Standing
@@ -24,19 +25,19 @@ def styled(words: str, standing: Standing) -> Text:
 
 
 def show(*parts: RenderableType) -> None:
-    if not parts:
-        return
-    renderable = Group(*parts)
+    """In a pipe, a line is never folded, so that grep finds it."""
     console = Console(markup=False, emoji=False, highlight=False)
-    if console.is_terminal:
-        console.print(renderable)
-    else:
-        print("\n".join(whole_lines(renderable, console)))  # for grep
+    for part in parts:
+        if console.is_terminal:
+            console.print(part)
+        else:
+            print("\n".join(_whole_lines(part, console)))
 
 
-def whole_lines(renderable: RenderableType, console: Console | None = None) -> list[str]:
-    console = console or Console(markup=False, emoji=False, highlight=False, color_system=None)
+def _whole_lines(part: RenderableType, console: Console) -> list[str]:
+    if isinstance(part, Table):  # rich is slow over a large one
+        return part.lines()
     console.width = 10_000
     with console.capture() as captured:
-        console.print(renderable)
+        console.print(part)
     return [line.rstrip() for line in captured.get().splitlines()]

@@ -68,6 +68,7 @@ def test_of_an_import_only_facts_are_left(ledger):
     evidence.import_results(ledger, SCAN)
     ledger.seal()
     kinds = [node for node in Forger.load(ledger.path).nodes.values() if "role" in node]
+    kinds = [node for node in kinds if node["role"] != "run"]
     assert left_to_the_plain_rules("ledger") == len(kinds)
 
 

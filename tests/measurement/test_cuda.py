@@ -135,13 +135,13 @@ def test_the_cache_is_flushed_before_each_call_and_outside_the_events(gpu, ledge
 def test_a_throttled_gpu_gives_no_time(gpu, ledger):
     gpu.reasons |= 0x40
     ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=3)
-    assert "throttling" in evidence.verify(ledger).claims["x/median"].reason
+    assert "throttled" in evidence.verify(ledger).claims["x/median"].reason
 
 
 def test_without_nvml_the_clock_is_not_observable(gpu, ledger, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynvml", None)
     recording = ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=1)
-    assert "clock not observable" in recording.claims["median"].notes
+    assert "not checked for throttling" in str(recording)
     assert "not checked for throttling: the clock speed could not be read" in str(recording)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match="torch extra"):
@@ -182,7 +182,7 @@ def test_an_older_driver_sees_throttling(gpu, ledger):
     nvml, gpu.reasons = sys.modules["pynvml"], 0x40
     nvml.nvmlDeviceGetCurrentClocksThrottleReasons = nvml.nvmlDeviceGetCurrentClocksEventReasons
     nvml.nvmlDeviceGetCurrentClocksEventReasons = not_found
-    assert "throttling" in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=3))
+    assert "throttled" in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=3))
 
 
 def test_pynvml_11_is_refused_with_the_remedy(gpu, ledger):

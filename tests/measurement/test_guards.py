@@ -14,11 +14,13 @@ from evidence.measurement import watch
 from evidence.measurement.commands import Command, Recipe, fixture
 from evidence.system import sensors
 
+UNWATCHED = "not checked for {}, which could not be observed"
+
 
 def test_what_cannot_be_watched_is_said_and_not_called_quiet(rig, ledger):
     median = rig.measure(ledger, runs=3).claims["median"]
     assert median.standing == "unchecked"
-    assert median.notes == ("load not observable", "clock not observable")
+    assert median.notes == (UNWATCHED.format("load"), UNWATCHED.format("throttling"))
 
 
 def test_foreign_load_refuses_absolute_figures(rig, neighbour, ledger):
@@ -27,7 +29,10 @@ def test_foreign_load_refuses_absolute_figures(rig, neighbour, ledger):
     neighbour(0.4)
     rig.measure(ledger, runs=3)
     median = evidence.verify(ledger).claims["x/median"]
-    assert median.standing == "refused" and "foreign load 40 % (limit 10 %)" in median.reason
+    assert (
+        median.standing == "refused"
+        and "load from other programs was 40 % (limit 10 %)" in median.reason
+    )
     allowed = rig.measure(ledger, runs=3, max_load=0.5)
     assert allowed.standing == "open" and "looser than the default" in str(allowed)
 
@@ -36,7 +41,7 @@ def test_a_paired_ratio_stands_with_the_load_beside_it(rig, neighbour, ledger):
     neighbour(0.4)
     result = rig.compare(ledger, 1.1, runs=20)
     assert (result.verdict, result.standing) == ("slower", "open")
-    assert "foreign load 40 % (limit 10 %)" in result.notes
+    assert "load from other programs was 40 % (limit 10 %)" in result.notes
     assert "load from other programs 40 %" in str(result)
     medians = [result.claims[f"{arm}/median"] for arm in ("candidate", "baseline")]
     assert [median.standing for median in medians] == ["refused", "refused"]
@@ -47,8 +52,8 @@ def test_a_paired_ratio_stands_with_the_load_beside_it(rig, neighbour, ledger):
     ("later", "reason"),
     [
         ((2.95, 0, 61), None),
-        ((2.4, 0, 95), "clock drift 20 % (limit 5 %) at 60 to 95 °C; let the CPU cool"),
-        ((3.0, 1, 60), "throttling"),
+        ((2.4, 0, 95), "clock drift was 20 % (limit 5 %) at 60 to 95 °C; let the CPU cool"),
+        ((3.0, 1, 60), "throttled"),
     ],
 )
 def test_a_drifting_series_is_discarded_with_reason_and_remedy(rig, sysfs, ledger, later, reason):
@@ -56,7 +61,7 @@ def test_a_drifting_series_is_discarded_with_reason_and_remedy(rig, sysfs, ledge
     run = rig.measure(ledger, runs=50)
     median = evidence.verify(ledger).claims["x/median"]
     if reason is None:
-        assert median.standing == "open" and median.notes == ("load not observable",)
+        assert median.standing == "open" and median.notes == (UNWATCHED.format("load"),)
     else:
         assert (median.standing, median.value) == ("unmeasured", None) and reason in median.reason
         assert ledger.claim("again", ledger.reduce("median", run.series)).standing == "withdrawn"

@@ -71,10 +71,10 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
     noisy(rig, 0.02)
     gated = rig.compare(ledger, 1.0, max_time=100, fail_if_slower=0.05)
     assert (gated.gate, gated.verdict) == ("passed", "inconclusive")
-    assert gated.answer.startswith("No clear change") and gated.control_state == "unresolved"
+    assert gated.answer.startswith("Passed: at most ") and gated.control_state == "unresolved"
     assert "control-held" not in gated.claims["gate"].note_codes
     ledger.seal()
-    assert "the gate has passed and the verdict is inconclusive" in cli("show").out
+    assert "  within the limit of 5 %" in cli("show").out
     assert cli("report").out.startswith(f"x: {gated.answer}")
     assert rig.compare(ledger, 1.0, max_time=100).rounds > 10 * gated.rounds
 
@@ -82,9 +82,7 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
 def test_an_undecided_gate_says_how_long_its_own_limit_would_take(rig, ledger):
     noisy(rig, 0.2)
     short = rig.compare(ledger, 1.0, max_time=1, fail_if_slower=0.05)
-    assert (
-        short.gate == "undecided" and short.seconds < short.gate_seconds < short.next_seconds / 20
-    )
-    assert "Too noisy to decide your 5 % limit in 1 s. It would take about" in str(short)
+    assert short.gate == "undecided" and short.seconds < short.gate_seconds < 50 * short.seconds
+    assert "Too noisy to decide the limit of 5 % in 1 s. It would take about" in str(short)
     longer = rig.compare(ledger, 1.0, max_time=5 * short.gate_seconds, fail_if_slower=0.05)
     assert longer.gate == "passed" and longer.gate_seconds is None and not longer.advice

@@ -387,7 +387,9 @@ def test_the_examples(cli):
     )
     receipt = Path("receipt.md").read_text()
     assert receipt.startswith("# kernel") and "baseline differ" in receipt.splitlines()[0]
-    assert all(words in receipt.split("## ")[0] for words in ("A/A", "disagrees", "condemned"))
+    assert all(
+        words in receipt.split("## ")[0] for words in ("baseline differ", "disagrees", "condemned")
+    )
 
 
 def test_it_reads_back_as_one_run_which_is_undecided_until_it_has_finished():

@@ -343,8 +343,7 @@ class Reader:
 
     def role_of(self, name: str) -> Role | None:
         """The run that the current claim of a name belongs to, unless the name is retired."""
-        claim = self._current_entry(name)
-        return self._roles.of(name) if claim else None
+        return self._roles.of(name)
 
     # Results by commit
 
@@ -482,8 +481,8 @@ class Reader:
     def _place_of(self, name: str) -> Place | None:
         """Of a name's current claim, if that is sealed."""
         places = self._catalog.rivals("claims", self.root, name)
-        if len(places) == 1 and not self.is_view:
-            return places[0]
+        if len(places) <= 1 and not self.is_view:
+            return next(iter(places), None)
         claim = self.current(name)
         holders = self._catalog.ids.find(parse_id(claim.id)) if claim else []
         return Place(*holders[-1]) if holders else None

@@ -27,17 +27,18 @@ class Roles:
     ) -> None:
         """`place_of` and `current` give a name's current claim. `listed` is a cache, by root."""
         self._catalog, self._loader, self._unsealed = catalog, loader, unsealed
-        self._place_of, self._listed = place_of, listed
+        self._place_of, self._current, self._listed = place_of, current, listed
         self._inference = Inference(current)
 
-    def of(self, name: str) -> Role:
+    def of(self, name: str) -> Role | None:
+        """None if the name has no claim, or is retired."""
         if record := self._record_of(name):
             return Role(record.kind, record.name, name.removeprefix(f"{record.name}/"))
-        return self._inference.role_of(name)
+        return self._inference.role_of(name) if self._current(name) else None
 
     def records(self, names: Iterable[str], wanted: Callable[[str], bool]) -> list[Record]:
         """The runs of these current claims. Those of a run that is not `wanted` stand alone."""
-        roles = {name: self.of(name) for name in names}
+        roles = {name: role for name in names if (role := self.of(name))}
         alone = (name for name, role in roles.items() if not wanted(role.name))
         roles |= {name: Role("claim", name, "") for name in alone}
         return [
