@@ -106,7 +106,7 @@ def test_the_json_and_the_rows_say_what_the_runs_say(cli):
     stored_runs.unpack(".")
     runs = access.sound("ledger").runs()
     said = cli("report", "-o", "page.html", "--json").json
-    assert said["runs"] == [run.summary() for run in runs]
+    assert said["runs"] == [run.summary() for run in runs if not run.retired]
     for outcome in ("failed", "void", "undecided"):  # the worst first
         some = {f"{r.name}: {r.answer}" for r in runs if r.outcome == outcome and not r.retired}
         assert some and set(said["headlines"][: len(some)]) == some

@@ -58,9 +58,7 @@ export function verdictOf(row: Row, evidence: Evidence | null): Verdict | undefi
     if (op === "suite_verdict") return ofSuite(row, inputs[0].inputs, listing);
     if (listing) return ofSuite(row, [], listing);
     const read = RULES.get(op);
-    if (!read || !stands(lead)) continue;
-    const found = judged(inputs[0].inputs[0], read);
-    return ofComparison(row, STEP.test(row.name) ? { ...found, gate: undefined } : found);
+    if (read && stands(lead)) return ofComparison(row, judged(row, inputs[0].inputs[0], read));
   }
   const fit = partOf(row, "fit/verdict");
   const direction = (fit && stands(fit) && DIRECTIONS.get(fit.value)) || null;
@@ -70,14 +68,14 @@ export function verdictOf(row: Row, evidence: Evidence | null): Verdict | undefi
   };
 }
 
-function judged(series: Entry, read: Reading) {
+function judged({ name }: Row, series: Entry, read: Reading) {
   const found = read(series as Sampled, new Effort(Number.POSITIVE_INFINITY));
   const { estimate, rule } = found;
   const said = isSpoiled(found) ? "inconclusive" : verdict(estimate, rule.precision);
   return {
     ratio: estimate.ratio,
     words: estimate.low === undefined ? "too few rounds" : said,
-    gate: rule.gate ? (gateOf(found) as keyof typeof GATES) : undefined,
+    gate: rule.gate && !STEP.test(name) ? (gateOf(found) as keyof typeof GATES) : undefined,
     limit: rule.gate ? Number(rule.gate[0]) / Number(rule.gate[1]) : 0,
   };
 }
@@ -93,7 +91,7 @@ function ofComparison(row: Row, { ratio, words, gate, limit }: ReturnType<typeof
 }
 
 function ofSuite(row: Row, candidates: readonly Entry[], listing?: Entry): Verdict {
-  const compared = candidates.map((series) => judged(series, byCurrentRule));
+  const compared = candidates.map((series) => judged(row, series, byCurrentRule));
   const listed = listing?.node.shape === "facts" ? listing.node.facts.benchmarks : [];
   const statuses = Array.isArray(listed) ? listed.map((one) => `${Object(one).status}`) : [];
   const tally = [
@@ -101,7 +99,8 @@ function ofSuite(row: Row, candidates: readonly Entry[], listing?: Entry): Verdi
     ...statuses.filter((status) => status !== "compared"),
   ];
   const worst = Object.keys(GATES).find((one) => compared.some(({ gate }) => gate === one));
-  const outcome = (partOf(row, "gate")?.value ?? worst) as Outcome | undefined;
+  const gate = STEP.test(row.name) ? undefined : partOf(row, "gate")?.value;
+  const outcome = (gate ?? worst) as Outcome | undefined;
   const counts = [...new Set(tally)].map(
     (one) => `${tally.filter((x) => x === one).length} ${one}`,
   );
