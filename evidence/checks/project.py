@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evidence.checks import changes, code, pending
+from evidence.checks import changes, code, unfinished
 from evidence.checks.base import Revision
 from evidence.checks.verification import with_files
 from evidence.ledger.read import access
@@ -103,10 +103,10 @@ def check(
         elif not extract:  # else every file is gone, and one finding says why
             findings += changes.in_archive(then.revision, then.ledger, reader, store)
         findings += changes.in_bindings(then.revision, reader, configs, docs)
-    findings += pending.in_index(folder, reader, has_base=bool(then))
-    findings += [*changes.rejoined(reader, folder), *pending.unsealed(folder)]
+    findings += unfinished.in_index(folder, reader, has_base=bool(then))
+    findings += [*changes.rejoined(reader, folder), *unfinished.unsealed(folder)]
     findings += code.changed(reader, project)
-    own = (_in_ledger(f, folder, extract) for f in pending.settle_strays(audit.findings, folder))
+    own = (_in_ledger(f, folder, extract) for f in unfinished.settle_strays(audit.findings, folder))
     audit = replace(audit, findings=(*own, *findings))
     strict = project.strict if strict is None else strict
     has_grown = then and reader.head and reader.sound and not left

@@ -10,7 +10,7 @@ import numpy as np
 from evidence.history.commits import Line
 from evidence.history.drift import Drift, steps_and_drifts
 from evidence.history.steps import Step
-from evidence.ledger.read.results import Run
+from evidence.ledger.read.results import Setting
 from evidence.text.direction import Better, Direction, direction
 
 _BACK = 0.25  # of a change; a later level that is no further from the old one has undone it
@@ -65,7 +65,7 @@ class Break:
 
 def findings(
     points: Sequence[Point],
-    runs: Sequence[Run],
+    runs: Sequence[Setting],
     wanted: Better | None,
     line: Line,
     acceptances: Mapping[str, str],
@@ -118,7 +118,7 @@ def _share(move: Step | Drift) -> float | None:
     return (move.after - move.before) / abs(move.before) if move.before else None
 
 
-def _breaks(points: Sequence[Point], runs: Sequence[Run]) -> dict[int, list[Break]]:
+def _breaks(points: Sequence[Point], runs: Sequence[Setting]) -> dict[int, list[Break]]:
     """By the number of the first point after them."""
     found: dict[int, list[Break]] = {}
     for i, (old, new) in enumerate(pairwise(runs), 1):

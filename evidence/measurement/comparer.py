@@ -141,7 +141,7 @@ class Comparer(Sampler):
         batch, guards = Batch(), self._watch.checks(self._plan)
         run = secrets.token_hex(16)
         self._rules = [self._rule(s, schedule, run) for s in range(1, len(self._workloads) // 2)]
-        checks = [*guards, *[(outputs.CHECK, dict[str, Any]())] * self._outputs.required]
+        checks = [*guards, (outputs.CHECK, {})] if self._outputs.required else guards
         self._guard_policy, self._candidate_policy = batch.policy(guards), batch.policy(checks)
         self._policies = [
             batch.policy([*checks, (comparison.CONTROL, rule.model_dump())]) for rule in self._rules
@@ -161,7 +161,9 @@ class Comparer(Sampler):
     def _rule(self, side: int, schedule: Schedule, run: str) -> comparison.Rule:
         plan, first = self._plan, self._workloads[0]
         machine = machine_name(environment.machine() | {"device": first.device})
-        timer = _CLOCK_NAMES.get(schedule.clock, first.timer) + ", together" * schedule.together
+        timer = _CLOCK_NAMES.get(schedule.clock, first.timer)
+        if schedule.together:
+            timer += ", together"
 
         def escapes(workloads: Sequence[Workload]) -> bool:
             hidden = schedule.clock == "cpu" and any(one.hid_children for one in workloads)
@@ -187,7 +189,8 @@ class Comparer(Sampler):
 
     def _timed_name(self, arm: int, schedule: Schedule) -> str:
         """The name of an arm's series on the comparison's clock."""
-        return self._arms[arm] + f"/{schedule.clock}" * (schedule.clock in _CLOCK_NAMES)
+        name = self._arms[arm]
+        return f"{name}/{schedule.clock}" if schedule.clock in _CLOCK_NAMES else name
 
     # Between the rounds
 
@@ -204,7 +207,7 @@ class Comparer(Sampler):
             found = comparison.analyse(arms, rule, overload, wrong)
             if not resolution.answered(found, condemned=self._condemned, load_may_ease=may_ease):
                 needed = max(needed, resolution.seconds_needed(found, taken.seconds))
-        return max(needed, watch.LOAD_SECONDS * (taken.seconds < watch.LOAD_SECONDS))
+        return max(needed, watch.LOAD_SECONDS) if taken.seconds < watch.LOAD_SECONDS else needed
 
     # After the samples
 
@@ -221,7 +224,7 @@ class Comparer(Sampler):
         self._warnings += taken.schedule.warnings
         baseline = [self._record_arm(arm, taken, [], [self._guard_policy]) for arm in (0, 1)]
         # A claim shows only what the candidate's series says, so that must speak for all four arms.
-        said = [w for one in self._workloads[:2] if one.left_running for w in _warnings(one)]
+        said = [words for one in self._workloads[:2] for words in _if_left_running(one)]
         judged = []
         for side, policy in enumerate(self._policies, 1):
             again = self._record_arm(2 * side + 1, taken, [], [self._guard_policy])
@@ -231,7 +234,7 @@ class Comparer(Sampler):
                     self._batch.facts(outputs.ROLE, self._outputs.facts(side), source="measured")
                 ]
             twin = self._workloads[2 * side + 1]
-            warnings = [*said, *_warnings(twin) * twin.left_running, *self._outputs.warnings(side)]
+            warnings = [*said, *_if_left_running(twin), *self._outputs.warnings(side)]
             context, ruled = [*given, self._candidate_policy], [*given, policy, again, *baseline]
             judged.append(self._record_arm(2 * side, taken, warnings, context, ruled))
         return judged
@@ -255,8 +258,10 @@ class Comparer(Sampler):
         if timed_name == name:
             timed = wall = self._series(name, walls, "s", [*shared, *timed_context])
         else:
-            caveat = [self._method(workload, [*warnings, _SHARED_CORE])] * schedule.together
-            wall = self._series(name, walls, "s", [*(caveat or shared[:1]), self._rounds, *context])
+            how = shared[0]
+            if schedule.together:
+                how = self._method(workload, [*warnings, _SHARED_CORE])
+            wall = self._series(name, walls, "s", [how, self._rounds, *context])
             # It rests on the wall times, so that a discard of those withdraws the result.
             seconds = [*map(schedule.seconds, taken.samples[arm])]
             timed = self._series(timed_name, seconds, "s", [*shared, *timed_context, wall])
@@ -281,8 +286,9 @@ def _with_hint(found: Comparison | Candidates, taken: rounds.Rounds) -> Comparis
     return found
 
 
-def _warnings(workload: Workload) -> list[str]:
-    return [*workload.method().get("warnings", ())]
+def _if_left_running(workload: Workload) -> list[str]:
+    """Its warnings."""
+    return [*workload.method().get("warnings", ())] if workload.left_running else []
 
 
 def _check_labels(labels: Sequence[object]) -> None:

@@ -1,8 +1,10 @@
 """What the working tree has and a clean checkout lacks, and what a user must be told of that."""
 
+import logging
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from evidence.system import git
 from evidence.system.settings import is_scratch
 from evidence.text.changes import same_commit
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
 
 _MISSING_MODULE = re.compile(
     r"No module named '([\w.]+)'|([\w.]+) is in another work tree"
@@ -19,6 +22,7 @@ _MISSING_MODULE = re.compile(
 )
 _CLEAN = "Each revision is a clean checkout, with only its committed files."
 _SUGGESTED = 3
+_log = logging.getLogger("evidence")
 
 
 def warnings(revisions: Sequence[str], ledger: Path) -> list[str]:
@@ -33,7 +37,11 @@ def warnings(revisions: Sequence[str], ledger: Path) -> list[str]:
         first, more = os.path.relpath(files[0]), len(files) - 1
         which = f"{first} and {more:,} more" if more else first
         found.append(f"Uncommitted changes are not measured ({which}): commit them first.")
-    return [f"Warning: {words}" for words in found]
+    found = [f"Warning: {words}" for words in found]
+    if sys.stderr.isatty():  # somebody is waiting, who can stop now and need not wait in vain
+        for words in found:
+            _log.warning("%s", printable(words))
+    return found
 
 
 def to_copy(given: Iterable[str]) -> tuple[str, ...]:

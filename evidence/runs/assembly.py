@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from evidence.runs import candidates, comparison, measurement, qualification, suite, witness
+from evidence.runs import candidates, comparison, measurement, qualification, screening, suite
 from evidence.runs.comparison import Comparison
 from evidence.runs.inference import by_metric, is_step
 from evidence.runs.record import Record
@@ -83,7 +83,7 @@ def _typed(
         case "qualification":
             return qualification.read(record, own, evidence)
         case "witness":
-            return witness.read(record, own, found, evidence)
+            return screening.read(record, own, found, evidence)
         case "claim":
             return _alone(own[""], evidence)
 

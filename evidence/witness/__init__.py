@@ -1,6 +1,7 @@
 """Evidence that a timed computation was also right. docs/witnesses.md describes this API."""
 
-from evidence.runs.witness import Calibration, Replay, Soak, Survey
+from evidence.runs.screening import Replay, Soak, Survey
+from evidence.runs.witness import Calibration
 from evidence.witness.arrays import Seeded, seeded
 from evidence.witness.calibration import calibrate
 from evidence.witness.checks import attention, matmul, scatter_add

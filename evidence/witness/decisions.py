@@ -8,7 +8,7 @@ import numpy as np
 
 from evidence.ledger.write.batch import Batch
 from evidence.runs.handles import Attachment
-from evidence.runs.witness import Checked
+from evidence.runs.witness import CheckedOutput
 from evidence.witness import reference
 from evidence.witness.arrays import like
 from evidence.witness.journal import Journal
@@ -22,7 +22,7 @@ _SHOWN = 5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Witness(Attachment, Checked):
+class Witness(Attachment, CheckedOutput):
     """What a check found. In `attachments`, it refuses whatever it supports if it is wrong."""
 
     _entry: Entry
@@ -32,7 +32,7 @@ class Witness(Attachment, Checked):
     repaired: "Witness | None" = None
     output: Any = None  # of a repair
 
-    __repr__ = Checked.__repr__
+    __repr__ = CheckedOutput.__repr__
 
     def details(self) -> Iterator[str]:
         for what, found in (("rows", self.rows), ("entries", self.entries)):
@@ -105,7 +105,7 @@ def decide(journal: Journal, request: Request) -> Witness:
 
 
 def _witness(journal: Journal, name: str, claims: Mapping[str, Entry], **more: Any) -> Witness:
-    run = journal.read(Checked, claims.values(), name)
+    run = journal.read(CheckedOutput, claims.values(), name)
     verdict = claims["verdict"].inputs[0]
     return Witness(**vars(run), _entry=verdict, _origin=journal.session.writer, **more)
 

@@ -12,7 +12,8 @@ from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.merges import merge
 from evidence.ledger.write.recorder import Recorder, session_of
-from evidence.runs.witness import Soak, WitnessRun
+from evidence.runs.screening import Soak
+from evidence.runs.witness import WitnessRun
 from evidence.system import durable, extras
 from evidence.text.names import distinct
 from evidence.witness import soaks

@@ -2,7 +2,7 @@
 
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.recorder import Recorder, session_of
-from evidence.runs.witness import TRANSFERABLE, Replay, Survey
+from evidence.runs.screening import TRANSFERABLE, Replay, Survey
 from evidence.text.names import did_you_mean
 from evidence.witness import surveys
 from evidence.witness.arrays import float_type

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from evidence.ledger.write.batch import Batch, requirement
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.runs.handles import Limit, entry_of
-from evidence.runs.witness import Soak
+from evidence.runs.screening import Soak
 from evidence.system import progress, sensors
 from evidence.witness import calibration
 from evidence.witness.arrays import float_type, from_seed, tensor

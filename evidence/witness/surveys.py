@@ -9,7 +9,8 @@ from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import callables
 from evidence.runs.handles import entry_of
-from evidence.runs.witness import Calibration, Survey
+from evidence.runs.screening import Survey
+from evidence.runs.witness import Calibration
 from evidence.system import progress
 from evidence.witness import calibration, repeats
 from evidence.witness.arrays import float_type, tensor

@@ -28,7 +28,7 @@ _METHOD = ("timer", "path", "data", "command", "affinity")
 _STATES: dict[str, State] = {"withdrawn": "discarded", "refused": "refused"}
 
 
-class Run(NamedTuple):
+class Setting(NamedTuple):
     """What the results of one run share."""
 
     subject: Subject
@@ -48,7 +48,7 @@ class Result(NamedTuple):
 
     name: str
     value: float
-    run: Run
+    run: Setting
     aside: bool
     root: bytes
     position: int
@@ -62,9 +62,9 @@ def in_seals(archive: Archive, roots: Iterable[bytes], cache: Cache | None) -> I
         if not found or any(map(catalog.subjects.find, found[-1])):
             found = _Distiller(archive, root).columns()
             if usable and not any(map(catalog.subjects.find, found[-1])):
-                usable.store(root, "results", found, Run, Subject)
+                usable.store(root, "results", found, Setting, Subject)
         names, values, numbers, asides, positions, runs, _ = found
-        runs = [Run(Subject(*subject), *rest) for subject, *rest in runs]
+        runs = [Setting(Subject(*subject), *rest) for subject, *rest in runs]
         rows = zip(names, values, map(runs.__getitem__, numbers), asides, repeat(root), positions)
         yield from map(Result._make, rows)
 
@@ -88,14 +88,14 @@ class _Distiller:
         self._judged = self._loader.maybe_judged(self._seal.ids)
         self._time = utc(files.read_root(archive.store, root).meta.get("time")) or ""
         self._described: dict[object, tuple[Subject, str]] = {}
-        self._runs: dict[object, tuple[Run, bool]] = {}
+        self._runs: dict[object, tuple[Setting, bool]] = {}
 
     def columns(self) -> list[Any]:
         """Those of `Result`, the distinct runs, and what they rest on in earlier seals."""
         rows = {**dict(self._summaries()), **dict(self._series())}
         used = {given for _, _, node in rows.values() for given in node.inputs}
         withdrawn, latest = self._behind_discarded_claims(), dict[str, int]()
-        columns, runs = [list[Any]() for _ in range(5)], dict[Run, int]()
+        columns, runs = [list[Any]() for _ in range(5)], dict[Setting, int]()
         for position, (name, value, node) in sorted(rows.items()):
             run, aside = self._run(position, node)
             if (node_id := self._seal.id_at(position)) in withdrawn:
@@ -136,7 +136,7 @@ class _Distiller:
         }
         return best.values()
 
-    def _run(self, position: int, node: nodes.Series | nodes.Constant) -> tuple[Run, bool]:
+    def _run(self, position: int, node: nodes.Series | nodes.Constant) -> tuple[Setting, bool]:
         """Results with the same inputs have the same standing, unless one is judged itself."""
         key = position if self._judged[position] else (node.kind, node.unit, *node.inputs)
         if key not in self._runs:
@@ -150,7 +150,7 @@ class _Distiller:
                 self._described[telling] = subject_in(telling), _described(said, entry)
             subject, how = self._described[telling]
             better = str(said["better"]) if "better" in said else None
-            run = Run(
+            run = Setting(
                 subject,
                 self._time,
                 node.unit,

@@ -21,7 +21,8 @@ SPEEDUP = {"speedup": "speedup", "speedup/low": "speedup_low", "speedup/high": "
 
 def shared_confidence(comparisons: int) -> Fraction:
     """The error rate is split among the comparisons, their mean, and the control of each."""
-    return 1 - (1 - pairs.CONFIDENCE) / (2 * comparisons + 2 * (comparisons > 1))
+    estimates = comparisons + 1 if comparisons > 1 else comparisons
+    return 1 - (1 - pairs.CONFIDENCE) / (2 * estimates)
 
 
 def check_name(session: Session, suite: str, member: str) -> None:
