@@ -291,13 +291,14 @@ def _source(claim: Entry) -> Entry | None:
     return next((one for one in given if one.load or getattr(one.node, "summary", False)), None)
 
 
-def _rounds(source: Entry) -> Entry | None:
-    return next((given for given in source.inputs if given.role == "rounds"), None)
+def _rounds(source: Entry) -> nodes.Node | None:
+    """The facts that all the series of one comparison share."""
+    return next((given.node for given in source.inputs if given.role == "rounds"), None)
 
 
 def _arms(claim: Entry) -> list[str]:
     rounds = _rounds(_source(claim) or claim)
-    arms = getattr(rounds.node, "facts", {}).get("arms") if rounds else None
+    arms = getattr(rounds, "facts", {}).get("arms")
     return [str(arm) for arm in arms] if isinstance(arms, list) else []
 
 

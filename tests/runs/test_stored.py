@@ -39,3 +39,10 @@ def test_a_comparison_reads_back_as_it_was_printed(reader):
         for key in ("verdict", "ratio", "gate", "gate_limit", "rounds", "control", "clock"):
             assert now[key] == one[key], (one["name"], key)
         assert set(one["claims"]) <= set(now["claims"])
+
+
+@pytest.mark.parametrize("name", ["gate-failed", "candidates", "nap", "make"])
+def test_a_whole_run_can_be_discarded_once_it_is_sealed(reader, cli, name):
+    assert cli("discard", name, "--run", "--reason", "a backup ran").code == 0
+    (run,) = access.sound("ledger").runs_named(name)
+    assert {claim.standing for claim in run.all_claims().values()} <= {"withdrawn", "unmeasured"}
