@@ -96,9 +96,9 @@ class Comparer(Sampler):
         of_baseline = [f"baseline/{part}" for part in own]
         if None in candidates:
             parts = (*paired, *of_baseline, *(f"candidate/{part}" for part in own))
-            self._announce([Record("comparison", name, parts)])
+            self._announce([Record("comparison", name, parts, within=self._within)])
         else:
-            members = [Record("comparison", prefix, (*paired, *own)) for prefix in prefixes]
+            members = [Record("comparison", one, (*paired, *own), within=name) for one in prefixes]
             self._announce([*members, Record("comparison", name, (*of_baseline,), (*candidates,))])
 
     def _claim(self, taken: rounds.Rounds) -> None:

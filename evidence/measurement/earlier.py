@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.runs.inference import AGREEMENT
+from evidence.runs.measurement import Recording
 from evidence.runs.record import Record
+from evidence.runs.run import Run
+from evidence_verify.ops.entry import method
 
 _DISPUTED = "an outside judge disagreed with an earlier run of this name"
 
@@ -15,8 +19,7 @@ class Earlier:
         self._session = session
         with session.reading() as reader:
             runs = [run for run in reader.runs_named(name) if run.kind != "witness"]
-        claims = (claim for run in runs for claim in run.all_claims().values())
-        self._standing = [claim.name for claim in claims if claim.value is not None]
+            self._runs = [(_was_timed(run, reader), [*run.all_claims()]) for run in runs]
 
     def warnings(self, records: Iterable[Record]) -> list[str]:
         """For a new run that is to make these records."""
@@ -31,8 +34,17 @@ class Earlier:
     def retire(self, batch: Batch, kept: Iterable[str] = ()) -> None:
         """Its other figures, gate and judge say nothing of the new run, and must not seem to.
 
-        The new run's claims are those in the batch, and those that are `kept`.
+        The new run's claims are those in the batch, and those that are `kept`. Samples that came
+        from elsewhere cannot be taken again, so they stay unless the new run replaces them.
         """
         claimed = {*batch.claims(), *kept}
-        if names := [name for name in self._standing if name not in claimed]:
+        ended = (own for was_timed, own in self._runs if was_timed or not claimed.isdisjoint(own))
+        if names := [name for own in ended for name in own if name not in claimed]:
             batch.retire(names, "the latest run did not compute this claim")
+
+
+def _was_timed(run: Run, reader: Reader) -> bool:
+    if not isinstance(run, Recording):
+        return run.kind in ("comparison", "suite")
+    sources = reader.sources(run.lead) if run.kind == "measurement" else []
+    return any(one.node.kind == "claim" or "timer" in method(one) for one in sources)

@@ -1,6 +1,6 @@
 """From workloads to nodes: the policy before the run, and the samples and claims after it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
@@ -25,6 +25,20 @@ from evidence_verify.ops.entry import Entry
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
 
 
+@contextmanager
+def on_failure(record: Callable[[str], None]) -> Iterator[None]:
+    """`record` is given the reason, before the exception goes on."""
+    try:
+        yield
+    except InputError:
+        raise  # a wrong request is no attempt
+    except BaseException as error:
+        # An exception's own words can hold paths and secrets, so only its type is kept.
+        is_ours = isinstance(error, Failure)
+        record(str(error) if is_ours else f"it ended with {type(error).__name__}")
+        raise
+
+
 class Sampler:
     """What a measurement and a comparison share. `support` is further inputs of their series.
 
@@ -40,12 +54,13 @@ class Sampler:
         support: Sequence[Entry] = (),
         *,
         claims: Literal["all", "values", "none"] = "all",
+        within: str | None = None,
     ):
-        """`claims` is for runs of old commits.
+        """`within` names the suite of a member. `claims` is for runs of old commits.
 
         With "values", a failure is not recorded. With "none", only the series are.
         """
-        self._claiming = claims
+        self._claiming, self._within = claims, within
         self._session, self._name = session, session.name(name)
         self._plan, self._support = plan, support
         self._batch = Batch()
@@ -74,7 +89,7 @@ class Sampler:
         with sensors.pinned(plan.affinity):
             self._cores = sensors.usable_cores()
         with (
-            self._failure_recorded(),
+            on_failure(self._record_failure),
             fixture,
             sensors.pinned(plan.affinity),
             progress.bar(self._name, wanted=plan.progress) as show,
@@ -108,25 +123,12 @@ class Sampler:
             )
         return self._environments[revision]
 
-    @contextmanager
-    def _failure_recorded(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise  # a wrong request is no attempt
-        except BaseException as error:
-            # An exception's own words can hold paths and secrets, so only its type is kept.
-            why = (
-                str(error)
-                if isinstance(error, Failure)
-                else f"it ended with {type(error).__name__}"
-            )
-            if self._claiming == "all":
-                self._batch = Batch()
-                for name in (name for record in self._records for name in record.claims):
-                    self._batch.unmeasured(name, why)
-                self._commit()
-            raise
+    def _record_failure(self, why: str) -> None:
+        if self._claiming == "all":
+            self._batch = Batch()
+            for name in (name for record in self._records for name in record.claims):
+                self._batch.unmeasured(name, why)
+            self._commit()
 
     def _record_extras(
         self, name: str, workload: Workload, context: Sequence[Entry], *, discard: bool = False

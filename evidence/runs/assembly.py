@@ -1,6 +1,6 @@
 """From records and audited claims to typed runs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from evidence.runs import candidates, comparison, measurement, qualification, screening, suite
 from evidence.runs.comparison import Comparison
@@ -43,13 +43,15 @@ def retired(record: Record, claims: Mapping[str, Claim]) -> Run:
     return Run(kind=record.kind, name=record.name, claims=own, lead=lead, retired=True)
 
 
-def _untold(run: Run, claims: Iterable[Claim], evidence: Evidence) -> list[Figure]:
-    """A verdict that is worse than its run's outcome stands alone too, so no record can hide it."""
+def _untold(run: Run, claims: Collection[Claim], evidence: Evidence) -> list[Figure]:
+    """Those that it left out, and any verdict worse than its outcome, so that none is hidden."""
+    told = run.all_claims()
+    left_out = [_alone(claim, evidence) for claim in claims if claim.name not in told]
     if run.outcome in ("failed", "void") or is_step(run.name):
-        return []
+        return left_out
     verdicts = (_alone(claim, evidence) for claim in claims if isinstance(claim.value, str))
     worse = ("failed", "undecided") if run else ("failed",)
-    return [one for one in verdicts if one.outcome in worse]
+    return [*left_out, *(one for one in verdicts if one.outcome in worse)]
 
 
 def _members_first(record: Record) -> int:
@@ -65,7 +67,7 @@ def _typed(
     """Its members are among those that were `found` before it, by kind and name."""
     labels = [*record.members]
     if record.kind == "suite" and "verdict" in own:
-        labels = suite.labels_of(record.name, evidence.entry(own["verdict"].id))
+        labels = suite.labels_of(record.name, evidence.entry(own["verdict"].id)) or labels
     members = {
         label: member
         for label in labels

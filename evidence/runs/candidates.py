@@ -35,11 +35,13 @@ class Candidates(Run):
     @property
     def result(self) -> str:
         label, worst = next(iter(self.ranked.items()))
-        return f"{label}: {worst.result}"
+        return worst.result if worst.ratio is None else f"{label}: {worst.result}"
 
     @property
     def answer(self) -> str:
         label, worst = next(iter(self.ranked.items()))
+        if worst.ratio is None or len(self.members) == 1:  # one crash ends the rounds of all
+            return worst.answer
         return f"{worst.answer} That is {label}, the worst of {len(self.members)} candidates."
 
     def details(self) -> Iterator[str]:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from evidence.runs import advice, resolution
-from evidence.runs.inference import COMPARISON_OPS, is_step
+from evidence.runs.inference import COMPARISON_OPS, PAIRED, is_step
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of, spelling_of
 from evidence.runs.run import EXIT_CODES, Evidence, MisfitError, Outcome, Run, speaker
@@ -26,6 +26,7 @@ from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.ops.timing.suites import FAILING, Status
 from evidence_verify.report.results import CITABLE
 
+_JUDGING = ("ratio", "verdict", "gate")
 _GATES = {"failed": "over the limit", "passed": "within the limit", "undecided": "undecided"}
 _STATUSES = {"changed": "its own code changed", "fixed": "runs again"}
 _JSON = (
@@ -231,18 +232,24 @@ def worst_first(one: Comparison) -> tuple[int, float]:
 
 
 def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Comparison:
-    judging = [claims[part] for part in ("ratio", "verdict", "gate") if part in claims]
-    judged = [judged_by(evidence.entry(one.id)) for one in judging if one.value is not None]
-    if not judging or None in judged or len({one.id for one in judged if one}) > 1:
+    """A figure that another attempt left behind, as a restore can leave a gate, is left out."""
+    valued = (part for part in PAIRED if part in claims and claims[part].value is not None)
+    series = {part: judged_by(evidence.entry(claims[part].id)) for part in valued}
+    if claims.keys().isdisjoint(_JUDGING) or any(series.get(p, True) is None for p in _JUDGING):
         raise MisfitError
+    judged = next(filter(None, series.values()), None)
+    if not any(claim.standing == "conflicted" for claim in claims.values()):
+        stale = {part for part, one in series.items() if one and judged and one.id != judged.id}
+        claims = {part: claim for part, claim in claims.items() if part not in stale}
     # A discard of any one of these leaves no answer.
+    judging = (claims[part] for part in _JUDGING if part in claims)
     fallen = (one for one in judging if one.standing not in {*CITABLE, "unmeasured"})
-    lead = next(fallen, None) or speaker(claims, ("ratio", "verdict", "gate"))
+    lead = next(fallen, None) or speaker(claims, _JUDGING)
     common: dict[str, Any] = {"kind": record.kind, "name": record.name, "claims": claims}
     common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
-    if not (judged and judged[0]) or lead.standing == "unverifiable":
+    if judged is None or lead.standing == "unverifiable":
         return Comparison(**common)
-    found = Comparison(**common, **_figures(judged[0]))
+    found = Comparison(**common, **_figures(judged))
     return replace(found, gate=None, gate_limit=None, advice=()) if is_step(found.name) else found
 
 

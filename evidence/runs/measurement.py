@@ -103,6 +103,10 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Rec
         lead = speaker(claims, MIDDLES)
     entry = evidence.entry(lead.id)
     sources = [one for one in behind([entry], values_only=True) if one.load]
+    if record.kind == "measurement" and "rate" in claims and claims["rate"].value is not None:
+        rated = {one.id for one in behind([evidence.entry(claims["rate"].id)], values_only=True)}
+        if not rated.issuperset(one.id for one in sources):  # an earlier run left it
+            claims = {part: claim for part, claim in claims.items() if part != "rate"}
     return Recording(
         kind=record.kind,
         name=record.name,

@@ -16,12 +16,14 @@ class Record(NamedTuple):
     """The claim that plays the part P is named NAME/P, and so is the member with the label P.
 
     A "claim" is a run that nobody recorded: one claim on its own, which plays the part "".
+    A member is written with the name of the run that it is `within`, which is not stored.
     """
 
     kind: Kind
     name: str
     parts: tuple[str, ...]
     members: tuple[str, ...] = ()
+    within: str | None = None
 
     @classmethod
     def of_claims(

@@ -66,16 +66,16 @@ class Suite(Run):
     @property
     def outcome(self) -> Outcome:
         outcomes = {one.outcome for one in self.members.values()}
+        if "failed" in outcomes and self.standing != "conflicted":
+            return "failed"
         if self.is_void:
             return "void"
-        if self.gate or "failed" in outcomes:
-            return self.gate or "failed"
-        return "undecided" if outcomes & {"void", "undecided"} else "measured"
+        return "undecided" if outcomes & {"void", "undecided"} else self.gate or "measured"
 
     @property
     def exit_code(self) -> int:
         if self.gate:
-            return 4 if self.is_void else super().exit_code
+            return 4 if self.outcome == "void" else super().exit_code
         return min(filter(None, (one.exit_code for one in self.members.values())), default=0)
 
     @property
@@ -85,22 +85,22 @@ class Suite(Run):
 
     @property
     def result(self) -> str:
-        if self.is_void:
+        if self.outcome == "void":
             return super().result
         tally = Counter(one.tallied for one in self._ranked().values())
         counts = ", ".join(f"{count} {words}" for words, count in tally.items())
-        return f"{self.gate}: {counts}" if self.gate else counts
+        return f"{self.outcome}: {counts}" if self.gate else counts
 
     @property
     def answer(self) -> str:
-        if self.is_void:
+        if self.outcome == "void":
             return self.why_void
         if list(self.members) == [SETUP]:
             words = f"{SETUP} did not succeed, so nothing was measured."
             return f"Failed: {words}" if self.gate else words
         if self.outcome == "failed":
             return self._failure()
-        if self.gate == "undecided":
+        if self.gate and self.outcome == "undecided":
             return f"Undecided: {_joined(self._doubts()) or 'no benchmark could be compared'}."
         if not (compared := self.compared):
             return f"{'Passed: there' if self.gate else 'There'} is no benchmark to compare."
@@ -328,8 +328,13 @@ def read(
         common |= {"verdict": mean.verdict, "rounds": mean.rounds}
         common |= {"ratio": mean.effect.ratio, "interval": mean.effect.interval}
         common |= {"control": mean.control.ratio, "control_interval": mean.control.interval}
-    facts = next((given for given in verdict.inputs if given.role == suites.ROLE), None)
-    found = _of_pytest(record, facts, compared, common) if facts else _of_cases(compared, common)
+    found: Suite
+    if facts := next((given for given in verdict.inputs if given.role == suites.ROLE), None):
+        found = _of_pytest(record, facts, compared, common)
+    elif compared:
+        found = _of_cases(compared, common)
+    else:  # a case crashed, and its members are those that had been run
+        found = _of_cases(members, common | {"is_void": True})
     gate = None if inference.is_step(record.name) else found.gate
     return replace(found, claims={**found.claims, **claims}, gate=gate)
 
@@ -354,8 +359,6 @@ def _of_pytest(
 
 
 def _of_cases(cases: Mapping[str, Comparison], common: dict[str, Any]) -> Speedups:
-    if not cases:
-        raise MisfitError
     gates = {one.gate for one in cases.values()}
     worst_first: tuple[Gate, ...] = ("failed", "undecided", "passed")
     gate = next((one for one in worst_first if one in gates), None)

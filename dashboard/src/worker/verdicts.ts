@@ -149,13 +149,15 @@ export function isSameResult(row: Row, found: Verdict, words: Words): boolean {
       row.retired && lead.standing === "unmeasured" ? "retired" : inWords(lead, words);
     if (result === standing || (lead.standing === "refused" && isRefusal(result))) return true;
   }
-  if (found.outcome && found.outcome !== outcome) return false;
-  if (!found.tally) return stands(lead) && isSameText(result, found.result ?? inWords(lead, words));
+  const isSameOutcome = !found.outcome || found.outcome === outcome;
+  if (!found.tally) {
+    return isSameOutcome && stands(lead) && isSameText(result, found.result ?? inWords(lead, words));
+  }
 
-  // A benchmark that has no result is counted under its standing.
+  // A benchmark that has no result is counted under its standing, and can leave a suite undecided.
   const isVoid = (label: string) =>
     isRefusal(label) || ["refused", "withdrawn", "conflicted"].some((key) => words[key] === label);
-  const gate = found.outcome ? `${found.outcome}: ` : "";
+  const gate = found.outcome ? `${outcome}: ` : "";
   const counts = result.slice(gate.length).split(", ").filter(Boolean);
   const left = [...found.tally];
   let voids = 0;
@@ -167,5 +169,6 @@ export function isSameResult(row: Row, found: Verdict, words: Words): boolean {
       left.splice(left.indexOf(label), 1);
     }
   }
-  return result.startsWith(gate) && left.length === voids;
+  const isOpen = voids > 0 && outcome === "undecided";
+  return (isSameOutcome || isOpen) && result.startsWith(gate) && left.length === voids;
 }

@@ -46,8 +46,9 @@ class Roles:
         ]
 
     def _members(self, record: Record) -> tuple[str, ...]:
-        if record.kind != "comparison" or "verdict" in record.parts:
-            return ()  # a suite's are those that its verdict rests on
+        has_candidates = record.kind == "comparison" and "verdict" not in record.parts
+        if not (has_candidates or record.kind == "suite"):
+            return ()
         written = self._record_of(record.claims[0])
         return written.members if written else self._inference.candidates_of(record)
 

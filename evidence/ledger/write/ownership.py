@@ -2,10 +2,15 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import cache
 
 from evidence.ledger.read.reader import Reader
+from evidence.runs.inference import Role
 from evidence.runs.record import Record
+from evidence.text.names import with_prefixes
 from evidence_verify.format.errors import InputError
+
+_LEADS = ("verdict", "baseline/median")  # of a suite, and of several candidates
 
 
 def could_clash(records: Sequence[Record]) -> bool:
@@ -15,7 +20,20 @@ def could_clash(records: Sequence[Record]) -> bool:
 
 def refuse_clashes(reader: Reader, records: Sequence[Record]) -> None:
     """`records` are those of one write. A claim that was made by hand, alone, may be replaced."""
-    replaced = {record.name for record in records}
+    replaced = {record.within or record.name for record in records}
+
+    @cache
+    def members_of(name: str) -> set[str]:
+        leads = filter(None, (reader.role_of(f"{name}/{part}") for part in _LEADS))
+        runs = reader.runs_named(name) if any(lead.name == name for lead in leads) else []
+        return {member.name for run in runs for member in run.members.values()}
+
+    def benchmark_of(role: Role) -> str:
+        """A candidate or a case belongs to the run that it is a member of."""
+        around = with_prefixes([role.name])[-2::-1] if role.kind == "comparison" else []
+        holders = (name for name in around if name in replaced or role.name in members_of(name))
+        return next(holders, role.name)
+
     owners: dict[str, str] = {}
     for record in records:
         for claim in record.claims:
@@ -25,10 +43,10 @@ def refuse_clashes(reader: Reader, records: Sequence[Record]) -> None:
                     "so nothing was recorded: give one of them another name"
                 )
             role = reader.role_of(claim)
-            if role and role.kind != "claim" and role.name not in replaced:
-                shared = role.name if len(role.name) > len(record.name) else record.name
+            if role and role.kind != "claim" and (owner := benchmark_of(role)) not in replaced:
+                shared = max(role.name, record.name, key=len)
                 raise InputError(
                     f"{record.name!r} would replace {claim!r}, which belongs to the benchmark "
-                    f"{role.name!r}, so nothing was recorded. Give it another name, or end the "
+                    f"{owner!r}, so nothing was recorded. Give it another name, or end the "
                     f"other's figures first: `evidence retire {shlex.quote(shared)} --reason TEXT`"
                 )

@@ -12,17 +12,18 @@ from evidence.measurement import callables
 from evidence.measurement.comparer import Comparer
 from evidence.measurement.earlier import Earlier
 from evidence.measurement.options import CompareOptions
+from evidence.measurement.sampler import on_failure
 from evidence.measurement.suites import members
 from evidence.measurement.worker.calls import name_of
 from evidence.measurement.worker.preparation import arguments_needed
 from evidence.runs.inference import PAIRED, SPEEDUPS
 from evidence.runs.record import Record
-from evidence.runs.run import Run
 from evidence.runs.suite import Speedups
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 
 Case = Any  # the arguments of one call: a tuple of them, or a single one
+_LEADS = ("verdict", "baseline/median", "candidate/median")
 
 
 class _Case(Comparer):
@@ -44,25 +45,40 @@ def compare(
         raise InputError("the baseline and the candidate are functions that take a case")
     asked = {label: _options_for(case, options) for label, case in labelled.items()}
     confidence = members.shared_confidence(len(labelled))
-    earlier, series, done = Earlier(session, name), list[Entry](), list[Run]()
+    earlier, begun = Earlier(session, name), dict[str, _Case]()
     parts = {**members.MEAN, **members.SPEEDUP}
-    record = Record("suite", name, (*parts, "verdict"), tuple(labelled))
-    session.refuse_clashes([record])
-    for label, case in labelled.items():
-        made_by_prepare = asked[label].get("prepare") is not options.get("prepare")
-        first, second = (
-            _spreading(f) if made_by_prepare else partial(f, *case) for f in (baseline, candidate)
-        )
-        plan = callables.plan_of(asked[label], CompareOptions, callables.COMPARE_SECONDS)
-        comparer = _Case(session, f"{name}/{label}", replace(plan, confidence=confidence), support)
-        done.append(callables.compare_with(comparer, first, {None: second}, asked[label]))
-        series += comparer.judged
+    record = Record("suite", name, (*parts, "verdict"))
+    foreseen = (Record("comparison", record.name_of(one), _LEADS, within=name) for one in labelled)
+    session.refuse_clashes([record, *foreseen])
+
+    def commit(batch: Batch) -> None:
+        done = {label: one.run for label, one in begun.items() if one.run is not None}
+        batch.run(record._replace(members=tuple(done)))
+        earlier.retire(batch, (claim for run in done.values() for claim in run.all_claims()))
+        session.commit(batch)
+
+    def record_failure(why: str) -> None:
+        """Or else the earlier run of the suite would still be taken for the latest."""
+        batch = Batch()
+        for claim in record.claims:
+            batch.unmeasured(claim, why)
+        commit(batch)
+
+    with on_failure(record_failure):
+        for label, case in labelled.items():
+            made_by_prepare = asked[label].get("prepare") is not options.get("prepare")
+            first, second = (
+                _spreading(f) if made_by_prepare else partial(f, *case)
+                for f in (baseline, candidate)
+            )
+            plan = callables.plan_of(asked[label], CompareOptions, callables.COMPARE_SECONDS)
+            plan = replace(plan, confidence=confidence)
+            begun[label] = _Case(session, record.name_of(label), plan, support, within=name)
+            callables.compare_with(begun[label], first, {None: second}, asked[label])
 
     batch = Batch()
-    members.claim_mean(batch, name, series, parts)
-    batch.run(record)
-    earlier.retire(batch, (claim for one in done for claim in one.all_claims()))
-    session.commit(batch)
+    members.claim_mean(batch, name, [one.judged[0] for one in begun.values()], parts)
+    commit(batch)
     with session.reading() as reader:
         return next(run for run in reader.runs_named(name) if isinstance(run, Speedups))
 

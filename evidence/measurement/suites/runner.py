@@ -204,7 +204,7 @@ class SuiteRun:
                 if gated and not self._request.only
                 else plan
             )
-            member = Member(self._session, f"{self._name}/{one.name}", own)
+            member = Member(self._session, f"{self._name}/{one.name}", own, within=self._name)
             member.begin([*self._arms[one.name].values()], self._watch, cores)
             self._members[one.name] = member
         try:

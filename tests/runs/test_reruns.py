@@ -1,0 +1,143 @@
+"""A run's first line stays true through what comes after it: reruns, crashes, discards, merges."""
+
+from contextlib import suppress
+
+import pytest
+
+import evidence
+from tests.measurement.conftest import blind, neighbour, rig  # noqa: F401
+
+GATED = {"fail_if_slower": 0.05}
+CRASH = 0
+
+
+class Bench:
+    """Each candidate is given as its ratio to the baseline."""
+
+    def __init__(self, machine, ledger):
+        self._machine, self.ledger = machine, ledger
+        self._timed = {"timer": machine.timer, "runs": 20}
+
+    def _call(self, ratio):
+        if ratio == CRASH:
+            raise RuntimeError
+        self._machine.work(ratio * 2**-7)()
+
+    def measure(self, name, ratio=1):
+        with suppress(RuntimeError):
+            self.ledger.measure(name, lambda: self._call(ratio), **self._timed)
+
+    def compare(self, name, ratios, **options):
+        def work(ratio):
+            return lambda: self._call(ratio)
+
+        is_one = not isinstance(ratios, dict)
+        sides = work(ratios) if is_one else {label: work(one) for label, one in ratios.items()}
+        with suppress(RuntimeError):
+            self.ledger.compare(name, work(1), sides, **self._timed, **options)
+
+    def cases(self, name, ratios, **options):
+        options |= self._timed
+        with suppress(RuntimeError):
+            self.ledger.compare_cases(name, lambda _: self._call(1), self._call, ratios, **options)
+
+    def runs(self):
+        return [run for run in self.ledger.runs() if not run.retired]
+
+    def outcomes(self):
+        return [(run.name, run.outcome) for run in self.runs()]
+
+
+@pytest.fixture
+def bench(request, ledger):
+    return Bench(request.getfixturevalue("rig"), ledger)
+
+
+def test_a_restored_run_does_not_take_the_gate_of_the_discarded_one(bench):
+    bench.compare("x", 2)
+    bench.compare("x", 3, **GATED)
+    bench.ledger.discard("x/baseline", reason="a test", restore=True)
+    assert bench.outcomes() == [("x", "measured"), ("x/gate", "void")]
+    assert bench.runs()[0].ratio == pytest.approx(2)
+
+
+@pytest.mark.parametrize("kind", ["compare", "cases"])
+def test_rival_runs_of_merged_branches_are_one_run_without_a_result(bench, request, kind):
+    other = Bench(request.getfixturevalue("rig"), evidence.Ledger("other"))
+    for side, ratio in [(bench, 2), (other, 1)]:
+        getattr(side, kind)("x", ratio if kind == "compare" else {"a": ratio}, **GATED)
+        side.ledger.seal()
+    other.ledger.close()
+    evidence.merge("other", ledger=bench.ledger.path)
+    assert bench.outcomes()[0] == ("x", "void")
+    assert bench.runs()[0].answer.startswith("Merge conflict")
+    assert {outcome for _, outcome in bench.outcomes()} == {"void"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("cases", "s/a", {"p": 2}), ("cases", "s", {"first": 1, "a": 1})),
+        (("cases", "s", {"a": 2}), ("cases", "s/a", {"p": 1})),
+        (("cases", "s", {"a": 2}), ("compare", "s/a", 1)),
+        (("measure", "x/b", 1), ("compare", "x", {"a": 1, "b": 1})),
+        (("compare", "x", {"a": 1, "b": 2}), ("measure", "x/b", 1)),
+        (("compare", "x", {"a": 1, "b": 2}), ("compare", "x/b", 1)),
+    ],
+)
+def test_a_member_neither_replaces_another_benchmark_nor_is_replaced(bench, first, second):
+    getattr(bench, first[0])(*first[1:])
+    before = [run.all_claims() for run in bench.runs()]
+    with pytest.raises(evidence.InputError, match=f"belongs to the benchmark '{first[1]}'"):
+        getattr(bench, second[0])(*second[1:])
+    assert [run.all_claims() for run in bench.runs()] == before
+    bench.ledger.retire(max(first[1], second[1], key=len), reason="as the message says")
+    getattr(bench, second[0])(*second[1:])
+
+
+def test_a_comparison_leaves_samples_of_its_name_that_came_from_elsewhere(bench):
+    bench.ledger.record("x", [1, 2, 3], unit="MB")
+    bench.compare("x", 1)
+    assert bench.ledger.lookup("x/median").value == 2
+
+
+@pytest.mark.parametrize(
+    "crashed",
+    [("compare", CRASH), ("compare", {"a": 1, "b": CRASH}), ("cases", {"a": 1, "b": CRASH})],
+)
+@pytest.mark.parametrize(
+    "later", [("compare", 1), ("compare", {"c": 1, "d": 1}), ("cases", {"c": 1})]
+)
+def test_nothing_of_a_crash_outlives_the_next_run(bench, crashed, later):
+    getattr(bench, crashed[0])("x", crashed[1], **GATED)
+    assert bench.outcomes() == [("x", "void")]
+    assert bench.runs()[0].answer.endswith("it ended with RuntimeError.")
+    getattr(bench, later[0])("x", later[1], **GATED)
+    assert bench.outcomes() == [("x", "passed")]
+
+
+@pytest.mark.parametrize(("ratio", "outcome"), [(1, "void"), (2, "failed")])
+def test_cases_that_crashed_do_not_show_the_earlier_pass(bench, ratio, outcome):
+    bench.cases("s", {"a": 1, "b": 1, "c": 1}, **GATED)
+    bench.cases("s", {"a": ratio, "b": CRASH, "c": 1}, **GATED)
+    assert bench.outcomes() == [("s", outcome)]
+    assert list(bench.runs()[0].members) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("other", "discarded", "answer", "code"),
+    [(2, "s/a/baseline", "Failed: b is", 3), (1, "s/a/ratio", "Undecided: 1 of 2", 4)],
+)
+def test_a_discarded_case_hides_no_failure_and_does_not_pass(bench, other, discarded, answer, code):
+    bench.cases("s", {"a": 1, "b": other}, **GATED)
+    bench.ledger.discard(discarded, reason="a test")
+    (suite,) = bench.runs()
+    assert (suite.answer[: len(answer)], suite.exit_code) == (answer, code)
+
+
+def test_a_recording_does_not_show_the_rate_of_an_earlier_one(bench):
+    bench.ledger.record("x", [1, 2, 3], unit="s", work=(5, "B"))
+    assert bench.runs()[0].shown("rate") == "2.5 B/s"
+    bench.ledger.record("x", [10, 20, 30], unit="s")
+    assert bench.outcomes() == [("x", "measured"), ("x/rate", "measured")]
+    assert bench.runs()[0].shown("rate") is None
