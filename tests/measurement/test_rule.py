@@ -82,7 +82,10 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
 def test_an_undecided_gate_says_how_long_its_own_limit_would_take(rig, ledger):
     noisy(rig, 0.2)
     short = rig.compare(ledger, 1.0, max_time=1, fail_if_slower=0.05)
-    assert short.gate == "undecided" and short.seconds < short.gate_seconds < 50 * short.seconds
+    assert short.gate == "undecided" and short.seconds < short.gate_seconds
+    end = short.interval[1 if short.ratio < 1.05 else 0]  # that must come within the limit
+    too_wide = (end - short.ratio) / (1.05 - short.ratio)
+    assert short.gate_seconds == pytest.approx(short.seconds * too_wide**2)
     assert "Too noisy to decide the limit of 5 % in 1 s. It would take about" in str(short)
     longer = rig.compare(ledger, 1.0, max_time=5 * short.gate_seconds, fail_if_slower=0.05)
     assert longer.gate == "passed" and longer.gate_seconds is None and not longer.advice

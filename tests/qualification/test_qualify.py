@@ -179,8 +179,10 @@ SERVER = (
 def test_a_hung_or_dying_backend_is_a_recorded_failure(seconds, reason):
     fields = plan(hang={"a": 4})
     fields["backend"]["start"] = SERVER % seconds
+    before = psutil.Process().children()
     found = evidence.qualify(fields)
-    assert found.reasons[0] == f"solo/a: failed: {reason}" and not psutil.Process().children()
+    assert found.reasons[0] == f"solo/a: failed: {reason}"
+    assert psutil.Process().children() == before
     wait_for(lambda: gone(int(Path("server").read_text())))
 
 

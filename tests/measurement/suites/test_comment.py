@@ -253,7 +253,7 @@ def test_the_action_keeps_a_history(git, step, keygen, cli):  # noqa: F811
     ]:
         code, summary, said = step(name, **given)
         assert code == 0, said
-    assert re.search(r"^    quick", summary, re.MULTILINE)
+    assert re.search(r"^ {4,}quick  ", summary, re.MULTILINE)
     here = {"GITHUB_SERVER_URL": "https://example.org", "GITHUB_REPOSITORY": "a/b"}
     code, _, said = step("Write the site", **here)
     page = Path(said.split("Wrote ")[1].strip())
