@@ -64,8 +64,7 @@ class Bench:
         name = self._name(name)
         with self._turn():
             result = self.ledger.compare(name, baseline, candidate, **self._options | options)
-        for one in result.values() if isinstance(result, dict) else [result]:
-            self._report(one.name, one)
+        self._judge(list(result.values()) if isinstance(result, dict) else [result])
         return result
 
     def compare_cases(
@@ -80,8 +79,15 @@ class Bench:
         name, chosen = self._name(name), self._options | options
         with self._turn():
             result = self.ledger.compare_cases(name, baseline, candidate, cases, **chosen)
-        self._report(name, result)
+        self._judge([result])
         return result
+
+    def _judge(self, results: "list[Comparison] | list[Speedups]") -> None:
+        """The test fails where `evidence compare` would not exit with 0."""
+        for one in results:
+            self._report(one.name, one)
+        if answers := [f"{one.name}: {one.answer}" for one in results if one.exit_code]:
+            pytest.fail("\n".join(answers), pytrace=False)
 
     def _name(self, given: str | None) -> str:
         from evidence import InputError

@@ -119,3 +119,37 @@ def test_the_fixture_is_not_taken_over_unasked():
     Path("other.py").write_text(OTHER)
     pytest_run(USES_OTHER, "-p", "no:benchmark", "-p", "other")
     assert not Path("ledger").exists()
+
+
+GATES = """
+import pytest
+
+now = 0.0
+
+def work(ticks):
+    global now
+    now += ticks / 128
+
+GATE = {"timer": lambda: now, "runs": 20, "fail_if_slower": 0.05, "max_load": 1}
+
+@pytest.mark.parametrize(("ticks", "runs"), [(1, 20), (2, 20), (1, 2)], ids=["same", "slow", "few"])
+def test_one(evidence_bench, ticks, runs):
+    evidence_bench.compare(lambda: work(1), lambda: work(ticks), **GATE | {"runs": runs})
+
+def test_several(evidence_bench):
+    evidence_bench.compare(lambda: work(1), {"a": lambda: work(1), "b": lambda: work(2)}, **GATE)
+
+def test_cases(evidence_bench):
+    evidence_bench.compare_cases(lambda _: work(1), work, {"a": 1, "b": 2}, **GATE)
+
+def test_without_a_gate(evidence_bench):
+    evidence_bench.compare(lambda: work(1), lambda: work(2), timer=lambda: now, runs=20)
+"""
+
+
+def test_a_gate_that_did_not_pass_fails_its_test():
+    out = pytest_run(GATES, code=1)
+    failed = set(re.findall(r"^FAILED test_it.py::(\S+)", out, re.MULTILINE))
+    assert failed == {"test_one[slow]", "test_one[few]", "test_several", "test_cases"}
+    assert "test_it.py::test_several/b: Failed: 100.00 % slower" in out
+    assert evidence.verify().claims["test_it.py::test_one[slow]/gate"].value == "failed"
