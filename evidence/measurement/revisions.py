@@ -3,14 +3,13 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.measurement import own_code
+from evidence.measurement import own_code, worktrees
 from evidence.measurement.commands import Recipe, public
 from evidence.system import git, programs
 from evidence.text.names import did_you_mean
@@ -54,15 +53,10 @@ def checked_out(revisions: Sequence[str], copy: Sequence[str] = ()) -> Iterator[
     """`copy` has files of the working tree, from its top, for each checkout that lacks them."""
     within, top = git.ask("rev-parse", "--show-prefix"), git.top().resolve()
     commits = [git.commit(revision) for revision in revisions]
-    with ExitStack() as stack:
-        parent = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-        # Paths of one length: even that can move a time.
-        trees = [parent / f"{i:02}" for i in range(len(commits))]
-        (site := parent / "site").mkdir()
+    with worktrees.of(commits) as trees:
+        (site := trees[0].parent / "site").mkdir()
         shutil.copy(own_code.__file__, site / "sitecustomize.py")
-        for revision, commit, tree in zip(revisions, commits, trees, strict=True):
-            git.ask("worktree", "add", "--quiet", "--detach", str(tree), commit)
-            stack.callback(git.ask, "worktree", "remove", "--force", "--force", str(tree))
+        for revision, tree in zip(revisions, trees, strict=True):
             if not (tree / within).is_dir():
                 raise InputError(f"the revision {revision!r} has no folder {within}")
             for file in copy:
