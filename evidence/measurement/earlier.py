@@ -18,7 +18,7 @@ class Earlier:
     def __init__(self, session: Session, name: str) -> None:
         self._session = session
         with session.reading() as reader:
-            runs = [run for run in reader.runs_named(name) if run.kind != "witness"]
+            runs = [r for r in reader.runs_named(name, with_strays=True) if r.kind != "witness"]
             self._runs = [(_was_timed(run, reader), [*run.all_claims()]) for run in runs]
 
     def warnings(self, records: Iterable[Record]) -> list[str]:

@@ -233,7 +233,7 @@ def worst_first(one: Comparison) -> tuple[int, float]:
 
 def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Comparison:
     """A figure that another attempt left behind, as a restore can leave a gate, is left out."""
-    valued = (part for part in PAIRED if part in claims and claims[part].value is not None)
+    valued = (p for p in (*_JUDGING, *PAIRED) if p in claims and claims[p].value is not None)
     series = {part: judged_by(evidence.entry(claims[part].id)) for part in valued}
     if claims.keys().isdisjoint(_JUDGING) or any(series.get(p, True) is None for p in _JUDGING):
         raise MisfitError

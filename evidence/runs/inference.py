@@ -79,6 +79,16 @@ class Inference:
         labels = (arm.removeprefix(f"{record.name}/") for arm in arms[2::2])
         return tuple(one for one in labels if self._judged_kind(record.name_of(one)))
 
+    def could_be_a_member(self, name: str) -> bool:
+        """Whether a comparison is like a case, a candidate or a suite's benchmark, or crashed."""
+        verdict = self._current(f"{name}/verdict")
+        source = verdict and _source(verdict)
+        if source is None or "benchmark" in method(source):
+            return True
+        return bool(self._current(f"{name}/speedup")) or not self._current(
+            f"{name}/baseline/median"
+        )
+
     def _find_judged_kind(self, name: str) -> Kind | None:
         """Of a run of this name that gives a verdict, if there is one."""
         if verdict := self._current(f"{name}/verdict"):

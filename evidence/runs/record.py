@@ -16,7 +16,7 @@ class Record(NamedTuple):
     """The claim that plays the part P is named NAME/P, and so is the member with the label P.
 
     A "claim" is a run that nobody recorded: one claim on its own, which plays the part "".
-    A member is written with the name of the run that it is `within`, which is not stored.
+    A member says which run it was made `within`, since that run may later be gone.
     """
 
     kind: Kind
@@ -39,9 +39,10 @@ class Record(NamedTuple):
         if not (isinstance(node, nodes.Facts) and node.role == ROLE):
             return None
         kind, parts = node.facts.get("kind"), node.facts.get("parts")
-        members = node.facts.get("members", [])
+        members, within = node.facts.get("members", []), node.facts.get("within")
         if kind in get_args(Kind)[:-1] and _are_labels(parts) and _are_labels(members):
-            return cls(node.facts["kind"], node.name, tuple(node.facts["parts"]), tuple(members))
+            own = cls(node.facts["kind"], node.name, tuple(node.facts["parts"]), tuple(members))
+            return own._replace(within=within) if isinstance(within, str) else own
         return None
 
     def facts(self) -> dict[str, Any]:
@@ -49,6 +50,8 @@ class Record(NamedTuple):
         facts: dict[str, Any] = {"kind": self.kind, "parts": list(self.parts)}
         if self.members:
             facts["members"] = list(self.members)
+        if self.within:
+            facts["within"] = self.within
         return facts
 
     def name_of(self, part: str) -> str:

@@ -50,6 +50,7 @@ class Suite(Run):
     control_interval: tuple[float, float] | None = None
     rounds: int = 0
     is_void: bool = False  # its members cannot speak for it, as after a discard of its verdict
+    overtaken: tuple[str, ...] = ()  # members of which a newer comparison, outside it, did not pass
 
     @property
     def comparisons(self) -> Mapping[str, Comparison]:
@@ -85,7 +86,7 @@ class Suite(Run):
 
     @property
     def result(self) -> str:
-        if self.outcome == "void":
+        if self.outcome == "void" or (self.is_void and self.standing == "unmeasured"):
             return super().result
         tally = Counter(one.tallied for one in self._ranked().values())
         counts = ", ".join(f"{count} {words}" for words, count in tally.items())
@@ -93,6 +94,12 @@ class Suite(Run):
 
     @property
     def answer(self) -> str:
+        if self and self.overtaken:
+            newer = f"A newer comparison of {shortened(', '.join(self.overtaken))} did not pass."
+            return f"{newer} The suite's own run is older. {self._own_answer()}"
+        return self._own_answer()
+
+    def _own_answer(self) -> str:
         if self.outcome == "void":
             return self.why_void
         if list(self.members) == [SETUP]:
@@ -336,7 +343,8 @@ def read(
     else:  # a case crashed, and its members are those that had been run
         found = _of_cases(members, common | {"is_void": True})
     gate = None if inference.is_step(record.name) else found.gate
-    return replace(found, claims={**found.claims, **claims}, gate=gate)
+    overtaken = (k for k, one in members.items() if not one and one is not found.members.get(k))
+    return replace(found, claims={**found.claims, **claims}, gate=gate, overtaken=tuple(overtaken))
 
 
 def _of_pytest(

@@ -5,6 +5,8 @@ from contextlib import suppress
 import pytest
 
 import evidence
+from evidence.ledger.write.batch import Batch
+from tests.dashboard.conftest import browser, outcome, visit  # noqa: F401
 from tests.measurement.conftest import blind, neighbour, rig  # noqa: F401
 
 GATED = {"fail_if_slower": 0.05}
@@ -15,13 +17,13 @@ class Bench:
     """Each candidate is given as its ratio to the baseline."""
 
     def __init__(self, machine, ledger):
-        self._machine, self.ledger = machine, ledger
+        self.machine, self.ledger = machine, ledger
         self._timed = {"timer": machine.timer, "runs": 20}
 
     def _call(self, ratio):
         if ratio == CRASH:
             raise RuntimeError
-        self._machine.work(ratio * 2**-7)()
+        self.machine.work(ratio * 2**-7)()
 
     def measure(self, name, ratio=1):
         with suppress(RuntimeError):
@@ -61,17 +63,48 @@ def test_a_restored_run_does_not_take_the_gate_of_the_discarded_one(bench):
     assert bench.runs()[0].ratio == pytest.approx(2)
 
 
-@pytest.mark.parametrize("kind", ["compare", "cases"])
-def test_rival_runs_of_merged_branches_are_one_run_without_a_result(bench, request, kind):
-    other = Bench(request.getfixturevalue("rig"), evidence.Ledger("other"))
-    for side, ratio in [(bench, 2), (other, 1)]:
-        getattr(side, kind)("x", ratio if kind == "compare" else {"a": ratio}, **GATED)
-        side.ledger.seal()
-    other.ledger.close()
+def merged(bench, kind, ours, theirs):
+    with evidence.Ledger("other") as other:
+        getattr(Bench(bench.machine, other), kind)("x", theirs, **GATED)
+    getattr(bench, kind)("x", ours, **GATED)
+    bench.ledger.seal()
     evidence.merge("other", ledger=bench.ledger.path)
+
+
+def page_audit(bench, open_page):
+    evidence.report("page.html", ledger=bench.ledger)
+    return outcome(open_page())
+
+
+@pytest.mark.parametrize("kind", ["compare", "cases"])
+def test_a_rerun_after_a_merge_ends_the_members_of_both_sides(bench, kind):
+    merged(bench, kind, {"a": 1, "b": 2}, {"a": 1, "c": 2})
+    getattr(bench, kind)("x", {"a": 1, "d": 1}, **GATED)
+    assert bench.outcomes() == [("x", "passed")]
+
+
+def test_a_rerun_spares_a_comparison_that_was_never_a_member(bench):
+    bench.compare("x/own", CRASH)
+    bench.cases("x", {"a": 1}, **GATED)
+    assert bench.outcomes() == [("x", "passed"), ("x/own", "void")]
+
+
+def test_a_restored_suite_begins_with_the_newer_failure_of_a_member(bench):
+    bench.cases("s", {"a": 1, "b": 1}, **GATED)
+    bench.cases("s", {"a": 1, "b": 2}, **GATED)
+    bench.ledger.discard("s/a/baseline", reason="a test", restore=True)
+    assert bench.outcomes() == [("s", "passed"), ("s/b", "failed")]
+    assert bench.runs()[0].answer.startswith("A newer comparison of b did not pass.")
+
+
+@pytest.mark.parametrize("attempt", range(3))  # hashes decide which side a conflict shows
+@pytest.mark.parametrize(("kind", "sides"), [("compare", (2, 1)), ("cases", ({"a": 2}, {"a": 1}))])
+def test_rivals_of_a_merge_are_one_run_without_a_result(bench, visit, kind, sides, attempt):  # noqa: F811
+    merged(bench, kind, *sides)
+    assert page_audit(bench, visit) == "ok"
     assert bench.outcomes()[0] == ("x", "void")
     assert bench.runs()[0].answer.startswith("Merge conflict")
-    assert {outcome for _, outcome in bench.outcomes()} == {"void"}
+    assert {one for _, one in bench.outcomes()} == {"void"}
 
 
 @pytest.mark.parametrize(
@@ -80,6 +113,8 @@ def test_rival_runs_of_merged_branches_are_one_run_without_a_result(bench, reque
         (("cases", "s/a", {"p": 2}), ("cases", "s", {"first": 1, "a": 1})),
         (("cases", "s", {"a": 2}), ("cases", "s/a", {"p": 1})),
         (("cases", "s", {"a": 2}), ("compare", "s/a", 1)),
+        (("compare", "s/a", 2), ("cases", "s", {"a": 1})),
+        (("compare", "x/b", 2), ("compare", "x", {"a": 1, "b": 1})),
         (("measure", "x/b", 1), ("compare", "x", {"a": 1, "b": 1})),
         (("compare", "x", {"a": 1, "b": 2}), ("measure", "x/b", 1)),
         (("compare", "x", {"a": 1, "b": 2}), ("compare", "x/b", 1)),
@@ -116,12 +151,13 @@ def test_nothing_of_a_crash_outlives_the_next_run(bench, crashed, later):
     assert bench.outcomes() == [("x", "passed")]
 
 
-@pytest.mark.parametrize(("ratio", "outcome"), [(1, "void"), (2, "failed")])
-def test_cases_that_crashed_do_not_show_the_earlier_pass(bench, ratio, outcome):
+@pytest.mark.parametrize(("ratio", "expected"), [(1, "void"), (2, "failed")])
+def test_cases_that_crashed_do_not_show_the_earlier_pass(bench, visit, ratio, expected):  # noqa: F811
     bench.cases("s", {"a": 1, "b": 1, "c": 1}, **GATED)
     bench.cases("s", {"a": ratio, "b": CRASH, "c": 1}, **GATED)
-    assert bench.outcomes() == [("s", outcome)]
+    assert bench.outcomes() == [("s", expected)]
     assert list(bench.runs()[0].members) == ["a", "b"]
+    assert page_audit(bench, visit) == "ok"
 
 
 @pytest.mark.parametrize(
@@ -141,3 +177,11 @@ def test_a_recording_does_not_show_the_rate_of_an_earlier_one(bench):
     bench.ledger.record("x", [10, 20, 30], unit="s")
     assert bench.outcomes() == [("x", "measured"), ("x/rate", "measured")]
     assert bench.runs()[0].shown("rate") is None
+
+
+def test_candidates_that_crashed_without_a_record_can_be_run_again(bench, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Batch, "run", lambda batch, record: batch.records.append(record))
+        bench.compare("x", {"a": 1, "b": CRASH}, **GATED)
+    bench.compare("x", {"a": 1, "c": 1}, **GATED)
+    assert bench.outcomes() == [("x", "passed")]

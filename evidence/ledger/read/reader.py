@@ -334,12 +334,19 @@ class Reader:
         claims = {name: one for name, one in self.claims.items() if not wanted or wanted(name)}
         return self._runs_of(claims, wanted or (lambda _: True))
 
-    def runs_named(self, name: str) -> "list[Run]":
-        """Also with a writer's unsealed claims. There are several only of different kinds."""
+    def runs_named(self, name: str, *, with_strays: bool = False) -> "list[Run]":
+        """Also with a writer's unsealed claims. There are several only of different kinds.
+
+        Strays were members of a run of that name, until a merge, a restore or a kill parted them.
+        """
         names = sorted(one for one in self.names_so_far if one.startswith(f"{name}/"))
         claims = {one: claim for one in names if (claim := self.current(one))}
-        found = self._runs_of(claims, lambda one: under(one, name))
-        return [run for run in found if run.name == name and not run.retired]
+        found = (r for r in self._runs_of(claims, lambda one: under(one, name)) if not r.retired)
+        return [r for r in found if r.name == name or (with_strays and self.was_within(r, name))]
+
+    def was_within(self, member: "Run | Role", name: str) -> bool:
+        """Whether it was made as a member of a run of that name, which its own name continues."""
+        return member.kind == "comparison" and self._roles.was_within(member.name, name)
 
     def role_of(self, name: str) -> Role | None:
         """The run that the current claim of a name belongs to, unless the name is retired."""

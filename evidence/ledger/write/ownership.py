@@ -28,11 +28,15 @@ def refuse_clashes(reader: Reader, records: Sequence[Record]) -> None:
         runs = reader.runs_named(name) if any(lead.name == name for lead in leads) else []
         return {member.name for run in runs for member in run.members.values()}
 
+    def holds(name: str, member: Role) -> bool:
+        if name in replaced:
+            return reader.was_within(member, name)
+        return member.name in members_of(name)
+
     def benchmark_of(role: Role) -> str:
         """A candidate or a case belongs to the run that it is a member of."""
         around = with_prefixes([role.name])[-2::-1] if role.kind == "comparison" else []
-        holders = (name for name in around if name in replaced or role.name in members_of(name))
-        return next(holders, role.name)
+        return next((name for name in around if holds(name, role)), role.name)
 
     owners: dict[str, str] = {}
     for record in records:
@@ -43,10 +47,18 @@ def refuse_clashes(reader: Reader, records: Sequence[Record]) -> None:
                     "so nothing was recorded: give one of them another name"
                 )
             role = reader.role_of(claim)
-            if role and role.kind != "claim" and (owner := benchmark_of(role)) not in replaced:
+            if not role or role.kind == "claim" or _is_own_crash(reader, record, role):
+                continue
+            if (owner := benchmark_of(role)) not in replaced:
                 shared = max(role.name, record.name, key=len)
                 raise InputError(
                     f"{record.name!r} would replace {claim!r}, which belongs to the benchmark "
                     f"{owner!r}, so nothing was recorded. Give it another name, or end the "
                     f"other's figures first: `evidence retire {shlex.quote(shared)} --reason TEXT`"
                 )
+
+
+def _is_own_crash(reader: Reader, record: Record, role: Role) -> bool:
+    """Without a record, the baseline of candidates that crashed looks like a benchmark."""
+    median = role.name == record.name_of("baseline") and reader.current(f"{role.name}/median")
+    return bool(median and not reader.entry(median.id).inputs)
