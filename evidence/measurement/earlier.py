@@ -45,6 +45,6 @@ class Earlier:
 
 def _was_timed(run: Run, reader: Reader) -> bool:
     if not isinstance(run, Recording):
-        return run.kind in ("comparison", "suite")
+        return run.kind in ("comparison", "suite", "claim")
     sources = reader.sources(run.lead) if run.kind == "measurement" else []
     return any(one.node.kind == "claim" or "timer" in method(one) for one in sources)

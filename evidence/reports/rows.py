@@ -161,7 +161,8 @@ def _row(reader: Reader, run: Run, claims: Sequence[Claim], histories: Histories
 
 
 def _of_verdict(run: Run) -> Shift | None:
-    if isinstance(run, Comparison | Suite) and run.ratio and run.change:
+    has_ratio = "ratio" in run.claims and run.claims["ratio"].value is not None
+    if isinstance(run, Comparison | Suite) and has_ratio and run.ratio and run.change:
         direction = "worse" if run.gate == "failed" else _DIRECTIONS.get(run.verdict)
         return Shift(run.change, direction, run.ratio - 1)
     fit = run.claims.get("fit/verdict")

@@ -1,5 +1,6 @@
 """A run's first line stays true through what comes after it: reruns, crashes, discards, merges."""
 
+import random
 from contextlib import suppress
 
 import pytest
@@ -184,4 +185,31 @@ def test_candidates_that_crashed_without_a_record_can_be_run_again(bench, monkey
         earlier.setattr(Batch, "run", lambda batch, record: batch.records.append(record))
         bench.compare("x", {"a": 1, "b": CRASH}, **GATED)
     bench.compare("x", {"a": 1, "c": 1}, **GATED)
+    assert bench.outcomes() == [("x", "passed")]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_whatever_came_before_nothing_is_hidden_and_a_rerun_starts_afresh(bench, visit, seed):  # noqa: F811
+    chance, ledger = random.Random(seed), bench.ledger
+
+    def run(on):
+        ratios = {label: chance.choice([1, 1, 2, CRASH]) for label in chance.sample("abc", 2)}
+        kind, given = chance.choice([("compare", 2), ("compare", ratios), ("cases", ratios)])
+        getattr(on, kind)("x", given, **chance.choice([GATED, {}]))
+
+    run(bench)
+    run(bench)
+    ledger.retire(
+        chance.choice([n for n in bench.runs()[0].all_claims() if "rat" in n]), reason="a"
+    )
+    ledger.seal()
+    if seed % 3:
+        with evidence.Ledger("other") as other:
+            run(Bench(bench.machine, other))
+        evidence.merge("other", ledger=ledger.path)
+    assert {name for one in ledger.runs() for name in one.all_claims()} == set(
+        evidence.verify().claims
+    )
+    assert page_audit(bench, visit) == "ok"
+    bench.cases("x", {"a": 1, "z": 1}, **GATED)
     assert bench.outcomes() == [("x", "passed")]

@@ -81,7 +81,8 @@ function judged({ name }: Row, series: Entry, read: Reading) {
 }
 
 function ofComparison(row: Row, { ratio, words, gate, limit }: ReturnType<typeof judged>): Verdict {
-  const shift = shiftOf(row, ratio, gate === "failed" ? "slower" : words);
+  const hasRatio = typeof partOf(row, "ratio")?.value === "number";
+  const shift = hasRatio ? shiftOf(row, ratio, gate === "failed" ? "slower" : words) : null;
   if (words === "too few rounds") return { result: words, outcome: gate ?? "undecided", shift };
   if (!gate) return { result: words, outcome: "measured", shift };
   const place = { failed: "over", passed: "within", undecided: "undecided at" }[gate];

@@ -337,7 +337,7 @@ class Reader:
     def runs_named(self, name: str, *, with_strays: bool = False) -> "list[Run]":
         """Also with a writer's unsealed claims. There are several only of different kinds.
 
-        Strays were members of a run of that name, until a merge, a restore or a kill parted them.
+        Strays were part of a run of that name, until a merge, a restore or a kill parted them.
         """
         names = sorted(one for one in self.names_so_far if one.startswith(f"{name}/"))
         claims = {one: claim for one in names if (claim := self.current(one))}
@@ -345,8 +345,8 @@ class Reader:
         return [r for r in found if r.name == name or (with_strays and self.was_within(r, name))]
 
     def was_within(self, member: "Run | Role", name: str) -> bool:
-        """Whether it was made as a member of a run of that name, which its own name continues."""
-        return member.kind == "comparison" and self._roles.was_within(member.name, name)
+        """Whether it was made as a member or a claim of a run of that name, which it continues."""
+        return self._roles.was_within(member.kind, member.name, name)
 
     def role_of(self, name: str) -> Role | None:
         """The run that the current claim of a name belongs to, unless the name is retired."""
@@ -490,17 +490,17 @@ class Reader:
         places = self._catalog.rivals("claims", self.root, name)
         if len(places) <= 1 and not self.is_view:
             return next(iter(places), None)
-        claim = self.current(name)
-        holders = self._catalog.ids.find(parse_id(claim.id)) if claim else []
+        claim = self._current_entry(name)
+        holders = self._catalog.ids.find(claim.id) if claim else []
         return Place(*holders[-1]) if holders else None
 
     def _current_entry(self, name: str) -> Entry | None:
-        """None also if the name is retired."""
+        """None also if the name is retired. In a conflict with a retirement, it is the other."""
         rivals = [] if self.is_view else self.latest("claims", name)
-        if len(rivals) != 1:
-            rivals = [self.entry(claim.id)] if (claim := self.current(name)) else []
-        is_retired = any(given.role == RETIREMENT for one in rivals for given in one.inputs)
-        return rivals[0] if rivals and not is_retired else None
+        if len(rivals) != 1 and (claim := self.current(name)):
+            rivals = [self.entry(claim.id), *rivals]
+        live = (one for one in rivals if all(given.role != RETIREMENT for given in one.inputs))
+        return next(live, None)
 
     @cached_property
     def _roles(self) -> Roles:

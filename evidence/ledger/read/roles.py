@@ -36,10 +36,14 @@ class Roles:
             return Role(record.kind, record.name, name.removeprefix(f"{record.name}/"))
         return self._inference.role_of(name) if self._current(name) else None
 
-    def was_within(self, comparison: str, run: str) -> bool:
-        if record := self._record_of(f"{comparison}/verdict"):
-            return record.within == run
-        return self._inference.could_be_a_member(comparison)
+    def was_within(self, kind: Kind, name: str, run: str) -> bool:
+        if kind == "claim":
+            record = self._record_of(name)
+            return bool(record and run in (record.name, record.within))
+        if kind != "comparison":
+            return False
+        record = self._record_of(f"{name}/verdict")
+        return record.within == run if record else self._inference.could_be_a_member(name)
 
     def records(self, names: Iterable[str], wanted: Callable[[str], bool]) -> list[Record]:
         """The runs of these current claims. Those of a run that is not `wanted` stand alone."""
