@@ -152,7 +152,8 @@ export function isSameResult(row: Row, found: Verdict, words: Words): boolean {
   }
   const isSameOutcome = !found.outcome || found.outcome === outcome;
   if (!found.tally) {
-    return isSameOutcome && stands(lead) && isSameText(result, found.result ?? inWords(lead, words));
+    const expected = found.result ?? inWords(lead, words);
+    return isSameOutcome && stands(lead) && isSameText(result, expected);
   }
 
   // A benchmark that has no result is counted under its standing, and can leave a suite undecided.
