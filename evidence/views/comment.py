@@ -28,7 +28,7 @@ def suite_named(reader: Reader, name: str) -> Suite:
             f"the ledger has no single run of a suite named {name!r}: give the --name that "
             f"`evidence compare --pytest` had{did_you_mean(name, known, 1)}"
         )
-    if suite.outcome == "void":
+    if suite.is_void:
         raise VerificationError(f"the run of {name!r} is {suite.standing}: {suite.reason}")
     return suite
 
