@@ -30,7 +30,7 @@ class Candidates(Run):
 
     @property
     def exit_code(self) -> int:
-        return min(filter(None, (one.exit_code for one in self.members.values())), default=0)
+        return self._exit_code_of_members()
 
     @property
     def result(self) -> str:

@@ -74,6 +74,10 @@ class Run(Answer):
     def exit_code(self) -> int:
         return EXIT_CODES.get(self.outcome, 0)
 
+    def _exit_code_of_members(self) -> int:
+        """A crash goes before a failed gate, and that before an undecided one."""
+        return min(filter(None, (one.exit_code for one in self.members.values())), default=0)
+
     def __bool__(self) -> bool:
         return self.outcome in ("passed", "measured")
 

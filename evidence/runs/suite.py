@@ -77,7 +77,7 @@ class Suite(Run):
     def exit_code(self) -> int:
         if self.gate:
             return 4 if self.outcome == "void" else super().exit_code
-        return min(filter(None, (one.exit_code for one in self.members.values())), default=0)
+        return self._exit_code_of_members()
 
     @property
     def change(self) -> str:

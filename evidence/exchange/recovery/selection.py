@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from evidence.ledger.read.reader import RETIREMENT
+from evidence.ledger.read.reader import is_retirement
 from evidence.ledger.read.salvage import Salvage
 from evidence.runs.record import ROLE, Record
 from evidence.text.names import no_such_name, under
@@ -109,7 +109,7 @@ def _wanted(source: Salvage, dropped: set[bytes], last: int | None) -> Iterator[
         start = max(0, len(claims) - last) if last else 0
         # A config may carry the last figure that stands, so the attempts since then stay too.
         for position in reversed(range(len(claims)) if start else ()):
-            if any(given.role == RETIREMENT for given in claims[position].inputs):
+            if is_retirement(claims[position]):
                 break
             if standings.standing(claims[position])[0] in CITABLE:
                 start = min(start, position)

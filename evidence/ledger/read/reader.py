@@ -49,6 +49,7 @@ __all__ = [
     "Reader",
     "Seal",
     "Unsealed",
+    "is_retirement",
     "method",
     "stated",
 ]
@@ -284,9 +285,7 @@ class Reader:
 
     def is_retired(self, claim: Claim) -> bool:
         """Whether it says that its name is no longer measured. Nothing older is carried past it."""
-        return claim.standing == "unmeasured" and any(
-            given.role == RETIREMENT for given in self.entry(claim.id).inputs
-        )
+        return claim.standing == "unmeasured" and is_retirement(self.entry(claim.id))
 
     def retired(self) -> set[str]:
         """The names whose current claim is a retirement."""
@@ -499,8 +498,7 @@ class Reader:
         rivals = [] if self.is_view else self.latest("claims", name)
         if len(rivals) != 1 and (claim := self.current(name)):
             rivals = [self.entry(claim.id), *rivals]
-        live = (one for one in rivals if all(given.role != RETIREMENT for given in one.inputs))
-        return next(live, None)
+        return next((one for one in rivals if not is_retirement(one)), None)
 
     @cached_property
     def _roles(self) -> Roles:
@@ -531,6 +529,10 @@ class Reader:
     @cached_property
     def _standings_then(self) -> Standings:
         return self._loader.standings(set(), within=self._ancestors)
+
+
+def is_retirement(claim: Entry) -> bool:
+    return any(given.role == RETIREMENT for given in claim.inputs)
 
 
 def _checked(name: object) -> str:
