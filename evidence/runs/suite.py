@@ -71,7 +71,9 @@ class Suite(Run):
             return "failed"
         if self.is_void:
             return "void"
-        return "undecided" if outcomes & {"void", "undecided"} else self.gate or "measured"
+        if self.overtaken or outcomes & {"void", "undecided"}:
+            return "undecided"
+        return self.gate or "measured"
 
     @property
     def exit_code(self) -> int:
@@ -94,12 +96,6 @@ class Suite(Run):
 
     @property
     def answer(self) -> str:
-        if self and self.overtaken:
-            newer = f"A newer comparison of {shortened(', '.join(self.overtaken))} did not pass."
-            return f"{newer} The suite's own run is older. {self._own_answer()}"
-        return self._own_answer()
-
-    def _own_answer(self) -> str:
         if self.outcome == "void":
             return self.why_void
         if list(self.members) == [SETUP]:
@@ -243,6 +239,10 @@ class Suite(Run):
             said.append(f"{self._some(count)} {how}")
         if count := tally["void"]:
             said.append(f"{self._some(count)} without a result")
+        if self.overtaken:
+            said.append(
+                f"a newer comparison of {shortened(', '.join(self.overtaken))} did not pass"
+            )
         return [*said, *self._with_status(CHANGED)]
 
     def _bound(self) -> str:

@@ -90,12 +90,13 @@ def test_a_rerun_spares_a_comparison_that_was_never_a_member(bench):
     assert bench.outcomes() == [("x", "passed"), ("x/own", "void")]
 
 
-def test_a_restored_suite_begins_with_the_newer_failure_of_a_member(bench):
+def test_a_restored_suite_does_not_pass_over_the_newer_failure_of_a_member(bench, visit):  # noqa: F811
     bench.cases("s", {"a": 1, "b": 1}, **GATED)
     bench.cases("s", {"a": 1, "b": 2}, **GATED)
     bench.ledger.discard("s/a/baseline", reason="a test", restore=True)
-    assert bench.outcomes() == [("s", "passed"), ("s/b", "failed")]
-    assert bench.runs()[0].answer.startswith("A newer comparison of b did not pass.")
+    assert bench.outcomes() == [("s", "undecided"), ("s/b", "failed")]
+    assert bench.runs()[0].answer == "Undecided: a newer comparison of b did not pass."
+    assert bench.runs()[0].exit_code == 4 and page_audit(bench, visit) == "ok"
 
 
 @pytest.mark.parametrize("attempt", range(3))  # hashes decide which side a conflict shows

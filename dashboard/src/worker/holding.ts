@@ -57,7 +57,7 @@ export function* holdClaims(statement: Statement, found: Audit, isWhole: boolean
       }
       Object.assign(row, { [key]: views[key] });
     }
-    yield* holdVerdict(row, evidence, words);
+    yield* holdVerdict(row, evidence, words, statement.rows);
   }
   for (const claim of lost) yield { claim, text: "It rests on evidence that was changed." };
   const prefix = statement.prefix ? `${statement.prefix.replace(/\/+$/, "")}/` : "";
@@ -66,7 +66,12 @@ export function* holdClaims(statement: Statement, found: Audit, isWhole: boolean
   }
 }
 
-function* holdVerdict(row: Row, evidence: Evidence | null, words: Words): Generator<Problem> {
+function* holdVerdict(
+  row: Row,
+  evidence: Evidence | null,
+  words: Words,
+  rows: Row[],
+): Generator<Problem> {
   const [found, lead] = [verdictOf(row, evidence), leadOf(row)];
   if (!found) return;
   if (row.result === undefined) {
@@ -79,7 +84,7 @@ function* holdVerdict(row: Row, evidence: Evidence | null, words: Words): Genera
     yield failed(lead, `The page gives its change as “${said}”, not “${right}”.`);
     row.shift = found.shift;
   }
-  if (!isSameResult(row, found, words)) {
+  if (!isSameResult(row, found, words, rows)) {
     const said = `${row.outcome}: ${row.result}`;
     Object.assign(row, { result: found.result, outcome: found.outcome });
     yield failed(lead, `The page gives its result as “${said}”, not “${resultOf(row, words)}”.`);

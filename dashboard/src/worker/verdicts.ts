@@ -140,7 +140,7 @@ function isSameText(stated = "", found = ""): boolean {
   return stated.replace(SIZE, "0") === found.replace(SIZE, "0") && theirs.every(isNear);
 }
 
-export function isSameResult(row: Row, found: Verdict, words: Words): boolean {
+export function isSameResult(row: Row, found: Verdict, words: Words, rows: Row[]): boolean {
   const [lead, { result = "", outcome }] = [leadOf(row), row];
   const isWelcome = outcome === "passed" || outcome === "measured";
   const isRefusal = (label: string) => words[`refusal: ${label}`] === label;
@@ -171,6 +171,13 @@ export function isSameResult(row: Row, found: Verdict, words: Words): boolean {
       left.splice(left.indexOf(label), 1);
     }
   }
-  const isOpen = voids > 0 && outcome === "undecided";
+  // So can a newer comparison of one, which has an audited row of its own.
+  const overtakes = (one: Row) =>
+    one.kind === "comparison" &&
+    one.name.startsWith(`${row.name}/`) &&
+    one.outcome !== "passed" &&
+    one.outcome !== "measured";
+  const isOpen =
+    outcome === "undecided" && (voids > 0 || (found.outcome === "passed" && rows.some(overtakes)));
   return (isSameOutcome || isOpen) && result.startsWith(gate) && left.length === voids;
 }
