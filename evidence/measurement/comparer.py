@@ -269,7 +269,7 @@ class Comparer(Sampler):
             if schedule.together:
                 self._no_summary(name, _SHARED_CORE)
             else:
-                self._summarise(name, wall)
+                self._summarise(name, wall, of_batches=workload.loops > 1)
             self._claim_rate(name)
             self._record_extras(name, workload, [*shared, *context])
         return timed

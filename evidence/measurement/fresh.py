@@ -68,7 +68,10 @@ class InFreshProcesses(Workload):
         return sample
 
     def method(self) -> dict[str, Any]:
-        return self._facts | {"processes": [count for count in self._counts if count]}
+        return self._facts
+
+    def by_process(self, samples: int) -> list[int]:
+        return [count for count in self._counts if count]
 
     def extras(self) -> dict[str, Extra]:
         return {} if self._peaks is None else {"memory": Extra("B", self._peaks)}

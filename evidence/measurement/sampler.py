@@ -23,6 +23,8 @@ from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry
 
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
+_EXTREMES = ("min", "max")
+_BATCHES = "each sample is the mean of many calls, which says nothing of the extremes of one"
 
 
 @contextmanager
@@ -108,6 +110,7 @@ class Sampler:
             self._warnings.append(f"interrupted after {counted(taken.count, 'run')}")
         elif runs and taken.count < runs:
             self._warnings.append(f"the time limit ended it after {taken.count} of {runs} runs")
+        self._count = taken.count
         self._device, self._environments = first.device, dict[object, Entry]()
         environment = self._environment(first.method().get("revision"))
         if guards is None:
@@ -153,6 +156,8 @@ class Sampler:
         facts: dict[str, Any] = {"timer": workload.timer, "path": plan.path or workload.path}
         facts |= {"data": plan.data, "affinity": plan.affinity and list(plan.affinity)}
         facts |= workload.method()
+        if counts := workload.by_process(self._count):
+            facts["by_process"] = counts
         facts["warnings"] = [
             *dict.fromkeys([*facts.get("warnings", ()), *self._warnings, *warnings])
         ]
@@ -160,7 +165,9 @@ class Sampler:
             facts["backends"] = backends
         return self._batch.facts("method", facts, source="measured")
 
-    def _summarise(self, name: str, series: Entry, *, discard: bool = False) -> None:
+    def _summarise(
+        self, name: str, series: Entry, *, discard: bool = False, of_batches: bool = False
+    ) -> None:
         """The usual claims, or none if the clock drifted. A paired series keeps its ratio."""
         drift = next(
             (
@@ -172,7 +179,12 @@ class Sampler:
             None,
         )
         if drift is None:
-            self._name_claims(name, self._batch.summary(name, series))
+            for op in SUMMARY:
+                if of_batches and op in _EXTREMES:
+                    claim = self._batch.unmeasured(f"{name}/{op}", _BATCHES, [series])
+                else:
+                    claim = self._batch.attempt(f"{name}/{op}", op, [series])
+                self._claims[f"{name}/{op}"] = claim
             return
         reason = drift + self._watch.advice()
         if discard:
@@ -216,7 +228,7 @@ class Measurer(Sampler):
         self._describe(taken, workload)
         context = [self._method(workload), policy]
         series = self._series(name, [sample.wall for sample in taken.samples[0]], "s", context)
-        self._summarise(name, series, discard=True)
+        self._summarise(name, series, discard=True, of_batches=workload.loops > 1)
         self._claim_rate(name)
         self._record_extras(name, workload, context, discard=True)
         batch = self._finished()

@@ -76,6 +76,10 @@ class Workload(ABC):
     def keep(self, count: int) -> None:  # noqa: B027 (most work remembers nothing of its samples)
         """Forget the samples after the first `count`."""
 
+    def by_process(self, samples: int) -> list[int] | None:
+        """How many of the samples each process took. None if each had a process of its own."""
+        return None if self.is_process else [samples]
+
     def extras(self) -> dict[str, Extra]:
         return {}
 
