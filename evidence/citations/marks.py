@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from evidence.ledger.read import intervals
+from evidence.ledger.read.intervals import Interval, Spread
 from evidence.ledger.read.reader import Reader
 from evidence.text.display import quantity
 from evidence_verify import Claim
@@ -16,11 +18,16 @@ from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
 FORM = 2  # version 0.1.0 wrote form 1, which has fewer marks and plots that cannot be checked
+# Documents have a third form, whose intervals are across processes. A document in form 2 says that
+# its intervals are within one run, and is held to that. One that has none is the same in both.
+DOCUMENT_FORM = 3
 
 DECLARED, IMPORTED, UNCHECKED, LOOSE, ATTEMPTS, OLDER, COPIED, CONDEMNED, THIN, OWN = (
     "†‡\u2217§¶‖≡◊△○"
 )
-INTERVAL = ""  # it has a sentence, and needs no sign
+BATCHES = "⊓"
+_UNSIGNED = _INTERVAL, _WITHIN_ONE_RUN, SPREAD = "interval", "within one run", "spread"
+_SECOND_FORM = "Ranges and whiskers are confidence intervals within one run"
 _SENTENCES = {
     DECLARED: "Uses a number that was declared, and not measured",
     IMPORTED: "Imported from another tool, so the machine was not watched during the run",
@@ -31,18 +38,25 @@ _SENTENCES = {
     COPIED: "Rests on samples that are the same as those of a discarded or refused run",
     CONDEMNED: "Timed by a method that has repeatedly told identical work apart",
     THIN: "There are too few samples to support this percentile",
+    BATCHES: "Each sample is the mean of many calls, so this does not describe single calls",
     OWN: "This figure is the author's own, and was not checked against the data",
-    INTERVAL: (
-        "Ranges and whiskers are confidence intervals within one run, at 95 % unless a "
-        "comparison set its own level"
+    _INTERVAL: (
+        "Ranges and whiskers are confidence intervals across processes, runs or a comparison's "
+        "rounds, at 95 % unless a comparison set its own level"
+    ),
+    _WITHIN_ONE_RUN: f"{_SECOND_FORM}, at 95 % unless a comparison set its own level",
+    SPREAD: (
+        "A spread is how far the samples lie from the figure: their median absolute deviation, or "
+        "their standard deviation (sd). Another run can differ by more"
     ),
 }
-SIGNS = "".join(_SENTENCES)
+SIGNS = "".join(sign for sign in _SENTENCES if sign not in _UNSIGNED)
 _BY_CODE = {
     "partly-checked": UNCHECKED,
     "copied-samples": COPIED,
     "instrument-condemned": CONDEMNED,
     "thin-percentile": THIN,
+    "batch-means": BATCHES,
 }
 _LIMITS = {"loosened-guard": "on load or clock drift", "loosened-rule": "in a comparison's rule"}
 _LISTED = 6  # details in a sentence, except that every constant is named
@@ -79,8 +93,29 @@ def sentences(marks: Iterable[Mark]) -> list[tuple[str, str]]:
         if more := len(details[sign]) - len(shown):
             shown.append(f"and {more:,} more")
         ending = f": {'; '.join(shown)}." if shown else "."
-        found.append((sign, _SENTENCES[sign] + ending))
+        found.append(("" if sign in _UNSIGNED else sign, _SENTENCES[sign] + ending))
     return found
+
+
+def form_of(notes: str) -> int:
+    """Of a document that has these footnotes."""
+    return 2 if _SECOND_FORM in notes else DOCUMENT_FORM
+
+
+def of_interval(form: int) -> Mark:
+    return Mark(_INTERVAL if form > 2 else _WITHIN_ONE_RUN)
+
+
+def range_of(reader: Reader, claim: Claim, form: int) -> tuple[Interval | None, Spread | None]:
+    """Its interval, or else its spread.
+
+    Form 3 shows neither where form 2 showed nothing, since only a footnote tells the two apart.
+    """
+    within = intervals.within_one_run(reader.entry(claim.id))
+    if form < 3 or within is None:
+        return within, None
+    ends = reader.interval(claim)
+    return ends, None if ends else reader.spread(claim)
 
 
 def in_first_form(claim: Claim) -> list[str]:

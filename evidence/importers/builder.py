@@ -120,6 +120,7 @@ class Builder:
             "path": benchmark.path,
             "better": benchmark.better or ("higher" if is_throughput(benchmark.unit) else None),
             "warnings": (*map(str, wrong), *benchmark.warnings) or None,
+            "by_process": tuple(benchmark.by_process) if benchmark.by_process[1:] else None,
             "part": benchmark.of and benchmark.name.removeprefix(f"{benchmark.of}/"),
         }
         if (key := tuple(method.values())) not in self._made:

@@ -38,6 +38,7 @@ class Benchmark:
     # Without it, more of a throughput is better, and less time and memory.
     better: Better | None = None
     path: str | None = None  # what was timed: "end to end" or "in process"
+    by_process: Sequence[int] = ()  # how many of the samples each process took, if several did
     conditions: Mapping[str, Any] = field(default_factory=dict)
     of: str | None = None  # for a further metric, such as NAME/memory, its benchmark's NAME
     quantiles: Mapping[str, float] = field(default_factory=dict)  # further claims, such as p99

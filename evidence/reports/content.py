@@ -23,7 +23,7 @@ from evidence.views import attempts
 from evidence_verify import Audit, Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import listed
-from evidence_verify.ops.entry import Entry, method
+from evidence_verify.ops.entry import Entry, calls_averaged, method
 from evidence_verify.report.results import CITABLE, WORDS
 
 _ALONE = re.compile(r"solo/[^/]+/p50")  # stands for a workload of a qualification
@@ -85,7 +85,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
             _add_note(content, reader, entry)
         content.rejected += _not_shown(content.rows)
         content.remarks = remarks.once_each((row.run.name, _remarks(row)) for row in content.rows)
-        content.unobserved = list(_unobserved(claims))
+        content.unobserved = list(_unobserved(reader, claims))
     content.news = news.of(audit, content.runs, content.rows)
     return content
 
@@ -165,11 +165,17 @@ def _remarks(row: Row) -> Iterator[remarks.Remark]:
         yield from (one for one in row.remarks_on(claim) if one.code not in told)
 
 
-def _unobserved(claims: list[Claim]) -> Iterator[str]:
+def _is_extreme_of_batches(reader: Reader, claim: Claim) -> bool:
+    """No quick function has a minimum or a maximum, so that is no gap of this run's."""
+    is_extreme = inference.statistic_of(claim.name)[1] in ("min", "max")
+    return is_extreme and any(map(calls_averaged, reader.entry(claim.id).inputs))
+
+
+def _unobserved(reader: Reader, claims: list[Claim]) -> Iterator[str]:
     names = defaultdict(list)
     for claim in claims:
         gaps = [one.words for one in remarks.on(claim) if one.code == remarks.UNWATCHED]
-        if claim.standing == "unmeasured":
+        if claim.standing == "unmeasured" and not _is_extreme_of_batches(reader, claim):
             gaps.append(f"not measured: {claim.reason}")
         for gap in gaps:
             names[gap].append(claim.name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from evidence.ledger.read.intervals import Spread
 from evidence.ledger.read.reader import Reader
 from evidence.reports.histories import Histories, History, Shift
 from evidence.runs import inference
@@ -47,6 +48,7 @@ class Row:
     run: Run
     claims: Sequence[Claim]
     interval: tuple[float, float] | None
+    spread: Spread | None  # where there is no interval
     shift: Shift | None
     histories: Sequence[History]  # that of the lead's machine is the first
     other_machines: int  # whose histories are left out
@@ -149,10 +151,13 @@ def _baseline(reader: Reader, shared: Candidates) -> Run:
 def _row(reader: Reader, run: Run, claims: Sequence[Claim], histories: Histories) -> Row:
     is_middle = inference.statistic_of(run.lead.name)[1] in (*inference.MIDDLES, "p50")
     drawn = histories.of(run.lead) if is_middle else []
+    has_figure = run.kind != "qualification"
+    interval = reader.interval(run.lead) if has_figure else None
     return Row(
         run=run,
         claims=claims,
-        interval=None if run.kind == "qualification" else reader.interval(run.lead),
+        interval=interval,
+        spread=reader.spread(run.lead) if has_figure and not interval else None,
         shift=drawn[0].shift(run.lead) if drawn else _of_verdict(run),
         histories=drawn[:_MACHINES],
         other_machines=len(drawn[_MACHINES:]),

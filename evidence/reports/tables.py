@@ -42,7 +42,7 @@ def _benchmarks(rows: Sequence[Row]) -> Table:
         [
             row.lead.name,
             row.value,
-            row.ends or "-",
+            row.ends or str(row.spread or "-"),
             f"{row.lead.samples:,}",
             row.shift.text if row.shift else "-",
             row.run.result,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from evidence.ledger.read.intervals import Spread
 from evidence.text import refusals, remarks
 from evidence.text.direction import Direction
 from evidence.text.display import quantity, signed
@@ -25,16 +26,19 @@ class Change:
     # For two medians of series, as benchstat gives them. The intervals are in each claim's unit.
     intervals: tuple[Interval, Interval] | None
     p_value: float | None
+    processes: tuple[int, int] | None  # that the p-value compares, if each side has several
+    spreads: tuple[Spread | None, Spread | None] = field(repr=False)
     warnings: list[str]
     warning_codes: list[str]
     refusals: tuple[Refusal | None, Refusal | None] = field(repr=False)  # of the old and the new
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "refusals"}
+        shown_only = ("refusals", "spreads")
+        return {key: value for key, value in asdict(self).items() if key not in shown_only}
 
     def cells(self) -> list[str]:
         """The name, the old, the new, the change and how to read it."""
-        sides = (self.old, self.new), self.refusals, self.intervals or (None, None)
+        sides = (self.old, self.new), self.refusals, self.intervals or (None, None), self.spreads
         percent = "-" if self.change is None else signed(self.change)
         return [self.name, *map(_figure, *sides), percent, self._reading()]
 
@@ -51,9 +55,9 @@ class Change:
                 yield Remark(code, f"{side}: {kind}", f"{side}: {words}")
 
     def _reading(self) -> str:
-        if self.p_value is None or not (self.old and self.new):
+        if self.p_value is None or self.processes is None:
             return self.direction or ""
-        counts = "+".join(map(str, dict.fromkeys([self.old.samples, self.new.samples])))
+        counts = "+".join(map(str, dict.fromkeys(self.processes)))
         test = f"p={self.p_value:.3f} n={counts}"
         if not self.direction:
             return test
@@ -61,7 +65,9 @@ class Change:
         return f"{self.direction}, {doubt}{test}"
 
 
-def _figure(claim: Claim | None, refusal: Refusal | None, ends: Interval) -> str:
+def _figure(
+    claim: Claim | None, refusal: Refusal | None, ends: Interval, spread: Spread | None
+) -> str:
     if claim is None:
         return "-"
     standing = refusals.label(claim, refusal)
@@ -75,4 +81,6 @@ def _figure(claim: Claim | None, refusal: Refusal | None, ends: Interval) -> str
         words += f" ({', '.join(marks)})"
     if ends and isinstance(claim.value, float) and claim.value:
         words += f" ±{max(abs(end / claim.value - 1) for end in ends):.0%}"
+    elif spread:
+        words += f", {spread}"
     return words

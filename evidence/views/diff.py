@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from evidence.ledger.read import likeness
-from evidence.ledger.read.intervals import of_median
+from evidence.ledger.read import likeness, processes
 from evidence.ledger.read.reader import LEVELS, Reader, method
 from evidence.ledger.read.subjects import machine_name
 from evidence.runs import inference
@@ -114,13 +113,14 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
         warnings, series = {}, _series(after, second) if second else []
         if first and second:
             warnings = dict(_unlike(_series(before, first), series))
-        change = intervals = p_value = way = None
+        change = intervals = spreads = p_value = counts = way = None
         if first and second and (rise := _rise(first, second)) is not None:
             change, way = _change(first, rise), _direction(name, second, series, rise)
-            x, y = before.samples_behind(first), after.samples_behind(second)
-            if name.endswith("/median") and x is not None and y is not None:
-                intervals = of_median(x), of_median(y)
-                p_value = unpaired.p_value(x, y * float(units.factor(second.unit, first.unit)))
+            x, y = before.series_behind(first), after.series_behind(second)
+            if name.endswith("/median") and x and y:
+                intervals = before.interval(first), after.interval(second)
+                spreads = before.spread(first), after.spread(second)
+                p_value, counts = _rank_test(x, y)
         changes.append(
             Change(
                 name=name,
@@ -130,6 +130,8 @@ def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:
                 direction=way,
                 intervals=intervals,
                 p_value=p_value,
+                processes=counts,
+                spreads=spreads or (None, None),
                 warnings=list(warnings.values()),
                 warning_codes=list(warnings),
                 refusals=(
@@ -177,6 +179,16 @@ def _minor(changes: Sequence[Change], before: Reader, after: Reader) -> Iterator
         is_usual = main or statistic in inference.SUMMARY[1:]
         if is_usual and median and claim.standing in (median.standing, "unmeasured"):
             yield name
+
+
+def _rank_test(old: Entry, new: Entry) -> tuple[float, tuple[int, int] | None]:
+    """Its p-value, and the processes on each side. Without several, it is of the mere samples."""
+    x, y = old.values, new.values * float(units.factor(new.unit, old.unit))
+    before, after = processes.counts(old), processes.counts(new)
+    if min(len(before), len(after)) < 2:
+        return unpaired.p_value(x, y), None
+    x, y = processes.medians(x, before), processes.medians(y, after)
+    return unpaired.p_value(x, y), (len(before), len(after))
 
 
 def _worst_first(change: Change) -> tuple[bool, float]:

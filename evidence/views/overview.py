@@ -17,7 +17,7 @@ from evidence.views import tree
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted
-from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.entry import Entry, calls_averaged
 from evidence_verify.report.results import CITABLE, WORDS
 
 _SIGNS = {"ratio": " / ", "product": " × ", "difference": " - "}
@@ -35,7 +35,9 @@ _LISTED = 5  # series, and other attempts
 def of(reader: Reader, claim: Claim, run: Run | None = None) -> Iterator[Text]:
     """With the other figures of the `run` that it leads."""
     entry = reader.entry(claim.id)
-    value = with_interval(claim.value, claim.unit, reader.interval(claim))
+    value = with_interval(claim.value, claim.unit, ends := reader.interval(claim))
+    if not ends and (spread := reader.spread(claim)):
+        value += f", {spread}"
     yield Text.assemble(text(f"{claim.name} = ", "bold"), tree.summary(reader, claim, value))
     if entry.operands:
         yield text(f"  = {formula(entry.operands[0])}")
@@ -99,7 +101,10 @@ def _figures(reader: Reader, run: Run) -> Iterator[Text]:
 
 def _series(entry: Entry, *more: Text) -> Text:
     assert isinstance(entry.node, nodes.Series)
-    start = f"{entry.node.name}: {counted(entry.samples, 'sample')}, {entry.node.source}"
+    samples = counted(entry.samples, "sample")
+    if calls := calls_averaged(entry):
+        samples += f", each the mean of {calls:,} calls"
+    start = f"{entry.node.name}: {samples}, {entry.node.source}"
     return Text("  ").join([text(start), text(tree.spread(entry)), *more])
 
 

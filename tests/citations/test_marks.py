@@ -14,7 +14,8 @@ CHECKED = {"unit": "ms", "checks": [evidence.Limit("spread", at_most=9)]}
 
 
 def median_of(ledger, name, samples=SAMPLES, **options):
-    return ledger.reduce("median", ledger.observe(name, samples, **CHECKED | options))
+    options = CHECKED | {"by_process": [1] * len(samples)} | options
+    return ledger.reduce("median", ledger.observe(name, samples, **options))
 
 
 def honest(ledger):
@@ -198,7 +199,7 @@ def test_an_extract_hides_no_attempt(ledger):
 
 def test_a_sign_of_a_whole_column_stands_at_its_title(ledger):
     for name in ("a", "b", "b"):
-        ledger.record(f"t/{name}", SAMPLES, unit="ms")
+        ledger.record(f"t/{name}", SAMPLES, unit="ms", by_process=[1] * 9)
     ledger.seal()
     text = seen(rendered("<!-- evidence table: t/* columns=median -->\n"))
     assert text.startswith("median\u2217 a 14 ms (11 to 17) b 14 ms (11 to 17)¶ \u2217 Rests")

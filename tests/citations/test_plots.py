@@ -17,7 +17,8 @@ SVG = "{http://www.w3.org/2000/svg}"
 def _measured(ledger):
     for kernel, cost in (("naive", 3), ("a<b_%", 1)):
         for n in (1, 10, 100):
-            ledger.record(f"gemm/{kernel}/n={n}", [cost * n * x for x in range(6, 15)], unit="ms")
+            times = [cost * n * x for x in range(6, 15)]
+            ledger.record(f"gemm/{kernel}/n={n}", times, unit="ms", by_process=[1] * 9)
     ledger.seal()
 
 

@@ -72,7 +72,7 @@ def small():
     with evidence.Ledger() as ledger:
         ledger.record("sort", [20.5 + i for i in range(9)], unit="ms")
         ledger.seal()
-        ledger.record("sort", [12.25 + i for i in range(9)], unit="ms")
+        ledger.record("sort", [12.25 + i for i in range(9)], unit="ms", by_process=[1] * 9)
         ledger.record(
             "parse", [900, 910, 905], unit="us", checks=[evidence.Limit("min", at_least=1)]
         )

@@ -16,6 +16,7 @@ import evidence
 from tests.conformance import FOLDER
 from tests.conftest import REPOSITORY, shared
 from tests.dashboard.conftest import column, edit, edit_evidence, outcome
+from tests.importers.examples import DATA
 from tests.ledger.read.serving import zipped
 from tests.released import stored_runs
 
@@ -48,6 +49,20 @@ def test_a_whole_archive_is_audited_without_a_request(small, visit):
     assert outcome(page) == "ok" and "all 12 figures" in page.inner_text("#status")
     assert column(page, ".value") == ["905 µs", "16.25 ms"] and not page.inner_text("#alarm")
     assert [url for url in asked if not url.startswith(("blob:", "data:"))] == [page.url]
+
+
+def test_the_page_and_the_browser_take_the_same_intervals_across_processes(ledger, visit):
+    times = [process + step for process in range(10, 70, 10) for step in (0, 1, 3, 4)]
+    ledger.record("one", times, unit="s")
+    ledger.record("six", times, unit="s", by_process=[4] * 6)
+    ledger.record("three", times, unit="s", by_process=[8] * 3)
+    evidence.import_results(ledger, DATA / "hyperfine-1.15-scan.json", prefix="z")
+    evidence.import_results(ledger, DATA / "pyperf-2.11.json", prefix="z")
+    evidence.import_results(ledger, shared("results/go-bench/benchstat-old.txt"), prefix="z")
+    evidence.report("page.html", ledger=ledger)
+    page = visit()
+    assert outcome(page) == "ok"
+    assert column(page, ".interval")[:3] == ["spread ±40.5 %", "12 s to 62 s", "spread ±40.5 %"]
 
 
 def test_a_large_archive_has_its_current_figures_recomputed(small, too_large, visit):

@@ -2,7 +2,7 @@
 
 import { address, asked } from "../address.ts";
 import { type Child, dim, fill, h, list, prose, section, table } from "../dom.ts";
-import { counted, ends } from "../format.ts";
+import { counted } from "../format.ts";
 import { pictureOf } from "../pictures.ts";
 import type { Shown } from "../state.ts";
 import { type Figure, isOutcome, leadOf, type Row, type StatedClaim } from "../statement.ts";
@@ -38,7 +38,7 @@ export function benchmarkView(state: Shown, row: Row, level: "h1" | "h2"): Child
       "p",
       { class: "figure" },
       !isOutcome(row, claim) && h("b", {}, cells.value(claim)),
-      isLead && row.interval && h("span", { class: "dim" }, ends(row.interval, claim.unit)),
+      isLead && cells.range(row) && h("span", { class: "dim" }, cells.range(row)),
       h("span", {}, isLead ? cells.result(row, state) : cells.standing(claim, state)),
       isLead && cells.change(row),
     ),

@@ -2,7 +2,7 @@
 
 import { asked, remember } from "../address.ts";
 import { type Child, dim, fill, h, svg } from "../dom.ts";
-import { counted, ends, scale } from "../format.ts";
+import { counted, scale } from "../format.ts";
 import type { Shown } from "../state.ts";
 import { type History, isOutcome, leadOf, type Row, resultOf, stands } from "../statement.ts";
 import * as cells from "./cells.ts";
@@ -135,7 +135,7 @@ function line(row: Row, state: Shown): HTMLElement {
     {},
     h("th", { scope: "row" }, cells.link(row), part),
     h("td", { class: "value" }, isOutcome(row, lead) ? "-" : cells.value(lead)),
-    h("td", { class: "interval" }, ends(row.interval, lead.unit)),
+    h("td", { class: "interval" }, cells.range(row)),
     h("td", { class: "trend" }, history?.values.length > 1 && sparkline(history)),
     h("td", { class: "change" }, cells.change(row)),
     h("td", { class: "standing" }, worst ? cells.standing(worst, state) : cells.result(row, state)),

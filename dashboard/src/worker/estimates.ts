@@ -53,8 +53,32 @@ export function viewsOf(
   const { node, inputs } = claim.inputs[0];
   const samples = inputs.length === 1 && inputs[0].samples;
   if (node.shape !== "reduction" || node.op !== "median" || !samples) return {};
-  const [ordered, [low, high]] = [samples.toSorted(), ranks(samples.length)];
-  return { interval: pair(ordered[low - 1], ordered[high]) };
+  let taken = 0;
+  const medians = Float64Array.from(byProcess(inputs[0], samples.length), (count) => {
+    taken += count;
+    return count === 1 ? samples[taken - 1] : middleOf(samples.subarray(taken - count, taken));
+  }).sort();
+  const [low, high] = ranks(medians.length);
+  const ends = pair(medians[low - 1], medians[high]);
+  const value = claim.result?.value as number;
+  return { interval: ends && [Math.min(ends[0], value), Math.max(ends[1], value)] };
+}
+
+/** How many of its samples each process took, as evidence/ledger/read/processes.py has it. */
+function byProcess(series: Entry, samples: number): number[] {
+  const given = series.inputs.flatMap(({ node }) => (node.shape === "facts" ? [node] : []));
+  const method = given.find(({ role }) => role === "method")?.facts ?? {};
+  if ("by_process" in method || "processes" in method) {
+    const stated = "by_process" in method ? method.by_process : method.processes;
+    const isListed = Array.isArray(stated) && stated.every((n) => typeof n === "bigint" && n > 0);
+    const counts = isListed ? stated.map(Number) : [];
+    return counts.reduce((sum, n) => sum + n, 0) === samples ? counts : [samples];
+  }
+  const format = given.find(({ role, source }) => role === "file" && source === "imported")?.name;
+  const isOfRuns = format === "hyperfine" || format === "go";
+  return "command" in method || "benchmark" in method || isOfRuns
+    ? new Array(samples).fill(1)
+    : [samples];
 }
 
 /** Of the order statistics around a median, as evidence/ledger/read/intervals.py takes them. */

@@ -27,6 +27,7 @@ _MARKS = {
     marks.OLDER: "not the newest attempt",
     marks.COPIED: "same samples as a discarded or refused run",
     marks.CONDEMNED: "instrument condemned",
+    marks.BATCHES: "of batch means",
 }
 
 

@@ -24,7 +24,7 @@ class MarkedCell(NamedTuple):
     """`after` and the marks follow the text, and any × or unit that the author has put there."""
 
     text: str
-    after: str = ""  # an interval, and a bad standing
+    after: str = ""  # an interval or a spread, and a bad standing
     marks: tuple[Mark, ...] = ()
 
     @property
@@ -42,21 +42,27 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> M
         return MarkedCell(claim.standing)
     fact = {"samples": f"{claim.samples:,}", "source": claim.source}.get(field)
     text, interval = fact or display.quantity(claim.value, ""), ""
+    ends = spread = None
     if not fact and isinstance(claim.value, float):
-        ends = reader.interval(claim) if field == "interval" or asked == "yes" else None
+        if field == "interval" or asked == "yes":
+            ends, spread = marks.range_of(reader, claim, form)
         text, interval = _number(claim.value, claim.unit, ends, options)
     if field == "interval" and not interval:
         raise InputError(
             f"{claim.name!r} has no interval: it takes a comparison, or a median, mean or "
-            "percentile of enough samples"
+            "percentile across six or more processes or runs. Measure with processes=6, pool "
+            "several runs, or write interval=yes in place of field=interval to show the spread"
         )
     if form == 1:
         words = ", ".join(word for word in marks.in_first_form(claim) if word != text)
         return MarkedCell(f"{text} ({words})" if words else text)
     found = [] if fact else marks.of(reader, claim)
     if interval:
-        found.append(Mark(marks.INTERVAL))
+        found.append(marks.of_interval(form))
     after = f" ({interval})" if interval and field != "interval" else ""
+    if spread:
+        found.append(Mark(marks.SPREAD))
+        after = f" ({spread})"
     if claim.standing not in CITABLE:
         after += f" ({claim.standing})"
     return MarkedCell(text, after, tuple(found))

@@ -9,7 +9,6 @@ from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document
 from evidence.citations.documents.files import load
 from evidence.citations.documents.markers import Marker
-from evidence.citations.marks import FORM
 from evidence.ledger.read.reader import Reader
 from evidence.runs.refusals import refusal_of
 from evidence.text import refusals
@@ -75,7 +74,7 @@ def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding
         follows = fallen and (about is None or id(about) in fallen)
         if not follows or found.code not in ("doc-mismatch", "doc-figure"):
             yield found
-    if document.form < FORM:
+    if document.form == 1:
         why = (
             "it is in the form of version 0.1.0, which shows fewer marks and whose plots cannot "
             "be checked; run `evidence render`"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from evidence.citations import marks
 from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.markers import Marker
+from evidence.ledger.read.intervals import Interval
 from evidence.ledger.read.reader import Reader
 from evidence.system.limits import FIGURE_BYTES
 from evidence.views.charts import of_claims, svg
@@ -33,7 +34,11 @@ class Figure(NamedTuple):
 def of(marker: Marker, claims: Sequence[Claim], reader: Reader, folder: Path, form: int) -> Figure:
     """`folder` is what the marker's file is relative to."""
     is_drawn = marker.kind == "plot" and not (form == 1 and marker.file)
-    chart = of_claims.chart(claims, reader.interval, marker.options) if is_drawn else None
+
+    def whiskers(claim: Claim) -> Interval | None:
+        return marks.range_of(reader, claim, form)[0]
+
+    chart = of_claims.chart(claims, whiskers, marker.options) if is_drawn else None
     if marker.file is None:
         return Figure(chart, None, b"", {})
     if not re.fullmatch(r"\w[\w./-]*|\.[\w./-]+", marker.file):
@@ -61,7 +66,7 @@ def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) 
     if not figure.chart:
         found.append(marks.Mark(marks.OWN))
     elif any(point.interval for curve in figure.chart.curves for point in curve.points):
-        found.append(marks.Mark(marks.INTERVAL))
+        found.append(marks.of_interval(form))
     return MarkedCell(f"({words})" if words else "", marks=tuple(dict.fromkeys(found)))
 
 

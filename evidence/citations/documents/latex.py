@@ -86,7 +86,8 @@ class Latex(Document):
             raise Place(self.file).unreadable(why)
 
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:
-        return self._macros, "".join(f"{line}\n" for line in _wanted(cited, root, marks.FORM))
+        lines = _wanted(cited, root, marks.DOCUMENT_FORM)
+        return self._macros, "".join(f"{line}\n" for line in lines)
 
     def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
         wanted = _wanted(cited, root, self.form)

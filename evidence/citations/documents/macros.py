@@ -47,13 +47,15 @@ _SIGNS = {
     marks.COPIED: r"\equiv",
     marks.CONDEMNED: r"\diamond",
     marks.THIN: r"\triangle",
+    marks.BATCHES: r"\sqcap",
     marks.OWN: r"\circ",
 }
 _PLAIN = re.compile(r"[-+.e\d]+")
 
 
 def form_of(lines: Sequence[str]) -> int:
-    return marks.FORM if any(r"\evidencenotes" in line for line in lines) else 1
+    has_notes = any(r"\evidencenotes" in line for line in lines)
+    return marks.form_of(" ".join(lines)) if has_notes else 1
 
 
 def head(cited: Sequence[Cited], root: str, form: int) -> Iterator[str]:

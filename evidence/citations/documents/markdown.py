@@ -58,7 +58,7 @@ _RULE = re.compile(r"[|\s:>-]*")
 # Rendering replaces a body, so it must hold nothing of the author's.
 _FOREIGN = {
     "value": r"\n\s*\n",
-    "notes": rf"\n[ \t>\r]*+\n[ \t>]*+(?![{marks.SIGNS}]|Ranges and)\S",
+    "notes": rf"\n[ \t>\r]*+\n[ \t>]*+(?![{marks.SIGNS}]|Ranges and|A spread is)\S",
     "block": r"(?m)^[ \t>]*+[^|!\s]",
 }
 
@@ -97,7 +97,8 @@ class Markdown(Document):
         self._has_notes = any(span.marker is None for span in self._spans)
         bodies = (self._written(span) for span in self._spans)
         if self._has_notes or self._trailers or any("<sup>" in body for body in bodies):
-            self.form = marks.FORM
+            notes = (self._written(span) for span in self._spans if span.marker is None)
+            self.form = marks.form_of(_plain(" ".join(notes)))
         self._read_prose(visible)
 
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:

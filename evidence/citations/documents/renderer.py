@@ -9,7 +9,7 @@ from pathlib import Path
 from evidence.citations.documents import citations, figures
 from evidence.citations.documents.document import Document
 from evidence.citations.documents.files import load
-from evidence.citations.marks import FORM
+from evidence.citations.marks import DOCUMENT_FORM
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.recovery import publishable
@@ -114,5 +114,5 @@ def _cautions(cited: list[citations.Cited], reader: Reader) -> tuple[str, ...]:
 def _cite(document: Document, reader: Reader) -> Iterator[citations.Cited]:
     for marker in document.markers:
         with blamed(marker.place):
-            one = citations.cite(marker, reader, document.file.parent, FORM)
+            one = citations.cite(marker, reader, document.file.parent, DOCUMENT_FORM)
         yield one

@@ -55,6 +55,12 @@ class _Metric(Schema):
         return found.reshape(-1, 2)
 
     @property
+    def by_fork(self) -> list[int]:
+        """How many samples each fork took."""
+        calls = [sum(int(n) for one in fork for _, n in one) for fork in self.rawDataHistogram]
+        return [count for count in calls or map(len, self.rawData) if count]
+
+    @property
     def iterations(self) -> Array:
         return floats([value for fork in self.rawData for value in fork])
 
@@ -139,6 +145,7 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
         name=name,
         unit=primary.scoreUnit,
         samples=x,
+        by_process=primary.by_fork if len(x) else (),
         summary={"mean": primary.score}
         | {op: primary.scorePercentiles.get(p) for op, p in ranks.items()},
         stated=list(_stated(primary, x)),
@@ -159,7 +166,8 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
         if len(x := metric.iterations):
             mean = basics(x).get("mean", metric.score)
             odd = [_NO_MEAN] if math.isfinite(mean) and not math.isclose(mean, metric.score) else []
-            yield converted(replace(score, samples=x, warnings=[*score.warnings, *odd]), calls)
+            score = replace(score, samples=x, by_process=[len(f) for f in metric.rawData if f])
+            yield converted(replace(score, warnings=[*score.warnings, *odd]), calls)
 
 
 def _stated(metric: _Metric, x: Array) -> Iterator[Stated]:

@@ -64,11 +64,12 @@ def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
     if not isinstance(name, str):
         raise InputError("a benchmark has no name in its metadata")
     unit = one_unit((str(run.get("unit", "second")) for run in runs), "second", repr(name))
+    counts = [len(run.values) for run in benchmark.runs if run.values]
     return Benchmark(
         name=name,
         unit=_UNITS.get(unit, unit),
         samples=[value for run in benchmark.runs for value in run.values],
         path="end to end" if "command" in runs[0] else "in process",
-        conditions=only(benchmark.metadata, *_PUBLIC)
-        | {"values_per_process": [len(run.values) for run in benchmark.runs if run.values]},
+        by_process=counts,
+        conditions=only(benchmark.metadata, *_PUBLIC) | {"values_per_process": counts},
     )

@@ -31,7 +31,6 @@ from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import blob_path, seal_path
 from evidence_verify.ops.entry import Entry, behind, method
-from evidence_verify.ops.exact import Array
 from evidence_verify.report.results import CITABLE, Standing
 
 if TYPE_CHECKING:
@@ -307,16 +306,20 @@ class Reader:
         """The same for a copy of its samples, in any order. Empty if that could be chance."""
         return repeats.telling(series) if series.samples >= repeats.FEWEST_SAMPLES else b""
 
-    def samples_behind(self, claim: Claim) -> Array | None:
-        """In ascending order, if the claim is a middle or an end of one series."""
+    def series_behind(self, claim: Claim) -> Entry | None:
+        """If the claim is a middle or an end of one series."""
         given = self.entry(claim.id).inputs[0]
         located = isinstance(given.node, nodes.Reduction) and given.node.op in _LOCATIONS
-        load = given.inputs[0].load if located and len(given.inputs) == 1 else None
-        return load().ordered if load else None
+        is_of_one = located and len(given.inputs) == 1 and given.inputs[0].load
+        return given.inputs[0] if is_of_one else None
 
     def interval(self, claim: Claim) -> intervals.Interval | None:
-        """At 95 % confidence, or that of its comparison."""
+        """At 95 % confidence across processes or runs, or that of its comparison."""
         return intervals.of(self.entry(claim.id))
+
+    def spread(self, claim: Claim) -> intervals.Spread | None:
+        """What to show beside a median or a mean that has no interval."""
+        return intervals.spread(self.entry(claim.id))
 
     def choice_behind(self, claim: Claim) -> choices.Choice:
         """Among how many attempts under the root it could have been chosen."""

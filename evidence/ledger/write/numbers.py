@@ -91,6 +91,18 @@ def proportion(value: Any, what: str) -> list[int]:
     return [fraction.numerator, fraction.denominator]
 
 
+def counts(given: Any, samples: int) -> list[int]:
+    """How many of the samples each process took."""
+    found = several(given)
+    are_counts = all(type(n) is not bool and isinstance(n, int | np.integer) for n in found)
+    if not are_counts or min(found, default=0) < 1 or sum(map(int, found)) != samples:
+        raise InputError(
+            "by_process lists how many samples each process took: "
+            f"give whole numbers above zero that add up to {samples:,}"
+        )
+    return [int(n) for n in found]
+
+
 def several(given: Any) -> list[Any]:
     """For an argument that takes one value or many. Text is one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -55,15 +55,20 @@ class Recorder:
         data: str | None = None,
         conditions: Mapping[str, Any] | None = None,
         attachments: Iterable[Attachment] = (),
+        by_process: Iterable[int] | None = None,
     ) -> Series:
         """Record raw samples.
 
         `checks` become the series' policy: if one fails, every claim on the series is refused.
         `path` and `data` say what was timed ("end to end") and on what input ("zeros").
         `conditions` are your own facts about the run, such as a batch size.
+        `by_process` is how many of the samples each process took, in order, if several took them.
         """
         batch = Batch()
-        context = self._context(batch, source, checks, conditions, attachments, path, data)
+        samples = numbers.series(samples, name)
+        context = self._context(batch, source, checks, conditions, attachments)
+        counts = None if by_process is None else numbers.counts(by_process, len(samples))
+        context += batch.method(source, path=path, data=data, by_process=counts)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         self._session.commit(batch)
         return Series(series, self._session.writer)
@@ -80,6 +85,7 @@ class Recorder:
         data: str | None = None,
         conditions: Mapping[str, Any] | None = None,
         attachments: Iterable[Attachment] = (),
+        by_process: Iterable[int] | None = None,
         work: rates.Work | None = None,
     ) -> Recording:
         """`observe`, and claim NAME/median, /mad, /mean, /stdev, /min and /max.
@@ -87,7 +93,10 @@ class Recorder:
         For times, `work` such as (2 * n**3, "FLOP") also claims NAME/rate.
         """
         batch = Batch()
-        context = self._context(batch, source, checks, conditions, attachments, path, data)
+        samples = numbers.series(samples, name)
+        context = self._context(batch, source, checks, conditions, attachments)
+        counts = None if by_process is None else numbers.counts(by_process, len(samples))
+        context += batch.method(source, path=path, data=data, by_process=counts)
         series = batch.series(name, samples, unit=unit, source=source, inputs=context)
         claims = batch.summary(name, series)
         if work is not None:
@@ -246,8 +255,6 @@ class Recorder:
         checks: Iterable[Limit],
         conditions: Mapping[str, Any] | None,
         attachments: Iterable[Attachment],
-        path: str | None,
-        data: str | None,
     ) -> list[Entry]:
         # This machine is not the environment of samples that were taken elsewhere.
         context = [self._session.environment(batch)] if source == "measured" else []
@@ -255,8 +262,7 @@ class Recorder:
             context.append(batch.policy(required))
         if conditions:
             context.append(batch.facts("conditions", conditions, source="declared"))
-        context += attachments_of(self, attachments)
-        return context + batch.method(source, path=path, data=data)
+        return context + attachments_of(self, attachments)
 
 
 def session_of(ledger: Recorder) -> Session:

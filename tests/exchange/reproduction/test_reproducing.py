@@ -17,8 +17,9 @@ WIDE = [1 + i / 10 for i in range(-5, 6)]
 def measure(folder, speedup, *, machine=1, noise=TIGHT):
     machine *= 1 if folder == "theirs" else 5
     with evidence.Ledger(folder) as ledger:
-        old = ledger.record("old", [machine * speedup * x for x in noise], unit="ms")
-        new = ledger.record("new", [machine * x for x in noise], unit="ms")
+        how = {"unit": "ms", "by_process": [1] * len(noise)}
+        old = ledger.record("old", [machine * speedup * x for x in noise], **how)
+        new = ledger.record("new", [machine * x for x in noise], **how)
         ledger.claim("speedup", ledger.reduce("ratio", old.claims["median"], new.claims["median"]))
         ledger.claim("runs", ledger.reduce("count", old.series))
         ledger.claim("goal", ledger.declare("goal", 2))

@@ -12,13 +12,14 @@ from evidence_verify.audit.catalog import is_attempt
 from evidence_verify.audit.judgements import Judgements
 from evidence_verify.audit.repeats import Repeats, StandingOf
 from evidence_verify.format import nodes
-from evidence_verify.ops.entry import Entry, method, method_entry
+from evidence_verify.ops.entry import Entry, calls_averaged, method, method_entry
 from evidence_verify.ops.witness.transcript import made_by
 from evidence_verify.report.notes import Note, note
 from evidence_verify.report.results import Constant
 
 LEVELS = ("/median", "/mean", "/min", "/max")  # names of a middle or an end, not of a spread
 TELLING_ROLES = frozenset({"method", "policy"})  # a series' other facts never give a note
+EXTREMES = ("min", "max")
 RESTORATION = "restoration"  # the role of the facts that support a claim which was made again
 _GUARDS = {"quiet": "load", "steady": "throttling"}
 _HIGHER = note("higher-is-better")
@@ -126,6 +127,8 @@ class Lineages:
                 found.say([instruments.condemnation(check.params["instrument"])])
         if type(node) is nodes.Reduction and node.op == "quantile" and not entry.unknown:
             found.say(_thin_percentile(entry.samples, *node.params["q"]))
+        if type(node) is nodes.Reduction and not entry.unknown:
+            found.say(_batch_means(node, entry.operands))
         if ops.is_paired(node):
             found.traits["paired"] = None
         if type(node) is nodes.Constant:
@@ -175,6 +178,13 @@ def _thin_percentile(samples: int, above: int, whole: int) -> Iterator[Note]:
     tail = min(above, whole - above)
     if tail and samples * tail < 3 * whole:
         yield note("thin-percentile", samples, -(-3 * whole // tail))
+
+
+def _batch_means(node: nodes.Reduction, operands: Iterable[Entry]) -> Iterator[Note]:
+    """One slow call among many is lost in their mean, so the tails are not those of calls."""
+    is_tail = node.op == "quantile" and 2 * node.params["q"][0] != node.params["q"][1]
+    if (is_tail or node.op in EXTREMES) and any(map(calls_averaged, operands)):
+        yield note("batch-means")
 
 
 def stated(entries: Iterable[Entry], key: str) -> list[str]:

@@ -14,7 +14,7 @@ import cbor2
 from blake3 import blake3
 
 from evidence_verify.audit.catalog import HISTORY_ID, Contents, Listing, Names, pack
-from evidence_verify.audit.lineage import TELLING_ROLES
+from evidence_verify.audit.lineage import EXTREMES, TELLING_ROLES
 from evidence_verify.audit.provenance import time_of
 from evidence_verify.fast import statistics, templates
 from evidence_verify.fast.garbage import uncollected
@@ -33,6 +33,7 @@ from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.encoding import decode, digest
 from evidence_verify.format.errors import EvidenceError, StorageError
 from evidence_verify.format.store import Store
+from evidence_verify.ops.entry import batch_size
 
 _NAME_AT = len(CLAIM_START)
 _OF_CONSTANT = 0, 0, 0, b""  # such a claim lists its own constant, so it has no family
@@ -103,6 +104,7 @@ class _Prover:
         self._known = 0
         self._discards: set[bytes] = set()
         self._silent: set[bytes] = set()  # facts that give no note, nor rest on anything that does
+        self._batched: set[bytes] = set()  # methods that give a note to the extremes alone
         self._groups: dict[int, Group] = defaultdict(Group)
         self._alike: dict[Shape, _Alike] = {}
         self._families: dict[object, int] = {}
@@ -218,6 +220,8 @@ class _Prover:
         self._listing.add(position, node)
         if type(node) is nodes.Discard:
             self._discards.add(node_id)
+        if type(node) is nodes.Facts and batch_size(node.facts):
+            self._batched.add(node_id)
         untold = type(node) is nodes.Facts and node.role not in TELLING_ROLES
         if untold and node_id != HISTORY_ID and self._silent.issuperset(node.inputs):
             self._silent.add(node_id)
@@ -245,7 +249,8 @@ class _Prover:
             return None
         shape = alike.shape
         unit = "" if reducer.op.pure_number else shape.unit
-        kin = shape, None if reducer.name in statistics.SUMMARIES else (op, params)
+        is_noted = reducer.name in EXTREMES and not self._batched.isdisjoint(shape.inputs)
+        kin = shape, None if reducer.name in statistics.SUMMARIES and not is_noted else (op, params)
         plan = alike.plans[op, params] = _Plan(
             *alike.group.reductions.setdefault((op, params), (reducer, [], []))[1:],
             reducer.is_check,

@@ -90,4 +90,4 @@ _STATISTICS: dict[str, Callable[[Rows], list[float]]] = {
     "mean": Rows._mean,
     "stdev": Rows._stdev,
 }
-SUMMARIES = frozenset(_STATISTICS)  # each has its series' unit, and adds no note to a claim
+SUMMARIES = frozenset(_STATISTICS)  # each has its series' unit; only an extreme may add a note

@@ -78,6 +78,17 @@ def method(observation: Entry) -> Mapping[str, object]:
     return source.node.facts if source and isinstance(source.node, nodes.Facts) else {}
 
 
+def batch_size(facts: Mapping[str, object]) -> int | None:
+    """By a method's facts, the calls that a sample of time is the mean of, if there are several."""
+    loops = facts.get("loops")
+    return loops if type(loops) is int and loops > 1 and "by_process" in facts else None
+
+
+def calls_averaged(series: Entry) -> int | None:
+    """The memory of a call shares the method of its times, and is taken call by call."""
+    return batch_size(method(series)) if series.load and series.unit == "s" else None
+
+
 def behind(entries: Iterable[Entry], *, values_only: bool = False) -> Iterator[Entry]:
     """These entries and all that they rest on, or only what their values come from; each once."""
     stack, seen = list(entries)[::-1], set()

@@ -90,6 +90,9 @@ _SENTENCES = {
     ),
     # The series behind a claim.
     "thin-percentile": "{} samples cannot support this percentile: it takes {}",
+    "batch-means": (
+        "each sample is the mean of many calls, so this is no percentile or extreme of single calls"
+    ),
     "higher-is-better": "higher is better",
     "not-observable": "not checked for {}, which could not be observed",
     "emulated": "{}",
