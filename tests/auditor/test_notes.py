@@ -94,7 +94,7 @@ def test_only_a_level_is_said_to_be_better_when_higher(better):
 def test_an_extreme_of_batch_means_says_so(method, unit, is_noted):
     nodes = {"m": facts("method", method), "s": series("s", [1], "m", unit=unit)}
     for op in ("median", "max", "mean", "min"):
-        nodes[op] = reduction(op, 1.0, "s", unit=unit)
+        nodes[op] = reduction(op, 1.0, "s")
         nodes[f"{op} claim"] = claim(f"s/{op}", 1.0, 1, op, unit=unit)
     noted = [name for name, one in claims_of(**nodes).items() if "batch-means" in one["note_codes"]]
     assert noted == (["s/max", "s/min"] if is_noted else [])

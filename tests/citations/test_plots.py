@@ -57,6 +57,8 @@ def test_a_curve_passes_through_its_values_on_the_labelled_axes():
 def test_the_bytes_never_change_because_stored_plots_are_held_to_them(options, digest):
     drawn(options)
     rendered(paper(f"\\evidenceplot{{gemm/*/median {options}}}"), PAPER)
+    edit(MACROS, "across processes, runs or a comparison's rounds", "within one run")  # form 2
+    assert audit(PAPER).ok
     both = PLOT.read_bytes() + MACROS.read_bytes().partition(b"\n")[2]
     assert blake3(both).hexdigest()[:16] == digest
 
