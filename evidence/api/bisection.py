@@ -1,6 +1,7 @@
 """`evidence.bisect`: from a request, or a benchmark's history, to a search among commits."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -11,7 +12,7 @@ from evidence.ledger.read import access
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.ledger.write.session import Session
 from evidence.measurement import recipes, sides, working_tree
-from evidence.measurement.commands import Recipe
+from evidence.measurement.builds import Builds
 from evidence.measurement.comparer import Comparer
 from evidence.measurement.options import BisectOptions
 from evidence.measurement.plan import Plan, checked, refuse_misplaced
@@ -54,18 +55,21 @@ def bisect(
     ends, benchmark = (commits[0], commits[-1]), None
     plan = Plan.of(options, COMPARE_SECONDS if command else SUITE_SECONDS)
     context = working_tree.warnings(ends, folder)
-    with Recorder(folder) as opened:
+    with Recorder(folder) as opened, ExitStack() as stack:
         session = session_of(opened)
         try:
             compare: bisection.Compare
             if command:
                 ((label, recipe),) = recipes.of([command], options).items()
-                work, compare = recipe.key(), partial(_compare, session, recipe)
+                builds = stack.enter_context(closing(Builds(recipe)))
+                work, compare = recipe.key(), partial(_compare, session, builds)
             else:
                 request = Request.of(pytest or (), options)
-                label = benchmark = suite_bisection.choose(session, request, plan, *ends, name)
-                request = replace(request, only=benchmark)
-                work, compare = request.key(), partial(suite_bisection.compare, session, request)
+                builds = stack.enter_context(closing(request.builds()))
+                suites = suite_bisection.Suites(session, request, builds)
+                label = benchmark = suites.choose(plan, *ends, name)
+                work = replace(request, only=benchmark).key()
+                compare = partial(suites.compare, benchmark)
             full = f"bisect/{name or label}/{bisection.question(work, plan)}"
             found = bisection.Search(session, full, plan, compare).run(commits)
         except Failure as failure:
@@ -75,10 +79,10 @@ def bisect(
 
 
 def _compare(
-    session: Session, recipe: Recipe, baseline: str, candidate: str, name: str, plan: Plan
+    session: Session, builds: Builds, baseline: str, candidate: str, name: str, plan: Plan
 ) -> None:
     comparer = Comparer(session, name, plan)
-    with sides.of_revisions(recipe, [baseline, candidate]) as (both, fixture, builds):
-        comparer.compare(both[0], {None: both[1]}, fixture, builds=builds)
+    (before, after), fixture, _ = sides.of_revisions(builds, [baseline, candidate])
+    comparer.compare(before, {None: after}, fixture, builds=True)
     if comparer.interrupted:
         raise KeyboardInterrupt

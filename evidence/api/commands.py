@@ -5,6 +5,7 @@ is recorded too, and is the argument of the KeyboardInterrupt.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from evidence.history import backfill
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import recipes, revisions, sides, working_tree
+from evidence.measurement.builds import Builds
 from evidence.measurement.commands import Command, fixture
 from evidence.measurement.comparer import Comparer
 from evidence.measurement.options import (
@@ -101,7 +103,8 @@ def compare(
         raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
     (first, *labels), each = labelled, list(labelled.values())
     context = working_tree.warnings(commits, ledger.path) if commits else []
-    with sides.of_revisions(each[0], commits) if commits else sides.of_commands(each) as built:
+    with closing(Builds(each[0])) as builds:
+        built = sides.of_revisions(builds, commits) if commits else sides.of_commands(each)
         comparer = Comparer(session_of(ledger), first if name is None else name, plan)
         baseline, *others = built.sides
         candidates = dict(zip(labels if labels[1:] else [None], others, strict=True))
@@ -139,7 +142,8 @@ def compare_pytest(
         raise InputError("--pytest compares two revisions: give --rev BASE --rev CANDIDATE")
     warnings = working_tree.warnings(commits, ledger.path)
     run = SuiteRun(session_of(ledger), "pytest" if name is None else name, plan, request)
-    suite = run.compare(*commits)
+    with closing(request.builds()) as builds:
+        suite = run.compare(builds, *commits)
     suite = replace(suite, context=[*warnings, *run.hints])
     _write(options, markdown=lambda: comment.markdown(suite, remarks=suite.context))
     if run.interrupted:

@@ -36,6 +36,7 @@ _SEARCHES = 2  # since one wrong answer sends a search astray
 _OF_THE_PLAN = (
     "warmup", "runs", "max_time", "path", "data", "affinity", "backends", "max_load", "max_drift",
     "precision", "aa_band", "fail_if_slower", "clock", "together", "same_output", "runner",
+    "min_time",
 )  # fmt: skip
 _log = logging.getLogger("evidence")
 

@@ -25,7 +25,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 
 MEASURE_SECONDS = 1
-COMPARE_SECONDS = 10
+COMPARE_SECONDS, GATE_SECONDS = 10, 60
 _HOOKS = ("setup", "prepare", "cleanup")
 _OF_THE_WORK = (*_HOOKS, "timer", "memory")
 
@@ -62,7 +62,7 @@ def compare(
     labelled: Mapping[Any, Target] = (
         candidate if isinstance(candidate, Mapping) else {None: candidate}
     )
-    plan = plan_of(options, CompareOptions, COMPARE_SECONDS)
+    plan = plan_to_compare(options)
     found = compare_with(Comparer(session, name, plan, support), baseline, labelled, options)
     return dict(found.members) if isinstance(found, Candidates) else found
 
@@ -100,6 +100,11 @@ def plan_of(
         if hook in given and not callable(given[hook]):
             raise InputError(f"{hook} must be a function")
     return Plan.of(given, seconds)
+
+
+def plan_to_compare(options: Mapping[str, Any]) -> Plan:
+    is_gated = options.get("fail_if_slower") is not None
+    return plan_of(options, CompareOptions, GATE_SECONDS if is_gated else COMPARE_SECONDS)
 
 
 def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> Workload:

@@ -143,7 +143,7 @@ class Command(Workload):
         self._warmup, self._is_shared = 0, False
         self._cores: Sequence[int] | None = None  # for hooks, which a round's one core would slow
 
-    def warm_up(self, times: int, like: Workload | None) -> None:
+    def warm_up(self, times: int) -> None:
         self._cores = sensors.usable_cores()
         tree, program = self.recipe.tree, self.recipe.find(self.recipe.program())
         self._is_shared = bool(
@@ -151,6 +151,7 @@ class Command(Workload):
         )
         for _ in range(times):
             self.sample()
+        self.first_call = self._runs[0].seconds if times else None
         self._runs, self._warmup = [], times
 
     def trial(self) -> Trial:
@@ -164,6 +165,7 @@ class Command(Workload):
 
         (sample,) = self._sample([self], capture)
         self._warmup += 1
+        self.first_call = self.first_call or sample.wall
         return Trial(sample, f"exit {self._runs.pop().code}, blake3:{printed.hexdigest()}")
 
     def sample(self) -> Sample:
@@ -181,6 +183,14 @@ class Command(Workload):
         if command is not None:
             job = self.recipe.job(command, hook=True)
             self._check(command, *self.launchers["hooks"].run([job], self._cores), lenient=False)
+
+    def threads(self) -> tuple[int, int | None]:
+        return self.launchers["timed"].pid, None
+
+    def absorb(self, copy: Workload) -> None:
+        assert isinstance(copy, Command)
+        self._runs += copy._runs
+        self.left_running |= copy.left_running
 
     def keep(self, count: int) -> None:
         del self._runs[count:]
@@ -244,8 +254,7 @@ class Command(Workload):
             command._runs.append(run)
             command.left_running |= run.left_running
             command.hid_children |= run.ignores_children
-        # A CPU clock that moves in ticks may not have moved at all.
-        return [Sample(r.seconds, r.own, r.cpu or r.seconds, r.alone, r.slept) for r in ended]
+        return [Sample(r.seconds, r.own, r.cpu, r.alone, r.slept, r.ran) for r in ended]
 
     def _check(self, command: str, ended: Exit, *, lenient: bool) -> None:
         commit = self.recipe.facts.get("revision")
@@ -264,16 +273,27 @@ def fixture(commands: Iterable[Command], twins: Iterable[Command] = ()) -> Itera
             twin.launchers = launchers
         for command in commands:
             command.launchers = launchers
-            stack.callback(_clean_up, command)
-            try:
-                command.hook(command.recipe.setup)
-            except Failure as failure:
-                failure.in_setup = True
-                raise
+            stack.callback(clean_up, command)
+            set_up([command])
         yield
 
 
-def _clean_up(command: Command) -> None:
+def set_up(commands: Sequence[Command]) -> None:
+    """Run their set-ups at once. One that fails runs again alone: it may need a lock or port."""
+    hooks = [(one, one.recipe.setup) for one in commands if one.recipe.setup is not None]
+    try:
+        if hooks[1:]:
+            jobs = [one.recipe.job(setup, hook=True) for one, setup in hooks]
+            ended = commands[0].launchers["hooks"].run(jobs)
+            hooks = [hook for hook, run in zip(hooks, ended, strict=True) if run.code]
+        for command, setup in hooks:
+            command.hook(setup)
+    except Failure as failure:
+        failure.in_setup = True
+        raise
+
+
+def clean_up(command: Command) -> None:
     command.launchers.close()  # first end whatever an interrupt has left running
     try:
         command.hook(command.recipe.cleanup)

@@ -1,20 +1,21 @@
 """A comparison, from its workloads to its claims. The rule that judges it is the auditor's."""
 
 import logging
+import math
 import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from evidence.ledger.read.subjects import machine_name
 from evidence.ledger.write import environment, numbers
 from evidence.ledger.write.batch import Batch
-from evidence.measurement import rounds, watch
+from evidence.measurement import engine, pauses, queues
 from evidence.measurement import schedule as scheduling
+from evidence.measurement.functions import Batched, size_batches
 from evidence.measurement.outputs import Outputs
+from evidence.measurement.rounds import COPIES, Rounds
 from evidence.measurement.sampler import Fixture, Sampler
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.workload import Workload
@@ -24,34 +25,33 @@ from evidence.runs.comparison import Comparison
 from evidence.runs.inference import PAIRED
 from evidence.runs.record import Record
 from evidence.system import sensors
-from evidence.system.progress import Show
 from evidence.system.settings import is_scratch
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import comparison, outputs, pairs
+from evidence_verify.ops.timing import outputs, pairs, totals
 
 CANDIDATES = 30
 _log = logging.getLogger("evidence")
 _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
-    "verdict": ("comparison_verdict", {}),
-    "ratio": ("comparison", {"part": "ratio"}),
-    "ratio/low": ("comparison", {"part": "low"}),
-    "ratio/high": ("comparison", {"part": "high"}),
-    "control": ("comparison", {"part": "control"}),
-    "gate": ("comparison_gate", {}),
-    "speedup": ("suite", {"part": "speedup"}),
-    "speedup/low": ("suite", {"part": "speedup_low"}),
-    "speedup/high": ("suite", {"part": "speedup_high"}),
+    "verdict": ("totals_verdict", {}),
+    "ratio": ("totals", {"part": "ratio"}),
+    "ratio/low": ("totals", {"part": "low"}),
+    "ratio/high": ("totals", {"part": "high"}),
+    "control": ("totals", {"part": "control"}),
+    "gate": ("totals_gate", {}),
+    "speedup": ("totals_suite", {"part": "speedup"}),
+    "speedup/low": ("totals_suite", {"part": "speedup_low"}),
+    "speedup/high": ("totals_suite", {"part": "speedup_high"}),
 }
 _SHARED_CORE = "the runs shared one core, so their wall times say nothing of a run on its own"
 _CLOCK_NAMES = {"own": "own time", "cpu": "CPU time"}
 
 
 class Side(NamedTuple):
-    """The baseline or a candidate, as the two runs that it has in each round."""
+    """The baseline or a candidate, as its two copies."""
 
     first: Workload
-    again: Workload
+    second: Workload
 
 
 class Comparer(Sampler):
@@ -70,26 +70,36 @@ class Comparer(Sampler):
     ) -> Comparison | Candidates:
         """A lone candidate may have the label None: its claims stand directly under the name.
 
-        `builds` says that the two runs of a side come from separate builds.
+        `builds` says that the two copies of a side come from separate builds.
         """
         self._arrange(baseline, candidates, builds=builds)
         self._bystanders = sensors.descendants()
         with self._set_up(baseline.first, fixture) as show:
-            taken = self._take(show)
-        self._describe(taken, baseline.first)
-        self._claim(taken)
+            began = time.monotonic()
+            self.begin()
+            engine.run([self], self._plan, self._watch, show, began=began)
+            if self._outputs.required and self.rounds.stopped != "interrupted":
+                try:
+                    self._outputs.try_all()  # a cache may have spoilt the later calls
+                except KeyboardInterrupt:
+                    self.rounds.stopped = "interrupted"
+        self._describe()
+        self._claim()
         self._commit()
         assert isinstance(self.run, Comparison | Candidates)
-        return _with_hint(self.run, taken) if baseline.first.is_process else self.run
+        return _with_hint(self.run, self.rounds) if baseline.first.is_process else self.run
 
     def _arrange(self, baseline: Side, candidates: Mapping[Any, Side], *, builds: bool) -> None:
         name, plan = self._name, self._plan
         _check_labels(list(candidates))
-        sides = [f"{name}/baseline", *(f"{name}/{label or 'candidate'}" for label in candidates)]
+        labels = ["baseline", *(label or "candidate" for label in candidates)]
         prefixes = [name if label is None else f"{name}/{label}" for label in candidates]
-        self._arms = [arm for side in sides for arm in (side, f"{side}-again")]
-        self._workloads = [one for side in (baseline, *candidates.values()) for one in side]
+        self._names = [f"{name}/{label}" for label in labels]
+        self._sides = [baseline, *candidates.values()]
+        self._workloads = [copy for side in self._sides for copy in side]
+        self.rounds = Rounds(self._workloads, Schedule(), COPIES)
         self._outputs, self._builds = Outputs(self._workloads, plan.same_output), builds
+        self._bystanders = []
         is_gated = plan.fail_if_slower is not None
         paired = [part for part in self.paired_parts if part != "gate" or is_gated]
         self._prefixes, self._paired, own = prefixes, paired, self._parts(baseline.first)
@@ -101,80 +111,79 @@ class Comparer(Sampler):
             members = [Record("comparison", one, (*paired, *own), within=name) for one in prefixes]
             self._announce([*members, Record("comparison", name, (*of_baseline,), (*candidates,))])
 
-    def _claim(self, taken: rounds.Rounds) -> None:
-        self.judged = self._record(taken)
-        for prefix, series in zip(self._prefixes, self.judged, strict=True):
-            for part in self._paired:
-                op, params = _CLAIMS[part]
-                self._batch.attempt(f"{prefix}/{part}", op, [series], params)
-
     # Before the samples
 
-    def _take(self, show: Show) -> rounds.Rounds:
+    def begin(self) -> None:
+        """Warm every side up alike, and choose how their turns are run."""
         plan, workloads = self._plan, self._workloads
-        for i, workload in enumerate(workloads):
-            # The trial is the warm-up's last call.
-            workload.warm_up(max(plan.warmup - 1, 0), workloads[0] if i else None)
-        for first, again in zip(workloads[::2], workloads[1::2], strict=True):
-            again.loops = first.loops
-        schedule = scheduling.choose(workloads, self._outputs.try_all(), plan)
-        while True:
-            if self._load and schedule.clock == "wall":  # there, the load decides what can pass
-                self._load.disown_busy(self._bystanders)
-            self._commit_rules(schedule)
-            began = time.monotonic()
-            taken = rounds.take(workloads, schedule, plan, self._watch, show, self._need)
-            if not taken.revised:
-                break
-            schedule = taken.revised
-            if plan.max_time:  # at least one round is taken, whatever is left
-                plan = replace(plan, max_time=max(plan.max_time - time.monotonic() + began, 1e-9))
-        if self._outputs.required and taken.stopped != "interrupted":
-            try:
-                self._outputs.try_all()  # a cache may have spoilt the later calls
-            except KeyboardInterrupt:
-                taken.stopped = "interrupted"
-        return taken
+        for workload in workloads:
+            # The trial is the warm-up's last call. A function's first may start its helpers.
+            workload.warm_up(max(plan.warmup - 1, 1 if isinstance(workload, Batched) else 0))
+        trials = self._outputs.try_all()
+        size_batches(self._sides)
+        if any(one.loops > 1 and one.turns_left is None for one in workloads):
+            trials = [one.sample() for one in workloads]  # a short call is too little to tell by
+        self._restart(scheduling.choose(workloads, trials, plan))
+
+    def _restart(self, schedule: Schedule) -> None:
+        if schedule.polling == "now":
+            self._lengthen_batches()
+        if schedule.clock == "wall":  # there, the load decides what can pass
+            self._watch.disown_busy(self._bystanders)
+        for workload in self._workloads:
+            workload.keep(0)
+        self._commit_rules(schedule)
+        self.rounds = Rounds(self._workloads, schedule, COPIES)
+
+    def _lengthen_batches(self) -> None:
+        """All by one factor, so that the sides still make the same calls."""
+        shortest = min(side[-1].wall * side[-1].calls for side in self.rounds.samples)
+        for one in self._workloads:
+            if isinstance(one, Batched) and not one.counts:
+                one.loops *= math.ceil(queues.BATCH_SECONDS / shortest)
 
     def _commit_rules(self, schedule: Schedule) -> None:
         """Thresholds and the clock come first: they are in the journal before any sample."""
         batch, guards = Batch(), self._watch.checks(self._plan)
-        run = secrets.token_hex(16)
-        self._rules = [self._rule(s, schedule, run) for s in range(1, len(self._workloads) // 2)]
+        run = secrets.token_hex(8)
+        self._rules = [self._rule(side, schedule, run) for side in range(1, len(self._sides))]
         checks = [*guards, (outputs.CHECK, {})] if self._outputs.required else guards
         self._guard_policy, self._candidate_policy = batch.policy(guards), batch.policy(checks)
         self._policies = [
-            batch.policy([*checks, (comparison.CONTROL, rule.model_dump())]) for rule in self._rules
+            batch.policy([*checks, (totals.CONTROL, rule.model_dump())]) for rule in self._rules
         ]
         with self._session.reading() as reader:
-            self._condemned = self._rules[0].instrument in reader.condemned and not self._builds
-            announced, is_new = reader.latest("facts", "auditor"), not reader.root
-        if not announced:
-            batch.facts("auditor", {"needs": comparison.FIRST_VERSION}, source="declared")
+            self._condemned = not self._builds and self._rules[0].instrument in reader.condemned
+            latest, is_new = reader.latest("facts", "auditor"), not reader.root
+        needs = {"needs": totals.FIRST_VERSION}
+        if not (is_announced := any(getattr(one.node, "facts", None) == needs for one in latest)):
+            batch.facts("auditor", needs, source="declared")
         self._session.commit(batch)
-        if not (announced or is_new or is_scratch(self._session.folder.path)):
+        if not (is_announced or is_new or is_scratch(self._session.folder.path)):
             _log.warning(
                 "note: from now on, auditing this ledger needs evidence %s or later",
-                comparison.FIRST_VERSION,
+                totals.FIRST_VERSION,
             )
 
-    def _rule(self, side: int, schedule: Schedule, run: str) -> comparison.Rule:
+    def _rule(self, side: int, schedule: Schedule, run: str) -> totals.Rule:
         plan, first = self._plan, self._workloads[0]
         machine = machine_name(environment.machine() | {"device": first.device})
         timer = _CLOCK_NAMES.get(schedule.clock, first.timer)
         if schedule.together:
             timer += ", together"
 
-        def escapes(workloads: Sequence[Workload]) -> bool:
-            hidden = schedule.clock == "cpu" and any(one.hid_children for one in workloads)
-            return hidden or any(one.left_running for one in workloads)
+        def escapes(copies: Side) -> bool:
+            counts_cpu = schedule.clock == "cpu" or schedule.polling == "now"
+            return any(one.left_running or (counts_cpu and one.hid_children) for one in copies)
 
-        return comparison.Rule.model_construct(
-            baseline=self._timed_name(0, schedule),
-            control=self._timed_name(1, schedule),
-            again=self._timed_name(2 * side + 1, schedule),
+        own, *further = (self._series_names(side, clock) for clock in _clocks(schedule))
+        return totals.Rule.model_construct(
+            baseline=own.baseline,
+            typical=own.typical,
+            under_load=totals.UnderLoad(cpu=further[0], unqueued=further[1]) if further else None,
             precision=plan.share("precision"),
-            confidence=plan.share("confidence"),
+            confidence=numbers.proportion(pairs.CONFIDENCE, "confidence"),
+            among=plan.among,
             band=plan.share("aa_band") or numbers.proportion(pairs.BAND, "band"),
             widen=plan.aa_band is None,
             gate=plan.share("fail_if_slower"),
@@ -184,102 +193,150 @@ class Comparer(Sampler):
             together=schedule.together,
             one_core=len(self._cores) == 1 and schedule.clock != "timer",
             builds=self._builds,
-            uncounted=escapes(self._workloads[2 * side :][:2]) and not escapes(self._workloads[:2]),
+            uncounted=escapes(self._sides[side]) and not escapes(self._sides[0]),
         )
 
-    def _timed_name(self, arm: int, schedule: Schedule) -> str:
-        """The name of an arm's series on the comparison's clock."""
-        name = self._arms[arm]
-        return f"{name}/{schedule.clock}" if schedule.clock in _CLOCK_NAMES else name
+    def _series_names(self, side: int, clock: str) -> totals.Names:
+        """A side's own name is for the times that its medians are of.
 
-    # Between the rounds
-
-    def _need(self, taken: rounds.Rounds, budget: float) -> float:
-        times = [np.array([*map(taken.schedule.seconds, arm)]) for arm in taken.samples]
-        overload, may_ease = (
-            self._watch.overload(),
-            self._watch.load_may_ease(taken.seconds, budget),
+        Those are wall times. Only fresh processes, which may overlap, give their own times there.
+        """
+        is_fresh = self._workloads[0].is_fresh
+        is_plain = clock in ("wall", "timer") or (is_fresh and clock == "own")
+        baseline, candidate = (
+            self._names[one] if is_plain else f"{self._names[one]}/{clock}" for one in (0, side)
         )
-        needed = 0.0
+        typical = f"{candidate}/typical" if is_fresh else None
+        return totals.Names(candidate=candidate, baseline=baseline, typical=typical)
+
+    # The rounds
+
+    def advance(self, poller: queues.Poller) -> None:
+        rounds, plan = self.rounds, self._plan
+        rounds.take(poller, plan.runs, self._span())
+        is_busy = self._watch.is_busy()
+        if schedule := scheduling.revised(rounds.schedule, rounds.samples, plan, is_busy=is_busy):
+            self._restart(schedule)
+        elif not plan.runs and all(map(self._is_wrong, range(1, rounds.sides))):
+            rounds.stopped = "resolved"
+
+    def _span(self) -> float:
+        """The seconds of each side's turns in the next round. With 0, it has one turn."""
+        return 0.0
+
+    def look(self, budget: float) -> float:
+        rounds, watch, needed = self.rounds, self._watch, 0.0
+        overload, may_ease = watch.overload(), watch.load_may_ease(rounds.seconds, budget)
         for side, rule in enumerate(self._rules, 1):
-            arms = comparison.Arms(times[2 * side], times[2 * side + 1], times[0], times[1])
-            wrong = self._outputs.required and self._outputs.differ(side)
-            found = comparison.analyse(arms, rule, overload, wrong)
+            times, *further = (self._times(side, clock) for clock in _clocks(rounds.schedule))
+            found = totals.analyse(rule, times, further, overload, self._is_wrong(side))
+            self.has_failed |= bool(rule.gate) and found.gate == "failed"
             if not resolution.answered(found, condemned=self._condemned, load_may_ease=may_ease):
-                needed = max(needed, resolution.seconds_needed(found, taken.seconds))
-        return max(needed, watch.LOAD_SECONDS) if taken.seconds < watch.LOAD_SECONDS else needed
+                needed = max(needed, resolution.seconds_needed(found, rounds.seconds))
+        return needed
+
+    def _is_wrong(self, side: int) -> bool:
+        return self._outputs.required and self._outputs.differ(side)
+
+    def _times(self, side: int, clock: str) -> totals.Times:
+        typical = self.rounds.typical(side, clock) if self._workloads[0].is_fresh else None
+        return totals.Times(self.rounds.times(side, clock), self.rounds.times(0, clock), typical)
 
     # After the samples
 
-    def _record(self, taken: rounds.Rounds) -> list[Entry]:
-        """Every arm's series. Returns the one that is judged for each candidate."""
+    def _claim(self) -> None:
+        rounds = self.rounds
         facts = {
-            "arms": self._arms,
-            "order": bytes(taken.order),
-            "seconds": taken.seconds,
-            "stopped": taken.stopped,
+            "order": bytes(rounds.order),
+            "seconds": rounds.seconds,
+            "stopped": rounds.stopped,
             "run": self._rules[0].run,
         }
-        self._rounds = self._batch.facts("rounds", facts, source="measured")
-        self._warnings += taken.schedule.warnings
-        baseline = [self._record_arm(arm, taken, [], [self._guard_policy]) for arm in (0, 1)]
-        # A claim shows only what the candidate's series says, so that must speak for all four arms.
-        said = [words for one in self._workloads[:2] for words in _if_left_running(one)]
-        judged = []
-        for side, policy in enumerate(self._policies, 1):
-            again = self._record_arm(2 * side + 1, taken, [], [self._guard_policy])
-            given = []
+        if not self._workloads[0].is_fresh:
+            facts["arms"] = [name for name in self._names for _ in range(COPIES)]
+        self._shared = self._batch.facts("rounds", facts, source="measured")
+        self._warnings += rounds.schedule.warnings
+        for first, second in self._sides:
+            first.absorb(second)
+        baseline = self._record_side(0, [], [self._guard_policy])
+        # A claim shows only what the candidate's series says, so that must speak for both sides.
+        said = _if_left_running(self._sides[0].first)
+        self.judged = []
+        for side, prefix in enumerate(self._prefixes, 1):
+            context = [self._candidate_policy]
             if self._outputs.required:
-                given = [
-                    self._batch.facts(outputs.ROLE, self._outputs.facts(side), source="measured")
-                ]
-            twin = self._workloads[2 * side + 1]
-            warnings = [*said, *_if_left_running(twin), *self._outputs.warnings(side)]
-            context, ruled = [*given, self._candidate_policy], [*given, policy, again, *baseline]
-            judged.append(self._record_arm(2 * side, taken, warnings, context, ruled))
-        return judged
+                given = self._outputs.facts(side)
+                context.insert(0, self._batch.facts(outputs.ROLE, given, source="measured"))
+            ruled = [*context[:-1], self._policies[side - 1], *baseline]
+            warnings = [*said, *self._outputs.warnings(side)]
+            self.judged.append(self._record_side(side, warnings, context, ruled)[0])
+            for part in self._paired:
+                op, params = _CLAIMS[part]
+                self._batch.attempt(f"{prefix}/{part}", op, self.judged[-1:], params)
 
-    def _record_arm(
+    def _record_side(
         self,
-        arm: int,
-        taken: rounds.Rounds,
+        side: int,
         warnings: Sequence[str],
         context: Sequence[Entry],
         ruled: Sequence[Entry] | None = None,
-    ) -> Entry:
-        """Its wall times, and its times on the comparison's clock, which are returned.
-
-        Those have `ruled` in place of `context`, where it is given.
-        """
-        name, workload, schedule = self._arms[arm], self._workloads[arm], taken.schedule
-        shared = [self._method(workload, warnings), self._rounds]
-        timed_name, timed_context = self._timed_name(arm, schedule), ruled or context
-        walls = [sample.wall for sample in taken.samples[arm]]
+    ) -> list[Entry]:
+        """Returns its series on each clock. A candidate's first is judged, and rests on `ruled`."""
+        name, workload, rounds = self._names[side], self._sides[side].first, self.rounds
+        shared = [self._method(workload, warnings, self._calls(side)), self._shared]
+        (clock, *further), conditions = _clocks(rounds.schedule), list[Entry]()
+        for one in further:
+            named = self._series_names(side, one).candidate
+            conditions.append(self._series(named, rounds.times(side, one), "s", shared))
+        for one in (clock, *further) if side else ():
+            if typical := self._series_names(side, one).typical:
+                conditions.append(self._series(typical, rounds.typical(side, one), "", shared[1:]))
+        timed_name, inputs = (
+            self._series_names(side, clock).candidate,
+            [*shared, *(ruled or context)],
+        )
+        if side:
+            inputs += conditions
         if timed_name == name:
-            timed = wall = self._series(name, walls, "s", [*shared, *timed_context])
+            timed = plain = self._series(name, rounds.times(side, clock), "s", inputs)
         else:
             how = shared[0]
-            if schedule.together:
+            if rounds.schedule.together:
                 how = self._method(workload, [*warnings, _SHARED_CORE])
-            wall = self._series(name, walls, "s", [how, self._rounds, *context])
+            plain = self._series(
+                name, rounds.times(side, "wall"), "s", [how, self._shared, *context]
+            )
             # It rests on the wall times, so that a discard of those withdraws the result.
-            seconds = [*map(schedule.seconds, taken.samples[arm])]
-            timed = self._series(timed_name, seconds, "s", [*shared, *timed_context, wall])
-        if arm % 2 == 0:
-            if schedule.together:
-                self._no_summary(name, _SHARED_CORE)
-            else:
-                self._summarise(name, wall, of_batches=workload.loops > 1)
-            self._claim_rate(name)
-            self._record_extras(name, workload, [*shared, *context])
-        return timed
+            timed = self._series(timed_name, rounds.times(side, clock), "s", [*inputs, plain])
+        if rounds.schedule.together and timed_name != name:
+            self._no_summary(name, _SHARED_CORE)
+        else:
+            self._summarise(name, plain, of_batches=rounds.are_means(side))
+        self._claim_rate(name)
+        self._record_extras(name, workload, [*shared, *context])
+        return [timed, *conditions]
+
+    def _calls(self, side: int) -> dict[str, object]:
+        """What a candidate's figure rests on, and what it leaves out."""
+        if not side:
+            return {}
+        rounds = self.rounds
+        facts: dict[str, object] = {"calls": sum(s.calls for s in rounds.samples[side])}
+        firsts = [self._sides[one].first.first_call for one in (0, side)]
+        if None not in firsts:
+            facts["first_calls"] = firsts
+        return facts | {"pauses": pauses.described(rounds, side)}
 
 
-def _with_hint(found: Comparison | Candidates, taken: rounds.Rounds) -> Comparison | Candidates:
+def _clocks(schedule: Schedule) -> list[str]:
+    return [schedule.clock, "cpu", "unqueued"] if schedule.polling == "now" else [schedule.clock]
+
+
+def _with_hint(found: Comparison | Candidates, rounds: Rounds) -> Comparison | Candidates:
     """The ledger does not say whether the runs could have shared a core."""
     is_noisy = isinstance(found, Comparison) and found.stands and found.interval and found.advice
-    long_enough = all((arm[0].cpu or 0) >= scheduling.SHORTEST_TOGETHER for arm in taken.samples)
-    if is_noisy and taken.schedule.alone and not taken.schedule.together and long_enough:
+    long_enough = all((side[0].cpu or 0) >= scheduling.SHORTEST_TOGETHER for side in rounds.samples)
+    if is_noisy and rounds.schedule.alone and not rounds.schedule.together and long_enough:
         assert isinstance(found, Comparison)
         hint = "--together is usually much faster, if the runs need no port or file to themselves."
         return replace(found, advice=(*found.advice, hint))

@@ -9,7 +9,7 @@ from typing import Any
 
 from evidence.measurement.functions import Batched
 from evidence.measurement.worker.calls import Function
-from evidence.measurement.workload import Sample, Trial, Workload
+from evidence.measurement.workload import Sample, Trial
 from evidence.system import extras
 from evidence.system.sensors import Clock, Reading
 from evidence_verify.format.errors import InputError
@@ -87,7 +87,7 @@ class OnDevice(Batched):
             )
         self._dispatch: list[float] = []  # the host's time to enqueue, over the time between events
 
-    def warm_up(self, times: int, like: Workload | None) -> None:
+    def warm_up(self, times: int) -> None:
         cuda = self._cuda
         # Capture needs lazy initialisation done, and done on a side stream.
         with cuda.device(self._index):
@@ -100,8 +100,11 @@ class OnDevice(Batched):
                 f"the GPU was still busy after the last event, so work seems to be missing from "
                 f"this time: {_ELSEWHERE}"
             )
-        super().warm_up(times, like)
-        self._dispatch.clear()
+        super().warm_up(times)
+
+    def keep(self, count: int) -> None:
+        if not count:  # those of the batches that were too short
+            self._dispatch.clear()
 
     def trial(self) -> Trial:
         self._warmup += 1

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
+from evidence.measurement.functions import size_batches
 from evidence.measurement.worker.channel import Channel
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system.children import Died, Peer
@@ -53,7 +54,7 @@ class InFreshProcesses(Workload):
         self._facts: dict[str, Any] = {}
         self._peaks: list[float] | None = [] if memory else None
 
-    def warm_up(self, times: int, like: Workload | None) -> None:
+    def warm_up(self, times: int) -> None:
         self._warmup = times
         self._start()
 
@@ -124,7 +125,8 @@ def serve() -> None:
         except (ImportError, AttributeError) as error:
             raise InputError(f"a fresh process cannot import it ({error}): {_REMEDY}") from None
         with opener() as work:
-            work.warm_up(warmup, None)
+            work.warm_up(warmup)
+            size_batches([[work]])
             order = channel.ask(
                 timer=work.timer, loops=work.loops, facts=work.method(), extras=work.extras()
             )

@@ -3,7 +3,7 @@
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -36,6 +36,7 @@ class Batched(Workload):
     """Work that is timed in batches of calls, long enough for the timer."""
 
     resolution = 0.0
+    batch_seconds = BATCH_SECONDS
     counts: Counts | None = None  # if the caller has fixed them, nothing is calibrated
 
     def __init__(self, function: Function) -> None:
@@ -43,33 +44,33 @@ class Batched(Workload):
             raise InputError(f"{function!r:.60} is not callable: pass the function, not its result")
         self._function = function
         self._warmup = 0
+        self.single_calls: list[float] = []  # the seconds of each untimed one
 
     @abstractmethod
     def batch(self, loops: int) -> float:
         """Seconds for this many calls."""
 
-    def warm_up(self, times: int, like: Workload | None) -> None:
+    def warm_up(self, times: int) -> None:
         if self.counts:
             self.loops, self._warmup = self.counts.iterations, self.counts.warmup_rounds
             if self._warmup:
                 self.batch(self._warmup * self.loops)
             return
         self._warmup += times
-        for _ in range(times):
-            self.batch(1)
-        target = max(BATCH_SECONDS, BATCH_TICKS * self.resolution)
-        loops, deadline = 1, time.monotonic() + _CALIBRATION_SECONDS
-        # One slow call, such as the first, must not pass for the speed of all.
-        while time.monotonic() < deadline:
-            seconds, whole = self._probe(loops)
-            if seconds >= _SLOW_SECONDS or (seconds >= target and self._probe(loops)[0] >= target):
-                break
-            is_mostly_preparation = whole > max(_WALL_SECONDS, 100 * seconds)
-            if is_mostly_preparation and seconds >= _FEWEST_TICKS * self.resolution:
-                break
-            loops *= 2
-        # Equal batches share their fixed costs equally.
-        self.loops = like.loops if like and like.loops / 4 < loops < like.loops * 4 else loops
+        self.single_calls += [self.batch(1) for _ in range(times)]
+        self.first_call = next(iter(self.single_calls), None)
+
+    @property
+    def wanted_seconds(self) -> float:
+        return max(self.batch_seconds, BATCH_TICKS * self.resolution)
+
+    def fullness(self, loops: int) -> float:
+        """Run a batch. It is 1 or more if batches of this size are long enough."""
+        seconds, whole = self._probe(loops)
+        is_mostly_preparation = whole > max(_WALL_SECONDS, 100 * seconds)
+        if is_mostly_preparation and seconds >= _FEWEST_TICKS * self.resolution:
+            return 1
+        return math.inf if seconds >= _SLOW_SECONDS else seconds / self.wanted_seconds
 
     def _probe(self, loops: int) -> tuple[float, float]:
         """The seconds of a batch that were timed, and all that it took."""
@@ -77,15 +78,40 @@ class Batched(Workload):
         return seconds, time.monotonic() - began
 
     def sample(self) -> Sample:
-        return Sample(self._per_call(self.batch(self.loops)))
+        return Sample(self._per_call(self.batch(self.loops), self.loops), calls=self.loops)
 
-    def _per_call(self, seconds: float) -> float:
+    def _per_call(self, seconds: float, loops: int) -> float:
         if not 0 < seconds < math.inf:
-            raise Failure(f"the timer gave {seconds} s for {self.loops} calls")
-        return seconds / self.loops
+            raise Failure(f"the timer gave {seconds} s for {loops} calls")
+        return seconds / loops
 
     def method(self) -> dict[str, Any]:
         return {"function": name_of(self._function), "loops": self.loops, "warmup": self._warmup}
+
+
+def size_batches(sides: Sequence[Sequence[Workload]]) -> None:
+    """Each side is given as its copies.
+
+    Sides of like speed make the same calls, here and later. So their counters, collections and
+    compilers fall alike, and so do a batch's fixed costs.
+    """
+    growing = [
+        [one for one in side if isinstance(one, Batched) and not one.counts] for side in sides
+    ]
+    every = [one for side in growing for one in side]
+    if all(one.single_calls[1:] and min(one.single_calls) >= one.wanted_seconds for one in every):
+        return
+    loops, deadline = 1, time.monotonic() + _CALIBRATION_SECONDS
+    while growing := [side for side in growing if side]:
+        fullness = [min(one.fullness(loops) for one in side) for side in growing]
+        if 1 <= max(fullness) < math.inf:  # one slow call must not pass for the speed of all
+            again = (min(one.fullness(loops) for one in side) for side in growing)
+            fullness = [*map(min, fullness, again)]
+        for side, full in zip(growing, fullness, strict=True):
+            if (max(fullness) >= 1 and full > 1 / 4) or time.monotonic() > deadline:
+                while side:
+                    side.pop().loops = loops
+        loops *= 2
 
 
 class Timed(Batched):
@@ -107,8 +133,8 @@ class Timed(Batched):
         self._calls, self.counts = Calls(job, loop), job.counts
         self._peaks: list[float] | None = [] if memory else None
 
-    def warm_up(self, times: int, like: Workload | None) -> None:
-        super().warm_up(times, like)
+    def warm_up(self, times: int) -> None:
+        super().warm_up(times)
         if self._peaks is not None:
             self._peaks = [self._calls.peak_memory() for _ in range(MEMORY_CALLS)]
 
@@ -121,17 +147,18 @@ class Timed(Batched):
         if self.timer_is_wall:
             self._calls.meter = Meter([child.pid for child in sensors.descendants()])
         seconds, result = self._batch(1)
+        self.single_calls.append(seconds)
         return Trial(self._sample(seconds, 1), result)
 
     def sample(self) -> Sample:
-        return self._sample(self._per_call(self.batch(self.loops)), self.loops)
+        return self._sample(self._per_call(self.batch(self.loops), self.loops), self.loops)
 
     def extras(self) -> dict[str, Extra]:
         return {} if self._peaks is None else {"memory": Extra("B", self._peaks)}
 
     def _sample(self, wall: float, loops: int) -> Sample:
         meter = self._calls.meter
-        return Sample(wall, *meter.take(wall, loops)) if meter else Sample(wall)
+        return Sample(wall, **(meter.take(loops) if meter else {}), calls=loops)
 
     def _batch(self, loops: int) -> tuple[float, object]:
         self.result = None

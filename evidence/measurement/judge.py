@@ -10,7 +10,7 @@ from evidence_verify import Claim, ops
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import InputError
-from evidence_verify.ops.timing import comparison, pairs
+from evidence_verify.ops.timing import rules
 
 
 def judge(
@@ -34,7 +34,7 @@ def judge(
     batch, unit = Batch(), claim.unit if unit is None else unit
     if ours.load and numbers.number(figure, "the figure") <= 0:
         raise InputError("a judge's figure for a comparison is a ratio: write -5 % as 0.95")
-    prefix = "comparison_" if pairs.required(ours, comparison.CONTROL) else ""
+    prefix = rules.prefix_of(ours)
     operands = [
         ours,
         batch.constant(by, figure, unit=unit),

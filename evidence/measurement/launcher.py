@@ -167,6 +167,7 @@ class _Launcher:
             "user": usage.ru_utime,
             "system": usage.ru_stime,
             "peak": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+            "ran": ran,
             "own": max(seconds - queued, ran) if ran else None,
             "alone": bool(ran) and _cpu(usage) - ran <= _ROUNDING_SECONDS and not ignores,
             "slept": usage.ru_nvcsw > 1,  # its exit is one

@@ -34,6 +34,7 @@ class Exit(NamedTuple):
     orphans: float  # CPU seconds of the descendants that it did not wait for
     peak: int
     launcher_peak: int
+    ran: float  # the CPU seconds of its first thread
     own: float | None  # `seconds` less its waits for a core, where the system tells
     alone: bool  # proved to have had no second thread and no child
     slept: bool

@@ -97,6 +97,9 @@ class Rule(TypedDict, total=False):
         Literal["own", "cpu", "wall"],
         Option("--clock own|cpu|wall", "Default: own, which is less the waits for a free core."),
     ]
+    min_time: Annotated[
+        float, _time("--min-time", "Of each side's calls, to meet rare costs. Default: 0.5s.")
+    ]
     runner: Annotated[
         str | None,
         Option("--runner NAME", "Tells this machine from others.", min_length=1, max_length=200),

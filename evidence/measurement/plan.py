@@ -67,7 +67,8 @@ class Plan:
     precision: Share = pairs.PRECISION
     aa_band: Share | None = None
     fail_if_slower: Share | None = None
-    confidence: Share = pairs.CONFIDENCE
+    among: int = 1  # comparisons, which share one chance of a false alarm
+    min_time: float = 0.5  # seconds of calls for each side, before a comparison is first looked at
     clock: Literal["own", "cpu", "wall"] = "own"  # own time gives way to wall time where it must
     together: bool = False
     same_output: bool | Callable[[Any, Any], object] = False

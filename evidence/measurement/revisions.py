@@ -36,6 +36,11 @@ class Checkout(NamedTuple):
     folder: Path  # what the current folder is in the main work tree
     environment: dict[str, str]  # on top of ours, so that programs and imports are this tree's
 
+    def beside(self, trees: Sequence[Path]) -> "Checkout":
+        """A set-up may install its own tree for all, so no other tree may be imported from."""
+        listed = os.pathsep.join([self.environment[own_code.VARIABLE], *map(str, trees)])
+        return self._replace(environment=self.environment | {own_code.VARIABLE: listed})
+
 
 def commit_of(revision: str) -> str:
     """For a revision that the user typed, and may have mistyped."""
@@ -62,7 +67,7 @@ def checked_out(revisions: Sequence[str], copy: Sequence[str] = ()) -> Iterator[
             for file in copy:
                 _copy(file, top, tree)
         yield [
-            Checkout(commit, tree, tree / within, _environment(tree, trees, top, site))
+            Checkout(commit, tree, tree / within, _environment(tree, top, site))
             for commit, tree in zip(commits, trees, strict=True)
         ]
 
@@ -77,19 +82,17 @@ def _copy(file: str, top: Path, tree: Path) -> None:
         shutil.copy(top / file, target)
 
 
-def _environment(tree: Path, trees: Sequence[Path], top: Path, site: Path) -> dict[str, str]:
+def _environment(tree: Path, top: Path, site: Path) -> dict[str, str]:
     path = []
     for entry in os.get_exec_path():
         folder = Path(entry).resolve()
         if folder.is_relative_to(top) and not _is_environment(folder):
             path.append(str(tree / folder.relative_to(top)))
         path.append(entry)
-    # A set-up may install its own tree for all, so the other revisions count as the main tree does.
-    others = [other for other in (*trees, top) if other != tree]
     return {
         "PATH": os.pathsep.join(path),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")])),
-        own_code.VARIABLE: os.pathsep.join(map(str, [tree, *others])),
+        own_code.VARIABLE: os.pathsep.join(map(str, [tree, top])),
     }
 
 

@@ -1,110 +1,146 @@
-"""Taking the samples: in what order, and for how long."""
+"""One question's rounds: in what order its sides take their turns, and what they have given.
 
-import math
+A round has a turn of each side, in random order. Where each round has fresh processes, it has many
+turns, and a side's sample is their mean. A comparison has two copies of each side, such as two
+builds. The even rounds are the first copies' and the odd ones the second's, whichever ran first.
+"""
+
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from evidence.measurement import schedule as scheduling
-from evidence.measurement.plan import Plan
+from evidence.measurement.queues import Poller
 from evidence.measurement.schedule import Schedule
-from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Sample, Workload
-from evidence.system import sensors
-from evidence.system.progress import Show
-from evidence_verify.format import limits
+from evidence_verify.ops.exact import Array
 
-FEWEST = 10  # rounds, unless the caller sets a count or a time, or the question is answered
+Stopped = Literal["", "resolved", "count", "time", "failure", "interrupted", "dropped"]
+COPIES = 2
 _CORE_SECONDS = 0.1  # on one core at least, because each move costs the caches and a place in line
+_PATIENCE = 10  # times a span, after which a side that is mostly not timed has had it too
 
 
-@dataclass
+class Round(NamedTuple):
+    turns: list[list[Sample]]  # by side
+    order: list[int]  # of the workloads, in its first turn
+    seconds: float
+
+    def clocked(self, side: int, clock: str) -> Array:
+        """For one call, in each turn."""
+        return np.array([turn.on(clock) for turn in self.turns[side]])
+
+
 class Rounds:
-    schedule: Schedule
-    samples: list[list[Sample]]  # by workload, then by round
-    order: bytearray  # the workloads' numbers as they ran, round after round
-    seconds: float = 0.0
-    stopped: Literal["", "resolved", "count", "time", "interrupted"] = ""
-    revised: Schedule | None = None  # if set, these rounds are void, and this one should be tried
+    """The workloads are the copies of the first side, then those of the second, and so on."""
+
+    def __init__(self, workloads: Sequence[Workload], schedule: Schedule, copies: int = 1) -> None:
+        self.workloads, self.schedule, self._copies = workloads, schedule, copies
+        self.sides = len(workloads) // copies
+        self.taken: list[Round] = []
+        self.samples: list[list[Sample]] = [[] for _ in range(self.sides)]  # by side, then by round
+        self.order = bytearray()  # the workloads' numbers as they ran
+        self.seconds = 0.0  # since the run began
+        self.timed = 0.0  # by the workloads' own timer, if the turns came one after another
+        self.next_look = 0.0  # a count
+        self.stopped: Stopped = ""
+        self._spent, self._elapsed = [0.0] * self.sides, 0.0
+        self._moves, self._move_due, self._is_abandoned = 0, 0.0, False
 
     @property
     def count(self) -> int:
-        return len(self.order) // len(self.samples)
+        return len(self.taken)
+
+    def has_had(self, seconds: float) -> bool:
+        """Whether each side has made calls for this long, or as many as the caller allows."""
+        is_fixed = self.workloads[0].turns_left is not None
+        return is_fixed or _is_enough(self._spent, self._elapsed, seconds)
+
+    def are_means(self, side: int) -> bool:
+        return any(sample.calls > 1 for sample in self.samples[side])
+
+    def times(self, side: int, clock: str) -> Array:
+        return np.array([sample.on(clock) for sample in self.samples[side]])
+
+    def typical(self, side: int, clock: str) -> Array:
+        """For each round, the median ratio of this side's turns to the first side's."""
+        ratios = (one.clocked(side, clock) / one.clocked(0, clock) for one in self.taken)
+        return np.array([*map(np.median, ratios)])
+
+    def take(self, poller: Poller, most: int | None = None, span: float = 0.0) -> None:
+        """A round for each copy, up to `most` in all. Each side's turns add up to `span`."""
+        copies = list(range(min(self._copies, most - self.count) if most else self._copies))
+        scheduling.shuffle(copies)
+        if self.schedule.side_by_side and copies[1:]:
+            new = self._side_by_side(copies, poller, span)
+        else:
+            core = self._next_core()
+            new = {copy: self._round(copy, core, poller, span) for copy in copies}
+        for copy in sorted(copies):
+            self._add(new[copy].turns, span)
+            self._elapsed += new[copy].seconds
+        self.order.extend(number for copy in copies for number in new[copy].order)
+        self.taken += [new[copy] for copy in sorted(copies)]  # last, since Ctrl-C may come any time
+
+    def forget_unfinished(self) -> None:
+        """What Ctrl-C has left of a round."""
+        for samples in self.samples:
+            del samples[self.count :]
+        del self.order[self.count * self.sides :]
+        for number, workload in enumerate(self.workloads):
+            workload.keep(len(range(number % self._copies, self.count, self._copies)))
+
+    def _add(self, turns: Sequence[Sequence[Sample]], span: float) -> None:
+        for side, own in enumerate(turns):
+            self.samples[side].append(sample := Sample.mean(own))
+            self._spent[side] += sample.on(self.schedule.clock) * sample.calls
+            if not (span or self.schedule.together):
+                self.timed += sample.wall * sample.calls
+
+    def _next_core(self) -> int | None:
+        if self._elapsed >= self._move_due:
+            self._moves, self._move_due = self._moves + 1, self._elapsed + _CORE_SECONDS
+        cores = self.schedule.cores
+        return cores[self._moves % len(cores)] if cores else None
+
+    def _side_by_side(self, copies: Sequence[int], poller: Poller, span: float) -> dict[int, Round]:
+        (ours, theirs), cores = copies, list(self.schedule.cores)
+        scheduling.shuffle(cores)
+        self._is_abandoned = False
+        with ThreadPoolExecutor(1) as lane:
+            try:
+                other = lane.submit(self._round, theirs, cores[1], poller, span)
+                return {ours: self._round(ours, cores[0], poller, span), theirs: other.result()}
+            except BaseException as error:
+                self._is_abandoned = True
+                if not isinstance(error, Exception):  # nobody wants to wait for the end of a turn
+                    for workload in self.workloads:
+                        workload.abandon()
+                raise
+
+    def _round(self, copy: int, core: int | None, poller: Poller, span: float) -> Round:
+        sides, began = self.workloads[copy :: self._copies], time.monotonic()
+        turns: list[list[Sample]] = [[] for _ in sides]
+        spent, first, order = [0.0] * len(sides), list[int](), list(range(len(sides)))
+        with scheduling.on_core(core, sides):
+            while not self._is_abandoned:
+                scheduling.shuffle(order)
+                first = first or [side * self._copies + copy for side in order]
+                samples = self.schedule.turn([sides[side] for side in order], poller)
+                for side, sample in zip(order, samples, strict=True):
+                    turns[side].append(sample)
+                    spent[side] += sample.on(self.schedule.clock) * sample.calls
+                if left := [side.turns_left for side in sides if side.turns_left is not None]:
+                    if not min(left):
+                        break
+                elif _is_enough(spent, time.monotonic() - began, span):
+                    break
+        return Round(turns, first, time.monotonic() - began)
 
 
-# Given the rounds so far and the time limit: the seconds that they need in all, or 0 to stop now.
-Need = Callable[[Rounds, float], float]
-
-
-def take(
-    workloads: Sequence[Workload],
-    schedule: Schedule,
-    plan: Plan,
-    watch: Watch,
-    show: Show,
-    need: Need | None = None,
-) -> Rounds:
-    """After Ctrl-C, the whole rounds are returned as `interrupted`, if there are any."""
-    rounds = Rounds(schedule, [[] for _ in workloads], bytearray())
-    for workload in workloads:
-        workload.keep(0)
-    watch.start()
-    try:
-        with sensors.pinned(schedule.cores or None):
-            _sample(workloads, rounds, plan, watch, show, need)
-    except KeyboardInterrupt:
-        if not rounds.count:
-            raise
-        rounds.stopped = "interrupted"
-        for workload, samples in zip(workloads, rounds.samples, strict=True):
-            workload.keep(rounds.count)
-            del samples[rounds.count :]
-    watch.stop()
-    return rounds
-
-
-def _sample(
-    workloads: Sequence[Workload],
-    rounds: Rounds,
-    plan: Plan,
-    watch: Watch,
-    show: Show,
-    need: Need | None,
-) -> None:
-    schedule, order = rounds.schedule, list(range(len(workloads)))
-    start, timed, needed = time.monotonic(), 0.0, math.inf
-    moves, move_due, next_look = 0, 0.0, 1
-    while not rounds.stopped:
-        if schedule.cores and rounds.seconds >= move_due:
-            sensors.move_to(schedule.cores[moves % len(schedule.cores)])
-            moves, move_due = moves + 1, rounds.seconds + _CORE_SECONDS
-        scheduling.arrange(order)
-        for i, sample in zip(order, schedule.run(workloads, order), strict=True):
-            rounds.samples[i].append(sample)
-            timed += 0 if schedule.together else sample.wall * workloads[i].loops
-        rounds.revised = scheduling.revised(schedule, rounds.samples, plan)
-        elapsed = rounds.seconds = max(time.monotonic() - start, timed)
-        if rounds.revised:
-            return
-        rounds.order.extend(order)
-        watch.look(elapsed)
-        count = rounds.count
-        budget = _budget(plan, elapsed / count)
-        if need and not plan.runs and count >= next_look:
-            next_look = count + count // 10
-            if not (needed := need(rounds, budget)):
-                rounds.stopped = "resolved"
-        if count == (plan.runs or limits.ROUNDS):
-            rounds.stopped = rounds.stopped or "count"
-        elif elapsed >= budget and (plan.max_time or (not plan.runs and count >= FEWEST)):
-            rounds.stopped = rounds.stopped or "time"
-        show(elapsed, min(budget, max(needed, elapsed * 1.1)))
-
-
-def _budget(plan: Plan, seconds_per_round: float) -> float:
-    if plan.max_time:
-        return min(plan.max_time, (plan.runs or limits.ROUNDS) * seconds_per_round)
-    return (plan.runs or 0) * seconds_per_round or max(
-        plan.default_time, FEWEST * seconds_per_round
-    )
+def _is_enough(spent: Sequence[float], elapsed: float, wanted: float) -> bool:
+    """One side may be far quicker than another, or most of the time may go into preparation."""
+    return min(spent) >= wanted or max(*spent, elapsed) >= _PATIENCE * wanted

@@ -1,5 +1,6 @@
 """From workloads to nodes: the policy before the run, and the samples and claims after it."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
@@ -7,8 +8,11 @@ from typing import Any, Literal
 from evidence.ledger.write import rates
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import earlier, rounds
+from evidence.measurement import earlier, engine
+from evidence.measurement.functions import size_batches
 from evidence.measurement.plan import Plan
+from evidence.measurement.queues import Poller
+from evidence.measurement.rounds import Rounds
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure, Workload
@@ -21,6 +25,7 @@ from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.exact import Array
 
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
 _EXTREMES = ("min", "max")
@@ -47,6 +52,9 @@ class Sampler:
     Ctrl-C during the rounds ends them early. What was measured is then recorded and returned as
     usual, with `interrupted` set, and it is for the caller to stop.
     """
+
+    rounds: Rounds
+    has_failed = False
 
     def __init__(
         self,
@@ -97,20 +105,19 @@ class Sampler:
             progress.bar(self._name, wanted=plan.progress) as show,
         ):
             # After the set-up, which may have started the backends.
-            self._load = sensors.foreign_load(self._cores, plan.backends, first.reaped)
-            self._watch = Watch(self._name, self._load, first.clock(self._cores), plan.max_load)
+            load = sensors.foreign_load(self._cores, plan.backends, first.reaped)
+            self._watch = Watch(self._name, load, first.clock(self._cores), plan.max_load)
             yield show
 
-    def _describe(
-        self, taken: rounds.Rounds, first: Workload, guards: Sequence[Entry] | None = None
-    ) -> None:
+    def _describe(self, guards: Sequence[Entry] | None = None) -> None:
         """Add the environment and the guards' series to the batch. A suite gives its `guards`."""
+        taken, first = self.rounds, self.rounds.workloads[0]
+        taken.forget_unfinished()
         runs, self.interrupted = self._plan.runs, taken.stopped == "interrupted"
         if self.interrupted:
             self._warnings.append(f"interrupted after {counted(taken.count, 'run')}")
         elif runs and taken.count < runs:
             self._warnings.append(f"the time limit ended it after {taken.count} of {runs} runs")
-        self._count = taken.count
         self._device, self._environments = first.device, dict[object, Entry]()
         environment = self._environment(first.method().get("revision"))
         if guards is None:
@@ -144,19 +151,22 @@ class Sampler:
                 self._summarise(f"{name}/{part}", series, discard=discard)
 
     def _series(
-        self, name: str, samples: Sequence[float], unit: str, context: Sequence[Entry]
+        self, name: str, samples: Sequence[float] | Array, unit: str, context: Sequence[Entry]
     ) -> Entry:
         said = (getattr(e.node, "facts", {}) for e in context if e.role == "method")
         environment = self._environment(next(said, {}).get("revision"))
-        inputs = [environment, *context, *self._guards, *self._support]
+        guards = self._guards if any(one.role == "policy" for one in context) else ()
+        inputs = [environment, *context, *guards, *self._support]
         return self._batch.series(name, samples, unit=unit, source="measured", inputs=inputs)
 
-    def _method(self, workload: Workload, warnings: Sequence[str] = ()) -> Entry:
+    def _method(
+        self, workload: Workload, warnings: Sequence[str] = (), more: Mapping[str, object] = {}
+    ) -> Entry:
         plan = self._plan
         facts: dict[str, Any] = {"timer": workload.timer, "path": plan.path or workload.path}
         facts |= {"data": plan.data, "affinity": plan.affinity and list(plan.affinity)}
-        facts |= workload.method()
-        if counts := workload.by_process(self._count):
+        facts |= {**workload.method(), **more}
+        if counts := workload.by_process(self.rounds.count):
             facts["by_process"] = counts
         facts["warnings"] = [
             *dict.fromkeys([*facts.get("warnings", ()), *self._warnings, *warnings])
@@ -222,12 +232,15 @@ class Measurer(Sampler):
             # Thresholds come first: they are in the journal before any sample is taken.
             policy = (first := Batch()).policy(self._watch.checks(plan))
             self._session.commit(first)
-            workload.warm_up(plan.warmup, None)
-            taken = rounds.take([workload], Schedule(), plan, self._watch, show)
+            workload.warm_up(plan.warmup)
+            size_batches([[workload]])
+            workload.keep(0)
+            self.rounds = Rounds([workload], Schedule())
+            engine.run([self], plan, self._watch, show)
 
-        self._describe(taken, workload)
+        self._describe()
         context = [self._method(workload), policy]
-        series = self._series(name, [sample.wall for sample in taken.samples[0]], "s", context)
+        series = self._series(name, self.rounds.times(0, "wall"), "s", context)
         self._summarise(name, series, discard=True, of_batches=workload.loops > 1)
         self._claim_rate(name)
         self._record_extras(name, workload, context, discard=True)
@@ -235,3 +248,10 @@ class Measurer(Sampler):
         self._session.commit(batch.without_claims() if self._claiming == "none" else batch)
         self.run = self._session.recording(batch, series)
         return self.run
+
+    def advance(self, poller: Poller) -> None:
+        self.rounds.take(poller)
+
+    def look(self, budget: float) -> float:
+        """No number of samples is enough."""
+        return math.inf

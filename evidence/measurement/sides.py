@@ -1,11 +1,11 @@
 """The sides of a comparison of commands: several commands, or one in several revisions."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from evidence.measurement import revisions
+from evidence.measurement.builds import Builds
 from evidence.measurement.commands import Command, Recipe, fixture
 from evidence.measurement.comparer import Side
 from evidence.measurement.sampler import Fixture
@@ -18,25 +18,15 @@ class Sides(NamedTuple):
     builds: bool
 
 
-@contextmanager
-def of_commands(recipes: Iterable[Recipe]) -> Iterator[Sides]:
+def of_commands(recipes: Iterable[Recipe]) -> Sides:
     pairs = [(Command(recipe), Command(recipe)) for recipe in _side_by_side(recipes)]
     firsts, twins = zip(*pairs, strict=True)
-    yield Sides([Side(*pair) for pair in pairs], fixture(firsts, twins), builds=False)
+    return Sides([Side(*pair) for pair in pairs], fixture(firsts, twins), builds=False)
 
 
-@contextmanager
-def of_revisions(recipe: Recipe, names: Sequence[str]) -> Iterator[Sides]:
-    """Each revision is built twice.
-
-    Two builds of one source can differ in speed, which the control must see. And a candidate that
-    ran twice from one build would find its files in the caches more often than the baseline.
-    """
-    Command(recipe)  # refuse a wrong request before anything is checked out
-    twice = [name for name in names for _ in Side._fields]
-    with revisions.checked_out(twice, recipe.copy) as checkouts:
-        built = [Command(one) for one in revisions.in_checkouts(recipe, checkouts)]
-        yield Sides([*map(Side, built[::2], built[1::2])], fixture(built), builds=True)
+def of_revisions(builds: Builds, names: Sequence[str]) -> Sides:
+    built = [*map(Command, revisions.in_checkouts(builds.recipe, builds.checkouts(names)))]
+    return Sides([*map(Side, built[::2], built[1::2])], builds.built(built), builds=True)
 
 
 def _side_by_side(recipes: Iterable[Recipe]) -> list[Recipe]:

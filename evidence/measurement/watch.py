@@ -1,9 +1,12 @@
 """The guards of one run. Sensors are read between samples, never during one."""
 
 import time
+from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any
+
+import psutil
 
 from evidence.ledger.write.batch import Batch
 from evidence.measurement.plan import Plan, Share
@@ -73,6 +76,14 @@ class Watch:
     def overload(self) -> Fraction | None:
         """The foreign load so far, if it is past the limit."""
         return Fraction(share) if (share := self._share()) > self._max_load else None
+
+    def disown_busy(self, processes: Sequence[psutil.Process]) -> None:
+        if self._load:
+            self._load.disown_busy(processes)
+
+    def is_busy(self) -> bool:
+        """Whether the load is past its limit, and comes from no process of ours."""
+        return bool(self._load and self.overload() and not self._load.has_disowned)
 
     def load_may_ease(self, elapsed: float, budget: float) -> bool:
         """Whether the load would come within its limit, if all were quiet for the time left."""

@@ -1,5 +1,7 @@
-"""What a run times: a function or a command."""
+"""What a run times. A kind of workload only says how to get a side ready, and run a turn."""
 
+import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +29,27 @@ class Sample(NamedTuple):
     cpu: float | None = None  # of all its threads and child processes
     alone: bool = False  # proved to be the work of one thread, so that `own` holds
     slept: bool = False  # it gave up its core to wait for something
+    ran: float = 0.0  # the CPU time of its main thread
+    calls: int = 1  # that it is the mean of
+    unqueued: float | None = None  # wall time, had no thread of it waited for a core
+    unseen: float = 0.0  # the CPU time of threads that `unqueued` could not take into account
+
+    def on(self, clock: str) -> float:
+        """A clock that was not read, or has not moved, gives way to wall time."""
+        return getattr(self, clock, None) or self.wall
+
+    @classmethod
+    def mean(cls, turns: Sequence["Sample"]) -> "Sample":
+        if len(turns) == 1:
+            return turns[0]
+        calls = sum(turn.calls for turn in turns)
+        means: dict[str, Any] = {
+            clock: sum(getattr(turn, clock) * turn.calls for turn in turns) / calls
+            for clock in ("wall", "own", "cpu", "ran", "unqueued", "unseen")
+            if getattr(turns[0], clock) is not None
+        }
+        slept = any(turn.slept for turn in turns)
+        return cls(**means, alone=turns[-1].alone, slept=slept, calls=calls)
 
 
 class Trial(NamedTuple):
@@ -51,19 +74,24 @@ class Workload(ABC):
     device: Mapping[str, str] | None = None
     timer_is_wall = True  # else the caller has chosen the clock, and it is the only one
     is_process = False  # so several can run at once, and options are spelled as flags
+    is_fresh = False  # each round has a new process, in which it takes many turns
+    may_overlap = False  # with the turns of other sides, whatever the caller has asked for
+    turns_left: int | None = None  # in this round, where the caller has fixed the number of calls
+    first_call: float | None = None  # its seconds, which are in no sample
     left_running = False  # some call so far has left work running after its end
     hid_children = False  # some call so far has kept its children's CPU time from being counted
 
     @abstractmethod
-    def warm_up(self, times: int, like: "Workload | None") -> None:
-        """Get ready for timing, batched as `like` is if that suits."""
+    def warm_up(self, times: int) -> None:
+        """Get ready for timing, with this many untimed calls."""
 
     @abstractmethod
     def trial(self) -> Trial:
         """It counts as a call of the warm-up."""
 
     @abstractmethod
-    def sample(self) -> Sample: ...
+    def sample(self) -> Sample:
+        """Run one turn."""
 
     @abstractmethod
     def method(self) -> dict[str, Any]:
@@ -73,8 +101,21 @@ class Workload(ABC):
         """Sample this and the others at the same time. Only processes can."""
         raise NotImplementedError
 
+    def threads(self) -> tuple[int, int | None]:
+        """The process under which it runs, and its main thread: None for that of a new child."""
+        return os.getpid(), threading.get_native_id()
+
+    def move_to(self, cores: Sequence[int]) -> None:  # noqa: B027 (most work follows its caller)
+        """Take the next turns on these cores."""
+
+    def abandon(self) -> None:  # noqa: B027 (only work that `may_overlap` has to)
+        """From another thread: end the turn that is under way."""
+
     def keep(self, count: int) -> None:  # noqa: B027 (most work remembers nothing of its samples)
         """Forget the samples after the first `count`."""
+
+    def absorb(self, copy: "Workload") -> None:  # noqa: B027
+        """After the last turn, take over what the side's other copy remembers of its samples."""
 
     def by_process(self, samples: int) -> list[int] | None:
         """How many of the samples each process took. None if each had a process of its own."""

@@ -9,7 +9,7 @@ from evidence.text import refusals
 from evidence.text.display import duration
 from evidence.text.refusals import Spelling
 from evidence_verify.format.text import percent
-from evidence_verify.ops.timing.comparison import Analysis
+from evidence_verify.ops.timing.analysis import Analysis
 
 _HOPELESS_SECONDS = 3600
 
@@ -43,14 +43,13 @@ def on(found: Analysis, seconds: float, by_count: bool, spelling: Spelling) -> I
             "The machine is too busy to pass this on wall time. "
             f"Use a quiet one, or ask less: {less}."
         )
-    if rule.gate and found.effect.gate(rule) != "undecided":
+    if rule.gate and found.reading != "undecided":
         return
     limit = percent(Fraction(*rule.gate or rule.precision))
     aim = f"decide the limit of {limit}" if rule.gate else f"resolve ±{limit}"
     longer = spelled("--runs", "runs") if by_count else spelled("--max-time", "max_time")
     if found.effect.interval is None:
-        fewest = resolution.fewest_rounds(Fraction(*rule.confidence))
-        yield f"It takes at least {fewest} rounds to {aim}: raise {longer}."
+        yield f"These rounds are too few to {aim}: raise {longer}."
         return
     start = f"Too noisy to {aim} in {duration(seconds)}."
     if (needed := resolution.seconds_needed(found, seconds)) < _HOPELESS_SECONDS:
@@ -59,5 +58,10 @@ def on(found: Analysis, seconds: float, by_count: bool, spelling: Spelling) -> I
         yield f"{start} It would take over an hour: the change is close to the limit."
     else:
         yield f"{start} It would take over an hour: ask for a coarser precision."
-    if rule.clock == "wall" and not found.hides_threads:
+    if found.sees_threads:
+        yield (
+            "Threads that spin while they wait cannot be timed under load. If a library has such, "
+            "give it one thread, as OPENBLAS_NUM_THREADS=1 or OMP_NUM_THREADS=1 does."
+        )
+    elif rule.clock == "wall" and not found.hides_threads:
         yield f"{cpu} is usually much faster, if the work waits for nothing."

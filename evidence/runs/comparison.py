@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from evidence.runs import advice, resolution
+from evidence.runs import advice, calls, resolution
+from evidence.runs.calls import Calls
 from evidence.runs.inference import COMPARISON_OPS, PAIRED, is_step
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of, spelling_of
@@ -20,8 +21,8 @@ from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted, percent
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import comparison, outputs, paired, pairs
-from evidence_verify.ops.timing.comparison import Clock, ControlState
+from evidence_verify.ops.timing import outputs, pairs, rules
+from evidence_verify.ops.timing.analysis import Analysis, Clock, ControlState
 from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.ops.timing.suites import FAILING, Status
 from evidence_verify.report.results import CITABLE
@@ -62,6 +63,7 @@ class Comparison(Run):
     interrupted: bool = False
     overload: float | None = None  # the load from other programs, if that was past its limit
     advice: tuple[str, ...] = ()  # why there is no answer, and what to try
+    calls: Calls = field(default_factory=Calls)
     judged: Entry | None = field(default=None, compare=False)  # the candidate's series
 
     @property
@@ -76,6 +78,8 @@ class Comparison(Run):
     @property
     def outcome(self) -> Outcome:
         if self.status != "compared":
+            if self.status == "unfinished":
+                return "undecided"
             return self.gate or ("failed" if self.status in FAILING else "measured")
         if self.same_output is False and self.standing == "refused":
             return "failed"
@@ -139,6 +143,11 @@ class Comparison(Run):
     @property
     def answer(self) -> str:
         """Such as "Failed: 9.8 % slower (7.9 to 11.6), over the limit of 5 %."."""
+        if self.stands and self.interval and self.calls.pauses:
+            return f"{self._verdict_in_words()} {self.calls.pauses}"
+        return self._verdict_in_words()
+
+    def _verdict_in_words(self) -> str:
         if self.status != "compared":
             return sentence(f"not compared: {self.result}")
         if not (self.stands and self.ratio):
@@ -149,6 +158,8 @@ class Comparison(Run):
             found = changes.in_words(self.ratio, self.interval)
         elif self.gate == "passed":
             found = changes.at_most(self.interval[1])
+            if self.calls.rests_on_typical:
+                found = f"the typical call is {found}"
         else:
             found = f"{self.verdict}, at {self.change}"
         match self.gate:
@@ -175,14 +186,22 @@ class Comparison(Run):
             yield self.refusal.remedy
         if self.rounds:
             effort = f"{counted(self.rounds, 'round')} in {duration(self.seconds)}"
+            if self.calls.number not in (None, self.rounds):
+                effort += f", with {self.calls.number:,} calls of the candidate"
             yield f"{effort}; {self._times()}"
+        if self.calls.first:
+            yield self.calls.first
         yield from (one.words for one in self.remarks() if one.code != self.standing)
 
     def table(self) -> Table:
         return table_of({self.name: self}, "comparison")
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {key: getattr(self, key) for key in _JSON}
+        return (
+            super().to_json()
+            | {key: getattr(self, key) for key in _JSON}
+            | {"calls": self.calls.number}
+        )
 
     def _both_sides(self, part: str) -> str:
         sides = [self.claims.get(f"{side}/{part}") for side in ("baseline", "candidate")]
@@ -266,12 +285,16 @@ def _figures(series: Entry) -> dict[str, Any]:
     assert isinstance(rounds, nodes.Facts)
     seconds, stopped = rounds.facts.get("seconds"), rounds.facts.get("stopped")
     seconds = seconds if isinstance(seconds, float) and 0 <= seconds < math.inf else 0.0
-    found: comparison.Analysis | paired.Analysis
     figures: dict[str, Any]
-    if pairs.required(series, comparison.CONTROL):
-        found = comparison.analysis_of(series)
+    if isinstance(found := rules.analysis_of(series), Analysis):
         needed = resolution.seconds_needed(found, seconds)
-        is_too_wide = found.rule.gate and found.effect.gate(found.rule) == "undecided"
+        is_too_wide = found.rule.gate and found.reading == "undecided"
+        # Once another gate has failed, nobody is waiting for this one.
+        advised = (
+            ()
+            if stopped == "failure"
+            else advice.on(found, seconds, stopped == "count", spelling_of(series))
+        )
         figures = {
             "control_state": found.control_state,
             "clock": found.rule.clock,
@@ -281,10 +304,10 @@ def _figures(series: Entry) -> dict[str, Any]:
             if pairs.required(series, outputs.CHECK)
             else None,
             "gate_seconds": needed if is_too_wide and math.isfinite(needed) else None,
-            "advice": tuple(advice.on(found, seconds, stopped == "count", spelling_of(series))),
+            "advice": tuple(advised),
+            "calls": calls.of(series, found),
         }
     else:  # the first rule
-        found = paired.analysis_of(series)
         figures = {"control_state": "held" if found.control_holds else "failed", "clock": "wall"}
     return figures | {
         "verdict": found.verdict,

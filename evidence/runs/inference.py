@@ -27,7 +27,8 @@ SPEEDUPS = ("speedup", "speedup/low", "speedup/high")
 AGREEMENT = "agreement"  # with an outside judge
 QUALIFICATION = "qualification"  # the role of facts that each claim of one has as an input
 COMPARISON_OPS = frozenset(
-    {"comparison", "comparison_verdict", "comparison_gate", "paired", "verdict", "gate"}
+    {"paired", "verdict", "gate"}
+    | {f"{rule}{part}" for rule in ("comparison", "totals") for part in ("", "_verdict", "_gate")}
 )
 _BESIDE = frozenset({"user", "system", "memory"})  # series that are taken beside the times
 _WITNESS_LEADS = ("verdict", "errors", "class", "bits")

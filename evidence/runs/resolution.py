@@ -5,10 +5,9 @@ The interval holds however often one looks, so stopping on what it says costs no
 
 import math
 from fractions import Fraction
-from itertools import count
 
-from evidence_verify.ops.timing.comparison import Analysis
-from evidence_verify.ops.timing.pairs import Estimate, rank
+from evidence_verify.ops.timing.analysis import Analysis
+from evidence_verify.ops.timing.pairs import Estimate
 
 _PLAINLY_FAILED = 3  # half-widths between a failed control and 1
 
@@ -28,14 +27,9 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
         return False
     if analysis.rule.gate is None:
         return analysis.verdict != "inconclusive" and shortfall(analysis) <= 1
-    if analysis.effect.gate(analysis.rule) == "undecided":
+    if analysis.reading == "undecided":
         return False
     return analysis.gate != "undecided" or analysis.rule.uncounted or not load_may_ease
-
-
-def fewest_rounds(confidence: Fraction | float) -> int:
-    """The fewest rounds that give an interval at this confidence."""
-    return next(n for n in count(1) if rank(n, Fraction(confidence)) is not None)
 
 
 def half_width(estimate: Estimate) -> float:
@@ -53,10 +47,10 @@ def gate_shortfall(analysis: Analysis) -> float:
     """How many times too wide the interval is to leave out the limit, if the ratio stays."""
     assert analysis.rule.gate
     ratio, limit = analysis.effect.ratio, 1 + float(Fraction(*analysis.rule.gate))
-    if analysis.effect.interval is None or ratio == limit:
+    interval = (analysis.effect if ratio < limit else analysis.sure).interval
+    if interval is None or ratio == limit:
         return math.inf
-    low, high = analysis.effect.interval
-    return ((high if ratio < limit else low) - ratio) / (limit - ratio)
+    return (interval[1 if ratio < limit else 0] - ratio) / (limit - ratio)
 
 
 def seconds_needed(analysis: Analysis, seconds: float) -> float:

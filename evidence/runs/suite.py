@@ -105,7 +105,9 @@ class Suite(Run):
             return self._failure()
         if self.gate and self.outcome == "undecided":
             return f"Undecided: {_joined(self._doubts()) or 'no benchmark could be compared'}."
-        if not (compared := self.compared):
+        if not (compared := self.compared) and self.outcome == "undecided":
+            return sentence(_joined(self._doubts()))
+        if not compared:
             return f"{'Passed: there' if self.gate else 'There'} is no benchmark to compare."
         if self.gate:
             found = f"{self._counted(len(compared))} within {self._limit()}"
@@ -132,12 +134,14 @@ class Suite(Run):
             yield f"{mean}, which is {self.verdict}." if is_clear else f"{mean}."
         if self.interrupted:
             yield "The run was interrupted."
+        elif any(one.status == "unfinished" for one in self.members.values()):
+            yield "The time ran out before all were timed. Raise --max-time, or select fewer."
         if any(one.gate and one.status in CHANGED for one in self.members.values()):
             yield (
                 "A benchmark that was removed, skipped or changed could hide a slowdown. "
                 "If that was meant, give --allow-changed."
             )
-        elif self.gate == "undecided" and not self.compared:
+        elif self.gate == "undecided" and not self._doubts():
             yield "If it was meant that nothing is compared, give --allow-changed."
         yield from self._advice()
         yield from (
@@ -243,7 +247,7 @@ class Suite(Run):
             said.append(
                 f"a newer comparison of {shortened(', '.join(self.overtaken))} did not pass"
             )
-        return [*said, *self._with_status(CHANGED)]
+        return [*said, *self._with_status(CHANGED | {"unfinished"})]
 
     def _bound(self) -> str:
         """How much a run that showed no difference could still have missed."""
@@ -331,7 +335,7 @@ def read(
     common: dict[str, Any] = {"kind": record.kind, "name": record.name, "is_void": is_void}
     common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
     if candidates and lead.standing != "unverifiable":
-        mean = suites.mean_of(candidates)
+        mean = suites.reading_of(candidates).mean_of(candidates)
         common |= {"verdict": mean.verdict, "rounds": mean.rounds}
         common |= {"ratio": mean.effect.ratio, "interval": mean.effect.interval}
         common |= {"control": mean.control.ratio, "control_interval": mean.control.interval}
@@ -362,7 +366,7 @@ def _of_pytest(
         else _not_compared(record, one, listing, common["lead"])
         for one in listing.benchmarks
     }
-    gate = suites.gate_of(listing, candidates) if listing.gate else None
+    gate = suites.reading_of(candidates).gate_of(listing, candidates) if listing.gate else None
     return Suite(**common, claims={}, members=members, listing=listing, gate=gate)
 
 
@@ -377,7 +381,11 @@ def _of_cases(cases: Mapping[str, Comparison], common: dict[str, Any]) -> Speedu
 def candidates_of(verdict: Entry) -> Sequence[Entry]:
     """The series that a suite's verdict was computed from."""
     given = verdict.operands[0] if verdict.operands else None
-    return given.operands if given and getattr(given.node, "op", None) == "suite_verdict" else ()
+    is_of_suite = given and getattr(given.node, "op", None) in (
+        "suite_verdict",
+        "totals_suite_verdict",
+    )
+    return given.operands if given and is_of_suite else ()
 
 
 def labels_of(name: str, verdict: Entry) -> list[str]:

@@ -75,11 +75,14 @@ class Peer(Child):
             self._process.stdin.flush()
         self._latest = time.monotonic()
 
-    def receive(self, within: float = math.inf) -> Any:
-        """The seconds count from the latest message in either direction, or from the start."""
+    def receive(self, within: float = math.inf, by: float = math.inf) -> Any:
+        """The seconds count from the latest message in either direction, or from the start.
+
+        `by` is a further deadline, on the clock `time.monotonic`.
+        """
         while True:
             while (end := self._unread.find(b"\n")) < 0:
-                self._unread += self._read(self._latest + within)
+                self._unread += self._read(min(self._latest + within, by))
             line, self._unread = self._unread[:end], self._unread[end + 1 :]
             if line.startswith(_MESSAGE):
                 self._latest = time.monotonic()
@@ -112,6 +115,6 @@ def _is_readable(pipe: int, seconds: float) -> bool:
         with suppress(BrokenPipeError):
             return _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0] > 0
         return True
-    with selectors.DefaultSelector() as waiting:
+    with selectors.PollSelector() as waiting:  # unlike the default, it opens no file each time
         waiting.register(pipe, selectors.EVENT_READ)
         return bool(waiting.select(seconds))

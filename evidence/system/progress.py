@@ -1,17 +1,24 @@
-"""A progress bar that draws only between samples: a drawing thread would disturb them."""
+"""Progress, which is shown only between samples: a drawing thread would disturb them."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from evidence_verify.format.text import printable
 
-Show = Callable[[float, float], None]  # seconds gone, and seconds expected in all
 _REDRAW_SECONDS = 0.2
 _PATIENCE_SECONDS = 1
+LOG_SECONDS = 15
 T = TypeVar("T")
+_log = logging.getLogger("evidence")
+
+
+class Show(Protocol):
+    def __call__(self, elapsed: float, total: float, words: str = "") -> None:
+        """Seconds gone, and seconds expected in all. With `words`, a log gets a line too."""
 
 
 @contextmanager
@@ -37,10 +44,25 @@ def each(name: str, steps: Sequence[T]) -> Iterator[T]:
             show(elapsed, elapsed * len(steps) / done)
 
 
+def _lines(name: str) -> Show:
+    due = time.monotonic() + LOG_SECONDS
+
+    def show(elapsed: float, total: float, words: str = "") -> None:
+        nonlocal due
+        if words and time.monotonic() >= due:
+            _log.warning("%s: %s after %.0f s", printable(name), words, elapsed)
+            due = time.monotonic() + LOG_SECONDS
+
+    return show
+
+
 @contextmanager
 def bar(name: str, *, wanted: bool) -> Iterator[Show]:
-    if not wanted or not sys.stderr or not sys.stderr.isatty():
-        yield lambda elapsed, total: None
+    if not wanted:
+        yield lambda elapsed, total, words="": None
+        return
+    if not sys.stderr or not sys.stderr.isatty():
+        yield _lines(name)
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
@@ -57,7 +79,7 @@ def bar(name: str, *, wanted: bool) -> Iterator[Show]:
     ) as progress:
         task, due = progress.add_task(printable(name)[:40], total=None, eta="warming up"), 0.0
 
-        def show(elapsed: float, total: float) -> None:
+        def show(elapsed: float, total: float, words: str = "") -> None:
             nonlocal due
             if time.monotonic() >= due:
                 eta = f"ETA {max(0, total - elapsed):.0f} s"

@@ -59,11 +59,6 @@ def pinned(cores: Sequence[int] | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def move_to(core: int) -> None:
-    """Only within `pinned`, which undoes it."""
-    os.sched_setaffinity(0, [core])
-
-
 def descendants(pid: int | None = None) -> list[psutil.Process]:
     """By default, our own."""
     try:
@@ -113,6 +108,10 @@ class LoadSensor:
         self._disowned |= {
             pid for pid, used in before.items() if cpu_seconds(pid) - used > _PAUSE_SECONDS / 10
         }
+
+    @property
+    def has_disowned(self) -> bool:
+        return bool(self._disowned)
 
     def read(self) -> tuple[float, float]:
         """Running totals in seconds: CPU time that others took, and CPU time that there was."""
@@ -217,6 +216,12 @@ def accelerators() -> list[str]:
     """The models of the GPUs that NVIDIA's driver shows."""
     lines = (line for file in NVIDIA.glob("*/information") for line in _text(file).splitlines())
     return sorted(line.partition(":")[2].strip() for line in lines if line.startswith("Model:"))
+
+
+def uses_gpu(pid: int) -> bool:
+    """Whether a process has loaded the driver of one, as far as the system tells."""
+    libraries = _text(Path(f"/proc/{pid}/maps"))
+    return any(name in libraries for name in ("/libcuda.so", "/libhsa-runtime", "/libze_loader"))
 
 
 def _text(file: Path) -> str:

@@ -22,6 +22,9 @@ from evidence_verify.report.results import CITABLE, WORDS
 
 _SIGNS = {"ratio": " / ", "product": " × ", "difference": " - "}
 _PAIRED = {
+    ("totals", "ratio"): "sum({}) / that of its baseline",
+    ("totals_suite", "ratio"): "geomean({}, each one's sum / its baseline's)",
+    ("totals_suite", "speedup"): "1 / geomean({}, each one's sum / its baseline's)",
     ("comparison", "ratio"): "{} / its baseline, pair by pair",
     ("paired", "ratio"): "{} / its baseline, pair by pair",
     ("suite", "ratio"): "geomean({}, each / its baseline, pair by pair)",

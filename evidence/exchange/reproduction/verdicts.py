@@ -17,7 +17,7 @@ _OF_THE_RUN = "it describes the run, and is no result"
 _SPREADS = ("mad", "mean", "stdev", "min", "max")
 _UNDECIDED = frozenset({"inconclusive", "undecided", "unresolved", "uninformative"})
 _RUN_PARTS = ("low", "high", "control", "band")  # how the name of such a part ends
-_RATIOS = frozenset({"ratio", "comparison", "paired", "suite"})
+_RATIOS = frozenset({"ratio", "comparison", "paired", "suite", "totals", "totals_suite"})
 _FLOORS_WITHIN = 2  # a factor. A floor has no interval, and rounding differs between devices.
 _WIDER, _WIDE = 4, 0.5  # than the author's interval; as a share of the author's value
 

@@ -23,7 +23,7 @@ from evidence_verify.ops.base import number
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.samples import Samples
 from evidence_verify.ops.statistics import pool
-from evidence_verify.ops.timing import comparison, paired, suites
+from evidence_verify.ops.timing import rules, suites
 
 Interval = tuple[float, float]
 
@@ -162,8 +162,10 @@ def _of_pairs(op: str, part: str, operands: Sequence[Entry]) -> Interval | None:
     """The interval that the verdict was read from."""
     if part not in ("ratio", "speedup"):
         return None
-    rule = comparison if op == "comparison" else paired
-    found = suites.mean_of(operands) if op == "suite" else rule.analysis_of(operands[0])
+    is_mean = op in rules.MEANS
+    found = (
+        suites.reading_of(operands).mean_of(operands) if is_mean else rules.analysis_of(operands[0])
+    )
     ends = found.effect.interval
     if ends and part == "speedup":
         return (1 / ends[1], 1 / ends[0]) if ends[0] > 0 else None
@@ -184,7 +186,7 @@ def _new(entry: Entry, value: float, depth: int, walk: _Walk) -> Interval | None
         return None if node.summary or not depth else (value, value)
     if not isinstance(node, nodes.Reduction):
         return _once(operands[0], depth, walk) if operands else None
-    if node.op in ("comparison", "paired", "suite"):
+    if node.op in (*rules.RATIOS, *rules.MEANS):
         return _of_pairs(node.op, node.params["part"], operands)
     if node.op in ("median", "quantile", "mean"):
         return _of_statistic(node, value, pool(operands)[0], walk.sizes(operands))

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from evidence.measurement import working_tree
-from evidence.measurement.suites.turns import TIMED
+from evidence.measurement.suites.remote import TIMED
 from evidence.measurement.suites.workers import Ended, Ending, Worker
 from evidence.system import git
 from evidence.text.amounts import percentage
@@ -66,7 +66,7 @@ class Benchmark:
     arms: Sequence[int] = ()  # that run it in the first round
     changed: bool = False
     limit: Fraction | None = None  # its own, as the base has it
-    status: Status = "compared"
+    status: Status = "unfinished"
     why: str = ""
     shown: str = ""
 
@@ -90,6 +90,8 @@ class Benchmark:
             self.status, self.why, self.shown = "fixed", f"in the base, {base.why}", base.shown
         elif self.changed and not compares_changed:
             self.status = "changed"
+        else:
+            self.status = "compared"
 
 
 def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iterator[Benchmark]:

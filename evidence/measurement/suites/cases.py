@@ -11,7 +11,6 @@ from evidence.ledger.write.session import Session
 from evidence.measurement import callables
 from evidence.measurement.comparer import Comparer
 from evidence.measurement.earlier import Earlier
-from evidence.measurement.options import CompareOptions
 from evidence.measurement.sampler import on_failure
 from evidence.measurement.suites import members
 from evidence.measurement.worker.calls import name_of
@@ -44,7 +43,6 @@ def compare(
     if not (callable(baseline) and callable(candidate)):
         raise InputError("the baseline and the candidate are functions that take a case")
     asked = {label: _options_for(case, options) for label, case in labelled.items()}
-    confidence = members.shared_confidence(len(labelled))
     earlier, begun = Earlier(session, name), dict[str, _Case]()
     parts = {**members.MEAN, **members.SPEEDUP}
     record = Record("suite", name, (*parts, "verdict"))
@@ -71,8 +69,7 @@ def compare(
                 _spreading(f) if made_by_prepare else partial(f, *case)
                 for f in (baseline, candidate)
             )
-            plan = callables.plan_of(asked[label], CompareOptions, callables.COMPARE_SECONDS)
-            plan = replace(plan, confidence=confidence)
+            plan = replace(callables.plan_to_compare(asked[label]), among=len(labelled))
             begun[label] = _Case(session, record.name_of(label), plan, support, within=name)
             callables.compare_with(begun[label], first, {None: second}, asked[label])
 

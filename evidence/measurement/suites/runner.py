@@ -1,44 +1,40 @@
-"""A pytest suite in two revisions: from the checkouts, through the rounds, into the ledger.
+"""A pytest suite in two revisions: from the checkouts, through the engine, into the ledger."""
 
-A round is a fresh set of four workers, two for each revision, since a process has its own luck of
-memory layout and hash seed. The first round is not counted. It finds out which benchmarks can be
-compared, and the batch size and the clock of each, so that the rule is recorded before any sample.
-"""
-
-import logging
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import commands, revisions, working_tree
+from evidence.measurement import engine, revisions, working_tree
+from evidence.measurement.builds import Builds
+from evidence.measurement.commands import Command, Recipe
 from evidence.measurement.earlier import Earlier
 from evidence.measurement.plan import Plan
-from evidence.measurement.suites import benchmarks, members, workers
-from evidence.measurement.suites.benchmarks import Benchmark, Collected
+from evidence.measurement.revisions import Checkout
+from evidence.measurement.rounds import COPIES
+from evidence.measurement.suites import benchmarks, crew, members, workers
+from evidence.measurement.suites.benchmarks import WHOLE_SUITE, Benchmark, Collected
 from evidence.measurement.suites.members import Member
-from evidence.measurement.suites.turns import Remote, Turns
-from evidence.measurement.suites.workers import Ended, Worker
+from evidence.measurement.suites.remote import Remote
+from evidence.measurement.suites.workers import OutOfTime, Worker
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure
-from evidence.runs import resolution
 from evidence.runs.record import Record
 from evidence.runs.suite import SETUP, Suite
 from evidence.system import git, progress, sensors
-from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import printable
 from evidence_verify.ops.timing import suites
 
-_log = logging.getLogger("evidence")
+# A small suite spends most of its time on starting pytest, so its long rounds can be longer: by up
+# to this factor, shared among its benchmarks.
+_LONGER, _LONGEST = 8, 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,40 +73,30 @@ class Request:
         names = ("arguments", "python", "setup", "cleanup", "timeout", "only", "copy")
         return {name: getattr(self, name) for name in names} | {"folder": Path.cwd()}
 
+    def builds(self) -> Builds:
+        hooks: dict[str, Any] = {name: getattr(self, name) for name in ("setup", "cleanup", "copy")}
+        return Builds(Recipe(command="pytest", show_output=self.show_output, **hooks))
+
 
 @contextmanager
-def _checked_out(request: Request, commits: Sequence[str], plan: Plan) -> Iterator[list[Worker]]:
-    with ExitStack() as stack:
-        checkouts = stack.enter_context(revisions.checked_out(commits, request.copy))
-        hooks = commands.Recipe(
-            command="pytest",
-            setup=request.setup,
-            cleanup=request.cleanup,
-            show_output=request.show_output,
-        )
-        built = [commands.Command(revisions.in_checkout(hooks, one)) for one in checkouts]
-        stack.enter_context(commands.fixture(built))
-        stack.enter_context(sensors.pinned(plan.affinity))
-        options = {"timeout": request.timeout, "show_output": request.show_output}
-        yield stack.enter_context(
-            workers.for_checkouts(checkouts, request.arguments, request.python, **options)
-        )
+def _workers(
+    request: Request, builds: Builds, checkouts: Sequence[Checkout], plan: Plan
+) -> Iterator[list[Worker]]:
+    options = {"timeout": request.timeout, "show_output": request.show_output}
+    with (
+        builds.built([Command(revisions.in_checkout(builds.recipe, one)) for one in checkouts]),
+        sensors.pinned(plan.affinity),
+        workers.for_checkouts(checkouts, request.arguments, request.python, **options) as found,
+    ):
+        yield found
 
 
-def benchmarks_in(request: Request, commit: str, plan: Plan) -> list[str]:
-    with _checked_out(request, [commit], plan) as one:
-        one[0].start(describe=True)
+def benchmarks_in(request: Request, builds: Builds, commit: str, plan: Plan) -> list[str]:
+    with _workers(request, builds, builds.checkouts([commit])[:1], plan) as one:
+        crew.start(one, describe=True)
         found = list(Collected.by(one).tests)
-        _quit(one)
+        crew.dismiss(one)
     return found
-
-
-def _quit(crew: Sequence[Worker]) -> None:
-    alive = [worker for worker in crew if worker.pid]
-    for worker in alive:
-        worker.send("quit")
-    for worker in alive:
-        worker.wait()
 
 
 class SuiteRun:
@@ -122,36 +108,61 @@ class SuiteRun:
     def __init__(self, session: Session, name: str, plan: Plan, request: Request) -> None:
         self._session, self._name = session, session.name(name)
         self._plan, self._request = plan, request
-        self._listed: list[Benchmark] = []
-        self._arms: dict[str, dict[int, Remote]] = {}
-        self._members: dict[str, Member] = {}  # of the benchmarks that are being compared
-        self._shown: set[str] = set()
+        self._listed = [Benchmark(WHOLE_SUITE, [])]  # until pytest has collected
+        self._members: dict[str, Member] = {}  # of the benchmarks that both revisions have
         self.hints: list[str] = []
         self.interrupted = False
 
-    def compare(self, baseline: str, candidate: str) -> Suite:
+    def compare(self, builds: Builds, baseline: str, candidate: str) -> Suite:
         self._session.refuse_clashes([Record("suite", self._name, (*members.MEAN, "verdict"))])
-        self._commits = before, after = git.commit(baseline), git.commit(candidate)
+        self._commits = git.commit(baseline), git.commit(candidate)
         with ExitStack() as stack:
             try:
-                places = _checked_out(self._request, [before, before, after, after], self._plan)
-                self._crew = stack.enter_context(places)
+                places = _workers(
+                    self._request, builds, builds.checkouts(self._commits), self._plan
+                )
+                found = stack.enter_context(places)
             except Failure as failure:
                 why = f"{failure}; --show-output shows why"
                 self._listed = [Benchmark(SETUP, [], status="failing", why=why)]
-                self.hints = [working_tree.explained(failure, before)]
+                self.hints = [working_tree.explained(failure, self._commits[0])]
             else:
                 show = stack.enter_context(progress.bar(self._name, wanted=self._plan.progress))
-                self._survey()
-                self._take_rounds(show)
+                with suppress(OutOfTime):  # while pytest was still collecting
+                    self._measure(found, show)
                 self.hints = benchmarks.on_the_base(self._listed)
         return self._record()
 
-    def _survey(self) -> None:
-        request, crew = self._request, self._crew
-        for worker in crew:
-            worker.start(describe=True)
-        sides = Collected.by(crew[:2]), Collected.by(crew[2:])
+    def _measure(self, places: Sequence[Worker], show: progress.Show) -> None:
+        plan, began, cores = self._plan, time.monotonic(), sensors.usable_cores()
+        for worker in places if plan.max_time else ():
+            worker.deadline = began + (plan.max_time or 0)
+        arms = self._collect(places)
+        load = sensors.foreign_load(cores, plan.backends)
+        self._watch = Watch(self._name, load, sensors.cpu_clock(cores), plan.max_load)
+        both = [one for one in self._listed if len(one.arms) == len(places)]
+        for one in both:
+            name, own = f"{self._name}/{one.name}", self._plan_for(one, len(both))
+            self._members[one.name] = member = Member(self._session, name, own, within=self._name)
+            member.arrange([*arms[one.name].values()], self._watch, cores)
+        stage = crew.Crew(
+            places,
+            self._listed,
+            arms,
+            self._members,
+            warmup=plan.warmup,
+            compares_changed=self._request.compares_changed,
+            is_gated=plan.fail_if_slower is not None,
+        )
+        questions = [*self._members.values()]
+        engine.run(questions, plan, self._watch, show, began=began, stage=stage)
+        self.interrupted = any(one.rounds.stopped == "interrupted" for one in questions)
+
+    def _collect(self, places: Sequence[Worker]) -> dict[str, dict[int, Remote]]:
+        """Returns each benchmark's workloads, by their places."""
+        request, arms = self._request, {}
+        crew.start(places, describe=True)
+        sides = Collected.by(places[:COPIES]), Collected.by(places[COPIES:])
         found = benchmarks.matched(*sides, compares_changed=request.compares_changed)
         self._listed = [one for one in found if request.only in (None, one.name)]
         if not self._listed and not request.only:
@@ -165,104 +176,24 @@ class SuiteRun:
             facts = [{"python": side.python, **(changed if one.changed else {})} for side in sides]
             if request.copy:
                 facts = [side | {"copy": list(request.copy)} for side in facts]
-            self._arms[one.name] = {a: Remote(one.name, crew[a], facts[a // 2]) for a in one.arms}
-        for _ in self._round(self._listed, lambda _: None):
-            pass
+            arms[one.name] = {a: Remote(one.name, places[a], facts[a // COPIES]) for a in one.arms}
+        return arms
 
-    def _round(
-        self, listed: Sequence[Benchmark], core: Callable[[Benchmark], int | None]
-    ) -> Iterator[tuple[Benchmark, Sequence[int]]]:
-        """In workers that have collected. Yields those that were timed, with the arms' order."""
-        for position, one in enumerate(listed):
-            later = listed[position + 1 :]
-            nexts = [next((b.name for b in later if arm in b.arms), None) for arm in range(4)]
-            arms = self._arms[one.name]
-            turns = Turns(arms)
-            turns.take(one.name, nexts, self._plan.warmup, core(one))
-            one.endings = [turns.endings.get(side, old) for side, old in enumerate(one.endings)]
-            one.changed |= len({(a.counts, a.timer) for a in arms.values() if a.turns}) > 1
-            one.settle(first=not self._members, compares_changed=self._request.compares_changed)
-            if one.status == "compared":
-                yield one, turns.order
-            elif one.shown and one.shown not in self._shown:  # a file's error is all its tests'
-                self._shown.add(one.shown)
-                lines = [f"{one.name}: {one.why}", *one.shown.splitlines()]
-                _log.warning("%s", "\n    ".join(map(printable, lines)))
-        _quit(self._crew)
-
-    def _take_rounds(self, show: progress.Show) -> None:
-        plan, cores = self._plan, sensors.usable_cores()
-        if not (compared := [one for one in self._listed if one.status == "compared"]):
-            return
-        plan = self._plan = replace(plan, confidence=members.shared_confidence(len(compared)))
-        load = sensors.foreign_load(cores, plan.backends)
-        self._watch = Watch(self._name, load, sensors.cpu_clock(cores), plan.max_load)
-        for one in compared:
-            gated = plan.fail_if_slower is not None and one.limit is not None
-            own = (
-                replace(plan, fail_if_slower=one.limit)
-                if gated and not self._request.only
-                else plan
-            )
-            member = Member(self._session, f"{self._name}/{one.name}", own, within=self._name)
-            member.begin([*self._arms[one.name].values()], self._watch, cores)
-            self._members[one.name] = member
-        try:
-            self._sample(show)
-        except KeyboardInterrupt:
-            if not all(member.taken.count for _, member in self._compared()):
-                raise
-            self.interrupted = True
-            for _, member in self._open():
-                member.taken.stopped = "interrupted"
-        self._watch.stop()
-
-    def _sample(self, show: progress.Show) -> None:
-        plan, start = self._plan, time.monotonic()
-        budget, fewest = (
-            plan.max_time or plan.default_time,
-            resolution.fewest_rounds(plan.confidence),
-        )
-        self._watch.start()
-        for number in count():
-            if not (going := dict(self._open())):
-                return
-
-            def core(one: Benchmark, number: int = number) -> int | None:
-                cores = self._members[one.name].taken.schedule.cores
-                return cores[number % len(cores)] if cores else None
-
-            for worker in self._crew:
-                worker.start()
-            for worker in self._crew:
-                with suppress(Ended):  # it is started once more for the first benchmark
-                    worker.receive()
-            revised = {}
-            for one, order in self._round([b for b in self._listed if b.name in going], core):
-                elapsed = time.monotonic() - start
-                revised[one.name] = going[one.name].add(order, elapsed)
-                self._watch.look(elapsed)
-                show(elapsed, max(budget, elapsed))
-            if any(revised.values()):
-                # Clocks must never be mixed, and the mean is over rounds that all have shared.
-                for name, member in self._compared():
-                    member.restart(revised.get(name) or member.taken.schedule)
-                continue
-            late = time.monotonic() - start >= budget
-            for _, member in self._open():
-                taken = member.taken
-                if not plan.runs and member.is_answered(budget):
-                    taken.stopped = "resolved"
-                elif taken.count == (plan.runs or limits.ROUNDS):
-                    taken.stopped = "count"
-                elif late and (plan.max_time or (not plan.runs and taken.count >= fewest)):
-                    taken.stopped = "time"
+    def _plan_for(self, benchmark: Benchmark, among: int) -> Plan:
+        plan = self._plan
+        if plan.min_time == Plan.min_time:
+            plan = replace(plan, min_time=plan.min_time * min(max(_LONGER / among, 1), _LONGEST))
+        is_own = plan.fail_if_slower is not None and not self._request.only
+        if is_own and benchmark.limit is not None:
+            plan = replace(plan, fail_if_slower=benchmark.limit)
+        return replace(plan, among=among)
 
     def _compared(self) -> list[tuple[str, Member]]:
+        """The run can end before one has any round."""
+        for one in self._listed:
+            if one.status == "compared" and not self._members[one.name].rounds.count:
+                one.status = "unfinished"
         return [(b.name, self._members[b.name]) for b in self._listed if b.status == "compared"]
-
-    def _open(self) -> list[tuple[str, Member]]:
-        return [(name, member) for name, member in self._compared() if not member.taken.stopped]
 
     def _record(self) -> Suite:
         """In one write, so that the ledger has the whole suite or none of it."""
@@ -287,7 +218,7 @@ class SuiteRun:
         facts = batch.facts(suites.ROLE, listing.model_dump(), source="measured")
         parts = members.claim_mean(batch, name, series, members.MEAN, [facts])
         if listing.gate is not None:
-            batch.attempt(f"{name}/gate", "suite_gate", [facts, *series])
+            batch.attempt(f"{name}/gate", "totals_suite_gate", [facts, *series])
             parts.append("gate")
         batch.run(Record("suite", name, tuple(parts), tuple(label for label, _ in compared)))
         Earlier(session, name).retire(batch)

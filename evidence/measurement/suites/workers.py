@@ -2,10 +2,13 @@
 
 import importlib.util
 import json
+import math
 import os
 import shutil
+import signal
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -39,6 +42,10 @@ class Ended(Exception):
         self.ending = ending
 
 
+class OutOfTime(Exception):
+    """The time limit of the whole run has been reached."""
+
+
 class Worker:
     """One place in a round, with its own checkout. Each `start` puts a fresh process there."""
 
@@ -53,6 +60,8 @@ class Worker:
         show_output: bool,
     ) -> None:
         self.checkout, self._timeout, self._show_output = checkout, timeout, show_output
+        self.hash_seed: int | None = None
+        self.deadline = math.inf  # by `time.monotonic`
         self._child: Peer | None = None
         self._log = folder / f"{checkout.tree.name}.log"
         program, tree, top = _python(checkout, python), str(checkout.tree), str(git.top())
@@ -79,6 +88,8 @@ class Worker:
         """The answer is `collected`."""
         environment = os.environ | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
+        if self.hash_seed is not None and environment.get("PYTHONHASHSEED", "") in ("", "random"):
+            environment["PYTHONHASHSEED"] = str(self.hash_seed)
         setting = self._setting | {"describe": describe}
         with self._log.open("wb") as log:
             try:
@@ -100,9 +111,13 @@ class Worker:
     def receive(self) -> dict[str, Any]:
         """Raises Ended at the end of a test, and if the process has died or did not answer."""
         assert self._child
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
         try:
-            answer: dict[str, Any] = self._child.receive(self._allowed)
+            answer: dict[str, Any] = self._child.receive(self._allowed, self.deadline)
         except Silent:
+            if time.monotonic() > self.deadline:
+                raise OutOfTime from None
             why = f"it did not end within {duration(self._allowed)}, which --timeout raises"
             raise self._lost("hanging", why) from None
         except Died as how:
@@ -111,14 +126,16 @@ class Worker:
             raise Ended(Ending(**answer["ended"]))
         return answer
 
-    def ask(self, do: str, **content: object) -> dict[str, Any]:
-        self.send(do, **content)
-        return self.receive()
-
     def wait(self) -> None:
         """After `quit`, for pytest to tear the session down."""
         with suppress(Ended):
             self.receive()
+
+    def abandon(self) -> None:
+        """From another thread than the one that waits for its answer."""
+        if pid := self.pid:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
 
     def stop(self) -> None:
         if self._child:

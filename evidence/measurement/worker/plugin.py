@@ -3,9 +3,9 @@
 Each message gets one answer:
 
     (start)                    collected: the benchmarks, and the files that could not be collected
-    run a test                 ready, once the test has reached its benchmark; or else ended
+    run a test                 ready, once it has reached its benchmark and warmed up; or else ended
       batch, meter             while it is ready; a call that raises makes the answer `ended`
-      go on                    ended
+      go on                    ended, after any calls that the test still counts on
     quit
 """
 
@@ -19,12 +19,12 @@ from typing import Any
 import pytest
 
 from . import fingerprint, fixture
-from .calls import WALL_TIMERS, Calls, CannotTime, EventLoop, Job, name_of, resolution
+from .calls import WALL_TIMERS, Calls, CannotTime, Counts, EventLoop, Job, name_of, resolution
 from .channel import Channel
 from .fixture import Benchmark
 from .preparation import preparation
 from .selection import Selection
-from .thread_time import Meter
+from .thread_time import Meter, may_have_children
 
 _SHOWN_CHARS = 3000
 
@@ -34,6 +34,7 @@ class WorkerPlugin:
         self._channel, self._setting = channel, setting
         self._uncollected: dict[str, dict[str, str]] = {}
         self._ending: dict[str, str] | None = None
+        self._order: dict[str, Any] = {}  # that the current test was started by
         self._timed = False  # the current test has had its benchmark timed
 
     # Starting
@@ -88,7 +89,7 @@ class WorkerPlugin:
             python=python,
         )
         while order["do"] == "run":
-            self._ending, self._timed = None, False
+            self._ending, self._timed, self._order = None, False, order
             if test := tests.get(order["test"]):
                 # pytest keeps the fixtures that the next test shares.
                 test.ihook.pytest_runtest_protocol(item=test, nextitem=tests.get(order["next"]))
@@ -120,28 +121,60 @@ class WorkerPlugin:
     def _time(self, job: Job) -> tuple[object, Sequence[float]]:
         if self._timed:
             raise CannotTime("it measures twice, and a test is one benchmark: split the test")
-        self._timed, result, times = True, None, []
+        self._timed = True
+        # Garbage that earlier tests left would be collected at this one's expense.
+        gc.collect(2 if gc.get_count()[2] else 0)
         with closing(EventLoop()) as loop:
-            calls, is_wall = Calls(job, loop), job.timer in WALL_TIMERS
+            batches, is_wall = _Batches(Calls(job, loop)), job.timer in WALL_TIMERS
+            batches.warm_up(job.counts, self._order["warmup"], self._order["loops"])
+            if is_wall:
+                batches.calls.meter = Meter(())
             order = self._channel.ask(
                 function=name_of(job.target),
                 timer=name_of(job.timer),
                 is_wall=is_wall,
                 resolution=resolution(job.timer) if self._setting["describe"] else 0,
                 counts=job.counts,
+                first_call=None if job.counts else batches.times[0],
+                has_children=may_have_children(),
             )
             while order["do"] != "go on":
-                if order["do"] == "meter":
-                    calls.meter = Meter(order["children"]) if is_wall else None
-                    order = self._channel.ask()
+                if order["do"] == "batch":
+                    order = self._channel.ask(**batches.run(order["loops"]))
                     continue
-                result, loops, began = None, order["loops"], time.thread_time()
-                seconds, result = calls.batch(loops)
-                times.append(seconds / loops)
-                clocks = calls.meter.take(times[-1], loops) if calls.meter else ()
-                cpu = time.thread_time() - began  # with any preparation
-                order = self._channel.ask(seconds=seconds, clocks=clocks, cpu=cpu)
-        return result, times
+                batches.calls.meter = Meter(order["children"]) if is_wall else None
+                order = self._channel.ask()
+            if batches.owed > 0:
+                batches.run(batches.owed)
+        return batches.result, batches.times
+
+
+class _Batches:
+    """What a test sees of its benchmark: the last result, and each batch's seconds for one call."""
+
+    def __init__(self, calls: Calls) -> None:
+        self.calls, self.owed = calls, 0
+        self.result: object = None
+        self.times: list[float] = []
+
+    def warm_up(self, counts: Counts | None, single_calls: int, loops: int) -> None:
+        if counts:
+            if counts.warmup_rounds:
+                self.run(counts.warmup_rounds * counts.iterations)
+            self.owed = counts.rounds * counts.iterations
+            return
+        for _ in range(max(single_calls, 1)):
+            self.run(1)
+        if loops > 1:
+            self.run(loops)
+
+    def run(self, loops: int) -> dict[str, object]:
+        self.result, began, meter = None, time.thread_time(), self.calls.meter
+        seconds, self.result = self.calls.batch(loops)
+        self.times.append(seconds / loops)
+        self.owed -= loops
+        cpu = time.thread_time() - began  # with any preparation
+        return {"seconds": seconds, "clocks": meter.take(loops) if meter else {}, "cpu": cpu}
 
 
 _NOT_ONE = "it compares functions within one revision"

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 SCHEDSTAT = "/proc/thread-self/schedstat"
 _GLANCE_SECONDS = 0.01
@@ -64,7 +64,8 @@ class Meter:
         stamps = [self.clocks.read() for _ in range(9)]
         self._overhead = min(b.thread - a.thread for a, b in pairwise(stamps))
         self._told = stamps[0].own is not None
-        self._own = self._cpu = 0.0  # of the batch
+        self._own = self._cpu = self._ran = 0.0  # of the batch
+        self._slept = False
         self._thread = self._helpers = 0.0  # of all batches: others' time shows only in ticks
 
     def add(self, before: Stamp, seconds: float, after: Stamp) -> None:
@@ -73,28 +74,50 @@ class Meter:
             self._own += min(seconds, after.own - before.own)
         thread = after.thread - before.thread
         children = after.ended_children - before.ended_children
+        self._slept |= after.sleeps > before.sleeps
+        self._ran += max(thread - self._overhead, 0)
         if children or after.sleeps > before.sleeps:  # else it did not wait for any child
             children += after.live_children - before.live_children
         helpers = after.process - before.process - thread + max(children, 0)
         self._cpu += max(thread + helpers - self._overhead, min(seconds, self._overhead))
         self._thread, self._helpers = self._thread + thread, self._helpers + helpers
 
-    def take(self, wall: float, loops: int) -> tuple[float | None, float, bool]:
-        """For one call: its own time and CPU time, and whether it was one thread's work."""
-        own, cpu, self._own, self._cpu = self._own / loops, self._cpu / loops, 0.0, 0.0
+    def take(self, loops: int) -> dict[str, Any]:
+        """The fields of a `Sample`, for one call of the batch that has just ended."""
         alone = self._helpers <= _HELP_SECONDS + _HELP_SHARE * self._thread
-        # A CPU clock that moves in ticks may not have moved at all.
-        return own if self._told else None, cpu or wall, alone and self._told
+        clocks = {
+            "own": self._own / loops if self._told else None,
+            "cpu": self._cpu / loops,
+            "ran": self._ran / loops,
+            "alone": alone and self._told,
+            "slept": self._slept,
+        }
+        self._own = self._cpu = self._ran = 0.0
+        self._slept = False
+        return clocks
 
 
 def let_threads_settle() -> None:
     """A library's pool of threads may spin for a while after its last work. Wait for that."""
+    with suppress(OSError):
+        if len(os.listdir("/proc/self/task")) == 1:
+            return
     deadline = time.monotonic() + _SETTLING_SECONDS
     while time.monotonic() < deadline:
         before = time.process_time()
         time.sleep(_GLANCE_SECONDS)
         if time.process_time() - before < _GLANCE_SECONDS / 10:
             return
+
+
+def may_have_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    except AttributeError:  # this system cannot ask without ending a wait
+        pass
+    return True
 
 
 def _process_cpu(pid: int) -> float:

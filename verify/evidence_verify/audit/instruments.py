@@ -9,15 +9,16 @@ from evidence_verify.audit.history import History
 from evidence_verify.audit.provenance import extract_in
 from evidence_verify.format import nodes
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import comparison
-from evidence_verify.ops.timing.pairs import BAND, ControlParams
+from evidence_verify.ops.timing import analysis, comparison, paired, totals
+from evidence_verify.ops.timing.pairs import BAND, Thresholds
 from evidence_verify.report.notes import Note, note
 
 STRIKES = 3
 FEWEST = 8  # rounds, as an interval needs
-CONTROLS: dict[str, type[ControlParams]] = {
-    "aa_control": ControlParams,
+CONTROLS: dict[str, type[Thresholds]] = {
+    "aa_control": paired.ControlParams,
     comparison.CONTROL: comparison.Rule,
+    totals.CONTROL: totals.Rule,
 }
 
 
@@ -62,7 +63,7 @@ def _control_in(entry: Entry) -> Control | None:
     rule, passed = nodes.validate(CONTROLS[node.op], node.params, "control"), node.value is True
     if passed and Fraction(*rule.band) > BAND:
         return None
-    if not isinstance(rule, comparison.Rule):
+    if not isinstance(rule, analysis.Setting):
         return Control(rule.instrument, rule.run, passed, False)
     if rule.builds or entry.detail is None or entry.detail.code == "control-unresolved":
         return None

@@ -56,6 +56,10 @@ _SENTENCES = {
     "clock-own": "compared in own time, which is wall time less the waits for a free core",
     "clock-wall": "compared in wall time",
     "clock-cpu": "compared in CPU time, which cannot see a sleep, a lock, I/O or a lost thread",
+    "clock-threads": (
+        "compared both in CPU time, and in CPU time for each runnable thread, since load spoils "
+        "the wall time of threaded work"
+    ),
     "clock-timer": "compared by the timer that the caller gave",
     "together": "the runs of each round shared one core at the same time",
     "one-core": "all ran on one core, so a lost thread or process cannot be seen",
@@ -68,6 +72,10 @@ _SENTENCES = {
     "gate-only": (
         "the rounds were enough to rule out {:share} slower, but not to tell a difference of "
         "{:share}"
+    ),
+    "pauses-alike": (
+        "both sides paused now and then; unless they do so alike, all calls together could be up "
+        "to {:share} slower"
     ),
     "these-builds": (
         "an effect this small can be the luck of these builds' code layout, and not the source"

@@ -7,11 +7,12 @@ from typing import Literal
 
 from evidence_verify.ops.base import NoParams, Op, Outcome, expect, number, number_in, undefined
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import comparison, paired
+from evidence_verify.ops.timing import comparison, paired, totals
+from evidence_verify.ops.timing.analysis import Analysis
 from evidence_verify.report.notes import note
 
 Agreement = Literal["agrees", "disagrees", "unresolved"]
-Analyse = Callable[[Entry], paired.Analysis | comparison.Analysis]  # the rule that ours is under
+Analyse = Callable[[Entry], paired.Analysis | Analysis]  # the rule that ours is under
 
 
 def _agreement_of(analysis_of: Analyse, operands: Sequence[Entry]) -> Agreement:
@@ -54,3 +55,4 @@ def _ops(prefix: str, analysis_of: Analyse, weight: int) -> dict[str, Op]:
 
 
 AGREEMENT = _ops("", paired.analysis_of, 4) | _ops("comparison_", comparison.analysis_of, 20)
+AGREEMENT |= _ops("totals_", totals.analysis_of, 20)

@@ -1,7 +1,7 @@
-"""The rule for comparisons of version 0.1, by which the archives of that version are still read.
+"""The first rule for comparisons, by which the archives of version 0.1 are still read.
 
 It uses one pair of each round, and holds the control's point estimate to the band. New comparisons
-are recorded under the rule in `comparison`.
+are recorded under the rule in `totals`.
 """
 
 from collections.abc import Sequence
@@ -13,8 +13,12 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.base import NoParams, Op, Outcome, one_series, undefined
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import pairs
-from evidence_verify.ops.timing.pairs import ControlParams, Estimate, Gate, Verdict, change
+from evidence_verify.ops.timing.pairs import Estimate, Gate, Verdict, change
 from evidence_verify.report.notes import note
+
+
+class ControlParams(pairs.Thresholds):
+    control: nodes.Name
 
 
 class PairedParams(nodes.Model):
@@ -64,9 +68,7 @@ def _control(operands: Sequence[Entry], rule: ControlParams) -> Outcome:
 
 def _paired(operands: Sequence[Entry], params: PairedParams) -> Outcome:
     found = analysis_of(candidate := one_series(operands))
-    parts = {"ratio": found.effect.ratio, "control": found.control.ratio, "band": float(found.band)}
-    if found.effect.interval:
-        parts["low"], parts["high"] = found.effect.interval
+    parts = {**pairs.parts(found.effect, found.control), "band": float(found.band)}
     if params.part not in parts:
         raise undefined(f"{candidate.samples} pairs are too few for an interval")
     return Outcome(parts[params.part], "", candidate.samples)

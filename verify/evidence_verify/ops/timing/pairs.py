@@ -1,4 +1,4 @@
-"""What both rules for comparisons share: finding the arms, the interval, and reading it.
+"""What all the rules for comparisons share: finding the arms, the interval, and reading it.
 
 Each of their ops takes the candidate's series alone. The other arms and every threshold are found
 from that series' side, through its policy, so none can be chosen after the samples are in.
@@ -34,9 +34,8 @@ def _uncertain(q: list[int]) -> list[int]:
     return q
 
 
-class ControlParams(nodes.Model):
+class Thresholds(nodes.Model):
     baseline: nodes.Name
-    control: nodes.Name
     precision: Proportion
     confidence: Annotated[Proportion, AfterValidator(_uncertain)]
     band: Proportion
@@ -46,14 +45,14 @@ class ControlParams(nodes.Model):
     run: nodes.Name
 
 
-Params = TypeVar("Params", bound=ControlParams)
+Params = TypeVar("Params", bound=Thresholds)
 
 
 class Estimate(NamedTuple):
     ratio: float
     interval: tuple[float, float] | None  # None: too few pairs
 
-    def verdict(self, rule: ControlParams) -> Verdict:
+    def verdict(self, rule: Thresholds) -> Verdict:
         if self.interval is None:
             return "inconclusive"
         low, high = map(change, self.interval)
@@ -64,7 +63,7 @@ class Estimate(NamedTuple):
             return "slower"
         return "faster" if high < 0 and effect < -precision else "inconclusive"
 
-    def gate(self, rule: ControlParams) -> Gate:
+    def gate(self, rule: Thresholds) -> Gate:
         if rule.gate is None:
             raise undefined("the policy sets no gate")
         if self.interval is None:
@@ -72,6 +71,16 @@ class Estimate(NamedTuple):
         low, high = map(change, self.interval)
         allowed = Fraction(*rule.gate)
         return "failed" if low > allowed else "passed" if high <= allowed else "undecided"
+
+
+def parts(effect: Estimate, control: Estimate) -> dict[str, float]:
+    """By the names that ops give them. An end of no interval is left out."""
+    found = {"ratio": effect.ratio, "control": control.ratio}
+    if effect.interval:
+        found["low"], found["high"] = effect.interval
+    if control.interval:
+        found["control_low"], found["control_high"] = control.interval
+    return found
 
 
 def change(ratio: float) -> Fraction:
@@ -119,14 +128,17 @@ def rule_of(candidate: Entry, op: str, model: type[Params]) -> Params:
     return validated(model, rules[0].params, "bad-params")
 
 
-def arms_of(candidate: Entry, others: Sequence[str]) -> list[exact.Array]:
-    """The candidate's samples, and then those of its conditions that have these names."""
+def arms_of(candidate: Entry, others: Sequence[str], unit: str | None = None) -> list[exact.Array]:
+    """The candidate's samples, and then those of its conditions that have these names.
+
+    The conditions are in this `unit`, or by default in the candidate's.
+    """
     arms = [candidate, *map(candidate.condition, others)]
     rounds = [{given.id for given in arm.inputs if given.role == "rounds"} for arm in arms]
     alike = all(
         (arm.samples, arm.source) == (candidate.samples, candidate.source)
-        and units.same(arm.unit, candidate.unit)
-        for arm in arms
+        and units.same(arm.unit, candidate.unit if unit is None else unit)
+        for arm in arms[1:]
     )
     if not alike or not set.intersection(*rounds) or len(set(others)) < len(others):
         raise InputError("candidate, baseline and control are not of the same rounds", "bad-inputs")
@@ -135,7 +147,7 @@ def arms_of(candidate: Entry, others: Sequence[str]) -> list[exact.Array]:
     return [arm.values for arm in arms]
 
 
-def loosened(rule: ControlParams) -> Iterator[Note]:
+def loosened(rule: Thresholds) -> Iterator[Note]:
     for what, given, default, sign in (
         ("an A/A band", rule.band, BAND, 1),
         ("a precision", rule.precision, PRECISION, 1),

@@ -1,0 +1,136 @@
+"""The one loop that takes samples, and the one rule that stops it.
+
+A comparison is first looked at when a rare cost, or a process with bad luck, has had its chance to
+show. Later looks grow further apart, so that a lucky moment is seldom taken for the answer.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Protocol
+
+from evidence.measurement.plan import Plan
+from evidence.measurement.queues import Poller
+from evidence.measurement.rounds import Rounds, Stopped
+from evidence.measurement.watch import Watch
+from evidence.system.progress import Show
+from evidence_verify.format import limits
+
+# Rounds, unless the caller sets a count or a time. If one process in five is slow, 14 meet one
+# in 19 of 20 cases.
+FEWEST_SAMPLES, FEWEST_PAIRS = 10, 14
+_LOOK_GROWTH = 1.25
+_GRACE_SECONDS, _GRACE_SHARE = 5, 0.25  # for the other questions, once one has failed its gate
+
+
+class Question(Protocol):
+    """A measurement, or a comparison with one candidate or several."""
+
+    rounds: Rounds
+    has_failed: bool  # as far as it has been looked at
+
+    def advance(self, poller: Poller) -> None:
+        """Take the next rounds."""
+
+    def look(self, budget: float) -> float:
+        """The seconds that its rounds need in all, or 0 if it has its answer."""
+
+
+class Stage:
+    """Where the work runs. This one is for work that is always ready for its next turn."""
+
+    has_failed = False  # in a way that no question knows of
+
+    def sweep(self, going: Sequence[Question], advance: Callable[[Question], None]) -> None:
+        """Get each one's sides ready, and call `advance` while they are."""
+        for question in going:
+            advance(question)
+
+
+def run(
+    questions: Sequence[Question],
+    plan: Plan,
+    watch: Watch,
+    show: Show,
+    *,
+    began: float | None = None,
+    stage: Stage | None = None,
+) -> None:
+    """The time limit counts from when it `began`, by `time.monotonic`.
+
+    After Ctrl-C the whole rounds stand as `interrupted`, if there are any.
+    """
+    watch.start()
+    with closing(Poller()) as poller:
+        try:
+            _Run(questions, plan, watch, show, poller, began).take(stage or Stage())
+        except KeyboardInterrupt:
+            if not any(one.rounds.count for one in questions):
+                raise
+            for one in questions:
+                one.rounds.stopped = one.rounds.stopped or "interrupted"
+    watch.stop()
+
+
+class _Run:
+    def __init__(
+        self,
+        questions: Sequence[Question],
+        plan: Plan,
+        watch: Watch,
+        show: Show,
+        poller: Poller,
+        began: float | None,
+    ) -> None:
+        self._questions, self._going = questions, questions
+        self._plan, self._watch, self._show, self._poller = plan, watch, show, poller
+        self._began = time.monotonic() if began is None else began
+        self._budget = plan.max_time or plan.default_time
+        self._needed = self._grace_ends = math.inf
+
+    def take(self, stage: Stage) -> None:
+        while True:
+            stage.sweep(self._going, self._advance)
+            for one in self._going:
+                one.rounds.stopped = one.rounds.stopped or self._why_stop(one)
+            self._going = [one for one in self._going if not one.rounds.stopped]
+            if not self._going:
+                return
+            if stage.has_failed or any(one.has_failed for one in self._questions):
+                elapsed = max(self._elapsed(one.rounds) for one in self._going)
+                grace = max(_GRACE_SECONDS, _GRACE_SHARE * elapsed)
+                self._grace_ends = min(self._grace_ends, elapsed + grace)
+
+    def _elapsed(self, rounds: Rounds) -> float:
+        """The caller's timer may run ahead of ours."""
+        return max(time.monotonic() - self._began, rounds.timed)
+
+    def _advance(self, question: Question) -> None:
+        question.advance(self._poller)
+        rounds, plan = question.rounds, self._plan
+        elapsed = rounds.seconds = self._elapsed(rounds)
+        self._watch.look(elapsed)
+        expected = min(self._budget, max(self._needed, elapsed * 1.1))
+        if plan.runs and rounds.count:
+            expected = min(plan.max_time or math.inf, elapsed * plan.runs / rounds.count)
+        if (total := len(self._questions)) > 1:
+            self._show(elapsed, expected, f"{total - len(self._going)} of {total} decided")
+        else:
+            self._show(elapsed, expected, f"{rounds.count:,} rounds")
+
+    def _why_stop(self, question: Question) -> Stopped:
+        rounds, plan = question.rounds, self._plan
+        has_fewest = rounds.count >= (FEWEST_PAIRS if rounds.sides > 1 else FEWEST_SAMPLES)
+        is_due = has_fewest and rounds.count >= rounds.next_look and rounds.has_had(plan.min_time)
+        if is_due and not plan.runs:
+            rounds.next_look = rounds.count * _LOOK_GROWTH
+            self._needed = question.look(self._budget)
+            if not self._needed:
+                return "resolved"
+        if rounds.count >= (plan.runs or limits.ROUNDS):
+            return "count"
+        elapsed = self._elapsed(rounds)
+        if elapsed >= self._budget and (plan.max_time or (has_fewest and not plan.runs)):
+            return "time"
+        return "failure" if elapsed >= self._grace_ends and not plan.runs else ""

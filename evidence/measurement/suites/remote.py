@@ -1,0 +1,186 @@
+"""A benchmark in a worker, as a workload; and its test's way through one round's four workers."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from evidence.measurement.functions import Batched
+from evidence.measurement.rounds import COPIES
+from evidence.measurement.suites.workers import Ended, Ending, Worker
+from evidence.measurement.worker.calls import Counts
+from evidence.measurement.workload import Failure, Sample, Trial
+from evidence.system import sensors
+
+TURNS = 16  # at most, where the test has fixed the number of calls
+TIMED = Ending("passed", "timed")
+
+
+class Remote(Batched):
+    """What the first round finds out holds for the fresh processes of the later ones."""
+
+    path = "in process"
+    is_process = is_fresh = True
+    batch_seconds = 0.001  # longer, since each costs an exchange with another process
+
+    def __init__(self, benchmark: str, worker: Worker, facts: Mapping[str, object]) -> None:
+        super().__init__(self.sample)  # the function itself is in the worker
+        self.worker, self.timer = worker, ""
+        self.is_running = self.was_ready = False  # its test, in this round
+        self.ending: Ending | None = None
+        self._facts = {"benchmark": benchmark, "revision": worker.checkout.commit, **facts}
+
+    # A round's test
+
+    def start(self, following: str | None, warmup: int) -> None:
+        self.is_running, self.was_ready, self.ending = True, False, None
+        if self.worker.pid is None:  # an earlier benchmark of this round took the process with it
+            self.worker.start()
+            self._receive()
+        self._warmup, test = max(warmup, 1), self._facts["benchmark"]
+        self.worker.send("run", test=test, next=following, warmup=warmup, loops=self.loops)
+
+    def wait_until_ready(self) -> None:
+        ready, self.was_ready = self._receive(), True
+        self.counts = Counts(*ready["counts"]) if ready["counts"] else None
+        if self.counts:
+            self.loops, self._warmup = self.counts.iterations, self.counts.warmup_rounds
+            self._rounds_left, self.turns_left = self.counts.rounds, min(self.counts.rounds, TURNS)
+        if not self.timer:
+            self.timer, self.timer_is_wall = ready["timer"], ready["is_wall"]
+            self.resolution, self._facts["function"] = ready["resolution"], ready["function"]
+            self.first_call, self.may_overlap = ready["first_call"], not sensors.uses_gpu(self._pid)
+            self.single_calls = [] if self.counts else [ready["first_call"]]
+        self._has_children = ready["has_children"]
+        if self._has_children:
+            self._start_meter()
+
+    def go_on(self) -> None:
+        self.worker.send("go on")
+
+    def wait_until_ended(self) -> None:
+        self._receive()
+
+    # Its turns
+
+    def warm_up(self, times: int) -> None:
+        """The worker has done that before it is ready."""
+
+    def trial(self) -> Trial:
+        if self.counts:  # no call is to spare, so all of this round's are the trial
+            if self.turns_left:
+                self.turns_left, self._tried = 1, None
+            self._tried = self._tried or self.sample()
+            return Trial(self._tried, None)
+        self._start_meter()
+        sample = self._sample(self._ask("batch", loops=1), 1)
+        self.single_calls.append(sample.on("own"))
+        return Trial(sample, None)
+
+    def batch(self, loops: int) -> float:
+        return float(self._ask("batch", loops=loops)["seconds"])
+
+    def sample(self) -> Sample:
+        return self.sample_with(())[0]
+
+    def sample_with(self, others: Sequence[Any]) -> list[Sample]:
+        sizes = {one: one._next_size() for one in (self, *others)}
+        for one, loops in sizes.items():
+            one.worker.send("batch", loops=loops)
+        samples = []
+        for one, loops in sizes.items():  # every answer is read, whatever became of the others
+            with suppress(Ended):
+                samples.append(one._sample(one._receive(), loops))
+        if ending := next((one.ending for one in sizes if one.ending), None):
+            raise Ended(ending)
+        return samples
+
+    def threads(self) -> tuple[int, int | None]:
+        return self._pid, self._pid
+
+    def move_to(self, cores: Sequence[int]) -> None:
+        if self.worker.pid:
+            with suppress(OSError):
+                os.sched_setaffinity(self.worker.pid, cores)
+
+    def abandon(self) -> None:
+        self.worker.abandon()
+
+    def method(self) -> dict[str, Any]:
+        return super().method() | self._facts
+
+    @property
+    def _pid(self) -> int:
+        assert self.worker.pid
+        return self.worker.pid
+
+    def _next_size(self) -> int:
+        """The calls that a test has fixed are shared out among the turns."""
+        if not (self.counts and self.turns_left):
+            return self.loops
+        rounds = self._rounds_left // self.turns_left
+        self._rounds_left, self.turns_left = self._rounds_left - rounds, self.turns_left - 1
+        return rounds * self.loops
+
+    def _probe(self, loops: int) -> tuple[float, float]:
+        """Without waits for a core, which would leave one side with smaller, slower batches."""
+        answer = self._ask("batch", loops=loops)
+        seconds = (answer["clocks"].get("own") or 0) * loops or answer["seconds"]
+        return seconds, max(seconds, answer["cpu"])
+
+    def _sample(self, answer: Mapping[str, Any], loops: int) -> Sample:
+        try:
+            return Sample(self._per_call(answer["seconds"], loops), **answer["clocks"], calls=loops)
+        except Failure as failure:
+            self.ending = Ending("failing", str(failure))
+            raise Ended(self.ending) from None
+
+    def _start_meter(self) -> None:
+        children = sensors.descendants(self._pid) if self._has_children else []
+        self._ask("meter", children=[child.pid for child in children])
+
+    def _ask(self, do: str, **content: object) -> dict[str, Any]:
+        self.worker.send(do, **content)
+        return self._receive()
+
+    def _receive(self) -> dict[str, Any]:
+        try:
+            return self.worker.receive()
+        except Ended as ended:
+            self.is_running, self.ending = False, self.ending or ended.ending
+            raise
+
+
+def run_test(
+    arms: Mapping[int, Remote],
+    following: Sequence[str | None],
+    warmup: int,
+    measure: Callable[[], None],
+) -> dict[int, Ending]:
+    """How it ended on each side. Arms 0 and 1 are the baseline's, and not all need take part.
+
+    `measure` is called once every arm is ready. If one ends early, the others go on to their ends.
+    """
+
+    def each(step: Callable[[Remote], None]) -> None:
+        for one in (one for one in arms.values() if one.is_running):
+            with suppress(Ended):
+                step(one)
+
+    for arm, one in arms.items():
+        with suppress(Ended):
+            one.start(following[arm], warmup)
+    each(Remote.wait_until_ready)
+    if all(one.is_running for one in arms.values()):
+        with suppress(Ended):
+            measure()
+    each(Remote.go_on)
+    each(Remote.wait_until_ended)
+    endings: dict[int, Ending] = {}
+    for arm, one in arms.items():
+        assert one.ending
+        ending = TIMED if one.was_ready and one.ending.status == "passed" else one.ending
+        earlier = endings.get(arm // COPIES, TIMED)
+        if earlier == TIMED or (earlier.status == "passed" and ending != TIMED):
+            endings[arm // COPIES] = ending
+    return endings
