@@ -121,9 +121,13 @@ class _Run:
 
     def _why_stop(self, question: Question) -> Stopped:
         rounds, plan = question.rounds, self._plan
-        has_fewest = rounds.count >= (FEWEST_PAIRS if rounds.sides > 1 else FEWEST_SAMPLES)
-        is_due = has_fewest and rounds.count >= rounds.next_look and rounds.has_had(plan.min_time)
-        if is_due and not plan.runs:
+        has_fewest = rounds.count >= FEWEST_SAMPLES
+        if rounds.sides > 1:
+            has_fewest = rounds.count >= FEWEST_PAIRS and rounds.has_had(plan.first_look)
+        if has_fewest and rounds.count >= rounds.next_look and not plan.runs:
+            if not (rounds.next_look or plan.max_time or plan.fail_if_slower is None):
+                # A gate on slow work, or on much of it, must get further than its first look.
+                self._budget = max(self._budget, 2 * self._elapsed(rounds))
             rounds.next_look = rounds.count * _LOOK_GROWTH
             self._needed = question.look(self._budget)
             if not self._needed:

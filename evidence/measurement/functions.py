@@ -111,7 +111,7 @@ def size_batches(sides: Sequence[Sequence[Workload]]) -> None:
             if (max(fullness) >= 1 and full > 1 / 4) or time.monotonic() > deadline:
                 while side:
                     side.pop().loops = loops
-        loops *= 2
+        loops *= 8 if max(fullness) < 1 / 32 else 2
 
 
 class Timed(Batched):

@@ -4,7 +4,7 @@ import numpy as np
 
 from evidence.measurement.rounds import COPIES, Rounds
 
-SHORTEST_SPAN = 0.02  # seconds for each side, in a round of fresh processes
+SHORTEST_SPAN = 0.01  # seconds for each side, in a round of fresh processes
 _DIFFERENT = 0.025  # between all of a round's turns and its first few
 
 

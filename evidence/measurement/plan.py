@@ -68,7 +68,7 @@ class Plan:
     aa_band: Share | None = None
     fail_if_slower: Share | None = None
     among: int = 1  # comparisons, which share one chance of a false alarm
-    min_time: float = 0.5  # seconds of calls for each side, before a comparison is first looked at
+    min_time: float | None = None  # of each side's calls, before a comparison is first looked at
     clock: Literal["own", "cpu", "wall"] = "own"  # own time gives way to wall time where it must
     together: bool = False
     same_output: bool | Callable[[Any, Any], object] = False
@@ -92,6 +92,10 @@ class Plan:
             rates.amount(self.work)
         for option in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
             self.share(option)
+
+    @property
+    def first_look(self) -> float:
+        return self.min_time or 0.5
 
     def share(self, option: str) -> list[int] | None:
         value = getattr(self, option)

@@ -55,9 +55,8 @@ class Rounds:
         return len(self.taken)
 
     def has_had(self, seconds: float) -> bool:
-        """Whether each side has made calls for this long, or as many as the caller allows."""
-        is_fixed = self.workloads[0].turns_left is not None
-        return is_fixed or _is_enough(self._spent, self._elapsed, seconds)
+        """Whether each side has made calls for this long. Fresh ones have, from the start."""
+        return self.workloads[0].is_fresh or _is_enough(self._spent, self._elapsed, seconds)
 
     def are_means(self, side: int) -> bool:
         return any(sample.calls > 1 for sample in self.samples[side])

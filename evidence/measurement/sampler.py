@@ -28,7 +28,7 @@ from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.exact import Array
 
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
-_EXTREMES = ("min", "max")
+EXTREMES = ("min", "max")
 _BATCHES = "each sample is the mean of many calls, which says nothing of the extremes of one"
 
 
@@ -55,6 +55,7 @@ class Sampler:
 
     rounds: Rounds
     has_failed = False
+    _statistics: Sequence[str] = SUMMARY  # that are claimed of each series
 
     def __init__(
         self,
@@ -84,7 +85,8 @@ class Sampler:
     def _parts(self, workload: Workload) -> list[str]:
         """That the claims about one workload play."""
         beside = [f"{extra}/{op}" for extra in workload.extras() for op in SUMMARY]
-        return [*SUMMARY, *beside] if self._plan.work is None else [*SUMMARY, "rate", *beside]
+        rate = [] if self._plan.work is None else ["rate"]
+        return [*self._statistics, *rate, *beside]
 
     def _announce(self, records: Sequence[Record]) -> None:
         """Before any work, which a clash of names would waste."""
@@ -189,8 +191,8 @@ class Sampler:
             None,
         )
         if drift is None:
-            for op in SUMMARY:
-                if of_batches and op in _EXTREMES:
+            for op in self._statistics:
+                if of_batches and op in EXTREMES:
                     claim = self._batch.unmeasured(f"{name}/{op}", _BATCHES, [series])
                 else:
                     claim = self._batch.attempt(f"{name}/{op}", op, [series])
@@ -207,10 +209,8 @@ class Sampler:
             self._claims[f"{name}/rate"] = rates.claim(self._batch, name, self._plan.work, median)
 
     def _no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> None:
-        self._name_claims(name, self._batch.no_summary(name, reason, support))
-
-    def _name_claims(self, name: str, claims: Mapping[str, Entry]) -> None:
-        self._claims |= {f"{name}/{op}": claim for op, claim in claims.items()}
+        for op in self._statistics:
+            self._claims[f"{name}/{op}"] = self._batch.unmeasured(f"{name}/{op}", reason, support)
 
     def _finished(self) -> Batch:
         """With the run's records, and with what an earlier run left retired."""

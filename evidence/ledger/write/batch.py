@@ -185,9 +185,6 @@ class Batch:
     def summary(self, name: str, series: Entry) -> dict[str, Entry]:
         return {op: self.attempt(f"{name}/{op}", op, [series]) for op in SUMMARY}
 
-    def no_summary(self, name: str, reason: str, support: Sequence[Entry] = ()) -> dict[str, Entry]:
-        return {op: self.unmeasured(f"{name}/{op}", reason, support) for op in SUMMARY}
-
     def blob(self, data: bytes) -> dict[str, Any]:
         self.blobs[blob := digest(data)] = data
         return {"hash": blob, "size": len(data)}

@@ -65,8 +65,8 @@ class Crew(Stage):
             if not self._is_first:
                 open_names = {name for name, one in self._members.items() if not one.rounds.stopped}
                 due = [one for one in due if one.name in open_names]
-                # The calls may take as long as starting their processes did.
-                self._spare = self._restart() / (2 * len(due))
+                # The calls may take half as long as starting their processes did.
+                self._spare = self._restart() / (4 * len(due))
             for position, one in enumerate(due):
                 self._run(one, due[position + 1 :], advance)
             self._is_first = False

@@ -7,8 +7,10 @@ from evidence.ledger.write.session import Session
 from evidence.measurement import pauses
 from evidence.measurement.comparer import Comparer, Side
 from evidence.measurement.rounds import COPIES
+from evidence.measurement.sampler import EXTREMES
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Workload
+from evidence.runs.inference import SUMMARY
 from evidence_verify.ops.entry import Entry
 
 MEAN = {
@@ -25,6 +27,8 @@ def check_name(session: Session, suite: str, member: str) -> None:
 class Member(Comparer):
     """One benchmark's comparison. Its rounds are the suite's, and so are its guards."""
 
+    # Each sample is the mean of a process, so there are no extremes to claim.
+    _statistics = tuple(op for op in SUMMARY if op not in EXTREMES)
     spare = 0.0  # the seconds that each side may have in the next round, if it needs no long one
 
     def arrange(self, arms: Sequence[Workload], watch: Watch, cores: Sequence[int]) -> None:
@@ -38,7 +42,7 @@ class Member(Comparer):
         return self._finished()
 
     def _span(self) -> float:
-        long = self._plan.min_time / COPIES
+        long = self._plan.first_look / COPIES
         if pauses.need_long_rounds(self.rounds):
             return long
         return min(max(self.spare, pauses.SHORTEST_SPAN), long)

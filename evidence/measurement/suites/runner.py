@@ -32,9 +32,9 @@ from evidence.system import git, progress, sensors
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import suites
 
-# A small suite spends most of its time on starting pytest, so its long rounds can be longer: by up
-# to this factor, shared among its benchmarks.
-_LONGER, _LONGEST = 8, 4
+# Seconds for each side, in a benchmark's first two rounds together. The benchmarks share the first
+# figure, within these bounds: a small suite's time goes into starting pytest anyway.
+_LONG_ROUNDS, _LEAST, _MOST = 5, 0.3, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,8 +181,9 @@ class SuiteRun:
 
     def _plan_for(self, benchmark: Benchmark, among: int) -> Plan:
         plan = self._plan
-        if plan.min_time == Plan.min_time:
-            plan = replace(plan, min_time=plan.min_time * min(max(_LONGER / among, 1), _LONGEST))
+        plan = replace(
+            plan, min_time=plan.min_time or min(max(_LONG_ROUNDS / among, _LEAST), _MOST)
+        )
         is_own = plan.fail_if_slower is not None and not self._request.only
         if is_own and benchmark.limit is not None:
             plan = replace(plan, fail_if_slower=benchmark.limit)

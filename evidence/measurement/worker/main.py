@@ -1,5 +1,6 @@
 """A suite's worker: pytest, told by `evidence.measurement.suites.workers` what to run and when."""
 
+import gc
 import json
 import sys
 
@@ -12,6 +13,7 @@ def main() -> None:
     at = len(sys.path) if setting["own_python"] else next(installed, len(sys.path))
     sys.path[at:at] = setting["sources"]
 
+    gc.disable()  # until pytest has started
     import pytest
 
     from .channel import Channel

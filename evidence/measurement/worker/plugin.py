@@ -43,6 +43,9 @@ class WorkerPlugin:
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config, parser: pytest.Parser
     ) -> None:
+        # pytest's own objects are no part of what the project's collections would have to walk.
+        gc.freeze()
+        gc.enable()
         early_config.known_args_namespace.no_cov = True
         fixture.take_over(early_config, parser, _Fixtures(self._time))
 
