@@ -29,7 +29,7 @@ export interface StatedClaim extends Figure {
   audit?: "checked" | "skipped" | "failed";
 }
 
-/** A comparison's baseline against its own rerun. */
+/** A comparison's A/A control: two copies of the same work against each other. */
 export interface Control {
   ratio: number;
   interval: Interval | null;

@@ -22,6 +22,7 @@ from tests.conformance import (
     signatures,
     standing,
     suites,
+    totals,
     valid,
 )
 from tests.conformance.cases import CASES, FOLDER, GENERATED, LFS, expected, honest, write
@@ -47,6 +48,7 @@ __all__ = [
     "signatures",
     "standing",
     "suites",
+    "totals",
     "valid",
     "write",
 ]

@@ -1,4 +1,4 @@
-"""Standing under the current rule for comparisons, and how its controls condemn and restore."""
+"""Standing under the second rule for comparisons, and how its controls condemn and restore."""
 
 from tests.conformance import condemnation
 from tests.conformance.cases import case, only, reads

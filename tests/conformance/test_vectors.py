@@ -20,8 +20,9 @@ WORDS = {
     "shift": {"better", "same", "worse"},
     "benefit": {"helps", "harms", "mixed", "no gain"},
 }
-WORDS |= {f"comparison_{op}": WORDS[op] for op in ("verdict", "gate", "agreement")}
-WORDS |= {f"suite_{op}": WORDS[op] for op in ("verdict", "gate")}
+for rule, suite in (("comparison", "suite"), ("totals", "totals_suite")):
+    WORDS |= {f"{rule}_{op}": WORDS[op] for op in ("verdict", "gate", "agreement")}
+    WORDS |= {f"{suite}_{op}": WORDS[op] for op in ("verdict", "gate")}
 
 
 def near_misses(op, value):

@@ -13,9 +13,12 @@ import pytest
 from playwright.sync_api import expect
 
 import evidence
-from tests.conformance import FOLDER
+from tests.conformance import FOLDER, totals
+from tests.conformance.suites import LISTING
+from tests.conformance.valid import policy
 from tests.conftest import REPOSITORY, shared
 from tests.dashboard.conftest import column, edit, edit_evidence, outcome
+from tests.forger import Forger, claim, facts, reduction, series
 from tests.importers.examples import DATA
 from tests.ledger.read.serving import zipped
 from tests.released import stored_runs
@@ -193,6 +196,64 @@ def test_the_page_of_a_pull_request_passes_its_audit(git, cli, visit):
     assert not re.search("no clear change|gate has passed", Path("r.md").read_text())
     page = visit()
     assert (outcome(page), page.inner_text("#alarm")) == ("ok", "")
+
+
+def test_the_page_of_several_cases_passes_its_audit(ledger, rig, visit):
+    old, new = (lambda _: rig.work(1)()), (lambda cost: rig.work(cost)())
+    options = {"timer": rig.timer, "runs": 20, "fail_if_slower": 0.05}
+    ledger.compare_cases("cases", old, new, {"a": 1, "b": 4}, **options)
+    evidence.report("page.html", ledger=ledger)
+    page = visit()
+    assert (outcome(page), page.inner_text("#alarm")) == ("ok", "")
+    assert dict(zip(column(page, "th a"), column(page, ".standing"), strict=True)) == {
+        "cases": "failed: 1 over the limit, 1 within the limit",
+        "cases/a": "within the limit of 5 %",
+        "cases/b": "slower, over the limit of 5 %",
+    }
+
+
+def test_an_alarm_that_is_not_sure_and_an_unfinished_benchmark_are_undecided(visit):
+    """Among so many comparisons, eight rounds give no sure interval."""
+    rule = totals.RULE | {"among": 2**20}
+    statuses = {"p": "compared", "q": "unfinished"}
+    listed = [{"benchmark": name, "status": how, "why": ""} for name, how in statuses.items()]
+    results = {
+        "pr/p/ratio": reduction("totals", 2.0, "b", part="ratio"),
+        "pr/p/verdict": reduction("totals_verdict", "inconclusive", "b"),
+        "pr/p/gate": reduction("totals_gate", "undecided", "b"),
+        "pr/ratio": reduction("totals_suite", 2.0, "b", part="ratio"),
+        "pr/verdict": reduction("totals_suite_verdict", "inconclusive", "b"),
+        "pr/gate": reduction("totals_suite_gate", "undecided", "listing", "b"),
+    }
+    claims = {}
+    for name, node in results.items():
+        supports = [] if name.startswith("pr/p/") else ["listing"]
+        claims[f"{name} claim"] = claim(name, node["value"], 8, name, *supports, unit="")
+    Forger().seal(
+        "only",
+        rounds=facts("rounds", {}),
+        method=facts("method", {"benchmark": "p"}),
+        listing=facts("suite", LISTING | {"benchmarks": listed}),
+        policy=policy(totals_control=rule),
+        a=series("a", [1.0] * 8, "rounds"),
+        b=series("b", [2.0] * 8, "rounds", "method", "policy", "a"),
+        control=reduction("totals_control", True, "b", **rule),
+        **results,
+        **claims,
+    ).write("ledger")
+    evidence.report("page.html")
+    page = visit()
+    assert (outcome(page), page.inner_text("#alarm")) == ("ok", "")
+    assert dict(zip(column(page, "th a"), column(page, ".standing"), strict=True)) == {
+        "pr": "undecided: 1 unfinished, 1 undecided",
+        "pr/p": "undecided at the limit of 2 %",
+    }
+
+    edit("undecided at the limit", "slower, over the limit")
+    edit("1 unfinished, 1 undecided", "1 undecided")
+    said = alarm(visit())
+    for name in ("pr/ratio", "pr/p/ratio"):
+        assert f"{name}: The page gives its result" in said
 
 
 def test_a_trend_that_was_not_checked_is_never_ok(small, visit):

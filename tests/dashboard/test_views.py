@@ -141,7 +141,7 @@ def test_a_benchmark_shows_its_samples_its_path_and_its_attempts(small, visit):
 
 def test_comparisons_are_a_forest_beside_their_controls(ledger, rig, visit):
     for name, ratio in (("faster", 0.8), ("slower", 1.25), ("far", 5)):
-        rig.compare(ledger, ratio, name, runs=10)
+        rig.compare(ledger, ratio, name, runs=16)
     evidence.report("page.html", ledger=ledger)
     page = visit(fragment="view=comparisons")
     far, slower, faster = page.locator(".forest tbody tr").all()

@@ -74,7 +74,7 @@ export function forest(state: Shown, rows: Row[]): Child {
     {},
     h("th", { scope: "col" }, "Comparison"),
     h("th", { scope: "col" }, "Candidate against baseline", ticks()),
-    h("th", { scope: "col" }, "Control: baseline against itself", ticks()),
+    h("th", { scope: "col" }, "Control: copy against copy", ticks()),
   );
   const lines = rows.map((row) => {
     const [ratio, { control }] = [ratioOf(row), row];
@@ -98,7 +98,8 @@ export function forest(state: Shown, rows: Row[]): Child {
     h("table", { class: "forest" }, h("thead", {}, head), h("tbody", {}, lines)),
     dim(
       "A dot is the change in time, so faster is to the left, and its line is the interval. The " +
-        "control (A/A) times the baseline twice: it shows the noise, and should lie in the shaded band.",
+        "control (A/A) compares two copies of the same work: it shows the noise, and " +
+        "should lie in the shaded band.",
     ),
   ];
 }

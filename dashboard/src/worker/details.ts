@@ -33,6 +33,7 @@ const CHECKS = new Map([
   ["steady", "the clock speed held"],
   ["aa_control", "the baseline matched its own rerun"],
   ["comparison_control", "the baseline matched its own rerun"],
+  ["totals_control", "the first and second copies gave the same ratio"],
   ["same_output", "both sides gave the same output"],
   ["witness", "the output was right, says the author's audit"],
 ]);
@@ -72,7 +73,15 @@ function picturesOf(claim: Entry): Picture[] {
     series = [...series[0].inputs.filter(isBaseline), series[0]];
   }
   return [
-    ...(compared ? [pictureOf("candidate over baseline, by round", "", compared.ratios)] : []),
+    ...(compared
+      ? [
+          pictureOf(
+            "candidate over baseline, by round",
+            "",
+            compared.ratios.filter(Number.isFinite),
+          ),
+        ]
+      : []),
     ...series
       .slice(0, PICTURES)
       .flatMap(({ node, samples }) =>

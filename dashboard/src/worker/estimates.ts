@@ -3,21 +3,14 @@
 import type { Entry } from "../../../verify/typescript/src/audit/derive.ts";
 import { Effort } from "../../../verify/typescript/src/format/effort.ts";
 import type { Evidence, Id } from "../../../verify/typescript/src/index.ts";
-import {
-  byCurrentRule,
-  byFirstRule,
-  type Comparison,
-} from "../../../verify/typescript/src/ops/comparisons.ts";
+import type { Comparison } from "../../../verify/typescript/src/ops/comparisons.ts";
 import { rounded } from "../../../verify/typescript/src/ops/exact.ts";
 import type { Sampled } from "../../../verify/typescript/src/ops/op.ts";
 import type { Control, Interval } from "../statement.ts";
+import { RATIOS } from "./rules.ts";
 
 const CONFIDENCE = 0.95;
 const Z = 1.959963984540054;
-const RULES = new Map([
-  ["paired", byFirstRule],
-  ["comparison", byCurrentRule],
-]);
 
 export function middleOf(values: ArrayLike<number>): number {
   const ordered = Float64Array.from(values).sort();
@@ -30,7 +23,7 @@ export function comparisonOf(claim: Entry): Comparison | undefined {
   const [given] = claim.inputs;
   if (claim.node.shape !== "claim" || given.node.shape !== "reduction") return undefined;
   const isRatio = (given.node.params.part ?? "ratio") === "ratio";
-  const read = isRatio ? RULES.get(given.node.op) : undefined;
+  const read = isRatio ? RATIOS.get(given.node.op) : undefined;
   return read?.(given.inputs[0] as Sampled, new Effort(Number.POSITIVE_INFINITY));
 }
 

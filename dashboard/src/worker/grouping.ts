@@ -2,6 +2,7 @@
 
 import type { Claim, Evidence } from "../../../verify/typescript/src/index.ts";
 import type { Kind } from "../statement.ts";
+import { SUITE_VERDICTS, VERDICTS } from "./rules.ts";
 
 const MIDDLES = ["median", "mean", "value", "estimate", "score"];
 const LEADS: Record<Kind, string[]> = {
@@ -10,7 +11,7 @@ const LEADS: Record<Kind, string[]> = {
   qualification: ["outcome"],
   witness: ["verdict", "errors", "class", "bits"],
 };
-const VERDICTS = ["verdict", "comparison_verdict", "suite_verdict"];
+const JUDGING = [...VERDICTS.keys(), ...SUITE_VERDICTS.keys()];
 const WITNESSED = ["witnessed", "errors", "reproducibility", "bits"];
 const OF_COMPARISON = ["baseline", "candidate", "ratio", "speedup"];
 const FIGURES = [...MIDDLES, "mad", "stdev", "min", "max", "rate", "agreement"];
@@ -49,7 +50,7 @@ function kindsOf(claims: Record<string, Claim>, { entries }: Evidence): Map<stri
     const isOfRun = inputs.some((node) => node.shape === "facts" && node.role === "qualification");
     const isAside = SIDE_FIGURES.includes(side) && `${owner}/${last}` in claims;
     if (last === "outcome" && isOfRun) kinds.set(stem, "qualification");
-    else if (last === "verdict" && VERDICTS.includes(op)) kinds.set(stem, "comparison");
+    else if (last === "verdict" && JUDGING.includes(op)) kinds.set(stem, "comparison");
     else if (LEADS.witness.includes(last) && WITNESSED.includes(op)) kinds.set(stem, "witness");
     else if (MIDDLES.includes(last) && !isAside && !kinds.has(stem)) kinds.set(stem, "benchmark");
   }

@@ -4,13 +4,10 @@ import type { Entry } from "../../../verify/typescript/src/audit/derive.ts";
 import { Effort } from "../../../verify/typescript/src/format/effort.ts";
 import type { Evidence } from "../../../verify/typescript/src/index.ts";
 import {
-  byCurrentRule,
-  byFirstRule,
   gateOf,
-  isSpoiled,
   type Reading,
+  verdictOf as verdictBy,
 } from "../../../verify/typescript/src/ops/comparisons.ts";
-import { verdict } from "../../../verify/typescript/src/ops/intervals.ts";
 import type { Sampled } from "../../../verify/typescript/src/ops/op.ts";
 import { signedPercent } from "../format.ts";
 import {
@@ -24,6 +21,7 @@ import {
   stands,
   type Words,
 } from "../statement.ts";
+import * as rules from "./rules.ts";
 
 /** Without a `result`, the lead's standing is all that there is to say. */
 export interface Verdict extends Pick<Row, "result" | "outcome" | "shift"> {
@@ -36,10 +34,7 @@ const DIRECTIONS = new Map<unknown, Direction>([
   ...["faster", "helps"].map((word) => [word, "better"] as const),
 ]);
 const GATES = { failed: "over the limit", undecided: "undecided", passed: "within the limit" };
-const RULES = new Map<string, Reading>([
-  ...["paired", "verdict", "gate"].map((op) => [op, byFirstRule] as const),
-  ...["", "_verdict", "_gate"].map((end) => [`comparison${end}`, byCurrentRule] as const),
-]);
+const RULES = new Map([...rules.RATIOS, ...rules.VERDICTS, ...rules.GATES]);
 // The gate of a bisection's step only steered the search, and was nobody's limit.
 const STEP = /^bisect\/.+\/[0-9a-f]{6}\/[0-9a-f]{12}\.\.[0-9a-f]{12}\//;
 const SIZE = /[+-][\d.]+(?:e\+\d+)?|[\d.]+(?:e[+-]\d+)?(?= %)/g;
@@ -55,7 +50,11 @@ export function verdictOf(row: Row, evidence: Evidence | null): Verdict | undefi
   for (const { inputs } of entries) {
     const op = inputs[0]?.node.shape === "reduction" ? inputs[0].node.op : "";
     const listing = inputs.find(({ node }) => node.shape === "facts" && node.role === "suite");
-    if (op === "suite_verdict") return ofSuite(row, inputs[0].inputs, listing);
+    const readEach = rules.SUITE_VERDICTS.get(op);
+    if (readEach) {
+      const compared = inputs[0].inputs.map((series) => judged(row, series, readEach));
+      return ofSuite(row, compared, listing);
+    }
     if (listing) return ofSuite(row, [], listing);
     const read = RULES.get(op);
     if (read && stands(lead)) return ofComparison(row, judged(row, inputs[0].inputs[0], read));
@@ -71,10 +70,9 @@ export function verdictOf(row: Row, evidence: Evidence | null): Verdict | undefi
 function judged({ name }: Row, series: Entry, read: Reading) {
   const found = read(series as Sampled, new Effort(Number.POSITIVE_INFINITY));
   const { estimate, rule } = found;
-  const said = isSpoiled(found) ? "inconclusive" : verdict(estimate, rule.precision);
   return {
     ratio: estimate.ratio,
-    words: estimate.low === undefined ? "too few rounds" : said,
+    words: estimate.low === undefined ? "too few rounds" : verdictBy(found),
     gate: rule.gate && !STEP.test(name) ? (gateOf(found) as keyof typeof GATES) : undefined,
     limit: rule.gate ? Number(rule.gate[0]) / Number(rule.gate[1]) : 0,
   };
@@ -91,8 +89,7 @@ function ofComparison(row: Row, { ratio, words, gate, limit }: ReturnType<typeof
   return { result: move ? `${move}, ${held}` : held, outcome: gate, shift };
 }
 
-function ofSuite(row: Row, candidates: readonly Entry[], listing?: Entry): Verdict {
-  const compared = candidates.map((series) => judged(row, series, byCurrentRule));
+function ofSuite(row: Row, compared: ReturnType<typeof judged>[], listing?: Entry): Verdict {
   const listed = listing?.node.shape === "facts" ? listing.node.facts.benchmarks : [];
   const statuses = Array.isArray(listed) ? listed.map((one) => `${Object(one).status}`) : [];
   const tally = [

@@ -8,6 +8,7 @@ from tests.conformance.vectors import (
     serving,
     statistics,
     suites,
+    totals,
     units,
 )
 from tests.conformance.vectors.forging import forge
@@ -27,5 +28,6 @@ __all__ = [
     "store_missing",
     "stored",
     "suites",
+    "totals",
     "units",
 ]

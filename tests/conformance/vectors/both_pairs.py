@@ -1,4 +1,4 @@
-"""The ops of the current rule for comparisons. The baseline's first run is always 1."""
+"""The ops of the second rule for comparisons. The baseline's first run is always 1."""
 
 from fractions import Fraction
 
@@ -14,18 +14,25 @@ QUIET = {"op": "quiet", "params": {"foreign": "f", "capacity": "c", "at_most": [
 SAME_OUTPUT = {"op": "same_output", "params": {}}
 
 
-def candidate(values, control=1, *, again=None, load=None, outputs=None, checks=(), **rule):
-    count = len(values)
-    controls = control if isinstance(control, list) else [control] * count
-    given = [arm("a", [1] * count), arm("a2", controls), arm("b2", again or values), ROUNDS]
-    checks = [{"op": "comparison_control", "params": RULE | rule}, *checks]
+def watched(load, outputs):
+    """The inputs that tell of the load and the outputs, and their checks."""
+    given, checks = [], []
     if load is not None:
         given += [series([load], "s", name="f"), series([1], "s", name="c")]
         checks.append(QUIET)
     if outputs:
         given.append(facts("outputs", baseline=outputs[0], candidate=outputs[1]))
         checks.append(SAME_OUTPUT)
-    return series(values, "ms", *given, facts("policy", checks=checks), name="b")
+    return given, checks
+
+
+def candidate(values, control=1, *, again=None, load=None, outputs=None, checks=(), **rule):
+    count = len(values)
+    controls = control if isinstance(control, list) else [control] * count
+    given = [arm("a", [1] * count), arm("a2", controls), arm("b2", again or values), ROUNDS]
+    watches, required = watched(load, outputs)
+    checks = [{"op": "comparison_control", "params": RULE | rule}, *checks, *required]
+    return series(values, "ms", *given, *watches, facts("policy", checks=checks), name="b")
 
 
 def part(name, given, which, value):

@@ -47,6 +47,7 @@ def of_totals(candidates: Sequence[Entry]) -> Mean:
             summed = Blocks.of(*totals.times_of(candidate)[0][:2], count)
             residuals += summed.beyond(summed.ratio) / summed.ratio
             shares += summed.baseline
+        finite(float(np.abs(residuals).max()))  # also where the blocks are too few to be read
         error = 1 - Fraction(*found[0].rule.confidence)
         reach = blocks.reach(residuals / len(found), shares / len(found), error)
     effect = Estimate(ratio, None)

@@ -1,14 +1,20 @@
 /** Which instruments are condemned (docs/format.md, "Notes"). The numbers are that section's. */
 
 import type { Effort } from "../format/effort.ts";
-import { byCurrentRule } from "../ops/comparisons.ts";
+import { byFirstRule, bySecondRule, type Reading } from "../ops/comparisons.ts";
 import type { Sampled, Share } from "../ops/op.ts";
+import { byTotals } from "../ops/totals.ts";
 import type { Entry } from "./derive.ts";
 import type { Place } from "./history.ts";
 import { extractOf } from "./past.ts";
 
 const LEAST_ROUNDS = 8;
 const STREAK = 3;
+const CONTROLS = new Map<string, Reading>([
+  ["aa_control", byFirstRule],
+  ["comparison_control", bySecondRule],
+  ["totals_control", byTotals],
+]);
 
 interface Vote {
   /** A run that an extract stands for is a symbol, since no control can name it. */
@@ -24,8 +30,14 @@ interface State {
 /** The rule of a control that was derived. */
 export function controlOf({ node, result }: Entry) {
   if (node.shape !== "reduction" || !result) return undefined;
-  if (node.op !== "aa_control" && node.op !== "comparison_control") return undefined;
-  return node.params as unknown as { instrument: string; run: string; band: Share; builds?: true };
+  const read = CONTROLS.get(node.op);
+  const rule = node.params as unknown as {
+    instrument: string;
+    run: string;
+    band: Share;
+    builds?: true;
+  };
+  return read && { ...rule, read };
 }
 
 /** 1. The votes of a node, each with its instrument. */
@@ -44,7 +56,7 @@ function votesOf(entry: Entry, effort: Effort): [string, Vote][] {
   const restores = rule.builds !== undefined;
   const isLoose = 200n * rule.band[0] > rule.band[1];
   if (result.samples < LEAST_ROUNDS || (!failed && isLoose) || rule.builds) return [];
-  if (restores && byCurrentRule(inputs[0] as Sampled, effort).control === "unresolved") return [];
+  if (rule.read(inputs[0] as Sampled, effort).control === "unresolved") return [];
   return [[rule.instrument, { run: rule.run, failed, restores }]];
 }
 

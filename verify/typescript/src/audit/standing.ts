@@ -33,6 +33,8 @@ const PAIRED = new Set([
   ...["aa_control", "paired", "verdict", "gate", "agreement"],
   ...["comparison", "comparison_control", "comparison_verdict", "comparison_gate"],
   ...["comparison_agreement", "suite", "suite_verdict", "suite_gate"],
+  ...["totals", "totals_control", "totals_verdict", "totals_gate", "totals_agreement"],
+  ...["totals_suite", "totals_suite_verdict", "totals_suite_gate"],
 ]);
 
 const requiredKeys = once(({ node }: Entry) =>

@@ -11,11 +11,20 @@ import { SERVING } from "./serving.ts";
 import { STATISTICS } from "./statistics.ts";
 import { stream } from "./stream.ts";
 import { SUITES } from "./suites.ts";
+import { TOTALS } from "./totals.ts";
 
 export const OPS: ReadonlyMap<string, Op> = new Map(
-  [STATISTICS, ARITHMETIC, CHECKS, COMPARISONS, SUITES, JUDGES, SERVING, { stream }].flatMap(
-    (group) => Object.entries(group),
-  ),
+  [
+    STATISTICS,
+    ARITHMETIC,
+    CHECKS,
+    COMPARISONS,
+    TOTALS,
+    SUITES,
+    JUDGES,
+    SERVING,
+    { stream },
+  ].flatMap((group) => Object.entries(group)),
 );
 
 /** The ops of docs/witness-format.md. They are unknown here, and are named only to say why. */

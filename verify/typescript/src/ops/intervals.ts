@@ -18,11 +18,17 @@ import {
 import { type Share, share } from "./op.ts";
 import { median, type Ordered } from "./sample.ts";
 
+export interface Ends {
+  low: number;
+  high: number;
+}
+
 /** The ends are undefined where the rounds are too few for an interval. */
-export interface Estimate {
+export interface Ranged extends Partial<Ends> {
   ratio: number;
-  low?: number;
-  high?: number;
+}
+
+export interface Estimate extends Ranged {
   control: number;
   control_low?: number;
   control_high?: number;
@@ -38,18 +44,19 @@ function depth(rounds: number, [sure, of]: Share, effort: Effort): number {
   return Number(k) - 1;
 }
 
+function ranked(values: Ordered, k: number): Ends | undefined {
+  return k < 0 ? undefined : { low: values.at(k), high: values.at(values.length - 1 - k) };
+}
+
+/** The first rule's interval. */
+export const signInterval = (values: Ordered, confidence: Share, effort: Effort) =>
+  ranked(values, depth(values.length, confidence, effort));
+
 export function estimate(ratios: Ordered, controls: Ordered, confidence: Share, effort: Effort) {
   const found: Estimate = { ratio: median(ratios), control: median(controls) };
   const k = depth(ratios.length, confidence, effort);
-  if (k < 0) return found;
-  const last = ratios.length - 1 - k;
-  return {
-    ...found,
-    low: ratios.at(k),
-    high: ratios.at(last),
-    control_low: controls.at(k),
-    control_high: controls.at(last),
-  };
+  const ends = ranked(controls, k);
+  return { ...found, ...ranked(ratios, k), control_low: ends?.low, control_high: ends?.high };
 }
 
 export const offOne = (ratio: number): Exact => abs(subtract(exact(ratio), ONE));
@@ -57,7 +64,7 @@ export const isOver = (ratio: number, by: Exact): boolean => above(exact(ratio),
 export const isUnder = (ratio: number, by: Exact): boolean =>
   below(exact(ratio), subtract(ONE, by));
 
-/** The current rule's interval, which is wider by the control's error. */
+/** The second rule's interval, which is wider by the control's error. */
 export function widened(found: Estimate): Estimate {
   if (found.low === undefined || found.high === undefined) return found;
   const error = offOne(found.control);
@@ -71,7 +78,7 @@ export function widened(found: Estimate): Estimate {
 export const defined = (end: number | undefined): number =>
   end ?? fail("undefined", "the rounds are too few for an interval");
 
-export function verdict({ ratio, low, high }: Estimate, precision: Share): string {
+export function verdict({ ratio, low, high }: Ranged, precision: Share): string {
   const p = share(precision);
   if (low === undefined || high === undefined) return "inconclusive";
   if (!isUnder(low, p) && !isOver(high, p)) return "equivalent";
@@ -80,7 +87,7 @@ export function verdict({ ratio, low, high }: Estimate, precision: Share): strin
   return "inconclusive";
 }
 
-export function gate({ low, high }: Estimate, limit: Share): string {
+export function gate({ low, high }: Ranged, limit: Share): string {
   if (low === undefined || high === undefined) return "undecided";
   if (isOver(low, share(limit))) return "failed";
   return isOver(high, share(limit)) ? "undecided" : "passed";

@@ -2,10 +2,11 @@
 
 import type { Effort } from "../format/effort.ts";
 import { demand } from "../format/fault.ts";
-import { byCurrentRule, byFirstRule, type Reading } from "./comparisons.ts";
+import { byFirstRule, bySecondRule, type Reading } from "./comparisons.ts";
 import { above, add, below, exact, subtract } from "./exact.ts";
 import { offOne } from "./intervals.ts";
 import { check, isSampled, numbers, type Op, type Operand, op, sizeOf, valueIn } from "./op.ts";
+import { byTotals } from "./totals.ts";
 
 function agreement(read: Reading, [ours, ...theirs]: readonly Operand[], effort: Effort): string {
   const stated = numbers(theirs, 2);
@@ -34,6 +35,8 @@ const undisputed = (answer: string) => answer !== "disagrees";
 export const JUDGES: Record<string, Op> = {
   agreement: op({}, judged(byFirstRule, String)),
   undisputed: check({}, judged(byFirstRule, undisputed)),
-  comparison_agreement: op({}, judged(byCurrentRule, String)),
-  comparison_undisputed: check({}, judged(byCurrentRule, undisputed)),
+  comparison_agreement: op({}, judged(bySecondRule, String)),
+  comparison_undisputed: check({}, judged(bySecondRule, undisputed)),
+  totals_agreement: op({}, judged(byTotals, String)),
+  totals_undisputed: check({}, judged(byTotals, undisputed)),
 };

@@ -8,7 +8,7 @@ import type { Id } from "../../src/index.ts";
 import { unitOf } from "../../src/ops/op.ts";
 import type { Files } from "../forge.ts";
 import { Author } from "./author.ts";
-import { newCandidate, newSeries } from "./observations.ts";
+import { CONTROLS, newCandidate, newSeries } from "./observations.ts";
 import { recipes } from "./recipes.ts";
 
 const TIMES = ["2026-01-31T12:00:00Z", "2026-02-01T00:00:00Z", "2025-13-45T99:00:00Z", "today", 1n];
@@ -56,8 +56,7 @@ function moves(author: Author): [number, () => unknown][] {
     const file = author.forge.blob(Buffer.from(dice.name()));
     author.facts("file", {}, { [dice.name()]: file, [dice.name()]: file });
   };
-  const controls = () =>
-    dice.several(3, 6, () => newCandidate(author, dice.pick(["aa_control", "comparison_control"])));
+  const controls = () => dice.several(3, 6, () => newCandidate(author, dice.pick(CONTROLS)));
   return [
     [60, reduce],
     [10, () => anyOf("constant", "reduction", "claim").map(claim)],

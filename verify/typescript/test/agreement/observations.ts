@@ -12,6 +12,9 @@ interface Surroundings {
   checks: Check[];
 }
 
+export const CONTROLS = ["aa_control", "comparison_control", "totals_control"];
+export const [FIRST, SECOND, TOTALS] = CONTROLS;
+
 export const statisticParams = (op: string, dice: Dice): Fields =>
   op === "quantile" ? { q: dice.share(), method: dice.pick(["linear", "nearest_rank"]) } : {};
 
@@ -27,7 +30,7 @@ export function limitParams(dice: Dice): Fields {
   return { statistic, params: statisticParams(statistic, dice), at_least, at_most };
 }
 
-function surroundings(author: Author): Surroundings {
+function surroundings(author: Author, watched = 0.3): Surroundings {
   const { dice } = author;
   const inputs: Entry[] = [];
   const checks: Check[] = [];
@@ -37,7 +40,7 @@ function surroundings(author: Author): Surroundings {
     return name;
   };
   if (dice.chance(0.2)) checks.push({ op: "limit", params: limitParams(dice) });
-  if (dice.chance(0.3)) {
+  if (dice.chance(watched)) {
     const [foreign, capacity] = [condition("f", 0, 2, "s"), condition("c", 1, 4, "sec")];
     checks.push({ op: "quiet", params: { foreign, capacity, at_most: dice.share() } });
   }
@@ -83,26 +86,48 @@ export function newSeries(author: Author, unit: string, values?: number[]): Entr
 /** `settings` are params of the rule that are not left to chance. */
 export function newCandidate(author: Author, control: string, settings = {}, more: Entry[] = []) {
   const { dice } = author;
-  const isCurrent = control === "comparison_control";
-  const length = dice.pick([1, 7, 8, 9, 12, 12, 20, 41]);
+  const length = dice.pick([1, 2, 3, 5, 6, 7, 8, 9, 12, 12, 17, 20, 41, 41, 70]);
   const noise = dice.pick([0, 0, 0.001, 0.001, 0.01, 0.3]);
   const scale = dice.chance(0.9) ? 200 : Math.abs(dice.float());
-  const times = (factor: number) => {
+  const times = (factor: number, size = scale, second = 1) => {
     if (dice.chance(0.02)) return dice.floats(length);
-    const one = () => Math.min(scale * (factor + noise * dice.uniform()), Number.MAX_VALUE);
+    const pause = dice.pick([0, 0, 0, 0.5, 20]);
+    const one = (_: unknown, round: number) => {
+      const time = factor + noise * dice.uniform() + (dice.chance(0.1) ? pause : 0);
+      return Math.min(size * time * (round % 2 ? second : 1), Number.MAX_VALUE);
+    };
     return Array.from({ length: length + Number(author.slips()) }, one);
   };
   const rounds = author.facts("rounds", { run: dice.uniform() });
-  const arm = (name: string, factor: number) => {
-    const unit = author.slips() ? "s" : dice.pick(["ms", "msec"]);
-    return author.series(name, times(factor), unit, author.slips() ? [] : [rounds]);
+  const arms: Entry[] = [];
+  const arm = (name: string, values: number[], units = ["ms", "msec"]) => {
+    const unit = author.slips() ? "s" : dice.pick(units);
+    arms.push(author.series(name, values, unit, author.slips() ? [] : [rounds]));
+    return author.slips() ? dice.pick(["A", "A2", "absent"]) : name;
   };
-  const effect = dice.pick([1, 1, 1.005, 0.995, 1.05, 0.5, 3]);
-  const arms = [arm("A", 1), arm("A2", dice.pick([1, 1, 1, 1.005, 1.25, 0.75]))];
-  if (isCurrent) arms.push(arm("B2", effect));
+  const effects = [1, 1, 1.005, 0.995, 1.05, 1.1, 0.5, 3];
+  const [effect, bias] = [dice.pick(effects), dice.pick([1, 1, 1, 1.005, 1.25, 0.75])];
+  const secondCopy = control === TOTALS ? bias : 1;
+  const typical = (name: string, factor: number) =>
+    dice.chance(0.4) ? arm(name, times(factor, 1, secondCopy), ["", "1"]) : null;
+  const clock = (name: string) => {
+    const factor = dice.chance() ? effect : dice.pick(effects);
+    const size = dice.chance(0.97) ? scale : Math.abs(dice.float());
+    return {
+      candidate: arm(`B ${name}`, times(factor, size, secondCopy)),
+      baseline: arm(`A ${name}`, times(1)),
+      typical: typical(`T ${name}`, factor),
+    };
+  };
   const params = {
-    baseline: "A",
-    control: author.slips() ? "A" : "A2",
+    baseline: arm("A", times(1)),
+    ...(control !== TOTALS && { control: arm("A2", times(bias)) }),
+    ...(control === SECOND && { again: arm("B2", times(effect)) }),
+    ...(control === TOTALS && {
+      typical: typical("T", effect),
+      among: dice.pick(author.slips() ? [0n, 2n ** 20n + 1n, 1] : [1n, 1n, 2n, 245n, 2n ** 20n]),
+      under_load: dice.chance(0.4) ? { cpu: clock("cpu"), unqueued: clock("unqueued") } : null,
+    }),
     precision: dice.share(),
     band: dice.chance(0.7) ? [1n, 200n] : dice.share(),
     confidence: dice.chance(0.8)
@@ -116,8 +141,7 @@ export function newCandidate(author: Author, control: string, settings = {}, mor
     gate: dice.chance(0.9) ? dice.share() : null,
     instrument: dice.chance(0.9) ? "rig" : dice.name(),
     run: dice.name(),
-    ...(isCurrent && {
-      again: author.slips() ? "A2" : "B2",
+    ...(control !== FIRST && {
       clock: dice.pick(["own", "wall", "wall", "cpu", "timer"]),
       one_core: dice.chance(0.3),
       uncounted: dice.chance(0.1),
@@ -126,9 +150,15 @@ export function newCandidate(author: Author, control: string, settings = {}, mor
     }),
     ...settings,
   };
-  const around = surroundings(author);
+  const around = surroundings(author, params.under_load ? 0.9 : 0.3);
   around.checks.push({ op: control, params });
+  const ownScale = dice.chance(0.95) ? scale : Math.abs(dice.float());
   return checked(author, around, (inputs) =>
-    author.series(dice.name(), times(effect), "ms", [rounds, ...arms, ...more, ...inputs]),
+    author.series(dice.name(), times(effect, ownScale, secondCopy), "ms", [
+      rounds,
+      ...arms,
+      ...more,
+      ...inputs,
+    ]),
   );
 }

@@ -6,15 +6,23 @@ import { PARTS } from "../../src/ops/comparisons.ts";
 import { isNumeric, isSampled, unitOf } from "../../src/ops/op.ts";
 import { STATISTICS } from "../../src/ops/statistics.ts";
 import type { Author } from "./author.ts";
-import { limitParams, newCandidate, newSeries, statisticParams } from "./observations.ts";
+import {
+  FIRST,
+  limitParams,
+  newCandidate,
+  newSeries,
+  SECOND,
+  statisticParams,
+  TOTALS,
+} from "./observations.ts";
 
 type Recipe = () => [inputs: Entry[], params?: Fields];
 
 const STATUSES = [
   ...["new", "new", "fixed", "skipped", "removed", "newly skipped", "changed"],
-  ...["failing", "hanging", "crashing"],
+  ...["failing", "hanging", "crashing", "unfinished", "unfinished"],
 ];
-const [FIRST, CURRENT] = ["aa_control", "comparison_control"];
+const SUITE_PARTS = [...PARTS, "speedup", "speedup_low", "speedup_high"];
 
 const isUnknown = ({ node, unknown }: Entry) => node.shape === "reduction" && !!unknown;
 
@@ -51,10 +59,40 @@ export function recipes(author: Author): Record<string, Recipe> {
   const compared =
     (control: string, parts?: string[]): Recipe =>
     () => [[newCandidate(author, control)], parts && { part: dice.pick(parts) }];
-  const suite = () => {
-    const settings = { precision: dice.share(), confidence: [dice.pick([1n, 19n]), 20n] };
-    return dice.several(1, 3, () => newCandidate(author, CURRENT, author.slips() ? {} : settings));
-  };
+  const suite =
+    (control: string, parts?: string[]): Recipe =>
+    () => {
+      const confidence = dice.pick([
+        [1n, 20n],
+        [19n, 20n],
+      ]);
+      const settings = { precision: dice.share(), confidence };
+      const one = () => newCandidate(author, control, author.slips() ? {} : settings);
+      return [dice.several(1, 3, one), parts && { part: dice.pick(parts) }];
+    };
+  const listed =
+    (control: string): Recipe =>
+    () => {
+      const benchmarks = dice.several(0, 3, (i) => ({
+        benchmark: author.slips() ? dice.pick(["", "b0"]) : `b${i}`,
+        why: "",
+        status: dice.chance() ? "compared" : dice.pick(STATUSES),
+      }));
+      const listing = author.facts("suite", {
+        benchmarks,
+        gate: dice.chance(0.9) ? dice.share() : null,
+        allow_changed: dice.chance(),
+        baseline: dice.pick(["", "abc"]),
+        candidate: "def",
+        parents: dice.several(0, 2, () => dice.name()),
+      });
+      const candidates = benchmarks
+        .filter(({ status }) => status === "compared")
+        .map(({ benchmark }) =>
+          newCandidate(author, control, {}, [author.facts("method", { benchmark })]),
+        );
+      return [[listing, ...candidates]];
+    };
   const shift: Recipe = () => {
     const [units, length] = [nearUnits(), dice.between(2, 3)];
     const side = (least: number) => dice.several(length, length, () => small(units, least));
@@ -86,37 +124,22 @@ export function recipes(author: Author): Record<string, Recipe> {
     gate: compared(FIRST),
     agreement: judged(FIRST),
     undisputed: judged(FIRST),
-    comparison: compared(CURRENT, [...PARTS, "band"]),
-    comparison_verdict: compared(CURRENT),
-    comparison_gate: compared(CURRENT),
-    comparison_agreement: judged(CURRENT),
-    comparison_undisputed: judged(CURRENT),
-    suite: () => [
-      suite(),
-      { part: dice.pick([...PARTS, "speedup", "speedup_low", "speedup_high"]) },
-    ],
-    suite_verdict: () => [suite()],
-    suite_gate: () => {
-      const benchmarks = dice.several(0, 3, (i) => ({
-        benchmark: author.slips() ? dice.pick(["", "b0"]) : `b${i}`,
-        why: "",
-        status: dice.chance() ? "compared" : dice.pick(STATUSES),
-      }));
-      const listing = author.facts("suite", {
-        benchmarks,
-        gate: dice.chance(0.9) ? dice.share() : null,
-        allow_changed: dice.chance(),
-        baseline: dice.pick(["", "abc"]),
-        candidate: "def",
-        parents: dice.several(0, 2, () => dice.name()),
-      });
-      const candidates = benchmarks
-        .filter(({ status }) => status === "compared")
-        .map(({ benchmark }) =>
-          newCandidate(author, CURRENT, {}, [author.facts("method", { benchmark })]),
-        );
-      return [[listing, ...candidates]];
-    },
+    comparison: compared(SECOND, [...PARTS, "band"]),
+    comparison_verdict: compared(SECOND),
+    comparison_gate: compared(SECOND),
+    comparison_agreement: judged(SECOND),
+    comparison_undisputed: judged(SECOND),
+    suite: suite(SECOND, SUITE_PARTS),
+    suite_verdict: suite(SECOND),
+    suite_gate: listed(SECOND),
+    totals: compared(TOTALS, [...PARTS, "band"]),
+    totals_verdict: compared(TOTALS),
+    totals_gate: compared(TOTALS),
+    totals_agreement: judged(TOTALS),
+    totals_undisputed: judged(TOTALS),
+    totals_suite: suite(TOTALS, SUITE_PARTS),
+    totals_suite_verdict: suite(TOTALS),
+    totals_suite_gate: listed(TOTALS),
 
     slots: () => {
       const units = nearUnits();
