@@ -12,7 +12,7 @@ from evidence_verify.report.notes import Note
 Value = float | bool | str
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass(slots=True, weakref_slot=True, eq=False, repr=False)
 class Entry:
     """`value`, `unit`, `samples` and `source` are recomputed, never the producer's word."""
 

@@ -13,6 +13,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Annotated, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field
@@ -164,10 +165,16 @@ def _typical(candidate: Entry, name: str | None) -> exact.Array | None:
     return None if name is None else pairs.arms_of(candidate, [name], unit="")[1]
 
 
+_analysed: WeakKeyDictionary[Entry, Analysis] = WeakKeyDictionary()
+
+
 def analysis_of(candidate: Entry) -> Analysis:
-    rule, (times, *under_load) = pairs.rule_of(candidate, CONTROL, Rule), times_of(candidate)
-    wrong, overload = analysis.has_wrong_output(candidate), analysis.overload_of(candidate)
-    return analyse(rule, times, under_load, overload, wrong)
+    """Once for each series: an op pays by the sample, but even a few rounds take many steps."""
+    if candidate not in _analysed:
+        rule, (times, *under_load) = pairs.rule_of(candidate, CONTROL, Rule), times_of(candidate)
+        wrong, overload = analysis.has_wrong_output(candidate), analysis.overload_of(candidate)
+        _analysed[candidate] = analyse(rule, times, under_load, overload, wrong)
+    return _analysed[candidate]
 
 
 TOTALS = analysis.ops("totals", Rule, analysis_of)
