@@ -12,6 +12,7 @@ import math
 import os
 import random
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
@@ -29,7 +30,7 @@ LIMIT = 0.05
 NEIGHBOUR = """
 import os, random, sys, time
 memory = bytearray(30 << 20)
-while os.getppid() == int(sys.argv[1]):
+while os.path.exists(f"/proc/{sys.argv[1]}"):
     until = time.monotonic() + random.expovariate(3)
     while time.monotonic() < until:
         bytes(memory)
@@ -137,14 +138,17 @@ ROWS = {
 
 @contextmanager
 def machine(state):
-    command = [sys.executable, "-c", NEIGHBOUR, str(os.getpid())]
-    neighbours = [subprocess.Popen(command) for _ in range(4 if state == "busy" else 0)]
+    """The neighbours are no children of ours, as a runner's other jobs are none."""
+    if state == "quiet":
+        yield
+        return
+    line = shlex.join([sys.executable, "-c", NEIGHBOUR, str(os.getpid())])
+    shell = subprocess.Popen(f"{line} & " * 4, shell=True, process_group=0)
+    shell.wait()
     try:
         yield
     finally:
-        for neighbour in neighbours:
-            neighbour.kill()
-            neighbour.wait()
+        os.killpg(shell.pid, signal.SIGKILL)
 
 
 @contextmanager

@@ -226,13 +226,17 @@ class Comparer(Sampler):
 
     def look(self, budget: float) -> float:
         rounds, watch, needed = self.rounds, self._watch, 0.0
+        failed = []
         overload, may_ease = watch.overload(), watch.load_may_ease(rounds.seconds, budget)
         for side, rule in enumerate(self._rules, 1):
             times, *further = (self._times(side, clock) for clock in _clocks(rounds.schedule))
             found = totals.analyse(rule, times, further, overload, self._is_wrong(side))
-            self.has_failed |= bool(rule.gate) and found.gate == "failed"
+            failed.append(bool(rule.gate) and found.gate == "failed")
+            if not self._plan.max_time and resolution.shows_nothing(found, rounds.seconds):
+                continue
             if not resolution.answered(found, condemned=self._condemned, load_may_ease=may_ease):
                 needed = max(needed, resolution.seconds_needed(found, rounds.seconds))
+        self.has_failed = any(failed)
         return needed
 
     def _is_wrong(self, side: int) -> bool:

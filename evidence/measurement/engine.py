@@ -16,6 +16,7 @@ from evidence.measurement.rounds import Rounds, Stopped
 from evidence.measurement.watch import Watch
 from evidence.system.progress import Show
 from evidence_verify.format import limits
+from evidence_verify.ops.timing import blocks
 
 # Rounds, unless the caller sets a count or a time. If one process in five is slow, 14 meet one
 # in 19 of 20 cases.
@@ -34,7 +35,7 @@ class Question(Protocol):
         """Take the next rounds."""
 
     def look(self, budget: float) -> float:
-        """The seconds that its rounds need in all, or 0 if it has its answer."""
+        """For a comparison: the seconds that its rounds need in all, or 0 if it has its answer."""
 
 
 class Stage:
@@ -123,14 +124,10 @@ class _Run:
         rounds, plan = question.rounds, self._plan
         has_fewest = rounds.count >= FEWEST_SAMPLES
         if rounds.sides > 1:
-            has_fewest = rounds.count >= FEWEST_PAIRS and rounds.has_had(plan.first_look)
-        if has_fewest and rounds.count >= rounds.next_look and not plan.runs:
-            if not (rounds.next_look or plan.max_time or plan.fail_if_slower is None):
-                # A gate on slow work, or on much of it, must get further than its first look.
-                self._budget = max(self._budget, 2 * self._elapsed(rounds))
-            rounds.next_look = rounds.count * _LOOK_GROWTH
-            self._needed = question.look(self._budget)
-            if not self._needed:
+            has_met_pauses = rounds.has_had(plan.first_look)
+            has_fewest = rounds.count >= FEWEST_PAIRS and has_met_pauses
+            is_due = has_met_pauses and rounds.count >= max(rounds.next_look, blocks.FEWEST)
+            if is_due and not plan.runs and self._is_answered(question, has_fewest=has_fewest):
                 return "resolved"
         if rounds.count >= (plan.runs or limits.ROUNDS):
             return "count"
@@ -138,3 +135,16 @@ class _Run:
         if elapsed >= self._budget and (plan.max_time or (has_fewest and not plan.runs)):
             return "time"
         return "failure" if elapsed >= self._grace_ends and not plan.runs else ""
+
+    def _is_answered(self, question: Question, *, has_fewest: bool) -> bool:
+        """Only a failure is taken from fewer rounds, since it cannot have missed anything."""
+        rounds, plan = question.rounds, self._plan
+        is_first = has_fewest and rounds.next_look <= FEWEST_PAIRS
+        if is_first and plan.fail_if_slower is not None and not plan.max_time:
+            # A gate on slow work, or on much of it, must get further than that.
+            self._budget = max(self._budget, 2 * self._elapsed(rounds))
+        rounds.next_look = min(
+            rounds.count * _LOOK_GROWTH, math.inf if has_fewest else FEWEST_PAIRS
+        )
+        self._needed = question.look(self._budget)
+        return not self._needed and (has_fewest or question.has_failed)

@@ -7,8 +7,9 @@ import math
 from fractions import Fraction
 
 from evidence_verify.ops.timing.analysis import Analysis
-from evidence_verify.ops.timing.pairs import Estimate
+from evidence_verify.ops.timing.pairs import PRECISION, Estimate
 
+_PATIENCE_SECONDS, _ROUGHLY = 2, 0.02
 _PLAINLY_FAILED = 3  # half-widths between a failed control and 1
 
 
@@ -30,6 +31,19 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
     if analysis.reading == "undecided":
         return False
     return analysis.gate != "undecided" or analysis.rule.uncounted or not load_may_ease
+
+
+def shows_nothing(analysis: Analysis, seconds: float) -> bool:
+    """Whether a comparison without a gate has no sign of a difference, and has ruled out a big one.
+
+    On a noisy machine, it would take many times as long to call the two sides equivalent.
+    """
+    (ratio, interval), precision = analysis.effect, Fraction(*analysis.rule.precision)
+    if analysis.rule.gate or not interval or seconds < _PATIENCE_SECONDS or precision < PRECISION:
+        return False
+    is_small = max(abs(end - 1) for end in interval) <= _ROUGHLY
+    is_centred = all(abs(x - 1) <= precision for x in (ratio, analysis.typical or ratio))
+    return is_small and is_centred
 
 
 def half_width(estimate: Estimate) -> float:
