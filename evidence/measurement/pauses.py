@@ -6,6 +6,7 @@ from evidence.measurement.rounds import COPIES, Rounds
 
 SHORTEST_SPAN = 0.01  # seconds for each side, in a round of fresh processes
 _DIFFERENT = 0.025  # between all of a round's turns and its first few
+_PAUSED, _PAUSED_SHARE = 2, 0.05  # times the other side's turn; of the baseline's total
 
 
 def need_long_rounds(rounds: Rounds) -> bool:
@@ -16,14 +17,17 @@ def need_long_rounds(rounds: Rounds) -> bool:
     """
     if rounds.count < COPIES:
         return True
-    baseline = candidate = by_first_turns = 0.0
+    baseline = candidate = by_first_turns = paused = 0.0
     for one in rounds.taken:
         theirs, ours = (one.clocked(side, rounds.schedule.clock) for side in (0, 1))
         first = np.searchsorted(np.cumsum(theirs * one.turns[0][0].calls), SHORTEST_SPAN) + 1
         baseline, candidate = baseline + theirs.sum(), candidate + ours.sum()
-        by_first_turns += np.median((ours / theirs)[:first]) * theirs.sum()
+        expected = np.median((ours / theirs)[:first]) * theirs
+        by_first_turns += expected.sum()
+        has_paused = np.maximum(ours, expected) > _PAUSED * np.minimum(ours, expected)
+        paused += abs(ours - expected)[has_paused].sum()  # those of the two sides may cancel
     allowed = max(_DIFFERENT * baseline, abs(candidate - baseline) / 4)
-    return bool(abs(candidate - by_first_turns) > allowed)
+    return bool(abs(candidate - by_first_turns) > allowed or paused > _PAUSED_SHARE * baseline)
 
 
 def described(rounds: Rounds, side: int) -> list[float] | None:
@@ -32,10 +36,11 @@ def described(rounds: Rounds, side: int) -> list[float] | None:
     A batch does not tell which of its calls paused, only that it took longer than the other side's.
     """
     clock, taken = rounds.schedule.clock, rounds.taken
-    theirs, ours = (np.concatenate([one.clocked(s, clock) for one in taken]) for s in (0, side))
+    turns = {s: [turn for one in taken for turn in one.turns[s]] for s in (0, side)}
+    theirs, ours = (np.array([turn.on(clock) for turn in own]) for own in turns.values())
     if (ratio := np.median(ours / theirs)) * theirs.sum() > ours.sum():
         ours, theirs, ratio, side = theirs, ours, 1 / ratio, 0
-    calls = np.array([turn.calls for one in taken for turn in one.turns[side]])
+    calls = np.array([turn.calls for turn in turns[side]])
     longer = np.maximum(ours - ratio * theirs, 0) * calls
     if not longer.any():
         return None

@@ -8,7 +8,8 @@ builds. The even rounds are the first copies' and the odd ones the second's, whi
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -24,14 +25,18 @@ _CORE_SECONDS = 0.1  # on one core at least, because each move costs the caches 
 _PATIENCE = 10  # times a span, after which a side that is mostly not timed has had it too
 
 
-class Round(NamedTuple):
+@dataclass
+class Round:
     turns: list[list[Sample]]  # by side
     order: list[int]  # of the workloads, in its first turn
     seconds: float
+    _clocked: dict[tuple[int, str], Array] = field(default_factory=dict)
 
     def clocked(self, side: int, clock: str) -> Array:
         """For one call, in each turn."""
-        return np.array([turn.on(clock) for turn in self.turns[side]])
+        if (side, clock) not in self._clocked:
+            self._clocked[side, clock] = np.array([turn.on(clock) for turn in self.turns[side]])
+        return self._clocked[side, clock]
 
 
 class Rounds:

@@ -30,7 +30,7 @@ _DIRECTIONS: dict[object, Direction] = {
 
 
 class Control(NamedTuple):
-    """A comparison's baseline against its own rerun."""
+    """A comparison's first copies against its second."""
 
     ratio: float
     interval: tuple[float, float] | None

@@ -45,6 +45,12 @@ def on(found: Analysis, seconds: float, by_count: bool, spelling: Spelling) -> I
         )
     if rule.gate and found.reading != "undecided":
         return
+    if resolution.needs_quiet(found):
+        yield (
+            "The candidate uses its threads differently, and under load no clock shows what that "
+            "costs. Use a quiet machine."
+        )
+        return
     limit = percent(Fraction(*rule.gate or rule.precision))
     aim = f"decide the limit of {limit}" if rule.gate else f"resolve ±{limit}"
     longer = spelled("--runs", "runs") if by_count else spelled("--max-time", "max_time")
@@ -58,7 +64,7 @@ def on(found: Analysis, seconds: float, by_count: bool, spelling: Spelling) -> I
         yield f"{start} It would take over an hour: the change is close to the limit."
     else:
         yield f"{start} It would take over an hour: ask for a coarser precision."
-    if found.sees_threads:
+    if found.clocks:
         yield (
             "Threads that spin while they wait cannot be timed under load. If a library has such, "
             "give it one thread, as OPENBLAS_NUM_THREADS=1 or OMP_NUM_THREADS=1 does."

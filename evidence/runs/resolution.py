@@ -29,8 +29,16 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
     if analysis.rule.gate is None:
         return analysis.verdict != "inconclusive" and shortfall(analysis) <= 1
     if analysis.reading == "undecided":
-        return False
+        is_within = analysis.effect.ratio <= 1 + Fraction(*analysis.rule.gate)
+        return needs_quiet(analysis) and is_within and not load_may_ease
     return analysis.gate != "undecided" or analysis.rule.uncounted or not load_may_ease
+
+
+def needs_quiet(analysis: Analysis) -> bool:
+    """Whether the two clocks for work under load are on different sides of the gate's limit."""
+    if analysis.rule.gate is None:
+        return False
+    return {one.gate(analysis.rule) for one in analysis.clocks} == {"passed", "failed"}
 
 
 def shows_nothing(analysis: Analysis, seconds: float) -> bool:

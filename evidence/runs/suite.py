@@ -226,6 +226,8 @@ class Suite(Run):
         if wrong := len(failed) - len(over):
             said.append(f"{self._some(wrong)} wrong in its output")
         words = f"Failed: {_joined([*said, *self._with_status(FAILING)])}."
+        if over and over[0][1].calls.pauses:
+            words += f" {over[0][1].calls.pauses}"
         passed = sum(one.outcome == "passed" for one in self.members.values())
         if passed and passed + len(failed) == len(self.members):
             return f"{words} The other {passed if passed > 1 else 'one'} passed."

@@ -1,6 +1,7 @@
 """The search, with a timer that is made up; and the commands, with sleeps that no load can hide."""
 
 import re
+from collections import Counter
 from dataclasses import make_dataclass
 from fractions import Fraction
 from itertools import cycle
@@ -133,7 +134,10 @@ def test_back_fill_and_then_bisect_by_name_alone(commit, cli, git, caplog):
 
     Path("bench").write_text("work in progress")
     before = evidence.verify().claims
-    ran = cli("bisect", "--name", "b", "--runs", 12, "--aa-band", "90%", *LENIENT, "--json")
+    built = Path("built").absolute()
+    options = "--aa-band", "90%", "--setup", f"git rev-parse HEAD >> {built}", *LENIENT, "--json"
+    ran = cli("bisect", "--name", "b", "--runs", 24, *options)
+    assert set(Counter(built.read_text().split()).values()) == {2}  # once for each copy
     assert (ran.code, ran.json["commit"]) == (
         0,
         commits[8],

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from evidence.measurement import schedule, watch
+from evidence.measurement.rounds import Rounds
 from evidence.system import sensors
 
 
@@ -12,7 +13,7 @@ class Rig:
     """A clock that moves only with the work. `distort` gives a factor for each call's time."""
 
     def __init__(self):
-        self.now, self.slot, self.round, self.order = 0.0, None, 0, []
+        self.now, self.slot, self.round, self.order, self.copy = 0.0, None, 0, [], None
         self.random = random.Random(1)
         self.distort = lambda: 1.0
 
@@ -29,13 +30,24 @@ class Rig:
 
     def shuffle(self, order):
         self.random.shuffle(order)
-        self.slot, self.order = 0, order
-        self.round += 1
+        if self.copy is not None:
+            self.slot, self.order = 0, order
+
+    def following(self, take_round):
+        def followed(rounds, copy, *rest):
+            self.copy, self.round = copy, self.round + 1
+            try:
+                return take_round(rounds, copy, *rest)
+            finally:
+                self.copy = self.slot = None
+
+        return followed
 
     @property
     def arm(self):
-        """Which arm is running: 0 is the baseline and 1 its control. None while warming up."""
-        return self.order[self.slot] if self.slot in range(len(self.order)) else None
+        """Which is running: 0 and 1 are the baseline's copies. None while warming up."""
+        is_timed = self.slot in range(len(self.order))
+        return 2 * self.order[self.slot] + self.copy if is_timed else None
 
     def compare(self, ledger, ratio, name="x", **options):
         self.slot, self.round = None, 0
@@ -49,6 +61,8 @@ class Rig:
 
 class Neighbour:
     """A load sensor that sees others take a share of the machine."""
+
+    has_disowned = False
 
     def __init__(self, share):
         self.share, self.capacity = share, 0.0
@@ -73,6 +87,7 @@ def blind(monkeypatch, tmp_path):
 def rig(blind, monkeypatch):
     made = Rig()
     monkeypatch.setattr(schedule, "shuffle", made.shuffle)
+    monkeypatch.setattr(Rounds, "_round", made.following(Rounds._round))
     monkeypatch.setattr("evidence.measurement.functions.resolution", lambda timer: 0.0)
     return made
 

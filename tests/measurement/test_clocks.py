@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
+import shlex
+import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -55,9 +58,10 @@ def gate(cli):
     """Compares two snippets, each run after PROGRAM."""
     Path("p.py").write_text(PROGRAM)
 
-    def compare(baseline, candidate, *options, limit="5%"):
+    def compare(baseline, candidate, *options, limit="5%", runs=8):
         commands = (f"{sys.executable} -S p.py '{code}'" for code in (baseline, candidate))
-        ran = cli("compare", *commands, "--fail-if-slower", limit, "--json", "-r", 8, *options)
+        options += ("-r", runs) if runs else ()
+        ran = cli("compare", *commands, "--fail-if-slower", limit, "--json", *options)
         (result,) = ran.json["comparisons"]
         assert ran.code == {"passed": 0, "failed": 3, "undecided": 4}[result["gate"]]
         return result | {"said": " ".join([*result["notes"], *result["advice"]])}
@@ -66,14 +70,23 @@ def gate(cli):
 
 
 @pytest.fixture(params=[False, True], ids=["as it is", "under load"])
-def machine(request):
-    spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
-    count = len(sensors.usable_cores()) * request.param
-    spinners = [subprocess.Popen([sys.executable, "-S", "-c", spin]) for _ in range(count)]
+def machine(request, neighbour):
+    """The load guard sees a busy machine either way, so that the threads are watched."""
+    neighbour(0.5)
+    spin = f"import os\nwhile os.path.exists('/proc/{os.getpid()}'): pass"
+    line = f"{shlex.join([sys.executable, '-S', '-c', spin])} & "
+    count = len(sensors.usable_cores()) if request.param else 0
+    with subprocess.Popen(f"{line * count}true", shell=True, process_group=0) as shell:
+        pass
     yield
-    for spinner in spinners:
-        spinner.kill()
-        spinner.wait()
+    with suppress(ProcessLookupError):
+        os.killpg(shell.pid, signal.SIGKILL)
+
+
+def unqueued_ratio(ledger):
+    """What shows a lost thread or a sleep, whatever the load. A gate must pass by it too."""
+    old, new = (ledger.series(f"x/{side}/unqueued")[0].values for side in ("baseline", "candidate"))
+    return new.sum() / old.sum()
 
 
 def burn(seconds=0.002):
@@ -107,9 +120,9 @@ def test_a_round_runs_on_one_core_and_rounds_change_cores(blind, gate):
     where = 'print(len(cores := os.sched_getaffinity(0)), *cores, file=open("cores", "a")); burn()'
     hook = f"{sys.executable} -S -c 'import os; print(len(os.sched_getaffinity(0)))' >> hooks"
     before = sensors.usable_cores()
-    assert gate(where, where, "--prepare", hook)["clock"] == "own"
+    assert gate(where, where, "--prepare", hook, runs=16)["clock"] == "own"
     lines = Path("cores").read_text().splitlines()
-    rounds = [set(lines[i : i + 4]) for i in range(len(lines) - 32, len(lines), 4)]
+    rounds = [set(lines[i : i + 2]) for i in range(len(lines) - 32, len(lines), 2)]
     assert lines[0].startswith(f"{len(before)} ") and sensors.usable_cores() == before
     assert all(len(one) == 1 and min(one).startswith("1 ") for one in rounds)
     assert len(set.union(*rounds)) > 1 and set(Path("hooks").read_text().split()) == {
@@ -118,13 +131,13 @@ def test_a_round_runs_on_one_core_and_rounds_change_cores(blind, gate):
 
 
 @pytest.mark.parametrize("options", [[], ["--together"]])
-def test_an_added_sleep_never_passes(blind, gate, options):
-    result = gate("burn()", "burn(); time.sleep(0.01)", *options)
-    assert (result["clock"], result["together"]) == ("own", False) and result["gate"] != "passed"
+def test_an_added_sleep_fails(blind, gate, options):
+    result = gate("burn()", "burn(); time.sleep(0.01)", *options, runs=None)
+    assert (result["clock"], result["together"]) == ("own", False) and result["gate"] == "failed"
     assert ("waits for something" in result["said"]) is bool(options)
 
 
-def test_a_sleep_added_to_a_function_never_passes(blind, ledger):
+def test_a_sleep_added_to_a_function_fails(blind, ledger):
     result = ledger.compare("x", burn, lambda: (burn(), time.sleep(0.001)), fail_if_slower=0.05)
     assert (result.clock, result.gate) == ("own", "failed")
 
@@ -133,33 +146,47 @@ def test_a_sleep_added_to_a_function_never_passes(blind, ledger):
     ("baseline", "candidate"),
     [
         ("in_two_threads()", "digest(); digest()"),
-        ("p = in_child(burn, False); burn(); os.waitpid(p, 0)", "burn(); burn()"),
+        ("p = in_child(lambda: burn(0.04), False); burn(0.04); os.waitpid(p, 0)", "burn(0.08)"),
     ],
     ids=["thread", "process"],
 )
-def test_a_command_that_lost_its_helper_never_passes(machine, gate, baseline, candidate):
-    result = gate(baseline, candidate)
-    assert result["clock"] == "wall" and result["gate"] != "passed"
+def test_a_command_that_lost_its_helper_is_seen_under_load(machine, gate, baseline, candidate):
+    result = gate(baseline, candidate, "--name", "x", runs=12)
+    with evidence.Ledger() as ledger:
+        assert result["interval"][1] >= unqueued_ratio(ledger) > 1.15
 
 
 def stretch():
     hashlib.pbkdf2_hmac("sha256", b"", b"", 10_000)
 
 
-def lost_helper(ledger, both):
-    result = ledger.compare(
-        "x", both, lambda: (stretch(), stretch()), runs=12, warmup=5, fail_if_slower=0.05
-    )
-    return result.clock, result.gate == "passed"
+def is_seen(ledger, before, after=lambda: (stretch(), stretch())):
+    result = ledger.compare("x", before, after, runs=12, warmup=5, fail_if_slower=0.05)
+    return result.interval[1] >= unqueued_ratio(ledger) > 1.15
 
 
-def test_a_function_that_lost_its_thread_never_passes(machine, ledger):
+@pytest.mark.parametrize("change", ["a lost thread", "an added sleep"])
+def test_what_a_threaded_function_lost_is_seen_under_load(machine, ledger, change):
     with ThreadPoolExecutor(2) as pool:
-        found = lost_helper(ledger, lambda: [*pool.map(lambda _: stretch(), range(2))])
-    assert found == ("wall", False)
+
+        def both():
+            return [*pool.map(lambda _: stretch(), range(2))]
+
+        after = {"after": lambda: (both(), time.sleep(0.005))} if "sleep" in change else {}
+        assert is_seen(ledger, both, **after)
 
 
-def test_a_function_that_lost_its_processes_never_passes(machine, ledger):
+def test_unchanged_threads_pass_under_load(machine, ledger):
+    with ThreadPoolExecutor(2) as pool:
+
+        def both():
+            return [*pool.map(lambda _: stretch(), range(2))]
+
+        result = ledger.compare("x", both, both, fail_if_slower=0.3)
+    assert result.gate == "passed" and "clock-threads" in result.claims["gate"].note_codes
+
+
+def test_a_function_that_lost_its_processes_is_seen_under_load(machine, ledger):
     serve = (
         "import hashlib, os\n"
         "while os.read(0, 1): os.write(1, hashlib.pbkdf2_hmac('sha256', b'', b'', 10_000)[:1])"
@@ -173,7 +200,7 @@ def test_a_function_that_lost_its_processes_never_passes(machine, ledger):
                 worker.stdin.write(b".")
             return [worker.stdout.read(1) for worker in (one, two)]
 
-        assert lost_helper(ledger, both) == ("wall", False)
+        assert is_seen(ledger, both)
 
 
 def test_idle_threads_do_no_harm(blind, ledger):
@@ -182,10 +209,10 @@ def test_idle_threads_do_no_harm(blind, ledger):
         assert ledger.compare("x", burn, burn, runs=8).clock == "own"
 
 
-def test_under_load_wall_time_cannot_pass_and_offers_narrower_questions(neighbour, gate):
+def test_under_load_wall_time_alone_cannot_pass_and_offers_narrower_questions(neighbour, gate):
     neighbour(0.5)
     slow, quick = "in_child(lambda: burn(0.05))", "in_child(int)"
-    wall = gate(slow, quick, limit="100%")
+    wall = gate(slow, quick, "--clock", "wall", limit="100%")
     assert (wall["clock"], wall["gate"]) == ("wall", "undecided")
     assert "--clock cpu" in wall["said"] and "--affinity CORE" in wall["said"]
     cpu = gate(slow, quick, "--clock", "cpu", limit="100%")
@@ -208,19 +235,23 @@ def test_under_load_wall_time_cannot_pass_and_offers_narrower_questions(neighbou
     ids=["waited for", "in CPU time", "left running", "with SIGCHLD ignored"],
 )
 def test_extra_work_in_a_child_never_passes(gate, extra, options):
-    result = gate("burn()", f"burn(); {extra}", *options)
-    assert result["clock"] != "own" and result["gate"] != "passed"
-    assert ("escaped the clock" in result["said"]) is ("False" in extra)
+    escapes = "False" in extra
+    result = gate(
+        "burn()", f"burn(); {extra}", *options, limit="100%" if escapes else "5%", runs=None
+    )
+    assert result["clock"] == ("cpu" if options else "wall")
+    assert result["gate"] == ("undecided" if escapes else "failed")
+    assert ("escaped the clock" in result["said"]) is escapes
 
 
-@pytest.mark.parametrize("clock", ["own", "cpu"])
-def test_extra_work_in_a_functions_child_never_passes(ledger, clock):
+@pytest.mark.parametrize(("clock", "used"), [("own", "wall"), ("cpu", "cpu")])
+def test_extra_work_in_a_functions_child_fails(ledger, clock, used):
     def candidate():
         burn()
         subprocess.run([sys.executable, "-S", "-c", "pass"], check=True)
 
-    result = ledger.compare("x", burn, candidate, runs=8, clock=clock, fail_if_slower=0.05)
-    assert result.clock != "own" and result.gate != "passed" and result.ratio > 1.5
+    result = ledger.compare("x", burn, candidate, clock=clock, fail_if_slower=0.05)
+    assert (result.clock, result.gate) == (used, "failed") and result.ratio > 1.5
 
 
 def test_a_thread_that_comes_late_starts_the_rounds_again_on_one_clock(blind, ledger):
@@ -228,7 +259,7 @@ def test_a_thread_that_comes_late_starts_the_rounds_again_on_one_clock(blind, le
 
     def candidate():
         calls.append(burn())
-        if len(calls) > 16:
+        if len(calls) > 10:
             (thread := threading.Thread(target=burn)).start()
             thread.join()
 
@@ -256,15 +287,19 @@ def test_together_starts_a_rounds_runs_at_once_and_gives_no_wall_figures(blind, 
     ids=["a deadline", "a child"],
 )
 def test_together_gives_way_where_it_would_hide_something(gate, candidate, reason):
-    result = gate("in_child(int)" if "child" in candidate else "burn()", candidate, "--together")
-    assert not result["together"] and reason in result["said"] and result["gate"] != "passed"
+    result = gate(
+        "in_child(int)" if "child" in candidate else "burn()", candidate, "--together", runs=None
+    )
+    assert (result["together"], result["gate"]) == (False, "failed") and reason in result["said"]
 
 
 @pytest.mark.parametrize("more", ["time.sleep(0.01)", "burn()"])
 def test_a_shared_lock_hides_no_slowdown_under_together(blind, gate, more):
     locked = 'import fcntl; fcntl.flock(f := open("p.py"), fcntl.LOCK_EX); burn()'
-    result = gate(locked, f"{locked}; {more}", "--together")
-    assert not result["together"] and "waits for" in result["said"] and result["gate"] != "passed"
+    result = gate(locked, f"{locked}; {more}", "--together", runs=None)
+    assert (result["together"], result["gate"]) == (False, "failed") and "waits for" in result[
+        "said"
+    ]
 
 
 def test_together_gives_way_for_short_commands_and_for_functions(blind, cli, ledger):

@@ -11,6 +11,7 @@ import pytest
 
 import evidence
 from evidence.measurement import launcher_client
+from evidence.system import sensors
 
 pytestmark = pytest.mark.usefixtures("blind")
 
@@ -20,13 +21,15 @@ def scripted(monkeypatch):
     """Commands really run, but take the time that the file `seconds` or their last word says."""
     real = launcher_client.Launcher.run
 
-    def run(self, jobs, *arguments, **options):
-        (job,), (ended,) = jobs, real(self, jobs, *arguments, **options)
+    def retimed(job, ended):
         if job.words[0] != "true":
-            return [ended]
+            return ended
         file = Path(job.folder, "seconds")
         seconds = float(file.read_text() if file.exists() else job.words[-1])
-        return [ended._replace(seconds=seconds, own=seconds)]
+        return ended._replace(seconds=seconds, own=seconds)
+
+    def run(self, jobs, *arguments, **options):
+        return [*map(retimed, jobs, real(self, jobs, *arguments, **options))]
 
     monkeypatch.setattr(launcher_client.Launcher, "run", run)
 
@@ -166,6 +169,20 @@ def test_revisions_are_built_apart_and_interleaved(cli, scripted, git, tmp_path)
     assert "fetch it first" in cli("compare", "true", "--rev", "HEAD", "--rev", "nowhere").err
 
 
+@pytest.mark.skipif(len(sensors.usable_cores()) < 2, reason="it needs two cores")
+def test_builds_run_side_by_side_and_one_that_loses_a_lock_runs_again(cli, git):
+    git("init", "-q")
+    git("commit", "-qm", "first", "--allow-empty")
+    here = Path.cwd()
+    # The first to take the lock ends only after another has failed to take it.
+    setup = (
+        f"if mkdir {here}/lock; then until [ -e {here}/lost ]; do sleep 0.01; done; "
+        f"rmdir {here}/lock; touch built; else touch {here}/lost; false; fi"
+    )
+    ran = cli("compare", "cat built", "--rev", "HEAD", "--rev", "HEAD", "-s", setup, "-r", 2)
+    assert ran.code == 0 and Path("lost").exists()
+
+
 def test_the_first_line_is_the_worst_answer_and_the_table_is_ranked(cli, scripted):
     files = ("--markdown", "t.md", "--csv", "t.csv")
     ran = cli("compare", "true {t}", "-L", "t", "1,0.5,2", "--fail-if-slower", "5%", *files)
@@ -297,5 +314,6 @@ def test_ctrl_c_prints_and_keeps_what_was_measured(subcommand):
         out = process.communicate(timeout=50)[0]
     claim = evidence.verify().claims["n/median" if subcommand == ["run"] else "n/ratio"]
     assert process.returncode == 130 and Path("cleaned").exists() and not alive("pid")
-    assert claim.samples in (2, 3, 8) and f"interrupted after {claim.samples} runs" in out
+    assert claim.samples in ((8,) if subcommand == ["run"] else (2, 4, 6))
+    assert f"interrupted after {claim.samples} runs" in out
     assert any("interrupted" in note for note in claim.notes)

@@ -1,3 +1,4 @@
+import itertools
 import math
 from fractions import Fraction
 
@@ -6,6 +7,7 @@ import pytest
 
 import evidence
 from evidence.ledger.read import access
+from evidence.system import progress
 from evidence_verify.ops.timing.pairs import rank
 from tests.conftest import codes
 from tests.forger import Forger
@@ -37,16 +39,16 @@ def test_how_it_is_printed(rig, ledger):
     def first_line(control, ratio, **options):
         return str(with_control(rig, ledger, control, ratio, **options)).splitlines()[0]
 
-    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.16 to 1.24)."
+    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.19 to 1.21)."
     gated = {"fail_if_slower": 0.05}
     assert first_line(1.01, 1.1055, **gated) == (
-        "Failed: 10.0 % slower (9.0 to 11.0), over the limit of 5 %."
+        "Failed: 10.0 % slower (9.2 to 10.8), over the limit of 5 %."
     )
     assert first_line(1.01, 0.804, **gated) == (
-        "Passed: 20.0 % faster (19.0 to 21.0), within the limit of 5 %."
+        "Passed: 20.0 % faster (19.4 to 20.6), within the limit of 5 %."
     )
     assert first_line(1.1, 1, **gated) == (
-        "Baseline unsteady: two runs of the baseline differ: their ratio is 1.1000 (limit ±1.25 %)."
+        "Baseline unsteady: two runs of the same code differ: their ratio is 1.1000 (limit ±1.25 %)."
     )
     noisy(rig, 0.1)
     unsure = rig.compare(ledger, 1.0, max_time=1)
@@ -58,13 +60,19 @@ def test_a_large_win_takes_few_rounds(rig, ledger):
     noisy(rig)
     large, none = (rig.compare(ledger, ratio, max_time=100) for ratio in (0.7, 1.0))
     assert large.band == pytest.approx(0.03, abs=0.003) and none.band == 0.005
-    assert large.rounds * 5 < none.rounds
+    assert large.rounds == 92 < none.rounds / 2  # the first look, after half a second of each side
 
 
 DISTORTIONS = {
     "drift": lambda rig: 1 + rig.round / 500 + (rig.slot or 0) / 1500,
-    "heavy tails": lambda rig: rig.random.paretovariate(0.7) if rig.random.random() < 0.2 else 1,
+    "heavy tails": lambda rig: rig.random.paretovariate(2.5) if rig.random.random() < 0.2 else 1,
 }
+
+
+@pytest.mark.parametrize("ratio", [1.0, 1.02])
+def test_times_that_have_no_mean_get_no_verdict(rig, ledger, ratio):
+    rig.distort = lambda: rig.random.paretovariate(0.7) if rig.random.random() < 0.2 else 1
+    assert rig.compare(ledger, ratio, runs=2000).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("distortion", DISTORTIONS)
@@ -114,11 +122,61 @@ def test_pairing_and_order_are_recorded(rig, ledger):
     rig.compare(ledger, 1.0, runs=120)
     ledger.seal()
     (rounds,) = access.sound(ledger.path).facts("rounds")
-    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(120, 4)
-    assert len({tuple(row) for row in order}) == 16 and (order[:, 0] // 2 != order[:, 1] // 2).all()
+    order = np.frombuffer(rounds.node.facts["order"], np.uint8).reshape(60, 4)
+    assert len({tuple(row) for row in order}) == 8 and (order[:, 0] % 2 == order[:, 1] % 2).all()
     for arm, name in enumerate(rounds.node.facts["arms"]):
-        slots = np.argsort(order)[:, arm]
-        assert (ledger.series(name)[0].values == 2**-7 * (1 + slots)).all()
+        slots = np.argsort(order)[:, arm] % 2
+        assert (ledger.series(name)[0].values[arm % 2 :: 2] == 2**-7 * (1 + slots)).all()
+
+
+def test_both_sides_make_the_same_calls_and_a_slow_first_one_is_told_apart(rig, ledger):
+    calls = {"old": 0, "new": 0}
+
+    def work(side, seconds, first):
+        def function():
+            calls[side] += 1
+            rig.now += seconds if calls[side] > 1 else first
+
+        return function
+
+    sides = work("old", 2**-16, 2**-16), work("new", 2**-15, 2)
+    result = ledger.compare("x", *sides, timer=rig.timer)
+    assert (result.ratio, calls["old"]) == (2, calls["new"])
+    assert "The first call is not counted. It took 15 µs → 2 s." in str(result)
+    assert result.to_json()["calls"] == 16 * result.rounds
+
+
+def test_a_rare_cost_counts_and_is_named(rig, ledger):
+    calls = itertools.count(1)
+
+    def rebuilding():
+        rig.now += 2**-10 if next(calls) % 200 else 2**-10 + 0.2
+
+    result = ledger.compare("x", rig.work(2**-10), rebuilding, timer=rig.timer, fail_if_slower=0.05)
+    assert result.gate == "failed" and result.ratio == pytest.approx(2, abs=0.1)
+    assert result.answer.endswith(
+        "The typical call is unchanged, but about once in 200 calls the candidate takes 200 ms "
+        "longer."
+    )
+
+
+def test_without_a_sign_of_a_difference_only_a_given_time_limit_makes_it_go_on(rig, ledger):
+    noisy(rig, 0.04)
+    quick, patient = (rig.compare(ledger, 1.0, **given) for given in ({}, {"max_time": 1000}))
+    assert (quick.verdict, patient.verdict) == ("inconclusive", "equivalent")
+    assert quick.seconds < 5 and 0.98 <= quick.interval[0] < 1 < quick.interval[1] <= 1.02
+
+
+def test_a_log_gets_a_line_of_progress_now_and_then(rig, ledger, monkeypatch, caplog):
+    rig.compare(ledger, 1.0, runs=4)
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0)
+    rig.compare(ledger, 1.0, runs=4, progress=False)
+    assert not caplog.messages
+    rig.compare(ledger, 1.0, runs=4)
+    assert [line.partition(" after ")[0] for line in caplog.messages] == [
+        "x: 2 rounds",
+        "x: 4 rounds",
+    ]
 
 
 def test_three_failed_controls_condemn_the_instrument(rig, ledger):
@@ -164,7 +222,7 @@ def test_a_ledger_says_once_that_it_needs_a_newer_auditor(rig, ledger, caplog):
     ledger.close()
     with evidence.Ledger("ledger") as later:
         rig.compare(later, 1.0, runs=8)
-    assert caplog.text.count("needs evidence 0.2.0 or later") == 1
+    assert caplog.text.count("needs evidence 0.3.0 or later") == 1
 
 
 def test_only_telling_controls_count_towards_condemnation(rig, ledger):
@@ -210,7 +268,7 @@ def test_a_failed_control_cannot_be_left_off(rig, ledger):
     ledger.seal()
     forger = Forger.load(ledger.path)
     (seal,) = forger.seals.values()
-    seal["nodes"] = [n for n in seal["nodes"] if forger.nodes[n].get("op") != "comparison_control"]
+    seal["nodes"] = [n for n in seal["nodes"] if forger.nodes[n].get("op") != "totals_control"]
     claim = evidence.verify(forger.write("forged")).claims["x/ratio"]
     assert claim.standing == "refused" and "lacks its check" in claim.reason
 

@@ -117,7 +117,7 @@ def test_progress_shows_the_time_left_on_a_terminal_only(monkeypatch):
 
 def test_ctrl_c_keeps_the_whole_rounds_and_goes_on_to_the_caller(rig, ledger):
     def interrupt():
-        if (rig.round, rig.slot) == (13, 2):
+        if (rig.round, rig.slot) == (14, 1):
             raise KeyboardInterrupt
         return 1.0
 

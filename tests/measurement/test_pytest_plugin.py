@@ -77,7 +77,7 @@ def test_a_suite_for_pytest_benchmark_is_recorded(installed, git):
     options += [] if installed else ["-p", "no:benchmark"]
     out = pytest_run(THEIRS, *options, code=1)
     assert "1 failed, 2 passed" in out and "looser than the default" in out
-    assert re.search(r"^benchmark +median +spread +min +memory +samples +result$", out, re.M)
+    assert re.search(r"^benchmark +median +spread +memory +samples +result$", out, re.M)
     assert re.search(r"^test_it.py::test_pedantic .* ±[\d.]+ % ", out, re.MULTILINE)
     assert re.search(r"^test_it.py::test_wrong .* test failed$", out, re.MULTILINE)
     claims = evidence.verify().claims

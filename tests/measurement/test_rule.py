@@ -1,64 +1,107 @@
-"""Seeded simulations of the rule, which stop as a real run does."""
+"""Seeded simulations of the engine and its rule."""
 
 import math
 import random
+from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from evidence.runs import resolution
-from evidence_verify.ops.timing.comparison import Arms, Rule, analyse
+from evidence_verify.ops.timing import totals
+from tests.measurement import simulation as sim
+from tests.measurement.simulation import at_random, periodic, steady
 
-RULE = Rule(
-    baseline="a", control="a2", again="b2", precision=[1, 200], confidence=[19, 20],
-    band=[1, 200], widen=True, gate=[1, 20], instrument="rig", run="run",
-    clock="timer", together=False, one_core=False, builds=False, uncounted=False,
-)  # fmt: skip
-
-
-def arms(seed, rounds, ratio, noise, first=1.0, second=1.0):
-    means = np.array([[ratio], [ratio], [first], [second]])
-    return means * np.exp(np.random.default_rng(seed).normal(0, noise, (4, rounds)))
+TRIALS = 40
+OUT_OF_PHASE = {"in_phase": False}
+kinds = pytest.mark.parametrize("is_suite", [False, True], ids=["in process", "in a suite"])
 
 
-def run(times):
-    count = 8
-    while True:
-        found = analyse(Arms(*times[:, :count]), RULE, None, False)
-        if resolution.answered(found) or count >= times.shape[1]:
-            return found
-        count += max(1, count // 10)
+def gates(ledger, sides, is_suite, trials=TRIALS, **options):
+    found = (sim.compared(ledger, *sides, s, is_suite=is_suite, **options) for s in range(trials))
+    return Counter(one.gate for one in found)
 
 
-@pytest.mark.parametrize("noise", [0.002, 0.05])
-def test_exactly_at_the_limit_it_seldom_decides(noise):
-    gates = [run(arms(seed, 300, 1.05, noise)).gate for seed in range(100)]
-    assert gates.count("passed") <= 5 and gates.count("failed") <= 5
+ALWAYS = {
+    "no change": (steady(), steady(), "passed"),
+    "a tenth more": (steady(), steady(1.1), "failed"),
+    "a periodic cost": (steady(), periodic(5), "failed"),
+    "a growing cache": (steady(), sim.growing, "failed"),
+    "a longer periodic cost": (
+        periodic(12, **OUT_OF_PHASE),
+        periodic(19.4, **OUT_OF_PHASE),
+        "failed",
+    ),
+    "a periodic cost, and a hiccup of the baseline": (sim.one_hiccup, periodic(5), "failed"),
+    "a pause removed at a cost to each call": (periodic(5), steady(1.1), "passed"),
+    "a compiler that ends at a random time": (sim.compiled_late, sim.compiled_late, "passed"),
+}
 
 
-@pytest.mark.parametrize(("ratio", "gate"), [(1.0, "passed"), (1.1, "failed")])
-def test_away_from_the_limit_it_decides_rightly(ratio, gate):
-    assert {run(arms(seed, 1000, ratio, 0.05)).gate for seed in range(50)} == {gate}
+@kinds
+@pytest.mark.parametrize("name", ALWAYS)
+def test_what_is_always_decided_rightly(ledger, name, is_suite):
+    *sides, gate = ALWAYS[name]
+    assert gates(ledger, sides, is_suite, 20) == {gate: 20}
 
 
-@pytest.mark.parametrize("arm", ["first", "second"])
+@kinds
+@pytest.mark.parametrize(
+    "sides",
+    [(steady(), at_random(5)), (at_random(5), at_random(11)), (at_random(5), at_random(5, 11))],
+    ids=["new", "longer", "more frequent"],
+)
+def test_random_pauses_that_add_a_fifth_seldom_pass(ledger, sides, is_suite):
+    found = gates(ledger, sides, is_suite)
+    assert found["passed"] <= 2 and found["failed"] >= 30
+
+
+@kinds
+@pytest.mark.parametrize(
+    "side", [at_random(5), periodic(5, **OUT_OF_PHASE)], ids=["random", "periodic"]
+)
+def test_the_same_pauses_on_both_sides_pass(ledger, side, is_suite):
+    assert gates(ledger, (side, side), is_suite)["passed"] >= 38
+
+
+def test_one_slow_process_in_five_seldom_passes(ledger):
+    assert gates(ledger, (steady(), sim.one_process_in_five), True)["passed"] <= 2
+
+
+@kinds
+def test_a_longer_first_look_meets_a_later_cost(ledger, is_suite):
+    late = steady(), periodic(50, 250)
+    assert gates(ledger, late, is_suite, 3) == {"passed": 3}
+    assert gates(ledger, late, is_suite, 3, min_time=2.5) == {"failed": 3}
+
+
+@kinds
+@pytest.mark.parametrize(
+    ("sides", "builds"),
+    [
+        ((steady(), steady(1.05)), False),
+        ((sim.heavy_tailed(1), sim.heavy_tailed(1.05)), False),
+        ((sim.drifting(1), sim.drifting(1.05)), False),
+        ((sim.first_build(1.03), steady(1.05)), True),
+    ],
+    ids=["plain", "heavy tails", "drift", "a biased build"],
+)
+def test_exactly_at_the_limit_it_seldom_decides(ledger, sides, builds, is_suite):
+    found = gates(ledger, sides, is_suite, builds=builds)
+    assert found["passed"] <= 2 and found["failed"] <= 2
+
+
 @pytest.mark.parametrize("bias", [0.97, 1.03])
-def test_a_biased_baseline_lets_no_slowdown_pass(arm, bias):
-    gates = [run(arms(seed, 300, 1.051, 0.02, **{arm: bias})).gate for seed in range(100)]
-    assert gates.count("passed") <= 5
+def test_a_bias_fails_the_control_given_the_rounds(ledger, bias):
+    sides = sim.first_build(bias), steady(1.06)
+    found = (sim.compared(ledger, *sides, seed, is_suite=False, runs=4000) for seed in range(10))
+    assert {one.control_state for one in found} == {"failed"}
 
 
-@pytest.mark.parametrize("arm", ["first", "second"])
-def test_a_bias_fails_the_control_given_200_rounds(arm):
-    every = (Arms(*arms(seed, 200, 1.06, 0.02, **{arm: 1.03})) for seed in range(100))
-    assert {analyse(times, RULE, None, False).control_state for times in every} == {"failed"}
-
-
-@pytest.mark.parametrize("noise", [0.02, 0.1])
-def test_noise_alone_condemns_under_once_in_ten_thousand(noise):
+def test_noise_alone_condemns_under_once_in_ten_thousand(ledger):
     """Runs are independent, so three in a row fail with the cube of one's chance."""
-    states = [run(arms(seed, 200, 1.0, noise)).control_state for seed in range(300)]
-    generously = (states.count("failed") + 3) / len(states)
+    found = (sim.compared(ledger, steady(), steady(), seed, is_suite=False) for seed in range(300))
+    generously = (sum(one.control_state == "failed" for one in found) + 3) / 300
     assert generously**3 < 1e-4
 
 
@@ -76,7 +119,8 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
     ledger.seal()
     assert "  within the limit of 5 %" in cli("show").out
     assert cli("report").out.startswith(f"x: {gated.answer}")
-    assert rig.compare(ledger, 1.0, max_time=100).rounds > 10 * gated.rounds
+    assert gated.rounds == 64  # the first look, after half a second of each side
+    assert rig.compare(ledger, 1.0, max_time=100).verdict == "equivalent"
 
 
 def test_an_undecided_gate_says_how_long_its_own_limit_would_take(rig, ledger):
@@ -89,3 +133,22 @@ def test_an_undecided_gate_says_how_long_its_own_limit_would_take(rig, ledger):
     assert "Too noisy to decide the limit of 5 % in 1 s. It would take about" in str(short)
     longer = rig.compare(ledger, 1.0, max_time=5 * short.gate_seconds, fail_if_slower=0.05)
     assert longer.gate == "passed" and longer.gate_seconds is None and not longer.advice
+
+
+@pytest.mark.parametrize(
+    ("wall", "cpu", "unqueued", "quiet", "busy"),
+    [
+        (1, 1, 1, "passed", "passed"),
+        (1, 1, 2, "passed", "undecided"),
+        (1.4, 1, 2, "failed", "failed"),
+        (0.6, 1.3, 0.6, "passed", "undecided"),
+        (1, 1.1, 1.1, "passed", "failed"),
+    ],
+    ids=["no change", "a hidden loss", "a lost thread", "more work in more threads", "more work"],
+)
+def test_under_load_threads_pass_only_by_both_clocks(ledger, wall, cpu, unqueued, quiet, busy):
+    rule = sim.compared(ledger, steady(), steady(), 0, is_suite=False, runs=2).rule
+    rule = rule.model_copy(update={"clock": "wall"})
+    first, *others = (totals.Times(np.full(14, x), np.ones(14)) for x in (wall, cpu, unqueued))
+    found = [totals.analyse(rule, first, others, load).gate for load in (None, Fraction(1, 2))]
+    assert found == [quiet, busy]

@@ -6,6 +6,7 @@ from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import pauses
 from evidence.measurement.comparer import Comparer, Side
+from evidence.measurement.engine import FEWEST_PAIRS
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.sampler import EXTREMES
 from evidence.measurement.watch import Watch
@@ -13,6 +14,7 @@ from evidence.measurement.workload import Workload
 from evidence.runs.inference import SUMMARY
 from evidence_verify.ops.entry import Entry
 
+_LONG_LATER = 0.5  # seconds for each side
 MEAN = {
     "ratio": "ratio", "ratio/low": "low", "ratio/high": "high", "control": "control",
 }  # fmt: skip
@@ -44,7 +46,8 @@ class Member(Comparer):
     def _span(self) -> float:
         long = self._plan.first_look / COPIES
         if pauses.need_long_rounds(self.rounds):
-            return long
+            # Past the first look, more calls tell more of pauses than more processes would.
+            return long if self.rounds.count < FEWEST_PAIRS else max(long, _LONG_LATER)
         return min(max(self.spare, pauses.SHORTEST_SPAN), long)
 
 

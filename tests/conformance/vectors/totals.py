@@ -97,10 +97,14 @@ parts("of a tenth of the effect", candidate([6], widen=True), band=0.5)
 parts("of huge times", candidate([2.0**1019] * 8, [2.0**1018] * 8), low=2, high=2)
 parts("of tiny times", candidate([1e-323] * 8, [5e-324] * 8), low=2, high=2)
 
-BIASED = candidate([1.25, 1] * 16)
+BIASED = candidate([1.25, 1] * 16, builds=True)
+parts("not widened without builds", candidate([1.25, 1] * 16), low=1.125, high=1.125)
 parts("widened by the control", BIASED, control=1.25, low=0.9, high=1.40625)
 parts(
-    "with a bias in the medians alone", candidate([2] * 8, medians=[3, 2] * 4), control=1.5, high=2
+    "with a bias in the medians alone",
+    candidate([2] * 8, medians=[3, 2] * 4, builds=True),
+    control=1.5,
+    high=2,
 )
 
 # These medians have so wide an interval that it narrows nothing.

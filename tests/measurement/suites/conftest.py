@@ -1,13 +1,11 @@
 """A project whose benchmarks read a made-up clock, so that real workers give exact results."""
 
 import textwrap
-from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
-from evidence.measurement import watch
-from evidence.measurement.suites import members
+from evidence.measurement import engine, watch
 from evidence.system import sensors
 
 LIBRARY = """
@@ -50,8 +48,8 @@ class Project:
 
 @pytest.fixture
 def quick(monkeypatch, tmp_path):
-    """Two rounds give an interval, no guard is watched, and workers load no other plugins."""
-    monkeypatch.setattr(members, "shared_confidence", lambda _: Fraction(1, 4))
+    """Six rounds are enough, no guard is watched, and workers load no other plugins."""
+    monkeypatch.setattr(engine, "FEWEST_PAIRS", 6)
     monkeypatch.setattr(sensors, "foreign_load", lambda *_: None)
     monkeypatch.setattr(sensors, "SYS", tmp_path / "sys")
     monkeypatch.setattr(watch, "LOAD_SECONDS", 0)

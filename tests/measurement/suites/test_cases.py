@@ -2,14 +2,11 @@
 
 import math
 import random
-from fractions import Fraction
 
 import pytest
 
 import evidence
 from evidence import InputError
-from evidence.measurement.suites import members
-from evidence.runs import resolution
 
 
 def kernels(noise=0.0):
@@ -28,7 +25,7 @@ def test_speedups_their_mean_and_their_rates(ledger):
     old, new, options = kernels()
     cases = {(8, 8): (8, 2), "large": (32, 8)}
     work = lambda n, _: (2 * n**3, "FLOP")  # noqa: E731
-    result = ledger.compare_cases("mm", old, new, cases, work=work, runs=12, **options)
+    result = ledger.compare_cases("mm", old, new, cases, work=work, runs=20, **options)
     assert (result.speedup, result.speedup_interval, result.verdict) == (4, (4, 4), "faster")
     assert (result.control, result.comparisons["8x8"].control_state) == (1, "held")
     assert "speed-up is 4.000× (4.000 to 4.000)" in str(result) and "MFLOP/s" in str(result)
@@ -68,7 +65,16 @@ def test_wrong_cases(ledger, cases):
         ledger.compare_cases("c", abs, abs, cases)
 
 
-def test_the_error_rate_is_split_among_benchmarks_and_controls():
-    assert 1 - members.shared_confidence(10) == Fraction(1, 20) / 22
-    rounds = [resolution.fewest_rounds(members.shared_confidence(n)) for n in (1, 10, 100)]
-    assert rounds == [9, 13, 17]
+def test_the_cases_share_one_chance_of_a_false_alarm(rig, ledger):
+    """The same rounds show a difference on their own, but not as one of a hundred."""
+
+    def first_verdict(count):
+        old, new, options = kernels(0.02)
+        cases = dict.fromkeys(range(count), (8, 1.04))
+        result = ledger.compare_cases(f"of {count}", old, new, cases, runs=14, **options)
+        return result.comparisons["0"].interval[1] < 1, result.comparisons["0"].verdict
+
+    assert [first_verdict(count) for count in (1, 100)] == [
+        (True, "faster"),
+        (True, "inconclusive"),
+    ]

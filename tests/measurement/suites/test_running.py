@@ -10,7 +10,8 @@ import pytest
 import evidence
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import method
-from evidence.measurement.suites import benchmarks, turns
+from evidence.measurement import engine
+from evidence.measurement.suites import benchmarks, crew, remote
 
 GATE = ("--fail-if-slower", "5%")
 ONE = "def test_a(benchmark): benchmark(work, 'a')\n"
@@ -104,21 +105,18 @@ def test_what_cannot_be_compared_is_listed_and_the_rest_go_on(project, compare):
     new = f"{start}'b'{both}    def test_new(benchmark): benchmark(work, 'a')"
     project.commit(new, {"x": 1}, {other: "import absent"})
     # The hang is given no time at all, and everything else as long as it needs.
-    sent = turns.Remote.batch
+    wait = remote.Remote.wait_until_ready
 
-    def batch(self, loops):
+    def impatient(self):
         hangs = (
             self.method()["benchmark"].endswith("hanging") and self.worker.checkout.commit == head
         )
-        self.worker._timeout = 0.01 if hangs else 300
-        try:
-            return sent(self, loops)
-        finally:
-            self.worker._timeout = 300
+        self.worker._allowed = 0.01 if hangs else 300
+        wait(self)
 
     head = project.git("rev-parse", "HEAD")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(turns.Remote, "batch", batch)
+        patch.setattr(remote.Remote, "wait_until_ready", impatient)
         ran = compare(*GATE, "--json", "--allow-changed")
     statuses = by_test(ran, "status")
     assert (statuses.pop("test_fine"), statuses.pop("test_lost")) == ("compared", "failing")
@@ -143,25 +141,66 @@ def test_a_removed_benchmark_needs_leave_and_its_claims_are_retired(project, com
     assert claims["pr/bench/test_it.py::test_a/ratio"].value == 1
 
 
-def test_a_decided_benchmark_stops_and_every_round_has_fresh_workers(project, compare, tmp_path):
+def test_a_decided_benchmark_stops_and_every_round_has_a_fresh_pair(project, compare, tmp_path):
     log = tmp_path / "log.md"
     tests = f"""
         @pytest.mark.parametrize("name", ["clear", "close"])
         def test_it(benchmark, name):
             with open({str(log)!r}, "a") as file:
-                print(name, os.getpid(), file=file)
-            late = name == "close" and len(open({str(log)!r}).readlines()) > 16
-            benchmark(work, "late" if late else name)
+                print(name, os.getpid(), os.environ["PYTHONHASHSEED"], file=file)
+            is_first = name == "close" and len(open({str(log)!r}).readlines()) <= 8
+            benchmark(work, "first" if is_first else name)
     """
     project.commit(tests)
-    project.commit(tests, {"close": 2})
+    project.commit(tests, {"first": 1.1})
     ran = compare(*GATE, "--json")
     rounds = by_test(ran, "rounds")
-    assert rounds["test_it[clear]"] == ran.json["suite"]["rounds"] == 2 < rounds["test_it[close]"]
+    assert (ran.code, ran.json["suite"]["rounds"]) == (0, 6)
+    assert rounds["test_it[clear]"] == 6 < rounds["test_it[close]"]
     runs = [line.split() for line in log.read_text().splitlines()]
     for name in ("clear", "close"):
-        processes = {process for test, process in runs if test == name}
-        assert len(processes) == 4 * (1 + rounds[f"test_it[{name}]"])
+        processes, seeds = ({run[i] for run in runs if run[0] == name} for i in (1, 2))
+        assert len(processes) == 2 * len(seeds) == 2 * rounds[f"test_it[{name}]"]
+
+
+def test_a_rare_slow_call_fails_the_gate_and_is_named(project, compare):
+    tests = """
+        import itertools
+        def test_a(benchmark):
+            count = itertools.count(1)
+            benchmark(lambda: work("a" if next(count) % 50 else "rebuild"))
+    """
+    project.commit(tests)
+    project.commit(tests, {"rebuild": 26})
+    ran = compare(*GATE)
+    assert ran.code == 3 and ran.out.startswith("Failed: bench/test_it.py::test_a is ")
+    assert "The typical call is unchanged, but about once in 64 calls" in ran.out.splitlines()[0]
+
+
+def test_after_a_failure_the_others_get_only_a_grace(project, compare, monkeypatch):
+    monkeypatch.setattr(engine, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(engine, "_GRACE_SHARE", 0)
+    tests = ONE + "def test_b(benchmark): benchmark(work, 'b' if os.getcwd()[-1] == '0' else '')"
+    project.commit(tests)
+    project.commit(tests, {"a": 2, "b": 1.1})
+    ran = compare(*GATE, "--json")
+    assert by_test(ran, "gate") == {"test_a": "failed", "test_b": "undecided"}
+    assert (ran.code, by_test(ran, "rounds")) == (3, {"test_a": 6, "test_b": 8})
+
+
+@pytest.mark.parametrize("where", ["time.sleep(999)", "def test_b(benchmark): time.sleep(999)"])
+def test_the_time_limit_covers_collection_and_set_up(project, compare, where):
+    project.commit(f"{where}\n{ONE}")
+    ran = compare(*GATE, "--max-time=3", "--allow-changed", "--json", revisions=["HEAD", "HEAD"])
+    assert (ran.code, set(by_test(ran, "status").values())) == (4, {"unfinished"})
+    assert evidence.verify().claims["pr/gate"].value == "undecided"
+
+
+def test_a_build_that_is_not_reproducible_fails_the_control(project, compare):
+    project.commit("def test_a(benchmark): benchmark(work, os.getcwd()[-1])")
+    project.commit(costs={"0": 1.25})
+    ran = compare(*GATE, "--json", "--runs=16")
+    assert (ran.code, by_test(ran, "control_state")) == (4, {"test_a": "failed"})
 
 
 def test_each_side_has_its_own_code_despite_an_editable_install(project, compare, monkeypatch):
@@ -223,19 +262,18 @@ def test_real_clocks_see_a_sleep_and_a_thread(project, compare):
 
 
 def test_an_interrupt_keeps_what_was_measured(project, compare, monkeypatch):
-    take, calls = turns.Turns.take, []
+    sweep, calls = crew.Crew.sweep, []
 
     def interrupted(*given):
-        calls.append(take(*given))
-        if len(calls) == 3:
+        calls.append(sweep(*given))
+        if len(calls) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(turns.Turns, "take", interrupted)
+    monkeypatch.setattr(crew.Crew, "sweep", interrupted)
     commit = project.commit(ONE)
     ran = compare(*GATE, "--json", revisions=[commit, commit])
-    assert ran.code == 130 and by_test(ran, "rounds") == by_test(ran, "interrupted") == {
-        "test_a": 1
-    }
+    assert (ran.code, by_test(ran, "rounds")) == (130, {"test_a": 4})
+    assert by_test(ran, "interrupted") == {"test_a": True}
 
 
 def test_the_first_benchmarks_are_new_and_a_broken_candidate_fails(project, compare):

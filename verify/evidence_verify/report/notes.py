@@ -22,10 +22,10 @@ _SENTENCES = {
     # What a check found.
     "guard-reading": "{} was {:share} (limit {:share})",
     "throttled": "the processor was throttled, and {}",
-    "control-held": "two runs of the baseline agree: their ratio is {:.4f} (limit ±{:share})",
-    "control-failed": "two runs of the baseline differ: their ratio is {:.4f} (limit ±{:share})",
+    "control-held": "two runs of the same code agree: their ratio is {:.4f} (limit ±{:share})",
+    "control-failed": "two runs of the same code differ: their ratio is {:.4f} (limit ±{:share})",
     "control-unresolved": (
-        "too noisy to tell whether two runs of the baseline agree: their ratio is {:.4f} "
+        "too noisy to tell whether two runs of the same code agree: their ratio is {:.4f} "
         "(limit ±{:share})"
     ),
     "output-same": "both sides gave the same output",
@@ -80,7 +80,7 @@ _SENTENCES = {
     "these-builds": (
         "an effect this small can be the luck of these builds' code layout, and not the source"
     ),
-    "builds-differ": "two builds of the baseline differ in speed: the build is not reproducible",
+    "builds-differ": "two builds of one revision differ in speed: the build is not reproducible",
     # How far a witness goes.
     "witness-replayed": "witness replayed from its operands",
     "witness-not-replayed": (

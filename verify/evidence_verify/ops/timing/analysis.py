@@ -47,7 +47,9 @@ class Analysis:
     control: Estimate
     overload: Fraction | None  # the foreign load, if it is past the guard's limit
     wrong_output: bool
-    sees_threads: bool = False  # it was read from the clocks that stand in for wall time under load
+    clocks: tuple[
+        Estimate, ...
+    ] = ()  # the two that stand in for wall time, if it was read from them
     typical: float | None = None  # the median ratio, where the effect is that of the totals
     totals_high: float | None = None  # the high end, without help from the typical round
 
@@ -69,7 +71,7 @@ class Analysis:
     @property
     def hides_threads(self) -> bool:
         """Where others fill the cores, two threads take as much wall time as one."""
-        is_wall = self.rule.clock == "wall" and not self.sees_threads
+        is_wall = self.rule.clock == "wall" and not self.clocks
         return is_wall and not self.rule.one_core and self.overload is not None
 
     @property
@@ -120,7 +122,7 @@ def has_wrong_output(candidate: Entry) -> bool:
 def _cautions(found: Analysis) -> Iterator[Note]:
     rule = found.rule
     yield from pairs.loosened(rule)
-    yield note("clock-threads" if found.sees_threads else f"clock-{rule.clock}")
+    yield note("clock-threads" if found.clocks else f"clock-{rule.clock}")
     if found.overload is not None:
         yield note("under-load", found.overload)
     if rule.gate and (found.gate, found.verdict) == ("passed", "inconclusive"):

@@ -5,7 +5,8 @@
 2. The effect is the candidate's total over the baseline's. The interval of the totals is narrowed
    to that of the typical round only as far as the other side has had pauses of its own. So a rare
    cost on one side always counts, and noise that meets both sides need not be averaged away.
-3. The interval is widened by the distance between the copies, so it holds if either is right.
+3. Where the copies are separate builds, the interval is widened by the distance between them. So it
+   holds if either is right.
 4. Under load, threaded work is read from two clocks, and passes only by both: CPU time, and CPU
    time over the mean number of runnable threads.
 """
@@ -66,6 +67,7 @@ class _Reading(NamedTuple):
     control: Estimate
     typical: float
     totals_high: float | None
+    clocks: tuple[Estimate, ...] = ()
 
 
 def analyse(
@@ -77,16 +79,17 @@ def analyse(
 ) -> Analysis:
     with np.errstate(all="ignore"):
         found = _read(times, rule)
-        if sees_threads := bool(under_load and overload is not None):
+        if under_load and overload is not None:
             cpu, unqueued = (_read(one, rule) for one in under_load)
             effect = _by_both(cpu.effect, unqueued.effect, found.effect)
             sure = _by_both(cpu.sure, unqueued.sure, found.sure)
-            found = _Reading(effect, sure, cpu.control, effect.ratio, None)
+            found = _Reading(
+                effect, sure, cpu.control, effect.ratio, None, (cpu.effect, unqueued.effect)
+            )
     return Analysis(
         rule=rule,
         overload=overload,
         wrong_output=wrong_output,
-        sees_threads=sees_threads,
         **found._asdict(),
     )
 
@@ -99,7 +102,7 @@ def _read(times: Times, rule: Rule) -> _Reading:
     error = 1 - Fraction(*rule.confidence)
     ones, summed = np.ones(len(ratios)), Blocks.of(candidate, baseline)
     control, apart = _control(times, ratios, 1 - error / rule.among)
-    ratio = summed.ratio
+    ratio, apart = summed.ratio, apart if rule.builds else 0.0
 
     def estimate(error: Fraction) -> tuple[Estimate, float, float | None]:
         middle, usual = pairs.estimate(ratios, ones, 1 - error)

@@ -98,7 +98,7 @@ function narrowed({ low, high }: Ends, usual: Ends, blocks: Blocks, middle: numb
   };
 }
 
-function read(clock: Clock, { confidence, among }: TotalsRule, effort: Effort) {
+function read(clock: Clock, { confidence, among, builds }: TotalsRule, effort: Effort) {
   const { candidate, baseline, typical } = clock;
   effort.pay("sample", candidate.length);
   const ratios = typical ?? quotients(candidate, baseline);
@@ -108,7 +108,8 @@ function read(clock: Clock, { confidence, among }: TotalsRule, effort: Effort) {
   const { ratio } = blocks;
   const [right, of] = confidence;
   const strict: Share = [of * among - (of - right), of * among];
-  const { control, error } = betweenCopies(clock, ratios, strict, effort);
+  const { control, error: apart } = betweenCopies(clock, ratios, strict, effort);
+  const error = builds ? apart : 0;
 
   function at(level: Share): Ranged {
     const far = reach(blocks.excessOver(ratio), blocks.weights, level, effort);

@@ -145,7 +145,7 @@ export function newCandidate(author: Author, control: string, settings = {}, mor
       clock: dice.pick(["own", "wall", "wall", "cpu", "timer"]),
       one_core: dice.chance(0.3),
       uncounted: dice.chance(0.1),
-      builds: dice.chance(0.1),
+      builds: dice.chance(0.3),
       together: dice.chance(),
     }),
     ...settings,
