@@ -184,6 +184,7 @@ class Comparer(Sampler):
             precision=plan.share("precision"),
             confidence=numbers.proportion(pairs.CONFIDENCE, "confidence"),
             among=plan.among,
+            distinct=self._builds or not first.is_process,
             band=plan.share("aa_band") or numbers.proportion(pairs.BAND, "band"),
             widen=plan.aa_band is None,
             gate=plan.share("fail_if_slower"),

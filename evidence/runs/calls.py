@@ -1,6 +1,7 @@
 """What a comparison says of its calls: how many it rests on, and which were not like the rest."""
 
 import math
+from fractions import Fraction
 from typing import NamedTuple
 
 from evidence.text import changes
@@ -34,8 +35,9 @@ def _pauses(found: Analysis, pauses: tuple[float, float] | None) -> str:
     (ratio, interval), typical = found.effect, found.typical
     if not (typical and interval and pauses) or abs(ratio - typical) <= _DIFFERENT * typical:
         return ""
-    is_noise = interval[0] - _DIFFERENT <= typical <= interval[1] + _DIFFERENT
-    if is_noise and (found.gate if found.rule.gate else found.verdict) in ("passed", "equivalent"):
+    limit = 1 + Fraction(*found.rule.gate or (0, 1))
+    is_why_open = found.rule.gate and found.reading == "undecided" and typical <= limit < ratio
+    if interval[0] <= typical <= interval[1] and not is_why_open:
         return ""
     usual = "unchanged" if abs(typical - 1) < 0.01 else changes.in_words(typical)
     side, (calls, seconds) = "candidate" if ratio > typical else "baseline", pauses

@@ -22,7 +22,7 @@ _LABELS = {
 LABELS = tuple(dict.fromkeys(_LABELS.values()))
 CONSEQUENCE = "a config cannot cite this, and a document flags it"
 _AGAIN = "Measure again on a quiet machine."
-UNSHARED_STATE = "Look for state that the baseline's two runs do not share, such as a cache."
+UNSHARED_STATE = "Look for state that the two runs do not share, such as a cache."
 _REMEDIES = {
     "quiet": "Use `{0.compare}`, which copes with load, or raise {0.max_load}.",
     "steady": "Use `{0.compare}`, which copes with drift, or raise {0.max_drift}.",

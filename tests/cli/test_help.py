@@ -60,17 +60,18 @@ def test_each_command_has_examples_that_parse(cli, words):
 def test_each_option_of_a_plan_is_in_a_group():
     groups = options.Sampling, options.Guards, options.Pairing, options.Rate
     declared = {name for group in groups for name in group.__annotations__}
-    assert declared == {one.name for one in fields(Plan)} - {"default_time", "confidence"}
+    assert declared == {one.name for one in fields(Plan)} - {"default_time", "among"}
 
 
 def test_the_defaults_that_help_states_are_the_real_ones():
     real = {one.name: one.default for one in (*fields(Plan), *fields(Request))}
+    real["min_time"] = Plan(default_time=1).first_look
     stated = {
         name: option.value(found[1], name)
         for name, option in options.flags_of(options.BisectOptions).items()
         if (found := re.search(r"Default: ([\d.]+[%s]|own)", option.help))
     }
-    assert len(stated) == 5 and stated.items() <= real.items()
+    assert len(stated) == 6 and stated.items() <= real.items()
 
 
 @pytest.mark.parametrize("flag", ["--help", "--version"])

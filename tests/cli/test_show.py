@@ -156,7 +156,7 @@ def test_a_row_does_not_hide_that_another_figure_fell(cli, recorded):
 
 def test_several_candidates_have_a_row_each_and_their_baseline_none(cli, rig, ledger):  # noqa: F811
     candidates = {"a": rig.work(2**-6), "b": rig.work(2**-8)}
-    ledger.compare("x", rig.work(2**-7), candidates, timer=rig.timer, runs=12), ledger.seal()
+    ledger.compare("x", rig.work(2**-7), candidates, timer=rig.timer, runs=16), ledger.seal()
     rows = [line.split() for line in cli("show").out.splitlines() if line.startswith("x/")]
     assert [(row[0], row[1], row[-1]) for row in rows] == [
         ("x/a", "+100.00", "slower"),

@@ -7,7 +7,7 @@ from tests.conformance.valid import QUIET, policy
 from tests.forger import claim, constant, facts, reduction, series
 
 RULE = {key: value for key, value in comparisons.RULE.items() if key not in ("control", "again")}
-RULE |= {"typical": None, "among": 1, "under_load": None}
+RULE |= {"typical": None, "among": 1, "under_load": None, "distinct": True}
 CLOCKS = {
     clock: {"candidate": f"b {clock}", "baseline": f"a {clock}", "typical": "typical"}
     for clock in ("cpu", "unqueued")

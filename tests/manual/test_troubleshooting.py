@@ -79,7 +79,7 @@ def names_that_clash(say, fixture):
     return say("run", "true", "--name", "api")
 
 
-@causes("two runs of the baseline differ")
+@causes("two runs of the same code differ")
 def slower_rerun(say, fixture):
     machine = fixture("rig")
     machine.distort = lambda: 1.2 if machine.arm == 1 else 1.0

@@ -35,7 +35,8 @@ def programs():
 
 
 def first_words(output):
-    """Without figures, hashes and units, which differ from run to run."""
+    """Without figures, hashes and units, which differ from run to run, as progress does."""
+    output = re.sub(r"(?m)^\S+: \d+ of \d+ decided after \d+ s\n", "", output)
     return re.findall(r"(?<![\w:])[A-Za-z_]{3,}\b", output.partition("\n")[0])[:6]
 
 

@@ -39,16 +39,17 @@ def test_how_it_is_printed(rig, ledger):
     def first_line(control, ratio, **options):
         return str(with_control(rig, ledger, control, ratio, **options)).splitlines()[0]
 
-    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.19 to 1.21)."
+    assert first_line(1.0004, 1.0122) == "Slower by 1.20 % (1.15 to 1.25)."
     gated = {"fail_if_slower": 0.05}
     assert first_line(1.01, 1.1055, **gated) == (
-        "Failed: 10.0 % slower (9.2 to 10.8), over the limit of 5 %."
+        "Failed: 10.0 % slower (8.6 to 11.5), over the limit of 5 %."
     )
     assert first_line(1.01, 0.804, **gated) == (
-        "Passed: 20.0 % faster (19.4 to 20.6), within the limit of 5 %."
+        "Passed: 20.0 % faster (18.9 to 21.0), within the limit of 5 %."
     )
     assert first_line(1.1, 1, **gated) == (
-        "Baseline unsteady: two runs of the same code differ: their ratio is 1.1000 (limit ±1.25 %)."
+        "Baseline unsteady: two runs of the same code differ: their ratio is 1.1000 "
+        "(limit ±1.25 %)."
     )
     noisy(rig, 0.1)
     unsure = rig.compare(ledger, 1.0, max_time=1)
@@ -79,7 +80,7 @@ def test_times_that_have_no_mean_get_no_verdict(rig, ledger, ratio):
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.0, "equivalent"), (1.02, "slower")])
 def test_a_bad_machine_does_not_move_the_verdict(rig, ledger, distortion, ratio, verdict):
     rig.distort = lambda: DISTORTIONS[distortion](rig) * math.exp(rig.random.gauss(0, 0.002))
-    result = rig.compare(ledger, ratio, max_time=1e6)
+    result = rig.compare(ledger, ratio, max_time=1e6, precision=0.003)
     assert result.verdict == verdict and result.ratio == pytest.approx(ratio, abs=0.004)
 
 
@@ -103,7 +104,7 @@ def test_warm_caches_favour_nobody(rig, ledger):
 
         return function
 
-    result = ledger.compare("x", work("one copy"), work("another"), timer=rig.timer, runs=3000)
+    result = ledger.compare("x", work("one copy"), work("another"), timer=rig.timer, runs=20000)
     assert result.verdict == "equivalent"
 
 
@@ -143,7 +144,7 @@ def test_both_sides_make_the_same_calls_and_a_slow_first_one_is_told_apart(rig, 
     result = ledger.compare("x", *sides, timer=rig.timer)
     assert (result.ratio, calls["old"]) == (2, calls["new"])
     assert "The first call is not counted. It took 15 µs → 2 s." in str(result)
-    assert result.to_json()["calls"] == 16 * result.rounds
+    assert result.to_json()["calls"] == 32 * result.rounds
 
 
 def test_a_rare_cost_counts_and_is_named(rig, ledger):
@@ -155,7 +156,7 @@ def test_a_rare_cost_counts_and_is_named(rig, ledger):
     result = ledger.compare("x", rig.work(2**-10), rebuilding, timer=rig.timer, fail_if_slower=0.05)
     assert result.gate == "failed" and result.ratio == pytest.approx(2, abs=0.1)
     assert result.answer.endswith(
-        "The typical call is unchanged, but about once in 200 calls the candidate takes 200 ms "
+        "The typical call is unchanged, but about once in 220 calls the candidate takes 200 ms "
         "longer."
     )
 
@@ -164,7 +165,8 @@ def test_without_a_sign_of_a_difference_only_a_given_time_limit_makes_it_go_on(r
     noisy(rig, 0.04)
     quick, patient = (rig.compare(ledger, 1.0, **given) for given in ({}, {"max_time": 1000}))
     assert (quick.verdict, patient.verdict) == ("inconclusive", "equivalent")
-    assert quick.seconds < 5 and 0.98 <= quick.interval[0] < 1 < quick.interval[1] <= 1.02
+    assert quick.seconds < patient.seconds / 4
+    assert 0.98 <= quick.interval[0] < 1 < quick.interval[1] <= 1.02
 
 
 def test_a_log_gets_a_line_of_progress_now_and_then(rig, ledger, monkeypatch, caplog):

@@ -388,9 +388,9 @@ def test_the_examples(cli):
         [sys.executable, REPOSITORY / "examples/self_audit.py"], check=True, capture_output=True
     )
     receipt = Path("receipt.md").read_text()
-    assert receipt.startswith("# kernel") and "baseline differ" in receipt.splitlines()[0]
+    assert receipt.startswith("# kernel") and "same code differ" in receipt.splitlines()[0]
     assert all(
-        words in receipt.split("## ")[0] for words in ("baseline differ", "disagrees", "condemned")
+        words in receipt.split("## ")[0] for words in ("same code differ", "disagrees", "condemned")
     )
 
 

@@ -14,7 +14,7 @@ from tests.conformance.vectors.suites import listing
 from tests.conformance.vectors.table import facts, fails, gives, numbers, series
 
 RULE = {key: value for key, value in both_pairs.RULE.items() if key not in ("control", "again")}
-RULE |= {"typical": None, "among": 1, "under_load": None}
+RULE |= {"typical": None, "among": 1, "under_load": None, "distinct": True}
 MANY = 2**20
 
 
@@ -97,12 +97,14 @@ parts("of a tenth of the effect", candidate([6], widen=True), band=0.5)
 parts("of huge times", candidate([2.0**1019] * 8, [2.0**1018] * 8), low=2, high=2)
 parts("of tiny times", candidate([1e-323] * 8, [5e-324] * 8), low=2, high=2)
 
-BIASED = candidate([1.25, 1] * 16, builds=True)
-parts("not widened without builds", candidate([1.25, 1] * 16), low=1.125, high=1.125)
+BIASED = candidate([1.25, 1] * 16)
+parts(
+    "of copies that cannot differ", candidate([1.25, 1] * 16, distinct=False), low=1.125, high=1.125
+)
 parts("widened by the control", BIASED, control=1.25, low=0.9, high=1.40625)
 parts(
     "with a bias in the medians alone",
-    candidate([2] * 8, medians=[3, 2] * 4, builds=True),
+    candidate([2] * 8, medians=[3, 2] * 4),
     control=1.5,
     high=2,
 )

@@ -22,11 +22,10 @@ _SENTENCES = {
     # What a check found.
     "guard-reading": "{} was {:share} (limit {:share})",
     "throttled": "the processor was throttled, and {}",
-    "control-held": "two runs of the same code agree: their ratio is {:.4f} (limit ±{:share})",
-    "control-failed": "two runs of the same code differ: their ratio is {:.4f} (limit ±{:share})",
+    "control-held": "two runs of {} agree: their ratio is {:.4f} (limit ±{:share})",
+    "control-failed": "two runs of {} differ: their ratio is {:.4f} (limit ±{:share})",
     "control-unresolved": (
-        "too noisy to tell whether two runs of the same code agree: their ratio is {:.4f} "
-        "(limit ±{:share})"
+        "too noisy to tell whether two runs of {} agree: their ratio is {:.4f} (limit ±{:share})"
     ),
     "output-same": "both sides gave the same output",
     "output-differs": "the candidate's output differs from the baseline's",

@@ -10,7 +10,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal
+from typing import ClassVar, Literal
 
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
@@ -26,6 +26,7 @@ _LAYOUT_LUCK = Fraction(1, 20)  # a smaller effect between builds gets a note
 
 
 class Setting(pairs.Thresholds):
+    rerun: ClassVar[str] = "the baseline"  # words for what the control compares with itself
     clock: Clock
     together: bool  # the runs of a round shared one core at the same time
     one_core: bool  # the work was allowed only one core, whatever it could have used
@@ -149,7 +150,7 @@ def ops(
         if found.rule != rule:
             raise InputError("its params are not those of the series' policy", "bad-params")
         state = found.control_state
-        detail = note(f"control-{state}", found.control.ratio, found.band)
+        detail = note(f"control-{state}", rule.rerun, found.control.ratio, found.band)
         return Outcome(state != "failed", "", candidate.samples, detail, (*_cautions(found),))
 
     def part(operands: Sequence[Entry], params: PartParams) -> Outcome:

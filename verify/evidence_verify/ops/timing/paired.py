@@ -62,7 +62,7 @@ def _control(operands: Sequence[Entry], rule: ControlParams) -> Outcome:
     if found.rule != rule:
         raise InputError("its params are not those of the series' policy", "bad-params")
     code = "control-held" if found.control_holds else "control-failed"
-    detail = note(code, found.control.ratio, found.band)
+    detail = note(code, "the baseline", found.control.ratio, found.band)
     return Outcome(found.control_holds, "", candidate.samples, detail, (*pairs.loosened(rule),))
 
 

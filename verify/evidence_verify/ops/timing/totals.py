@@ -5,7 +5,7 @@
 2. The effect is the candidate's total over the baseline's. The interval of the totals is narrowed
    to that of the typical round only as far as the other side has had pauses of its own. So a rare
    cost on one side always counts, and noise that meets both sides need not be averaged away.
-3. Where the copies are separate builds, the interval is widened by the distance between them. So it
+3. Where the copies could differ, the interval is widened by the distance between them. So it
    holds if either is right.
 4. Under load, threaded work is read from two clocks, and passes only by both: CPU time, and CPU
    time over the mean number of runnable threads.
@@ -13,7 +13,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -48,6 +48,8 @@ class UnderLoad(nodes.Model):
 
 
 class Rule(analysis.Setting):
+    rerun: ClassVar[str] = "the same code"
+    distinct: bool  # a side's two copies are not one and the same thing, so they could differ
     typical: nodes.Name | None  # where a round has many turns: the median ratio of each round's
     under_load: UnderLoad | None
     among: Annotated[int, Field(ge=1, le=1 << 20)]  # comparisons that share one false alarm
@@ -102,7 +104,7 @@ def _read(times: Times, rule: Rule) -> _Reading:
     error = 1 - Fraction(*rule.confidence)
     ones, summed = np.ones(len(ratios)), Blocks.of(candidate, baseline)
     control, apart = _control(times, ratios, 1 - error / rule.among)
-    ratio, apart = summed.ratio, apart if rule.builds else 0.0
+    ratio, apart = summed.ratio, apart if rule.distinct else 0.0
 
     def estimate(error: Fraction) -> tuple[Estimate, float, float | None]:
         middle, usual = pairs.estimate(ratios, ones, 1 - error)

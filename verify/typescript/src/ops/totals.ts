@@ -1,7 +1,7 @@
 /** docs/reductions.md, "The rule of totals". The numbers are the steps of "Reading one clock". */
 
 import type { Effort } from "../format/effort.ts";
-import { exactly, integer, isName, type Matching, orNull } from "../format/guards.ts";
+import { exactly, integer, isBoolean, isName, type Matching, orNull } from "../format/guards.ts";
 import {
   type Blocks,
   bounded,
@@ -33,6 +33,7 @@ const isClock = exactly({ candidate: isName, baseline: isName, typical: orNull(i
 const TOTALS_RULE = {
   ...CLOCKED_RULE,
   typical: orNull(isName),
+  distinct: isBoolean,
   among: integer(1, 2 ** 20),
   under_load: orNull(exactly({ cpu: isClock, unqueued: isClock })),
 };
@@ -98,7 +99,7 @@ function narrowed({ low, high }: Ends, usual: Ends, blocks: Blocks, middle: numb
   };
 }
 
-function read(clock: Clock, { confidence, among, builds }: TotalsRule, effort: Effort) {
+function read(clock: Clock, { confidence, among, distinct }: TotalsRule, effort: Effort) {
   const { candidate, baseline, typical } = clock;
   effort.pay("sample", candidate.length);
   const ratios = typical ?? quotients(candidate, baseline);
@@ -109,7 +110,7 @@ function read(clock: Clock, { confidence, among, builds }: TotalsRule, effort: E
   const [right, of] = confidence;
   const strict: Share = [of * among - (of - right), of * among];
   const { control, error: apart } = betweenCopies(clock, ratios, strict, effort);
-  const error = builds ? apart : 0;
+  const error = distinct ? apart : 0;
 
   function at(level: Share): Ranged {
     const far = reach(blocks.excessOver(ratio), blocks.weights, level, effort);

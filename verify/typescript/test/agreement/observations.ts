@@ -125,6 +125,7 @@ export function newCandidate(author: Author, control: string, settings = {}, mor
     ...(control === SECOND && { again: arm("B2", times(effect)) }),
     ...(control === TOTALS && {
       typical: typical("T", effect),
+      distinct: dice.chance(0.7),
       among: dice.pick(author.slips() ? [0n, 2n ** 20n + 1n, 1] : [1n, 1n, 2n, 245n, 2n ** 20n]),
       under_load: dice.chance(0.4) ? { cpu: clock("cpu"), unqueued: clock("unqueued") } : null,
     }),
