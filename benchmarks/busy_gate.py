@@ -2,15 +2,13 @@
 
     python benchmarks/busy_gate.py LEDGER ROW STATE TRIALS
 
-`busy` is beside four processes that copy memory in bursts. It needs Linux. The rows of identical
-commands need hyperfine.
+`busy` is beside four processes that copy memory in bursts. It needs Linux. The rows of commands
+need hyperfine.
 """
 
 import argparse
 import json
-import math
 import os
-import random
 import shlex
 import signal
 import subprocess
@@ -20,6 +18,7 @@ import time
 from contextlib import chdir, contextmanager
 from functools import cache, partial
 from pathlib import Path
+from statistics import median
 
 import workloads
 
@@ -27,6 +26,7 @@ import evidence
 
 HERE = Path(__file__).resolve().parent
 LIMIT = 0.05
+FIRST_LOOK_SECONDS = 1.4  # on a quiet machine, a call that has had only one look is over by then
 NEIGHBOUR = """
 import os, random, sys, time
 memory = bytearray(30 << 20)
@@ -54,74 +54,60 @@ def timed(*command, **environment):
     return done.stdout, time.perf_counter() - start
 
 
-def python_command(steps):
-    work = f"import json\nfor _ in range({steps}): json.loads(json.dumps([*range(200)]))"
-    return shlex.join([sys.executable, "-S", "-c", work])
-
-
 @cache
-def command_size():
-    """The steps of a command of 60 ms, and its whole cost in steps, start-up included."""
+def command_size(seconds):
+    """The steps of a command that takes so long, and its whole cost in steps, with its start-up."""
 
     def cpu(steps):
-        pid = os.posix_spawn(sys.executable, shlex.split(python_command(steps)), os.environ)
+        pid = os.posix_spawnp("awk", shlex.split(workloads.command(steps)), os.environ)
         return sum(os.wait4(pid, 0)[2][:2])
 
-    idle, busy = map(min, zip(*((cpu(0), cpu(1000)) for _ in range(15)), strict=True))
-    step = (busy - idle) / 1000
-    return round((0.06 - idle) / step), 0.06 / step
+    idle, busy = map(median, zip(*((cpu(0), cpu(10**6)) for _ in range(15)), strict=True))
+    step = (busy - idle) / 10**6
+    return round((seconds - idle) / step), seconds / step
 
 
-def compare_commands(effect, *options):
-    """The time is that of the whole `evidence` process."""
-    steps, cost = command_size()
-    commands = map(python_command, (steps, steps + round(cost * effect)))
-    out, seconds = timed(sys.executable, "-m", "evidence", "compare", *commands, "--json", *options)
-    return json.loads(out)["comparisons"][0], seconds
+def compare_commands(effect, *options, seconds=0.06):
+    """The time is that of the whole `evidence` process, beside hyperfine's default run of both."""
+    steps, cost = command_size(seconds)
+    commands = [*map(workloads.command, (steps, steps + round(cost * effect)))]
+    out, ours = timed(sys.executable, "-m", "evidence", "compare", *commands, "--json", *options)
+    _, theirs = timed("hyperfine", "--export-json", "h.json", *commands)
+    before, after = (one["mean"] for one in json.loads(Path("h.json").read_text())["results"])
+    beside = {"relative": ours / theirs, "hyperfine/close": is_close(after / before, effect)}
+    return json.loads(out)["comparisons"][0], {"time": ours, **beside}
+
+
+def is_close(ratio, effect):
+    return abs(ratio - 1 - effect) <= 0.005
 
 
 def compare_functions(effect, **options):
     """The time is that of the call of `compare`."""
     request = json.dumps([[workloads.STEPS, round(workloads.STEPS * (1 + effect))], options])
     path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
-    return json.loads(timed(sys.executable, "-c", COMPARE_FUNCTIONS, request, PYTHONPATH=path)[0])
+    out, _ = timed(sys.executable, "-c", COMPARE_FUNCTIONS, request, PYTHONPATH=path)
+    result, seconds = json.loads(out)
+    return result, {"time": seconds}
 
 
 def gate(compare, trial):
     effect, right = ((0, "passed"), (0.1, "failed"))[trial % 2]
-    result, seconds = compare(effect)
-    undecided = result["gate"] == "undecided"
-    wrong = not undecided and result["gate"] != right
-    return {"right": result["gate"] == right, "wrong": wrong, "time": seconds}
+    result, times = compare(effect)
+    wrong = result["gate"] not in (right, "undecided")
+    return {"right": result["gate"] == right, "wrong": wrong, **times}
 
 
-def at_the_limit(trial):
-    now, noise = [0.0], random.Random(trial)
-
-    def work(seconds):
-        now[0] += seconds * math.exp(noise.gauss(0, 0.02))
-
-    with evidence.Ledger("ledger") as ledger:
-        sides = partial(work, 0.002), partial(work, 0.002 * (1 + LIMIT))
-        result = ledger.compare("x", *sides, timer=lambda: now[0], fail_if_slower=LIMIT)
-    return {word: result.gate == word for word in ("passed", "failed")}
-
-
-def identical(result, seconds):
+def identical(compare, _trial):
+    result, times = compare(0)
     declared = result["verdict"] in ("faster", "slower")
-    return {"close": abs(result["ratio"] - 1) <= 0.005, "declared": declared, "time": seconds}
+    return {"close": is_close(result["ratio"], 0), "declared": declared, **times}
 
 
-def identical_commands(options, _trial):
-    command = python_command(command_size()[0])
-    _, seconds = timed("hyperfine", "-N", "-w", "1", "--export-json", "h.json", command, command)
-    before, after = (one["mean"] for one in json.loads(Path("h.json").read_text())["results"])
-    theirs = {"hyperfine/close": abs(after / before - 1) <= 0.005, "hyperfine/time": seconds}
-    return identical(*compare_commands(0, "--together", *options)) | theirs
-
-
-def identical_functions(_trial):
-    return identical(*compare_functions(0))
+def one_percent(_trial):
+    result, times = compare_functions(0.01)
+    found = result["verdict"] == "slower"
+    return {"found": found, "at once": found and times["time"] < FIRST_LOOK_SECONDS, **times}
 
 
 GATED = ("--fail-if-slower", f"{LIMIT:.0%}")
@@ -129,10 +115,9 @@ ROWS = {
     "commands": partial(gate, lambda effect: compare_commands(effect, *GATED)),
     "together": partial(gate, lambda effect: compare_commands(effect, *GATED, "--together")),
     "functions": partial(gate, partial(compare_functions, fail_if_slower=LIMIT)),
-    "at the limit": at_the_limit,
-    "identical commands": partial(identical_commands, []),
-    "identical commands in 10 s": partial(identical_commands, ["--max-time", "10"]),
-    "identical functions": identical_functions,
+    "identical commands": partial(identical, partial(compare_commands, seconds=0.01)),
+    "identical functions": partial(identical, compare_functions),
+    "one percent": one_percent,
 }
 
 
@@ -177,7 +162,7 @@ def main():
     parser.add_argument("state", choices=("quiet", "busy"))
     parser.add_argument("trials", type=int)
     arguments = parser.parse_args()
-    command_size()
+    command_size(0.06), command_size(0.01)  # while the machine is quiet
     outcomes = []
     with machine(arguments.state):
         for trial in range(arguments.trials):

@@ -101,6 +101,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     # So that a cancelled job still cleans up, records the failure and seals.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # no nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         for argument in sys.argv[1:]:
             if any("\ud800" <= character <= "\udfff" for character in argument):

@@ -9,7 +9,7 @@ from typing import Any
 
 from evidence.ledger.write.session import Session
 from evidence.measurement import fresh
-from evidence.measurement.comparer import Comparer, Side
+from evidence.measurement.comparer import Comparer
 from evidence.measurement.cuda import CudaTimer, OnDevice
 from evidence.measurement.functions import Timed, as_input_error
 from evidence.measurement.options import CompareOptions, MeasureOptions
@@ -17,7 +17,7 @@ from evidence.measurement.plan import Plan, checked
 from evidence.measurement.sampler import Measurer, Sampler
 from evidence.measurement.worker.calls import EventLoop, Job
 from evidence.measurement.worker.preparation import arguments_needed, preparation
-from evidence.measurement.workload import Workload
+from evidence.measurement.workload import Side, Workload
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording

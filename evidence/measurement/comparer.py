@@ -1,16 +1,11 @@
 """A comparison, from its workloads to its claims. The rule that judges it is the auditor's."""
 
-import logging
 import math
-import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from evidence.ledger.read.subjects import machine_name
-from evidence.ledger.write import environment, numbers
-from evidence.ledger.write.batch import Batch
 from evidence.measurement import engine, pauses, queues
 from evidence.measurement import schedule as scheduling
 from evidence.measurement.functions import Batched, size_batches
@@ -18,20 +13,19 @@ from evidence.measurement.outputs import Outputs
 from evidence.measurement.rounds import COPIES, Rounds
 from evidence.measurement.sampler import Fixture, Sampler
 from evidence.measurement.schedule import Schedule
-from evidence.measurement.workload import Workload
+from evidence.measurement.terms import Terms
+from evidence.measurement.workload import Side, Workload
 from evidence.runs import resolution
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
 from evidence.runs.inference import PAIRED
 from evidence.runs.record import Record
 from evidence.system import sensors
-from evidence.system.settings import is_scratch
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import outputs, pairs, totals
+from evidence_verify.ops.timing import outputs, totals
 
 CANDIDATES = 30
-_log = logging.getLogger("evidence")
 _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
     "verdict": ("totals_verdict", {}),
     "ratio": ("totals", {"part": "ratio"}),
@@ -44,14 +38,6 @@ _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
     "speedup/high": ("totals_suite", {"part": "speedup_high"}),
 }
 _SHARED_CORE = "the runs shared one core, so their wall times say nothing of a run on its own"
-_CLOCK_NAMES = {"own": "own time", "cpu": "CPU time"}
-
-
-class Side(NamedTuple):
-    """The baseline or a candidate, as its two copies."""
-
-    first: Workload
-    second: Workload
 
 
 class Comparer(Sampler):
@@ -77,7 +63,11 @@ class Comparer(Sampler):
         with self._set_up(baseline.first, fixture) as show:
             began = time.monotonic()
             self.begin()
-            engine.run([self], self._plan, self._watch, show, began=began)
+            self._threads = sensors.threads()
+            try:
+                engine.run([self], self._plan, self._watch, show, began=began)
+            finally:
+                self._unpin_newcomers()
             if self._outputs.required and self.rounds.stopped != "interrupted":
                 try:
                     self._outputs.try_all()  # a cache may have spoilt the later calls
@@ -132,7 +122,15 @@ class Comparer(Sampler):
             self._watch.disown_busy(self._bystanders)
         for workload in self._workloads:
             workload.keep(0)
-        self._commit_rules(schedule)
+        self._terms = Terms(
+            self._sides,
+            self._names,
+            self._plan,
+            schedule,
+            builds=self._builds,
+            one_core=len(self._cores) == 1,
+        )
+        self._terms.commit(self._session, self._watch.checks(self._plan))
         self.rounds = Rounds(self._workloads, schedule, COPIES)
 
     def _lengthen_batches(self) -> None:
@@ -142,74 +140,6 @@ class Comparer(Sampler):
             if isinstance(one, Batched) and not one.counts:
                 one.loops *= math.ceil(queues.BATCH_SECONDS / shortest)
 
-    def _commit_rules(self, schedule: Schedule) -> None:
-        """Thresholds and the clock come first: they are in the journal before any sample."""
-        batch, guards = Batch(), self._watch.checks(self._plan)
-        run = secrets.token_hex(8)
-        self._rules = [self._rule(side, schedule, run) for side in range(1, len(self._sides))]
-        checks = [*guards, (outputs.CHECK, {})] if self._outputs.required else guards
-        self._guard_policy, self._candidate_policy = batch.policy(guards), batch.policy(checks)
-        self._policies = [
-            batch.policy([*checks, (totals.CONTROL, rule.model_dump())]) for rule in self._rules
-        ]
-        with self._session.reading() as reader:
-            self._condemned = not self._builds and self._rules[0].instrument in reader.condemned
-            latest, is_new = reader.latest("facts", "auditor"), not reader.root
-        needs = {"needs": totals.FIRST_VERSION}
-        if not (is_announced := any(getattr(one.node, "facts", None) == needs for one in latest)):
-            batch.facts("auditor", needs, source="declared")
-        self._session.commit(batch)
-        if not (is_announced or is_new or is_scratch(self._session.folder.path)):
-            _log.warning(
-                "note: from now on, auditing this ledger needs evidence %s or later",
-                totals.FIRST_VERSION,
-            )
-
-    def _rule(self, side: int, schedule: Schedule, run: str) -> totals.Rule:
-        plan, first = self._plan, self._workloads[0]
-        machine = machine_name(environment.machine() | {"device": first.device})
-        timer = _CLOCK_NAMES.get(schedule.clock, first.timer)
-        if schedule.together:
-            timer += ", together"
-
-        def escapes(copies: Side) -> bool:
-            counts_cpu = schedule.clock == "cpu" or schedule.polling == "now"
-            return any(one.left_running or (counts_cpu and one.hid_children) for one in copies)
-
-        own, *further = (self._series_names(side, clock) for clock in _clocks(schedule))
-        return totals.Rule.model_construct(
-            baseline=own.baseline,
-            typical=own.typical,
-            under_load=totals.UnderLoad(cpu=further[0], unqueued=further[1]) if further else None,
-            precision=plan.share("precision"),
-            confidence=numbers.proportion(pairs.CONFIDENCE, "confidence"),
-            among=plan.among,
-            distinct=self._builds or not first.is_process,
-            band=plan.share("aa_band") or numbers.proportion(pairs.BAND, "band"),
-            widen=plan.aa_band is None,
-            gate=plan.share("fail_if_slower"),
-            instrument="; ".join(filter(None, [timer, first.path, machine, plan.runner])),
-            run=run,
-            clock=schedule.clock,
-            together=schedule.together,
-            one_core=len(self._cores) == 1 and schedule.clock != "timer",
-            builds=self._builds,
-            uncounted=escapes(self._sides[side]) and not escapes(self._sides[0]),
-        )
-
-    def _series_names(self, side: int, clock: str) -> totals.Names:
-        """A side's own name is for the times that its medians are of.
-
-        Those are wall times. Only fresh processes, which may overlap, give their own times there.
-        """
-        is_fresh = self._workloads[0].is_fresh
-        is_plain = clock in ("wall", "timer") or (is_fresh and clock == "own")
-        baseline, candidate = (
-            self._names[one] if is_plain else f"{self._names[one]}/{clock}" for one in (0, side)
-        )
-        typical = f"{candidate}/typical" if is_fresh else None
-        return totals.Names(candidate=candidate, baseline=baseline, typical=typical)
-
     # The rounds
 
     def advance(self, poller: queues.Poller) -> None:
@@ -217,9 +147,15 @@ class Comparer(Sampler):
         rounds.take(poller, plan.runs, self._span())
         is_busy = self._watch.is_busy()
         if schedule := scheduling.revised(rounds.schedule, rounds.samples, plan, is_busy=is_busy):
+            self._unpin_newcomers()
             self._restart(schedule)
         elif not plan.runs and all(map(self._is_wrong, range(1, rounds.sides))):
             rounds.stopped = "resolved"
+
+    def _unpin_newcomers(self) -> None:
+        """A thread or process that a function started in a pinned round has inherited the pin."""
+        if self.rounds.schedule.cores and not self._workloads[0].is_process:
+            sensors.unpin(sensors.threads() - self._threads)
 
     def _span(self) -> float:
         """The seconds of each side's turns in the next round. With 0, it has one turn."""
@@ -229,13 +165,15 @@ class Comparer(Sampler):
         rounds, watch, needed = self.rounds, self._watch, 0.0
         failed = []
         overload, may_ease = watch.overload(), watch.load_may_ease(rounds.seconds, budget)
-        for side, rule in enumerate(self._rules, 1):
-            times, *further = (self._times(side, clock) for clock in _clocks(rounds.schedule))
+        for side, rule in enumerate(self._terms.rules, 1):
+            times, *further = (self._times(side, clock) for clock in self._terms.clocks)
             found = totals.analyse(rule, times, further, overload, self._is_wrong(side))
             failed.append(bool(rule.gate) and found.gate == "failed")
             if not self._plan.max_time and resolution.shows_nothing(found, rounds.seconds):
                 continue
-            if not resolution.answered(found, condemned=self._condemned, load_may_ease=may_ease):
+            if not resolution.answered(
+                found, condemned=self._terms.is_condemned, load_may_ease=may_ease
+            ):
                 needed = max(needed, resolution.seconds_needed(found, rounds.seconds))
         self.has_failed = any(failed)
         return needed
@@ -255,7 +193,7 @@ class Comparer(Sampler):
             "order": bytes(rounds.order),
             "seconds": rounds.seconds,
             "stopped": rounds.stopped,
-            "run": self._rules[0].run,
+            "run": self._terms.run,
         }
         if not self._workloads[0].is_fresh:
             facts["arms"] = [name for name in self._names for _ in range(COPIES)]
@@ -263,16 +201,16 @@ class Comparer(Sampler):
         self._warnings += rounds.schedule.warnings
         for first, second in self._sides:
             first.absorb(second)
-        baseline = self._record_side(0, [], [self._guard_policy])
+        baseline = self._record_side(0, [], [self._terms.guard_policy])
         # A claim shows only what the candidate's series says, so that must speak for both sides.
         said = _if_left_running(self._sides[0].first)
         self.judged = []
         for side, prefix in enumerate(self._prefixes, 1):
-            context = [self._candidate_policy]
+            context = [self._terms.candidate_policy]
             if self._outputs.required:
                 given = self._outputs.facts(side)
                 context.insert(0, self._batch.facts(outputs.ROLE, given, source="measured"))
-            ruled = [*context[:-1], self._policies[side - 1], *baseline]
+            ruled = [*context[:-1], self._terms.policies[side - 1], *baseline]
             warnings = [*said, *self._outputs.warnings(side)]
             self.judged.append(self._record_side(side, warnings, context, ruled)[0])
             for part in self._paired:
@@ -289,15 +227,15 @@ class Comparer(Sampler):
         """Returns its series on each clock. A candidate's first is judged, and rests on `ruled`."""
         name, workload, rounds = self._names[side], self._sides[side].first, self.rounds
         shared = [self._method(workload, warnings, self._calls(side)), self._shared]
-        (clock, *further), conditions = _clocks(rounds.schedule), list[Entry]()
+        (clock, *further), conditions = self._terms.clocks, list[Entry]()
         for one in further:
-            named = self._series_names(side, one).candidate
+            named = self._terms.series_names(side, one).candidate
             conditions.append(self._series(named, rounds.times(side, one), "s", shared))
         for one in (clock, *further) if side else ():
-            if typical := self._series_names(side, one).typical:
+            if typical := self._terms.series_names(side, one).typical:
                 conditions.append(self._series(typical, rounds.typical(side, one), "", shared[1:]))
         timed_name, inputs = (
-            self._series_names(side, clock).candidate,
+            self._terms.series_names(side, clock).candidate,
             [*shared, *(ruled or context)],
         )
         if side:
@@ -331,10 +269,6 @@ class Comparer(Sampler):
         if None not in firsts:
             facts["first_calls"] = firsts
         return facts | {"pauses": pauses.described(rounds, side)}
-
-
-def _clocks(schedule: Schedule) -> list[str]:
-    return [schedule.clock, "cpu", "unqueued"] if schedule.polling == "now" else [schedule.clock]
 
 
 def _with_hint(found: Comparison | Candidates, rounds: Rounds) -> Comparison | Candidates:

@@ -131,6 +131,8 @@ class _Run:
                 return "resolved"
         if rounds.count >= (plan.runs or limits.ROUNDS):
             return "count"
+        if not (rounds.count or rounds.workloads[0].is_fresh):  # they have just begun again
+            return ""
         elapsed = self._elapsed(rounds)
         if elapsed >= self._budget and (plan.max_time or (has_fewest and not plan.runs)):
             return "time"
@@ -147,4 +149,5 @@ class _Run:
             rounds.count * _LOOK_GROWTH, math.inf if has_fewest else FEWEST_PAIRS
         )
         self._needed = question.look(self._budget)
-        return not self._needed and (has_fewest or question.has_failed)
+        is_hasty = plan.fail_if_slower is not None and not rounds.has_called(plan.first_look / 2)
+        return not self._needed and (question.has_failed or (has_fewest and not is_hasty))

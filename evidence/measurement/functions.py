@@ -151,7 +151,8 @@ class Timed(Batched):
         return Trial(self._sample(seconds, 1), result)
 
     def sample(self) -> Sample:
-        return self._sample(self._per_call(self.batch(self.loops), self.loops), self.loops)
+        seconds = self.batch(self.loops) + self._calls.collect_garbage()
+        return self._sample(self._per_call(seconds, self.loops), self.loops)
 
     def extras(self) -> dict[str, Extra]:
         return {} if self._peaks is None else {"memory": Extra("B", self._peaks)}

@@ -5,11 +5,12 @@ import numpy as np
 from evidence.measurement.rounds import COPIES, Rounds
 
 SHORTEST_SPAN = 0.01  # seconds for each side, in a round of fresh processes
-_DIFFERENT = 0.025  # between all of a round's turns and its first few
-_PAUSED, _PAUSED_SHARE = 2, 0.05  # times the other side's turn; of the baseline's total
+_DIFFERENT = 0.025  # as a share of the baseline's time, as are the figures below
+_GROWN, _PAUSED = 0.05, 0.05
+_PAUSE = 2  # times the other side's turn
 
 
-def need_long_rounds(rounds: Rounds) -> bool:
+def need_long_rounds(rounds: Rounds, limit: float) -> bool:
     """Whether short rounds could tell another story than those so far, which begin with long ones.
 
     Each fresh process starts its counters, caches and garbage anew. So a short round never meets
@@ -17,17 +18,22 @@ def need_long_rounds(rounds: Rounds) -> bool:
     """
     if rounds.count < COPIES:
         return True
-    baseline = candidate = by_first_turns = paused = 0.0
+    sums = np.zeros(5)
     for one in rounds.taken:
         theirs, ours = (one.clocked(side, rounds.schedule.clock) for side in (0, 1))
         first = np.searchsorted(np.cumsum(theirs * one.turns[0][0].calls), SHORTEST_SPAN) + 1
-        baseline, candidate = baseline + theirs.sum(), candidate + ours.sum()
-        expected = np.median((ours / theirs)[:first]) * theirs
-        by_first_turns += expected.sum()
-        has_paused = np.maximum(ours, expected) > _PAUSED * np.minimum(ours, expected)
-        paused += abs(ours - expected)[has_paused].sum()  # those of the two sides may cancel
-    allowed = max(_DIFFERENT * baseline, abs(candidate - baseline) / 4)
-    return bool(abs(candidate - by_first_turns) > allowed or paused > _PAUSED_SHARE * baseline)
+        usual, early = (np.median((ours / theirs)[:count]) * theirs for count in (None, first))
+        has_paused = np.maximum(ours, usual) > _PAUSE * np.minimum(ours, usual)
+        sums += [x.sum() for x in (theirs, ours, usual, early, abs(ours - usual)[has_paused])]
+    total, typical, at_first, paused = sums[1:] / sums[0]
+    least = abs(total - 1) / 4  # a smaller difference would not change the story
+    tips_the_scales = total - 1 > 0.8 * limit and total - at_first > limit / 5
+    return bool(
+        abs(total - typical) > max(_DIFFERENT, least)
+        or abs(typical - at_first) > max(_GROWN, least)
+        or paused > _PAUSED  # on both sides, where they cancel
+        or (tips_the_scales and at_first - 1 < limit + _DIFFERENT)
+    )
 
 
 def described(rounds: Rounds, side: int) -> list[float] | None:

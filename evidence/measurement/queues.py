@@ -28,7 +28,8 @@ class Poller:
         ran, waited = sample.ran + others_ran, sample.wall - own + others_waited
         asleep = min(asleep, max(own - sample.ran, 0))
         unqueued = asleep + (sample.wall - asleep) * (ran / (ran + waited) if ran else 1)
-        return sample._replace(unqueued=unqueued, unseen=max(sample.on("cpu") - ran, 0))
+        cpu = max(sample.on("cpu"), ran)  # the workload may not know of every child
+        return sample._replace(cpu=cpu, unqueued=unqueued, unseen=cpu - ran)
 
     def close(self) -> None:
         if self._child:

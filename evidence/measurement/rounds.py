@@ -60,8 +60,16 @@ class Rounds:
         return len(self.taken)
 
     def has_had(self, seconds: float) -> bool:
-        """Whether each side has made calls for this long. Fresh ones have, from the start."""
-        return self.workloads[0].is_fresh or _is_enough(self._spent, self._elapsed, seconds)
+        """Whether each side has made calls for this long, or has had every chance to.
+
+        Fresh ones have, from the start.
+        """
+        elapsed = self._elapsed * 2 / self.sides
+        return self.workloads[0].is_fresh or _is_enough(self._spent, elapsed, seconds)
+
+    def has_called(self, seconds: float) -> bool:
+        """As `has_had`, however long the calls' preparation takes."""
+        return self.workloads[0].is_fresh or _is_enough(self._spent, 0, seconds)
 
     def are_means(self, side: int) -> bool:
         return any(sample.calls > 1 for sample in self.samples[side])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from evidence.measurement import revisions
 from evidence.measurement.builds import Builds
 from evidence.measurement.commands import Command, Recipe, fixture
-from evidence.measurement.comparer import Side
 from evidence.measurement.sampler import Fixture
+from evidence.measurement.workload import Side
 from evidence_verify.format.errors import InputError
 
 

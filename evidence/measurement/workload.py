@@ -131,3 +131,10 @@ class Workload(ABC):
     def clock(self, cores: Sequence[int]) -> Clock | None:
         """The clock that this work runs on, if it can be read."""
         return cpu_clock(cores)
+
+
+class Side(NamedTuple):
+    """The baseline or a candidate, as its two copies."""
+
+    first: Workload
+    second: Workload

@@ -289,10 +289,10 @@ def _figures(series: Entry) -> dict[str, Any]:
     if isinstance(found := rules.analysis_of(series), Analysis):
         needed = resolution.seconds_needed(found, seconds)
         is_too_wide = found.rule.gate and found.reading == "undecided"
-        # Once another gate has failed, nobody is waiting for this one.
+        # More time is no remedy for a gate that was given up.
         advised = (
             ()
-            if stopped == "failure"
+            if stopped in ("failure", "interrupted") and is_too_wide
             else advice.on(found, seconds, stopped == "count", spelling_of(series))
         )
         figures = {

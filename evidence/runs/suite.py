@@ -24,6 +24,7 @@ from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
 SETUP = "--setup"  # stands for the benchmarks of a run whose set-up failed
+WHOLE_SUITE = "pytest"  # and for those of a revision in which pytest does not start
 _CLOCKS = {
     "own": "elapsed time minus waits for a free core",
     "wall": "elapsed time",
@@ -101,6 +102,8 @@ class Suite(Run):
         if list(self.members) == [SETUP]:
             words = f"{SETUP} did not succeed, so nothing was measured."
             return f"Failed: {words}" if self.gate else words
+        if list(self.members) == [WHOLE_SUITE] and self.outcome == "undecided":
+            return "Undecided: the time ran out before pytest had collected the benchmarks."
         if self.outcome == "failed":
             return self._failure()
         if self.gate and self.outcome == "undecided":

@@ -67,6 +67,23 @@ def descendants(pid: int | None = None) -> list[psutil.Process]:
         return []
 
 
+def threads() -> set[int]:
+    """The ids of all the threads of this process and its descendants, where they can be pinned."""
+    found = set[int]()
+    for process in (psutil.Process(), *descendants()) if CAN_PIN else ():
+        with suppress(psutil.Error):
+            found.update(thread.id for thread in process.threads())
+    return found
+
+
+def unpin(ids: Iterable[int]) -> None:
+    """Let those that are held to one core use all of ours."""
+    for thread in ids:
+        with suppress(OSError):
+            if len(os.sched_getaffinity(thread)) == 1:
+                os.sched_setaffinity(thread, usable_cores())
+
+
 def cpu_seconds(pid: int) -> float:
     """Of another process itself, or 0 if it has gone."""
     try:

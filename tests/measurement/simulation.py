@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from evidence.ledger.write.recorder import session_of
 from evidence.measurement import engine, schedule
-from evidence.measurement.comparer import Comparer, Side
+from evidence.measurement.comparer import Comparer
 from evidence.measurement.plan import Plan
 from evidence.measurement.suites.members import Member
 from evidence.measurement.watch import Watch
-from evidence.measurement.workload import Sample, Trial, Workload
+from evidence.measurement.workload import Sample, Side, Trial, Workload
 from evidence_verify.ops.timing import totals
 
 CALL = 0.004  # seconds, so that 25 calls take 0.1 s
@@ -135,4 +135,4 @@ def compared(ledger, baseline, candidate, seed, *, is_suite, builds=False, **opt
         )
     finally:
         schedule.shuffle = usual
-    return totals.analyse(one._rules[0], one._times(1, "timer"))
+    return totals.analyse(one._terms.rules[0], one._times(1, "timer"))

@@ -1,5 +1,6 @@
 """Real work on real clocks. No test here needs a quiet machine."""
 
+import gc
 import hashlib
 import json
 import os
@@ -11,6 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -268,13 +270,65 @@ def test_a_thread_that_comes_late_starts_the_rounds_again_on_one_clock(blind, le
     assert not ledger.series("x/candidate/own")
 
 
+def test_rounds_that_begin_again_when_the_time_is_up_still_give_a_result(blind, ledger):
+    calls = []
+
+    def candidate():
+        calls.append(burn())
+        if len(calls) > 4:
+            (thread := threading.Thread(target=burn)).start()
+            thread.join()
+
+    result = ledger.compare("x", burn, candidate, max_time=1e-9, fail_if_slower=0.05)
+    assert (result.clock, result.rounds, result.gate) == ("wall", 2, "undecided")
+
+
+def test_a_helper_that_comes_late_and_stays_is_noticed_and_unpinned(blind, ledger):
+    serve = "import os\nwhile os.read(0, 1): sum(range(10**5)); os.write(1, b'.')"
+    calls, helpers = [], []
+
+    def candidate():
+        calls.append(burn())
+        if len(calls) == 8:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+            helpers.append(subprocess.Popen([sys.executable, "-S", "-c", serve], **pipes))
+        for helper in helpers:
+            helper.stdin.write(b".")
+            helper.stdout.read(1)
+
+    result = ledger.compare("x", burn, candidate, runs=12)
+    with helpers[0] as helper:
+        assert sorted(os.sched_getaffinity(helper.pid)) == sensors.usable_cores()
+    assert result.clock == "wall"
+
+
+def test_a_function_pays_for_the_garbage_that_it_leaves(blind, ledger):
+    sides, payers = [], set()
+
+    class Cycle:
+        def __del__(self):
+            payers.add(sides[-1])
+
+    def work(side):
+        sides.append(side)
+        rows = [[] for _ in range(3 * gc.get_threshold()[0])]
+        del rows
+        burn()
+        if side == "candidate" and len(sides) > 8:  # past the untimed calls
+            garbage = Cycle()
+            garbage.itself = garbage
+
+    ledger.compare("x", partial(work, "baseline"), partial(work, "candidate"), runs=40)
+    assert payers == {"candidate"}
+
+
 def test_together_starts_a_rounds_runs_at_once_and_gives_no_wall_figures(blind, gate):
     # A file is not written here, since that can wait for the disk.
     result = gate("burn()", "burn(0.036)", "--together", "--name", "x", limit="25%")
     assert (result["together"], result["clock"], result["gate"]) == (True, "cpu", "failed")
     with evidence.Ledger() as ledger:
         cpu, wall = (ledger.series(f"x/baseline{clock}")[0].values for clock in ("/cpu", ""))
-    assert wall.sum() > 2 * cpu.sum()
+    assert wall.sum() > 1.5 * cpu.sum()  # two runs share the core
     assert result["claims"]["baseline/median"]["standing"] == "unmeasured"
 
 

@@ -1,6 +1,7 @@
 import itertools
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_how_it_is_printed(rig, ledger):
         "Failed: 10.0 % slower (8.6 to 11.5), over the limit of 5 %."
     )
     assert first_line(1.01, 0.804, **gated) == (
-        "Passed: 20.0 % faster (18.9 to 21.0), within the limit of 5 %."
+        "Passed: 20.0 % faster (18.9 to 21.1), within the limit of 5 %."
     )
     assert first_line(1.1, 1, **gated) == (
         "Baseline unsteady: two runs of the same code differ: their ratio is 1.1000 "
@@ -159,6 +160,17 @@ def test_a_rare_cost_counts_and_is_named(rig, ledger):
         "The typical call is unchanged, but about once in 220 calls the candidate takes 200 ms "
         "longer."
     )
+
+
+def test_slow_preparation_does_not_cut_the_first_look_short(rig, ledger, monkeypatch):
+    monkeypatch.setattr("evidence.measurement.rounds.time", SimpleNamespace(monotonic=rig.timer))
+    calls = itertools.count(1)
+
+    def rebuilding():
+        rig.now += 2**-10 if next(calls) % 100 else 0.1
+
+    options = {"timer": rig.timer, "prepare": rig.work(0.05), "fail_if_slower": 0.05}
+    assert ledger.compare("x", rig.work(2**-10), rebuilding, **options).gate == "failed"
 
 
 def test_without_a_sign_of_a_difference_only_a_given_time_limit_makes_it_go_on(rig, ledger):

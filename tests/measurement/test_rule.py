@@ -64,6 +64,13 @@ def test_the_same_pauses_on_both_sides_pass(ledger, side, is_suite):
     assert gates(ledger, (side, side), is_suite)["passed"] >= 38
 
 
+def test_a_small_rare_cost_is_not_diluted_where_it_tips_the_scales(ledger):
+    def candidate(process):
+        return (cost + 0.04 for cost in periodic(0.6)(process))
+
+    assert gates(ledger, (steady(), candidate), True)["passed"] <= 2
+
+
 def test_one_slow_process_in_five_seldom_passes(ledger):
     assert gates(ledger, (steady(), sim.one_process_in_five), True)["passed"] <= 2
 
@@ -87,8 +94,9 @@ def test_a_longer_first_look_meets_a_later_cost(ledger, is_suite):
     ids=["plain", "heavy tails", "drift", "a biased build"],
 )
 def test_exactly_at_the_limit_it_seldom_decides(ledger, sides, builds, is_suite):
-    found = gates(ledger, sides, is_suite, builds=builds)
-    assert found["passed"] <= 2 and found["failed"] <= 2
+    trials = 100 if builds else TRIALS  # which is close enough to 5 % to need more
+    found = gates(ledger, sides, is_suite, trials, builds=builds)
+    assert found["passed"] <= trials / 20 and found["failed"] <= trials / 20
 
 
 @pytest.mark.parametrize("bias", [0.97, 1.03])

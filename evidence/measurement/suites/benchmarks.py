@@ -10,13 +10,12 @@ from typing import Any
 from evidence.measurement import working_tree
 from evidence.measurement.suites.remote import TIMED
 from evidence.measurement.suites.workers import Ended, Ending, Worker
+from evidence.runs.suite import WHOLE_SUITE
 from evidence.system import git
 from evidence.text.amounts import percentage
 from evidence.text.names import did_you_mean, with_prefixes
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.suites import FAILING, Status
-
-WHOLE_SUITE = "pytest"  # stands for the benchmarks of a revision in which pytest does not start
 
 
 @dataclass

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import pauses
-from evidence.measurement.comparer import Comparer, Side
+from evidence.measurement.comparer import Comparer
 from evidence.measurement.engine import FEWEST_PAIRS
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.sampler import EXTREMES
 from evidence.measurement.watch import Watch
-from evidence.measurement.workload import Workload
+from evidence.measurement.workload import Side, Workload
 from evidence.runs.inference import SUMMARY
 from evidence_verify.ops.entry import Entry
 
@@ -44,8 +44,9 @@ class Member(Comparer):
         return self._finished()
 
     def _span(self) -> float:
-        long = self._plan.first_look / COPIES
-        if pauses.need_long_rounds(self.rounds):
+        plan = self._plan
+        long = plan.first_look / COPIES
+        if pauses.need_long_rounds(self.rounds, float(plan.fail_if_slower or plan.precision)):
             # Past the first look, more calls tell more of pauses than more processes would.
             return long if self.rounds.count < FEWEST_PAIRS else max(long, _LONG_LATER)
         return min(max(self.spare, pauses.SHORTEST_SPAN), long)

@@ -20,14 +20,14 @@ from evidence.measurement.plan import Plan
 from evidence.measurement.revisions import Checkout
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.suites import benchmarks, crew, members, workers
-from evidence.measurement.suites.benchmarks import WHOLE_SUITE, Benchmark, Collected
+from evidence.measurement.suites.benchmarks import Benchmark, Collected
 from evidence.measurement.suites.members import Member
 from evidence.measurement.suites.remote import Remote
 from evidence.measurement.suites.workers import OutOfTime, Worker
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure
 from evidence.runs.record import Record
-from evidence.runs.suite import SETUP, Suite
+from evidence.runs.suite import SETUP, WHOLE_SUITE, Suite
 from evidence.system import git, progress, sensors
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import suites

@@ -55,6 +55,7 @@ class Worker:
         arguments: Sequence[str],
         python: str | None,
         folder: Path,
+        place: int,
         *,
         timeout: float,
         show_output: bool,
@@ -63,7 +64,7 @@ class Worker:
         self.hash_seed: int | None = None
         self.deadline = math.inf  # by `time.monotonic`
         self._child: Peer | None = None
-        self._log = folder / f"{checkout.tree.name}.log"
+        self._log = folder / f"{place}.log"
         program, tree, top = _python(checkout, python), str(checkout.tree), str(git.top())
         self.python = Path(program)
         self._command = [program, str(folder / "start.py")]
@@ -77,7 +78,7 @@ class Worker:
             "tree": tree,
             "sources": [str(one) for one in dict.fromkeys(sources) if one.is_dir()],
             "own_python": Path(program).is_relative_to(tree),
-            "scratch": str(folder / checkout.tree.name),
+            "scratch": str(folder / str(place)),
         }
 
     @property
@@ -173,12 +174,17 @@ def for_checkouts(
     checkouts: Sequence[Checkout], arguments: Sequence[str], python: str | None, **options: Any
 ) -> Iterator[list[Worker]]:
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        beside = checkouts[0].tree.parent  # so that it goes with them, if we are killed
+        made = tempfile.TemporaryDirectory(dir=beside, ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(made))
         ignored = shutil.ignore_patterns("__pycache__")
         shutil.copytree(worker.__path__[0], folder / _PACKAGE, ignore=ignored)
         start = f'if __name__ == "__main__":\n    from {_PACKAGE}.main import main\n    main()\n'
         (folder / "start.py").write_text(start)
-        workers = [Worker(one, arguments, python, folder, **options) for one in checkouts]
+        workers = [
+            Worker(one, arguments, python, folder, place, **options)
+            for place, one in enumerate(checkouts)
+        ]
         for one in workers:
             stack.callback(one.stop)
         yield workers

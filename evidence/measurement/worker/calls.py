@@ -1,5 +1,6 @@
 """Timing a batch of calls: of a plain function or a coroutine function, prepared or not."""
 
+import gc
 import inspect
 import time
 from collections.abc import Callable
@@ -87,6 +88,7 @@ class Job:
 class Calls:
     def __init__(self, job: Job, loop: EventLoop) -> None:
         self.meter: Meter | None = None
+        self._has_collected = False  # the garbage collector has run within a metered span
         self._function, self._read, self._events = job.function, job.timer, loop
         self._prepare, self._finish = job.prepare, job.finish
         self._span = job.counts.iterations if job.counts else 1
@@ -104,10 +106,12 @@ class Calls:
             result = None  # freed before the next call, and outside its time
             if self._prepare:
                 function = self._prepare()
+            collections = gc.get_stats() if meter else None
             before = meter.clocks.read() if meter else None
             seconds, result = self._timed(function, calls)
             if meter and before:
                 meter.add(before, seconds, meter.clocks.read())
+                self._has_collected |= collections != gc.get_stats()
             total += seconds
             if self._finish:
                 self._events.result_of(self._finish())
@@ -117,6 +121,19 @@ class Calls:
                 "work: wrap it in list(...), or in a function that runs through it"
             )
         return total, result
+
+    def collect_garbage(self) -> float:
+        """The seconds for the young garbage of the latest batch, which the other side would pay.
+
+        Only if that batch set off collections itself. Otherwise these would stand in for the
+        automatic ones, and so keep off the full collections that those lead to.
+        """
+        if not (self.meter and self._has_collected):
+            return 0.0
+        self._has_collected, before = False, self.meter.clocks.read()
+        seconds, _ = _loop(partial(gc.collect, 1), self._read, 1)
+        self.meter.add(before, seconds, self.meter.clocks.read())
+        return seconds
 
     def peak_memory(self) -> int:
         """The most bytes that one untimed call held at once, as Python's allocators count them."""

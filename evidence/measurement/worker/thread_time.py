@@ -1,10 +1,11 @@
 """Where a thread's time goes: running, waiting for a core, asleep, or in others that help it."""
 
+import glob
 import os
 import sys
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ class ThreadTime:
 
     def __init__(self, children: Sequence[int] = ()) -> None:
         self._file: int | None = None
-        self._children = children
+        self.children = list(children)
         if sys.platform == "linux":
             with suppress(OSError):
                 file = os.open(SCHEDSTAT, os.O_RDONLY)
@@ -41,7 +42,7 @@ class ThreadTime:
                 self._file = file if any(map(int, os.pread(file, 128, 0).split())) else None
 
     def read(self) -> Stamp:
-        children = _ended_children_cpu(), sum(map(_process_cpu, self._children))
+        children = _ended_children_cpu(), sum(map(_process_cpu, self.children))
         # Reading a CPU clock often ends the thread's turn on the core. So that the wait and the
         # clocks are of one moment, read until no wait came in between.
         waited, before = self._waited(), -1
@@ -84,17 +85,33 @@ class Meter:
 
     def take(self, loops: int) -> dict[str, Any]:
         """The fields of a `Sample`, for one call of the batch that has just ended."""
-        alone = self._helpers <= _HELP_SECONDS + _HELP_SHARE * self._thread
+        if self._slept and self._is_alone():  # it may have waited for a child that is new
+            new = {*descendants(os.getpid())} - {*self.clocks.children}
+            self.clocks.children += new
+            used = sum(map(_process_cpu, new))
+            self._cpu, self._helpers = self._cpu + used, self._helpers + used
         clocks = {
             "own": self._own / loops if self._told else None,
             "cpu": self._cpu / loops,
             "ran": self._ran / loops,
-            "alone": alone and self._told,
+            "alone": self._is_alone() and self._told,
             "slept": self._slept,
         }
         self._own = self._cpu = self._ran = 0.0
         self._slept = False
         return clocks
+
+    def _is_alone(self) -> bool:
+        return self._helpers <= _HELP_SECONDS + _HELP_SHARE * self._thread
+
+
+def descendants(pid: int) -> Iterator[int]:
+    """As far as Linux tells. It is quick, unlike a search of all processes."""
+    for file in glob.glob(f"/proc/{pid}/task/*/children"):
+        with suppress(OSError), open(file) as listed:
+            for child in map(int, listed.read().split()):
+                yield child
+                yield from descendants(child)
 
 
 def let_threads_settle() -> None:

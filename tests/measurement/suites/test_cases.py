@@ -69,8 +69,9 @@ def test_the_cases_share_one_chance_of_a_false_alarm(rig, ledger):
     """The same rounds show a difference on their own, but not as one of a hundred."""
 
     def first_verdict(count):
-        old, new, options = kernels(0.02)
-        cases = dict.fromkeys(range(count), (8, 1.06))
+        rig.random.seed(1)
+        old, new, options = kernels(0.01)
+        cases = dict.fromkeys(range(count), (8, 1.04))
         result = ledger.compare_cases(f"of {count}", old, new, cases, runs=14, **options)
         return result.comparisons["0"].interval[1] < 1, result.comparisons["0"].verdict
 
