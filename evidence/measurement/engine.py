@@ -22,6 +22,7 @@ from evidence_verify.ops.timing import blocks
 # in 19 of 20 cases.
 FEWEST_SAMPLES, FEWEST_PAIRS = 10, 14
 _LOOK_GROWTH = 1.25
+_GATE_SECONDS = 300  # a gate goes on past a default limit, if it is likely to be decided by then
 _GRACE_SECONDS, _GRACE_SHARE = 5, 0.25  # for the other questions, once one has failed its gate
 
 
@@ -134,7 +135,9 @@ class _Run:
         if not (rounds.count or rounds.workloads[0].is_fresh):  # they have just begun again
             return ""
         elapsed = self._elapsed(rounds)
-        if elapsed >= self._budget and (plan.max_time or (has_fewest and not plan.runs)):
+        is_in_reach = plan.fail_if_slower is not None and max(self._needed, elapsed) < _GATE_SECONDS
+        may_stop = plan.max_time or (has_fewest and not (plan.runs or is_in_reach))
+        if elapsed >= self._budget and may_stop:
             return "time"
         return "failure" if elapsed >= self._grace_ends and not plan.runs else ""
 

@@ -131,6 +131,14 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
     assert rig.compare(ledger, 1.0, max_time=100).verdict == "equivalent"
 
 
+def test_a_gate_that_is_in_reach_goes_on_past_the_default_limit_only(rig, ledger):
+    noisy(rig, 0.7)
+    assert rig.compare(ledger, 1.0, fail_if_slower=0.05, max_time=60).gate == "undecided"
+    noisy(rig, 0.7)
+    patient = rig.compare(ledger, 1.0, fail_if_slower=0.05)
+    assert patient.gate == "passed" and 60 < patient.seconds < 300
+
+
 def test_an_undecided_gate_says_how_long_its_own_limit_would_take(rig, ledger):
     noisy(rig, 0.2)
     short = rig.compare(ledger, 1.0, max_time=1, fail_if_slower=0.05)
