@@ -132,9 +132,9 @@ def test_a_gate_stops_when_it_is_decided_and_explains_the_verdict(rig, ledger, c
 
 
 def test_a_gate_that_is_in_reach_goes_on_past_the_default_limit_only(rig, ledger):
-    noisy(rig, 0.7)
+    noisy(rig, 0.5)
     assert rig.compare(ledger, 1.0, fail_if_slower=0.05, max_time=60).gate == "undecided"
-    noisy(rig, 0.7)
+    noisy(rig, 0.5)
     patient = rig.compare(ledger, 1.0, fail_if_slower=0.05)
     assert patient.gate == "passed" and 60 < patient.seconds < 300
 
