@@ -30,7 +30,9 @@ class Work:
 
 with evidence.Ledger("ledger") as ledger:
     for control in (0.9217, 1.0671, 1.0081):
-        print(ledger.compare("kernel", Work([1, control]), Work([0.938] * 2), timer=timer, runs=50))
+        print(
+            ledger.compare("kernel", Work([1, control]), Work([0.938] * 2), timer=timer, runs=400)
+        )
     print(ledger.judge("kernel", 1.05, spread=0.01, by="a made-up contest server").value)
     ledger.note("The new kernel is 6.6 % faster.", kind="rejected", about="kernel")
     ledger.note("The rig was never compared with itself.", kind="cause", about="kernel")

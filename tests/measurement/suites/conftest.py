@@ -53,6 +53,7 @@ def quick(monkeypatch, tmp_path):
     monkeypatch.setattr(sensors, "foreign_load", lambda *_: None)
     monkeypatch.setattr(sensors, "SYS", tmp_path / "sys")
     monkeypatch.setattr(watch, "LOAD_SECONDS", 0)
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
