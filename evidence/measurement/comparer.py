@@ -63,7 +63,7 @@ class Comparer(Sampler):
         with self._set_up(baseline.first, fixture) as show:
             began = time.monotonic()
             self.begin()
-            self._threads = sensors.threads()
+            self._threads = set() if baseline.first.is_process else sensors.threads()
             try:
                 engine.run([self], self._plan, self._watch, show, began=began)
             finally:

@@ -8,6 +8,7 @@ from evidence.ledger.read.reader import Reader
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
 from evidence_verify.ops.entry import behind
+from evidence_verify.ops.timing import rules
 from evidence_verify.report.results import CITABLE
 
 Outcome = Literal["reproduced", "differs", "not comparable"]
@@ -17,7 +18,7 @@ _OF_THE_RUN = "it describes the run, and is no result"
 _SPREADS = ("mad", "mean", "stdev", "min", "max")
 _UNDECIDED = frozenset({"inconclusive", "undecided", "unresolved", "uninformative"})
 _RUN_PARTS = ("low", "high", "control", "band")  # how the name of such a part ends
-_RATIOS = frozenset({"ratio", "comparison", "paired", "suite", "totals", "totals_suite"})
+_RATIOS = frozenset({"ratio", *rules.RATIOS, *rules.MEANS})
 _FLOORS_WITHIN = 2  # a factor. A floor has no interval, and rounding differs between devices.
 _WIDER, _WIDE = 4, 0.5  # than the author's interval; as a share of the author's value
 

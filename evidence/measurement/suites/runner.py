@@ -135,8 +135,9 @@ class SuiteRun:
 
     def _measure(self, places: Sequence[Worker], show: progress.Show) -> None:
         plan, began, cores = self._plan, time.monotonic(), sensors.usable_cores()
-        for worker in places if plan.max_time else ():
-            worker.deadline = began + (plan.max_time or 0)
+        if plan.max_time:
+            for worker in places:
+                worker.deadline = began + plan.max_time
         arms = self._collect(places)
         load = sensors.foreign_load(cores, plan.backends)
         self._watch = Watch(self._name, load, sensors.cpu_clock(cores), plan.max_load)
