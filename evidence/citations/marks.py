@@ -11,6 +11,7 @@ from typing import NamedTuple
 from evidence.ledger.read import intervals
 from evidence.ledger.read.intervals import Interval, Spread
 from evidence.ledger.read.reader import Reader
+from evidence.text import remarks
 from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format import nodes
@@ -25,7 +26,7 @@ DOCUMENT_FORM = 3
 DECLARED, IMPORTED, UNCHECKED, LOOSE, ATTEMPTS, OLDER, COPIED, CONDEMNED, THIN, OWN = (
     "†‡\u2217§¶‖≡◊△○"
 )
-BATCHES = "⊓"
+BATCHES, CAVEAT = "⊓⊗"
 _UNSIGNED = _INTERVAL, _WITHIN_ONE_RUN, SPREAD = "interval", "within one run", "spread"
 _SECOND_FORM = "Ranges and whiskers are confidence intervals within one run"
 _SENTENCES = {
@@ -39,6 +40,7 @@ _SENTENCES = {
     CONDEMNED: "Timed by a method that has repeatedly told identical work apart",
     THIN: "There are too few samples to support this percentile",
     BATCHES: "Each sample is the mean of many calls, so this does not describe single calls",
+    CAVEAT: "May not measure what was meant",
     OWN: "This figure is the author's own, and was not checked against the data",
     _INTERVAL: (
         "Ranges and whiskers are confidence intervals across processes, runs or a comparison's "
@@ -142,6 +144,7 @@ def _found(reader: Reader, claim: Claim) -> Iterator[Mark]:
             yield Mark(LOOSE, _LIMITS.get(code, "in a witness's tolerance"))
         elif code in _BY_CODE:
             yield Mark(_BY_CODE[code])
+    yield from (Mark(CAVEAT, words) for words in remarks.caveats(claim))
     choice = reader.choice_behind(claim)
     if choice.attempts > 1:
         yield Mark(ATTEMPTS, choice.name, choice.attempts)

@@ -201,9 +201,10 @@ class Comparer(Sampler):
         self._warnings += rounds.schedule.warnings
         for first, second in self._sides:
             first.absorb(second)
-        baseline = self._record_side(0, [], [self._terms.guard_policy])
+        baseline = self._record_side(0, [], [], [self._terms.guard_policy])
         # A claim shows only what the candidate's series says, so that must speak for both sides.
         said = _if_left_running(self._sides[0].first)
+        of_baseline = self._sides[0].first.method().get("caveats", ())
         self.judged = []
         for side, prefix in enumerate(self._prefixes, 1):
             context = [self._terms.candidate_policy]
@@ -212,7 +213,8 @@ class Comparer(Sampler):
                 context.insert(0, self._batch.facts(outputs.ROLE, given, source="measured"))
             ruled = [*context[:-1], self._terms.policies[side - 1], *baseline]
             warnings = [*said, *self._outputs.warnings(side)]
-            self.judged.append(self._record_side(side, warnings, context, ruled)[0])
+            caveats = [*of_baseline, *self._outputs.caveats(side)]
+            self.judged.append(self._record_side(side, warnings, caveats, context, ruled)[0])
             for part in self._paired:
                 op, params = _CLAIMS[part]
                 self._batch.attempt(f"{prefix}/{part}", op, self.judged[-1:], params)
@@ -221,12 +223,13 @@ class Comparer(Sampler):
         self,
         side: int,
         warnings: Sequence[str],
+        caveats: Sequence[str],
         context: Sequence[Entry],
         ruled: Sequence[Entry] | None = None,
     ) -> list[Entry]:
         """Returns its series on each clock. A candidate's first is judged, and rests on `ruled`."""
         name, workload, rounds = self._names[side], self._sides[side].first, self.rounds
-        shared = [self._method(workload, warnings, self._calls(side)), self._shared]
+        shared = [self._method(workload, warnings, self._calls(side), caveats), self._shared]
         (clock, *further), conditions = self._terms.clocks, list[Entry]()
         for one in further:
             named = self._terms.series_names(side, one).candidate
@@ -245,7 +248,7 @@ class Comparer(Sampler):
         else:
             how = shared[0]
             if rounds.schedule.together:
-                how = self._method(workload, [*warnings, _SHARED_CORE])
+                how = self._method(workload, [*warnings, _SHARED_CORE], caveats=caveats)
             plain = self._series(
                 name, rounds.times(side, "wall"), "s", [how, self._shared, *context]
             )

@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from evidence.measurement.workload import Sample, Workload
 from evidence_verify.format.errors import InputError
 
 Same = Callable[[Any, Any], object]
+_BUFFERS = (np.ndarray, bytearray, list, dict, set)  # safe to copy, also when nobody has asked
 
 
 class Outputs:
@@ -19,6 +22,7 @@ class Outputs:
         self._same: Same = wanted if callable(wanted) else equal
         # For each workload, a text for each trial. Outputs that agree have the same text.
         self._texts: list[list[str]] = [[] for _ in workloads]
+        self._is_steady = False  # the baseline gives the same output every time
 
     def try_all(self) -> list[Sample]:
         """Call each workload once. Only two outputs are held at any time."""
@@ -26,6 +30,8 @@ class Outputs:
         if self.required:  # the next call may write into the same buffer
             with suppress(Exception):
                 expected = copy.deepcopy(expected)
+        elif type(expected) in _BUFFERS:
+            expected = copy.copy(expected)
         samples, printed = [sample], self._workloads[0].is_process
         self._texts[0].append(text := str(expected) if printed else "the baseline's result")
         for workload, texts in zip(self._workloads[1:], self._texts[1:], strict=True):
@@ -33,6 +39,11 @@ class Outputs:
             samples.append(sample)
             other = str(output) if printed else "another result"
             texts.append(text if self._agree(expected, output) else other)
+        self._is_steady = self._texts[0] == self._texts[1]
+        is_command = printed and not self._workloads[0].is_fresh
+        if is_command and any(map(self.caveats, range(1, len(self._texts) // 2))):
+            # Two runs in a row may print the same time of day.
+            self._is_steady = self._agree(expected, self._workloads[0].trial().output)
         return samples
 
     def differ(self, side: int) -> bool:
@@ -45,12 +56,18 @@ class Outputs:
         return {"baseline": self._texts[0] * 2, "candidate": first + second}
 
     def warnings(self, side: int) -> list[str]:
-        repeats = self._texts[0] == self._texts[1]
-        if self.required and not repeats:
+        if self.required and self._texts[0] != self._texts[1]:
             return ["the baseline's own two runs differ in output: keep times and paths out of it"]
-        option = "--same-output" if self._workloads[0].is_process else "same_output=True"
-        warning = f"the two sides give different output; {option} would refuse that"
-        return [warning] if repeats and not self.required and self.differ(side) else []
+        return []
+
+    def caveats(self, side: int) -> list[str]:
+        if self.required or not (self._is_steady and self.differ(side)):
+            return []
+        first, words = self._workloads[0], "the two sides give different output"
+        if first.is_fresh:  # a suite's tests make their own assertions
+            return [words]
+        option = "--same-output" if first.is_process else "same_output=True"
+        return [f"{words}; {option} would refuse that"]
 
     def _agree(self, expected: object, output: object) -> bool:
         try:

@@ -162,16 +162,27 @@ class Sampler:
         return self._batch.series(name, samples, unit=unit, source="measured", inputs=inputs)
 
     def _method(
-        self, workload: Workload, warnings: Sequence[str] = (), more: Mapping[str, object] = {}
+        self,
+        workload: Workload,
+        warnings: Sequence[str] = (),
+        more: Mapping[str, object] = {},
+        caveats: Sequence[str] = (),
     ) -> Entry:
+        """A caveat is a warning that the series may not measure what was meant.
+
+        It is a clause that can follow "But", and goes into the answer's first line and into
+        documents. A workload gives its own in its method, under "caveats".
+        """
         plan = self._plan
         facts: dict[str, Any] = {"timer": workload.timer, "path": plan.path or workload.path}
         facts |= {"data": plan.data, "affinity": plan.affinity and list(plan.affinity)}
         facts |= {**workload.method(), **more}
         if counts := workload.by_process(self.rounds.count):
             facts["by_process"] = counts
+        if caveats := [*dict.fromkeys([*facts.pop("caveats", ()), *caveats])]:
+            facts["caveats"] = caveats
         facts["warnings"] = [
-            *dict.fromkeys([*facts.get("warnings", ()), *self._warnings, *warnings])
+            *dict.fromkeys([*caveats, *facts.get("warnings", ()), *self._warnings, *warnings])
         ]
         if backends := len(plan.backends):
             facts["backends"] = backends

@@ -102,7 +102,9 @@ def _trouble(run: Run) -> str | None:
         case "undecided":
             return "are undecided"
     compared = (one for one in run.with_members() if isinstance(one, Comparison))
-    return "are slower" if any(one.verdict == "slower" for one in compared) else None
+    if any(one.verdict == "slower" for one in compared):
+        return "are slower"
+    return "may not measure what was meant" if run.caveats else None
 
 
 def _answer(run: Run) -> str:

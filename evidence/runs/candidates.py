@@ -7,7 +7,7 @@ from typing import Any
 from evidence.runs.comparison import Comparison, table_of, worst_first
 from evidence.runs.inference import AGREEMENT, PAIRED
 from evidence.runs.record import Record
-from evidence.runs.run import OUTCOMES, Outcome, Run
+from evidence.runs.run import OUTCOMES, Outcome, Run, caveats_among
 from evidence.text import remarks
 from evidence.text.table import Table
 from evidence_verify import Claim
@@ -38,11 +38,16 @@ class Candidates(Run):
         return worst.result if worst.ratio is None else f"{label}: {worst.result}"
 
     @property
+    def caveats(self) -> list[str]:
+        return caveats_among(self.ranked)
+
+    @property
     def answer(self) -> str:
         label, worst = next(iter(self.ranked.items()))
         if worst.ratio is None or len(self.members) == 1:  # one crash ends the rounds of all
             return worst.answer
-        return f"{worst.answer} That is {label}, the worst of {len(self.members)} candidates."
+        which = f"That is {label}, the worst of {len(self.members)} candidates."
+        return self._with_caveats(f"{worst.finding} {which}")
 
     def details(self) -> Iterator[str]:
         yield from self.table().lines()

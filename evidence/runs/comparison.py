@@ -143,6 +143,11 @@ class Comparison(Run):
     @property
     def answer(self) -> str:
         """Such as "Failed: 9.8 % slower (7.9 to 11.6), over the limit of 5 %."."""
+        return self._with_caveats(self.finding)
+
+    @property
+    def finding(self) -> str:
+        """Its answer, without the caveats."""
         if self.stands and self.interval and self.calls.pauses:
             return f"{self._verdict_in_words()} {self.calls.pauses}"
         return self._verdict_in_words()
@@ -191,7 +196,7 @@ class Comparison(Run):
             yield f"{effort}; {self._times()}"
         if self.calls.first:
             yield self.calls.first
-        yield from (one.words for one in self.remarks() if one.code != self.standing)
+        yield from self._further_remarks()
 
     def table(self) -> Table:
         return table_of({self.name: self}, "comparison")
@@ -241,7 +246,7 @@ def worst_first(one: Comparison) -> tuple[int, float]:
         return 0, size
     if one.gate == "undecided":
         return 1, size
-    if one.stands and one.verdict in ("slower", "faster"):
+    if one.stands and (one.verdict in ("slower", "faster") or one.caveats):
         return 2, size
     if not one:
         return 3, 0

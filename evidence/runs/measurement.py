@@ -55,6 +55,11 @@ class Recording(Run):
 
     @property
     def answer(self) -> str:
+        return self._with_caveats(self.finding)
+
+    @property
+    def finding(self) -> str:
+        """Its answer, without the caveats."""
         if self.standing not in CITABLE:
             return self.why_void
         return sentence(f"{self._figures()}, {self.result}")

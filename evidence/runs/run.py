@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from evidence.runs.record import Kind
 from evidence.text import refusals, remarks
 from evidence.text.answers import Answer
-from evidence.text.display import quantity, sentence
+from evidence.text.display import quantity, sentence, shortened
 from evidence.text.refusals import Refusal
 from evidence.text.table import Cell, Table
 from evidence_verify import Claim
@@ -88,13 +88,26 @@ class Run(Answer):
 
     @property
     def result_cell(self) -> Cell:
+        if self.caveats:
+            style = _STYLES["failed" if self.outcome == "failed" else "undecided"]
+            return Cell(f"{self.result}, with a caveat", style)
         return Cell(self.result, _STYLES.get(self.outcome, ""))
+
+    @property
+    def caveats(self) -> list[str]:
+        """Why it may not have measured what was meant. They are part of its answer."""
+        return remarks.caveats(self.lead) if self.standing in CITABLE else []
+
+    def _with_caveats(self, answer: str) -> str:
+        if not (caveats := self.caveats):
+            return answer
+        return f"{answer} But {'. Also, '.join(caveats)}."
 
     @property
     def answer(self) -> str:
         if self.standing not in CITABLE:
             return self.why_void
-        return f"{quantity(self.lead.value, self.lead.unit)}, {self.result}."
+        return self._with_caveats(f"{quantity(self.lead.value, self.lead.unit)}, {self.result}.")
 
     @property
     def why_void(self) -> str:
@@ -114,7 +127,14 @@ class Run(Answer):
     def details(self) -> Iterator[str]:
         if self.refusal:
             yield f"{sentence(refusals.CONSEQUENCE)} {self.refusal.remedy}"
-        yield from (one.words for one in self.remarks() if one.code != self.standing)
+        yield from self._further_remarks()
+
+    def _further_remarks(self) -> Iterator[str]:
+        """Those that the answer has not made."""
+        told = self.caveats
+        for one in self.remarks():
+            if one.code != self.standing and one.words not in told:
+                yield one.words
 
     def table(self) -> Table:
         rows = [
@@ -149,7 +169,8 @@ class Run(Answer):
 
     def to_json(self) -> dict[str, Any]:
         found = {key: value for key, value in self.summary().items() if key != "members"}
-        return found | {"claims": {part: asdict(one) for part, one in self.claims.items()}}
+        claims = {part: asdict(one) for part, one in self.claims.items()}
+        return found | {"caveats": self.caveats, "claims": claims}
 
     def __repr__(self) -> str:
         """A failed `assert` shows this."""
@@ -178,8 +199,23 @@ class Figure(Run):
     @property
     def answer(self) -> str:
         if self.standing in CITABLE and isinstance(self.lead.value, str):
-            return sentence(self.lead.value)
+            return self._with_caveats(sentence(self.lead.value))
         return super().answer
+
+
+def caveats_among(members: Mapping[str, Run]) -> list[str]:
+    """What holds for all of them, and the first of the others under its label."""
+    said = {label: one.caveats for label, one in members.items()}
+    every = dict.fromkeys(words for caveats in said.values() for words in caveats)
+    shared = [words for words in every if all(words in caveats for caveats in said.values())]
+    labels = [label for label, caveats in said.items() if caveats and {*caveats} != {*shared}]
+    if not labels:
+        return shared
+    own = [words for words in said[labels[0]] if words not in shared]
+    found = [*shared, f"in {shortened(labels[0])}, {own[0]}", *own[1:]]
+    if more := len(labels) - 1:
+        found.append(f"{more:,} more {'has' if more == 1 else 'have'} a caveat")
+    return found
 
 
 class MisfitError(Exception):

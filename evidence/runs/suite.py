@@ -9,7 +9,7 @@ from evidence.runs import comparison, inference
 from evidence.runs.comparison import Comparison, table_of, worst_first
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of
-from evidence.runs.run import Evidence, MisfitError, Outcome, Run, speaker
+from evidence.runs.run import Evidence, MisfitError, Outcome, Run, caveats_among, speaker
 from evidence.text import changes, remarks
 from evidence.text.display import duration, sentence, shortened
 from evidence.text.table import Table
@@ -96,7 +96,16 @@ class Suite(Run):
         return f"{self.outcome}: {counts}" if self.gate else counts
 
     @property
+    def caveats(self) -> list[str]:
+        if self.outcome == "void":
+            return []
+        return caveats_among({label: one for label, one in self._ranked().items() if one.stands})
+
+    @property
     def answer(self) -> str:
+        return self._with_caveats(self._finding())
+
+    def _finding(self) -> str:
         if self.outcome == "void":
             return self.why_void
         if list(self.members) == [SETUP]:
@@ -147,6 +156,7 @@ class Suite(Run):
         elif self.gate == "undecided" and not self._doubts():
             yield "If it was meant that nothing is compared, give --allow-changed."
         yield from self._advice()
+        yield from self._further_caveats()
         yield from (
             f"Note: {shortened(one.words)}." for one in self.remarks() if one.code in LOOSENED
         )
@@ -259,6 +269,14 @@ class Suite(Run):
         highest = max(one.interval[1] for one in self.compared.values() if one.interval)
         return f", and the worst is {changes.at_most(highest)}"
 
+    def _further_caveats(self) -> Iterator[str]:
+        """Those that the answer had no room for."""
+        told = self.caveats
+        for label, one in self._ranked().items():
+            for words in one.caveats:
+                if words not in told and f"in {shortened(label)}, {words}" not in told:
+                    yield f"In {shortened(label)}, {words}."
+
     def _advice(self) -> Iterator[str]:
         """Of those that are furthest from an answer."""
         unanswered = [one for one in self.compared.values() if not one]
@@ -291,8 +309,10 @@ class Speedups(Suite):
             ends = f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
             yield f"The speed-up is {self.speedup:.3f}×{ends} in the geometric mean."
         yield from self._advice()
+        yield from self._further_caveats()
         said = (one for member in self.members.values() for one in member.remarks())
-        yield from dict.fromkeys(one.words for one in said if one.code not in remarks.OF_ONE_RUN)
+        told = {*remarks.OF_ONE_RUN, remarks.CAVEAT}
+        yield from dict.fromkeys(one.words for one in said if one.code not in told)
 
     def table(self) -> Table:
         table = table_of(self.members, self._noun)

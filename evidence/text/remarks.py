@@ -10,7 +10,7 @@ from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.report.notes import LOOSENED
 
-UNWATCHED = "not-observable"
+UNWATCHED, CAVEAT = "not-observable", "caveat"
 # What every sound comparison has to say. A list of results leaves these to `show NAME`.
 ROUTINE = frozenset({"guard-reading", "control-held", "clock-own", "clock-wall"})
 OF_ONE_RUN = frozenset({"guard-reading", "control-held", "control-unresolved", "under-load"})
@@ -38,6 +38,12 @@ def on(claim: Claim, refusal: Refusal | None = None, *, with_options: bool = Tru
         given = (f"{c.name} = {quantity(c.value, c.unit)}" for c in claim.constants)
         said.append(of("uses-declared", f"uses the declared {'; '.join(given)}"))
     return [*said, *map(of, claim.note_codes, claim.notes)]
+
+
+def caveats(claim: Claim) -> list[str]:
+    """Why it may not measure what was meant. An answer has these in its first line."""
+    notes = zip(claim.note_codes, claim.notes, strict=True)
+    return [words for code, words in notes if code == CAVEAT]
 
 
 def in_words(claim: Claim, refusal: Refusal | None = None) -> list[str]:

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording
-from evidence.runs.run import Outcome, Run
-from evidence.text import remarks
+from evidence.runs.run import Outcome, Run, caveats_among
+from evidence.text import escapes, remarks
 from evidence.text.display import quantity
 from evidence.text.table import Content, Table
 from evidence_verify.report.results import CITABLE
@@ -63,7 +63,10 @@ class Ranking:
         return Table(["command", *self._parameters, *figures, "result"], rows, figures, foot)
 
     def markdown(self) -> str:
-        return "\n".join([*self.table().markdown(), ""])
+        """A caveat comes before the table, as it is in the terminal's first line."""
+        doubtful = (row for row in self.rows if row.run.caveats and not row.is_baseline)
+        answers = [escapes.markdown(f"{row.label}: {row.run.answer}") + "\n" for row in doubtful]
+        return "\n".join([*answers, *self.table().markdown(), ""])
 
     def csv(self) -> str:
         """Times are in seconds, and unrounded."""
@@ -121,12 +124,17 @@ class Timings(Run):
         return max(one.exit_code for one in self.members.values())
 
     @property
+    def caveats(self) -> list[str]:
+        return caveats_among(self.members)
+
+    @property
     def answer(self) -> str:
         """That of a command that failed, or else of the fastest."""
         label, run = max(self.members.items(), key=lambda pair: pair[1].exit_code)
         if run.crashed:
             return f"{run.answer} That is {label}."
-        return f"{run.answer} That is {label}, the lowest median of {len(self.members)}."
+        which = f"That is {label}, the lowest median of {len(self.members)}."
+        return self._with_caveats(f"{run.finding} {which}")
 
     def details(self) -> Iterator[str]:
         beside = ((label, [*one.beside()]) for label, one in self.members.items())

@@ -22,7 +22,8 @@ def row(run: Recording) -> TestRow:
     figures |= {"spread": run.spread, "memory": run.shown("memory/max")}
     figures["samples"] = f"{run.lead.samples:,}"
     said = remarks.on(run.lead, run.refusal and run.refusal._replace(spelling=refusals.PYTEST))
-    return {"name": run.name, "figures": figures, "result": run.result, "remarks": said}
+    result = run.result_cell.words
+    return {"name": run.name, "figures": figures, "result": result, "remarks": said}
 
 
 def table(rows: Sequence[TestRow]) -> Table:

@@ -43,11 +43,16 @@ def test_a_result_that_goes_wrong_later_or_shares_a_buffer_is_caught(compare):
     assert compare(fill(1), fill(2), same_output=True).same_output is False
 
 
-def test_unasked_a_difference_is_a_warning_unless_the_baseline_varies(compare):
+def test_unasked_a_difference_is_a_caveat_unless_the_baseline_varies(compare):
     warned = compare(lambda: 1, lambda: 2)
-    assert (warned.gate, warned.same_output) == ("passed", None) and "different output" in str(
-        warned
+    assert (warned.gate, warned.same_output) == ("passed", None)
+    assert warned.answer.endswith(
+        "5 %. But the two sides give different output; same_output=True would refuse that."
     )
+    assert str(warned).count("different output") == 1
+    buffer = np.zeros(2)
+    fill = lambda x: lambda: (buffer.fill(x), buffer)[1]  # noqa: E731
+    assert compare(fill(1), fill(2)).caveats == warned.caveats
     assert "output" not in str(compare(itertools.count().__next__, lambda: 2))
     assert "output" not in str(compare(lambda: 1, lambda: 1))
 

@@ -28,6 +28,7 @@ _MARKS = {
     marks.COPIED: "same samples as a discarded or refused run",
     marks.CONDEMNED: "instrument condemned",
     marks.BATCHES: "of batch means",
+    marks.CAVEAT: "may not measure what was meant",
 }
 
 

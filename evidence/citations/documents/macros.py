@@ -48,6 +48,7 @@ _SIGNS = {
     marks.CONDEMNED: r"\diamond",
     marks.THIN: r"\triangle",
     marks.BATCHES: r"\sqcap",
+    marks.CAVEAT: r"\otimes",
     marks.OWN: r"\circ",
 }
 _PLAIN = re.compile(r"[-+.e\d]+")

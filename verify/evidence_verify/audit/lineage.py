@@ -157,8 +157,11 @@ class Lineages:
         if (source := method_entry(entry)) and source.id not in context:
             context.add(source.id)
             if isinstance(warnings := facts.get("warnings"), list):
-                found.say(note("recorded", str(warning)) for warning in warnings)
-                self.steps += len(warnings)
+                given = facts.get("caveats")
+                caveats = {*map(str, given)} if isinstance(given, list) else set()
+                for words in map(str, warnings):
+                    found.say([note("caveat" if words in caveats else "recorded", words)])
+                self.steps += len(warnings) + len(caveats)
         if entry.load:
             found.traits["checked" if required else "unchecked"] = None
             if "timer" in facts:

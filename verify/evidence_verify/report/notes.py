@@ -104,6 +104,7 @@ _SENTENCES = {
     "not-observable": "not checked for {}, which could not be observed",
     "emulated": "{}",
     "recorded": "{}",  # the producer's own words
+    "caveat": "{}",  # those of them which say that it may not have measured what was meant
     "partly-checked": "only some of the series behind it had checks",
     "mixed-paths": "it mixes different paths: {}",
     "mixed-data": "it mixes different input data: {}",
