@@ -16,6 +16,7 @@ from blake3 import blake3
 
 from evidence.ledger.write import environment
 from evidence.measurement.launcher_client import Exit, Launch, Launcher
+from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
 from evidence.text import redaction
@@ -24,6 +25,7 @@ from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
 
 _log = logging.getLogger("evidence")
+_COLD_SECONDS = 0.05  # for a program and its libraries to be read from the disk
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>`$*\n]|^\s*\w+=|(?<!\S)~")
 
@@ -132,6 +134,7 @@ class Command(Workload):
     timer = "wall clock"
     path = "end to end"
     is_process = True
+    prepare_option = "--prepare"
 
     def __init__(self, recipe: Recipe) -> None:
         recipe.words(recipe.command)
@@ -151,7 +154,6 @@ class Command(Workload):
         )
         for _ in range(times):
             self.sample()
-        self.first_call = self._runs[0].seconds if times else None
         self._runs, self._warmup = [], times
 
     def trial(self) -> Trial:
@@ -165,7 +167,6 @@ class Command(Workload):
 
         (sample,) = self._sample([self], capture)
         self._warmup += 1
-        self.first_call = self.first_call or sample.wall
         return Trial(sample, f"exit {self._runs.pop().code}, blake3:{printed.hexdigest()}")
 
     def sample(self) -> Sample:
@@ -252,6 +253,8 @@ class Command(Workload):
         for command, run in zip(commands, ended, strict=True):
             command._check(command.recipe.command, run, lenient=command.recipe.ignore_failure)
             command._runs.append(run)
+            waited = run.seconds - (run.own or run.seconds)
+            command.first_call = command.first_call or FirstCall(run.seconds, waited, _COLD_SECONDS)
             command.left_running |= run.left_running
             command.hid_children |= run.ignores_children
         return [Sample(r.seconds, r.own, r.cpu, r.alone, r.slept, r.ran) for r in ended]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evidence.measurement import engine, pauses, queues
+from evidence.measurement import engine, first_calls, pauses, queues
 from evidence.measurement import schedule as scheduling
 from evidence.measurement.functions import Batched, size_batches
 from evidence.measurement.outputs import Outputs
@@ -214,6 +214,7 @@ class Comparer(Sampler):
             ruled = [*context[:-1], self._terms.policies[side - 1], *baseline]
             warnings = [*said, *self._outputs.warnings(side)]
             caveats = [*of_baseline, *self._outputs.caveats(side)]
+            caveats += first_calls.of_comparison(self._sides, self.rounds, side)
             self.judged.append(self._record_side(side, warnings, caveats, context, ruled)[0])
             for part in self._paired:
                 op, params = _CLAIMS[part]
@@ -269,8 +270,8 @@ class Comparer(Sampler):
         rounds = self.rounds
         facts: dict[str, object] = {"calls": sum(s.calls for s in rounds.samples[side])}
         firsts = [self._sides[one].first.first_call for one in (0, side)]
-        if None not in firsts:
-            facts["first_calls"] = firsts
+        if all(firsts):
+            facts["first_calls"] = [first.seconds for first in firsts if first]
         return facts | {"pauses": pauses.described(rounds, side)}
 
 

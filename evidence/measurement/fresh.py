@@ -13,6 +13,7 @@ from typing import Any
 
 from evidence.measurement.functions import size_batches
 from evidence.measurement.worker.channel import Channel
+from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system.children import Died, Peer
 from evidence_verify.format.errors import InputError
@@ -93,6 +94,7 @@ class InFreshProcesses(Workload):
         self._child = Peer([sys.executable, "-c", _START, *map(str, sys.path)])
         ready = self._ask([self._opener, self._warmup])
         self.timer, self.loops, self._facts = ready["timer"], ready["loops"], ready["facts"]
+        self.first_call = self.first_call or (ready["first"] and FirstCall(*ready["first"]))
         self._counts.append(0)
         if self._peaks is not None:
             self._peaks += Extra(*ready["extras"]["memory"]).samples
@@ -128,7 +130,11 @@ def serve() -> None:
             work.warm_up(warmup)
             size_batches([[work]])
             order = channel.ask(
-                timer=work.timer, loops=work.loops, facts=work.method(), extras=work.extras()
+                first=work.first_call,
+                timer=work.timer,
+                loops=work.loops,
+                facts=work.method(),
+                extras=work.extras(),
             )
             while order == "sample":
                 order = channel.ask(sample=work.sample())

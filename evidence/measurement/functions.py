@@ -18,6 +18,7 @@ from evidence.measurement.worker.calls import (
     name_of,
     resolution,
 )
+from evidence.measurement.worker.first_call import FirstCall, Opening
 from evidence.measurement.worker.thread_time import Meter
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
@@ -58,7 +59,8 @@ class Batched(Workload):
             return
         self._warmup += times
         self.single_calls += [self.batch(1) for _ in range(times)]
-        self.first_call = next(iter(self.single_calls), None)
+        if self.single_calls and not self.first_call:  # on a device, it loads the kernels
+            self.first_call = FirstCall(self.single_calls[0], cold=math.inf)
 
     @property
     def wanted_seconds(self) -> float:
@@ -131,6 +133,7 @@ class Timed(Batched):
         self.result: object = None  # of the latest call, if `keeps_result`
         self._keeps_result = keeps_result
         self._calls, self.counts = Calls(job, loop), job.counts
+        self._opening = Opening(self._calls, job)
         self._peaks: list[float] | None = [] if memory else None
 
     def warm_up(self, times: int) -> None:
@@ -164,7 +167,8 @@ class Timed(Batched):
     def _batch(self, loops: int) -> tuple[float, object]:
         self.result = None
         with as_input_error():
-            seconds, result = self._calls.batch(loops)
+            seconds, result = self._opening.batch(loops)
+        self.first_call = self._opening.first_call
         self.result = result if self._keeps_result else None
         return seconds, result
 

@@ -70,6 +70,8 @@ class Outputs:
         return [f"{words}; {option} would refuse that"]
 
     def _agree(self, expected: object, output: object) -> bool:
+        if self._workloads[0].is_fresh and None in (expected, output):
+            return True  # a worker has no hash of such a result
         try:
             return bool(self._same(expected, output))
         except Exception as error:

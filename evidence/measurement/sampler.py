@@ -8,7 +8,7 @@ from typing import Any, Literal
 from evidence.ledger.write import rates
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import earlier, engine
+from evidence.measurement import earlier, engine, first_calls
 from evidence.measurement.functions import size_batches
 from evidence.measurement.plan import Plan
 from evidence.measurement.queues import Poller
@@ -250,7 +250,9 @@ class Measurer(Sampler):
             engine.run([self], plan, self._watch, show)
 
         self._describe()
-        context = [self._method(workload), policy]
+        first_call = {"first_call": workload.first_call.seconds} if workload.first_call else {}
+        caveats = first_calls.of_measurement(workload, self.rounds)
+        context = [self._method(workload, (), first_call, caveats), policy]
         series = self._series(name, self.rounds.times(0, "wall"), "s", context)
         self._summarise(name, series, discard=True, of_batches=workload.loops > 1)
         self._claim_rate(name)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from evidence.measurement.worker.first_call import FirstCall
 from evidence.system.sensors import Clock, cpu_clock
 from evidence_verify.format.errors import VerificationError
 
@@ -77,7 +78,8 @@ class Workload(ABC):
     is_fresh = False  # each round has a new process, in which it takes many turns
     may_overlap = False  # with the turns of other sides, whatever the caller has asked for
     turns_left: int | None = None  # in this round, where the caller has fixed the number of calls
-    first_call: float | None = None  # its seconds, which are in no sample
+    first_call: FirstCall | None = None
+    prepare_option = "prepare="  # how its user has something done before each call
     left_running = False  # some call so far has left work running after its end
     hid_children = False  # some call so far has kept its children's CPU time from being counted
 

@@ -194,7 +194,7 @@ class Comparison(Run):
             if self.calls.number not in (None, self.rounds):
                 effort += f", with {self.calls.number:,} calls of the candidate"
             yield f"{effort}; {self._times()}"
-        if self.calls.first:
+        if self.calls.first and not any("first call" in words for words in self.caveats):
             yield self.calls.first
         yield from self._further_remarks()
 

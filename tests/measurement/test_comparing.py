@@ -144,7 +144,7 @@ def test_both_sides_make_the_same_calls_and_a_slow_first_one_is_told_apart(rig, 
     sides = work("old", 2**-16, 2**-16), work("new", 2**-15, 2)
     result = ledger.compare("x", *sides, timer=rig.timer)
     assert (result.ratio, calls["old"]) == (2, calls["new"])
-    assert "The first call is not counted. It took 15 µs → 2 s." in str(result)
+    assert "But the candidate's first call took 2 s (the baseline's 15 µs)" in result.answer
     assert result.to_json()["calls"] == 32 * result.rounds
 
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import pytest
 
 from evidence.ledger.write.recorder import Recorder, session_of
-from evidence.measurement import callables
+from evidence.measurement import callables, first_calls
 from evidence.measurement.functions import Timed
 from evidence.measurement.sampler import Measurer
 from evidence.measurement.worker.calls import EventLoop, Job
@@ -48,6 +48,7 @@ class Recorded:
                     # Further calls would break a test that counts them.
                     memory = bool(options.get("memory")) and not job.counts
                     workload = Timed(job, loop, memory=memory, keeps_result=True)
+                    workload.prepare_option = first_calls.IN_A_TEST
                     recording = measurement.measure(workload, nullcontext())
                 callables.pass_on_interrupt(measurement)
                 results.append(workload.result)

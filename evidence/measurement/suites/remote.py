@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from evidence.measurement.first_calls import IN_A_TEST
 from evidence.measurement.functions import Batched
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.suites.workers import Ended, Ending, Worker
 from evidence.measurement.worker.calls import Counts
+from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Failure, Sample, Trial
 from evidence.system import sensors
 
@@ -21,6 +23,7 @@ class Remote(Batched):
 
     path = "in process"
     is_process = is_fresh = True
+    prepare_option = IN_A_TEST
     batch_seconds = 0.001  # longer, since each costs an exchange with another process
 
     def __init__(self, benchmark: str, worker: Worker, facts: Mapping[str, object]) -> None:
@@ -28,6 +31,7 @@ class Remote(Batched):
         self.worker, self.timer = worker, ""
         self.is_running = self.was_ready = False  # its test, in this round
         self.ending: Ending | None = None
+        self._output: str | None = None  # a hash of what its first call returned
         self._facts = {"benchmark": benchmark, "revision": worker.checkout.commit, **facts}
 
     # A round's test
@@ -49,8 +53,8 @@ class Remote(Batched):
         if not self.timer:
             self.timer, self.timer_is_wall = ready["timer"], ready["is_wall"]
             self.resolution, self._facts["function"] = ready["resolution"], ready["function"]
-            self.first_call, self.may_overlap = ready["first_call"], not sensors.uses_gpu(self._pid)
-            self.single_calls = [] if self.counts else [ready["first_call"]]
+            self.may_overlap = not sensors.uses_gpu(self._pid)
+            self.single_calls = [] if self.counts else [ready["first_call"][0]]
         self._has_children = ready["has_children"]
         if self._has_children:
             self._start_meter()
@@ -71,11 +75,11 @@ class Remote(Batched):
             if self.turns_left:
                 self.turns_left, self._tried = 1, None
             self._tried = self._tried or self.sample()
-            return Trial(self._tried, None)
+            return Trial(self._tried, self._output)
         self._start_meter()
         sample = self._sample(self._ask("batch", loops=1), 1)
         self.single_calls.append(sample.on("own"))
-        return Trial(sample, None)
+        return Trial(sample, self._output)
 
     def batch(self, loops: int) -> float:
         return float(self._ask("batch", loops=loops)["seconds"])
@@ -145,10 +149,13 @@ class Remote(Batched):
 
     def _receive(self) -> dict[str, Any]:
         try:
-            return self.worker.receive()
+            answer = self.worker.receive()
         except Ended as ended:
             self.is_running, self.ending = False, self.ending or ended.ending
             raise
+        if answer.get("first_call") and not self.first_call:
+            self.first_call, self._output = FirstCall(*answer["first_call"]), answer["output"]
+        return answer
 
 
 def run_test(

@@ -18,9 +18,10 @@ from typing import Any
 
 import pytest
 
-from . import fingerprint, fixture
+from . import digest, fingerprint, fixture
 from .calls import WALL_TIMERS, Calls, CannotTime, Counts, EventLoop, Job, name_of, resolution
 from .channel import Channel
+from .first_call import Opening
 from .fixture import Benchmark
 from .preparation import preparation
 from .selection import Selection
@@ -128,7 +129,7 @@ class WorkerPlugin:
         # Garbage that earlier tests left would be collected at this one's expense.
         gc.collect(2 if gc.get_count()[2] else 0)
         with closing(EventLoop()) as loop:
-            batches, is_wall = _Batches(Calls(job, loop)), job.timer in WALL_TIMERS
+            batches, is_wall = _Batches(job, loop), job.timer in WALL_TIMERS
             batches.warm_up(job.counts, self._order["warmup"], self._order["loops"])
             if is_wall:
                 batches.calls.meter = Meter(())
@@ -138,8 +139,8 @@ class WorkerPlugin:
                 is_wall=is_wall,
                 resolution=resolution(job.timer) if self._setting["describe"] else 0,
                 counts=job.counts,
-                first_call=None if job.counts else batches.times[0],
                 has_children=may_have_children(),
+                **batches.first(),
             )
             while order["do"] != "go on":
                 if order["do"] == "batch":
@@ -155,8 +156,10 @@ class WorkerPlugin:
 class _Batches:
     """What a test sees of its benchmark: the last result, and each batch's seconds for one call."""
 
-    def __init__(self, calls: Calls) -> None:
-        self.calls, self.owed = calls, 0
+    def __init__(self, job: Job, loop: EventLoop) -> None:
+        self.calls, self.owed = Calls(job, loop), 0
+        self._opening = Opening(self.calls, job, self._keep_digest)
+        self._output: str | None = None
         self.result: object = None
         self.times: list[float] = []
 
@@ -173,11 +176,19 @@ class _Batches:
 
     def run(self, loops: int) -> dict[str, object]:
         self.result, began, meter = None, time.thread_time(), self.calls.meter
-        seconds, self.result = self.calls.batch(loops)
+        seconds, self.result = self._opening.batch(loops)
         self.times.append(seconds / loops)
         self.owed -= loops
         cpu = time.thread_time() - began  # with any preparation
-        return {"seconds": seconds, "clocks": meter.take(loops) if meter else {}, "cpu": cpu}
+        clocks = meter.take(loops) if meter else {}
+        return {"seconds": seconds, "clocks": clocks, "cpu": cpu, **self.first()}
+
+    def first(self) -> dict[str, object]:
+        """What is known of the first call, which is a timed one if the test fixes the calls."""
+        return {"first_call": self._opening.first_call, "output": self._output}
+
+    def _keep_digest(self, result: object) -> None:
+        self._output = digest.of(result)
 
 
 _NOT_ONE = "it compares functions within one revision"

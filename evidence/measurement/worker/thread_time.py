@@ -45,14 +45,15 @@ class ThreadTime:
         children = _ended_children_cpu(), sum(map(_process_cpu, self.children))
         # Reading a CPU clock often ends the thread's turn on the core. So that the wait and the
         # clocks are of one moment, read until no wait came in between.
-        waited, before = self._waited(), -1
+        waited, before = self.waited(), -1
         while waited != before:
             thread, process, wall = time.thread_time(), time.process_time(), time.perf_counter()
-            before, waited = waited, self._waited()
+            before, waited = waited, self.waited()
         own = None if self._file is None else wall - waited / 1e9
         return Stamp(own, thread, process, *children, _sleeps())
 
-    def _waited(self) -> int:
+    def waited(self) -> int:
+        """Nanoseconds so far, for a core."""
         return 0 if self._file is None else int(os.pread(self._file, 128, 0).split()[1])
 
 

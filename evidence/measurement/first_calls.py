@@ -1,0 +1,85 @@
+"""Whether the repeated calls, which are what is timed, do the work that the first one did.
+
+A function that keeps its result, or that sorts its input in place, does it only once.
+"""
+
+from collections.abc import Sequence
+from statistics import median
+
+from evidence.measurement.rounds import Rounds
+from evidence.measurement.worker.first_call import FirstCall
+from evidence.measurement.workload import Side, Workload
+from evidence.text.display import quantity
+
+IN_A_TEST = "prepare=, or with the setup= of benchmark.pedantic"
+_FAR = 5  # times a repeat
+_LEAST_SECONDS = 20e-6
+# A repeat runs through the code and memory that a cold start had to fetch, so it cannot be much
+# quicker than this.
+_COLDEST = 1000
+_ALIKE = 2  # single calls can be this far apart by chance
+
+
+def of_measurement(workload: Workload, rounds: Rounds) -> list[str]:
+    """Its caveat, if it has one."""
+    first, repeat = workload.first_call, _repeat(rounds, 0)
+    if first and _is_far_slower(first, repeat):
+        return [_caveat(f"the first call took {_time(first.seconds)}", repeat, workload)]
+    return []
+
+
+def of_comparison(sides: Sequence[Side], rounds: Rounds, side: int) -> list[str]:
+    """A slow start that both sides have sets neither apart."""
+    baseline, candidate = (_Start(sides[one], _repeat(rounds, one)) for one in (0, side))
+    if not (baseline.firsts and candidate.firsts):
+        return []
+    # The baseline's two calls come first. If it got quick only afterwards, and the candidate at
+    # once, then the candidate has changed their common input.
+    was_changed = baseline.stays_slow() and not candidate.stays_slow()
+    for label, own, other_label, other, excuse in (
+        ("candidate", candidate, "baseline", baseline, 0 if was_changed else baseline.excess()),
+        ("baseline", baseline, "candidate", candidate, candidate.excess()),
+    ):
+        if all(_is_far_slower(first, own.repeat, _ALIKE * excuse) for first in own.firsts):
+            took = f"the {label}'s first call took {own.shown} (the {other_label}'s {other.shown})"
+            return [_caveat(took, own.repeat, sides[side].first)]
+    return []
+
+
+class _Start:
+    """A side's `firsts`: one for each of its copies that has a process of its own."""
+
+    def __init__(self, side: Side, repeat: float) -> None:
+        calls = [one.first_call for one in side if one.first_call]
+        apart = len(calls) if side.first.is_fresh else 1
+        self.firsts, self._later, self.repeat = calls[:apart], calls[apart:], repeat
+
+    @property
+    def shown(self) -> str:
+        return _time(min(first.seconds for first in self.firsts))
+
+    def excess(self) -> float:
+        return max(0, *(first.seconds - first.aside - self.repeat for first in self.firsts))
+
+    def stays_slow(self) -> bool:
+        return any(_is_far_slower(call, self.repeat) for call in self._later)
+
+
+def _is_far_slower(first: FirstCall, repeat: float, excuse: float = 0.0) -> bool:
+    cold = _LEAST_SECONDS + min(first.cold, _COLDEST * repeat)
+    return first.seconds - first.aside > _FAR * repeat + max(cold, excuse)
+
+
+def _repeat(rounds: Rounds, side: int) -> float:
+    return median(turn.on("own") for one in rounds.taken for turn in one.turns[side])
+
+
+def _caveat(took: str, repeat: float, workload: Workload) -> str:
+    return (
+        f"{took} and a repeat only {_time(repeat)}: if it keeps its result or changes its input, "
+        f"undo that with {workload.prepare_option}"
+    )
+
+
+def _time(seconds: float) -> str:
+    return quantity(float(f"{seconds:.2g}"), "s")

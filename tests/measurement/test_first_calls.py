@@ -1,0 +1,110 @@
+"""A repeat that does not do the first call's work is told in the first line."""
+
+import functools
+import gc
+import importlib
+import itertools
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from evidence.measurement.worker.calls import Calls, EventLoop, Job
+from evidence.measurement.worker.first_call import Opening
+
+REMEDY = "if it keeps its result or changes its input, undo that with prepare="
+TICK = 2**-10
+
+
+@pytest.fixture
+def starting(rig):
+    """A function whose calls take so many ticks in turn, and then as many as the last."""
+
+    def make(*ticks):
+        costs = itertools.chain(ticks, itertools.repeat(ticks[-1]))
+        return lambda: rig.work(next(costs) * TICK)()
+
+    return make
+
+
+def test_a_measurement_says_that_its_first_call_was_far_slower(ledger, rig, starting):
+    for warmup in (0, 1, 3):
+        run = ledger.measure("x", starting(42, 1), timer=rig.timer, runs=8, warmup=warmup)
+        assert run.answer.endswith(
+            f". But the first call took 41 ms and a repeat only 980 µs: {REMEDY}."
+        )
+    assert ledger.measure("x", starting(4, 1), timer=rig.timer, runs=8).caveats == []
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "whose"),
+    [
+        ((40,), (40, 1), "candidate"),
+        ((40, 1), (40,), "baseline"),
+        ((40, 1), (400, 1), "candidate"),
+        ((540, 40), (701, 1), None),
+        ((40, 40, 1), (40, 40, 1), None),
+        ((40,), (3, 1), None),
+    ],
+)
+def test_a_comparison_says_so_if_the_sides_differ(
+    ledger, rig, starting, baseline, candidate, whose
+):
+    run = ledger.compare("x", starting(*baseline), starting(*candidate), timer=rig.timer, runs=8)
+    assert [words.partition("'s")[0] for words in run.caveats] == [f"the {whose}"] * bool(whose)
+    if baseline[0] == 540:
+        assert "The first call is not counted. It took 530 ms → 680 ms." in str(run)
+
+
+def test_a_candidate_that_sorts_the_common_input_is_told(ledger, rig):
+    def sides(data):
+        def sort(into):
+            rig.now += TICK if data == sorted(data) else 40 * TICK
+            into[:] = sorted(data)
+
+        return lambda: sort([]), lambda: sort(data)
+
+    run = ledger.compare("x", *sides([2, 1]), timer=rig.timer, runs=8, fail_if_slower=0.05)
+    took = "the candidate's first call took 39 ms (the baseline's 39 ms)"
+    assert run.caveats == [f"{took} and a repeat only 980 µs: {REMEDY}"]
+
+
+def test_prepare_is_the_remedy(ledger, rig, starting):
+    cached = functools.cache(starting(40))
+    options = {"timer": rig.timer, "runs": 8, "prepare": cached.cache_clear}
+    run = ledger.compare("x", starting(40), cached, **options)
+    assert (run.ratio, run.caveats) == (1, [])
+
+
+def test_imports_and_collections_are_set_aside(tmp_path, monkeypatch):
+    """By a clock that moves only in the module, the collection and the work."""
+    Path(tmp_path, "slow_to_load.py").write_text("import time\ntime.passed[0] += 3\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(time, "passed", passed := [0.0], raising=False)
+    monkeypatch.setattr("evidence.measurement.worker.first_call.ThreadTime.waited", lambda _: 0)
+
+    class Garbage:
+        def __del__(self):
+            passed[0] += 2
+
+    def function():
+        import slow_to_load  # noqa: F401
+
+        cycle = Garbage()
+        cycle.itself = cycle
+        del cycle
+        gc.collect(1)
+        passed[0] += 1
+
+    before = importlib._bootstrap._find_and_load, [*gc.callbacks]
+    with closing(EventLoop()) as loop, monkeypatch.context() as patch:
+        patch.setattr(time, "perf_counter", clock := lambda: passed[0])
+        patch.setattr("evidence.measurement.worker.first_call.WALL_TIMERS", [clock])
+        job = Job(function, function, clock)
+        opening = Opening(Calls(job, loop), job)
+        assert opening.batch(2)[0] == 9
+    del sys.modules["slow_to_load"]
+    assert opening.first_call[:2] == (6, 5)
+    assert (importlib._bootstrap._find_and_load, gc.callbacks) == before
