@@ -11,11 +11,12 @@ from evidence.history import bisection, suite_bisection, suspicions
 from evidence.ledger.read import access
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.ledger.write.session import Session
-from evidence.measurement import recipes, sides, working_tree
-from evidence.measurement.builds import Builds
+from evidence.measurement import recipes, sides
 from evidence.measurement.comparer import Comparer
 from evidence.measurement.options import BisectOptions
 from evidence.measurement.plan import Plan, checked, refuse_misplaced
+from evidence.measurement.revisions import choice, working_tree
+from evidence.measurement.revisions.builds import Builds
 from evidence.measurement.suites.runner import Request
 from evidence.measurement.workload import Failure
 from evidence.system.settings import StrPath
@@ -54,7 +55,7 @@ def bisect(
     commits = bisection.candidates(good, bad or "HEAD")
     ends, benchmark = (commits[0], commits[-1]), None
     plan = Plan.of(options, COMPARE_SECONDS if command else SUITE_SECONDS)
-    context = working_tree.warnings(ends, folder)
+    context = choice.warnings(ends, folder)
     with Recorder(folder) as opened, ExitStack() as stack:
         session = session_of(opened)
         try:

@@ -12,8 +12,7 @@ from typing import Any
 
 from evidence.history import backfill
 from evidence.ledger.write.recorder import Recorder, session_of
-from evidence.measurement import recipes, revisions, sides, working_tree
-from evidence.measurement.builds import Builds
+from evidence.measurement import recipes, sides
 from evidence.measurement.commands import Command, fixture
 from evidence.measurement.comparer import Comparer
 from evidence.measurement.options import (
@@ -23,6 +22,8 @@ from evidence.measurement.options import (
     TimeOptions,
 )
 from evidence.measurement.plan import Plan, checked
+from evidence.measurement.revisions import choice, working_tree
+from evidence.measurement.revisions.builds import Builds
 from evidence.measurement.sampler import Measurer
 from evidence.measurement.workload import Failure
 from evidence.runs.candidates import Candidates
@@ -88,22 +89,20 @@ def compare(
     ledger: Recorder,
     name: str | None,
     commands: Sequence[str],
-    commits: Sequence[str],
+    revisions: Sequence[str],
     keywords: Mapping[str, Any],
 ) -> Comparison | Candidates:
     options = _checked(keywords, CompareCommandsOptions)
-    if options.get("copy") and not commits:
+    if options.get("copy") and not revisions:
         raise InputError("--copy goes with --rev")
     plan, labelled = Plan.of(options, COMPARE_SECONDS), recipes.of(commands, options)
-    if commits and len(labelled) == 1:
-        labelled = dict.fromkeys(distinct(commits), *labelled.values())
-    elif commits:
-        labelled = {}
-    if len(labelled) < 2:
-        raise InputError("give a baseline and a candidate: two commands, or one with --rev twice")
+    if bool(revisions) != (len(labelled) == 1):
+        raise InputError("give a baseline and a candidate: two commands, or one with --rev")
+    names, commits, context, left_out = _chosen(ledger, revisions, plan)
+    if revisions:
+        labelled = dict.fromkeys(distinct(names), *labelled.values())
     (first, *labels), each = labelled, list(labelled.values())
-    context = working_tree.warnings(commits, ledger.path) if commits else []
-    with closing(Builds(each[0])) as builds:
+    with closing(Builds(each[0], left_out)) as builds:
         built = sides.of_revisions(builds, commits) if commits else sides.of_commands(each)
         comparer = Comparer(session_of(ledger), first if name is None else name, plan)
         baseline, *others = built.sides
@@ -114,6 +113,7 @@ def compare(
             assert isinstance(comparer.run, Comparison | Candidates)
             found = comparer.run
             context += _hints(failure, options, commits)
+        context += builds.remarks
     members = found.members if isinstance(found, Candidates) else {labels[0]: found}
     rows = [TimedCommand(first, each[0].parameters, members[labels[0]], "baseline/")]
     rows += [TimedCommand(k, labelled[k].parameters, members[k], "candidate/") for k in labels]
@@ -130,7 +130,7 @@ def compare_pytest(
     ledger: Recorder,
     name: str | None,
     arguments: str | Sequence[str],
-    commits: Sequence[str],
+    revisions: Sequence[str],
     keywords: Mapping[str, Any],
 ) -> Suite:
     from evidence.measurement.suites.runner import Request, SuiteRun
@@ -138,17 +138,26 @@ def compare_pytest(
 
     options = _checked(keywords, PytestOptions)
     plan, request = Plan.of(options, SUITE_SECONDS), Request.of(arguments, options)
-    if len(commits) != 2:
-        raise InputError("--pytest compares two revisions: give --rev BASE --rev CANDIDATE")
-    warnings = working_tree.warnings(commits, ledger.path)
+    if len(revisions) not in (1, 2):
+        raise InputError(
+            "--pytest compares two revisions: give --rev BASE for the working tree, or "
+            "--rev BASE --rev CANDIDATE"
+        )
+    _, commits, warnings, left_out = _chosen(ledger, revisions, plan)
     run = SuiteRun(session_of(ledger), "pytest" if name is None else name, plan, request)
-    with closing(request.builds()) as builds:
+    with closing(request.builds(left_out)) as builds:
         suite = run.compare(builds, *commits)
-    suite = replace(suite, context=[*warnings, *run.hints])
+    suite = replace(suite, context=[*warnings, *run.hints, *builds.remarks])
     _write(options, markdown=lambda: comment.markdown(suite, remarks=suite.context))
     if run.interrupted:
         raise KeyboardInterrupt(suite)
     return suite
+
+
+def _chosen(ledger: Recorder, revisions: Sequence[str], plan: Plan) -> choice.Choice:
+    if not revisions:
+        return choice.Choice([], [], [], [])
+    return choice.of(revisions, ledger.path, is_gated=plan.fail_if_slower is not None)
 
 
 def _checked(keywords: Mapping[str, Any], group: type) -> dict[str, Any]:
@@ -170,5 +179,5 @@ def _hints(failure: Failure, options: Mapping[str, Any], commits: Sequence[str] 
     remedy = "" if options.get("show_output") else "; --show-output shows why"
     hints = [f"It is recorded as a failure{remedy}."]
     if failure.commit:
-        hints.append(working_tree.explained(failure, revisions.commit_of(commits[0])))
+        hints.append(working_tree.explained(failure, commits[0]))
     return hints

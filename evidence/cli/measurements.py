@@ -64,7 +64,11 @@ def compare(
     commands: Annotated[list[str] | None, _COMMANDS] = None,
     name: Name = None,
     rev: Annotated[
-        list[str] | None, typer.Option(metavar="REF", help="A git revision; the baseline first.")
+        list[str] | None,
+        typer.Option(
+            metavar="REF",
+            help="A git revision; the baseline first. Give one to compare your files with it.",
+        ),
     ] = None,
     pytest: Pytest = None,
     lists: Lists = None,

@@ -1,6 +1,7 @@
 """Measuring commits of the past, so that a trend has a beginning."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -9,9 +10,10 @@ from evidence.ledger.read.subjects import Subject, machine_name, may_replace
 from evidence.ledger.write import environment
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import revisions, working_tree
-from evidence.measurement.commands import Command, Recipe, fixture, public
+from evidence.measurement.commands import Command, Recipe, public
 from evidence.measurement.plan import Plan
+from evidence.measurement.revisions import checkouts, choice, working_tree
+from evidence.measurement.revisions.builds import Builds
 from evidence.measurement.sampler import Measurer
 from evidence.measurement.workload import Failure
 from evidence.runs.measurement import Recording
@@ -79,7 +81,7 @@ def fill(
 ) -> Backfill:
     """The recipes go by their names. Ctrl-C raises with what was done as its argument."""
     done: list[Filled] = []
-    context = working_tree.warnings(commits[:1], session.folder.path)
+    context = choice.warnings(commits[:1], session.folder.path)
     try:
         for name, recipe in recipes.items():
             for one in _fill(session, name, recipe, plan, commits):
@@ -95,8 +97,8 @@ def commits_in(given: str) -> list[str]:
     """A range A..B without A, or one revision; along first parents, newest first."""
     start, dots, end = given.partition("..")
     if not dots:
-        return [revisions.commit_of(given)]
-    span = "..".join(revisions.commit_of(one or "HEAD") for one in (start, end))
+        return [choice.commit_of(given)]
+    span = "..".join(choice.commit_of(one or "HEAD") for one in (start, end))
     if not (found := git.ask("rev-list", "--first-parent", span, "--").split()):
         raise InputError(f"there is no commit in {given}: write OLD..NEW, such as HEAD~20..HEAD")
     return found
@@ -121,9 +123,10 @@ def _fill(
         session.commit(batch)
         measurement = Measurer(session, name, plan, marks, claims="values" if claiming else "none")
         try:
-            with revisions.checked_out([commit], recipe.copy) as checkouts:
-                (workload,) = map(Command, revisions.in_checkouts(recipe, checkouts))
-                recording = measurement.measure(workload, fixture([workload]))
+            with closing(Builds(recipe, copies=1)) as builds:
+                places = builds.checkouts([commit])
+                (workload,) = map(Command, checkouts.in_checkouts(recipe, places))
+                recording = measurement.measure(workload, builds.built(places, [workload]))
         except Failure as failure:
             yield Filled(name, commit, failure=str(failure))
             continue

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 from evidence.ledger.write import environment
 from evidence.ledger.write.session import Session
 from evidence.measurement.plan import Plan
-from evidence.measurement.revisions import commit_of
+from evidence.measurement.revisions.choice import commit_of
 from evidence.measurement.workload import Failure
 from evidence.runs.comparison import Comparison
 from evidence.runs.suite import Suite
@@ -273,13 +273,16 @@ class Search:
         """None if the comparison gave no result that stands."""
         baseline, candidate = (newer, older) if self._faster else (older, newer)
         name = f"{self._name}/{baseline:.12}..{candidate:.12}/{purpose}"
-        if not (found := self._recorded(name, older, newer)):
+        found = self._recorded(name, older, newer)
+        if not found or found.comparison.doubt:  # its remedy may have been followed since
             plan = replace(self._plan, fail_if_slower=gate)
             self._compare(
                 baseline, candidate, name, replace(plan, precision=precision or plan.precision)
             )
             self._session.seal({})
             found = self._recorded(name, older, newer)
+        if found and found.comparison.doubt:
+            raise Failure(found.comparison.doubt)
         _log.warning("%.12s against %.12s: %s", newer, older, found or "no result")
         self._made += [found] if found else []
         return found

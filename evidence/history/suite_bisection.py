@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from evidence.history.bisection import question
 from evidence.ledger.write.session import Session
-from evidence.measurement.builds import Builds
 from evidence.measurement.plan import Plan
+from evidence.measurement.revisions.builds import Builds
 from evidence.measurement.suites.runner import Request, SuiteRun, benchmarks_in
 from evidence.measurement.workload import Failure
 from evidence.runs.suite import Suite

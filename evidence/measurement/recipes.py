@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from evidence.ledger.write import numbers
-from evidence.measurement import parameters, working_tree
+from evidence.measurement import parameters
 from evidence.measurement.commands import Recipe, public
 from evidence.measurement.options import TimeOptions, flags_of
+from evidence.measurement.revisions import working_tree
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from evidence.measurement import revisions
-from evidence.measurement.builds import Builds
 from evidence.measurement.commands import Command, Recipe, fixture
+from evidence.measurement.revisions import checkouts, footprints, proof
+from evidence.measurement.revisions.builds import Builds
+from evidence.measurement.revisions.checkouts import Checkout
+from evidence.measurement.revisions.footprints import Footprint
+from evidence.measurement.rounds import COPIES
 from evidence.measurement.sampler import Fixture
-from evidence.measurement.workload import Side
+from evidence.measurement.workload import Side, Trial
 from evidence_verify.format.errors import InputError
 
 
@@ -25,8 +28,42 @@ def of_commands(recipes: Iterable[Recipe]) -> Sides:
 
 
 def of_revisions(builds: Builds, names: Sequence[str]) -> Sides:
-    built = [*map(Command, revisions.in_checkouts(builds.recipe, builds.checkouts(names)))]
-    return Sides([*map(Side, built[::2], built[1::2])], builds.built(built), builds=True)
+    places, made = builds.checkouts(names), list[_InCheckout]()
+    for recipe, place in zip(checkouts.in_checkouts(builds.recipe, places), places, strict=True):
+        is_candidate = len(made) >= COPIES and len(made) % COPIES == 0
+        made.append(_InCheckout(recipe, place, made[0] if is_candidate else None, builds.left_out))
+    return Sides([*map(Side, made[::2], made[1::2])], builds.built(places, made), builds=True)
+
+
+class _InCheckout(Command):
+    """Its first trial shows what it loads. A candidate's first copy is given the `baseline`."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        checkout: Checkout,
+        baseline: "_InCheckout | None",
+        left_out: Sequence[str],
+    ) -> None:
+        super().__init__(recipe)
+        self._checkout, self._baseline, self._left_out = checkout, baseline, left_out
+        self._footprint: Footprint | None = None
+
+    def trial(self) -> Trial:
+        if self._footprint:
+            return super().trial()
+        footprints.begin(self._checkout)
+        try:
+            found = super().trial()
+            self._footprint = Footprint(self._checkout, self.recipe)
+        finally:
+            footprints.end(self._checkout)
+        if self._baseline and (base := self._baseline._footprint):
+            self.doubt = proof.doubt(base, self._footprint, self.recipe, self._left_out)
+        return found
+
+    def method(self) -> dict[str, Any]:
+        return proof.facts(self.doubt, super().method())
 
 
 def _side_by_side(recipes: Iterable[Recipe]) -> list[Recipe]:

@@ -80,6 +80,7 @@ class Terms:
         timer = _CLOCK_NAMES.get(schedule.clock, first.timer)
         if schedule.together:
             timer += ", together"
+        is_unproved = bool(self._sides[side].first.doubt)  # what did not run is on no clock
         own, *further = (self.series_names(side, clock) for clock in self.clocks)
         return totals.Rule.model_construct(
             baseline=own.baseline,
@@ -98,7 +99,7 @@ class Terms:
             one_core=self._one_core and schedule.clock != "timer",
             builds=self._builds,
             distinct=self._builds or not first.is_process,
-            uncounted=self._escapes(side) and not self._escapes(0),
+            uncounted=is_unproved or (self._escapes(side) and not self._escapes(0)),
         )
 
     def _escapes(self, side: int) -> bool:

@@ -81,6 +81,7 @@ class Workload(ABC):
     first_call: FirstCall | None = None
     prepare_option = "prepare="  # how its user has something done before each call
     left_running = False  # some call so far has left work running after its end
+    doubt = ""  # after its trial: why it, or its baseline, may not have run its own revision
     hid_children = False  # some call so far has kept its children's CPU time from being counted
 
     @abstractmethod

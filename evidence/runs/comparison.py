@@ -20,7 +20,7 @@ from evidence.text.table import Cell, Table
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted, percent
-from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.entry import Entry, method
 from evidence_verify.ops.timing import outputs, pairs, rules
 from evidence_verify.ops.timing.analysis import Analysis, Clock, ControlState
 from evidence_verify.ops.timing.pairs import Gate, Verdict
@@ -69,6 +69,11 @@ class Comparison(Run):
     @property
     def notes(self) -> tuple[str, ...]:
         return self.claims.get("verdict", self.lead).notes
+
+    @property
+    def doubt(self) -> str:
+        """Why a side may not have run its own revision. It is among the caveats."""
+        return str(method(self.judged).get("doubt", "")) if self.judged else ""
 
     @property
     def stands(self) -> bool:
@@ -274,6 +279,8 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Com
     if judged is None or lead.standing == "unverifiable":
         return Comparison(**common)
     found = Comparison(**common, **_figures(judged))
+    if found.doubt:  # that has the remedy, and more time is none
+        found = replace(found, advice=(), gate_seconds=None)
     return replace(found, gate=None, gate_limit=None, advice=()) if is_step(found.name) else found
 
 

@@ -16,6 +16,7 @@ class UnknownRevision(InputError):
 
 
 output = partial(programs.output, "git")
+NO_HOOKS = "-c", f"core.hooksPath={os.devnull}"
 
 
 def ask(*arguments: str | Path, timeout: float | None = None) -> str:
@@ -99,6 +100,10 @@ def known(revision: str) -> str | None:
 
 def knows(revision: str) -> bool:
     return known(revision) is not None
+
+
+def has_object(identity: str, repository: Path = Path()) -> bool:
+    return attempt("-C", repository, "cat-file", "-e", identity) is not None
 
 
 def seconds_of(commit: str) -> int | None:

@@ -2,18 +2,26 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from evidence_verify.format.errors import InputError
 
 
 def output(
-    program: str, *arguments: str | Path, given: bytes = b"", timeout: float | None = None
+    program: str,
+    *arguments: str | Path,
+    given: bytes = b"",
+    timeout: float | None = None,
+    folder: Path | None = None,
+    variables: Mapping[str, str] = {},
 ) -> bytes:
     """What it prints. It is an InputError if the program is absent, fails or hangs."""
-    command = [program, *arguments]
+    command, environment = [program, *arguments], {**os.environ, **variables}
     try:
-        done = subprocess.run(command, input=given, capture_output=True, timeout=timeout)
+        done = subprocess.run(
+            command, input=given, capture_output=True, timeout=timeout, cwd=folder, env=environment
+        )
     except subprocess.TimeoutExpired:
         raise InputError(f"{program} did not end within {timeout} s") from None
     except OSError as error:

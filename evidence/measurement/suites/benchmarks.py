@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from evidence.measurement import working_tree
+from evidence.measurement.revisions import working_tree
 from evidence.measurement.suites.remote import TIMED
 from evidence.measurement.suites.workers import Ended, Ending, Worker
 from evidence.runs.suite import WHOLE_SUITE

@@ -6,18 +6,21 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import engine, revisions, working_tree
-from evidence.measurement.builds import Builds
+from evidence.measurement import engine
 from evidence.measurement.commands import Command, Recipe
 from evidence.measurement.earlier import Earlier
 from evidence.measurement.plan import Plan
-from evidence.measurement.revisions import Checkout
+from evidence.measurement.revisions import footprints, proof, working_tree
+from evidence.measurement.revisions.builds import Builds
+from evidence.measurement.revisions.checkouts import Checkout, in_checkout
+from evidence.measurement.revisions.footprints import Footprint
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.suites import benchmarks, crew, members, workers
 from evidence.measurement.suites.benchmarks import Benchmark, Collected
@@ -25,7 +28,7 @@ from evidence.measurement.suites.members import Member
 from evidence.measurement.suites.remote import Remote
 from evidence.measurement.suites.workers import OutOfTime, Worker
 from evidence.measurement.watch import Watch
-from evidence.measurement.workload import Failure
+from evidence.measurement.workload import Failure, Trial
 from evidence.runs.record import Record
 from evidence.runs.suite import SETUP, WHOLE_SUITE, Suite
 from evidence.system import git, progress, sensors
@@ -73,9 +76,9 @@ class Request:
         names = ("arguments", "python", "setup", "cleanup", "timeout", "only", "copy")
         return {name: getattr(self, name) for name in names} | {"folder": Path.cwd()}
 
-    def builds(self) -> Builds:
+    def builds(self, left_out: Sequence[str] = ()) -> Builds:
         hooks: dict[str, Any] = {name: getattr(self, name) for name in ("setup", "cleanup", "copy")}
-        return Builds(Recipe(command="pytest", show_output=self.show_output, **hooks))
+        return Builds(Recipe(command="pytest", show_output=self.show_output, **hooks), left_out)
 
 
 @contextmanager
@@ -83,8 +86,9 @@ def _workers(
     request: Request, builds: Builds, checkouts: Sequence[Checkout], plan: Plan
 ) -> Iterator[list[Worker]]:
     options = {"timeout": request.timeout, "show_output": request.show_output}
+    setups = [Command(in_checkout(builds.recipe, one)) for one in checkouts]
     with (
-        builds.built([Command(revisions.in_checkout(builds.recipe, one)) for one in checkouts]),
+        builds.built(checkouts, setups, partial(workers.python_of, given=request.python)),
         sensors.pinned(plan.affinity),
         workers.for_checkouts(checkouts, request.arguments, request.python, **options) as found,
     ):
@@ -97,6 +101,40 @@ def benchmarks_in(request: Request, builds: Builds, commit: str, plan: Plan) -> 
         found = list(Collected.by(one).tests)
         crew.dismiss(one)
     return found
+
+
+class _Loads:
+    """What the first round's workers have loaded so far, for all their benchmarks together."""
+
+    def __init__(self, base: Checkout, candidate: Checkout, builds: Builds) -> None:
+        self._sides, self._builds = (base, candidate), builds
+        self._doubts: dict[tuple[int, ...], str] = {}
+
+    def doubt(self) -> str:
+        if (sizes := tuple(map(footprints.size, self._sides))) not in self._doubts:
+            base, candidate = map(Footprint, self._sides)
+            builds = self._builds
+            self._doubts[sizes] = proof.doubt(base, candidate, builds.recipe, builds.left_out)
+        return self._doubts[sizes]
+
+
+class _Candidate(Remote):
+    """Its first trial comes after the baseline's, and speaks for both."""
+
+    def __init__(
+        self, benchmark: str, worker: Worker, facts: Mapping[str, object], loads: _Loads
+    ) -> None:
+        super().__init__(benchmark, worker, facts)
+        self._loads: _Loads | None = loads
+
+    def trial(self) -> Trial:
+        found = super().trial()
+        if self._loads:
+            self.doubt, self._loads = self._loads.doubt(), None
+        return found
+
+    def method(self) -> dict[str, Any]:
+        return proof.facts(self.doubt, super().method())
 
 
 class SuiteRun:
@@ -115,7 +153,7 @@ class SuiteRun:
 
     def compare(self, builds: Builds, baseline: str, candidate: str) -> Suite:
         self._session.refuse_clashes([Record("suite", self._name, (*members.MEAN, "verdict"))])
-        self._commits = git.commit(baseline), git.commit(candidate)
+        self._commits, self._builds = (git.commit(baseline), git.commit(candidate)), builds
         with ExitStack() as stack:
             try:
                 places = _workers(
@@ -161,7 +199,8 @@ class SuiteRun:
 
     def _collect(self, places: Sequence[Worker]) -> dict[str, dict[int, Remote]]:
         """Returns each benchmark's workloads, by their places."""
-        request, arms = self._request, {}
+        request, arms = self._request, dict[str, dict[int, Remote]]()
+        loads = _Loads(places[0].checkout, places[COPIES].checkout, self._builds)
         crew.start(places, describe=True)
         sides = Collected.by(places[:COPIES]), Collected.by(places[COPIES:])
         found = benchmarks.matched(*sides, compares_changed=request.compares_changed)
@@ -178,6 +217,8 @@ class SuiteRun:
             if request.copy:
                 facts = [side | {"copy": list(request.copy)} for side in facts]
             arms[one.name] = {a: Remote(one.name, places[a], facts[a // COPIES]) for a in one.arms}
+            if len(one.arms) == len(places):
+                arms[one.name][COPIES] = _Candidate(one.name, places[COPIES], facts[1], loads)
         return arms
 
     def _plan_for(self, benchmark: Benchmark, among: int) -> Plan:

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from evidence.measurement import worker
-from evidence.measurement.revisions import Checkout
+from evidence.measurement.revisions import footprints
+from evidence.measurement.revisions.checkouts import Checkout
 from evidence.system import git
 from evidence.system.children import Died, Peer, Silent
 from evidence.text.display import duration
@@ -65,10 +66,9 @@ class Worker:
         self.deadline = math.inf  # by `time.monotonic`
         self._child: Peer | None = None
         self._log = folder / f"{place}.log"
-        program, tree, top = _python(checkout, python), str(checkout.tree), str(git.top())
+        program, tree, top = python_of(checkout, python), str(checkout.tree), str(git.top())
         self.python = Path(program)
         self._command = [program, str(folder / "start.py")]
-        sources = (root / part for root in (checkout.folder, checkout.tree) for part in ("", "src"))
         if show_output:
             arguments = [*arguments, "--capture=no"]
         self._setting = {
@@ -76,7 +76,7 @@ class Worker:
                 f"{one}{os.sep}".replace(top + os.sep, tree + os.sep)[:-1] for one in arguments
             ],
             "tree": tree,
-            "sources": [str(one) for one in dict.fromkeys(sources) if one.is_dir()],
+            "sources": [str(checkout.tree / root) for root in checkout.layout.roots()],
             "own_python": Path(program).is_relative_to(tree),
             "scratch": str(folder / str(place)),
         }
@@ -86,7 +86,9 @@ class Worker:
         return self._child.pid if self._child else None
 
     def start(self, *, describe: bool = False) -> None:
-        """The answer is `collected`."""
+        """The answer is `collected`. With `describe`, what is loaded is noted, until `wait`."""
+        if describe:
+            footprints.begin(self.checkout)
         environment = os.environ | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
         if self.hash_seed is not None and environment.get("PYTHONHASHSEED", "") in ("", "random"):
@@ -131,6 +133,7 @@ class Worker:
         """After `quit`, for pytest to tear the session down."""
         with suppress(Ended):
             self.receive()
+        footprints.end(self.checkout)
 
     def abandon(self) -> None:
         """From another thread than the one that waits for its answer."""
@@ -149,7 +152,7 @@ class Worker:
         return Ended(Ending(status, why, shown))
 
 
-def _python(checkout: Checkout, given: str | None) -> str:
+def python_of(checkout: Checkout, given: str | None) -> str:
     """That of an environment which the set-up made; or else ours if it has pytest, or PATH's."""
     if given:
         has_folder = Path(given).name != given

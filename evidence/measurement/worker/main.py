@@ -3,6 +3,20 @@
 import gc
 import json
 import sys
+from typing import Any
+
+from .channel import Channel
+
+
+class _NotingChannel(Channel):
+    """Before it answers, `own_code` notes what has been loaded so far. Timed batches are spared."""
+
+    def ask(self, **message: object) -> Any:
+        if "seconds" not in message:
+            for finder in sys.meta_path:
+                if type(finder).__name__ == "OwnCode":
+                    finder.note_all_loaded()  # type: ignore[attr-defined]
+        return super().ask(**message)
 
 
 def main() -> None:
@@ -16,8 +30,7 @@ def main() -> None:
     gc.disable()  # until pytest has started
     import pytest
 
-    from .channel import Channel
     from .plugin import WorkerPlugin
 
     arguments = sys.argv[1:] = setting["arguments"]
-    sys.exit(pytest.main(arguments, plugins=[WorkerPlugin(Channel(), setting)]))
+    sys.exit(pytest.main(arguments, plugins=[WorkerPlugin(_NotingChannel(), setting)]))

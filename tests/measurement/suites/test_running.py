@@ -295,7 +295,7 @@ def test_the_first_benchmarks_are_new_and_a_broken_candidate_fails(project, comp
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--pytest", "bench", "--rev", "HEAD"], "two revisions"),
+        (["--pytest", "bench"], "two revisions"),
         (["--pytest", "bench", "-k", "a"], "No such option"),
         (["--pytest", "bench", "more"], "one string"),
         (["--pytest", "'bench"], "cannot split"),

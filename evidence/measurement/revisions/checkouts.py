@@ -9,16 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.measurement import own_code, worktrees
 from evidence.measurement.commands import Recipe, public
+from evidence.measurement.revisions import own_code, submodules, worktrees
+from evidence.measurement.revisions.layout import Layout
 from evidence.system import git, programs
-from evidence.text.names import did_you_mean
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
 
 _PYTHON = re.compile(
     r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
 )
+_OWN_ENVIRONMENT = re.compile(r"\b(uv|poetry|pdm|hatch|pipenv|pixi|conda) run\b")
+_SCRIPT_CHARS = 10_000
 _LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
 # Run by the user's Python: the folders that it imports from, and those that pip installed from.
 _LIST_SOURCES = """
@@ -35,6 +37,16 @@ class Checkout(NamedTuple):
     tree: Path
     folder: Path  # what the current folder is in the main work tree
     environment: dict[str, str]  # on top of ours, so that programs and imports are this tree's
+    layout: Layout
+
+    @property
+    def added(self) -> Path:
+        """A folder for what is installed for this checkout alone. Python looks there first."""
+        return self.tree.with_suffix(own_code.ADDED)
+
+    def write_roots(self) -> None:
+        roots = "".join(f"{root}\n" for root in self.layout.roots())
+        self.tree.with_suffix(own_code.ROOTS).write_bytes(os.fsencode(roots))
 
     def beside(self, trees: Sequence[Path]) -> "Checkout":
         """A set-up may install its own tree for all, so no other tree may be imported from."""
@@ -42,34 +54,27 @@ class Checkout(NamedTuple):
         return self._replace(environment=self.environment | {own_code.VARIABLE: listed})
 
 
-def commit_of(revision: str) -> str:
-    """For a revision that the user typed, and may have mistyped."""
-    try:
-        return git.commit(revision)
-    except git.UnknownRevision as error:
-        names = ["HEAD", *git.ask("for-each-ref", "--format=%(refname:short)").split()]
-        name = re.split(r"[~^]", revision)[0]
-        guess = "" if name in names else did_you_mean(name, names, 1)
-        raise InputError(f"{error}{guess.replace('; did', ', or did', 1)}") from None
-
-
 @contextmanager
-def checked_out(revisions: Sequence[str], copy: Sequence[str] = ()) -> Iterator[list[Checkout]]:
+def checked_out(revision: str, count: int, copy: Sequence[str] = ()) -> Iterator[list[Checkout]]:
     """`copy` has files of the working tree, from its top, for each checkout that lacks them."""
     within, top = git.ask("rev-parse", "--show-prefix"), git.top().resolve()
-    commits = [git.commit(revision) for revision in revisions]
-    with worktrees.of(commits) as trees:
+    commit = git.commit(revision)
+    with worktrees.of([commit] * count) as trees:
         (site := trees[0].parent / "site").mkdir()
         shutil.copy(own_code.__file__, site / "sitecustomize.py")
-        for revision, tree in zip(revisions, trees, strict=True):
-            if not (tree / within).is_dir():
-                raise InputError(f"the revision {revision!r} has no folder {within}")
+        layout = Layout(
+            trees[0], within.rstrip("/"), *submodules.fill(trees[0], [top], may_fetch=True)
+        )
+        if not (trees[0] / within).is_dir():
+            raise InputError(f"the revision {revision!r} has no folder {within}")
+        for tree in trees[1:]:
+            submodules.fill(tree, [top, trees[0]], may_fetch=False)
+        made = [Checkout(commit, t, t / within, _environment(t, top, site), layout) for t in trees]
+        for checkout in made:
+            checkout.write_roots()
             for file in copy:
-                _copy(file, top, tree)
-        yield [
-            Checkout(commit, tree, tree / within, _environment(tree, top, site))
-            for commit, tree in zip(commits, trees, strict=True)
-        ]
+                _copy(file, top, checkout.tree)
+        yield made
 
 
 def _copy(file: str, top: Path, tree: Path) -> None:
@@ -86,7 +91,7 @@ def _environment(tree: Path, top: Path, site: Path) -> dict[str, str]:
     path = []
     for entry in os.get_exec_path():
         folder = Path(entry).resolve()
-        if folder.is_relative_to(top) and not _is_environment(folder):
+        if folder.is_relative_to(top) and not is_environment(folder):
             path.append(str(tree / folder.relative_to(top)))
         path.append(entry)
     return {
@@ -99,7 +104,7 @@ def _environment(tree: Path, top: Path, site: Path) -> dict[str, str]:
 def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
     """The recipe for each checkout, unless they are sure to run the same code."""
     top, program = git.top(), recipe.program()
-    if Path(program).is_relative_to(top) and not _is_environment(Path(program).parent):
+    if Path(program).is_relative_to(top) and not is_environment(Path(program).parent):
         raise InputError(f"{program} is the same file for every revision: give a relative path")
     _refuse_isolated_python(recipe, top.resolve())
     if f"{top}/" in recipe.command:
@@ -109,22 +114,35 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
 
 
 def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
-    commit, tree, folder, environment = checkout
+    commit, tree, folder, environment, _ = checkout
     facts = {**recipe.facts, "revision": commit}
     return replace(recipe, folder=folder, tree=tree, environment=environment, facts=facts)
 
 
-def _is_environment(folder: Path) -> bool:
+def is_environment(folder: Path) -> bool:
     """Whether a folder of programs is that of a virtual or conda environment."""
     return any((folder.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def python_of(recipe: Recipe) -> str | None:
+    """The Python that a command seems to start, unless a tool chooses one for it."""
+    text = f"{recipe.command}\n{_script(recipe)}"
+    found = _PYTHON.search(text)
+    if _OWN_ENVIRONMENT.search(text) or not found:
+        return None
+    return recipe.find(os.path.expanduser(found[1].removeprefix("#!")))
+
+
+def _script(recipe: Recipe) -> str:
+    """The start of the command's program, if that is a script."""
+    with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
+        return file.read(_SCRIPT_CHARS) if file.read(2) == "#!" else ""
+    return ""
+
+
 def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
     """A Python that does not see our PYTHONPATH never loads `own_code`."""
-    shebang = ""
-    with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
-        shebang = file.readline(1000) if file.read(2) == "#!" else ""
-    for line in (recipe.command, shebang):
+    for line in (recipe.command, *_script(recipe).splitlines()):
         for python, flags in _PYTHON.findall(line):
             isolated = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
             if isolated and "S" not in flags and _has_installed(python, top):

@@ -1,6 +1,5 @@
 """Temporary git worktrees, which leave nothing behind in the user's repository."""
 
-import os
 import re
 import shutil
 import tempfile
@@ -27,8 +26,7 @@ def of(commits: Sequence[str]) -> Iterator[list[Path]]:
         stack.enter_context(FileLock(parent / _LOCK))
         for number, commit in enumerate(commits):
             trees.append(parent / f"{number:02}")  # of one length: even that can move a time
-            no_hooks = "-c", f"core.hooksPath={os.devnull}"
-            git.ask(*no_hooks, "worktree", "add", "--quiet", "--detach", trees[-1], commit)
+            git.ask(*git.NO_HOOKS, "worktree", "add", "--quiet", "--detach", trees[-1], commit)
         yield trees
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from evidence.measurement import worktrees
+from evidence.measurement.revisions import worktrees
 from tests.system.test_children import eventually
 
 ARGUMENTS = ["compare", "true", "--rev", "HEAD", "--rev", "HEAD", "--runs", "2"]

@@ -1,0 +1,103 @@
+"""What a side really loaded, as `own_code` has noted it in each of the side's Python processes."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from importlib.metadata import Distribution
+from pathlib import Path
+
+from evidence.measurement.commands import Recipe
+from evidence.measurement.revisions import own_code, pythons
+from evidence.measurement.revisions.checkouts import Checkout
+from evidence.measurement.revisions.layout import is_library
+
+_WORD = re.compile(r"[\w.-]+")
+
+
+def begin(checkout: Checkout) -> None:
+    """Each Python that starts from now on notes what it loads."""
+    checkout.tree.with_suffix(own_code.LOADED).write_bytes(b"")
+
+
+def end(checkout: Checkout) -> None:
+    checkout.tree.with_suffix(own_code.LOADED).unlink(missing_ok=True)
+
+
+def size(checkout: Checkout) -> int:
+    """It grows whenever more has been loaded."""
+    return checkout.tree.with_suffix(own_code.LOADED).stat().st_size
+
+
+class Footprint:
+    """Since `begin`. `recipe` is the command that ran in the checkout, if it was not a suite."""
+
+    def __init__(self, checkout: Checkout, recipe: Recipe | None = None) -> None:
+        self.checkout, self.layout = checkout, checkout.layout
+        self.command = recipe.command if recipe else ""
+        program = recipe and recipe.find(recipe.program())
+        self.program = Path(program) if program else None
+        words = os.fsdecode(checkout.tree.with_suffix(own_code.LOADED).read_bytes()).split("\0")
+        notes = [*dict.fromkeys(zip(words[::3], words[1::3], words[2::3], strict=False))]
+        self.is_python = bool(notes)
+        self.modules = [
+            (name, Path(path)) for kind, name, path in notes if kind == "module" and path
+        ]
+        found = {name for kind, name, _ in notes if kind == "module"}
+        self.missing = [name for kind, name, _ in notes if kind == "missing" and name not in found]
+        self.files = {Path(path) for kind, _, path in notes if kind != "path" and path}
+        self._path = [path for kind, _, path in notes if kind == "path" and path]
+        self.markers = {}  # where they are not those of our own Python
+        for version in (name for kind, name, _ in notes if kind == "version"):
+            self.markers = pythons.markers_of(version)
+
+    def is_own(self, file: Path) -> bool:
+        return file.is_relative_to(self.checkout.tree) or file.is_relative_to(self.checkout.added)
+
+    @cached_property
+    def sources(self) -> set[str]:
+        """The revision's files that were loaded from its checkout."""
+        tree, files = self.checkout.tree, filter(None, [*self.files, self.program])
+        inside = (file.relative_to(tree).as_posix() for file in files if file.is_relative_to(tree))
+        return {file for file in inside if file in self.layout.files}
+
+    @cached_property
+    def packages(self) -> set[str]:
+        return set(filter(None, map(self.layout.package_of, self.sources)))
+
+    @cached_property
+    def libraries(self) -> list[Path]:
+        return sorted(file for file in self.files if is_library(file.name))
+
+    @cached_property
+    def installed(self) -> dict[str, Distribution]:
+        """A process that ends abruptly does not note its path, but its modules show it."""
+        folders = (_installed_in(file) for _, file in self.modules)
+        return pythons.installed_in(
+            dict.fromkeys([self.checkout.added, *self._path, *filter(None, folders)])
+        )
+
+    def loaded(self, installed: Distribution) -> list[Path]:
+        """Those of its files that were. An installer that lists none still names its packages."""
+        if files := pythons.files_of(installed):
+            return sorted(self.files.intersection(files.values()))
+        names = (installed.read_text("top_level.txt") or installed.name).split()
+        return [file for name, file in self.modules if name in names]
+
+    def mentions(self, *names: str) -> bool:
+        """Whether the command, or the revision's code that was loaded, has one of these words."""
+        return not self._words.isdisjoint(names)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        texts = [self.command, *(self.layout.text(f) for f in self.sources if not is_library(f))]
+        return _with_parts(word for text in texts for word in set(_WORD.findall(text)))
+
+
+def _with_parts(words: Iterable[str]) -> set[str]:
+    return {part for word in words for part in (word, *word.split("."))}
+
+
+def _installed_in(file: Path) -> Path | None:
+    folders: Sequence[Path] = file.parents
+    return next((one for one in folders if one.name.endswith("-packages")), None)
