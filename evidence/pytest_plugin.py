@@ -124,10 +124,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> None:
     if early_config.known_args_namespace.evidence:
         from evidence.measurement.suites.fixture import Recorded
-        from evidence.measurement.worker import fixture
+        from evidence.measurement.worker import takeover
 
-        if not early_config.pluginmanager.has_plugin(fixture.PLUGIN):  # as in a suite's worker
-            fixture.take_over(early_config, parser, Recorded())
+        if not early_config.pluginmanager.has_plugin(takeover.PLUGIN):  # as in a suite's worker
+            takeover.take_over(early_config, parser, Recorded())
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -141,15 +141,18 @@ def pytest_configure(config: pytest.Config) -> None:
                 raise pytest.UsageError(str(error)) from None
 
 
-class _Untimed:
-    """A plugin for a run in which nothing else has a `benchmark` fixture."""
+def _untimed(name: str) -> object:
+    """A plugin for a run in which nothing else has a fixture of this name."""
 
-    @pytest.fixture
-    def benchmark(self, request: pytest.FixtureRequest) -> "Benchmark":
-        """Calls the function once, untimed. With --evidence, it is measured and recorded."""
-        from evidence.measurement.worker.fixture import Benchmark
+    class Untimed:
+        @pytest.fixture(name=name)
+        def benchmark(self, request: pytest.FixtureRequest) -> "Benchmark":
+            """Calls the function once, untimed. With --evidence, it is measured and recorded."""
+            from evidence.measurement.worker.fixture import Benchmark
 
-        return Benchmark(request.node, None)
+            return Benchmark(request.node, None)
+
+    return Untimed()
 
 
 @pytest.hookimpl(trylast=True)
@@ -157,9 +160,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     """By now the plugins' fixtures are known. One that a conftest.py has overrides ours anyway."""
     # pytest has no public way to ask, and a later one that lacks this must still start.
     find = getattr(getattr(session, "_fixturemanager", None), "getfixturedefs", None)
-    if find and not find("benchmark", session if pytest.version_tuple >= (8, 1) else ""):
-        session.config.addinivalue_line("markers", "benchmark: options of the benchmark fixture.")
-        session.config.pluginmanager.register(_Untimed(), "evidence-untimed")
+    for name in ("benchmark", "codspeed_benchmark"):
+        if find and not find(name, session if pytest.version_tuple >= (8, 1) else ""):
+            session.config.addinivalue_line("markers", f"{name}: a benchmark, or its options.")
+            session.config.pluginmanager.register(_untimed(name), f"evidence-untimed-{name}")
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from types import CodeType
 
 import pytest
 
-from .fixture import options_of
+from .discovery import options_of
 
 _Definition = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _TIMING_OPTIONS = ("timer", "disable_gc")

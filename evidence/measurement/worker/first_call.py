@@ -36,6 +36,7 @@ class Opening:
     ) -> None:
         self.first_call: FirstCall | None = None
         self._calls, self._seen, self._is_wall = calls, seen, job.timer in WALL_TIMERS
+        self._is_prepared = job.prepare is not None
         # Where the caller has fixed several calls to a span, none is timed alone.
         self._is_due = not job.counts or job.counts.iterations == 1
 
@@ -54,12 +55,16 @@ class Opening:
     def _first(self) -> tuple[FirstCall, object]:
         asides, before = _Asides(), _pages()
         with asides.counted():
+            began = time.perf_counter()
             seconds, result = self._calls.batch(1)
+            untimed = time.perf_counter() - began - seconds
         pages = max(now - then for now, then in zip(_pages(), before, strict=True))
         cold = math.inf if _is_compiled(result) else _COLD_SECONDS + pages * _PAGE_SECONDS
         if not self._is_wall:
             return FirstCall(seconds, 0.0, cold), result
-        return FirstCall(seconds, min(asides.seconds, seconds), cold), result
+        # What we import around the call is no excuse for it. A preparation may take any time.
+        aside = asides.seconds if self._is_prepared else max(asides.seconds - untimed, 0.0)
+        return FirstCall(seconds, min(aside, seconds), cold), result
 
 
 class _Asides:

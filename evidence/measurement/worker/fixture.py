@@ -1,54 +1,38 @@
-"""The `benchmark` fixture, with the interface that suites written for pytest-benchmark expect."""
+"""The `benchmark` fixture, as suites for pytest-benchmark and pytest-codspeed expect it."""
 
+import dis
 import gc
-import statistics
+import inspect
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any
+from types import FrameType
+from typing import Any, NamedTuple
 
 import pytest
 
 from .calls import Counts, EventLoop, Function, Job, Timer
+from .discovery import options_of
+from .preparation import arguments_needed
+from .stats import Metadata
 
-PLUGIN = "evidence-benchmark"  # the name of the plugin that has taken the fixture over
 MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
-# pytest-benchmark's options and hooks, which a project's settings and conftest.py may name.
-_FLAGS = ("autosave", "disable", "disable-gc", "enable", "only", "save-data", "skip", "verbose",
-          "quiet")  # fmt: skip
-_MAY_TAKE_A_VALUE = ("compare", "cprofile-dump", "histogram", "netrc", "warmup")
-_TAKE_A_VALUE = (
-    "calibration-precision", "columns", "compare-fail", "confidence", "cprofile", "cprofile-loops",
-    "cprofile-top", "group-by", "json", "max-time", "min-rounds", "min-time", "name", "precision",
-    "save", "sort", "storage", "time-unit", "timer", "warmup-iterations",
-)  # fmt: skip
-_HOOKS = "pytest_benchmark_"
+# pytest-benchmark's defaults, for a test that reads `stats.options`.
+_OPTIONS = {
+    "min_rounds": 5, "max_time": 1.0, "min_time": 5e-6, "precision": None, "confidence": None,
+    "warmup": False,
+}  # fmt: skip
 
 
-# Times a job. Returns the last call's result, and the seconds for one call in each batch.
-Runner = Callable[[Job], tuple[object, Sequence[float]]]
+class Timing(NamedTuple):
+    result: object  # of the last call
+    seconds: Sequence[float]  # for one call, in each round
+    iterations: int  # calls in a round
 
 
-class Statistics:
-    """For tests that read `benchmark.stats.stats.mean` or `benchmark.stats["mean"]`."""
-
-    def __init__(self, seconds: Sequence[float]) -> None:
-        self.stats, self.data, self.rounds = self, list(seconds), len(seconds)
-        self.min, self.max, self.total = min(seconds), max(seconds), sum(seconds)
-        self.mean, self.median = statistics.fmean(seconds), statistics.median(seconds)
-        self.ops = 1 / self.mean if self.mean else 0.0
-
-    @property
-    def stddev(self) -> float:
-        return statistics.stdev(self.data) if self.rounds > 1 else 0.0
-
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self, key)
-
-    def get(self, key: str, default: object = None) -> Any:
-        return getattr(self, key, default)
+Runner = Callable[[Job], Timing]
 
 
 class Benchmark:
@@ -61,24 +45,27 @@ class Benchmark:
         self.name, self.fullname, self.group = test.name, test.nodeid, self.options.get("group")
         self.param, self.params = (getattr(case, part, None) for part in ("id", "params"))
         self.extra_info: dict[str, object] = {}
-        self.stats: Statistics | None = None
+        self.stats: Metadata | None = None
+        self.has_error, self.skipped, self.cprofile_stats = False, False, None
         self._run, self._used = run, False
-        self._timer: Timer = self.options.get("timer", time.perf_counter)
+        self.timer: Timer = self.options.get("timer", time.perf_counter)
         no_gc = test.config.getoption("benchmark_disable_gc", False)
         self._no_gc = self.options.get("disable_gc", no_gc)
+        self._is_codspeed = test.config.getoption("codspeed", False)
 
     def __call__(
         self, function_to_benchmark: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Any:
         target = function_to_benchmark
-        return self._time(Job(target, _bound(target, args, kwargs), self._timer))
+        result = self._time(Job(target, _bound(target, args, kwargs), self.timer))
+        return _as_awaited(result, sys._getframe(1))
 
     def pedantic(
         self,
         target: Callable[..., Any],
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
-        setup: Callable[[], Any] | None = None,
+        setup: Callable[..., Any] | None = None,
         teardown: Callable[..., object] | None = None,
         rounds: int = 1,
         warmup_rounds: int = 0,
@@ -91,6 +78,8 @@ class Benchmark:
         if setup and iterations > 1:
             raise ValueError("a setup comes before every call, so iterations must be 1")
         latest = [args, kwargs or {}]
+        if setup and (self._is_codspeed or arguments_needed(setup)):  # pytest-codspeed passes them
+            setup = _bound(setup, *latest)
 
         def prepare() -> Function:
             if setup and (made := setup()):
@@ -100,14 +89,12 @@ class Benchmark:
             return _bound(target, *latest)
 
         finish = teardown and (lambda: _bound(teardown, *latest)())
-        job = Job(target, _bound(target, *latest), self._timer, prepare, finish, counts)
+        job = Job(target, _bound(target, *latest), self.timer, prepare, finish, counts)
         result = self._time(job)
         # pytest-benchmark makes one more call here, and tests count them.
         if iterations > 1 and self.enabled:
-            result = prepare()()
-            if finish:
-                finish()
-        return result
+            result = _once(job)
+        return _as_awaited(result, sys._getframe(1))
 
     def _time(self, job: Job) -> Any:
         if self._used:
@@ -116,8 +103,10 @@ class Benchmark:
         if self._run is None:
             return _once(job)
         with undisturbed(no_gc=bool(self._no_gc)):
-            result, seconds = self._run(job)
-        self.stats = Statistics(seconds) if len(seconds) else None
+            result, seconds, iterations = self._run(job)
+        options = {key: self.options.get(key, usual) for key, usual in _OPTIONS.items()}
+        options |= {"disable_gc": self._no_gc, "timer": self.timer}
+        self.stats = Metadata(self, seconds, iterations, options) if seconds else None
         return result
 
 
@@ -135,13 +124,16 @@ def _bound(target: Any, args: Any, kwargs: Any) -> Function:
     return function
 
 
-def is_benchmark(test: pytest.Item) -> bool:
-    return not {"benchmark", "evidence_bench"}.isdisjoint(getattr(test, "fixturenames", ()))
+def _as_awaited(result: object, caller: FrameType) -> object:
+    """The other plugins return the coroutine of an async function, so their tests await that."""
+    following = (one for one in dis.get_instructions(caller.f_code) if one.offset > caller.f_lasti)
+    if next(following).opname != "GET_AWAITABLE" or inspect.isawaitable(result):
+        return result
 
+    async def awaited() -> object:
+        return result
 
-def options_of(test: pytest.Item) -> dict[str, Any]:
-    marker = test.get_closest_marker("benchmark")
-    return dict(marker.kwargs) if marker else {}
+    return awaited()
 
 
 @contextmanager
@@ -159,38 +151,3 @@ def undisturbed(*, no_gc: bool) -> Iterator[None]:
             gc.enable()
         if tracer:
             sys.settrace(tracer)
-
-
-class _Accommodating:
-    """What a suite may expect of pytest-benchmark, other than its fixture."""
-
-    def __init__(self, plugins: pytest.PytestPluginManager) -> None:
-        self._plugins = plugins
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        config.addinivalue_line("markers", "benchmark: options of the benchmark fixture.")
-
-    def pytest_plugin_registered(self) -> None:
-        """pytest refuses a conftest.py that implements a hook which no plugin has declared."""
-        hooks = vars(self._plugins.hook)
-        for name in [name for name in hooks if name.startswith(_HOOKS)]:
-            for implementation in hooks[name].get_hookimpls():
-                implementation.optionalhook = True
-
-
-def take_over(config: pytest.Config, parser: pytest.Parser, plugin: object) -> None:
-    """Put a plugin with a `benchmark` fixture in the place of pytest-benchmark, if that is there.
-
-    It must be called before any conftest.py is loaded.
-    """
-    plugins = config.pluginmanager
-    if plugins.has_plugin("benchmark"):  # its options stay; it would refuse another's fixture
-        plugins.unregister(name="benchmark")
-    else:
-        group = parser.getgroup("benchmark", "pytest-benchmark's options, mostly without effect")
-        for name in _FLAGS:
-            group.addoption(f"--benchmark-{name}", action="store_true")
-        for name in (*_TAKE_A_VALUE, *_MAY_TAKE_A_VALUE):
-            group.addoption(f"--benchmark-{name}", nargs="?" if name in _MAY_TAKE_A_VALUE else None)
-    plugins.register(_Accommodating(plugins))
-    plugins.register(plugin, PLUGIN)

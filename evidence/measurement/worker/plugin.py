@@ -12,17 +12,17 @@ Each message gets one answer:
 import gc
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from typing import Any
 
 import pytest
 
-from . import digest, fingerprint, fixture
+from . import digest, discovery, fingerprint, fixture, takeover
 from .calls import WALL_TIMERS, Calls, CannotTime, Counts, EventLoop, Job, name_of, resolution
 from .channel import Channel
 from .first_call import Opening
-from .fixture import Benchmark
+from .fixture import Benchmark, Timing
 from .preparation import preparation
 from .selection import Selection
 from .thread_time import Meter, may_have_children
@@ -48,7 +48,7 @@ class WorkerPlugin:
         gc.freeze()
         gc.enable()
         early_config.known_args_namespace.no_cov = True
-        fixture.take_over(early_config, parser, _Fixtures(self._time))
+        takeover.take_over(early_config, parser, _Fixtures(self._time))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:
@@ -79,7 +79,7 @@ class WorkerPlugin:
         tests = {
             item.nodeid.replace(self._setting["tree"], ""): item
             for item in session.items
-            if fixture.is_benchmark(item) and self._selection.has(item)
+            if discovery.is_benchmark(item) and self._selection.has(item)
         }
         described = {
             name: _described(test) for name, test in tests.items() if self._setting["describe"]
@@ -122,7 +122,7 @@ class WorkerPlugin:
             self._ending = {"status": "skipped", "why": why}
         return report
 
-    def _time(self, job: Job) -> tuple[object, Sequence[float]]:
+    def _time(self, job: Job) -> Timing:
         if self._timed:
             raise CannotTime("it measures twice, and a test is one benchmark: split the test")
         self._timed = True
@@ -150,11 +150,11 @@ class WorkerPlugin:
                 order = self._channel.ask()
             if batches.owed > 0:
                 batches.run(batches.owed)
-        return batches.result, batches.times
+        return Timing(batches.result, batches.times, batches.iterations)
 
 
 class _Batches:
-    """What a test sees of its benchmark: the last result, and each batch's seconds for one call."""
+    """What a test sees of its benchmark: the last result, and each round's seconds for one call."""
 
     def __init__(self, job: Job, loop: EventLoop) -> None:
         self.calls, self.owed = Calls(job, loop), 0
@@ -162,12 +162,13 @@ class _Batches:
         self._output: str | None = None
         self.result: object = None
         self.times: list[float] = []
+        self._counts, self.iterations = job.counts, 1
 
     def warm_up(self, counts: Counts | None, single_calls: int, loops: int) -> None:
         if counts:
             if counts.warmup_rounds:
                 self.run(counts.warmup_rounds * counts.iterations)
-            self.owed = counts.rounds * counts.iterations
+            self.times, self.owed = [], counts.rounds * counts.iterations
             return
         for _ in range(max(single_calls, 1)):
             self.run(1)
@@ -177,7 +178,8 @@ class _Batches:
     def run(self, loops: int) -> dict[str, object]:
         self.result, began, meter = None, time.thread_time(), self.calls.meter
         seconds, self.result = self._opening.batch(loops)
-        self.times.append(seconds / loops)
+        self.iterations = self._counts.iterations if self._counts else loops
+        self.times += [seconds / loops] * (loops // self.iterations)
         self.owed -= loops
         cpu = time.thread_time() - began  # with any preparation
         clocks = meter.take(loops) if meter else {}
@@ -229,6 +231,10 @@ class _Fixtures:
 
     @pytest.fixture
     def benchmark(self, request: pytest.FixtureRequest) -> Benchmark:
+        return Benchmark(request.node, self._run)
+
+    @pytest.fixture
+    def codspeed_benchmark(self, request: pytest.FixtureRequest) -> Benchmark:
         return Benchmark(request.node, self._run)
 
     @pytest.fixture
