@@ -8,6 +8,7 @@ from typing import Unpack
 
 from evidence.api.commands import COMPARE_SECONDS, SUITE_SECONDS
 from evidence.history import bisection, suite_bisection, suspicions
+from evidence.importers.harnesses import remedy_for
 from evidence.ledger.read import access
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.ledger.write.session import Session
@@ -61,7 +62,7 @@ def bisect(
         try:
             compare: bisection.Compare
             if command:
-                ((label, recipe),) = recipes.of([command], options).items()
+                ((label, recipe),) = recipes.of([command], options, remedy_for).items()
                 builds = stack.enter_context(closing(Builds(recipe)))
                 work, compare = recipe.key(), partial(_compare, session, builds)
             else:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from evidence.history import backfill
+from evidence.importers.harnesses import remedy_for
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import recipes, sides
 from evidence.measurement.commands import Command, fixture
@@ -47,7 +48,7 @@ def time(
     if options.get("copy"):
         raise InputError("--copy goes with --commits")
     plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
-    labelled = recipes.of(commands, options)
+    labelled = recipes.of(commands, options, remedy_for)
     workloads = {label: Command(recipe) for label, recipe in labelled.items()}
     rows, context, interrupted = list[TimedCommand](), list[str](), False
     for label, workload in workloads.items():
@@ -79,7 +80,7 @@ def time_commits(
 ) -> backfill.Backfill:
     options = checked(keywords, CommitsOptions)
     plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
-    labelled = recipes.of(commands, options)
+    labelled = recipes.of(commands, options, remedy_for)
     named = {recipes.name_of(name, label, labelled): one for label, one in labelled.items()}
     found = backfill.commits_in(commits)
     return backfill.fill(session_of(ledger), named, plan, found)
@@ -95,7 +96,7 @@ def compare(
     options = _checked(keywords, CompareCommandsOptions)
     if options.get("copy") and not revisions:
         raise InputError("--copy goes with --rev")
-    plan, labelled = Plan.of(options, COMPARE_SECONDS), recipes.of(commands, options)
+    plan, labelled = Plan.of(options, COMPARE_SECONDS), recipes.of(commands, options, remedy_for)
     if bool(revisions) != (len(labelled) == 1):
         raise InputError("give a baseline and a candidate: two commands, or one with --rev")
     names, commits, context, left_out = _chosen(ledger, revisions, plan)

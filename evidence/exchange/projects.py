@@ -12,7 +12,10 @@ USUAL_SUITE = "tests/bench"
 _SUITES = (USUAL_SUITE, "tests/benchmarks", "benchmarks", "bench")
 # Only paths that need no quotes, in YAML or in a shell.
 _TEST_FILE = re.compile(r"(\w[\w.-]*/)*(test_[\w.-]*|\w[\w.-]*_test)\.py")
-_USES_FIXTURE = re.compile(rb"def test\w*\((?:[^)]*,)?\s*(benchmark|evidence_bench)\s*[,:)]")
+_HAS_BENCHMARK = re.compile(
+    rb"def test\w*\((?:[^)]*,)?\s*((codspeed_)?benchmark|evidence_bench)\s*[,:)]"
+    rb"|(\bmark\.|getfixturevalue\(.)(codspeed_)?benchmark\b"
+)
 _LISTED = 5  # more files than this are named by their common folder
 _FOR_TESTS = ("tests", "test", "testing")
 _VERSION_FILES = (
@@ -33,7 +36,7 @@ def benchmarks(home: Path) -> list[str]:
     using = [
         file
         for file in sorted(set(filter(_TEST_FILE.fullmatch, files)))
-        if _USES_FIXTURE.search(settings.read_if_present(home / file) or b"")
+        if _HAS_BENCHMARK.search(settings.read_if_present(home / file) or b"")
     ]
     if not using:
         return [one for one in _SUITES if (home / one).is_dir()][:1]

@@ -26,6 +26,9 @@ from evidence_verify.format.text import printable
 
 _log = logging.getLogger("evidence")
 _COLD_SECONDS = 0.05  # for a program and its libraries to be read from the disk
+_KEPT_BYTES = 1 << 21
+_PIPE_BYTES, _BYTE_SECONDS = 1 << 16, 20e-9  # what a pipe holds, and the cost of each byte beyond
+_HARMLESS_SHARE = 0.01
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>`$*\n]|^\s*\w+=|(?<!\S)~")
 
@@ -48,6 +51,8 @@ class Recipe:
     facts: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()  # untracked files for each checkout
+    # From what the command printed: if it is a benchmark harness, what to do instead of timing it.
+    remedy_for: Callable[[bytes], str | None] = field(default=lambda _: None, compare=False)
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -130,6 +135,31 @@ class Launchers:
             self._open.popitem()[1].close()
 
 
+class _Printed:
+    """A run's standard output, of which only the start and the end are kept."""
+
+    def __init__(self, *, is_shown: bool) -> None:
+        self.hash, self._is_shown, self._size = blake3(), is_shown, 0
+        self._start, self._end = bytearray(), bytearray()
+
+    def add(self, data: bytes) -> None:
+        self.hash.update(data)
+        self._size += len(data)
+        (self._start if len(self._start) < _KEPT_BYTES else self._end).extend(data)
+        del self._end[:-_KEPT_BYTES]
+        if self._is_shown:
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+
+    def ends(self) -> bytes:
+        return bytes(self._start + self._end)
+
+    @property
+    def seconds(self) -> float:
+        """A generous estimate of how long the run waited for us to read."""
+        return max(self._size - _PIPE_BYTES, 0) * _BYTE_SECONDS
+
+
 class Command(Workload):
     timer = "wall clock"
     path = "end to end"
@@ -153,23 +183,25 @@ class Command(Workload):
             tree and program and not Path(program).resolve().is_relative_to(tree)
         )
         for _ in range(times):
-            self.sample()
+            if self.first_call:
+                self.sample()
+            else:
+                self._captured()
         self._runs, self._warmup = [], times
 
     def trial(self) -> Trial:
-        printed = blake3()
-
-        def capture(data: bytes) -> None:
-            printed.update(data)
-            if self.recipe.show_output:
-                sys.stdout.buffer.write(data)
-                sys.stdout.buffer.flush()
-
-        (sample,) = self._sample([self], capture)
+        sample, printed = self._captured()
         self._warmup += 1
-        return Trial(sample, f"exit {self._runs.pop().code}, blake3:{printed.hexdigest()}")
+        return Trial(sample, f"exit {self._runs.pop().code}, blake3:{printed.hash.hexdigest()}")
 
     def sample(self) -> Sample:
+        """The first run shows what the command prints. It counts, unless reading that slowed it."""
+        if not self.first_call:
+            sample, printed = self._captured()
+            if printed.seconds <= _HARMLESS_SHARE * sample.wall:
+                return sample
+            self._runs.pop()
+            self._warmup += 1
         return self._sample([self])[0]
 
     def sample_with(self, others: Sequence[Workload]) -> list[Sample]:
@@ -243,6 +275,20 @@ class Command(Workload):
             "memory": Extra("B", [run.peak for run in self._runs], why if hidden else None),
         }
 
+    def _captured(self) -> tuple[Sample, _Printed]:
+        printed = _Printed(is_shown=self.recipe.show_output)
+        (sample,) = self._sample([self], printed.add)
+        if not self.first_call:
+            if remedy := self.recipe.remedy_for(printed.ends()):
+                raise InputError(
+                    f"{public(self.recipe.command)!r} is a benchmark harness, which may run for "
+                    f"the same time however slow the code is. {remedy}. If you do mean its whole "
+                    "process, give --shell and end the command with >/dev/null"
+                )
+            aside = sample.wall - sample.on("own") + printed.seconds
+            self.first_call = FirstCall(sample.wall, aside, _COLD_SECONDS)
+        return sample, printed
+
     def _sample(
         self, commands: Sequence["Command"], capture: Callable[[bytes], object] | None = None
     ) -> list[Sample]:
@@ -253,8 +299,6 @@ class Command(Workload):
         for command, run in zip(commands, ended, strict=True):
             command._check(command.recipe.command, run, lenient=command.recipe.ignore_failure)
             command._runs.append(run)
-            waited = run.seconds - (run.own or run.seconds)
-            command.first_call = command.first_call or FirstCall(run.seconds, waited, _COLD_SECONDS)
             command.left_running |= run.left_running
             command.hid_children |= run.ignores_children
         return [Sample(r.seconds, r.own, r.cpu, r.alone, r.slept, r.ran) for r in ended]

@@ -208,7 +208,8 @@ class SuiteRun:
         if not self._listed and not request.only:
             raise InputError(
                 "pytest found no benchmark in either revision: a benchmark is a committed test "
-                "that uses the fixture `benchmark` or `evidence_bench`"
+                "that uses the fixture `benchmark`, `codspeed_benchmark` or `evidence_bench`, or "
+                "has the mark `benchmark`"
             )
         for one in self._listed:
             members.check_name(self._session, self._name, one.name)
