@@ -3,6 +3,7 @@
 A function that keeps its result, or that sorts its input in place, does it only once.
 """
 
+import math
 from collections.abc import Sequence
 from statistics import median
 
@@ -17,6 +18,7 @@ _LEAST_SECONDS = 20e-6
 # A repeat runs through the code and memory that a cold start had to fetch, so it cannot be much
 # quicker than this.
 _COLDEST = 1000
+_LOOK_UP_SECONDS = 0.3e-6
 _ALIKE = 2  # single calls can be this far apart by chance
 
 
@@ -40,7 +42,10 @@ def of_comparison(sides: Sequence[Side], rounds: Rounds, side: int) -> list[str]
         ("candidate", candidate, "baseline", baseline, 0 if was_changed else baseline.excess()),
         ("baseline", baseline, "candidate", candidate, candidate.excess()),
     ):
-        if all(_is_far_slower(first, own.repeat, _ALIKE * excuse) for first in own.firsts):
+        # If a mere look-up takes the place of the other's work, its first call must be quicker too.
+        is_look_up = own.repeat < _LOOK_UP_SECONDS and other.repeat > _LEAST_SECONDS / 2
+        ceiling = other.repeat * 3 / 4 if is_look_up else math.inf
+        if all(_is_far_slower(one, own.repeat, _ALIKE * excuse, ceiling) for one in own.firsts):
             took = f"the {label}'s first call took {own.shown} (the {other_label}'s {other.shown})"
             return [_caveat(took, own.repeat, sides[side].first)]
     return []
@@ -59,15 +64,18 @@ class _Start:
         return _time(min(first.seconds for first in self.firsts))
 
     def excess(self) -> float:
-        return max(0, *(first.seconds - first.aside - self.repeat for first in self.firsts))
+        return max(0, *(x.seconds - x.aside - x.calls * self.repeat for x in self.firsts))
 
     def stays_slow(self) -> bool:
         return any(_is_far_slower(call, self.repeat) for call in self._later)
 
 
-def _is_far_slower(first: FirstCall, repeat: float, excuse: float = 0.0) -> bool:
-    cold = _LEAST_SECONDS + min(first.cold, _COLDEST * repeat)
-    return first.seconds - first.aside > _FAR * repeat + max(cold, excuse)
+def _is_far_slower(
+    first: FirstCall, repeat: float, excuse: float = 0.0, ceiling: float = math.inf
+) -> bool:
+    """A cold start is not taken to cost more than `ceiling`."""
+    cold = min(_LEAST_SECONDS + min(first.cold, _COLDEST * repeat), ceiling)
+    return first.seconds - first.aside > _FAR * first.calls * repeat + max(cold, excuse)
 
 
 def _repeat(rounds: Rounds, side: int) -> float:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from evidence.measurement.launcher_client import Launcher
 from evidence.measurement.worker.calls import Calls, EventLoop, Job
 from evidence.measurement.worker.first_call import Opening
 
@@ -56,6 +57,27 @@ def test_a_comparison_says_so_if_the_sides_differ(
     assert [words.partition("'s")[0] for words in run.caveats] == [f"the {whose}"] * bool(whose)
     if baseline[0] == 540:
         assert "The first call is not counted. It took 530 ms → 680 ms." in str(run)
+
+
+@pytest.mark.parametrize(("first", "caveats"), [(16, 1), (4, 0)])
+def test_a_look_up_in_place_of_a_short_call_is_told(ledger, rig, starting, first, caveats):
+    micro = 2**-10
+    sides = starting(16 * micro), starting(first * micro, micro / 16)
+    assert len(ledger.compare("x", *sides, timer=rig.timer, runs=8).caveats) == caveats
+
+
+def test_a_command_that_keeps_its_result_is_told(cli, blind, monkeypatch):
+    real, seconds = Launcher.run, itertools.chain([2.0], itertools.repeat(0.01))
+
+    def run(self, jobs, **options):
+        (ended,) = real(self, jobs, **options)
+        return [ended._replace(seconds=next(seconds), own=None)]
+
+    monkeypatch.setattr(Launcher, "run", run)
+    answer = cli("run", "true", "--runs", 5).out.splitlines()[0]
+    assert answer.endswith(
+        f"2 s and a repeat only 10 ms: {REMEDY.replace('prepare=', '--prepare')}."
+    )
 
 
 def test_a_candidate_that_sorts_the_common_input_is_told(ledger, rig):

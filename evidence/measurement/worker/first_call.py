@@ -26,6 +26,7 @@ class FirstCall(NamedTuple):
     seconds: float
     aside: float = 0.0
     cold: float = _COLD_SECONDS
+    calls: int = 1  # more where a test has fixed several calls to a span, so that none is alone
 
 
 class Opening:
@@ -37,34 +38,32 @@ class Opening:
         self.first_call: FirstCall | None = None
         self._calls, self._seen, self._is_wall = calls, seen, job.timer in WALL_TIMERS
         self._is_prepared = job.prepare is not None
-        # Where the caller has fixed several calls to a span, none is timed alone.
-        self._is_due = not job.counts or job.counts.iterations == 1
+        self._span = job.counts.iterations if job.counts else 1
 
     def batch(self, loops: int) -> tuple[float, object]:
-        if not self._is_due:
+        if self.first_call:
             return self._calls.batch(loops)
-        self._is_due = False
         self.first_call, result = self._first()
         self._seen(result)
-        if loops == 1:
+        if loops == self._span:
             return self.first_call.seconds, result
         del result
-        seconds, result = self._calls.batch(loops - 1)
+        seconds, result = self._calls.batch(loops - self._span)
         return self.first_call.seconds + seconds, result
 
     def _first(self) -> tuple[FirstCall, object]:
         asides, before = _Asides(), _pages()
         with asides.counted():
             began = time.perf_counter()
-            seconds, result = self._calls.batch(1)
+            seconds, result = self._calls.batch(self._span)
             untimed = time.perf_counter() - began - seconds
         pages = max(now - then for now, then in zip(_pages(), before, strict=True))
         cold = math.inf if _is_compiled(result) else _COLD_SECONDS + pages * _PAGE_SECONDS
         if not self._is_wall:
-            return FirstCall(seconds, 0.0, cold), result
+            return FirstCall(seconds, 0.0, cold, self._span), result
         # What we import around the call is no excuse for it. A preparation may take any time.
         aside = asides.seconds if self._is_prepared else max(asides.seconds - untimed, 0.0)
-        return FirstCall(seconds, min(aside, seconds), cold), result
+        return FirstCall(seconds, min(aside, seconds), cold, self._span), result
 
 
 class _Asides:

@@ -27,9 +27,12 @@ def test_a_kept_result_and_another_output_are_in_the_first_line(project, compare
 
         def test_fixed(benchmark):
             benchmark.pedantic(work, ["fixed"], rounds=50)
+
+        def test_spans(benchmark):
+            benchmark.pedantic(work, ["spans"], rounds=20, iterations=2)
     """
     project.commit(tests, files={"src/shop.py": LIBRARY.format(kept=[], result="[name]")})
-    changed = LIBRARY.format(kept=["kept", "fixed"], result="[name.replace('other', '')]")
+    changed = LIBRARY.format(kept=["kept", "fixed", "spans"], result="[name.replace('other', '')]")
     project.commit(files={"src/shop.py": changed})
     found = compare("--fail-if-slower", "5%", "--json").json
     said = {one["benchmark"].partition("::")[2]: one["caveats"] for one in found["comparisons"]}
@@ -43,9 +46,10 @@ def test_a_kept_result_and_another_output_are_in_the_first_line(project, compare
         "test_it[other]": ["the two sides give different output"],
         "test_it[plain]": [],
         "test_fixed": [kept],
+        "test_spans": [kept.replace("7.8 ms (the baseline's 7.8", "7.9 ms (the baseline's 16")],
     }
     assert "faster. But in bench/test_it.py::test_" in found["answer"]
-    assert found["answer"].endswith("Also, 2 more have a caveat.")
+    assert found["answer"].endswith("Also, 3 more have a caveat.")
 
 
 @pytest.mark.parametrize(
