@@ -231,9 +231,17 @@ runs:
         if ! git rev-parse --quiet --verify --end-of-options "$BASE^{commit}" >/dev/null; then
           git fetch --quiet --no-tags --depth=1 --end-of-options origin "$BASE" && BASE=FETCH_HEAD
         fi
+        BASE=$(git rev-parse --verify --end-of-options "$BASE^{commit}")
+        if [[ -z "$EVENT_HEAD" ]]; then
+          BASE="$BASE^0"
+        elif [[ "$BASE" != "$first" && "$(git rev-parse --is-shallow-repository)" == true ]]; then
+          # The branch itself is checked out, and only its history shows where it began.
+          git fetch --quiet --no-tags --unshallow origin "$BASE" "$(git rev-parse HEAD)"
+        fi
         comment="$RUNNER_TEMP/evidence-comment.md"
         rm -rf "$comment" "$RUNNER_TEMP/evidence-suite"
-        options=(--pytest="$ARGUMENTS" --rev="$BASE" --rev=HEAD --name="$NAME" --markdown="$comment")
+        # With ^0, what earlier steps have changed in the working tree does not count.
+        options=(--pytest="$ARGUMENTS" --rev="$BASE" --rev='HEAD^0' --name="$NAME" --markdown="$comment")
         if [[ -n "$LIMIT" ]]; then options+=(--fail-if-slower="$LIMIT"); fi
         if [[ "$ALLOW_CHANGED" == true ]]; then options+=(--allow-changed); fi
         if [[ -n "$SETUP" ]]; then options+=(--setup="$SETUP"); fi

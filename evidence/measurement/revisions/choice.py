@@ -50,7 +50,7 @@ def of(revisions: Sequence[str], ledger: Path, *, is_gated: bool) -> Choice:
     elif head in commits:
         left_out = working_tree.uncommitted(ledger)
     if not _is_exact(revisions[0]):
-        commits[0], said = _base(revisions[0], commits, is_gated=is_gated)
+        commits[0], said = _base(revisions, commits, is_gated=is_gated)
         remarks += said
     remarks += _warned(commits, left_out)
     candidates = zip(revisions[1:], commits[1:], strict=False)
@@ -69,9 +69,11 @@ def _is_exact(revision: str) -> bool:
     return revision.endswith("^0") or git.knows(f"refs/tags/{revision}")
 
 
-def _base(name: str, commits: Sequence[str], *, is_gated: bool) -> tuple[str, list[str]]:
+def _base(
+    revisions: Sequence[str], commits: Sequence[str], *, is_gated: bool
+) -> tuple[str, list[str]]:
     """A gate asks what a branch has done, so its baseline is the commit where the branch began."""
-    base, *candidates = commits
+    name, (base, *candidates) = revisions[0], commits
     if all(one == base or base in git.parents(one) for one in candidates):
         return base, []
     fork = git.attempt("merge-base", "--octopus", *commits)
@@ -84,11 +86,12 @@ def _base(name: str, commits: Sequence[str], *, is_gated: bool) -> tuple[str, li
         return base, []
     later = counted(int(git.ask("rev-list", "--count", f"{fork}..{base}", "--")), "commit")
     behind = f"The candidate is {later} behind {name}"
-    if is_gated and fork not in candidates:
+    is_older = fork in candidates and len(revisions) > 1  # and so no branch of the base
+    if is_gated and not is_older:
         exact = f"To compare with {name} itself, give --rev {name}^0."
         return fork, [f"{behind}, so the baseline is their merge base, {fork:.12}. {exact}"]
-    if fork in candidates and not is_gated:
-        return base, []  # an older commit is compared with a newer one
+    if is_older and not is_gated:
+        return base, []
     return base, [f"{behind}, and the result includes that difference."]
 
 

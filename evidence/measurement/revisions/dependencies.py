@@ -11,7 +11,6 @@ from importlib.metadata import Distribution
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from evidence.measurement.revisions import pythons, requirements
 from evidence.measurement.revisions.layout import Layout
@@ -70,22 +69,22 @@ def install(
     waiting = [pair for pair in needs if applies(pair[1], python.markers)]
     # An exact version meets a range as well, and a lock file has one.
     waiting.sort(key=lambda pair: "==" not in str(pair[1].requirement.specifier))
-    tried = set[str]()
+    exact = {need.name: (file, need) for file, need in reversed(waiting)}
+    tried = {*layout.names()}
     while waiting:
         file, need = waiting.pop(0)
         present = python.installed.get(need.name)
-        if need.name in tried or is_met(need, present):
+        if need.name in tried or is_met(need, present) or not (present or need.is_direct):
             continue
-        if present or any(o.is_direct and o.name == need.name for _, o in [(file, need), *waiting]):
-            tried.add(need.name)
-            if made := _install(need, python, target, (layout.tree / file).parent):
-                further = required_by(made)
-                waiting += [
-                    (file, one._replace(options=need.options))
-                    for one in further
-                    if applies(one, python.markers, need.requirement.extras)
-                    if canonicalize_name(one.name) not in layout.names()
-                ]
+        tried.add(need.name)
+        if not present:
+            file, need = exact.get(need.name, (file, need))
+        if made := _install(need, python, target, (layout.tree / file).parent):
+            waiting += [
+                (file, one._replace(options=need.options))
+                for one in required_by(made)
+                if applies(one, python.markers, need.requirement.extras)
+            ]
 
 
 def _install(need: Need, python: Python, target: Path, folder: Path) -> Distribution | None:

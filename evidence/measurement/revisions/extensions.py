@@ -4,7 +4,8 @@ import filecmp
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,7 @@ _COMPILES = re.compile(
     re.MULTILINE,
 )
 _FROM_PYTHON = re.compile(r"mypyc|cffi|pythran|hatch-cython|cythonize(?s:.*)\.py[\"']")
+_GENERATED = re.compile(r"/_+version_*\.py$")
 
 
 def projects_of(layout: Layout) -> list[str]:
@@ -73,7 +75,7 @@ def ready_made(layout: Layout, python: Python) -> Products:
         for one in python.installed.values()
         if (source := pythons.source_of(one)) and source.is_relative_to(top)
         for path, file in pythons.files_of(one).items()
-        if not path.endswith((".pyc", ".pth")) and not path.startswith("..")
+        if kinds.is_library(path) or _GENERATED.search(path)
     }
     for products in (in_place, installed):
         libraries = [file for path, file in products.items() if _is_for(python, path)]
@@ -97,11 +99,12 @@ def _is_fresh(layout: Layout, built: float) -> bool:
     )
 
 
-def build(folder: Path, python: Python, target: Path) -> Products:
-    """The project in this folder, which is left untidy. Raises InputError with the last failure.
+def build(layout: Layout, project: str, python: Python, target: Path) -> Products:
+    """In the layout's checkout, which is left untidy. Raises InputError with the last failure.
 
     The ways that need no network come first.
     """
+    folder = layout.tree / project
 
     def by_setup_py() -> None:
         words = "setup.py", "--quiet", "build", "--build-lib", target
@@ -119,7 +122,18 @@ def build(folder: Path, python: Python, target: Path) -> Products:
     else:
         python.install(["."], target, folder)
     files = (file for file in target.rglob("*") if file.is_file() and file.suffix != ".pyc")
-    return {file.relative_to(target).as_posix(): file for file in files}
+    return {file.relative_to(target).as_posix(): file for file in _new(files, layout)}
+
+
+def _new(files: Iterable[Path], layout: Layout) -> Iterator[Path]:
+    """Without the copies of committed files, since other revisions may share the build."""
+    committed = defaultdict[str, list[Path]](list)
+    for path in layout.files:
+        committed[posixpath.basename(path)].append(layout.tree / path)
+    for file in files:
+        namesakes = filter(Path.is_file, committed[file.name])
+        if not any(filecmp.cmp(file, one, shallow=False) for one in namesakes):
+            yield file
 
 
 def place(products: Products, tree: Path, roots: Sequence[str], added: Path) -> Iterator[Path]:

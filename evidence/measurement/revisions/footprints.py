@@ -1,8 +1,8 @@
 """What a side really loaded, as `own_code` has noted it in each of the side's Python processes."""
 
 import os
+import posixpath
 import re
-from collections.abc import Iterable, Sequence
 from functools import cached_property
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -12,7 +12,8 @@ from evidence.measurement.revisions import own_code, pythons
 from evidence.measurement.revisions.checkouts import Checkout
 from evidence.measurement.revisions.layout import is_library
 
-_WORD = re.compile(r"[\w.-]+")
+_WORD, _PATH = re.compile(r"[\w.-]+"), re.compile(r"[\w./-]+")
+_SCRIPT_CHARS = 100_000
 
 
 def begin(checkout: Checkout) -> None:
@@ -89,15 +90,21 @@ class Footprint:
         return not self._words.isdisjoint(names)
 
     @cached_property
+    def scripts(self) -> list[str]:
+        """The command, and the text of each of the revision's scripts that it names."""
+        named = (
+            posixpath.normpath(posixpath.join(self.layout.here, word))
+            for word in _PATH.findall(self.command)
+        )
+        texts = (self.layout.text(file) for file in named if file in self.layout.files)
+        return [self.command, *(text for text in texts if len(text) < _SCRIPT_CHARS)]
+
+    @cached_property
     def _words(self) -> set[str]:
-        texts = [self.command, *(self.layout.text(f) for f in self.sources if not is_library(f))]
-        return _with_parts(word for text in texts for word in set(_WORD.findall(text)))
-
-
-def _with_parts(words: Iterable[str]) -> set[str]:
-    return {part for word in words for part in (word, *word.split("."))}
+        texts = [*self.scripts, *(self.layout.text(f) for f in self.sources if f.endswith(".py"))]
+        words = {word for text in texts for word in _WORD.findall(text)}
+        return {part for word in words for part in (word, *word.split(".")) if part}
 
 
 def _installed_in(file: Path) -> Path | None:
-    folders: Sequence[Path] = file.parents
-    return next((one for one in folders if one.name.endswith("-packages")), None)
+    return next((one for one in file.parents if one.name.endswith("-packages")), None)

@@ -129,6 +129,10 @@ class Layout:
             if (self.tree / root).is_dir()
         ]
 
+    def import_path(self) -> list[str]:
+        """The roots but for the folders of inner projects, whose `tests` would hide the top's."""
+        return [one for one in self.roots() if one in (self.here, "") or one not in self.projects]
+
     @cached_property
     def top_packages(self) -> set[str]:
         inner = self.packages - {""}

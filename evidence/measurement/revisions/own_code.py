@@ -36,7 +36,7 @@ class OwnCode:
         self._prefixes = [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)]
         self._real: dict[str, str] = {}
         with open(tree + ROOTS, "rb") as file:
-            self._roots = os.fsdecode(file.read()).splitlines()
+            self._roots = [os.path.join(tree, one) for one in os.fsdecode(file.read()).splitlines()]
         self._noted: set[tuple[str, str, str]] = set()
         self.is_noting = os.path.exists(tree + LOADED)
 
@@ -62,8 +62,9 @@ class OwnCode:
                 spec = self._own(spec, name, path)
                 self._note("module", name, spec.origin or "")
                 return spec
-        self._note("missing", name, "")
-        return None
+        spec = None if path else self._found_in(name, self._roots)
+        self._note("module" if spec else "missing", name, (spec and spec.origin) or "")
+        return spec
 
     def note_all_loaded(self) -> None:
         """Also what came before this finder, or past it."""
@@ -106,14 +107,13 @@ class OwnCode:
         file = self.moved(spec.origin) or self._source_of(name, spec.origin)
         if file is None:
             return spec
-        from importlib.machinery import PathFinder
         from importlib.util import spec_from_file_location
 
         if os.path.exists(file):
             return spec_from_file_location(name, file) or spec
         # An editable install can keep its extensions in a folder of their own.
         ours = [one for one in path or sys.path if one.startswith(self._tree)]
-        if built := PathFinder.find_spec(name, ours):
+        if built := self._found_in(name, ours):
             return built
         self._note("missing", name, "")
         raise ModuleNotFoundError(
@@ -121,6 +121,11 @@ class OwnCode:
             "commit it, or build it with --setup",
             name=name,
         )
+
+    def _found_in(self, name: str, folders: "Sequence[str]") -> "ModuleSpec | None":
+        """Not a mere folder of that name, which Python would take for a namespace package."""
+        spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, folders)
+        return spec if spec and spec.origin else None
 
     def _source_of(self, name: str, file: str) -> "str | None":
         """This revision's source of a module that was installed once, for all revisions."""
@@ -134,7 +139,7 @@ class OwnCode:
         ending = path + ".py"
         if os.path.basename(file).startswith("__init__."):
             ending = os.path.join(path, "__init__.py")
-        found = (os.path.join(self._tree, root, ending) for root in self._roots)
+        found = (os.path.join(root, ending) for root in self._roots)
         return next(filter(os.path.exists, found), None)
 
 

@@ -5,9 +5,12 @@ no side had any use for it. Anything else is a doubt: a caveat that names the fi
 and keeps a gate from passing. It is recorded, so it has no path outside the repository.
 """
 
+import os
 import posixpath
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -27,6 +30,7 @@ _TARGETS = re.compile(
     r"|\s-o\s+(?:\S*/)?([\w-]+)|^([\w-]+)\s*:[^=\n]*\.(?:o|c|cc|cpp)\b",
     re.MULTILINE,
 )
+_STARTED = re.compile(r"(?:^|[;|&(]|\b(?:exec|time|do|then) )\s*([\w-]+)(?=\s|$)", re.MULTILINE)
 _BUILD_FILES = ("Cargo.toml", "go.mod", "CMakeLists.txt", "meson.build", "Makefile")
 
 
@@ -105,7 +109,15 @@ class _Side:
     def __init__(self, side: Footprint, other: Footprint, recipe: Recipe) -> None:
         self._side, self._other, self._recipe, self._layout = side, other, recipe, side.layout
         self._changed = [f for f in side.layout.differing(other.layout) if not kinds.is_prose(f)]
-        self._compiled = [file for file in self._changed if kinds.is_compiled_source(file)]
+        manifests = [
+            kinds.joined(project, name)
+            for project in extensions.projects_of(side.layout)
+            for name in kinds.MANIFESTS
+        ]
+        self._compiled = [  # and what says how to compile them
+            *filter(kinds.is_compiled_source, self._changed),
+            *(f for f in self._changed if f in manifests or f.endswith(("Makefile", ".mk"))),
+        ]
         self._top = git.top().resolve()
 
     def doubts(self) -> Iterator[str]:
@@ -118,6 +130,9 @@ class _Side:
                 "seen: give --python the interpreter itself"
             )
         yield from self._other_copies()
+        yield from self._installed_project()
+        yield from self._working_tree()
+        yield from self._other_python()
         yield from self._other_dependencies()
         yield from self._missing_builds()
         if self._compiled:
@@ -152,6 +167,27 @@ class _Side:
                         f"{file} differs between the revisions, and a copy that is installed "
                         f"elsewhere ran in its place: {remedy}"
                     )
+
+    def _installed_project(self) -> Iterator[str]:
+        """Its files may have other names there, and its data is never noted."""
+        if not any(file.suffix == ".py" for file in self._installed_files):
+            return
+        for file in self._changed:
+            package = self._layout.package_of(file)
+            if package and package not in self._side.packages and not kinds.is_in_tests(file):
+                yield (
+                    f"{file} differs between the revisions, and both ran the copy of the project "
+                    f"that is installed: {_OWN_ENVIRONMENT}"
+                )
+
+    def _working_tree(self) -> Iterator[str]:
+        side = self._side
+        real = side.program and side.program.resolve()
+        if real and (path := os.path.relpath(real, self._top)) in self._layout.files:
+            yield (
+                f"{self._changed[0]} differs between the revisions, and both ran the working "
+                f"tree's {path}: name it by its relative path"
+            )
         named = re.findall(rf"{re.escape(str(self._top))}/([^\s'\";|&<>]+)", side.command)
         for file in self._changed:
             if any(kinds.is_within(file, path.rstrip("/")) for path in named):
@@ -192,6 +228,14 @@ class _Side:
         return {file for one in ours for file in side.loaded(one) if not side.is_own(file)}
 
     # Another revision's dependency
+
+    def _other_python(self) -> Iterator[str]:
+        ran = self._side.markers.get("python_full_version")
+        for file in (one for one in self._changed if one.endswith(".python-version")):
+            asked = self._layout.text(file).strip()
+            is_same = ran and self._side.markers == self._other.markers
+            if is_same and re.fullmatch(r"[\d.]+", asked) and not f"{ran}.".startswith(f"{asked}."):
+                yield f"{file} asks for Python {asked}, and both ran {ran}: {_OWN_ENVIRONMENT}"
 
     def _other_dependencies(self) -> Iterator[str]:
         side = self._side
@@ -270,8 +314,10 @@ class _Side:
 
     def _other_builds(self) -> Iterator[str]:
         side = self._side
-        program = [side.program] if side.program and _is_binary(side.program) else []
-        for file in (*program, *side.libraries):
+        names = dict.fromkeys(name for text in side.scripts for name in _STARTED.findall(text))
+        started = (shutil.which(name, path=side.checkout.environment["PATH"]) for name in names)
+        programs = [Path(one) for one in (side.program, *started) if one and _is_binary(Path(one))]
+        for file in (*programs, *side.libraries):
             if remedy := self._if_shared(file):
                 yield (
                     f"{self._compiled[0]} differs between the revisions, and both ran the same "
@@ -290,26 +336,28 @@ class _Side:
                 _BUILD if is_committed and not self._recipe.setup and self._is_target(real) else ""
             )
         is_in_top = real.is_relative_to(self._top) and not any(map(is_environment, real.parents))
-        if file == self._side.program:
+        if not kinds.is_library(file.name):
             is_ours = is_in_top or self._is_target(file)
             return "have --setup build it, and name it by its relative path" if is_ours else ""
         return _OWN_ENVIRONMENT if is_in_top or file in self._installed_files else ""
 
     def _is_target(self, file: Path) -> bool:
-        """Whether the project seems to build a program or a library of this name."""
-        layout, names = self._layout, set(map(kinds.stem, self._compiled))
-        names |= {
-            posixpath.basename(posixpath.dirname(f))
-            for f in self._sources
-            if kinds.stem(f) == "main"
-        }
-        for text in (layout.text(f) for f in layout.files if posixpath.basename(f) in _BUILD_FILES):
-            names.update(*_TARGETS.findall(text))
-        return not names.isdisjoint(
-            {kinds.stem(file.name), kinds.stem(file.name).removeprefix("lib")}
-        )
+        name = kinds.stem(file.name)
+        return not self._targets.isdisjoint({name, name.removeprefix("lib")})
+
+    @cached_property
+    def _targets(self) -> set[str]:
+        """The names of the programs and libraries that the project seems to build."""
+        layout = self._layout
+        names = {kinds.stem(file) for file in self._compiled if "/" not in file}
+        mains = (file for file in self._sources if kinds.stem(file) == "main")
+        names.update(posixpath.basename(posixpath.dirname(file)) for file in mains)
+        for file in (one for one in layout.files if posixpath.basename(one) in _BUILD_FILES):
+            names.update(*_TARGETS.findall(layout.text(file)))
+        return names
 
 
 def _is_binary(program: Path) -> bool:
-    with program.open("rb") as file:
+    with suppress(OSError), program.open("rb") as file:
         return b"\0" in file.read(256)
+    return False

@@ -94,7 +94,7 @@ class Supplies:
         pythons.tell(f"Building {what}")
         with checked_out(checkout.commit, 1, self._copy) as (spare,):
             try:
-                return extensions.build(spare.tree / project, python, self._folder(checkout))
+                return extensions.build(spare.layout, project, python, self._folder(checkout))
             except InputError as error:
                 pythons.tell(f"Building {what} failed", error)
                 return {}

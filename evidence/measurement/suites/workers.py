@@ -76,7 +76,7 @@ class Worker:
                 f"{one}{os.sep}".replace(top + os.sep, tree + os.sep)[:-1] for one in arguments
             ],
             "tree": tree,
-            "sources": [str(checkout.tree / root) for root in checkout.layout.roots()],
+            "sources": [str(checkout.tree / root) for root in checkout.layout.import_path()],
             "own_python": Path(program).is_relative_to(tree),
             "scratch": str(folder / str(place)),
         }

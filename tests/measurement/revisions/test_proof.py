@@ -64,6 +64,21 @@ def test_an_installed_copy_that_ran_is_named(repository):
     assert "must wait" not in ran.out and str(repository.site) not in ran.out
 
 
+def test_a_package_that_is_installed_under_another_name_is_noticed(repository):
+    files = {"setup.py": "setup(name='core', package_dir={'core': 'code'})", "code/__init__.py": ""}
+    for which in ("old", "new"):
+        repository.commit({"code/table.json": which, **files})
+    repository.install("core", "1", {"core/__init__.py": ""})
+    doubt = repository.doubt(repository.gate("import core")[0])
+    assert doubt.startswith("code/table.json differs between the revisions, and both ran the copy")
+
+
+def test_an_inner_project_need_not_be_installed(repository):
+    for which in ("old", "new"):
+        repository.commit({"parts/a/setup.py": "", "parts/a/a/__init__.py": f"WHICH = {which!r}"})
+    assert repository.gate("import a; say(a.WHICH)")[1] == {"old", "new"}
+
+
 def test_docs_and_unloaded_code_pass_and_a_namesake_is_no_copy(repository):
     names = ["README.md", "tools/speed.c", "src/acme/redis/__init__.py", "tests/redis/__init__.py"]
     for which in ("old", "new"):
@@ -83,6 +98,9 @@ def test_an_installed_program_is_not_the_revisions(repository, monkeypatch):
         "src/lib.rs differs between the revisions, and both ran the same build of tool: "
         "have --setup build it, and name it by its relative path."
     )
+    repository.commit({"run.sh": "cd . && tool", "src/lib.rs": ""})
+    repository.commit({"src/lib.rs": "// newest"})
+    assert "same build of tool" in repository.doubt(repository.gate(command="sh run.sh")[0])
     ran, _ = repository.gate(command=f"cat {Path('src/lib.rs').absolute()}")
     assert repository.doubt(ran).endswith("names the working tree's copy: give a relative path.")
 
@@ -126,13 +144,14 @@ def test_each_revision_is_built_unasked(repository, caplog):
     repository.use_our_tools()
     for which in ("old", "new"):
         files = {"spin/__init__.py": FALLS_BACK, "spin/_c.c": EXTENSION % which}
-        repository.commit({"setup.py": SETUP, **files})
+        repository.commit({"setup.py": SETUP, "spin/gone.py": "", **files})
     before = sorted(repository.site.iterdir())
     ran, said = repository.gate(SPIN)
     assert (ran.code, said, caplog.text.count("Building")) == (0, {"old", "new"}, 2)
-    repository.commit({"spin/more.py": ""})
-    ran, said = repository.gate(SPIN)
-    assert (ran.code, said, caplog.text.count("Building")) == (0, {"new"}, 3)
+    Path("spin/gone.py").unlink()
+    repository.commit({})
+    ran, said = repository.gate(f"{SPIN}; import os; say(os.path.exists('spin/gone.py'))")
+    assert (ran.code, said, caplog.text.count("Building")) == (0, {"new", "True", "False"}, 3)
     assert sorted(repository.site.iterdir()) == before
     assert repository.git("status", "--porcelain", "--ignored") == "!! ledger/"
 
@@ -162,6 +181,14 @@ def test_a_dependency_that_cannot_be_had_matters_only_if_it_is_loaded(repository
     doubt = repository.doubt(repository.gate("import dep")[0])
     assert doubt.startswith(f"pyproject.toml asks for dep==2 in {head:.12}, and 1 ran: ")
     assert repository.gate("pass")[0].code == 0
+
+
+def test_another_version_of_python_is_not_had_by_asking(repository):
+    for version in ("3", "4.1"):
+        repository.commit({".python-version": version})
+    assert repository.doubt(repository.gate("pass")[0]).startswith(
+        ".python-version asks for Python 4.1"
+    )
 
 
 def test_a_range_that_both_meet_passes_and_a_dropped_dependency_does_not(repository):
