@@ -126,23 +126,29 @@ def is_environment(folder: Path) -> bool:
 
 def python_of(recipe: Recipe) -> str | None:
     """The Python that a command seems to start, unless a tool chooses one for it."""
-    text = f"{recipe.command}\n{_script(recipe)}"
+    text = "\n".join(_lines(recipe))
     found = _PYTHON.search(text)
     if _OWN_ENVIRONMENT.search(text) or not found:
         return None
-    return recipe.find(os.path.expanduser(found[1].removeprefix("#!")))
+    return recipe.find(os.path.expanduser(found[1]))
 
 
-def _script(recipe: Recipe) -> str:
-    """The start of the command's program, if that is a script."""
-    with suppress(OSError), open(recipe.find(recipe.program()) or "", errors="replace") as file:
-        return file.read(_SCRIPT_CHARS) if file.read(2) == "#!" else ""
-    return ""
+def _lines(recipe: Recipe) -> Iterator[str]:
+    """That may start a program: the command, a #! line, and those of the shell's scripts."""
+    yield recipe.command
+    named = [recipe.folder / word for word in recipe.command.split() if word.endswith(".sh")]
+    for script in (recipe.find(recipe.program()) or "", *named):
+        with suppress(OSError), open(script, errors="replace") as file:
+            lines = file.read(_SCRIPT_CHARS).splitlines() or [""]
+            if lines[0].startswith("#!"):
+                yield lines[0].removeprefix("#!")
+            if script in named or re.match(r"#!.*\b(ba|da|z)?sh\b", lines[0]):
+                yield from (line for line in lines if not line.lstrip().startswith("#"))
 
 
 def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
     """A Python that does not see our PYTHONPATH never loads `own_code`."""
-    for line in (recipe.command, *_script(recipe).splitlines()):
+    for line in _lines(recipe):
         for python, flags in _PYTHON.findall(line):
             isolated = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
             if isolated and "S" not in flags and _has_installed(python, top):

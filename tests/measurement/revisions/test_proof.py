@@ -131,9 +131,14 @@ def test_the_users_build_serves_both_sides_only_while_it_is_fresh(repository):
     compile_in_place()
     ran, said = repository.gate(SPIN)
     assert (ran.code, said) == (0, {"mine"})
+    check = f"{repository.python} -c 'from spin import _c'"
+    repository.commit({"run.sh": check})
+    repository.commit({"spin/more.py": ""})
+    assert repository.gate(command="sh run.sh")[0].code == 0
+    repository.commit({"spin/more.py": "# edited"})
     Path("spin/_c.c").touch()
     ran, said = repository.gate(SPIN)
-    assert said == {"python"} and repository.doubt(ran).startswith("spin/__init__.py differs")
+    assert said == {"python"} and repository.doubt(ran).startswith("spin/more.py differs")
     repository.commit({"README.md": "words"})
     assert repository.gate(SPIN)[0].code == 0
 
