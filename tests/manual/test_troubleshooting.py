@@ -136,6 +136,14 @@ def wrong_revisions(say, fixture):
     return seen
 
 
+@causes("differs between the revisions")
+def path_to_the_working_tree(say, fixture):
+    for text in ("old", "new"):
+        Path("source").write_text(text)
+        commit(fixture("git"))
+    return say("compare", f"cat {Path('source').absolute()}", "--rev=HEAD~", "--runs=1")
+
+
 @causes("--allow-changed")
 def edited_benchmark(say, fixture):
     for size in (1, 2):

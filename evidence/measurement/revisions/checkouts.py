@@ -136,7 +136,7 @@ def python_of(recipe: Recipe) -> str | None:
 def _lines(recipe: Recipe) -> Iterator[str]:
     """That may start a program: the command, a #! line, and those of the shell's scripts."""
     yield recipe.command
-    named = [recipe.folder / word for word in recipe.command.split() if word.endswith(".sh")]
+    named = [f"{recipe.folder / one}" for one in recipe.command.split() if one.endswith(".sh")]
     for script in (recipe.find(recipe.program()) or "", *named):
         with suppress(OSError), open(script, errors="replace") as file:
             lines = file.read(_SCRIPT_CHARS).splitlines() or [""]
