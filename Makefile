@@ -2,13 +2,21 @@ PYTHON ?= python3
 # The tests start hundreds of processes, and pip leaves compiling to the first import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint page clean
+.PHONY: demo test test-gpu lint page clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py build/demo
 
 test: .venv-test/installed node_modules/installed
 	.venv-test/bin/python -m pytest --numprocesses 3 --dist worksteal
+
+# It installs nothing, since a machine with a GPU often has no network and a torch of its own.
+test-gpu:
+	$(PYTHON) -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and "torch finds no GPU")'
+	$(PYTHON) -m pytest tests/gpu
+	rm -rf build/gpu
+	$(PYTHON) benchmarks/gpu.py build/gpu
+	$(PYTHON) -m evidence verify build/gpu/root.json
 
 lint: .venv-test/installed node_modules/installed
 	.venv-test/bin/ruff check .

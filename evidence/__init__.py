@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from evidence.importers.report import Imported as Imported
     from evidence.ledger.write.merges import Merged as Merged
     from evidence.ledger.write.merges import merge as merge
-    from evidence.measurement.cuda import CudaTimer as CudaTimer
+    from evidence.measurement.cuda.timer import CudaTimer as CudaTimer
     from evidence.reports.files import Report as Report
     from evidence.reports.files import report as report
     from evidence.runs.candidates import Candidates as Candidates
@@ -83,7 +83,7 @@ _HOMES = {
     "evidence.importers.imports": ("import_results",),
     "evidence.importers.report": ("Imported",),
     "evidence.ledger.write.merges": ("Merged", "merge"),
-    "evidence.measurement.cuda": ("CudaTimer",),
+    "evidence.measurement.cuda.timer": ("CudaTimer",),
     "evidence.reports.files": ("Report", "report"),
     "evidence.runs.candidates": ("Candidates",),
     "evidence.runs.comparison": ("Comparison",),

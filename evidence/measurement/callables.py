@@ -10,13 +10,13 @@ from typing import Any
 from evidence.ledger.write.session import Session
 from evidence.measurement import fresh
 from evidence.measurement.comparer import Comparer
-from evidence.measurement.cuda import CudaTimer, OnDevice
+from evidence.measurement.cuda.timer import CudaTimer
 from evidence.measurement.functions import Timed, as_input_error
 from evidence.measurement.options import CompareOptions, MeasureOptions
 from evidence.measurement.plan import Plan, checked
 from evidence.measurement.sampler import Measurer, Sampler
 from evidence.measurement.worker.calls import EventLoop, Job
-from evidence.measurement.worker.preparation import arguments_needed, preparation
+from evidence.measurement.worker.preparation import preparation
 from evidence.measurement.workload import Side, Workload
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
@@ -110,20 +110,9 @@ def plan_to_compare(options: Mapping[str, Any]) -> Plan:
 def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> Workload:
     timer, prepare = options.get("timer", time.perf_counter), options.get("prepare")
     prepared = prepare and preparation(function, prepare, loop)
-    if not isinstance(timer, CudaTimer):
-        job = Job(function, function, timer, prepared)
-        return Timed(job, loop, memory=bool(options.get("memory")))
-    if options.get("memory") or options.get("processes"):
+    if isinstance(timer, CudaTimer) and (options.get("memory") or options.get("processes")):
         raise InputError("memory= and processes= are for work on the CPU: leave them out here")
-    if not (prepared and arguments_needed(function)):
-        return OnDevice(function, timer, prepare)
-    if timer.graph:
-        raise InputError(
-            "a CUDA graph reads the tensors that it was captured with, so prepare cannot pass new "
-            "ones: have it fill them in place with copy_(), or use CudaTimer(graph=False)"
-        )
-    latest: dict[str, Target] = {}
-    return OnDevice(lambda: latest["call"](), timer, lambda: latest.update(call=prepared()))
+    return Timed(Job(function, function, timer, prepared), loop, memory=bool(options.get("memory")))
 
 
 @contextmanager

@@ -3,20 +3,20 @@
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from evidence.measurement.cuda.device import GpuLoad
+from evidence.measurement.cuda.timer import DeviceCalls
 from evidence.measurement.worker.calls import (
-    WALL_TIMERS,
-    Calls,
     CannotTime,
     Counts,
     EventLoop,
     Function,
     Job,
+    calls_of,
     name_of,
-    resolution,
 )
 from evidence.measurement.worker.first_call import FirstCall, Opening
 from evidence.measurement.worker.thread_time import Meter
@@ -119,21 +119,19 @@ def size_batches(sides: Sequence[Sequence[Workload]]) -> None:
 class Timed(Batched):
     """With `memory`, a few untimed calls after the warm-up give the peak of what each allocates."""
 
-    path = "in process"
-
     def __init__(
         self, job: Job, loop: EventLoop, *, memory: bool = False, keeps_result: bool = False
     ) -> None:
         super().__init__(job.target)
-        if not callable(job.timer):
-            raise InputError("timer must be a function that returns seconds, or a CudaTimer")
         with as_input_error():
-            self.timer, self.resolution = name_of(job.timer), resolution(job.timer)
-        self.timer_is_wall = job.timer in WALL_TIMERS
+            self._calls = calls = calls_of(job, loop)
+            self.resolution = calls.resolution
+        self.timer, self.timer_is_wall = calls.timer, calls.is_wall
+        self.path, self.device, self.counts = calls.path, calls.device, job.counts
+        self._gpu = calls.gpu if isinstance(calls, DeviceCalls) else None
         self.result: object = None  # of the latest call, if `keeps_result`
         self._keeps_result = keeps_result
-        self._calls, self.counts = Calls(job, loop), job.counts
-        self._opening = Opening(self._calls, job)
+        self._opening = Opening(calls, job)
         self._peaks: list[float] | None = [] if memory else None
 
     def warm_up(self, times: int) -> None:
@@ -160,6 +158,15 @@ class Timed(Batched):
     def extras(self) -> dict[str, Extra]:
         return {} if self._peaks is None else {"memory": Extra("B", self._peaks)}
 
+    def method(self) -> dict[str, Any]:
+        return super().method() | self._calls.method()
+
+    def clock(self, cores: Sequence[int]) -> sensors.Clock | None:
+        return self._gpu.nvml if self._gpu else super().clock(cores)
+
+    def load(self, cores: Sequence[int], backends: Iterable[int | str]) -> sensors.Load | None:
+        return GpuLoad(self._gpu) if self._gpu else super().load(cores, backends)
+
     def _sample(self, wall: float, loops: int) -> Sample:
         meter = self._calls.meter
         return Sample(wall, **(meter.take(loops) if meter else {}), calls=loops)
@@ -169,6 +176,7 @@ class Timed(Batched):
         with as_input_error():
             seconds, result = self._opening.batch(loops)
         self.first_call = self._opening.first_call
+        self.resolution = self._calls.resolution  # it is coarser once a device is in use
         self.result = result if self._keeps_result else None
         return seconds, result
 

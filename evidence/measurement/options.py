@@ -10,7 +10,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 if TYPE_CHECKING:
-    from evidence.measurement.cuda import CudaTimer
+    from evidence.measurement.cuda.timer import CudaTimer
     from evidence.runs.handles import Attachment
 
 

@@ -107,7 +107,7 @@ class Sampler:
             progress.bar(self._name, wanted=plan.progress) as show,
         ):
             # After the set-up, which may have started the backends.
-            load = sensors.foreign_load(self._cores, plan.backends, first.reaped)
+            load = first.load(self._cores, plan.backends)
             self._watch = Watch(self._name, load, first.clock(self._cores), plan.max_load)
             yield show
 

@@ -10,7 +10,7 @@ import psutil
 
 from evidence.ledger.write.batch import Batch
 from evidence.measurement.plan import Plan, Share
-from evidence.system.sensors import Clock, LoadSensor, Reading
+from evidence.system.sensors import Clock, Load, Reading
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import guards
 
@@ -22,7 +22,7 @@ CLOCK_SECONDS = 0.05
 
 class Watch:
     def __init__(
-        self, name: str, load: LoadSensor | None, clock: Clock | None, max_load: Share = guards.LOAD
+        self, name: str, load: Load | None, clock: Clock | None, max_load: Share = guards.LOAD
     ) -> None:
         self._max_load = float(max_load)
         self._prefix, self._load, self.clock = f"{name}/guard", load, clock
@@ -60,6 +60,8 @@ class Watch:
                 self._readings.append(reading)
         if time.monotonic() >= self._load_due:
             self._read_load()
+        elif self._load:
+            self._load.glance()
 
     def stop(self) -> None:
         """A short run is watched on, until its load is plainly within the limit or past it."""

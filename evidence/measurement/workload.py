@@ -3,11 +3,11 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evidence.measurement.worker.first_call import FirstCall
-from evidence.system.sensors import Clock, cpu_clock
+from evidence.system import sensors
 from evidence_verify.format.errors import VerificationError
 
 
@@ -131,9 +131,13 @@ class Workload(ABC):
         """The CPU seconds of our helper processes' ended children, by the helper's id."""
         return {}
 
-    def clock(self, cores: Sequence[int]) -> Clock | None:
+    def clock(self, cores: Sequence[int]) -> sensors.Clock | None:
         """The clock that this work runs on, if it can be read."""
-        return cpu_clock(cores)
+        return sensors.cpu_clock(cores)
+
+    def load(self, cores: Sequence[int], backends: Iterable[int | str]) -> sensors.Load | None:
+        """What others take of the processor that this work runs on, if that can be read."""
+        return sensors.foreign_load(cores, backends, self.reaped)
 
 
 class Side(NamedTuple):

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,6 +31,24 @@ class Clock(Protocol):
     sees_throttling: bool
 
     def read(self) -> Reading: ...
+
+
+class Load(ABC):
+    """What other programs take of a processor."""
+
+    @abstractmethod
+    def read(self) -> tuple[float, float]:
+        """Running totals in seconds: the time that others took, and the time that there was."""
+
+    def glance(self) -> None:  # noqa: B027 (only a sensor that works by sampling has to)
+        """It is called between all samples."""
+
+    def disown_busy(self, processes: Sequence[psutil.Process]) -> None:  # noqa: B027
+        """Count as foreign those of our processes that work on while we pause."""
+
+    @property
+    def has_disowned(self) -> bool:
+        return False
 
 
 def usable_cores() -> list[int]:
@@ -107,7 +126,7 @@ def ended_children_cpu() -> float:
 Reaped = Callable[[], Mapping[int, float]]
 
 
-class LoadSensor:
+class LoadSensor(Load):
     """Busy time on our cores, less that of our own process tree and of the backends."""
 
     def __init__(
@@ -118,7 +137,6 @@ class LoadSensor:
         self._trees = dict.fromkeys([psutil.Process(), *backends], 0.0)
 
     def disown_busy(self, processes: Sequence[psutil.Process]) -> None:
-        """Count as foreign those of our processes that work on while we pause."""
         backends = list(self._trees)[1:]
         before = {p.pid: cpu_seconds(p.pid) for p in processes if p not in backends}
         time.sleep(_PAUSE_SECONDS if before else 0)
@@ -131,7 +149,6 @@ class LoadSensor:
         return bool(self._disowned)
 
     def read(self) -> tuple[float, float]:
-        """Running totals in seconds: CPU time that others took, and CPU time that there was."""
         counted = set(self._disowned)
         for top in self._trees:
             with suppress(psutil.Error):  # a backend that has ended keeps its last total

@@ -6,12 +6,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evidence.measurement import cuda
+from evidence.measurement.cuda.device import Gpu
+from evidence.measurement.cuda.timer import CudaTimer
 from evidence.system import extras, sensors
 from evidence.witness.arrays import as_numpy, as_torch, tensor
 from evidence_verify.format.errors import InputError
@@ -83,6 +85,11 @@ class Device(ABC):
     def same(self, first: Any, second: Any) -> bool:
         return bool(np.array_equal(tensor(first, "output").bits, tensor(second, "output").bits))
 
+    def others(self, call: Call, first: Any, times: int) -> list[Any]:
+        """Of this many calls, the outputs that are not `first`."""
+        outputs = (call() for _ in range(times))
+        return [self.copy(output) for output in outputs if not self.same(output, first)]
+
 
 def output_type(of_type: str) -> str:
     return "fp16" if of_type.startswith("fp8") else "fp32" if of_type == "tf32" else of_type
@@ -132,8 +139,8 @@ class Torch(Device):
         self._torch, self._on_gpu = extras.load("torch"), self.kind == "cuda"
         self._place = name if self._on_gpu else "cpu"
         if self._on_gpu:
-            self._gpu = cuda.Gpu(int(name[5:]))
-            self.facts, self.timer = self._gpu.facts, cuda.CudaTimer(device=self._gpu.index)
+            self._gpu = Gpu(int(name[5:]))
+            self.facts, self.timer = self._gpu.facts, CudaTimer(device=self._gpu.index)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -145,9 +152,11 @@ class Torch(Device):
     def temperature(self) -> float | None:
         if not self._on_gpu:
             return super().temperature()
-        return self._gpu.nvml.read().celsius if self._gpu.nvml else None
+        return self._gpu.nvml.celsius() if self._gpu.nvml else None
 
     def emulates(self, of_type: str) -> bool:
+        if of_type == "bf16":
+            return self._on_gpu and self._gpu.capability < (8, 0)
         needs = {"tf32": (8, 0), "fp8e4m3": (8, 9), "fp8e5m2": (99, 0)}.get(of_type)
         return needs is not None and not (self._on_gpu and self._gpu.capability >= needs)
 
@@ -215,6 +224,12 @@ class Torch(Device):
     def same(self, first: Any, second: Any) -> bool:
         return bool(self._torch.equal(first, second))
 
+    def others(self, call: Call, first: Any, times: int) -> list[Any]:
+        """All are queued before any is looked at, so that a GPU does not wait for the host."""
+        outputs = [self.copy(call()) for _ in range(times)]
+        differ = self._torch.stack([(output != first).any() for output in outputs]).tolist()
+        return list(compress(outputs, differ))
+
 
 def open_device(name: str, using: str | None = None) -> Device:
     name = "cuda:0" if name == "cuda" else str(name)
@@ -227,4 +242,4 @@ def open_device(name: str, using: str | None = None) -> Device:
 
 def facts_of(place: Any) -> Mapping[str, str] | None:
     """For the environment, from an array's `device`."""
-    return cuda.Gpu(place.index).facts if getattr(place, "type", None) == "cuda" else None
+    return Gpu(place.index).facts if getattr(place, "type", None) == "cuda" else None

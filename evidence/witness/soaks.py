@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -26,6 +27,7 @@ from evidence.witness.stages import Stages
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.kernel import bounded
+from evidence_verify.ops.witness.tensors import Tensor
 from evidence_verify.ops.witness.transcript import Commitment
 
 LOADS = ("steady", "bursty")
@@ -33,6 +35,8 @@ SIZES = {"cpu": 256, "cuda": 2048}
 BURST_SECONDS = 0.02  # of products on one pair of operands
 PERIOD_SECONDS = 0.1  # under bursty load every device starts on this beat, and rests until the next
 FLOOR_MOVES_BY = [1, 4]
+DISTINCT = 4  # outputs of one pair of operands, after which it is checked at once
+QUEUED = 32  # products at most, on a GPU
 TRANSCRIPTS = 3  # of failures on each device; further ones are counted
 
 
@@ -127,30 +131,55 @@ class _Soaker:
             for load, end in zip(
                 LOADS, ((began + start + seconds) / 2, start + seconds), strict=True
             ):
-                ratios = self.ratios[load] = []
-                self.floors[load] = []
-                while not ratios or (time.monotonic() < end and not self.stop.is_set()):
-                    self._check(load, f"{seed}/{load}/{len(ratios)}", floor.factor or 1.0, context)
+                self.ratios[load], self.floors[load] = [], []
+                check = partial(self._check, load, floor.factor or 1.0, context)
+                self._keep_busy(load, f"{seed}/{load}", end, check)
         self._record(seed, support)
 
-    def _check(self, load: str, seed: str, g: float, context: list[Entry]) -> None:
-        """One pair of operands, multiplied again and again. Every distinct output is witnessed."""
+    def _keep_busy(self, load: str, seed: str, end: float, check: Callable[..., None]) -> None:
+        """A GPU multiplies on, while the host checks the last operands and makes the next."""
+        with ThreadPoolExecutor(1) as host:  # its thread is held to the same core as this one
+            coming, checks = host.submit(self._operands, f"{seed}/0"), []
+            for number in count(1):
+                a, b, call = coming.result()
+                coming = host.submit(self._operands, f"{seed}/{number}")
+                if self.device.kind == "cpu":
+                    coming.result()
+                outputs = self._multiply(load, call, coming.done)
+                checks.append(host.submit(check, a, b, outputs))
+                while checks[1:]:
+                    checks.pop(0).result()
+                if time.monotonic() >= end or self.stop.is_set():
+                    break
+            checks.pop().result()
+
+    def _operands(self, seed: str) -> tuple[Tensor, Tensor, Call]:
         device, shape = self.device, (self.size, self.size)
         a, b = (from_seed(f"{seed}/{label}", shape, self.type, "normal") for label in "ab")
-        call: Call = (
-            partial(self.kernel, device.put(a), device.put(b))
-            if self.kernel
-            else device.product(a, b)
-        )
-        if load == "bursty":
-            self.stop.wait(-time.monotonic() % PERIOD_SECONDS)
-        until, outputs = time.monotonic() + BURST_SECONDS, [device.copy(call())]
-        while time.monotonic() < until and len(outputs) < 4:
-            if not device.same(output := call(), outputs[0]):
-                outputs.append(device.copy(output))
+        if self.kernel:
+            return a, b, partial(self.kernel, device.put(a), device.put(b))
+        return a, b, device.product(a, b)
+
+    def _multiply(self, load: str, call: Call, may_end: Callable[[], bool]) -> list[Any]:
+        """One pair of operands, again and again. Returns the distinct outputs."""
+        device, outputs, queued = self.device, list[Any](), 1
+        while not outputs or not (may_end() or len(outputs) >= DISTINCT):
+            if load == "bursty":
+                self.stop.wait(-time.monotonic() % PERIOD_SECONDS)
+            until = time.monotonic() + BURST_SECONDS
+            outputs = outputs or [device.copy(call())]
+            while (began := time.monotonic()) < until and len(outputs) < DISTINCT:
+                outputs += device.others(call, outputs[0], queued)[:DISTINCT]
+                if device.kind != "cpu" and time.monotonic() - began < BURST_SECONDS / 4:
+                    queued = min(2 * queued, QUEUED)
         if (celsius := device.temperature()) is not None:
             self.celsius.append(celsius)
+        return outputs
 
+    def _check(
+        self, load: str, g: float, context: list[Entry], a: Tensor, b: Tensor, outputs: list[Any]
+    ) -> None:
+        device = self.device
         accumulator, found = None if self.kernel else device.accumulator(self.type), []
         for output in outputs:
             subject = calibration.product(a, b, output, False, accumulator)

@@ -59,10 +59,8 @@ class Rig:
         return ledger.measure(name, self.work(2**-7), timer=self.timer, **options)
 
 
-class Neighbour:
+class Neighbour(sensors.Load):
     """A load sensor that sees others take a share of the machine."""
-
-    has_disowned = False
 
     def __init__(self, share):
         self.share, self.capacity = share, 0.0
@@ -70,9 +68,6 @@ class Neighbour:
     def read(self):
         self.capacity += 1
         return self.share * self.capacity, self.capacity
-
-    def disown_busy(self, processes):
-        pass
 
 
 @pytest.fixture
@@ -88,7 +83,7 @@ def rig(blind, monkeypatch):
     made = Rig()
     monkeypatch.setattr(schedule, "shuffle", made.shuffle)
     monkeypatch.setattr(Rounds, "_round", made.following(Rounds._round))
-    monkeypatch.setattr("evidence.measurement.functions.resolution", lambda timer: 0.0)
+    monkeypatch.setattr("evidence.measurement.worker.calls.resolution", lambda timer: 0.0)
     return made
 
 

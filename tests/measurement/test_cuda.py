@@ -1,6 +1,8 @@
-"""The GPU timer's logic, against a stand-in for torch.cuda and NVML. No GPU is involved."""
+"""The GPU timer's logic, against a stand-in for torch.cuda and NVML. tests/gpu needs a real one."""
 
+import itertools
 import sys
+import time
 import warnings
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace as Fake
@@ -9,23 +11,26 @@ import pytest
 
 import evidence
 from evidence import CudaTimer, InputError
-from evidence.measurement import cuda
+from evidence.measurement import watch
+from evidence.measurement.cuda import device, stopwatch
+from evidence.witness.devices import open_device
 
-KERNEL, DISPATCH = 53e-6, 300e-6
+KERNEL, DISPATCH, LAUNCH, EVENTS = 53e-6, 300e-6, 5e-6, 2e-6
 
 
 class Gpu:
     """A stream behind the host: work starts once it is launched and the last has ended."""
 
     def __init__(self):
-        self.host = self.stream = self.other = 0.0
-        self.current = "default"
+        self.host = self.stream = self.other = self.neighbour = 0.0
+        self.current, self.is_spoilt = "default", False
         self.capturing, self.flushes, self.megahertz, self.reasons = None, 0, 1980, 0x4
 
     def enqueue(self, dispatch, seconds):
         self.host += dispatch
         if self.capturing is None:
-            self.stream = max(self.stream, self.host) + seconds
+            begins = self.stream if self.stream > self.host else self.host + self.neighbour
+            self.stream = begins + seconds
         else:
             self.capturing.seconds += seconds
 
@@ -34,35 +39,45 @@ class Gpu:
 
     def flush(self):
         self.flushes += 1
-        self.enqueue(5e-6, 1e-3)
+        self.enqueue(LAUNCH, 35e-6)
 
     def synchronize(self):
+        if self.capturing:
+            raise RuntimeError("not permitted when stream is capturing")
         self.host = max(self.host, self.stream, self.other)
 
-    def event(self, enable_timing):
+    def event(self, enable_timing=False):
         def record():
             event.at = self.stream = max(self.stream, self.host)
 
-        event = Fake(record=record, elapsed_time=lambda end: (end.at - event.at) * 1000)
+        def query():
+            self.host += 1e-6
+            return event.at <= self.host
+
+        def elapsed_time(end):
+            return (end.at - event.at + (EVENTS if end.at > event.at else EVENTS / 2)) * 1000
+
+        event = Fake(record=record, query=query, elapsed_time=elapsed_time)
         return event
 
     def new_graph(self):
-        graph = Fake(seconds=0.0, replay=lambda: self.enqueue(5e-6, graph.seconds))
+        graph = Fake(seconds=0.0, replay=lambda: self.enqueue(LAUNCH, graph.seconds))
         return graph
 
     @contextmanager
-    def capture(self, graph, stream):
+    def capture(self, graph, stream, pool=None):
         """As torch's does, it stays on the capture's stream if ending the capture fails."""
         self.capturing, before, self.current = graph, self.current, stream
         try:
             yield
         except RuntimeError as error:
+            self.is_spoilt = True
             raise RuntimeError("a previous error during capture") from error
         finally:
             self.capturing = None
         if not graph.seconds:
             warnings.warn("The CUDA Graph is empty. This usually means...", stacklevel=1)
-        self.current = before
+        self.current, self.is_spoilt = before, False
 
     @contextmanager
     def on(self, stream):
@@ -73,7 +88,15 @@ class Gpu:
             self.current = before
 
     def on_another_stream(self):
-        self.other = max(self.other, self.host) + 1e-3
+        self.other = max(self.other, self.host) + 20e-6
+
+    # As the driver's context
+
+    def wait_for(self, event):
+        self.other = max(self.other, event.at)
+
+    def record(self, event):
+        self.stream = max(self.stream, self.other)
 
 
 @pytest.fixture
@@ -82,43 +105,64 @@ def gpu(blind, monkeypatch):
     properties = Fake(name="Fake GPU", uuid="1", major=9, minor=0, L2_cache_size=1)
     api = Fake(
         is_available=lambda: True,
+        is_initialized=lambda: True,
         current_device=lambda: 0,
         device_count=lambda: 1,
         get_device_properties=lambda index: properties,
         device=nullcontext,
         stream=gpu.on,
-        current_stream=lambda: gpu.current,
-        Stream=lambda: Fake(wait_stream=lambda other: None),
+        current_stream=lambda: Fake(wait_event=lambda event: None),
+        Stream=Fake,
         synchronize=gpu.synchronize,
         Event=gpu.event,
         CUDAGraph=gpu.new_graph,
         graph=gpu.capture,
+        graph_pool_handle=tuple,
+        _sleep=lambda cycles: gpu.enqueue(LAUNCH, 1e-6 + cycles / 2e9),
     )
     empty = lambda *_, **__: Fake(zero_=gpu.flush)  # noqa: E731
-    torch = Fake(cuda=api, version=Fake(cuda="13.0"), int8=None, empty=empty)
+    torch = Fake(cuda=api, version=Fake(cuda="13.0"), empty=empty)
+
+    def handle(uuid):
+        if uuid != gpu.uuid:
+            raise OSError
+        return uuid
+
+    gpu.uuid, gpu.properties = "GPU-1", properties
     nvml = Fake(
         nvmlInit=lambda: None,
-        nvmlDeviceGetHandleByUUID={"GPU-1": None}.__getitem__,
+        nvmlDeviceGetHandleByUUID=handle,
+        nvmlDeviceGetDeviceHandleFromMigDeviceHandle={"MIG-1": "GPU-0"}.__getitem__,
         nvmlSystemGetDriverVersion=lambda: "580.1",
         nvmlDeviceGetClockInfo=lambda handle, which: gpu.megahertz,
         nvmlDeviceGetCurrentClocksEventReasons=lambda handle: gpu.reasons,
-        nvmlDeviceGetTemperature=lambda handle, which: 70,
+        nvmlDeviceGetTemperatureV=lambda handle, which: 70,
         NVMLError=OSError,
         NVML_CLOCK_SM=1,
         NVML_TEMPERATURE_GPU=0,
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.setitem(sys.modules, "pynvml", nvml)
-    monkeypatch.setattr(cuda, "time", Fake(perf_counter=lambda: gpu.host))
+    monkeypatch.setattr(stopwatch.Context, "open", lambda: gpu)
+    for module in (device, stopwatch):
+        monkeypatch.setattr(module, "time", Fake(perf_counter=lambda: gpu.host))
     return gpu
 
 
-def test_a_graph_times_the_kernel_and_eager_calls_time_python(gpu, ledger, cli):
+def median(ledger, function, **options):
+    return ledger.measure("x", function, timer=CudaTimer(**options), runs=3).claims["median"]
+
+
+@pytest.mark.parametrize("graph", [True, False])
+@pytest.mark.parametrize("flush_l2", [True, False])
+def test_the_kernel_is_timed_without_its_launch_or_the_events(gpu, ledger, graph, flush_l2):
+    found = median(ledger, gpu.kernel, graph=graph, flush_l2=flush_l2)
+    assert found.value == pytest.approx(KERNEL) and bool(gpu.flushes) == flush_l2
+
+
+def test_the_path_and_the_device_are_recorded(gpu, ledger, cli):
     graph = ledger.measure("graph", gpu.kernel, timer=CudaTimer(), runs=3)
     eager = ledger.measure("eager", gpu.kernel, timer=CudaTimer(graph=False), runs=3)
-    assert graph.claims["median"].value == pytest.approx(KERNEL, rel=0.01)
-    assert eager.claims["median"].value > DISPATCH
-    assert "dispatch dominates" in str(eager) and "dispatch" not in str(graph)
     ratio = ledger.reduce("ratio", eager.claims["median"], graph.claims["median"])
     assert "it mixes different paths: device, device, eager" in ledger.claim("r", ratio).notes
     ledger.seal()
@@ -127,9 +171,51 @@ def test_a_graph_times_the_kernel_and_eager_calls_time_python(gpu, ledger, cli):
     )
 
 
-def test_the_cache_is_flushed_before_each_call_and_outside_the_events(gpu, ledger):
-    run = ledger.measure("x", gpu.kernel, timer=CudaTimer(flush_l2=True), runs=3)
-    assert run.claims["median"].value == pytest.approx(KERNEL) and gpu.flushes >= 3 * 16
+def test_the_cache_is_flushed_before_each_call_by_default(gpu, ledger):
+    median(ledger, gpu.kernel)
+    assert gpu.flushes >= 3 * 16
+
+
+def test_another_process_on_the_gpu_is_load(gpu, ledger):
+    assert median(ledger, gpu.kernel).standing == "open"
+    gpu.neighbour = 1e-3
+    assert "load from other programs" in median(ledger, gpu.kernel).reason
+
+
+def test_a_slice_of_a_gpu_is_guarded_by_the_clock_of_the_whole(gpu, ledger):
+    gpu.uuid, gpu.reasons = "MIG-1", 0x40
+    assert "throttled" in median(ledger, gpu.kernel).reason
+
+
+def test_a_reading_that_fails_in_mid_run_is_left_out(gpu, ledger, monkeypatch):
+    monkeypatch.setattr(watch, "CLOCK_SECONDS", 0)
+    readings = itertools.count()
+
+    def megahertz(handle, which):
+        if next(readings) == 3:
+            raise OSError
+        return 1980
+
+    sys.modules["pynvml"].nvmlDeviceGetClockInfo = megahertz
+    assert median(ledger, gpu.kernel).standing == "open" and next(readings) > 3
+
+
+@pytest.mark.parametrize(("major", "emulated"), [(7, True), (8, False)])
+def test_bf16_is_emulated_before_ampere(gpu, major, emulated):
+    gpu.properties.major = major
+    assert open_device("cuda:0").emulates("bf16") == emulated
+
+
+def test_the_default_timer_waits_for_the_gpu(gpu, ledger):
+    queued = []
+
+    def synchronize():
+        while queued:
+            time.sleep(queued.pop())
+
+    sys.modules["torch"].cuda.synchronize = synchronize
+    run = ledger.measure("x", lambda: queued.append(0.01), runs=3)
+    assert run.claims["median"].value > 0.009
 
 
 def test_a_throttled_gpu_gives_no_time(gpu, ledger):
@@ -148,25 +234,32 @@ def test_without_nvml_the_clock_is_not_observable(gpu, ledger, monkeypatch):
         ledger.measure("x", gpu.kernel, timer=CudaTimer())
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_work_on_another_stream_is_refused_or_named(gpu, ledger):
-    with pytest.raises(InputError, match="graph is empty"):
-        ledger.measure("x", gpu.on_another_stream, timer=CudaTimer(), runs=1)
-    assert ledger.lookup("x/median") is None and gpu.current == "default"
-    both = lambda: (gpu.kernel(), gpu.on_another_stream())  # noqa: E731
-    assert "still busy" in str(ledger.measure("x", both, timer=CudaTimer(), runs=1))
-    assert "still busy" not in str(ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=1))
+def test_work_on_another_stream_is_timed_or_refused(gpu, ledger):
+    def both():
+        gpu.enqueue(LAUNCH, 5e-6), gpu.on_another_stream()
+
+    for function in (both, gpu.on_another_stream):
+        with pytest.raises(InputError, match="times every stream"):
+            median(ledger, function)
+    assert ledger.lookup("x/median") is None
+    assert median(ledger, both, graph=False).value == pytest.approx(20e-6)
 
 
-def test_a_function_that_cannot_be_captured(gpu, ledger):
+@pytest.mark.parametrize("graph", [True, False])
+def test_a_function_that_leaves_the_gpu_alone_is_refused(gpu, ledger, graph):
+    with pytest.raises(InputError, match="no work"):
+        median(ledger, lambda: None, graph=graph)
+
+
+def test_a_function_that_waits_for_the_gpu(gpu, ledger):
     def waits():
-        if gpu.capturing:
-            raise RuntimeError("not permitted when stream is capturing")
-        gpu.kernel()
+        gpu.kernel(), gpu.synchronize()
 
     with pytest.raises(InputError, match=r"not permitted.*graph=False"):
-        ledger.measure("x", waits, timer=CudaTimer(), runs=1)
-    assert gpu.current == "default"
+        median(ledger, waits)
+    assert (gpu.current, gpu.is_spoilt) == ("default", False)
+    run = ledger.measure("x", waits, timer=CudaTimer(graph=False), runs=3)
+    assert "had to wait for Python" in run.answer
 
 
 @pytest.mark.parametrize("graph", [True, False])

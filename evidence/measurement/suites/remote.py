@@ -52,6 +52,8 @@ class Remote(Batched):
             self._rounds_left, self.turns_left = self.counts.rounds, min(self.counts.rounds, TURNS)
         if not self.timer:
             self.timer, self.timer_is_wall = ready["timer"], ready["is_wall"]
+            self.path, self.device = ready["path"], ready["device"]
+            self._facts |= ready["method"]
             self.resolution, self._facts["function"] = ready["resolution"], ready["function"]
             self.may_overlap = not sensors.uses_gpu(self._pid)
             self.single_calls = [] if self.counts else [ready["first_call"][0]]

@@ -5,11 +5,13 @@ import inspect
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import repeat
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
+from . import results
+from .backlog import Backlog, tasks_ended
 from .thread_time import Meter
 
 if TYPE_CHECKING:
@@ -69,6 +71,13 @@ class Counts(NamedTuple):
     warmup_rounds: int
 
 
+@runtime_checkable
+class DeviceTimer(Protocol):
+    """A timer that has to make the calls itself."""
+
+    def calls(self, job: "Job", loop: EventLoop) -> "Calls": ...
+
+
 @dataclass(frozen=True)
 class Job:
     """What is to be timed.
@@ -79,48 +88,106 @@ class Job:
 
     target: Callable[..., object]
     function: Function  # the target, with its arguments
-    timer: Timer = time.perf_counter
+    timer: Timer | DeviceTimer = time.perf_counter
     prepare: Callable[[], Function] | None = None
     finish: Function | None = None
     counts: Counts | None = None
 
 
+def calls_of(job: Job, loop: EventLoop) -> "Calls":
+    if isinstance(job.timer, DeviceTimer):
+        return job.timer.calls(job, loop)
+    if not callable(job.timer):
+        raise CannotTime("timer must be a function that returns seconds, or a CudaTimer")
+    return Calls(job, loop)
+
+
 class Calls:
+    """A call ends when the work that it started does."""
+
+    path = "in process"
+    device: dict[str, str] | None = None
+
     def __init__(self, job: Job, loop: EventLoop) -> None:
         self.meter: Meter | None = None
         self._has_collected = False  # the garbage collector has run within a metered span
-        self._function, self._read, self._events = job.function, job.timer, loop
+        self.timer, self.is_wall = name_of(job.timer), job.timer in WALL_TIMERS
+        self._read = job.timer if callable(job.timer) else time.perf_counter
+        self._function, self._events = job.function, loop
+        self._backlog = Backlog() if self.is_wall else None
         self._prepare, self._finish = job.prepare, job.finish
         self._span = job.counts.iterations if job.counts else 1
         self._is_async: bool | None = None  # until the first call
+        self._is_pending = False  # its results need a wait
+        self._kind: type = type(None)  # of the latest result
         # The interpreter tunes a call site for the function that it sees there. A shared loop would
         # favour one of the functions being compared, so each gets its own copy.
         self._loop, self._async_loop = (
             FunctionType(loop.__code__.replace(), globals()) for loop in (_loop, _async_loop)
         )
 
+    @cached_property
+    def _tick(self) -> float:
+        return resolution(self._read)
+
+    @property
+    def resolution(self) -> float:
+        return max(self._tick, self._backlog.resolution if self._backlog else 0)
+
+    def method(self) -> dict[str, Any]:
+        return {}
+
     def batch(self, loops: int) -> tuple[float, object]:
         """The seconds, and the last call's result."""
-        total, result, meter, function = 0.0, None, self.meter, self._function
-        for calls in repeat(self._span, loops // self._span) if self._prepare else [loops]:
+        total, result, function = 0.0, None, self._function
+        span = self._span if self._prepare else loops
+        if not self._prepare and self._backlog and self._backlog.threads.are_left_working:
+            span = 1  # or the work of several calls would overlap
+        for calls in repeat(span, loops // span):
             result = None  # freed before the next call, and outside its time
             if self._prepare:
                 function = self._prepare()
-            collections = gc.get_stats() if meter else None
-            before = meter.clocks.read() if meter else None
-            seconds, result = self._timed(function, calls)
-            if meter and before:
-                meter.add(before, seconds, meter.clocks.read())
-                self._has_collected |= collections != gc.get_stats()
+            try:
+                seconds, result = self._metered(function, calls)
+            except results.Endless:
+                raise CannotTime(
+                    "the function returns before its work is done, and that could not be waited "
+                    "for: wait for it in the function, or await it in an async function"
+                ) from None
             total += seconds
             if self._finish:
                 self._events.result_of(self._finish())
-        if inspect.isgenerator(result) or inspect.isasyncgen(result):
-            raise CannotTime(
-                f"the function returns a {type(result).__name__}, so calling it does none of its "
-                "work: wrap it in list(...), or in a function that runs through it"
-            )
         return total, result
+
+    def _metered(self, function: Function, calls: int) -> tuple[float, object]:
+        meter, backlog = self.meter, self._backlog
+        if backlog:
+            backlog.clear(calls)
+        collections = gc.get_stats() if meter else None
+        before = meter.clocks.read() if meter else None
+        seconds, result = self._timed(function, calls)
+        after = meter.clocks.read() if meter else None
+        if late := self._wait_for(result) + (backlog.seconds() if backlog else 0):
+            seconds, after = seconds + late, meter.clocks.read() if meter else None
+        if meter and before and after:
+            meter.add(before, seconds, after)
+            self._has_collected |= collections != gc.get_stats()
+        return seconds, result
+
+    def _wait_for(self, result: object) -> float:
+        """The seconds for a result of a new kind. Later ones are waited for within the loop."""
+        if type(result) is self._kind:
+            return 0.0
+        self._kind = type(result)
+        if results.is_lazy(result):
+            raise CannotTime(
+                f"the function returns a lazy {type(result).__name__}, so calling it does none of "
+                "its work: wrap it in list(...), or in a function that runs through it"
+            )
+        if self._is_pending or not results.is_pending(result):
+            return 0.0
+        self._is_pending = True
+        return self._timed(partial(_given if self._is_async else _same, result), 1)[0]
 
     def collect_garbage(self) -> float:
         """The seconds for the young garbage of the latest batch, which the other side would pay.
@@ -156,6 +223,8 @@ class Calls:
 
     def _timed(self, function: Function, calls: int) -> tuple[float, object]:
         seconds, result = 0.0, None
+        if self._is_pending:
+            function = partial(_awaited if self._is_async else _finished, function)
         if self._is_async is None:  # a lambda may return a coroutine, so only a call can tell
             seconds, result = self._loop(function, self._read, 1)
             self._is_async = inspect.iscoroutine(result)
@@ -180,6 +249,21 @@ def _same(value: object) -> object:
     return value
 
 
+async def _given(value: object) -> object:
+    return value
+
+
+def _finished(function: Function) -> object:
+    return results.finished(function())
+
+
+async def _awaited(function: Callable[[], Any]) -> object:
+    result = await function()
+    for future in results.awaitables(result):
+        await future
+    return results.finished(result)
+
+
 def _loop(function: Function, read: Timer, loops: int) -> tuple[float, object]:
     calls = repeat(None, loops - 1)
     start = read()
@@ -190,12 +274,17 @@ def _loop(function: Function, read: Timer, loops: int) -> tuple[float, object]:
 
 
 async def _async_loop(function: Callable[[], Any], read: Timer, loops: int) -> tuple[float, object]:
-    calls = repeat(None, loops - 1)
+    import asyncio
+
+    calls, earlier = repeat(None, loops - 1), asyncio.all_tasks()
     start = read()
     for _ in calls:
         await function()
     result = await function()
-    return float(read() - start), result
+    end = read()
+    if await tasks_ended(earlier):
+        end = read()
+    return float(end - start), result
 
 
 def resolution(read: Timer) -> float:

@@ -19,7 +19,7 @@ from typing import Any
 import pytest
 
 from . import digest, discovery, fingerprint, fixture, takeover
-from .calls import WALL_TIMERS, Calls, CannotTime, Counts, EventLoop, Job, name_of, resolution
+from .calls import CannotTime, Counts, EventLoop, Job, calls_of, name_of
 from .channel import Channel
 from .first_call import Opening
 from .fixture import Benchmark, Timing
@@ -115,7 +115,8 @@ class WorkerPlugin:
             # An exception's own words can hold paths and secrets, so `why` has only its type.
             where = {"call": "it", "setup": "its set-up", "teardown": "its teardown"}[call.when]
             why = f"{where} ended with {type(error).__name__}" if error else "it failed"
-            why = str(error) if isinstance(error, CannotTime) else why
+            # A CudaTimer raises that of the installed package, which is another copy of this one.
+            why = str(error) if type(error).__name__ == CannotTime.__name__ else why
             self._ending = {"status": "failing", "why": why, "shown": _shown(report)}
         elif report.skipped and not (self._timed and isinstance(error, _NoRecording)):
             why = _NOT_ONE if isinstance(error, _NoRecording) else ""
@@ -129,15 +130,19 @@ class WorkerPlugin:
         # Garbage that earlier tests left would be collected at this one's expense.
         gc.collect(2 if gc.get_count()[2] else 0)
         with closing(EventLoop()) as loop:
-            batches, is_wall = _Batches(job, loop), job.timer in WALL_TIMERS
+            batches = _Batches(job, loop)
+            calls, is_wall = batches.calls, batches.calls.is_wall
             batches.warm_up(job.counts, self._order["warmup"], self._order["loops"])
             if is_wall:
                 batches.calls.meter = Meter(())
             order = self._channel.ask(
                 function=name_of(job.target),
-                timer=name_of(job.timer),
+                timer=calls.timer,
+                path=calls.path,
+                device=calls.device,
+                method=calls.method(),
                 is_wall=is_wall,
-                resolution=resolution(job.timer) if self._setting["describe"] else 0,
+                resolution=calls.resolution if self._setting["describe"] else 0,
                 counts=job.counts,
                 has_children=may_have_children(),
                 **batches.first(),
@@ -157,7 +162,7 @@ class _Batches:
     """What a test sees of its benchmark: the last result, and each round's seconds for one call."""
 
     def __init__(self, job: Job, loop: EventLoop) -> None:
-        self.calls, self.owed = Calls(job, loop), 0
+        self.calls, self.owed = calls_of(job, loop), 0
         self._opening = Opening(self.calls, job, self._keep_digest)
         self._output: str | None = None
         self.result: object = None
