@@ -28,7 +28,43 @@ def test_an_async_function_is_awaited_on_one_loop(ledger, rig):
     assert ledger.compare("c", fetch, lambda: fetch(2), **options).ratio == 2
 
 
-def test_within_a_running_loop_it_needs_a_thread(ledger):
+def test_within_a_running_loop_it_is_awaited_on_that_loop(ledger, rig):
+    async def main():
+        requests, seen = asyncio.Queue(), []
+
+        async def serve():
+            while answer := await requests.get():
+                rig.now += 1 / 128
+                answer.set_result(None)
+
+        async def ask():
+            requests.put_nowait(answer := loop.create_future())
+            await answer
+
+        async def crash():
+            raise KeyError
+
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        server = asyncio.create_task(serve())
+        loop.call_soon(lambda: seen.append(ledger.measure("in a callback", ask, **options)))
+        for number in range(3):  # due in the same step as that
+            loop.call_soon(seen.append, number)
+        while len(seen) < 4:
+            await asyncio.sleep(0)
+        with pytest.raises(KeyError):
+            ledger.measure("crash", crash)
+        run = ledger.measure("f", ask, **options)
+        assert asyncio.current_task() is task and seen[:3] == [0, 1, 2]
+        server.cancel()
+        return run
+
+    options = {"timer": rig.timer, "runs": 8}
+    assert asyncio.run(main()).claims["median"].value == 1 / 128
+
+
+def test_within_a_loop_of_another_make_it_needs_a_thread(ledger, monkeypatch):
+    monkeypatch.setattr("evidence.measurement.worker.running_loop.can_step", lambda _: False)
+
     async def main():
         nap = partial(asyncio.sleep, 0)
         with pytest.raises(InputError, match="to_thread"):

@@ -39,16 +39,21 @@ class EventLoop:
         import asyncio
 
         try:
-            asyncio.get_running_loop()
+            running = asyncio.get_running_loop()
         except RuntimeError:
+            running = None
+        if running is None:
             self._loop = self._loop or asyncio.new_event_loop()
-        else:
+            return self._loop.run_until_complete(value)
+        from . import running_loop
+
+        if not running_loop.can_step(running):
             value.close()
             raise CannotTime(
-                "an async function is timed on an event loop of its own, and one is running here: "
-                "measure from plain code, or through `await asyncio.to_thread(...)`"
+                "the event loop that is running here is not asyncio's own, and cannot run an async "
+                "function for plain code: measure through `await asyncio.to_thread(...)`"
             )
-        return self._loop.run_until_complete(value)
+        return running_loop.result_of(value, running)
 
     def close(self) -> None:
         if loop := self._loop:

@@ -91,6 +91,50 @@ def test_nor_out_of_an_ordinary_run(project, monkeypatch):
     assert medians.pop("test_inherits") > 0 and medians == dict.fromkeys(BENCHMARKS, 1 / 128)
 
 
+ASYNC = """
+import asyncio, pytest
+from shop import clock, work
+
+pytestmark = pytest.mark.benchmark(timer=clock)
+
+async def fetch(loop=None):
+    await asyncio.sleep(0)
+    assert loop in (None, asyncio.get_running_loop())
+    return work("a")
+
+async def test_result(benchmark):
+    assert benchmark(fetch, asyncio.get_running_loop()) == "a"
+    await asyncio.sleep(0)
+
+async def test_awaited(benchmark):
+    assert await benchmark(fetch) == "a"
+
+async def test_pedantic(benchmark):
+    assert await benchmark.pedantic(fetch, rounds=20, iterations=2) == "a"
+
+@pytest.mark.benchmark(timer=clock)
+@pytest.mark.parametrize("plugin", [pytest.param("asyncio", marks=pytest.mark.asyncio), "another"])
+async def test_marked(plugin):
+    await fetch()
+"""
+RUNS_ASYNC_TESTS = """
+import asyncio, shop
+
+def pytest_pyfunc_call(pyfuncitem):
+    shop.work("untimed")
+    names = pyfuncitem._fixtureinfo.argnames
+    asyncio.run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    return True
+"""
+
+
+def test_a_coroutine_is_timed_in_the_loop_of_its_test(project, compare):
+    project.commit(files={"bench/test_it.py": ASYNC, "bench/conftest.py": RUNS_ASYNC_TESTS})
+    project.commit(costs={"a": 4})
+    found = compare("--fail-if-slower", "5%", "--json").json["comparisons"]
+    assert [one["ratio"] for one in found] == [4] * 5
+
+
 @pytest.mark.parametrize("rounds", [1, 2, 3, 4, 5, 6, 7, 41])
 def test_the_statistics_are_pytest_benchmarks(rounds):
     stats = pytest.importorskip("pytest_benchmark.stats")
