@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -15,8 +16,28 @@ class UnknownRevision(InputError):
     """There is a repository, and it lacks this one."""
 
 
-output = partial(programs.output, "git")
-NO_HOOKS = "-c", f"core.hooksPath={os.devnull}"
+_NO_HOOKS = "-c", f"core.hooksPath={os.devnull}"
+_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+def apart(folder: Path) -> tuple[str, ...]:
+    """The first arguments of a command for that folder's repository, with no regard to hooks.
+
+    It runs none. If we run in one, its variables would have git write to the user's index.
+    """
+    return *_NO_HOOKS, "-C", str(folder)
+
+
+def output(
+    *arguments: str | Path,
+    given: bytes = b"",
+    timeout: float | None = None,
+    variables: Mapping[str, str] = {},
+) -> bytes:
+    is_apart = arguments[:2] == _NO_HOOKS
+    environment = {k: v for k, v in os.environ.items() if not (is_apart and k in _PLACES)}
+    environment.update(variables)
+    return programs.output("git", *arguments, given=given, timeout=timeout, environment=environment)
 
 
 def ask(*arguments: str | Path, timeout: float | None = None) -> str:
@@ -103,7 +124,7 @@ def knows(revision: str) -> bool:
 
 
 def has_object(identity: str, repository: Path = Path()) -> bool:
-    return attempt("-C", repository, "cat-file", "-e", identity) is not None
+    return attempt(*apart(repository), "cat-file", "-e", identity) is not None
 
 
 def seconds_of(commit: str) -> int | None:

@@ -14,10 +14,10 @@ def output(
     given: bytes = b"",
     timeout: float | None = None,
     folder: Path | None = None,
-    variables: Mapping[str, str] = {},
+    environment: Mapping[str, str] | None = None,
 ) -> bytes:
     """What it prints. It is an InputError if the program is absent, fails or hangs."""
-    command, environment = [program, *arguments], {**os.environ, **variables}
+    command = [program, *arguments]
     try:
         done = subprocess.run(
             command, input=given, capture_output=True, timeout=timeout, cwd=folder, env=environment

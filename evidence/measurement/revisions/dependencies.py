@@ -40,7 +40,9 @@ def differing(layout: Layout, others: Iterable[Layout]) -> list[tuple[str, Need]
 
 def applies(need: Need, markers: Mapping[str, str], extras: Iterable[str] = ()) -> bool:
     marker = need.requirement.marker
-    return not marker or any(marker.evaluate({**markers, "extra": one}) for one in ("", *extras))
+    with suppress(ValueError, KeyError):  # a lock file's condition can be its own tool's alone
+        return not marker or any(marker.evaluate({**markers, "extra": e}) for e in ("", *extras))
+    return True
 
 
 def is_met(need: Need, installed: Distribution | None) -> bool:
@@ -51,7 +53,7 @@ def is_met(need: Need, installed: Distribution | None) -> bool:
         versions = origin.get("vcs_info", {})
         endings = (f"@{versions.get(key)}" for key in ("commit_id", "requested_revision"))
         return address == origin.get("url") or address.endswith(tuple(endings))
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError):
         return need.requirement.specifier.contains(installed.version, prereleases=True)
     return False
 

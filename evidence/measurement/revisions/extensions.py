@@ -39,7 +39,9 @@ def inputs_of(layout: Layout) -> dict[str, str]:
     compiles_python, has_manifest = _compiles_python(layout), bool(projects_of(layout))
 
     def counts(file: str) -> bool:
-        if kinds.is_compiled_source(file) or posixpath.basename(file) in kinds.MANIFESTS:
+        if kinds.is_compiled_source(file):
+            return True
+        if posixpath.basename(file) in kinds.MANIFESTS:
             return not kinds.is_in_docs(file)
         if file.endswith((".py", ".pyi")) and not compiles_python:
             is_script = has_manifest and not layout.package_of(file)  # it may write sources

@@ -100,9 +100,13 @@ class Footprint:
         return [self.command, *(text for text in texts if len(text) < _SCRIPT_CHARS)]
 
     @cached_property
+    def texts(self) -> list[str]:
+        """Of all the revision's code that is known to have run."""
+        return [*self.scripts, *(self.layout.text(f) for f in self.sources if f.endswith(".py"))]
+
+    @cached_property
     def _words(self) -> set[str]:
-        texts = [*self.scripts, *(self.layout.text(f) for f in self.sources if f.endswith(".py"))]
-        words = {word for text in texts for word in _WORD.findall(text)}
+        words = {word for text in self.texts for word in _WORD.findall(text)}
         return {part for word in words for part in (word, *word.split(".")) if part}
 
 

@@ -21,14 +21,14 @@ _FOREIGN = frozenset(
      "node_modules", "site-packages", "fixtures", "templates", "stubs"}
 )  # fmt: skip
 _PROSE = re.compile(
-    r"\.(md|rst|adoc)$|(^|/)(readme|license|copying|notice|notes|authors|change(s|log))[^/]*(?<!\.py)$"
+    r"\.(md|rst|adoc)$|(^|/)(readme|license|copying|notice|notes|authors|change(s|log))(\.txt)?$"
     r"|(^|/)\.(git|readthedocs|pre-commit|editorconfig)",
     re.IGNORECASE,
 )
 _COMPILED_SOURCE = re.compile(
     r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|cu|cuh|mm|S|s|asm|pyx|pxd|pxi|rs|go|zig|f|f90|F90|pyf|i)"
     r"(\.(in|src|tp))?$|\.cmake$"
-    r"|(^|/)(Cargo\.(toml|lock)|go\.(mod|sum)|CMakeLists\.txt|meson\.build)$"
+    r"|(^|/)(Cargo\.(toml|lock)|\.cargo/config\.toml|go\.(mod|sum)|CMakeLists\.txt|meson\.build)$"
 )
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|pyd|dylib|dll)$")
 _NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")

@@ -31,6 +31,7 @@ _TARGETS = re.compile(
     re.MULTILINE,
 )
 _STARTED = re.compile(r"(?:^|[;|&(]|\b(?:exec|time|do|then) )\s*([\w-]+)(?=\s|$)", re.MULTILINE)
+_REDIRECTED = ("PATH", "PYTHONPATH", "PWD", "OLDPWD")
 _BUILD_FILES = ("Cargo.toml", "go.mod", "CMakeLists.txt", "meson.build", "Makefile")
 
 
@@ -188,11 +189,14 @@ class _Side:
                 f"{self._changed[0]} differs between the revisions, and both ran the working "
                 f"tree's {path}: name it by its relative path"
             )
-        named = re.findall(rf"{re.escape(str(self._top))}/([^\s'\";|&<>]+)", side.command)
+        read = (v for k, v in os.environ.items() if k not in _REDIRECTED and side.mentions(k))
+        text = "\n".join([*side.texts, *read])
+        named = re.findall(rf"(?<![\w.]){re.escape(str(self._top))}/([^\s'\";:|&<>]+)", text)
         for file in self._changed:
-            if any(kinds.is_within(file, path.rstrip("/")) for path in named):
+            is_named = any(kinds.is_within(file, path.rstrip("/")) for path in named)
+            if is_named and file not in side.sources:
                 yield (
-                    f"{file} differs between the revisions, and the command names the working "
+                    f"{file} differs between the revisions, and the benchmark names the working "
                     "tree's copy: give a relative path"
                 )
 
@@ -240,6 +244,7 @@ class _Side:
     def _other_dependencies(self) -> Iterator[str]:
         side = self._side
         needs = dependencies.differing(self._layout, [self._other.layout])
+        asked_for = {*side.missing, *(name for name, one in side.modules if not side.is_own(one))}
         for file, need in needs:
             installed = side.installed.get(need.name)
             # A file can ask for one version on each platform.
@@ -255,8 +260,8 @@ class _Side:
                 continue
             if installed and side.loaded(installed):
                 yield f"{asks}, and {installed.version} ran: {remedy}"
-            elif not installed and need.is_direct and need.name.replace("-", "_") in side.missing:
-                yield f"{asks}, and it ran without that: {remedy}"
+            elif not installed and need.is_direct and need.name.replace("-", "_") in asked_for:
+                yield f"{asks}, and that is not installed: {remedy}"
 
     # A build that is missing, or is of other sources
 
@@ -299,9 +304,16 @@ class _Side:
             *extensions.in_working_tree(layout),
             *(f.name for f in self._installed_libraries()),
         )
-        manifests = map(layout.manifest, extensions.projects_of(layout))
-        named = re.compile(rf"[\"']{re.escape(module)}[\"']")
-        return name in map(kinds.stem, built) or any(map(named.search, manifests))
+        if name in map(kinds.stem, built):
+            return True
+        if "version" in name:  # a build writes that one in Python
+            return False
+        manifests = [*map(layout.manifest, extensions.projects_of(layout))]
+        named = re.compile(rf"\b{re.escape(name)}\b")
+        texts = (*manifests, *self._build_files)
+        if "." in module and manifests:
+            return True
+        return ("." in module or name.startswith("_")) and any(map(named.search, texts))
 
     def _installed_libraries(self) -> Iterator[Path]:
         for name in self._layout.names() & self._side.installed.keys():
@@ -348,13 +360,17 @@ class _Side:
     @cached_property
     def _targets(self) -> set[str]:
         """The names of the programs and libraries that the project seems to build."""
-        layout = self._layout
         names = {kinds.stem(file) for file in self._compiled if "/" not in file}
         mains = (file for file in self._sources if kinds.stem(file) == "main")
         names.update(posixpath.basename(posixpath.dirname(file)) for file in mains)
-        for file in (one for one in layout.files if posixpath.basename(one) in _BUILD_FILES):
-            names.update(*_TARGETS.findall(layout.text(file)))
+        for text in self._build_files:
+            names.update(*_TARGETS.findall(text))
         return names
+
+    @cached_property
+    def _build_files(self) -> list[str]:
+        layout = self._layout
+        return [layout.text(f) for f in layout.files if posixpath.basename(f) in _BUILD_FILES]
 
 
 def _is_binary(program: Path) -> bool:

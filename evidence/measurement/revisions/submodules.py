@@ -23,7 +23,7 @@ class Contents(NamedTuple):
 def fill(tree: Path, clones: Sequence[Path], *, may_fetch: bool) -> Contents:
     """`clones` are other work trees of the same repository, which are asked before any server."""
     found = Contents({}, [])
-    for line in git.ask("-C", tree, "ls-tree", "-rz", "HEAD").split("\0")[:-1]:
+    for line in git.ask(*git.apart(tree), "ls-tree", "-rz", "HEAD").split("\0")[:-1]:
         about, _, path = line.partition("\t")
         _, kind, identity = about.split()
         if kind != "commit":
@@ -47,16 +47,17 @@ def _check_out(
     source = next((one for one in nearby if git.has_object(commit, one)), None)
     is_wanted = not is_prose(f"{path}/") and _setting(tree, name, "update") != "none"
     address = _address(tree, name, clones)
+    inside = git.apart(target)
     with suppress(InputError):
         if source:
-            git.ask(*git.NO_HOOKS, "clone", "--quiet", "--shared", "--no-checkout", source, target)
+            git.ask(*inside, "clone", "--quiet", "--shared", "--no-checkout", source, ".")
         elif may_fetch and is_wanted and address:
             _fetch(target, address, commit)
         else:
             return []
-        git.ask(*git.NO_HOOKS, "-C", target, "checkout", "--quiet", "--detach", commit)
+        git.ask(*inside, "checkout", "--quiet", "--detach", commit)
         if address:  # for the relative addresses of its own submodules
-            git.ask("-C", target, "config", "remote.origin.url", address)
+            git.ask(*git.apart(target), "config", "remote.origin.url", address)
         return [*nearby, target]
     return []
 
@@ -66,14 +67,14 @@ def _clones_of(name: str, path: str, clones: Sequence[Path]) -> Iterator[Path]:
     for clone in clones:
         if (clone / path / ".git").exists():
             yield clone / path
-        common = git.attempt("-C", clone, "rev-parse", "--git-common-dir")
+        common = git.attempt(*git.apart(clone), "rev-parse", "--git-common-dir")
         if common and (kept := clone / common / "modules" / name).is_dir():
             yield kept
 
 
 def _fetch(target: Path, address: str, commit: str) -> None:
-    git.ask("init", "--quiet", target)
-    fetch = *git.NO_HOOKS, "-C", target, "fetch", "--quiet", "--no-tags"
+    git.ask(*git.apart(target), "init", "--quiet")
+    fetch = *git.apart(target), "fetch", "--quiet", "--no-tags"
     if git.attempt(*fetch, "--depth=1", "--", address, commit, timeout=_FETCH_SECONDS) is None:
         git.ask(*fetch, "--", address, "+refs/heads/*:refs/fetched/*", timeout=_FETCH_SECONDS)
 
@@ -89,9 +90,9 @@ def _setting(tree: Path, name: str, key: str) -> str | None:
 
 
 def _address(tree: Path, name: str, clones: Sequence[Path]) -> str | None:
-    own = git.attempt("-C", clones[0], "config", f"submodule.{name}.url")
+    own = git.attempt(*git.apart(clones[0]), "config", f"submodule.{name}.url")
     if not (address := own or _setting(tree, name, "url")) or not address.startswith("."):
         return address
-    base = git.attempt("-C", tree, "config", "remote.origin.url") or os.fspath(clones[0])
+    base = git.attempt(*git.apart(tree), "config", "remote.origin.url") or os.fspath(clones[0])
     path = re.sub(r"^(\w+://[^/]*|[^/]*:)", "", base)
     return base.removesuffix(path) + posixpath.normpath(f"{path}/{address}")

@@ -115,8 +115,8 @@ def _adopt_installed(checkout: Checkout, python: Python) -> None:
 
 def _has_build(checkout: Checkout, copied: Sequence[str]) -> bool:
     """Whether the set-up has made one, or the user has brought one in."""
-    made = git.files("--others", "--directory", folder=checkout.tree)
-    return any(map(is_library, [*made, *copied]))
+    made = git.ask(*git.apart(checkout.tree), "ls-files", "-z", "--others", "--directory")
+    return any(map(is_library, [*made.split("\0"), *copied]))
 
 
 def _is_used(project: str, layout: Layout, others: Sequence[Layout], python: Python) -> bool:

@@ -39,23 +39,23 @@ def uncommitted(ledger: Path) -> list[str]:
 def snapshot(ledger: Path, top: Path | None = None) -> str:
     """A commit of the working tree as it is, on no branch. That is HEAD, if nothing differs."""
     top = top or git.top().resolve()
-    head = git.ask("-C", top, "rev-parse", "--verify", "HEAD")
+    head = git.ask(*git.apart(top), "rev-parse", "--verify", "HEAD")
     with tempfile.TemporaryDirectory() as folder:
         # Git adds to a copy of the index, so what the user has staged stays as it is.
         index = Path(folder, "index")
         with suppress(FileNotFoundError):
-            shutil.copy2(top / git.ask("-C", top, "rev-parse", "--git-path", "index"), index)
+            shutil.copy2(top / git.ask(*git.apart(top), "rev-parse", "--git-path", "index"), index)
         variables = {"GIT_INDEX_FILE": str(index), **_AUTHOR}
 
         def ask(*arguments: str, given: bytes = b"") -> str:
-            words = *git.NO_HOOKS, "-c", "core.splitIndex=false", "-C", str(top), *arguments
+            words = *git.apart(top), "-c", "core.splitIndex=false", *arguments
             return os.fsdecode(git.output(*words, given=given, variables=variables)).strip()
 
         changed = _changed(top, _proper(ledger).resolve())
         files = b"".join(os.fsencode(f"{f}\0") for f in changed if not (top / f / ".git").exists())
         ask("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=files)
         for inner in (file for file in changed if (top / file / ".git").exists()):
-            if git.attempt("-C", top / inner, "rev-parse", "--verify", "HEAD"):
+            if git.attempt(*git.apart(top / inner), "rev-parse", "--verify", "HEAD"):
                 commit = snapshot(ledger, top / inner)
                 ask("update-index", "--add", "--cacheinfo", "160000", commit, inner)
         if (tree := ask("write-tree")) == ask("rev-parse", "HEAD^{tree}"):
@@ -65,13 +65,18 @@ def snapshot(ledger: Path, top: Path | None = None) -> str:
 
 def _changed(top: Path, ledger: Path) -> list[str]:
     """Without what a build or an environment has left, which a checkout must make for itself."""
-
-    def listed(*options: str) -> list[str]:
-        return [file.rstrip("/") for file in git.files(*options, folder=top)]
-
-    status = "-C", top, "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uno"
+    status = (
+        *git.apart(top),
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "-uno",
+    )
     edited = [line[3:] for line in git.ask(*status).split("\0") if line]
-    new = listed("--others", "--exclude-standard", *(f"--exclude={one}" for one in _LEFT_OVER))
+    others = "ls-files", "-z", "--others", "--exclude-standard", *(f"-x{x}" for x in _LEFT_OVER)
+    new = [file.rstrip("/") for file in git.ask(*git.apart(top), *others).split("\0") if file]
     environments = [posixpath.dirname(f) for f in new if posixpath.basename(f) == "pyvenv.cfg"]
     outside = tuple(f"{folder}/" for folder in environments)
     files = [*edited, *(file for file in new if not (file.startswith(outside) or is_library(file)))]

@@ -19,6 +19,8 @@ _LOCK = "lock"  # beside the trees, and held for as long as their process lives
 def of(commits: Sequence[str]) -> Iterator[list[Path]]:
     """One for each commit, side by side in a folder that is removed with them."""
     _clear_away_dead()
+    repository = Path(git.ask("rev-parse", "--absolute-git-dir"))
+    adding = *git.apart(repository), "worktree", "add", "--quiet", "--detach"
     with ExitStack() as stack:
         trees: list[Path] = []
         stack.callback(_unregister, trees)  # last, since git refuses a tree that is half made
@@ -26,7 +28,7 @@ def of(commits: Sequence[str]) -> Iterator[list[Path]]:
         stack.enter_context(FileLock(parent / _LOCK))
         for number, commit in enumerate(commits):
             trees.append(parent / f"{number:02}")  # of one length: even that can move a time
-            git.ask(*git.NO_HOOKS, "worktree", "add", "--quiet", "--detach", trees[-1], commit)
+            git.ask(*adding, trees[-1], commit)
         yield trees
 
 

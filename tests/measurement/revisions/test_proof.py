@@ -105,7 +105,27 @@ def test_an_installed_program_is_not_the_revisions(repository, monkeypatch):
     assert repository.doubt(ran).endswith("names the working tree's copy: give a relative path.")
 
 
+def test_a_variable_that_leads_to_the_working_tree_is_noticed(repository, monkeypatch):
+    for which in ("old", "new"):
+        repository.commit({"data/words": which})
+    monkeypatch.setenv("CORPUS", str(Path("data").absolute()))
+    assert repository.gate("pass")[0].code == 0
+    ran, _ = repository.gate("import os; os.listdir(os.environ['CORPUS'])")
+    assert repository.doubt(ran).startswith("data/words differs between the revisions")
+
+
 # Extensions
+
+
+@pytest.mark.parametrize("source", ["src/changes.rs", "src/doc/parse.c"])
+def test_an_extension_that_fails_to_build_is_named(repository, source, caplog):
+    manifest = "[build-system]\nrequires = ['absent']\nbuild-backend = 'maturin'"
+    for which in ("old", "new"):
+        repository.commit(
+            {"pyproject.toml": manifest, "spin/__init__.py": FALLS_BACK, source: which}
+        )
+    assert repository.doubt(repository.gate(SPIN)[0]).startswith(f"{source} differs")
+    assert caplog.text.count(" failed: ") == 2
 
 
 @needs_compiler
@@ -252,6 +272,18 @@ def test_a_submodule_comes_from_the_users_clone(repository, corpus):
     Path("corpus/words").write_text("edited")
     assert repository.gate(READ, revisions=["HEAD"])[1] == {"new", "edited"}
     assert repository.doubt(repository.gate(READ)[0]).startswith("corpus has uncommitted changes")
+
+
+def test_a_git_hooks_variables_do_not_lead_checkouts_to_the_users_files(repository, corpus, git):
+    repository.write({"staged": ""})
+    git("add", "staged")
+    before = git("status", "--porcelain", "--branch"), Path(".git/index").read_bytes()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_DIR", str(Path(".git").absolute()))
+        patch.setenv("GIT_INDEX_FILE", str(Path(".git/index").absolute()))
+        assert repository.gate(READ, revisions=["HEAD~"])[1] == {"old", "new"}
+    assert Path(".git/index").read_bytes() == before[1]
+    assert git("status", "--porcelain", "--branch") == before[0]
 
 
 def test_a_submodule_that_the_clone_lacks_is_fetched_or_named(repository, corpus, git):
