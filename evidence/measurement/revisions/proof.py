@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import Distribution
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,8 @@ def _uses(side: Footprint, file: str) -> bool:
         return bool(
             side.layout.package_of(file) in side.packages or extensions.projects_of(side.layout)
         )
-    if file.endswith((".py", ".pyi")):
-        return False
+    if file.endswith("setup.py") and extensions.projects_of(side.layout):
+        return True
     if requirements.is_list(file):
         working = kinds.Layout(git.top(), side.layout.here, {file: "edited"})
         needs = (
@@ -75,6 +76,8 @@ def _uses(side: Footprint, file: str) -> bool:
         )
         installed = filter(None, (side.installed.get(need.name) for need in needs))
         return any(map(side.loaded, installed))
+    if file.endswith((".py", ".pyi")):
+        return False
     is_inner = any(kinds.is_within(one, file) for one in side.sources)  # it is a submodule
     names = posixpath.basename(file), posixpath.basename(posixpath.dirname(file))
     return is_inner or side.layout.package_of(file) in side.packages or side.mentions(*names)
@@ -89,15 +92,9 @@ def _dropped(base: Footprint, candidate: Footprint) -> Iterator[str]:
         layout = candidate.layout
         lists = filter(requirements.is_list, layout.files)
         others = (one for name, one in candidate.installed.items() if name not in layout.names())
-        wanted = [
-            *(one for name in lists for one in requirements.of(layout, name)),
-            *(
-                n
-                for one in others
-                for n in dependencies.required_by(one)
-                if dependencies.applies(n, {})
-            ),
-        ]
+        further = (needed for one in others for needed in dependencies.required_by(one))
+        wanted = [one for name in lists for one in requirements.of(layout, name)]
+        wanted += [one for one in further if dependencies.applies(one, candidate.markers)]
         is_shared = not any(map(candidate.is_own, candidate.loaded(installed)))
         if is_shared and all(one.name != need.name for one in wanted):
             yield (
@@ -122,9 +119,9 @@ class _Side:
         self._top = git.top().resolve()
 
     def doubts(self) -> Iterator[str]:
-        yield from self._empty_submodules()
         if not self._changed:
             return
+        yield from self._empty_submodules()
         if not (self._side.is_python or self._side.command):
             yield (
                 "the Python that runs pytest ignores PYTHONPATH, so what it loaded could not be "
@@ -141,7 +138,7 @@ class _Side:
 
     def _empty_submodules(self) -> Iterator[str]:
         commit = self._side.checkout.commit
-        for path in self._layout.empty:
+        for path in filterfalse(kinds.is_prose, self._layout.empty):
             if path in self._changed or self._side.mentions(posixpath.basename(path)):
                 yield (
                     f"the submodule {path} could not be checked out for {commit:.12}: "
