@@ -174,7 +174,7 @@ class Comparer(Sampler):
             if not resolution.answered(
                 found, condemned=self._terms.is_condemned, load_may_ease=may_ease
             ):
-                needed = max(needed, resolution.seconds_needed(found, rounds.seconds))
+                needed = max(needed, resolution.soonest(found, rounds.seconds))
         self.has_failed = any(failed)
         return needed
 

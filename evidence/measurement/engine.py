@@ -36,7 +36,7 @@ class Question(Protocol):
         """Take the next rounds."""
 
     def look(self, budget: float) -> float:
-        """For a comparison: the seconds that its rounds need in all, or 0 if it has its answer."""
+        """The seconds that its rounds need in all, or 0 if it has its answer."""
 
 
 class Stage:
@@ -89,7 +89,8 @@ class _Run:
         self._plan, self._watch, self._show, self._poller = plan, watch, show, poller
         self._began = time.monotonic() if began is None else began
         self._budget = plan.max_time or plan.default_time
-        self._needed = self._grace_ends = math.inf
+        self._needed = dict.fromkeys(questions, math.inf)  # seconds in all, as of the latest look
+        self._grace_ends = math.inf
 
     def take(self, stage: Stage) -> None:
         while True:
@@ -113,7 +114,7 @@ class _Run:
         rounds, plan = question.rounds, self._plan
         elapsed = rounds.seconds = self._elapsed(rounds)
         self._watch.look(elapsed)
-        expected = min(self._budget, max(self._needed, elapsed * 1.1))
+        expected = min(self._budget, max(self._needed[question], elapsed * 1.1))
         if plan.runs and rounds.count:
             expected = min(plan.max_time or math.inf, elapsed * plan.runs / rounds.count)
         if (total := len(self._questions)) > 1:
@@ -135,7 +136,8 @@ class _Run:
         if not (rounds.count or rounds.workloads[0].is_fresh):  # they have just begun again
             return ""
         elapsed = self._elapsed(rounds)
-        is_in_reach = plan.fail_if_slower is not None and max(self._needed, elapsed) < _GATE_SECONDS
+        needed = max(self._needed[question], elapsed)
+        is_in_reach = plan.fail_if_slower is not None and needed < _GATE_SECONDS
         may_stop = plan.max_time or (has_fewest and not (plan.runs or is_in_reach))
         if elapsed >= self._budget and may_stop:
             return "time"
@@ -151,6 +153,6 @@ class _Run:
         rounds.next_look = min(
             rounds.count * _LOOK_GROWTH, math.inf if has_fewest else FEWEST_PAIRS
         )
-        self._needed = question.look(self._budget)
+        self._needed[question] = needed = question.look(self._budget)
         is_hasty = plan.fail_if_slower is not None and not rounds.has_called(plan.first_look / 2)
-        return not self._needed and (question.has_failed or (has_fewest and not is_hasty))
+        return not needed and (question.has_failed or (has_fewest and not is_hasty))

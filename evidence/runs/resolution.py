@@ -79,3 +79,12 @@ def seconds_needed(analysis: Analysis, seconds: float) -> float:
     """In all, for rounds that have taken `seconds` so far. A width falls as the root of time."""
     times = gate_shortfall(analysis) if analysis.rule.gate else shortfall(analysis)
     return seconds * max(times, 1) * max(times, 1)
+
+
+def soonest(analysis: Analysis, seconds: float) -> float:
+    """As `seconds_needed`, but a gate's ratio is not held against it while it may be all noise."""
+    (ratio, interval), gate = analysis.effect, analysis.rule.gate
+    if not (gate and interval and interval[0] <= 1 < ratio):
+        return seconds_needed(analysis, seconds)
+    times = max((interval[1] - ratio) / float(Fraction(*gate)), 1)
+    return seconds * times * times

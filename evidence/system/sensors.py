@@ -252,10 +252,16 @@ def accelerators() -> list[str]:
     return sorted(line.partition(":")[2].strip() for line in lines if line.startswith("Model:"))
 
 
+def libraries(pid: int) -> list[Path]:
+    """The files whose code a process has loaded, as far as the system tells."""
+    mapped = (line.split(maxsplit=5) for line in _text(Path(f"/proc/{pid}/maps")).splitlines())
+    return [*dict.fromkeys(Path(one[5]) for one in mapped if one[5:] and "x" in one[1])]
+
+
 def uses_gpu(pid: int) -> bool:
-    """Whether a process has loaded the driver of one, as far as the system tells."""
-    libraries = _text(Path(f"/proc/{pid}/maps"))
-    return any(name in libraries for name in ("/libcuda.so", "/libhsa-runtime", "/libze_loader"))
+    """Whether a process has loaded the driver of one."""
+    drivers = ("libcuda.so", "libhsa-runtime", "libze_loader")
+    return any(file.name.startswith(drivers) for file in libraries(pid))
 
 
 def _text(file: Path) -> str:

@@ -4,11 +4,14 @@ import math
 import random
 from collections import Counter
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from evidence.runs import resolution
 from evidence_verify.ops.timing import totals
+from evidence_verify.ops.timing.pairs import Estimate
 from tests.measurement import simulation as sim
 from tests.measurement.simulation import at_random, periodic, steady
 
@@ -137,6 +140,13 @@ def test_a_gate_that_is_in_reach_goes_on_past_the_default_limit_only(rig, ledger
     noisy(rig, 0.5)
     patient = rig.compare(ledger, 1.0, fail_if_slower=0.05)
     assert patient.gate == "passed" and 60 < patient.seconds < 300
+
+
+@pytest.mark.parametrize(("low", "seconds"), [(0.99, 60 * 1.2**2), (1.01, math.inf)])
+def test_a_gate_at_its_limit_is_in_reach_while_nothing_may_have_changed(low, seconds):
+    estimate = Estimate(1.05, (low, 1.11))
+    found = SimpleNamespace(rule=SimpleNamespace(gate=(1, 20)), effect=estimate, sure=estimate)
+    assert resolution.soonest(found, 60) == pytest.approx(seconds)
 
 
 def test_an_undecided_gate_says_how_long_its_own_limit_would_take(rig, ledger):

@@ -35,7 +35,7 @@ def start(workers: Sequence[Worker], *, describe: bool = False) -> None:
 def dismiss(workers: Sequence[Worker]) -> None:
     alive = [worker for worker in workers if worker.pid]
     for worker in alive:
-        worker.send("quit")
+        worker.quit()
     for worker in alive:
         worker.wait()
 
@@ -63,8 +63,8 @@ class Crew(Stage):
         with suppress(OutOfTime):
             due = self._listed
             if not self._is_first:
-                open_names = {name for name, one in self._members.items() if not one.rounds.stopped}
-                due = [one for one in due if one.name in open_names]
+                still = {*going}
+                due = [one for one in due if self._members.get(one.name) in still]
                 # The calls may take half as long as starting their processes did.
                 self._spare = self._restart() / (4 * len(due))
             for position, one in enumerate(due):

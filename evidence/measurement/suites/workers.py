@@ -17,14 +17,14 @@ from typing import Any, Literal, NamedTuple
 from evidence.measurement import worker
 from evidence.measurement.revisions import footprints
 from evidence.measurement.revisions.checkouts import Checkout
-from evidence.system import git
+from evidence.system import git, sensors
 from evidence.system.children import Died, Peer, Silent
 from evidence.text.display import duration
 from evidence_verify.format.errors import InputError
 
 _PACKAGE = "_evidence_worker"
 _START_SECONDS = 120  # at least, for imports and collection
-_SHOWN_BYTES = 3000
+_SHOWN_BYTES, _RENEWED_BYTES = 3000, 32 << 20
 _PYTHONS = ("bin/python", "Scripts/python.exe")
 
 
@@ -65,6 +65,7 @@ class Worker:
         self.hash_seed: int | None = None
         self.deadline = math.inf  # by `time.monotonic`
         self._child: Peer | None = None
+        self._libraries: list[Path] = []  # of the checkout, that its latest process had loaded
         self._log = folder / f"{place}.log"
         program, tree, top = python_of(checkout, python), str(checkout.tree), str(git.top())
         self.python = Path(program)
@@ -89,6 +90,7 @@ class Worker:
         """The answer is `collected`. With `describe`, what is loaded is noted, until `wait`."""
         if describe:
             footprints.begin(self.checkout)
+        self._renew_libraries()
         environment = os.environ | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
         if self.hash_seed is not None and environment.get("PYTHONHASHSEED", "") in ("", "random"):
@@ -129,6 +131,11 @@ class Worker:
             raise Ended(Ending(**answer["ended"]))
         return answer
 
+    def quit(self) -> None:
+        loaded = sensors.libraries(self.pid) if self.pid else ()
+        self._libraries = [file for file in loaded if file.is_relative_to(self.checkout.tree)]
+        self.send("quit")
+
     def wait(self) -> None:
         """After `quit`, for pytest to tear the session down."""
         with suppress(Ended):
@@ -145,6 +152,18 @@ class Worker:
         if self._child:
             self._child.end()
         self._child = None
+
+    def _renew_libraries(self) -> None:
+        """Put copies in their places, so that a fresh process has fresh luck with them too.
+
+        A file keeps its pages of memory, and how those fall in the caches can be worth 1 % or more.
+        """
+        room = _RENEWED_BYTES
+        for file in self._libraries:
+            with suppress(OSError):
+                if (size := file.stat().st_size) <= room:
+                    room -= size
+                    os.replace(shutil.copy2(file, f"{file}.new"), file)
 
     def _lost(self, status: Literal["hanging", "crashing"], why: str) -> Ended:
         self.stop()

@@ -141,6 +141,26 @@ def test_a_removed_benchmark_needs_leave_and_its_claims_are_retired(project, com
     assert claims["pr/bench/test_it.py::test_a/ratio"].value == 1
 
 
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="there is no /proc")
+def test_each_process_loads_a_new_copy_of_the_checkouts_libraries(project, compare, tmp_path):
+    log = tmp_path / "log.md"
+    tests = f"""
+        import ctypes, _ctypes, shutil
+
+        def test_it(benchmark):
+            if not os.path.exists("own.so"):
+                shutil.copy(_ctypes.__file__, "own.so")
+            ctypes.CDLL("./own.so")
+            with open({str(log)!r}, "a") as file:
+                print(os.getcwd(), os.stat("own.so").st_ctime_ns, file=file)
+            benchmark(work, "it")
+    """
+    project.commit(tests), project.commit()
+    assert compare("--runs", 4).code == 0
+    lines = log.read_text().splitlines()
+    assert len(set(lines)) == len(lines) == 8
+
+
 def test_a_decided_benchmark_stops_and_every_round_has_a_fresh_pair(project, compare, tmp_path):
     log = tmp_path / "log.md"
     tests = f"""
