@@ -45,6 +45,9 @@ class Builds:
                 made = checked_out(name, self._copies, self.recipe.copy)
                 self._checkouts[key] = self._stack.enter_context(made)
             found += self._checkouts[key]
+        changed = {file for one in found for file in one.layout.differing(found[0].layout)}
+        for checkout in found:
+            checkout.watch([*changed, *self.left_out])
         trees = [one.tree for copies in self._checkouts.values() for one in copies]
         return [one.beside(trees) for one in found]
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from evidence.measurement.commands import Recipe, public
 from evidence.measurement.revisions import own_code, submodules, worktrees
-from evidence.measurement.revisions.layout import Layout
+from evidence.measurement.revisions.layout import Layout, is_prose
 from evidence.system import git, programs
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
@@ -21,6 +21,7 @@ _PYTHON = re.compile(
 )
 _OWN_ENVIRONMENT = re.compile(r"\b(uv|poetry|pdm|hatch|pipenv|pixi|conda) run\b")
 _SCRIPT_CHARS = 10_000
+_READ_BY_PYTEST = {"pyproject.toml", "setup.cfg", "tox.ini"}  # which hold other settings too
 _LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
 # Run by the user's Python: the folders that it imports from, and those that pip installed from.
 _LIST_SOURCES = """
@@ -48,6 +49,12 @@ class Checkout(NamedTuple):
         roots = "".join(f"{root}\n" for root in self.layout.roots())
         self.tree.with_suffix(own_code.ROOTS).write_bytes(os.fsencode(roots))
 
+    def watch(self, files: Iterable[str]) -> None:
+        """Its Pythons will note any file of such a name that they open."""
+        data = (file for file in files if not (is_prose(file) or file.endswith(".py")))
+        names = "\0".join({os.path.basename(file) for file in data} - _READ_BY_PYTEST)
+        self.tree.with_suffix(own_code.WATCHED).write_bytes(os.fsencode(names))
+
     def beside(self, trees: Sequence[Path]) -> "Checkout":
         """A set-up may install its own tree for all, so no other tree may be imported from."""
         listed = os.pathsep.join([self.environment[own_code.VARIABLE], *map(str, trees)])
@@ -72,6 +79,7 @@ def checked_out(revision: str, count: int, copy: Sequence[str] = ()) -> Iterator
         made = [Checkout(commit, t, t / within, _environment(t, top, site), layout) for t in trees]
         for checkout in made:
             checkout.write_roots()
+            checkout.watch([])
             for file in copy:
                 _copy(file, top, checkout.tree)
         yield made
@@ -133,6 +141,20 @@ def python_of(recipe: Recipe) -> str | None:
     return recipe.find(os.path.expanduser(found[1]))
 
 
+def pythons_in(script: str) -> list[str]:
+    return [python for python, _ in _PYTHON.findall(script)]
+
+
+def python_behind(program: str) -> str | None:
+    """Itself, or the Python of its #! line."""
+    if pythons_in(os.path.basename(program)):
+        return program
+    with suppress(OSError), open(program, errors="replace") as file:
+        if (line := file.readline(_SCRIPT_CHARS)).startswith("#!"):
+            return next(iter(pythons_in(line.removeprefix("#!"))), None)
+    return None
+
+
 def _lines(recipe: Recipe) -> Iterator[str]:
     """That may start a program: the command, a #! line, and those of the shell's scripts."""
     yield recipe.command
@@ -151,7 +173,7 @@ def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
     for line in _lines(recipe):
         for python, flags in _PYTHON.findall(line):
             isolated = "I" in flags or "E" in flags or _LOSES_PYTHONPATH.search(line)
-            if isolated and "S" not in flags and _has_installed(python, top):
+            if isolated and "S" not in flags and has_installed(python, top):
                 raise InputError(
                     f"{public(python)} has this project installed, and is started so that every "
                     "revision could import that one copy: leave out -I, -E, `env -i` and "
@@ -159,7 +181,7 @@ def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
                 )
 
 
-def _has_installed(python: str, top: Path) -> bool:
+def has_installed(python: str, top: Path) -> bool:
     if "/" in python and not python.startswith(("/", "~")):
         return False  # it is each revision's own
     try:

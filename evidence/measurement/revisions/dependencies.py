@@ -3,6 +3,7 @@
 All others stay as the user has installed them, and are the same for every side.
 """
 
+import posixpath
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from evidence.measurement.revisions import pythons, requirements
-from evidence.measurement.revisions.layout import Layout
+from evidence.measurement.revisions.layout import MANIFESTS, Layout, is_within, joined
 from evidence.measurement.revisions.pythons import Python
 from evidence.measurement.revisions.requirements import Need
 from evidence_verify.format.errors import InputError
@@ -26,7 +27,9 @@ def differing(layout: Layout, others: Iterable[Layout]) -> list[tuple[str, Need]
     """What this revision asks for and another does not, each with the file that asks."""
     found: dict[tuple[str, str], tuple[str, Need]] = {}
     for other in others:
-        for file in filter(requirements.is_list, layout.differing(other)):
+        for file in layout.differing(other):
+            if not requirements.is_list(file, layout.here):
+                continue
             ours, theirs = requirements.of(layout, file), requirements.of(other, file)
             unlike = {str(n.requirement): n.name for n in ours}.items() ^ {
                 str(n.requirement): n.name for n in theirs
@@ -35,7 +38,25 @@ def differing(layout: Layout, others: Iterable[Layout]) -> list[tuple[str, Need]
             for need in ours:
                 if need.name in names and not _HARNESS.fullmatch(need.name):
                     found[file, str(need.requirement)] = file, need
-    return [*found.values()]
+    return [(file, need) for file, need in found.values() if not _is_overruled(layout, file, need)]
+
+
+def _is_overruled(layout: Layout, file: str, need: Need) -> bool:
+    """A tool in a folder of its own can pin a version that the project itself cannot run on."""
+    if is_within(layout.here, posixpath.dirname(file)):
+        return False
+    lists = (joined(layout.here, name) for name in (*MANIFESTS, "requirements.txt"))
+    own = (one for name in lists for one in requirements.of(layout, name) if one.is_direct)
+    ranges = [one.requirement.specifier for one in own if one.name == need.name]
+    pins = [one.version for one in need.requirement.specifier if one.operator == "=="]
+    with suppress(ValueError):
+        return any(
+            not one.contains(pin, prereleases=True)
+            for one in ranges
+            for pin in pins
+            if "*" not in pin
+        )
+    return False
 
 
 def applies(need: Need, markers: Mapping[str, str], extras: Iterable[str] = ()) -> bool:
@@ -50,7 +71,7 @@ def is_met(need: Need, installed: Distribution | None) -> bool:
         return False
     if address := need.requirement.url:
         origin = pythons.origin_of(installed)
-        versions = origin.get("vcs_info", {})
+        versions, address = origin.get("vcs_info", {}), address.partition("#")[0]
         endings = (f"@{versions.get(key)}" for key in ("commit_id", "requested_revision"))
         return address == origin.get("url") or address.endswith(tuple(endings))
     with suppress(ValueError, TypeError):
@@ -70,7 +91,7 @@ def install(
     """Those that the Python lacks, and what they need in turn. `proof` sees to any that fail."""
     waiting = [pair for pair in needs if applies(pair[1], python.markers)]
     # An exact version meets a range as well, and a lock file has one.
-    waiting.sort(key=lambda pair: "==" not in str(pair[1].requirement.specifier))
+    waiting.sort(key=lambda pair: not pair[1].is_exact)
     exact = {need.name: (file, need) for file, need in reversed(waiting)}
     tried = {*layout.names()}
     while waiting:

@@ -14,6 +14,8 @@ from evidence.measurement.revisions.layout import is_library
 
 _WORD, _PATH = re.compile(r"[\w.-]+"), re.compile(r"[\w./-]+")
 _SCRIPT_CHARS = 100_000
+_AT_EVERY_START = "_distutils_hack"  # of setuptools, whether or not anything uses that
+_SCRIPTS_OF = {"make": "Makefile", "just": "justfile"}
 
 
 def begin(checkout: Checkout) -> None:
@@ -47,6 +49,8 @@ class Footprint:
         found = {name for kind, name, _ in notes if kind == "module"}
         self.missing = [name for kind, name, _ in notes if kind == "missing" and name not in found]
         self.files = {Path(path) for kind, _, path in notes if kind != "path" and path}
+        self.read = [Path(path) for kind, _, path in notes if kind == "read" and path]
+        self.unseen = [name for kind, name, _ in notes if kind == "unseen"]  # programs
         self._path = [path for kind, _, path in notes if kind == "path" and path]
         self.markers = {}  # where they are not those of our own Python
         for version in (name for kind, name, _ in notes if kind == "version"):
@@ -81,7 +85,8 @@ class Footprint:
     def loaded(self, installed: Distribution) -> list[Path]:
         """Those of its files that were. An installer that lists none still names its packages."""
         if files := pythons.files_of(installed):
-            return sorted(self.files.intersection(files.values()))
+            found = self.files.intersection(files.values())
+            return sorted(file for file in found if file.parent.name != _AT_EVERY_START)
         names = (installed.read_text("top_level.txt") or installed.name).split()
         return [file for name, file in self.modules if name in names]
 
@@ -93,7 +98,7 @@ class Footprint:
     def scripts(self) -> list[str]:
         """The command, and the text of each of the revision's scripts that it names."""
         named = (
-            posixpath.normpath(posixpath.join(self.layout.here, word))
+            posixpath.normpath(posixpath.join(self.layout.here, _SCRIPTS_OF.get(word, word)))
             for word in _PATH.findall(self.command)
         )
         texts = (self.layout.text(file) for file in named if file in self.layout.files)

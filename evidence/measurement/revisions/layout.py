@@ -5,6 +5,7 @@ All paths start at the top of the repository, and "" is that folder.
 
 import posixpath
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -26,7 +27,8 @@ _PROSE = re.compile(
     re.IGNORECASE,
 )
 _COMPILED_SOURCE = re.compile(
-    r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|cu|cuh|mm|S|s|asm|pyx|pxd|pxi|rs|go|zig|f|f90|F90|pyf|i)"
+    r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|cu|cuh|mm|S|s|asm|pyx|pxd|pxi|rs|go|zig|f|f90|F90|pyf|i"
+    r"|ipp|tcc|tpp|f95|f03|nim|swift)"
     r"(\.(in|src|tp))?$|\.cmake$"
     r"|(^|/)(Cargo\.(toml|lock)|\.cargo/config\.toml|go\.(mod|sum)|CMakeLists\.txt|meson\.build)$"
 )
@@ -99,7 +101,9 @@ class Layout:
 
     def text(self, file: str) -> str:
         with suppress(OSError):
-            return (self.tree / file).read_text(errors="replace")
+            with (self.tree / file).open("rb") as raw:
+                is_wide = raw.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE)  # as PowerShell writes
+            return (self.tree / file).read_text("utf-16" if is_wide else "utf-8-sig", "replace")
         return ""
 
     def manifest(self, project: str) -> str:

@@ -12,20 +12,36 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
 VARIABLE = "EVIDENCE_CHECKOUT"  # the revision's tree, then the other trees of the same project
 # Endings of what lies beside a tree:
 ROOTS = ".roots"  # a file with the folders that its packages lie in, one on each line
 ADDED = ".added"  # a folder with what was installed for this revision alone
+WATCHED = ".watched"  # a file with the names of data files that matter, between zero bytes
 LOADED = ".loaded"  # a file of notes, each a kind, a name and a path, all ended by a zero byte
 _INSTALLED = ("site-packages", "dist-packages")
 
 
 def _within(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder + os.sep)
+
+
+class _Watched:
+    """A built-in function whose calls are seen. Like that, it does not become a method."""
+
+    def __init__(self, function: "Callable[..., object]", see: "Callable[..., None]") -> None:
+        self.__wrapped__, self._see = function, see
+
+    def __call__(self, /, *arguments: object, **options: object) -> object:
+        self._see(*arguments, **options)
+        return self.__wrapped__(*arguments, **options)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(object.__getattribute__(self, "__wrapped__"), name)
 
 
 class OwnCode:
@@ -62,9 +78,38 @@ class OwnCode:
                 spec = self._own(spec, name, path)
                 self._note("module", name, spec.origin or "")
                 return spec
-        spec = None if path else self._found_in(name, self._roots)
+        spec = self._found_in(name, self._homes_of(name))
         self._note("module" if spec else "missing", name, (spec and spec.origin) or "")
         return spec
+
+    def watch(self, site: str) -> None:
+        """Note data that is read, and children that escape us.
+
+        An audit hook would see more, but it cannot be removed, and slows down even `id`.
+        """
+
+        def on_open(file: object = None, *_: object, **__: object) -> None:
+            if isinstance(file, (str, bytes, os.PathLike)):
+                path = os.fsdecode(file)
+                if os.path.basename(path) in names:
+                    self._note("read", "", path)
+
+        def on_audit(event: str, *about: "Any") -> None:
+            if event != "subprocess.Popen" or not about[0]:
+                return
+            program, words, _, given = about
+            variables = os.environ if given is None else given
+            is_kept = VARIABLE in variables and site in str(variables.get("PYTHONPATH"))
+            if not is_kept or any(word in ("-I", "-E") for word in words[1:3]):
+                self._note("unseen", os.fsdecode(program), "")
+
+        with open(self._tree + WATCHED, "rb") as file:
+            names = set(os.fsdecode(file.read()).split("\0")) - {""}
+        vars(sys)["audit"] = _Watched(sys.audit, on_audit)
+        if names:
+            watched = _Watched(open, on_open)
+            for module in ("builtins", "io"):
+                vars(__import__(module))["open"] = watched
 
     def note_all_loaded(self) -> None:
         """Also what came before this finder, or past it."""
@@ -122,6 +167,13 @@ class OwnCode:
             name=name,
         )
 
+    def _homes_of(self, name: str) -> "list[str]":
+        """For a module that is not installed. A package has its own, unless it is a namespace."""
+        package = name.rpartition(".")[0]
+        if getattr(sys.modules.get(package), "__file__", None):
+            return []
+        return [os.path.join(root, *filter(None, package.split("."))) for root in self._roots]
+
     def _found_in(self, name: str, folders: "Sequence[str]") -> "ModuleSpec | None":
         """Not a mere folder of that name, which Python would take for a namespace package."""
         spec = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, folders)
@@ -158,6 +210,7 @@ def _install() -> None:
             import atexit
 
             atexit.register(finder.note_all_loaded)
+            finder.watch(here)
     ours = sys.modules.pop(__name__)
     try:
         __import__(__name__)  # the sitecustomize that this one hides

@@ -15,11 +15,15 @@ from packaging.utils import canonicalize_name
 
 from evidence.measurement.revisions.layout import Layout, is_in_docs, is_prose
 
-_LIST = re.compile(r"(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in|lock)$")
+_LIST = re.compile(
+    r"(requirements|constraints|(?<![a-z])(reqs|requires|deps|dependencies|pins)(?![a-z]))"
+    r"[^/]*(/[^/]*)?(?<!CMakeLists)\.(txt|in|lock|pip)$"
+)
+_OLDEST = re.compile(r"(?<![a-z])(min|minimum|oldest|lowest)(?![a-z])")
 _INDEX_OPTION = re.compile(
     r"^(-i|-f|--(?:extra-)?index-url|--find-links|--no-index)\b[ =]*(\S*)", re.M
 )
-_WHEEL = re.compile(r"(?:\S*/)?([\w.]+)-([\w.!+]+)-[^/]*\.whl")
+_ARCHIVE = re.compile(r"(?:\S*/)?([\w.-]+?)-(\d[\w.!+]*)(-[^/]*\.whl|\.tar\.gz)")
 _PYPI = "https://pypi.org/simple"
 
 
@@ -33,10 +37,17 @@ class Need(NamedTuple):
     def name(self) -> str:
         return canonicalize_name(self.requirement.name)
 
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.requirement.url) or "==" in str(self.requirement.specifier)
 
-def is_list(file: str) -> bool:
-    """Whether the file may ask for something that a benchmark runs on."""
-    return _reader(file) is not None and not (is_in_docs(file) or is_prose(file))
+
+def is_list(file: str, here: str = "") -> bool:
+    """Whether the file may ask for something that a benchmark in the folder `here` runs on."""
+    if _reader(file) is None:
+        return False
+    path = file.removeprefix(f"{here}/")
+    return not (is_in_docs(path) or is_prose(path) or _OLDEST.search(posixpath.basename(file)))
 
 
 def of(layout: Layout, file: str) -> list[Need]:
@@ -66,8 +77,8 @@ def _of_list(text: str, file: str) -> Iterator[Need]:
     is_direct = posixpath.basename(file) == "requirements.txt"
     for whole in text.replace("\\\n", " ").splitlines():
         line = re.sub(r"(^|\s)(#|--hash).*|^-e\s+", "", whole).strip()
-        if wheel := _WHEEL.fullmatch(line):
-            yield from _needs([f"{wheel[1]}=={wheel[2]}"], is_direct=is_direct, wheel=line)
+        if file_name := _ARCHIVE.fullmatch(line):
+            yield from _needs([f"{file_name[1]}=={file_name[2]}"], is_direct=is_direct, wheel=line)
             continue
         line = re.sub(r"^(\S+://\S+)#egg=([\w.-]+)$", r"\2 @ \1", line)
         yield from _needs([line], is_direct=is_direct, options=options)
@@ -81,13 +92,27 @@ def _of_pyproject(text: str, _: str) -> Iterator[Need]:
         yield from _needs(one for group in groups.values() for one in group)
     for key in ("dev-dependencies", "constraint-dependencies", "override-dependencies"):
         yield from _needs(tools.get("uv", {}).get(key, ()))
+    for name, source in tools.get("uv", {}).get("sources", {}).items():
+        yield from _needs([_from_source(name, source)])
     poetry = tools.get("poetry", {})
     for group in (poetry, *poetry.get("group", {}).values()):
         for name, given in group.get("dependencies", {}).items():
+            yield from _needs([_from_source(name, given)], is_direct=group is poetry)
             version = given.get("version") if isinstance(given, dict) else given
             if name != "python" and isinstance(version, str):
                 is_direct = group is poetry and isinstance(given, str)
                 yield from _needs([name + _of_poetry(version)], is_direct=is_direct)
+
+
+def _from_source(name: str, source: object) -> str | None:
+    """uv's and Poetry's spelling of an address, as pip's."""
+    if not isinstance(source, dict):
+        return None
+    if "git" not in source:
+        return f"{name} @ {source['url']}" if "url" in source else None
+    at = "".join(f"@{source[key]}" for key in ("rev", "tag", "branch") if key in source)
+    folder = f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else ""
+    return f"{name} @ git+{source['git']}{at}{folder}"
 
 
 def _of_poetry(version: str) -> str:

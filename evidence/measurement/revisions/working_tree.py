@@ -1,7 +1,6 @@
 """What the working tree has and a clean checkout lacks, and what a user must be told of that."""
 
 import os
-import posixpath
 import re
 import shlex
 import shutil
@@ -22,7 +21,10 @@ _MISSING_MODULE = re.compile(
 )
 _CLEAN = "Each revision is a clean checkout, with only its committed files."
 _SUGGESTED = 3
-_LEFT_OVER = ("__pycache__/", ".pytest_cache/", "*.egg-info/", "*.o", "/build/", "/target/")
+_LEFT_OVER = (
+    "__pycache__/", ".pytest_cache/", "*.egg-info/", "*.o", "/build/", "/target/", "node_modules/"
+)  # fmt: skip
+_ENVIRONMENT = re.compile(r"(.+/)(pyvenv\.cfg$|conda-meta/)")
 _AUTHOR = {
     f"GIT_{who}_{key}": "evidence" for who in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")
 }
@@ -76,9 +78,9 @@ def _changed(top: Path, ledger: Path) -> list[str]:
     )
     edited = [line[3:] for line in git.ask(*status).split("\0") if line]
     others = "ls-files", "-z", "--others", "--exclude-standard", *(f"-x{x}" for x in _LEFT_OVER)
-    new = [file.rstrip("/") for file in git.ask(*git.apart(top), *others).split("\0") if file]
-    environments = [posixpath.dirname(f) for f in new if posixpath.basename(f) == "pyvenv.cfg"]
-    outside = tuple(f"{folder}/" for folder in environments)
+    listed = git.ask(*git.apart(top), *others).split("\0")
+    new = [file for file in listed if file and not file.endswith("/")]  # which is another clone
+    outside = tuple({found[1] for found in map(_ENVIRONMENT.match, new) if found})
     files = [*edited, *(file for file in new if not (file.startswith(outside) or is_library(file)))]
     return [file for file in files if not (top / file).is_relative_to(ledger)]
 

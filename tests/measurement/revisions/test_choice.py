@@ -54,3 +54,10 @@ def test_a_gate_compares_a_branch_with_where_it_began(two, git):
     for exact in ("main^0", "release"):
         assert two.gate(WHICH, revisions=[exact, "HEAD"])[1] == {"old", "new"}
     assert two.gate(WHICH, revisions=["main", "main~"])[1] == {"old", "new"}
+
+
+def test_environments_and_other_clones_are_no_part_of_the_working_tree(two, git):
+    two.write({"conda/conda-meta/history": "", "conda/lib/os.py": "", "node_modules/a/a.js": ""})
+    git("worktree", "add", "-q", "trees/topic")
+    ran, _ = two.gate(WHICH, revisions=["HEAD"])
+    assert ran.code == 0 and "the same commit" in ran.out

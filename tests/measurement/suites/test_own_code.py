@@ -31,3 +31,14 @@ def test_a_missing_extension_leaves_the_recorded_gate_undecided(project, compare
     assert evidence.verify().claims["pr/gate"].value == "undecided"
     assert "spin/_c.c differs" in ran.json["answer"] and "--setup" in ran.json["answer"]
     assert "spin.\\_c was not built" in cli("comment", "pr").out.splitlines()[0]
+
+
+def test_data_of_the_working_tree_is_noticed_and_pytests_settings_are_no_data(project, compare):
+    tests = f"{ONE}def test_b(benchmark): open(open('where').read()); benchmark(work, 'a')"
+    files = {"where": str(Path("words").absolute()), "pyproject.toml": ""}
+    for which in ("old", "new"):
+        project.commit(tests, files={"words": which, **files})
+    Path("pyproject.toml").write_text("[tool.ruff]")
+    ran = compare(*GATE, "--json")
+    assert (ran.code, by_test(ran, "gate")) == (4, {"test_a": "passed", "test_b": "undecided"})
+    assert "words differs between the revisions, and the benchmark read" in ran.json["answer"]
