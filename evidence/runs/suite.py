@@ -24,6 +24,7 @@ from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
 SETUP = "--setup"  # stands for the benchmarks of a run whose set-up failed
+TOO_LONG = "it takes too long in both revisions"  # how the reason for such a skip begins
 WHOLE_SUITE = "pytest"  # and for those of a revision in which pytest does not start
 _CLOCKS = {
     "own": "elapsed time minus waits for a free core",
@@ -99,7 +100,12 @@ class Suite(Run):
     def caveats(self) -> list[str]:
         if self.outcome == "void":
             return []
-        return caveats_among({label: one for label, one in self._ranked().items() if one.stands})
+        found = caveats_among({label: one for label, one in self._ranked().items() if one.stands})
+        long = [k for k, one in self.members.items() if str(one.reason).startswith(TOO_LONG)]
+        if long:
+            which = f"{shortened(long[0])} was" if len(long) == 1 else f"{len(long)} tests were"
+            found.append(f"{which} left out, for taking longer than --timeout in both revisions")
+        return found
 
     @property
     def answer(self) -> str:

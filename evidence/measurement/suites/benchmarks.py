@@ -10,7 +10,7 @@ from typing import Any
 from evidence.measurement.revisions import working_tree
 from evidence.measurement.suites.remote import TIMED
 from evidence.measurement.suites.workers import Ended, Ending, Worker
-from evidence.runs.suite import WHOLE_SUITE
+from evidence.runs.suite import TOO_LONG, WHOLE_SUITE
 from evidence.system import git
 from evidence.text.amounts import percentage
 from evidence.text.names import did_you_mean, with_prefixes
@@ -64,6 +64,7 @@ class Benchmark:
     endings: list[Ending | None]  # by side; None where the revision has no such test
     arms: Sequence[int] = ()  # that run it in the first round
     changed: bool = False
+    is_whole: bool = False  # both revisions time the test as a whole
     limit: Fraction | None = None  # its own, as the base has it
     status: Status = "unfinished"
     why: str = ""
@@ -76,7 +77,10 @@ class Benchmark:
             head = Ending(
                 "failing", f"in the base, {base.why or 'it is not always run'}", base.shown
             )
-        if head and head.status not in ("passed", "skipped"):
+        if first and self.is_whole and base and head and base.status == head.status == "hanging":
+            # It may be written to run once under CodSpeed's simulation, where a sleep is free.
+            self.status, self.why = "skipped", f"{TOO_LONG}: {head.why}"
+        elif head and head.status not in ("passed", "skipped"):
             self.status, self.why, self.shown = head.status, head.why, head.shown
         elif head and head.status == "skipped":
             self.status, self.why = "newly skipped" if base == TIMED else "skipped", head.why
@@ -111,6 +115,7 @@ def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iter
             one.changed = old["code"] != new["code"] or (
                 len(parameters) > 1 and None not in parameters
             )
+            one.is_whole = old["is_whole"] and new["is_whole"]
             one.arms = (0, 2) if one.changed and not compares_changed else range(4)
         elif new:
             one.arms = (2,)

@@ -12,7 +12,7 @@ from evidence.measurement import callables, first_calls
 from evidence.measurement.functions import Timed
 from evidence.measurement.sampler import Measurer
 from evidence.measurement.worker.calls import EventLoop, Job
-from evidence.measurement.worker.discovery import is_benchmark, options_of
+from evidence.measurement.worker.discovery import may_be_benchmark, options_of
 from evidence.measurement.worker.fixture import Benchmark, Timing
 from evidence.runs.measurement import Recording
 from evidence_verify.format import limits
@@ -49,10 +49,10 @@ class Recorded:
         self, config: pytest.Config, items: list[pytest.Item]
     ) -> None:
         if config.option.codspeed:
-            config.hook.pytest_deselected(items=[one for one in items if not is_benchmark(one)])
-            items[:] = filter(is_benchmark, items)
+            config.hook.pytest_deselected(items=[one for one in items if not may_be_benchmark(one)])
+            items[:] = filter(may_be_benchmark, items)
         for item in items if config.option.benchmark_only else ():
-            if not is_benchmark(item):
+            if not may_be_benchmark(item):
                 item.add_marker(pytest.mark.skip(reason="--benchmark-only"))
 
     @pytest.hookimpl(wrapper=True)

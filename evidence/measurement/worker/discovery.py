@@ -1,8 +1,9 @@
 """Which tests are benchmarks, and which of those are timed as a whole."""
 
+import dis
 import inspect
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from types import CodeType, FunctionType, MethodType
 from typing import Any
@@ -13,12 +14,28 @@ FIXTURES = frozenset({"benchmark", "codspeed_benchmark", "evidence_bench"})
 MARKERS = ("codspeed_benchmark", "benchmark")
 _CODSPEED_OPTIONS = frozenset({"group", "min_time", "max_time", "max_rounds"})
 _LOOKUP = "getfixturevalue"
+_COMPUTED = f"{_LOOKUP}(…)"  # stands among a function's words for a look-up of no literal name
 _HELPERS = 3  # deep, below a test or a fixture
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
 def is_benchmark(test: pytest.Item) -> bool:
     return _is_marked(test) or _uses_fixture(test)
+
+
+def may_be_benchmark(test: pytest.Item) -> bool:
+    """Where it computes the name of a fixture, only running it can tell.
+
+    A parameter that names a fixture is taken for that name. An autouse fixture's look-up does not
+    count, or else every test would have to run.
+    """
+    if is_benchmark(test):
+        return True
+    if "request" not in getattr(test, "fixturenames", ()):
+        return False
+    asked_for = getattr(getattr(test, "_fixtureinfo", None), "argnames", ())
+    is_explained = any(_definitions(test, text) for text in _given(test))
+    return _COMPUTED in _words_of(test, asked_for) and not is_explained
 
 
 def is_timed_whole(test: pytest.Item) -> bool:
@@ -47,14 +64,33 @@ def _uses_fixture(test: pytest.Item) -> bool:
 def _looks_one_up(test: pytest.Item) -> bool:
     """pytest does not know before the test runs, and running every test would take too long.
 
-    So this asks whether its code, with its fixtures' and helpers', has both the call and the name.
+    So this asks whether its code, with its fixtures' and helpers', has both the call and the name
+    of a benchmark fixture, or of one that needs such a fixture.
     """
-    fixtures = getattr(getattr(test, "_fixtureinfo", None), "name2fixturedefs", {})
-    functions = [getattr(test, "function", None), *(x.func for d in fixtures.values() for x in d)]
+    words = _words_of(test, getattr(test, "fixturenames", ()))
+    names = words | _given(test) if _LOOKUP in words else set()
+    seen = set[str]()
+    while names := names - seen:
+        seen |= names
+        names = {x for name in names for one in _definitions(test, name) for x in one.argnames}
+    return not FIXTURES.isdisjoint(seen)
+
+
+def _definitions(test: pytest.Item, name: str) -> Iterable[Any]:
+    where: Any = test if pytest.version_tuple[:2] >= (8, 1) else test.nodeid
+    return test.session._fixturemanager.getfixturedefs(name, where) or ()
+
+
+def _given(test: pytest.Item) -> set[str]:
+    return {*filter(_is_text, getattr(getattr(test, "callspec", None), "params", {}).values())}
+
+
+def _words_of(test: pytest.Item, fixtures: Iterable[str]) -> set[str]:
+    known = getattr(getattr(test, "_fixtureinfo", None), "name2fixturedefs", {})
+    functions = [one.func for name in fixtures for one in known.get(name, ())]
+    functions.append(getattr(test, "function", None))
     owner = getattr(test, "cls", None)
-    words = {word for one in functions for word in _words(_own_function(one), owner, _HELPERS)}
-    given = getattr(getattr(test, "callspec", None), "params", {}).values()
-    return _LOOKUP in words and not FIXTURES.isdisjoint(words | {*filter(_is_text, given)})
+    return {word for one in functions for word in _words(_own_function(one), owner, _HELPERS)}
 
 
 @cache
@@ -68,10 +104,25 @@ def _words(function: FunctionType | None, owner: type | None, depth: int) -> fro
     holders = [one for one in (owner, *values) if inspect.ismodule(one) or inspect.isclass(one)]
     values += [inspect.getattr_static(one, name, None) for one in holders for name in names]
     values += [*(function.__defaults__ or ()), *(one for code in codes for one in code.co_consts)]
-    found = (names & {_LOOKUP}) | (FIXTURES & {*filter(_is_text, values)})
+    found = FIXTURES & {*filter(_is_text, values)}
+    for name in (name for code in codes if _LOOKUP in code.co_names for name in _looked_up(code)):
+        found |= {_LOOKUP, name}
     for helper in map(_own_function, values) if depth else ():
         found |= _words(helper, owner, depth - 1)
-    return frozenset(found)
+    return found
+
+
+def _looked_up(code: CodeType) -> Iterator[str]:
+    steps = [
+        one
+        for one in dis.get_instructions(code)
+        # Within an assert, pytest keeps each value in a variable of its own.
+        if one.opname not in ("EXTENDED_ARG", "PUSH_NULL") and "@py_" not in one.argrepr
+    ]
+    for method, argument, following in zip(steps, steps[1:], steps[2:], strict=False):
+        if method.argval == _LOOKUP:
+            is_literal = argument.opname == "LOAD_CONST" and "CALL" in following.opname
+            yield argument.argval if is_literal else _COMPUTED
 
 
 def _own_function(value: Any) -> FunctionType | None:

@@ -37,6 +37,7 @@ class WorkerPlugin:
         self._ending: dict[str, str] | None = None
         self._order: dict[str, Any] = {}  # that the current test was started by
         self._timed = False  # the current test has had its benchmark timed
+        self._is_probing = self._has_fixture = False  # of a test that may be no benchmark
 
     # Starting
 
@@ -79,10 +80,12 @@ class WorkerPlugin:
         tests = {
             item.nodeid.replace(self._setting["tree"], ""): item
             for item in session.items
-            if discovery.is_benchmark(item) and self._selection.has(item)
+            if self._selection.has(item) and discovery.may_be_benchmark(item)
         }
         described = {
-            name: _described(test) for name, test in tests.items() if self._setting["describe"]
+            name: _described(test)
+            for name, test in tests.items()
+            if self._setting["describe"] and (discovery.is_benchmark(test) or self._probe(test))
         }
         python = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
         missing = self._selection.missing(session.items)
@@ -102,6 +105,17 @@ class WorkerPlugin:
             order = self._channel.ask(ended=self._ending or {"status": "passed"})
         gc.freeze()  # pytest collects garbage several times as it ends, and all would wait for that
         return True
+
+    def _probe(self, test: pytest.Item) -> bool:
+        """Whether it asks for a benchmark fixture. It is run up to the point of timing."""
+        self._is_probing, self._has_fixture = True, False
+        test.ihook.pytest_runtest_protocol(item=test, nextitem=None)
+        self._is_probing = False
+        return self._has_fixture
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        self._has_fixture |= fixturedef.argname in discovery.FIXTURES
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -124,6 +138,8 @@ class WorkerPlugin:
         return report
 
     def _time(self, job: Job) -> Timing:
+        if self._is_probing:
+            pytest.skip()
         if self._timed:
             raise CannotTime("it measures twice, and a test is one benchmark: split the test")
         self._timed = True
@@ -252,6 +268,7 @@ def _described(test: pytest.Item) -> dict[str, object]:
         m.kwargs.get("fail_if_slower") for m in test.iter_markers("evidence")
     )
     return {
+        "is_whole": discovery.is_timed_whole(test),
         "code": fingerprint.of_code(test),
         "parameters": fingerprint.of_parameters(test),
         "limit": next((str(limit) for limit in limits if limit is not None), None),

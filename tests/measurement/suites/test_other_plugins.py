@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import evidence
+from evidence.measurement.suites import remote
 from evidence.measurement.worker.stats import Metadata
 from tests.measurement.test_pytest_plugin import pytest_run
 
@@ -45,6 +46,19 @@ class TestOnlyOptions:
     def test_looked_up_by_a_parameter(self, request, which):
         request.getfixturevalue(which)(work, "a")
 
+    def test_looked_up_by_a_computed_name(self, request):
+        request.getfixturevalue("kramhcneb"[::-1])(work, "a")
+
+    @pytest.fixture
+    def bench(self, benchmark):
+        return benchmark
+
+    def test_looked_up_through_a_fixture(self, request):
+        request.getfixturevalue("bench")(work, "a")
+
+    def test_another_name_is_computed(self, request):
+        assert request.getfixturevalue("TMP_PATH".lower())
+
     def test_another_is_looked_up(self, request):
         assert not request.getfixturevalue("name")
 
@@ -64,6 +78,7 @@ def test_plain():
 BENCHMARKS = {
     "test_marked", "test_codspeed", "test_looked_up", "test_looked_up_by_a_helper",
     "test_looked_up_by_a_parameter[benchmark]", "test_setup_takes_the_arguments", "test_unit",
+    "test_looked_up_by_a_computed_name", "test_looked_up_through_a_fixture",
 }  # fmt: skip
 
 
@@ -82,13 +97,34 @@ def test_nor_out_of_an_ordinary_run(project, monkeypatch):
     options = ["-p", "evidence.pytest_plugin", "--evidence", "--evidence-max-time", "10ms"]
     whole = "@pytest.mark.benchmark()\nclass TestWhole:\n    def test_inherits(self): pass\n"
     out = pytest_run(TESTS + whole, *options, "--codspeed", "--strict-markers")
-    assert "8 passed, 3 deselected" in out
+    assert "11 passed, 3 deselected" in out
     medians = {
         name.removesuffix("/median").rpartition("::")[2]: claim.value
         for name, claim in evidence.verify().claims.items()
         if name.endswith("/median")
     }
     assert medians.pop("test_inherits") > 0 and medians == dict.fromkeys(BENCHMARKS, 1 / 128)
+
+
+def test_a_whole_test_that_is_too_long_in_both_revisions_is_left_out(project, compare, monkeypatch):
+    project.commit("""
+        def test_fine(benchmark): benchmark(work, "a")
+        @pytest.mark.benchmark
+        def test_long(): time.sleep(999)
+    """)
+    project.commit()
+    wait = remote.Remote.wait_until_ready
+
+    def impatient(self):
+        self.worker._allowed = 0.01 if self.method()["benchmark"].endswith("long") else 300
+        wait(self)
+
+    monkeypatch.setattr(remote.Remote, "wait_until_ready", impatient)
+    found = compare("--fail-if-slower", "5%", "--json").json
+    assert found["answer"] == (
+        "Passed: 1 benchmark within the limit of 5 %. But bench/test_it.py::test_long was left "
+        "out, for taking longer than --timeout in both revisions."
+    )
 
 
 ASYNC = """
