@@ -90,6 +90,7 @@ class Comparer(Sampler):
         self.rounds = Rounds(self._workloads, Schedule(), COPIES)
         self._outputs, self._builds = Outputs(self._workloads, plan.same_output), builds
         self._bystanders = []
+        self._doubts: dict[int, str] = {}  # that the first calls have raised, by side
         is_gated = plan.fail_if_slower is not None
         paired = [part for part in self.paired_parts if part != "gate" or is_gated]
         self._prefixes, self._paired, own = prefixes, paired, self._parts(baseline.first)
@@ -129,6 +130,7 @@ class Comparer(Sampler):
             schedule,
             builds=self._builds,
             one_core=len(self._cores) == 1,
+            doubted=self._doubts,
         )
         self._terms.commit(self._session, self._watch.checks(self._plan))
         self.rounds = Rounds(self._workloads, schedule, COPIES)
@@ -146,11 +148,22 @@ class Comparer(Sampler):
         rounds, plan = self.rounds, self._plan
         rounds.take(poller, plan.runs, self._span())
         is_busy = self._watch.is_busy()
-        if schedule := scheduling.revised(rounds.schedule, rounds.samples, plan, is_busy=is_busy):
+        schedule = scheduling.revised(rounds.schedule, rounds.samples, plan, is_busy=is_busy)
+        if schedule or self._finds_doubt():
             self._unpin_newcomers()
-            self._restart(schedule)
+            self._restart(schedule or rounds.schedule)
         elif not plan.runs and all(map(self._is_wrong, range(1, rounds.sides))):
             rounds.stopped = "resolved"
+
+    def _finds_doubt(self) -> bool:
+        """A doubt is part of a gate's rule, which comes before its samples, so they begin again."""
+        if self._plan.fail_if_slower is None or not 0 < self.rounds.count <= engine.FEWEST_PAIRS:
+            return False
+        known = len(self._doubts)
+        for side in range(1, len(self._sides)):
+            if doubt := first_calls.doubt(self._sides, self.rounds, side):
+                self._doubts.setdefault(side, doubt)
+        return len(self._doubts) > known
 
     def _unpin_newcomers(self) -> None:
         """A thread or process that a function started in a pinned round has inherited the pin."""
@@ -214,7 +227,10 @@ class Comparer(Sampler):
             ruled = [*context[:-1], self._terms.policies[side - 1], *baseline]
             warnings = [*said, *self._outputs.warnings(side)]
             caveats = [*of_baseline, *self._outputs.caveats(side)]
-            caveats += first_calls.of_comparison(self._sides, self.rounds, side)
+            if doubt := self._doubts.get(side) or first_calls.doubt(self._sides, rounds, side):
+                caveats.insert(0, doubt)
+            else:
+                caveats += first_calls.of_comparison(self._sides, rounds, side)
             self.judged.append(self._record_side(side, warnings, caveats, context, ruled)[0])
             for part in self._paired:
                 op, params = _CLAIMS[part]
@@ -272,6 +288,8 @@ class Comparer(Sampler):
         firsts = [self._sides[one].first.first_call for one in (0, side)]
         if all(firsts):
             facts["first_calls"] = [first.seconds for first in firsts if first]
+        if side in self._doubts and not self._sides[side].first.doubt:
+            facts["doubt"] = self._doubts[side]
         return facts | {"pauses": pauses.described(rounds, side)}
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from evidence.ledger.read.subjects import machine_name
@@ -31,9 +31,12 @@ class Terms:
         *,
         builds: bool,
         one_core: bool,
+        doubted: Collection[int],
     ) -> None:
+        """`doubted` has the sides whose timed calls may not do their work."""
         self._sides, self._names, self._plan, self._schedule = sides, names, plan, schedule
         self._builds, self._one_core, self._first = builds, one_core, sides[0].first
+        self._doubted = doubted
         self.clocks: list[str] = [schedule.clock]
         if schedule.polling == "now":
             self.clocks += ["cpu", "unqueued"]
@@ -80,7 +83,8 @@ class Terms:
         timer = _CLOCK_NAMES.get(schedule.clock, first.timer)
         if schedule.together:
             timer += ", together"
-        is_unproved = bool(self._sides[side].first.doubt)  # what did not run is on no clock
+        # What did not run is on no clock.
+        is_unproved = side in self._doubted or bool(self._sides[side].first.doubt)
         own, *further = (self.series_names(side, clock) for clock in self.clocks)
         return totals.Rule.model_construct(
             baseline=own.baseline,

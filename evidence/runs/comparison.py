@@ -72,7 +72,7 @@ class Comparison(Run):
 
     @property
     def doubt(self) -> str:
-        """Why a side may not have run its own revision. It is among the caveats."""
+        """Why the timed calls may not be the work that was meant. It is among the caveats."""
         return str(method(self.judged).get("doubt", "")) if self.judged else ""
 
     @property

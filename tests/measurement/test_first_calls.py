@@ -4,6 +4,7 @@ import functools
 import gc
 import importlib
 import itertools
+import re
 import sys
 import time
 from contextlib import closing
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from evidence.measurement.launcher_client import Launcher
+from evidence.measurement.worker import backlog
 from evidence.measurement.worker.calls import Calls, EventLoop, Job
 from evidence.measurement.worker.first_call import Opening
 
@@ -48,6 +50,7 @@ def test_a_measurement_says_that_its_first_call_was_far_slower(ledger, rig, star
         ((540, 40), (701, 1), None),
         ((40, 40, 1), (40, 40, 1), None),
         ((40,), (3, 1), None),
+        ((900, 40), (40, 1 / 8), "candidate"),
     ],
 )
 def test_a_comparison_says_so_if_the_sides_differ(
@@ -64,6 +67,42 @@ def test_a_look_up_in_place_of_a_short_call_is_told(ledger, rig, starting, first
     micro = 2**-10
     sides = starting(16 * micro), starting(first * micro, micro / 16)
     assert len(ledger.compare("x", *sides, timer=rig.timer, runs=8).caveats) == caveats
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "gate"),
+    [
+        ((40,), (400, 1), "undecided"),
+        ((40, 2**-12), (400, 2**-12), "undecided"),
+        ((40,), (40, 1), "passed"),
+        ((40,), (400, 30), "passed"),
+        ((500, 40), (600, 1), "passed"),
+    ],
+)
+def test_a_gate_does_not_pass_a_kept_result_that_was_slower_to_get(
+    ledger, rig, starting, baseline, candidate, gate
+):
+    sides = starting(*baseline), starting(*candidate)
+    run = ledger.compare("x", *sides, timer=rig.timer, runs=8, fail_if_slower=0.05)
+    assert (run.gate, run.claims["gate"].value, run.advice) == (gate, gate, ())
+    assert run.answer.endswith("call it once beforehand.") is (gate == "undecided")
+
+
+def test_nor_a_result_that_only_the_candidate_leaves_lazy(ledger, rig, starting):
+    slow, quick = starting(2), starting(1)
+    sides = lambda: (slow(), ["1"]), lambda: (quick(), map(str, [1]))
+    run = ledger.compare("x", *sides, timer=rig.timer, runs=8, fail_if_slower=0.05)
+    assert (run.exit_code, run.claims["gate"].value) == (4, "undecided")
+    assert run.caveats[0].startswith("only the candidate's result holds a lazy map")
+
+
+@pytest.mark.parametrize(("repeat", "caveats"), [(2**-7, 0), (2**-12, 1)])
+def test_a_gpu_may_load_its_kernels_but_a_look_up_starts_none(
+    ledger, rig, starting, monkeypatch, repeat, caveats
+):
+    monkeypatch.setattr(backlog, "_gpus", lambda: [int])
+    run = ledger.measure("x", starting(900, repeat), timer=rig.timer, runs=8)
+    assert len(run.caveats) == caveats
 
 
 def test_a_command_that_keeps_its_result_is_told(cli, blind, monkeypatch):
@@ -100,12 +139,20 @@ def test_prepare_is_the_remedy(ledger, rig, starting):
     assert (run.ratio, run.caveats) == (1, [])
 
 
-def test_imports_and_collections_are_set_aside(tmp_path, monkeypatch):
+def test_imports_compilers_and_collections_are_set_aside(tmp_path, monkeypatch):
     """By a clock that moves only in the module, the collection and the work."""
     Path(tmp_path, "slow_to_load.py").write_text("import time\ntime.passed[0] += 3\n")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(time, "passed", passed := [0.0], raising=False)
     monkeypatch.setattr("evidence.measurement.worker.first_call.ThreadTime.waited", lambda _: 0)
+
+    def compiled(*_):
+        passed[0] += 4
+        return pattern
+
+    pattern = re.compile("")
+    monkeypatch.setattr(re, "_compile", lambda *given: re._compiler.compile(*given))
+    monkeypatch.setattr(re._compiler, "compile", compiled)
 
     class Garbage:
         def __del__(self):
@@ -114,6 +161,7 @@ def test_imports_and_collections_are_set_aside(tmp_path, monkeypatch):
     def function():
         import slow_to_load  # noqa: F401
 
+        re.compile("slow to compile")
         cycle = Garbage()
         cycle.itself = cycle
         del cycle
@@ -126,7 +174,7 @@ def test_imports_and_collections_are_set_aside(tmp_path, monkeypatch):
         patch.setattr("evidence.measurement.worker.first_call.WALL_TIMERS", [clock])
         job = Job(function, function, clock)
         opening = Opening(Calls(job, loop), job)
-        assert opening.batch(2)[0] == 9
+        assert opening.batch(2)[0] == 17
     del sys.modules["slow_to_load"]
-    assert opening.first_call[:2] == (6, 5)
+    assert opening.first_call[:2] == (10, 9)
     assert (importlib._bootstrap._find_and_load, gc.callbacks) == before

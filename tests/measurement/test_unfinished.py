@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
@@ -96,6 +96,47 @@ def test_a_thread_that_is_left_working_is_waited_for(least, monkeypatch):
         done.set(), jobs.put(False), server.join()
 
 
+def test_work_that_moves_no_thread_is_waited_for(least, pool):
+    def wait():
+        threading.Event().wait(2 * WORK)
+
+    assert least(lambda: pool.submit(wait) and None) > WORK / 2
+    assert least(lambda: threading.Timer(2 * WORK, int).start()) > WORK / 2
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as others:
+        others.submit(int).result()
+        assert least(lambda: others.submit(time.sleep, 2 * WORK) and None) > WORK / 2
+
+
+@pytest.mark.filterwarnings("ignore:subprocess .* is still running")
+@pytest.mark.skipif(sys.platform == "win32", reason="it keeps no list of those")
+def test_a_child_process_that_was_let_go_of_is_waited_for(least):
+    assert least(lambda: subprocess.Popen(["sleep", "0.05"]) and None) > WORK
+
+
+def test_a_callback_that_a_coroutine_leaves_is_waited_for(least):
+    async def leave():
+        asyncio.get_running_loop().call_soon(work)
+
+    assert least(leave) >= WORK
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a thread's CPU time")
+def test_a_thread_that_is_always_busy_is_no_part_of_a_call():
+    def spin():
+        while not done.is_set():
+            sum(range(100))
+
+    watcher, done, late = threads.Threads(), threading.Event(), []
+    (spinner := threading.Thread(target=spin)).start()
+    try:
+        for calls in range(1, 5):
+            watcher.mark(calls)
+            late.append(watcher.wait())
+    finally:
+        done.set(), spinner.join()
+    assert late == [0] * 4
+
+
 def test_a_side_that_leaves_its_work_to_a_thread_is_not_faster(ledger, pool):
     def leaves():
         pool.submit(time.sleep, 2 * WORK)
@@ -124,6 +165,7 @@ def test_a_thread_that_runs_for_good_is_no_part_of_a_call(monkeypatch):
         lambda: itertools.tee([1]),
         lambda: re.finditer("a", "aa"),
         lambda: (x for x in "ab"),
+        lambda: {"rows": [map(str, "ab")]},
     ],
 )
 def test_a_lazy_result_is_refused(least, function):
@@ -150,3 +192,18 @@ def test_jax_is_waited_for():
     """)
     waited, *others = map(float, ran.stdout.split())
     assert len(others) == 2 and min(others) > waited / 10, ran.stderr
+
+
+def test_jax_may_compile_and_leaves_plain_python_alone():
+    ran = python("""if True:
+        import jax
+        from evidence.measurement.worker.calls import Calls, EventLoop, Job
+        from evidence.measurement.worker.first_call import Opening
+        a, f = jax.numpy.ones(4), jax.jit(lambda a: a.sum())
+        for function in (lambda: float(f(a)), int):
+            calls = Calls(job := Job(function, function), EventLoop())
+            (opening := Opening(calls, job)).batch(3)
+            print(opening.first_call.cold == float("inf"))
+        print(calls._backlog.resolution)
+    """)
+    assert ran.stdout.split() == ["True", "False", "0.0"], ran.stderr

@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from . import results
-from .backlog import Backlog, tasks_ended
+from .backlog import Backlog, Scheduled
 from .thread_time import Meter
 
 if TYPE_CHECKING:
@@ -139,6 +139,11 @@ class Calls:
     def resolution(self) -> float:
         return max(self._tick, self._backlog.resolution if self._backlog else 0)
 
+    @property
+    def idle_seconds(self) -> float:
+        """That it has spent so far in watching other threads, to no call's account."""
+        return self._backlog.threads.idle_seconds if self._backlog else 0.0
+
     def method(self) -> dict[str, Any]:
         return {}
 
@@ -186,8 +191,8 @@ class Calls:
         self._kind = type(result)
         if results.is_lazy(result):
             raise CannotTime(
-                f"the function returns a lazy {type(result).__name__}, so calling it does none of "
-                "its work: wrap it in list(...), or in a function that runs through it"
+                f"the function returns a lazy {results.lazy_part(result)}, so calling it does none "
+                "of its work: wrap it in list(...), or in a function that runs through it"
             )
         if self._is_pending or not results.is_pending(result):
             return 0.0
@@ -279,15 +284,13 @@ def _loop(function: Function, read: Timer, loops: int) -> tuple[float, object]:
 
 
 async def _async_loop(function: Callable[[], Any], read: Timer, loops: int) -> tuple[float, object]:
-    import asyncio
-
-    calls, earlier = repeat(None, loops - 1), asyncio.all_tasks()
+    calls, earlier = repeat(None, loops - 1), Scheduled()
     start = read()
     for _ in calls:
         await function()
     result = await function()
     end = read()
-    if await tasks_ended(earlier):
+    if await earlier.new_work_ended():
         end = read()
     return float(end - start), result
 

@@ -1,32 +1,43 @@
 """The first call of a function, and how much of its time any first call may take."""
 
 import gc
-import importlib
 import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
+from . import results
+from .backlog import Kernels
 from .calls import WALL_TIMERS, Calls, Job
 from .thread_time import ThreadTime
 
-_COLD_SECONDS = 200e-6  # for the processor's caches, and the interpreter's
+COLD_SECONDS = 200e-6  # for the processor's caches, and the interpreter's
 _PAGE_SECONDS = 30e-6  # for each new page of code or memory; a virtual machine is that slow
 _DISK_PAGES = 100  # that a read from the disk counts as
+# Every import or compilation goes through one of these functions, and there are no public hooks.
+_LOADERS = (
+    "importlib._bootstrap:_find_and_load",
+    "re._compiler:compile",
+    "sre_compile:compile",
+    "numba.core.dispatcher:_DispatcherBase._compile_for_args",
+    "torch._dynamo.convert_frame:_compile",
+)
 
 
 class FirstCall(NamedTuple):
-    """`aside` of its `seconds` went into imports, collections and waits for a core.
+    """`aside` of its `seconds` went into imports, compilers, collections and waits for a core.
 
-    `cold` is an upper estimate of what empty caches and compilers may have cost it.
+    `cold` is an upper estimate of what empty caches may have cost it, and infinite if it may have
+    compiled or loaded a device's kernels.
     """
 
     seconds: float
     aside: float = 0.0
-    cold: float = _COLD_SECONDS
+    cold: float = COLD_SECONDS
     calls: int = 1  # more where a test has fixed several calls to a span, so that none is alone
+    lazy: str = ""  # the type of a part of its result that is yet to be computed
 
 
 class Opening:
@@ -52,18 +63,17 @@ class Opening:
         return self.first_call.seconds + seconds, result
 
     def _first(self) -> tuple[FirstCall, object]:
-        asides, before = _Asides(), _pages()
+        kernels, asides, before = Kernels(), _Asides(), _pages()
         with asides.counted():
             began = time.perf_counter()
             seconds, result = self._calls.batch(self._span)
-            untimed = time.perf_counter() - began - seconds
+            untimed = time.perf_counter() - began - seconds - self._calls.idle_seconds
         pages = max(now - then for now, then in zip(_pages(), before, strict=True))
-        cold = math.inf if _is_compiled(result) else _COLD_SECONDS + pages * _PAGE_SECONDS
-        if not self._is_wall:
-            return FirstCall(seconds, 0.0, cold, self._span), result
+        cold = math.inf if kernels.may_be_new() else COLD_SECONDS + pages * _PAGE_SECONDS
         # What we import around the call is no excuse for it. A preparation may take any time.
         aside = asides.seconds if self._is_prepared else max(asides.seconds - untimed, 0.0)
-        return FirstCall(seconds, min(aside, seconds), cold, self._span), result
+        aside = min(aside, seconds) if self._is_wall else 0.0
+        return FirstCall(seconds, aside, cold, self._span, results.lazy_part(result)), result
 
 
 class _Asides:
@@ -72,31 +82,33 @@ class _Asides:
 
     @contextmanager
     def counted(self) -> Iterator[None]:
-        # Every import of a new module goes through this function, and there is no public hook.
-        machinery: Any = getattr(importlib, "_bootstrap", None)
-        load: Any = getattr(machinery, "_find_and_load", None)
+        with ExitStack() as stack:
+            for loader in _LOADERS:
+                module, _, path = loader.partition(":")
+                within, _, name = path.rpartition(".")
+                owner = sys.modules.get(module)
+                owner = getattr(owner, within, None) if within else owner
+                if function := getattr(owner, name, None):
+                    setattr(owner, name, self._marked(function))
+                    stack.callback(setattr, owner, name, function)
+            waited = time.perf_counter() - self._own()
+            gc.callbacks.append(self._mark)
+            stack.callback(gc.callbacks.remove, self._mark)
+            yield
+            self.seconds += max(time.perf_counter() - self._own() - waited, 0)
 
-        def timed_load(*arguments: object, **keywords: object) -> object:
+    def _marked(self, function: Callable[..., object]) -> Callable[..., object]:
+        def marked(*arguments: object, **keywords: object) -> object:
             self._mark("start")
             try:
-                return load(*arguments, **keywords)
+                return function(*arguments, **keywords)
             finally:
                 self._mark("stop")
 
-        if load:
-            machinery._find_and_load = timed_load
-        waited = time.perf_counter() - self._own()
-        gc.callbacks.append(self._mark)
-        try:
-            yield
-        finally:
-            gc.callbacks.remove(self._mark)
-            self.seconds += max(time.perf_counter() - self._own() - waited, 0)
-            if load:
-                machinery._find_and_load = load
+        return marked
 
     def _mark(self, phase: str, _: object = None) -> None:
-        """Imports and collections lie within each other, and only the outermost counts."""
+        """Loaders and collections lie within each other, and only the outermost counts."""
         self._depth += 1 if phase == "start" else -1
         if (phase, self._depth) == ("start", 1):
             self._began = self._own()
@@ -118,15 +130,3 @@ def _pages() -> tuple[int, int]:
     with suppress(OSError), open("/proc/self/statm", "rb") as file:
         resident = int(file.read().split()[1])
     return faults, resident
-
-
-def _is_compiled(result: object) -> bool:
-    """The kernels behind an array of JAX or on a GPU are compiled or loaded at their first use."""
-    for _ in range(4):
-        if type(result) in (list, tuple, dict):
-            container: Any = result
-            result = next(iter(container.values() if type(result) is dict else container), None)
-    library = str(type(result).__module__).partition(".")[0]
-    return library in ("jax", "jaxlib") or (
-        library == "torch" and getattr(result, "is_cuda", False)
-    )

@@ -2,6 +2,7 @@
 
 import inspect
 import subprocess
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -18,14 +19,17 @@ class Endless(Exception):
 
 
 def is_lazy(result: object) -> bool:
-    """An iterator that knows its length has its items, and one that can be closed is a resource."""
-    if inspect.isgenerator(result) or inspect.isasyncgen(result):
-        return True
-    if type(result) is tuple:  # as `tee` and `partition` give
-        return bool(result) and all(map(is_lazy, result))
-    has = partial(hasattr, type(result))
-    is_iterator = has("__next__") or has("__anext__")
-    return is_iterator and not any(map(has, ("__length_hint__", "__len__", "close")))
+    """Whether it is a lazy iterator, or a container of nothing else, as `tee` gives."""
+    parts = (one for one in islice(_parts(result), _SEARCHED) if not _has_parts(one))
+    return {*map(_is_deferred, parts)} == {True}
+
+
+def lazy_part(result: object) -> str:
+    """The type of something in it that is computed only on demand, or ""."""
+    for part in islice(_parts(result), _SEARCHED):
+        if _is_deferred(part) or hasattr(type(part), "__dask_graph__"):
+            return type(part).__name__
+    return ""
 
 
 def is_pending(result: object) -> bool:
@@ -39,10 +43,23 @@ def awaitables(result: object) -> list[Any]:
 
 def finished(result: object) -> object:
     """The same result, once all of it is there."""
-    for part in _parts(result):
+    for part in _parts(result) if isinstance(result, _CONTAINERS) else (result,):
         if wait := _waiter(part):
             wait(part)
     return result
+
+
+def _is_deferred(part: object) -> bool:
+    """An iterator that knows its length has its items, and one that can be closed is a resource."""
+    if inspect.isgenerator(part) or inspect.isasyncgen(part) or inspect.iscoroutine(part):
+        return True
+    has = partial(hasattr, type(part))
+    is_iterator = has("__next__") or has("__anext__")
+    return is_iterator and not any(map(has, ("__length_hint__", "__len__", "close")))
+
+
+def _has_parts(part: object) -> bool:
+    return isinstance(part, _CONTAINERS) and len(part) > 0
 
 
 def _parts(result: object) -> Iterator[object]:
@@ -105,6 +122,8 @@ def _pooled(answer: Any) -> None:
 
 
 def _joined(worker: Any) -> None:
+    if worker is threading.current_thread():
+        return
     if worker.is_alive():
         worker.join(PATIENCE)
     if worker.is_alive():

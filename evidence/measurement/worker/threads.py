@@ -6,21 +6,20 @@ A compiled library's pool spins for a while after its work is done, so its threa
 import sys
 import threading
 import time
-import traceback
 from contextlib import suppress
 from types import FrameType
 
-from . import results
+from . import errands, results
 
 LASTING_SECONDS = 2.0  # what a first call leaves running for longer is meant to stay
 _GLANCE_SECONDS, _QUIET_GLANCES = 1e-4, 3
 _TIDYING_SECONDS = 5e-4  # that a thread may take after it has handed its result over
 _WAKING_SECONDS = 0.05  # that it may wait for a core before it starts
 _WATCHED_SPANS = 2
+_IDLE_SECONDS, _BUSY_SHARE = 0.1, 0.05  # of that time, for a thread that works without any call
 # Where threads wait to be given work, or hand its result over.
 _PLUMBING = ("threading", "queue", "selectors", "socket", "ssl", "concurrent", "multiprocessing")
 _CALLS_THE_WORK = "run"  # the innermost frame, if the work itself is compiled code
-_POOLS = ("concurrent.futures.thread", "multiprocessing.pool")
 
 
 class Threads:
@@ -31,6 +30,9 @@ class Threads:
         self._is_first = True
         self._at_rest: dict[int, object] = {}
         self._lasting: set[int] = set()
+        self._errands: dict[int, object] = {}  # from before the span
+        self._bystanders: set[int | None] | None = None  # once they have been looked for
+        self.idle_seconds = 0.0  # that were spent here, and are no call's
 
     @property
     def are_left_working(self) -> bool:
@@ -41,26 +43,53 @@ class Threads:
         """Before a span. A thread is at rest where it is now, unless that is a job in a pool."""
         if calls > self._largest or self.are_left_working:
             self._largest, self._to_watch = calls, _WATCHED_SPANS
-        if self._to_watch:
-            self._at_rest = {
-                one: _place(at)
-                for one, at in _frames().items()
-                if one in self._lasting or not _is_in_a_pool(at)
-            }
+        if not self._to_watch:
+            return
+        began = time.perf_counter()
+        if self._is_first and _frames() and _at_work(self._others(), _GLANCE_SECONDS):
+            self._find_bystanders()
+        self._errands = errands.under_way()
+        self._at_rest = {
+            one: _place(at)
+            for one, at in _frames().items()
+            if one in self._lasting or not errands.is_in_a_pool(at)
+        }
+        self.idle_seconds += time.perf_counter() - began
 
     def wait(self) -> float:
         """After a span: the seconds until all were at rest again."""
-        seconds = self._until_rest() if self._to_watch and threading.active_count() > 1 else 0.0
-        self._to_watch, self._is_first = max(self._to_watch - 1, 0), False
-        if seconds < _TIDYING_SECONDS and not self.are_left_working:
+        if not self._to_watch:
             return 0.0
-        self._sightings, self._to_watch = self._sightings + 1, _WATCHED_SPANS
+        began = time.perf_counter()
+        seconds = self._until_rest() if self._others() or self._away() else 0.0
+        self._to_watch, self._is_first = self._to_watch - 1, False
+        is_sighted = seconds >= _TIDYING_SECONDS or self.are_left_working
+        if is_sighted and not self._find_bystanders():
+            self._sightings, self._to_watch = self._sightings + 1, _WATCHED_SPANS
+        else:
+            seconds = 0.0
+        self.idle_seconds += time.perf_counter() - began - seconds
         return seconds
+
+    def _find_bystanders(self) -> bool:
+        """Once: whether any thread keeps working although no call is made. It is then left out."""
+        if self._bystanders is not None:
+            return False
+        pooled = {one for one, at in sys._current_frames().items() if errands.is_in_a_pool(at)}
+        suspects = [one for one in self._others() if one.ident not in pooled]
+        # The first pause may still see work that a call has left for later.
+        busy = _at_work(_at_work(suspects, _IDLE_SECONDS), _IDLE_SECONDS)
+        self._bystanders = {one.ident for one in busy}
+        return bool(busy)
+
+    def _others(self) -> list[threading.Thread]:
+        left_out = {threading.get_ident(), *(self._bystanders or ())}
+        return [one for one in threading.enumerate() if one.ident not in left_out]
 
     def _until_rest(self) -> float:
         began = ended = time.perf_counter()
-        every = [one for one in threading.enumerate() if one is not threading.current_thread()]
-        parked = [one.native_id or 0 for one in every if one.ident not in self._at_rest]
+        every = self._others()
+        parked = [one for one in every if one.ident not in self._at_rest]
         quiet, waited, away, used = 0, 0.0, self._away(), _cpu_seconds(parked)
         while quiet < _QUIET_GLANCES:
             is_waking = waited < _WAKING_SECONDS and any(map(_wants_a_core, every))
@@ -79,7 +108,9 @@ class Threads:
         return ended - began
 
     def _away(self) -> set[int]:
-        return {one for one, at in _frames().items() if _place(at) != self._at_rest.get(one)}
+        """The ids of threads, and of errands."""
+        moved = {one for one, at in _frames().items() if _place(at) != self._at_rest.get(one)}
+        return moved - (self._bystanders or set()) | errands.under_way().keys() - self._errands
 
 
 def _frames() -> dict[int, FrameType]:
@@ -98,8 +129,12 @@ def _is_plumbing(frame: FrameType) -> bool:
     return package in _PLUMBING and frame.f_code.co_name != _CALLS_THE_WORK
 
 
-def _is_in_a_pool(frame: FrameType) -> bool:
-    return any(one.f_globals.get("__name__") in _POOLS for one, _ in traceback.walk_stack(frame))
+def _at_work(threads: list[threading.Thread], seconds: float) -> list[threading.Thread]:
+    """Those that use a core during a pause of this length."""
+    before = {one: _cpu_seconds([one]) for one in threads}
+    if threads:
+        time.sleep(seconds)
+    return [one for one in threads if _cpu_seconds([one]) - before[one] > _BUSY_SHARE * seconds]
 
 
 def _wants_a_core(thread: threading.Thread) -> bool:
@@ -109,9 +144,10 @@ def _wants_a_core(thread: threading.Thread) -> bool:
     return False
 
 
-def _cpu_seconds(threads: list[int]) -> float:
+def _cpu_seconds(threads: list[threading.Thread]) -> float:
     total = 0.0
-    for thread in filter(None, threads) if sys.platform == "linux" else ():
+    ids = [one.native_id for one in threads if one.native_id]
+    for thread in ids if sys.platform == "linux" else ():
         with suppress(OSError):  # it has ended
             total += time.clock_gettime(~thread << 3 | 6)  # as pthread_getcpuclockid(3) has it
     return total

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import evidence
 from evidence.measurement.worker import digest
 
 LIBRARY = """
@@ -72,3 +73,17 @@ def test_only_plain_data_has_a_digest():
     endless = []
     endless.append(endless)
     assert [digest.of([object()]), digest.of(endless)] == [None, None]
+
+
+def test_a_kept_result_that_was_slower_to_get_leaves_the_gate_undecided(project, compare):
+    tests = """
+        def test_it(benchmark): benchmark(work, "a")
+        def test_fixed(benchmark): benchmark.pedantic(work, ["b"], rounds=50)
+    """
+    project.commit(tests, files={"src/shop.py": LIBRARY.format(kept=[], result=0)})
+    slower = LIBRARY.format(kept=["a", "b"], result=0).replace("2**-7", "2**-4")
+    project.commit(files={"src/shop.py": slower})
+    found = compare("--fail-if-slower", "5%", "--json").json
+    assert [one["gate"] for one in found["comparisons"]] == ["undecided"] * 2
+    assert evidence.verify().claims["pr/gate"].value == "undecided"
+    assert "the candidate's first call took 62 ms (the baseline's 7.8 ms)" in found["answer"]
