@@ -243,7 +243,7 @@ def test_extra_work_in_a_child_never_passes(gate, extra, options):
     )
     assert result["clock"] == ("cpu" if options else "wall")
     assert result["gate"] == ("undecided" if escapes else "failed")
-    assert ("escaped the clock" in result["said"]) is escapes
+    assert ("may not have been timed" in result["said"]) is escapes
 
 
 @pytest.mark.parametrize(("clock", "used"), [("own", "wall"), ("cpu", "cpu")])

@@ -2,7 +2,9 @@
 
 import gc
 import json
+import os
 import sys
+from importlib.util import find_spec
 from typing import Any
 
 from .channel import Channel
@@ -19,6 +21,13 @@ class _NotingChannel(Channel):
         return super().ask(**message)
 
 
+def _has_our_plugin() -> bool:
+    """A Python can list it and still lack it, as when the project has a module of our name."""
+    spec = find_spec("evidence")
+    folders = (spec and spec.submodule_search_locations) or ()
+    return any(os.path.exists(os.path.join(one, "pytest_plugin.py")) for one in folders)
+
+
 def main() -> None:
     setting = json.loads(sys.argv.pop())
     # A checkout's code comes after the standard library. It comes before what is installed, unless
@@ -33,4 +42,6 @@ def main() -> None:
     from .plugin import WorkerPlugin
 
     arguments = sys.argv[1:] = setting["arguments"]
+    if not _has_our_plugin():
+        arguments = ["-p", "no:evidence", *arguments]
     sys.exit(pytest.main(arguments, plugins=[WorkerPlugin(_NotingChannel(), setting)]))

@@ -238,6 +238,20 @@ def test_the_action_compares_a_merge_in_a_shallow_clone(project, git, step, gith
     assert code == 0 and "::warning::" in said
 
 
+def test_the_action_finds_where_a_shallow_branch_began(project, git, step, monkeypatch):
+    fork = project.commit(TESTS)
+    git("checkout", "-qb", "topic")
+    project.commit(files={"notes.txt": "words"})
+    commit = project.commit("def test_it(benchmark): assert False")
+    git("checkout", "-q", "main")
+    base = project.commit(files={"moved.txt": "on"})
+    git("clone", "-q", "--depth=1", "--branch=topic", Path.cwd().as_uri(), "clone")
+    monkeypatch.chdir("clone")
+    given = {"BASE": base, "EVENT_BASE": base, "EVENT_HEAD": commit, "NAME": "pr", "LIMIT": "5%"}
+    code, summary, said = step("Compare", "pull_request", ARGUMENTS="bench", **given)
+    assert code == 3 and f"against {fork:.12}" in summary, said
+
+
 def test_the_action_keeps_a_history(git, step, keygen, cli):  # noqa: F811
     git("init", "-q", "--bare", "remote.git")
     git("init", "-q")

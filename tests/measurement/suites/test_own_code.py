@@ -42,3 +42,10 @@ def test_data_of_the_working_tree_is_noticed_and_pytests_settings_are_no_data(pr
     ran = compare(*GATE, "--json")
     assert (ran.code, by_test(ran, "gate")) == (4, {"test_a": "passed", "test_b": "undecided"})
     assert "words differs between the revisions, and the benchmark read" in ran.json["answer"]
+
+
+def test_a_project_may_have_a_module_of_our_name(project, compare, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    for cost in (1, 2):
+        project.commit(ONE, {"a": cost}, {"evidence.py": ""})
+    assert by_test(compare("--runs=1", "--json"), "ratio") == {"test_a": 2}

@@ -67,7 +67,7 @@ _SENTENCES = {
         "ratio, though it can hide a wait for a deadline or for background I/O"
     ),
     "wall-under-load": "under load, wall time cannot see a lost thread, so a gate cannot pass",
-    "work-uncounted": "some of the candidate's work escaped the clock, so a gate cannot pass",
+    "work-uncounted": "some of the candidate's work may not have been timed, so a gate cannot pass",
     "gate-only": (
         "the rounds were enough to rule out {:share} slower, but not to tell a difference of "
         "{:share}"
