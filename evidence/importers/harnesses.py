@@ -8,6 +8,7 @@ from evidence_verify.format.errors import InputError
 
 _DIFF = "and compare two with `evidence diff OLD NEW`, or record one with `evidence import`"
 _PYTEST = "use `evidence compare --pytest`, or `pytest --evidence`"
+_OWN = "compare the times that it prints, or time a program that does a fixed amount of work"
 # What well-known harnesses print for people, which no format reads, and what to do instead.
 _TABLES = {
     "Google Benchmark": (
@@ -19,6 +20,9 @@ _TABLES = {
         r"^BenchmarkDotNet[ =]v\d",
         f"write a file with --exporters fulljson, {_DIFF}",
     ),
+    "Catch2": (r"^benchmark name +samples +iterations", _OWN),
+    "Divan": (r" fastest +│ slowest +│ median ", _OWN),
+    "Benchmark.js": (r" x [\d,.]+ ops/sec ±", _OWN),
     "hyperfine": (r"^ +Time \((mean ±|abs) .\):", "give its commands to evidence itself"),
     "pyperf": (r"Mean \+- std dev: \d", f"write a file with -o, {_DIFF}"),
     "Vitest": (r"^ +name +hz +min +max +mean ", f"write a file of JSON, {_DIFF}"),

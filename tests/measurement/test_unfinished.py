@@ -137,6 +137,18 @@ def test_a_thread_that_is_always_busy_is_no_part_of_a_call():
     assert late == [0] * 4
 
 
+def test_a_thread_that_a_later_call_leaves_waiting_for_good_is_no_part_of_it(monkeypatch):
+    monkeypatch.setattr(threads, "LASTING_SECONDS", 0.05)
+    watcher, watchdog, late = threads.Threads(), threading.Timer(999, int), []
+    try:
+        for calls, call in enumerate((int, watchdog.start, int), 1):
+            watcher.mark(calls), call()
+            late.append(watcher.wait())
+    finally:
+        watchdog.cancel(), watchdog.join()
+    assert late == [0, 0, 0]
+
+
 def test_a_side_that_leaves_its_work_to_a_thread_is_not_faster(ledger, pool):
     def leaves():
         pool.submit(time.sleep, 2 * WORK)

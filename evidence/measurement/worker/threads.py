@@ -31,6 +31,7 @@ class Threads:
         self._at_rest: dict[int, object] = {}
         self._lasting: set[int] = set()
         self._errands: dict[int, object] = {}  # from before the span
+        self._do_errands_end = True
         self._bystanders: set[int | None] | None = None  # once they have been looked for
         self.idle_seconds = 0.0  # that were spent here, and are no call's
 
@@ -103,6 +104,9 @@ class Threads:
             if self._is_first and waited > LASTING_SECONDS:
                 self._lasting = away
                 return 0.0
+            if waited > LASTING_SECONDS and away and away <= self._new_errands():
+                self._do_errands_end = False  # such as a connection's thread, or a watchdog
+                return 0.0
             if waited > results.PATIENCE:
                 raise results.Endless
         return ended - began
@@ -110,7 +114,10 @@ class Threads:
     def _away(self) -> set[int]:
         """The ids of threads, and of errands."""
         moved = {one for one, at in _frames().items() if _place(at) != self._at_rest.get(one)}
-        return moved - (self._bystanders or set()) | errands.under_way().keys() - self._errands
+        return (moved - (self._bystanders or set())) | self._new_errands()
+
+    def _new_errands(self) -> set[int]:
+        return errands.under_way().keys() - self._errands if self._do_errands_end else set()
 
 
 def _frames() -> dict[int, FrameType]:
