@@ -89,6 +89,12 @@ def commit(revision: str) -> str:
                 "run this in your project's clone"
             ) from None
         shallow = ask("rev-parse", "--is-shallow-repository") == "true"
+        start = re.split(r"[~^]", revision)[0]
+        if not shallow and start != revision and knows(start):
+            raise UnknownRevision(
+                f"git knows no revision {revision!r}: {start} has no such ancestor, so name a "
+                "commit that `git log` lists"
+            ) from None
         remedy = (
             ", and this clone is shallow: fetch it first, with `git fetch --depth=1 origin BRANCH` "
             "(then it is FETCH_HEAD) or `fetch-depth: 0` on GitHub"

@@ -26,6 +26,11 @@ _COMPILES = re.compile(
     re.MULTILINE,
 )
 _FROM_PYTHON = re.compile(r"mypyc|cffi|pythran|hatch-cython|cythonize(?s:.*)\.py[\"']")
+_CHORES = re.compile(
+    r"(^|/)(tox\.ini|pytest\.ini|mypy\.ini|ruff\.toml|noxfile\.py|(mkdocs|codecov)\.ya?ml"
+    r"|evidence\.toml|renovate\.json|Dockerfile|CITATION\.cff|CODEOWNERS|TODO(\.txt)?)$"
+    r"|\.(ipynb|png|jpg|svg|pdf)$"
+)
 _GENERATED = re.compile(r"/_+version_*\.py$")
 
 
@@ -41,6 +46,8 @@ def inputs_of(layout: Layout) -> dict[str, str]:
     def counts(file: str) -> bool:
         if kinds.is_compiled_source(file):
             return True
+        if _CHORES.search(file):
+            return False
         if posixpath.basename(file) in kinds.MANIFESTS:
             return not kinds.is_in_docs(file)
         if file.endswith((".py", ".pyi")) and not compiles_python:

@@ -61,3 +61,9 @@ def test_environments_and_other_clones_are_no_part_of_the_working_tree(two, git)
     git("worktree", "add", "-q", "trees/topic")
     ran, _ = two.gate(WHICH, revisions=["HEAD"])
     assert ran.code == 0 and "the same commit" in ran.out
+
+
+def test_a_first_commit_has_no_parent_to_fetch(repository):
+    repository.commit({})
+    ran, _ = repository.gate("pass")
+    assert ran.code == 2 and "HEAD has no such ancestor" in ran.err

@@ -164,6 +164,16 @@ def test_the_users_build_serves_both_sides_only_while_it_is_fresh(repository):
 
 
 @needs_compiler
+def test_a_change_to_the_projects_chores_builds_nothing(repository, caplog):
+    files = {"spin/__init__.py": FALLS_BACK, "spin/_c.c": EXTENSION % "mine"}
+    repository.commit({"setup.py": SETUP, **files})
+    compile_in_place()
+    repository.commit(dict.fromkeys(["tox.ini", "noxfile.py", "mkdocs.yml", "spin/more.py"], ""))
+    ran, said = repository.gate(SPIN)
+    assert (ran.code, said, caplog.text.count("Building")) == (0, {"mine"}, 0)
+
+
+@needs_compiler
 def test_each_revision_is_built_unasked(repository, caplog):
     pytest.importorskip("setuptools")
     repository.use_our_tools()
