@@ -41,15 +41,16 @@ class WorkerPlugin:
 
     # Starting
 
-    @pytest.hookimpl(tryfirst=True)
+    @pytest.hookimpl(wrapper=True)  # so that it comes before pytest-cov's, which starts measuring
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config, parser: pytest.Parser
-    ) -> None:
+    ) -> Generator[None, object, object]:
         # pytest's own objects are no part of what the project's collections would have to walk.
         gc.freeze()
         gc.enable()
         early_config.known_args_namespace.no_cov = True
         takeover.take_over(early_config, parser, _Fixtures(self._time))
+        return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, object, object]:

@@ -189,3 +189,16 @@ def test_the_statistics_are_pytest_benchmarks(rounds):
     for mine, other in ((ours, theirs), (ours.stats, theirs.stats)):
         missing = {name for name in dir(other) if name[0] != "_" and not hasattr(mine, name)}
         assert missing == {"update"}
+
+
+def test_coverage_is_switched_off_before_its_plugin_starts(project, compare):
+    plugin = """
+        import pytest
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_load_initial_conftests(early_config):
+            assert early_config.known_args_namespace.no_cov
+    """
+    files = {"src/covering.py": plugin, "pytest.ini": "[pytest]\naddopts = -p covering\n"}
+    project.commit("def test_it(benchmark): benchmark(work, 'it')", files=files), project.commit()
+    assert compare("--runs", 2).code == 0
