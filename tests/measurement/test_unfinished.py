@@ -149,6 +149,25 @@ def test_a_thread_that_a_later_call_leaves_waiting_for_good_is_no_part_of_it(mon
     assert late == [0, 0, 0]
 
 
+@pytest.mark.parametrize("in_a_pool", [True, False])
+def test_a_thread_that_moves_on_by_itself_is_no_part_of_a_call(monkeypatch, pool, in_a_pool):
+    monkeypatch.setattr(threads, "LASTING_SECONDS", 0.05)
+    monkeypatch.setattr(results, "PATIENCE", 5)
+    watcher, started, moved, late = threads.Threads(), threading.Event(), threading.Event(), []
+    gate = threading.Lock()
+
+    def wander():
+        started.set(), moved.wait(), gate.acquire()
+
+    with gate:
+        pool.submit(wander) if in_a_pool else threading.Thread(target=wander).start()
+        started.wait()
+        for calls, call in enumerate((int, moved.set, int), 1):
+            watcher.mark(calls), call()
+            late.append(watcher.wait())
+    assert late == [0, 0, 0]
+
+
 def test_a_side_that_leaves_its_work_to_a_thread_is_not_faster(ledger, pool):
     def leaves():
         pool.submit(time.sleep, 2 * WORK)

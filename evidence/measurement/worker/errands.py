@@ -22,6 +22,10 @@ def is_in_a_pool(frame: FrameType) -> bool:
     return any(one.f_globals.get("__name__") in _POOLS for one, _ in traceback.walk_stack(frame))
 
 
+def waits_for_a_job(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__") in _POOLS and frame.f_code.co_name.endswith("worker")
+
+
 def _errands() -> Iterator[object]:
     dropped = getattr(subprocess, "_active", None)  # each Popen that was let go of while it ran
     yield from [one for one in dropped or () if one.poll() is None]

@@ -33,6 +33,8 @@ class Threads:
         self._errands: dict[int, object] = {}  # from before the span
         self._do_errands_end = True
         self._bystanders: set[int | None] | None = None  # once they have been looked for
+        self._occupied: set[int] = set()  # before the span: all but a pool's idle threads
+        self._strays: set[int] = set()  # that have moved to wait elsewhere, for their own reasons
         self.idle_seconds = 0.0  # that were spent here, and are no call's
 
     @property
@@ -50,6 +52,8 @@ class Threads:
         if self._is_first and _frames() and _at_work(self._others(), _GLANCE_SECONDS):
             self._find_bystanders()
         self._errands = errands.under_way()
+        frames = sys._current_frames().items() if self._others() else ()
+        self._occupied = {one for one, at in frames if not errands.waits_for_a_job(at)}
         self._at_rest = {
             one: _place(at)
             for one, at in _frames().items()
@@ -104,6 +108,10 @@ class Threads:
             if self._is_first and waited > LASTING_SECONDS:
                 self._lasting = away
                 return 0.0
+            if waited > LASTING_SECONDS and (strays := self._idle_among(away & self._occupied)):
+                self._strays |= strays
+                self._to_watch += 1
+                return 0.0
             if waited > LASTING_SECONDS and away and away <= self._new_errands():
                 self._do_errands_end = False  # such as a connection's thread, or a watchdog
                 return 0.0
@@ -111,10 +119,14 @@ class Threads:
                 raise results.Endless
         return ended - began
 
+    def _idle_among(self, ids: set[int]) -> set[int]:
+        some = [one for one in self._others() if one.ident in ids]
+        return {one.ident or 0 for one in {*some} - {*_at_work(some, _IDLE_SECONDS)}}
+
     def _away(self) -> set[int]:
         """The ids of threads, and of errands."""
         moved = {one for one, at in _frames().items() if _place(at) != self._at_rest.get(one)}
-        return (moved - (self._bystanders or set())) | self._new_errands()
+        return (moved - self._strays - (self._bystanders or set())) | self._new_errands()
 
     def _new_errands(self) -> set[int]:
         return errands.under_way().keys() - self._errands if self._do_errands_end else set()
