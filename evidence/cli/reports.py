@@ -55,7 +55,9 @@ def export(
     """Write the current claims, or all samples, for other tools; or the attached code."""
     from evidence.exchange import exports
     from evidence.ledger.read import access
+    from evidence.ledger.write.recovery import seal_orphans
 
+    seal_orphans(access.location(ledger))
     if what == "code":
         if output is None or format:
             raise InputError("code goes to a folder, and has no format: give only -o FOLDER")
@@ -66,7 +68,7 @@ def export(
     usual = "json" if suffix == ".json" or (as_json and suffix != ".csv") else "csv"
     pieces = exports.export(access.sound(ledger), what, format or usual, name)
     if output:
-        durable.write(output, map(str.encode, pieces))
+        durable.write_output(output, map(str.encode, pieces))
         finish(exports.Written((str(output),)), as_json)
     prepare_output(sys.stdout, is_data=True)
     sys.stdout.writelines(pieces)

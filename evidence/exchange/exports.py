@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -19,12 +21,13 @@ from evidence.text.table import Table
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.store import seal_path
+from evidence_verify.format.store import seal_path, storage_errors
 from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import behind
 
 PREDICATE = "urn:evidence-ledger:root:1"
 _UNSAFE = re.compile(r"^[.-]|[^\w .+-]")  # so also no .., .git or .bashrc
+_NAME_BYTES = 200  # of the 255 that a file system allows; a hash may be added
 _CLAIM = ("name", "value", "unit", "samples", "source", "standing", "id")
 _SERIES = ("name", "unit", "source", "standing", "id")
 _ROWS_AT_ONCE = 1000  # there may be more samples than fit in memory as rows
@@ -92,27 +95,55 @@ def code(reader: Reader, prefix: str | None, folder: Path) -> Written:
     """Write out the files attached to the current claims. None that exists is changed.
 
     A name is anybody's text, so it becomes a path of plain characters within the folder. Where
-    claims have different versions of a file, all but the newest get their hash in their name.
+    claims have different versions of a file, all but the newest get their hash in their name. So
+    does a file that has the name of a folder.
     """
     claims = (reader.entry(c.id) for name, c in reader.claims.items() if under(name, prefix))
     kept = reader.in_order(entry for entry in behind(claims) if entry.role == "file")
-    contents: dict[Path, nodes.Blob] = {}
+    attached = []
     for node in (entry.node for entry in reversed(kept)):
         assert isinstance(node, nodes.Facts)
-        parts = [_UNSAFE.sub("_", part)[:100] for part in re.split(r"[/\\]", node.name) if part]
-        file = folder.joinpath(*parts or ["_"])
-        for blob in node.blobs.values() if node.source != "imported" else ():
-            if contents.setdefault(file, blob) != blob:
-                contents[file.with_stem(f"{file.stem}-{blob.hash.hex()[:8]}")] = blob
-    if not contents:
+        if node.source != "imported":
+            attached += [(folder / _plain_path(node.name), blob) for blob in node.blobs.values()]
+    if not attached:
         raise InputError("no file is attached to these claims: ask their author for the code")
-    for file, blob in contents.items():
-        is_inside = file.resolve().is_relative_to(folder.resolve())
-        if not is_inside or (file.exists() and digest(read_if_present(file) or b"") != blob.hash):
-            raise InputError(f"{file} exists already, and is another file: name a new folder")
-    for file, blob in contents.items():
-        durable.write(file, files.read_blob(reader.store, blob))
+    contents = _without_clashes(attached)
+    with storage_errors("write", folder):
+        new = [file for file, blob in contents.items() if not _is_written(file, blob, folder)]
+    copies = ((file, files.read_blob(reader.store, contents[file])) for file in new)
+    durable.write_all(copies, scratch=folder)
     return Written(tuple(map(str, sorted(contents))))
+
+
+def _plain_path(name: str) -> Path:
+    parts = (_UNSAFE.sub("_", part)[:100] for part in re.split(r"[/\\]", name) if part)
+    return Path(*[part.encode()[:_NAME_BYTES].decode(errors="ignore") for part in parts] or ["_"])
+
+
+def _without_clashes(attached: Sequence[tuple[Path, nodes.Blob]]) -> dict[Path, nodes.Blob]:
+    def key(path: Path) -> str:
+        return str(path) if sys.platform == "linux" else str(path).casefold()
+
+    folders = {key(folder) for file, _ in attached for folder in file.parents}
+    taken: dict[str, nodes.Blob] = {}
+    contents = {}
+    for file, blob in attached:
+        while key(file) in folders or taken.setdefault(key(file), blob) != blob:
+            file = file.with_stem(f"{file.stem}-{blob.hash.hex()[:8]}")
+        contents[file] = blob
+    return contents
+
+
+def _is_written(file: Path, blob: nodes.Blob, folder: Path) -> bool:
+    """It is an error if something else is in the file's way."""
+    nearest = next(path for path in (file, *file.parents) if os.path.lexists(path))
+    if nearest == file:
+        fits = (data := read_if_present(file)) is not None and digest(data) == blob.hash
+    else:
+        fits = nearest.is_dir()
+    if not fits or not file.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{nearest} exists already, and is another file: name a new folder")
+    return nearest == file
 
 
 def _series(reader: Reader, prefix: str | None) -> Iterator[dict[str, Any]]:

@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlencode
 
 import urllib3
 
+from evidence.system import web
 from evidence_verify.format.errors import InputError, StorageError, VerificationError
 
 _PAGE = 100
@@ -110,7 +110,7 @@ class ActionsJob:
             "Authorization": f"Bearer {self._token}",  # which a redirect to another host drops
         }
         try:
-            with _connections(self._api) as pool:
+            with web.connections(self._api) as pool:
                 response = pool.request(
                     method,
                     self._api.rstrip("/") + path,
@@ -131,16 +131,6 @@ class ActionsJob:
                 "pull request has only in a workflow_run job"
             )
         raise StorageError(f"{said}: run the job again")
-
-
-def _connections(url: str) -> urllib3.PoolManager:
-    """Through the proxy that the environment names, which urllib3 does not look up by itself."""
-    target = urlsplit(url)
-    if not (proxy := getproxies().get(target.scheme)) or proxy_bypass(target.netloc):
-        return urllib3.PoolManager()
-    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
-    return urllib3.ProxyManager(address._replace(auth=None).url, proxy_headers=login)
 
 
 def _head_in(file: Path) -> Head:

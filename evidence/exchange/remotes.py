@@ -124,14 +124,14 @@ def _audited(branch: Branch, tip: str | None, *, cached: bool) -> Reader | None:
             remote = access.sound_store(branch.tree(tip), cached=cached)
     except EvidenceError as error:
         raise located(f"nothing was taken from {branch}", error) from None
-    last = (commit := branch.last_pulled()) and branch.root_in(commit)
-    if last and not (remote and last in remote.roots):
-        raise VerificationError(
-            f"{branch} has lost the root {format_id(last)}, which this clone pulled from it: its "
-            f"history was rewritten. To put that back, run `git push REMOTE +{commit}:refs/heads/"
-            f"{branch.name}`; to accept the loss, pull in a fresh clone",
-            "history-rewritten",
-        )
+    for commit in branch.pulled():
+        if (last := branch.root_in(commit)) and not (remote and last in remote.roots):
+            raise VerificationError(
+                f"{branch} has lost the root {format_id(last)}, which this clone pulled from it: "
+                f"its history was rewritten. To put that back, run `git push REMOTE +{commit}:"
+                f"refs/heads/{branch.name}`; to accept the loss, pull in a fresh clone",
+                "history-rewritten",
+            )
     return remote
 
 

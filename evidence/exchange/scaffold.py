@@ -17,7 +17,7 @@ from evidence.ledger.write.recorder import Recorder
 from evidence.system import durable, git, settings
 from evidence.system.project import Project
 from evidence.text.answers import Answer
-from evidence_verify.format.store import POINTER, storage_errors
+from evidence_verify.format.store import POINTER
 from evidence_verify.format.text import counted
 
 _UNKNOWN_ACTION = "OWNER/REPOSITORY@COMMIT"
@@ -48,14 +48,9 @@ class SetUp(Answer):
 
     def create(self, file: Path, text: str) -> bool:
         """Whether the file is new."""
-        with storage_errors("write", file):
-            durable.make_folder(file.parent)
-            try:
-                with file.open("xb") as stream:
-                    stream.write(text.encode())
-            except FileExistsError:
-                self.left.append(_shown(file))
-                return False
+        if not durable.create(file, text.encode()):
+            self.left.append(_shown(file))
+            return False
         self.written.append(_shown(file))
         return True
 

@@ -11,6 +11,7 @@ from evidence.history.repository import Repository
 from evidence.ledger.read import access, stores
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.write.environment import public_name
+from evidence.ledger.write.recovery import seal_orphans
 from evidence.reports import markup, sites
 from evidence.reports.content import Content, gather
 from evidence.runs.run import Run
@@ -97,7 +98,8 @@ def audited(
     docs: Sequence[Path] = (),
     trust: StrPath | None = None,
 ) -> Content:
-    reader = access.audited(where := access.location(ledger), cached=True)
+    seal_orphans(where := access.location(ledger))
+    reader = access.audited(where, cached=False)
     audit = with_files(reader, reader.audit((), allowed_signers(trust)), configs, docs)
     if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)

@@ -1,36 +1,56 @@
 """A folder for a web server: a page, and beside it the whole archive that the page audits."""
 
-import shutil
+from collections.abc import Iterable, Set
+from itertools import zip_longest
 from pathlib import Path
 
 from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.stores import IN_TRANSIT, SITE_LISTING, SITE_PAGE, pieces
 from evidence.reports.enclosures import pointer
 from evidence.system import durable
-from evidence_verify.format.errors import InputError, UnreadableError
-from evidence_verify.format.store import POINTER, Folder, storage_errors
+from evidence_verify.format.errors import EvidenceError, InputError, UnreadableError, located
+from evidence_verify.format.store import POINTER, Folder, Store, storage_errors
+from evidence_verify.report.results import raise_faults
 
-_PAGE = "index.html"
-_LISTING = "evidence-files.txt"  # of the archive, since a web server lists no folder
+# Git must not convert line ends, and GitHub Pages must serve the files as they are.
+_SETTINGS = {".gitattributes": b"* -text\n", ".nojekyll": b""}
 
 
 def write(site: Path, reader: Reader, page: str) -> Path:
-    """Returns the page's path. What an earlier site had, and this archive has not, is removed."""
-    paths = reader.every_file()
+    """Returns the page's path. What an earlier site had, and this archive has not, is removed.
+
+    The earlier site stays as it is until all that is new is on disk. The listing has each file
+    before it comes and until it is gone, so that the next update can finish one that was killed.
+    """
     with storage_errors("write", site):
         earlier = _earlier_files(site, reader)
-        durable.write(site / _LISTING, _lines(sorted({*earlier, *paths})))  # in case it is killed
-        copied = [path for path in paths if _copy(reader, path, site / path)]
+        if earlier and not reader.sound:
+            _refuse_damage(site, reader)
+        paths = [path for path in reader.every_file() if _has(reader.store, path)]
+        now, new = set(paths), [path for path in paths if _differs(reader, path, site)]
+        files: list[tuple[str, Iterable[bytes]]] = [
+            (SITE_LISTING, _listing(earlier, now - earlier)),
+            *((name, [text]) for name, text in _SETTINGS.items() if not (site / name).exists()),
+            *((path, pieces(reader.store, path)) for path in new),
+        ]
         if reader.head:
-            durable.write(site / POINTER, [pointer(reader.head)])
-        for stale in earlier - set(copied):
-            (site / stale).unlink()
-        durable.write(site / _LISTING, _lines(copied))
-        # Git must not convert line ends, and GitHub Pages must serve the files as they are.
-        for name, text in ((".gitattributes", b"* -text\n"), (".nojekyll", b"")):
-            if not (site / name).exists():
-                durable.write(site / name, [text])
-    durable.write(site / _PAGE, [page.encode()])
-    return site / _PAGE
+            files.append((POINTER, [pointer(reader.head)]))
+        files += [(SITE_LISTING, _listing(now, earlier - now)), (SITE_PAGE, [page.encode()])]
+        durable.write_all(((site / path, content) for path, content in files), scratch=site)
+        if stale := earlier - now:
+            for path in stale:
+                (site / path).unlink()
+            durable.write(site / SITE_LISTING, _listing(now, set()))
+    return site / SITE_PAGE
+
+
+def _refuse_damage(site: Path, reader: Reader) -> None:
+    """The site may have the last good copy of what is damaged."""
+    try:
+        raise_faults(reader.findings, but="unknown-op")
+    except EvidenceError as error:
+        remedy = f"`evidence repair --from {site}` may mend the ledger"
+        raise located(f"{site} is left as it was, and {remedy}", error) from None
 
 
 def _earlier_files(site: Path, reader: Reader) -> set[str]:
@@ -41,29 +61,33 @@ def _earlier_files(site: Path, reader: Reader) -> set[str]:
         raise InputError(f"{site} is in the ledger itself: {remedy}")
     if (site / ".work").exists():
         raise InputError(f"{site} has been recorded in, so it is a ledger: {remedy}")
-    if not (site / _LISTING).is_file():
-        if taken := [name for name in (_PAGE, POINTER, "seals") if (site / name).exists()]:
+    if not (site / SITE_LISTING).is_file():
+        if taken := [name for name in (SITE_PAGE, POINTER, "seals") if (site / name).exists()]:
             raise InputError(f"{site / taken[0]} is not from an earlier site: {remedy}")
         return set()
     folders = ("seals", "blobs", "signatures")
     present = {f.relative_to(site).as_posix() for x in folders for f in site.glob(f"{x}/*/*")}
-    return present.intersection((site / _LISTING).read_text("utf-8", "replace").splitlines())
+    lines = (site / SITE_LISTING).read_text("utf-8", "replace").splitlines()
+    return present.intersection(line.removeprefix(IN_TRANSIT) for line in lines)
 
 
-def _copy(reader: Reader, path: str, target: Path) -> bool:
+def _has(store: Store, path: str) -> bool:
     """False for a file that is absent or a link. The audit has reported it."""
     try:
-        with reader.store.open(path) as source:
-            if source:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as stream:
-                    shutil.copyfileobj(source, stream)
-            return bool(source)
+        with store.open(path) as stream:
+            return bool(stream)
     except UnreadableError as error:
         if error.code != "not-a-file":
             raise
         return False
 
 
-def _lines(paths: list[str]) -> list[bytes]:
-    return [f"{path}\n".encode() for path in paths]
+def _differs(reader: Reader, path: str, site: Path) -> bool:
+    if not _has(copy := Folder(site), path):
+        return True
+    return any(a != b for a, b in zip_longest(pieces(reader.store, path), pieces(copy, path)))
+
+
+def _listing(present: Set[str], in_transit: Set[str]) -> list[bytes]:
+    lines = [*sorted(present), *(IN_TRANSIT + path for path in sorted(in_transit))]
+    return [f"{line}\n".encode() for line in lines]

@@ -72,7 +72,8 @@ def ledger_folder(given: StrPath | None) -> Path:
 
 def existing_ledger(given: StrPath | None) -> Path:
     """For commands that add to a ledger, and for which a new one could only be a mistake."""
-    return locate(ledger_folder(given))[0].path
+    folder = ledger_folder(given)
+    return folder if has_unsealed(folder) else locate(folder)[0].path
 
 
 def is_zip(path: Path) -> bool:

@@ -214,8 +214,8 @@ def test_a_root_that_was_committed_without_its_seal_is_told_here_and_in_a_clone(
     for step in (["add", "-u"], ["commit", "-qm", "again"]):
         git(*step)
         code, out, _ = cli("check")
-        assert code == 0 and "warning [not-added]" in out and "`git add ledger`" in out
-    assert "warning [not-added]" in cli("check", "--base", "HEAD").out
+        assert code == 1 and "error [not-added]" in out and "`git add ledger`" in out
+    assert check(cli, "--base", "HEAD") == (1, ["not-added"])
     git("clone", "-q", ".", "clone")
     for command in ("check", "repair", "show"):
         code, *said = cli(command, "--ledger", "clone/ledger")

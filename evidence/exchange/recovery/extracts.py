@@ -7,10 +7,7 @@ can pass for an ancestor of the other.
 import logging
 import os
 import re
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +18,7 @@ from evidence.ledger.read.reader import EXTRACT, Extraction
 from evidence.ledger.read.salvage import Salvage, salvage
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import GITATTRIBUTES, framed, pointer_bytes, seal_bytes
-from evidence.ledger.write.session import Session
+from evidence.ledger.write.recovery import seal_orphans
 from evidence.ledger.write.verbatim import text_of
 from evidence.system import durable
 from evidence.system.limits import SCANNED_BYTES
@@ -31,7 +28,7 @@ from evidence.text.places import about
 from evidence.text.redaction import holds_secret, redact
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.encoding import digest, format_id
-from evidence_verify.format.errors import EvidenceError, InputError, StorageError
+from evidence_verify.format.errors import InputError, StorageError
 from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
 from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import raise_faults
@@ -132,14 +129,12 @@ def extract(
 
 
 def _source(where: StrPath, target: Path) -> Salvage:
+    seal_orphans(where)  # a killed writer's journal may hold a discard
     store, pointer = stores.opened(where)
     if isinstance(store, Folder):
         refuse_scratch(store.path)
         if target.resolve().is_relative_to(store.path.resolve()):
             raise InputError(f"{target} lies within the ledger: name a folder beside it")
-        if has_unsealed(store.path):  # a killed writer's journal may hold a discard
-            with suppress(EvidenceError):
-                Session(store.path).close({})
         if has_unsealed(store.path):
             _log.warning("warning: %s also has unsealed work, which is not extracted", store.path)
     with about(Path(pointer)):
@@ -166,8 +161,8 @@ def _fit_to_record(left_out: Mapping[str, int], absent: Set[str]) -> dict[str, i
 
 def _publish(target: Path, source: Salvage, kept: Set[bytes], facts: Extraction) -> bytes:
     """It is built beside its place, audited, and then renamed."""
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
-    try:
+    with storage_errors("write", target), durable.drafts(target.parent) as scratch:
+        draft = scratch / "ledger"
         parents = _copy_seals(draft, source, kept)
         for blob in {blob for one in kept for blob in nodes.blobs_of(source.entries[one].node)}:
             durable.write(draft / blob_path(blob.hash), files.read_blob(source.store, blob))
@@ -179,13 +174,10 @@ def _publish(target: Path, source: Salvage, kept: Set[bytes], facts: Extraction)
         durable.write(draft / ".gitattributes", [GITATTRIBUTES])
         durable.write(draft / POINTER, [pointer_bytes(root)])
         raise_faults(access.audited(draft, cached=False).findings, but="unknown-op")
-        with storage_errors("write", target):
-            if target.exists():
-                target.rmdir()
-            draft.rename(target)
-            durable.sync_folder(target.parent)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        if target.exists():
+            target.rmdir()
+        draft.rename(target)
+        durable.sync_folder(target.parent)
     return root
 
 

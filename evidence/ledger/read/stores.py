@@ -1,4 +1,4 @@
-"""Where an archive's bytes come from: a folder, a .zip or an fsspec URL."""
+"""Where an archive's bytes come from: a folder, a .zip, a site or an fsspec URL."""
 
 import posixpath
 import re
@@ -9,17 +9,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
+from http import HTTPStatus
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, BinaryIO
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, BinaryIO
+from urllib.parse import quote, unquote, urlsplit
 
 from evidence.system import extras
 from evidence.system.lifetime import release_with
 from evidence.system.limits import ZIP_RATIO
-from evidence.system.settings import StrPath, is_zip, scratch_path
+from evidence.system.settings import StrPath, has_unsealed, is_zip, scratch_path
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
 from evidence_verify.format.limits import MIB, SEAL_BYTES
-from evidence_verify.format.store import POINTER, Store, locate, signature_folder
+from evidence_verify.format.store import POINTER, Files, Store, locate, signature_folder
+
+if TYPE_CHECKING:
+    from evidence.system.web import Server
+
+SITE_PAGE = "index.html"
+SITE_LISTING = "evidence-files.txt"  # of a site's archive, since a web server lists no folder
+IN_TRANSIT = "?"  # in that listing, before a file that an update is adding or removing
 
 _SCRATCH = scratch_path(Path("/")).as_posix() + f"/{POINTER}"
 _SEAL = re.compile(r"seals/([0-9a-f]{2})/(\1[0-9a-f]{62})\.cbor")
@@ -33,7 +42,27 @@ def opened(where: StrPath) -> tuple[Store, str]:
     """The archive, and the name of the pointer in it."""
     if is_url(where):
         return _at_url(str(where))
-    return (Zipped(where, Path(where)), POINTER) if is_zip(Path(where)) else locate(where)
+    if is_zip(path := Path(where)):
+        return Zipped(where, path), POINTER
+    refuse_unsealed_start(path.parent if path.name == POINTER else path)
+    return locate(where)
+
+
+def refuse_unsealed_start(folder: Path) -> None:
+    """Such a folder has no root.json yet, and must not be taken for one without a ledger."""
+    if has_unsealed(folder) and not (folder / POINTER).exists():
+        raise StorageError(
+            f"the first run in {folder} is not sealed yet: wait for it to end, or if it was "
+            "killed, save its work with `evidence merge`"
+        )
+
+
+def pieces(store: Files, path: str) -> Iterator[bytes]:
+    """The content of a file that is known to be there."""
+    with store.open(path) as stream:
+        if stream is None:
+            raise StorageError(f"{path} was removed while it was being copied: try again")
+        yield from iter(partial(stream.read, MIB), b"")
 
 
 @contextmanager
@@ -168,13 +197,70 @@ class _Remote(_Fetched):
         return True
 
 
+class _Site(_Fetched):
+    """A folder on a web server. If it `is_listed`, it is one that `report --site` wrote."""
+
+    def __init__(self, name: str, server: "Server", top: str, pointer: str) -> None:
+        super().__init__(name)
+        self._server, self._top, self._known = server, top, {pointer, SITE_LISTING}
+        with self.open(pointer) as stream:  # first, so that the listing has all that it reaches
+            if stream is None:
+                raise StorageError(f"there is no ledger here: {name} has no {pointer}")
+        with self.open(SITE_LISTING) as stream:
+            lines = stream.read().decode(errors="replace").splitlines() if stream else []
+        self.files = {line for line in lines if not line.startswith(IN_TRANSIT)}
+        self._known |= {line.removeprefix(IN_TRANSIT) for line in lines}
+        # Some servers answer with a page of their own for a file that they lack.
+        self.is_listed = any(_SEAL.fullmatch(path) for path in self._known)
+
+    def _fetch(self, path: str, copy: Path) -> bool:
+        most = None if path.startswith("blobs/") else SEAL_BYTES
+        status = self._server.download(posixpath.join(self._top, quote(path)), copy, most)
+        if status == HTTPStatus.OK:
+            if path not in self._known:  # it could hide a stray seal too
+                raise StorageError(f"the listing of {self._name} leaves out {path}, which is there")
+            return True
+        if path == SITE_LISTING and status == HTTPStatus.FORBIDDEN:  # as S3 says "not found"
+            return False
+        if status != HTTPStatus.NOT_FOUND or path in self.files:
+            raise StorageError(f"cannot read {path} in {self._name}: status {status}")
+        return False
+
+
 def _within_limit(size: int | None, done: int) -> None:
     if max(size or 0, done) > SEAL_BYTES:
         raise OSError(f"only a blob may have over {SEAL_BYTES} bytes")
 
 
+def _on_the_web(url: str, name: str) -> tuple[Store, str] | None:
+    """None for a folder that only the server could list."""
+    from evidence.system.web import Server  # urllib3 would slow the start of every command
+
+    with _reading(name):
+        server, path = Server(url), urlsplit(url).path or "/"
+        if path.lower().endswith(".zip"):
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+                if (status := server.download(path, copy := Path(folder, "zip"))) != HTTPStatus.OK:
+                    raise StorageError(f"cannot read {name}: status {status}")
+                return Zipped(name, copy), POINTER  # which keeps it open
+    top, last = posixpath.split(path)
+    pointer = unquote(last) if last.endswith(".json") else POINTER
+    site = _Site(name, server, top if last in (SITE_PAGE, quote(pointer)) else path, pointer)
+    return (site, pointer) if site.is_listed else None
+
+
 def _at_url(url: str) -> tuple[Store, str]:
-    name, fsspec = _without_secrets(url), extras.load("fsspec")
+    name = _without_secrets(url)
+    if url.lower().startswith(("http://", "https://")):
+        if found := _on_the_web(url, name):
+            return found
+        if not find_spec("fsspec"):
+            raise StorageError(
+                f"{name} has no {SITE_LISTING}, so its files cannot be listed: publish it with "
+                "`evidence report --site` or as a zip. If the server lists folders, installing "
+                "evidence with its fsspec extra, and aiohttp, will do"
+            )
+    fsspec = extras.load("fsspec")
     with _reading(name):
         system, path = fsspec.core.url_to_fs(url)
         if "file" in system.protocol:  # fsspec would follow links

@@ -12,9 +12,10 @@ from evidence.system import git
 from evidence.system.project import Project
 from evidence_verify.format import files
 from evidence_verify.format.encoding import digest
-from evidence_verify.format.errors import InputError
+from evidence_verify.format.errors import InputError, StorageError
 from evidence_verify.format.store import POINTER
 
+_PULLED = "refs/evidence/pulled"
 _NOBODY = "evidence <evidence@example.invalid>"
 
 
@@ -77,24 +78,47 @@ class Branch:
         git.ask("push", "--quiet", "--no-follow-tags", self.remote, f"{commit}:{self._ref}")
 
     def remember(self, commit: str) -> None:
-        git.attempt("update-ref", self._pulled_ref, commit)  # another process may be doing so too
+        """Under a new ref each time, so that no lock that a killed git left can prevent it."""
+        earlier = self._remembered(f"--merged={commit}")
+        try:
+            git.ask("update-ref", f"{self._memory}/{secrets.token_hex(8)}", commit)
+        except InputError as error:
+            raise StorageError(
+                f"the ledger and {self} are joined, but this clone cannot remember that, and "
+                f"would not notice a rewrite. Mend this, and run `evidence pull`: {error}"
+            ) from None
+        for ref in earlier:
+            git.attempt("update-ref", "-d", ref)  # one that stays does no harm
 
-    def last_pulled(self) -> str | None:
-        return git.known(self._pulled_ref)
+    def pulled(self) -> list[str]:
+        """The commits that this clone last pulled or pushed, newest first. Usually there is one."""
+        return list(dict.fromkeys(self._remembered().values()))
 
     def known_commits(self) -> list[str]:
         """As far as this clone knows. Only if it knows none is the remote asked."""
-        refs = (self._pulled_ref, f"refs/remotes/{self.remote}/{self.name}")
-        return list(filter(None, map(git.known, refs))) or list(filter(None, [self.fetch()]))
+        known = [*self.pulled(), git.known(f"refs/remotes/{self.remote}/{self.name}")]
+        return list(filter(None, known)) or list(filter(None, [self.fetch()]))
+
+    def _remembered(self, *filters: str) -> dict[str, str]:
+        """The commit of each ref. A clone may also have a single ref with the branch's name."""
+        single = f"{_PULLED}/{_hashed(self.remote)}/{self.name}"
+        listing = "for-each-ref", "--sort=-committerdate", "--format=%(refname) %(objectname)"
+        lines = git.ask(*listing, *filters, self._memory, single).split("\n")
+        found = (line.split(" ") for line in lines if line)
+        return {ref: commit for ref, commit in found if not ref.startswith(f"{single}/")}
 
     @property
     def _ref(self) -> str:
         return f"refs/heads/{self.name}"
 
     @property
-    def _pulled_ref(self) -> str:
-        """The remote may be a URL, which can hold a password and is no part of a ref's name."""
-        return f"refs/evidence/pulled/{digest(self.remote.encode()).hex()[:12]}/{self.name}"
+    def _memory(self) -> str:
+        return f"{_PULLED}/{_hashed(self.remote)}-{_hashed(self.name)}"
+
+
+def _hashed(name: str) -> str:
+    """A remote may be a URL, which can hold a password and is no part of a ref's name."""
+    return digest(name.encode()).hex()[:12]
 
 
 def _quoted(path: str) -> bytes:

@@ -15,11 +15,11 @@ from evidence.ledger.write import journal as record
 from evidence.ledger.write.batch import now
 from evidence.ledger.write.journal import Journal
 from evidence.system import durable
-from evidence.system.settings import is_scratch
+from evidence.system.settings import has_unsealed, is_scratch
 from evidence.text.places import about
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import decode, digest, encode, format_id
-from evidence_verify.format.errors import REPAIR, UnreadableError, VerificationError
+from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError, VerificationError
 from evidence_verify.format.store import POINTER, Folder, blob_path, seal_path, storage_errors
 
 GITATTRIBUTES = b"""\
@@ -42,18 +42,18 @@ class LedgerFolder(Folder):
         super().__init__(path)
         self.work = path / ".work"
         self.journals = self.work / "journals"
-        self._git_files = {".work/.gitignore": b"*\n", ".gitattributes": GITATTRIBUTES}
+        self._ignored = [self.work]
         if is_scratch(path):  # its owner may not exist yet
-            self._git_files["../.gitignore"] = b"*\n"
+            self._ignored.insert(0, path.parent)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         with storage_errors("write to", self.path):
             durable.make_folder(self.journals)
+            for folder in self._ignored:  # before the lock's file is there for git to take
+                durable.create(folder / ".gitignore", b"*\n")
             with FileLock(self.work / "lock", poll_interval=0.005):
-                for file, text in self._git_files.items():
-                    if not (self.path / file).exists():
-                        self._write(file, text)
+                durable.create(self.path / ".gitattributes", GITATTRIBUTES)
                 yield
 
     def wait_for_writer(self) -> None:
@@ -61,6 +61,17 @@ class LedgerFolder(Folder):
         if self.journals.is_dir():
             with suppress(OSError), FileLock(self.work / "lock", poll_interval=0.005):
                 pass
+
+    def has_orphans(self) -> bool:
+        """Whether a writer has ended without sealing. If no lock can tell, it is taken to have."""
+        if not has_unsealed(self.path):
+            return False
+        with suppress(OSError, StorageError), FileLock(self.work / "lock", poll_interval=0.005):
+            for orphan in Journal.orphans(self.journals):
+                orphan.close()
+                return True
+            return False
+        return True
 
     def head(self) -> bytes | None:
         with about(self.path / POINTER):
@@ -200,8 +211,6 @@ class LedgerFolder(Folder):
             )
 
     def _write(self, path: str, data: bytes) -> None:
-        with storage_errors("write to", self.path):
-            durable.make_folder(self.work)
         durable.write(self.path / path, [data], scratch=self.work)
 
 

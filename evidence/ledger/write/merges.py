@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import BinaryIO
 
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.read.stores import opened
+from evidence.ledger.read.stores import opened, pieces, refuse_unsealed_start
 from evidence.ledger.write.folder import LedgerFolder, pointer_bytes, seal_bytes
+from evidence.ledger.write.recovery import seal_orphans
 from evidence.runs.inference import stems
 from evidence.system import durable
 from evidence.system.settings import StrPath, has_unsealed, ledger_folder, refuse_scratch
@@ -98,20 +98,28 @@ class Union:
 
 def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
     """Join every seal of the ledger and of `archives`. The result is audited first."""
-    folder, others = LedgerFolder(ledger_folder(ledger)), [opened(path)[0] for path in archives]
+    folder = LedgerFolder(ledger_folder(ledger))
+    for archive in archives:  # a shard's job may have been cancelled
+        seal_orphans(archive)
+    others, had_orphans = [opened(path)[0] for path in archives], folder.has_orphans()
+    if not any(folder.seals()):
+        seal_orphans(folder.path)
     if not others and not any(folder.seals()):
+        refuse_unsealed_start(folder.path)
         raise StorageError(f"there is no ledger here: {folder.path} has no seals")
     for other in (other for other in others if isinstance(other, Folder)):
         refuse_scratch(other.path)
         if has_unsealed(other.path):
             _log.warning("note: %s also has unsealed work, which is not taken in", other.path)
     merged = merge_stores(folder, others, cached=False)
-    if not has_unsealed(folder.path):
-        return merged
-    with folder.locked():  # what ended writers left can be sealed now that there is one head
-        folder.recover()
-    again = merge_stores(folder, [], cached=False)
-    return replace(merged, root=again.root, conflicted=again.conflicted)
+    if has_unsealed(folder.path):
+        with folder.locked():  # what ended writers left can be sealed now that there is one head
+            folder.recover()
+        again = merge_stores(folder, [], cached=False)
+        merged = replace(merged, root=again.root, conflicted=again.conflicted)
+    if had_orphans and not folder.has_orphans():
+        _log.warning("note: the work that a killed process left in %s is now sealed", folder.path)
+    return merged
 
 
 def merge_stores(folder: LedgerFolder, others: Sequence[Store], *, cached: bool) -> Merged:
@@ -119,11 +127,8 @@ def merge_stores(folder: LedgerFolder, others: Sequence[Store], *, cached: bool)
         union = Union([folder, *others])
         heads, reader = union.joined(cached=cached)
         missing = [p for p in union.files_under(reader) if not (folder.path / p).exists()]
-        for path in [*missing, POINTER]:
-            with union.open(path) as stream:
-                assert stream
-                pieces = iter(partial(stream.read, limits.MIB), b"")
-                durable.write(folder.path / path, pieces, scratch=folder.work)
+        copies = ((folder.path / path, pieces(union, path)) for path in [*missing, POINTER])
+        durable.write_all(copies, scratch=folder.work)
     return Merged(
         root=format_id(reader.root),
         heads=tuple(map(format_id, heads)),

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import threading
 import time
 import zipfile
@@ -129,6 +130,26 @@ def test_a_web_server_that_fails_is_no_finding(cli, ledger, web):
     failing.clear()
     shutil.rmtree("ledger/blobs")
     assert codes(evidence.verify(f"{url}/ledger")) == ["blob-missing"]
+
+
+def test_a_site_and_a_zip_on_the_web_need_no_extra(cli, folder, web, monkeypatch):
+    url, failing = web
+    monkeypatch.setitem(sys.modules, "fsspec", None)
+    evidence.report(site="my site")
+    local = evidence.verify().to_json()
+    for ending in ("", "/", "/root.json", "/index.html#view=audit", "/?token=1"):
+        assert evidence.verify(f"{url}/my%20site{ending}").to_json() == local
+    assert evidence.verify(f"{url}/{Path(zipped(folder)).name}").to_json() == local
+    assert "`evidence report --site`" in cli("verify", f"{url}/ledger").err
+    assert "there is no ledger here" in cli("verify", f"{url}/nothing").err
+    for ending, status in product((".cbor", ".txt", "root.json"), (404, 503)):
+        failing.clear()
+        failing[ending] = status
+        ran = cli("verify", f"{url}/my%20site", "--json")
+        assert (ran.code, [f["code"] for f in ran.json["findings"]]) == (2, ["storage"]), failing
+    failing.clear()
+    next(Path("my site").glob("blobs/*/*")).write_bytes(bytes(140_000 * 8))
+    assert codes(evidence.verify(f"{url}/my%20site")) == ["blob-hash"]
 
 
 def test_a_password_in_a_url_is_not_repeated(cli, web):
