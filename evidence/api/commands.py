@@ -31,10 +31,10 @@ from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording
 from evidence.runs.suite import Suite
+from evidence.system import durable
 from evidence.text.names import distinct
 from evidence.views.commands import Ranking, TimedCommand, Timings
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.store import storage_errors
 
 RUN_SECONDS = 3
 COMPARE_SECONDS = 60
@@ -172,8 +172,7 @@ def _checked(keywords: Mapping[str, Any], group: type) -> dict[str, Any]:
 
 def _write(options: Mapping[str, Any], **texts: Callable[[], str]) -> None:
     for key in (key for key in texts if key in options):
-        with storage_errors("write", options[key]):  # in place, since it may be /dev/stdout
-            Path(options[key]).write_text(texts[key](), encoding="utf-8")
+        durable.write_output(Path(options[key]), [texts[key]().encode()])
 
 
 def _hints(failure: Failure, options: Mapping[str, Any], commits: Sequence[str] = ()) -> list[str]:

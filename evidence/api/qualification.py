@@ -24,7 +24,7 @@ from evidence.runs.qualification import QualificationRun
 from evidence.system import durable, settings
 from evidence.system.settings import StrPath
 from evidence.views.charts import svg
-from evidence_verify.format.store import storage_errors
+from evidence_verify.format.errors import InputError
 from evidence_verify.report.results import raise_faults
 
 _JSON = ("summary", "headlines", "attempts", "root", "config", "report", "plot")
@@ -93,8 +93,8 @@ def estimate(plan: StrPath, ledger: StrPath | None, quick: bool, steps: Iterable
 
 def scaffold(plan: Path) -> Written:
     example = resources.files("evidence.qualification").joinpath("scaffold.yaml")
-    with storage_errors("write", plan), plan.open("xb") as stream:
-        stream.write(example.read_bytes())
+    if not durable.create(plan, example.read_bytes()):
+        raise InputError(f"{plan} exists already: name a new file for the plan")
     return Written((str(plan),), "Fill in the workloads and their contracts.")
 
 

@@ -90,7 +90,7 @@ def check(
         gone = (changes.finding("history-rewritten", "error", why, folder / POINTER),)
         return Checked(root=None, claims={}, findings=gone, files=(folder,))
 
-    store, reader = locate(folder)[0], access.audited(folder, cached=cached)
+    reader = access.audited(folder, cached=cached)
     left = [root for root in earlier if root not in reader.roots]
     extract, named = changes.extract_of(reader, left), earlier_roots(extracted_from)
     is_replaced = bool(extract and {extract.facts.source, *left}.intersection(named))
@@ -101,9 +101,9 @@ def check(
             if POINTER in (tree := then.revision.tree(then.ledger)).files:
                 findings += changes.revived(tree, reader, folder)
         elif not extract:  # else every file is gone, and one finding says why
-            findings += changes.in_archive(then.revision, then.ledger, reader, store)
+            findings += changes.in_archive(then.revision, then.ledger, reader, locate(folder)[0])
         findings += changes.in_bindings(then.revision, reader, configs, docs)
-    findings += unfinished.in_index(folder, reader, has_base=bool(then))
+    findings += unfinished.in_index(folder, reader)
     findings += [*changes.rejoined(reader, folder), *unfinished.unsealed(folder)]
     findings += code.changed(reader, project)
     own = (_in_ledger(f, folder, extract) for f in unfinished.settle_strays(audit.findings, folder))

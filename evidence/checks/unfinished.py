@@ -34,19 +34,21 @@ def settle_strays(findings: Sequence[Finding], folder: Path) -> Iterator[Finding
 
 
 def unsealed(folder: Path) -> Iterator[Finding]:
-    if has_unsealed(folder):
+    """The check seals nothing itself: a hook must not change what is about to be committed."""
+    journals = folder / ".work" / "journals"
+    if LedgerFolder(folder).has_orphans():
         why = (
-            "the ledger has unsealed work, which was not checked. If its writer has ended, "
-            "`evidence merge` or the next recording seals it"
+            "a killed process left work that is in no seal, so no commit has it and `git clean -x` "
+            "would destroy it: run `evidence merge`"
         )
-        yield finding("unsealed-work", "warning", why, folder / ".work" / "journals")
+        yield finding("unsealed-work", "error", why, journals)
+    elif has_unsealed(folder):
+        why = "a process is still recording, and its unsealed work was not checked"
+        yield finding("unsealed-work", "warning", why, journals)
 
 
-def in_index(folder: Path, reader: Reader, *, has_base: bool) -> Iterator[Finding]:
-    """`git commit -a` takes a new root.json without its seal. Later runs may stay unstaged.
-
-    It is an error only in a check of the commit that is about to be made.
-    """
+def in_index(folder: Path, reader: Reader) -> Iterator[Finding]:
+    """`git commit -a` takes a new root.json without its seal. Later runs may stay unstaged."""
     with suppress(InputError):
         others = set(git.files("--others", "--", POINTER, "seals", "blobs", folder=folder))
         if not others or POINTER in others:  # as is usual, so that git is asked only once
@@ -55,15 +57,16 @@ def in_index(folder: Path, reader: Reader, *, has_base: bool) -> Iterator[Findin
         root = next((root for root in reader.roots if format_id(root) in staged), None)
         if not (lacking := others.intersection(reader.at(root or reader.root).files())):
             return
-        if has_base and git.ask("-C", folder, "diff", "--cached", "--name-only", "--", POINTER):
-            why = f"it is staged without its seals or blobs: `git add {folder}`"
-            yield finding("not-added", "error", why, folder / POINTER)
-        elif root:
-            why = (
-                f"git has this file, but not {counted(len(lacking), 'other file')} that it needs, "
-                f"so the check will fail in every clone: run `git add {folder}`, and commit"
-            )
-            yield finding("not-added", "warning", why, folder / POINTER)
+        if not (root or git.ask("-C", folder, "diff", "--cached", "--name-only", "--", POINTER)):
+            return
+        remedy = f"run `git add {folder}`, and commit"
+        if lacking.intersection(git.files("-oi", "--exclude-standard", folder=folder)):
+            remedy = f"remove the rule by which git ignores some of them, {remedy}"
+        why = (
+            f"git has this file, but not {counted(len(lacking), 'other file')} that it needs, so "
+            f"the ledger is broken in every clone, and here too after `git clean`: {remedy}"
+        )
+        yield finding("not-added", "error", why, folder / POINTER)
 
 
 def _joined_since(path: Path) -> set[str]:

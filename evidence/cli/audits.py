@@ -28,7 +28,7 @@ def verify(
     root: Annotated[
         str | None,
         typer.Argument(
-            metavar="ROOT_JSON", help="Or its folder, a bundle or other .zip, or an fsspec URL."
+            metavar="ROOT_JSON", help="Or its folder, a bundle or other .zip, or a site's URL."
         ),
     ] = None,
     config: ConfigsOption = None,
@@ -134,7 +134,7 @@ def check(
             raise
         checked = project.Checked(**vars(failure(error)), files=(ledger or Path("ledger"),))
     if junit:
-        durable.write(junit, [formats.as_junit(checked).encode()])
+        durable.write_output(junit, [formats.as_junit(checked).encode()])
     if summary:
         with storage_errors("write", summary), summary.open("a", encoding="utf-8") as stream:
             print(formats.as_markdown(checked), file=stream)

@@ -59,5 +59,5 @@ def trend(
     limit = float(share(fail_if_slower, _GATE)) if fail_if_slower else None
     found = Trends.of(access.sound(ledger), names or (), rev, limit)
     if output:
-        durable.write(output, [trend_plot.draw(found.trends).encode()])
+        durable.write_output(output, [trend_plot.draw(found.trends).encode()])
     finish(found, as_json)

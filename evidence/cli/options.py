@@ -41,7 +41,7 @@ StrictOption = Annotated[
 ]
 SourceOption = Annotated[
     str | None,
-    typer.Option("--ledger", metavar="DIR", help="The ledger: a folder, a .zip or an fsspec URL."),
+    typer.Option("--ledger", metavar="DIR", help="The ledger: a folder, a .zip or a URL."),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster.")
