@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _PROPERTY, _ROW = "evidence", "evidence-row"
 _MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
 _OPTIONS = pytest.StashKey[dict[str, Any]]()
+_NAMES = pytest.StashKey[dict[str, str]]()
 _FLAGS = {
     name: (option.flags[-1].replace("--", "--evidence-"), option)
     for name, option in flags_of(MeasureOptions).items()
@@ -84,16 +85,22 @@ class Bench:
 
     def _judge(self, results: "list[Comparison] | list[Speedups]") -> None:
         """The test fails where `evidence compare` would not exit with 0."""
+        from evidence.text.job_log import inert
+
         for one in results:
             self._report(one.name, one)
         if answers := [f"{one.name}: {one.answer}" for one in results if one.exit_code]:
-            pytest.fail("\n".join(answers), pytrace=False)
+            pytest.fail(inert("\n".join(answers)), pytrace=False)
 
     def _name(self, given: str | None) -> str:
         from evidence import InputError
 
-        case = getattr(self._test, "callspec", None)  # a parametrised test's cases stay apart
-        name = self._test.nodeid if not given else f"{given}[{case.id}]" if case else given
+        name = _public_id(self._test)
+        if given and hasattr(self._test, "callspec"):  # a parametrised test's cases stay apart
+            function = self._test.nodeid.removesuffix(f"[{self._test.callspec.id}]")
+            name = given + name.removeprefix(function)
+        elif given:
+            name = given
         if name in self._used:
             raise InputError(f"this test has measured {name!r} already: give each a name=")
         self._used.add(name)
@@ -110,6 +117,15 @@ class Bench:
 
         # Properties reach the controlling process from xdist's workers.
         self._test.user_properties.append((_PROPERTY, f"{printable(name)}: {result}"))
+
+
+def _public_id(test: pytest.Item) -> str:
+    """Its parameters may be secrets. Cases that differ only in one are numbered in their order."""
+    from evidence.text.redaction import public_names
+
+    if test.nodeid not in (known := test.config.stash.setdefault(_NAMES, {})):
+        known |= public_names(one.nodeid for one in [*test.session.items, test])
+    return known[test.nodeid]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -193,6 +209,7 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
     ]
     if not said:
         return
+    from evidence.text.job_log import inert
     from evidence.views import measurements
 
     terminalreporter.section("evidence")
@@ -204,4 +221,4 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
     ]
     if rows:
         parts.append("\n".join(measurements.table(rows).lines()))
-    terminalreporter.write_line("\n\n".join(filter(None, parts)))
+    terminalreporter.write_line(inert("\n\n".join(filter(None, parts))))

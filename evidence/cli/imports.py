@@ -35,12 +35,12 @@ def import_(
         bool, typer.Option("--strict", help="Exit 3 if a summary is contradicted.")
     ] = False,
     keep_original: Annotated[
-        bool | None,
+        bool,
         typer.Option(
             "--keep-original/--no-original",
-            help="Store each file, or only its hash. Default: each file but a data.js.",
+            help="Store each file whole. Default: only its hash.",
         ),
-    ] = None,
+    ] = False,
     commit: Annotated[
         str | None, typer.Option(metavar="REV", help="The commit that was measured.")
     ] = None,
@@ -92,6 +92,6 @@ def import_(
     print(found)
     terminal.show(*found.tables())
     if found.stored_originals:
-        print("Originals are stored whole, with any names and paths; --no-original avoids that.")
+        print("Originals are stored whole, with any host names and paths in them.")
     print(f"root {root}")
     raise typer.Exit(found.exit_code)

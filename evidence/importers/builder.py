@@ -12,6 +12,7 @@ from evidence.importers.duplicates import Original
 from evidence.importers.files import Options
 from evidence.importers.results import Benchmark, Results, floats
 from evidence.importers.search import Found, errors_in
+from evidence.ledger.write import privacy
 from evidence.ledger.write.batch import Batch
 from evidence.runs.record import Record
 from evidence.text.units import is_throughput
@@ -43,7 +44,7 @@ class Recipe:
 
     options: Options
     scope: str = ""  # what each name starts with
-    keep_original: bool | None = None
+    keep_original: bool = False
     git: Mapping[str, Any] | None = None
     again: bool = False
     is_history: bool = False  # its series are of past commits, and do not count as attempts
@@ -52,8 +53,10 @@ class Recipe:
     known: dict[str, tuple[Entry, bytes]] = field(default_factory=dict)
 
     def source(self, batch: Batch, file: Found) -> Entry:
-        """A history of commits names their authors, so by default only its hash is kept."""
-        if self.keep_original or (self.keep_original is None and not file.results.runs):
+        """A file can name hosts, folders and authors, so by default only its hash is kept."""
+        if self.keep_original:
+            for data in file.originals.values():
+                privacy.refuse_file(file.label, [data], "leave out --keep-original")
             return batch.facts(
                 "file", {}, source="imported", name=file.format, blobs=file.originals
             )

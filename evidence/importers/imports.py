@@ -37,7 +37,7 @@ def import_results(
     *files: StrPath | BinaryIO,
     format: str | None = None,
     prefix: str | None = None,
-    keep_original: bool | None = None,
+    keep_original: bool | None = False,
     encoding: str | None = None,
     value: str | None = None,
     by: Iterable[str] = (),
@@ -52,7 +52,8 @@ def import_results(
     One bad file stops them all. `value`, `by`, `unit` and `decimal` are for plain tables, and
     `unit` also for Criterion's folder. `commit` is the revision that was measured. A `history`
     claims each name only for its newest commit; a data.js, or ASV's folder, is always one. A file
-    that was imported with the same options adds nothing, unless you ask for it `again`.
+    that was imported with the same options adds nothing, unless you ask for it `again`. Only a
+    file's hash is stored, unless you `keep_original`.
     """
     if not files or not all(isinstance(f, str | os.PathLike) or hasattr(f, "read") for f in files):
         raise InputError("give each result file's path as an argument of its own")
@@ -67,7 +68,7 @@ def import_results(
     recipe = Recipe(
         options=options,
         scope=f"{prefix.rstrip('/')}/" if prefix else "",
-        keep_original=keep_original,
+        keep_original=bool(keep_original),
         git=state,
         again=again,
         is_history=history,
@@ -79,7 +80,7 @@ def import_for_diff(scratch: StrPath, file: Path, format: str | None, options: O
     """Into a ledger that is thrown away."""
     found = find(file, format, options)
     has_runs = any(one.results.runs for one in found)
-    recipe = Recipe(options=options, keep_original=False, is_history=has_runs, for_diff=True)
+    recipe = Recipe(options=options, is_history=has_runs, for_diff=True)
     for one in _record(scratch, [found], recipe):
         for code, words in zip(one.note_codes, one.notes, strict=True):
             if code not in ("supersedes", "stale", "no-samples", "unit-assumed"):

@@ -63,7 +63,7 @@ class Import(Answer):
 
     files: Sequence[Imported]
     strict: bool = False
-    keep_original: bool | None = None
+    keep_original: bool = False
     commit: str | None = None  # that the user gave, in place of those that the files name
 
     @property
@@ -79,10 +79,7 @@ class Import(Answer):
 
     @property
     def stored_originals(self) -> bool:
-        formats = {one.format for one in self.files if one.new}
-        if self.keep_original is None:
-            return bool(formats - {"action-history"})
-        return self.keep_original and bool(formats)
+        return self.keep_original and any(one.new for one in self.files)
 
     def tables(self) -> list[Table]:
         """A history is too long to list."""

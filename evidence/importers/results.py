@@ -11,6 +11,7 @@ from evidence.importers.notes import Note, note
 from evidence.importers.rechecks import Stated
 from evidence.ledger.write.numbers import number
 from evidence.runs.inference import SUMMARY
+from evidence.text.redaction import public_names
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
@@ -62,6 +63,12 @@ class Benchmark:
         run = {key: getattr(self, key) for key in _OF_THE_RUN}
         return Benchmark(name=f"{self.name}/{label}", of=self.name, unit=unit, **run | fields)
 
+    def renamed(self, name: str) -> Self:
+        """For a further metric, `name` is its benchmark's."""
+        if name == (old := self.of or self.name):
+            return self
+        return replace(self, name=name + self.name.removeprefix(old), of=self.of and name)
+
     def in_seconds(self) -> Self:
         """A time, also for each operation, in seconds; operations in a time, for each second."""
         unit = self.unit.removesuffix("/op")
@@ -97,6 +104,15 @@ class Results:
     # known in a later copy of the file.
     runs: Sequence["Results"] = ()
     identity: bytes | None = None
+
+    def public(self) -> Self:
+        """Without secrets and home folders in its names. A further metric follows its benchmark."""
+        names = public_names(one.of or one.name for one in self.benchmarks)
+        benchmarks = [one.renamed(names[one.of or one.name]) for one in self.benchmarks]
+        starts = public_names(self.not_run)
+        not_run = {starts[start]: why for start, why in self.not_run.items()}
+        runs = [run.public() for run in self.runs]
+        return replace(self, benchmarks=benchmarks, not_run=not_run, runs=runs)
 
     def apart(self) -> Self:
         """With a count on each name that would be claimed twice. A further metric gives way."""

@@ -1,5 +1,6 @@
 """The servers and clients of a qualification. None outlives it, however it ends."""
 
+import logging
 import os
 import sys
 import time
@@ -8,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from evidence.ledger.write import privacy
 from evidence.measurement.watch import Watch
 from evidence.measurement.workload import Failure
 from evidence.qualification import requests
@@ -17,10 +19,14 @@ from evidence.qualification.servers import Servers
 from evidence.runs.qualification import DIRECT
 from evidence.system import sensors
 from evidence.system.children import Died, Peer, Silent
+from evidence.text.job_log import inert
+from evidence.text.redaction import redact
 from evidence_verify.format.errors import InputError
+from evidence_verify.format.text import printable
 
 _STREAMS = ""  # they share one client process, and each neighbour has its own
 _CLIENT = (sys.executable, "-P", "-m", f"{__package__}.client")
+_log = logging.getLogger("evidence")
 
 
 class Load(NamedTuple):
@@ -83,6 +89,8 @@ class Rig:
 
     def check(self) -> None:
         """A workload that cannot be loaded is a mistake in the plan, and no result."""
+        for file in self.code:  # it will be attached
+            privacy.refuse_attachment(file.name, file.read_bytes())
         try:
             for name in self._plan.workloads:
                 client = self._begin([Load(name, 0)], "", "load")
@@ -149,6 +157,8 @@ class Rig:
         if "failure" in reply:
             time.sleep(0.1)  # a death is the better explanation, and takes a moment to show
             self.servers.require_alive()
+            for line in redact(reply["said"]).splitlines():
+                _log.warning("%s", inert(printable(line)))
             raise Failure(reply["failure"])
         watch.look(time.monotonic() - start)
         return [Times(**one) for one in reply.get("times", ())]

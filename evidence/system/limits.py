@@ -10,7 +10,6 @@ DOCUMENT_BYTES = 16 * MIB
 FIGURE_BYTES = 64 * MIB
 PLAN_BYTES = 1 * MIB  # also once its aliases are expanded
 REQUEST_BYTES = 1024 * MIB  # in the files that one workload of a plan sends
-SCANNED_BYTES = 1 * MIB  # of an attachment or import, in the search for secrets
 RESULT_FILE_BYTES = 256 * MIB  # also after decompression
 # What a result file may describe without spelling it out, so that a small one cannot take long.
 HISTOGRAM_SAMPLES = 1 << 21  # in JMH's histograms

@@ -1,4 +1,4 @@
-"""Keeping secrets out of the commands that a ledger records.
+"""Telling secrets and home folders in text, and replacing them.
 
 A secret is told by the name of its variable, option or header, by its place in a URL, by a
 well-known shape, or by being the value of a secret-looking environment variable. Every pattern
@@ -7,17 +7,34 @@ here takes time in proportion to the text.
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from evidence.text.names import distinct
 
 MARK = "[REDACTED]"
+EXCEPTIONS = "EVIDENCE_NOT_SECRET"  # the variable that lists values which only look like secrets
 
-_SECRET_WORDS = frozenset(
-    {
-        "token", "secret", "password", "passwd", "passphrase", "credential", "credentials",
-        "apikey", "authorization", "cookie",
-    }
-)  # fmt: skip
-_SECRET_ENDINGS = ("token", "secret", "password", "passwd", "apikey")  # as in PGPASSWORD
+
+class Odds(IntEnum):
+    """How sure it is that some text is a secret. The more a mistake costs, the surer it must be."""
+
+    POSSIBLE = 0  # any value with a name such as `token`: enough in a command
+    LIKELY = 1  # it stands where programs take secrets: enough in a name that we make
+    SURE = 2  # the value looks like one too: needed in prose, and to refuse anything
+
+
+class _Span(NamedTuple):
+    start: int
+    end: int
+    odds: Odds
+
+
+_PASSWORDS = ("password", "passwd", "passphrase", "secret", "apikey")
+_SECRET_WORDS = frozenset({"credential", "credentials", "authorization", "cookie"})
+_SECRET_ENDINGS = ("token", *_PASSWORDS)  # as in PGPASSWORD
 _SECRET_IF_LAST = frozenset({"auth", "bearer", "pass", "pat", "pwd", "key", "sig", "signature"})
 _KINDS_OF_KEY = frozenset(
     {"access", "account", "api", "app", "auth", "client", "encryption", "license", "master",
@@ -28,24 +45,42 @@ _ABOUT_A_SECRET = frozenset(
     {"budget", "cache", "count", "dir", "endpoint", "env", "file", "format", "id", "ids", "jar",
      "len", "length", "limit", "mode", "name", "path", "size", "stdin", "type", "uri", "url"}
 )  # fmt: skip
-_NOT_SECRET = frozenset({"no", "ask", "public", "bos", "eos", "pad", "per", "stop", "unk"})
-_SHORTEST_VALUE = 6  # of an environment variable; shorter ones occur in any text by chance
+_NOT_SECRET = frozenset(
+    {"no", "not", "ask", "public", "cache", "bos", "eos", "first", "pad", "per", "stop", "unk"}
+)
+_SHORTEST_VALUE = 6  # shorter ones occur in any text by chance
+_LONG_VALUE = 12  # no ordinary word of a benchmark's name is also a password of this length
+_LONGEST_WORD = len("authentication.")  # that follows "Bearer" in prose
+_NEAR = 400  # characters on each side of a sign, within which its secret shows
 
 _WORDS = re.compile(r"[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z]")
 _HARMLESS = re.compile(
-    r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?|true|false|yes|no|on|off|none|null|auto"
+    r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?,?|true|false|yes|no|on|off|none|null|auto"
     r"|\$\w++|\$[{(].*|`.*|\{\w++\}|",  # a reference to a secret is not the secret
     re.IGNORECASE | re.DOTALL,
 )
-_SAMPLES = re.compile(r"\[[-+\d.eE,\s]{200,}+")  # most of a results file, and slow to search
+_STAND_IN = re.compile(
+    r"(?i:(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|(?:api[_-]?)?key)"
+    r"|your.*|.*[_-]here|.*xxxx.*|changeme|dummy|empty|unused|required|optional|string|redacted"
+    r"|not[_-].*)|[<{%*.…~/$`].*|.*\.\.\.|[A-Z]++(?:_[A-Z0-9]++)++"
+)
+_RUN = re.compile(r"[A-Za-z0-9]{6,}+")
+_TECHNICAL = re.compile(  # words with digits that name a type, an algorithm or an amount
+    r"(?i)[a-z]++(?:8|16|32|64|128|256|384|512|1024|2048|4096)(?:[lb]e)?|\d++[a-z]{0,6}"
+    r"|\d++e\d++|[a-z]++|oauth2|argon2(?:id|i|d)?|pbkdf2|ed25519|(?:token|key)s?\d"
+)
+_CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
+_CODE = re.compile(r"[A-Za-z_]\w*+(?:(?:\.[A-Za-z_]\w*+)++|[(\[].*|\.[\w.]*+[(\[].*)")
 _NAME = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]++)(?:\\?["'])?"""
-    r"(?P<link>[ \t]*+(?:=(?!=)|:(?!/))[ \t]*+|[ \t]++(?!-))"
+    r"""(?<![\w.-])(?P<name>[\w.-]++)(?:\\?["']\]?)?"""
+    r"(?P<link>(?:: ?str)?[ \t]*+(?::?=(?!=)|:(?![/:]))[ \t]*+|[ \t]++(?!-)|[\"'], (?=[\"']))"
 )
 _QUOTED = re.compile(r"""\\"([^"\n]*?)\\"|"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)'""")
 _BARE = re.compile(r"""["']?((?:\\[^"]|[^\s"'\\;|&])*+)""")
 _IN_A_QUERY = re.compile(r"""([^\s"'\\&#;]*+)""")
 _IN_A_HEADER = re.compile(r"""(?i:(?:bearer|basic|token) ++)?([^"'\\\n]*+)""")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) ++")
+_VALUE = re.compile(r"[^\s,]*+")
 _PATTERNS = re.compile(
     r"""://(?P<login>[^\s/:"']*+:[^\s/"']*)@|(?<=http)s?://(?P<user>[^\s/:@"']++)@"""
     r"""|(?<!\S)(?:-[uU] *+|--(?:proxy-)?user[ =])["']?[^\s:"']*+:(?P<password>[^\s"']++)"""
@@ -53,64 +88,228 @@ _PATTERNS = re.compile(
     r"""|\b(?:mysql\w{0,5}|mariadb) (?:[^\s;|&]{1,99}+ ){0,12}?-p["']?(?P<mysql>[^\s"']++)"""
     r"""|\b(?:sshpass|login|redis-cli) (?:[^\s;|&]{1,99}+ ){0,12}?(?:(?<!cli )-p|-a) ["']?"""
     r"""(?P<short>[^\s"']++)"""
-    r"|(?P<pem>-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*+)"
-    r"|(?<![\w-])(?P<shape>"
-    r"(?:gh[pousr]_|github_pat_|hf_|npm_|[rs]k_(?:live|test)_)\w{20,}+"
-    r"|(?:glpat-|sk-|pypi-|xox[abeprs]-|AIza|ya29\.)(?=[a-z_-]*+[A-Z0-9])[\w-]{16,}+"
+    r"|(?P<pem>-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)*+[\w+/]{4}[\w\s+/=\\]*+)"
+    r"|hooks\.slack\.com/services/(?P<hook>T[\w/]{20,}+)"
+    r"|(?<!\w)(?P<shape>"
+    r"(?:gh[pousr]_|github_pat_|[rs]k_(?:live|test)_)\w{20,}+"
+    r"|(?:hf_|npm_)(?:[A-Za-z0-9]{30,}+|(?=(?:[A-Za-z]*+\d){3})[A-Za-z0-9]{20,}+)"
+    r"|(?:glpat-|xox[abeprs]-|AIza|ya29\.|(?:sk|pypi)-(?!learn)(?=[\w-]{0,99}?[A-Za-z0-9]{12}))"
+    r"(?=[a-z_-]{0,99}+[A-Z0-9])[\w-]{16,}+"
     r"|A[KS]IA[0-9A-Z]{16}\b|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)"
+)
+# In lower case, text has one of these wherever a rule above finds a likely secret.
+_SIGNS = (
+    "token", "secret", "pass", "pwd", "key", "credential", "auth", "cookie", "bearer", "_pat",
+    "sig=", "signature=", "://", "-u ", "-user", "mysql", "mariadb", "login ", "redis-cli",
+    "hooks.slack", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "k_live_", "k_test_", "hf_", "npm_",
+    "glpat-", "xox", "aiza", "ya29.", "sk-", "pypi-", "akia", "asia", "eyj",
+)  # fmt: skip
+_ANY_SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
+_PATH_START = r"(?:(?<![\w.~])|(?<= -\w))"
+_ANY_HOME = (
+    r"(?:/home|/Users)/(?!Shared/|linuxbrew/)\w[\w.@-]*+(?=/)"
+    r"|[A-Za-z]:[\\/]{1,2}Users[\\/]{1,2}\w[\w.@ -]{0,40}(?=[\\/])"
 )
 
 
-def redact(text: str, keep: Collection[str] = ()) -> str:
-    """`text` with a mark in place of each secret. No name makes a value in `keep` a secret."""
-    spans = [*_by_shape(text), *(s for s in _by_name(text) if text[s[0] : s[1]] not in keep)]
+def redact(text: str, keep: Collection[str] = (), odds: Odds = Odds.POSSIBLE) -> str:
+    """`text` with a mark in place of each secret. A value in `keep` goes only if that is sure."""
+    if odds > Odds.POSSIBLE and not _has_sign(text):
+        return text
     pieces, position = [], 0
-    for start, end in sorted(spans):
-        pieces += [text[position:start], MARK] if start >= position else []
-        position = max(position, end)
+    for start, end, found in sorted(_spans(text)):
+        if found == Odds.SURE or (found >= odds and text[start:end] not in keep):
+            pieces += [text[position:start], MARK] if start >= position else []
+            position = max(position, end)
     return "".join(pieces) + text[position:]
 
 
-def holds_secret(text: str) -> bool:
-    """For a file. In code, `token = next(tokens)` is common, so a value must look random too."""
-    text = _SAMPLES.sub("[", text)
-    named = (text[start:end] for start, end in _by_name(text))
-    return any(_by_shape(text)) or any(
-        re.fullmatch(r"(?=.*\d)[^\s(\[]{6,}", value) for value in named
-    )
+def public(text: str, keep: Collection[str] = (), odds: Odds = Odds.POSSIBLE) -> str:
+    """As the ledger keeps it: without secrets, and with `~` for anybody's home folder."""
+    text = redact(text, keep, odds)
+    return _homes(os.path.expanduser("~")).sub("~", text) if "/" in text or "\\" in text else text
 
 
-def _by_shape(text: str) -> Iterator[tuple[int, int]]:
+def public_names(names: Iterable[str]) -> dict[str, str]:
+    """For each name, that which the ledger gets. They stay distinct, and a clean one stays."""
+    made = {name: public(name, odds=Odds.LIKELY) for name in names}
+    clean_first = sorted(made, key=lambda name: made[name] != name)
+    return dict(zip(clean_first, distinct(made[name] for name in clean_first), strict=True))
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Whether a field's name makes its value surely a secret, as in {"password": "…"}."""
+    if not (_has_sign(name) and _is_secret_name(name) and _may_be_secret(value)):
+        return False
+    return _odds_by_name(name, value, is_literal=True) == Odds.SURE
+
+
+def find_secret(text: str) -> int | None:
+    """Where the first sure secret starts. Only the surroundings of signs are searched."""
+    if len(text) <= _NEAR:
+        parts = [(0, len(text))] if _has_sign(text) else []
+    else:
+        parts = _surroundings(signs_in(text.encode("ascii", "replace")))
+    for start, end in parts:
+        if sure := [span.start for span in _spans(text[start:end]) if span.odds == Odds.SURE]:
+            return start + min(sure)
+    return None
+
+
+def signs_in(data: bytes, also: Iterable[bytes] = ()) -> list[int]:
+    """The offsets near which there could be a sure secret, in order. This is quick."""
+    lower, found = data.lower(), []
+    values = (value.encode(errors="replace").lower() for value in _ENVIRONMENT.secrets())
+    for sign in (*map(str.encode, _SIGNS), *values, *also):
+        position = -1
+        while (position := lower.find(sign, position + 1)) >= 0:
+            found.append(position)
+    return sorted(found)
+
+
+def _surroundings(signs: Iterable[int]) -> list[tuple[int, int]]:
+    parts: list[tuple[int, int]] = []
+    for sign in signs:
+        start = parts.pop()[0] if parts and sign - _NEAR <= parts[-1][1] else max(0, sign - _NEAR)
+        parts.append((start, sign + _NEAR))
+    return parts
+
+
+class _Environment:
+    """The secrets among the environment's variables, worked out again only when those change."""
+
+    def __init__(self) -> None:
+        self._known: tuple[object, dict[str, Odds]] = None, {}
+
+    def secrets(self) -> dict[str, Odds]:
+        # Going through os.environ takes longer than recording a claim. Comparing its dict does not.
+        variables = getattr(os.environ, "_data", os.environ)
+        if variables != self._known[0]:
+            self._known = dict(variables), dict(self._found())
+        return self._known[1]
+
+    def _found(self) -> Iterator[tuple[str, Odds]]:
+        for name, value in os.environ.items():
+            is_candidate = len(value) >= _SHORTEST_VALUE and _is_secret_name(name)
+            if is_candidate and _may_be_secret(value) and not os.path.exists(value):
+                # With POSTGRES_PASSWORD=postgres, that word is still no secret in a name.
+                is_long = len(value) >= _LONG_VALUE and _ends_as_a_secret(name)
+                is_sure = is_long or _odds_by_name(name, value, is_literal=False) == Odds.SURE
+                yield value, Odds.SURE if is_sure else Odds.POSSIBLE
+
+
+_ENVIRONMENT = _Environment()
+
+
+def _has_sign(text: str) -> bool:
+    secrets = _ENVIRONMENT.secrets()
+    return bool(_ANY_SIGN.search(text.lower()) or (secrets and any(x in text for x in secrets)))
+
+
+@lru_cache(maxsize=1)
+def _homes(own: str) -> re.Pattern[str]:
+    own = own.rstrip("/\\")
+    spellings = dict.fromkeys([own, own.replace("\\", "\\\\")] if own not in ("", "~") else [])
+    exact = "".join(rf"{re.escape(one)}(?![\w.-])|" for one in spellings)
+    return re.compile(f"{_PATH_START}(?:{exact}{_ANY_HOME})")
+
+
+def _spans(text: str) -> Iterator[_Span]:
+    yield from _by_shape(text)
+    yield from _by_name(text)
+    for value, odds in _ENVIRONMENT.secrets().items():
+        if value in text:
+            yield from (_Span(*at.span(), odds) for at in re.finditer(re.escape(value), text))
+
+
+def _by_shape(text: str) -> Iterator[_Span]:
     for match in _PATTERNS.finditer(text):
-        assert match.lastgroup
-        secret = match[match.lastgroup]
-        password = secret.partition(":")[2] if match.lastgroup == "login" else ""
-        if _may_be_secret(password if password.startswith("$") else secret):
-            yield match.span(match.lastgroup)
-    for name, value in os.environ.items():
-        is_candidate = len(value) >= _SHORTEST_VALUE and value in text and _may_be_secret(value)
-        if is_candidate and _is_secret_name(name) and not os.path.exists(value):
-            yield from (match.span() for match in re.finditer(re.escape(value), text))
+        kind = match.lastgroup
+        assert kind
+        user, _, password = match[kind].partition(":") if kind == "login" else ("", "", match[kind])
+        if not _may_be_secret(password if password.startswith("$") else match[kind]):
+            continue
+        # `-u` is also sort's and docker's, and "Bearer" is also a word.
+        is_placed = kind != "password" or "curl" in text[max(0, match.start() - _NEAR) : match.end()]
+        odds = Odds.LIKELY if is_placed and kind != "bearer" else Odds.POSSIBLE
+        if kind in ("pem", "hook", "shape"):
+            odds = odds if "xxxxxxxx" in password.lower() else Odds.SURE
+        elif _may_be_secret(password) and not _STAND_IN.fullmatch(password):
+            is_chosen = kind == "login" and password != user and len(password) >= _SHORTEST_VALUE
+            is_long = kind == "bearer" and len(password.partition("/")[0]) > _LONGEST_WORD
+            odds = Odds.SURE if is_chosen or is_long or _is_mixed(password) else odds
+        yield _Span(*match.span(kind), odds)
 
 
-def _by_name(text: str) -> Iterator[tuple[int, int]]:
+def _by_name(text: str) -> Iterator[_Span]:
     position = 0
     while named := _NAME.search(text, position):
         name, link, position = named["name"], named["link"].strip(), named.end()
         before = text[named.start() - 1 : named.start()]
-        in_query = before in ("?", "&") and link == "="
-        if not (link or name.startswith("-")) or not _is_secret_name(name, in_query=in_query):
+        in_query, is_option = before in ("?", "&") and link == "=", name.startswith("-")
+        is_linked = is_option or link.endswith(("=", ":"))
+        if not is_linked or not _is_secret_name(name, in_query=in_query):
             continue
         # Only in quotes, or after a space, can a header's value have spaces of its own.
         is_header = link == ":" and (before in ("'", '"') or named["link"] != link)
         bare = _IN_A_QUERY if in_query else _IN_A_HEADER if is_header else _BARE
-        value = (None if in_query else _QUOTED.match(text, position)) or bare.match(text, position)
+        quoted = None if in_query else _QUOTED.match(text, position)
+        value = quoted or bare.match(text, position)
         assert value and value.lastindex
-        position = value.end()
-        if _may_be_secret(value[value.lastindex]):
-            yield value.span(value.lastindex)
+        (start, end), secret = value.span(value.lastindex), value[value.lastindex]
+        if not _may_be_secret(secret):
+            position = value.end()
+            continue
+        is_set = in_query or is_option or (name.isupper() and named["link"] == "=")
+        is_literal = bool(quoted) or (is_set and link == "=")
+        odds = _odds_by_name(name, secret, is_literal=is_literal)
+        is_sent = name.lower().endswith(("authorization", "api-key")) and link == ":"
+        if is_sent or (is_set and _ends_as_a_secret(name)):
+            odds = max(odds, Odds.LIKELY)
+        if not quoted and "[" not in secret:  # the bracket that ends a test's id
+            end -= secret.endswith("]")
+        yield _Span(start, end, odds)
+        # A sentence after `token: ` may name a real secret further on.
+        position = value.end() if odds == Odds.SURE else min(value.end(), _word_end(text, start))
 
 
+def _word_end(text: str, start: int) -> int:
+    word = _VALUE.match(text, start)
+    assert word
+    return word.end()
+
+
+def _odds_by_name(name: str, value: str, *, is_literal: bool) -> Odds:
+    """By the look of a value that has a secret's name. A literal cannot be a program's variable."""
+    if scheme := _SCHEME.match(value):
+        value = value[scheme.end() :]
+    word = value[: _word_end(value, 0)].rstrip(")]}.")
+    if not _may_be_secret(word) or (not is_literal and _CODE.fullmatch(word)):
+        return Odds.POSSIBLE
+    if len(word) >= 16 and len(_CHANGE_OF_KIND.findall(word)) * 4 >= len(word):
+        return Odds.SURE
+    if _STAND_IN.fullmatch(word) or not _ends_as_a_secret(name):
+        return Odds.POSSIBLE
+    first = word.partition("/")[0]  # the rest may be further parts of a claim's name
+    if not _may_be_secret(first) or _STAND_IN.fullmatch(first):
+        return Odds.POSSIBLE
+    is_password = name.lower().replace("_", "").replace("-", "").endswith(_PASSWORDS)
+    is_chosen = is_literal and is_password and " " not in value and len(first) >= _SHORTEST_VALUE
+    return Odds.SURE if is_chosen or _is_mixed(first) else Odds.POSSIBLE
+
+
+def _is_mixed(value: str) -> bool:
+    """Whether letters and digits run together as they do in no ordinary word."""
+    return any(not _TECHNICAL.fullmatch(run) for run in _RUN.findall(value))
+
+
+def _ends_as_a_secret(name: str) -> bool:
+    """As `hf_token` does, and `token_throughput` does not."""
+    last = "".join(_WORDS.findall(name)[-1:]).lower()
+    return last in _SECRET_WORDS or last in _SECRET_IF_LAST or last.endswith(_SECRET_ENDINGS)
+
+
+@lru_cache(maxsize=4096)
 def _is_secret_name(name: str, *, in_query: bool = False) -> bool:
     words = [word.lower() for word in _WORDS.findall(name)]
     if not words or words[-1] in _ABOUT_A_SECRET or not _NOT_SECRET.isdisjoint(words):
@@ -127,4 +326,6 @@ def _is_secret_name(name: str, *, in_query: bool = False) -> bool:
 
 
 def _may_be_secret(value: str) -> bool:
-    return MARK not in value and not _HARMLESS.fullmatch(value.strip())
+    if MARK[:-1] in value or _HARMLESS.fullmatch(value.strip()):
+        return False
+    return not any(value.startswith(one) for one in os.environ.get(EXCEPTIONS, "").split())

@@ -57,7 +57,7 @@ def read(name: str, file: ResultFile) -> Results:
     if file.options.unit is not None and name in KNOWN.keys() - {"csv", "criterion"}:
         raise InputError(f"a file of the format {name} gives its own units: leave out --unit")
     with np.errstate(all="ignore"):
-        return (KNOWN.get(name) or _installed()[name]).read(file).apart()
+        return (KNOWN.get(name) or _installed()[name]).read(file).public().apart()
 
 
 def why_unknown(file: ResultFile) -> str:

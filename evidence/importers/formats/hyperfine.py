@@ -9,6 +9,7 @@ from evidence.importers.descriptions import told_apart
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.rechecks import basics, compared
 from evidence.importers.results import Benchmark, Number, Results, each, floats, one_unit
+from evidence.text.redaction import public
 from evidence_verify.format.errors import InputError, UnreadableError
 
 # The wall-clock time takes the command's own name, whichever metric the run called primary.
@@ -176,4 +177,6 @@ def _conditions(command: _Command) -> dict[str, Any]:
 
 
 def _names(commands: Sequence[_Command]) -> list[str]:
-    return told_apart(((c.name or c.command).strip() or '""', _parameters(c)) for c in commands)
+    """As `evidence run` would name them."""
+    given = (((c.name or c.command).strip() or '""', _parameters(c)) for c in commands)
+    return told_apart((public(text, values.values()), values) for text, values in given)

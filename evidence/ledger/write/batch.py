@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evidence.ledger.read.reader import HISTORY, RETIREMENT
-from evidence.ledger.write import numbers
+from evidence.ledger.write import numbers, privacy
 from evidence.runs.handles import Limit
 from evidence.runs.inference import SUMMARY
 from evidence.runs.record import ROLE, Record
@@ -110,6 +110,9 @@ class Batch:
         blobs: Mapping[str, bytes] | None = None,
         inputs: Sequence[Entry] = (),
     ) -> Entry:
+        if role == "file" and source != "imported":  # an importer has a remedy of its own
+            for data in (blobs or {}).values():
+                privacy.refuse_attachment(name or role, data)
         stored = {label: self.blob(data) for label, data in (blobs or {}).items()}
         fields = {"name": name or role, "source": source, "role": role, "blobs": stored}
         return self._add("observation", inputs, fields | {"facts": numbers.plain(facts)})
@@ -201,6 +204,7 @@ class Batch:
                 fields[key] = numbers.plain(text)
                 if key != "unit" and not text.strip():
                     raise InputError(f"a {key} cannot be blank")
+        fields = privacy.admitted(fields)
         try:
             node = nodes.parse(fields)
         except EvidenceError as error:

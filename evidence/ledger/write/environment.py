@@ -18,7 +18,7 @@ from typing import Any
 
 from evidence.ledger.read.subjects import utc
 from evidence.system import git, programs
-from evidence.text.redaction import redact
+from evidence.text.redaction import public, redact
 from evidence_verify.format.errors import InputError
 
 # Recorded when the measuring program has imported them.
@@ -63,7 +63,7 @@ def command_line() -> str:
         words[0] = Path(words[0]).name
     else:
         words.insert(0, "python" if interpreter == sys.executable else Path(interpreter).name)
-    line = redact(shlex.join(_without_paths(redact(word)) for word in words))
+    line = public(shlex.join(_without_paths(redact(word)) for word in words))
     line = line.encode(errors="replace").decode()
     return line if len(line) <= _COMMAND_CHARS else f"{line[:_COMMAND_CHARS]}…"
 

@@ -116,6 +116,7 @@ class Recorder:
         """Keep a file, such as the measuring code, for use in `attachments`.
 
         Its default name is its path within its git work tree, or else its bare file name.
+        A file that holds a secret is refused.
         """
         file, batch = Path(path), Batch()
         with storage_errors("read", file):

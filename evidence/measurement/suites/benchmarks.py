@@ -14,6 +14,7 @@ from evidence.runs.suite import TOO_LONG, WHOLE_SUITE
 from evidence.system import git
 from evidence.text.amounts import percentage
 from evidence.text.names import did_you_mean, with_prefixes
+from evidence.text.redaction import public_names
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.suites import FAILING, Status
 
@@ -69,6 +70,10 @@ class Benchmark:
     status: Status = "unfinished"
     why: str = ""
     shown: str = ""
+    label: str = ""  # its name in the ledger and in messages, since an id can hold a secret
+
+    def __post_init__(self) -> None:
+        self.label = self.label or self.name
 
     def settle(self, *, first: bool, compares_changed: bool) -> None:
         """Its status, from how it ended in the latest round."""
@@ -107,9 +112,10 @@ def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iter
         if not (base.instead_of(argument) or head.instead_of(argument)):
             raise InputError(f"neither revision has {argument}{_on_missing(argument)}")
     names = dict.fromkeys([*head.tests, *base.tests])
+    labels = public_names([*names, *head.uncollected])
     for name in names:
         old, new = base.tests.get(name), head.tests.get(name)
-        one = Benchmark(name, [base.instead_of(name), head.instead_of(name)])
+        one = Benchmark(name, [base.instead_of(name), head.instead_of(name)], label=labels[name])
         if old and new:
             parameters = {old["parameters"], new["parameters"]}
             one.changed = old["code"] != new["code"] or (
@@ -122,14 +128,14 @@ def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iter
         elif one.endings[1]:  # whether it ran in the base decides whether its skip is new
             one.arms = (0,)
         if old and old["limit"] is not None:
-            one.limit = _limit(old["limit"], name)
+            one.limit = _limit(old["limit"], one.label)
         if new and new["limit"] is not None:
-            _limit(new["limit"], name)  # now, before it is merged and stops every later run
+            _limit(new["limit"], one.label)  # now, before it is merged and stops every later run
         yield one
     for name, ending in head.uncollected.items():
         known = any(head.instead_of(one) is ending for one in names)
         if ending.status == "failing" and not known:
-            yield Benchmark(name or WHOLE_SUITE, [base.instead_of(name), ending])
+            yield Benchmark(name or WHOLE_SUITE, [base.instead_of(name), ending], label=labels[name])
 
 
 def on_the_base(listed: Sequence[Benchmark]) -> list[str]:

@@ -32,6 +32,7 @@ from evidence.measurement.workload import Failure, Trial
 from evidence.runs.record import Record
 from evidence.runs.suite import SETUP, WHOLE_SUITE, Suite
 from evidence.system import git, progress, sensors
+from evidence.text.redaction import public_names
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import suites
 
@@ -98,9 +99,10 @@ def _workers(
 def benchmarks_in(request: Request, builds: Builds, commit: str, plan: Plan) -> list[str]:
     with _workers(request, builds, builds.checkouts([commit])[:1], plan) as one:
         crew.start(one, describe=True)
-        found = list(Collected.by(one).tests)
+        tests = Collected.by(one).tests
         crew.dismiss(one)
-    return found
+    labels = public_names(tests)
+    return [labels[name] for name in tests]
 
 
 class _Loads:
@@ -181,7 +183,7 @@ class SuiteRun:
         self._watch = Watch(self._name, load, sensors.cpu_clock(cores), plan.max_load)
         both = [one for one in self._listed if len(one.arms) == len(places)]
         for one in both:
-            name, own = f"{self._name}/{one.name}", self._plan_for(one, len(both))
+            name, own = f"{self._name}/{one.label}", self._plan_for(one, len(both))
             self._members[one.name] = member = Member(self._session, name, own, within=self._name)
             member.arrange([*arms[one.name].values()], self._watch, cores)
         stage = crew.Crew(
@@ -204,7 +206,7 @@ class SuiteRun:
         crew.start(places, describe=True)
         sides = Collected.by(places[:COPIES]), Collected.by(places[COPIES:])
         found = benchmarks.matched(*sides, compares_changed=request.compares_changed)
-        self._listed = [one for one in found if request.only in (None, one.name)]
+        self._listed = [one for one in found if request.only in (None, one.label)]
         if not self._listed and not request.only:
             raise InputError(
                 "pytest found no benchmark in either revision: a benchmark is a committed test "
@@ -212,7 +214,7 @@ class SuiteRun:
                 "has the mark `benchmark`"
             )
         for one in self._listed:
-            members.check_name(self._session, self._name, one.name)
+            members.check_name(self._session, self._name, one.label)
             changed = {"warnings": ["the benchmark's own code differs between the revisions"]}
             facts = [{"python": side.python, **(changed if one.changed else {})} for side in sides]
             if request.copy:
@@ -237,7 +239,7 @@ class SuiteRun:
         for one in self._listed:
             if one.status == "compared" and not self._members[one.name].rounds.count:
                 one.status = "unfinished"
-        return [(b.name, self._members[b.name]) for b in self._listed if b.status == "compared"]
+        return [(b.label, self._members[b.name]) for b in self._listed if b.status == "compared"]
 
     def _record(self) -> Suite:
         """In one write, so that the ledger has the whole suite or none of it."""
@@ -249,7 +251,7 @@ class SuiteRun:
                 batch.extend(member.finish(guards))
         listing = suites.Listing(
             benchmarks=[
-                suites.Listed(benchmark=one.name, status=one.status, why=one.why)
+                suites.Listed(benchmark=one.label, status=one.status, why=one.why)
                 for one in self._listed
             ],
             gate=self._plan.share("fail_if_slower"),

@@ -68,7 +68,7 @@ def _read(server: Endpoint, arrival: float, response: BaseHTTPResponse) -> Respo
             raise server.failure("the server sent what is no completion", text) from None
         figures |= llama_timings(event)
     if not finished:
-        raise server.failure("the stream ended before the answer did, after", events[-1][2])
+        raise server.failure("the stream ended before the answer did", events[-1][2])
     if stamps:
         figures["first_token"] = [stamps[0] - arrival]
         figures["between_tokens"] = [after - before for before, after in pairwise(stamps)]

@@ -1,6 +1,5 @@
 """One job: some clients, each sending its workload's requests in the job's mode."""
 
-import sys
 import threading
 import time
 import traceback
@@ -43,12 +42,12 @@ class Requester:
             step()
         except BaseException as error:
             if not self.job.failure:
-                said = (
-                    str(error) if isinstance(error, Failed) else f"it raised {type(error).__name__}"
-                )
-                self.job.failure = f"{self.spec['name']}: {said}"
-                if not isinstance(error, Failed):  # its words stay out of the ledger
-                    print(*traceback.format_exception_only(error), end="", file=sys.stderr)
+                if isinstance(error, Failed):
+                    what, self.job.said = str(error), error.said and f"The server said: {error.said}"
+                else:  # its words stay out of the ledger
+                    what = f"it raised {type(error).__name__}"
+                    self.job.said = "".join(traceback.format_exception_only(error))
+                self.job.failure = f"{self.spec['name']}: {what}"
 
     def load(self) -> None:
         """Clients of one workload take its bodies in turn together."""
@@ -135,6 +134,7 @@ class ClientJob:
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.endpoint, self.failure, self.start = fields["endpoint"], "", 0.0
+        self.said = ""  # of the failure, for the terminal alone
         self.clients = [Requester(spec, self) for spec in fields["clients"]]
         self.mode, self.together = fields["mode"], threading.Barrier(len(self.clients))
         self.goes_on = self.mode == "flat out"
@@ -166,7 +166,7 @@ class ClientJob:
                 thread.join(0.1)
         skip = 0 if self.mode == "stream" else WARM_UP
         if self.failure:
-            say({"failure": self.failure})
+            say({"failure": self.failure, "said": self.said})
         else:
             say({"times": [client.result(skip) for client in self.clients]})
 

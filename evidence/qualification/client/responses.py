@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 
 class Failed(Exception):
-    """Its words are fit for the ledger."""
+    """Its words are fit for the ledger. What the server `said` is for the terminal alone."""
+
+    def __init__(self, what: str, said: str = "") -> None:
+        super().__init__(what)
+        self.said = said
 
 
 class Response(NamedTuple):

@@ -83,19 +83,19 @@ class Endpoint:
             response.drain_conn()
             response.release_conn()
         except urllib3.exceptions.HTTPError as error:
-            raise self.failure("the connection failed", _cause(error)) from None
+            raise self.failure(*_cause(error)) from None
         _IDLE[self._endpoint].append(pool)
         return answer
 
     def failure(self, what: str, said: str) -> Failed:
-        """A server may echo what it was sent, and its words go into the ledger."""
+        """A server may echo what it was sent, and a terminal may be a public log."""
         forms = {x for s in self._secrets for x in (s, quote(s, safe=""), json.dumps(s)[1:-1])}
         for secret in sorted(forms, key=len, reverse=True):
             said = said.replace(secret, MARK)
         said = " ".join(redact(said).split())
         if len(said) > _QUOTED_CHARS:
             said = f"{said[:_QUOTED_CHARS]}…"
-        return Failed(f"{what}: {said}")
+        return Failed(what, said)
 
     def _filled(self, template: str, spell: Callable[[str], str]) -> str:
         def value(match: re.Match[str]) -> str:
@@ -145,7 +145,9 @@ def header_timings(
         names += metrics
     if found := [metrics[name] for name in names if name in metrics]:
         return {"compute": found[:1]}, ""
-    advice = f"Server-Timing has {', '.join([*metrics][:9])}: name the one to take in http.compute"
+    # This is recorded, and a name with digits or dots may be a host's.
+    named = ", ".join([name for name in metrics if re.fullmatch("[a-z_-]+", name)][:9])
+    advice = f"Server-Timing has {named or 'other metrics'}: name the one to take in http.compute"
     return {}, advice if metrics else ""
 
 
@@ -163,11 +165,14 @@ def _seconds(milliseconds: float) -> float:
     return milliseconds / 1000
 
 
-def _cause(error: BaseException) -> str:
-    """The innermost error, whose words name no host."""
+def _cause(error: BaseException) -> tuple[str, str]:
+    """For the ledger and for the terminal. Only the system's own words are sure to name no host."""
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return getattr(error, "strerror", None) or str(error)
+    number = getattr(error, "errno", None)
+    if number and (words := os.strerror(number)) == getattr(error, "strerror", None):
+        return f"the connection failed: {words}", ""
+    return f"the connection failed with {type(error).__name__}", str(error)
 
 
 @cache

@@ -1,0 +1,36 @@
+"""A CI runner obeys commands that it finds in a job's output. No user's text may become one."""
+
+import re
+from typing import Any, TextIO
+
+# GitHub's runner obeys `##[` anywhere and `::` at the start of a line, and Azure's `##vso[`.
+_ANYWHERE = re.compile(r"##(?=(?:vso)?\[)")
+_AT_THE_START = re.compile(r"(?:^|(?<=\r))([^\S\r\n]*+):(?=:)", re.MULTILINE)
+
+
+def inert(text: str) -> str:
+    return _AT_THE_START.sub(r"\1: ", _ANYWHERE.sub("## ", text))
+
+
+def inert_json(text: str) -> str:
+    """It still parses to the same value."""
+    return _ANYWHERE.sub(r"#\\u0023", text)
+
+
+class Inert:
+    """Stands in for standard output or standard error."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        self.stream.write(inert(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+def verbatim(stream: TextIO | Inert) -> TextIO:
+    """For data that must not change, and for the commands that we do mean."""
+    return stream.stream if isinstance(stream, Inert) else stream
