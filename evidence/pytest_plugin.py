@@ -121,10 +121,13 @@ class Bench:
 
 def _public_id(test: pytest.Item) -> str:
     """Its parameters may be secrets. Cases that differ only in one are numbered in their order."""
-    from evidence.text.redaction import public_names
+    from evidence.text.redaction import learn, public_names
 
     if test.nodeid not in (known := test.config.stash.setdefault(_NAMES, {})):
-        known |= public_names(one.nodeid for one in [*test.session.items, test])
+        tests = [*test.session.items, test]
+        for case in filter(None, (getattr(one, "callspec", None) for one in tests)):
+            learn(case.params)
+        known |= public_names(one.nodeid for one in tests)
     return known[test.nodeid]
 
 

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from evidence.checks.project import Checked
 from evidence.system import git
 from evidence.text import escapes
+from evidence.text.job_log import inert, inert_json
 from evidence_verify import Finding
 from evidence_verify.format.text import printable
 
@@ -44,11 +45,12 @@ def as_github(checked: Checked) -> str:
     for finding in (f for f in checked.findings if f.severity in _LEVELS):
         file = finding.file and Path(os.path.relpath(finding.file, top)).as_posix()
         known = {"file": file, "line": finding.line, "title": finding.code}
-        properties = ",".join(f"{k}={escapes.annotation(str(v))}" for k, v in known.items() if v)
-        message = printable(finding.message).replace("%", "%25")
-        lines.append(f"::{_LEVELS[finding.severity]} {properties}::{message}")
-    # No line of the plain report starts with "::", but the runner also obeys "##[" anywhere.
-    return "\n".join([*lines, str(checked)]).replace("##[", "## [")
+        properties = ",".join(
+            f"{k}={escapes.annotation(inert(str(v)))}" for k, v in known.items() if v
+        )
+        message = inert(printable(finding.message)).replace("%", "%25")
+        lines.append(f"::{_LEVELS[finding.severity]} {inert(properties)}::{message}")
+    return "\n".join([*lines, inert(str(checked))])
 
 
 def as_markdown(checked: Checked) -> str:
@@ -66,7 +68,7 @@ def as_markdown(checked: Checked) -> str:
 
 FORMATS: dict[str, Callable[[Checked], str]] = {
     "text": str,
-    "json": lambda checked: json.dumps(checked.to_json(), indent=2),
+    "json": lambda checked: inert_json(json.dumps(checked.to_json(), indent=2)),
     "junit": as_junit,
     "github": as_github,
     "markdown": as_markdown,

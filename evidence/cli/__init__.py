@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from functools import wraps
 from importlib import import_module
 from itertools import takewhile
@@ -15,6 +16,7 @@ import typer
 from evidence.cli import audits, guide, history, witnesses
 from evidence.cli.options import print_json
 from evidence.system import settings
+from evidence.text.job_log import Inert
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import prepare_output, printable
 
@@ -95,9 +97,14 @@ def _evidence(
 
 
 def main() -> None:
-    """The one place where errors become exit codes."""
     prepare_output(sys.stdout)
     prepare_output(sys.stderr)
+    with redirect_stdout(Inert(sys.stdout)), redirect_stderr(Inert(sys.stderr)):
+        _run()
+
+
+def _run() -> None:
+    """The one place where errors become exit codes."""
     logging.basicConfig(format="%(message)s")
     # So that a cancelled job still cleans up, records the failure and seals.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

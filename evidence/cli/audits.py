@@ -1,5 +1,6 @@
 """Commands that judge."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ from evidence.cli.options import (
 )
 from evidence.system import durable
 from evidence.text import amounts
+from evidence.text.job_log import verbatim
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import storage_errors
 from evidence_verify.report.results import failure
@@ -138,7 +140,8 @@ def check(
     if summary:
         with storage_errors("write", summary), summary.open("a", encoding="utf-8") as stream:
             print(formats.as_markdown(checked), file=stream)
-    print(formats.FORMATS[format](checked))
+    out = verbatim(sys.stdout) if format == "github" else sys.stdout
+    print(formats.FORMATS[format](checked), file=out)
     raise typer.Exit(checked.exit_code)
 
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from evidence.text.job_log import inert_json
+
 if TYPE_CHECKING:
     from evidence.text.answers import Answer
     from evidence_verify import Audit
@@ -69,7 +71,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def print_json(report: object) -> None:
-    print(json.dumps(report, indent=2))
+    print(inert_json(json.dumps(report, indent=2)))
 
 
 def finish(result: "Answer | Audit", as_json: bool, **more: object) -> NoReturn:

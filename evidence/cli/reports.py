@@ -18,6 +18,7 @@ from evidence.cli.options import (
     print_json,
 )
 from evidence.system import durable, settings
+from evidence.text.job_log import verbatim
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import prepare_output, printable
 
@@ -70,8 +71,8 @@ def export(
     if output:
         durable.write_output(output, map(str.encode, pieces))
         finish(exports.Written((str(output),)), as_json)
-    prepare_output(sys.stdout, is_data=True)
-    sys.stdout.writelines(pieces)
+    prepare_output(stream := verbatim(sys.stdout), is_data=True)
+    stream.writelines(pieces)
 
 
 def report(

@@ -6,6 +6,7 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -18,7 +19,7 @@ from evidence.citations.configs import sidecar
 from evidence.citations.documents.files import load
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import BUNDLE, Reader
-from evidence.ledger.write import signatures
+from evidence.ledger.write import privacy, signatures, stored_secrets
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import framed, pointer_bytes, seal_bytes
 from evidence.ledger.write.recovery import publishable
@@ -98,6 +99,7 @@ def bundle(
     _refuse_faults(with_files(reader, reader.audit(), configs, docs, strict=strict))
 
     beside, manifest = _listed(project.file.parent, configs, docs, paths(include), output)
+    _refuse_secrets(reader, beside)
     (batch := Batch()).facts(BUNDLE, manifest.model_dump(), source="declared")
     body = b"".join(framed(data) for _, data in batch.nodes)
     root, seal = seal_bytes([reader.root], body, {"time": None, BUNDLE: True})
@@ -130,6 +132,14 @@ def _refuse_faults(audit: Audit) -> None:
         raise_faults(as_errors(audit.findings, OLD_FORMS), see="evidence check --strict")
     except EvidenceError as error:
         raise located("no bundle was written", error) from None
+
+
+def _refuse_secrets(reader: Reader, beside: Mapping[str, Path]) -> None:
+    stored_secrets.refuse_seals(reader.store, reader.roots, "no bundle was written")
+    for name, file in beside.items():
+        with storage_errors("read", file), file.open("rb") as stream:
+            pieces = iter(partial(stream.read, MIB), b"")
+            privacy.refuse_file(f"no bundle was written, because {name}", pieces, "take it out")
 
 
 def _cited(

@@ -11,7 +11,7 @@ from pathlib import Path
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.subjects import Subject, compare_commits
-from evidence.ledger.write import merges, signatures
+from evidence.ledger.write import merges, signatures, stored_secrets
 from evidence.ledger.write.branch import Branch
 from evidence.ledger.write.folder import GITATTRIBUTES, LedgerFolder, framed, seal_bytes
 from evidence.ledger.write.recovery import publishable
@@ -155,6 +155,8 @@ def _prepared(
 ) -> Pushed:
     """A commit on top of `tip` that holds both ledgers under one root, with no name in conflict."""
     remote = _audited(branch, tip, cached=key is None)
+    unpublished = set(local.roots).difference(remote.roots if remote else ())
+    stored_secrets.refuse_seals(local.store, sorted(unpublished), "nothing was pushed")
     union = merges.Union([local.store, *([remote.store] if remote else [])])
     joined = union.joined(cached=key is None)[1]
     if winners := list(_newest_rivals(joined, remote)):

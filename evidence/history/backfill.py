@@ -10,7 +10,7 @@ from evidence.ledger.read.subjects import Subject, machine_name, may_replace
 from evidence.ledger.write import environment
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement.commands import Command, Recipe, public
+from evidence.measurement.commands import Command, Recipe
 from evidence.measurement.plan import Plan
 from evidence.measurement.revisions import checkouts, choice, working_tree
 from evidence.measurement.revisions.builds import Builds
@@ -20,6 +20,7 @@ from evidence.runs.measurement import Recording
 from evidence.system import git
 from evidence.text import remarks
 from evidence.text.answers import Answer
+from evidence.text.redaction import public
 from evidence.text.table import Table
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted

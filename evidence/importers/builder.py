@@ -12,6 +12,7 @@ from evidence.importers.duplicates import Original
 from evidence.importers.files import Options
 from evidence.importers.results import Benchmark, Results, floats
 from evidence.importers.search import Found, errors_in
+from evidence.ledger.read.reader import Reader
 from evidence.ledger.write import privacy
 from evidence.ledger.write.batch import Batch
 from evidence.runs.record import Record
@@ -57,9 +58,7 @@ class Recipe:
         if self.keep_original:
             for data in file.originals.values():
                 privacy.refuse_file(file.label, [data], "leave out --keep-original")
-            return batch.facts(
-                "file", {}, source="imported", name=file.format, blobs=file.originals
-            )
+            return _whole(batch, file)
         hashes = {name: digest(data) for name, data in file.originals.items()}
         return batch.facts("file", hashes, source="imported", name=file.format)
 
@@ -88,6 +87,11 @@ class Builder:
         """Of the claims that the run makes, if it claims all."""
         benchmarks, scope = self.results.benchmarks, self.recipe.scope
         return (f"{scope}{one.name}/{figure}" for one in benchmarks for figure in one.figures)
+
+    def is_in(self, reader: Reader) -> bool:
+        """Whether it was imported before, with the same options."""
+        whole = self.original.source if self.results.identity else _whole(Batch(), self.file)
+        return self.original.is_in(reader, self.names(), whole)
 
     def build(self, claimed_as: Mapping[int, str] | None = None) -> None:
         """`claimed_as` has the only benchmarks to claim, by position, and the name for each."""
@@ -143,6 +147,10 @@ class Builder:
             self.batch.nodes.append(known[key])
             self._made[role, id(given)] = [known[key][0]]
         return self._made[role, id(given)]
+
+
+def _whole(batch: Batch, file: Found) -> Entry:
+    return batch.facts("file", {}, source="imported", name=file.format, blobs=file.originals)
 
 
 def _observe(batch: Batch, name: str, benchmark: Benchmark, context: list[Entry]) -> _Figures:

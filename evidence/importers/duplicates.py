@@ -28,11 +28,15 @@ class Original:
         """After its results, so that an import which was cut short is not taken for a whole one."""
         batch.nodes += self._marks.nodes
 
-    def is_in(self, reader: Reader, names: Iterable[str]) -> bool:
-        """Release 0.1 left no mark. Its imports are known by a claim that rests on the file."""
+    def is_in(self, reader: Reader, names: Iterable[str], whole: Entry) -> bool:
+        """Release 0.1 left no mark. Its imports are known by a claim that rests on the file.
+
+        `whole` is the node of the file if that is kept, as it was by default.
+        """
         if reader.has(self._same.id):
             return True
-        unmarked = reader.has(self.source.id) and not reader.has(self._any.id)
+        seen = reader.has(self.source.id) or reader.has(whole.id)
+        unmarked = seen and not reader.has(self._any.id)
         return unmarked and any(self.claim_in(reader, name) for name in names)
 
     def claim_in(self, reader: Reader, name: str) -> Claim | None:

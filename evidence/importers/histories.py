@@ -25,7 +25,7 @@ def new_runs(reader: Reader, files: Sequence[Found], recipe: Recipe) -> list[lis
         for results in file.results.runs or [file.results]:
             builder = Builder(file, results, recipe)
             known = builder.original.source.id in seen
-            if recipe.again or not (known or builder.original.is_in(reader, builder.names())):
+            if recipe.again or not (known or builder.is_in(reader)):
                 seen.add(builder.original.source.id)
                 new.append(builder)
     builders = [builder for new in by_file for builder in new]

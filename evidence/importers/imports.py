@@ -138,7 +138,7 @@ def _commit(session: Session, builder: Builder, earlier: set[str]) -> Imported:
     names, notes = set(builder.names()), list[Note]()
     with session.reading() as reader:
         seen = reader.has(original.source.id)
-        if not again and original.is_in(reader, names):
+        if not again and builder.is_in(reader):
             if seen:  # nothing to add, but this mends a lost blob
                 session.write_blobs(batch)
             return _as_before(session, builder)

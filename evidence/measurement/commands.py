@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +19,8 @@ from evidence.measurement.launcher_client import Exit, Launch, Launcher
 from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
-from evidence.text import redaction
 from evidence.text.display import quantity
+from evidence.text.redaction import MARK, public
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
 
@@ -257,10 +257,8 @@ class Command(Workload):
         steps["input"] = recipe.input and environment.public_name(recipe.input)
         values = recipe.parameters.values()
         facts: dict[str, Any] = {step: public(text, values) for step, text in steps.items() if text}
-        if hidden := [step for step, text in facts.items() if redaction.MARK in text]:
-            warnings.append(
-                f"secrets in the {' and the '.join(hidden)} are recorded as {redaction.MARK}"
-            )
+        if hidden := [step for step, text in facts.items() if MARK in text]:
+            warnings.append(f"secrets in the {' and the '.join(hidden)} are recorded as {MARK}")
         facts |= {"shell": True} if recipe.shell else {}
         facts |= {"copy": list(recipe.copy)} if recipe.copy else {}
         return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
@@ -346,9 +344,3 @@ def clean_up(command: Command) -> None:
         command.hook(command.recipe.cleanup)
     except EvidenceError as failure:
         _log.warning("warning: the clean-up did not finish: %s", printable(str(failure)))
-
-
-def public(command: str, parameters: Collection[str] = ()) -> str:
-    """A command as the ledger keeps it: without secrets, and without the home path."""
-    home, command = str(Path.home()).rstrip("/"), redaction.redact(command, parameters)
-    return re.sub(rf"(?<![\w/.-]){re.escape(home)}(?![\w.-])", "~", command) if home else command

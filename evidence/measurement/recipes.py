@@ -8,10 +8,11 @@ from typing import Any
 
 from evidence.ledger.write import numbers
 from evidence.measurement import parameters
-from evidence.measurement.commands import Recipe, public
+from evidence.measurement.commands import Recipe
 from evidence.measurement.options import TimeOptions, flags_of
 from evidence.measurement.revisions import working_tree
 from evidence.text.names import distinct
+from evidence.text.redaction import learn, public
 from evidence_verify.format.errors import InputError
 
 
@@ -29,6 +30,7 @@ def of(
     shared["remedy_for"] = remedy_for
     templates, labels, made = _templates(commands, options), [], []
     for case, texts in product(parameters.cases(options.get("parameters", {})), templates):
+        learn(case)
         filled: dict[str, Any] = {key: parameters.fill(text, case) for key, text in texts.items()}
         if "input" in filled:
             filled["input"] = Path(filled["input"]).absolute()

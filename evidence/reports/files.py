@@ -10,6 +10,8 @@ from evidence.checks.verification import paths, with_files
 from evidence.history.repository import Repository
 from evidence.ledger.read import access, stores
 from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.read.qualifications import facts_of
+from evidence.ledger.write import stored_secrets
 from evidence.ledger.write.environment import public_name
 from evidence.ledger.write.recovery import seal_orphans
 from evidence.reports import markup, sites
@@ -123,6 +125,8 @@ def write(
 ) -> Report:
     """A receipt starts with the Markdown in `lead`, or else with the worst finding."""
     commits, written = commits or Repository(), list(files)
+    if site or files:
+        _refuse_secrets(content)
     if site:
         page = markup.page(content, commits, beside=True)
         written.append(sites.write(site, content.reader, page))
@@ -138,6 +142,21 @@ def write(
         summary=content.news[0].text,
         runs=tuple(content.runs),
     )
+
+
+def _refuse_secrets(content: Content) -> None:
+    """A report on one name has only the attempts at that name, and the notes that it shows."""
+    reader, undone = content.reader, "no report was written"
+    names = [name for name in content.audit.claims if under(name, content.prefix)]
+    if len(names) == len(content.audit.claims):  # seals outside the history are copied too
+        stored_secrets.refuse_seals(reader.store, reader.store.seals(), undone)
+        return
+    shown = {note.text for note in (*content.notes, *content.rejected)}
+    notes = (one for one in reader.facts("note") if facts_of(one).get("text") in shown)
+    grounds = dict.fromkeys(notes)
+    for attempt in (one for name in names for one in reader.attempt_ids(name)):
+        grounds |= dict.fromkeys(reader.grounds(reader.entry(attempt), grounds))
+    stored_secrets.refuse_entries(reader, grounds, undone)
 
 
 def write_viewer(file: Path) -> None:

@@ -27,6 +27,9 @@ class Inert:
         self.stream.write(inert(text))
         return len(text)
 
+    def flush(self) -> None:
+        self.stream.flush()
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
 

@@ -7,7 +7,7 @@ here takes time in proportion to the text.
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -67,7 +67,7 @@ _STAND_IN = re.compile(
 _RUN = re.compile(r"[A-Za-z0-9]{6,}+")
 _TECHNICAL = re.compile(  # words with digits that name a type, an algorithm or an amount
     r"(?i)[a-z]++(?:8|16|32|64|128|256|384|512|1024|2048|4096)(?:[lb]e)?|\d++[a-z]{0,6}"
-    r"|\d++e\d++|[a-z]++|oauth2|argon2(?:id|i|d)?|pbkdf2|ed25519|(?:token|key)s?\d"
+    r"|u[\da-f]{4}\w*+|\d++e\d++|[a-z]++|oauth2|argon2(?:id|i|d)?|pbkdf2|ed25519|(?:token|key)s?\d"
 )
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 _CODE = re.compile(r"[A-Za-z_]\w*+(?:(?:\.[A-Za-z_]\w*+)++|[(\[].*|\.[\w.]*+[(\[].*)")
@@ -137,11 +137,18 @@ def public_names(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(clean_first, distinct(made[name] for name in clean_first), strict=True))
 
 
-def is_secret(name: str, value: str) -> bool:
+def is_secret(name: str, value: str, *, is_literal: bool = True) -> bool:
     """Whether a field's name makes its value surely a secret, as in {"password": "…"}."""
     if not (_has_sign(name) and _is_secret_name(name) and _may_be_secret(value)):
         return False
-    return _odds_by_name(name, value, is_literal=True) == Odds.SURE
+    return _odds_by_name(name, value, is_literal=is_literal) == Odds.SURE
+
+
+def learn(parameters: Mapping[str, object]) -> None:
+    """From now on, know those that are secrets by their names wherever they occur without them."""
+    for name, value in parameters.items():
+        if isinstance(value, str) and is_secret(name, value, is_literal=False):
+            _KNOWN.add(value)
 
 
 def find_secret(text: str) -> int | None:
@@ -159,7 +166,7 @@ def find_secret(text: str) -> int | None:
 def signs_in(data: bytes, also: Iterable[bytes] = ()) -> list[int]:
     """The offsets near which there could be a sure secret, in order. This is quick."""
     lower, found = data.lower(), []
-    values = (value.encode(errors="replace").lower() for value in _ENVIRONMENT.secrets())
+    values = (value.encode(errors="replace").lower() for value in _KNOWN.secrets())
     for sign in (*map(str.encode, _SIGNS), *values, *also):
         position = -1
         while (position := lower.find(sign, position + 1)) >= 0:
@@ -175,34 +182,39 @@ def _surroundings(signs: Iterable[int]) -> list[tuple[int, int]]:
     return parts
 
 
-class _Environment:
-    """The secrets among the environment's variables, worked out again only when those change."""
+class _Known:
+    """Secrets that need no name beside them: the environment's, and those that were learnt."""
 
     def __init__(self) -> None:
         self._known: tuple[object, dict[str, Odds]] = None, {}
+        self._learnt: dict[str, Odds] = {}
+
+    def add(self, value: str) -> None:
+        self._learnt[value] = Odds.SURE
+        self._known = None, {}
 
     def secrets(self) -> dict[str, Odds]:
         # Going through os.environ takes longer than recording a claim. Comparing its dict does not.
         variables = getattr(os.environ, "_data", os.environ)
         if variables != self._known[0]:
-            self._known = dict(variables), dict(self._found())
+            self._known = dict(variables), dict(self._found()) | self._learnt
         return self._known[1]
 
     def _found(self) -> Iterator[tuple[str, Odds]]:
         for name, value in os.environ.items():
             is_candidate = len(value) >= _SHORTEST_VALUE and _is_secret_name(name)
             if is_candidate and _may_be_secret(value) and not os.path.exists(value):
-                # With POSTGRES_PASSWORD=postgres, that word is still no secret in a name.
+                # A test database's password is often `postgres`, and that word is no secret.
                 is_long = len(value) >= _LONG_VALUE and _ends_as_a_secret(name)
                 is_sure = is_long or _odds_by_name(name, value, is_literal=False) == Odds.SURE
                 yield value, Odds.SURE if is_sure else Odds.POSSIBLE
 
 
-_ENVIRONMENT = _Environment()
+_KNOWN = _Known()
 
 
 def _has_sign(text: str) -> bool:
-    secrets = _ENVIRONMENT.secrets()
+    secrets = _KNOWN.secrets()
     return bool(_ANY_SIGN.search(text.lower()) or (secrets and any(x in text for x in secrets)))
 
 
@@ -217,7 +229,7 @@ def _homes(own: str) -> re.Pattern[str]:
 def _spans(text: str) -> Iterator[_Span]:
     yield from _by_shape(text)
     yield from _by_name(text)
-    for value, odds in _ENVIRONMENT.secrets().items():
+    for value, odds in _KNOWN.secrets().items():
         if value in text:
             yield from (_Span(*at.span(), odds) for at in re.finditer(re.escape(value), text))
 
@@ -230,7 +242,9 @@ def _by_shape(text: str) -> Iterator[_Span]:
         if not _may_be_secret(password if password.startswith("$") else match[kind]):
             continue
         # `-u` is also sort's and docker's, and "Bearer" is also a word.
-        is_placed = kind != "password" or "curl" in text[max(0, match.start() - _NEAR) : match.end()]
+        is_placed = (
+            kind != "password" or "curl" in text[max(0, match.start() - _NEAR) : match.end()]
+        )
         odds = Odds.LIKELY if is_placed and kind != "bearer" else Odds.POSSIBLE
         if kind in ("pem", "hook", "shape"):
             odds = odds if "xxxxxxxx" in password.lower() else Odds.SURE

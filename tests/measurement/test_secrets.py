@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evidence.text.redaction import MARK, holds_secret, redact
+from evidence.text.redaction import MARK, redact
 
 QUICK = "run", "-r", "1", "--max-load", "100%", "--name", "x"
 
@@ -36,13 +36,6 @@ def test_what_is_a_secret(marked, monkeypatch):
     assert redact(re.sub("[«»]", "", marked)) == wanted == redact(wanted)
 
 
-def test_code_that_only_speaks_of_tokens_draws_no_warning():
-    assert not holds_secret("token = next(tokens)\npassword: str = config.password\n")
-    assert holds_secret('password = "madeup123"')
-    samples = f'"times": {[0.5] * 100}'
-    assert holds_secret(f'{samples}, "password": "madeup123"') and not holds_secret(samples)
-
-
 def test_no_secret_is_recorded_and_names_stay_distinct(cli):
     commands = "true --token madeupA", "true --token madeupB"
     ran = cli(*QUICK, *commands, "--setup", "true --password=madeupC", "--json")
@@ -59,7 +52,7 @@ def test_a_scanned_parameter_is_no_secret(cli):
     assert "x/true --token b/min" in ran.json["claims"] and MARK not in ran.out
 
 
-def test_an_import_is_stored_as_it_is_with_a_warning(cli, caplog):
-    Path("r.csv").write_text("tool,t_ms\ncurl --token=madeup123,1\n")
-    assert "madeup123" in cli("import", "r.csv", "--value", "t_ms", "--by", "tool", "--json").out
-    assert caplog.text.count("seems to hold a secret") == 1
+def test_a_parameter_that_looks_like_a_secret_is_one(cli):
+    ran = cli(*QUICK, "true {password}", "-L", "password", "madeup7a1,madeup7a2", "--json")
+    assert f"x/true {MARK} #2/min" in ran.json["claims"]
+    assert not any(b"madeup" in file.read_bytes() for file in Path("ledger").glob("seals/*/*"))

@@ -16,16 +16,15 @@ from evidence.ledger.read import access, stores
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import EXTRACT, Extraction
 from evidence.ledger.read.salvage import Salvage, salvage
+from evidence.ledger.write import stored_secrets
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import GITATTRIBUTES, framed, pointer_bytes, seal_bytes
 from evidence.ledger.write.recovery import seal_orphans
-from evidence.ledger.write.verbatim import text_of
 from evidence.system import durable
-from evidence.system.limits import SCANNED_BYTES
 from evidence.system.settings import StrPath, has_unsealed, refuse_scratch
 from evidence.text.answers import Answer
 from evidence.text.places import about
-from evidence.text.redaction import holds_secret, redact
+from evidence.text.redaction import public, redact
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError, StorageError
@@ -110,12 +109,14 @@ def extract(
     left_out = {name: count for name, count in left_out.items() if count}
     facts = Extraction(
         source=source.head,
-        reason=redact(reason),
+        reason=public(reason),
         left_out=_fit_to_record(left_out, absent),
         unread=sorted(source.unread),
         condemned=sorted(source.condemned),
     )
     root = _publish(target, source, kept, facts)
+    copied = (entry for entry in source.entries.values() if entry.id in kept)
+    suspect = (entry.id for entry in copied if stored_secrets.is_in(source.store, entry.node))
     return Extracted(
         folder=os.fspath(new),
         root=format_id(root),
@@ -124,7 +125,7 @@ def extract(
         absent=tuple(sorted(absent)),
         left_out=left_out,
         unread=tuple(map(format_id, facts.unread)),
-        suspect=tuple(format_id(i) for i in source.entries if i in kept and _is_suspect(source, i)),
+        suspect=tuple(map(format_id, suspect)),
     )
 
 
@@ -216,12 +217,3 @@ def _write_seal(
     root, seal = seal_bytes(parents, b"".join(map(framed, data)), meta)
     durable.write(draft / seal_path(root), [seal])
     return root
-
-
-def _is_suspect(source: Salvage, node_id: bytes) -> bool:
-    def start_of(blob: nodes.Blob) -> bytes:
-        with source.store.open(blob_path(blob.hash)) as stream:
-            return stream.read(SCANNED_BYTES) if stream else b""
-
-    node = source.entries[node_id].node
-    return isinstance(node, nodes.Facts) and holds_secret(text_of(node, start_of))

@@ -33,10 +33,13 @@ def admitted(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def refuse_name(name: str) -> None:
-    if find_secret(name) is not None:
-        said = f"the name {redact(name, odds=Odds.SURE)!r} holds a secret"
-        raise InputError(f"{said}, and a ledger cannot forget: choose another. {IF_MISTAKEN}", CODE)
+def is_secret_name(name: str) -> bool:
+    return find_secret(name) is not None
+
+
+def refusal_of(name: str) -> InputError:
+    said = f"the name {redact(name, odds=Odds.SURE)!r} holds a secret"
+    return InputError(f"{said}, and a ledger cannot forget: choose another. {IF_MISTAKEN}", CODE)
 
 
 def refuse_file(what: str, pieces: Iterable[bytes], remedy: str) -> None:

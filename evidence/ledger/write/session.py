@@ -11,7 +11,7 @@ from typing import Any
 
 from evidence.ledger.read.follower import Follower
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.write import budget, environment, numbers, ownership, verbatim
+from evidence.ledger.write import budget, environment, numbers, ownership, privacy
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import LedgerFolder
 from evidence.ledger.write.writer import Writer
@@ -21,6 +21,7 @@ from evidence.runs.measurement import Recording
 from evidence.runs.record import Record
 from evidence.runs.run import Run
 from evidence.system.settings import has_unsealed
+from evidence.text.names import under
 from evidence_verify import Claim
 from evidence_verify.audit.judgements import Check
 from evidence_verify.format.encoding import format_id, parse_id
@@ -63,10 +64,10 @@ class Session:
         writer = self.writer
         with writer.mutex:
             self.require_open()
+            self._refuse_secrets(getattr(entry.node, "name", "") for entry, _ in batch.nodes)
             self.refuse_clashes(batch.records)
             reasons = writer.standings.long_reasons
             work, size = budget.admit(batch, writer.unsealed, writer.effort, reasons, self.reading)
-            verbatim.warn_of_secrets(batch)
             self.write_blobs(batch)
             writer.append(batch)
             writer.effort.earn(size)
@@ -136,6 +137,7 @@ class Session:
         """Refuse a bad name, or a closed ledger, before the work and not after it."""
         self.require_open()
         Batch().unmeasured(given, "a trial")
+        self._refuse_secrets([given])
         return given
 
     def has_claim(self, name: str) -> bool:
@@ -194,6 +196,13 @@ class Session:
             names = (name for record in batch.records for name in record.claims)
             claims = {name: reader.claim(entries[name].id) for name in names}
             return assembly.runs_of(batch.records, claims, reader)
+
+    def _refuse_secrets(self, names: Iterable[str]) -> None:
+        """A name that the ledger has already can still be retired, renamed or restored."""
+        for name in filter(privacy.is_secret_name, names):
+            with self.reading() as reader:
+                if not any(under(known, name) for known in reader.names_so_far):
+                    raise privacy.refusal_of(name)
 
 
 class _Written:

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from evidence.measurement.commands import Recipe, public
+from evidence.measurement.commands import Recipe
 from evidence.measurement.revisions import own_code, submodules, worktrees
 from evidence.measurement.revisions.layout import Layout, is_prose
 from evidence.system import git, programs
+from evidence.text.redaction import public
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
 

@@ -14,7 +14,7 @@ from evidence.runs.suite import TOO_LONG, WHOLE_SUITE
 from evidence.system import git
 from evidence.text.amounts import percentage
 from evidence.text.names import did_you_mean, with_prefixes
-from evidence.text.redaction import public_names
+from evidence.text.redaction import learn, public_names
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.suites import FAILING, Status
 
@@ -46,6 +46,7 @@ class Collected:
             return cls(uncollected={"": failure}, lacks_pytest=remedy)
         first, *others = answers
         for name, test in first["tests"].items():
+            learn(test["in_id"])
             if any(other["tests"].get(name, test) != test for other in others):
                 test["parameters"] = None  # they are drawn at random, so they tell nothing
         uncollected = {name: Ending(**ending) for name, ending in first["uncollected"].items()}
@@ -135,7 +136,9 @@ def matched(base: Collected, head: Collected, *, compares_changed: bool) -> Iter
     for name, ending in head.uncollected.items():
         known = any(head.instead_of(one) is ending for one in names)
         if ending.status == "failing" and not known:
-            yield Benchmark(name or WHOLE_SUITE, [base.instead_of(name), ending], label=labels[name])
+            yield Benchmark(
+                name or WHOLE_SUITE, [base.instead_of(name), ending], label=labels[name]
+            )
 
 
 def on_the_base(listed: Sequence[Benchmark]) -> list[str]:

@@ -18,6 +18,8 @@ from evidence.measurement.suites.benchmarks import Benchmark
 from evidence.measurement.suites.members import Member
 from evidence.measurement.suites.remote import Remote, run_test
 from evidence.measurement.suites.workers import Ended, OutOfTime, Worker
+from evidence.text.job_log import inert
+from evidence.text.redaction import Odds, redact
 from evidence_verify.format.text import printable
 from evidence_verify.ops.timing.suites import FAILING
 
@@ -96,8 +98,8 @@ class Crew(Stage):
         self.has_failed |= self._is_gated and one.status in FAILING
         if one.shown and one.shown not in self._shown:  # a file's error is all its tests'
             self._shown.add(one.shown)
-            lines = [f"{one.name}: {one.why}", *one.shown.splitlines()]
-            _log.warning("%s", "\n    ".join(map(printable, lines)))
+            lines = [f"{one.label}: {one.why}", *redact(one.shown, odds=Odds.LIKELY).splitlines()]
+            _log.warning("%s", inert("\n    ".join(map(printable, lines))))
 
     def _measure(self, one: Benchmark, advance: Callable[[Question], None]) -> None:
         arms = self._arms[one.name].values()

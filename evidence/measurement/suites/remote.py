@@ -32,7 +32,8 @@ class Remote(Batched):
         self.is_running = self.was_ready = False  # its test, in this round
         self.ending: Ending | None = None
         self._output: str | None = None  # a hash of what its first call returned
-        self._facts = {"benchmark": benchmark, "revision": worker.checkout.commit, **facts}
+        self._test = benchmark  # its id, which is not recorded
+        self._facts = {"revision": worker.checkout.commit, **facts}
 
     # A round's test
 
@@ -41,7 +42,7 @@ class Remote(Batched):
         if self.worker.pid is None:  # an earlier benchmark of this round took the process with it
             self.worker.start()
             self._receive()
-        self._warmup, test = max(warmup, 1), self._facts["benchmark"]
+        self._warmup, test = max(warmup, 1), self._test
         self.worker.send("run", test=test, next=following, warmup=warmup, loops=self.loops)
 
     def wait_until_ready(self) -> None:

@@ -216,7 +216,8 @@ class SuiteRun:
         for one in self._listed:
             members.check_name(self._session, self._name, one.label)
             changed = {"warnings": ["the benchmark's own code differs between the revisions"]}
-            facts = [{"python": side.python, **(changed if one.changed else {})} for side in sides]
+            own = {"benchmark": one.label, **(changed if one.changed else {})}
+            facts = [{"python": side.python, **own} for side in sides]
             if request.copy:
                 facts = [side | {"copy": list(request.copy)} for side in facts]
             arms[one.name] = {a: Remote(one.name, places[a], facts[a // COPIES]) for a in one.arms}

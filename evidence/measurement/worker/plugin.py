@@ -268,7 +268,10 @@ def _described(test: pytest.Item) -> dict[str, object]:
     limits: Iterator[object] = (
         m.kwargs.get("fail_if_slower") for m in test.iter_markers("evidence")
     )
+    given = getattr(getattr(test, "callspec", None), "params", {})
     return {
+        # Those that its id spells out. One may be a secret, which only its name shows.
+        "in_id": {k: v for k, v in given.items() if type(v) is str and v in test.nodeid},
         "is_whole": discovery.is_timed_whole(test),
         "code": fingerprint.of_code(test),
         "parameters": fingerprint.of_parameters(test),

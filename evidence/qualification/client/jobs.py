@@ -43,7 +43,10 @@ class Requester:
         except BaseException as error:
             if not self.job.failure:
                 if isinstance(error, Failed):
-                    what, self.job.said = str(error), error.said and f"The server said: {error.said}"
+                    what, self.job.said = (
+                        str(error),
+                        error.said and f"The server said: {error.said}",
+                    )
                 else:  # its words stay out of the ledger
                     what = f"it raised {type(error).__name__}"
                     self.job.said = "".join(traceback.format_exception_only(error))
