@@ -131,7 +131,7 @@ def test_a_file_is_known_by_its_hash_and_again_carries_its_discards(cli, commit)
 def test_an_import_of_the_first_release_is_known(cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("evidence.importers.duplicates.Original.mark", lambda *_: None)
-        cli("import", SCAN)
+        cli("import", SCAN, "--keep-original")
     assert not cli("import", SCAN, "--commit", commit_id(0), "--json").json["files"][0]["new"]
     assert cli("import", SCAN, "--prefix", "other", "--json").json["files"][0]["new"]
 

@@ -192,7 +192,7 @@ def test_standard_input_without_the_original(cli, monkeypatch):
     )
     assert cli("import", "-", "--no-original").code == 0
     assert not any(b"a-host" in data for data in snapshot("ledger").values())
-    assert "stored whole" in cli("import", GOOGLE).out
+    assert "stored whole" in cli("import", GOOGLE, "--keep-original").out
 
 
 def test_go_as_json_events_verbose_and_with_logs(ledger):

@@ -34,6 +34,8 @@ def test_hyperfine_1_recomputes_its_own_summary(ledger, name):
             len(result["times"]),
         )
         assert (user.value, user.source, user.samples) == (result["user"], "declared", 0)
+    assert not any(ledger.path.glob("blobs/*/*"))
+    import_results(ledger, file, keep_original=True, again=True)
     assert [blob.read_bytes() for blob in ledger.path.glob("blobs/*/*")] == [file.read_bytes()]
 
 

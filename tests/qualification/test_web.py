@@ -125,12 +125,13 @@ def test_compute_and_transport_are_claimed_apart(server, header, options, second
         assert got["solo/a/transport/p50"] == pytest.approx(got["solo/a/p50"] - seconds)
 
 
-def test_a_failure_quotes_the_server_but_not_a_secret_that_it_echoes(server, monkeypatch):
+def test_a_failure_quotes_the_server_but_not_a_secret_that_it_echoes(server, monkeypatch, caplog):
     monkeypatch.setenv("KEY", TOKEN)
     server.answer = lambda request: request.reply(401, f"bad key {request.headers['Who']}".encode())
     found = qualified(server, {"http": {"headers": {"Who": "${KEY}"}}})
-    assert found.reasons[0].startswith("solo/a: failed: a: the server answered 401: bad key")
-    assert not any(TOKEN.encode() in data for data in snapshot(".").values())
+    assert found.reasons[0] == "solo/a: failed: a: the server answered 401"
+    assert "The server said: bad key [REDACTED]" in caplog.messages
+    assert not any(TOKEN.encode() in data or b"bad key" in data for data in snapshot(".").values())
     monkeypatch.delenv("KEY")
     with pytest.raises(evidence.InputError, match="set KEY in the environment"):
         qualified(server, {"http": {"headers": {"Who": "${KEY}"}}})
@@ -173,17 +174,17 @@ def test_tokens_are_timed_and_a_chunk_without_text_is_none(server):
 
 
 @pytest.mark.parametrize(
-    ("answer", "why"),
+    ("answer", "why", "said"),
     [
-        (lambda r: r.stream(delta(content="x")), "the stream ended before the answer did"),
-        (lambda r: r.stream({"error": {"message": "out of memory"}}), "out of memory"),
-        (lambda r: r.reply(200, b"<html>"), "no stream of events: <html>"),
-        (lambda r: r.reply(404, b"no such model"), "answered 404: no such model"),
+        (lambda r: r.stream(delta(content="x")), "the stream ended before the answer did", '"x"'),
+        (lambda r: r.stream({"error": {"message": "out of memory"}}), "broke off", "out of memory"),
+        (lambda r: r.reply(200, b"<html>"), "no stream of events", "<html>"),
+        (lambda r: r.reply(404, b"no such model"), "answered 404", "no such model"),
     ],
 )
-def test_a_broken_stream_is_no_fast_answer(server, answer, why):
+def test_a_broken_stream_is_no_fast_answer(server, answer, why, said, caplog):
     server.answer = answer
-    assert why in qualified(server, CHAT).reasons[0]
+    assert qualified(server, CHAT).reasons[0].endswith(why) and said in caplog.text
 
 
 def test_a_server_that_is_there_already_is_not_measured_for_the_one_to_start(server):

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write import privacy
+from evidence.runs.record import ROLE
+from evidence.text.names import with_prefixes
 from evidence.text.redaction import signs_in
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import decode
@@ -57,7 +59,13 @@ def _refuse(found: dict[bytes, nodes.Node], undone: str) -> None:
     if not found:
         return
     # What rests on a node goes with it, and the record of a run goes with its claims.
-    firsts = [i for i, node in found.items() if node.kind != "claim"] or list(found)
+    series = {node.name for node in found.values() if isinstance(node, nodes.Series)}
+
+    def follows(node: nodes.Node) -> bool:
+        name = getattr(node, "name", "") if node.kind == "claim" else ""
+        return getattr(node, "role", "") == ROLE or not series.isdisjoint(with_prefixes([name]))
+
+    firsts = [node_id for node_id, node in found.items() if not follows(node)] or list(found)
     flags = " ".join(f"--without {one.hex()[:12]}" for one in firsts[:_SHOWN])
     raise InputError(
         f"{undone}, because the ledger holds a secret, in {_place(found[firsts[0]])}. Revoke it, "
@@ -71,6 +79,6 @@ def _place(node: nodes.Node) -> str:
     """It does not repeat the secret, since a CI log is published too."""
     if isinstance(node, nodes.Facts) and node.role == "file":
         return "an import's original" if node.source == "imported" else "an attachment"
-    if isinstance(node, nodes.Facts) and node.role != "run":
+    if isinstance(node, nodes.Facts) and node.role != ROLE:
         return "a note" if node.role == "note" else "the description of a run"
     return "a name or a reason"

@@ -10,6 +10,7 @@ from tests.conformance import STORED, expected
 from tests.conftest import codes, snapshot
 from tests.exchange.recovery.conftest import everything_in, flip, seal_of, sealed
 from tests.forger import Forger
+from tests.ledger.test_privacy import without_the_gate
 
 TOKEN = "ghp_" + "MadeUp0" * 5
 SOUND = [f for f in STORED if f.name.startswith(("merge-", "check-", "withdraw", "claim-rec"))]
@@ -30,15 +31,14 @@ def test_every_name_keeps_its_claim_and_standing(folder):
     assert done.source == old.root and not evidence.verify("new", since=old.root).ok
 
 
-def test_without_drops_all_that_rests_on_it_and_revives_nothing(caplog):
+def test_without_drops_all_that_rests_on_it_and_revives_nothing(monkeypatch):
     Path("run.sh").write_text(f"curl -H 'Authorization: Bearer {TOKEN}'")
     sealed("a", 1), sealed("b", 2)
-    with Ledger() as ledger:
+    with without_the_gate(monkeypatch) as ledger:
         run = ledger.record("a", [3], unit="ms", attachments=[ledger.attach("run.sh")])
         ledger.claim("ratio", ledger.reduce("ratio", run.claims["min"], ledger.lookup("b/min")))
         ledger.record(f"curl {TOKEN}", [1], unit="s")
-    assert "'run.sh' seems to hold a secret" in caplog.text
-    assert len(evidence.extract("whole", reason="r").suspect) == 1
+    assert len(evidence.extract("whole", reason="r").suspect) == 9  # and a run's 8 names
     before = snapshot("ledger")
     done = evidence.extract("new", reason=f"{TOKEN} leaked", without=["run.sh", f"curl {TOKEN}"])
     assert {name.split("/")[0] for name in evidence.verify("new").claims} == {"b"}
