@@ -62,8 +62,9 @@ def _earlier_files(site: Path, reader: Reader) -> set[str]:
     if (site / ".work").exists():
         raise InputError(f"{site} has been recorded in, so it is a ledger: {remedy}")
     if not (site / SITE_LISTING).is_file():
-        if taken := [name for name in (SITE_PAGE, POINTER, "seals") if (site / name).exists()]:
-            raise InputError(f"{site / taken[0]} is not from an earlier site: {remedy}")
+        taken = (site / SITE_PAGE, site / POINTER, *site.glob("seals/**/*"))
+        if file := next((path for path in taken if path.exists() and not path.is_dir()), None):
+            raise InputError(f"{file} is not from an earlier site: {remedy}")
         return set()
     folders = ("seals", "blobs", "signatures")
     present = {f.relative_to(site).as_posix() for x in folders for f in site.glob(f"{x}/*/*")}

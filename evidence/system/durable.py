@@ -83,6 +83,7 @@ def drafts(within: Path) -> Iterator[Path]:
 
 def _drafted(file: Path, target: Path, pieces: Iterable[bytes]) -> _Draft:
     with storage_errors("write", target), file.open("xb") as stream:
+        make_folder(target.parent)
         if replaces := target.exists():
             file.chmod(stat.S_IMODE(target.stat().st_mode))
         stream.writelines(pieces)
@@ -94,9 +95,6 @@ def _drafted(file: Path, target: Path, pieces: Iterable[bytes]) -> _Draft:
 def _put_in_place(made: Sequence[_Draft]) -> None:
     """A file that replaces another, or is the last, becomes durable after all before it."""
     unsynced: set[Path] = set()
-    for draft in made:
-        with storage_errors("write", draft.target):
-            make_folder(draft.target.parent)
     for draft in made:
         with storage_errors("write", draft.target):
             while unsynced and (draft.replaces or draft is made[-1]):

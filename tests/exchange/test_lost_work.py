@@ -161,17 +161,41 @@ def test_a_site_stays_sound_whichever_step_of_its_update_fails(outdated_site, mo
     assert roots == {evidence.verify("earlier").root, evidence.verify().root}
 
 
-def test_the_next_update_removes_what_a_killed_one_had_added(outdated_site):
+@pytest.mark.parametrize("before_the_root_moves", [True, False])
+def test_a_killed_update_leaves_a_sound_site_that_the_next_one_tidies(
+    outdated_site, before_the_root_moves
+):
+    def replace(draft, target, real=os.replace):
+        is_root = Path(target).name == "root.json"
+        if not (is_root and before_the_root_moves):
+            real(draft, target)
+        if is_root:
+            os._exit(0)
+
     def update():
-        real = os.replace
-        os.replace = lambda a, b: os._exit(0) if Path(b).name == "root.json" else real(a, b)
+        os.replace = replace
         evidence.report(site="earlier")
 
     in_child(update)
     assert len(list(Path("earlier").glob("seals/*/*"))) == 3
+    audit = evidence.verify("earlier")
+    assert (audit.findings, "z/max" in audit.claims) == ((), not before_the_root_moves)
     measure(folder="other")
     evidence.report(site="earlier", ledger="other")
     assert snapshot("earlier/seals") == snapshot("other/seals")
+
+
+def test_a_first_site_that_failed_can_be_written_again(monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    measure()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        at_step(12, interrupt, patch.setattr)
+        evidence.report(site="site")
+    assert Path("site/seals").is_dir() and snapshot("site") == {}
+    evidence.report(site="site")
+    assert evidence.verify("site").root == evidence.verify().root
 
 
 def test_a_damaged_ledger_does_not_replace_a_sound_site(cli):

@@ -21,7 +21,15 @@ from evidence.system.limits import ZIP_RATIO
 from evidence.system.settings import StrPath, has_unsealed, is_zip, scratch_path
 from evidence_verify.format.errors import EvidenceError, StorageError, UnreadableError
 from evidence_verify.format.limits import MIB, SEAL_BYTES
-from evidence_verify.format.store import POINTER, Files, Store, locate, signature_folder
+from evidence_verify.format.store import (
+    POINTER,
+    Files,
+    Folder,
+    Store,
+    locate,
+    seal_path,
+    signature_folder,
+)
 
 if TYPE_CHECKING:
     from evidence.system.web import Server
@@ -45,7 +53,8 @@ def opened(where: StrPath) -> tuple[Store, str]:
     if is_zip(path := Path(where)):
         return Zipped(where, path), POINTER
     refuse_unsealed_start(path.parent if path.name == POINTER else path)
-    return locate(where)
+    folder, pointer = locate(where)
+    return _SiteFolder(folder.path) if (folder.path / SITE_LISTING).is_file() else folder, pointer
 
 
 def refuse_unsealed_start(folder: Path) -> None:
@@ -79,6 +88,19 @@ def _reading(what: object) -> Iterator[None]:
 
 def _without_secrets(text: str) -> str:
     return re.sub(r"(?<=//)[^/@]*@|\?[^\s'\"]*", "", text)
+
+
+def _site_listing(site: Files) -> list[str]:
+    with site.open(SITE_LISTING) as stream:
+        return stream.read(SEAL_BYTES).decode(errors="replace").splitlines() if stream else []
+
+
+class _SiteFolder(Folder):
+    """A seal that an unfinished update was adding or removing is no stray, as on the web."""
+
+    def seals(self) -> Iterator[bytes]:
+        lines = set(_site_listing(self))
+        return (root for root in super().seals() if IN_TRANSIT + seal_path(root) not in lines)
 
 
 class Listed:
@@ -206,8 +228,7 @@ class _Site(_Fetched):
         with self.open(pointer) as stream:  # first, so that the listing has all that it reaches
             if stream is None:
                 raise StorageError(f"there is no ledger here: {name} has no {pointer}")
-        with self.open(SITE_LISTING) as stream:
-            lines = stream.read().decode(errors="replace").splitlines() if stream else []
+        lines = _site_listing(self)
         self.files = {line for line in lines if not line.startswith(IN_TRANSIT)}
         self._known |= {line.removeprefix(IN_TRANSIT) for line in lines}
         # Some servers answer with a page of their own for a file that they lack.
