@@ -41,6 +41,14 @@ class Revision:
             return None
         return git.output("cat-file", "blob", f"{self._commit}:{name}")
 
+    def changed(self, *patterns: str) -> list[Path]:
+        """Its files that match, and are now edited or gone."""
+        if not self._files:
+            return []
+        options = "--name-only", "--no-renames", "--diff-filter=MD", "-z"
+        names = git.ask("-C", self._top, "diff", *options, self._commit, "--", *patterns)
+        return [Path(os.path.relpath(self._top / name)) for name in names.split("\0") if name]
+
     def roots(self, ledger: Path) -> list[bytes]:
         """Those that its root.json names here."""
         return [] if self.read(ledger / POINTER) is None else roots_named(self.tree(ledger))

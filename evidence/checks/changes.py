@@ -1,5 +1,6 @@
 """What a change has taken away, loosened, or replaced by an extract, since its base."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -69,7 +70,11 @@ def in_bindings(
     """An edited number passes if its marker goes with it, so reviewers are told of that."""
     roots = {format_id(root): root for root in reader.roots}
     macros = [doc.with_suffix(".evidence.tex") for doc in docs if doc.suffix.lower() == ".tex"]
-    for file in (*map(sidecar.path_of, configs), *docs, *macros):
+    citing = {os.path.realpath(f): f for f in (*map(sidecar.path_of, configs), *docs, *macros)}
+    for file in revision.changed("*.md", "*.markdown", "*.evidence.json", "*.evidence.tex"):
+        if roots.keys() & _PIN.findall(_text(revision.read(file))):  # it may cite nothing now
+            citing.setdefault(os.path.realpath(file), file)
+    for file in citing.values():
         old, new = _text(revision.read(file)), _text(settings.read_if_present(file))
         before, after = ({"".join(m) for m in _BOUND.findall(text)} for text in (old, new))
         if lost := sorted(before - after):

@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from evidence.checks import strays
 from evidence.citations.configs import syntax
 from evidence.citations.configs.check import check
 from evidence.citations.configs.here import Demands
@@ -35,8 +36,10 @@ def load_config(
 ) -> Any:
     """The content of a frozen config, if it verifies and applies to this machine.
 
-    It raises VerificationError if the qualification behind a value was `refused`, if it ran on
-    another kind of `machine`, if a file that it `depends_on` has changed, or if it is older than
+    A value that newer evidence refutes does not verify.
+
+    It also raises VerificationError if the qualification behind a value was `refused`, if it ran
+    on another kind of `machine`, if a file that it `depends_on` has changed, or if it is older than
     `max_age`: a timedelta, seconds, or text such as "30d". `waive` takes any of these four names.
     `ledger`, `trust` and `since` are as for `verify`.
 
@@ -48,7 +51,7 @@ def load_config(
     with about(config):
         document = syntax.load(config)
     reader = access.audited(access.location(ledger), cached=False)
-    raise_faults(reader.audit(earlier, allowed).findings)
+    raise_faults(strays.judged(reader, reader.audit(earlier, allowed)).findings)
     findings, _ = check(reader, config, demands, document)
     raise_faults(findings)
     for finding in findings:

@@ -61,7 +61,7 @@ def as_markdown(checked: Checked) -> str:
     if len(findings) > _SUMMARISED:
         lines.append(f"- and {len(findings) - _SUMMARISED} more")
     if checked.diff is not None:
-        claims = checked.diff.markdown(_SUMMARISED, readings=False)
+        claims = checked.diff.markdown(_SUMMARISED)
         lines += ["", "#### Claims", "", claims]
     return "\n".join([*lines, "", f"Root: `{checked.root}`"] if checked.root else lines)
 

@@ -1,4 +1,4 @@
-"""`evidence check`: everything that a project lists, against what its base had."""
+"""`evidence check`: a ledger and all that cites it, against what its base had."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evidence.checks import changes, code, unfinished
+from evidence.checks import changes, citing, code, unfinished
 from evidence.checks.base import Revision
 from evidence.checks.verification import with_files
 from evidence.ledger.read import access
@@ -67,14 +67,14 @@ def check(
     extracted_from: str | None = None,
     ledger: OpenLedger | StrPath | None = None,
 ) -> Checked:
-    """`verify` the ledger with the configs and docs that the settings list, and ask git for more.
+    """`verify` the ledger with the configs and docs that cite it, and ask git for more.
 
     History must have grown from the git revision `base`, whose signers count unless `trust` is
     given. `extracted_from` is the root of a ledger that an extract of it may replace. If `cached`,
     seals that were recomputed earlier are only hashed.
     """
     project, folder = settings.find(), settings.ledger_folder(access.sealed_path(ledger))
-    configs, docs = settings.listed(project, "configs"), settings.listed(project, "docs")
+    configs, docs = citing.files(project, folder)
     then = None if base is None else _base(Revision(base), project, folder)
     earlier, findings = then.roots if then else [], list[Finding]()
     if then and then.project:

@@ -6,21 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from evidence.checks.changes import finding
+from evidence.checks.strays import joined_since
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.folder import LedgerFolder
 from evidence.system import git
 from evidence.system.settings import has_unsealed
 from evidence_verify import Finding
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import EvidenceError, InputError
-from evidence_verify.format.store import POINTER, seal_path
+from evidence_verify.format.errors import InputError
+from evidence_verify.format.store import POINTER
 from evidence_verify.format.text import counted
 
 
 def settle_strays(findings: Sequence[Finding], folder: Path) -> Iterator[Finding]:
     """In CI, a seal that was not joined is an error. One that is merely on its way is not."""
     any_stray = any(one.code == "seal-unreachable" for one in findings)
-    joined, untracked = (_joined_since(folder), _untracked(folder)) if any_stray else (set(), set())
+    joined, untracked = (joined_since(folder), _untracked(folder)) if any_stray else (set(), set())
     for one in findings:
         if one.code != "seal-unreachable":
             yield one
@@ -67,16 +68,6 @@ def in_index(folder: Path, reader: Reader) -> Iterator[Finding]:
             f"the ledger is broken in every clone, and here too after `git clean`: {remedy}"
         )
         yield finding("not-added", "error", why, folder / POINTER)
-
-
-def _joined_since(path: Path) -> set[str]:
-    """A writer stores its seals before it moves the head, and holds the lock for both."""
-    folder = LedgerFolder(path)
-    with suppress(EvidenceError):
-        folder.wait_for_writer()
-        if head := folder.head():
-            return set(map(seal_path, folder.ancestors(head)))
-    return set()
 
 
 def _untracked(folder: Path) -> set[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from evidence.checks import strays
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
@@ -27,14 +28,9 @@ if TYPE_CHECKING:
 
 # The codes of warnings that are errors in a bundle, and of those that are errors under --strict.
 OLD_FORMS = frozenset({"doc-old-form", "config-old-form"})
-_STRICT = OLD_FORMS | {
-    "doc-cites",
-    "doc-stale",
-    "doc-result",
-    "config-stale",
-    "config-comment",
-    "config-qualification",
-}
+# As notes, these tell of an ordinary rerun. Only a strict check asks for the very newest run.
+_STALE = frozenset({"doc-stale", "config-stale"})
+_STRICT = OLD_FORMS | _STALE | {"doc-cites", "doc-result", "config-comment", "config-qualification"}
 _EXPLAINED = 100  # runs that are read again for their cause; any others just "failed a check"
 
 
@@ -77,7 +73,7 @@ def verify(
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
     where = access.location(ledger)
     reader = access.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
-    audit = reader.audit(earlier, allowed)
+    audit = strays.judged(reader, reader.audit(earlier, allowed))
     try:
         strict = settings.find().strict if strict is None else strict
     except EvidenceError as error:  # a stranger's archive must not fail on an unreadable file here
@@ -115,7 +111,10 @@ def with_files(
         gaps.append(gap_if_given if files else noun)
     if any(finding.code == "doc-own-figure" for finding in audit.findings):
         gaps.append("pictures")
-    findings = as_errors(audit.findings, _STRICT) if strict else audit.findings
+    if strict:
+        findings = as_errors(audit.findings, _STRICT)
+    else:
+        findings = tuple(f for f in audit.findings if f.code not in _STALE or f.severity != "note")
     audit = replace(audit, findings=findings, gaps=(*dict.fromkeys(gaps), *audit.gaps))
     return _with_causes(reader, audit)
 

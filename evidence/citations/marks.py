@@ -15,18 +15,21 @@ from evidence.text import remarks
 from evidence.text.display import quantity
 from evidence_verify import Claim
 from evidence_verify.format import nodes
+from evidence_verify.ops.entry import behind
+from evidence_verify.ops.timing import rules
 from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
 FORM = 2  # version 0.1.0 wrote form 1, which has fewer marks and plots that cannot be checked
 # Documents have a third form, whose intervals are across processes. A document in form 2 says that
 # its intervals are within one run, and is held to that. One that has none is the same in both.
-DOCUMENT_FORM = 3
+# The fourth marks the ratio of an inconclusive comparison. One that has none is the same in both.
+DOCUMENT_FORM = 4
 
 DECLARED, IMPORTED, UNCHECKED, LOOSE, ATTEMPTS, OLDER, COPIED, CONDEMNED, THIN, OWN = (
     "†‡\u2217§¶‖≡◊△○"
 )
-BATCHES, CAVEAT = "⊓⊗"
+BATCHES, CAVEAT, INCONCLUSIVE = "⊓⊗≈"
 _UNSIGNED = _INTERVAL, _WITHIN_ONE_RUN, SPREAD = "interval", "within one run", "spread"
 _SECOND_FORM = "Ranges and whiskers are confidence intervals within one run"
 _SENTENCES = {
@@ -41,6 +44,7 @@ _SENTENCES = {
     THIN: "There are too few samples to support this percentile",
     BATCHES: "Each sample is the mean of many calls, so this does not describe single calls",
     CAVEAT: "May not measure what was meant",
+    INCONCLUSIVE: "The comparison was inconclusive, so this may be no more than noise",
     OWN: "This figure is the author's own, and was not checked against the data",
     _INTERVAL: (
         "Ranges and whiskers are confidence intervals across processes, runs or a comparison's "
@@ -72,9 +76,31 @@ class Mark(NamedTuple):
     attempts: int = 0
 
 
-def of(reader: Reader, claim: Claim) -> list[Mark]:
+def of(reader: Reader, claim: Claim, form: int) -> list[Mark]:
     """Attempts are counted under the reader's root."""
-    return [] if claim.value is None else list(dict.fromkeys(_found(reader, claim)))
+    found = [] if claim.value is None else list(dict.fromkeys(_found(reader, claim)))
+    return [*found, Mark(INCONCLUSIVE)] if is_inconclusive(reader, claim, form) else found
+
+
+def is_inconclusive(reader: Reader, claim: Claim, form: int) -> bool:
+    """Whether it is one comparison's ratio, or one mean of several, that may be mere noise."""
+    if form < 4 or claim.standing not in CITABLE or not isinstance(claim.value, float):
+        return False
+    steps = behind([reader.entry(claim.id)], values_only=True)
+    ratios = [step for step in steps if _is_paired_ratio(step.node)]
+    if len(ratios) != 1:
+        return False
+    verdicts = [rules.analysis_of(one).verdict for one in ratios[0].operands if one.load]
+    if len(verdicts) == 1:
+        return verdicts == ["inconclusive"]
+    ends = intervals.of(ratios[0])
+    return not ends or (ends[0] <= 1 <= ends[1] and set(verdicts) != {"equivalent"})
+
+
+def _is_paired_ratio(node: nodes.Node) -> bool:
+    if not isinstance(node, nodes.Reduction) or node.op not in (*rules.RATIOS, *rules.MEANS):
+        return False
+    return node.params.get("part") in ("ratio", "speedup")
 
 
 def signs(marks: Iterable[Mark]) -> str:
@@ -101,7 +127,9 @@ def sentences(marks: Iterable[Mark]) -> list[tuple[str, str]]:
 
 def form_of(notes: str) -> int:
     """Of a document that has these footnotes."""
-    return 2 if _SECOND_FORM in notes else DOCUMENT_FORM
+    if _SECOND_FORM in notes:
+        return 2
+    return DOCUMENT_FORM if _SENTENCES[INCONCLUSIVE] in notes else 3
 
 
 def of_interval(form: int) -> Mark:

@@ -79,7 +79,11 @@ def render(
     as_json: JsonOption = False,
 ) -> None:
     """Write results into Markdown or LaTeX, at markers such as <!-- evidence: NAME -->."""
-    if not (files := documents or settings.listed(settings.find(), "docs")):
+    from evidence.checks import citing
+
+    if not (
+        files := documents or citing.files(settings.find(), settings.ledger_folder(ledger)).docs
+    ):
         raise InputError(
             "name a document, or list some as `docs` in evidence.toml or [tool.evidence]"
         )

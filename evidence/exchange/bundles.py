@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from evidence.checks import strays
 from evidence.checks.manifest import LEDGER, Manifest, hash_of
 from evidence.checks.verification import OLD_FORMS, as_errors, paths, verify, with_files
 from evidence.citations.configs import sidecar
@@ -96,7 +97,9 @@ def bundle(
     configs, docs = _cited(project, "configs", configs), _cited(project, "docs", docs)
     reader = publishable(folder, cached=False)
     strict = project.strict if strict is None else strict
-    _refuse_faults(with_files(reader, reader.audit(), configs, docs, strict=strict))
+    _refuse_faults(
+        with_files(reader, strays.judged(reader, reader.audit()), configs, docs, strict=strict)
+    )
 
     beside, manifest = _listed(project.file.parent, configs, docs, paths(include), output)
     _refuse_secrets(reader, beside)

@@ -37,32 +37,23 @@ class Change:
         return {key: value for key, value in asdict(self).items() if key not in shown_only}
 
     def cells(self) -> list[str]:
-        """The name, the old, the new, the change and how to read it."""
+        """The name, the old, the new, and the change. Unpaired runs get no word for it."""
         sides = (self.old, self.new), self.refusals, self.intervals or (None, None), self.spreads
         percent = "-" if self.change is None else signed(self.change)
-        return [self.name, *map(_figure, *sides), percent, self._reading()]
+        return [self.name, *map(_figure, *sides), percent]
 
     def remarks(self) -> Iterator[Remark]:
         yield from map(remarks.of, self.warning_codes, self.warnings)
-        told = {*remarks.ROUTINE, "higher-is-better" if self.direction else None}
         old, new = (
-            [one for one in remarks.on(claim, refusal) if one.code not in told] if claim else []
+            [one for one in remarks.on(claim, refusal) if one.code not in remarks.ROUTINE]
+            if claim
+            else []
             for claim, refusal in zip((self.old, self.new), self.refusals, strict=True)
         )
         yield from (one for one in new if one in old)
         for side, own, other in (("old", old, new), ("new", new, old)):
             for code, kind, words in (one for one in own if one not in other):
                 yield Remark(code, f"{side}: {kind}", f"{side}: {words}")
-
-    def _reading(self) -> str:
-        if self.p_value is None or self.processes is None:
-            return self.direction or ""
-        counts = "+".join(map(str, dict.fromkeys(self.processes)))
-        test = f"p={self.p_value:.3f} n={counts}"
-        if not self.direction:
-            return test
-        doubt = "but may be chance: " if self.p_value >= 0.05 else ""
-        return f"{self.direction}, {doubt}{test}"
 
 
 def _figure(

@@ -64,18 +64,15 @@ class Diff(Answer):
             return replace(table, foot=[*table.foot, more])
         return table
 
-    def markdown(self, limit: int | None = None, *, readings: bool = True) -> str:
-        """With a limit, what lost its standing comes first, and then the largest changes.
-
-        `readings` are "better", "worse" and the p-value, which a reviewer would take for a verdict.
-        """
+    def markdown(self, limit: int | None = None) -> str:
+        """With a limit, what lost its standing comes first, and then the largest changes."""
         shown, said = self.changes, [self.answer, *self.warnings]
         if limit and len(shown) > limit:
             shown = sorted(shown, key=_worst_first)[:limit]
             said.append(f"Only {limit} of them are shown.")
         if not shown:
             return "\n".join(f"- {escapes.markdown(line)}" for line in said)
-        table = self._table(shown, readings=readings)
+        table = self._table(shown)
         return "\n".join(replace(table, foot=[*said, *table.foot]).markdown())
 
     def to_json(self) -> dict[str, Any]:
@@ -83,13 +80,12 @@ class Diff(Answer):
         changes = [change.to_json() for change in self.changes]
         return {key: getattr(self, key) for key in keys} | {"changes": changes}
 
-    def _table(self, shown: Sequence[Change], *, readings: bool = True) -> Table:
+    def _table(self, shown: Sequence[Change]) -> Table:
         numbers = ["old", "new", "change"]
-        head = ["claim", *numbers, ""] if readings else ["claim", *numbers]
         foot = remarks.once_each((change.name, change.remarks()) for change in shown)
         if any(change.change is not None for change in self.changes):
             foot.append(_CAVEAT)
-        return Table(head, [change.cells()[: len(head)] for change in shown], numbers, foot)
+        return Table(["claim", *numbers], [change.cells() for change in shown], numbers, foot)
 
 
 def between(before: Reader, after: Reader, *, brief: bool = False) -> Diff:

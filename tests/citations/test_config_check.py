@@ -110,10 +110,10 @@ def test_a_unit_against_the_name_is_pointed_out():
     assert codes(audit()) == ["config-unit"]
 
 
-def test_a_newer_claim_makes_it_stale(ledger):
+def test_a_newer_claim_far_from_it_refutes_it(ledger):
     ledger.record("pose", [1], unit="s")
     ledger.seal()
-    assert (audit().ok, codes(audit())) == (True, ["config-stale"])
+    assert (audit().ok, codes(audit())) == (False, ["config-refuted"])
 
 
 def test_pinning_hides_no_discard(ledger):

@@ -157,7 +157,8 @@ def test_stale_and_withdrawn(ledger):
     ledger.record("sort/1024", [1], unit="s")
     ledger.discard("sort/256", reason="a backup ran")
     ledger.seal()
-    assert codes(audit()) == ["doc-stale", "doc-standing"] and "a backup ran" in str(audit())
+    assert codes(audit()) == ["doc-standing"] and "a backup ran" in str(audit())
+    assert "doc-stale" in codes(audit(strict=True), "error")
     assert seen(rendered(DOC.read_text())).count("µs (withdrawn)") == 3
     edit(DOC, " (withdrawn)", "")
     assert codes(audit()) == ["doc-standing"]

@@ -124,11 +124,10 @@ def test_no_mark_or_note_can_be_removed(speedup, pattern):
     assert codes(audit(), "error") == ["doc-mismatch"]
 
 
-def test_the_old_form_passes_only_with_a_warning(speedup):
+def test_a_document_without_its_footnotes_is_not_taken_for_an_old_one(speedup):
     text = rendered("It is <!-- evidence: x -->× faster.\n")
     DOC.write_text(re.sub(r"(?s)<span.*</span>|<!-- evidence notes.*/evidence -->", "", text))
-    assert audit().ok and codes(audit()) == ["doc-old-form"]
-    assert codes(audit(strict=True), "error") == ["doc-old-form"]
+    assert codes(audit()) == codes(audit(), "error") == ["doc-mismatch"]
     assert "2.2×† faster" in seen(rendered(DOC.read_text()))
 
 
@@ -147,10 +146,7 @@ def test_attempts_are_counted_at_the_pinned_root(ledger, speedup):
     median_of(ledger, "new", [x + 9 for x in SAMPLES])
     ledger.seal()
     both = {"configs": ["c.yaml"], "docs": [DOC]}
-    assert evidence.verify(**both) and codes(evidence.verify(**both)) == [
-        "config-stale",
-        "doc-stale",
-    ]
+    assert codes(evidence.verify(**both)) == []
     assert codes(evidence.verify(**both, strict=True), "error") == ["config-stale", "doc-stale"]
     assert seen(rendered(text)).startswith("It is 2.2†¶‖.")
 

@@ -54,10 +54,12 @@ def test_a_curve_passes_through_its_values_on_the_labelled_axes():
         ("kind=scatter x=size y=time", "f1e4db33f67375c9"),
     ],
 )
-def test_the_bytes_never_change_because_stored_plots_are_held_to_them(options, digest):
+def test_the_bytes_never_change_because_stored_plots_are_held_to_them(options, digest, monkeypatch):
     drawn(options)
     rendered(paper(f"\\evidenceplot{{gemm/*/median {options}}}"), PAPER)
     edit(MACROS, "across processes, runs or a comparison's rounds", "within one run")  # form 2
+    assert not audit(PAPER).ok, "the release that had that form did not write this root"
+    monkeypatch.setattr("evidence.citations.forms.oldest_allowed", lambda pinned: 2)
     assert audit(PAPER).ok
     both = PLOT.read_bytes() + MACROS.read_bytes().partition(b"\n")[2]
     assert blake3(both).hexdigest()[:16] == digest

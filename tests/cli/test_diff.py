@@ -14,7 +14,8 @@ def test_two_roots_claim_by_claim_and_never_a_verdict(cli, ledger):
     ledger.claim("new", reason="no meter")
     ledger.seal()
     out = " ".join(cli("diff").out.split())
-    assert "t/median 990 ns 1.1 µs +11.1 % worse" in out and "new - not measured -" in out
+    assert "t/median 990 ns 1.1 µs +11.1 %" in out and "new - not measured -" in out
+    assert not {"worse", "better"} & set(out.split()) and "p=" not in out
     assert "not paired" in out and "slower" not in out and "same/" not in out
     changes = {c["name"]: c["change"] for c in cli("diff", old[:19], "--json").json["changes"]}
     assert changes["t/max"] == pytest.approx(1 / 9)

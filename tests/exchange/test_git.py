@@ -151,6 +151,11 @@ def start_again_elsewhere():
     evidence.Ledger().close()
 
 
+def unlist_and_write(readme):
+    edit("pyproject.toml", '"README.md"', "")
+    Path("README.md").write_text(readme)
+
+
 @pytest.mark.parametrize(
     ("change", "code", "finding"),
     [
@@ -163,7 +168,8 @@ def start_again_elsewhere():
             "no-longer-listed",
         ),
         (lambda: edit("bench.py", "1", "2"), 0, "code-changed"),
-        (lambda: edit("pyproject.toml", '"README.md"', ""), 0, "no-longer-listed"),
+        (lambda: unlist_and_write("It takes 4 ms.\n"), 0, "no-longer-listed"),
+        (lambda: unlist_and_write("It takes 4 ms.\n"), 0, "no-longer-bound"),
         (lambda: edit("pyproject.toml", "docs", "doc"), 2, "bad-input"),
         (lambda: shutil.rmtree("ledger/blobs"), 1, "file-removed"),
         (lambda: shutil.rmtree("ledger"), 1, "history-rewritten"),

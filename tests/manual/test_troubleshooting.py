@@ -167,14 +167,18 @@ def poor_results(say, fixture):
     return say("import", written(b"hello")) + say("import", written(results))
 
 
-@causes("[doc-root]", "any document: none was given", "[doc-stale]", "[doc-mismatch]")
+@causes(
+    "[doc-root]", "any document: none was given", "[doc-refuted]", "[doc-stale]", "[doc-mismatch]"
+)
 def neglected_document(say, fixture):
     record()
     Path("a.md").write_text("It takes <!-- evidence: sort/median -->.\n")
     seen = say("verify", "--doc", "a.md")
     evidence.render("a.md")
-    seen += say("check")
+    seen += say("verify")
     record(4, 5, 6)
+    seen += say("verify", "--doc", "a.md", "--strict")
+    record(40, 50, 60)
     seen += say("verify", "--doc", "a.md")
     edit("a.md", "2 ms", "1 ms")
     return seen + say("verify", "--doc", "a.md")

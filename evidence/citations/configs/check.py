@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
+from evidence.citations import forms, refutation
 from evidence.citations.configs import comments, here, keys, sidecar, syntax, values
 from evidence.citations.configs.sidecar import Binding, Sidecar
 from evidence.citations.configs.syntax.document import Document, KeyPath
@@ -72,12 +73,18 @@ class _Check:
             yield from self._comments()
         yield from self._qualifications()
         if self._pins.form < FORM:
-            why = "it is in the form of version 0.1.0, whose comments say less; freeze it again"
-            yield Place(self._file).finding("warning", "config-old-form", why)
+            yield self._old_form()
         for path, scalar in self._document.scalars.items():
             if isinstance(scalar.value, Decimal) and path not in bindings:
                 what = f"{keys.dotted(path)} = {self._document.source(scalar)}"
                 yield repeatable(self._at(path).finding("note", "config-unbound", TYPED), what)
+
+    def _old_form(self) -> Finding:
+        why = "it is in the form of version 0.1.0, whose comments say less"
+        severity: Severity = "warning"
+        if forms.oldest_allowed(self._pinned) >= FORM:
+            why, severity = f"{why}, but a later version wrote its root", "error"
+        return Place(self._file).finding(severity, "config-old-form", f"{why}; freeze it again")
 
     def _key(self, path: KeyPath, binding: Binding) -> Iterator[Finding]:
         key, scalar = keys.dotted(path), keys.scalar_at(self._document, path)
@@ -133,16 +140,20 @@ class _Check:
     def _cautions(self, path: KeyPath, binding: Binding, claim: Claim) -> Iterator[Finding]:
         key, name, place = keys.dotted(path), binding.claim, self._at(path)
         head, pinned = self._reader.current(name), self._pinned.current(name)
-        if head and pinned and head.id != pinned.id:
+        stale: Severity = "note" if refutation.is_mere_rerun(self._reader, claim) else "warning"
+        if binding.field in ("value", "standing") and (why := refutation.of(self._reader, claim)):
+            message = f"{key} is refuted: {why}; freeze again, or discard that run if it was faulty"
+            yield place.finding("error", "config-refuted", message, claim.id)
+        elif head and pinned and head.id != pinned.id:
             now = head.standing if head.value is None else f"{head.value} {head.unit}".rstrip()
             message = f"{key} is stale: {name!r} was claimed again (now {now}); freeze again"
-            yield place.finding("warning", "config-stale", message, head.id)
+            yield place.finding(stale, "config-stale", message, head.id)
         elif binding.carried and pinned:
             message = f"{key} is carried: the newest attempt at {name!r} is {pinned.standing}"
             yield place.finding("warning", "config-carried", message, claim.id)
         elif self._was_measured_again(binding, claim):
             message = f"{key} is stale: what {name!r} rests on was measured again; freeze again"
-            yield place.finding("warning", "config-stale", message, claim.id)
+            yield place.finding(stale, "config-stale", message, claim.id)
         elif binding.unset and binding.field == "value":
             yield place.finding("warning", "config-unset", f"{key} is unset", claim.id)
         if binding.field == "value":
@@ -180,7 +191,7 @@ class _Check:
                 yield self._at(path).finding("warning", "config-candidate", why, pinned.id)
 
     def _comments(self) -> Iterator[Finding]:
-        """A wrong comment misleads. An absent one does only where it would have said `carried`."""
+        """A wrong comment misleads. An absent one does only where it would have had a caveat."""
         document = self._document
         wanted = comments.wanted_labels(document, self._bound, self._pinned, self._pins.form)
         found = comments.found_labels(document)
@@ -188,7 +199,7 @@ class _Check:
             right = wanted.get(end)
             if found.get(end) != [right]:
                 severity: Severity = (
-                    "error" if end in found or "carried" in str(right) else "warning"
+                    "error" if end in found or comments.has_caveat(str(right)) else "warning"
                 )
                 said = f"says {'; '.join(found[end])!r}" if end in found else "is missing"
                 truth = f"the ledger gives {right!r}" if right else "no value here is bound"

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from evidence.citations import marks
+from evidence.citations import forms, marks
 from evidence.citations.configs import values
 from evidence.citations.configs.sidecar import Binding
 from evidence.citations.configs.syntax.document import Document, KeyPath
@@ -29,7 +29,19 @@ _MARKS = {
     marks.CONDEMNED: "instrument condemned",
     marks.BATCHES: "of batch means",
     marks.CAVEAT: "may not measure what was meant",
+    marks.INCONCLUSIVE: "inconclusive",
 }
+
+
+# A comment with one of these must not be left out.
+_WEIGHTY = ("carried", "uses declared numbers", "too few", *(
+    words for sign, words in _MARKS.items() if sign not in (marks.UNCHECKED, marks.ATTEMPTS)
+))  # fmt: skip
+
+
+def has_caveat(label: str) -> bool:
+    """Beyond those that most values have."""
+    return any(words in label for words in _WEIGHTY)
 
 
 def _label(claim: Claim, binding: Binding, found: Iterable[marks.Mark]) -> str:
@@ -53,12 +65,15 @@ def wanted_labels(
     document: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]], pinned: Reader, form: int
 ) -> dict[int, str]:
     """The comment that each line with bound values should have, by the offset of its end."""
-    lines = defaultdict(list)
+    # The sidecar knows no form after the second, so the root tells what else a comment must say.
+    lines, form = defaultdict(list), max(form, forms.oldest_allowed(pinned))
     for path in sorted(bound, key=lambda path: document.scalars[path].start):
         binding, claim = bound[path]
         if binding.field == "value":
             end = document.line_end(document.scalars[path].end)
-            lines[end].append(_label(claim, binding, marks.of(pinned, claim) if form > 1 else ()))
+            lines[end].append(
+                _label(claim, binding, marks.of(pinned, claim, form) if form > 1 else ())
+            )
     return {end: "; ".join(texts) for end, texts in lines.items()}
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
+from evidence.citations import refutation
 from evidence.citations.configs import comments, edits, keys, sidecar, syntax, values
 from evidence.citations.configs.sidecar import Binding, ClaimField, Sidecar
 from evidence.citations.configs.syntax.document import Document, KeyPath
@@ -155,6 +156,14 @@ def fulfil(
             may_carry = not wish.optional or document.has_comments or wish.claim in sourced
             may_carry &= wish.field != "standing"
             claim, carried = _cite(reader, path, wish, held if may_carry else None)
+            if wish.field == "value" and (why := refutation.of(reader, claim)):
+                if not (wish.optional and carried):
+                    raise VerificationError(
+                        f"{keys.dotted(path)} cannot take {wish.claim!r}, which is refuted: {why}; "
+                        "measure or claim it again, or --unbind the key",
+                        "config-refuted",
+                    )
+                claim, carried = _cite(reader, path, wish, None)
             bound[path] = _bind(document, path, wish, claim, carried, generous), claim
         return _write(config, document, bound, reader, generous)
 

@@ -1,7 +1,7 @@
 """One claim as a document shows it, in prose or in a table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from evidence.citations import marks
 from evidence.citations.configs.values import decimal
 from evidence.citations.marks import Mark
 from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.subjects import utc
 from evidence.text import display
 from evidence_verify import Claim
 from evidence_verify.format import units
@@ -39,12 +40,13 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> M
     if asked not in ("yes", "no"):
         raise InputError("interval is yes or no")
     if field == "standing" or claim.value is None:
-        return MarkedCell(claim.standing)
+        return MarkedCell(claim.standing, dated(options, [claim], reader))
     fact = {"samples": f"{claim.samples:,}", "source": claim.source}.get(field)
     text, interval = fact or display.quantity(claim.value, ""), ""
     ends = spread = None
     if not fact and isinstance(claim.value, float):
-        if field == "interval" or asked == "yes":
+        is_in_doubt = "interval" not in options and marks.is_inconclusive(reader, claim, form)
+        if field == "interval" or asked == "yes" or is_in_doubt:
             ends, spread = marks.range_of(reader, claim, form)
         text, interval = _number(claim.value, claim.unit, ends, options)
     if field == "interval" and not interval:
@@ -55,8 +57,8 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> M
         )
     if form == 1:
         words = ", ".join(word for word in marks.in_first_form(claim) if word != text)
-        return MarkedCell(f"{text} ({words})" if words else text)
-    found = [] if fact else marks.of(reader, claim)
+        return MarkedCell(f"{text} ({words})" if words else text, dated(options, [claim], reader))
+    found = [] if fact else marks.of(reader, claim, form)
     if interval:
         found.append(marks.of_interval(form))
     after = f" ({interval})" if interval and field != "interval" else ""
@@ -65,7 +67,27 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> M
         after = f" ({spread})"
     if claim.standing not in CITABLE:
         after += f" ({claim.standing})"
-    return MarkedCell(text, after, tuple(found))
+    return MarkedCell(text, after + dated(options, [claim], reader), tuple(found))
+
+
+def dated(options: Mapping[str, str], claims: Iterable[Claim], reader: Reader) -> str:
+    """What tells a reader that these are earlier results: the day of the oldest run behind them."""
+    if "at" not in options:
+        return ""
+    made = (one for claim in claims for one in (reader.entry(claim.id), *reader.sources(claim)))
+    times = (utc(getattr(one.node, "meta", {}).get("time")) for one in made)
+    oldest = min(filter(None, times), default=None)
+    oldest = oldest or utc(reader.seal(root_asked(options, reader)).root.meta.get("time"))
+    return f" (as of {oldest:.10})" if oldest else " (an earlier result)"
+
+
+def root_asked(options: Mapping[str, str], reader: Reader) -> bytes:
+    """The one whose claims a marker cites."""
+    if "at" not in options:
+        return reader.root
+    if (root := reader.root_named(options["at"])) is None or not reader.descends_from(root):
+        raise InputError("at is 8 or more digits of a root that `evidence log` lists")
+    return root
 
 
 def _number(

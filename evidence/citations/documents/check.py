@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from evidence.citations import forms, refutation
 from evidence.citations.documents import cells, citations, figures
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document
@@ -13,11 +14,11 @@ from evidence.ledger.read.reader import Reader
 from evidence.runs.refusals import refusal_of
 from evidence.text import refusals
 from evidence.text.places import Misplaced, Place, blamed
-from evidence_verify import Finding
+from evidence_verify import Claim, Finding
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.text import counted
-from evidence_verify.report.results import CITABLE, TYPED, finding_of, repeatable
+from evidence_verify.report.results import CITABLE, TYPED, Severity, finding_of, repeatable
 
 _DOUBTFUL = ("refused", "withdrawn", "conflicted")
 
@@ -56,6 +57,7 @@ def _pinned(reader: Reader, document: Document) -> str:
 
 def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding]:
     pinned, cited, faults = reader.at(parse_id(root)), [], list[tuple[Finding, Cited | None]]()
+    document.form = max(document.form, forms.oldest_allowed(pinned))
     for marker in document.markers:
         try:
             with blamed(marker.place):
@@ -103,22 +105,28 @@ def _own_figure(place: Place, name: str) -> Finding:
 
 
 def _since_the_pin(marker: Marker, cited: Cited, pinned: Reader, head: Reader) -> Iterator[Finding]:
-    def stale(why: str) -> Finding:
-        return marker.place.finding("warning", "doc-stale", f"{why}; run `evidence render`")
+    def stale(why: str, claim: Claim | None = None) -> Finding:
+        severity: Severity = (
+            "note" if claim and refutation.is_mere_rerun(head, claim) else "warning"
+        )
+        return marker.place.finding(severity, "doc-stale", f"{why}; run `evidence render`")
 
-    has_moved = pinned.root != head.root
+    is_dated, refuted = "at" in marker.options, dict(citations.refuted(cited, head, pinned))
+    has_moved = pinned.root != head.root and not is_dated
     shows_marks = marker.options.get("field") not in cells.FACTS
     if has_moved and (new := citations.names(marker, head) - citations.names(marker, pinned)):
         yield stale(f"it is stale: {min(new)!r} has been claimed since")
     for claim in cited.claims:
-        now = head.current(claim.name) or claim
+        now = claim if is_dated else head.current(claim.name) or claim
         if now.standing == "conflicted" != claim.standing:
             why = f"{claim.name!r} is now conflicted: {now.reason}"
             yield marker.place.finding("error", "doc-standing", why)
+        elif claim in refuted:
+            yield marker.place.finding("error", "doc-refuted", refuted[claim])
         elif now.id != claim.id:
-            yield stale(f"{claim.name!r} is stale: it was claimed again")
+            yield stale(f"{claim.name!r} is stale: it was claimed again", claim)
         elif has_moved and shows_marks and head.choice_behind(claim) != pinned.choice_behind(claim):
-            yield stale(f"{claim.name!r} is stale: what it rests on was measured again")
+            yield stale(f"{claim.name!r} is stale: what it rests on was measured again", claim)
         if claim.standing in _DOUBTFUL:
             why = f"{claim.standing}: {claim.reason}"
             if claim.standing == "refused":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from evidence.citations import marks
+from evidence.citations import marks, refutation
 from evidence.citations.documents import cells, figures
 from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.markers import Marker
@@ -33,13 +33,19 @@ class Cited:
 
 
 def cite(marker: Marker, reader: Reader, folder: Path, form: int) -> Cited:
-    """`folder` is what a figure's path is relative to."""
+    """`folder` is what a figure's path is relative to.
+
+    An earlier result that is cited on purpose has its marks as of the reader's root, so that the
+    attempts since then are counted.
+    """
     if marker.kind == "table":
         return _table(marker, reader, form)
-    claims = _matching(marker.words, reader)
+    claims = _matching(marker, reader)
     if marker.kind != "value":
         figure = figures.of(marker, claims, reader, folder, form)
-        return Cited(marker, claims, figures.caption(figure, claims, reader, form), figure=figure)
+        caption = figures.caption(figure, claims, reader, form)
+        text = (caption.text + cells.dated(marker.options, claims, reader)).lstrip()
+        return Cited(marker, claims, caption._replace(text=text), figure=figure)
     if len(claims) > 1:
         raise InputError(f"{marker.words[0]!r} matches {len(claims)} claims, not one")
     return Cited(marker, claims, cells.of(claims[0], marker.options, reader, form))
@@ -60,9 +66,24 @@ def names(marker: Marker, reader: Reader) -> set[str]:
     return {name for pattern in patterns for name in matching(pattern, reader.names)}
 
 
-def _matching(patterns: list[str], reader: Reader, ending: str = "") -> list[Claim]:
+def refuted(cited: Cited, reader: Reader, pinned: Reader) -> Iterator[tuple[Claim, str]]:
+    """Each claim that newer evidence refutes, with the reason and the remedy."""
+    options = cited.marker.options
+    if "at" in options or options.get("field") in ("samples", "source"):
+        return
+    for claim in cited.claims:
+        if why := refutation.of(reader, claim):
+            is_current = reader.current(claim.name) == claim
+            remedy = "measure or claim it again" if is_current else "run `evidence render`"
+            dating = f"add at={pinned.root.hex():.12} to the marker to cite it with its date"
+            yield claim, f"{claim.name!r} is refuted: {why}; {remedy}, or {dating}"
+
+
+def _matching(marker: Marker, reader: Reader, ending: str = "") -> list[Claim]:
     every: dict[str, None] = {}
-    for pattern in (pattern + ending for pattern in patterns):
+    if "at" in marker.options:
+        reader = reader.at(cells.root_asked(marker.options, reader))
+    for pattern in (pattern + ending for pattern in marker.words):
         if not (found := matching(pattern, reader.names)):
             raise unknown_claim(pattern, reader.names)
         every |= dict.fromkeys(found)
@@ -78,7 +99,7 @@ def _table(marker: Marker, reader: Reader, form: int) -> Cited:
     if "columns" in options:
         claims, head, rows = _by_columns(marker, reader)
     else:
-        claims = _matching(marker.words, reader)
+        claims = _matching(marker, reader)
         head = ["claim", "value", "samples", "source", "standing"]
         rows = [
             [c.name, c, f"{c.samples:,}", c.source if c.value is not None else "-", c.standing]
@@ -99,7 +120,7 @@ def _by_columns(
     columns = [column.strip().partition(":") for column in marker.options["columns"].split(",")]
     found: dict[str, dict[str, Claim]] = {}
     for ending, _, _ in columns:
-        for claim in _matching(marker.words, reader, f"/{ending}"):
+        for claim in _matching(marker, reader, f"/{ending}"):
             found.setdefault(claim.name.removesuffix(f"/{ending}"), {})[ending] = claim
     folders = zip(*(name.split("/")[:-1] for name in found), strict=False)
     shared = sum(len(parts[0]) + 1 for parts in takewhile(lambda p: len(set(p)) == 1, folders))

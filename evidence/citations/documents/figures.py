@@ -62,7 +62,7 @@ def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) 
         f"{first} and {len(more):,} more: {standing}" if more else f"{first}: {standing}"
         for standing, (first, *more) in bad.items()
     )
-    found = [mark for claim in claims for mark in marks.of(reader, claim)]
+    found = [mark for claim in claims for mark in marks.of(reader, claim, form)]
     if not figure.chart:
         found.append(marks.Mark(marks.OWN))
     elif any(point.interval for curve in figure.chart.curves for point in curve.points):

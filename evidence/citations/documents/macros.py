@@ -49,6 +49,7 @@ _SIGNS = {
     marks.THIN: r"\triangle",
     marks.BATCHES: r"\sqcap",
     marks.CAVEAT: r"\otimes",
+    marks.INCONCLUSIVE: r"\approx",
     marks.OWN: r"\circ",
 }
 _PLAIN = re.compile(r"[-+.e\d]+")

@@ -14,10 +14,10 @@ from evidence_verify.format.store import read_file
 
 ROOT = re.compile(r"evidence root:\s*(\S+)")
 
-_FIGURE = ("alt", "image", "claims")
+_FIGURE = ("alt", "at", "image", "claims")
 _OPTIONS = {
-    "value": ("unit", "digits", "field", "interval"),
-    "table": ("unit", "digits", "field", "interval", "columns"),
+    "value": ("unit", "digits", "field", "interval", "at"),
+    "table": ("unit", "digits", "field", "interval", "columns", "at"),
     "figure": _FIGURE,
     "plot": (*of_claims.OPTIONS, *_FIGURE),
 }

@@ -21,7 +21,7 @@ from evidence.text.answers import Answer
 from evidence.text.places import Misplaced, blamed
 from evidence_verify import Claim
 from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import InputError, located
+from evidence_verify.format.errors import InputError, VerificationError, located
 from evidence_verify.format.text import counted, listed
 from evidence_verify.report.results import CITABLE
 
@@ -79,6 +79,9 @@ def _plan(
     """Its root, files to write and citations. `plots` gathers those of all the documents."""
     root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
     for one in cited:
+        for _, why in citations.refuted(one, reader, reader):
+            with blamed(one.marker.place):
+                raise VerificationError(why, "doc-refuted")
         if figure := one.figure:
             with blamed(one.marker.place):
                 figures.refuse_to_bind(figure, one.marker.hashes)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from evidence.checks import strays
 from evidence.checks.verification import with_files
 from evidence.exchange.reproduction import recipe, verdicts
 from evidence.exchange.reproduction.verdicts import Outcome, Reproduced
@@ -32,7 +33,7 @@ from evidence_verify.format.store import POINTER
 from evidence_verify.format.text import counted
 from evidence_verify.report.results import CITABLE, in_words, raise_faults
 
-_EXIT_CODES: dict[Outcome, int] = {"differs": 3, "reproduced": 0, "not comparable": 4}  # by rank
+_EXIT_CODES: dict[Outcome, int] = {"differs": 3, "not comparable": 4, "reproduced": 0}  # by rank
 _RECORDED = 500  # names of each outcome
 
 
@@ -126,7 +127,9 @@ def reproduce(
 
 def _audited(theirs: StrPath, trust: StrPath | None) -> Reader:
     reader = access.audited(theirs, cached=False)
-    audit = with_files(reader, reader.audit((), allowed_signers(trust)), (), ())
+    audit = with_files(
+        reader, strays.judged(reader, reader.audit((), allowed_signers(trust))), (), ()
+    )
     raise_faults(audit.findings, but="unknown-op")
     return reader
 

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from evidence.citations.refutation import UNPAIRED
 from evidence.ledger.read.intervals import Interval
 from evidence.ledger.read.reader import Reader
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
 from evidence_verify.ops.entry import behind
 from evidence_verify.ops.timing import rules
+from evidence_verify.ops.witness.verdicts import WITNESS
 from evidence_verify.report.results import CITABLE
 
 Outcome = Literal["reproduced", "differs", "not comparable"]
@@ -16,6 +18,8 @@ Judged = tuple[Outcome, str]  # with the reason
 
 _OF_THE_RUN = "it describes the run, and is no result"
 _SPREADS = ("mad", "mean", "stdev", "min", "max")
+# Figures that no two runs share, with the claim that speaks for them.
+_SPOKEN_FOR = dict.fromkeys(("mad", "stdev", "min", "max"), "median") | {"divergence": "class"}
 _UNDECIDED = frozenset({"inconclusive", "undecided", "unresolved", "uninformative"})
 _RUN_PARTS = ("low", "high", "control", "band")  # how the name of such a part ends
 _RATIOS = frozenset({"ratio", *rules.RATIOS, *rules.MEANS})
@@ -89,6 +93,13 @@ def _why_local(theirs: Side) -> str | None:
     last = next(iter(theirs.steps), None)
     if last and (last.op == "count" or str(last.params.get("part")).endswith(_RUN_PARTS)):
         return _OF_THE_RUN
+    is_residual = last and last.op in (*WITNESS, "moved") and last.params.get("part") != "floor"
+    if is_residual and isinstance(claim.value, float):
+        return _OF_THE_RUN
+    if any(theirs.beside(part, lead) for part, lead in _SPOKEN_FOR.items()):
+        return _OF_THE_RUN
+    if claim.value in _UNDECIDED:
+        return f"the author's is {claim.value}"
     return None if _stands(claim) else f"the author's is {claim.standing}"
 
 
@@ -98,8 +109,8 @@ def _judge(theirs: Side, ours: Side | None, tolerance: float) -> Judged:
     assert ours
     if isinstance(theirs.claim.value, float):
         return _numbers(theirs, ours, tolerance)
-    if undecided := _UNDECIDED.intersection([theirs.claim.value, ours.claim.value]):
-        return "not comparable", f"one run was {min(map(str, undecided))}; measure for longer"
+    if ours.claim.value in _UNDECIDED:
+        return "not comparable", f"yours is {ours.claim.value}; measure for longer"
     if theirs.claim.value == ours.claim.value:
         return "reproduced", "it is the same"
     for word in ("verdict", "gate", "agreement"):
@@ -146,6 +157,7 @@ def _timings(side: Side) -> set[bytes]:
 def _numbers(theirs: Side, ours: Side, tolerance: float) -> Judged:
     (value, ends), (own, own_ends) = _unitless(theirs), _unitless(ours)
     steps, room = theirs.steps, tolerance * abs(value)
+    is_ratio = any(step.op in _RATIOS for step in steps)
     if steps and (steps[0].op, steps[0].params.get("part")) == ("witnessed", "floor"):
         if max(value, own) <= (_FLOORS_WITHIN + tolerance) * min(value, own):
             return "reproduced", f"the floors are within a factor of {_FLOORS_WITHIN + tolerance:g}"
@@ -155,11 +167,12 @@ def _numbers(theirs: Side, ours: Side, tolerance: float) -> Judged:
             return "reproduced", "it is within the tolerance" if room else "it is the same"
         if tolerance:
             return "differs", "it is outside the tolerance, and has no interval"
+        if is_ratio and max(value, own) > UNPAIRED * min(value, own) > 0:
+            return "differs", f"the ratios are over a factor of {UNPAIRED:g} apart"
         return "not comparable", "it has no interval; give --tolerance to judge it"
     (low, high), (own_low, own_high) = ends, own_ends
     if own_high < low - room or high + room < own_low:
         return "differs", "the intervals are apart"
-    is_ratio = any(step.op in _RATIOS for step in steps)
     hides_the_effect = is_ratio and own_low <= 1 <= own_high and not low <= 1 <= high
     if hides_the_effect or own_high - own_low > max(_WIDER * (high - low), _WIDE * abs(value)) > 0:
         return "not comparable", "your interval is too wide to tell; measure for longer"

@@ -141,3 +141,13 @@ def test_with_nothing_measured_it_says_what_the_author_ran(cli, tmp_path):
     Path("code/bench.py").write_text("mine")
     assert "exists already" in cli("export", "code", "--ledger", "b.zip", "-o", "code").err
     assert Path("code/bench.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("speedup", "outcome"), [(0.5, "differs"), (8, "not comparable")])
+def test_a_side_claim_that_agrees_does_not_reproduce_the_headline(speedup, outcome):
+    for folder, gain in (("theirs", 9.8), ("ledger", speedup)):
+        measure(folder, gain, noise=[1])
+        with evidence.Ledger(folder) as ledger:
+            witness.repeat(ledger, "same", lambda: np.ones(4, "f4"))
+    found = evidence.reproduce("theirs")
+    assert (found.claims["same/class"].outcome, found.outcome) == ("reproduced", outcome)

@@ -164,9 +164,11 @@ def test_a_diff_tests_processes_and_not_their_samples(one_and_six, ledger, cli):
     ledger.record("t/six", slower, unit="s", by_process=[4] * 6)
     ledger.seal()
     assert [" ".join(line.split()) for line in cli("diff").out.splitlines()[2:4]] == [
-        "t/one/median 37 s, spread ±40.5 % 62 s, spread ±24.2 % +67.6 % worse",
-        "t/six/median 37 s ±68% 62 s ±40% +67.6 % worse, but may be chance: p=0.065 n=6",
+        "t/one/median 37 s, spread ±40.5 % 62 s, spread ±24.2 % +67.6 %",
+        "t/six/median 37 s ±68% 62 s ±40% +67.6 %",
     ]
+    six = next(one for one in evidence.diff().changes if one.name == "t/six/median")
+    assert (round(six.p_value, 3), six.processes) == (0.065, (6, 6))
 
 
 def test_a_document_with_intervals_within_one_run_verifies_until_it_is_rendered(tmp_path):

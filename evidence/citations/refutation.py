@@ -1,0 +1,318 @@
+"""Whether newer evidence in the ledger refutes a number that a file cites.
+
+Three things do: a wrong result, a paired comparison, and an unpaired run on the same kind of
+machine that is further off than chance takes that benchmark. Any other newer run says nothing.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from evidence.ledger.read import intervals, likeness
+from evidence.ledger.read.intervals import Interval
+from evidence.ledger.read.reader import HISTORY, Reader
+from evidence.ledger.read.subjects import Subject, subject_in
+from evidence.runs import inference
+from evidence.runs.comparison import judged_by
+from evidence.text import changes
+from evidence.text.display import quantity
+from evidence.text.refusals import Refusal
+from evidence_verify import Claim
+from evidence_verify.format import nodes, units
+from evidence_verify.ops.entry import Entry, behind
+from evidence_verify.ops.statistics import median
+from evidence_verify.ops.timing import rules
+from evidence_verify.report.results import CITABLE
+
+# All of these are factors. Unpaired runs of the same code differ twofold at times.
+UNPAIRED = 3.0
+_BEYOND_SCATTER = 1.5
+_PAIRED, _PAIRED_ELSEWHERE = 1.1, 2.0  # between two intervals, on one kind of machine and on two
+_REMEMBERED = 100  # runs that show how a benchmark scatters
+
+_WRONG = frozenset({"output-differs", "output-not-finite", "output-impossible", "witness-wrong"})
+_DISPROOFS = frozenset({"failed", "Snd", "different"})  # words that one run is enough to prove
+_ERRATIC = frozenset({"mad", "stdev", "max"})  # one slow sample moves these by any factor
+
+
+class _Paired(NamedTuple):
+    ratio: float
+    interval: Interval
+    verdict: str | None  # a mean of several comparisons has none
+
+
+def of(reader: Reader, claim: Claim) -> str | None:
+    """What refutes it under the reader's root, in words."""
+    if claim.value is None or claim.standing not in CITABLE:
+        return None
+    return next(_Search(reader).against(reader.entry(claim.id)), None)
+
+
+def is_mere_rerun(reader: Reader, claim: Claim) -> bool:
+    """Whether a claim that is not refuted has given way only to other valid measurements."""
+    now = reader.current(claim.name)
+    if now is None or not {now.standing, claim.standing} <= CITABLE:
+        return False
+    if now.value == claim.value:
+        return True
+    is_sampled = any(map(_is_sampled, reader.sources(now)))
+    return is_sampled and now.constants == claim.constants and _are_alike(claim, now)
+
+
+class _Search:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def against(self, cited: Entry) -> Iterator[str]:
+        """A run claims its figures anew. A claim made by hand is judged by what it rests on too."""
+        yield from self._of_claim(cited)
+        role = self._reader.role_of(_name(cited))
+        if role and role.kind in ("qualification", "witness"):
+            return
+        # The newest attempt has agreed, but it may itself rest on old runs.
+        newest = next(self._valid(self._later(cited), like=cited), cited)
+        for ground in self._grounds(newest):
+            if ground.node.kind == "claim":
+                yield from self._of_claim(ground)
+            else:
+                yield from self._wrong(ground)
+                yield from self._far_off(ground)
+
+    def _of_claim(self, cited: Entry) -> Iterator[str]:
+        yield from self._wrong(cited)
+        yield from self._wrong_beside(cited)
+        if isinstance(cited.value, str):
+            newest = next(self._valid(self._later(cited)), cited)
+            if newest.value in _DISPROOFS and newest.value != cited.value:
+                yield f"the newest run of {_name(cited)!r} says {newest.value}"
+        role = self._reader.role_of(_name(cited))
+        if _is_paired(cited):
+            yield from self._contradicted(cited)
+        elif not (role and role.kind == "witness" and not cited.unit):  # residuals are random
+            yield from self._changed_since(cited)
+            if _op(cited) not in _ERRATIC:
+                yield from self._far_off(cited)
+
+    # A wrong result
+
+    def _wrong(self, cited: Entry) -> Iterator[str]:
+        yield from self._unless_mended(self._later(cited))
+
+    def _wrong_beside(self, cited: Entry) -> Iterator[str]:
+        """A later check of the same benchmark, which need not have claimed this name again."""
+        if run := self._run_of(cited):
+            yield from self._unless_mended(self._claimed_after(cited, f"{run}/verdict"))
+
+    def _unless_mended(self, newest_first: Iterator[Entry]) -> Iterator[str]:
+        for one in newest_first:
+            standing, _ = self._reader.standing(one)
+            if standing in CITABLE:
+                return
+            for part in behind([one]) if standing == "refused" else ():
+                for check in self._reader.failed_checks(part):
+                    if Refusal(check.op, check.detail).cause in _WRONG:
+                        yield f"a newer run of {_name(one)!r} gave a wrong result ({check.detail})"
+                        return
+
+    # A paired comparison
+
+    def _contradicted(self, cited: Entry) -> Iterator[str]:
+        """By the newest comparison that can tell: a wide interval is no evidence either way."""
+        if (then := _paired(cited)) is None:
+            return
+        for later in self._valid(self._later(cited)):
+            if (now := _paired(later)) is None:
+                continue
+            is_alike, gap = _on_like_machines(cited, later), _gap(then.interval, now.interval)
+            verdicts = {then.verdict, now.verdict}
+            is_reversed = gap > 1 and len(verdicts - {"inconclusive", None}) == 2
+            if is_reversed or gap > (_PAIRED if is_alike else _PAIRED_ELSEWHERE):
+                was, found = (changes.signed(one.ratio, one.interval) for one in (then, now))
+                yield f"a newer comparison gives {found} for {_name(cited)!r}, and not {was}"
+                return
+            if is_alike and now.verdict != "inconclusive":
+                return
+
+    def _changed_since(self, cited: Entry) -> Iterator[str]:
+        """A time, by a later comparison of the same benchmark that shows the code to differ now."""
+        run, series = self._run_of(cited), self._reader.series_behind(self._reader.claim(cited.id))
+        if not (run and series and units.convertible(series.unit, "s")):
+            return
+        if inference.main_name(_name(series)):
+            return
+        later = next(self._valid(self._claimed_after(cited, f"{run}/ratio")), None)
+        if not (later and (now := _paired(later)) and (candidate := judged_by(later))):
+            return
+        own = next(self._valid(self._claimed_with(series, f"{run}/ratio")), None)
+        then = _paired(own) if own else None
+        if _was_the_baseline(subject_in(series.inputs), candidate):
+            is_refuted = _gap((1.0, 1.0), now.interval) > _PAIRED
+        else:  # the comparison must have moved, and the candidate more than its baseline
+            expected = then or _Paired(1.0, (1.0, 1.0), None)
+            moved, shift = _log_factor(series, candidate), math.log(now.ratio / expected.ratio)
+            is_refuted = (
+                _gap(expected.interval, now.interval) > _PAIRED
+                and _on_like_machines(series, candidate)
+                and (moved or 0) / shift > 0.5
+            )
+        if is_refuted:
+            yield f"a newer comparison of {run!r} gives {changes.signed(now.ratio, now.interval)}"
+
+    # Unpaired runs
+
+    def _far_off(self, cited: Entry) -> Iterator[str]:
+        newest = next(self._valid(self._later(cited), like=cited), None)
+        if newest is None or not any(map(_is_sampled, behind([newest], values_only=True))):
+            return
+        if (apart := abs(_log_factor(cited, newest) or 0)) <= math.log(UNPAIRED):
+            return
+        others = (one for one in self._attempts(cited) if one.id != newest.id)
+        runs = islice(self._valid(others, like=cited), _REMEMBERED)
+        levels = [level for one in runs if (level := _log_factor(cited, one)) is not None]
+        if apart > _scatter(levels) + math.log(_BEYOND_SCATTER):
+            now, then = (quantity(_level(one), one.unit) for one in (newest, cited))
+            yield (
+                f"the newest run of {_name(cited)!r} on that kind of machine gives {now}, and not "
+                f"{then}"
+            )
+
+    # The attempts at a name, newest first
+
+    def _attempts(self, like: Entry) -> Iterator[Entry]:
+        if isinstance(like.node, nodes.Series):
+            every = reversed(self._reader.series(like.node.name))
+            return (one for one in every if all(given.role != HISTORY for given in one.inputs))
+        return self._claims(_name(like))
+
+    def _claims(self, name: str) -> Iterator[Entry]:
+        return map(self._reader.entry, reversed(self._reader.attempt_ids(name)))
+
+    def _later(self, cited: Entry) -> Iterator[Entry]:
+        return self._until(cited, self._attempts(cited))
+
+    def _claimed_after(self, cited: Entry, name: str) -> Iterator[Entry]:
+        """Without those of its own run."""
+        own = {one.id for one in behind([cited], values_only=True) if not one.operands}
+        for one in self._until(cited, self._claims(name)):
+            if own.isdisjoint(given.id for given in behind([one])):
+                yield one
+
+    def _claimed_with(self, series: Entry, name: str) -> Iterator[Entry]:
+        recent = islice(self._claims(name), _REMEMBERED)
+        return (one for one in recent if any(given.id == series.id for given in behind([one])))
+
+    def _until(self, cited: Entry, newest_first: Iterator[Entry]) -> Iterator[Entry]:
+        for one in newest_first:
+            if one.id == cited.id or self._reader.in_order([cited, one])[-1].id == cited.id:
+                return
+            yield one
+
+    def _valid(self, entries: Iterator[Entry], like: Entry | None = None) -> Iterator[Entry]:
+        """With `like`, only those from the same kind of machine as that."""
+        for one in entries:
+            is_valid = self._reader.standing(one)[0] in CITABLE
+            if is_valid and (like is None or _on_like_machines(like, one)):
+                yield one
+
+    def _grounds(self, claim: Entry) -> Iterator[Entry]:
+        """The claims and series right behind it. Of a before and an after, only the after."""
+        found, waiting, seen = dict[tuple[str, str], list[Entry]](), [claim], set[bytes]()
+        while waiting:
+            if (one := waiting.pop()).id not in seen:
+                seen.add(one.id)
+                if one.id != claim.id and (one.load or one.node.kind == "claim"):
+                    found.setdefault((one.node.kind, _name(one)), []).append(one)
+                waiting += () if _is_paired(one) else one.operands
+        return (self._reader.in_order(some)[-1] for some in found.values())
+
+    def _run_of(self, cited: Entry) -> str | None:
+        """None for a baseline's figure, of which a candidate's faults say nothing."""
+        role = self._reader.role_of(_name(cited))
+        if role is None or "baseline" in role.part.split("/"):
+            return None
+        return role.name if role.part else inference.statistic_of(role.name)[0] or None
+
+
+def _name(entry: Entry) -> str:
+    return getattr(entry.node, "name", "")
+
+
+def _op(claim: Entry) -> str:
+    return getattr(claim.operands[0].node, "op", "") if claim.operands else ""
+
+
+def _is_sampled(source: Entry) -> bool:
+    return bool(source.load or getattr(source.node, "summary", False))
+
+
+def _are_alike(one: Claim, other: Claim) -> bool:
+    if isinstance(one.value, float) and isinstance(other.value, float):
+        return units.convertible(one.unit, other.unit)
+    return "inconclusive" in (one.value, other.value)
+
+
+def _is_paired(claim: Entry) -> bool:
+    return _op(claim) in (*inference.COMPARISON_OPS, *rules.MEANS)
+
+
+def _paired(claim: Entry) -> _Paired | None:
+    """What the comparison behind a claim found, if it had enough rounds for an interval."""
+    if candidate := judged_by(claim):
+        found = rules.analysis_of(candidate)
+        ends = found.effect.interval
+        return _Paired(found.effect.ratio, ends, found.verdict) if ends else None
+    if isinstance(claim.value, float) and (ends := intervals.of(claim)):
+        return _Paired(claim.value, ends, None)
+    return None
+
+
+def _was_the_baseline(cited: Subject, candidate: Entry) -> bool:
+    """Whether a comparison is of another commit against the one that a figure was measured at."""
+    if not cited.commit or cited.dirty or subject_in(candidate.inputs).commit == cited.commit:
+        return False
+    baselines = (one for one in candidate.inputs if one.load and "/baseline" in _name(one))
+    return any(subject_in(one.inputs).commit == cited.commit for one in baselines)
+
+
+def _gap(one: Interval, other: Interval) -> float:
+    """The factor between the nearer ends. It is at most 1 if they overlap."""
+    lower, upper = sorted((one, other))
+    return upper[0] / lower[1] if lower[1] > 0 else 1.0
+
+
+def _level(entry: Entry) -> float | None:
+    if entry.load:
+        return median(entry.load())
+    return entry.value if isinstance(entry.value, float) else None
+
+
+def _log_factor(old: Entry, new: Entry) -> float | None:
+    """None unless both are positive amounts of one kind."""
+    then, now = _level(old), _level(new)
+    if not (then and now and min(then, now) > 0 and units.convertible(new.unit, old.unit)):
+        return None
+    return math.log(now) - math.log(then) + math.log(units.factor(new.unit, old.unit))
+
+
+def _scatter(levels: Sequence[float]) -> float:
+    """The furthest that a run has strayed and come back. A step that stayed is a real change."""
+    triples = zip(levels, levels[1:], levels[2:], strict=False)
+    return max((max(b - max(a, c), min(a, c) - b) for a, b, c in triples), default=0.0)
+
+
+def _on_like_machines(one: Entry, other: Entry) -> bool:
+    """Two runs whose machines are not recorded count as alike."""
+    (kinds, facts), (other_kinds, other_facts) = _machines(one), _machines(other)
+    differences = dict(likeness.differences(facts, other_facts))
+    return kinds == other_kinds and "machines" not in differences
+
+
+def _machines(entry: Entry) -> tuple[set[str], dict[str, object]]:
+    sources = [*filter(_is_sampled, behind([entry], values_only=True))]
+    facts: dict[str, object] = {}
+    for given in (given for source in sources for given in source.inputs):
+        if isinstance(given.node, nodes.Facts) and given.role in ("environment", "conditions"):
+            facts |= given.node.facts
+    facts.pop("host", None)  # a runner has another name each time
+    return {subject_in(source.inputs).machine for source in sources}, facts
