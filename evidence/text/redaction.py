@@ -62,7 +62,7 @@ _HARMLESS = re.compile(
 _STAND_IN = re.compile(
     r"(?i:(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|(?:api[_-]?)?key)"
     r"|your.*|.*[_-]here|.*xxxx.*|changeme|dummy|empty|unused|required|optional|string|redacted"
-    r"|not[_-].*)|[<{%*.…~/$`].*|.*\.\.\.|[A-Z]++(?:_[A-Z0-9]++)++"
+    r"|not[_-].*|#[\da-f]{6})|[<{%*.…~/$`\]].*|.*\.\.\.|[A-Z]++(?:_[A-Z0-9]++)++"
 )
 _RUN = re.compile(r"[A-Za-z0-9]{6,}+")
 _TECHNICAL = re.compile(  # words with digits that name a type, an algorithm or an amount
@@ -70,7 +70,9 @@ _TECHNICAL = re.compile(  # words with digits that name a type, an algorithm or 
     r"|u[\da-f]{4}\w*+|\d++e\d++|[a-z]++|oauth2|argon2(?:id|i|d)?|pbkdf2|ed25519|(?:token|key)s?\d"
 )
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
-_CODE = re.compile(r"[A-Za-z_]\w*+(?:(?:\.[A-Za-z_]\w*+)++|[(\[].*|\.[\w.]*+[(\[].*)")
+_CODE = re.compile(
+    r"[a-z]++(?:_[a-z]++)++\d?|[A-Za-z_]\w*+(?:(?:\.[A-Za-z_]\w*+)++|[(\[].*|\.[\w.]*+[(\[].*)"
+)
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)(?:\\?["']\]?)?"""
     r"(?P<link>(?:: ?str)?[ \t]*+(?::?=(?!=)|:(?![/:]))[ \t]*+|[ \t]++(?!-)|[\"'], (?=[\"']))"
@@ -215,7 +217,12 @@ _KNOWN = _Known()
 
 def _has_sign(text: str) -> bool:
     secrets = _KNOWN.secrets()
-    return bool(_ANY_SIGN.search(text.lower()) or (secrets and any(x in text for x in secrets)))
+    return _has_fixed_sign(text) or (bool(secrets) and any(one in text for one in secrets))
+
+
+@lru_cache(maxsize=256)  # the keys and words of facts recur in run after run
+def _has_fixed_sign(text: str) -> bool:
+    return bool(_ANY_SIGN.search(text.lower()))
 
 
 @lru_cache(maxsize=1)

@@ -1,11 +1,13 @@
 """Where a soak runs: here, or on every worker of a Dask cluster with their seals joined."""
 
+import logging
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
+from urllib.parse import urlsplit
 
 from evidence.ledger.read import access, cluster
 from evidence.ledger.write import numbers
@@ -18,7 +20,11 @@ from evidence.system import durable, extras
 from evidence.text.names import distinct
 from evidence.witness import soaks
 from evidence.witness.journal import Journal
+from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.text import printable
+
+_log = logging.getLogger("evidence")
 
 
 def soak(
@@ -75,7 +81,7 @@ def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[
         ledger.seal()
         access.sound(ledger.path)  # as the merge will, but before the work
         present = dict(sorted(cluster.workers(client).items(), key=lambda pair: pair[1]))
-        labels = dict(zip(present, distinct(present.values()), strict=True))
+        labels = dict(zip(present, distinct(map(_label, present.values())), strict=True))
         journal = Journal(session_of(ledger), name, (f"{x}/errors" for x in labels.values()))
         running = {
             address: client.submit(_here, name, label, run, options, workers=[address])
@@ -95,6 +101,15 @@ def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[
     if lost:
         members |= journal.read(Soak).members
     return Soak.of(name, {}, members)
+
+
+def _label(worker: str) -> str:
+    """A worker that was given no name has its address for one, which a ledger must not hold."""
+    if "://" not in worker:
+        return worker
+    label = f"worker-{digest(str(urlsplit(worker).hostname).encode()).hex()[:6]}"
+    _log.warning("note: %s is recorded as %s", printable(worker), label)
+    return label
 
 
 def _join(

@@ -14,6 +14,7 @@ import evidence
 from evidence.ledger.write import privacy
 from evidence.text.job_log import inert
 from evidence.text.redaction import MARK, public_names
+from evidence.witness import fleet
 from tests.conftest import shared, snapshot
 
 KEY = "sk-proj-" + "MadeUp0123" * 3
@@ -22,6 +23,8 @@ import os, pytest
 SOURCES = ["postgres://app:madeup{{}}@db.invalid/x".format(n) for n in (1, 2)]
 @pytest.mark.parametrize("source", [*SOURCES, "/home/madeup/x.bin", "--token madeup", "##[error]"])
 def test_load(benchmark, source): benchmark(len, source)
+@pytest.mark.parametrize("token", ["madeup9z"])
+def test_login(benchmark, token): benchmark(len, token)
 def test_fails(benchmark): raise ValueError("a\\n##[error]b {KEY}")
 """
 
@@ -35,7 +38,7 @@ def without_the_gate(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(privacy, "admitted", lambda fields: fields)
         patch.setattr(privacy, "refuse_file", lambda *_: None)
-        patch.setattr(privacy, "is_secret_name", lambda _: False)
+        patch.setattr(privacy, "secret_names", lambda _: [])
         with evidence.Ledger("ledger") as ledger:
             yield ledger
 
@@ -84,6 +87,7 @@ def test_all_of_a_file_is_searched_and_a_mistake_can_be_overruled(monkeypatch):
         "postgres://user:password@localhost and postgres://postgres:postgres@localhost",
         "BenchmarkParse/token=ident/size1024-8 BenchmarkLogin/auth=oauth2-8",
         "hf_GPT2ForSequenceClassification sk-learn-RandomForestClassifier-100",
+        'Token: "#d8dee9"; self.cookie = hide_cookie2; "git://[repo[:]][ref@]path"',
         "docker run -u 1000:1000 tool --password=$PASSWORD/median",
     ],
 )
@@ -137,7 +141,14 @@ def test_an_import_keeps_a_hash_and_names_without_secrets(cli):
 
 def test_pytests_ids_lose_their_secrets():
     Path("test_b.py").write_text(SUITE)
-    options = ["-q", "--evidence", "--evidence-max-time", "10ms", "-k", "postgres or error"]
+    options = [
+        "-q",
+        "--evidence",
+        "--evidence-max-time",
+        "10ms",
+        "-k",
+        "postgres or error or login",
+    ]
     command = [sys.executable, "-m", "pytest", "test_b.py", *options]
     out = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     name = f"test_b.py::test_load[postgres://{MARK}@db.invalid/x]"
@@ -149,7 +160,9 @@ def test_a_suite_records_no_secret_and_gives_the_runner_no_command(cli, git, cap
     Path("test_b.py").write_text(SUITE)
     git("init", "-q"), git("add", "."), git("commit", "-qm", "1")
     revisions = "--rev", "HEAD", "--rev", "HEAD"
-    ran = cli("compare", "--pytest", "-k 'token or fails'", *revisions, "-r", "1", "--name", "s")
+    ran = cli(
+        "compare", "--pytest", "-k 'token or login or fails'", *revisions, "-r", "1", "--name", "s"
+    )
     assert f"s/test_b.py::test_load[--token {MARK}]/ratio" in evidence.verify().claims
     log = ran.out + ran.err + caplog.text
     assert b"madeup" not in stored() and "## [error]b" in log and "##[" not in log
@@ -191,6 +204,12 @@ def test_a_stored_secret_is_not_published_and_the_remedy_works(cli, git, monkeyp
     assert cli(*shlex.split(re.search("`evidence (extract .*)`", ran.err)[1])).code == 0
     assert b"madeup" not in stored("NEW")
     assert cli("bundle", "-o", "b.zip", "--ledger", "NEW").code == 0
+
+
+def test_a_workers_address_is_not_its_name():
+    first, again = (fleet._label(f"tcp://madeup.invalid:{port}") for port in (1, 2))
+    assert re.fullmatch("worker-[0-9a-f]{6}", first) and again == first
+    assert fleet._label("rack 1") == "rack 1"
 
 
 def test_a_stored_name_can_still_be_retired(monkeypatch):

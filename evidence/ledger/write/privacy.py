@@ -6,10 +6,11 @@ What is admitted here is what `stored_secrets` lets out.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from evidence.ledger.read.reader import BUNDLE, EXTRACT
+from evidence.runs.record import ROLE
 from evidence.text.redaction import EXCEPTIONS, MARK, Odds, find_secret, is_secret, public, redact
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
@@ -28,13 +29,16 @@ def admitted(fields: dict[str, Any]) -> dict[str, Any]:
     """A node's fields, with its reason or its facts as the ledger keeps them."""
     if isinstance(reason := fields.get("reason"), str):
         return fields | {"reason": public(reason, odds=Odds.SURE)}
-    if fields.get("facts") and fields["role"] not in _BY_NAME:
+    # The record of a run holds only the names of its claims.
+    if fields.get("facts") and fields["role"] not in (ROLE, *_BY_NAME):
         return fields | {"facts": _cleaned(fields["facts"], "", fields["role"] in _DESCRIPTIONS)}
     return fields
 
 
-def is_secret_name(name: str) -> bool:
-    return find_secret(name) is not None
+def secret_names(names: Sequence[str]) -> list[str]:
+    if find_secret("\n".join(names)) is None:  # one search for all is much quicker
+        return []
+    return [name for name in names if find_secret(name) is not None]
 
 
 def refusal_of(name: str) -> InputError:

@@ -64,7 +64,7 @@ class Session:
         writer = self.writer
         with writer.mutex:
             self.require_open()
-            self._refuse_secrets(getattr(entry.node, "name", "") for entry, _ in batch.nodes)
+            self._refuse_secrets([getattr(entry.node, "name", "") for entry, _ in batch.nodes])
             self.refuse_clashes(batch.records)
             reasons = writer.standings.long_reasons
             work, size = budget.admit(batch, writer.unsealed, writer.effort, reasons, self.reading)
@@ -197,9 +197,9 @@ class Session:
             claims = {name: reader.claim(entries[name].id) for name in names}
             return assembly.runs_of(batch.records, claims, reader)
 
-    def _refuse_secrets(self, names: Iterable[str]) -> None:
+    def _refuse_secrets(self, names: Sequence[str]) -> None:
         """A name that the ledger has already can still be retired, renamed or restored."""
-        for name in filter(privacy.is_secret_name, names):
+        for name in privacy.secret_names(names):
             with self.reading() as reader:
                 if not any(under(known, name) for known in reader.names_so_far):
                     raise privacy.refusal_of(name)
