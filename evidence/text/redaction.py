@@ -285,6 +285,7 @@ def _by_name(text: str) -> Iterator[_Span]:
         is_literal = bool(quoted) or (is_set and link == "=")
         odds = _odds_by_name(name, secret, is_literal=is_literal)
         is_sent = name.lower().endswith(("authorization", "api-key")) and link == ":"
+        is_set |= text.endswith(("-H ", "--header "), 0, max(0, named.start() - 1))
         if is_sent or (is_set and _ends_as_a_secret(name)):
             odds = max(odds, Odds.LIKELY)
         if not quoted and "[" not in secret:  # the bracket that ends a test's id

@@ -100,6 +100,7 @@ def test_what_only_speaks_of_secrets_is_none(ledger, monkeypatch, text):
 def test_ordinary_names_stay_and_the_others_stay_distinct():
     plain = ["Lex/token=ident-8", "first token: p99", "GET /home/feed", "llm --token-healing on"]
     assert [*public_names(plain).values()] == plain
+    assert [*public_names(["curl -H 'Cookie: a=b'"]).values()] == [f"curl -H 'Cookie: {MARK}'"]
     assert public_names(["t[/home/a/x]", "t[~/x]", r"t[C:\\Users\\b\\x]", f"t[1-{KEY}]"]) == {
         "t[~/x]": "t[~/x]",
         "t[/home/a/x]": "t[~/x] #2",
@@ -130,6 +131,7 @@ def test_texts_lose_their_secrets_and_a_name_with_one_is_refused(ledger):
 def test_an_import_keeps_a_hash_and_names_without_secrets(cli):
     commands = [f"/home/madeup/curl -H 'Authorization: Bearer madeup{n}'" for n in (1, 2)]
     results = [{"command": command, "times": [1, 2], "user": 1} for command in commands]
+    results.append({"command": "tool madeup8y", "parameters": {"api_key": "madeup8y"}, "mean": 1})
     Path("h.json").write_text(json.dumps({"results": results, "host": "madeup.invalid"}))
     refused = cli("import", "h.json", "--keep-original")
     assert refused.code == 2 and "h.json holds a secret in line 1: leave out" in refused.err

@@ -9,7 +9,7 @@ from evidence.importers.descriptions import told_apart
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.rechecks import basics, compared
 from evidence.importers.results import Benchmark, Number, Results, each, floats, one_unit
-from evidence.text.redaction import public
+from evidence.text.redaction import learn, public
 from evidence_verify.format.errors import InputError, UnreadableError
 
 # The wall-clock time takes the command's own name, whichever metric the run called primary.
@@ -178,5 +178,7 @@ def _conditions(command: _Command) -> dict[str, Any]:
 
 def _names(commands: Sequence[_Command]) -> list[str]:
     """As `evidence run` would name them."""
-    given = (((c.name or c.command).strip() or '""', _parameters(c)) for c in commands)
+    given = [((c.name or c.command).strip() or '""', _parameters(c)) for c in commands]
+    for _, values in given:
+        learn(values)
     return told_apart((public(text, values.values()), values) for text, values in given)
