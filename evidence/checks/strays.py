@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from evidence.ledger.read.reader import Reader
-from evidence.ledger.write.folder import LedgerFolder
 from evidence_verify import Audit, Finding
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import decode
@@ -35,6 +34,8 @@ def judged(reader: Reader, audit: Audit) -> Audit:
 
 def joined_since(path: Path) -> set[str]:
     """A writer stores its seals before it moves the head, and holds the lock for both."""
+    from evidence.ledger.write.folder import LedgerFolder  # which an ordinary audit does not load
+
     folder = LedgerFolder(path)
     with suppress(EvidenceError):
         folder.wait_for_writer()

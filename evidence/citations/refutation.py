@@ -6,7 +6,7 @@ machine that is further off than chance takes that benchmark. Any other newer ru
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from evidence.ledger.read import intervals, likeness
@@ -56,8 +56,7 @@ def is_mere_rerun(reader: Reader, claim: Claim) -> bool:
         return False
     if now.value == claim.value:
         return True
-    is_sampled = any(map(_is_sampled, reader.sources(now)))
-    return is_sampled and now.constants == claim.constants and _are_alike(claim, now)
+    return _declared(reader, now) == _declared(reader, claim) and _are_alike(claim, now)
 
 
 class _Search:
@@ -181,15 +180,22 @@ class _Search:
 
     def _attempts(self, like: Entry) -> Iterator[Entry]:
         if isinstance(like.node, nodes.Series):
-            every = reversed(self._reader.series(like.node.name))
+            every = self._series(like.node.name)
             return (one for one in every if all(given.role != HISTORY for given in one.inputs))
         return self._claims(_name(like))
+
+    def _series(self, name: str) -> Iterator[Entry]:
+        """The last is nearly always enough, so the others are loaded only if they are asked for."""
+        yield from self._reader.series(name, last=1)
+        yield from reversed(self._reader.series(name)[:-1])
 
     def _claims(self, name: str) -> Iterator[Entry]:
         return map(self._reader.entry, reversed(self._reader.attempt_ids(name)))
 
     def _later(self, cited: Entry) -> Iterator[Entry]:
-        return self._until(cited, self._attempts(cited))
+        if any(given.role == HISTORY for given in cited.inputs):  # it is not among the attempts
+            return self._until(cited, self._attempts(cited))
+        return takewhile(lambda one: one.id != cited.id, self._attempts(cited))
 
     def _claimed_after(self, cited: Entry, name: str) -> Iterator[Entry]:
         """Without those of its own run."""
@@ -244,6 +250,12 @@ def _op(claim: Entry) -> str:
 
 def _is_sampled(source: Entry) -> bool:
     return bool(source.load or getattr(source.node, "summary", False))
+
+
+def _declared(reader: Reader, claim: Claim) -> set[tuple[str, object, str]]:
+    every = behind([reader.entry(claim.id)], values_only=True)
+    constants = (one for one in every if not one.operands)
+    return {(_name(one), one.value, one.unit) for one in constants if not _is_sampled(one)}
 
 
 def _are_alike(one: Claim, other: Claim) -> bool:

@@ -1,6 +1,8 @@
+import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import evidence
@@ -179,3 +181,32 @@ def test_a_seal_that_is_not_reached_stops_all_if_it_bears_on_a_claim(lost):
     for use in (lambda: evidence.load_config("s.json"), lambda: evidence.bundle("b.zip")):
         with pytest.raises(evidence.VerificationError, match="run `evidence merge`"):
             use()
+
+
+@pytest.mark.parametrize("cited", ["w/verdict", "w/median"])
+def test_a_witness_refutes_its_own_verdict_and_the_kernels_time(cited):
+    def witnessed(error):
+        a = np.random.default_rng(error).normal(size=(16, 16)).astype(np.float32)
+        with evidence.Ledger("ledger") as ledger:
+            evidence.witness.matmul(ledger, "w", a, a, a @ a + np.float32(error))
+
+    witnessed(0), record(10, name="w"), rendered(f"It is <!-- evidence: {cited} -->.\n")
+    witnessed(100)
+    assert codes(audit()) == ["doc-refuted"]
+    witnessed(0)
+    assert codes(audit()) == []
+
+
+@pytest.mark.parametrize("has_samples", [True, False])
+def test_an_import_refutes_too(has_samples):
+    def imported(seconds):
+        result = {"command": "sort", "mean": seconds, "median": seconds, "min": seconds}
+        result |= {"max": seconds} | ({"times": [seconds] * 3} if has_samples else {})
+        Path("h.json").write_text(json.dumps({"results": [result]}))
+        with evidence.Ledger("ledger") as ledger:
+            evidence.import_results(ledger, "h.json")
+
+    imported(1.0), rendered(TEXT), imported(1.5)
+    assert codes(audit()) == []
+    imported(10.0)
+    assert codes(audit()) == ["doc-refuted"]

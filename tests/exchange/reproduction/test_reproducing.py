@@ -151,3 +151,12 @@ def test_a_side_claim_that_agrees_does_not_reproduce_the_headline(speedup, outco
             witness.repeat(ledger, "same", lambda: np.ones(4, "f4"))
     found = evidence.reproduce("theirs")
     assert (found.claims["same/class"].outcome, found.outcome) == ("reproduced", outcome)
+
+
+def test_a_comparison_that_comes_out_the_same_is_reproduced():
+    for folder, seconds in (("theirs", 1), ("ledger", 4)):
+        rig = Rig()
+        with evidence.Ledger(folder) as ledger:
+            work = rig.work(seconds), rig.work(seconds / 2)
+            ledger.compare("x", *work, timer=rig.timer, runs=20, max_load=1, max_drift=1)
+    assert evidence.reproduce("theirs").outcome == "reproduced"
