@@ -1,11 +1,13 @@
-"""Seals that root.json does not reach, as after a git merge that took one side of it."""
+"""Work that root.json does not reach: a seal that a git merge left out, or a killed run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from evidence.ledger.read.reader import Reader
+from evidence.system.settings import has_unsealed
 from evidence_verify import Audit, Finding
 from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import decode
@@ -15,13 +17,17 @@ from evidence_verify.format.store import Folder, seal_path
 
 def judged(reader: Reader, audit: Audit) -> Audit:
     """The core only warns of such a seal. It is an error if it bears on what the ledger claims."""
-    paths = {one.file for one in audit.findings if one.code == "seal-unreachable"}
-    if not (paths and reader.sound):
+    if not reader.sound:
+        return audit
+    audit = replace(audit, findings=(*audit.findings, *_in_journals(reader)))
+    if not (paths := {one.file for one in audit.findings if one.code == "seal-unreachable"}):
         return audit
     if isinstance(reader.store, Folder):
         paths -= joined_since(reader.store.path)
     roots = (root for root in reader.store.seals() if seal_path(root) in paths)
-    bearings = {seal_path(root): next(_bearings(reader, root), None) for root in roots}
+    bearings = {
+        seal_path(root): next(_bearings(reader, _nodes_of(reader, root)), None) for root in roots
+    }
 
     def settled(one: Finding) -> Finding:
         if one.code != "seal-unreachable" or not (what := bearings.get(one.file or "")):
@@ -44,10 +50,33 @@ def joined_since(path: Path) -> set[str]:
     return set()
 
 
-def _bearings(reader: Reader, root: bytes) -> Iterator[str]:
-    """What a seal says of the ledger's results, as far as it can be read."""
+def _in_journals(reader: Reader) -> Iterator[Finding]:
+    """A writer that is still at work has not had its say yet, and is no finding."""
+    if not (isinstance(reader.store, Folder) and has_unsealed(reader.store.path)):
+        return
+    from evidence.ledger.write.folder import LedgerFolder
+
+    found = partial(Finding, code="unsealed-work", file=".work/journals")
+    try:
+        left = LedgerFolder(reader.store.path).orphaned_nodes()
+    except EvidenceError as error:
+        yield found(severity="warning", message=f"unsealed work was not audited: {error}")
+        return
+    why, remedy = "a killed process left work that is in no seal", "run `evidence merge`"
+    if what := next(_bearings(reader, left), None):
+        yield found(severity="error", message=f"{why}, and that {what}: {remedy}")
+    elif not all(reader.has(item.id) for item in left):
+        yield found(severity="warning", message=f"{why}, so it was not audited: {remedy}")
+
+
+def _nodes_of(reader: Reader, root: bytes) -> Iterator[files.Item]:
+    yield from files.intact_seal(reader.store, root)[1]
+
+
+def _bearings(reader: Reader, items: Iterable[files.Item]) -> Iterator[str]:
+    """What these nodes say of the ledger's results, as far as they can be read."""
     with suppress(UnreadableError, VerificationError):
-        for item in files.intact_seal(reader.store, root)[1]:
+        for item in items:
             if reader.has(item.id):
                 continue
             node = nodes.parse(decode(item.data))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evidence.checks import strays
 from evidence.checks.verification import paths, with_files
 from evidence.history.repository import Repository
 from evidence.ledger.read import access, stores
@@ -102,7 +103,8 @@ def audited(
 ) -> Content:
     seal_orphans(where := access.location(ledger))
     reader = access.audited(where, cached=False)
-    audit = with_files(reader, reader.audit((), allowed_signers(trust)), configs, docs)
+    audit = strays.judged(reader, reader.audit((), allowed_signers(trust)))
+    audit = with_files(reader, audit, configs, docs)
     if name and reader.sound and not any(under(claimed, name) for claimed in audit.claims):
         raise unknown_claim(name, audit.claims)
 

@@ -4,12 +4,19 @@ from collections.abc import Iterable, Set
 from itertools import zip_longest
 from pathlib import Path
 
-from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.reader import EXTRACT, Reader
 from evidence.ledger.read.stores import IN_TRANSIT, SITE_LISTING, SITE_PAGE, pieces
 from evidence.reports.enclosures import pointer
-from evidence.system import durable
-from evidence_verify.format.errors import EvidenceError, InputError, UnreadableError, located
-from evidence_verify.format.store import POINTER, Folder, Store, storage_errors
+from evidence.system import durable, git
+from evidence_verify.format import files
+from evidence_verify.format.errors import (
+    EvidenceError,
+    InputError,
+    UnreadableError,
+    VerificationError,
+    located,
+)
+from evidence_verify.format.store import POINTER, Folder, Store, seal_path, storage_errors
 from evidence_verify.report.results import raise_faults
 
 # Git must not convert line ends, and GitHub Pages must serve the files as they are.
@@ -26,17 +33,18 @@ def write(site: Path, reader: Reader, page: str) -> Path:
         earlier = _earlier_files(site, reader)
         if earlier and not reader.sound:
             _refuse_damage(site, reader)
+        _refuse_rewind(site, reader, earlier)
         paths = [path for path in reader.every_file() if _has(reader.store, path)]
         now, new = set(paths), [path for path in paths if _differs(reader, path, site)]
-        files: list[tuple[str, Iterable[bytes]]] = [
+        contents: list[tuple[str, Iterable[bytes]]] = [
             (SITE_LISTING, _listing(earlier, now - earlier)),
             *((name, [text]) for name, text in _SETTINGS.items() if not (site / name).exists()),
             *((path, pieces(reader.store, path)) for path in new),
         ]
         if reader.head:
-            files.append((POINTER, [pointer(reader.head)]))
-        files += [(SITE_LISTING, _listing(now, earlier - now)), (SITE_PAGE, [page.encode()])]
-        durable.write_all(((site / path, content) for path, content in files), scratch=site)
+            contents.append((POINTER, [pointer(reader.head)]))
+        contents += [(SITE_LISTING, _listing(now, earlier - now)), (SITE_PAGE, [page.encode()])]
+        durable.write_all(((site / path, content) for path, content in contents), scratch=site)
         if stale := earlier - now:
             for path in stale:
                 (site / path).unlink()
@@ -51,6 +59,29 @@ def _refuse_damage(site: Path, reader: Reader) -> None:
     except EvidenceError as error:
         remedy = f"`evidence repair --from {site}` may mend the ledger"
         raise located(f"{site} is left as it was, and {remedy}", error) from None
+
+
+def _refuse_rewind(site: Path, reader: Reader, earlier: Set[str]) -> None:
+    """The site may have the last copy of a run. Another ledger, or an extract, may replace it."""
+    if not (earlier and isinstance(reader.store, Folder)):
+        return
+    try:
+        published = files.read_pointer(Folder(site), POINTER)
+    except EvidenceError:  # the update mends it
+        return
+    if not published or published in reader.store.seals() or seal_path(published) not in earlier:
+        return
+    shared = (root for root in reader.roots if seal_path(root) in earlier)
+    # Every ledger that starts empty starts with the same seal.
+    if not any(files.read_root(reader.store, root).size for root in shared):
+        return
+    in_git = "-C", reader.store.path, "rev-list", "--all", "-1", "--", seal_path(published)
+    if not (any(reader.facts(EXTRACT)) or git.attempt(*in_git)):
+        raise VerificationError(
+            f"{site} has runs that this ledger has lost, so it is left as it was: take them back "
+            f"with `evidence merge {site}`, or give them up by deleting {site / POINTER}",
+            "history-rewritten",
+        )
 
 
 def _earlier_files(site: Path, reader: Reader) -> set[str]:

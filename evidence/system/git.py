@@ -36,6 +36,10 @@ def output(
 ) -> bytes:
     is_apart = arguments[:2] == _NO_HOOKS
     environment = {k: v for k, v in os.environ.items() if not (is_apart and k in _PLACES)}
+    if arguments[:1] == ("-C",) and "GIT_DIR" in environment:
+        # As in a hook of a linked work tree. Git would take that folder for the top.
+        environment["GIT_WORK_TREE"] = str(top())
+        environment["GIT_DIR"] = os.path.abspath(environment["GIT_DIR"])
     environment.update(variables)
     return programs.output("git", *arguments, given=given, timeout=timeout, environment=environment)
 

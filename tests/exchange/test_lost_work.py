@@ -239,3 +239,76 @@ def test_export_writes_nothing_if_a_file_is_in_the_way(cli):
     Path("code/b").write_text("mine")
     ran = cli("export", "code", "-o", "code")
     assert ran.code == 2 and "code/b exists already" in ran.err and os.listdir("code") == ["b"]
+
+
+def test_a_hook_in_a_linked_work_tree_sees_what_git_lacks(cli, git, commit, monkeypatch):
+    commit("x")
+    git("worktree", "add", "-q", "linked")
+    monkeypatch.chdir("linked")
+    monkeypatch.setenv("GIT_DIR", git("rev-parse", "--absolute-git-dir"))
+    measure()
+    assert codes(evidence.check()) == []
+    git("add", "--update")
+    assert codes(evidence.check()) == ["not-added"]
+    git("add", "ledger")
+    assert codes(evidence.check()) == []
+
+
+def test_verify_warns_of_a_killed_run_and_not_of_a_live_one():
+    measure()
+    with evidence.Ledger("ledger") as ledger:
+        ledger.record("x", [2], unit="s")
+        assert evidence.verify("ledger").findings == ()
+    killed_run()
+    audit = evidence.verify()
+    assert audit.ok and [one.code for one in audit.findings] == ["unsealed-work"]
+
+
+def test_a_killed_discard_stops_verify_and_load_config(cli):
+    measure()
+    Path("c.json").write_text('{"t": 0}')
+    evidence.freeze("c.json", values={"t": "x/max"})
+    in_child(lambda: evidence.Ledger("ledger").discard("x", reason="wrong"))
+    ran = cli("verify")
+    assert ran.code == 1 and "error [unsealed-work]" in ran.out and "discards" in ran.out
+    with pytest.raises(evidence.VerificationError, match="`evidence merge`"):
+        evidence.load_config("c.json")
+    assert cli("merge").code == cli("verify").code == 0
+
+
+def test_a_report_fails_on_a_dropped_discard(cli):
+    measure()
+    before = Path("ledger/root.json").read_bytes()
+    with evidence.Ledger() as ledger:
+        ledger.discard("x", reason="wrong")
+    Path("ledger/root.json").write_bytes(before)
+    assert cli("report", "--site", "site").code == cli("verify", "site").code == 1
+
+
+@pytest.mark.parametrize("remedy", ["merge", "give up", "extract"])
+def test_a_site_keeps_the_last_copy_of_a_run(cli, remedy):
+    measure()
+    shutil.copytree("ledger", "later")
+    measure("y", "later")
+    evidence.report(site="site", ledger="later")
+    before = snapshot("site")
+    ran = cli("report", "--site", "site")
+    assert ran.code == 1 and "`evidence merge site`" in ran.err and snapshot("site") == before
+    if remedy == "merge":
+        evidence.merge("site")
+    elif remedy == "give up":
+        Path("site/root.json").unlink()
+    else:
+        evidence.extract("new", reason="smaller")
+    evidence.report(site="site", ledger="new" if remedy == "extract" else "ledger")
+    audit = evidence.verify("site")
+    assert [one.code for one in audit.findings] == (["extract"] if remedy == "extract" else [])
+    assert ("y/max" in audit.claims) == (remedy == "merge")
+
+
+def test_a_site_may_follow_a_switch_of_git_branches(git, commit):
+    commit("x"), commit("y")
+    evidence.report(site="site")
+    git("checkout", "-q", "HEAD~1")
+    evidence.report(site="site")
+    assert evidence.verify("site").root == evidence.verify().root

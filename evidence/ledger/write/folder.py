@@ -4,7 +4,7 @@ import json
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,15 @@ class LedgerFolder(Folder):
                 return True
             return False
         return True
+
+    def orphaned_nodes(self) -> list[files.Item]:
+        """What the writers that have ended left in their journals. It seals nothing."""
+        bodies: list[bytes] = []
+        with storage_errors("read", self.journals), FileLock(self.work / "lock"):
+            for orphan in Journal.orphans(self.journals):
+                with closing(orphan):
+                    bodies += (body for kind, body in orphan.records() if kind == record.NODES)
+        return list(_items(b"".join(bodies)))
 
     def head(self) -> bytes | None:
         with about(self.path / POINTER):
