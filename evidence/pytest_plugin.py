@@ -17,6 +17,7 @@ _PROPERTY, _ROW = "evidence", "evidence-row"
 _MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
 _OPTIONS = pytest.StashKey[dict[str, Any]]()
 _NAMES = pytest.StashKey[dict[str, str]]()
+_COLLECTED = pytest.StashKey[list[pytest.Item]]()
 _FLAGS = {
     name: (option.flags[-1].replace("--", "--evidence-"), option)
     for name, option in flags_of(MeasureOptions).items()
@@ -124,11 +125,16 @@ def _public_id(test: pytest.Item) -> str:
     from evidence.text.redaction import learn, public_names
 
     if test.nodeid not in (known := test.config.stash.setdefault(_NAMES, {})):
-        tests = [*test.session.items, test]
+        tests = [*test.config.stash.get(_COLLECTED, []), test]
         for case in filter(None, (getattr(one, "callspec", None) for one in tests)):
             learn(case.params)
         known |= public_names(one.nodeid for one in tests)
     return known[test.nodeid]
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    """Before tests are deselected or shuffled, which must not give one case another's number."""
+    item.config.stash.setdefault(_COLLECTED, []).append(item)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

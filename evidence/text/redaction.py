@@ -35,10 +35,12 @@ class _Span(NamedTuple):
 _PASSWORDS = ("password", "passwd", "passphrase", "secret", "apikey")
 _SECRET_WORDS = frozenset({"credential", "credentials", "authorization", "cookie"})
 _SECRET_ENDINGS = ("token", *_PASSWORDS)  # as in PGPASSWORD
-_SECRET_IF_LAST = frozenset({"auth", "bearer", "pass", "pat", "pwd", "key", "sig", "signature"})
+_SECRET_IF_LAST = frozenset(
+    {"auth", "bearer", "pass", "pat", "pw", "pwd", "key", "sig", "signature"}
+)
 _KINDS_OF_KEY = frozenset(
-    {"access", "account", "api", "app", "auth", "client", "encryption", "license", "master",
-     "private", "secret", "signing", "subscription"}
+    {"access", "account", "anthropic", "api", "app", "auth", "client", "encryption", "license",
+     "master", "openai", "private", "secret", "signing", "subscription", "wandb"}
 )  # fmt: skip
 # A name that ends like this says where a secret is or what it is like, as in --token-file.
 _ABOUT_A_SECRET = frozenset(
@@ -48,6 +50,12 @@ _ABOUT_A_SECRET = frozenset(
 _NOT_SECRET = frozenset(
     {"no", "not", "ask", "public", "cache", "bos", "eos", "first", "pad", "per", "stop", "unk"}
 )
+# Before `token`, `pass` or `key`, these give it its ordinary sense, as in `forward_pass`.
+_ORDINARY = frozenset(
+    {"backward", "cls", "compiler", "draft", "end", "foreign", "forward", "last", "llvm",
+     "mask", "next", "opt", "output", "partition", "render", "sep", "sort", "special",
+     "start", "to"}
+)  # fmt: skip
 _SHORTEST_VALUE = 6  # shorter ones occur in any text by chance
 _LONG_VALUE = 12  # no ordinary word of a benchmark's name is also a password of this length
 _LONGEST_WORD = len("authentication.")  # that follows "Bearer" in prose
@@ -62,37 +70,66 @@ _HARMLESS = re.compile(
 _STAND_IN = re.compile(
     r"(?i:(?:my|the|db)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|(?:api[_-]?)?key)"
     r"|your.*|.*[_-]here|.*xxxx.*|changeme|dummy|empty|unused|required|optional|string|redacted"
+    r"|default|missing|placeholder|example|postgres|ollama|lm-studio|token-abc123"
+    r"|(?:sk-)?(?:no|test|fake|dummy)(?:[_-][a-z]++)++"
     r"|not[_-].*|#[\da-f]{6})|[<{%*.…~/$`\]].*|.*\.\.\.|[A-Z]++(?:_[A-Z0-9]++)++"
 )
 _RUN = re.compile(r"[A-Za-z0-9]{6,}+")
 _TECHNICAL = re.compile(  # words with digits that name a type, an algorithm or an amount
     r"(?i)[a-z]++(?:8|16|32|64|128|256|384|512|1024|2048|4096)(?:[lb]e)?|\d++[a-z]{0,6}"
     r"|u[\da-f]{4}\w*+|\d++e\d++|[a-z]++|oauth2|argon2(?:id|i|d)?|pbkdf2|ed25519|(?:token|key)s?\d"
+    r"|(?:aes|blake|chacha|conv|gemma|gpt|krb|llama|mistral|ntlmv|qwen|resnet|rsa|scram|secp|sha)"
+    r"\d{1,4}+(?:[a-z]{1,4}+\d{0,4}+)?|pbkdf2sha\d++|(?:x|curve)25519|[a-z]{1,2}\d++k"
 )
+_DIGEST = re.compile(r"[\da-f]{32,}+")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_IDENTIFIER = re.compile(r"[a-z]++[_-](?:[A-Z]{0,5}\d{0,3}+[A-Z]?[a-z]{2,}+\d{0,3}+[_-]?)++")
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 _CODE = re.compile(
     r"[a-z]++(?:_[a-z]++)++\d?|[A-Za-z_]\w*+(?:(?:\.[A-Za-z_]\w*+)++|[(\[].*|\.[\w.]*+[(\[].*)"
 )
 _NAME = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)(?:\\?["']\]?)?"""
-    r"(?P<link>(?:: ?str)?[ \t]*+(?::?=(?!=)|:(?![/:]))[ \t]*+|[ \t]++(?!-)|[\"'], (?=[\"']))"
+    r"(?P<link>(?:: ?&?(?:'static )?[Ss]tr(?:ing)?)?[ \t]*+(?:=>|<-|:?=(?!=)|:(?![/:]))[ \t]*+"
+    r"|[ \t]++(?!-)|[\"'], ?(?=[\"'][^-])|>(?=[^<\s]{1,200}+</))"
 )
-_QUOTED = re.compile(r"""\\"([^"\n]*?)\\"|"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)'""")
+# After these, a comma or a space gives a name its value: getenv("TOKEN", "…"), ENV TOKEN ….
+_SETTERS = re.compile(
+    r"""(?:(?i:env|environ\.get|setdefault|property)\(["']"""
+    r"""|(?:ENV|#define|setenv|configure set) )\Z"""
+)
+_QUOTED = re.compile(
+    r"""(?:(?:SecretStr)?\(\s*+)?[bfru]?(?:""(?=")|''(?='))?"""
+    r"""(?:\\"([^"\n]*?)\\"|"((?:\\.|[^"\\\n])*+)"|'([^'\n]*+)')|`([\w-]{12,}+)`"""
+)
+_IN_AN_ELEMENT = re.compile(r"([^<]*+)")
+# A name and its value that stand apart: in a list of variables, and as a shell's default.
+_APART = re.compile(
+    r"""\bname"?: ?"?(\w++)"?,?\s++"?value"?: ?["']?([^\s"']++)"""
+    r"""|"name":"(\w++)","value":"([^\s"]++)|\$\{(\w++):[-=]["']?([^\s"'}]++)"""
+)
 _BARE = re.compile(r"""["']?((?:\\[^"]|[^\s"'\\;|&])*+)""")
 _IN_A_QUERY = re.compile(r"""([^\s"'\\&#;]*+)""")
-_IN_A_HEADER = re.compile(r"""(?i:(?:bearer|basic|token) ++)?([^"'\\\n]*+)""")
-_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) ++")
+_IN_A_HEADER = re.compile(r"""(?i:(?:bearer|basic|token|apikey) ++)?([^"'\\\n]*+)""")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey) ++")
 _VALUE = re.compile(r"[^\s,]*+")
 _PATTERNS = re.compile(
-    r"""://(?P<login>[^\s/:"']*+:[^\s/"']*)@|(?<=http)s?://(?P<user>[^\s/:@"']++)@"""
+    r"""://(?![\w.-]++:\d++[?/])"""
+    r"""(?P<login>[^\s/:"']*+:[^\s/"']*|\w++:[A-Za-z\d+/=]{12,}+)@(?!sha256:)"""
+    r"""|(?<=\w:)(?P<dsn>[^\s:@"']++)@tcp\("""
+    r"""|(?:\bauth ?= ?|Auth)\(["'][^"'\n]{0,99}+["'], ?["'](?P<pair>[^"'\n]++)"""
+    r"""|\blogin \S{1,99}+\s++password (?P<netrc>\S++)|(?<!\S)pass:(?P<openssl>[^\s"']++)"""
+    r"""|(?<=http)s?://(?P<user>[^\s/:@"']++)@"""
     r"""|(?<!\S)(?:-[uU] *+|--(?:proxy-)?user[ =])["']?[^\s:"']*+:(?P<password>[^\s"']++)"""
     r"""|\b[Bb]earer (?P<bearer>[\w.~+/=-]{12,}+)"""
     r"""|\b(?:mysql\w{0,5}|mariadb) (?:[^\s;|&]{1,99}+ ){0,12}?-p["']?(?P<mysql>[^\s"']++)"""
     r"""|\b(?:sshpass|login|redis-cli) (?:[^\s;|&]{1,99}+ ){0,12}?(?:(?<!cli )-p|-a) ["']?"""
     r"""(?P<short>[^\s"']++)"""
-    r"|(?P<pem>-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)*+[\w+/]{4}[\w\s+/=\\]*+)"
-    r"|hooks\.slack\.com/services/(?P<hook>T[\w/]{20,}+)"
-    r"|(?<!\w)(?P<shape>"
+    r"|(?P<pem>-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:\s|\\n)*+[\w+/]{4}[\w\s+/=\\]*+)"
+    r"|(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(?P<hook>[T\d][\w/-]{20,}+)"
+    r"|(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%[\dA-F]{2}))(?P<shape>"
+    r"(?:gsk_|xai-|dop_v1_)[A-Za-z0-9]{40,}+|nvapi-[\w-]{40,}+|SG\.[\w-]{20,}+\.[\w-]{30,}+|"
     r"(?:gh[pousr]_|github_pat_|[rs]k_(?:live|test)_)\w{20,}+"
     r"|(?:hf_|npm_)(?:[A-Za-z0-9]{30,}+|(?=(?:[A-Za-z]*+\d){3})[A-Za-z0-9]{20,}+)"
     r"|(?:glpat-|xox[abeprs]-|AIza|ya29\.|(?:sk|pypi)-(?!learn)(?=[\w-]{0,99}?[A-Za-z0-9]{12}))"
@@ -105,12 +142,16 @@ _SIGNS = (
     "sig=", "signature=", "://", "-u ", "-user", "mysql", "mariadb", "login ", "redis-cli",
     "hooks.slack", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "k_live_", "k_test_", "hf_", "npm_",
     "glpat-", "xox", "aiza", "ya29.", "sk-", "pypi-", "akia", "asia", "eyj",
+    "_pw", "@tcp(", "curl ", "discord.com", "gsk_", "xai-", "dop_v1_", "nvapi-", "sg.",
 )  # fmt: skip
 _ANY_SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
-_PATH_START = r"(?:(?<![\w.~])|(?<= -\w))"
+_PATH_START = (  # what follows a method of HTTP is a route
+    r"(?:(?<![\w.~])|(?<= -\w)|(?<=\\[nt]))(?<!GET )(?<!PUT )(?<!POST )(?<!PATCH )(?<!DELETE )"
+)
 _ANY_HOME = (
-    r"(?:/home|/Users)/(?!Shared/|linuxbrew/)\w[\w.@-]*+(?=/)"
-    r"|[A-Za-z]:[\\/]{1,2}Users[\\/]{1,2}\w[\w.@ -]{0,40}(?=[\\/])"
+    r"(?:/(?:var|usr|export|nfs|data|gpfs|(?:mnt|cygdrive)(?:/\w++)?|[a-z]))?"
+    r"(?:/home|/Users)/(?!Shared/|linuxbrew/|\d++/)\w[\w.@-]*+(?=/)"
+    r"|[A-Za-z]:[\\/]{1,2}[Uu]sers[\\/]{1,2}\w[\w.@ -]{0,40}(?=[\\/])"
 )
 
 
@@ -236,6 +277,11 @@ def _homes(own: str) -> re.Pattern[str]:
 def _spans(text: str) -> Iterator[_Span]:
     yield from _by_shape(text)
     yield from _by_name(text)
+    for match in _APART.finditer(text):
+        last = match.lastindex
+        assert last
+        if is_secret(match[last - 1], match[last]):
+            yield _Span(*match.span(last), Odds.SURE)
     for value, odds in _KNOWN.secrets().items():
         if value in text:
             yield from (_Span(*at.span(), odds) for at in re.finditer(re.escape(value), text))
@@ -248,15 +294,18 @@ def _by_shape(text: str) -> Iterator[_Span]:
         user, _, password = match[kind].partition(":") if kind == "login" else ("", "", match[kind])
         if not _may_be_secret(password if password.startswith("$") else match[kind]):
             continue
+        if kind == "shape" and _IDENTIFIER.fullmatch(password):  # hf_AutoModelForMaskedLM
+            continue
         # `-u` is also sort's and docker's, and "Bearer" is also a word.
         is_placed = (
             kind != "password" or "curl" in text[max(0, match.start() - _NEAR) : match.end()]
         )
-        odds = Odds.LIKELY if is_placed and kind != "bearer" else Odds.POSSIBLE
+        odds = Odds.LIKELY if is_placed and kind not in ("bearer", "openssl") else Odds.POSSIBLE
         if kind in ("pem", "hook", "shape"):
             odds = odds if "xxxxxxxx" in password.lower() else Odds.SURE
         elif _may_be_secret(password) and not _STAND_IN.fullmatch(password):
-            is_chosen = kind == "login" and password != user and len(password) >= _SHORTEST_VALUE
+            is_chosen = kind in ("login", "dsn", "pair") and password != user
+            is_chosen &= len(password) >= _SHORTEST_VALUE
             is_long = kind == "bearer" and len(password.partition("/")[0]) > _LONGEST_WORD
             odds = Odds.SURE if is_chosen or is_long or _is_mixed(password) else odds
         yield _Span(*match.span(kind), odds)
@@ -268,12 +317,17 @@ def _by_name(text: str) -> Iterator[_Span]:
         name, link, position = named["name"], named["link"].strip(), named.end()
         before = text[named.start() - 1 : named.start()]
         in_query, is_option = before in ("?", "&") and link == "=", name.startswith("-")
-        is_linked = is_option or link.endswith(("=", ":"))
-        if not is_linked or not _is_secret_name(name, in_query=in_query):
+        is_reported = name == "PASS" and link == ":"  # by a test runner
+        if is_reported or not _is_secret_name(name, in_query=in_query):
+            continue
+        is_given = bool(_SETTERS.search(text, max(0, named.start() - _LONGEST_WORD), named.start()))
+        if not (is_option or is_given or link.endswith(("=", ":", ">", "<-"))):
             continue
         # Only in quotes, or after a space, can a header's value have spaces of its own.
         is_header = link == ":" and (before in ("'", '"') or named["link"] != link)
         bare = _IN_A_QUERY if in_query else _IN_A_HEADER if is_header else _BARE
+        if link == ">":
+            bare = _IN_AN_ELEMENT
         quoted = None if in_query else _QUOTED.match(text, position)
         value = quoted or bare.match(text, position)
         assert value and value.lastindex
@@ -308,6 +362,8 @@ def _odds_by_name(name: str, value: str, *, is_literal: bool) -> Odds:
     word = value[: _word_end(value, 0)].rstrip(")]}.")
     if not _may_be_secret(word) or (not is_literal and _CODE.fullmatch(word)):
         return Odds.POSSIBLE
+    if _DIGEST.fullmatch(word) and not (name.isupper() or _ends_as_a_secret(name)):
+        return Odds.POSSIBLE  # of something like token_bucket.py
     if len(word) >= 16 and len(_CHANGE_OF_KIND.findall(word)) * 4 >= len(word):
         return Odds.SURE
     if _STAND_IN.fullmatch(word) or not _ends_as_a_secret(name):
@@ -317,7 +373,7 @@ def _odds_by_name(name: str, value: str, *, is_literal: bool) -> Odds:
         return Odds.POSSIBLE
     is_password = name.lower().replace("_", "").replace("-", "").endswith(_PASSWORDS)
     is_chosen = is_literal and is_password and " " not in value and len(first) >= _SHORTEST_VALUE
-    return Odds.SURE if is_chosen or _is_mixed(first) else Odds.POSSIBLE
+    return Odds.SURE if is_chosen or _is_mixed(first) or _UUID.fullmatch(first) else Odds.POSSIBLE
 
 
 def _is_mixed(value: str) -> bool:
@@ -327,7 +383,9 @@ def _is_mixed(value: str) -> bool:
 
 def _ends_as_a_secret(name: str) -> bool:
     """As `hf_token` does, and `token_throughput` does not."""
-    last = "".join(_WORDS.findall(name)[-1:]).lower()
+    *_, before, last = ("", "", *map(str.lower, _WORDS.findall(name)))
+    if (before in _ORDINARY and last in ("token", "pass", "key")) or name == "KEY":
+        return False
     return last in _SECRET_WORDS or last in _SECRET_IF_LAST or last.endswith(_SECRET_ENDINGS)
 
 
@@ -342,9 +400,9 @@ def _is_secret_name(name: str, *, in_query: bool = False) -> bool:
     if last not in _SECRET_IF_LAST or name in ("PWD", "OLDPWD"):
         return False
     # Alone, these are ordinary words too: sort --key, opt --pass.
-    if in_query or name.isupper() or last in ("auth", "bearer"):
+    if in_query or name.isupper() or name == "Pwd" or last in ("auth", "bearer"):
         return True
-    return bool(before) and (last in ("pass", "pwd") or before[-1] in _KINDS_OF_KEY)
+    return bool(before) and (last in ("pass", "pw", "pwd") or before[-1] in _KINDS_OF_KEY)
 
 
 def _may_be_secret(value: str) -> bool:

@@ -58,6 +58,21 @@ def without_the_gate(monkeypatch):
         "aws_secret_access_key = Mad3/Up0aB1cD2eF3/gH4iJ5kL6mN7",
         "-----BEGIN OPENSSH PRIVATE KEY-----\nMadeUpMadeUp",
         "print('from-the-environment')",
+        'os.environ.get("API_KEY", "madeup123")',
+        "run ${TOKEN:-madeup123}",
+        'API_KEY = b"madeup123"',
+        'API_KEY = ("madeup123"\n)',
+        'const apiKey: string = "madeup123";',
+        '#define API_KEY "madeup123"',
+        "<password>madeup123</password>",
+        '{"name": "API_KEY", "value": "madeup123"}',
+        'get(url, auth=("app", "madeupword"))',
+        "app:madeupword@tcp(db.invalid)/x",
+        "postgres://app:Made/Up0123abc@db.invalid/x",
+        "Server=db.invalid;Pwd=madeup123;",
+        'token = "00000000-0000-4000-8000-000000000000"',
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nMadeUpMadeUp",
+        f'"a\\n{KEY}"',
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -88,6 +103,16 @@ def test_all_of_a_file_is_searched_and_a_mistake_can_be_overruled(monkeypatch):
         "BenchmarkParse/token=ident/size1024-8 BenchmarkLogin/auth=oauth2-8",
         "hf_GPT2ForSequenceClassification sk-learn-RandomForestClassifier-100",
         'Token: "#d8dee9"; self.cookie = hide_cookie2; "git://[repo[:]][ref@]path"',
+        "forward_pass=net50x --llvm-pass=mem2reg SORT_KEY=column1 next_token: model3",
+        'os.getenv("API_KEY", "sk-no-key-required"); OpenAI(api_key="ollama")',
+        'os.environ.get("DB_PASSWORD", "postgres"); names = ["API_KEY", "region1"]',
+        "--- PASS: TestPool2D",
+        "Sign/private_key=secp256k1 Seal/secret=chacha20 Count/token=cl100k_base",
+        f'"token_bucket.py": "{"9f86d081" * 8}", password_hash: {"9f86d081" * 4}',
+        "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 sk-ResNet50Classifier-large",
+        'parser.add_argument("--password", "--passphrase")',
+        "oci://image:latest@sha256:ab http://localhost:8000?to=a@b.invalid",
+        "GET /home/feed/items and /Users/42/posts",
         "docker run -u 1000:1000 tool --password=$PASSWORD/median",
     ],
 )
@@ -107,6 +132,19 @@ def test_ordinary_names_stay_and_the_others_stay_distinct():
         r"t[C:\\Users\\b\\x]": r"t[~\\x]",
         f"t[1-{KEY}]": f"t[1-{MARK}]",
     }
+
+
+@pytest.mark.parametrize("home", ["/var/home/a", "/mnt/c/Users/a", "/mnt/nfs/home/a", "c:/users/a"])
+def test_a_home_folder_is_known_wherever_it_is_mounted(home):
+    assert [*public_names([f"t[{home}/x]"]).values()] == ["t[~/x]"]
+
+
+def test_a_case_keeps_its_number_when_the_others_are_deselected():
+    Path("test_b.py").write_text(SUITE)
+    options = ["--evidence", "--evidence-max-time", "10ms", "-k", "madeup2"]
+    subprocess.run([sys.executable, "-m", "pytest", *options], capture_output=True, check=True)
+    medians = [name for name in evidence.verify().claims if name.endswith("/median")]
+    assert medians == [f"test_b.py::test_load[postgres://{MARK}@db.invalid/x] #2/median"]
 
 
 @pytest.mark.parametrize("folder", ["results", "more-results", "histories"])
