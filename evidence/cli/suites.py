@@ -23,10 +23,13 @@ def comment(
     """Audit a ledger without the cache, and write the comment on its latest run of a suite."""
     from evidence.exchange import github
     from evidence.ledger.read import access
+    from evidence.ledger.write import stored_secrets
     from evidence.views import comment as comments
 
     job = github.ActionsJob() if post else None
-    suite = comments.suite_named(access.sound(ledger, cached=False), name)
+    reader = access.sound(ledger, cached=False)
+    stored_secrets.refuse_seals(reader.store, reader.roots, "no comment was written")
+    suite = comments.suite_named(reader, name)
     assert suite.listing
     if job:
         job.require_measured([suite.listing.candidate, *suite.listing.parents])

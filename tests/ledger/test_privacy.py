@@ -235,7 +235,7 @@ def test_a_stored_secret_is_not_published_and_the_remedy_works(cli, git, monkeyp
         if place == "reason":
             ledger.discard(run.series, reason=KEY)
     commands = ["bundle -o b.zip", "report --site site", "report x -o x.html", "report -o r.md"]
-    for command in [*commands, "push --remote ./origin"]:
+    for command in [*commands, "comment x", "push --remote ./origin"]:
         ran = cli(*command.split())
         assert ran.code == 2 and "holds a secret" in ran.err and "madeup" not in ran.err.lower()
     assert {path.name for path in Path().iterdir()} == {".git", "origin", "ledger", "m.py"}
