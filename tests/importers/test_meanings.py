@@ -266,6 +266,11 @@ def test_vllms_appended_summaries_and_a_run_in_which_all_failed():
     assert {claim.value for claim in one(bare | {"completed": 0}).claims.values()} == {None}
 
 
+def test_vllms_hosts_stay_apart_and_unnamed():
+    found = one("\n".join(json.dumps(VLLM | {"host": f"{h}.invalid"}) for h in "ab"))
+    assert len(medians(found.claims)) == 6 and "invalid" not in "".join(found.claims)
+
+
 def test_the_generic_formats():
     def said(content):
         return {name: (claim.value, claim.unit) for name, claim in one(content).claims.items()}

@@ -14,6 +14,7 @@ from evidence.importers.descriptions import labelled, told_apart
 from evidence.importers.files import ResultFile, Schema, validated
 from evidence.importers.rechecks import Stated, basics, compared
 from evidence.importers.results import Benchmark, Results, each, floats, whole
+from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
 
@@ -37,6 +38,7 @@ _LOAD = {
     "ramp_up_end_rps": (),
 }
 _NO_METADATA = {"date", "endpoint_type", "tokenizer_id", *_LOAD}
+_HOSTS = {"host", "hostname", "host_name", "node", "url", "base_url"}
 _NONE = "no request completed"
 
 
@@ -91,9 +93,11 @@ def _name(run: _Run) -> str:
 
 
 def _metadata(run: _Run) -> dict[str, str]:
-    """What was given with --metadata."""
+    """What was given with --metadata. A host's name is only hashed."""
     extra = run.model_extra or {}
-    return {k: text for k, text in extra.items() if isinstance(text, str) and k not in _NO_METADATA}
+    given = {k: v for k, v in extra.items() if isinstance(v, str) and k not in _NO_METADATA}
+    hosts = given.keys() & _HOSTS
+    return given | {key: digest(given[key].encode(errors="replace")).hex()[:6] for key in hosts}
 
 
 def _benchmarks(name: str, run: _Run) -> Iterator[Benchmark]:
