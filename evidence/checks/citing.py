@@ -18,7 +18,10 @@ _MARKDOWN, _COMMENTED = (".md", ".markdown"), (".yaml", ".yml", ".toml")
 _ENDINGS = (_SIDECAR, _MACROS, *_MARKDOWN, *_COMMENTED)
 _PIN = re.compile(r'(?:evidence root\s*:|"root"\s*:)\s*"?blake3:([0-9a-f]{64})', re.I)
 _RENDERED = re.compile(r"<!--\s*(?:/\s*evidence\s*-->|evidence\s+root\s*:)", re.I)
-_FROZEN = re.compile(r"^#[ \t]*evidence root[ \t]*:", re.I | re.M)
+_FROZEN = re.compile(
+    r"^#[ \t]*evidence root[ \t]*:|^[^#\n:=]*[:=][^#\n]*# evidence: [^\n]*\d samples?\b",
+    re.I | re.M,
+)
 
 
 class Citing(NamedTuple):
@@ -34,6 +37,20 @@ def files(project: Project, ledger: Path) -> Citing:
         if (citer := _citer(file, text)) and _is_ours(citer, text, project, ledger, every):
             (found.configs if is_config else found.docs).append(citer)
     return Citing(_with(project, "configs", found.configs), _with(project, "docs", found.docs))
+
+
+def among(given: Sequence[Path]) -> Citing:
+    """Those of some files that `render` or `freeze` has written to, or to their companions."""
+    found = Citing([], [])
+    for file in given:
+        companions = file.with_name(file.name + _SIDECAR), file.with_name(file.stem + _MACROS)
+        for one in (file, *companions):
+            is_known = one.name.lower().endswith(_ENDINGS) and os.path.isfile(one)
+            citer = _citer(one, _text(one.resolve())) if is_known else None
+            if citer and file in (one, citer):
+                is_config = one.name.lower().endswith((_SIDECAR, *_COMMENTED))
+                (found.configs if is_config else found.docs).append(citer)
+    return found
 
 
 def _with(project: Project, key: Literal["configs", "docs"], found: Sequence[Path]) -> list[Path]:
@@ -84,21 +101,30 @@ def _citer(file: Path, text: str) -> Path | None:
     for ending, own in ((_SIDECAR, ""), (_MACROS, ".tex")):
         if file.name.endswith(ending) and file.name != ending:
             citer = file.with_name(file.name.removesuffix(ending) + own)
-            return citer if os.path.isfile(citer) else None
+            if os.path.isfile(citer):
+                return citer
+            return _renamed(file) if ending == _MACROS else None
     if file.suffix.lower() in _COMMENTED:
         return file if _FROZEN.search(text) else None
-    return file if _RENDERED.search(text) and _has_markers(file) else None
+    return file if _RENDERED.search(text) and _was_rendered(file) else None
 
 
-def _has_markers(file: Path) -> bool:
-    """Or at least a root. Those in a block of code are only examples."""
+def _renamed(macros: Path) -> Path | None:
+    """The paper that still reads the numbers which were rendered under its former name."""
+    reads = re.compile(rf"^[^%\n]*\\input\s*\{{{re.escape(macros.stem)}(\.tex)?\}}", re.M)
+    papers = sorted(macros.parent.glob("*.tex"))
+    return next((paper for paper in papers if reads.search(_text(paper))), None)
+
+
+def _was_rendered(file: Path) -> bool:
+    """A marker or a root in code is only an example, and an opening alone holds no number."""
     from evidence.citations.documents.markdown import Markdown  # its parser is slow to import
 
     try:
         document = Markdown(file)
     except EvidenceError:
         return True  # its check will say what is wrong
-    return bool(document.markers or document.roots)
+    return document.was_rendered
 
 
 def _is_ours(file: Path, text: str, project: Project, ledger: Path, every: Sequence[Path]) -> bool:

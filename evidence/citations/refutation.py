@@ -5,8 +5,10 @@ machine that is further off than chance takes that benchmark. Any other newer ru
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import islice, takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from evidence.ledger.read import intervals, likeness
@@ -15,11 +17,13 @@ from evidence.ledger.read.reader import HISTORY, Reader
 from evidence.ledger.read.subjects import Subject, subject_in
 from evidence.runs import inference
 from evidence.runs.comparison import judged_by
+from evidence.system import git
 from evidence.text import changes
 from evidence.text.display import quantity
 from evidence.text.refusals import Refusal
 from evidence_verify import Claim
 from evidence_verify.format import nodes, units
+from evidence_verify.format.store import Folder
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.statistics import median
 from evidence_verify.ops.timing import rules
@@ -30,6 +34,7 @@ UNPAIRED = 3.0
 _BEYOND_SCATTER = 1.5
 _PAIRED, _PAIRED_ELSEWHERE = 1.1, 2.0  # between two intervals, on one kind of machine and on two
 _REMEMBERED = 100  # runs that show how a benchmark scatters
+_LASTING = 3  # runs in a row that make a step, whatever the scatter
 
 _WRONG = frozenset({"output-differs", "output-not-finite", "output-impossible", "witness-wrong"})
 _DISPROOFS = frozenset({"failed", "Snd", "different"})  # words that one run is enough to prove
@@ -46,7 +51,13 @@ def of(reader: Reader, claim: Claim) -> str | None:
     """What refutes it under the reader's root, in words."""
     if claim.value is None or claim.standing not in CITABLE:
         return None
-    return next(_Search(reader).against(reader.entry(claim.id)), None)
+    cited = reader.entry(claim.id)
+    why = next(_Search(reader).against(cited), None)
+    # Git is asked only now, since it is slow. It knows nothing of an archive from elsewhere.
+    if why and isinstance(reader.store, Folder):
+        is_unmerged = cache(partial(_is_unmerged, reader.store.path))
+        return next(_Search(reader, is_unmerged).against(cited), None)
+    return why
 
 
 def is_mere_rerun(reader: Reader, claim: Claim) -> bool:
@@ -60,8 +71,8 @@ def is_mere_rerun(reader: Reader, claim: Claim) -> bool:
 
 
 class _Search:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, reader: Reader, is_unmerged: Callable[[str], bool] | None = None) -> None:
+        self._reader, self._is_unmerged = reader, is_unmerged
 
     def against(self, cited: Entry) -> Iterator[str]:
         """A run claims its figures anew. A claim made by hand is judged by what it rests on too."""
@@ -92,6 +103,8 @@ class _Search:
             yield from self._changed_since(cited)
             if _op(cited) not in _ERRATIC:
                 yield from self._far_off(cited)
+            elif series := self._reader.series_behind(self._reader.claim(cited.id)):
+                yield from self._far_off(series)
 
     # A wrong result
 
@@ -164,12 +177,13 @@ class _Search:
         newest = next(self._valid(self._later(cited), like=cited), None)
         if newest is None or not any(map(_is_sampled, behind([newest], values_only=True))):
             return
-        if (apart := abs(_log_factor(cited, newest) or 0)) <= math.log(UNPAIRED):
+        off = _log_factor(cited, newest) or 0
+        if (apart := abs(off)) <= math.log(UNPAIRED):
             return
-        others = (one for one in self._attempts(cited) if one.id != newest.id)
+        others = filter(self._counts, (one for one in self._attempts(cited) if one.id != newest.id))
         runs = islice(self._valid(others, like=cited), _REMEMBERED)
         levels = [level for one in runs if (level := _log_factor(cited, one)) is not None]
-        if apart > _scatter(levels) + math.log(_BEYOND_SCATTER):
+        if apart > _scatter(levels) + math.log(_BEYOND_SCATTER) or _has_lasted([off, *levels]):
             now, then = (quantity(_level(one), one.unit) for one in (newest, cited))
             yield (
                 f"the newest run of {_name(cited)!r} on that kind of machine gives {now}, and not "
@@ -195,7 +209,8 @@ class _Search:
     def _later(self, cited: Entry) -> Iterator[Entry]:
         if any(given.role == HISTORY for given in cited.inputs):  # it is not among the attempts
             return self._until(cited, self._attempts(cited))
-        return takewhile(lambda one: one.id != cited.id, self._attempts(cited))
+        later = takewhile(lambda one: one.id != cited.id, self._attempts(cited))
+        return filter(self._counts, later)
 
     def _claimed_after(self, cited: Entry, name: str) -> Iterator[Entry]:
         """Without those of its own run."""
@@ -212,7 +227,16 @@ class _Search:
         for one in newest_first:
             if one.id == cited.id or self._reader.in_order([cited, one])[-1].id == cited.id:
                 return
-            yield one
+            if self._counts(one):
+                yield one
+
+    def _counts(self, attempt: Entry) -> bool:
+        """A run of code that is only on another branch says nothing of this one."""
+        if self._is_unmerged is None:
+            return True
+        sources = filter(_is_sampled, behind([judged_by(attempt) or attempt], values_only=True))
+        commits = {subject_in(source.inputs).commit for source in sources}
+        return not any(map(self._is_unmerged, filter(None, commits)))
 
     def _valid(self, entries: Iterator[Entry], like: Entry | None = None) -> Iterator[Entry]:
         """With `like`, only those from the same kind of machine as that."""
@@ -260,7 +284,8 @@ def _declared(reader: Reader, claim: Claim) -> set[tuple[str, object, str]]:
 
 def _are_alike(one: Claim, other: Claim) -> bool:
     if isinstance(one.value, float) and isinstance(other.value, float):
-        return units.convertible(one.unit, other.unit)
+        # No factor leads from zero, so such a change is never refuted and has to be reported.
+        return units.convertible(one.unit, other.unit) and (one.value != 0 or other.value == 0)
     return "inconclusive" in (one.value, other.value)
 
 
@@ -287,6 +312,14 @@ def _was_the_baseline(cited: Subject, candidate: Entry) -> bool:
     return any(subject_in(one.inputs).commit == cited.commit for one in baselines)
 
 
+def _is_unmerged(folder: Path, commit: str) -> bool:
+    """Whether a branch has it, and HEAD does not. One that was amended is on no branch."""
+    if not git.attempt("-C", folder, "rev-list", "-1", commit, "--not", "HEAD", "--"):
+        return False
+    branches = "refs/heads", "refs/remotes"
+    return bool(git.attempt("-C", folder, "for-each-ref", "--contains", commit, *branches))
+
+
 def _gap(one: Interval, other: Interval) -> float:
     """The factor between the nearer ends. It is at most 1 if they overlap."""
     lower, upper = sorted((one, other))
@@ -308,9 +341,20 @@ def _log_factor(old: Entry, new: Entry) -> float | None:
 
 
 def _scatter(levels: Sequence[float]) -> float:
-    """The furthest that a run has strayed and come back. A step that stayed is a real change."""
-    triples = zip(levels, levels[1:], levels[2:], strict=False)
+    """The furthest that a run has strayed and come back. A step that stayed is a real change.
+
+    The cited run is at level 0. If it is the one that strayed, that is no excuse for it.
+    """
+    triples = (three for three in zip(levels, levels[1:], levels[2:], strict=False) if three[1])
     return max((max(b - max(a, c), min(a, c) - b) for a, b, c in triples), default=0.0)
+
+
+def _has_lasted(newest_first: Sequence[float]) -> bool:
+    """Whether the newest runs are all far off one way, and outnumber all that were so before."""
+    way = math.copysign(1, newest_first[0])
+    are_far = [way * level > math.log(UNPAIRED) for level in newest_first]
+    in_a_row = sum(takewhile(bool, are_far))
+    return in_a_row >= _LASTING and in_a_row > sum(are_far[in_a_row:])
 
 
 def _on_like_machines(one: Entry, other: Entry) -> bool:

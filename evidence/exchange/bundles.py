@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from evidence.checks import strays
+from evidence.checks import citing, strays
 from evidence.checks.manifest import LEDGER, Manifest, hash_of
 from evidence.checks.verification import OLD_FORMS, as_errors, paths, verify, with_files
 from evidence.citations.configs import sidecar
@@ -94,14 +94,17 @@ def bundle(
     if (output := Path(file)).suffix.lower() != ".zip":
         raise InputError(f"a bundle's name ends in .zip, and {output} does not")
     project, folder = settings.find(), settings.ledger_folder(sealed_path(ledger))
-    configs, docs = _cited(project, "configs", configs), _cited(project, "docs", docs)
+    include = paths(include)
+    included = citing.among(include)
+    configs = _cited(project, "configs", [*paths(configs), *included.configs])
+    docs = _cited(project, "docs", [*paths(docs), *included.docs])
     reader = publishable(folder, cached=False)
     strict = project.strict if strict is None else strict
     _refuse_faults(
         with_files(reader, strays.judged(reader, reader.audit()), configs, docs, strict=strict)
     )
 
-    beside, manifest = _listed(project.file.parent, configs, docs, paths(include), output)
+    beside, manifest = _listed(project.file.parent, configs, docs, include, output)
     _refuse_secrets(reader, beside)
     (batch := Batch()).facts(BUNDLE, manifest.model_dump(), source="declared")
     body = b"".join(framed(data) for _, data in batch.nodes)

@@ -36,8 +36,11 @@ def compare(ratio, *, seconds=1, runs=30, **options):
         ([10], [21], []),
         ([10], [100, 11], []),
         ([100, 10], [100], ["doc-refuted"]),
+        ([100, 100, 100, 10], [100, 100], ["doc-refuted"]),
         ([10, 40, 10], [45], []),
         ([10, 40, 10], [100], ["doc-refuted"]),
+        ([10, 100, 10], [100, 100], []),
+        ([10, 100, 10], [100, 100, 100], ["doc-refuted"]),
     ],
 )
 def test_only_a_run_far_beyond_the_usual_scatter_is_a_finding(before, after, found):
@@ -210,3 +213,57 @@ def test_an_import_refutes_too(has_samples):
     assert codes(audit()) == []
     imported(10.0)
     assert codes(audit()) == ["doc-refuted"]
+
+
+def test_a_maximum_is_judged_by_its_runs_median():
+    record(10), rendered(TEXT.replace("median", "max"))
+    with evidence.Ledger("ledger") as ledger:
+        ledger.record("sort", [10, 10, 10, 10, 900], unit="ms")
+    assert codes(audit()) == []
+    record(100)
+    assert codes(audit()) == ["doc-refuted"]
+
+
+def test_a_zero_that_is_no_longer_one_is_reported():
+    for level in (0, 100):
+        with evidence.Ledger("ledger") as ledger:
+            ledger.record("sort", [level] * 5, unit="")
+        if not level:
+            rendered(TEXT)
+    assert codes(audit()) == ["doc-stale"]
+
+
+def test_a_run_on_another_branch_refutes_only_once_it_is_merged(git):
+    git("init", "-b", "main"), git("commit", "--allow-empty", "-m", "first")
+    compare(1), rendered("It is <!-- evidence: x/candidate/median -->.\n")
+    git("checkout", "-b", "slower"), git("commit", "--allow-empty", "-m", "second")
+    compare(5)
+    assert codes(audit()) == ["doc-refuted"]
+    git("checkout", "main")
+    assert codes(audit()) == []
+    git("merge", "slower")
+    assert codes(audit()) == ["doc-refuted"]
+
+
+@pytest.mark.parametrize("name", ["d.md", "p.tex", "s.json"])
+def test_a_file_that_a_bundle_merely_includes_is_checked_too(name):
+    record(10), rendered(TEXT), rendered(paper(r"\evidence{sort/median}"), PAPER)
+    Path("s.json").write_text("{}"), Path("p.bib").touch()
+    evidence.freeze("s.json", values={"p50_ms": "sort/median"})
+    record(100)
+    assert evidence.bundle("b.zip", include=["p.bib"]).files == ("p.bib",)
+    with pytest.raises(evidence.VerificationError, match="is refuted"):
+        evidence.bundle("b.zip", include=[name])
+
+
+def test_check_finds_a_renamed_paper_and_a_config_that_kept_only_its_labels():
+    record(10), rendered(paper(r"\evidence{sort/median}"), PAPER)
+    (config := Path("s.yaml")).write_text("p50_ms: 0\n")
+    evidence.freeze(config, values={"p50_ms": "sort/median"})
+    Path("notes.yaml").write_text("retries: 3  # evidence: see the outage in May\n")
+    Path("how.md").write_text("Write <!-- evidence: NAME -->, but no `<!-- /evidence -->`.\n")
+    PAPER.rename("final.tex"), Path("s.yaml.evidence.json").unlink()
+    config.write_text(re.sub("# evidence root.*\n", "", config.read_text()))
+    found = evidence.check()
+    assert found.files == (Path("ledger"), config, Path("final.tex"))
+    assert sorted(codes(found)) == ["bad-doc", "sidecar-missing"]

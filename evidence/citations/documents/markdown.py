@@ -101,6 +101,10 @@ class Markdown(Document):
             self.form = marks.form_of(_plain(" ".join(notes)))
         self._read_prose(visible)
 
+    @property
+    def was_rendered(self) -> bool:
+        return bool(self.roots) or any(span.close is not None for span in self._spans)
+
     def rendered(self, cited: Sequence[Cited], root: str) -> tuple[Path, str]:
         text, pin = self._text, f"<!-- evidence root: {root} -->"
         edits = [Splice(start, end, "") for start, end in self._trailers.items()]
