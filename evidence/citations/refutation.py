@@ -170,13 +170,18 @@ class _Search:
             )
         if is_refuted:
             yield f"a newer comparison of {run!r} gives {changes.signed(now.ratio, now.interval)}"
+        elif not own and _on_like_machines(series, candidate):  # both sides may have moved
+            rerun = next(self._valid(self._later(series), like=series), series)
+            yield from self._far_from(series, self._reader.in_order([rerun, candidate])[-1])
 
     # Unpaired runs
 
     def _far_off(self, cited: Entry) -> Iterator[str]:
         newest = next(self._valid(self._later(cited), like=cited), None)
-        if newest is None or not any(map(_is_sampled, behind([newest], values_only=True))):
-            return
+        if newest and any(map(_is_sampled, behind([newest], values_only=True))):
+            yield from self._far_from(cited, newest)
+
+    def _far_from(self, cited: Entry, newest: Entry) -> Iterator[str]:
         off = _log_factor(cited, newest) or 0
         if (apart := abs(off)) <= math.log(UNPAIRED):
             return

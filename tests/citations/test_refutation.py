@@ -267,3 +267,13 @@ def test_check_finds_a_renamed_paper_and_a_config_that_kept_only_its_labels():
     found = evidence.check()
     assert found.files == (Path("ledger"), config, Path("final.tex"))
     assert sorted(codes(found)) == ["bad-doc", "sidecar-missing"]
+
+
+def test_a_comparison_whose_sides_are_both_far_off_refutes_a_plain_run():
+    record(10, name="x"), rendered("It takes <!-- evidence: x/median -->.\n")
+    compare(1, seconds=0.02)
+    assert codes(audit()) == []
+    compare(1, seconds=0.1)
+    assert codes(audit()) == ["doc-refuted"]
+    record(11, name="x")
+    assert codes(audit()) == []
