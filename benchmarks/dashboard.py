@@ -44,7 +44,7 @@ def in_browser(browser, url, outcome):
 def measure(browser, project, runs, scratch, address):
     page = scratch / "page.html"
     report = ["-m", "evidence", "report", "-o", page]
-    years.timed(project, report)  # which fills the cache
+    years.timed(project, report)  # so that the files are in memory
     for _ in range(ROUNDS):
         built, _ = years.timed(project, report)
         verified, _ = years.timed(project, ["-m", "evidence", "verify"])
