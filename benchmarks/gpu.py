@@ -2,7 +2,7 @@
 
     python benchmarks/gpu.py LEDGER
 
-It needs an NVIDIA GPU, torch, Triton and nvidia-ml-py. examples/gpu has the ledger of one run.
+It needs an NVIDIA GPU, torch, Triton and nvidia-ml-py.
 """
 
 import statistics
