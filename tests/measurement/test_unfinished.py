@@ -1,5 +1,6 @@
 """A call that returns before its work is done. The work is a sleep, which never ends early."""
 
+import _thread
 import asyncio
 import itertools
 import multiprocessing.pool
@@ -166,6 +167,18 @@ def test_a_thread_that_moves_on_by_itself_is_no_part_of_a_call(monkeypatch, pool
             watcher.mark(calls), call()
             late.append(watcher.wait())
     assert late == [0, 0, 0]
+
+
+def test_a_thread_that_threading_does_not_know_is_no_part_of_a_call(monkeypatch, pool):
+    """xdist has one."""
+    monkeypatch.setattr(results, "PATIENCE", 1)
+    watcher, started, gate = threads.Threads(), threading.Event(), threading.Lock()
+    with gate:
+        _thread.start_new_thread(lambda: (started.set(), gate.acquire()), ())
+        started.wait()
+        watcher.mark(1), watcher.wait()
+        watcher.mark(2), pool.submit(int).result()
+        assert watcher.wait() < 1
 
 
 def test_a_side_that_leaves_its_work_to_a_thread_is_not_faster(ledger, pool):

@@ -134,9 +134,9 @@ class Threads:
 
 def _frames() -> dict[int, FrameType]:
     """The innermost of each other thread, unless it is plainly waiting for work."""
-    frames = sys._current_frames() if threading.active_count() > 1 else {}
-    frames.pop(threading.get_ident(), None)
-    return {one: at for one, at in frames.items() if not _is_plumbing(at)}
+    others = {one.ident for one in threading.enumerate()} - {threading.get_ident()}
+    frames = sys._current_frames() if others else {}
+    return {one: at for one, at in frames.items() if one in others and not _is_plumbing(at)}
 
 
 def _place(frame: FrameType) -> object:
