@@ -18,7 +18,7 @@ from evidence.measurement.worker.calls import (
     calls_of,
     name_of,
 )
-from evidence.measurement.worker.first_call import FirstCall, Opening
+from evidence.measurement.worker.first_call import Opening
 from evidence.measurement.worker.thread_time import Meter
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
@@ -59,8 +59,6 @@ class Batched(Workload):
             return
         self._warmup += times
         self.single_calls += [self.batch(1) for _ in range(times)]
-        if self.single_calls and not self.first_call:  # on a device, it loads the kernels
-            self.first_call = FirstCall(self.single_calls[0], cold=math.inf)
 
     @property
     def wanted_seconds(self) -> float:
