@@ -138,6 +138,7 @@ class IdIndex:
         self.prefixes = np.concatenate([np.empty(0, np.uint64), *pieces])
         self._numbers = {root: number for number, (root, _) in enumerate(self._columns)}
         self._searches = 0
+        self._repeated: dict[bytes, tuple[bytes, int]] = {}
 
     def find(self, node_id: bytes) -> list[tuple[bytes, int]]:
         """Each root and row that has this id, in order."""
@@ -151,6 +152,14 @@ class IdIndex:
             order, ordered = self._sorted
             hits = order[ordered.searchsorted(prefix) : ordered.searchsorted(prefix, "right")]
         return [(root, row) for root, row, found in self._at(hits) if found == node_id]
+
+    def first(self, node_id: bytes) -> tuple[bytes, int] | None:
+        """A node that every seal repeats is asked for by every seal, so it is listed only once."""
+        if node_id in self._repeated:
+            return self._repeated[node_id]
+        if len(found := self.find(node_id)) > 1:
+            self._repeated[node_id] = found[0]
+        return found[0] if found else None
 
     def may_hold(self, ids: bytes) -> NDArray[np.bool_]:
         """For each of many ids. It errs, rarely, only by saying yes."""
