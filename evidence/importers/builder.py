@@ -12,6 +12,7 @@ from evidence.importers.duplicates import Original
 from evidence.importers.files import Options
 from evidence.importers.results import Benchmark, Results, floats
 from evidence.importers.search import Found, errors_in
+from evidence.importers.variants import mark_of
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write import privacy
 from evidence.ledger.write.batch import Batch
@@ -71,6 +72,7 @@ class Builder:
         self.batch, self.disagreements = Batch(), list[Disagreement]()
         self.host = {"host": digest(results.host.encode(errors="replace"))} if results.host else {}
         self._made: dict[object, list[Entry]] = {}  # the facts, which many benchmarks share
+        self._variants: dict[str, dict[str, str]] = {}
         self._marks = [self.batch.history()] if recipe.is_history else []
         if results.identity:
             hashes = {"content": results.identity}
@@ -126,13 +128,22 @@ class Builder:
         method = {
             "path": benchmark.path,
             "better": benchmark.better or ("higher" if is_throughput(benchmark.unit) else None),
-            "warnings": (*map(str, wrong), *benchmark.warnings) or None,
+            "warnings": (*map(str, wrong), *benchmark.caveats, *benchmark.warnings) or None,
+            "caveats": tuple(benchmark.caveats) or None,
             "by_process": tuple(benchmark.by_process) if benchmark.by_process[1:] else None,
             "part": benchmark.of and benchmark.name.removeprefix(f"{benchmark.of}/"),
         }
         if (key := tuple(method.values())) not in self._made:
             self._made[key] = self.batch.method("imported", **method)
         facts = self.environment(benchmark) + self._facts("conditions", benchmark.conditions)
+        variant = self.results.variants.get(self.results.owner(benchmark))
+        if variant and variant.label:
+            if variant.label not in self._variants:
+                self._variants[variant.label] = {"variant": mark_of(variant)}
+            facts += self._facts("conditions", self._variants[variant.label])
+        # In a history this would be one more node for each result, which no trend reads.
+        if not self.recipe.is_history and (size := _batch_size(benchmark)):
+            facts.append(self.batch.facts("conditions", {"batch": size}, source="imported"))
         return [self.original.source, *self._marks, *facts, *self._made[key]]
 
     def _facts(self, role: str, given: Mapping[str, Any], **more: object) -> list[Entry]:
@@ -151,6 +162,17 @@ class Builder:
 
 def _whole(batch: Batch, file: Found) -> Entry:
     return batch.facts("file", {}, source="imported", name=file.format, blobs=file.originals)
+
+
+def _batch_size(benchmark: Benchmark) -> dict[str, float]:
+    """How many calls a sample has, and about how long they take."""
+    if not benchmark.calls or benchmark.unit != "s" or not 0 < benchmark.calls < 2**53:
+        return {}
+    time = benchmark.summary.get("median") or benchmark.summary.get("mean") or math.nan
+    if len(benchmark.samples):
+        time = float(floats(benchmark.samples).min())
+    seconds = float(f"{benchmark.calls * time:.2g}")
+    return {"calls": round(benchmark.calls), "seconds": seconds} if math.isfinite(seconds) else {}
 
 
 def _observe(batch: Batch, name: str, benchmark: Benchmark, context: list[Entry]) -> _Figures:

@@ -14,6 +14,7 @@ from evidence_verify.format.limits import NAME_CHARS
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|NaN|Inf)", re.ASCII)
 _NAME_START = re.compile(r"Benchmark(?![a-z])(?=\w{0,300}+(?:$|/|[-#]\d))")
+_HALF_FIGURES = re.compile(r"\d++(?: ++[\d.]++ ++\S++)*+(?: ++[\d.]++)? *+")
 PROCS = re.compile(r"-\d++$")
 _LOG = re.compile(r"(?: {4}|^\t)[^\s:]{1,200}\.go:\d++: ")  # of b.Log, whose next lines are deeper
 ENDED = re.compile(r"--- (FAIL|SKIP): (Benchmark(?![a-z])\S*+)")
@@ -25,6 +26,7 @@ _LOOSE, _TABBED, _EXACT = range(3)  # how closely figures follow Go's layout
 class Figures(NamedTuple):
     values: list[tuple[float, str]]
     layout: int
+    calls: float
 
     @property
     def rank(self) -> tuple[int, bool]:
@@ -67,6 +69,8 @@ def parsed(text: str) -> Line:
     if re.match("Benchmark(?![a-z])", first):
         if figures and not rest:
             return Line(text, _names(first) or (first,), 0, figures)
+        if not figures and rest and _HALF_FIGURES.fullmatch(rest[0]):
+            return Line(text, _names(first) or (first,), 1)
         if PROCS.search(first) and rest:  # its tab was turned into spaces
             return Line(text, _names(first), 0, figures)
     return Line(text, _names(before), 0, figures)
@@ -94,7 +98,8 @@ def _tabbed_figures(text: str) -> tuple[Figures, str] | None:
         return None
     exact = wide or (len(count) >= 8 and values[-1][1] in _OWN_UNITS[1:])
     rest = "".join(f"{cell}\t" for cell in before) or count.rstrip("0123456789")
-    return Figures(values[::-1], _EXACT if exact else _TABBED), rest
+    calls = count[len(count.rstrip("0123456789")) :]
+    return Figures(values[::-1], _EXACT if exact else _TABBED, float(calls or 0)), rest
 
 
 def _loose_figures(text: str) -> tuple[Figures, str] | None:
@@ -107,7 +112,7 @@ def _loose_figures(text: str) -> tuple[Figures, str] | None:
         return None
     cell, tab, _ = text.partition("\t")
     before = cell + tab if tab and _names(cell) else " ".join(words[:-1])
-    return Figures(values[::-1], _LOOSE), before
+    return Figures(values[::-1], _LOOSE, float(words[-1])), before
 
 
 def _is_pair(words: list[str]) -> bool:
@@ -145,15 +150,17 @@ class Scanner:
         self.printed_keys = {m[1] for x in self._echoes if (m := SETTING.fullmatch(x.rstrip()))}
 
     def _drop_cut_figures(self) -> bool:
-        """Whether the last line ends within a unit, as in `ns/o`."""
-        if not (figures := self.lines[-1].figures):
-            return False
+        """Whether the last line ends within a result. One that ends as `ns/o` loses its figures."""
+        last = self.lines[-1]
+        if not (figures := last.figures):
+            return bool(last.text) and "Benchmark".startswith(last.text[: len("Benchmark")])
         units = {unit for x in self.lines[:-1] if x.figures for _, unit in x.figures.values}
         unit = figures.values[-1][1]
         if unit in units or not any(
             u != unit and u.startswith(unit) for u in (*units, *_OWN_UNITS)
         ):
-            return False
+            earlier = (x.figures for x in self.lines[:-1] if x.names == last.names)
+            return any(len(one.values) > len(figures.values) for one in earlier if one)
         self.lines[-1] = self.lines[-1]._replace(figures=None, gap=max(1, self.lines[-1].gap))
         return True
 

@@ -1,12 +1,15 @@
 """Importing a history: every result is recorded, and only a name's newest is claimed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cmp_to_key
-from typing import NamedTuple
+from itertools import combinations
+from typing import Any, NamedTuple
 
 from evidence.importers.builder import Builder, Recipe
+from evidence.importers.results import Results
 from evidence.importers.search import Found, errors_in
+from evidence.ledger.read import likeness
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.subjects import Subject, compare_commits, may_replace, subject_in
 from evidence_verify.format.errors import InputError
@@ -17,9 +20,15 @@ class _Candidate(NamedTuple):
     builder: Builder
     position: int  # among the run's benchmarks
 
+    @property
+    def environment(self) -> Mapping[str, Any]:
+        results = self.builder.results
+        return results.benchmarks[self.position].environment or results.environment
+
 
 def new_runs(reader: Reader, files: Sequence[Found], recipe: Recipe) -> list[list[Builder]]:
     """For each file, those that the ledger lacks, built."""
+    _refuse_parallel(files)
     by_file, seen = [list[Builder]() for _ in files], set[bytes]()
     for file, new in zip(files, by_file, strict=True):
         for results in file.results.runs or [file.results]:
@@ -30,7 +39,7 @@ def new_runs(reader: Reader, files: Sequence[Found], recipe: Recipe) -> list[lis
                 new.append(builder)
     builders = [builder for new in by_file for builder in new]
     claimed = defaultdict[Builder, dict[int, str]](dict)
-    for name, (subject, builder, position) in _newest(builders):
+    for name, (subject, builder, position) in _newest(reader, builders):
         figures = builder.results.benchmarks[position].figures
         current = (reader.current(f"{name}/{figure}") for figure in figures)
         if all(may_replace(subject, reader.subjects(claim)) for claim in current if claim):
@@ -40,7 +49,43 @@ def new_runs(reader: Reader, files: Sequence[Found], recipe: Recipe) -> list[lis
     return by_file
 
 
-def _newest(builders: Sequence[Builder]) -> Iterator[tuple[str, _Candidate]]:
+def _refuse_parallel(files: Sequence[Found]) -> None:
+    """Copies of one history share runs. Those of two machines share only names and commits."""
+    histories = [file for file in files if file.results.runs]
+    for one, other in combinations(histories, 2):
+        first, second = one.results.runs, other.results.runs
+        are_copies = {run.identity for run in first} & {run.identity for run in second}
+        if not are_copies and _measured(first) & _measured(second):
+            raise _shared(one, other, "two histories of the same commits")
+
+
+def _measured(runs: Sequence[Results]) -> set[tuple[str, str]]:
+    return {(str(run.commit), one.name) for run in runs for one in run.benchmarks}
+
+
+def _refuse_builds(candidates: Sequence[_Candidate]) -> None:
+    """Runs of one commit make one point of a trend, so they must be of one build."""
+    first: dict[str | None, _Candidate] = {}
+    for one in candidates:
+        other = first.setdefault(one.subject.commit, one)
+        if other.builder.file is not one.builder.file:
+            unlike = dict(likeness.differences(other.environment, one.environment))
+            if "builds" in unlike:
+                raise _shared(
+                    other.builder.file,
+                    one.builder.file,
+                    f"of different builds ({unlike['builds']})",
+                )
+
+
+def _shared(one: Found, other: Found, what: str) -> InputError:
+    return InputError(
+        f"{one.label} and {other.label} share names, but are {what}: "
+        "import each with a --prefix of its own"
+    )
+
+
+def _newest(reader: Reader, builders: Sequence[Builder]) -> Iterator[tuple[str, _Candidate]]:
     """Where machines share a name, each claims it under its own."""
     by_name = defaultdict[str, dict[str, list[_Candidate]]](dict)
     for builder in builders:
@@ -57,7 +102,24 @@ def _newest(builders: Sequence[Builder]) -> Iterator[tuple[str, _Candidate]]:
             machines.setdefault(subject.machine, []).append(_Candidate(subject, builder, position))
     for name, machines in by_name.items():
         for machine, candidates in machines.items():
-            yield f"{name} [{machine}]" if len(machines) > 1 else name, _newest_of(candidates)
+            _refuse_builds(candidates)
+            newest = _newest_of(candidates)
+            is_own = _needs_machine(reader, name, newest, is_shared=len(machines) > 1)
+            yield f"{name} [{machine}]" if is_own else name, newest
+
+
+def _needs_machine(reader: Reader, name: str, one: _Candidate, *, is_shared: bool) -> bool:
+    """A machine keeps the name that it has, whichever others have new results this time."""
+    machine, results = one.subject.machine, one.builder.results
+    figure = results.benchmarks[one.position].figures[0]
+    if reader.current(f"{name} [{machine}]/{figure}"):
+        return True
+    claim = reader.current(f"{name}/{figure}")
+    holders = {subject.machine for subject in reader.subjects(claim)} if claim else set()
+    if machine in holders:
+        return False
+    # With a scope the tool tells machines apart itself. Otherwise they may be a CI's runners.
+    return is_shared or bool(holders and machine and results.scope)
 
 
 def _newest_of(candidates: Sequence[_Candidate]) -> _Candidate:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from evidence.importers import histories
+from evidence.importers import histories, variants
 from evidence.importers.builder import Builder, Recipe
 from evidence.importers.duplicates import carry_discards
 from evidence.importers.files import Options
 from evidence.importers.notes import Note, note
 from evidence.importers.report import Imported
-from evidence.importers.results import Benchmark, Results
+from evidence.importers.results import Benchmark
 from evidence.importers.search import Found, find
 from evidence.importers.stale import stale_claims
 from evidence.ledger.read import likeness
@@ -25,6 +25,7 @@ from evidence.ledger.write.session import Session
 from evidence.runs.inference import SUMMARY
 from evidence.system import git
 from evidence.system.settings import StrPath
+from evidence.text.redaction import public
 from evidence_verify import Claim
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, printable
@@ -91,45 +92,62 @@ def _record(
     ledger: Recorder | StrPath | None, groups: Sequence[Sequence[Found]], recipe: Recipe
 ) -> list[Imported]:
     """All is checked before the first file is written, since one bad file stops them all."""
-    plain = [] if recipe.is_history else [one for group in groups for one in _built(group, recipe)]
+    files = [file for group in groups for file in group]
+    plain = [] if recipe.is_history else _built(files, recipe)
     with nullcontext(ledger) if isinstance(ledger, Recorder) else Recorder(ledger) as opened:
         session, earlier = session_of(opened), set[str]()
+        with session.reading() as reader:
+            named = variants.as_known(reader, files, recipe.scope)
         if recipe.is_history:
-            return _commit_history(session, [file for group in groups for file in group], recipe)
+            return _commit_history(session, named, recipe)
+        if any(one is not other for one, other in zip(files, named, strict=True)):
+            plain = _built(named, recipe)
         if len(plain) > 1:
             session.refuse_clashes([record for one in plain for record in one.batch.records])
-        return [_commit(session, one, earlier) for one in plain]
+        oldest_first = sorted(plain, key=lambda one: one.results.order)
+        imported = {one: _commit(session, one, earlier) for one in oldest_first}
+        return [imported[one] for one in plain]
 
 
 def _is_history(group: Sequence[Found]) -> bool:
-    commits = {_commit_of(file.results) for file in group if file.format == "asv"}
+    commits = {file.results.commit for file in group if file.format == "asv"}
     all_asv = all(file.format == "asv" for file in group)
     return any(file.results.runs for file in group) or (
         all_asv and len(commits) > 1 and all(commits)
     )
 
 
-def _commit_of(results: Results) -> str | None:
-    return (results.environment.get("git") or {}).get("commit")
-
-
-def _built(group: Sequence[Found], recipe: Recipe) -> list[Builder]:
-    """Within a folder, a later file supersedes an earlier one only if both measure the same."""
-    builders, first = [Builder(file, file.results, recipe) for file in group], dict[str, Builder]()
+def _built(files: Sequence[Found], recipe: Recipe) -> list[Builder]:
+    """One file of an import supersedes another only if both measure the same."""
+    builders = [Builder(file, file.results, recipe) for file in files]
+    first: dict[str, tuple[Builder, Benchmark]] = {}
     for one in builders:
         one.build()
-        for other in dict.fromkeys(first.setdefault(name, one) for name in one.names()):
-            old, new = ({**each.results.environment, **each.host} for each in (other, one))
-            unlike = dict(likeness.differences(old, new))
-            why = unlike.get("machines") or unlike.get("builds")
-            if why or other.results.scope != one.results.scope:
+        for benchmark in one.results.benchmarks:
+            other, its = first.setdefault(benchmark.name, (one, benchmark))
+            if other is not one and (why := _unlike(other, its, one, benchmark)):
                 remedy = "import each with a --prefix of its own"
                 raise InputError(
                     f"{other.file.label} and {one.file.label} share names, but are of different "
-                    f"machines, environments or benchmarks{f' ({why})' if why else ''}: "
+                    f"machines, settings or benchmarks ({why}): "
                     + ("give diff one of them at a time" if recipe.for_diff else remedy)
                 )
     return builders
+
+
+def _unlike(first: Builder, old: Benchmark, second: Builder, new: Benchmark) -> str | None:
+    facts, labels = [], []
+    for builder, one in ((first, old), (second, new)):
+        results = builder.results
+        facts.append({**(one.environment or results.environment), **one.conditions, **builder.host})
+        variant = results.variants.get(results.owner(one))
+        labels.append(public(variant.label) if variant and variant.label else "no setting")
+    unlike = dict(likeness.differences(*facts))
+    if why := unlike.get("machines") or unlike.get("builds") or unlike.get("workloads"):
+        return why
+    if labels[0] != labels[1] and first.file.format == second.file.format:
+        return ", then ".join(labels)
+    return f"both have {new.name!r}" if first.results.scope != second.results.scope else None
 
 
 def _commit(session: Session, builder: Builder, earlier: set[str]) -> Imported:
@@ -211,7 +229,7 @@ def _imported(
         notes=tuple(map(str, [*notes, *more])),
         note_codes=tuple(one.code for one in [*notes, *more]),
         results=len(benchmarks),
-        commits=tuple(dict.fromkeys(filter(None, (_commit_of(one.results) for one in built)))),
+        commits=tuple(dict.fromkeys(filter(None, (one.results.commit for one in built)))),
     )
 
 

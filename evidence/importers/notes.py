@@ -16,8 +16,8 @@ _SENTENCES = {
     "discards-lost": "{} of the earlier import matched nothing in this one: see `evidence log`",
     "stale": "{} from earlier runs of what failed or was skipped here are now unmeasured",
     "unit-assumed": (
-        "Criterion's JSON names no unit, so nanoseconds are assumed; if it measured something "
-        "else, import it with --unit, such as --unit cycles"
+        "Criterion's JSON names no unit, so nanoseconds are assumed; say what it measured, "
+        "with --unit ns or, for example, --unit cycles"
     ),
     "batch-divided": "JMH timed {!r} in batches of {} calls, and the claims are for one call",
     "batch-unknown": (

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
+from evidence.importers.descriptions import Variant
 from evidence.importers.notes import Note, note
 from evidence.importers.rechecks import Stated
 from evidence.ledger.write.numbers import number
@@ -20,7 +21,7 @@ Number = int | float
 Better = Literal["higher", "lower", "neither"]
 UNFINISHED = "it began, and no result follows"
 T = TypeVar("T")
-_OF_THE_RUN = ("failure", "path", "conditions", "warnings", "environment")
+_OF_THE_RUN = ("failure", "path", "conditions", "warnings", "caveats", "environment")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,9 @@ class Benchmark:
     conditions: Mapping[str, Any] = field(default_factory=dict)
     of: str | None = None  # for a further metric, such as NAME/memory, its benchmark's NAME
     quantiles: Mapping[str, float] = field(default_factory=dict)  # further claims, such as p99
-    warnings: Sequence[str] = ()  # shown wherever its claims are
+    warnings: Sequence[str] = ()  # notes on its claims
+    caveats: Sequence[str] = ()  # why it may not measure what was meant; documents show these too
+    calls: float | None = None  # that each sample is the mean time of
     environment: Mapping[str, Any] | None = None  # where it is not the file's
 
     @property
@@ -95,7 +98,9 @@ class Results:
     notes: Sequence[Note] = ()
     # Why benchmarks gave nothing, where the file tells only how their names start.
     not_run: Mapping[str, str] = field(default_factory=dict)
-    # Within one folder, files go in by `order`. Those of different scopes, hosts, machines or
+    # By the name that it has here, each benchmark whose name depends on what else the file holds.
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    # The files of one import go in by `order`. Those of different scopes, hosts, machines or
     # builds must share no name. Neither `scope` nor `host` is recorded.
     order: float = 0
     scope: str = ""
@@ -104,6 +109,34 @@ class Results:
     # known in a later copy of the file.
     runs: Sequence["Results"] = ()
     identity: bytes | None = None
+
+    @property
+    def commit(self) -> str | None:
+        return (self.environment.get("git") or {}).get("commit")
+
+    def owner(self, one: Benchmark) -> str:
+        """The name that it has or starts with, and by which `variants` may know it."""
+        if one.of or one.name in self.variants:
+            return one.of or one.name
+        return one.name.rpartition("/")[0]
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """A further metric follows its benchmark, and so does a start in `not_run`."""
+        if not names:
+            return self
+        benchmarks = []
+        for one in self.benchmarks:
+            if (owner := self.owner(one)) in names:
+                of = one.of and names[owner]
+                one = replace(one, name=names[owner] + one.name.removeprefix(owner), of=of)
+            benchmarks.append(one)
+        starts = {f"{old}/": f"{new}/" for old, new in names.items()}
+        return replace(
+            self,
+            benchmarks=benchmarks,
+            not_run={starts.get(start, start): why for start, why in self.not_run.items()},
+            variants={names.get(name, name): one for name, one in self.variants.items()},
+        )
 
     def public(self) -> Self:
         """Without secrets and home folders in its names. A further metric follows its benchmark."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from evidence.importers import formats
+from evidence.importers import formats, siblings
 from evidence.importers.files import Options, ResultFile
 from evidence.importers.results import Results
 from evidence.system.settings import StrPath
@@ -37,6 +37,10 @@ class _Unrecognised(InputError):
     pass
 
 
+class _SiblingError(_Unrecognised):
+    pass
+
+
 def find(given: StrPath | BinaryIO, format: str | None, options: Options) -> list[Found]:
     """The results of a stream, of a file, or of each file in a folder."""
     format = formats.chosen(format, options)
@@ -44,14 +48,15 @@ def find(given: StrPath | BinaryIO, format: str | None, options: Options) -> lis
         return [_read(str(getattr(given, "name", "a stream")), given, format, options)]
     if not Path(given).is_dir():
         return [_read(str(given), Path(given), format, options)]
-    found, strangers = [], []
+    found, strangers, advice = [], [], ""
     for path in _files_under(Path(given)):
         try:
             found.append(_read(str(path), path, format, options, guess=True))
-        except _Unrecognised:
+        except _Unrecognised as error:
+            advice = advice or (f". {error}" if isinstance(error, _SiblingError) else "")
             strangers.append(printable(str(path)))
     if not found:
-        raise InputError(f"{given}: found no results in this folder")
+        raise InputError(f"{given}: found no results in this folder{advice}")
     if strangers:
         _log.warning("note: passed over, as no results: %s", listed(strangers, 5))
     return sorted(found, key=lambda one: one.results.order)
@@ -79,7 +84,7 @@ def _read(
         if guess or not format:
             format = _recognised(file, format, guess)
         if not ((results := formats.read(format, file)).benchmarks or results.runs):
-            raise InputError("it holds no benchmarks")
+            raise InputError(siblings.advice(file) or "it holds no benchmarks")
     companions = {name: one.original for name, one in file.companions.items()}
     return Found(label, format, {"content": file.original} | companions, results)
 
@@ -97,7 +102,8 @@ def _recognised(file: ResultFile, only: str | None, guess: bool) -> str:
         if guess and file.path and not {".json", ".jsonl"} & set(file.path.suffixes):
             raise _Unrecognised("")
         raise file.documents
-    raise _Unrecognised(formats.why_unknown(file))
+    kind = _SiblingError if siblings.advice(file) else _Unrecognised
+    raise kind(formats.why_unknown(file))
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

@@ -5,7 +5,7 @@ import pytest
 
 import evidence
 from tests.conftest import shared, snapshot
-from tests.importers.examples import SCAN, written
+from tests.importers.examples import SCAN, google, written
 
 STEP = [10] * 8 + [13] * 4
 
@@ -75,6 +75,56 @@ def test_a_later_copy_adds_only_its_new_runs_and_revives_no_discard(cli):
     assert cli("import", data_js(STEP), "--json").json["files"][0]["results"] == 4
     (trend,) = evidence.trend()
     assert (len(trend.points), trend.left_out["discarded"]) == (11, 1)
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after", "names"),
+    [("a", "ab", ["b/fib", "fib"]), ("b", "ab", ["a/fib", "fib"]), ("ab", "a", ["a/fib", "b/fib"])],
+)
+def test_a_suite_keeps_its_names_when_others_come_or_go(cli, before, after, names, together):
+    files = data_js(STEP[:8], before, "old.js"), data_js(STEP, after, "new.js")
+    for some in [files] if together else zip(files):
+        assert cli("import", *some).code == 0
+    assert sorted(trend.name for trend in evidence.trend()) == names
+    assert cli("trend", "--fail-if-slower", "5%").code == 3
+
+
+def test_a_suite_keeps_the_names_of_an_import_that_did_not_record_it(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("evidence.importers.builder.mark_of", lambda _: "")
+        cli("import", data_js(STEP[:8], "a"))
+    cli("import", data_js(STEP, "ab"))
+    assert {trend.name: len(trend.points) for trend in evidence.trend()} == {"fib": 12, "b/fib": 12}
+
+
+def test_two_histories_never_share_a_trend(cli):
+    linux, mac = data_js(STEP, name="linux.js"), data_js([5] * 12, name="mac.js")
+    assert "--prefix" in cli("import", linux, mac).err
+    cli("import", linux), cli("import", data_js([5] * 12, ["Mac"]))
+    assert sorted(trend.name for trend in evidence.trend()) == ["Mac/fib", "fib"]
+
+
+def test_two_builds_of_one_commit_are_refused(cli):
+    files = [
+        written(google(library_build_type=build), f"{build}.json") for build in ("debug", "release")
+    ]
+    assert "different builds" in cli("import", *files, "--history", "--commit", commit_id(0)).err
+
+
+def test_the_history_as_plain_json_is_the_same(cli):
+    script = Path(data_js(STEP)).read_text()
+    assert "12 results" in cli("import", written(script.partition("=")[2].encode())).out
+    assert "already imported" in cli("import", "data.js").out
+
+
+def test_a_machine_keeps_its_name_when_only_it_has_new_results(cli):
+    cli("import", asv_tree([1, 1], machines=("one",)))
+    cli("import", asv_tree([1, 1], machines=("two",)))
+    cli("import", asv_tree([1, 1, 2], machines=("two",)))
+    cli("import", asv_tree([1, 1, 3, 3], machines=("one",)))
+    values = {name: claim.value for name, claim in evidence.verify().claims.items()}
+    assert values.pop("a.time_x/median") == 3 and list(values.values()) == [2]
 
 
 def test_a_data_js_that_was_cut_short_is_refused(cli):

@@ -11,6 +11,7 @@ from pytest import approx
 
 import evidence
 from evidence import InputError, import_results
+from evidence.text.remarks import caveats
 from tests.importers.examples import (
     BENCHER,
     CUSTOM,
@@ -86,6 +87,8 @@ def test_criterion_may_measure_cycles():
     assumed, told = one(Path("sum")), one(Path("sum"), unit="cycles").claims["sum/median"]
     assert (cycles.unit, told.unit, told.value) == ("cycles", "cycles", cycles.value)
     assert assumed.note_codes == ("unit-assumed",)
+    assert "assumed" in caveats(assumed.claims["sum/median"])[0]
+    assert caveats(cycles) == caveats(told) == []
 
 
 def test_libtest():
@@ -187,7 +190,7 @@ def test_benchmarkdotnet():
     first["Statistics"]["Mean"] = 31.0
     second["DisplayInfo"] = "Sums.Add: Job-ABCDEF(Runtime=Mono) [N=1]"
     del second["Statistics"]["OriginalValues"]
-    found = one(edited)
+    (found,) = import_results("other", written(edited))
     assert [(d.benchmark, d.field) for d in found.disagreements] == [
         ("App.Sums.Add(N: 1) [job=DefaultJob]", "Mean")
     ]
@@ -207,7 +210,7 @@ def test_nvbenchs_states():
     found = one(
         nvbench(
             nvbench_state(times | {"cold/bw/global/bytes_per_second": 5e9}),
-            nvbench_state(times | {"cold/sm_clock_rate/scaling/percent": 0.8}, device=1),
+            nvbench_state(times | {"cold/sm_clock_rate/scaling/percent": 0.8}),
             nvbench_state(
                 {},
                 is_skipped=True,
@@ -220,7 +223,7 @@ def test_nvbenchs_states():
     got = values(found)
     assert [got[f"copy{part}/mean"] for part in ("", "/cpu", "/batch")] == [0.001, 0.003, 0.002]
     assert found.claims["copy/cold/bw/global/bytes_per_second/value"].unit == "B/s"
-    assert "80%" in found.claims["copy [Device=1]/mean"].notes[0]
+    assert "80%" in found.claims["copy #2/mean"].notes[0]
     assert got["copy [N=8]/mean"] == "skipped: too big" and "throttled" in got["copy [N=9]/mean"]
     assert "--jsonbin" in found.notes[0]
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from evidence.importers import tables
+from evidence.importers import siblings, tables
 from evidence.importers.files import Options, ResultFile
 from evidence.importers.notes import CODES
 from evidence.importers.results import Results
@@ -65,8 +65,12 @@ def why_unknown(file: ResultFile) -> str:
         return tables.EMPTY
     if "\0" in file.text:
         return tables.ZERO_BYTES
-    if file.json is None and (columns := tables.columns_in(file)):
-        return f"it looks like a table: name the samples' column with --value{columns}"
+    columns = tables.columns_in(file) if file.json is None else None
+    as_table = f"name the samples' column with --value{columns}"
+    if advice := siblings.advice(file):
+        return f"{advice}; or {as_table}" if columns else advice
+    if columns:
+        return f"it looks like a table: {as_table}"
     return f"found no results of a known tool in it; {_listed()}"
 
 

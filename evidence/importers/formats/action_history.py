@@ -1,4 +1,4 @@
-"""github-action-benchmark's data.js: every run of some suites, with one value a benchmark."""
+"""github-action-benchmark's data.js, or its JSON alone: every run of some suites."""
 
 import io
 import json
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from evidence.importers.descriptions import Variant
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.formats.action_custom import Entry
 from evidence.importers.results import Benchmark, Better, Results
@@ -36,7 +37,9 @@ class _File(Schema):
 
 
 def recognises(file: ResultFile) -> bool:
-    return _START.match(file.text) is not None
+    if _START.match(file.text):
+        return True
+    return '"benches"' in file.text and isinstance(file.top.get("entries"), dict)
 
 
 def read(file: ResultFile) -> Results:
@@ -56,6 +59,10 @@ def _run(run: _Run, suite: str, prefix: str) -> Results:
     git = {"commit": run.commit.id, "date": utc(run.commit.timestamp) or utc(run.date / 1000)}
     return Results(
         benchmarks=list(_benchmarks(run, prefix)),
+        variants={
+            f"{prefix}{one.name}": Variant(str(one.name), f"{suite}/{one.name}", suite)
+            for one in run.benches
+        },
         environment={"git": git},
         order=run.date,
         identity=digest(json.dumps([suite, run.commit.id, run.date, values]).encode()),

@@ -19,6 +19,7 @@ from evidence_verify.format.errors import InputError, UnreadableError
 
 _UNITS = {"seconds": "s", "bytes": "B", "unit": ""}
 _BY_KIND = {"time": "s", "timeraw": "s", "mem": "B", "peakmem": "B", "track": ""}
+_GUESSED = "its unit is assumed from its name, as benchmarks.json was not beside the results"
 
 
 class _File(Schema):
@@ -41,6 +42,12 @@ class _Entry(Schema):
     samples: list[list[float] | None] | None = None
     stats_q_25: list[float | None] | None = None
     stats_q_75: list[float | None] | None = None
+    stats_number: list[float | None] | None = None  # the calls in a sample, after one setup
+    stats: list[dict[str, Any] | None] | None = None  # in format 1
+
+    @property
+    def calls(self) -> list[Any]:
+        return self.stats_number or [one and one.get("number") for one in self.stats or ()]
 
 
 def recognises(file: ResultFile) -> bool:
@@ -70,7 +77,7 @@ def read(file: ResultFile) -> Results:
                     f"{name!r} has too many combinations of parameters, and no results"
                 )
             entry.result = [entry.result] * _cases(entry)
-        benchmarks += _benchmarks(name, entry, _unit(name, described.get(name)))
+        benchmarks += _benchmarks(name, entry, *_unit(name, described.get(name)))
     facts = found.params
     return Results(
         benchmarks=benchmarks,
@@ -80,17 +87,21 @@ def read(file: ResultFile) -> Results:
         | _runner(found)
         | {"git": {"commit": found.commit_hash, "date": utc(found.date / 1000 or None)}},
         hint="run asv with --record-samples",
-        order=found.date,
+        order=found.date / 1000,
         scope=f"{facts.get('machine')} {found.env_name}",
     )
 
 
-def _unit(name: str, described: object) -> str:
-    """The one that benchmarks.json gives, or else that of its kind, with which a name starts."""
+def _unit(name: str, described: object) -> tuple[str, list[str]]:
+    """The one that benchmarks.json gives, or else that of its kind; and a caveat on a guess.
+
+    ASV tells the kind by the function's name. That of its module or class is only a hint.
+    """
     if isinstance(described, dict) and isinstance(unit := described.get("unit"), str):
-        return understood(_UNITS.get(unit, unit))
-    kinds = (part.partition("_")[0] for part in reversed(name.split(".")))
-    return next((_BY_KIND[kind] for kind in kinds if kind in _BY_KIND), "")
+        return understood(_UNITS.get(unit, unit)), []
+    kinds = [part.partition("_")[0] for part in reversed(name.split("."))]
+    unit = next((_BY_KIND[kind] for kind in kinds if kind in _BY_KIND), "")
+    return unit, [_GUESSED] if unit and kinds[0] not in _BY_KIND else []
 
 
 def _interpreter(python: str) -> dict[str, str]:
@@ -125,18 +136,16 @@ def _described(file: ResultFile) -> dict[str, Any]:
     return {}
 
 
-def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
+def _benchmarks(name: str, entry: _Entry, unit: str, caveats: list[str]) -> Iterator[Benchmark]:
     count, results = _cases(entry), entry.result if isinstance(entry.result, list) else []
     conditions = {"benchmark_version": entry.version} if entry.version else {}
+    columns = (entry.samples, entry.stats_q_25, entry.stats_q_75, entry.calls)
     if len(results) != count:
         raise InputError(
             f"{name!r} has {len(results)} results for {count} combinations of parameters"
         )
     for i, (case, result) in enumerate(zip(product(*entry.params or ()), results, strict=True)):
-        samples, q25, q75 = (
-            column[i] if column and i < len(column) else None
-            for column in (entry.samples, entry.stats_q_25, entry.stats_q_75)
-        )
+        samples, q25, q75, calls = (one[i] if one and i < len(one) else None for one in columns)
         x = samples if isinstance(samples, list) else []
         yield Benchmark(
             name=f"{name}({', '.join(case)})" if case else name,
@@ -147,6 +156,8 @@ def _benchmarks(name: str, entry: _Entry, unit: str) -> Iterator[Benchmark]:
             failure="failed" if result is None else "skipped" if math.isnan(result) else None,
             path="in process",
             conditions=conditions,
+            caveats=caveats,
+            calls=calls if isinstance(calls, int | float) else None,
         ).in_seconds()
 
 

@@ -82,6 +82,7 @@ def read(file: ResultFile) -> Results:
     system = str(host.get("OsVersion") or "").partition(" ")[0]
     return Results(
         benchmarks=each(_benchmarks, names, found.Benchmarks),
+        variants=names,
         environment=machine(host.get("ProcessorName"), host.get("LogicalCoreCount"), system)
         | {ours: host[key] for ours, key in theirs.items() if host.get(key)},
         hint="run the benchmarks with --exporters fulljson",
@@ -91,7 +92,7 @@ def read(file: ResultFile) -> Results:
 def _benchmarks(name: str, one: _Benchmark) -> Iterator[Benchmark]:
     statistics = one.Statistics or _Statistics()
     said = statistics.model_dump(exclude={"OriginalValues"})
-    results = (m for m in one.Measurements if "Result" in (m.IterationMode, m.IterationStage))
+    results = [m for m in one.Measurements if "Result" in (m.IterationMode, m.IterationStage)]
     x = floats(
         statistics.OriginalValues or [m.Nanoseconds / m.Operations for m in results if m.Operations]
     )
@@ -109,6 +110,7 @@ def _benchmarks(name: str, one: _Benchmark) -> Iterator[Benchmark]:
         stated=stated,
         failure=None if one.Statistics else "failed",
         path="in process",
+        calls=results[0].Operations if results else None,
         conditions={"sampling": one.job} if one.job else {},
     )
     yield time.in_seconds()

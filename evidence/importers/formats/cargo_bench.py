@@ -129,6 +129,7 @@ def read(file: ResultFile) -> Results:
     cut = reader.cut or reader.in_suite or (": " in last and "[" in last and "]" not in last)
     return Results(
         benchmarks=benchmarks,
+        variants=names,
         environment=reader.environment,
         hint="import target/criterion if they use Criterion, since libtest keeps none",
         notes=[note("cut-short")] if cut else [],

@@ -17,10 +17,11 @@ from evidence_verify.format.errors import InputError
 
 _TIME = r"(-?\d[\d.]*+(?:e[-+]\d++)?+) (ns|us|ms|s|m)(?![a-z])"
 _TABLE = re.compile(r"benchmark name ++samples ++iterations ++(\w)")
-_COUNTS = re.compile(rf"(?<!\S)(\d{{1,9}})  ++\d++ ++{_TIME}")
+_COUNTS = re.compile(rf"(?<!\S)(\d{{1,9}})  ++(\d{{1,15}}) ++{_TIME}")
 _BOUNDED = re.compile(rf"(?<![\d.]){_TIME} ++{_TIME} ++{_TIME}")
 _FAILED = "Benchmark failed ("
 _XML = re.compile(r"^[ \t]*+<(Catch2TestRun|Catch)\b", re.MULTILINE)
+_CHECK_FAILED = re.compile(r"\d\)?: FAILED:\s*+$")
 _WIDTH = 79  # at which the console wraps a title
 
 
@@ -32,6 +33,7 @@ class _Run:
     samples: int | None = None
     times: list[float] = field(default_factory=list)  # the mean, and perhaps the deviation
     failure: str | None = None
+    calls: int | None = None
 
 
 def recognises(file: ResultFile) -> bool:
@@ -43,35 +45,43 @@ def recognises(file: ResultFile) -> bool:
 def read(file: ResultFile) -> Results:
     notes = []
     if start := _XML.search(file.text):
-        runs = list(_from_xml(file.text, start))
+        root = _parsed(file.text, start)
+        runs = list(_runs_in(root, [], 0))
+        cases = root.iterfind(".//OverallResult[@success='false']/..")
+        failed = {case.get("name", "").strip() for case in cases}
     else:
-        runs = _Console(file.lines).runs
+        console = _Console(file.lines)
+        runs, failed = console.runs, console.failed
         ended = any(line.startswith("=" * 20) for line in file.lines)
         unfinished = any(not (run.times or run.failure) for run in runs)
         if unfinished or (" host application." in file.text and not ended):
             notes.append(note("cut-short"))
     names = distinct("/".join(run.path) for run in runs)
-    return Results(benchmarks=[*map(_benchmark, names, runs)], notes=notes)
+    failed -= {run.path[0] for run in runs if run.failure}  # that benchmark is why
+    benchmarks = [_benchmark(name, run, failed) for name, run in zip(names, runs, strict=True)]
+    return Results(benchmarks=benchmarks, notes=notes)
 
 
-def _benchmark(name: str, run: _Run) -> Benchmark:
+def _benchmark(name: str, run: _Run, failed_cases: set[str]) -> Benchmark:
     return Benchmark(
         name=name,
         unit="ns",
         summary=whole(**dict(zip(("mean", "pstdev"), run.times, strict=False))),
         failure=run.failure or (None if run.times else UNFINISHED),
+        caveats=["its test case failed"] if run.path[0] in failed_cases else [],
+        calls=run.calls,
         path="in process",
         conditions={"sampling": {"samples": run.samples}} if run.samples else {},
     ).in_seconds()
 
 
-def _from_xml(text: str, start: re.Match[str]) -> Iterator[_Run]:
+def _parsed(text: str, start: re.Match[str]) -> ElementTree.Element:
     """Only the root element is parsed, so logs around it and declared entities play no part."""
     body, end, _ = text[start.start() :].partition(f"</{start[1]}>")
     if not end:
         raise InputError(f"its XML was cut short. {CUT_SHORT}")
     try:
-        yield from _runs_in(ElementTree.fromstring(body + end), [], 0)
+        return ElementTree.fromstring(body + end)
     except ElementTree.ParseError as error:
         line = text.count("\n", 0, start.start()) + error.position[0]
         raise InputError(
@@ -96,9 +106,9 @@ def _runs_in(element: ElementTree.Element, path: list[str], depth: int) -> Itera
             if deviation is not None and deviation.get("ci") == "0":
                 deviation = None
             times = [_number(one.get("value", "")) for one in (mean, deviation) if one is not None]
-            count = child.get("samples", "")[:9]
-            samples = int(count) if count.isdecimal() else None
-            yield _Run([*path, name], samples, [] if mean is None else times)
+            counts = (child.get(key, "")[:15] for key in ("samples", "iterations"))
+            samples, calls = (int(count) if count.isdecimal() else None for count in counts)
+            yield _Run([*path, name], samples, [] if mean is None else times, calls=calls)
 
 
 class _Console:
@@ -106,6 +116,7 @@ class _Console:
 
     def __init__(self, lines: Sequence[str]) -> None:
         self.runs: list[_Run] = []
+        self.failed: set[str] = set()  # test cases
         self._path: list[str] = []
         self._words: list[str] = []  # of a name, which may be wrapped
         self._named = False  # whether printed text has followed that name
@@ -129,6 +140,9 @@ class _Console:
                 title.append(line.rstrip())
             elif line.startswith("=" * 20):
                 self._end_table()
+            elif "FAILED" in line and _CHECK_FAILED.search(line):
+                self.failed.update(self._path[:1])
+                self._words, self._named = [], False
             elif self._column and not header:
                 self._take(line)
         if self._words and self._words[0]:
@@ -149,9 +163,9 @@ class _Console:
                 self._wanted -= 1
         elif found := _COUNTS.search(line, self._start(line)):
             run = self._add(line[: found.start()])
-            run.samples, self._wanted = int(found[1]), self._rows
+            run.samples, run.calls, self._wanted = int(found[1]), int(found[2]), self._rows
             if not self._rows:
-                run.times.append(_nanoseconds(found[2], found[3]))
+                run.times.append(_nanoseconds(found[3], found[4]))
         elif not self._named:
             name, rest = line[: self._column].strip(), line[self._column :].strip()
             if name and not line[0].isspace() and not line[self._column - 2 : self._column].strip():

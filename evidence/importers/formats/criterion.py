@@ -18,6 +18,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import read_json
 
 _MAD_FACTOR = float(np.float32(1.4826))
+_ASSUMED = "its unit is assumed to be nanoseconds, as Criterion recorded none"
 _COUNT = re.compile(r" #\d++")
 _AMOUNTS = {
     "bytes": ("bytes", "B"),
@@ -70,7 +71,7 @@ def passes_over(path: Path) -> bool:
 
 
 def read(file: ResultFile) -> Results:
-    if file.text.lstrip().startswith("["):  # 0.2
+    if is_old := file.text.lstrip().startswith("["):  # 0.2, which measures only time
         content = validated(list[Any], read_json(file.text.encode(), "bad-input"))
         sample = validated(_Sample, dict(zip(("iters", "times"), content, strict=False)))
     else:
@@ -85,12 +86,13 @@ def read(file: ResultFile) -> Results:
     if ours := basics(x):
         ours["medianabsdev"] = float(np.median(np.abs(x - ours["median"]))) * _MAD_FACTOR
         ours["slope"] = float(iterations @ times / (iterations @ iterations))
-    identity, unit = _identity(file), _unit(file)
+    identity, unit = _identity(file), _unit(file) or ("ns" if is_old else None)
     time = Benchmark(
         name=identity.name,
         unit=unit or "ns",
         samples=x,
         stated=compared(said, ours),
+        caveats=[] if unit else [_ASSUMED],
         path="in process",
         conditions={"sampling": {"mode": sample.sampling_mode, "samples": len(x)}},
     ).in_seconds()

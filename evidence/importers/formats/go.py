@@ -16,12 +16,14 @@ from evidence.importers.go_lines import ENDED, PROCS, SETTING, Line, Scanner, pa
 from evidence.importers.notes import Note, note, on_lines
 from evidence.importers.results import Benchmark, Results
 from evidence.system.limits import VARYING_SETTINGS
+from evidence.text.names import with_prefixes
 from evidence.text.units import is_known, split_name, understood
 from evidence_verify.format.errors import InputError
 
 _EVENT = re.compile(r'^\{ ?"(?:Time|Action|ImportPath)":', re.MULTILINE)
 _PACKAGE_ENDED = re.compile(r"(ok|FAIL)\s++(\S++)\s++(?:\d[\d.]*+s|\(cached\)|\[\w++ failed\]).*")
 _HEADER = ("goos", "goarch", "pkg", "cpu")
+_NO_SETTING = re.compile(r"^(goos|goarch|cpu)$|commit|date|time|stamp")  # but where, what and when
 _CUT = "a line of it ends without figures"
 _UNCLEAR = "it or the next benchmark printed a line like a result; print with b.Log instead"
 
@@ -66,6 +68,8 @@ class _Package:
     announced: bool = False
     samples: dict[_Key, dict[str, list[float]]] = field(default_factory=dict)
     failures: dict[_Key, str] = field(default_factory=dict)
+    calls: dict[_Key, float] = field(default_factory=dict)
+    failed: bool = False
     panic: tuple[int, _Key | None] | None = None  # unless results follow, its line and benchmark
 
 
@@ -106,7 +110,9 @@ class _Reader:
             name, figures = scan.results[i]
             for value, unit in figures.values if figures else ():
                 package.samples.setdefault((name, when), {}).setdefault(unit, []).append(value)
-            if not figures:
+            if figures:
+                package.calls[name, when] = figures.calls
+            else:
                 package.failures[name, when] = _UNCLEAR
             package.panic = self._started = None
             return
@@ -127,6 +133,7 @@ class _Reader:
         elif last := _PACKAGE_ENDED.fullmatch(text):
             package.name = package.name or last[2].rpartition("/" if last[2][0] == "_" else " ")[2]
             if last[1] == "FAIL":
+                package.failed = True
                 self.notes.append(note("package-failed", package.name))
             self.packages.append(_Package())
             self._in_run, self._unfinished, self._started = False, False, None
@@ -164,6 +171,8 @@ def read(file: ResultFile) -> Results:
                 package.failures[key] = "panicked"
             notes.insert(0, note("panic", f"line {line}"))
     packages = [one for one in reader.packages if one.samples or one.failures]
+    if note("cut-short") not in notes and any(_CUT in one.failures.values() for one in packages):
+        notes.append(note("cut-short"))
     named = len({one.name for one in packages}) > 1 or any(one.announced for one in packages)
     named = named or not any(one.samples for one in packages)  # then Go printed no header
     # One that ends in its first trial is printed without the -N that its results would have had.
@@ -173,13 +182,22 @@ def read(file: ResultFile) -> Results:
 
     samples: dict[tuple[str, _Way], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     failures: dict[tuple[str, _Way], str] = {}
+    calls: dict[tuple[str, _Way], float] = {}
+    caveats: dict[tuple[str, _Way], list[str]] = {}
     not_run: dict[str, str] = {}
     for package in packages:
         scope = f"{package.name}/" if named and package.name else ""
+        innermost = dict(_innermost(package.failures))
+        broken = {name for (name, _), why in innermost.items() if why != "skipped"}
         for (name, when), units in package.samples.items():
+            calls[scope + name, ways[when]] = package.calls[name, when]
+            if package.failed and not broken:
+                caveats[scope + name, ways[when]] = ["the test run of its package failed"]
+            elif broken and not broken.isdisjoint(with_prefixes([name])[:-1]):
+                caveats[scope + name, ways[when]] = ["the benchmark that it is part of failed"]
             for unit, values in units.items():
                 samples[scope + name, ways[when]][unit] += values
-        for (name, when), why in _innermost(package.failures):
+        for (name, when), why in innermost.items():
             failures[scope + name.removesuffix(ending) + ending, ways[when]] = why
             if not PROCS.search(name):
                 not_run[f"{scope}{name}/"] = why
@@ -195,6 +213,8 @@ def read(file: ResultFile) -> Results:
             unit=_unit(unit),
             samples=values,
             failure=failures.get(key),
+            caveats=caveats.get(key, ()),
+            calls=calls.get(key),
             better=reader.better.get(unit),
             path="in process",
             environment=facts[key[1]],
@@ -203,7 +223,10 @@ def read(file: ResultFile) -> Results:
         for unit, values in (samples.get(key) or {"ns/op": []}).items()
     ]
     first = next(iter(facts.values()), {})
-    return Results(benchmarks=benchmarks, environment=first, notes=notes, not_run=not_run)
+    scope = str(sorted(one for one in set(reader.changes) if not _NO_SETTING.search(one[0])))
+    return Results(
+        benchmarks=benchmarks, environment=first, notes=notes, not_run=not_run, scope=scope
+    )
 
 
 def _innermost(failures: dict[_Key, str]) -> Iterator[tuple[_Key, str]]:

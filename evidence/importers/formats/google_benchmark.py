@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evidence.importers.descriptions import machine, only
+from evidence.importers.descriptions import machine, moment, only
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.rechecks import basics, compared
 from evidence.importers.results import Benchmark, Results, each, floats, one_unit
@@ -80,6 +80,8 @@ def read(file: ResultFile) -> Results:
         | only(context, *_PUBLIC)
         | _caches(context.get("caches")),
         host=str(context.get("host_name") or ""),
+        order=moment(context.get("date")),
+        scope=re.split(r"[/\\]", str(context.get("executable") or ""))[-1],
         hint="leave out --benchmark_report_aggregates_only",
     )
 
@@ -102,6 +104,8 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
     )
 
     shares = {a for a, row in rows if row.aggregate_unit == "percentage"} | {"cv", "RMS"}
+    counts = ((row.model_extra or {}).get("iterations") for row in runs)
+    calls = next((count for count in counts if isinstance(count, int | float)), None)
     is_old = not any(row.run_type for row in runs)
     values: dict[str, list[float]] = defaultdict(list)
     summaries: dict[str, dict[str, float]] = defaultdict(dict)
@@ -138,12 +142,15 @@ def _benchmarks(name: str, rows: Sequence[tuple[str | None, _Row]]) -> Iterator[
                 stated=stated,
                 failure=failure or None,
                 better="higher" if is_rate else None,
+                calls=calls if key in _METRICS else None,
                 path="in process",
             ).in_seconds()
         for aggregate, value in said.items():
             if aggregate not in _CHECKED and not (aggregate == "cv" and len(x)):
                 label = f"{aggregate} as stated" if aggregate == "mad" else aggregate
                 own = "" if aggregate in shares else unit
-                yield Benchmark(name=full, of=of, unit=own, summary={label: value}).in_seconds()
+                yield Benchmark(
+                    name=full, of=of, unit=own, summary={label: value}, failure=failure or None
+                ).in_seconds()
     if failure and "real_time" not in values.keys() | summaries.keys():
         yield Benchmark(name=name, unit="s", failure=failure)

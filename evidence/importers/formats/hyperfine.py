@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
-from evidence.importers.descriptions import told_apart
+from evidence.importers.descriptions import Variant, moment, told_apart
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.rechecks import basics, compared
 from evidence.importers.results import Benchmark, Number, Results, each, floats, one_unit
@@ -71,14 +71,17 @@ def read(file: ResultFile) -> Results:
     version = file.top.get("schema_version", 1)
     if version == 1:
         old = file.parse(_FileV1).results
-        named_old = zip(_names(old), old, _peaks_before(old), strict=True)
-        return Results(benchmarks=[benchmark for one in named_old for benchmark in _v1(*one)])
+        names = _names(old)
+        named_old = zip(names, old, _peaks_before(old), strict=True)
+        return Results(benchmarks=[part for one in named_old for part in _v1(*one)], variants=names)
     if version != 2:
         raise UnreadableError(f"hyperfine's schema {version!r} is newer than this release reads")
     new = file.parse(_FileV2)
-    public = ("hyperfine_version", "start_time", "platform")
+    names, public = _names(new.results), ("hyperfine_version", "start_time", "platform")
     return Results(
-        benchmarks=each(_v2, _names(new.results), new.results),
+        benchmarks=each(_v2, names, new.results),
+        variants=names,
+        order=moment((new.metadata or {}).get("start_time")),
         environment={key: value for key, value in (new.metadata or {}).items() if key in public},
     )
 
@@ -176,7 +179,7 @@ def _conditions(command: _Command) -> dict[str, Any]:
     return {"parameters": parameters} if (parameters := _parameters(command)) else {}
 
 
-def _names(commands: Sequence[_Command]) -> list[str]:
+def _names(commands: Sequence[_Command]) -> dict[str, Variant]:
     """As `evidence run` would name them."""
     given = [((c.name or c.command).strip() or '""', _parameters(c)) for c in commands]
     for _, values in given:

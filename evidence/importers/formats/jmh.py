@@ -34,6 +34,7 @@ _Bucket = Annotated[list[float], Field(min_length=2, max_length=2)]
 # Its profilers divide by 1024 twice, and call that MB.
 _UNITS = {"MB/sec": "MiB/s", "counts": "", "#": "", "#/op": "1/op"}
 _HOURS_A_DAY = 24
+_TUNING = re.compile(r"-X[^/\\]++")
 _PERCENTILE = re.compile(r"p[01]\.\d++")
 _NO_MEAN = "this is a statistic of the iterations' figures; JMH's own, for the whole run, is /score"
 
@@ -69,6 +70,7 @@ class _Result(Schema, extra="allow"):
     benchmark: str
     mode: str
     threads: int = 1
+    jvmArgs: list[str] | None = None
     measurementBatchSize: Annotated[int, Field(gt=0)] = 1
     params: dict[str, Any] = {}  # noqa: RUF012
     primaryMetric: _Metric
@@ -133,7 +135,20 @@ def converted(benchmark: Benchmark, batch: int = 1) -> Benchmark:
 
 
 def _environment(result: _Result) -> dict[str, Any]:
-    return only(result.model_extra, "jmhVersion", "jdkVersion", "vmName", "vmVersion")
+    """Of the JVM's arguments, only those that tune it: others name agents, ports and folders."""
+    facts = only(result.model_extra, "jmhVersion", "jdkVersion", "vmName", "vmVersion")
+    if result.jvmArgs is None:
+        return facts
+    flags = " ".join(filter(_TUNING.fullmatch, result.jvmArgs))
+    return facts | {"runtime": flags or "default flags"}
+
+
+def _lost_forks(result: _Result) -> list[str]:
+    """JMH goes on after a fork has failed, and scores the others."""
+    done, forks = len(result.primaryMetric.by_fork), (result.model_extra or {}).get("forks")
+    if isinstance(forks, int) and 0 < done < forks:
+        return [f"only {done} of {forks} forks gave results"]
+    return []
 
 
 def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
@@ -149,6 +164,7 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
         summary={"mean": primary.score}
         | {op: primary.scorePercentiles.get(p) for op, p in ranks.items()},
         stated=list(_stated(primary, x)),
+        caveats=_lost_forks(result),
         path="in process",
         conditions=conditions | {"sampling": sampling},
         environment=_environment(result),
@@ -156,7 +172,9 @@ def _benchmarks(name: str, result: _Result, x: Array) -> Iterator[Benchmark]:
     yield converted(time, batch)
     for label, metric in result.secondaryMetrics.items():
         score = secondary(name, result.benchmark, label, metric.scoreUnit, metric.score)
-        score = replace(score, conditions=time.conditions, environment=time.environment)
+        score = replace(
+            score, conditions=time.conditions, environment=time.environment, caveats=time.caveats
+        )
         calls = batch
         # A group's method is counted in batches, and a counter is not, and they look the same.
         is_percentile = _PERCENTILE.fullmatch(score.name.rpartition("/")[2])

@@ -1,5 +1,6 @@
 """JMH's -rf csv and -rf scsv. A row has a score with six decimals, and no samples."""
 
+import re
 from dataclasses import replace
 
 from evidence.importers import tables
@@ -13,6 +14,8 @@ from evidence_verify.format.errors import InputError
 _COLUMNS = ("Benchmark", "Mode", "Threads", "Samples", "Score", "Unit")
 _FINER = "JMH's CSV has six decimals; choose a smaller time unit with JMH's -tu"
 _THREE_DIGITS = 1e-4
+_BATCH = "it is the time of a whole batch, whose size JMH's CSV does not give"
+_SCORE_UNIT = re.compile(r"ops/([nuµm]?s|min|hr|day)|\w++/op")
 
 
 def recognises(file: ResultFile) -> bool:
@@ -39,7 +42,8 @@ def read(file: ResultFile) -> Results:
     for line, label, mode, count, unit, row in zip(
         lines, labels, modes, threads, units, rows, strict=True
     ):
-        if not (unit and count.isdecimal() and len(count) < 10):
+        has_unit = unit and (":" in label or _SCORE_UNIT.fullmatch(unit))
+        if not (has_unit and count.isdecimal() and len(count) < 10):
             raise InputError(f"line {line} lacks its threads or its unit. {CUT_SHORT}")
         given = {
             parameters[i]: x.strip() for i, x in enumerate(row) if i in parameters and x.strip()
@@ -48,8 +52,8 @@ def read(file: ResultFile) -> Results:
 
     unique = iter(distinct(n for n, label in zip(names, labels, strict=True) if ":" not in label))
     owners, benchmarks = dict[str, str](), []
-    for name, label, count, score, unit in zip(
-        names, labels, counts, scores.tolist(), units, strict=True
+    for name, label, mode, count, score, unit in zip(
+        names, labels, modes, counts, scores.tolist(), units, strict=True
     ):
         method, _, metric = label.partition(":")
         if metric:
@@ -65,6 +69,9 @@ def read(file: ResultFile) -> Results:
                 conditions={} if "/sample" in name else {"sampling": {"samples": count}},
             )
         coarse = [f"it has under three digits: {_FINER}"] if 0 < score < _THREE_DIGITS else []
-        benchmarks.append(jmh.converted(replace(one, warnings=coarse)))
+        batch = [_BATCH] if mode == "ss" and not metric else []
+        benchmarks.append(jmh.converted(replace(one, warnings=coarse + batch)))
     notes = [*table.notes, note("batch-unknown")] if "ss" in modes else table.notes
+    if parameters and file.lines[-1].strip():  # JMH ends each line, and half a value is one too
+        notes = [*notes, note("cut-short")]
     return Results(benchmarks=benchmarks, hint="run JMH with -rf json", notes=notes)

@@ -8,12 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from evidence.importers import tables
-from evidence.importers.descriptions import labelled, machine, only
+from evidence.importers.descriptions import labelled, machine, moment, only, told_apart
 from evidence.importers.files import ResultFile, validated
 from evidence.importers.notes import Note
 from evidence.importers.rechecks import Stated, basics, compared
 from evidence.importers.results import Benchmark, Results, each, floats
-from evidence.text.names import distinct
 
 # A setting is in the name only where it is not its default, since builds keep adding columns.
 _DEFAULTS = {
@@ -26,6 +25,7 @@ _OLD_BACKENDS = {"gpu_blas": ""} | {
     name.lower(): name
     for name in ("CUDA", "Vulkan", "Metal", "SYCL", "OpenCL", "Kompute", "RPC", "BLAS")
 }
+_POSITION = re.compile(r"\d{1,3}(?=/|$)")
 _FACTS = ("build_commit", "build_number", "gpu_info", "backends")
 _NOT_SETTINGS = re.compile(
     r"model_.*|samples_ts|test_time|cpu_info|" + "|".join([*_FACTS, *_OLD_BACKENDS])
@@ -56,10 +56,12 @@ def read(file: ResultFile) -> Results:
         table = tables.Sheet(file, "avg_ns")
         found, notes = _records(table), table.notes
     rows = validated(list[_Row], found)
-    names = distinct(map(_name, rows))
+    names = told_apart((_name(row), _unnamed(row)) for row in rows)
     return Results(
         benchmarks=each(_benchmarks, names, rows),
+        variants=names,
         environment=_environment(rows[0]) if rows else {},
+        order=max((moment(_columns(row).get("test_time")) for row in rows), default=0),
         hint="run llama-bench with -o json or -o jsonl",
         notes=notes,
     )
@@ -78,16 +80,53 @@ def _records(table: tables.Sheet) -> list[dict[str, Any]]:
     return found
 
 
+def _columns(row: _Row) -> dict[str, str]:
+    return {
+        k: str(int(v) if isinstance(v, bool) else v) for k, v in (row.model_extra or {}).items()
+    }
+
+
+def _separator(columns: dict[str, Any]) -> str:
+    """Old builds, which have a column for each backend, list their GPUs as `A/B`."""
+    return ", " if "backends" in columns else "/"
+
+
+def _gpus(columns: dict[str, str]) -> list[str]:
+    """The models of those that the test used. `gpu_info` lists all, in the order of their numbers.
+
+    Each backend numbers its own devices, so with several backends the numbers tell nothing.
+    """
+    gpus = dict(enumerate(filter(None, columns.get("gpu_info", "").split(_separator(columns)))))
+    used = list(gpus)
+    if len({*columns.get("backends", "").split(",")} - {"RPC", "BLAS"}) < 2:
+        used = [int(number) for number in _POSITION.findall(columns.get("devices", ""))] or used
+        if columns.get("split_mode") == "none" and _POSITION.fullmatch(columns.get("main_gpu", "")):
+            used = used[int(columns["main_gpu"]) :][:1]
+    return [gpus[i] for i in used if i in gpus] or list(gpus.values())
+
+
 def _environment(row: _Row) -> dict[str, Any]:
     facts = row.model_extra or {}
-    device = {"device": {"model": facts["gpu_info"]}} if facts.get("gpu_info") else {}
+    gpus = _separator(facts).join(_gpus(_columns(row)))
+    device = {"device": {"model": gpus}} if gpus else {}
     return machine(facts.get("cpu_info")) | only(facts, *_FACTS) | device
 
 
+def _unnamed(row: _Row) -> dict[str, str]:
+    """What can differ between tests of one name. Flash attention may be off, or else automatic."""
+    columns = _columns(row)
+    found = only(columns, "model_type") | {"device": ", ".join(_gpus(columns))}
+    if columns.get("flash_attn") in ("-1", "auto"):
+        found["flash_attn"] = "auto"
+    return {key: value for key, value in found.items() if value}
+
+
 def _name(row: _Row) -> str:
-    columns = {
-        k: str(int(v) if isinstance(v, bool) else v) for k, v in (row.model_extra or {}).items()
-    }
+    columns = _columns(row)
+    if len(set(_gpus(columns))) < 2:  # among like devices, it is only a position
+        columns.pop("main_gpu", None)
+    if "devices" in columns:
+        columns["devices"] = _POSITION.sub("", columns["devices"])
     model = re.split(r"[/\\]", columns.get("model_filename", ""))[-1].removesuffix(".gguf")
     if (size := columns.get("model_n_params", "")).isdecimal() and len(size) < 20:
         # File names are often alike.

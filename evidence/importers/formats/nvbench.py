@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from evidence.importers.descriptions import labelled, only
+from evidence.importers.descriptions import labelled, only, told_apart
 from evidence.importers.files import CUT_SHORT, ResultFile, Schema
 from evidence.importers.notes import Note, note
 from evidence.importers.rechecks import basics, compared
 from evidence.importers.results import Benchmark, Results, whole
-from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError, UnreadableError
 from evidence_verify.ops.exact import Array
 
@@ -100,7 +99,9 @@ def read(file: ResultFile) -> Results:
         device.id: {"device": {"model": device.name}} for device in found.devices or ()
     }
     states = [(one.name, state) for one in found.benchmarks for state in one.states or ()]
-    for name, (_, state) in zip(distinct(_name(*one) for one in states), states, strict=True):
+    models = {device.id: {"device": device.name} for device in found.devices or ()}
+    names = told_apart((_name(name, one), models.get(one.device or 0, {})) for name, one in states)
+    for name, (_, state) in zip(names, states, strict=True):
         conditions = {"sampling": only(state.model_extra, *_SETTINGS)}
         run = Benchmark(
             name=name, unit="s", conditions=conditions, environment=devices.get(state.device)
@@ -108,6 +109,7 @@ def read(file: ResultFile) -> Results:
         benchmarks += _benchmarks(run, state, _samples(file, state, notes))
     return Results(
         benchmarks=benchmarks,
+        variants=names,
         environment=devices.get(states[0][1].device, {}) if states else {},
         hint="run NVBench with --jsonbin FILE, and keep the folder FILE-bin beside it",
         notes=notes[:1],
@@ -115,8 +117,7 @@ def read(file: ResultFile) -> Results:
 
 
 def _name(benchmark: str, state: _State) -> str:
-    axes = {axis.name: axis.value for axis in state.axis_values or ()}
-    return labelled(benchmark, axes | ({"Device": state.device} if state.device else {}))
+    return labelled(benchmark, {axis.name: axis.value for axis in state.axis_values or ()})
 
 
 def _samples(file: ResultFile, state: _State, notes: list[Note]) -> Array:
@@ -145,7 +146,7 @@ def _benchmarks(run: Benchmark, state: _State, x: Array) -> Iterator[Benchmark]:
         yield replace(run, failure=f"skipped: {state.skip_reason}")
         return
     if (clock := said.get("nv/cold/sm_clock_rate/scaling/percent")) and clock < _THROTTLED:
-        run = replace(run, warnings=[f"the GPU ran at {clock:.0%} of its default clock rate"])
+        run = replace(run, caveats=[f"the GPU ran at {clock:.0%} of its default clock rate"])
     on_cpu = "nv/cpu_only/time/cpu/mean" in said
     tag, path = ("nv/cpu_only/time/cpu", "in process") if on_cpu else ("nv/cold/time/gpu", "device")
     summary, ours = _summary(said, tag), basics(x)

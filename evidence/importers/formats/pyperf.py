@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from evidence.importers.descriptions import machine, only
+from evidence.importers.descriptions import machine, moment, only
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.results import Benchmark, Number, Results, one_unit
 from evidence_verify.format.errors import InputError, UnreadableError
@@ -48,10 +48,12 @@ def read(file: ResultFile) -> Results:
     if suite.version not in _VERSIONS:
         raise UnreadableError(f"pyperf's format {suite.version!r} is not one of 5, 6 and 1.0")
     shared = suite.metadata or {}
+    scopes = [shared, *(run.metadata or {} for one in suite.benchmarks for run in one.runs[-1:])]
     return Results(
         benchmarks=[_benchmark(benchmark, shared) for benchmark in suite.benchmarks],
         environment=only(shared, *_PUBLIC)
         | machine(shared.get("cpu_model_name"), shared.get("cpu_count")),
+        order=max((moment(one.get("date")) for one in scopes), default=0),
         host=str(shared.get("hostname") or ""),
     )
 
@@ -65,11 +67,13 @@ def _benchmark(benchmark: _Benchmark, suite: dict[str, Any]) -> Benchmark:
         raise InputError("a benchmark has no name in its metadata")
     unit = one_unit((str(run.get("unit", "second")) for run in runs), "second", repr(name))
     counts = [len(run.values) for run in benchmark.runs if run.values]
+    loops = runs[-1].get("loops")
     return Benchmark(
         name=name,
         unit=_UNITS.get(unit, unit),
         samples=[value for run in benchmark.runs for value in run.values],
         path="end to end" if "command" in runs[0] else "in process",
         by_process=counts,
+        calls=loops if isinstance(loops, int) else None,
         conditions=only(benchmark.metadata, *_PUBLIC) | {"values_per_process": counts},
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evidence.importers.descriptions import machine, only
+from evidence.importers.descriptions import machine, moment, only
 from evidence.importers.files import ResultFile, Schema
 from evidence.importers.rechecks import Stated, basics, compared
 from evidence.importers.results import Benchmark, Results, floats
@@ -55,6 +55,7 @@ def read(file: ResultFile) -> Results:
         | only(info, "machine", "release", "python_implementation", "python_version")
         | {"git": {"commit": commit.get("id"), "dirty": commit.get("dirty")}},
         hint="run pytest with --benchmark-save-data, or --benchmark-json",
+        order=moment(file.top.get("datetime")),
         host=str(info.get("node") or ""),
     )
 
@@ -81,6 +82,7 @@ def _benchmark(name: str, benchmark: _Benchmark) -> Benchmark:
         samples=x if whole else (),
         summary=summary | ({"stdev": None} if stats.rounds == 1 else {}),
         stated=[*stated, *compared(said, ours)],
+        calls=calls if isinstance(calls := said.get("iterations"), int) else None,
         path="in process",
         conditions=only(said, "iterations", "rounds")
         | ({"sampling": sampling} if sampling else {}),

@@ -1,6 +1,7 @@
 """vitest's --outputJson, and from version 5 its --reporter=json. Times are in ms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic import AliasChoices, Field
@@ -83,6 +84,10 @@ def read(file: ResultFile) -> Results:
         hint = "set test.benchmark.retainSamples in vitest's config"
     names = distinct(name for name, _ in found)
     benchmarks = [_benchmark(name, times) for name, (_, times) in zip(names, found, strict=True)]
+    failed = tuple(start for start, why in not_run.items() if why == "failed")
+    for i, one in enumerate(benchmarks):
+        if one.name.startswith(failed):
+            benchmarks[i] = replace(one, caveats=["its test failed"])
     return Results(benchmarks=benchmarks, hint=hint, not_run=not_run)
 
 

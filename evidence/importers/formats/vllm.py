@@ -7,10 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from evidence.importers.descriptions import labelled, told_apart
+from evidence.importers.descriptions import labelled, moment, told_apart
 from evidence.importers.files import ResultFile, Schema, validated
 from evidence.importers.rechecks import Stated, basics, compared
 from evidence.importers.results import Benchmark, Results, each, floats, whole
@@ -37,7 +39,12 @@ _LOAD = {
     "ramp_up_start_rps": (),
     "ramp_up_end_rps": (),
 }
-_NO_METADATA = {"date", "endpoint_type", "tokenizer_id", *_LOAD}
+_NO_METADATA = {"date", "endpoint_type", "tokenizer_id", "run_number", *_LOAD}
+_MEASURED = re.compile(
+    r"(mean|median|std|p[\d.]++|total|spec_decode|probe)_.*|.*(_throughput|_per_s)"
+    r"|request_goodput:?|max_concurrent_requests|rtfx|input_lens|generated_texts|start_times"
+    r"|rps_change_events"
+)
 _HOSTS = {"host", "hostname", "host_name", "node", "url", "base_url"}
 _NONE = "no request completed"
 
@@ -62,25 +69,51 @@ class _Run(Schema, extra="allow"):
 
     @property
     def workload(self) -> dict[str, str]:
-        """The file does not name its data set, but shows how long its prompts were."""
-        tokens = self.numbers.get("total_input_tokens")
-        if not (tokens and self.completed):
-            return {}
-        return {"input tokens for each request": f"{float(f'{tokens / self.completed:.2g}'):g}"}
+        """The file does not name its data set, but shows how long its prompts were.
+
+        The answers' length is a setting only where it is fixed, and otherwise a result.
+        """
+        found, numbers = {}, self.numbers
+        if self.completed and (tokens := numbers.get("total_input_tokens")):
+            found["input tokens for each request"] = f"{float(f'{tokens / self.completed:.2g}'):g}"
+        tokens = numbers.get("total_output_tokens")
+        if self.completed > 1 and tokens and not tokens % self.completed:
+            found["output tokens for each request"] = f"{tokens / self.completed:g}"
+        return found
+
+    @property
+    def asked(self) -> int:
+        if self.failed is not None:
+            return self.completed + self.failed
+        return max(self.num_prompts or 0, len(self.errors or ()))
 
 
 def recognises(file: ResultFile) -> bool:
-    return {"completed", "request_throughput"} <= file.top.keys()
+    return {"completed", "request_throughput"} <= (file.top or file.first()).keys()
+
+
+def passes_over(path: Path) -> bool:
+    """A sweep's summaries repeat its runs."""
+    if path.name == "summary.json":
+        return any(path.parent.glob("run=*.json"))
+    return path.name.startswith("SLA-") and any(path.parent.glob("*/run=*.json"))
 
 
 def read(file: ResultFile) -> Results:
     runs = validated(list[_Run], file.records("request_throughput"))  # --append-result adds lines
-    names = told_apart((_name(run), _metadata(run)) for run in runs)
+    counts = {run.num_prompts for run in runs}
+    names = told_apart(
+        (_name(run), _metadata(run) | ({"num_prompts": run.num_prompts} if len(counts) > 1 else {}))
+        for run in runs
+    )
+    dates = (str((run.model_extra or {}).get("date")).replace("-", "T", 1) for run in runs)
     return Results(
         benchmarks=each(_benchmarks, names, runs),
+        variants=names,
         hint="run the benchmark with --save-detailed",
         not_run={f"{n}/": _NONE for n, run in zip(names, runs, strict=True) if not run.completed},
-        scope=str([(run.workload, _metadata(run)) for run in runs[:1]]),
+        order=max(map(moment, dates), default=0),
+        scope=str(sorted(map(str, counts))),
     )
 
 
@@ -89,26 +122,50 @@ def _name(run: _Run) -> str:
     if model.count("/") > 1 or model.startswith(("/", ".")):  # a path, and not a hub's name
         model = model.rpartition("/")[2]
     load = {k: extra[k] for k, usual in _LOAD.items() if extra.get(k) not in (None, *usual)}
-    return labelled("/".join(filter(None, (model, run.backend))) or "serving", load)
+    repeat = {"run_number": extra["run_number"]} if extra.get("run_number") else {}
+    name = "/".join(filter(None, (model, run.backend))) or "serving"
+    return labelled(name, load | _swept(run) | repeat)
 
 
-def _metadata(run: _Run) -> dict[str, str]:
-    """What was given with --metadata. A host's name is only hashed."""
+def _swept(run: _Run) -> dict[str, Any]:
+    """A sweep appends the run's number, and then the settings that it gave."""
     extra = run.model_extra or {}
-    given = {k: v for k, v in extra.items() if isinstance(v, str) and k not in _NO_METADATA}
+    keys = list(extra)
+    later = keys[keys.index("run_number") :] if "run_number" in extra else []
+    return _settings({key: extra[key] for key in later})
+
+
+def _metadata(run: _Run) -> dict[str, Any]:
+    """What was given with --metadata, or added later. A number with many digits was measured."""
+    swept = _swept(run)
+    return {
+        key: value
+        for key, value in _settings(run.model_extra or {}).items()
+        if key not in swept
+        and (
+            isinstance(value, str | int) or (isinstance(value, float) and round(value, 3) == value)
+        )
+    }
+
+
+def _settings(fields: dict[str, Any]) -> dict[str, Any]:
+    """A host's name is only hashed."""
+    given = {k: v for k, v in fields.items() if not (k in _NO_METADATA or _MEASURED.fullmatch(k))}
     hosts = given.keys() & _HOSTS
-    return given | {key: digest(given[key].encode(errors="replace")).hex()[:6] for key in hosts}
+    return given | {k: digest(str(given[k]).encode(errors="replace")).hex()[:6] for k in hosts}
 
 
 def _benchmarks(name: str, run: _Run) -> Iterator[Benchmark]:
     numbers, samples = run.numbers, _samples(run)
-    asked = run.num_prompts or 0 if run.failed is None else run.completed + run.failed
-    lost = f"{asked - run.completed} of {asked} requests did not complete, and are left out"
+    lost = f"{run.asked - run.completed} of {run.asked} requests failed"
+    # The requests that fail are often the slow ones. Where most do, the rest stand for nothing.
+    failure = lost if 2 * run.completed < run.asked else None
+    is_partial = not failure and run.completed < run.asked
     serving = Benchmark(
         name=name,
         unit="s",
-        failure=None if run.completed else _NONE,
-        warnings=[lost] if 0 < run.completed < asked else [],
+        failure=failure if run.completed else _NONE,
+        caveats=[f"{lost}, and are left out"] if is_partial else [],
         path="end to end",
         conditions={"sampling": {"num_prompts": run.num_prompts}, "workload": run.workload},
     )

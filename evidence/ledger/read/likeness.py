@@ -21,10 +21,12 @@ _KEYS = {
     "versions": ("benchmark_version", "performance_version"),
     "sampling": (
         "sampling", "forks", "measurementIterations", "measurementTime", "values_per_process",
+        "inner_loops",
     ),
     "workloads": ("workload",),
 }  # fmt: skip
 _CLOCK_DRIFT = 1.2  # one machine reports different clock rates from run to run
+_MANY_CALLS = 20  # in a batch, so that its first call, which may be cold, counts for little
 _DIGEST = re.compile(r"[0-9a-f]{32,}")
 
 
@@ -36,6 +38,8 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[tupl
             found = [_change("", machine_name(old), machine_name(new)), *found, _clocks(old, new)]
             if "host" in old.keys() & new and old["host"] != new["host"]:
                 found.append("the files name different hosts")
+        if kind == "sampling":
+            found.append(_batches(old.get("batch"), new.get("batch")))
         if words := next(filter(None, found), None):
             yield kind, words
 
@@ -54,6 +58,18 @@ def _clocks(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
         return ""
     are_apart = max(then, now) > _CLOCK_DRIFT * min(then, now) > 0
     return f"{then} MHz, then {now} MHz" if are_apart else ""
+
+
+def _batches(old: object, new: object) -> str:
+    """Tools fill a fixed time with calls, so many calls that take as long are no difference."""
+    match old, new:
+        case (
+            {"calls": int(then), "seconds": float(before)},
+            {"calls": int(now), "seconds": float(after)},
+        ) if max(then, now) >= 2 * min(then, now):
+            if min(then, now) < _MANY_CALLS or max(before, after) > 3 * min(before, after):
+                return f"calls for each sample {then:,}, then {now:,}"
+    return ""
 
 
 def _shown(value: object) -> str:
