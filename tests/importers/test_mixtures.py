@@ -70,10 +70,16 @@ def test_a_sweep_has_the_same_names_from_its_folder_and_from_its_summaries():
     for seqs in (4, 8):
         (folder := Path(f"sweep/{seqs}")).mkdir(parents=True)
         runs = [
-            SERVED | {"median_ttft_ms": 1e3 * (seqs + n), "rtfx": n, "run_number": n, "seqs": seqs}
+            SERVED
+            | {
+                "median_ttft_ms": 1e3 * (seqs + n),
+                "total_input_tokens": 9,
+                "run_number": n,
+                "seqs": seqs,
+            }
             for n in (0, 1)
         ]
-        written(runs, folder / "summary.json")
+        written(json.dumps(runs, sort_keys=seqs == 8).encode(), folder / "summary.json")
         for n, run in enumerate(runs):
             written(run, folder / f"run={n}.json")
     assert len(import_results("ledger", "sweep")) == 4

@@ -130,22 +130,21 @@ def _name(run: _Run) -> str:
 def _swept(run: _Run) -> dict[str, Any]:
     """A sweep appends the run's number, and then the settings that it gave."""
     extra = run.model_extra or {}
-    keys = list(extra)
-    later = keys[keys.index("run_number") :] if "run_number" in extra else []
-    return _settings({key: extra[key] for key in later})
+    if "run_number" not in extra:
+        return {}
+    later = list(extra)[list(extra).index("run_number") :]
+    is_reordered = any(map(_MEASURED.fullmatch, later))
+    return _settings(extra if is_reordered else {key: extra[key] for key in later})
 
 
 def _metadata(run: _Run) -> dict[str, Any]:
     """What was given with --metadata, or added later. A number with many digits was measured."""
-    swept = _swept(run)
-    return {
-        key: value
-        for key, value in _settings(run.model_extra or {}).items()
-        if key not in swept
-        and (
-            isinstance(value, str | int) or (isinstance(value, float) and round(value, 3) == value)
-        )
-    }
+    swept, found = _swept(run), {}
+    for key, value in _settings(run.model_extra or {}).items():
+        is_round = isinstance(value, float) and round(value, 3) == value
+        if key not in swept and (is_round or isinstance(value, str | int)):
+            found[key] = value
+    return found
 
 
 def _settings(fields: dict[str, Any]) -> dict[str, Any]:
