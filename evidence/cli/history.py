@@ -35,7 +35,7 @@ def trend(
     fail_if_slower: Annotated[
         str | None,
         typer.Option(
-            metavar="[5%]", help="Exit 3 for a regression, past this limit, that nobody accepted."
+            metavar="[5%]", help="Exit 3 if one is this far past its accepted level; 4 if unclear."
         ),
     ] = None,
     rev: Annotated[

@@ -1,6 +1,6 @@
 """From the steps in a row of values to what they mean, in commits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -9,11 +9,15 @@ import numpy as np
 
 from evidence.history.commits import Line
 from evidence.history.drift import Drift, steps_and_drifts
-from evidence.history.steps import Step
+from evidence.history.levels import Course, Level, Levels, rise
+from evidence.history.remarks import Acceptance
+from evidence.history.steps import FEWEST, SMALLEST, Step
 from evidence.ledger.read.results import Setting
 from evidence.text.direction import Better, Direction, direction
 
-_BACK = 0.25  # of a change; a later level that is no further from the old one has undone it
+# A change is undone if what is left of it is a small share, which also is lost in the noise.
+_BACK = 0.25
+_UNSEEN = 3.0  # standard errors
 
 
 class Point(NamedTuple):
@@ -63,55 +67,92 @@ class Break:
     change: float | None = None
 
 
+class Findings(NamedTuple):
+    changes: list[Change]
+    drifts: list[Change]
+    breaks: list[Break]
+    levels: Levels
+
+
 def findings(
     points: Sequence[Point],
     runs: Sequence[Setting],
     wanted: Better | None,
     line: Line,
-    acceptances: Mapping[str, str],
-) -> tuple[list[Change], list[Change], list[Break]]:
-    """The steps, the drifts and the breaks. A step at a break belongs to that, and is no change."""
-    steps, drifts = steps_and_drifts(np.array([point.value for point in points]))
+    acceptances: Sequence[Acceptance],
+) -> Findings:
+    """A step at a break belongs to that, and is no change."""
+    if not points:
+        return Findings([], [], [], Levels([], [], []))
+    values = np.array([point.value for point in points])
+    steps, drifts = steps_and_drifts(values)
     commits, breaks = [point.commit for point in points], _breaks(points, runs)
-    moves: list[Step | Drift] = [*steps, *drifts]
-    own = []
-    for move in sorted(moves, key=lambda move: move.last):
-        at = [i for i in breaks if move.first <= i <= move.last] if isinstance(move, Step) else []
-        if at:
-            breaks[at[0]] = [replace(one, change=_share(move)) for one in breaks[at[0]]]
-        else:
-            own.append(move)
+    broken = set()
+    for step in steps:
+        if at := [i for i in breaks if step.first <= i <= step.last]:
+            breaks[at[0]] = [replace(one, change=_share(step)) for one in breaks[at[0]]]
+            broken.add(step.at)
+    course = Course(values, steps, drifts)
+    newest, slopes = course.newest(), [*drifts, *course.leanings()]
+    accepted = dict(sorted(_accepted_points(acceptances, commits, line, steps, slopes, newest)))
+    held = finer = course.levels(accepted, broken, newest)
+    if slopes != drifts:
+        finer = Course(values, steps, slopes).levels(accepted, broken, newest)
+    now = held[-1]
 
-    def described(number: int, move: Step | Drift) -> Change:
+    def described(move: Step | Drift) -> Change:
         first, last = commits[move.first], commits[move.last]
         if isinstance(move, Step) and first in line.rank:
             first = line.after(commits[move.first - 1]) or first  # those between were not measured
-        suspects = commits[move.first : move.last + 1]
-        if first in line.rank and last in line.rank:
-            suspects = line.commits[line.rank[first] : line.rank[last] + 1]
-        if isinstance(move, Drift):  # it is accepted up to a commit, and not for ever
-            suspects = suspects[-max(1, int(_BACK * len(suspects))) :]
-        reasons = (why for c, why in acceptances.items() if any(s.startswith(c) for s in suspects))
-        rise = move.after - move.before
-        left = rise + sum(later.after - later.before for later in own[number + 1 :])
+        at = move.at if isinstance(move, Step) else move.last
+        way = direction(wanted, move.after - move.before)
+        reasons = (why for i, why in accepted.items() if i == at or (i > at and way == "worse"))
+        size, left = rise(move.before, move.after), rise(move.before, now.value)
+        if size < 0:
+            size, left = -size, -left
         return Change(
-            commit=commits[move.at] if isinstance(move, Step) else last,
+            commit=commits[at],
             first=first,
             last=last,
             change=_share(move),
             before=move.before,
             after=move.after,
-            direction=direction(wanted, rise),
+            direction=way,
             accepted=next(reasons, None),
-            undone=left / rise < _BACK,
+            undone=left < min(_BACK * size, max(SMALLEST, _UNSEEN * now.error)),
         )
 
-    found = {move: described(number, move) for number, move in enumerate(own)}
-    return (
-        [change for move, change in found.items() if isinstance(move, Step)],
-        [change for move, change in found.items() if isinstance(move, Drift)],
+    return Findings(
+        [described(step) for step in steps if step.at not in broken],
+        [described(drift) for drift in drifts],
         [one for some in breaks.values() for one in some],
+        Levels(held, [*course.oldest(), *finer], [] if len(points) - 1 in accepted else newest),
     )
+
+
+def _accepted_points(
+    acceptances: Sequence[Acceptance],
+    commits: Sequence[str],
+    line: Line,
+    steps: Sequence[Step],
+    drifts: Sequence[Drift],
+    newest: Sequence[Level],
+) -> Iterator[tuple[int, str]]:
+    """The points whose levels were accepted, each with the reason.
+
+    A note that names no benchmark accepts only what changed at its commit. Otherwise it would
+    also accept whatever older regression any other benchmark has.
+    """
+    for commit, reason, is_named in acceptances:
+        if (place := line.place(commit, commits)) is None:
+            continue
+        before, after = place
+        if stepped := [step.at for step in steps if step.first <= after <= step.last]:
+            yield max(stepped[0], before), reason
+        elif after == 0 or any(0 <= after - t.start < min(FEWEST, t.end - t.start) for t in newest):
+            yield after, reason
+        elif is_named or any(0 <= d.last - before < (d.last - d.first) / 4 for d in drifts):
+            yield before, reason
 
 
 def _share(move: Step | Drift) -> float | None:

@@ -1,6 +1,7 @@
 """The order of commits: git's where the repository is at hand, or else that of their dates."""
 
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -53,6 +54,20 @@ class Line:
         """Its child on the line."""
         rank = self.rank.get(commit, len(self.commits)) + 1
         return self.commits[rank] if rank < len(self.commits) else None
+
+    def place(self, commit: str, measured: Sequence[str]) -> tuple[int, int] | None:
+        """The numbers of the measured commits on each side of it, or twice its own.
+
+        None if it is unknown, or older than all.
+        """
+        for number, one in enumerate(measured):
+            if one.startswith(commit):
+                return number, number
+        if (rank := self.rank.get(self.full(commit))) is None:
+            return None
+        ranks = [self.rank.get(one, -1) for one in measured]
+        after = bisect(ranks, rank)
+        return (after - 1, after) if after else None
 
     @cached_property
     def _by_start(self) -> dict[str, list[str]]:

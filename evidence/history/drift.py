@@ -14,6 +14,7 @@ from evidence_verify.ops.exact import Array
 SMALLEST = 0.02  # drift, as a share of the level
 _FEWEST = 12  # points
 _SURE = 4.5  # standard deviations of a rank correlation
+_STEEP = 5.0  # times a long distance between neighbours
 _FOR_EACH_STAIR = 3.5  # what one more step is expected to gain by chance, in log-likelihood
 _FOR_A_LONE_STEP = -1.5
 
@@ -37,11 +38,16 @@ def steps_and_drifts(values: Array) -> tuple[list[Step], list[Drift]]:
         for first, after_last in pairwise([start, *turns, end]):
             stretch = values[first:after_last]
             if flights or _slopes(stretch):
-                ends = max(steps.FEWEST, len(stretch) // 10)
+                ends = window(len(stretch))
                 before, after = steps.middle(stretch[:ends]), steps.middle(stretch[-ends:])
                 if abs(after - before) > SMALLEST * abs(before):
                     drifts.append(Drift(first, after_last - 1, before, after))
     return real, drifts
+
+
+def window(length: int) -> int:
+    """How many points at each end of a drift give its level there."""
+    return max(steps.FEWEST, length // 10)
 
 
 def _rises(step: Step) -> bool:
@@ -89,6 +95,10 @@ def _gradual(values: Array, cuts: Sequence[int]) -> bool:
 def _slopes(values: Array) -> bool:
     if len(values) < _FEWEST or not np.ptp(values):
         return False
+    # Ranks miss a slope that turns back, since what a line leaves of it is not independent.
+    first, _, last = map(steps.middle, np.array_split(values, 3))
+    if abs(last - first) > _STEEP * np.quantile(np.abs(np.diff(values)), 0.9):
+        return True
     ranks, points = steps.centred_ranks(values), np.arange(len(values)) - (len(values) - 1) / 2
     slope = (ranks @ points) / (points @ points)
     correlation = slope * math.sqrt((points @ points) / (ranks @ ranks))

@@ -1,10 +1,17 @@
 """What people have said about a history: that a regression is accepted, or a name is old."""
 
 from functools import cache
+from typing import NamedTuple
 
 from evidence.ledger.read.reader import Reader
 from evidence.text.names import under
 from evidence_verify.format import nodes
+
+
+class Acceptance(NamedTuple):
+    commit: str
+    reason: str
+    is_named: bool  # the note is about this benchmark or its prefix, and not about all
 
 
 class Remarks:
@@ -30,13 +37,12 @@ class Remarks:
                 name = new + name.removeprefix(old)
         return name
 
-    def acceptances(self, name: str) -> dict[str, str]:
-        """The reasons, by commit."""
-        return {
-            str(one.get("commit")): str(one.get("text"))
+    def acceptances(self, name: str) -> list[Acceptance]:
+        return [
+            Acceptance(str(one.get("commit")), str(one.get("text")), bool(one.get("about")))
             for one in self._accepted
             if not one.get("about") or under(name, self.name_now(str(one["about"])))
-        }
+        ]
 
     def is_retired(self, name: str) -> bool:
         return any(f"{name}{end}" in self._retired for end in ("", "/median", "/mean", "/value"))

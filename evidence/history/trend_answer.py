@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from evidence.history import trend_text
-from evidence.history.changes import Change, Point
+from evidence.history.changes import Point
 from evidence.history.commits import Line
 from evidence.history.trend_text import of_break, of_change, sparkline
 from evidence.history.trends import Trend, trends
+from evidence.history.verdicts import Outcome, Verdict
 from evidence.ledger.read.reader import Reader
 from evidence.text.answers import Answer
 from evidence.text.display import quantity
@@ -41,24 +43,29 @@ class Trends(Answer):
         if not (drawn := self._drawn):
             return "There is no trend yet, since no result names a commit."
         past = f" of over {self.limit * 100:.3g} %" if self.limit else ""
-        if not (found := self._regressions):
-            commits = {point.commit for one in drawn for point in one.points}
-            benchmarks = counted(len({one.name for one in drawn}), "benchmark")
-            span = f"{benchmarks} over {counted(len(commits), 'commit')}"
-            return f"No regression{past} is left to explain in {span}."
-        worst, change = max(found, key=lambda pair: pair[1].slowdown)
-        return (
-            f"{counted(len(found), 'suspected regression')}{past}. The largest is in {worst.name}: "
-            f"{of_change(change, change in worst.drifts)}."
-        )
+        if failed := self._with("failed"):
+            found = counted(len(failed), "suspected regression")
+            return f"{found}{past}. The largest is in {self._said(*failed[0])}."
+        if undecided := self._with("undecided"):
+            more = f" So are {len(undecided) - 1:,} more." if len(undecided) > 2 else ""
+            if len(undecided) == 2:
+                more = " So is one more."
+            return f"Undecided for {self._said(*undecided[0])}.{more}"
+        if not (passed := [one for one, _ in self._with("passed")]):
+            why = "is retired, or has a unit that does not say whether more is better"
+            return f"Nothing was judged, since each benchmark {why}."
+        commits = {point.commit for one in drawn for point in one.points}
+        benchmarks = counted(len({one.name for one in passed}), "benchmark")
+        span = f"{benchmarks} over {counted(len(commits), 'commit')}"
+        return f"No regression{past} is left to explain in {span}."
 
     @property
     def exit_code(self) -> int:
         if self.limit is None:
             return 0
-        if self._regressions:
+        if self._with("failed"):
             return 3
-        return 0 if self._drawn else 4
+        return 0 if self._with("passed") and not self._with("undecided") else 4
 
     def details(self) -> Iterator[str]:
         if self.in_full:
@@ -71,14 +78,22 @@ class Trends(Answer):
             (one.name, [Remark("", words, words) for words in trend_text.remarks(one)])
             for one in self.trends
         )
-        if self._regressions:
+        failed, undecided = self._with("failed"), self._with("undecided")
+        if self.limit is not None:  # the answer has the first of them
+            for one, verdict in [*failed, *undecided][1:]:
+                yield f"{verdict.outcome.capitalize()} for {self._said(one, verdict)}."
+        if failed:
             yield trend_text.SUSPICION
+        if self.limit is not None:
+            yield from dict.fromkeys(trend_text.REMEDIES[v.doubt] for _, v in undecided if v.doubt)
 
     def to_json(self) -> dict[str, Any]:
         # There may be a million points, which `asdict` would copy deeply and write as lists.
         every = [
-            asdict(replace(one, points=[])) | {"points": [point._asdict() for point in one.points]}
-            for one in self.trends
+            asdict(replace(one, points=[]))
+            | {"points": [point._asdict() for point in one.points]}
+            | {"verdict": verdict and asdict(verdict)}
+            for one, verdict in zip(self.trends, self._verdicts, strict=True)
         ]
         said = {"answer": self.answer, "exit_code": self.exit_code}
         return {"root": self.root, "trends": every} | said
@@ -87,9 +102,20 @@ class Trends(Answer):
     def _drawn(self) -> list[Trend]:
         return [one for one in self.trends if one.points]
 
-    @property
-    def _regressions(self) -> list[tuple[Trend, Change]]:
-        return [(one, change) for one in self.trends for change in one.regressions(self.limit or 0)]
+    @cached_property
+    def _verdicts(self) -> list[Verdict | None]:
+        return [one.verdict(self.limit or 0) for one in self.trends]
+
+    def _with(self, outcome: Outcome) -> list[tuple[Trend, Verdict]]:
+        """The largest slowdown first."""
+        judged = zip(self.trends, self._verdicts, strict=True)
+        found = [
+            (one, verdict) for one, verdict in judged if verdict and verdict.outcome == outcome
+        ]
+        return sorted(found, key=lambda pair: -pair[1].slowdown)
+
+    def _said(self, trend: Trend, verdict: Verdict) -> str:
+        return f"{trend.name}: {trend_text.of_verdict(trend, verdict, self.limit or 0)}"
 
 
 def _overview(drawn: Sequence[Trend]) -> Table:

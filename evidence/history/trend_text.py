@@ -5,7 +5,8 @@ from itertools import pairwise
 
 from evidence.history.changes import Break, Change
 from evidence.history.trends import Trend
-from evidence.text.display import signed
+from evidence.history.verdicts import Verdict
+from evidence.text.display import quantity, signed
 from evidence_verify.format.text import counted
 
 SUSPICION = (
@@ -13,6 +14,15 @@ SUSPICION = (
     "`evidence bisect --name NAME`, or accept it with "
     "`evidence note REASON --about NAME --accept COMMIT`."
 )
+_ACCEPT = "`evidence note REASON --about NAME --accept HEAD`"
+REMEDIES = {
+    "short": "A short history needs more commits: `evidence run --commits` measures past ones.",
+    "new": f"A step needs three points. Measure more commits, or accept it with {_ACCEPT}.",
+    "faint": f"Compare an early commit with `evidence compare`, or accept it with {_ACCEPT}.",
+    "break": f"Compare the commits on one machine with one benchmark, or accept it with {_ACCEPT}.",
+    "noise": f"`evidence compare` sees through noise. Or accept the level with {_ACCEPT}.",
+    "unmeasured": "Measure it again, or end it with `evidence retire NAME --reason REASON`.",
+}
 _BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 32
 _LEFT_OUT = {
@@ -52,6 +62,43 @@ def remarks(one: Trend) -> list[str]:
     return said
 
 
+def of_verdict(trend: Trend, verdict: Verdict, limit: float) -> str:
+    """What follows the name of one that did not pass."""
+    then, now = verdict.accepted.value, verdict.now.value
+    size = signed_percent((now - then) / abs(then) if then else None)
+    gap = f"{size} ({quantity(then, trend.unit)} → {quantity(now, trend.unit)})"
+    match verdict.doubt:
+        case "unmeasured":
+            return f"it was not measured in the last {counted(trend.missed, 'commit')}"
+        case "short":
+            return f"it has only {counted(len(trend.points), 'commit')}"
+        case "new":
+            count = verdict.now.end - verdict.now.start
+            newest = "point is" if count == 1 else f"{count} points are"
+            return f"its newest {newest} {gap} on its accepted level, which is too new to judge"
+        case "faint":
+            return f"it is {gap} on its earlier points, which could still be noise"
+        case "break":
+            kinds = {b.kind for b in trend.breaks if b.change or b.kind == "machine"}
+            what = " and the ".join(map(_what, sorted(kinds))) or "benchmark"
+            return f"it is {gap} on its accepted level, but the {what} changed with a step"
+        case "noise":
+            return "it is too noisy to tell whether it is within the limit"
+    causes = trend.regressions(limit)
+    standing = f"{gap} on its accepted level"
+    if not causes:
+        return standing
+    largest, *smaller = causes
+    if not smaller and signed_percent(largest.change) == size:
+        return of_change(largest, largest in trend.drifts)
+    others = f" and {counted(len(smaller), 'smaller change')}" if smaller else ""
+    return f"{standing}, after {of_change(largest, largest in trend.drifts, brief=True)}{others}"
+
+
+def _what(kind: str) -> str:
+    return "benchmark code" if kind == "code" else kind
+
+
 def of_change(change: Change, drift: bool, *, brief: bool = False) -> str:
     size, span = signed_percent(change.change), f"{change.first[:8]} to {change.last[:8]}"
     words = f"{size} in a slow drift from {span}" if drift else f"{size} at {change.commit[:8]}"
@@ -63,8 +110,7 @@ def of_change(change: Change, drift: bool, *, brief: bool = False) -> str:
 
 
 def of_break(one: Break, *, brief: bool = False) -> str:
-    what = "benchmark code" if one.kind == "code" else one.kind
-    words = f"the {what} changed" + (f" at {one.commit[:8]}" if brief else "")
+    words = f"the {_what(one.kind)} changed" + (f" at {one.commit[:8]}" if brief else "")
     words += f", with a step of {signed_percent(one.change)}" if one.change else ""
     return words if brief else f"{words} (from {one.before or 'none'} to {one.after or 'none'})"
 

@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from evidence.history import verdicts
 from evidence.history.changes import Break, Change, Point, findings
 from evidence.history.commits import Line, Order
+from evidence.history.levels import Levels
 from evidence.history.remarks import Remarks
+from evidence.history.verdicts import Verdict
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
@@ -21,10 +24,17 @@ from evidence.text.names import no_such_name, under
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
+_OF_LATE = 20  # points
+_UNMEASURED = 10  # commits at which nothing was measured, as when they only change the manual
+
 
 @dataclass(frozen=True, kw_only=True)
 class Trend:
-    """`left_out` counts the runs that were `discarded`, had `no_commit`, or lie `off_the_line`."""
+    """`left_out` counts the runs that were `discarded`, had `no_commit`, or lie `off_the_line`.
+
+    If it is no longer measured, `missed` counts the newer commits, and `replaced` says whether
+    another trend of its name goes on.
+    """
 
     name: str
     machine: str
@@ -35,14 +45,29 @@ class Trend:
     changes: list[Change]
     drifts: list[Change]
     breaks: list[Break]
+    levels: Levels
     left_out: dict[str, int]
     retired: bool
+    missed: int = 0
+    replaced: bool = False
+
+    def verdict(self, limit: float = 0) -> Verdict | None:
+        """Where it stands now against its last accepted level. None if no gate judges it."""
+        if self.retired or self.better is None or not self.points:
+            return None
+        values = [point.value for point in self.points]
+        found = verdicts.judge(self.levels, values, self.better, limit)
+        if found.outcome == "failed" or not self.missed:
+            return found
+        return None if self.replaced else replace(found, outcome="undecided", doubt="unmeasured")
 
     def regressions(self, limit: float = 0) -> list[Change]:
-        """Those past a limit that still stand, and that nobody has accepted; the largest first."""
-        every = [] if self.retired else [*self.changes, *self.drifts]
-        found = [c for c in every if c.slowdown > limit and not c.accepted and not c.undone]
-        return sorted(found, key=lambda change: -change.slowdown)
+        """If it fails at this limit, the changes that led to that; the largest first."""
+        if not (verdict := self.verdict(limit)) or verdict.outcome != "failed":
+            return []
+        since = {point.commit for point in self.points[verdict.accepted.start + 1 :]}
+        worse = [c for c in (*self.changes, *self.drifts) if c.slowdown > 0 and c.commit in since]
+        return sorted([c for c in worse if not c.undone] or worse, key=lambda c: -c.slowdown)
 
 
 class Traced(NamedTuple):
@@ -65,12 +90,35 @@ def trend(
 
 def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
     results = by_name(reader, remarks := Remarks(reader))
-    found = [
-        one.trend
-        for name in _chosen(results, names, remarks)
-        for one in of_name(name, results[name], line, remarks)
-    ]
+    measured = _measured(results, line)
+    found: list[Trend] = []
+    for name in _chosen(results, names, remarks):
+        kinds = [one.trend for one in of_name(name, results[name], line, remarks)]
+        kinds = [replace(one, missed=_missed(one, measured, line)) for one in kinds]
+        goes_on = any(one.points and not one.missed for one in kinds)
+        found += [replace(one, replaced=goes_on and bool(one.missed)) for one in kinds]
     return sorted(found, key=_worst_first)
+
+
+def _measured(results: Mapping[str, Sequence[Result]], line: Line) -> dict[str, int]:
+    """The rank of each commit at which anything was measured."""
+    dates: dict[str, str] = {}
+    runs = {id(one.run): one.run for some in results.values() for one in some if not one.aside}
+    for run in runs.values():
+        if run.subject.commit and run.state != "discarded":
+            commit = line.full(run.subject.commit)
+            dates.setdefault(commit, line.date(commit) or run.subject.date or run.time)
+    return {commit: rank for rank, commit in enumerate(line.arranged(dates)[0])}
+
+
+def _missed(trend: Trend, measured: Mapping[str, int], line: Line) -> int:
+    """The commits since its last point, if it never went without one for so long of late."""
+    for rank, slack in ((measured, 0), (line.rank, _UNMEASURED)):
+        ranks = [rank[p.commit] for p in trend.points[-_OF_LATE:] if p.commit in rank]
+        longest = max((b - a - 1 for a, b in pairwise(ranks)), default=0)
+        if ranks and (since := len(rank) - 1 - ranks[-1]) > longest + slack:
+            return since
+    return 0
 
 
 def by_name(reader: Reader, remarks: Remarks) -> dict[str, list[Result]]:
@@ -83,7 +131,8 @@ def by_name(reader: Reader, remarks: Remarks) -> dict[str, list[Result]]:
 
 def _worst_first(one: Trend) -> tuple[float, float, str]:
     largest = max((abs(c.change or 0) for c in (*one.changes, *one.drifts)), default=0)
-    return -max((c.slowdown for c in one.regressions()), default=0), -largest, one.name
+    verdict = one.verdict()
+    return -verdict.slowdown if verdict and verdict.outcome == "failed" else 0, -largest, one.name
 
 
 def _chosen(
@@ -114,13 +163,31 @@ def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) 
     yield from (one for one in found if not one.behind)
     found = sorted((f for f in found if f.behind), key=lambda f: f.trend.points[0].date or "")
     yield from found[:1]
-    for (old, *_), (new, behind, runs) in pairwise(found):
-        start = new.points[0].commit
+    drawn = [one.trend for one in found[:1]]
+    for new, behind, runs in found[1:]:
+        old, start = drawn[-1], new.points[0].commit
         if old.machine == new.machine:
             first = Break(kind="unit", commit=start, before=old.unit, after=new.unit)
         else:
             first = Break(kind="machine", commit=start, before=old.machine, after=new.machine)
-        yield Traced(replace(new, breaks=[first, *new.breaks]), behind, runs)
+        drawn.append(replace(new, breaks=[first, *new.breaks], levels=_continued(new, drawn, line)))
+        yield Traced(drawn[-1], behind, runs)
+
+
+def _continued(new: Trend, older: Sequence[Trend], line: Line) -> Levels:
+    """Its levels, after the accepted one of the machine that it replaced, if it did replace one."""
+
+    def order(point: Point) -> tuple[int, str]:
+        return line.rank.get(point.commit, -1), point.date or ""
+
+    alike = [one for one in older if (one.unit, one.better) == (new.unit, new.better)]
+    if not alike or not new.better:
+        return new.levels
+    old = max(alike, key=lambda one: order(one.points[-1]))
+    if order(old.points[-1]) >= order(new.points[0]):
+        return new.levels
+    accepted = verdicts.last_accepted(old.levels.held, new.better)
+    return new.levels.following(replace(accepted, start=0, end=0, accepted=None))
 
 
 def _conversions(results: Sequence[Result]) -> Iterator[tuple[str, tuple[str, float]]]:
@@ -148,7 +215,6 @@ def _of_kind(
     points = [_point(c, dates[c], some) for c, some in zip(commits, best, strict=True)]
     wanted = better(unit, results[-1].run.better)
     runs = [some[-1].run for some in best]
-    changes, drifts, breaks = findings(points, runs, wanted, line, remarks.acceptances(name))
     found = Trend(
         name=name,
         machine=machine,
@@ -156,9 +222,7 @@ def _of_kind(
         better=wanted,
         order=order,
         points=points,
-        changes=changes,
-        drifts=drifts,
-        breaks=breaks,
+        **findings(points, runs, wanted, line, remarks.acceptances(name))._asdict(),
         left_out=dict(left_out),
         retired=remarks.is_retired(name),
     )
@@ -170,14 +234,11 @@ def run_by_run(traced: Traced, line: Line) -> Traced:
     kept = [result for result in traced.runs if result.run.state != "discarded"]
     points = [_point(str(n), one.run.time or None, [one]) for n, one in enumerate(kept, 1)]
     runs = [result.run for result in kept]
-    changes, drifts, breaks = findings(points, runs, traced.trend.better, line, {})
     left_out = {"discarded": len(traced.runs) - len(kept)}
     found = replace(
         traced.trend,
         points=points,
-        changes=changes,
-        drifts=drifts,
-        breaks=breaks,
+        **findings(points, runs, traced.trend.better, line, ())._asdict(),
         left_out=left_out,
     )
     return Traced(found, [[result] for result in kept], traced.runs)

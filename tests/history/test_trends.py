@@ -55,7 +55,7 @@ def test_unmeasured_commits_are_suspects_too(runs, commit):
 
 
 @pytest.mark.parametrize(
-    ("unit", "code"), [("ms", 3), ("B", 3), ("ns/op", 3), ("tokens/s", 0), ("Hz", 0), ("", 0)]
+    ("unit", "code"), [("ms", 3), ("B", 3), ("ns/op", 3), ("tokens/s", 0), ("Hz", 4), ("", 4)]
 )
 def test_better_and_worse_follow_the_unit(runs, cli, unit, code):
     runs(STEP, unit=unit)
@@ -95,7 +95,7 @@ def test_without_any_commit_the_gate_cannot_decide(ledger, cli):
     assert "did you mean" in cli("trend", "x/y/z").err or cli("trend", "y").code == 2
 
 
-def test_another_machine_is_another_trend(runs, monkeypatch):
+def test_another_machine_is_another_trend(runs, cli, monkeypatch):
     runs(STEP[:8])
     other = environment.machine() | {"cpu": {"model": "Other", "cores": 64}}
     monkeypatch.setattr(environment, "machine", lambda: other)
@@ -103,10 +103,50 @@ def test_another_machine_is_another_trend(runs, monkeypatch):
     old, new = sorted(evidence.trend(), key=lambda trend: -len(trend.points))
     assert (old.changes, new.changes, commits_of(new)) == ([], [], commits)
     assert [(one.kind, one.before) for one in new.breaks] == [("machine", old.machine)]
+    assert (old.verdict(), new.verdict(0.05).doubt) == (None, "break")
+    ran = cli("trend", "--fail-if-slower", "5%")
+    assert ran.code == 4 and "but the machine changed" in ran.out.splitlines()[0]
+    assert cli("trend", "--fail-if-slower", "50%").code == 0
+    cli("note", "before the move", "--about", "sort", "--accept", old.points[2].commit)
+    assert cli("trend", "--fail-if-slower", "5%").code == 4
+    cli("note", "a cheaper runner", "--accept", commits[0])
+    assert cli("trend", "--fail-if-slower", "5%").code == 0
+
+
+def test_a_benchmark_that_is_no_longer_measured_is_undecided(runs, cli, commit):
+    runs([10] * 3, name="gone"), runs([10] * 3)
+    ran = cli("trend", "--fail-if-slower", "5%", "--json")
+    assert ran.json["answer"] == "Undecided for gone: it was not measured in the last 3 commits."
+    verdicts = {one["name"]: one["verdict"]["outcome"] for one in ran.json["trends"]}
+    assert (ran.code, verdicts) == (4, {"gone": "undecided", "sort": "passed"})
+    cli("retire", "gone", "--reason", "deleted")
+    for _ in range(10):
+        commit()
+    assert cli("trend", "--fail-if-slower", "5%").code == 0
+    commit()
+    assert cli("trend", "--fail-if-slower", "5%").code == 4
+
+
+def test_a_benchmark_may_be_measured_less_often_than_others(runs):
+    for _ in range(3):
+        runs([10], name="nightly"), runs([10] * 2)
+    assert only("nightly").verdict(0.05).outcome == "passed"
+
+
+def test_what_is_left_of_a_regression_counts_until_the_level_is_accepted(runs, cli, commit):
+    commits = runs([10] * 4 + [100] * 4 + [15] * 4)
+    ran = cli("trend", "--fail-if-slower", "5%")
+    assert ran.code == 3 and "on its accepted level, after +" in ran.out and "undone" not in ran.out
+    assert [change.commit for change in only().regressions(0.05)] == [commits[4]]
+    commit()
+    cli("note", "for something else", "--accept", "HEAD")
+    assert cli("trend", "--fail-if-slower", "5%").code == 3
+    cli("note", "as good as it gets", "--about", "sort", "--accept", "HEAD")
+    assert cli("trend", "--fail-if-slower", "5%").code == 0
 
 
 @pytest.mark.parametrize("kind", ["method", "code"])
-def test_a_step_that_came_with_another_benchmark_is_no_regression(commit, cli, kind):
+def test_a_step_that_came_with_another_benchmark_is_undecided(commit, cli, kind):
     commits = []
     for level in STEP:
         commits.append(commit(**{"bench.py": level}))
@@ -119,7 +159,11 @@ def test_a_step_that_came_with_another_benchmark_is_no_regression(commit, cli, k
             ledger.record("sort", [level], unit="ms", **how)
     (one,) = only().breaks
     assert (one.kind, one.commit, one.change) == (kind, commits[8], pytest.approx(0.3))
-    assert not only().changes and cli("trend", "--fail-if-slower").code == 0
+    ran = cli("trend", "--fail-if-slower")
+    assert (only().changes, ran.code) == ([], 4)
+    assert ran.out.startswith("Undecided for sort: it is +30.0 % (10 ms → 13 ms) on its accepted")
+    cli("note", "more rows", "--accept", commits[8])
+    assert cli("trend", "--fail-if-slower").code == 0
 
 
 def test_units_are_converted_or_kept_apart(runs):
