@@ -96,7 +96,7 @@ def plan_of(
     options: Mapping[str, Any], group: type = MeasureOptions, seconds: float = MEASURE_SECONDS
 ) -> Plan:
     given = checked(options, group)
-    for hook in _HOOKS:
+    for hook in (*_HOOKS, "check"):
         if hook in given and not callable(given[hook]):
             raise InputError(f"{hook} must be a function")
     return Plan.of(given, seconds)
@@ -134,7 +134,9 @@ def _in_fresh_processes(
         raise InputError("processes is a whole number from 1 up, and no more than runs")
     runs = plan.runs or fresh.RUNS_EACH * processes
     opener = partial(_opened, function, {k: options[k] for k in _OF_THE_WORK if k in options})
-    workload = fresh.InFreshProcesses(opener, processes, runs, memory=bool(options.get("memory")))
+    workload = fresh.InFreshProcesses(
+        opener, processes, runs, memory=bool(options.get("memory")), check=plan.check
+    )
     return replace(plan, runs=runs), workload
 
 

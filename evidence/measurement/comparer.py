@@ -23,7 +23,7 @@ from evidence.runs.record import Record
 from evidence.system import sensors
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.timing import outputs, totals
+from evidence_verify.ops.timing import totals
 
 CANDIDATES = 30
 _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
@@ -68,7 +68,7 @@ class Comparer(Sampler):
                 engine.run([self], self._plan, self._watch, show, began=began)
             finally:
                 self._unpin_newcomers()
-            if self._outputs.required and self.rounds.stopped != "interrupted":
+            if self._outputs.must_agree and self.rounds.stopped != "interrupted":
                 try:
                     self._outputs.try_all()  # a cache may have spoilt the later calls
                 except KeyboardInterrupt:
@@ -88,7 +88,8 @@ class Comparer(Sampler):
         self._sides = [baseline, *candidates.values()]
         self._workloads = [copy for side in self._sides for copy in side]
         self.rounds = Rounds(self._workloads, Schedule(), COPIES)
-        self._outputs, self._builds = Outputs(self._workloads, plan.same_output), builds
+        self._outputs = Outputs(self._workloads, plan.same_output, plan.check)
+        self._builds = builds
         self._bystanders = []
         self._doubts: dict[int, str] = {}  # that the first calls have raised, by side
         is_gated = plan.fail_if_slower is not None
@@ -115,6 +116,7 @@ class Comparer(Sampler):
         if any(one.loops > 1 and one.turns_left is None for one in workloads):
             trials = [one.sample() for one in workloads]  # a short call is too little to tell by
         self._restart(scheduling.choose(workloads, trials, plan))
+        self._outputs.watch()
 
     def _restart(self, schedule: Schedule) -> None:
         if schedule.polling == "now":
@@ -214,7 +216,10 @@ class Comparer(Sampler):
         self._warnings += rounds.schedule.warnings
         for first, second in self._sides:
             first.absorb(second)
-        baseline = self._record_side(0, [], [], [self._terms.guard_policy])
+        checks = [self._terms.guard_policy]
+        if self._plan.check:
+            checks = [self._outputs_of(0), self._terms.candidate_policy]
+        baseline = self._record_side(0, [], [], checks)
         # A claim shows only what the candidate's series says, so that must speak for both sides.
         said = _if_left_running(self._sides[0].first)
         of_baseline = self._sides[0].first.method().get("caveats", ())
@@ -222,8 +227,7 @@ class Comparer(Sampler):
         for side, prefix in enumerate(self._prefixes, 1):
             context = [self._terms.candidate_policy]
             if self._outputs.required:
-                given = self._outputs.facts(side)
-                context.insert(0, self._batch.facts(outputs.ROLE, given, source="measured"))
+                context.insert(0, self._outputs_of(side))
             ruled = [*context[:-1], self._terms.policies[side - 1], *baseline]
             warnings = [*said, *self._outputs.warnings(side)]
             caveats = [*of_baseline, *self._outputs.caveats(side)]
@@ -246,7 +250,8 @@ class Comparer(Sampler):
     ) -> list[Entry]:
         """Returns its series on each clock. A candidate's first is judged, and rests on `ruled`."""
         name, workload, rounds = self._names[side], self._sides[side].first, self.rounds
-        shared = [self._method(workload, warnings, self._calls(side), caveats), self._shared]
+        more = self._calls(side) | self._outputs.checked(side)
+        shared = [self._method(workload, warnings, more, caveats), self._shared]
         (clock, *further), conditions = self._terms.clocks, list[Entry]()
         for one in further:
             named = self._terms.series_names(side, one).candidate

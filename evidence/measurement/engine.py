@@ -107,7 +107,8 @@ class _Run:
 
     def _elapsed(self, rounds: Rounds) -> float:
         """The caller's timer may run ahead of ours."""
-        return max(time.monotonic() - self._began, rounds.timed)
+        testing = sum(one.testing_seconds for one in rounds.workloads)
+        return max(time.monotonic() - self._began - testing, rounds.timed)
 
     def _advance(self, question: Question) -> None:
         question.advance(self._poller)

@@ -12,11 +12,13 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from evidence.measurement.functions import size_batches
+from evidence.measurement.outputs import Check, Outputs
 from evidence.measurement.worker.channel import Channel
 from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system.children import Died, Peer
 from evidence_verify.format.errors import InputError
+from evidence_verify.ops.timing.outputs import REJECTED
 
 RUNS_EACH = 10
 _EXIT_SECONDS = 10  # after its clean-up, for a process to end by itself
@@ -40,9 +42,11 @@ class _Pickler(pickle.Pickler):
 class InFreshProcesses(Workload):
     path = "in process"
 
-    def __init__(self, opener: Opener, processes: int, runs: int, *, memory: bool) -> None:
+    def __init__(
+        self, opener: Opener, processes: int, runs: int, *, memory: bool, check: Check | None = None
+    ) -> None:
         try:
-            _Pickler(pickled := io.BytesIO()).dump(opener)
+            _Pickler(pickled := io.BytesIO()).dump((opener, check))
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise InputError(
                 f"with processes=, another process must be able to import the function and its "
@@ -65,9 +69,10 @@ class InFreshProcesses(Workload):
     def sample(self) -> Sample:
         if sum(self._counts) * self._processes >= self._runs * len(self._counts):
             self._start()
-        sample = Sample(*self._ask("sample")["sample"])
+        answer = self._ask("sample")
         self._counts[-1] += 1
-        return sample
+        self.verdicts = [*self.verdicts, *answer["verdicts"]]
+        return Sample(*answer["sample"])
 
     def method(self) -> dict[str, Any]:
         return self._facts
@@ -123,7 +128,7 @@ def serve() -> None:
     pickled, warmup = channel.receive()
     try:
         try:
-            opener: Opener = pickle.loads(b64decode(pickled))
+            opener, check = pickle.loads(b64decode(pickled))
         except (ImportError, AttributeError) as error:
             raise InputError(f"a fresh process cannot import it ({error}): {_REMEDY}") from None
         with opener() as work:
@@ -136,8 +141,12 @@ def serve() -> None:
                 facts=work.method(),
                 extras=work.extras(),
             )
+            (outputs := Outputs([work], check=check)).watch()
             while order == "sample":
-                order = channel.ask(sample=work.sample())
+                known, sample = len(work.verdicts), work.sample()
+                # The times cannot rest on a witness of this process, so it has to be true.
+                verdicts = work.verdicts[known:] if all(outputs.witnesses) else [REJECTED]
+                order = channel.ask(sample=sample, verdicts=verdicts)
         channel.send({})
     except Exception as error:
         try:

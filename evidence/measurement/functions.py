@@ -1,10 +1,13 @@
 """Timing Python callables."""
 
 import math
+import random
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from evidence.measurement.cuda.device import GpuLoad
@@ -23,6 +26,7 @@ from evidence.measurement.worker.thread_time import Meter
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
 from evidence_verify.format.errors import InputError
+from evidence_verify.ops.timing.outputs import ACCEPTED
 
 BATCH_SECONDS = 0.0005  # short batches leave most pairs untouched by an interruption
 BATCH_TICKS = 1000
@@ -31,6 +35,8 @@ _SLOW_SECONDS = 2
 _WALL_SECONDS = 0.02
 _FEWEST_TICKS = 20
 MEMORY_CALLS = 3
+_PICKS = 8  # the nth turn has an output tested with a chance of this over n
+_lots = random.SystemRandom()  # not the global generator, which the work can seed or read
 
 
 class Batched(Workload):
@@ -121,6 +127,9 @@ class Timed(Batched):
         self, job: Job, loop: EventLoop, *, memory: bool = False, keeps_result: bool = False
     ) -> None:
         super().__init__(job.target)
+        self._called, self._turns = job.function, 0
+        if job.prepare:
+            job = replace(job, prepare=partial(self._prepared, job.prepare))
         with as_input_error():
             self._calls = calls = calls_of(job, loop)
             self.resolution = calls.resolution
@@ -150,7 +159,8 @@ class Timed(Batched):
         return Trial(self._sample(seconds, 1), result)
 
     def sample(self) -> Sample:
-        seconds = self.batch(self.loops) + self._calls.collect_garbage()
+        seconds = self._tested_batch() if self.test_output else self.batch(self.loops)
+        seconds += self._calls.collect_garbage()
         return self._sample(self._per_call(seconds, self.loops), self.loops)
 
     def extras(self) -> dict[str, Extra]:
@@ -164,6 +174,32 @@ class Timed(Batched):
 
     def load(self, cores: Sequence[int], backends: Iterable[int | str]) -> sensors.Load | None:
         return GpuLoad(self._gpu) if self._gpu else super().load(cores, backends)
+
+    def _prepared(self, prepare: Callable[[], Function]) -> Function:
+        self._called = self._function  # which frees the earlier arguments
+        function = prepare()
+        if self.test_output:
+            self._called = function
+        return function
+
+    def _tested_batch(self) -> float:
+        """It pauses after any one of its calls, and only then draws whether that is tested.
+
+        So nothing that a call can see tells it from the others, and no output is kept or copied.
+        """
+        assert self.test_output
+        is_graph = self.path == "device"  # whose calls are all alike, and captured by their number
+        first = self.loops if is_graph else _lots.randint(1, self.loops)
+        seconds, output = self._batch(first)
+        self._turns += 1
+        is_right_so_far = {*self.verdicts} <= {ACCEPTED}
+        if _lots.random() * self._turns < _PICKS and is_right_so_far:
+            began = time.monotonic()
+            arguments = self._called.args if isinstance(self._called, partial) else ()
+            self.verdicts = [*self.verdicts, self.test_output(output, arguments)]
+            self.testing_seconds += time.monotonic() - began
+        del output
+        return seconds + (self.batch(self.loops - first) if first < self.loops else 0)
 
     def _sample(self, wall: float, loops: int) -> Sample:
         meter = self._calls.meter

@@ -125,6 +125,7 @@ class Functions(Sampling, Guards, total=False):
     setup: Callable[[], object] | None
     prepare: Callable[..., object] | None
     cleanup: Callable[[], object] | None
+    check: Callable[..., object] | None
     timer: "Callable[[], float] | CudaTimer"
     memory: Annotated[bool, Option("--memory", "Also record each function's peak memory.")]
     attachments: "Iterable[Attachment]"

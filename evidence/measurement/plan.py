@@ -72,6 +72,7 @@ class Plan:
     clock: Literal["own", "cpu", "wall"] = "own"  # own time gives way to wall time where it must
     together: bool = False
     same_output: bool | Callable[[Any, Any], object] = False
+    check: Callable[..., object] | None = None
     runner: str | None = None
     work: rates.Work | None = None  # of one call
 

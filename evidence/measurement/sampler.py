@@ -10,6 +10,7 @@ from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
 from evidence.measurement import earlier, engine, first_calls
 from evidence.measurement.functions import size_batches
+from evidence.measurement.outputs import Outputs
 from evidence.measurement.plan import Plan
 from evidence.measurement.queues import Poller
 from evidence.measurement.rounds import Rounds
@@ -26,6 +27,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.exact import Array
+from evidence_verify.ops.timing import outputs
 
 Fixture = AbstractContextManager[object]  # sets up on entry, and cleans up on exit
 EXTREMES = ("min", "max")
@@ -54,6 +56,7 @@ class Sampler:
     """
 
     rounds: Rounds
+    _outputs: Outputs
     has_failed = False
     _statistics: Sequence[str] = SUMMARY  # that are claimed of each series
 
@@ -125,6 +128,11 @@ class Sampler:
         if guards is None:
             guards = self._watch.conditions(self._batch, environment)
         self._guards = guards
+        witnesses = self._session.resolve_all([*dict.fromkeys(self._outputs.witnesses)])
+        self._support = [*self._support, *witnesses]
+
+    def _outputs_of(self, side: int) -> Entry:
+        return self._batch.facts(outputs.ROLE, self._outputs.facts(side), source="measured")
 
     def _environment(self, revision: object) -> Entry:
         """It names the commit that was measured: a revision's, or else that of the checkout."""
@@ -239,20 +247,30 @@ class Measurer(Sampler):
     def measure(self, workload: Workload, fixture: Fixture) -> Recording:
         name, plan = self._name, self._plan
         self._announce([Record("measurement", name, tuple(self._parts(workload)))])
+        self._outputs = Outputs([workload], check=plan.check)
         with self._set_up(workload, fixture) as show:
             # Thresholds come first: they are in the journal before any sample is taken.
-            policy = (first := Batch()).policy(self._watch.checks(plan))
+            checks = [*self._watch.checks(plan)]
+            if plan.check:
+                checks.append((outputs.CHECK, {}))
+            policy = (first := Batch()).policy(checks)
             self._session.commit(first)
             workload.warm_up(plan.warmup)
             size_batches([[workload]])
             workload.keep(0)
+            self._outputs.watch()
             self.rounds = Rounds([workload], Schedule())
             engine.run([self], plan, self._watch, show)
 
         self._describe()
         first_call = {"first_call": workload.first_call.seconds} if workload.first_call else {}
         caveats = first_calls.of_measurement(workload, self.rounds)
-        context = [self._method(workload, (), first_call, caveats), policy]
+        context = [
+            self._method(workload, (), first_call | self._outputs.checked(0), caveats),
+            policy,
+        ]
+        if plan.check:
+            context.append(self._outputs_of(0))
         series = self._series(name, self.rounds.times(0, "wall"), "s", context)
         self._summarise(name, series, discard=True, of_batches=workload.loops > 1)
         self._claim_rate(name)

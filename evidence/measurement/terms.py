@@ -45,7 +45,7 @@ class Terms:
 
     def commit(self, session: Session, guards: Sequence[tuple[str, dict[str, Any]]]) -> None:
         batch, checks = Batch(), list(guards)
-        if self._plan.same_output is not False:
+        if self._plan.same_output is not False or self._plan.check:
             checks.append((outputs.CHECK, {}))
         self.guard_policy, self.candidate_policy = batch.policy(guards), batch.policy(checks)
         self.policies = [

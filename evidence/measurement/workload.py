@@ -3,7 +3,7 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evidence.measurement.worker.first_call import FirstCall
@@ -83,6 +83,10 @@ class Workload(ABC):
     left_running = False  # some call so far has left work running after its end
     doubt = ""  # after its trial: why it, or its baseline, may not have run its own revision
     hid_children = False  # some call so far has kept its children's CPU time from being counted
+    # Work that can applies this to the outputs and arguments of some timed calls.
+    test_output: Callable[[object, tuple[object, ...]], str] | None = None
+    verdicts: Sequence[str] = ()  # that it has given
+    testing_seconds = 0.0  # that it has taken, which count against no time limit
 
     @abstractmethod
     def warm_up(self, times: int) -> None:

@@ -15,6 +15,7 @@ _SLOW_FIRST, _SLOW_FIRST_SECONDS = 10, 0.01  # times a later call, and at least
 
 class Calls(NamedTuple):
     number: int | None = None  # of the candidate's
+    checked: int = 0  # of the candidate's timed calls, whose output was tested
     rests_on_typical: bool = False
     pauses: str = ""  # a sentence, where the typical call tells another story than the totals
     first: str = ""  # a sentence, where a first call was far slower than the rest
@@ -25,10 +26,16 @@ def of(candidate: Entry, found: Analysis) -> Calls:
     count = facts.get("calls")
     return Calls(
         count if type(count) is int else None,
+        checked_in(candidate),
         found.rests_on_typical,
         _pauses(found, _two_figures(facts.get("pauses"))),
         _first(candidate, found, _two_figures(facts.get("first_calls"))),
     )
+
+
+def checked_in(series: Entry) -> int:
+    count = method(series).get("checked")
+    return count if type(count) is int else 0
 
 
 def _pauses(found: Analysis, pauses: tuple[float, float] | None) -> str:

@@ -33,7 +33,7 @@ _STATUSES = {"changed": "its own code changed", "fixed": "runs again"}
 _JSON = (
     "verdict", "ratio", "interval", "control", "control_interval", "control_state", "band", "gate",
     "gate_limit", "gate_seconds", "clock", "together", "same_output", "rounds", "seconds",
-    "interrupted", "notes", "advice",
+    "interrupted", "checked", "notes", "advice",
 )  # fmt: skip
 
 
@@ -69,6 +69,10 @@ class Comparison(Run):
     @property
     def notes(self) -> tuple[str, ...]:
         return self.claims.get("verdict", self.lead).notes
+
+    @property
+    def checked(self) -> int:
+        return self.calls.checked
 
     @property
     def doubt(self) -> str:
@@ -199,6 +203,8 @@ class Comparison(Run):
             if self.calls.number not in (None, self.rounds):
                 effort += f", with {self.calls.number:,} calls of the candidate"
             yield f"{effort}; {self._times()}"
+        if self.checked:
+            yield f"The candidate's output was checked in {counted(self.checked, 'timed call')}."
         if self.calls.first and not any("first call" in words for words in self.caveats):
             yield self.calls.first
         yield from self._further_remarks()

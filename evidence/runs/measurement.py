@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
+from evidence.runs.calls import checked_in
 from evidence.runs.handles import Series
 from evidence.runs.inference import MIDDLES
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of
-from evidence.runs.run import Evidence, Run, speaker
+from evidence.runs.run import Evidence, Outcome, Run, speaker
 from evidence.text.display import quantity, sentence, spread
 from evidence_verify import Claim
 from evidence_verify.format.errors import InputError
@@ -25,6 +27,7 @@ class Recording(Run):
 
     samples: Series | None = field(default=None, compare=False)
     crashed: bool = False
+    checked: int = 0  # timed calls whose output was tested
 
     @property
     def series(self) -> Series:
@@ -50,8 +53,13 @@ class Recording(Run):
         return "-"
 
     @property
+    def outcome(self) -> Outcome:
+        is_wrong = self.refusal and self.refusal.cause == "output-rejected"
+        return "failed" if is_wrong else super().outcome
+
+    @property
     def exit_code(self) -> int:
-        return int(self.crashed)
+        return 1 if self.crashed else super().exit_code
 
     @property
     def answer(self) -> str:
@@ -69,7 +77,12 @@ class Recording(Run):
             if self.standing not in CITABLE:
                 yield self._figures()
             yield from self.beside()
+        if self.checked:
+            yield f"The output was checked in {counted(self.checked, 'timed call')}."
         yield from super().details()
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"checked": self.checked}
 
     def shown(self, part: str) -> str | None:
         """A figure with its unit, if it has a value."""
@@ -120,4 +133,5 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Rec
         refusal=refusal_of(evidence, lead),
         samples=Series(sources[0], None) if len(sources) == 1 else None,
         crashed=lead.standing == "unmeasured" and not entry.inputs,
+        checked=sum(map(checked_in, sources)),
     )

@@ -13,9 +13,11 @@ _LABELS = {
     "steady": NOISY,
     "control-failed": "baseline unsteady",
     "output-differs": "wrong output",
+    "output-rejected": "wrong output",
     "output-not-finite": "wrong output",
     "output-impossible": "wrong result",
     "witness-wrong": "wrong result",
+    "witness-uninformative": "uninformative",
     "judge-disagrees": "judge disagrees",
     "limit": "outside its limit",
 }
@@ -28,8 +30,10 @@ _REMEDIES = {
     "steady": "Use `{0.compare}`, which copes with drift, or raise {0.max_drift}.",
     "control-failed": UNSHARED_STATE,
     "output-differs": "Mend the candidate, or keep times and paths out of the output.",
+    "output-rejected": "Mend the function, and measure again.",
     "judge-disagrees": "Check the timer, the path and the machine against the judge's.",
     "witness-wrong": "Check the kernel's declared precision, then soak the device.",
+    "witness-uninformative": "Use inputs that cancel less, shorter sums, or a wider accumulator.",
 }
 OTHER_REMEDY = "Remove the cause, and measure again: nothing is estimated in its place."
 

@@ -29,6 +29,7 @@ _SENTENCES = {
     ),
     "output-same": "both sides gave the same output",
     "output-differs": "the candidate's output differs from the baseline's",
+    "output-rejected": "the check rejected the output of a timed call",
     "judge-agrees": "an outside judge ({}) agrees",
     "judge-disagrees": (
         "an outside judge ({}) disagrees: suspect our instrument (timer, path and machine)"

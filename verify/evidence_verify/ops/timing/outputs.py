@@ -12,6 +12,8 @@ from evidence_verify.report.notes import note
 
 CHECK = "same_output"
 ROLE = "outputs"
+# The texts for a timed call that was tested. They decide only how a difference is worded.
+ACCEPTED, REJECTED = "accepted", "rejected by the check"
 
 
 class Outputs(nodes.Model):
@@ -21,17 +23,24 @@ class Outputs(nodes.Model):
     candidate: list[str] = Field(min_length=1)
 
 
-def outputs_agree(candidate: Entry) -> bool:
+def _outputs(candidate: Entry) -> Outputs:
     found = [given.node for given in candidate.inputs if given.role == ROLE]
     if len(found) != 1 or not isinstance(found[0], nodes.Facts):
         raise InputError(f"{candidate.label} needs one input with the role {ROLE!r}", "bad-inputs")
-    outputs = validated(Outputs, found[0].facts, "bad-inputs")
+    return validated(Outputs, found[0].facts, "bad-inputs")
+
+
+def outputs_agree(candidate: Entry) -> bool:
+    outputs = _outputs(candidate)
     return outputs.baseline == outputs.candidate
 
 
 def _same_output(operands: Sequence[Entry], _: NoParams) -> Outcome:
     same = outputs_agree(candidate := one_series(operands))
-    return Outcome(same, "", candidate.samples, note("output-same" if same else "output-differs"))
+    code = "output-same" if same else "output-differs"
+    if not same and REJECTED in _outputs(candidate).candidate:
+        code = "output-rejected"
+    return Outcome(same, "", candidate.samples, note(code))
 
 
 OUTPUTS = {CHECK: Op(_same_output, NoParams, lambda _: "the same output on both sides")}
