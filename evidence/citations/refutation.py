@@ -27,6 +27,7 @@ from evidence_verify.format.store import Folder
 from evidence_verify.ops.entry import Entry, behind
 from evidence_verify.ops.statistics import median
 from evidence_verify.ops.timing import rules
+from evidence_verify.ops.witness.transcript import made_by
 from evidence_verify.report.results import CITABLE
 
 # All of these are factors. Unpaired runs of the same code differ twofold at times.
@@ -36,7 +37,9 @@ _PAIRED, _PAIRED_ELSEWHERE = 1.1, 2.0  # between two intervals, on one kind of m
 _REMEMBERED = 100  # runs that show how a benchmark scatters
 _LASTING = 3  # runs in a row that make a step, whatever the scatter
 
-_WRONG = frozenset({"output-differs", "output-not-finite", "output-impossible", "witness-wrong"})
+_WRONG = frozenset(
+    {"output-differs", "output-rejected", "output-not-finite", "output-impossible", "witness-wrong"}
+)
 _DISPROOFS = frozenset({"failed", "Snd", "different"})  # words that one run is enough to prove
 _ERRATIC = frozenset({"mad", "stdev", "max"})  # one slow sample moves these by any factor
 
@@ -112,9 +115,12 @@ class _Search:
         yield from self._unless_mended(self._later(cited))
 
     def _wrong_beside(self, cited: Entry) -> Iterator[str]:
-        """A later check of the same benchmark, which need not have claimed this name again."""
+        """A later check of its benchmark or witness, which need not claim this name again."""
         if run := self._run_of(cited):
             yield from self._unless_mended(self._claimed_after(cited, f"{run}/verdict"))
+        verdicts = made_by("witnessed", tuple(behind([cited])))
+        for name in {_name(one.inputs[0]).removesuffix("/residual") for one in verdicts} - {run}:
+            yield from self._unless_mended(self._claimed_after(cited, f"{name}/verdict"))
 
     def _unless_mended(self, newest_first: Iterator[Entry]) -> Iterator[str]:
         for one in newest_first:

@@ -13,7 +13,7 @@ from evidence.text.amounts import seconds
 app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Check that a device computes correctly. Exit 3 if it did not.",
+    help="Check that a device computes correctly. Exit 3 if it did not, and 4 if that is unclear.",
 )
 
 _DEVICES = "cpu, cpu:N for one core, or cuda:N."

@@ -17,6 +17,7 @@ from evidence_verify.format.text import counted
 from evidence_verify.report.results import CITABLE
 
 TRANSFERABLE = ("floor", "class")  # should come out alike on another device
+_ENDS = {"failed": "wrong", "void": "without a result", "undecided": "uninformative"}
 _NAMED = 5  # members in a sentence
 
 Grid = dict[str, dict[str, Claim]]
@@ -35,9 +36,7 @@ class Screening(WitnessRun):
     def of(
         cls, name: str, claims: Mapping[str, Claim], members: Mapping[str, WitnessRun], **more: Any
     ) -> Self:
-        fallen = [
-            one for end in ("failed", "void") for one in members.values() if one.outcome == end
-        ]
+        fallen = [one for end in _ENDS for one in members.values() if one.outcome == end]
         leads = [(one.lead, one.refusal) for one in fallen]
         leads += [(claims[part], None) for part in ("recovered", "cases") if part in claims]
         lead, refusal = leads[0] if leads else (next(iter(members.values())).lead, None)
@@ -53,14 +52,14 @@ class Screening(WitnessRun):
     def outcome(self) -> Outcome:
         if self._labels("failed"):
             return "failed"
-        if self._labels("void") or not self.is_finished:
+        if self._labels("void") or self._labels("undecided") or not self.is_finished:
             return "undecided"
         return "passed" if self.standing in (*CITABLE, "unmeasured") else "void"
 
     @property
     def result(self) -> str:
         count = counted(len(self.members), self.NOUN)
-        for outcome, words in (("failed", "wrong"), ("void", "without a result")):
+        for outcome, words in _ENDS.items():
             if labels := self._labels(outcome):
                 return f"{len(labels)} of {count} {words}"
         if self.outcome == "void":
@@ -73,6 +72,8 @@ class Screening(WitnessRun):
             return f"Failed: {self._some(wrong)} gave wrong results: {_listed(wrong)}."
         if void := self._labels("void"):
             return f"Undecided: {self._some(void)} gave no result: {_listed(void)}."
+        if unclear := self._labels("undecided"):
+            return f"Undecided: the check of {_listed(unclear)} could not have shown an error."
         if self.outcome == "void":
             return self.why_void
         return self._finding() if self.is_finished else "Undecided: it has not finished."
@@ -84,8 +85,13 @@ class Screening(WitnessRun):
     def details(self) -> Iterator[str]:
         if self._labels("failed") and (void := self._labels("void")):
             yield f"Also, {self._some(void)} gave no result: {_listed(void)}."
-        if unclear := self._labels("undecided"):
+        if self._labels("failed") and (unclear := self._labels("undecided")):
             yield f"The check of {_listed(unclear)} was uninformative."
+        if held := [one.lead.name for one in self.members.values() if one.is_held]:
+            yield (
+                f"An earlier wrong result still stands against {_listed(held)}. Mend the cause, "
+                "run `evidence discard NAME --reason TEXT` for each, and check again."
+            )
         yield from self.table().lines()
 
     def table(self) -> Table:

@@ -1,6 +1,7 @@
 """A check of the arithmetic of one kernel, or of one core."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -25,9 +26,15 @@ class WitnessRun(Run):
     causes: Mapping[str, Refusal | None] = field(default_factory=dict, compare=False)
 
     @property
+    def is_held(self) -> bool:
+        """Whether it showed no error itself, and is refused for a wrong result that it rests on."""
+        return self.outcome == "failed" and self.lead.value in ("consistent", 0.0)
+
+    @property
     def outcome(self) -> Outcome:
         if self.standing == "refused":
-            return "failed"
+            is_uninformative = self.refusal and self.refusal.op == "informative"
+            return "undecided" if is_uninformative and self.lead.value != "wrong" else "failed"
         if self.standing not in CITABLE:
             return "void"
         return "undecided" if self.lead.value == "uninformative" else "passed"
@@ -36,18 +43,29 @@ class WitnessRun(Run):
     def result(self) -> str:
         if self.outcome == "failed":
             return "wrong result"
+        if self.outcome == "undecided":
+            return "uninformative"
         is_word = self.standing in CITABLE and isinstance(self.lead.value, str)
         return str(self.lead.value) if is_word else super().result
 
     @property
     def answer(self) -> str:
         if self.outcome == "failed":
-            return f"Wrong result: {refusals.cause_of(self.lead, self.refusal)}."
+            when = " in an earlier check, which still stands" if self.is_held else ""
+            return f"Wrong result{when}: {refusals.cause_of(self.lead, self.refusal)}."
         if self.outcome == "void":
             return self.why_void
-        if self.lead.value == "uninformative":
+        if self.outcome == "undecided":
             return "Undecided: the tolerance is too large, beside the output, to show an error."
         return self._finding()
+
+    def details(self) -> Iterator[str]:
+        if self.is_held:
+            yield (
+                "Mend the code, or set the wrong result aside with `evidence discard "
+                f"{shlex.quote(self.lead.name)} --reason TEXT`. Then check again."
+            )
+        yield from super().details()
 
     def _finding(self) -> str:
         """The answer, if nothing is wrong."""
@@ -138,7 +156,8 @@ class Soaked(WitnessRun):
 
 def read_one(name: str, claims: Mapping[str, Claim], evidence: Evidence) -> WitnessRun:
     checks = (claims[part] for part in (*_LEADS, *_CHECKS) if part in claims)
-    refused = next((claim for claim in checks if claim.standing == "refused"), None)
+    fallen = [claim for claim in checks if claim.standing == "refused"]
+    refused = min(fallen, key=lambda claim: claim.value == "uninformative", default=None)
     has_errors = "errors" in claims  # which speaks for a device even if it has no value
     lead = refused or (claims["errors"] if has_errors else speaker(claims, (*_LEADS, *_CHECKS)))
     kinds = (

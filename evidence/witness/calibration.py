@@ -7,7 +7,7 @@ from evidence.ledger.write.batch import Batch, requirement
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.runs.handles import Limit
 from evidence.runs.witness import Calibration
-from evidence.witness import reference
+from evidence.witness import faults, reference
 from evidence.witness.arrays import as_tf32, float_type, seeded, tensor
 from evidence.witness.devices import Device, facts_of, open_device
 from evidence.witness.journal import Journal
@@ -35,7 +35,7 @@ def product(a: Any, b: Any, c: Any, tf32: bool, accumulator: Any) -> Subject:
     tensors = {"a": tensor(a, "a"), "b": tensor(b, "b")}
     if tf32:
         tensors = {label: as_tf32(one) for label, one in tensors.items()}
-    return Subject("matmul", tensors | {"output": tensor(c, "c")}, {"tf32": tf32}, accumulator)
+    return Subject("product", tensors | {"output": tensor(c, "c")}, {"tf32": tf32}, accumulator)
 
 
 def calibrate(
@@ -116,7 +116,8 @@ def record(
     session, batch, series = journal.session, Batch(), []
     for subject, output in runs:
         environment = session.environment(batch, facts_of(getattr(output, "device", None)))
-        stages, run = Stages(batch, environment, keep), f"{name}/run"
+        # A tolerance that is too wide to be informative is what a calibration is there to mend.
+        stages, run = Stages(batch, environment, keep, checks=["witness"]), f"{name}/run"
         within = batch.policy([requirement(Limit("max", at_most=1))])
         worst = [reference.worst_by_row(subject).max()]
         series.append(
@@ -124,10 +125,12 @@ def record(
         )
     if not series:
         raise InputError(f"a calibration takes {CALIBRATION_RUNS} or more different products")
+    verdict = batch.reduce("witnessed", series)
+    against = faults.against(session, batch, f"{name}/verdict", verdict, subject, [environment])
     made = [
-        batch.attempt(f"{name}/factor", "calibration", series),
-        batch.attempt(f"{name}/floor", "witnessed", series, {"part": "floor"}),
-        batch.attempt(f"{name}/verdict", "witnessed", series),
+        batch.attempt(f"{name}/factor", "calibration", series, support=against),
+        batch.attempt(f"{name}/floor", "witnessed", series, {"part": "floor"}, against),
+        batch.claim(f"{name}/verdict", verdict, against),
     ]
     journal.commit(batch)
     return journal.read(Calibration, made, name)

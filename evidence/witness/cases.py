@@ -12,6 +12,7 @@ from evidence.witness.arrays import from_seed
 from evidence.witness.devices import Call, Device
 from evidence.witness.stages import Subject
 from evidence_verify.format import nodes
+from evidence_verify.ops.witness.attention import affordable_rows
 from evidence_verify.ops.witness.tensors import Tensor
 
 LARGEST = 16384
@@ -55,7 +56,7 @@ def cases(
 
 
 def _as_product(a: Tensor, b: Tensor, accumulator: Any = None) -> Subject:
-    return Subject("matmul", {"a": a, "b": b}, {"tf32": False}, accumulator)
+    return Subject("product", {"a": a, "b": b}, {"tf32": False}, accumulator)
 
 
 def _product(device: Device, seed: str, of_type: str, n: int) -> Case:
@@ -75,11 +76,9 @@ def _triad(device: Device, seed: str, n: int) -> Case:
 def _attention(device: Device, seed: str, n: int) -> Case:
     heads, width = 4, 64
     given = {x: from_seed(f"{seed}/{x}", (1, heads, n, width), "fp32", "normal") for x in "qkv"}
-    subject = Subject(
-        "attention",
-        given,
-        {"scale": width**-0.5, "causal": False, "intermediate": None, "rows": 32},
-    )
+    rows = affordable_rows(given["q"].bits.shape, given["v"].bits.shape)
+    options = {"scale": width**-0.5, "causal": False, "intermediate": None, "rows": rows}
+    subject = Subject("fused", given, options)
     return Case(device.attention(*given.values()), subject, 4 * heads * n * n * width, "FLOP")
 
 
@@ -96,4 +95,4 @@ def _scatter(device: Device, seed: str, n: int) -> Case:
         "values": from_seed(f"{seed}/values", (n * n,), "fp32", "normal"),
     }
     call = device.scatter(given["index"], given["values"], bins)
-    return Case(call, Subject("scatter", given, {"checksum": False}), n * n, "update")
+    return Case(call, Subject("bins", given, {"checksum": False}), n * n, "update")

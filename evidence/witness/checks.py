@@ -15,6 +15,7 @@ from evidence.witness.devices import facts_of
 from evidence.witness.journal import Journal
 from evidence.witness.stages import Subject
 from evidence_verify.format.errors import InputError
+from evidence_verify.ops.witness.attention import affordable_rows
 from evidence_verify.ops.witness.tensors import FLOATS, Tensor
 
 
@@ -54,7 +55,7 @@ def attention(
     causal: bool = False,
     scores: Any = None,
     probabilities: Any = None,
-    rows: int = 32,
+    rows: int | None = None,
     intermediate: Any = None,
     accumulator: Any = None,
     nonce: str | bytes = "",
@@ -62,8 +63,9 @@ def attention(
     repair: bool = True,
     attachments: Iterable[Attachment] = (),
 ) -> Witness:
-    """Check that output is softmax(q @ kᵀ · scale) @ v, in `rows` rows of each head.
+    """Check that output is softmax(q @ kᵀ · scale) @ v, in every row where that is affordable.
 
+    With `rows`, check the edges of tiles and that many other rows of each head.
     Given `scores` (q @ kᵀ, before scale and mask) and `probabilities`, check every step in full.
     """
     given = {"q": q, "k": k, "v": v, "output": output}
@@ -75,7 +77,11 @@ def attention(
         "causal": causal,
         "intermediate": intermediate and FLOATS[float_type(intermediate)].precision,
     }
-    subject = Subject("attention", tensors, options | {"rows": rows}, accumulator, nonce)
+    subject = Subject("fused", tensors, options | {"rows": 1}, accumulator, nonce)
+    if rows is None:
+        shapes = (subject.acquired.tensors[label].shape for label in "qv")  # known to fit
+        rows = affordable_rows(*shapes)
+    subject = replace(subject, options=options | {"rows": rows})
     request = _request(ledger, name, subject, output, keep, repair, attachments)
     if (scores is None) != (probabilities is None):
         raise InputError("give both scores and probabilities, or neither")
@@ -116,7 +122,7 @@ def scatter_add(
     tensors = {k: tensor(x, k) for k, x in given.items() if x is not None or k != "initial"}
     if accumulator is None and tensors["output"].type != "int64":
         accumulator = tensors["output"].type  # atomic additions round to the output's type
-    subject = Subject("scatter", tensors, {"checksum": checksum}, accumulator, nonce)
+    subject = Subject("bins", tensors, {"checksum": checksum}, accumulator, nonce)
     request = _request(ledger, name, subject, output, keep, repair, attachments)
     return _decide(ledger, request)
 

@@ -9,7 +9,7 @@ import numpy as np
 from evidence.ledger.write.batch import Batch
 from evidence.runs.handles import Attachment
 from evidence.runs.witness import CheckedOutput
-from evidence.witness import reference
+from evidence.witness import faults, reference
 from evidence.witness.arrays import like
 from evidence.witness.journal import Journal
 from evidence.witness.stages import Stages, Subject
@@ -23,7 +23,7 @@ _SHOWN = 5
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Witness(Attachment, CheckedOutput):
-    """What a check found. In `attachments`, it refuses whatever it supports if it is wrong."""
+    """What a check found. In `attachments`, it refuses whatever it supports unless it is true."""
 
     _entry: Entry
     _origin: object
@@ -72,8 +72,10 @@ def decide(journal: Journal, request: Request) -> Witness:
     steps = request.steps or {"": subject}
     series = [stages.witness(name + ending, step) for ending, step in steps.items()]
     verdict = batch.reduce("witnessed", series)
+    context = [stages.environment, *request.context]
+    against = faults.against(session, batch, f"{name}/verdict", verdict, subject, context)
     if verdict.value != "wrong":
-        claims = _claim(batch, name, verdict)
+        claims = _claim(batch, name, verdict, against)
         if session.has_claim(f"{name}/repaired/verdict"):
             for part in claims:
                 batch.unmeasured(f"{name}/repaired/{part}", "the latest run needed no repair")
@@ -82,7 +84,9 @@ def decide(journal: Journal, request: Request) -> Witness:
 
     found = transcript_of(series[-1])
     flagged = np.flatnonzero(found.commitment.ratios(found.columns) > 1)
-    mended, rows, entries = reference.mend(subject, flagged if subject.kernel == "matmul" else None)
+    mended, rows, entries = reference.mend(
+        subject, flagged if subject.kernel == "product" else None
+    )
     links = [verdict]
     if request.repair:
         # It rests on the same acquisition, and not on the failed residuals, which would refuse it.
@@ -92,9 +96,8 @@ def decide(journal: Journal, request: Request) -> Witness:
         )
         repaired = _claim(batch, f"{name}/repaired", links[1])
     facts = {"rows": rows[:_RECORDED], "entries": entries[:_RECORDED], "recomputed": request.repair}
-    claims = _claim(
-        batch, name, verdict, [batch.facts("repair", facts, source="measured", inputs=links)]
-    )
+    located = batch.facts("repair", facts, source="measured", inputs=links)
+    claims = _claim(batch, name, verdict, [located, *against])
     journal.commit(batch)
 
     repair = None
@@ -106,8 +109,9 @@ def decide(journal: Journal, request: Request) -> Witness:
 
 def _witness(journal: Journal, name: str, claims: Mapping[str, Entry], **more: Any) -> Witness:
     run = journal.read(CheckedOutput, claims.values(), name)
-    verdict = claims["verdict"].inputs[0]
-    return Witness(**vars(run), _entry=verdict, _origin=journal.session.writer, **more)
+    # Only the claim rests on an earlier fault, and only the reduction passes its notes on.
+    entry = claims["verdict"] if run.is_held else claims["verdict"].inputs[0]
+    return Witness(**vars(run), _entry=entry, _origin=journal.session.writer, **more)
 
 
 def _claim(
@@ -115,5 +119,7 @@ def _claim(
 ) -> dict[str, Entry]:
     return {
         "verdict": batch.claim(f"{name}/verdict", verdict, support),
-        "ratio": batch.attempt(f"{name}/ratio", "witnessed", verdict.inputs, {"part": "ratio"}),
+        "ratio": batch.attempt(
+            f"{name}/ratio", "witnessed", verdict.inputs, {"part": "ratio"}, support
+        ),
     }

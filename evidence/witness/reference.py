@@ -50,12 +50,12 @@ def mend(subject: Subject, flagged: Bits | None) -> tuple[Tensor, list[int], lis
 
 def _blocks(subject: Subject, only: Bits | None) -> Iterator[Block]:
     tensors, acquired = subject.tensors, subject.acquired
-    if subject.kernel == "scatter":
+    if subject.kernel == "bins":
         yield from scatter.by_bins(acquired, tensors)
         return
     outputs = tensors["output"].matrices()
     every = np.arange(height := len(outputs[0].bits))
-    if subject.kernel == "attention":
+    if subject.kernel == "fused":
         yield from attention.attend(acquired, tensors, [every] * len(outputs))
         return
     inner = tensors["a"].bits.shape[-1]

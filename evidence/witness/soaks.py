@@ -17,18 +17,19 @@ from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.runs.handles import Limit, entry_of
 from evidence.runs.screening import Soak
 from evidence.system import progress, sensors
-from evidence.witness import calibration
+from evidence.witness import calibration, faults
 from evidence.witness.arrays import float_type, from_seed, tensor
 from evidence.witness.cases import LARGEST
 from evidence.witness.decisions import Request, decide
 from evidence.witness.devices import Call, Device, open_device
 from evidence.witness.journal import Journal
-from evidence.witness.stages import Stages
+from evidence.witness.stages import Stages, Subject
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.witness.kernel import bounded
 from evidence_verify.ops.witness.tensors import Tensor
 from evidence_verify.ops.witness.transcript import Commitment
+from evidence_verify.ops.witness.verdicts import verdict_on
 
 LOADS = ("steady", "bursty")
 SIZES = {"cpu": 256, "cuda": 2048}
@@ -115,7 +116,8 @@ class _Soaker:
     ratios: dict[str, list[float]] = field(default_factory=dict)  # by load, one for each check
     floors: dict[str, list[float]] = field(default_factory=dict)
     celsius: list[float] = field(default_factory=list)
-    failures: list[Entry] = field(default_factory=list)
+    failures: list[Entry] = field(default_factory=list)  # wrong or uninformative
+    subject: Subject | None = None  # of the latest check
 
     def run(self, start: float, seconds: float) -> None:
         session, seed = self.journal.session, secrets.token_hex(8)
@@ -125,14 +127,15 @@ class _Soaker:
                 self.device, self.kernel, shape, self.type, "normal", seed
             )
             floor = calibration.record(self.journal, f"{self.name}/calibration", runs, keep=False)
-            context = [calibration.calibration_entry(self.ledger, floor)] if floor.factor else []
+            g = floor.factor if floor.standing == "open" else None
+            context = [calibration.calibration_entry(self.ledger, floor)] if g else []
             support = [session.resolve(floor.claims["verdict"])]
             began = time.monotonic()
             for load, end in zip(
                 LOADS, ((began + start + seconds) / 2, start + seconds), strict=True
             ):
                 self.ratios[load], self.floors[load] = [], []
-                check = partial(self._check, load, floor.factor or 1.0, context)
+                check = partial(self._check, load, g or 1.0, context)
                 self._keep_busy(load, f"{seed}/{load}", end, check)
         self._record(seed, support)
 
@@ -182,12 +185,12 @@ class _Soaker:
         device = self.device
         accumulator, found = None if self.kernel else device.accumulator(self.type), []
         for output in outputs:
-            subject = calibration.product(a, b, output, False, accumulator)
+            self.subject = subject = calibration.product(a, b, output, False, accumulator)
             commitment = Commitment(subject.acquired, g)
             columns = commitment.observe(subject.tensors)
             relative = columns["residual"].max() / max(columns["size"].max(), 2.0**-100)
             found.append((float(commitment.ratios(columns).max()), float(bounded(relative))))
-            if found[-1][0] > 1 and len(self.failures) < TRANSCRIPTS:
+            if verdict_on(commitment, columns) != "consistent" and len(self.failures) < TRANSCRIPTS:
                 request = Request(
                     name=f"{self.name}/failure/{len(self.failures) + 1}",
                     subject=subject,
@@ -210,6 +213,11 @@ class _Soaker:
         if self.device.name == "cpu":
             word["warnings"].append("this system cannot pin threads, so the core is not known")
         support = [*support, batch.facts("method", word, source="measured")]
+        assert self.subject
+        worst = next((one for one in self.failures if one.value == "wrong"), None)
+        around = [stages.environment]
+        against = faults.against(session, batch, f"{name}/errors", worst, self.subject, around)
+        against += self.failures
         within = batch.policy([requirement(Limit("max", at_most=1))])
         ratios = [
             stages.series(f"{name}/{load}/ratios", x, given, within, *support)
@@ -219,8 +227,8 @@ class _Soaker:
             stages.series(f"{name}/{load}/floors", x, given) for load, x in self.floors.items()
         ]
         batch.attempt(f"{name}/checks", "count", ratios)
-        batch.attempt(f"{name}/errors", "errors", ratios, support=self.failures)
-        batch.attempt(f"{name}/bound", "errors", ratios, {"part": "bound"})
+        batch.attempt(f"{name}/errors", "errors", ratios, support=against)
+        batch.attempt(f"{name}/bound", "errors", ratios, {"part": "bound"}, against)
         batch.attempt(f"{name}/floor", "moved", floors, {"by": FLOOR_MOVES_BY})
         if self.celsius:
             heat = stages.series(f"{name}/temperatures", self.celsius, unit="°C")

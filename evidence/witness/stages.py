@@ -71,6 +71,7 @@ class Stages:
     environment: Entry
     keep: bool = False
     context: Sequence[Entry] = ()
+    checks: Sequence[str] = ("witness", "informative")
 
     def witness(self, name: str, subject: Subject, *conditions: Entry) -> Entry:
         """The series of residuals. Its policy makes the batch decide on it at once."""
@@ -88,9 +89,8 @@ class Stages:
         columns = commitment_in(acquire).observe(subject.tensors)
         residuals = columns.pop("residual")
         beside = [self.series(f"{name}/{part}", values) for part, values in columns.items()]
-        return self.series(
-            name, residuals, challenge, batch.policy([("witness", {})]), *beside, *conditions
-        )
+        policy = batch.policy((op, {}) for op in self.checks)
+        return self.series(name, residuals, challenge, policy, *beside, *conditions)
 
     def series(self, name: str, values: Any, *inputs: Entry, unit: str = "") -> Entry:
         given = [self.environment, *inputs]

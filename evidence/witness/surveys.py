@@ -15,7 +15,7 @@ from evidence.system import progress
 from evidence.witness import calibration, repeats
 from evidence.witness.arrays import float_type, tensor
 from evidence.witness.cases import Case, Plan, cases
-from evidence.witness.decisions import Request, decide
+from evidence.witness.decisions import Request, Witness, decide
 from evidence.witness.devices import Device, open_device
 from evidence.witness.journal import Journal
 from evidence_verify.format import nodes
@@ -100,33 +100,34 @@ def _run_case(
 ) -> None:
     """Only a product has a `floor`."""
     name, batch = request.name, Batch()
-    verdict = _witness(journal, request, case.call())
-    if floor is None:
-        residuals = verdict
-    else:
-        residuals = journal.session.resolve(floor.claims["verdict"]).inputs[0]
+    first = _witness(journal, request, case.call())
+    verdict, basis = entry_of(first), first if floor is None else floor
+    residuals = journal.session.resolve(basis.claims["verdict"]).inputs[0]
     batch.attempt(f"{name}/floor", "witnessed", residuals.inputs, {"part": "floor"}, [planned])
     journal.commit(batch)
     repeats.record(journal, name, case.call, repeats.RUNS, [verdict], [planned])
     _throughput(journal, device, case, request, verdict, residuals)
 
 
-def _witness(journal: Journal, request: Request, output: Any) -> Entry:
+def _witness(journal: Journal, request: Request, output: Any) -> Witness:
     given = tensor(output, "the output")
     complete = replace(request, subject=request.subject.giving(given), original=given)
-    return entry_of(decide(journal, complete))
+    return decide(journal, complete)
 
 
 def _throughput(
     journal: Journal, device: Device, case: Case, request: Request, before: Entry, floor: Entry
 ) -> None:
-    """The times rest on a witness made before them, and the rate on one of the last timed call."""
-    name, session, last = request.name, journal.session, list[Any]()
+    """The times rest on a witness made before them, and on those of timed calls."""
+    name, session, seen = request.name, journal.session, dict[bytes, Witness]()
 
-    def call() -> None:
-        last[:] = [case.call()]
+    def check(output: Any) -> Witness:
+        if (given := tensor(output, "the output")).hash not in seen:
+            seen[given.hash] = _witness(journal, replace(request, name=f"{name}/timed"), given)
+        return seen[given.hash]
 
     options = {
+        "check": check,
         "timer": device.timer,
         "max_time": SECONDS,
         "path": "emulated in fp32" if case.emulated else None,
@@ -134,11 +135,10 @@ def _throughput(
         "affinity": device.cores,
         "progress": False,
     }
-    timed = callables.measure(session, f"{name}/time", call, [before], options)
+    timed = callables.measure(session, f"{name}/time", case.call, [before], options)
     median = timed.claims["median"]
-    after = _witness(journal, replace(request, name=f"{name}/timed"), last[0])
 
-    batch, support = Batch(), [after, floor]
+    batch, support = Batch(), [*map(entry_of, seen.values()), floor]
     if median.value is None:
         batch.unmeasured(f"{name}/throughput", str(median.reason), support)
     else:

@@ -197,6 +197,10 @@ def test_a_witness_refutes_its_own_verdict_and_the_kernels_time(cited):
     witnessed(100)
     assert codes(audit()) == ["doc-refuted"]
     witnessed(0)
+    assert codes(audit()) == ["doc-refuted"]
+    with evidence.Ledger("ledger") as ledger:
+        ledger.discard("w/verdict", reason="a faulty core")
+    witnessed(0)
     assert codes(audit()) == []
 
 

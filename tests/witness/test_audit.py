@@ -9,12 +9,19 @@ import pytest
 
 import evidence
 from evidence import witness
+from evidence.witness.arrays import from_seed
 from evidence.witness.calibration import product
+from evidence.witness.stages import Subject
 from evidence_verify.ops.witness import seeds
 from evidence_verify.ops.witness.transcript import Commitment
 from tests.conftest import REPOSITORY, codes
 from tests.forger import Forger, constant
 from tests.witness.products import gaussian, worst
+
+RELEASED = {
+    "attention": [498188.47002357047, 106402.92705674574],
+    "scatter": [48692568.09483096, 70480202.43738699],
+}
 
 
 def test_the_example_of_known_cheats():
@@ -136,3 +143,20 @@ def test_an_inflated_calibration(ledger):
     label = next(label for label, node in forger.nodes.items() if node.get("op") == "calibration")
     forger.nodes[label] = constant("c/factor", 1e9)
     assert not evidence.verify(forger.write("declared")).ok
+
+
+@pytest.mark.parametrize("kernel", ["attention", "scatter"])
+def test_kernels_that_are_no_longer_written_give_the_same_columns(kernel):
+    q, k, v = (from_seed(label, (40, 4), "fp32", "normal") for label in "qkv")
+    subject = Subject(
+        "attention",
+        {"q": q, "k": k, "v": v, "output": q},
+        {"scale": 0.5, "causal": False, "intermediate": None, "rows": 4},
+    )
+    if kernel == "scatter":
+        index = from_seed("i", (400,), "int64", "index", 40)
+        values = from_seed("v", (400, 4), "fp32", "normal")
+        tensors = {"index": index, "values": values, "output": q}
+        subject = Subject("scatter", tensors, {"checksum": False})
+    columns = Commitment(subject.acquired).observe(subject.tensors)
+    assert [columns["residual"].sum(), columns["size"].sum()] == pytest.approx(RELEASED[kernel])

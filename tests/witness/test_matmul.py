@@ -156,6 +156,40 @@ def test_a_lower_precision_must_be_declared_and_is_shown(ledger):
     assert declared.standing == "open" and "accumulator of 11 bits is looser" in str(declared)
 
 
+@pytest.mark.parametrize("inner", [64, 4096, 8192])
+@pytest.mark.parametrize("of_type", ["fp16", "tf32"])
+def test_shorter_inputs_passed_off_as_fp32(ledger, inner, of_type):
+    a, b, _ = gaussian(shape=(32, inner, 32))
+    left, right = (nearest(x.astype(float), of_type).bits.astype("f4") for x in (a, b))
+    assert witness.matmul(ledger, "x", a, b, left @ right, keep=True).verdict == "wrong"
+    assert witness.matmul(ledger, "x", a, b, left @ right, keep=True, tf32=True)
+    assert evidence.verify(ledger).ok
+
+
+def test_declaring_tf32_does_not_admit_fp8():
+    a, b, _ = gaussian(shape=(32, 4096, 32))
+    left, right = (nearest(x.astype(float), "fp8e4m3").values().astype("f4") for x in (a, b))
+    assert worst(a, b, left @ right, tf32=True) > 1
+    left, right = ((abs(x).view("u4") & 0xFFFFE000).view("f4") for x in (a, b))
+    assert worst(abs(a), abs(b), left @ right, tf32=True) < 1
+
+
+@pytest.mark.parametrize("unlike", [1, 12])
+def test_rows_that_are_unlike_the_sample_raise_no_false_alarm(unlike):
+    a, b, _ = gaussian(shape=(400, 4096, 4))
+    a[:unlike], b[:] = 0.1, 0.7
+    assert worst(a, b, products.KERNELS["in order"](a, b)) < 1
+
+
+@pytest.mark.parametrize("distribution", ["normal", "constant", "heavy"])
+def test_the_worst_orders_of_summation_raise_no_false_alarm(distribution):
+    a, b, _ = products.correct(0, distribution, (8, 4096, 8), "fp32", "blas")
+    a[:, ::2] *= -1
+    terms = a[:, None] * b.T
+    for ordered in (np.sort(terms), np.sort(terms)[..., ::-1]):
+        assert worst(a, b, ordered.cumsum(-1)[..., -1]) < 1
+
+
 def test_fp32_passed_off_as_fp64():
     a, b, _ = gaussian("fp64")
     assert worst(a, b, (a.astype("f4") @ b.astype("f4")).astype("f8")) > 1000
@@ -170,9 +204,11 @@ def test_calibration_tightens_and_never_loosens(ledger):
 
     honest = witness.calibrate(ledger, "honest", shape=shape)
     assert honest.standing == "open" and honest.factor < 0.01 and honest.floor < 1e-5
-    assert witness.matmul(ledger, "x", a, b, as_tf32(a, b)).verdict == "consistent"
+    slightly_off = a @ b + np.float32(0.002)
+    assert witness.matmul(ledger, "y", a, b, slightly_off).verdict == "consistent"
+    assert witness.matmul(ledger, "y", a, b, slightly_off, calibration=honest).verdict == "wrong"
     assert witness.matmul(ledger, "x", a, b, as_tf32(a, b), calibration="honest").ratio > 10
-    assert witness.matmul(ledger, "x", a, b, a @ b, calibration=honest)
+    assert witness.matmul(ledger, "z", a, b, a @ b, calibration=honest)
     with pytest.raises(InputError, match="says nothing of"):
         witness.matmul(ledger, "x", *gaussian(), calibration=honest)
     ledger.discard("honest/run/residual", reason="a typo")

@@ -46,7 +46,7 @@ def test_honest_attention_passes(ledger, of_type, causal):
     q, k, v = operands(of_type, heads=2)
     output = scaled_dot_product_attention(q * 4, k, v, is_causal=causal, enable_gqa=True)
     fused = witness.attention(ledger, "fused", q * 4, k, v, output, causal=causal, keep=True)
-    assert fused and "sampled: 32 of each head's 96 rows" in str(fused)
+    assert fused and "sampled" not in str(fused)
     assert evidence.verify(ledger).ok
 
 
@@ -104,19 +104,52 @@ def test_each_step_and_the_row_sums_are_checked(ledger):
 def test_sampling_misses_one_row_as_often_as_it_says_but_never_a_nan(ledger):
     q, k, v = operands(length=64)
     output = scaled_dot_product_attention(q, k, v)
-    output[1, 2, 9, 3] += 1
+    output[1, 2, 20, 3] += 1
     tries = [
-        witness.attention(ledger, "x", q, k, v, output, nonce=str(i), repair=False)
+        witness.attention(ledger, f"x{i}", q, k, v, output, rows=26, nonce=str(i), repair=False)
         for i in range(40)
     ]
     assert 10 <= sum(map(bool, tries)) <= 30
-    assert witness.attention(ledger, "x", q, k, v, output, rows=64).entries == [(1, 2, 9, 3)]
-    output[1, 2, 9, 3] = torch.nan
-    assert witness.attention(ledger, "x", q, k, v, output, rows=1).entries == [(1, 2, 9, 3)]
+    assert "sampled: 40 of each head's 64 rows" in str(tries[0])
+    assert witness.attention(ledger, "x", q, k, v, output).entries == [(1, 2, 20, 3)]
+    output[1, 2, 20, 3] = torch.nan
+    assert witness.attention(ledger, "x", q, k, v, output, rows=1).entries == [(1, 2, 20, 3)]
     with pytest.raises(InputError, match="shapes do not fit"):
         witness.attention(ledger, "x", q, k, v[..., :9, :], output)
     with pytest.raises(InputError, match="input k holds NaN"):
         witness.attention(ledger, "x", q, k * torch.inf, v, output)
+
+
+@pytest.mark.parametrize("row", [0, 15, 16, 63, 64, 127, 448, 512, 527, 528, 529, 300])
+def test_edges_and_unwritten_rows_are_always_checked(ledger, row):
+    q, k, v = (witness.seeded(label, (1, 2, 530, 4)).torch() for label in "qkv")
+    output = scaled_dot_product_attention(q, k, v)
+    output[0, 1, row] = 0 if row == 300 else 9
+    assert witness.attention(ledger, "x", q, k, v, output, rows=1, repair=False).rows == [530 + row]
+
+
+@pytest.mark.parametrize(("terms", "verdict"), [(100_000, "uninformative"), (14_400, "wrong")])
+def test_zeros_are_never_a_consistent_sum(ledger, terms, verdict):
+    rng = np.random.default_rng(0)
+    index, values = rng.integers(0, 16, terms), rng.normal(size=terms).astype("f2")
+    found = witness.scatter_add(ledger, "x", index, values, np.zeros(16, "f2"))
+    assert (found.verdict, found.standing) == (verdict, "refused")
+
+
+@pytest.mark.parametrize("kind", ["normal", "constant", "tiny after large", "positive"])
+def test_a_long_bin_allows_any_order_and_no_lost_update(ledger, kind):
+    rng, index = np.random.default_rng(0), np.zeros(20_000, int)
+    values = {
+        "normal": rng.normal(size=len(index)),
+        "constant": np.full(len(index), 0.1),
+        "tiny after large": np.r_[1, np.full(len(index) - 1, 5e-8)],
+        "positive": rng.random(len(index)),
+    }[kind].astype("f4")
+    for ordered in (values, np.sort(values), np.sort(values)[::-1]):
+        assert witness.scatter_add(ledger, "x", index, values, ordered.cumsum()[-1:])
+    lost = values.sum(keepdims=True) - values.max()
+    if kind != "constant":  # whose own rounding comes to more than one term
+        assert witness.scatter_add(ledger, "x", index, values, lost).verdict == "wrong"
 
 
 def updates(of_type, index_shape, shape):

@@ -1,4 +1,4 @@
-"""Softmax in every entry, and fused attention in rows that the challenge picks."""
+"""Softmax in every entry, and fused attention in all its rows or in some that are picked."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,6 +25,10 @@ from evidence_verify.ops.witness.kernel import (
 from evidence_verify.ops.witness.seeds import stream
 from evidence_verify.ops.witness.tensors import FLOATS, Bits, half_ulp, spans
 
+TILE = 64  # rows; kernels' tiles are multiples of it, or else `_SMALL_TILES`
+_SMALL_TILES = (8, 16, 32)
+FEWEST_PICKED = 32
+
 
 class SoftmaxOptions(nodes.Model):
     scale: nodes.Float
@@ -34,6 +38,39 @@ class SoftmaxOptions(nodes.Model):
 
 class AttentionOptions(SoftmaxOptions):
     rows: int = Field(ge=1, le=limits.SAMPLED_ROWS)  # in each head
+
+
+class FusedOptions(SoftmaxOptions):
+    rows: int = Field(ge=1, lt=2**53)  # in each head, beside the edges
+
+
+def _near_the_ends(length: int) -> set[int]:
+    """The rows on both sides of where the first and the last tile of each size end and begin."""
+    cuts = {0, 1, length - 1, length}
+    cuts |= {cut for tile in _SMALL_TILES for cut in (tile, (length - 1) // tile * tile)}
+    return {row for cut in cuts for row in (cut - 1, cut) if 0 <= row < length}
+
+
+def _edge_count(length: int) -> int:
+    others = sum(0 < row % TILE < TILE - 1 for row in _near_the_ends(length))
+    return -(-length // TILE) + length // TILE + others
+
+
+def rows_checked(acquired: Acquired) -> int:
+    """In each head."""
+    length, picked = acquired.tensors["q"].shape[-2], int(acquired.options["rows"])
+    return min(length, picked + (_edge_count(length) if acquired.kernel == "fused" else 0))
+
+
+def affordable_rows(q: Sequence[int], v: Sequence[int]) -> int:
+    """The most `rows` with which an audit could still replay the check, from the shapes."""
+    most = limits.KEPT_ELEMENTS // _cost_of_a_row(q, v)
+    return q[-2] if most >= q[-2] else max(most - _edge_count(q[-2]), FEWEST_PICKED)
+
+
+def _cost_of_a_row(q: Sequence[int], v: Sequence[int]) -> int:
+    """In all heads."""
+    return math.prod(q[:-2]) * v[-2] * -(-(q[-1] + v[-1]) // 256)
 
 
 def _softmax(acquired: Acquired, scores: Array, rows: Bits) -> tuple[Array, Array, Bits]:
@@ -99,7 +136,7 @@ def _attention_count(acquired: Acquired) -> int:
     fits = 2 <= len(q) == len(k) and q[:-3] == k[:-3] and q[-1] == k[-1] and k[:-1] == v[:-1]
     if not fits or output != [*q[:-1], v[-1]] or math.prod(q[:-2]) % math.prod(k[:-2]):
         raise misfit(acquired, "(..., L, d), (..., n, d), (..., n, e) and (..., L, e)")
-    return folded_count(math.prod(q[:-2]) * min(q[-2], acquired.options["rows"]))
+    return folded_count(math.prod(q[:-2]) * rows_checked(acquired))
 
 
 def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iterator[Block]:
@@ -129,7 +166,11 @@ def _observe_attention(acquired: Acquired, tensors: Tensors, key: bytes) -> Colu
     output = tensors["output"]
     length = output.bits.shape[-2]
     lots = stream(key, "<u8", math.prod(output.bits.shape[:-1])).reshape(-1, length)
-    chosen = np.sort(np.argsort(lots, kind="stable")[:, : acquired.options["rows"]])
+    ranks = np.zeros(lots.shape, np.int8)
+    if acquired.kernel == "fused":  # the edges first, and then the rows that look unwritten
+        ranks[:] = [matrix.values().any(1) for matrix in output.matrices()]
+        ranks[:, ::TILE] = ranks[:, TILE - 1 :: TILE] = ranks[:, [*_near_the_ends(length)]] = -1
+    chosen = np.sort(np.lexsort((lots, ranks))[:, : rows_checked(acquired)])
     columns = entry_by_entry(output, attend(acquired, tensors, list(chosen)))
     sound = [np.isfinite(matrix.values()).all() for matrix in output.matrices()]
     columns["residual"][~np.repeat(sound, chosen.shape[1])] = IMPOSSIBLE
@@ -138,9 +179,9 @@ def _observe_attention(acquired: Acquired, tensors: Tensors, key: bytes) -> Colu
 
 def _extent(acquired: Acquired) -> int:
     q, v = (acquired.tensors[label].shape for label in "qv")
-    rows: int = max(min(q[-2], acquired.options["rows"]), 16)
-    return math.prod(q[:-2]) * rows * v[-2] * -(-(q[-1] + v[-1]) // 256)
+    return max(rows_checked(acquired), 16) * _cost_of_a_row(q, v)
 
 
 SOFTMAX = Kernel(SoftmaxOptions, _softmax_count, _observe_softmax)
 ATTENTION = Kernel(AttentionOptions, _attention_count, _observe_attention, _extent)
+FUSED = Kernel(FusedOptions, _attention_count, _observe_attention, _extent)

@@ -2,12 +2,13 @@
 
 import math
 from collections import deque
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from evidence_verify.format import nodes
 from evidence_verify.ops.exact import Array
+from evidence_verify.ops.witness import rounding
 from evidence_verify.ops.witness.kernel import (
     IMPOSSIBLE,
     Acquired,
@@ -18,13 +19,18 @@ from evidence_verify.ops.witness.kernel import (
     finite,
     misfit,
 )
-from evidence_verify.ops.witness.seeds import PROBES, probes
-from evidence_verify.ops.witness.tensors import FLOATS, Tensor
+from evidence_verify.ops.witness.seeds import PROBES, probes, stream
+from evidence_verify.ops.witness.tensors import FLOATS, Bits, Tensor, spans
 
 _LEAST_SCALE = 2.0**-400  # its square is still a normal float64
 _LEAST_TOLERANCE = 2.0**-100
 _SPOILT = np.array([[IMPOSSIBLE], [0], [0]])
 _EXPONENT = np.uint64(0x7FF << 52)
+_UNTHREADED = 1 << 14  # entries
+_SHORTEST_MEASURED = 32  # terms; with fewer, the bound is about as tight as a measurement
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 4, 16
+_SUSPECTS = 8  # rows of a matrix that are measured in full, at most
+NAMES = ("product", "matmul")  # of the kernel, with and without a measured tolerance
 
 
 class Options(nodes.Model):
@@ -45,8 +51,59 @@ def _observe(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
             k: Tensor(t.type, t.bits.reshape(-1, t.bits.shape[-1])) for k, t in tensors.items()
         }
     products = zip(*(tensors[label].matrices() for label in ("a", "b", "output")), strict=True)
-    found = [_rows(acquired, a, b, c, unweighted) for a, b, c in products]
-    return dict(zip(("residual", *MATMUL.columns), np.concatenate(found, axis=1), strict=True))
+    lots = stream(key, "<u4", _SAMPLED_ROWS + _SAMPLED_COLUMNS, unweighted.size)
+    found = []
+    for a, b, c in products:
+        w, lost = _weights(a, b, c)
+        rows = _rows(acquired, a, b, c, w, lost, unweighted)
+        columns = dict(zip(("residual", *MATMUL.columns), rows, strict=True))
+        if acquired.kernel == "product":
+            columns["rounding"] = _rounding(acquired, a, b, w, columns, lots)
+        found.append(columns)
+    return {name: np.concatenate([one[name] for one in found]) for name in found[0]}
+
+
+def _rounding(
+    acquired: Acquired, a: Tensor, b: Tensor, w: Array, columns: Columns, lots: Bits
+) -> Array:
+    """What an honest kernel would err by in each row, as a sample of the entries suggests.
+
+    A row may be unlike the sample, so one is measured in full before it can fail the product.
+    """
+    (height, inner), width = a.bits.shape, len(w)
+    if acquired.accumulator != 24 or inner < _SHORTEST_MEASURED:
+        return np.full(height, IMPOSSIBLE)
+    block = 8 if a.type == b.type == "fp32" and not acquired.options["tf32"] else 1
+
+    def of_b(chosen: Bits) -> Array:
+        return Tensor(b.type, b.bits[:, chosen].T).values()
+
+    def measured(row: Array, chosen: Bits) -> float:
+        """The norm of the honest errors in these columns."""
+        of_row = partial(rounding.of_dot_products, row, block=block, tf32=rounds_inputs(acquired))
+        errors = np.concatenate([of_row(of_b(chosen[span])) for span in spans(len(chosen), inner)])
+        return float(np.linalg.norm(errors * w[chosen]))
+
+    sample, chosen = a.values(lots[:_SAMPLED_ROWS] % height), lots[_SAMPLED_ROWS:] % width
+    magnitude = np.abs(sample).sum(0) @ np.linalg.norm(of_b(chosen) * w[chosen, None], axis=0)
+    share = sum(measured(row, chosen) for row in sample) / magnitude if magnitude else 0
+    allowed = bounded(share * columns["magnitude"])
+
+    def ratios() -> Array:
+        return columns["residual"] / tolerance(acquired, columns | {"rounding": allowed}, 1)
+
+    excess = ratios()
+    suspects = np.flatnonzero(
+        (excess > 1) & (columns["residual"] <= tolerance(acquired, columns, 1))
+    )
+    # By powers of two, so that the last bits of a residual do not decide the order.
+    suspects = suspects[np.argsort(-np.frexp(excess[suspects])[1], kind="stable")]
+    for row in suspects[:_SUSPECTS]:
+        allowed[row] = np.fmin(measured(a.values(row), np.arange(width)), IMPOSSIBLE)
+        if ratios()[row] > 1:
+            return allowed
+    allowed[suspects[_SUSPECTS:]] = IMPOSSIBLE
+    return allowed
 
 
 def _weights(a: Tensor, b: Tensor, c: Tensor) -> tuple[Array, float]:
@@ -65,16 +122,17 @@ def _weights(a: Tensor, b: Tensor, c: Tensor) -> tuple[Array, float]:
         return columns
 
     largest = finite(np.square(reduce(np.maximum, a.sweep(levelled, widen=False)), dtype="f8"), "a")
-    squares = reduce(np.add, b.sweep(lambda rows, x: largest[rows] @ np.square(x, out=x)))
+    squares = reduce(np.add, b.sweep(lambda rows, x: np.einsum("i,ij,ij->j", largest[rows], x, x)))
     scale = np.sqrt(finite(squares, "b")) / gains.min()
     least = max(2.0 ** FLOATS[c.type].emin, _LEAST_SCALE)
     lost = 2.0**-480 * max(math.sqrt(largest.max()), 2.0**80)  # to underflow in `squares`
     return np.where(scale > 0, 1 / np.maximum(scale, least), 0.0), lost
 
 
-def _rows(acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array) -> Array:
+def _rows(
+    acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, w: Array, lost: float, unweighted: Array
+) -> Array:
     """r, c, the slack and s of each row."""
-    w, lost = _weights(a, b, c)
     x, w2, dead = w[:, None] * unweighted, w * w, np.flatnonzero(w == 0)
     inner, (_, p, emin) = len(b.bits), FLOATS[c.type]
     near_zero = (2.0 ** (emin - p) + 2 * inner * acquired.underflow) * math.sqrt(w2.sum())
@@ -83,19 +141,20 @@ def _rows(acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array
 
     def of_b(rows: slice, chunk: Array) -> None:
         bx[rows] = _times(chunk, x)
-        b_norms[rows] = np.sqrt(np.square(chunk, out=chunk) @ w2)
+        b_norms[rows] = np.sqrt(_dots(np.square(chunk, out=chunk), w2))
 
     def of_a(rows: slice, chunk: Array) -> None:
         abx[rows] = _times(chunk, bx)
-        found[3, rows] = finite(np.abs(chunk, out=chunk) @ b_norms, "b")
+        found[3, rows] = finite(_dots(np.abs(chunk, out=chunk), b_norms), "b")
 
     def of_c(rows: slice, chunk: Array) -> None:
         r = np.sqrt(3 / PROBES * np.square(_times(chunk, x) - abx[rows]).sum(1))
         r[(np.abs(chunk[:, dead]) > lost).any(1)] = IMPOSSIBLE
         # Only in a short type does rounding the output matter enough to be bounded closely.
         powers = (chunk.view(np.uint64) & _EXPONENT).view(np.float64) if p < 24 else None
-        size = np.sqrt(np.square(chunk, out=chunk) @ w2)
-        h = 2.0**-p * (size if powers is None else np.sqrt(np.square(powers) @ w2)) + near_zero
+        size = np.sqrt(_dots(np.square(chunk, out=chunk), w2))
+        rounded = size if powers is None else np.sqrt(_dots(np.square(powers), w2))
+        h = 2.0**-p * rounded + near_zero
         found[:3, rows] = np.where(size < IMPOSSIBLE, np.array([bounded(r), size, h]), _SPOILT)
 
     for tensor, step in ((b, of_b), (a, of_a), (c, of_c)):
@@ -103,12 +162,18 @@ def _rows(acquired: Acquired, a: Tensor, b: Tensor, c: Tensor, unweighted: Array
     return found
 
 
+def _dots(chunk: Array, vector: Array) -> Array:
+    """Row by row, or BLAS would start threads of its own beside those of the sweep."""
+    return (chunk[:, None] @ vector)[:, 0]
+
+
 def _times(chunk: Array, x: Array) -> Array:
-    """A few rows at a time, which BLAS multiplies without repacking `x` or starting threads."""
-    rows = math.gcd(len(chunk), 1 << max(0, 15 - (len(x) - 1).bit_length()))
-    if rows < 4:
-        return chunk @ x
-    return (chunk.reshape(-1, rows, len(x)) @ x).reshape(len(chunk), PROBES)
+    """In strips so small that BLAS multiplies them without starting threads."""
+    depth = max(PROBES, _UNTHREADED // len(chunk))
+    whole = len(x) // depth * depth
+    strips = chunk[:, :whole].reshape(len(chunk), -1, depth).swapaxes(0, 1)
+    product: Array = (strips @ x[:whole].reshape(-1, depth, PROBES)).sum(0)
+    return product + chunk[:, whole:] @ x[whole:]
 
 
 def rounds_inputs(acquired: Acquired) -> bool:
@@ -133,9 +198,8 @@ def tolerance(acquired: Acquired, columns: Columns, g: float) -> Array:
     s, c = columns["magnitude"], columns["size"]
     own = 2.0**-47 * ((math.sqrt(n) + math.sqrt(k)) * s + (math.sqrt(n) + k / 2) * c)
     expected, cap = bounds(acquired, columns)
-    return np.maximum(
-        2.5 * (columns["slack"] + own + np.minimum(g * expected, cap)), _LEAST_TOLERANCE
-    )
+    allowed = np.minimum(np.minimum(g * expected, cap), columns.get("rounding", np.inf))
+    return np.maximum(2.5 * (columns["slack"] + own + allowed), _LEAST_TOLERANCE)
 
 
 def _extent(acquired: Acquired) -> int:
@@ -143,3 +207,4 @@ def _extent(acquired: Acquired) -> int:
 
 
 MATMUL = Kernel(Options, _count, _observe, _extent, ("size", "slack", "magnitude"))
+PRODUCT = Kernel(Options, _count, _observe, _extent, (*MATMUL.columns, "rounding"))

@@ -38,7 +38,7 @@ def replay(series: Entry, read: Callable[[nodes.Blob], memoryview]) -> None:
     ours, theirs = commitment.observe(tensors), found.columns
     tolerance = commitment.tolerance(ours)
     for name, replayed in ours.items():
-        # Slack and magnitude are sums without cancellation, so they are held to their own size.
+        # The other columns are sums without cancellation, so they are held to their own size.
         least = tolerance if name in ("residual", "size") else 2.0**-300
         recorded = theirs[name]
         apart = np.flatnonzero(np.abs(recorded - replayed) > MARGIN * np.maximum(least, replayed))

@@ -9,6 +9,7 @@ from evidence_verify.format import nodes
 from evidence_verify.ops.exact import Array
 from evidence_verify.ops.witness.kernel import (
     IMPOSSIBLE,
+    RECORDED,
     Acquired,
     Block,
     Columns,
@@ -24,6 +25,8 @@ from evidence_verify.ops.witness.kernel import (
 )
 from evidence_verify.ops.witness.seeds import PROBES, probes
 from evidence_verify.ops.witness.tensors import Bits, half_ulp
+
+_GRIDS = 4  # the highest binades that a sum passes through
 
 
 class Options(nodes.Model):
@@ -52,13 +55,38 @@ def _terms(tensors: Tensors) -> Iterator[tuple[Bits, Array]]:
 
 
 def _tolerance(acquired: Acquired, tensors: Tensors) -> tuple[Array, Array]:
-    """For each entry, a bound that holds in any order of addition, and its terms' mass."""
+    """For each entry, what any honest order of addition stays within, and its terms' mass."""
     terms, mass = np.zeros((2, tensors["output"].bits.size))
     for at, values in _terms(tensors):
         np.add.at(terms, at, 1.0)
         np.add.at(mass, at, np.abs(values))
     slack = half_ulp(finite(mass, "values"), tensors["output"].type) + terms * acquired.underflow
-    return terms * acquired.coarse_roundoff * mass + slack, mass
+    allowed = terms * acquired.coarse_roundoff * mass
+    if acquired.kernel == "bins":
+        by_chance = np.sqrt(terms) * acquired.coarse_roundoff * mass
+        allowed = np.fmin(allowed, 2 * (by_chance + _bias(acquired, tensors, mass)))
+    return allowed + slack, mass
+
+
+def _bias(acquired: Acquired, tensors: Tensors, mass: Array) -> Array:
+    """What the terms lose together when they are added to a large sum, as equal or tiny ones do."""
+    ulp = np.ldexp(acquired.coarse_roundoff, np.frexp(mass)[1])
+    lost = np.zeros((_GRIDS, 2 * len(mass)))
+    for at, values in _terms(tensors):
+        by_sign, step = 2 * at + (values < 0), ulp[at]
+        for halvings, sums in enumerate(lost):
+            grid = step / 2**halvings
+            np.add.at(sums, by_sign, np.rint(values / grid) * grid - values)
+    worst: Array = np.abs(lost).reshape(_GRIDS, -1, 2).sum(2).max(0)
+    return worst
+
+
+def _typical(sizes: Array) -> Array:
+    """The median of each run of rows that is recorded as one, among those that have terms."""
+    run = -(-len(sizes) // RECORDED)
+    runs = np.pad(sizes, (0, -len(sizes) % run), constant_values=IMPOSSIBLE).reshape(-1, run)
+    medians: Array = np.sort(runs)[np.arange(len(runs)), (runs < IMPOSSIBLE).sum(1) // 2]
+    return medians
 
 
 def by_bins(acquired: Acquired, tensors: Tensors) -> Iterator[Block]:
@@ -77,7 +105,12 @@ def _observe(acquired: Acquired, tensors: Tensors, key: bytes) -> Columns:
     if not acquired.options["checksum"]:
         columns = entry_by_entry(tensors["output"], [_sums(tensors, allowed)])
         sizes = np.where(mass > 0, mass / allowed, IMPOSSIBLE)
-        return folded(columns | {"size": sizes.reshape(len(columns["size"]), -1).min(1)})
+        sizes = sizes.reshape(len(columns["size"]), -1).min(1)
+        found = folded(columns | {"size": sizes})
+        if acquired.kernel == "bins":  # where terms cancel, a tolerance can pass a sum of zero
+            of_sums = np.where(sizes < IMPOSSIBLE, columns["size"], IMPOSSIBLE)
+            found["size"] = np.fmin(found["size"], _typical(of_sums))
+        return found
     output, x = tensors["output"].values().ravel(), probes(key, len(allowed))
     expected = sum((values / allowed[at]) @ x[at] for at, values in _terms(tensors))
     # Each weighted error is at most 1, so their norm is at most the root of their number.

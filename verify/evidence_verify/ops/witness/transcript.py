@@ -10,14 +10,15 @@ from evidence_verify.format.encoding import digest, encode
 from evidence_verify.format.errors import InputError, StorageError
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.exact import Array
-from evidence_verify.ops.witness import matmul
-from evidence_verify.ops.witness.attention import ATTENTION, SOFTMAX
+from evidence_verify.ops.witness import matmul, scatter
+from evidence_verify.ops.witness.attention import ATTENTION, FUSED, SOFTMAX
 from evidence_verify.ops.witness.kernel import IMPOSSIBLE, Acquired, Columns, Tensors, mismatch
-from evidence_verify.ops.witness.scatter import SCATTER
 from evidence_verify.ops.witness.seeds import DISTRIBUTIONS
 from evidence_verify.ops.witness.tensors import STORAGE
 
-KERNELS = {"matmul": matmul.MATMUL, "softmax": SOFTMAX, "attention": ATTENTION, "scatter": SCATTER}
+KERNELS = {"product": matmul.PRODUCT, "softmax": SOFTMAX, "fused": FUSED, "bins": scatter.SCATTER}
+# These are audited, and no longer written.
+KERNELS |= {"matmul": matmul.MATMUL, "attention": ATTENTION, "scatter": scatter.SCATTER}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Commitment:
             return KERNELS[self.acquired.kernel].observe(self.acquired, tensors, self.challenge)
 
     def tolerance(self, columns: Columns) -> Array:
-        if self.acquired.kernel == "matmul":
+        if self.acquired.kernel in matmul.NAMES:
             return matmul.tolerance(self.acquired, columns, self.g)
         return np.ones_like(columns["residual"])
 
@@ -107,7 +108,8 @@ def require_alike(calibrated: Acquired, acquired: Acquired) -> None:
     def kind(one: Acquired) -> str:
         tensors = (f"{k} {t.type} {tuple(t.shape)}" for k, t in sorted(one.tensors.items()))
         options = (f"{k}={v}" for k, v in sorted(one.options.items()))
-        return ", ".join([one.kernel, *tensors, f"accumulator={one.accumulator}", *options])
+        kernel = "matmul" if one.kernel in matmul.NAMES else one.kernel
+        return ", ".join([kernel, *tensors, f"accumulator={one.accumulator}", *options])
 
     if kind(calibrated) != kind(acquired):
         raise mismatch(f"a floor found for [{kind(calibrated)}] says nothing of [{kind(acquired)}]")

@@ -17,9 +17,10 @@ from evidence_verify.ops.base import (
     undefined,
 )
 from evidence_verify.ops.entry import Entry
-from evidence_verify.ops.witness import matmul
-from evidence_verify.ops.witness.kernel import IMPOSSIBLE, Acquired, mismatch
+from evidence_verify.ops.witness import attention, matmul
+from evidence_verify.ops.witness.kernel import IMPOSSIBLE, Acquired, Columns, mismatch
 from evidence_verify.ops.witness.transcript import (
+    Commitment,
     Transcript,
     commitment_in,
     made_by,
@@ -43,19 +44,24 @@ def usual_accumulator(types: Sequence[str]) -> int:
     return 53 if types[-1] == "fp64" and "fp64" in types[:-1] else 24
 
 
-def _loose(found: Transcript) -> tuple[int, int]:
+def _loose(commitment: Commitment, columns: Columns) -> tuple[int, int]:
     """How many residuals would pass at half their size, and how many are not plainly zero."""
-    magnitude = found.columns.get("magnitude")
-    live = found.columns["size"] < IMPOSSIBLE if magnitude is None else magnitude > 2.0**-200
-    loose = found.columns["size"] <= 2 * found.commitment.tolerance(found.columns)
+    magnitude = columns.get("magnitude")
+    live = columns["size"] < IMPOSSIBLE if magnitude is None else magnitude > 2.0**-200
+    loose = columns["size"] <= 2 * commitment.tolerance(columns)
     return int((loose & live).sum()), int(live.sum())
 
 
 def verdict_of(found: Transcript) -> WitnessVerdict:
-    if found.commitment.ratios(found.columns).max() > 1:
+    return verdict_on(found.commitment, found.columns)
+
+
+def verdict_on(commitment: Commitment, columns: Columns) -> WitnessVerdict:
+    if commitment.ratios(columns).max() > 1:
         return "wrong"
-    loose, live = _loose(found)
-    return "uninformative" if 2 * loose > live else "consistent"
+    loose, live = _loose(commitment, columns)
+    is_blank = not live and commitment.acquired.kernel in ("product", "bins")
+    return "uninformative" if 2 * loose > live or is_blank else "consistent"
 
 
 def _challenge(operands: Sequence[Entry], _: NoParams) -> Outcome:
@@ -75,7 +81,7 @@ def _witness(operands: Sequence[Entry], _: NoParams) -> Outcome:
         note("witness-replayed" if found.kept else "witness-not-replayed"),
         *_allowances(found.commitment.acquired),
     ]
-    loose, live = _loose(found)
+    loose, live = _loose(found.commitment, found.columns)
     if verdict == "uninformative":
         cautions.append(note("witness-uninformative"))
     elif loose and verdict == "consistent":
@@ -83,19 +89,24 @@ def _witness(operands: Sequence[Entry], _: NoParams) -> Outcome:
     return Outcome(verdict != "wrong", "", series.samples, detail, (*cautions,))
 
 
+def _informative(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    holds = verdict_of(transcript_of(series := one_series(operands))) != "uninformative"
+    return Outcome(holds, "", series.samples, None if holds else note("witness-uninformative"))
+
+
 def _allowances(acquired: Acquired) -> Iterator[Note]:
     inputs = [one.type for label, one in acquired.tensors.items() if label != "output"]
     usual = usual_accumulator([*inputs, acquired.tensors["output"].type])
     if acquired.accumulator < usual:
         yield note("loosened-accumulator", acquired.accumulator, usual)
-    if acquired.kernel == "matmul" and matmul.rounds_inputs(acquired):
+    if acquired.kernel in matmul.NAMES and matmul.rounds_inputs(acquired):
         yield note("loosened-inputs")
     if bits := acquired.options.get("intermediate"):
         yield note("loosened-scores", bits)
     if acquired.nonce:
         yield note("witness-nonce", acquired.nonce)
-    if acquired.kernel == "attention":
-        rows, length = acquired.options["rows"], acquired.tensors["q"].shape[-2]
+    if acquired.kernel in ("fused", "attention"):
+        rows, length = attention.rows_checked(acquired), acquired.tensors["q"].shape[-2]
         if rows < length:
             yield note("witness-sampled", rows, length)
 
@@ -128,7 +139,7 @@ def _calibration(operands: Sequence[Entry], _: NoParams) -> Outcome:
     if any(made_by("calibration", found.acquire.inputs) for found in every):
         raise mismatch("the runs of a calibration are not themselves calibrated")
     runs = {found.commitment.challenge for found in every}
-    if len(runs) < CALIBRATION_RUNS or every[0].commitment.acquired.kernel != "matmul":
+    if len(runs) < CALIBRATION_RUNS or every[0].commitment.acquired.kernel not in matmul.NAMES:
         raise mismatch(f"a calibration takes {CALIBRATION_RUNS} or more different products")
     for series, found in zip(operands, every, strict=True):
         assert isinstance(series.node, nodes.Series)
@@ -146,6 +157,7 @@ def _calibration(operands: Sequence[Entry], _: NoParams) -> Outcome:
 WITNESS = {
     "challenge": Op(_challenge),
     "witness": Op(_witness, NoParams, lambda _: "the witness"),
+    "informative": Op(_informative, NoParams, lambda _: "a witness that could show an error"),
     "witnessed": Op(_witnessed, WitnessedParams),
     "calibration": Op(_calibration),
 }

@@ -29,7 +29,7 @@ export const OPS: ReadonlyMap<string, Op> = new Map(
 
 /** The ops of docs/witness-format.md. They are unknown here, and are named only to say why. */
 export const WITNESS_OPS: readonly string[] =
-  "challenge witness witnessed calibration finite reproducibility bits recovered errors moved".split(
+  "challenge witness informative witnessed calibration finite reproducibility bits recovered errors moved".split(
     " ",
   );
 
