@@ -20,7 +20,7 @@ from evidence.qualification.guards import Contaminated
 from evidence.qualification.plan import FULL, Plan
 from evidence.qualification.rig import Rig
 from evidence.qualification.servers import ServerFailure
-from evidence.qualification.state import State
+from evidence.qualification.state import RULES, State
 from evidence.qualification.tasks import Task, claims_of, outline
 from evidence.qualification.trials import Skipped, Trial
 from evidence.runs.handles import entry_of
@@ -48,6 +48,7 @@ def setting_of(plan: Plan, rig: Rig, config: object, files: Sequence[object]) ->
         ],
         "endpoint": [redact(service.endpoint) for service in plan.services.values()],
         "config": config,
+        RULES: 2,  # raise it when the same plan comes to measure something else
         "machine": [
             environment.machine(),
             sensors.usable_cores(),

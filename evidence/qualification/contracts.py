@@ -9,7 +9,7 @@ from evidence.qualification import remedies
 from evidence.qualification.derivation import NO_RESULT, Derivation
 from evidence.qualification.plan import FULL, Plan
 from evidence.qualification.state import State
-from evidence.qualification.tasks import level, margin_parts
+from evidence.qualification.tasks import LENGTH, level, margin_parts, shifts
 from evidence.runs.qualification import DIRECT, candidate_name
 from evidence.text.amounts import enough, enough_percent
 from evidence.text.display import quantity
@@ -60,6 +60,7 @@ class Contracts:
             for path in plan.paths
         }
         holding = [path for path in plan.paths if self._holds(path, FULL)]
+        holding = [path for path in holding if path == DIRECT or not self._says_less(path)]
         self.judged = holding[0] if holding else DIRECT
         for margin in self._margins[self.judged, FULL] or ():
             derivation.batch.reduce("nonnegative", margin.claim.operands, {"says": margin.says})
@@ -88,6 +89,17 @@ class Contracts:
     def _holds(self, path: str, share: Fraction) -> bool:
         margins = self._margins[path, share]
         return margins is not None and not any(margin.is_broken for margin in margins)
+
+    def _says_less(self, path: str) -> bool:
+        """To keep a deadline by cutting the answers short is not to keep it."""
+        numbers = range(1, self._plan.measure.runs + 1)
+        for name, workload in self._plan.workloads.items():
+            runs = [f"fit/{p}/run-{n}/{name}/{LENGTH}" for p in (DIRECT, path) for n in numbers]
+            rule = shifts(workload).get(LENGTH)
+            lengths = self._made.values(runs) if rule else None
+            if lengths and Batch().reduce("shift", lengths, rule).value == "worse":
+                return True
+        return False
 
     def _claim_margins(self, path: str, share: Fraction) -> list[Margin] | None:
         at, made, operands = level(share), self._made, {}

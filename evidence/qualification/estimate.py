@@ -61,8 +61,8 @@ class Estimate:
     def utilisation(self) -> str:
         plan = self._plan
         each = {name: self._latencies[name] / float(plan.period(name)) for name in plan.streams}
-        trials = [self._state.value(f"concurrency/{label}/slots") for label in groups(plan)]
-        slots = max((int(found.value or 1) for found in trials if found), default=1)
+        trials = [self._state.hint(f"concurrency/{label}/slots") for label in groups(plan)]
+        slots = max((int(found) for found in trials if found), default=1)
         total = sum(each.values()) / slots
         words = f"Planned utilisation: {share(total)} of {counted(slots, 'slot')}"
         if self._guessed & each.keys():
@@ -78,6 +78,6 @@ class Estimate:
     def _learn(self) -> None:
         """A mean that this run has measured again replaces the last run's."""
         for name in self._plan.workloads:
-            if mean := self._state.value(f"solo/{name}/mean"):
-                self._latencies[name] = float(mean.value or 0)
+            if mean := self._state.hint(f"solo/{name}/mean"):
+                self._latencies[name] = mean
                 self._guessed.discard(name)

@@ -76,13 +76,18 @@ class Guards:
         plan, own = self._plan, self._plan.workloads[workload]
         client = own.cores if own.neighbour else plan.client.cores if plan.client else None
         pins = {"server": plan.services[self._task.path].cores, "client": client}
+        warnings = [warning] if warning else []
+        if own.may_be_cached:
+            warnings.append(
+                f"{workload} repeats its requests, and the plan lets a cache answer them"
+            )
         method = self._batch.method(
             "measured",
             timer="perf_counter",
             path="end to end",
             data=own.data,
             cores={role: cores_of(x) for role, x in pins.items() if x is not None} or None,
-            warnings=[warning] if warning else None,
+            warnings=warnings or None,
         )
         entry = self._batch.series(
             self._state.full(name),

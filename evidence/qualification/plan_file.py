@@ -107,6 +107,8 @@ def _problem(problem: Any) -> str:
             message = "a name has up to 64 letters, digits, _ and -, and no spaces"
         elif isinstance(problem["input"], dict):
             message = "text that starts with { needs quotes"
+    elif key == "expect" and problem["type"] == "model_type":
+        message = "write {contains: TEXT}, {json: {KEY: VALUE}} or {status: 200}"
     elif problem["type"] in ("model_type", "dict_type"):
         message = "keys with values are needed here (evidence qualify --init writes an example)"
     elif problem["type"] == "extra_forbidden":

@@ -31,6 +31,7 @@ def spec_of(name: str, workload: Workload, folder: Path) -> Spec:
         "module": home,
         "function": function,
         "args": given["args"],
+        "allow_cache": workload.may_be_cached,
         "figures": list(workload.figures),
         "compute_seconds": float(units.factor(workload.figures.get("compute", "s"), "s")),
     }

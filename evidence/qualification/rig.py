@@ -26,6 +26,7 @@ from evidence_verify.format.text import printable
 
 _STREAMS = ""  # they share one client process, and each neighbour has its own
 _CLIENT = (sys.executable, "-P", "-m", f"{__package__}.client")
+_SHOWN_CHARS = 2000
 _log = logging.getLogger("evidence")
 
 
@@ -45,6 +46,7 @@ class Times(NamedTuple):
     delays: list[float]
     figures: dict[str, list[float]]
     unsaid: str
+    unanswered: list[float]  # how long each request waited that a candidate never answered
 
 
 class Rig:
@@ -109,7 +111,7 @@ class Rig:
         effort = self._plan.measure
         with self.servers.serving(path, self._warm_up) as endpoint:
             neighbours = [
-                self._begin([Load(name, 1)], endpoint, "flat out")
+                self._begin([Load(name, 1)], endpoint, "flat out", path)
                 for name in (self._plan.neighbours if mode == "stream" else ())
             ]
             for neighbour in neighbours:
@@ -120,14 +122,18 @@ class Rig:
             watch.stop()
             return times + [one for each in neighbours for one in self._await(each, effort.timeout)]
 
-    def _warm_up(self, endpoint: str) -> None:
+    def _warm_up(self, endpoint: str, path: str) -> None:
         """A model server listens, and answers that it is busy, long before its model is loaded."""
         for name, workload in self._plan.workloads.items():
             if workload.http or workload.openai:
-                client = self._begin([Load(name, 0)], endpoint, "loop")
-                self._await(client, self._plan.measure.start_timeout)
+                client = self._begin([Load(name, 0)], endpoint, "loop", path)
+                effort = self._plan.measure
+                may_starve = workload.neighbour and path != DIRECT
+                limits = [effort.start_timeout, *([effort.timeout] if may_starve else [])]
+                self._await(client, max(limits, key=amount))
 
-    def _begin(self, loads: Sequence[Load], endpoint: str, mode: str) -> Peer:
+    def _begin(self, loads: Sequence[Load], endpoint: str, mode: str, path: str = DIRECT) -> Peer:
+        """A candidate is free to starve a neighbour, which is then what it costs."""
         owner = name if (name := loads[0].workload) in self._plan.neighbours else _STREAMS
         if owner not in self._clients:
             with sensors.pinned(self._client_cores[owner]):
@@ -138,7 +144,10 @@ class Rig:
             | {"count": count, "period": float(period), "offset": float(period * i / len(loads))}
             for i, (name, count, period) in enumerate(loads)
         ]
-        self._clients[owner].send({"endpoint": endpoint, "clients": clients, "mode": mode})
+        may_starve = owner != _STREAMS and path != DIRECT
+        patience = float(amount(self._plan.measure.timeout)) if may_starve else None
+        job = {"endpoint": endpoint, "clients": clients, "mode": mode, "patience": patience}
+        self._clients[owner].send(job)
         return self._clients[owner]
 
     def _await(self, client: Peer, limit: str, watch: Watch | None = None) -> list[Times]:
@@ -157,11 +166,15 @@ class Rig:
         if "failure" in reply:
             time.sleep(0.1)  # a death is the better explanation, and takes a moment to show
             self.servers.require_alive()
-            for line in redact(reply["said"]).splitlines():
+            for line in redact(reply["said"])[:_SHOWN_CHARS].splitlines():
                 _log.warning("%s", inert(printable(line)))
             raise Failure(reply["failure"])
         watch.look(time.monotonic() - start)
-        return [Times(**one) for one in reply.get("times", ())]
+        times = [Times(**one) for one in reply.get("times", ())]
+        if any(one.unanswered for one in times):  # its request must not reach into the next run
+            self._clients = {name: x for name, x in self._clients.items() if x is not client}
+            client.end()
+        return times
 
 
 def _reply(client: Peer, limit: str) -> Any:

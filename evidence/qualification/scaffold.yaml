@@ -18,6 +18,7 @@ workloads:
       path: /detect
       # files: [frames/*.jpg]
       # headers: {Authorization: "Bearer ${TOKEN}"}  # from the environment, and never recorded
+      # expect: {json: {label: cat}}  # or contains: TEXT; any other answer is a failure
     # Or one of these:
     # openai: {model: my-model, prompts: [Say hello.], max_tokens: 32}
     # call: client.py:request  # request(endpoint, **args), for gRPC and all else

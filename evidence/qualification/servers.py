@@ -51,8 +51,8 @@ class Servers:
                 self._hook("disable", rival.disable)
 
     @contextmanager
-    def serving(self, path: str, warm_up: Callable[[str], object]) -> Iterator[str]:
-        """The endpoint of a path. `warm_up` is given each endpoint that may not be ready yet."""
+    def serving(self, path: str, warm_up: Callable[[str, str], object]) -> Iterator[str]:
+        """Its endpoint. `warm_up` is given each endpoint that may be unready, and its path."""
         rival = self._plan.rivals.get(path)
         enable, disable = (rival.enable, rival.disable) if rival else (None, None)
         if path not in self._running and any(map(self._is_alone, [path, *self._running])):
@@ -61,11 +61,11 @@ class Servers:
             if needed not in self._running:
                 self._start(needed)
                 if self._running[needed][1] and not (needed == path and enable):
-                    warm_up(self._running[needed][0])
+                    warm_up(self._running[needed][0], needed)
         try:
             if enable:
                 self._hook("enable", enable)
-                warm_up(self._running[path][0])
+                warm_up(self._running[path][0], path)
             yield self._running[path][0]
         finally:
             self._hook("disable", disable)

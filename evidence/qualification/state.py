@@ -17,6 +17,7 @@ from evidence_verify.ops.entry import Entry
 from evidence_verify.report.results import CITABLE
 
 NOT_RUN = "never measured: its step was not run"
+RULES = "rules for what counts as an answer"  # a part of the setting
 
 
 class State:
@@ -77,6 +78,15 @@ class State:
             if claim and entry and run and facts_of(run).get("setting") == self._setting
             else None
         )
+
+    def hint(self, name: str) -> float | None:
+        """For an estimate, which may also learn from a run under other rules."""
+        claim, entry = self._find(name)
+        run = run_of(entry) if entry else None
+        if not (claim and run and claim.standing in CITABLE):
+            return None
+        setting = facts_of(run).get("setting", {}) | {RULES: self._setting.get(RULES)}
+        return float(claim.value or 0) if setting == self._setting else None
 
     def run_behind(self, name: str) -> bytes | None:
         found = self.current(name)

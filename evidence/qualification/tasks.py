@@ -16,7 +16,8 @@ from evidence_verify.format.errors import InputError
 STEPS = ("solo", "concurrency", "interference", "fit")
 RANGE = ("median", "min", "max")
 MARGINS = ("misses", "coverage", "backlog")
-_TOKEN_PARTS = ("first_token/p50", "first_token/p95", "tokens_per_second/p50")
+LENGTH = "tokens/mean"  # of the answers
+_TOKEN_PARTS = ("first_token/p50", "first_token/p95", "tokens_per_second/p50", LENGTH)
 _OVERHEAD_SECONDS = 0.5  # the least that a series is watched for
 
 Latencies = Mapping[str, float]
@@ -122,11 +123,16 @@ def shifts(workload: Workload) -> dict[str, dict[str, Any]]:
 
     if workload.neighbour:
         return {"throughput": rule("higher", 10, True)}
-    return {
-        "coverage": rule("higher", 50, False),
-        "misses": rule("lower", 50, False),
-        "age": rule("lower", 5, True),
-    } | {b.part: rule("lower" if b.is_upper else "higher", 5, True) for b in workload.bounds()}
+    length = {LENGTH: rule("higher", 2, True)} if workload.openai else {}
+    return (
+        length
+        | {
+            "coverage": rule("higher", 50, False),
+            "misses": rule("lower", 50, False),
+            "age": rule("lower", 5, True),
+        }
+        | {b.part: rule("lower" if b.is_upper else "higher", 5, True) for b in workload.bounds()}
+    )
 
 
 def margin_parts(workload: Workload) -> list[str]:

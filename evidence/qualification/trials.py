@@ -91,11 +91,14 @@ class Trial:
             else:
                 self._nothing([prefix + part], f"no answer gave the figure {figure}")
 
-    def _throughput(self, part: str, latencies: Entry) -> Entry:
-        """Of a client that sends each request as the last is answered."""
-        return self._claim(
-            part, "ratio", [self.batch.reduce(x, [latencies]) for x in ("count", "sum")]
+    def _throughput(self, part: str, waits: Entry, answered: Entry | None = None) -> Entry:
+        """Of a client that sends each request as the last is answered. By default, all were."""
+        count = (
+            self.batch.reduce("sum", [answered])
+            if answered
+            else self.batch.reduce("count", [waits])
         )
+        return self._claim(part, "ratio", [count, self.batch.reduce("sum", [waits])])
 
     def _alone(self, workload: str) -> Entry:
         if (found := self._state.value(f"solo/{workload}/p50")) is None:
@@ -188,8 +191,8 @@ class Trial:
             self._claim(f"{name}/delivered", "mean", [series["delivered"]])
             self._claim(f"{name}/delay", "quantile", [guards.delays[name]], q=DELAY_QUANTILE)
             self._claim_figures(f"{name}/", self._figure_parts(name), series, times[name])
-        for name, latencies in beside.items():
-            throughput = self._throughput(f"{name}/throughput", latencies)
+        for name, waits in beside.items():
+            throughput = self._throughput(f"{name}/throughput", *waits)
             if alone := self._state.value(f"solo/{name}/throughput"):
                 lost = self.batch.reduce("difference", [alone, throughput.inputs[0]])
                 self._claim(f"{name}/loss", "ratio", [lost, alone])
@@ -209,7 +212,7 @@ class Trial:
             **self._figures(guards, stem, name, times, self._figure_parts(name)),
         }
 
-    def _neighbour_series(self, guards: Guards, name: str, times: Times) -> Entry:
+    def _neighbour_series(self, guards: Guards, name: str, times: Times) -> list[Entry]:
         usual, warning = self._state.value(f"solo/{name}/mean"), ""
         needed = _NEIGHBOUR_REQUESTS * float(usual.value or 0) if usual else 0
         if needed > amount(self._plan.measure.run_time):
@@ -217,8 +220,14 @@ class Trial:
                 f"a run has room for fewer than {counted(_NEIGHBOUR_REQUESTS, 'request')} of "
                 f"{name}, which hides some of its loss: a run_time of {enough(needed)} would do"
             )
-        latencies = times.figures["latency"]
-        return guards.series(f"{self._name}/{name}/latency", name, latencies, warning=warning)
+        stem, latencies = f"{self._name}/{name}", times.figures.get("latency", [])
+        if not times.unanswered:
+            return [guards.series(f"{stem}/latency", name, latencies, warning=warning)]
+        answered = [1.0] * len(latencies) + [0.0] * len(times.unanswered)
+        return [
+            guards.series(f"{stem}/waits", name, latencies + times.unanswered),
+            guards.series(f"{stem}/answered", name, answered, ""),
+        ]
 
 
 @cache

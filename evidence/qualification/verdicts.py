@@ -6,7 +6,7 @@ from typing import NamedTuple
 from evidence.qualification.contracts import Contracts
 from evidence.qualification.derivation import NO_RESULT, Derivation
 from evidence.qualification.plan import Plan
-from evidence.qualification.tasks import shift_name, shifts, verdict_name
+from evidence.qualification.tasks import LENGTH, shift_name, shifts, verdict_name
 from evidence.runs.qualification import DIRECT, candidate_name
 from evidence.text.display import quantity, share
 from evidence_verify.ops.entry import Entry
@@ -58,14 +58,19 @@ def _shifts(plan: Plan, made: Derivation, path: str) -> list[_Change] | None:
         )
         for key in rules
     }
-    if not all(runs.values()):
+    if not all(found or part == LENGTH for (_, part), found in runs.items()):
         made.nothing([shift_name(plan, path, *key) for key in rules], NO_RESULT)
         return None
     changes = []
     for (name, part), how in rules.items():
+        if not runs[name, part]:  # a run without an answer has no length
+            made.nothing([shift_name(plan, path, name, part)], NO_RESULT)
+            continue
         claim = made.attempt(
             shift_name(plan, path, name, part), "shift", runs[name, part] or [], **how
         )
+        if part == LENGTH and claim.value != "worse":  # less work is a loss, but more is no gain
+            continue
         medians = made.values([f"fit/{p}/{name}/{part}/median" for p in (DIRECT, path)]) or []
         before, after = (shown(part, float(one.value or 0), one.unit) for one in medians)
         words = f"{name}'s {part} from {before} to {after}"

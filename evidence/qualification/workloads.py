@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from evidence.qualification.client.responses import BUSY
 from evidence.qualification.fields import (
     DURATION,
     Cores,
@@ -31,10 +32,31 @@ _TOKEN_FIGURES = {
     "between_tokens": "s",
     "tokens_per_second": "tokens/s",
     "server_first_token": "s",
+    "tokens": "tokens",
+    "cached_tokens": "tokens",
 }
 _TAKEN = {*STATISTICS, *STREAM_PARTS, *CONTRACT, *ALLOWANCES, "latency", "transport", "throughput"}
 _TAKEN |= {"loss", "delivered", "delay", "arrivals", "deliveries", "guard"}
 _STATISTIC = re.compile(r"mean|min|max|p\d\d?(\.\d{1,3})?")
+
+
+class Expect(Part):
+    """What every answer must be. Of a streamed completion, this is about its text."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, serialize_by_alias=True)
+
+    status: Several[Annotated[int, Field(ge=200, le=599)]] = Field(default=[])
+    """By default, any from 200 to 299 but 202."""
+    contains: Several[Annotated[str, Field(min_length=1)]] = Field(default=[])
+    """Texts that are all in it."""
+    parsed: dict[str, Any] | list[Any] | None = Field(default=None, alias="json")
+    """Keys, values and items that its JSON has. It may have more."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.status or self.contains or self.parsed is not None):
+            raise ValueError("give status, contains or json")
+        return self
 
 
 class Web(Part):
@@ -44,13 +66,16 @@ class Web(Part):
     """Added to the endpoint. ${NAME} is taken from the environment."""
     headers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")], str] = Field(default={})
     """${NAME} is taken from the environment, and never recorded."""
-    busy: Several[Annotated[int, Field(ge=300, le=599)]] = Field(default=[429, 503])
+    busy: Several[Annotated[int, Field(ge=300, le=599)]] = Field(default=[*BUSY])
     """The statuses that mean a drop."""
+    expect: Expect | None = optional()
 
     @model_validator(mode="after")
-    def _only_a_path(self) -> Self:
+    def _consistent(self) -> Self:
         if re.match(r"(?i)https?://", self.path):
             raise ValueError("path is what follows the endpoint, such as /detect, and no whole URL")
+        if self.expect and (both := {*self.expect.status} & {*self.busy}):
+            raise ValueError(f"{min(both)} is in expect.status and in busy: take it out of one")
         return self
 
 
@@ -119,6 +144,8 @@ class Workload(Part):
     """What the call returns in a mapping, each with its unit, such as {compute: ms}."""
     data: Annotated[str, Field(min_length=1, max_length=200)] | None = optional()
     """What its inputs are, such as zeros or real. It is shown with the results."""
+    allow_cache: bool = optional(False)
+    """Real requests repeat as these do, so send them as they are, and let a cache answer."""
     period: Duration | None = None
     """Required: the time between frames."""
     deadline: Duration | None = None
@@ -163,6 +190,13 @@ class Workload(Part):
             raise ValueError(f"{min(both)} has two bounds: bound another statistic from below")
         self.bounds()
         return self
+
+    @property
+    def may_be_cached(self) -> bool:
+        """llama.cpp's own switch asks for it too."""
+        requests = self.http.bodies if self.http else [self.openai and self.openai.model_extra]
+        asked = (isinstance(one, dict) and one.get("cache_prompt") is True for one in requests)
+        return self.allow_cache or any(asked)
 
     def units(self) -> dict[str, str]:
         """Of each figure that an answer may give."""

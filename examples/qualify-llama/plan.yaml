@@ -19,7 +19,6 @@ workloads:
       prompts: ["Say hello.", "Name three rivers.", "Why is the sky blue?"]
       max_tokens: 16
       temperature: 0
-      cache_prompt: false
     data: short prompts
     period: 200ms
     deadline: 400ms

@@ -1,9 +1,7 @@
 """`http` and `openai` workloads, against a server on loopback whose behaviour each test sets."""
 
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
 
@@ -19,56 +17,16 @@ TOKEN = "plain words"  # which no pattern would take for a secret
 CHAT = {"openai": {"model": "m", "prompts": ["a", "b"], "max_tokens": 3}}
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
-
-    def handle_one(self):
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.seen.append(
-            (self.command, self.path, self.body, self.headers, self.client_address)
-        )
-        self.server.answer(self)
-
-    do_GET = do_POST = do_PUT = handle_one
-
-    def reply(self, status=200, body=b"", **headers):
-        self.send_response(status)
-        for name, value in (headers | {"Content_Length": len(body)}).items():
-            self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def stream(self, *events):
-        """A number among the events is a pause."""
-        self.send_response(200)
-        self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
-        for event in events:
-            if isinstance(event, float):
-                time.sleep(event)
-            else:
-                data = (
-                    f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
-                )
-                self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
-        self.wfile.write(b"0\r\n\r\n")
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as serving:
-        serving.seen, serving.answer, serving.handle_error = [], Handler.reply, lambda *_: None
-        threading.Thread(target=serving.serve_forever, args=(0.01,), daemon=True).start()
-        yield serving
-        serving.shutdown()
-
-
-def qualified(server, workload, steps="solo"):
+def qualified(server, workload, steps="solo", neighbour=None, **measure):
+    """With `measure`, there is a candidate at the path /candidate."""
     fields = plan("a")
     fields["backend"]["endpoint"] = f"http://127.0.0.1:{server.server_port}"
+    if measure:
+        fields["candidate"] = {"endpoint": f"{fields['backend']['endpoint']}/candidate"}
+        fields["measure"] |= measure
+    if neighbour:
+        fields["workloads"]["b"] = neighbour | {"neighbour": True}
+        del fields["config"]
     fields["workloads"]["a"] = CONTRACT | workload
     fields["measure"]["samples"] = 6
     return evidence.qualify(fields, steps=steps)
@@ -168,7 +126,7 @@ def test_tokens_are_timed_and_a_chunk_without_text_is_none(server):
     )
     assert any("first_token/p95 was" in why and "would do" in why for why in found.reasons)
     _, path, body, *_ = server.seen[0]
-    messages = [{"role": "user", "content": "a"}]
+    messages = [{"role": "user", "content": f"{json.loads(body)['cache_salt']}\na"}]
     sent = {"model": "m", "stream": True, "max_tokens": 3, "messages": messages}
     assert path == "/v1/chat/completions" and json.loads(body).items() >= sent.items()
 
@@ -185,6 +143,40 @@ def test_tokens_are_timed_and_a_chunk_without_text_is_none(server):
 def test_a_broken_stream_is_no_fast_answer(server, answer, why, said, caplog):
     server.answer = answer
     assert qualified(server, CHAT).reasons[0].endswith(why) and said in caplog.text
+
+
+BRIEF = {"period": "100ms", "max_age": "20ms", "min_coverage": "0%"}
+
+
+@pytest.mark.parametrize("starve", [lambda r: r.reply(429), lambda _: time.sleep(5)])
+def test_a_candidate_that_never_answers_a_neighbour_costs_all_of_it(server, starve):
+    def answer(request):
+        time.sleep(0.002)
+        starve(request) if request.path == "/candidate/b" else request.reply()
+
+    server.answer, stream = answer, {"http": {}} | BRIEF
+    neighbour = {"http": {"path": "/b"}}
+    found = qualified(server, stream, ["solo", "fit"], neighbour, run_time="240ms", timeout="300ms")
+    got = values(found)
+    assert (got["fit/candidate/b/loss/min"], got["fit/candidate/b/throughput/max"]) == (1, 0)
+    assert got["fit/shift/b/throughput"] == "worse" and got["fit/verdict"] in ("harms", "mixed")
+    assert not any("failed" in why for why in found.reasons)
+
+
+def test_a_candidate_does_not_help_by_saying_less_and_an_allowed_cache_is_told(server):
+    def answer(request):
+        words = [delta(content="x"), 0.02] * (1 if "candidate" in request.path else 6)
+        request.stream(*words, {"choices": [{"finish_reason": "stop"}]}, "[DONE]")
+
+    server.answer, stream = answer, CHAT | {"allow_cache": True}
+    found = qualified(
+        server, stream | BRIEF | {"at_most": {"latency/p50": "110ms"}}, "fit", run_time="240ms"
+    )
+    assert found.conclusion.judged == "direct", "though only the candidate kept the bound"
+    assert values(found)["fit/verdict"] in ("harms", "mixed")
+    assert "a's tokens/mean from 6 tokens to 1 tokens" in found.summary
+    assert "the plan lets a cache answer" in found.summary
+    assert "lets a cache" in "".join(found.claims["q/fit/direct/a/latency/p50/median"].notes)
 
 
 def test_a_server_that_is_there_already_is_not_measured_for_the_one_to_start(server):

@@ -1,5 +1,6 @@
 """One job: some clients, each sending its workload's requests in the job's mode."""
 
+import math
 import threading
 import time
 import traceback
@@ -114,6 +115,8 @@ class Requester:
         self.waiting.discard(frame)
 
     def result(self, skip: int) -> dict[str, Any]:
+        """A request that still waits was given up, and counts until the streams ended."""
+        waited = [max(0.0, self.job.stopped - self.arrivals[frame]) for frame in [*self.waiting]]
         arrivals, answers = self.arrivals[skip:], self.answers[skip:]
         deliveries = [one.ended - self.job.start if one else NEVER for one in answers]
         figures, unsaid = defaultdict[str, list[float]](list), ""
@@ -129,11 +132,14 @@ class Requester:
             del figures["compute"], figures["transport"]
             unsaid = "the time that it says it computed is longer than the request: check its unit"
         times = {"arrivals": arrivals, "deliveries": deliveries, "delays": self.delays[skip:]}
-        return times | {"figures": figures, "unsaid": unsaid}
+        return times | {"figures": figures, "unsaid": unsaid, "unanswered": waited}
 
 
 class ClientJob:
-    """Its mode is `load` (no requests), `loop`, `burst`, `stream`, or `flat out`."""
+    """Its mode is `load` (no requests), `loop`, `burst`, `stream`, or `flat out`.
+
+    With `patience`, a request that waits for longer is given up, and that is no failure.
+    """
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.endpoint, self.failure, self.start = fields["endpoint"], "", 0.0
@@ -141,6 +147,7 @@ class ClientJob:
         self.clients = [Requester(spec, self) for spec in fields["clients"]]
         self.mode, self.together = fields["mode"], threading.Barrier(len(self.clients))
         self.goes_on = self.mode == "flat out"
+        self.patience, self.stopped = fields["patience"] or math.inf, 0.0
 
     def now(self) -> float:
         return time.perf_counter() - self.start
@@ -155,17 +162,17 @@ class ClientJob:
             if self.mode != "load" and not self.failure
         ]
         while self.goes_on and not self.failure:
-            say(self._stall())
-            if all(client.has(0) for client in self.clients):
+            is_starved = not self._waits(say)
+            if is_starved or all(client.has(0) for client in self.clients):
                 say({"running": True})
                 told_to_stop()
-                self.goes_on = False
+                self.goes_on, self.stopped = False, self.now()
                 for client in self.clients:  # to be starved by the streams is a result
-                    client.heard = self.now()
+                    if client.has(0) or not is_starved:
+                        client.heard = self.now()
             time.sleep(5 * RETRY_SECONDS)
         for thread in threads:
-            while thread.is_alive() and not self.failure:
-                say(self._stall())
+            while thread.is_alive() and not self.failure and self._waits(say):
                 thread.join(0.1)
         skip = 0 if self.mode == "stream" else WARM_UP
         if self.failure:
@@ -173,10 +180,15 @@ class ClientJob:
         else:
             say({"times": [client.result(skip) for client in self.clients]})
 
-    def _stall(self) -> dict[str, object]:
+    def _waits(self, say: Callable[[object], None]) -> bool:
+        """Whether it has patience left. If so, it says which client has waited longest."""
         waiting = (client for client in self.clients if client.waiting)
         stalls = [(self.now() - c.heard, c.spec["name"], c.turned_away) for c in waiting]
-        return {"stall": max(stalls, default=(0, "", False))}
+        stall = max(stalls, default=(0, "", False))
+        if stall[0] > self.patience:
+            return False
+        say({"stall": stall})
+        return True
 
 
 def _started(function: Callable[..., None], *arguments: object) -> threading.Thread:

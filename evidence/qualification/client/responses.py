@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+BUSY = (429, 503)  # the statuses that mean a drop, unless the plan lists others
+
 
 class Failed(Exception):
     """Its words are fit for the ledger. What the server `said` is for the terminal alone."""

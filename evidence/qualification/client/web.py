@@ -7,17 +7,18 @@ import os
 import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
 
 import urllib3
 from urllib3 import BaseHTTPResponse, HTTPConnectionPool
 
+from evidence.qualification.client import answers, caches
 from evidence.qualification.client.responses import Failed, Response, Sender
 from evidence.text.redaction import MARK, redact
 
@@ -28,6 +29,29 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Connections that are not in use, by endpoint. Each is a pool of one, so that a request knows
 # whether its connection has served before.
 _IDLE: dict[str, deque[HTTPConnectionPool]] = defaultdict(deque)
+_TAKES_SWITCHES: dict[str, bool] = {}  # by endpoint: some refuse fields that they do not know
+_EXPECT = ": if both are answers, say in expect what one must have"
+_TAKES_PROMPTS = re.compile(r"(completions?|generate|chat|messages|responses)/?(\?|$)")
+
+
+class Body(NamedTuple):
+    """`data` is told whether the server may be sent the switches of other servers' caches."""
+
+    data: Callable[[bool], bytes | None]
+    kind: str | None
+    may_be_cached: bool
+    prompt: Mapping[str, Any] = {}  # the request, if it is one to a language model
+
+    @classmethod
+    def of_a_prompt(cls, spec: Mapping[str, Any], request: Mapping[str, Any]) -> Self:
+        if spec["allow_cache"]:
+            data = json.dumps(request).encode()
+            return cls(lambda _: data, JSON, True, request)
+        return cls(caches.fresh(request), JSON, False, request)
+
+
+class _RefusedError(Failed):
+    """The server found fault with the request itself."""
 
 
 class Endpoint:
@@ -35,6 +59,7 @@ class Endpoint:
 
     def __init__(self, fields: dict[str, Any], endpoint: str, path: str) -> None:
         self._endpoint, self._busy, self._secrets = endpoint, fields["busy"], set[str]()
+        self._statuses = (fields.get("expect") or {}).get("status")
         self._path = urlsplit(endpoint).path
         if path:
             own = self._filled(path, lambda value: quote(value, safe=""))
@@ -48,15 +73,32 @@ class Endpoint:
                 self._secrets.update(value.split()[-1:])
 
     def request(
+        self, method: str, body: Body, read: Callable[[BaseHTTPResponse], Response]
+    ) -> Response | None:
+        try:
+            if body.prompt and not body.may_be_cached and self._endpoint not in _TAKES_SWITCHES:
+                with suppress(_RefusedError):
+                    if answer := self._send(method, body, body.data(True), read):
+                        _TAKES_SWITCHES[self._endpoint] = True
+                    return answer
+                _TAKES_SWITCHES[self._endpoint] = False
+            data = body.data(_TAKES_SWITCHES.get(self._endpoint, False))
+            return self._send(method, body, data, read)
+        except Failed as error:
+            raise Failed(str(error), self._redacted(error.said)) from None
+
+    def _send(
         self,
         method: str,
-        body: bytes | None,
-        kind: str | None,
+        body: Body,
+        data: bytes | None,
         read: Callable[[BaseHTTPResponse], Response],
     ) -> Response | None:
         headers = self._headers.copy()
-        if kind:
-            headers.setdefault("Content-Type", kind)
+        if body.kind:
+            headers.setdefault("Content-Type", body.kind)
+        if not body.may_be_cached:
+            headers.setdefault("Cache-Control", "no-cache")
         try:
             pool, is_used = _IDLE[self._endpoint].pop(), True
         except IndexError:
@@ -70,24 +112,36 @@ class Endpoint:
             response = pool.urlopen(
                 method,
                 self._path or "/",
-                body,
+                data,
                 headers,
                 retries,
                 redirect=False,
                 preload_content=False,
             )
-            if response.status not in range(200, 300) and response.status not in self._busy:
-                said = response.read(_QUOTED_BYTES).decode(errors="replace") or response.reason
-                raise self.failure(f"the server answered {response.status}", said or "")
-            answer = None if response.status in self._busy else read(response)
+            answer = None
+            if response.status not in self._busy:
+                self._require_status(response)
+                if not body.may_be_cached:
+                    caches.refuse_a_stored_response(response.headers)
+                answer = read(response)
             response.drain_conn()
             response.release_conn()
         except urllib3.exceptions.HTTPError as error:
-            raise self.failure(*_cause(error)) from None
+            raise Failed(*_cause(error)) from None
         _IDLE[self._endpoint].append(pool)
         return answer
 
-    def failure(self, what: str, said: str) -> Failed:
+    def _require_status(self, response: BaseHTTPResponse) -> None:
+        status = response.status
+        if status in (self._statuses or range(200, 300)) and (self._statuses or status != 202):
+            return
+        what = f"the server answered {status}"
+        if status == 202:
+            what += ", so the work is not done yet: if that is enough, set expect.status to 202"
+        said = response.read(_QUOTED_BYTES).decode(errors="replace") or response.reason or ""
+        raise (_RefusedError if status in (400, 422) else Failed)(what, said)
+
+    def _redacted(self, said: str) -> str:
         """A server may echo what it was sent, and a terminal may be a public log."""
         forms = {x for s in self._secrets for x in (s, quote(s, safe=""), json.dumps(s)[1:-1])}
         for secret in sorted(forms, key=len, reverse=True):
@@ -95,7 +149,7 @@ class Endpoint:
         said = " ".join(redact(said).split())
         if len(said) > _QUOTED_CHARS:
             said = f"{said[:_QUOTED_CHARS]}…"
-        return Failed(what, said)
+        return said
 
     def _filled(self, template: str, spell: Callable[[str], str]) -> str:
         def value(match: re.Match[str]) -> str:
@@ -108,24 +162,60 @@ class Endpoint:
 
 
 def http(spec: dict[str, Any], endpoint: str) -> Sender:
-    fields = spec["http"]
+    fields, expect = spec["http"], spec["http"].get("expect")
     server = Endpoint(fields, endpoint, fields["path"])
-    bodies: list[tuple[bytes | None, str | None]] = [*map(_file, spec["files"])]
-    bodies += map(_body, fields["bodies"])
-    method = (fields["method"] or ("POST" if bodies else "GET")).upper()
-    turns = cycle(bodies or [(None, None)])
+    given = [*map(_file, spec["files"]), *map(_body, fields["bodies"])]
+    method = (fields["method"] or ("POST" if given else "GET")).upper()
+    path = fields["path"] or urlsplit(endpoint).path
+    bodies = [_recognised(spec, path, data, kind) for data, kind in given]
+    turns = cycle(enumerate(bodies or [Body(lambda _: None, None, spec["allow_cache"])]))
+    wanted = expect["json"] if expect and isinstance(expect["json"], dict) else ()
 
-    def read(response: BaseHTTPResponse) -> Response:
+    def read(turn: int, body: Body, response: BaseHTTPResponse) -> Response:
         data, ended = response.read(), time.perf_counter()
+        kind = response.headers.get("Content-Type", "").lower()
+        found = answers.messages(data, kind, at_any_size=bool(body.prompt))
+        answers.require_whole(found, but=wanted)
+        if any(map(answers.is_completion, found)) or (body.prompt and "completions" in path):
+            answers.Completion(found, body.prompt, spec["name"])
+        if expect:
+            answers.require_expected(expect, data)
+        else:
+            answers.require_alike((spec["name"], turn), _form(data, kind, found), _EXPECT)
+        caches.cached_tokens(found, allowed=body.may_be_cached)
         figures, unsaid = header_timings(response, fields["compute"])
-        if not figures and b'"timings"' in data:
-            with suppress(ValueError):
-                figures = {
-                    k: v for k, v in llama_timings(json.loads(data)).items() if k == "compute"
-                }
+        for timings in () if figures else filter(None, map(llama_timings, found)):
+            figures = {"compute": timings["compute"]}
         return Response(ended, figures, unsaid)
 
-    return lambda _: server.request(method, *next(turns), read)
+    def send(_: float) -> Response | None:
+        turn, body = next(turns)
+        return server.request(method, body, partial(read, turn, body))
+
+    return send
+
+
+def _recognised(spec: Mapping[str, Any], path: str, data: bytes, kind: str) -> Body:
+    """Only a request that is plainly a language model's is changed."""
+    if kind == JSON and _TAKES_PROMPTS.search(path):
+        with suppress(ValueError):
+            request = json.loads(data)
+            has_prompt = isinstance(request, dict) and request.keys() & {
+                "messages",
+                "prompt",
+                "input",
+            }
+            if has_prompt and ("model" in request or "completion" in path):
+                return Body.of_a_prompt(spec, request)
+    return Body(lambda _: data, kind, spec["allow_cache"])
+
+
+def _form(data: bytes, kind: str, found: list[Any]) -> str:
+    if not data:
+        return "an empty body"
+    if found:
+        return "empty JSON" if data.strip() == b"{}" else "JSON"
+    return "a web page" if "html" in kind else "data"
 
 
 def header_timings(
