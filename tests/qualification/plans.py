@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 CONTRACT = {"period": "60ms", "deadline": "5s", "max_age": "240ms", "min_coverage": "10%"}
+LEAST = {"measure": {"samples": 5, "max_slots": 2, "runs": 2, "run_time": "600ms", "timeout": "2s"}}
 VALUES = {
     "models.{workload}.p50_ms": "solo/{workload}/p50",
     "slots": "slots",

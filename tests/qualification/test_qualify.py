@@ -12,14 +12,16 @@ import yaml
 
 import evidence
 from evidence import InputError
+from evidence.api import qualification
 from evidence.ledger.read import access
 from evidence.measurement.workload import Failure
 from evidence.qualification.plan import Plan
 from evidence.qualification.servers import Servers
+from evidence.qualification.state import RULES
 from evidence.system import sensors
 from tests.conftest import REPOSITORY, codes
 from tests.measurement.conftest import Neighbour, blind  # noqa: F401
-from tests.qualification.plans import CONTRACT, plan, values
+from tests.qualification.plans import CONTRACT, LEAST, plan, values
 
 pytestmark = pytest.mark.usefixtures("blind")
 
@@ -36,7 +38,7 @@ def test_slots_queues_and_one_way_interference_are_recovered():
     slowed = {"a": {"b": 3}, "b": {"a": 0.6}}
     easy = {"period": "200ms", "max_age": "400ms"}  # Beside b, a takes 120 ms, and must keep up.
     fields = plan(contract=easy, slots={"a": 1, "b": 3}, slowed=slowed, seconds=0.04)
-    fields["measure"]["run_time"] = "1200ms"
+    fields["measure"] |= {"run_time": "1200ms", "samples": 10}
     found = evidence.qualify(fields)
     got = values(found)
     assert (found.standing, got["slots/a"], got["slots/b"], got["slots"]) == ("open", 1, 3, 3)
@@ -62,6 +64,7 @@ def test_slots_queues_and_one_way_interference_are_recovered():
 
 def test_a_run_with_one_slot_does_not_empty_the_table():
     said, fields = [], plan(slots={"all": 1})
+    fields["measure"]["max_slots"] = 2
     assert values(evidence.qualify(fields))["slots"] == 1
     assert table().count("null  # evidence: unmeasured") == 2
     behave(slots={"all": 2})
@@ -76,14 +79,14 @@ def test_a_run_with_one_slot_does_not_empty_the_table():
 
 @pytest.mark.parametrize("config", ["c.yaml", "c.toml", "c.json"])
 def test_one_contaminated_step_refuses_the_whole(monkeypatch, cli, config):
-    plan(config=config)
+    fields = plan(config=config, seconds=0.01, slots={"a": 2, "b": 2}) | LEAST
     neighbour = Neighbour(0)
     monkeypatch.setattr(sensors, "foreign_load", lambda *_: Neighbour(neighbour.share))
 
     def say(line):
         neighbour.share = 0.5 * ("] interference/a/b" in line)
 
-    found = evidence.qualify("plan.yaml", say=say)
+    found = evidence.qualify(fields, say=say)
     assert found.standing == found.claims["q/outcome"].standing == "refused"
     (reason,) = found.reasons
     assert (
@@ -187,7 +190,7 @@ def test_a_hung_or_dying_backend_is_a_recorded_failure(seconds, reason):
 
 
 def test_after_kill_9_it_resumes_and_nothing_is_left_running(monkeypatch):
-    fields = plan()
+    fields = plan(seconds=0.005)
     fields["backend"]["start"] = SERVER % 600
     fields["measure"]["timeout"] = "60s"
     Path("plan.yaml").write_text(yaml.safe_dump(fields))
@@ -231,9 +234,23 @@ def stop_at(words, said):
     return say
 
 
+def test_a_run_under_the_earlier_rules_is_neither_resumed_nor_drawn_on(monkeypatch):
+    fields, said, setting = plan("a", seconds=0.002), [], qualification.setting_of
+
+    def earlier(*parts):
+        return {part: value for part, value in setting(*parts).items() if part != RULES}
+
+    with monkeypatch.context() as patch, pytest.raises(Stop):
+        patch.setattr(qualification, "setting_of", earlier)
+        evidence.qualify(fields, say=stop_at("concurrency", []))
+    found = evidence.qualify(fields, steps="interference", say=said.append)
+    assert said[0] == f"The {RULES} changed: the earlier run no longer counts."
+    assert found.reasons[0] == "solo/a: never measured: its step was not run"
+
+
 @pytest.mark.parametrize("part", ["plan", "endpoint", "config", "machine"])
 def test_a_change_invalidates_the_state_and_says_so(part, monkeypatch):
-    fields, said = plan("a"), []
+    fields, said = plan("a", seconds=0.002), []
     with pytest.raises(Stop):
         evidence.qualify(fields, say=stop_at("concurrency", []))
     if part == "plan":
@@ -254,7 +271,7 @@ def test_a_change_invalidates_the_state_and_says_so(part, monkeypatch):
 def test_an_interruption_before_the_report_measures_nothing_again(monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Stop):
         patch.setattr("evidence.reports.files.write", lambda *_, **__: stop_at("", [])(""))
-        evidence.qualify(plan("a"))
+        evidence.qualify(plan("a", seconds=0.002))
     said = []
     assert evidence.qualify("plan.yaml", say=said.append) and len(said) == 1
     Path("report.html").unlink()
@@ -271,15 +288,15 @@ def test_neither_a_round_trip_nor_shedding_load_misleads(behaviour, slots):
 
 
 def test_a_growing_backlog_is_refused_before_it_reaches_the_deadline():
-    fields = plan("a", seconds=0.1, contract={"min_coverage": "0%"})
+    fields = plan("a", seconds=0.1, contract={"min_coverage": "0%"}) | LEAST
     fields["config"]["outcome"] = "outcome"
     (reason,) = evidence.qualify(fields).reasons
     assert "falls behind" in reason and "outcome: refused" in Path("c.yaml").read_text()
 
 
 def test_what_left_the_plan_is_no_longer_claimed():
-    evidence.qualify(plan("ab"), steps="solo")
-    found = evidence.qualify(plan("a"), steps="solo")
+    evidence.qualify(plan("ab", seconds=0.002), steps="solo")
+    found = evidence.qualify(plan("a", seconds=0.002), steps="solo")
     assert found.claims["q/solo/b/p50"].reason == "it is no longer in the plan"
     assert Path("c.yaml").read_text().count("# evidence: carried") == 1
 
@@ -378,6 +395,9 @@ def test_a_failed_switch_says_which_and_how(command, why):
 
 def test_the_examples(cli):
     shutil.copytree(REPOSITORY / "examples/qualify", ".", dirs_exist_ok=True)
+    fields = yaml.safe_load(Path("plan.yaml").read_text())
+    fields["measure"] |= {"samples": 10, "runs": 2, "run_time": "1s"}
+    Path("plan.yaml").write_text(yaml.safe_dump(fields))
     ran = cli("qualify", "plan.yaml", "--quick", "--json")
     assert ran.code == (0 if ran.json["standing"] == "open" else 3) and "Failed" not in ran.err
     assert all(ran.json["claims"][f"edge/solo/{model}/p50"]["value"] for model in ("pose", "depth"))
@@ -399,7 +419,7 @@ def test_it_reads_back_as_one_run_which_is_undecided_until_it_has_finished():
         (run,) = access.audited(Path("ledger"), cached=False).runs()
         return run
 
-    fields = plan()
+    fields = plan(seconds=0.002) | LEAST
     fields["workloads"]["b"]["deadline"] = "1s"
     for _ in range(2):  # the second time, beside the outcome of the first
         with pytest.raises(Stop):

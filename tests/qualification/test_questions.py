@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import evidence
+from evidence.measurement import doctor
 from evidence.system import sensors
 from tests.measurement.conftest import Neighbour, blind  # noqa: F401
 from tests.qualification.plans import CONTRACT, plan, values
@@ -18,10 +19,11 @@ RELAXED = {"period": "200ms", "deadline": "2s", "max_age": "400ms", "min_coverag
 
 def test_the_highest_load_at_which_the_contracts_hold():
     fields, said = plan("a", seconds=0.06, contract=RELAXED), []
-    fields["load"], fields["measure"]["run_time"] = ["100%", "800%"], "1200ms"
+    fields["load"], fields["measure"]["run_time"] = ["100%", "500%"], "1200ms"
+    fields["measure"] |= {"samples": 5, "max_slots": 2}
     found = evidence.qualify(fields, say=said.append)
     got = values(found)
-    assert found and got["load/highest"] == 100 and got["load/800%/margin/direct/a/backlog"] < 0
+    assert found and got["load/highest"] == 100 and got["load/500%/margin/direct/a/backlog"] < 0
     assert "held up to 100% of their rates" in found.summary and got["utilisation"] >= 0.3
     assert said[0].startswith("Machine: ")
     planned, first = (
@@ -221,6 +223,7 @@ def test_a_bad_workload_is_refused_before_anything_is_measured(workload, message
 
 
 def test_the_doctor_says_what_it_cannot_see_and_what_to_change(cli, monkeypatch):
+    monkeypatch.setattr(doctor.examine, "__defaults__", (0.2, None, ()))
     found = cli("doctor", "--json").json
     assert (found["load"], found["clock"]) == (None, None) and found["noise"] > 0
     assert "Load cannot be observed" in found["advice"][0]

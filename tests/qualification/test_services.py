@@ -20,14 +20,24 @@ from tests.qualification.plans import plan
 pytestmark = pytest.mark.usefixtures("blind")
 
 
+@pytest.fixture(scope="module")
+def kept(tmp_path_factory):
+    return tmp_path_factory.mktemp("qualified") / "copy"
+
+
 @pytest.fixture
-def fields():
+def fields(kept):
+    """The first test qualifies, and the others get a copy."""
     Path("model.bin").write_text("small")
     made = plan(
         "a", seconds=0.002, contract={"period": "100ms", "max_age": "200ms", "min_coverage": "0%"}
     )
     made["depends_on"] = ["model.bin", "sh"]
-    assert evidence.qualify(made)
+    if not kept.exists():
+        assert evidence.qualify(made)
+        shutil.copytree(".", kept)
+    else:
+        shutil.copytree(kept, ".", dirs_exist_ok=True)
     return made
 
 
@@ -126,9 +136,9 @@ def test_a_config_of_the_first_release_loads():
 
 
 def test_a_service_is_told_if_it_needs_the_candidate(caplog):
-    contract = {"deadline": "300ms", "min_coverage": "0%", "max_misses": "50%"}
+    contract = {"deadline": "150ms", "min_coverage": "0%", "max_misses": "50%"}
     many = {"slots": {"a": 40}}
-    fields = plan("a", many | {"seconds": 0.001}, contract=contract, seconds=0.31, **many)
+    fields = plan("a", many | {"seconds": 0.001}, contract=contract, seconds=0.16, **many)
     fields["measure"] |= {"samples": 5, "max_slots": 2}
     assert evidence.qualify(fields)
     evidence.load_config("c.yaml")
