@@ -28,7 +28,7 @@ _SPOILT = np.array([[IMPOSSIBLE], [0], [0]])
 _EXPONENT = np.uint64(0x7FF << 52)
 _UNTHREADED = 1 << 14  # entries
 _SHORTEST_MEASURED = 32  # terms; with fewer, the bound is about as tight as a measurement
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 4, 16
+_SAMPLED_ROWS, _SAMPLED_COLUMNS = 4, 8
 _SUSPECTS = 8  # rows of a matrix that are measured in full, at most
 NAMES = ("product", "matmul")  # of the kernel, with and without a measured tolerance
 
