@@ -19,9 +19,10 @@ ROUNDS = 9
 
 
 def timed(function, *arguments):
-    start = time.perf_counter()
+    """Its wall and CPU seconds, and its result."""
+    start = np.array([time.perf_counter(), time.process_time()])
     result = function(*arguments)
-    return time.perf_counter() - start, result
+    return [time.perf_counter(), time.process_time()] - start, result
 
 
 def trials(scratch, n):
@@ -37,7 +38,7 @@ def trials(scratch, n):
     evidence.witness.matmul(scratch, "trial", a, b, c)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return products, witnesses, peak / (a.nbytes + b.nbytes)
+    return np.transpose(products), np.transpose(witnesses), peak / (a.nbytes + b.nbytes)
 
 
 def main():
@@ -55,18 +56,24 @@ def main():
             return ledger.reduce("median", series)
 
         for n in SIZES:
-            products, witnesses, memory = trials(scratch, n)
+            (products, products_cpu), (witnesses, witnesses_cpu), memory = trials(scratch, n)
             product, ours = (
                 median(f"{n}/product", products, "s"),
                 median(f"{n}/time", witnesses, "s"),
             )
             cost = ledger.claim(f"witness/{n}/cost", ledger.reduce("ratio", ours, product)).value
+            cpu = (
+                median(f"{n}/cpu", witnesses_cpu, "s"),
+                median(f"{n}/product-cpu", products_cpu, "s"),
+            )
+            work = ledger.claim(f"witness/{n}/cpu-cost", ledger.reduce("ratio", *cpu)).value
             ledger.claim(f"witness/{n}/memory", median(f"{n}/memory", [memory], ""))
             growth = earlier and ledger.claim(
                 f"witness/{n}/growth", ledger.reduce("ratio", ours, earlier)
             )
             print(
-                f"| {n} | {cost:.0%} | {f'{growth.value:.1f}×' if growth else ''} | {memory:.1%} |"
+                f"| {n} | {cost:.0%} ({work:.0%} in CPU time) "
+                f"| {f'{growth.value:.1f}×' if growth else ''} | {memory:.1%} |"
             )
             earlier = ours
 

@@ -87,7 +87,7 @@ class Screening(WitnessRun):
             yield f"Also, {self._some(void)} gave no result: {_listed(void)}."
         if self._labels("failed") and (unclear := self._labels("undecided")):
             yield f"The check of {_listed(unclear)} was uninformative."
-        if held := [one.lead.name for one in self.members.values() if one.is_held]:
+        if held := [name for one in self.members.values() for name in one.held_names]:
             yield (
                 f"An earlier wrong result still stands against {_listed(held)}. Mend the cause, "
                 "run `evidence discard NAME --reason TEXT` for each, and check again."

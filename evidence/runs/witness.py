@@ -16,6 +16,7 @@ from evidence_verify.ops.witness.verdicts import WitnessVerdict
 from evidence_verify.report.results import CITABLE
 
 _LEADS = ("verdict", "errors", "class", "bits")
+_CLEAN = ("consistent", 0.0)  # as a verdict, or a count of errors
 _CHECKS = ("calibration/verdict", "timed/verdict")  # further ones that can fail a kernel or core
 
 
@@ -28,7 +29,14 @@ class WitnessRun(Run):
     @property
     def is_held(self) -> bool:
         """Whether it showed no error itself, and is refused for a wrong result that it rests on."""
-        return self.outcome == "failed" and self.lead.value in ("consistent", 0.0)
+        return self.outcome == "failed" and self.lead.value in _CLEAN
+
+    @property
+    def held_names(self) -> list[str]:
+        """Of the claims to discard, if it `is_held`."""
+        checks = (self.claims[part] for part in (*_LEADS, *_CHECKS) if part in self.claims)
+        fallen = (one for one in checks if one.standing == "refused" and self.is_held)
+        return [one.name for one in fallen if one.value in _CLEAN]
 
     @property
     def outcome(self) -> Outcome:

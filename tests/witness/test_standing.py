@@ -52,6 +52,10 @@ def test_a_clean_soak_does_not_clear_a_faulty_one(ledger):
     witness.soak(ledger, kernel=np.add, **SOAK)
     found = witness.soak(ledger, **SOAK)
     assert found.exit_code == 3 and "An earlier wrong result still stands" in str(found)
+    for name in next(iter(found.members.values())).held_names:
+        assert name in str(found)
+        ledger.discard(name, reason="the wrong kernel")
+    assert witness.soak(ledger, **SOAK).exit_code == 0
 
 
 def test_a_clean_survey_does_not_clear_a_faulty_one(ledger, faulty, monkeypatch):  # noqa: F811
@@ -62,6 +66,8 @@ def test_a_clean_survey_does_not_clear_a_faulty_one(ledger, faulty, monkeypatch)
     found = witness.survey(ledger, dtypes="fp32", sizes=16)
     assert (found.exit_code, found.wrong) == (3, ["matmul/fp32/16"])
     assert found.cases["matmul/fp32/16"]["throughput"].standing == "refused"
+    ledger.discard("survey/matmul/fp32/16/timed/verdict", reason="the core was replaced")
+    assert witness.survey(ledger, dtypes="fp32", sizes=16).exit_code == 0
 
 
 def freeze(ledger, cli):
