@@ -18,7 +18,8 @@ _BELOW_ANY_LOG = -750.0  # of a float; it stands for zero
 _LEAST_NOISE = 0.002
 _AROUND = 12  # points on each side of a level that also tell its noise
 _TAILS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # points
-_APART, _FAR = 3.2, 5.0  # standard errors
+_APART, _CLEAR, _FAR = 3.2, 4.0, 5.0  # standard errors
+HIDDEN = math.log(1.25)  # what noise may hide in one that passes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,13 +103,22 @@ class Course:
             for count in _TAILS
             if 2 * count <= end - start
             and (_leaps(self._logs, count) or self._strays(start, end - count))
+            and not self._is_usual(count)
         ]
 
     def oldest(self) -> list[Level]:
         """The first points, if they are too few for a step and yet far from those that follow."""
-        logs = self._logs[: self._stretches[0][1]][::-1]
-        counts = [count for count in range(FEWEST - 1, 0, -1) if _leaps(logs, count)]
-        return [self._level(0, count) for count in counts[:1]]
+        end = self._stretches[0][1]
+        for count in (count for count in _TAILS[::-1] if 2 * count <= end):
+            later = self._noise[count : min(end, count + REACH)]
+            head, later = self._noise[:count] - middle(later), later - middle(later)
+            spread = _spread(later)
+            worth = max(1, count * independence(later.clip(-spread, spread)))
+            error = spread * math.sqrt(1 / worth + 1 / len(later))
+            is_apart = len(later) >= 2 * FEWEST and abs(_nearest(head)) > _CLEAR * error
+            if is_apart or _leaps(self._logs[:end][::-1], count):
+                return [self._level(0, count)]
+        return []
 
     def leanings(self) -> Iterator[Drift]:
         """The flat stretches whose ends differ, though too briefly or faintly to be drifts."""
@@ -116,7 +126,10 @@ class Course:
             if start not in self._drifts and end - start >= 2 * FEWEST:
                 logs, third = self._logs[start:end], max(FEWEST, (end - start) // 3)
                 gap, moves = middle(logs[-third:]) - middle(logs[:third]), np.diff(logs)
-                if abs(gap) > _APART * _spread(moves - middle(moves)) / math.sqrt(third):
+                spread = _spread(moves - middle(moves))
+                # Slopes that were undone and came again leave the thirds alike, but not the ends.
+                tips = middle(logs[-FEWEST:]) - middle(logs[:FEWEST])
+                if abs(gap) > _APART * spread / math.sqrt(third) or abs(tips) > _FAR * spread:
                     values, ends = self._values[start:end], window(end - start)
                     yield Drift(start, end - 1, middle(values[:ends]), middle(values[-ends:]))
 
@@ -131,6 +144,18 @@ class Course:
             return False
         worth = max(1, len(tamed) * independence(noise.clip(-spread, spread)))
         return bool(abs(tamed.mean()) > _APART * math.sqrt(1 / worth + 1 / len(earlier)))
+
+    def _is_usual(self, count: int) -> bool:
+        """Whether the last one or two are like the small spikes that came and went before.
+
+        Timings have a long tail on one side, so in a large suite some point is always far out.
+        """
+        if count >= FEWEST:
+            return False
+        off = _nearest(self._noise[-count:])
+        earlier = np.sort(self._noise[-REACH:-count] * np.sign(off))
+        spikes = float(earlier[-2]) if len(earlier) > 1 else 0
+        return abs(off) <= min(2 * spikes / count, HIDDEN)
 
     def _of_stretches(self) -> Iterator[Level]:
         """One for each flat stretch, and one for each end of a drift."""
@@ -173,6 +198,11 @@ def _leaps(logs: Array, count: int) -> bool:
     earlier = logs[-REACH:-count]
     off = logs[-count:] - middle(earlier[-FEWEST:])
     return bool(max(off.min(), -off.max()) > _FAR * _spread(np.diff(earlier)))
+
+
+def _nearest(noise: Array) -> float:
+    """The median; of two middle values, the one nearer to zero."""
+    return min(middle(noise), -middle(-noise), key=abs)
 
 
 def _spread(noise: Array) -> float:

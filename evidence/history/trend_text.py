@@ -17,7 +17,8 @@ SUSPICION = (
 _ACCEPT = "`evidence note REASON --about NAME --accept HEAD`"
 REMEDIES = {
     "short": "A short history needs more commits: `evidence run --commits` measures past ones.",
-    "new": f"A step needs three points. Measure more commits, or accept it with {_ACCEPT}.",
+    "new": "A step needs three points, and a spike goes if its commit is measured twice more. "
+    f"Measure again, or accept it with {_ACCEPT}.",
     "faint": f"Compare an early commit with `evidence compare`, or accept it with {_ACCEPT}.",
     "break": f"Compare the commits on one machine with one benchmark, or accept it with {_ACCEPT}.",
     "noise": f"`evidence compare` sees through noise. Or accept the level with {_ACCEPT}.",

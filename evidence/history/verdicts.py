@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from evidence.history.levels import Level, Levels, rise
+from evidence.history.levels import HIDDEN, Level, Levels, rise
 from evidence.history.steps import FEWEST, SMALLEST
 from evidence.text.direction import Better
 
@@ -17,7 +17,8 @@ Outcome = Literal["passed", "failed", "undecided"]
 Doubt = Literal["short", "new", "faint", "break", "noise", "unmeasured"]
 
 _SURE = 2.5  # standard errors
-_HIDDEN = math.log(1.25)  # what noise may hide beyond the limit in one that passes
+_SETTLED = 12  # points
+_LUCKY = 3.0  # times a point's error, by which a runner's good spell may be better
 _LARGEST = 50.0  # logarithm of a slowdown, so that one from zero has a place in JSON
 
 
@@ -58,11 +59,13 @@ def judge(levels: Levels, values: Sequence[float], better: Better, limit: float)
 
 
 def last_accepted(levels: Sequence[Level], better: Better) -> Level:
-    """The first level, until a note accepts another or one is surely better."""
+    """The first level, until a note accepts another or it has settled at a better one."""
     accepted = levels[0]
     for previous, level in pairwise(levels):
         gain = -_loss(accepted.value, level.value, better)
         needed = 0 if previous is accepted else _SURE * math.hypot(accepted.error, level.error)
+        if (points := level.end - level.start) < _SETTLED:
+            needed = max(needed, _LUCKY * level.error * math.sqrt(points))
         if level.accepted or gain > needed:
             accepted = level
     return accepted
@@ -84,7 +87,7 @@ def _compared(
     found = Verdict(outcome="passed", doubt=None, slowdown=slowdown, accepted=accepted, now=now)
     if slowdown > limit and (is_sure or loss > _SURE * error):
         return replace(found, outcome="failed")
-    may_hide = loss + 2 * error > math.log1p(limit) + _HIDDEN
+    may_hide = loss + 2 * error > math.log1p(limit) + HIDDEN
     if not now.accepted and (may_hide or (slowdown > limit and loss > error)):
         return _undecided(found, "noise")
     return found

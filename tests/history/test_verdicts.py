@@ -68,6 +68,12 @@ def verdict(levels, *, better="lower", limit=0.05, edits=(), accept=(), named=Tr
         ([100, *held(300)], "faint"),
         ([100, 100, *held(300)], "faint"),
         ([300, *held(100)], "passed"),
+        (np.linspace(100, 150, 10).tolist() * 3, "faint"),
+        ([*held(100), 112, *held(100), 110, *held(100), 113], "passed"),
+        ([*held(100), 112, *held(100), 110, *held(100), 113, 113], "new"),
+        ([*held(100), 112, *held(100), 110, *held(100), 124], "new"),
+        ([*held(100), 150, *held(100), 150, *held(100), 150], "new"),
+        ([*held(100), 112, *held(100), 113], "new"),
         ([100, 300, 40, 150, 60, 250, 90, 120], "noise"),
     ],
 )
@@ -91,6 +97,24 @@ def test_where_it_stands_against_its_accepted_level(levels, expected, better):
 )
 def test_zero_and_other_extremes(levels, expected):
     assert verdict(levels) == expected
+
+
+def rough(level, count, noise=0.08):
+    swings = (0, 1, -1, 0.5, -1.5, -0.5, 1.5, 0.2)
+    return [level * (1 + noise * swings[i % 8]) for i in range(count)]
+
+
+@pytest.mark.parametrize("first", [[58], [68, 90, 69]])
+def test_a_slowdown_soon_after_the_start_does_not_pass_in_noise(first):
+    assert verdict([*first, *rough(100, 30)]) == "faint"
+
+
+@pytest.mark.parametrize(
+    ("spell", "expected"),
+    [(rough(94.5, 8, 0.01), "passed"), (rough(94.5, 16, 0.01), "failed"), (held(80), "failed")],
+)
+def test_a_brief_good_spell_within_the_noise_is_no_level_to_keep(spell, expected):
+    assert verdict([*rough(100, 40, 0.025), *spell, *rough(100, 40, 0.025)]) == expected
 
 
 @pytest.mark.parametrize(
