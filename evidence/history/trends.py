@@ -17,6 +17,7 @@ from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
+from evidence.ledger.read.subjects import Subject
 from evidence.runs.inference import statistic_of
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
@@ -59,7 +60,9 @@ class Trend:
         found = verdicts.judge(self.levels, values, self.better, limit)
         if found.outcome == "failed" or not self.missed:
             return found
-        return None if self.replaced else replace(found, outcome="undecided", doubt="unmeasured")
+        if self.replaced:  # the machine that goes on may never have seen the level before
+            return found if found.doubt == "new" else None
+        return replace(found, outcome="undecided", doubt="unmeasured")
 
     def regressions(self, limit: float = 0) -> list[Change]:
         """If it fails at this limit, the changes that led to that; the largest first."""
@@ -90,7 +93,7 @@ def trend(
 
 def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
     results = by_name(reader, remarks := Remarks(reader))
-    measured = _measured(results, line)
+    measured = _measured(reader, results, line)
     found: list[Trend] = []
     for name in _chosen(results, names, remarks):
         kinds = [one.trend for one in of_name(name, results[name], line, remarks)]
@@ -100,15 +103,29 @@ def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
     return sorted(found, key=_worst_first)
 
 
-def _measured(results: Mapping[str, Sequence[Result]], line: Line) -> dict[str, int]:
-    """The rank of each commit at which anything was measured."""
+def _measured(
+    reader: Reader, results: Mapping[str, Sequence[Result]], line: Line
+) -> dict[str, int]:
+    """The rank of each commit at which anything was measured, or at which a benchmark failed."""
     dates: dict[str, str] = {}
     runs = {id(one.run): one.run for some in results.values() for one in some if not one.aside}
     for run in runs.values():
         if run.subject.commit and run.state != "discarded":
             commit = line.full(run.subject.commit)
             dates.setdefault(commit, line.date(commit) or run.subject.date or run.time)
+    for subject in _of_failures(reader, results):
+        if subject.commit:
+            commit = line.full(subject.commit)
+            if date := line.date(commit) or subject.date:
+                dates.setdefault(commit, date)
     return {commit: rank for rank, commit in enumerate(line.arranged(dates)[0])}
+
+
+def _of_failures(reader: Reader, names: Iterable[str]) -> Iterator[Subject]:
+    """What was measured where a benchmark's latest run gave no figure."""
+    for name in names:
+        if (claim := reader.current(f"{name}/median")) and claim.standing == "unmeasured":
+            yield from reader.subjects(claim)
 
 
 def _missed(trend: Trend, measured: Mapping[str, int], line: Line) -> int:

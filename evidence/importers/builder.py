@@ -83,6 +83,9 @@ class Builder:
         # ASV's companion only describes the benchmarks, and changes whenever one is added.
         own = file.originals.keys() - {"content"} if file.format != "asv" else ()
         companions = {name: digest(file.originals[name]) for name in own}
+        # Equal times mean a file that was left over. But sizes and counts repeat exactly.
+        if recipe.git and not any(_is_timed(one.unit) for one in results.benchmarks):
+            options["commit"] = recipe.git["commit"]
         self.original = Original(source, options | {"prefix": recipe.scope, "with": companions})
 
     def names(self) -> Iterator[str]:
@@ -162,6 +165,10 @@ class Builder:
 
 def _whole(batch: Batch, file: Found) -> Entry:
     return batch.facts("file", {}, source="imported", name=file.format, blobs=file.originals)
+
+
+def _is_timed(unit: str) -> bool:
+    return unit == "s" or is_throughput(unit)
 
 
 def _batch_size(benchmark: Benchmark) -> dict[str, float]:

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from evidence.importers.builder import Builder, Recipe
+from evidence.importers.descriptions import only
 from evidence.importers.results import Results
 from evidence.importers.search import Found, errors_in
 from evidence.ledger.read import likeness
@@ -70,12 +71,9 @@ def _refuse_builds(candidates: Sequence[_Candidate]) -> None:
         other = first.setdefault(one.subject.commit, one)
         if other.builder.file is not one.builder.file:
             unlike = dict(likeness.differences(other.environment, one.environment))
-            if "builds" in unlike:
-                raise _shared(
-                    other.builder.file,
-                    one.builder.file,
-                    f"of different builds ({unlike['builds']})",
-                )
+            targets = (only(its.environment, "arch", "goarch") for its in (other, one))
+            if why := unlike.get("builds") or dict(likeness.differences(*targets)).get("machines"):
+                raise _shared(other.builder.file, one.builder.file, f"of different builds ({why})")
 
 
 def _shared(one: Found, other: Found, what: str) -> InputError:

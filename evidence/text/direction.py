@@ -11,13 +11,15 @@ Direction = Literal["better", "worse"]
 
 
 def better(unit: str, said: str | None = None) -> Better | None:
-    """As its tool said, or else by the unit: less time, space or energy, and more per second."""
+    """As its tool said, or else by the unit: less time, space or work, and more per second."""
     if said:
         return "higher" if said == "higher" else "lower" if said == "lower" else None
     if is_throughput(unit):
         return "higher"
     terms = units.terms(unit)
     (first, above), (last, power) = terms[0], terms[-1]
+    if unit in ("cycles", "instructions"):
+        return "lower"
     if power < 0 and last in ("op", "iter"):
         return "lower"
     if above > 0 and any(units.convertible(unit, cost) for cost in ("s", "B", "J")):

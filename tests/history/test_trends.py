@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -111,6 +112,41 @@ def test_another_machine_is_another_trend(runs, cli, monkeypatch):
     assert cli("trend", "--fail-if-slower", "5%").code == 4
     cli("note", "a cheaper runner", "--accept", commits[0])
     assert cli("trend", "--fail-if-slower", "5%").code == 0
+
+
+def test_a_slowdown_that_only_the_old_machines_last_run_saw_is_not_forgotten(runs, monkeypatch):
+    old = environment.machine()
+    new = old | {"cpu": {"model": "Other", "cores": 64}}
+    for machine, levels in ((old, [10] * 6), (new, [30]), (old, [30]), (new, [30] * 3)):
+        monkeypatch.setattr(environment, "machine", lambda machine=machine: machine)
+        runs(levels)
+    verdicts = {len(one.points): one.verdict(0.05) for one in evidence.trend()}
+    assert (verdicts[7].doubt, verdicts[4].outcome) == ("new", "passed")
+
+
+def imported(commit, figures, unit):
+    for figure in figures:
+        Path("ledger.json").write_text(json.dumps([{"name": "f", "value": figure, "unit": unit}]))
+        evidence.import_results("ledger", "ledger.json", commit=commit())
+
+
+def test_the_only_benchmark_does_not_pass_once_it_fails_to_run(commit):
+    imported(commit, [10, 10.1, 10.2, None], "ms")
+    assert only().verdict(0.05).doubt == "unmeasured"
+
+
+@pytest.mark.parametrize("unit", ["bytes", "cycles", "instructions"])
+def test_a_count_that_repeats_exactly_is_a_point_at_each_commit(commit, unit):
+    imported(commit, [200, 100, 100, 100, 200], unit)
+    assert [point.value for point in only().points] == [200, 100, 100, 100, 200]
+    assert only().verdict(0.05).outcome == "undecided"
+    assert evidence.verify().claims["f/value"].value == 200
+    assert not evidence.import_results("ledger", "ledger.json", commit="HEAD")[0].new
+
+
+def test_a_file_of_times_that_was_left_over_is_no_new_point(commit):
+    imported(commit, [10, 10], "ms")
+    assert len(only().points) == 1
 
 
 def test_a_benchmark_that_is_no_longer_measured_is_undecided(runs, cli, commit):

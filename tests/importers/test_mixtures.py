@@ -242,3 +242,16 @@ def test_another_output_of_a_known_tool_names_the_one_to_import(text, remedy):
     for given in (written(text.encode(), "out/a"), "out"):
         with pytest.raises(InputError, match=remedy):
             import_results("ledger", given)
+
+
+def test_requests_that_completed_without_a_token_leave_no_figure():
+    claims = one(SERVED | {"total_output_tokens": 0}).claims.values()
+    reason = "no request was answered with a token"
+    assert {(claim.value, claim.reason) for claim in claims} == {(None, reason)}
+
+
+def test_two_architectures_make_no_one_point_of_a_history():
+    for arch in ("amd64", "386"):
+        Path(arch).write_text(f"goos: linux\ngoarch: {arch}\n{GO}PASS\n")
+    with pytest.raises(InputError, match=r"different builds \(goarch amd64, then 386\)"):
+        import_results("ledger", "amd64", "386", history=True, commit="a" * 40)

@@ -159,6 +159,8 @@ def _benchmarks(name: str, run: _Run) -> Iterator[Benchmark]:
     lost = f"{run.asked - run.completed} of {run.asked} requests failed"
     # The requests that fail are often the slow ones. Where most do, the rest stand for nothing.
     failure = lost if 2 * run.completed < run.asked else None
+    if numbers.get("total_output_tokens") == 0:
+        failure = "no request was answered with a token"
     is_partial = not failure and run.completed < run.asked
     serving = Benchmark(
         name=name,
