@@ -16,5 +16,5 @@ export function address(changes: Changes, from?: URLSearchParams): string {
 
 /** Notes a change within a view. It adds nothing to the browser's history. */
 export function remember(changes: Changes): void {
-  history.replaceState(null, "", address(changes, asked()));
+  history.replaceState(history.state, "", address(changes, asked()));
 }

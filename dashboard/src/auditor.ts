@@ -1,22 +1,21 @@
 /** The page's handle on the worker, which audits without blocking the page. */
 
-import type { Progress } from "../../verify/typescript/src/index.ts";
-import { byId } from "./dom.ts";
-import type { Calls, Reply } from "./worker/worker.ts";
+import type { Calls, Reply, Update } from "./worker/worker.ts";
 
 type Answer<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]>>;
 
-/** One for each body of evidence. */
+/** One for each body of evidence. An error has a true `cause` if there was no evidence at all. */
 export class Auditor {
   readonly #worker: Worker;
   readonly #waiting: { resolve(answer: never): void; reject(error: Error): void }[] = [];
 
-  constructor(onProgress: (progress: Progress) => void) {
-    const script = new Blob([byId("worker").textContent], { type: "text/javascript" });
+  constructor(source: string, onUpdate: (update: Update) => void) {
+    const script = new Blob([source], { type: "text/javascript" });
     this.#worker = new Worker(URL.createObjectURL(script));
     this.#worker.onmessage = ({ data }: MessageEvent<Reply>) => {
-      if ("progress" in data) onProgress(data.progress);
-      else if ("error" in data) this.#waiting[data.call].reject(new Error(data.error));
+      if (!("call" in data)) onUpdate(data);
+      else if ("error" in data)
+        this.#waiting[data.call].reject(new Error(data.error, { cause: data.isPlain }));
       else this.#waiting[data.call].resolve(data.answer as never);
     };
     this.#worker.onerror = ({ message }) => {

@@ -44,6 +44,12 @@ export const byId = (id: string): HTMLElement => document.getElementById(id) as 
 export const prose = (text: string): Child =>
   text.split("`").map((part, i) => (i % 2 ? h("code", {}, part) : part));
 
+/** A name, which may break after a separator rather than in the middle of a word. */
+export const breakable = (name: string): Child =>
+  name
+    .split(/(?<=[/_.:,=-])(?=[^\d/_.:,=\s-])|(?<=[/_])(?=\d)|(?=[[(])|(?<=[a-z]{4})(?=[A-Z])/)
+    .map((part, i) => [i && h("wbr"), part]);
+
 export const dim = (...children: Child[]): HTMLElement => h("p", { class: "dim" }, children);
 
 export const list = (items: Child[]): Child =>
@@ -62,7 +68,13 @@ export function table(head: string[], rows: Child[][]): HTMLElement {
   const kind = (column: number) => (head[column].startsWith("#") ? "number" : undefined);
   const titles = head.map((x, i) => h("th", { scope: "col", class: kind(i) }, x.replace(/^#/, "")));
   const lines = rows.map(([first, ...rest]) => {
-    const cells = rest.map((cell, i) => h("td", { class: kind(i + 1) }, cell));
+    const cells = rest.map((cell, i) =>
+      h(
+        "td",
+        { class: kind(i + 1), "data-title": head[i + 1].replace(/^#/, "") },
+        h("span", {}, cell),
+      ),
+    );
     return h("tr", {}, h("th", { scope: "row" }, first), cells);
   });
   const whole = h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, lines));

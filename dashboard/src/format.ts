@@ -58,7 +58,10 @@ const formats: Intl.NumberFormat[] = [];
 export function number(value: number): string {
   if (!isPlain(value)) return value.toExponential(DIGITS - 1);
   const places = decimals(value);
-  formats[places] ??= new Intl.NumberFormat("en-US", { maximumFractionDigits: places });
+  formats[places] ??= new Intl.NumberFormat("en-US", {
+    maximumFractionDigits: places,
+    roundingMode: "halfEven",
+  });
   return formats[places].format(value);
 }
 
@@ -70,21 +73,6 @@ export function quantity(value: Value | null, unit: string): string {
   return `${number(value * by)} ${label}`.trimEnd();
 }
 
-/** Whether `text` is this quantity, allowing for a tie that was rounded the other way. */
-export function shows(text: string, value: Value | null, unit: string): boolean {
-  if (typeof value !== "number") return text === printable(quantity(value, unit));
-  const [, digits, label = ""] = /^(\S+)(?: (.*))?$/s.exec(text) ?? [];
-  // A value in minutes can be past the greatest float in seconds, so both are made smaller.
-  const huge = /^([-\d.]+)e\+(3\d\d)$/.exec(digits);
-  if (huge) return shows(`${huge[1]}e+${Number(huge[2]) - 100} ${label}`, value / 1e100, unit);
-  const [usual, by] = scale(value, unit);
-  const isUsual = label === printable(usual).trimEnd();
-  const exact = value * (isUsual ? by : terms(label) ? factor(unit, label) : Number.NaN);
-  const place = isPlain(exact) ? 10 ** -decimals(exact) : 10 ** (magnitude(exact) - DIGITS + 1);
-  const off = Math.abs(Number(digits?.replaceAll(",", "")) - exact);
-  return text === printable(quantity(value, unit)) || off <= place / 2 + Math.abs(exact) * 1e-15;
-}
-
 export const ends = (interval: readonly number[] | null, unit: string): string =>
   (interval ?? []).map((end) => quantity(end, unit)).join(" to ");
 
@@ -93,6 +81,25 @@ export const signedPercent = (share: number, digits = 1): string =>
 
 export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
   `${count.toLocaleString("en-US")} ${count === 1 ? noun : plural}`;
+
+const digitsOf = (value: number, digits: number) => Number(value.toPrecision(digits));
+
+export const percent = (share: number): string => `${digitsOf(Math.min(share, 1e6) * 100, 3)} %`;
+
+/** Three digits, but more for what is nearly all, so that 99.99 % is never shown as 100 %. */
+export function share(value: number): string {
+  const digits = [3, 4, 5, 6, 7].find((n) => value === 1 || digitsOf(value, n) !== 1) ?? 3;
+  return `${digitsOf(value * 100, digits)} %`;
+}
+
+export const roughly = (value: number | null, unit: string, digits = 3): string =>
+  quantity(value && digitsOf(value, digits), unit);
+
+export const sentence = (words: string): string =>
+  `${words.charAt(0).toUpperCase()}${words.slice(1).replace(/\.$/, "")}.`;
+
+export const listed = (names: string[], most: number): string =>
+  names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 
 const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 

@@ -1,25 +1,22 @@
 /** The page's entry. It has the evidence audited, and shows the view that the address names. */
 
-import { asked } from "./address.ts";
+import { address } from "./address.ts";
 import { Auditor } from "./auditor.ts";
 import { byId, fill } from "./dom.ts";
-import { sourceOf } from "./source.ts";
-import { outcomeOf, type State } from "./state.ts";
-import { showNavigation, showProgress, showStatus } from "./views/frame.ts";
+import type { State } from "./state.ts";
+import { replaceFrame, showNavigation, showProgress, showStatus } from "./views/frame.ts";
 import { viewOf } from "./views/index.ts";
 import { discardPlots } from "./views/plot.ts";
 import type { Examination } from "./worker/examining.ts";
 
 const MOST_BYTES = 2 ** 30; // of a dropped file
-const own = sourceOf(document);
+const WANTED = "Choose a bundle, a zipped ledger, or a page from `evidence report`.";
+const [statement, files, nodes, worker] = ["statement", "files", "nodes", "worker"].map(
+  (id) => document.querySelector(`script#${id}`)?.textContent ?? "",
+);
+const FRESH = { isAuditing: false, examination: null, error: null, refusal: null };
 const state: State = {
-  words: {},
-  statement: null,
-  auditor: null,
-  examination: null,
-  error: null,
-  file: null,
-  open,
+  ...{ ...FRESH, auditor: null, file: null, remarks: byId("remarks"), open },
   refresh() {
     showNavigation(state);
     showStatus(state);
@@ -27,60 +24,69 @@ const state: State = {
 };
 
 function show(): void {
-  const focused = document.activeElement?.id;
-  const view = byId("view");
+  const [focused, place] = [document.activeElement?.id, scrollY];
   discardPlots();
-  showNavigation(state);
-  fill(view, viewOf(state));
+  let view: ReturnType<typeof viewOf>;
+  try {
+    state.refresh();
+    view = viewOf(state);
+  } catch (error) {
+    // What the author added is not of the shape that a page is written with.
+    Object.assign(state, { ...FRESH, error: (error as Error).message });
+    state.refresh();
+    view = viewOf(state);
+  }
+  fill(byId("view"), view);
+  document.title = state.examination?.results?.news[0].text.slice(0, 90) ?? "Benchmark evidence";
   if (focused) byId(focused)?.focus({ preventScroll: true });
+  scrollTo(0, place);
 }
 
 async function examine(start: (auditor: Auditor) => Promise<Examination>): Promise<void> {
   state.auditor?.stop();
-  Object.assign(state, { auditor: null, examination: null, error: null });
+  Object.assign(state, { ...FRESH, isAuditing: true });
+  state.refresh();
   try {
-    state.auditor = new Auditor(showProgress);
-    showStatus(state);
-    [state.examination] = await Promise.all([start(state.auditor), Promise.resolve().then(show)]);
-    state.statement = state.examination.statement;
+    state.auditor = new Auditor(worker, (update) => {
+      if ("progress" in update) return showProgress(update.progress);
+      state.examination = update.sofar;
+      show();
+    });
+    state.examination = await start(state.auditor);
   } catch (error) {
-    Object.assign(state, { error: (error as Error).message, statement: null });
+    const { message, cause } = error as Error;
+    const said =
+      cause === true ? { refusal: `${state.file} ${message}. ${WANTED}` } : { error: message };
+    Object.assign(state, FRESH, said);
   }
-  showStatus(state);
-  // A reader who is already looking at figures that the audit has confirmed is not interrupted.
-  const isConfirmed = outcomeOf(state) === "ok" && !state.file;
-  if (!isConfirmed || asked().get("view") === "audit") show();
+  state.isAuditing = false;
+  show();
 }
 
-/** A bundle, a zipped archive or another page. None of the file's own scripts run. */
+/** It starts afresh. Only a root that was pasted in an empty viewer is meant for it. */
 function open(file: File): void {
-  const statement = JSON.parse(own.statement);
-  Object.assign(state, { file: file.name, statement: null });
+  history.replaceState(null, "", state.examination || state.error ? "#" : address({}));
+  Object.assign(state, { file: file.name, remarks: null });
+  discardPlots();
+  fill(byId("view"));
   examine(async (auditor) => {
-    if (file.size > MOST_BYTES) throw new Error("it is over 1 GiB: use `evidence verify`");
-    if (!/\.html?$/i.test(file.name)) {
-      return auditor.ask(
-        "bundle",
-        new Uint8Array(await file.arrayBuffer()),
-        statement,
-        state.words,
-      );
-    }
-    const source = sourceOf(new DOMParser().parseFromString(await file.text(), "text/html"));
-    if (!source.statement.startsWith("{")) {
-      throw new Error("it holds no evidence: give a bundle, or a page from `evidence report`");
-    }
-    return auditor.ask("page", source, state.words, null);
+    if (file.size <= MOST_BYTES) return auditor.ask("file", file);
+    throw new Error("is over 1 GiB, and needs `evidence verify`", { cause: true });
   });
 }
 
 function start(): void {
-  state.words = JSON.parse(byId("words").textContent);
-  state.statement = JSON.parse(own.statement);
+  const isViewer = statement === "null";
+  replaceFrame(isViewer ? [] : [...document.querySelectorAll("#unchecked")]);
+  history.scrollRestoration = "manual";
+  const keepPlace = () => history.replaceState({ place: scrollY }, "");
+  addEventListener("click", keepPlace, { capture: true });
+  addEventListener("scrollend", keepPlace);
   addEventListener("hashchange", () => {
-    showStatus(state);
+    if (state.isAuditing && !state.examination) return;
+    const place = history.state?.place ?? 0;
     show();
-    scrollTo(0, 0);
+    scrollTo(0, place);
     byId("view").focus({ preventScroll: true });
   });
   addEventListener("dragover", (event) => event.preventDefault());
@@ -90,19 +96,10 @@ function start(): void {
     event.preventDefault();
     open(file);
   });
-  if (!state.statement) {
-    showStatus(state);
-    show();
-    return;
-  }
   const folder = location.protocol.startsWith("http") ? location.href : null;
-  examine((auditor) => auditor.ask("page", own, state.words, folder));
+  if (isViewer) show();
+  else examine((auditor) => auditor.ask("page", { statement, files, nodes }, folder));
 }
 
-try {
-  start();
-} catch (error) {
-  // The page's own data is not JSON, so somebody has changed it.
-  state.error = (error as Error).message;
-  showStatus(state);
-}
+// Markup that follows the script is replaced too.
+addEventListener("DOMContentLoaded", start);

@@ -68,6 +68,8 @@ class Content:
     unobserved: list[str] = field(default_factory=list)
     rejected: list[Note] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    noted: list[Entry] = field(default_factory=list)  # the nodes of the notes
+    line: Sequence[str] = ()  # the commits of the branch, oldest first
 
 
 def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Content:
@@ -79,6 +81,7 @@ def gather(reader: Reader, audit: Audit, prefix: str | None, command: str) -> Co
         content.attempts = attempts.summary(reader, content.runs)
         content.loosened = remarks.loosened(claims)
         content.rows = rows.of_runs(reader, content.runs, histories)
+        content.line = histories.line.commits
         content.inputs = _inputs(reader, content.rows)
         _add_unsound_runs(content, reader, histories)
         for entry in reader.facts("note"):
@@ -147,6 +150,7 @@ def _add_note(content: Content, reader: Reader, entry: Entry) -> None:
         title = _NOTE_TITLES.get(str(kind), "Note")
         note = Note(title, str(text), None if about is None else str(about))
         (content.rejected if kind == "rejected" else content.notes).append(note)
+        content.noted.append(entry)
 
 
 def _not_shown(shown: Sequence[Row]) -> Iterator[Note]:

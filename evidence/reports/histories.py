@@ -85,7 +85,7 @@ class History:
 
 class Histories:
     def __init__(self, reader: Reader) -> None:
-        self._reader, self._remarks, self._line = reader, Remarks(reader), Line()
+        self._reader, self._remarks, self.line = reader, Remarks(reader), Line()
         self.results = trends.by_name(reader, self._remarks)
         self._drawn: dict[str, list[History]] = {}
 
@@ -96,7 +96,7 @@ class Histories:
         if others or name not in self.results:
             return []
         if name not in self._drawn:
-            found = trends.of_name(name, self.results[name], self._line, self._remarks)
+            found = trends.of_name(name, self.results[name], self.line, self._remarks)
             histories = [*map(self._history, found)]
             self._drawn[name] = [history for history in reversed(histories) if history.behind]
         machine = next((subject.machine for subject in self._reader.subjects(claim)), "")
@@ -110,4 +110,4 @@ class Histories:
     def _history(self, traced: trends.Traced) -> History:
         points, left_out = len(traced.behind), traced.trend.left_out
         by_run = points < 2 and len(traced.runs) - left_out["discarded"] > points
-        return History(*(trends.run_by_run(traced, self._line) if by_run else traced)[:2], by_run)
+        return History(*(trends.run_by_run(traced, self.line) if by_run else traced)[:2], by_run)

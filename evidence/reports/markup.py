@@ -18,28 +18,17 @@ from evidence.reports.enclosures import Enclosures
 from evidence.reports.rows import Row
 from evidence.reports.statement import Json, Room, Statement
 from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
-from evidence.text import escapes, refusals
+from evidence.text import escapes
 from evidence.text.display import quantity
 from evidence.text.names import under
 from evidence.text.table import Table
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
-from evidence_verify.report.results import WORDS, in_words
+from evidence_verify.report.results import in_words
 
 # From the most that is worth having to the least that is of use.
 _ROOMS = (Room(1500, 20, 40), Room(600, 20, 20), Room(200, 10, 10), Room(60, 3, 4))
 _ALL_POINTS = 75_000  # on one page, for a first guess at the room
-_MEANINGS = {  # of the standings
-    "open": "the run had to pass checks, such as for other load on the machine, and did.",
-    "measured": "the figure follows from its samples, but nobody checked the run for noise.",
-    "imported": "the figure follows from samples that another tool took.",
-    "declared": "somebody stated the figure, or a tool gave it without its samples.",
-    "refused": "the run failed a check, so its figure should not be quoted.",
-    "unmeasured": "there is no figure, and none was estimated.",
-    "withdrawn": "the author has discarded the run, and given a reason.",
-    "conflicted": "merged branches each have their own figure.",
-    "unverifiable": "it takes a newer release of evidence to check it.",
-}
 _EARLIER = 5  # attempts of one row in a receipt
 _RECEIPTS = ((100, 1000), (40, 400), (15, 200), (5, 100))  # items in a list, characters in a text
 
@@ -66,7 +55,7 @@ def _environment(**options: Any) -> jinja2.Environment:
 def page(content: Content, repository: Repository, *, beside: bool = False) -> str:
     """The fullest that is under the limit, or else the leanest. See `Statement` for `beside`."""
     for enclosed, room in _layouts(content):
-        stated = Statement(content.reader, enclosed, room, beside=beside).of(content, repository)
+        stated = Statement(content, enclosed, room, beside=beside).json(repository)
         if len((text := _page(content, stated, enclosed)).encode()) < PAGE_BYTES:
             break
     return text
@@ -88,7 +77,7 @@ def _layouts(content: Content) -> Iterator[tuple[Enclosures, Room]]:
     if is_of_all and (whole := enclosures.whole(reader, PAGE_ARCHIVE_BYTES)):
         yield from ((whole, room) for room in rooms)
     for share, some in ((2 / 3, rooms[:2]), (1 / 3, rooms)):
-        enclosed = enclosures.current(reader, content.rows, int(PAGE_ARCHIVE_BYTES * share))
+        enclosed = enclosures.current(content, int(PAGE_ARCHIVE_BYTES * share))
         yield from ((enclosed, room) for room in some)
 
 
@@ -111,8 +100,6 @@ def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) ->
         enclosed=enclosed,
         built=built,
         policy=Markup(policy),
-        words=WORDS | {f"refusal: {label}": label for label in refusals.LABELS},
-        meanings=_MEANINGS,
     )
 
 

@@ -19,7 +19,7 @@ from evidence.text.display import quantity
 from evidence.text.names import under
 from evidence_verify import Claim
 from evidence_verify.format.text import percent
-from evidence_verify.report.results import CITABLE, in_words
+from evidence_verify.report.results import CITABLE
 
 FAULTY = frozenset({"unverifiable", "refused", "conflicted"})  # standings that nobody chose
 _MACHINES = 8
@@ -67,20 +67,14 @@ class Row:
 
     @property
     def value(self) -> str:
-        """That of a qualification's outcome only counts tasks, and is left out."""
+        """A comparison's two times. That of a qualification only counts tasks, and is left out."""
+        if self.kind == "comparison":
+            return (isinstance(self.run, Comparison) and self.run.medians) or "-"
         return quantity(None if self.kind == "qualification" else self.lead.value, self.lead.unit)
 
     @property
     def ends(self) -> str:
         return " to ".join(quantity(end, self.lead.unit) for end in self.interval or ())
-
-    @property
-    def result(self) -> str:
-        """Where a browser cannot check the run's own words, the standing goes with them."""
-        result, standing = self.run.result, in_words(self.lead)
-        if self.kind in ("qualification", "witness") and result != standing:
-            return f"{result} ({standing})"
-        return result
 
     def remarks_on(self, claim: Claim) -> list[remarks.Remark]:
         """Some notes reach a claim of a suite or a verdict, and are not true of its run."""

@@ -1,23 +1,25 @@
-"""What a page states, as the data that dashboard/src/statement.ts declares."""
+"""What a page adds to its evidence, as the data that dashboard/src/statement.ts declares.
 
-from collections.abc import Iterable
+The script builds the rows from the evidence. Figures are stated only where that does not fit.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from evidence.history import trend_text
 from evidence.history.repository import Repository
-from evidence.ledger.read.reader import Reader
 from evidence.reports.content import Content
 from evidence.reports.enclosures import Enclosures
 from evidence.reports.histories import History
 from evidence.reports.rows import Row, control_of
+from evidence.runs.qualification import QualificationRun
 from evidence_verify import Claim
 from evidence_verify.format.text import printable
 
-_DIGITS = 6  # of a point in a history
-_ROOT_DIGITS = 12
+_DIGITS = 6  # of a point in a history, unless its whole part has more
+_COMMIT_DIGITS = 12  # of one that is listed only for its place in the order
 _TITLE_CHARS = 100
 _FAULTS = 20
-_RUNS_PER_POINT = 4  # on average, in a full history. With more, the page does not list them
 _SKETCHED = 300  # samples that stand for a series which is too large for the page
 
 Json = dict[str, Any]
@@ -31,72 +33,83 @@ class Room(NamedTuple):
     marks: int  # changes and breaks in one history
 
 
-class _Numbers(dict[Any, int]):
-    """Numbers its keys in the order in which they are first asked for."""
+class _Numbers(dict[tuple[str, str | None], int]):
+    """Numbers commits and their dates in the order in which they are first asked for."""
 
-    def __missing__(self, key: Any) -> int:
+    def __missing__(self, key: tuple[str, str | None]) -> int:
         return self.setdefault(key, len(self))
 
 
 class Statement:
-    def __init__(self, reader: Reader, enclosed: Enclosures, room: Room, *, beside: bool) -> None:
+    def __init__(self, content: Content, enclosed: Enclosures, room: Room, *, beside: bool) -> None:
         """`beside` says that the whole archive is in the page's own folder."""
-        self._reader, self._enclosed, self._room, self._beside = reader, enclosed, room, beside
-        self._histories, self._commits, self._roots = _Numbers(), _Numbers(), _Numbers()
+        self._content, self._reader = content, content.reader
+        self._enclosed, self._room, self._beside = enclosed, room, beside
+        self._commits = _Numbers()
 
-    def of(self, content: Content, repository: Repository) -> Json:
-        rows = [*map(self._row, content.rows)]
-        histories = [*map(self._history, self._histories)]
+    def json(self, repository: Repository) -> Json:
+        content, enclosed = self._content, self._enclosed
+        pasts = [self._past(row) for row in content.rows if row.histories or not enclosed.whole]
         titles = repository.titles(commit for commit, _ in self._commits)
+        line = [*self._line()] if enclosed.whole or self._beside else []
         return {
             "root": content.audit.root,
-            "prefix": content.prefix,
             "faults": [str(f) for f in content.audit.findings if f.severity == "error"][:_FAULTS],
             "sound": self._reader.sound,
-            "whole": self._enclosed.whole,
+            "whole": enclosed.whole,
             "beside": self._beside,
-            "repository": repository.address(is_known=bool(titles)),
-            "rows": rows,
-            "histories": histories,
+            "enclosed": [run._asdict() for run in enclosed.runs],
+            "digest": enclosed.digest,
+            "absent": [*self._absent()],
+            "pasts": pasts,
             "commits": [
                 [commit, date, printable(titles.get(commit, ""))[:_TITLE_CHARS]]
                 for commit, date in self._commits
             ],
-            "roots": [root.hex()[:_ROOT_DIGITS] for root in self._roots],
+            "line": line,
+            "repository": repository.address(is_known=bool(titles)),
         }
 
-    def _row(self, row: Row) -> Json:
-        control = control_of(row.run)
-        found = {
-            "name": row.run.name,
-            "kind": row.kind,
-            "lead": row.lead.name,
-            "outcome": row.run.outcome,
-            "result": row.run.result,
-            "claims": [self._claim(row, claim) for claim in row.claims],
-            "interval": row.interval,
-            "shift": row.shift and row.shift._asdict(),
-            "histories": [self._histories[history] for history in row.histories],
-            "otherMachines": row.other_machines,
-            "control": control and control._asdict(),
-            "attempts": row.attempts,
-            "retired": row.run.retired,
-        }
+    def _line(self) -> Iterator[int]:
+        histories = (history for row in self._content.rows for history in row.histories)
+        measured = {point.commit for history in histories for point in history.trend.points}
+        listed = {commit: number for (commit, _), number in self._commits.items()}
+        for commit in filter(measured.__contains__, self._content.line):
+            yield (
+                listed[commit] if commit in listed else self._commits[commit[:_COMMIT_DIGITS], None]
+            )
+
+    def _absent(self) -> Iterator[Json]:
+        rows = [row for row in self._content.rows if not self._enclosed.has(row.claims)]
+        within = {one.name: row.run.name for row in rows for one in row.run.members.values()}
+        for row in rows:
+            run, control = row.run, control_of(row.run)
+            yield {
+                "name": run.name,
+                "kind": row.kind,
+                "within": within.get(run.name),
+                "lead": _figure(row.lead),
+                "figures": [*map(_figure, row.claims)],
+                "outcome": run.outcome,
+                "result": run.result,
+                "answer": run.answer,
+                "value": row.value,
+                "interval": row.interval,
+                "shift": row.shift._asdict() if row.shift and not row.histories else None,
+                "control": control and control._asdict(),
+                "retired": run.retired,
+                "judged": run.conclusion.judged if isinstance(run, QualificationRun) else None,
+            }
+
+    def _past(self, row: Row) -> Json:
+        found: Json = {"name": row.run.name, "histories": [*map(self._history, row.histories)]}
         if not self._enclosed.whole:
             last = self._reader.attempts(row.lead.name, last=self._room.attempts + 1)
             found["earlier"] = [_figure(one) for one in reversed(last) if one.id != row.lead.id]
-            if row.lead.name not in self._enclosed.claims:
+            found |= {"attempts": row.attempts, "otherMachines": row.other_machines}
+            if not self._enclosed.has(row.claims):
                 found["sketch"] = self._sketch(row.lead)
         return found
-
-    def _claim(self, row: Row, claim: Claim) -> Json:
-        return _figure(claim) | {
-            "id": claim.id,
-            "name": claim.name,
-            "remarks": [one.words for one in row.remarks_on(claim) if one.code != claim.standing],
-            "thin": "thin-percentile" in claim.note_codes,
-            "enclosed": self._enclosed.whole or claim.name in self._enclosed.claims,
-        }
 
     def _sketch(self, claim: Claim) -> Json | None:
         for series in (source for source in self._reader.sources(claim) if source.load):
@@ -107,57 +120,53 @@ class Statement:
 
     def _history(self, history: History) -> Json:
         trend, points = history.trend, history.trend.points
-        at = {point.commit: number for number, point in enumerate(points)}
-        moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -abs(one.slowdown))
-        moves = moves[: self._room.marks]
-        broken = [one for one in trend.breaks if one.commit in at][-self._room.marks :]
-        marks = [
-            {
-                "at": at[move.commit],
-                "from": at.get(move.first, at[move.commit]),
-                "to": at.get(move.last, at[move.commit]),
-                "text": history.words(move),
-                "detail": move.accepted and f"Accepted: {move.accepted:.500}",
-                "direction": None if move.accepted or move.undone else move.direction,
-                "size": trend_text.signed_percent(move.change),
-            }
-            for move in moves
-        ]
-        breaks = [{"at": at[one.commit], "text": trend_text.of_break(one)[:500]} for one in broken]
-        marked = [at[one.commit] for one in moves] + [at[one.commit] for one in broken]
-        kept = _thinned(len(points), self._room.points, marked)
-        found: Json = {
-            "machine": trend.machine,
-            "unit": trend.unit,
+        suspicions = [*self._suspicions(history)]
+        kept = _thinned(len(points), self._room.points, (one["points"][0] for one in suspicions))
+        commits = [self._commits[_commit(history, i)] for i in kept]
+        kind = {"machine": trend.machine, "unit": trend.unit, "byRun": history.by_run}
+        if self._enclosed.whole:
+            return kind | {"suspicions": suspicions}
+        stated = kind | {
             "better": trend.better,
-            "byRun": history.by_run,
             "total": len(points),
             "at": kept if len(kept) < len(points) else None,
             "values": _rounded(points[i].value for i in kept),
-            "commits": [self._commits[self._commit(history, i)] for i in kept],
+            "commits": commits,
             "refused": [i for i in kept if points[i].refused],
             "dirty": [i for i in kept if points[i].dirty],
-            "marks": marks,
-            "breaks": breaks,
             "remarks": trend_text.remarks(trend) if not history.by_run else [],
         }
-        runs = sum(len(history.behind[i]) for i in kept)
-        if runs <= _RUNS_PER_POINT * self._room.points:
-            found["behind"] = [self._places(history, i) for i in kept]
-        return found
+        return kind | {"suspicions": suspicions, "points": stated}
 
-    def _commit(self, history: History, number: int) -> tuple[str, str | None]:
-        point = history.trend.points[number]
-        commit = history.behind[number][0].run.subject.commit if history.by_run else point.commit
-        return commit or "", point.date
+    def _suspicions(self, history: History) -> Iterator[Json]:
+        trend = history.trend
+        at = {point.commit: number for number, point in enumerate(trend.points)}
 
-    def _places(self, history: History, number: int) -> list[int]:
-        """Of the runs that a point is the median of: a root's number and a position, for each."""
-        return [n for run in history.behind[number] for n in (self._roots[run.root], run.position)]
+        def placed(*commits: str) -> Json:
+            known = [commit if commit in at else commits[0] for commit in commits]
+            return {"points": [at[commit] for commit in known], "commits": known}
+
+        moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -abs(one.slowdown))
+        for move in moves[: self._room.marks]:
+            found = placed(move.commit, move.first, move.last)
+            found["kind"] = "drift" if move in trend.drifts else "step"
+            found["accepted"] = move.accepted and move.accepted[:500]
+            if len(trend.points) > self._room.points:
+                found["levels"] = [move.before, move.after]
+            yield found
+        for one in [one for one in trend.breaks if one.commit in at][-self._room.marks :]:
+            text, steps = trend_text.of_break(one)[:500], one.change is not None
+            yield placed(one.commit) | {"kind": "break", "text": text, "steps": steps}
+
+
+def _commit(history: History, number: int) -> tuple[str, str | None]:
+    point = history.trend.points[number]
+    commit = history.behind[number][0].run.subject.commit if history.by_run else point.commit
+    return commit or "", point.date
 
 
 def _figure(claim: Claim) -> Json:
-    fields = ("value", "unit", "samples", "source", "standing", "reason")
+    fields = ("name", "value", "unit", "samples", "source", "standing", "reason")
     return {field: getattr(claim, field) for field in fields}
 
 
@@ -172,4 +181,7 @@ def _thinned(count: int, most: int, wanted: Iterable[int]) -> list[int]:
 
 
 def _rounded(values: Iterable[float]) -> list[float]:
-    return [float(f"{value:.{_DIGITS}g}") for value in values]
+    return [
+        round(value) if 10**_DIGITS <= abs(value) < 1e15 else float(f"{value:.{_DIGITS}g}")
+        for value in values
+    ]

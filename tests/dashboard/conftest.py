@@ -39,7 +39,7 @@ def visit(browser):
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", errors.append)
         page.on("console", lambda said: "Security Policy" in said.text and errors.append(said.text))
-        url = where if "://" in where else Path(where).resolve().as_uri()
+        url = where if ":" in where else Path(where).resolve().as_uri()
         page.goto(f"{url}#{fragment}" if fragment else url)
         if wait:
             outcome(page)

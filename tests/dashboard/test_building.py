@@ -11,9 +11,9 @@ import pytest
 
 import evidence
 from evidence.ledger.read import access
-from evidence.runs import tables
 from evidence.system import limits
 from tests.conftest import REPOSITORY, snapshot
+from tests.dashboard.script import examined, rows_of
 from tests.released import stored_runs
 
 
@@ -39,7 +39,7 @@ def test_an_archive_of_three_megabytes_is_in_the_page(ledger):
     assert statement()["whole"] and Path("page.html").stat().st_size < 5_000_000
 
 
-def test_a_long_history_is_thinned_but_keeps_its_changes_and_its_newest_points(cli):
+def test_a_long_history_is_thinned_but_keeps_its_changes_and_its_newest_points(cli, too_large):
     draw, names = random.Random(0), [f"b{n}" for n in range(50)]
     entries = [
         {
@@ -55,7 +55,7 @@ def test_a_long_history_is_thinned_but_keeps_its_changes_and_its_newest_points(c
     Path("data.js").write_text(f"window.BENCHMARK_DATA = {json.dumps({'entries': {'s': entries}})}")
     assert cli("import", "data.js").code == 0
     evidence.report("page.html")
-    history = statement()["histories"][0]
+    history = rows_of(examined())["b0"]["past"]["histories"][0]
     assert history["total"] == 2000 > len(history["at"]) and history["marks"][0]["at"] == 333
     assert {332, 333, *range(1900, 2000)} <= set(history["at"])
 
@@ -102,7 +102,7 @@ def test_earlier_runs_that_were_noisy_are_told_in_plain_words(ledger, rig, neigh
     assert "on the run before, which failed a check" in text and "refused" not in text
 
 
-def test_the_json_and_the_rows_say_what_the_runs_say(cli):
+def test_the_json_says_what_the_runs_say(cli):
     stored_runs.unpack(".")
     runs = access.sound("ledger").runs()
     said = cli("report", "-o", "page.html", "--json").json
@@ -111,11 +111,6 @@ def test_the_json_and_the_rows_say_what_the_runs_say(cli):
         some = {f"{r.name}: {r.answer}" for r in runs if r.outcome == outcome and not r.retired}
         assert some and set(said["headlines"][: len(some)]) == some
         del said["headlines"][: len(some)]
-    rows = {row["name"]: row for row in statement()["rows"]}
-    for run in (run for run in tables.listed(runs) if run.claims):
-        assert (rows[run.name]["outcome"], rows[run.name]["result"]) == (run.outcome, run.result)
-    claims = [claim["name"] for row in rows.values() for claim in row["claims"]]
-    assert sorted(claims) == sorted(evidence.verify().claims)
 
 
 def test_a_discarded_run_counts_once(cli, ledger, rig):
@@ -136,7 +131,7 @@ def test_a_change_on_the_run_before_is_only_given_for_the_value_beside_it(small)
     with evidence.Ledger() as ledger:
         ledger.discard(ledger.record("sort", [99], unit="ms").series, reason="a backup ran")
     evidence.report("page.html")
-    assert [row["shift"] for row in statement()["rows"]] == [None, None]
+    assert [row["past"]["shift"] for row in rows_of(examined()).values()] == [None, None]
 
 
 def test_a_report_on_one_name_holds_nothing_of_the_others(small):

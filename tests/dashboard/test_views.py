@@ -1,5 +1,13 @@
 """What a reader sees and can do."""
 
+import http.server
+import os
+import queue
+import re
+import shutil
+import signal
+import subprocess
+import threading
 from pathlib import Path
 from urllib.parse import quote
 
@@ -23,6 +31,12 @@ PAINTED = """canvas => {
     }
     return count;
 }"""
+CUT_OFF = """[...document.querySelectorAll("main :is(th, td, p, h1, button)")]
+    .filter(one => one.getBoundingClientRect().right > innerWidth).map(one => one.textContent)"""
+WATCHER = b"""<iframe src="page.html#benchmark=sort"></iframe><script>setInterval(() => {
+    const page = frames[0].document, body = page.querySelector("#status")?.textContent;
+    if (page.querySelector(".path, #alarm *")) fetch("/", {method: "POST", body});
+}, 50)</script>"""
 
 
 def address(page):
@@ -57,7 +71,7 @@ def test_a_noisy_runner_gets_one_sentence_and_then_its_timings(ledger, rig, neig
         assert page.inner_text("#news").count("noisy") == 1
         assert column(page, ".value")[0] in ("7.812 ms", "7.813 ms")
         assert page.locator(".benchmarks tbody tr").nth(5).bounding_box()["y"] < 600
-        assert ("Scripts are off" in page.inner_text("main")) is not scripts
+        assert ("Unchecked" in page.inner_text("main")) is not scripts
     page.click("#news summary")
     assert "ledger.compare" in page.inner_text("#news")
 
@@ -76,6 +90,10 @@ def test_the_table_is_searched_filtered_and_sorted_and_its_address_says_how(comm
     page.select_option("#show", "")
     page.fill("#search", "R")
     assert column(page, "th a") == column(visit(address(page)), "th a") == ["sort", "parse"]
+    assert page.inner_text("#show option:checked") == "All (2)"
+    page.fill("#search", commits[3][:7])
+    assert column(page, "th a") == ["sort"]
+    assert commits[3][:12] in page.get_attribute("th a", "href")
     page.fill("#search", "nothing like it")
     assert "No benchmark matches" in page.inner_text("#view")
 
@@ -85,9 +103,8 @@ def test_a_trend_is_explored_by_keyboard_and_by_mouse(commits, visit):
     page.focus(".benchmarks >> text=sort")
     page.keyboard.press("Enter")
     card = page.locator(".card")
-    expect(card).to_contain_text(commits[-1][:10])
-    page.click(".events button")
-    expect(card).to_contain_text("A suspected change")
+    expect(card).to_contain_text(re.compile(r"A suspected change †: [\d.]+ ms → 1[23][\d.]* ms"))
+    assert "on the point before" not in card.inner_text()
     link = f"https://github.com/owner/project/commit/{commits[12]}"
     assert card.locator("a").get_attribute("href") == link
     assert "secret" not in Path("page.html").read_text()
@@ -107,7 +124,10 @@ def test_a_trend_is_explored_by_keyboard_and_by_mouse(commits, visit):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.49, box["y"] + 50, steps=4)
     page.mouse.up()
-    assert f"from={commits[0][:12]}&to={commits[11][:12]}" in address(page)
+    zoom = f"from={commits[0][:12]}&to={commits[11][:12]}"
+    assert f"commit={commits[0][:12]}&{zoom}" in address(page)
+    page.keyboard.press("ArrowRight")
+    assert f"commit={commits[1][:12]}&{zoom}" in address(page)
     page.go_back()
     expect(page.locator("#search")).to_be_visible()
 
@@ -119,10 +139,25 @@ def test_machines_stand_apart_and_refused_runs_are_marked(runs, visit, monkeypat
     (refused,) = runs([30], checks=[evidence.Limit("max", at_most=20)])
     runs([10, 10])
     evidence.report("page.html")
-    page = visit(fragment=f"benchmark=sort&commit={refused[:12]}")
+    page = visit(fragment=f"benchmark=sort&commit={refused[:7]}")
     assert page.locator("[role=slider]").count() == 2
     assert "× failed a check" in page.inner_text(".above") and painted(page, "bad")
     assert "failed a check" in page.inner_text(".card")
+    for plot in ("#trend-1", "#trend-0"):
+        page.press(plot, "End")
+    assert re.search(r"commit=\w{12}&commit2=\w{12}$", address(page))
+
+
+def test_back_returns_to_the_same_place_in_a_long_table(ledger, visit):
+    for number in range(230):
+        ledger.claim(f"n{number:03}", ledger.declare(f"n{number:03}", number, unit="s"))
+    evidence.report("page.html", ledger=ledger)
+    page = visit()
+    page.click("text=Show them all")
+    page.click("th >> text=n220")
+    expect(page.locator("h1")).to_have_text("n220")
+    page.go_back()
+    expect(page.locator("th >> text=n220")).to_be_in_viewport()
 
 
 def test_a_benchmark_shows_its_samples_its_path_and_its_attempts(small, visit):
@@ -159,9 +194,12 @@ def test_a_qualifications_report_opens_on_its_own_view(visit, blind):
     found = evidence.qualify("plan.yaml")
     page = visit("report.html")
     assert outcome(page) == "ok"
-    for words in ("Latency alone", "Under the planned load", "Margins of the contracts"):
+    for words in ("Latency alone", "Under the planned load", "to spare", "Missed: the share"):
         assert words in page.inner_text("#view")
-    assert ("did not qualify" in page.inner_text("#view")) is (found.standing != "open")
+    assert page.inner_text("h1") == f"q: {found.answer}"
+    assert re.search("a, with a deadline of .*: (held|missed).* p95", page.inner_text("#news"))
+    page.set_viewport_size({"width": 320, "height": 600})
+    assert page.evaluate(CUT_OFF) == []
     page.click("section:has(h2:text('Latency alone')) td a")
     expect(page.locator(".path")).to_contain_text("q/solo/a/p50")
 
@@ -190,6 +228,40 @@ def test_users_text_stays_text(ledger, visit):
         assert outcome(page) == "ok" and SHOWN in page.inner_text("#view")
         assert page.locator("img, i").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_firefox_audits_a_page_and_draws_its_views(small):
+    """Playwright cannot drive Debian's Firefox, so a page around ours tells what it shows."""
+    if not (program := shutil.which("firefox-esr")):
+        pytest.skip("firefox-esr is not installed")
+    evidence.report("page.html")
+    Path("index.html").write_bytes(WATCHER)
+    Path("profile").mkdir()
+    Path("profile/user.js").write_text('user_pref("network.dns.disabled", true);')
+    told = queue.Queue()
+
+    class Listener(http.server.SimpleHTTPRequestHandler):
+        def do_POST(self):
+            told.put(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_error(404)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        line = [
+            program,
+            "--headless",
+            "--profile",
+            "profile",
+            f"http://127.0.0.1:{server.server_port}",
+        ]
+        with subprocess.Popen(
+            line, env=os.environ | {"HOME": os.getcwd()}, start_new_session=True
+        ) as firefox:
+            try:
+                assert told.get(timeout=60) == "✓ This browser recomputed all 12 figures"
+            finally:
+                os.killpg(firefox.pid, signal.SIGKILL)
+                server.shutdown()
 
 
 def test_the_policy_lets_no_other_script_run(small, browser):

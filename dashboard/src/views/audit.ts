@@ -9,14 +9,23 @@ const sentences = (clauses: string[]) =>
   list(clauses.map((x) => prose(x[0].toUpperCase() + x.slice(1))));
 
 export function auditView(state: State): Child {
-  const { examination, statement, file } = state;
-  const title = h("h1", {}, statusOf(state));
+  const { examination, file, refusal } = state;
+  const title = h(
+    "h1",
+    {},
+    examination || state.error ? statusOf(state) : "Audit a bundle of benchmark results",
+  );
   const ways = [fileInput(state), rootInput(state, title)];
-  if (!statement) return [file && title, ways];
+  if (!examination)
+    return [title, refusal && h("p", { id: "refusal", role: "status" }, prose(refusal)), ways];
+  const root = examination.roots ? "has the root" : "names the root";
   return [
     title,
-    dim(file && `${file} has the `, file ? "root " : "Root ", h("code", {}, statement.root ?? "?")),
-    examination && [
+    dim(
+      `${file ?? "This page"} ${root} `,
+      h("code", { class: "hash" }, `${examination.root ?? "?"}`),
+    ),
+    [
       examination.checked.length && section("Checked here", sentences(examination.checked)),
       examination.gaps.length &&
         section(
@@ -34,19 +43,24 @@ function fileInput(state: State): Child {
   const input = h("input", {
     id: "file",
     type: "file",
-    accept: ".zip,.html",
     onchange: () => input.files?.[0] && state.open(input.files[0]),
   });
   const words = "Drop a bundle (.zip) or a report (.html) anywhere on this page, or choose one.";
   return section(
-    "Open other evidence",
+    state.examination ? "Open other evidence" : "Open evidence",
     h("label", { class: "drop" }, h("p", {}, words), input),
     dim("It is audited in this browser. Nothing is uploaded, and none of its code runs."),
   );
 }
 
 function rootInput(state: State, title: HTMLElement): Child {
-  const answer = h("p", { id: "root-answer", role: "status" }, againstRoot(state)?.text);
+  const answer = h("p", { id: "root-answer", role: "status" });
+  function tell(): void {
+    const { text, holds } = againstRoot(state) ?? {};
+    answer.className = holds === undefined ? "" : holds ? "better" : "worse";
+    fill(answer, holds !== undefined && (holds ? "✓ " : "✗ "), text);
+  }
+  tell();
   const input = h("input", {
     id: "root",
     type: "text",
@@ -57,8 +71,8 @@ function rootInput(state: State, title: HTMLElement): Child {
     oninput() {
       remember({ root: input.value.trim() });
       state.refresh();
-      fill(title, statusOf(state));
-      fill(answer, againstRoot(state)?.text);
+      if (state.examination) fill(title, statusOf(state));
+      tell();
     },
   });
   const words = "A root is one hash that stands for all the evidence. Paste one that you trust:";

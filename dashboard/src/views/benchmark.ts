@@ -1,14 +1,15 @@
 /** One row, opened: its trend or its own kind of summary, its samples, attempts and figures. */
 
 import { address, asked } from "../address.ts";
-import { type Child, dim, fill, h, list, prose, section, table } from "../dom.ts";
+import { breakable, type Child, dim, fill, h, list, prose, section, table } from "../dom.ts";
 import { counted } from "../format.ts";
 import { pictureOf } from "../pictures.ts";
+import { type Benchmark, type Figure, type Results, type Row, stands, under } from "../results.ts";
 import type { Shown } from "../state.ts";
-import { type Figure, isOutcome, leadOf, type Row, type StatedClaim } from "../statement.ts";
 import type { Details, Step } from "../worker/details.ts";
 import * as cells from "./cells.ts";
-import { forest, membersOf } from "./comparisons.ts";
+import { forest } from "./comparisons.ts";
+import { notesView } from "./news.ts";
 import { qualificationView } from "./qualifications.ts";
 import { samplesView } from "./samples.ts";
 import { trendView } from "./trend.ts";
@@ -17,69 +18,86 @@ import { residuals } from "./witnesses.ts";
 const FIGURES_IN_VIEW = 12; // more are folded away
 
 /** The address may name any of the row's claims, whose samples and path are then the ones shown. */
-export function benchmarkView(state: Shown, row: Row, level: "h1" | "h2"): Child {
-  const named = row.claims.find(({ name }) => name === asked().get("benchmark"));
-  const claim = named ?? leadOf(row);
-  const isLead = claim === leadOf(row);
-  const evidence = h("div", {}, dim("Reading the samples…"));
-  state.auditor
-    ?.ask("details", claim.id)
-    .catch(() => null)
-    .then(
-      (found) => evidence.isConnected && fill(evidence, evidenceView(state, row, claim, found)),
-    );
+export function benchmarkView(state: Shown, row: Benchmark, level: "h1" | "h2"): Child {
+  const { results } = state;
+  const claim = row.figures.find(({ name }) => name === asked().get("benchmark")) ?? row.lead;
+  const isLead = claim.name === row.lead.name;
+  const [remarks, evidence] = [h("div", { class: "dim" }), h("div")];
+  const showEvidence = (found: Details | null) => {
+    fill(remarks, list(found?.remarks ?? []));
+    fill(evidence, evidenceView(row, claim, found));
+  };
+  if (claim.basis === "stated") showEvidence(null);
+  else if (row.figures.length)
+    state.auditor
+      ?.ask("details", claim.id)
+      .catch(() => null)
+      .then((found) => evidence.isConnected && showEvidence(found));
+  const isAbout = (about: string | null) =>
+    about && (under(row.name, about) || under(about, row.name));
+  const hasAnswer = isLead && (row.kind !== "benchmark" || !stands(claim) || row.caveats.length);
   return [
     h(
       level,
       { class: "title" },
-      isLead ? row.name : [cells.link(row), claim.name.slice(row.name.length)],
+      isLead
+        ? breakable(row.name)
+        : [cells.link(row), breakable(claim.name.slice(row.name.length))],
     ),
     h(
       "p",
       { class: "figure" },
-      !isOutcome(row, claim) && h("b", {}, cells.value(claim)),
+      h("b", {}, isLead ? row.value : cells.value(claim)),
       isLead && cells.range(row) && h("span", { class: "dim" }, cells.range(row)),
-      h("span", {}, isLead ? cells.result(row, state) : cells.standing(claim, state)),
-      isLead && cells.change(row),
+      h("span", {}, isLead ? cells.result(row) : cells.standing(claim)),
+      isLead && h("span", {}, cells.change(row)),
     ),
-    list([claim.reason, ...claim.remarks].filter(Boolean)),
-    isLead && summary(state, row),
+    hasAnswer
+      ? level === "h1" && h("p", { class: "answer" }, breakable(row.answer))
+      : claim.reason && h("p", {}, claim.reason),
+    level === "h1" && notesView(results.notes.filter(({ about }) => isAbout(about))),
+    remarks,
+    isLead && summary(results, row),
     evidence,
-    row.claims.length > 1 && figures(state, row),
+    row.figures.length > 1 && figures(row),
   ];
 }
 
-function summary(state: Shown, row: Row): Child {
-  const { statement } = state;
-  if (row.kind === "comparison") return forest(state, [row, ...membersOf(statement, row)]);
-  if (row.kind === "qualification") return qualificationView(state, row);
-  if (row.kind === "witness") return residuals(state, [row]);
-  const histories = row.histories.map((i) => statement.histories[i]);
+function summary(results: Results, row: Benchmark): Child {
+  const family = [row, ...results.rows.filter(({ within }) => within === row.name)];
+  if (row.kind === "comparison") return forest(family);
+  if (row.kind === "qualification") return qualificationView(row);
+  if (row.kind === "witness") return residuals(family);
+  const { histories, otherMachines } = row.past;
   if (!histories.some(({ total }) => total > 1) && histories.length < 2) return null;
-  const left = `\`evidence trend\` shows ${counted(row.otherMachines, "older kind")} of machine too.`;
+  const left = `\`evidence trend\` shows ${counted(otherMachines, "older kind")} of machine too.`;
   return section(
     "Trend",
-    histories.map((history, i) => trendView(statement, history, i)),
-    row.otherMachines && dim(prose(left)),
+    histories.map((history, i) => trendView(results, history, i)),
+    otherMachines && dim(prose(left)),
+    dim(
+      "† The order and the titles of the commits, and where a change is suspected, are the author's. The sizes are computed from the points.",
+    ),
   );
 }
 
-function evidenceView(state: Shown, row: Row, claim: StatedClaim, found: Details | null): Child {
-  const isLead = claim === leadOf(row);
-  const { sketch } = row;
+function evidenceView(
+  { kind, lead, past }: Benchmark,
+  claim: Figure,
+  found: Details | null,
+): Child {
+  const isLead = claim.name === lead.name;
+  const { sketch } = past;
   const pictures = found?.pictures.map(samplesView) ?? [];
   if (!found && isLead && sketch) {
-    const name = `One sample in every ${sketch.step.toLocaleString("en-US")}, as the page states them`;
+    const name = `One sample in every ${sketch.step.toLocaleString("en-US")}, as the author states them`;
     pictures.push(samplesView(pictureOf(name, sketch.unit, Float64Array.from(sketch.values))));
   }
-  const stated = isLead && row.earlier ? [claim, ...row.earlier] : [];
-  const attempts = found?.attempts.length ? found.attempts : stated;
+  const attempts = found?.attempts.length ? found.attempts : isLead ? [claim, ...past.earlier] : [];
   // Imported and backfilled results are in the trend, and are no attempts at the current figure.
-  const isTold =
-    attempts.length === 1 && row.histories.some((i) => state.statement.histories[i].total > 1);
-  const tried =
-    attempts.length && !isTold && attemptsView(state, attempts, isLead ? row.attempts : 0);
-  if (isOutcome(row, claim)) return tried;
+  const isTold = attempts.length === 1 && past.histories.some(({ total }) => total > 1);
+  const tried = attempts.length && !isTold && attemptsView(attempts, isLead ? past.attempts : 0);
+  if (kind === "qualification" && isLead) return tried; // its value only counts tasks
   return [
     pictures.length && section("Samples", pictures),
     section(
@@ -87,7 +105,7 @@ function evidenceView(state: Shown, row: Row, claim: StatedClaim, found: Details
       found
         ? h("ul", { class: "path" }, stepView(found.path))
         : dim(
-            "This page has no sound evidence for it. ",
+            "This page does not hold its evidence. ",
             h("a", { href: address({ view: "audit" }) }, "See why."),
           ),
     ),
@@ -99,7 +117,7 @@ function stepView({ text, id, checks, context, below, more }: Step): HTMLElement
   return h(
     "li",
     {},
-    text,
+    breakable(text),
     h("code", { class: "dim" }, ` ${id.slice(7, 19)}`),
     checks.map(({ text, passed }) => h("p", { class: passed ? "open" : "refused" }, text)),
     context.length &&
@@ -114,14 +132,14 @@ function stepView({ text, id, checks, context, below, more }: Step): HTMLElement
   );
 }
 
-function attemptsView(state: Shown, attempts: (Figure & { date?: string | null })[], all: number) {
+function attemptsView(attempts: (Figure & { date?: string | null })[], all: number) {
   if (attempts.length < 2) return section("Attempts", dim("There was no other attempt."));
   const isDated = attempts.some(({ date }) => date);
   const lines = attempts.map((one, i) => [
     isDated ? (one.date?.slice(0, 16).replace("T", " ") ?? "-") : i ? `${i} before` : "current",
     cells.value(one),
     one.samples.toLocaleString("en-US"),
-    [cells.standing(one, state), one.reason && h("span", { class: "dim" }, ` ${one.reason}`)],
+    [cells.standing(one), one.reason && h("span", { class: "dim" }, ` ${one.reason}`)],
   ]);
   const whole = table(
     [isDated ? "Recorded (UTC)" : "Attempt", "#Value", "#Samples", "Standing"],
@@ -135,16 +153,16 @@ function attemptsView(state: Shown, attempts: (Figure & { date?: string | null }
   return section("Attempts", h("details", { open }, h("summary", {}, title), whole));
 }
 
-function figures(state: Shown, row: Row): Child {
-  const lines = row.claims.map((claim) => [
+function figures(row: Row): Child {
+  const lines = row.figures.map((claim) => [
     h(
       "a",
       { href: address({ benchmark: claim.name }) },
-      claim.name.slice(row.name.length + 1) || claim.name,
+      breakable(claim.name.slice(row.name.length + 1) || claim.name),
     ),
     cells.value(claim),
     claim.samples ? claim.samples.toLocaleString("en-US") : "-",
-    cells.standing(claim, state),
+    cells.standing(claim),
   ]);
   return section(
     "Figures",

@@ -2,27 +2,19 @@
 
 import { type Child, dim, h, svg } from "../dom.ts";
 import { number, signedPercent } from "../format.ts";
-import type { Shown } from "../state.ts";
-import { type Interval, leadOf, type Row, type Statement } from "../statement.ts";
+import type { Interval, Results, Row } from "../results.ts";
 import * as cells from "./cells.ts";
 
 const REACHES = [1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2];
 
-const comparisons = ({ rows }: Statement) => rows.filter(({ kind }) => kind === "comparison");
+export const comparisonsView = ({ rows }: Results): Child => [
+  h("h1", {}, "Comparisons"),
+  forest(rows),
+];
 
-/** The comparisons of a suite. */
-export const membersOf = (statement: Statement, suite: Row): Row[] =>
-  comparisons(statement).filter(({ name }) => name.startsWith(`${suite.name}/`));
-
-export function comparisonsView(state: Shown): Child {
-  return [h("h1", {}, "Comparisons"), forest(state, comparisons(state.statement))];
-}
-
-export function forest(state: Shown, rows: Row[]): Child {
-  const ratioOf = (row: Row) => {
-    const { value } = leadOf(row);
-    return typeof value === "number" ? value : null;
-  };
+export function forest(given: Row[]): Child {
+  const rows = given.filter(({ kind, retired }) => kind === "comparison" && !retired);
+  const ratioOf = ({ shift }: Row) => shift && shift.slowdown + 1;
   // Both columns have one logarithmic scale, so that half and double are equally far from 1.
   const ratios = rows.flatMap((row) => [
     ratioOf(row) ?? 1,
@@ -81,11 +73,17 @@ export function forest(state: Shown, rows: Row[]): Child {
     return h(
       "tr",
       {},
-      h("th", { scope: "row" }, cells.link(row), h("p", {}, cells.result(row, state))),
+      h(
+        "th",
+        { scope: "row" },
+        cells.link(row),
+        h("p", {}, cells.result(row)),
+        h("p", {}, row.value),
+      ),
       h(
         "td",
         { class: row.shift?.direction ?? undefined },
-        ratio === null ? "no result" : span(ratio, row.interval),
+        ratio === null ? "-" : span(ratio, row.interval),
       ),
       h(
         "td",

@@ -1,7 +1,7 @@
 /** What a trend draws besides its line. Each kind of mark has its own shape as well as a colour. */
 
 import type uPlot from "uplot";
-import type { History } from "../statement.ts";
+import type { History } from "../results.ts";
 import { colour, FONT } from "./plot.ts";
 
 export const SIGNS = { worse: "✗", better: "✓", other: "◆" };
@@ -60,7 +60,8 @@ export function drawPoints(u: uPlot, history: History, at: number[], chosen: num
     pen.lineWidth = 1.5 * dot;
     for (let i = first; i <= last; i++) {
       const [x, y] = [u.valToPos(at[i], "x", true), u.valToPos(history.values[i], "y", true)];
-      pen.fillStyle = pen.strokeStyle = refused.has(at[i]) ? bad : plain;
+      const isAside = at[i] >= history.total - history.aside;
+      pen.fillStyle = pen.strokeStyle = refused.has(at[i]) ? bad : isAside ? ink : plain;
       pen.beginPath();
       if (refused.has(at[i])) {
         const reach = radius + 1.5 * dot;
@@ -68,7 +69,8 @@ export function drawPoints(u: uPlot, history: History, at: number[], chosen: num
           pen.moveTo(x - reach, y - side);
           pen.lineTo(x + reach, y + side);
         }
-      } else pen.arc(x, y, radius + (dirty.has(at[i]) ? dot : 0), 0, 2 * Math.PI);
+      } else if (isAside) pen.rect(x - radius, y - radius, 2 * radius, 2 * radius);
+      else pen.arc(x, y, radius + (dirty.has(at[i]) ? dot : 0), 0, 2 * Math.PI);
       if (refused.has(at[i]) || dirty.has(at[i])) pen.stroke();
       else pen.fill();
       if (i === chosen) {

@@ -1,106 +1,148 @@
 /** A qualification: its outcome, its latencies, and how far each contract was from breaking. */
 
-import { type Child, dim, fill, h, list, section, table } from "../dom.ts";
-import { number } from "../format.ts";
-import type { Shown } from "../state.ts";
-import { leadOf, partOf, type Row, type StatedClaim, stands } from "../statement.ts";
+import { breakable, type Child, dim, h, list, section, table } from "../dom.ts";
+import { roughly, share } from "../format.ts";
+import { type Figure, partOf, type Results, type Row, stands } from "../results.ts";
+import { deadlineOf } from "../words.ts";
 import * as cells from "./cells.ts";
 import { axis, colour, plot, quantityAxis } from "./plot.ts";
 
-/** Each has the claims whose names match, by the `row` and the `column` in those names. */
-const TABLES: [title: string, rows: string, names: RegExp, note?: string][] = [
-  ["Latency alone", "Workload", /^solo\/(?<row>.+)\/(?<column>p50|p95|p99)$/],
+/** In the order in which they are shown: a column's part of the name, its title and its meaning. */
+type Columns = [part: string, title: string, meaning?: string][];
+const PERCENTILES: Columns = [
+  ["p50", "p50", "half of the requests took less"],
+  ["p95", "p95", "95 in 100 did"],
+  ["p99", "p99"],
+];
+const UNDER_LOAD: Columns = [
+  ["latency/p50", "Latency p50"],
+  ["latency/p95", "Latency p95", "95 in 100 answers came sooner"],
+  ["misses", "Missed", "the share with no answer by the deadline"],
+  ["delivered", "Delivered", "the share that was answered at all"],
+  ["coverage", "Coverage", "the share of the time with a fresh enough answer"],
+  ["age", "Age", "how old the newest answer was, on average"],
+  ["gap", "Gap", "the longest time between answers"],
+  ["delay", "Delay", "how late the client sent"],
+  ["backlog", "Backlog", "how much the latency grew during the run"],
+  ["throughput", "Throughput"],
+  ["loss", "Loss", "the share of its throughput that a neighbour lost"],
+];
+const SPARE: Columns = [
+  ["misses", "Spare misses", "the share more that could have missed the deadline"],
+  ["coverage", "Spare coverage", "how far it stayed above its least"],
+  ["backlog", "Spare backlog", "how far it stayed under one period"],
+];
+const INTERFERENCE: Columns = [
+  ["ratio", "Times slower", "beside its neighbour than alone"],
+  ["low", "At least"],
+  ["high", "At most"],
+  ["added", "Time added"],
+];
+
+/** Each has the figures whose names match, by the `row` and the `column` in those names. */
+const TABLES: [title: string, rows: string, names: RegExp, Columns][] = [
+  ["Latency alone", "Workload", /^solo\/(?<row>.+)\/(?<column>p50|p95|p99)$/, PERCENTILES],
   [
     "Under the planned load, in the median run",
     "Path and workload",
     /^fit\/(?!shift\/)(?<row>[^/]+\/[^/]+)\/(?<column>.+)\/median$/,
+    UNDER_LOAD,
   ],
   [
-    "Margins of the contracts",
+    "Room to spare in the contracts",
     "Path and workload",
     /^margin\/(?<row>[^/]+\/[^/]+)\/(?<column>.+)$/,
-    "A margin is how far the worst run stayed inside its bound. A negative one is a broken contract.",
+    SPARE,
   ],
   [
     "Interference",
     "Workload and its neighbour",
     /^interference\/(?<row>.+)\/(?<column>ratio|low|high|added)$/,
-    "The ratio is how many times slower the workload is beside its neighbour, from low to high.",
+    INTERFERENCE,
   ],
 ];
 const AT_LOAD = /^(?:load\/(?<load>[\d.]+)%\/)?fit\/(?<curve>[^/]+\/[^/]+)\/latency\/p95\/median$/;
 const MARGIN_AT_LOAD = /^(?:load\/(?<load>[\d.]+)%\/)?margin\/(?<curve>[^/]+\/[^/]+)\//;
 const SHARES = /\/(coverage|misses|delivered|loss)(\/median)?$/;
 
-export function qualificationsView(state: Shown): Child {
-  const rows = state.statement.rows.filter(({ kind }) => kind === "qualification");
-  return rows.map((row) => [
-    h("h1", { class: "title" }, cells.link(row)),
-    qualificationView(state, row),
-  ]);
+export function qualificationsView({ rows }: Results): Child {
+  return rows
+    .filter(({ kind }) => kind === "qualification")
+    .map((row) => [
+      h("h1", { class: "title" }, cells.link(row)),
+      h("p", { class: `answer ${row.outcome}` }, row.answer, cells.basis(row)),
+      qualificationView(row),
+    ]);
 }
 
-export function qualificationView(state: Shown, row: Row): Child {
-  const [outcome, concluded] = [leadOf(row), h("div")];
-  state.auditor?.ask("details", outcome.id).then((found) => {
-    fill(concluded, found && list([...found.conclusion.reasons, ...found.conclusion.remarks]));
-  });
-  const verdicts = matching(row, /^fit\/(?:(?<path>[^/]+)\/)?verdict$/).filter(({ claim }) =>
-    stands(claim),
-  );
+export function qualificationView(row: Row): Child {
   const highest = partOf(row, "load/highest");
+  const shared = (value: number | null) => (value === null ? "-" : share(value));
+  const deadlines = row.streams.map((one) => [
+    breakable(one.name),
+    h("span", { class: one.held && !one.broken.length ? "better" : "worse" }, deadlineOf(one)),
+    ...[one.deadline, one.p95].map((seconds) => roughly(seconds, "s")),
+    ...[one.misses, one.allowed].map(shared),
+  ]);
+  const head = ["Workload", "Its deadline", "#Deadline", "#Latency p95", "#Missed", "#May miss"];
   return [
-    h(
-      "p",
-      { class: stands(outcome) ? "outcome" : "outcome worse" },
-      stands(outcome)
-        ? "Nothing spoke against it on this machine, in these runs. That is not an approval."
-        : "It did not qualify.",
-    ),
+    deadlines.length && [
+      table(head, deadlines),
+      dim("The latency and the misses are those of the worst run."),
+    ],
     list([
-      ...verdicts.map(
-        ({ claim, path }) => `The candidate${path ? ` ${path}` : ""}: ${claim.value}`,
-      ),
+      ...row.findings,
       ...(highest && stands(highest)
         ? [`The highest load at which the contracts held: ${cells.value(highest)}`]
         : []),
     ]),
-    concluded,
-    TABLES.map((one) => grid(state, row, ...one)),
+    TABLES.map((one) => grid(row, ...one)),
     byLoad(row),
   ];
 }
 
 function matching(row: Row, names: RegExp) {
-  return row.claims.flatMap((claim) => {
+  return row.figures.flatMap((claim) => {
     const found = names.exec(claim.name.slice(row.name.length + 1));
-    return found
-      ? [{ ...found.groups, claim } as Record<string, string> & { claim: StatedClaim }]
-      : [];
+    return found ? [{ ...found.groups, claim } as Record<string, string> & { claim: Figure }] : [];
   });
 }
 
-function grid(state: Shown, row: Row, ...[title, rows, names, note]: (typeof TABLES)[0]): Child {
+function grid(row: Row, ...[title, rows, names, known]: (typeof TABLES)[0]): Child {
   const found = matching(row, names).filter(({ claim }) => claim.value !== null);
-  const [down, across] = ["row", "column"].map((key) => [...new Set(found.map((x) => x[key]))]);
+  const [down, parts] = ["row", "column"].map((key) => [...new Set(found.map((x) => x[key]))]);
+  const others = parts.filter((part) => !known.some(([one]) => one === part));
+  const across: Columns = [
+    ...known.filter(([part]) => parts.includes(part)),
+    ...others.map((part): Columns[0] => [
+      part,
+      (known === SPARE ? "Spare " : "") + part.replaceAll(/[/_]/g, " "),
+    ]),
+  ];
   const byPlace = new Map(found.map((one) => [`${one.row}\n${one.column}`, one.claim]));
-  const isMargin = (claim: StatedClaim) => claim.name.startsWith(`${row.name}/margin/`);
-  const cell = (claim?: StatedClaim) => {
+  const cell = (claim?: Figure) => {
     if (!claim) return "-";
     const isShare = SHARES.test(claim.name) && !claim.unit;
-    const text = isShare ? `${number(Number(claim.value) * 100)} %` : cells.value(claim);
-    const isBroken = isMargin(claim) && Number(claim.value) < 0;
-    return [
-      cells.flagged(claim, state, text),
-      isBroken && h("span", { class: "worse" }, " broken"),
-    ];
+    const text = isShare ? share(Number(claim.value)) : cells.value(claim);
+    if (known !== SPARE) return cells.flagged(claim, text);
+    if (Number(claim.value) >= 0) return cells.flagged(claim, `${text} to spare`);
+    return h(
+      "span",
+      { class: "worse" },
+      cells.flagged(claim, `broken by ${text.replace("-", "")}`),
+    );
   };
   const lines = down.map((name) => [
-    name,
-    ...across.map((x) => cell(byPlace.get(`${name}\n${x}`))),
+    breakable(name),
+    ...across.map(([part]) => cell(byPlace.get(`${name}\n${part}`))),
   ]);
-  const head = [rows, ...across.map((column) => `#${column.replaceAll(/[/_]/g, " ")}`)];
-  return found.length && section(title, table(head, lines), note && dim(note));
+  const meanings = across.map(
+    ([, words, meaning]) => meaning && [h("b", {}, words), `: ${meaning}. `],
+  );
+  return (
+    found.length &&
+    section(title, table([rows, ...across.map(([, words]) => `#${words}`)], lines), dim(meanings))
+  );
 }
 
 /** One plot for each path and workload, where several loads were tried. */

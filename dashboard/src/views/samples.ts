@@ -1,7 +1,7 @@
 /** The distribution of a series' samples, and their order. */
 
 import uPlot from "uplot";
-import { type Child, h } from "../dom.ts";
+import { breakable, type Child, h } from "../dom.ts";
 import { counted, quantity } from "../format.ts";
 import type { Picture } from "../pictures.ts";
 import { axis, colour, plot, quantityAxis, WHOLE_STEPS } from "./plot.ts";
@@ -14,7 +14,12 @@ export function samplesView(picture: Picture): Child {
   const figure = (title: string, draw: typeof order) =>
     h("figure", {}, h("figcaption", {}, title), draw(picture, `${title}, ${range}`));
   return [
-    h("h3", {}, name, h("span", { class: "dim" }, ` ${counted(count, "sample")}, ${range}`)),
+    h(
+      "h3",
+      {},
+      breakable(name),
+      h("span", { class: "dim" }, ` ${counted(count, "sample")}, ${range}`),
+    ),
     Number.isFinite(high - low) &&
       h(
         "div",

@@ -1,38 +1,42 @@
 /** The table of benchmarks, which can be searched, filtered and sorted. */
 
 import { asked, remember } from "../address.ts";
-import { type Child, dim, fill, h, svg } from "../dom.ts";
+import { breakable, type Child, dim, fill, h, svg } from "../dom.ts";
 import { counted, scale } from "../format.ts";
-import type { Shown } from "../state.ts";
-import { type History, isOutcome, leadOf, type Row, resultOf, stands } from "../statement.ts";
+import {
+  type History,
+  isWelcome,
+  type Results,
+  type Benchmark as Row,
+  shiftOf,
+} from "../results.ts";
 import * as cells from "./cells.ts";
 
 const AT_FIRST = 200; // rows
 const [SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT] = [40, 120, 24];
 
-const isBad = (row: Row) =>
-  row.outcome === "failed" || !stands(leadOf(row)) || row.claims.some((c) => c.audit === "failed");
+const isBad = (row: Row) => !isWelcome(row) || row.caveats.length > 0;
 const FILTERS: [key: string, title: string, passes: (row: Row) => boolean][] = [
   ["", "All", (row) => !row.retired],
-  ["worse", "Got worse", (row) => row.shift?.direction === "worse"],
-  ["better", "Got better", (row) => row.shift?.direction === "better"],
+  ["worse", "Got worse", (row) => shiftOf(row)?.direction === "worse"],
+  ["better", "Got better", (row) => shiftOf(row)?.direction === "better"],
   ["problems", "Have a problem", (row) => !row.retired && isBad(row)],
   ["retired", "Retired", (row) => row.retired],
 ];
 
-type Key = (row: Row, state: Shown) => (string | number)[];
+type Key = (row: Row) => (string | number)[];
 const COLUMNS: [name: string, title: string, key?: Key][] = [
   ["name", "Benchmark", (row) => [row.name]],
   ["value", "Value", (row) => size(row)],
   ["interval", "Interval", (row) => [width(row)]],
   ["trend", "Trend"],
-  ["change", "Change", (row) => [-(row.shift?.slowdown ?? 0)]],
-  ["standing", "Result", (row, { words }) => [-isBad(row), resultOf(row, words)]],
+  ["change", "Change", (row) => [-(shiftOf(row)?.slowdown ?? 0)]],
+  ["standing", "Result", (row) => [-isBad(row), row.result]],
 ];
 
 /** Values of one kind stand together, whatever their units: 900 µs comes before 1 ms. */
 function size(row: Row): [string, number] {
-  const { value, unit } = leadOf(row);
+  const { value, unit } = row.lead;
   if (typeof value !== "number") return [`~${value}`, 0];
   const [least, by] = scale(Number.MIN_VALUE, unit);
   return [least, value * by];
@@ -40,7 +44,7 @@ function size(row: Row): [string, number] {
 
 function width(row: Row): number {
   const [low, high] = row.interval ?? [0, Number.MAX_VALUE];
-  return (high - low) / (Math.abs(Number(leadOf(row).value)) || 1);
+  return (high - low) / (Math.abs(Number(row.lead.value)) || 1);
 }
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -51,70 +55,98 @@ function compare(a: (string | number)[], b: (string | number)[]): number {
   return a.map(order).find(Boolean) ?? 0;
 }
 
-/** Without a sort, the rows keep their stated order, which has the worst first. */
-function chosen(state: Shown): Row[] {
-  const now = asked();
-  const terms = (now.get("search") ?? "").toLowerCase().split(/\s+/);
-  const [, , passes] = FILTERS.find(([key]) => key === now.get("show")) ?? FILTERS[0];
-  const rows = state.statement.rows.filter((row) => {
-    const text = `${row.lead} ${resultOf(row, state.words)}`.toLowerCase();
-    return passes(row) && terms.every((term) => text.includes(term));
-  });
-  const sort = now.get("sort") ?? "";
+/** The rows that have every word of the search, each with the commit that had one, if any did. */
+function searched({ rows, commits }: Results): Map<Row, string | undefined> {
+  const terms = (asked().get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const matches = terms.map((term) =>
+    commits.map(
+      ([id, , title]) =>
+        term.length > 3 &&
+        ((id && (id.startsWith(term) || term.startsWith(id))) ||
+          title.toLowerCase().includes(term)),
+    ),
+  );
+  const found = new Map<Row, string | undefined>();
+  for (const row of rows) {
+    const text =
+      `${row.name} ${row.lead.name} ${row.result} ${shiftOf(row)?.text ?? ""}`.toLowerCase();
+    const lacking = matches.filter((_, i) => !text.includes(terms[i]));
+    const measured = lacking.length ? row.past.histories.flatMap((one) => one.commits) : [];
+    const at = measured.findLast((i) => lacking.every((match) => match[i]));
+    if (!lacking.length) found.set(row, undefined);
+    else if (at !== undefined) found.set(row, commits[at][0]);
+  }
+  return found;
+}
+
+/** Without a sort, the rows keep their order, which has the worst first. */
+function sorted(rows: Row[]): Row[] {
+  const sort = asked().get("sort") ?? "";
   const key = COLUMNS.find(([name]) => name === sort.replace("-", ""))?.[2];
   if (!key) return rows;
-  const keyed = rows.map((row) => ({ row, key: key(row, state) }));
+  const keyed = rows.map((row) => ({ row, key: key(row) }));
   const sign = sort.startsWith("-") ? -1 : 1;
   return keyed.sort((a, b) => sign * compare(a.key, b.key)).map(({ row }) => row);
 }
 
-export function tableView(state: Shown): Child {
-  const { rows } = state.statement;
-  if (!rows.length) return null;
+export function tableView(results: Results): Child {
+  if (!results.rows.length) return null;
   const [head, body, foot] = [h("tr"), h("tbody"), h("div", { role: "status" })];
+  const search = h("input", {
+    id: "search",
+    type: "search",
+    placeholder: "Search names and commits",
+    "aria-label": "Search benchmarks and commits",
+    value: asked().get("search") ?? "",
+    oninput: () => update({ search: search.value }),
+  });
+  const show = h("select", {
+    id: "show",
+    "aria-label": "Filter",
+    onchange: () => update({ show: show.value }),
+  });
 
-  function update(changes = {}, most = AT_FIRST): void {
+  function update(changes = {}): void {
     if (Object.keys(changes).length) remember(changes);
-    const found = chosen(state);
+    const matching = searched(results);
+    const filter = FILTERS.find(([key]) => key === asked().get("show")) ?? FILTERS[0];
+    const found = sorted([...matching.keys()].filter(filter[2]));
+    const shown = asked().has("all") ? found : found.slice(0, AT_FIRST);
     const focused = head.contains(document.activeElement) && document.activeElement?.id;
     fill(
       head,
       COLUMNS.map((column) => heading(column, update)),
     );
     if (focused) document.getElementById(focused)?.focus();
+    const options = FILTERS.map(([value, title, passes]) => {
+      const selected = value === filter[0];
+      const words = `${title} (${[...matching.keys()].filter(passes).length.toLocaleString("en-US")})`;
+      return (
+        (selected || !value || results.rows.some(passes)) && h("option", { value, selected }, words)
+      );
+    });
+    fill(show, options);
     fill(
       body,
-      found.slice(0, most).map((row) => line(row, state)),
+      shown.map((row) => line(row, matching.get(row))),
     );
-    const all = h("button", { onclick: () => update({}, found.length) }, "Show them all");
+    const all = h("button", { onclick: () => update({ all: 1 }) }, "Show them all");
+    const isAuthors = ({ past }: Row) =>
+      past.shift?.isAuthors || past.histories[0]?.basis === "stated";
     fill(
       foot,
       !found.length && dim("No benchmark matches."),
-      found.length > most && dim(`These are ${most} of ${counted(found.length, "row")}. `, all),
+      found.length > shown.length &&
+        dim(`These are ${shown.length} of ${counted(found.length, "row")}. `, all),
+      shown.some(isAuthors) &&
+        dim(
+          "† This rests on the author's word: the order of the commits, where a change is suspected, or a trend whose runs are not in the page.",
+        ),
     );
   }
   update();
   const whole = h("table", { class: "benchmarks" }, h("thead", {}, head), body);
-  return [rows.length > 1 && controls(rows, update), whole, foot];
-}
-
-function controls(rows: Row[], update: (changes: object) => void): Child {
-  const search = h("input", {
-    id: "search",
-    type: "search",
-    placeholder: "Search benchmarks",
-    "aria-label": "Search benchmarks",
-    value: asked().get("search") ?? "",
-    oninput: () => update({ search: search.value }),
-  });
-  const options = FILTERS.map(([value, title, passes]) => {
-    const [count, selected] = [rows.filter(passes).length, value === asked().get("show")];
-    const words = `${title} (${count.toLocaleString("en-US")})`;
-    return (count || selected || !value) && h("option", { value, selected }, words);
-  });
-  const onchange = () => update({ show: show.value });
-  const show = h("select", { id: "show", "aria-label": "Filter", onchange }, options);
-  return h("div", { class: "controls" }, search, show);
+  return [results.rows.length > 1 && h("div", { class: "controls" }, search, show), whole, foot];
 }
 
 function heading([name, title, key]: (typeof COLUMNS)[0], update: (changes: object) => void) {
@@ -125,20 +157,24 @@ function heading([name, title, key]: (typeof COLUMNS)[0], update: (changes: obje
   return h("th", { scope: "col", class: name, "aria-sort": order }, key ? button : title);
 }
 
-function line(row: Row, state: Shown): HTMLElement {
-  const lead = leadOf(row);
-  const worst = row.claims.find(({ audit }) => audit === "failed");
-  const history = state.statement.histories[row.histories[0]];
-  const part = h("span", { class: "dim" }, lead.name.slice(row.name.length));
+function line(row: Row, commit: string | undefined): HTMLElement {
+  const [history] = row.past.histories;
+  const part =
+    row.kind === "benchmark" &&
+    h("span", { class: "dim" }, h("wbr"), breakable(row.lead.name.slice(row.name.length)));
   return h(
     "tr",
     {},
-    h("th", { scope: "row" }, cells.link(row), part),
-    h("td", { class: "value" }, isOutcome(row, lead) ? "-" : cells.value(lead)),
+    h("th", { scope: "row" }, cells.link(row, commit), part),
+    h("td", { class: "value" }, row.value || "-"),
     h("td", { class: "interval" }, cells.range(row)),
-    h("td", { class: "trend" }, history?.values.length > 1 && sparkline(history)),
+    h(
+      "td",
+      { class: "trend" },
+      history?.values.length > 1 && [sparkline(history), history.basis === "stated" && "†"],
+    ),
     h("td", { class: "change" }, cells.change(row)),
-    h("td", { class: "standing" }, worst ? cells.standing(worst, state) : cells.result(row, state)),
+    h("td", { class: "standing" }, cells.result(row)),
   );
 }
 

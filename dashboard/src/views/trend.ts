@@ -4,7 +4,8 @@ import type uPlot from "uplot";
 import { asked, remember } from "../address.ts";
 import { type Child, dim, fill, h, list } from "../dom.ts";
 import { counted, quantity, signedPercent } from "../format.ts";
-import type { History, Statement } from "../statement.ts";
+import type { History, Results } from "../results.ts";
+import * as cells from "./cells.ts";
 import { drawMarks, drawPoints, SIGNS } from "./marks.ts";
 import { axis, colour, plot, quantityAxis, WHOLE_STEPS } from "./plot.ts";
 
@@ -12,23 +13,31 @@ const HEIGHT = 270;
 const WIDEST_LINEAR = 30; // the greatest value over the least; past it, the axis is logarithmic
 
 /** `number` tells the plots of one benchmark apart, in the address. */
-export function trendView(statement: Statement, history: History, number: number): Child {
+export function trendView(results: Results, history: History, number: number): Child {
   const { values, unit, total, byRun } = history;
   const at = history.at ?? values.map((_, i) => i);
   const noun = byRun ? "run" : "commit";
-  const commitAt = (i: number) => statement.commits[history.commits[i]];
+  const commitAt = (i: number) => results.commits[history.commits[i]];
   const idAt = (i: number) => (byRun ? `${at[i] + 1}` : commitAt(i)[0].slice(0, 12));
-  const given = (key: string) =>
-    Number(asked().get("machine")) === number
-      ? at.findIndex((_, i) => idAt(i) === asked().get(key))
-      : -1;
+  const key = (name: string) => (number ? `${name}${number + 1}` : name);
+  /** The point that the address names, by its run or by any start of its commit. */
+  function given(name: string, text = asked().get(name)?.trim().toLowerCase()): number {
+    if (!text) return -1;
+    if (byRun) return at.indexOf(Number(text) - 1);
+    return at.findIndex(
+      (_, i) => commitAt(i)[0].startsWith(text) || text.startsWith(commitAt(i)[0]),
+    );
+  }
   const nearest = (x: number) =>
     at.reduce((best, one, i) => (Math.abs(one - x) < Math.abs(at[best] - x) ? i : best), 0);
 
   const last = at.length - 1;
-  let chosen = given(noun) < 0 ? last : given(noun);
-  let [first, final] =
-    given("from") >= 0 && given("to") > given("from") ? [given("from"), given("to")] : [0, last];
+  const notable = at.indexOf(history.notable ?? -1);
+  let chosen =
+    [given(key(noun)), given(noun), notable, last - history.aside].find((i) => i >= 0) ?? last;
+  const [from, to] = [given(key("from")), given(key("to"))];
+  let [first, final] = from >= 0 && to > from ? [from, to] : [0, last];
+  let isDragged = false;
   const card = h("div", { class: "card" });
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const isLogarithmic = low > 0 && high > WIDEST_LINEAR * low;
@@ -65,7 +74,10 @@ export function trendView(statement: Statement, history: History, number: number
     },
   );
   chart.over.addEventListener("click", ({ offsetX }) => {
-    choose(nearest(chart.posToVal(offsetX, "x")));
+    if (!isDragged) choose(nearest(chart.posToVal(offsetX, "x")));
+  });
+  chart.over.addEventListener("mousedown", () => {
+    isDragged = false;
   });
   chart.over.addEventListener("dblclick", () => zoomTo(0, last));
 
@@ -83,14 +95,18 @@ export function trendView(statement: Statement, history: History, number: number
   function update(): void {
     host.setAttribute("aria-valuenow", `${at[chosen] + 1}`);
     host.setAttribute("aria-valuetext", `${idAt(chosen)}: ${quantity(values[chosen], unit)}`);
-    fill(card, pointView(statement, history, at, chosen));
+    fill(card, pointView(results, history, at, chosen));
   }
 
   function zoomTo(from: number, to: number): void {
     if (from < to || !last) [first, final] = [Math.max(0, from), Math.min(to, last)];
+    chosen = Math.max(first, Math.min(chosen, final));
     const isZoomed = first > 0 || final < last;
-    const range = { from: isZoomed ? idAt(first) : null, to: isZoomed ? idAt(final) : null };
-    remember({ machine: number || null, [noun]: idAt(chosen), ...range });
+    remember({
+      [key(noun)]: idAt(chosen),
+      [key("from")]: isZoomed ? idAt(first) : null,
+      [key("to")]: isZoomed ? idAt(final) : null,
+    });
     chart.setData(chart.data);
     update();
   }
@@ -101,15 +117,19 @@ export function trendView(statement: Statement, history: History, number: number
     zoomTo(first + by, final + by);
   }
 
+  /** The chosen point stays where it is on the screen. */
   function zoomBy(times: number): void {
-    const span = Math.min(last, Math.max(4, Math.round((final - first) * times)));
-    const from = Math.max(0, Math.min(chosen - (span >> 1), last - span));
+    const now = final - first;
+    const span = Math.min(last, Math.max(Math.min(4, now), Math.round(now * times)));
+    const before = Math.round(((chosen - first) / (now || 1)) * span);
+    const from = Math.max(0, Math.min(chosen - before, last - span));
     zoomTo(from, from + span);
   }
 
   function zoomToSelection(u: uPlot): void {
     const { left, width } = u.select;
     if (!width) return;
+    isDragged = true;
     u.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
     zoomTo(nearest(u.posToVal(left, "x")), nearest(u.posToVal(left + width, "x")));
   }
@@ -140,6 +160,8 @@ export function trendView(statement: Statement, history: History, number: number
     isLogarithmic && "logarithmic scale",
     history.refused.length && "× failed a check",
     history.dirty.length && "○ had uncommitted changes",
+    history.aside &&
+      `■ the last ${counted(history.aside, "commit")}, which the author's order leaves out`,
     history.at && `the page has room for ${at.length.toLocaleString("en-US")} of them`,
   ];
   update();
@@ -152,6 +174,7 @@ export function trendView(statement: Statement, history: History, number: number
         {},
         history.machine || "Machine not recorded",
         h("span", { class: "dim" }, ` ${about.filter(Boolean).join("; ")}`),
+        cells.basis(history),
       ),
       last > 0 &&
         h(
@@ -177,7 +200,7 @@ export function trendView(statement: Statement, history: History, number: number
               h(
                 "span",
                 { class: direction ?? undefined },
-                `${SIGNS[direction ?? "other"]} ${text}`,
+                `${SIGNS[direction ?? "other"]} ${text} †`,
               ),
               () => choose(nearest(place)),
             ),
@@ -192,11 +215,10 @@ function padded(from: number, to: number): [number, number] {
   return [from - margin, to + margin];
 }
 
-function pointView({ commits, repository }: Statement, history: History, at: number[], i: number) {
+function pointView({ commits, repository }: Results, history: History, at: number[], i: number) {
   const [id, date, title] = commits[history.commits[i]];
   const [value, before] = [history.values[i], history.values[i - 1]];
-  // A page that was dropped on this one could name any address.
-  const isLinked = /^https?:\/\//.test(repository ?? "") && /^[0-9a-f]+$/.test(id);
+  const isLinked = repository && /^[0-9a-f]+$/.test(id);
   const short = h("code", {}, id.slice(0, 10));
   const marks = history.marks.filter((mark) => mark.at === at[i]);
   return [
@@ -206,23 +228,27 @@ function pointView({ commits, repository }: Statement, history: History, at: num
       h("b", {}, quantity(value, history.unit)),
       history.byRun && ` in run ${at[i] + 1}`,
       id && [" at ", isLinked ? h("a", { href: `${repository}/commit/${id}` }, short) : short],
-      title && ` ${title}`,
+      title && ` ${title} †`,
       h(
         "span",
         { class: "dim" },
         date && ` · ${date.slice(0, 16).replace("T", " ")} UTC`,
-        before && ` · ${signedPercent((value - before) / Math.abs(before))} on the point before`,
+        !marks.length &&
+          before &&
+          ` · ${signedPercent((value - before) / Math.abs(before))} on the point before`,
       ),
     ),
     list(
       [
         history.refused.includes(at[i]) && "Its runs failed a check, so this value is in doubt.",
         history.dirty.includes(at[i]) && "It was measured with uncommitted changes.",
-        ...marks.map(({ text, from, to, detail }) => {
+        ...marks.map(({ text, levels, from, to, accepted }) => {
           const range = from < to ? `; it could be any of the ${to - from + 1} shaded points` : "";
-          return `A suspected change: ${text}${range}. ${detail ?? ""}`;
+          return `A suspected change †: ${levels}, which is ${text}${range}. ${accepted ? `Accepted: ${accepted}` : ""}`;
         }),
-        ...history.breaks.filter((one) => one.at === at[i]).map(({ text }) => `Here ${text}.`),
+        ...history.breaks
+          .filter((one) => one.at === at[i])
+          .map(({ text }) => `Here, says the author, ${text}.`),
       ].filter(Boolean),
     ),
   ];

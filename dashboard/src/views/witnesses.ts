@@ -2,30 +2,29 @@
 
 import { type Child, dim, h, prose, svg, table } from "../dom.ts";
 import { number } from "../format.ts";
-import type { Shown } from "../state.ts";
-import { leadOf, partOf, type Row } from "../statement.ts";
+import { partOf, type Results, type Row } from "../results.ts";
 import * as cells from "./cells.ts";
 
 const DECADES = 3; // that a gauge reaches on either side of the tolerance
 const PARTS = ["throughput", "floor", "class", "checks", "errors", "bound", "bits"];
 
-export function witnessesView(state: Shown): Child {
-  const rows = state.statement.rows.filter(({ kind }) => kind === "witness");
-  return [h("h1", {}, "Witnesses"), residuals(state, rows)];
-}
+export const witnessesView = ({ rows }: Results): Child => [
+  h("h1", {}, "Witnesses"),
+  residuals(rows),
+];
 
-export function residuals(state: Shown, rows: Row[]): Child {
+export function residuals(given: Row[]): Child {
+  const rows = given.filter(({ kind }) => kind === "witness");
   const parts = PARTS.filter((part) => rows.some((row) => partOf(row, part)));
   const lines = rows.map((row) => [
     cells.link(row),
-    cells.value(partOf(row, "verdict")),
+    cells.result(row),
     gauge(partOf(row, "ratio")?.value),
-    ...parts.map((part) => cells.flagged(partOf(row, part), state)),
-    cells.standing(leadOf(row), state),
+    ...parts.map((part) => cells.flagged(partOf(row, part))),
   ]);
   const titles = parts.map((part) => `#${part[0].toUpperCase()}${part.slice(1)}`);
   return [
-    table(["Witness", "Output", "Worst error over tolerance", ...titles, "Standing"], lines),
+    table(["Witness", "Result", "Worst error over tolerance", ...titles], lines),
     dim(
       prose(
         "A witness tests whether a kernel's output was right. Past the line, at 1, an error is more " +

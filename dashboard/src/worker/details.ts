@@ -1,10 +1,11 @@
 /** What the view of one claim shows, taken from audited evidence. All of it is bounded. */
 
-import type { Entry } from "../../../verify/typescript/src/audit/derive.ts";
-import type { Data, Evidence, Fields, Id } from "../../../verify/typescript/src/index.ts";
+import type { Data, Fields, Id } from "../../../verify/typescript/src/index.ts";
 import { counted, quantity } from "../format.ts";
 import { type Picture, pictureOf } from "../pictures.ts";
-import type { Figure } from "../statement.ts";
+import type { Figure } from "../results.ts";
+import { type Entry, operands } from "../runs/entries.ts";
+import type { Ledger } from "../runs/ledger.ts";
 import { comparisonOf } from "./estimates.ts";
 
 /** A node on the path from a figure to its samples. */
@@ -22,9 +23,9 @@ export interface Details {
   path: Step;
   pictures: Picture[];
   /** The newest first. It is empty where the page holds no history. */
-  attempts: (Figure & { id: Id; date: string | null })[];
-  /** What a qualification concluded. */
-  conclusion: { reasons: string[]; remarks: string[] };
+  attempts: (Figure & { date: string | null })[];
+  /** What must be said wherever it is shown. */
+  remarks: string[];
 }
 
 const [STEPS, OPERANDS, PICTURES, ATTEMPTS, TEXT] = [60, 6, 4, 50, 400];
@@ -35,32 +36,30 @@ const CHECKS = new Map([
   ["comparison_control", "the baseline matched its own rerun"],
   ["totals_control", "the first and second copies gave the same ratio"],
   ["same_output", "both sides gave the same output"],
-  ["witness", "the output was right, says the author's audit"],
+  ["witness", "the output was right, as recorded"],
 ]);
 
-export function detailsOf(evidence: Evidence | null, id: Id): Details | null {
-  const claim = evidence?.entries.get(id);
-  if (!evidence || !claim || !("name" in claim.node)) return null;
-  const attempts = evidence.attempts(claim.node.name).slice(-ATTEMPTS).reverse();
-  const concluded = claim.inputs
-    .map(({ node }) => node)
-    .find((node) => isFacts(node, "conclusion"));
-  const said = (key: string) => {
-    const found = concluded?.shape === "facts" && concluded.facts[key];
-    return Array.isArray(found) ? found.map(inText) : [];
-  };
+export function detailsOf(ledger: Ledger | null, id: Id): Details | null {
+  const claim = ledger?.entry({ id });
+  if (!ledger || !claim || !("name" in claim.node)) return null;
+  const attempts = ledger.evidence.attempts(claim.node.name).slice(-ATTEMPTS).reverse();
+  const figures = [ledger.current.get(claim.node.name) ?? []].flat();
+  const notes = attempts.find((one) => one.claim.id === id)?.claim.notes ?? [];
+  const loosened = ledger.loosened(figures);
+  const declared = claim.source === "declared" ? [] : claim.constants;
   return {
-    path: stepOf(claim, judgesOf(evidence), { left: STEPS }),
+    path: stepOf(claim, ledger, { left: STEPS }),
     pictures: picturesOf(claim),
-    attempts: attempts.map(({ claim, date }) => ({ ...claim, date })),
-    conclusion: { reasons: said("reasons"), remarks: said("remarks") },
+    attempts: attempts.map(({ claim, date }) => ({ ...ledger.figure(claim), date })),
+    remarks: [
+      ...notes,
+      ...figures.flatMap((one) => ledger.warnings(one)),
+      ...(loosened ? [`measured with ${loosened}`] : []),
+      ...declared.map(
+        ({ name, value, unit }) => `uses the declared ${name} = ${quantity(value, unit)}`,
+      ),
+    ].slice(0, STEPS),
   };
-}
-
-const isFacts = (node: Entry["node"], role: string) => node.shape === "facts" && node.role === role;
-
-function operands({ node, inputs }: Entry): readonly Entry[] {
-  return node.shape === "reduction" ? inputs : node.shape === "claim" ? inputs.slice(0, 1) : [];
 }
 
 function picturesOf(claim: Entry): Picture[] {
@@ -90,27 +89,16 @@ function picturesOf(claim: Entry): Picture[] {
   ];
 }
 
-type Judges = Map<Entry, Step["checks"]>;
-const judgesSoFar = new WeakMap<Evidence, Judges>();
-
-/** The checks and discards, by their subjects. */
-function judgesOf(evidence: Evidence): Judges {
-  const known = judgesSoFar.get(evidence);
-  if (known) return known;
-  const judges: Judges = new Map();
-  const add = (subject: Entry, text: string, passed: boolean) =>
-    judges.get(subject)?.push({ text, passed }) ?? judges.set(subject, [{ text, passed }]);
-  for (const { node, inputs } of evidence.entries.values()) {
-    if (node.shape === "discard") add(inputs[0], `Discarded: ${node.reason}`, false);
-    if (node.shape === "reduction" && typeof node.value === "boolean") {
-      const what =
-        CHECKS.get(node.op) ??
-        (node.op === "limit" ? limitOf(node.params) : `is called ${node.op}`);
-      add(inputs[0], `${node.value ? "Passed" : "Failed"} the check that ${what}`, node.value);
-    }
-  }
-  judgesSoFar.set(evidence, judges);
-  return judges;
+/** A check or a discard. */
+function judgementOf({ node }: Entry): Step["checks"][0] {
+  if (node.shape !== "reduction")
+    return { text: `Discarded: ${"reason" in node && node.reason}`, passed: false };
+  const what =
+    CHECKS.get(node.op) ?? (node.op === "limit" ? limitOf(node.params) : `is called ${node.op}`);
+  return {
+    text: `${node.value ? "Passed" : "Failed"} the check that ${what}`,
+    passed: !!node.value,
+  };
 }
 
 function limitOf({ statistic, at_least, at_most }: Fields): string {
@@ -121,7 +109,7 @@ function limitOf({ statistic, at_least, at_most }: Fields): string {
   return `the ${statistic} is ${bounds.filter(Boolean).join(" and ")}`;
 }
 
-function stepOf(entry: Entry, judges: Judges, room: { left: number }): Step {
+function stepOf(entry: Entry, ledger: Ledger, room: { left: number }): Step {
   const all = operands(entry);
   const shown = all.slice(0, Math.max(0, Math.min(OPERANDS, room.left)));
   room.left -= shown.length;
@@ -130,12 +118,12 @@ function stepOf(entry: Entry, judges: Judges, room: { left: number }): Step {
   return {
     text: described(entry),
     id: entry.node.id,
-    checks: judges.get(entry)?.slice(0, STEPS) ?? [],
+    checks: ledger.judges(entry).slice(0, STEPS).map(judgementOf),
     context: around
       .flatMap(({ node }) => (node.shape === "facts" && node.role !== "policy" ? [node] : []))
       .map(({ role, name, facts }): [string, string] => [role, inText(facts) || name])
       .slice(0, 2 * OPERANDS),
-    below: shown.map((operand) => stepOf(operand, judges, room)),
+    below: shown.map((operand) => stepOf(operand, ledger, room)),
     more: all.length - shown.length,
   };
 }

@@ -1,13 +1,12 @@
-/** Intervals and controls. They are views of the samples, so the archive has no node for them. */
+/** Intervals of medians. They are views of the samples, so the archive has no node for them. */
 
 import type { Entry } from "../../../verify/typescript/src/audit/derive.ts";
 import { Effort } from "../../../verify/typescript/src/format/effort.ts";
-import type { Evidence, Id } from "../../../verify/typescript/src/index.ts";
 import type { Comparison } from "../../../verify/typescript/src/ops/comparisons.ts";
-import { rounded } from "../../../verify/typescript/src/ops/exact.ts";
 import type { Sampled } from "../../../verify/typescript/src/ops/op.ts";
-import type { Control, Interval } from "../statement.ts";
-import { RATIOS } from "./rules.ts";
+import type { Interval } from "../results.ts";
+import { pair } from "../runs/comparison.ts";
+import { RATIOS } from "../runs/rules.ts";
 
 const CONFIDENCE = 0.95;
 const Z = 1.959963984540054;
@@ -23,29 +22,15 @@ export function comparisonOf(claim: Entry): Comparison | undefined {
   const [given] = claim.inputs;
   if (claim.node.shape !== "claim" || given.node.shape !== "reduction") return undefined;
   const isRatio = (given.node.params.part ?? "ratio") === "ratio";
-  const read = isRatio ? RATIOS.get(given.node.op) : undefined;
+  const read = isRatio && claim.result ? RATIOS.get(given.node.op) : undefined;
   return read?.(given.inputs[0] as Sampled, new Effort(Number.POSITIVE_INFINITY));
 }
 
-/** A key is absent where the page has no way to work it out. */
-export function viewsOf(
-  evidence: Evidence,
-  id: Id,
-): { interval?: Interval | null; control?: Control } {
-  const claim = evidence.entries.get(id);
-  if (claim?.node.shape !== "claim") return {};
-  const pair = (low?: number, high?: number): Interval | null =>
-    low === undefined || high === undefined ? null : [low, high];
-  const compared = comparisonOf(claim);
-  if (compared) {
-    const { low, high, control: ratio, control_low, control_high } = compared.estimate;
-    const [band, state] = [rounded(compared.band), compared.control];
-    const control = { ratio, interval: pair(control_low, control_high), band, state };
-    return { interval: pair(low, high), control };
-  }
+export function intervalOf(claim: Entry): Interval | null {
+  if (claim.node.shape !== "claim" || !claim.result) return null;
   const { node, inputs } = claim.inputs[0];
   const samples = inputs.length === 1 && inputs[0].samples;
-  if (node.shape !== "reduction" || node.op !== "median" || !samples) return {};
+  if (node.shape !== "reduction" || node.op !== "median" || !samples) return null;
   let taken = 0;
   const medians = Float64Array.from(byProcess(inputs[0], samples.length), (count) => {
     taken += count;
@@ -53,8 +38,8 @@ export function viewsOf(
   }).sort();
   const [low, high] = ranks(medians.length);
   const ends = pair(medians[low - 1], medians[high]);
-  const value = claim.result?.value as number;
-  return { interval: ends && [Math.min(ends[0], value), Math.max(ends[1], value)] };
+  const value = claim.result.value as number;
+  return ends && [Math.min(ends[0], value), Math.max(ends[1], value)];
 }
 
 /** How many of its samples each process took, as evidence/ledger/read/processes.py has it. */

@@ -1,23 +1,22 @@
 /** The worker's entry. It audits one body of evidence, and then answers questions about it. */
 
-import type { Evidence, Id, Progress } from "../../../verify/typescript/src/index.ts";
-import type { PageSource } from "../source.ts";
-import type { Statement, Words } from "../statement.ts";
+import type { Id, Progress } from "../../../verify/typescript/src/index.ts";
+import type { Ledger } from "../runs/ledger.ts";
 import { detailsOf } from "./details.ts";
-import { type Examination, examineBundle, examinePage, type Watcher } from "./examining.ts";
+import { type Examination, examineFile, examinePage, type Watcher } from "./examining.ts";
+import { NoEvidence, type PageSource } from "./files.ts";
 
 const PAUSE_EVERY_MS = 100;
 
-let first: (evidence: Evidence | null) => void;
-let latest = new Promise<Evidence | null>((resolve) => {
-  first = resolve;
-});
+let latest: Ledger | null = null;
 let paused = 0;
+/** What the page's own evidence gave, while the archive beside it is still being audited. */
+let sofar: Examination | undefined;
 
 const watcher: Watcher = {
-  onEvidence(evidence) {
-    first(evidence);
-    latest = Promise.resolve(evidence);
+  onExamined(examination, ledger) {
+    [sofar, latest] = [examination, ledger];
+    setTimeout(() => sofar && reply({ sofar }));
   },
   async onProgress(progress) {
     if (performance.now() - paused < PAUSE_EVERY_MS) return;
@@ -28,16 +27,15 @@ const watcher: Watcher = {
 };
 
 const calls = {
-  page: (source: PageSource, words: Words, folder: string | null): Promise<Examination> =>
-    examinePage(source, words, folder, watcher),
-  bundle: (zip: Uint8Array, statement: Statement | null, words: Words): Promise<Examination> =>
-    examineBundle(zip, statement, words, watcher),
-  details: async (claim: Id) => detailsOf(await latest, claim),
+  page: (source: PageSource, folder: string | null) => examinePage(source, folder, watcher),
+  file: async (file: File) => examineFile(new Uint8Array(await file.arrayBuffer()), watcher),
+  details: (claim: Id) => detailsOf(latest, claim),
 };
 
 export type Calls = typeof calls;
+export type Update = { progress: Progress } | { sofar: Examination };
 export type Reply =
-  { progress: Progress } | { call: number; answer: unknown } | { call: number; error: string };
+  Update | { call: number; answer: unknown } | { call: number; error: string; isPlain: boolean };
 
 const reply = (message: Reply) => postMessage(message);
 
@@ -46,7 +44,7 @@ self.onmessage = async ({ data: { call, name, given } }) => {
     const answer = await (calls[name as keyof Calls] as (...given: unknown[]) => unknown)(...given);
     reply({ call, answer });
   } catch (error) {
-    first(null);
-    reply({ call, error: String(error) });
+    reply({ call, error: (error as Error).message, isPlain: error instanceof NoEvidence });
   }
+  if (name !== "details") sofar = undefined;
 };

@@ -29,6 +29,8 @@ export type Severity = "error" | "unjudged" | "warning" | "note";
 export type Standing =
   "unverifiable" | "withdrawn" | "conflicted" | "unmeasured" | "refused" | "open" | "unchecked";
 
+export type Objection = "unverifiable" | "withdrawn" | "refused";
+
 /** One thing that an audit has to say. `code` is stable, and `message` is for people. */
 export interface Finding {
   code: string;
@@ -103,6 +105,8 @@ export interface Evidence {
   samples(id: Id): Float64Array | undefined;
   /** Every occurrence of a claim of this name, parents before children. */
   attempts(name: string): Attempt[];
+  /** What speaks against any node, such as a series that nobody claimed. */
+  objection(id: Id): Objection | undefined;
 }
 
 export interface Audit {

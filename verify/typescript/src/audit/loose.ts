@@ -50,6 +50,7 @@ export function auditNodes(
       }
     }
     draft.checked.push("the values of these claims, from their samples");
-    if (!findings.faulty) draft.history = { seals: [], attempts: () => [] };
+    const objection = (id: Id) => standings.objection(graph.entries.get(id));
+    if (!findings.faulty) draft.history = { seals: [], attempts: () => [], objection };
   });
 }

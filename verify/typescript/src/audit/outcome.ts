@@ -15,7 +15,7 @@ export interface Draft {
   claims: Claim[];
   checked: string[];
   notChecked: string[];
-  history?: Pick<Evidence, "seals" | "attempts">;
+  history?: Pick<Evidence, "seals" | "attempts" | "objection">;
 }
 
 export async function conclude(

@@ -6,7 +6,7 @@ import type { Measured, Unmeasured } from "../format/nodes.ts";
 import { hasRole, listedChecks } from "../format/shapes.ts";
 import { whyUnknown } from "../ops/index.ts";
 import { checkKey, type Operand, once, valueInputs } from "../ops/op.ts";
-import type { Claim, Standing } from "../report.ts";
+import type { Claim, Objection, Standing } from "../report.ts";
 import type { Entry } from "./derive.ts";
 import { described } from "./graph.ts";
 import { controlOf } from "./instruments.ts";
@@ -63,6 +63,14 @@ export class Standings {
 
   isWithdrawn(claim: Entry): boolean {
     return this.#against.get(claim)?.withdrawn !== undefined;
+  }
+
+  objection(entry: Entry | undefined): Objection | undefined {
+    const { unverifiable, withdrawn, refused, disturbed } =
+      (entry && this.#against.get(entry)) ?? {};
+    if (unverifiable) return "unverifiable";
+    if (withdrawn) return "withdrawn";
+    return refused || disturbed ? "refused" : undefined;
   }
 
   /**

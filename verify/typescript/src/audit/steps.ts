@@ -163,5 +163,9 @@ function judge(places: Place[], graph: Graph, effort: Effort, findings: Findings
   const standings = new Standings(entries, condemned, effort);
   const catalog = new Catalog(places, standings, effort);
   draft.claims = [...catalog.current.values()];
-  draft.history = { seals, attempts: (name) => catalog.attempts(name, seals) };
+  draft.history = {
+    seals,
+    attempts: (name) => catalog.attempts(name, seals),
+    objection: (id) => standings.objection(graph.entries.get(id)),
+  };
 }

@@ -1,0 +1,128 @@
+/** The author says where a change is suspected. Its size and its direction come from the points. */
+
+import { quantity, signedPercent } from "../format.ts";
+import type { Basis, Commit, Direction, Figure, History, Mark, Past } from "../results.ts";
+import type { Suspicion } from "../statement.ts";
+import type { Traced } from "./points.ts";
+
+// As in evidence/history/steps.py and changes.py.
+const [FEWEST, REACH] = [3, 64]; // points on each side of a step
+const BACK = 0.25; // of a change; a later level that is no further from the old one has undone it
+
+export interface Context {
+  basis: Basis;
+  commits: Commit[];
+  /** Whether the evidence has a note that accepts a regression for this reason. */
+  isAccepted(reason: string): boolean;
+}
+
+type Move = Mark & { slowdown: number; isUndone: boolean; commit: string };
+
+const lowMedian = (values: number[]) => Float64Array.from(values).sort()[(values.length - 1) >> 1];
+const sizeOf = (before: number, after: number) =>
+  before ? signedPercent((after - before) / Math.abs(before)) : "up from zero";
+
+/** Without `suspicions`, nobody has searched it for changes. */
+export function marked(
+  traced: Traced,
+  suspicions: Suspicion[] | undefined,
+  lead: Figure,
+  context: Context,
+): { history: History; shift: Past["shift"] } {
+  const placed = (suspicions ?? []).flatMap((one) => place(one, traced, context));
+  const moves = movesOf(placed, traced, context);
+  const [worst] = moves
+    .filter(({ direction }) => direction === "worse")
+    .sort((a, b) => b.slowdown - a.slowdown);
+  const told = worst ?? moves.findLast(({ isUndone }) => !isUndone);
+  const history: History = {
+    ...traced,
+    basis: context.basis,
+    marks: moves.toSorted((a, b) => Math.abs(b.slowdown) - Math.abs(a.slowdown)),
+    breaks: placed
+      .filter(({ kind }) => kind === "break")
+      .map(({ at, text }) => ({ at, text: `${text}` })),
+    notable: told?.at ?? null,
+  };
+  if (told) return { history, shift: { ...told, isAuthors: true } };
+
+  const quiet = { direction: null, slowdown: 0, isAuthors: true };
+  const count = traced.total - traced.aside;
+  if (suspicions && count >= 2 * FEWEST)
+    return { history, shift: { ...quiet, text: "no lasting change" } };
+  const [before, last] = traced.values.slice(0, traced.values.length - traced.aside).slice(-2);
+  // Not if the figure was discarded, is another statistic, or is one of a commit's several runs.
+  const isFigure = lead.unit === traced.unit && Math.abs(last / Number(lead.value) - 1) < 1e-5;
+  if (!isFigure || !before) return { history, shift: null };
+  const doubt = traced.refused.includes(count - 2) ? ", which failed a check" : "";
+  const text = `${sizeOf(before, last)} on the ${traced.byRun ? "run" : "commit"} before${doubt}`;
+  return {
+    history,
+    shift: { ...quiet, text, isAuthors: !traced.byRun || context.basis === "stated" },
+  };
+}
+
+type Placed = Suspicion & Pick<Mark, "at" | "from" | "to">;
+
+/** One that is at no point of the history is left out. */
+function place(one: Suspicion, traced: Traced, { basis, commits }: Context): Placed[] {
+  const pointOf = (id: string) => traced.commits.findIndex((i) => id.startsWith(commits[i][0]));
+  const [at, ...ends] = traced.byRun || basis === "stated" ? one.points : one.commits.map(pointOf);
+  const isPoint = (point: number) =>
+    Number.isInteger(point) && point >= 0 && point < traced.total - traced.aside;
+  const [from, to] = [0, 1].map((end) => (isPoint(ends[end]) ? ends[end] : at));
+  return isPoint(at) && at > 0
+    ? [{ ...one, at, from: Math.min(from, at), to: Math.max(to, at) }]
+    : [];
+}
+
+/** In the order in which they ended. */
+function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
+  const { values, unit, better, byRun } = traced;
+  const cuts = placed.filter(({ kind, steps }) => kind === "step" || steps).map(({ at }) => at);
+  const between = (start: number, end: number) =>
+    traced.at
+      ? values.filter((_, i) => start <= Number(traced.at?.[i]) && Number(traced.at?.[i]) < end)
+      : values.slice(start, end);
+
+  function levelsOf({ kind, at, from, to, levels }: Placed): number[] {
+    if (traced.at && levels) return levels;
+    if (kind === "drift") {
+      const ends = Math.max(FEWEST, Math.floor((to + 1 - from) / 10));
+      return [between(from, from + ends), between(Math.max(from, to + 1 - ends), to + 1)].map(
+        lowMedian,
+      );
+    }
+    const start = Math.max(0, at - REACH, ...cuts.filter((cut) => cut < at));
+    const end = Math.min(
+      traced.total - traced.aside,
+      at + REACH,
+      ...cuts.filter((cut) => cut > at),
+    );
+    return [between(start, at), between(at, end)].map(lowMedian);
+  }
+
+  const moves = placed.filter(({ kind }) => kind !== "break").sort((a, b) => a.to - b.to);
+  const levels = moves.map(levelsOf);
+  const rises = levels.map(([before, after]) => after - before);
+  return moves.map(({ kind, at, from, to, accepted: reason }, i) => {
+    const [before, after] = levels[i];
+    const way: Direction =
+      better && rises[i] ? (rises[i] > 0 === (better === "higher") ? "better" : "worse") : null;
+    const isUndone = rises.slice(i).reduce((sum, rise) => sum + rise) / rises[i] < BACK;
+    const accepted = reason && context.isAccepted(reason) ? reason : null;
+    const [low, high] = [Math.min, Math.max].map((end) => end(Math.abs(before), Math.abs(after)));
+    const id = context.commits[traced.commits[traced.at?.indexOf(at) ?? at]]?.[0] ?? "";
+    const size = sizeOf(before, after);
+    const where =
+      kind === "drift" ? "in a drift" : `at ${byRun ? `run ${at + 1}` : id.slice(0, 8)}`;
+    const said = accepted ? "accepted" : isUndone ? "undone since" : way;
+    return {
+      ...{ at, from, to, size, accepted, isUndone, commit: byRun ? "" : id },
+      text: `${size} ${where}${said ? `, ${said}` : ""}`,
+      levels: `${quantity(before, unit)} → ${quantity(after, unit)}`,
+      direction: accepted || isUndone ? null : way,
+      slowdown: way ? Math.min(high / low - 1, 1e9) * (way === "worse" ? 1 : -1) : 0,
+    };
+  });
+}
