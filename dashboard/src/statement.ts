@@ -15,6 +15,9 @@ export interface Suspicion {
   /** Whether a break came with a step. */
   steps?: boolean;
   accepted?: string | null;
+  /** Whether the author takes it for undone, and for a regression that stands. */
+  undone?: boolean;
+  stands?: boolean;
   /** Before and after. Only a thinned history has them, since its points cannot give them. */
   levels?: number[];
 }

@@ -38,6 +38,7 @@ const REFUSALS: [op: RegExp, label: string, cause: string][] = [
   [/^same_output$/, "wrong output", "the candidate's output differs from the baseline's"],
   [/^finite$/, "wrong output", "an output holds NaN or infinity"],
   [/^witness$/, "wrong result", "the output is further off than rounding explains"],
+  [/^informative$/, "uninformative", "its tolerance is about as large as the output"],
   [/undisputed$/, "judge disagrees", "an outside judge got another figure"],
   [/^limit$/, "outside its limit", ""],
 ];

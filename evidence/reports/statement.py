@@ -147,10 +147,12 @@ class Statement:
             return {"points": [at[commit] for commit in known], "commits": known}
 
         moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -abs(one.slowdown))
+        regressions = trend.regressions()
         for move in moves[: self._room.marks]:
             found = placed(move.commit, move.first, move.last)
             found["kind"] = "drift" if move in trend.drifts else "step"
             found["accepted"] = move.accepted and move.accepted[:500]
+            found |= {"undone": move.undone, "stands": move in regressions}
             if len(trend.points) > self._room.points:
                 found["levels"] = [move.before, move.after]
             yield found

@@ -131,9 +131,11 @@ def test_witnesses_are_as_recorded(ledger):
     a = np.random.default_rng(0).normal(size=(8, 8))
     evidence.witness.matmul(ledger, "gemm", a, a, a @ a)
     evidence.witness.matmul(ledger, "broken", a, a, a @ a + 1, repair=False)
+    evidence.witness.matmul(ledger, "held", a, a, a @ a + 1, repair=False)
+    evidence.witness.matmul(ledger, "held", a, a, a @ a)
     ledger.record("plain", [1, 2], unit="s")
     bases = {name: row["basis"] for name, row in rows_of(agreed(ledger)).items()}
-    assert bases == {"broken": "recorded", "gemm": "recorded", "plain": "checked"}
+    assert bases == dict.fromkeys(("broken", "gemm", "held"), "recorded") | {"plain": "checked"}
 
 
 @pytest.mark.parametrize("is_whole", [True, False])

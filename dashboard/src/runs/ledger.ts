@@ -86,7 +86,9 @@ export class Ledger {
     }
     if (entry.node.shape === "unmeasured")
       return { standing: "unmeasured", reason: entry.node.reason };
-    for (const { node } of judges) {
+    // A wrong result says more than a check that could not have shown one.
+    const isWeak = ({ node }: Entry) => +("op" in node && node.op === "informative");
+    for (const { node } of judges.sort((a, b) => isWeak(a) - isWeak(b))) {
       if (node.shape === "reduction" && !node.value) {
         return {
           standing: "refused",

@@ -122,5 +122,7 @@ export function measurement({ kind, name, parts }: Record, ledger: Ledger): Run 
     const isLeftOver = sourcesOf(ledger.entry(lead)).some((one) => one.samples && !rated.has(one));
     if (isLeftOver) own.delete("rate");
   }
-  return plain(name, own, lead, ledger);
+  const run = plain(name, own, lead, ledger);
+  if (lead.failedCheck !== "same_output") return run;
+  return { ...run, outcome: "failed", answer: "Wrong output: its check rejected a timed call." };
 }

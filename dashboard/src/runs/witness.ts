@@ -13,23 +13,21 @@ const NAMED = 5; // members in a sentence
 
 /** Its lead is the check that failed, or else its verdict. */
 function checked(name: string, parts: Parts, ledger: Ledger): Run {
-  const refused = present(parts, CHECKS).find(({ standing }) => standing === "refused");
+  const fallen = present(parts, CHECKS).filter(({ standing }) => standing === "refused");
+  const refused = fallen.find(({ value }) => value !== "uninformative") ?? fallen[0];
   const lead = refused ?? parts.get("errors") ?? speaker(parts, CHECKS);
   const run: Run = { ...plain(name, parts, lead, ledger), kind: "witness" };
-  if (lead.standing === "refused") {
-    return {
-      ...run,
-      outcome: "failed",
-      result: "wrong result",
-      answer: `Wrong result: ${causeOf(lead)}.`,
-    };
+  if (refused && (lead.failedCheck !== "informative" || lead.value === "wrong")) {
+    const isHeld = lead.value === "consistent" || lead.value === 0;
+    const answer = `Wrong result${isHeld ? " in an earlier check, which still stands" : ""}: ${causeOf(lead)}.`;
+    return { ...run, outcome: "failed", result: "wrong result", answer };
+  }
+  if (refused || (stands(lead) && lead.value === "uninformative")) {
+    const answer = "Undecided: the tolerance is too large, beside the output, to show an error.";
+    return { ...run, outcome: "undecided", result: "uninformative", answer };
   }
   if (!stands(lead)) return run;
   const result = typeof lead.value === "string" ? lead.value : run.result;
-  if (result === "uninformative") {
-    const answer = "Undecided: the tolerance is too large, beside the output, to show an error.";
-    return { ...run, outcome: "undecided", result, answer };
-  }
   if (parts.has("errors")) {
     const answer = `No error was seen in ${counted(lead.samples, "check")}.`;
     return { ...run, outcome: "passed", result: "no error", answer };
@@ -64,9 +62,9 @@ export function witness(
   }
   const having = (outcome: Outcome) =>
     labels.filter((label) => members.get(label)?.outcome === outcome);
-  const [wrong, lost] = [having("failed"), having("void")];
+  const [wrong, lost, unclear] = [having("failed"), having("void"), having("undecided")];
   const lead =
-    members.get(wrong[0] ?? lost[0])?.lead ??
+    members.get(wrong[0] ?? lost[0] ?? unclear[0])?.lead ??
     present(own, ["recovered", "cases"])[0] ??
     all[0].lead;
   const run: Run = { ...plain(name, own, lead, ledger), kind: "witness", members, value: "" };
@@ -93,6 +91,10 @@ export function witness(
       `${some} without a result`,
       `Undecided: ${some} gave no result: ${listed(lost, NAMED)}.`,
     );
+  }
+  if (unclear.length) {
+    const answer = `Undecided: the check of ${listed(unclear, NAMED)} could not have shown an error.`;
+    return ended("undecided", `${unclear.length} of ${count} uninformative`, answer);
   }
   if (!(isSoak ? all.every((one) => one.parts.has("errors")) : own.has("cases"))) {
     return ended("undecided", "unfinished", "Undecided: it has not finished.");

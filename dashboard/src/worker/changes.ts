@@ -7,7 +7,7 @@ import type { Traced } from "./points.ts";
 
 // As in evidence/history/steps.py and changes.py.
 const [FEWEST, REACH] = [3, 64]; // points on each side of a step
-const BACK = 0.25; // of a change; a later level that is no further from the old one has undone it
+const BACK = 0.5; // of a change; with more left, it is not undone, whatever the author says
 
 export interface Context {
   basis: Basis;
@@ -16,7 +16,7 @@ export interface Context {
   isAccepted(reason: string): boolean;
 }
 
-type Move = Mark & { slowdown: number; isUndone: boolean; commit: string };
+type Move = Mark & { slowdown: number; isUndone: boolean; stands: boolean; commit: string };
 
 const lowMedian = (values: number[]) => Float64Array.from(values).sort()[(values.length - 1) >> 1];
 const sizeOf = (before: number, after: number) =>
@@ -32,7 +32,7 @@ export function marked(
   const placed = (suspicions ?? []).flatMap((one) => place(one, traced, context));
   const moves = movesOf(placed, traced, context);
   const [worst] = moves
-    .filter(({ direction }) => direction === "worse")
+    .filter(({ direction, stands }) => direction === "worse" && stands)
     .sort((a, b) => b.slowdown - a.slowdown);
   const told = worst ?? moves.findLast(({ isUndone }) => !isUndone);
   const history: History = {
@@ -105,11 +105,11 @@ function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
   const moves = placed.filter(({ kind }) => kind !== "break").sort((a, b) => a.to - b.to);
   const levels = moves.map(levelsOf);
   const rises = levels.map(([before, after]) => after - before);
-  return moves.map(({ kind, at, from, to, accepted: reason }, i) => {
+  return moves.map(({ kind, at, from, to, accepted: reason, undone, stands = true }, i) => {
     const [before, after] = levels[i];
     const way: Direction =
       better && rises[i] ? (rises[i] > 0 === (better === "higher") ? "better" : "worse") : null;
-    const isUndone = rises.slice(i).reduce((sum, rise) => sum + rise) / rises[i] < BACK;
+    const isUndone = !!undone && rises.slice(i).reduce((sum, rise) => sum + rise) / rises[i] < BACK;
     const accepted = reason && context.isAccepted(reason) ? reason : null;
     const [low, high] = [Math.min, Math.max].map((end) => end(Math.abs(before), Math.abs(after)));
     const id = context.commits[traced.commits[traced.at?.indexOf(at) ?? at]]?.[0] ?? "";
@@ -118,7 +118,7 @@ function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
       kind === "drift" ? "in a drift" : `at ${byRun ? `run ${at + 1}` : id.slice(0, 8)}`;
     const said = accepted ? "accepted" : isUndone ? "undone since" : way;
     return {
-      ...{ at, from, to, size, accepted, isUndone, commit: byRun ? "" : id },
+      ...{ at, from, to, size, accepted, isUndone, stands, commit: byRun ? "" : id },
       text: `${size} ${where}${said ? `, ${said}` : ""}`,
       levels: `${quantity(before, unit)} → ${quantity(after, unit)}`,
       direction: accepted || isUndone ? null : way,

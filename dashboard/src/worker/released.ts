@@ -50,6 +50,7 @@ export function statementOf(page: Released): Statement {
     const suspicions: Suspicion[] = [
       ...history.marks.map(({ at, from, to, text, detail }) => ({
         kind: text.includes("drift") ? ("drift" as const) : ("step" as const),
+        undone: text.includes("undone"),
         accepted: detail?.replace("Accepted: ", ""),
         ...placed(at, from, to),
       })),
