@@ -17,6 +17,7 @@ import {
   withMembers,
 } from "./run.ts";
 import { seriesOf, suite } from "./suite.ts";
+import { isUngated, ungated } from "./ungated.ts";
 import { witness } from "./witness.ts";
 
 type Find = (kind: RunKind, name: string) => Run | undefined;
@@ -65,15 +66,18 @@ function typed(record: Record, find: Find, ledger: Ledger): Run {
   const { kind, name, parts } = record;
   const judged = kind === "suite" ? [...seriesOf(record, ledger).keys()] : [];
   const members = new Map<string, Comparison>();
-  for (const label of judged.length ? judged : record.members) {
+  for (const label of [...judged, ...record.members]) {
     const member = find("comparison", `${name}/${label}`);
-    if (isComparison(member)) members.set(label, member);
+    if (!isComparison(member)) continue;
+    if (!judged.length || judged.includes(label) || isUngated(member.parts))
+      members.set(label, member);
   }
   switch (kind) {
     case "measurement":
     case "import":
       return measurement(record, ledger);
     case "comparison":
+      if (isUngated(parts)) return ungated(name, parts, ledger);
       return members.size && !parts.has("verdict")
         ? candidates(record, members)
         : comparison(name, parts, ledger);

@@ -121,7 +121,7 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
 }
 
 /** Such as "45 µs → 81 µs". A guard may have refused them, while the ratio stands. */
-function timesOf(parts: Parts): string {
+export function timesOf(parts: Parts): string {
   const sides = present(parts, ["baseline/median", "candidate/median"]).filter(stands);
   return sides.length === 2
     ? sides.map(({ value, unit }) => quantity(value, unit)).join(" → ")
@@ -146,11 +146,14 @@ function findingOf({ ratio = 1, interval, gate, verdict, limit }: Comparison): s
   return gate ? `Undecided at ${limit}: ${found}.` : sentence(found);
 }
 
+export const hasMoved = ({ verdict = "" }: Comparison): boolean =>
+  ["slower", "faster", "higher", "lower"].includes(verdict);
+
 function rankOf(one: Comparison): [number, number] {
   const size = -(one.ratio ?? Number.MAX_VALUE);
   if (one.outcome === "failed") return [0, size];
   if (one.gate === "undecided") return [1, size];
-  if (one.ratio && (DIRECTIONS.has(one.verdict) || one.caveats.length)) return [2, size];
+  if (hasMoved(one) || (one.ratio && one.caveats.length)) return [2, size];
   if (!isWelcome(one)) return [3, 0];
   if (one.status === "compared") return [5, size];
   return [one.status === "skipped" ? 5 : 4, 0];
