@@ -76,8 +76,14 @@ export function quantity(value: Value | null, unit: string): string {
 export const ends = (interval: readonly number[] | null, unit: string): string =>
   (interval ?? []).map((end) => quantity(end, unit)).join(" to ");
 
+/** As Python rounds: an exact tie goes to the even digit. */
+export function fixed(value: number, digits: number): string {
+  const [, even] = /^(.*[02468])\.?50{20}$/.exec(value.toFixed(digits + 21)) ?? [];
+  return even ?? value.toFixed(digits);
+}
+
 export const signedPercent = (share: number, digits = 1): string =>
-  `${share < 0 ? "-" : "+"}${Math.abs(share * 100).toFixed(digits)} %`;
+  `${share < 0 ? "-" : "+"}${fixed(Math.abs(share * 100), digits)} %`;
 
 export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
   `${count.toLocaleString("en-US")} ${count === 1 ? noun : plural}`;

@@ -1,6 +1,6 @@
 /** The vocabulary. It is that of evidence/text/, and a test holds the two together. */
 
-import { number } from "./format.ts";
+import { fixed, number } from "./format.ts";
 import type { Figure, Interval, Stream } from "./results.ts";
 
 /** Each standing in a few words, and what those mean. */
@@ -63,7 +63,7 @@ function percentages(ratio: number, interval: Interval | null, plus: string): st
   const digits = interval && interval[1] - interval[0] < 0.003 ? 2 : 1;
   return [ratio, ...(interval ?? [])]
     .map((one) => (one - 1) * 100)
-    .map((x) => (x < 0 ? "" : plus) + (Math.abs(x) < 1e9 ? x.toFixed(digits) : x.toExponential(2)));
+    .map((x) => (x < 0 ? "" : plus) + (Math.abs(x) < 1e9 ? fixed(x, digits) : x.toExponential(2)));
 }
 
 const range = (ends: string[]) => (ends.length ? ` (${ends.join(" to ")})` : "");

@@ -60,12 +60,12 @@ def assert_agrees(found, ledger="ledger"):
             if (one["name"], one["lead"]["name"]) == (run.name, run.lead.name)
         )
         said = row["outcome"], row["result"], row["lead"]["standing"], row["lead"]["value"]
-        assert said == (run.outcome, run.result, run.standing, run.lead.value), run.name
+        assert said == (run.outcome, run.result, run.standing, run.lead.value), (run, said)
         if row["basis"] == "stated":
             continue
         assert row["caveats"] == run.caveats, run.name
         if isinstance(run, Comparison | Suite):
-            assert (row["shift"] or {"text": ""})["text"] == run.change, run.name
+            assert (row["shift"] or {"text": ""})["text"] == run.change, (run, row["shift"])
         if isinstance(run, Comparison):
             assert row["value"] == run.medians, run.name
         is_judged = run.kind in ("comparison", "suite", "qualification")

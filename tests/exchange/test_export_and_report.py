@@ -100,7 +100,7 @@ def test_users_text_stays_text(ledger):
     ledger.discard(ledger.record(NASTY, [1e308, -1e308], unit="<i>").series, reason=NASTY)
     ledger.note(f"{NASTY}\n\n# {NASTY}", about=NASTY)
     _, page, receipt = pages(ledger=ledger)
-    assert page.tags.count("script") == 6 and not {"script", "a", "i"} & set(receipt.tags)
+    assert page.tags.count("script") == 5 and not {"script", "a", "i"} & set(receipt.tags)
     assert "i" not in page.tags and receipt.tags.count("h1") == 1
     for found in (page, receipt):
         assert NASTY.replace("\x1b", r"\x1b") in found.text and "\x1b" not in found.text

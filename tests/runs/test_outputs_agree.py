@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import evidence
+from tests.dashboard.script import assert_agrees, examined
 from tests.measurement.conftest import blind, rig  # noqa: F401
 from tests.measurement.suites.conftest import compare, project, quick  # noqa: F401
 from tests.released.stored_runs import unpack
@@ -107,8 +108,7 @@ def assert_all_agree(cli):
     report = cli("report", "-o", "page.html", "-o", "receipt.md", "--json").json
     assert report["runs"] == runs
     page, receipt = Path("page.html").read_text(), plain(Path("receipt.md").read_text())
-    stated = json.loads(re.search(r'id="statement">(.*?)</script>', page)[1])
-    rows = {row["name"]: row for row in stated["rows"]}
+    assert_agrees(examined())
     shown = cli("show").out.splitlines()
 
     for run in flattened(runs):
@@ -117,10 +117,6 @@ def assert_all_agree(cli):
         if is_shared_baseline or (run["kind"] == "witness" and run["members"]):
             continue  # its members have the rows
         assert any(x.startswith(f"{name}  ") and x.endswith(f"  {result}") for x in shown), name
-        if name in rows:
-            assert (rows[name]["outcome"], rows[name]["result"]) == (run["outcome"], result)
-        else:
-            assert run["standing"] == "unmeasured", name  # a benchmark that was not compared
         if run["kind"] in ("comparison", "suite"):
             assert re.search(rf"\| {re.escape(name)} \|.*\| {re.escape(result)} \|", receipt), name
 

@@ -11,6 +11,7 @@ import {
   type Comparison,
   comparison,
   type Gate,
+  hasMoved,
   judgedBy,
   pair,
   shiftBy,
@@ -31,6 +32,7 @@ import {
   speaker,
   withCaveats,
 } from "./run.ts";
+import { isUngated } from "./ungated.ts";
 
 const FAILING = ["crashing", "failing", "hanging"];
 const CHANGED = ["changed", "newly skipped", "removed"];
@@ -82,6 +84,9 @@ export function suite(record: Record, current: Members, ledger: Ledger): Run {
     fallen.some(({ standing }) => standing !== "refused" || !isTold) ||
     (!listing && !compared.size);
   const gate = isStep(name) ? undefined : gateOf(members, listing);
+  for (const [label, one] of listing ? current : []) {
+    if (isUngated(one.parts) && !members.has(label)) members.set(label, one);
+  }
   const overtaken = [...current].filter(
     ([label, one]) => !isWelcome(one) && one !== members.get(label),
   );
@@ -202,7 +207,8 @@ function findingOf(
   overtaken: string[],
 ): string {
   const all = ranked.map(([, one]) => one);
-  const compared = all.filter(({ status }) => status === "compared");
+  const compared = all.filter(({ status, parts }) => status === "compared" && !isUngated(parts));
+  const others = ranked.filter(([, one]) => isUngated(one.parts));
   const limits = new Set(compared.map(({ limit }) => limit));
   const limit = limits.size === 1 ? compared[0].limit : "their limits";
   const are = (count: number) => (count === 1 ? "is" : "are");
@@ -221,8 +227,8 @@ function findingOf(
   const only = ranked.length === 1 && ranked[0][0];
   if (only === "--setup")
     return `${isGated ? "Failed: " : ""}--setup did not succeed, so nothing was measured.`;
-  if (only === "pytest" && outcome === "undecided")
-    return "Undecided: the time ran out before pytest had collected the benchmarks.";
+  if (["pytest", "--asv", "--suite"].includes(`${only}`) && outcome === "undecided")
+    return "Undecided: the time ran out before the benchmarks had been collected.";
   if (outcome === "failed") {
     const isOver = (one: Comparison) => one.outcome === "failed" && one.ratio;
     const over = ranked.filter(([, one]) => isOver(one));
@@ -250,9 +256,14 @@ function findingOf(
     ...having([...CHANGED, "unfinished"]),
   ];
   const moves = ["slower", "faster"].flatMap((word) => some(word, (one) => one.verdict === word));
+  const moved = others.filter(([, one]) => hasMoved(one));
+  if (moved.length > 1) moves.push(`${moved.length} figures that are not gated have changed`);
+  else moves.push(...moved.map(([label, one]) => `${label} is ${one.verdict} (${one.value})`));
   if (isGated && outcome === "undecided")
-    return `Undecided: ${joined(doubts) || "no benchmark could be compared"}.`;
+    return `Undecided: ${joined(doubts) || `no benchmark ${others.length ? "gives a time or a rate" : "could be compared"}`}.`;
   if (!compared.length && outcome === "undecided") return sentence(joined(doubts));
+  if (!compared.length && others.length && !isGated)
+    return sentence(joined(moves) || "no figure has clearly changed");
   if (!compared.length) return `${isGated ? "Passed: there" : "There"} is no benchmark to compare.`;
   const count = counted(compared.length, noun);
   if (isGated) return `Passed: ${[`${count} within ${limit}`, ...moves].join("; ")}.`;

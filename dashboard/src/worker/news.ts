@@ -93,7 +93,10 @@ const said = (text: string, tone: Item["tone"] = "plain"): Item => ({
 });
 
 function lineOf({ name, kind, answer, value, basis }: Benchmark): Line {
-  const times = kind === "comparison" && value.includes("→") ? ` Its median: ${value}.` : "";
+  const times =
+    kind === "comparison" && value.includes("→") && !answer.includes(value)
+      ? ` Its median: ${value}.`
+      : "";
   return { name, basis, text: `${name}: ${answer}${times}` };
 }
 
