@@ -1,8 +1,9 @@
 """What the dashboard costs after years of CI runs: to build, to load, and to audit in a browser.
 
-    python -m benchmarks.dashboard LEDGER FOLDER
+    python -m benchmarks.dashboard LEDGER FOLDER [RUNS ...]
 
-FOLDER is that of benchmarks.years, whose projects are made if need be. It needs Chromium.
+FOLDER is that of benchmarks.years, whose projects are made if need be. RUNS are their lengths,
+by default the two longest. It needs Chromium.
 """
 
 import functools
@@ -61,7 +62,7 @@ def measure(browser, project, runs, scratch, address):
 
 
 def main():
-    ledger, folder = (Path(given).absolute() for given in sys.argv[1:])
+    ledger, folder = (Path(given).absolute() for given in sys.argv[1:3])
     os.environ["EVIDENCE_CACHE"] = str(folder / "cache")
     found = {}
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
@@ -70,7 +71,7 @@ def main():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for runs in (years.LONG, years.LONGEST):
+        for runs in [*map(int, sys.argv[3:])] or (years.LONG, years.LONGEST):
             project = years.project_of(folder, runs)
             for what, value, unit in measure(browser, project, runs, Path(scratch), address):
                 found.setdefault((f"dashboard/{runs}/{what}", unit), []).append(value)

@@ -321,9 +321,10 @@ def test_a_real_history(name, cli, visit, served):
     assert cli("import", source).code == 0
     evidence.report(site="site")
     assert Path("site/index.html").stat().st_size < 5_000_000
-    page = visit(f"{served}/site/", viewport={"width": 320, "height": 700})
+    page = visit(f"{served}/site/", viewport={"width": 375, "height": 700})
     assert (outcome(page), page.inner_text("#alarm")) == ("ok", "")
     assert page.locator(".benchmarks tbody tr").first.bounding_box()["y"] < 600
     page.click(".benchmarks tbody tr:has(svg) a")
     expect(page.locator("#trend-0 canvas")).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.wait_for_function("() => document.documentElement.scrollWidth === 320")

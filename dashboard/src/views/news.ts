@@ -43,18 +43,24 @@ export function newsView({ news, notes, repository }: Results): Child {
     ];
   }
   const marked = (line: Line) => [lineView(line), cells.basis(line)];
-  function rest({ name, details, remedy }: Item): Child {
+  /** What only a suspicion rests on, and what to do, are a click away. */
+  function rest({ name, details, remedy, basis }: Item): Child {
     const isAbout = ({ about }: Note) =>
       name && about && (under(name, about) || under(about, name));
-    return [
+    const [lines, isFolded] = [
       some(details.map(marked)),
-      remedy && dim(prose(remedy)),
+      basis === "suspected" && details.length > 0,
+    ];
+    const title = isFolded ? "The others, and what to do" : "What to do";
+    return [
+      !isFolded && lines,
+      remedy && h("details", {}, h("summary", {}, title), dim(prose(remedy)), isFolded && lines),
       notesView(notes.filter(isAbout).slice(-IN_VIEW)),
     ];
   }
   const itemView = (item: Item) =>
     item.tone !== "plain" && item.details.length
-      ? h("details", {}, h("summary", {}, marked(item)), rest(item))
+      ? h("details", {}, h("summary", {}, marked(item)), rest({ ...item, basis: "checked" }))
       : h("div", { class: item.tone }, marked(item), rest({ ...item, remedy: undefined }));
   return h(
     "header",

@@ -15,7 +15,7 @@ const QUIETER =
 export function newsOf(
   rows: Benchmark[],
   warnings: string[],
-  loosened: string,
+  remarks: Line[],
   isSearched: boolean,
 ): Item[] {
   const live = rows.filter(({ retired }) => !retired);
@@ -81,8 +81,7 @@ export function newsOf(
       ...quiet.filter(({ kind }) => kind === "qualification").map((row) => itemOf(row, "plain")),
     );
   }
-  const isTold = !loosened || news.some(({ text }) => text.includes(loosened));
-  return isTold ? news : [...news, said(`Some of this was measured with ${loosened}.`)];
+  return [...news, ...remarks.map((line) => ({ ...said(line.text), ...line }))];
 }
 
 const said = (text: string, tone: Item["tone"] = "plain"): Item => ({

@@ -1,10 +1,12 @@
 /** The rows of the table, from the audited runs. The statement adds only what they cannot give. */
 
-import { quantity } from "../format.ts";
+import { counted, listed, quantity } from "../format.ts";
 import {
+  type Basis,
   type Benchmark,
   type Figure,
   isWelcome,
+  type Line,
   OUTCOMES,
   type Past,
   type Results,
@@ -14,7 +16,7 @@ import {
 } from "../results.ts";
 import { runsOf } from "../runs/assembly.ts";
 import type { Comparison } from "../runs/comparison.ts";
-import { split } from "../runs/entries.ts";
+import { factsOf, grouped, sourcesOf, split } from "../runs/entries.ts";
 import { MIDDLES } from "../runs/inference.ts";
 import type { Ledger } from "../runs/ledger.ts";
 import { streamOf } from "../runs/qualification.ts";
@@ -66,10 +68,9 @@ export function resultsOf(
       return { ...row, past };
     })
     .sort(worstFirst);
-  const loosened = ledger.loosened(ledger.current.values());
   return {
     rows,
-    news: newsOf(rows, warnings, loosened, pasts.size > 0),
+    news: newsOf(rows, warnings, [...remarksOn(rows, ledger, context.basis)], pasts.size > 0),
     notes: notes.map(({ kind, text, about }) => ({
       title: NOTE_TITLES.get(`${kind}`) ?? "Note",
       text: `${text}`,
@@ -78,6 +79,43 @@ export function resultsOf(
     commits: context.commits,
     repository: /^https?:\/\//.test(`${statement.repository}`) ? statement.repository : null,
   };
+}
+
+/** What holds for the report as a whole. `basis` is that of its history. */
+function* remarksOn(rows: Benchmark[], ledger: Ledger, basis: Basis): Generator<Line> {
+  const loosened = ledger.loosened(ledger.current.values());
+  if (loosened && !rows.some((row) => row.basis !== "stated" && row.answer.includes(loosened))) {
+    yield { text: `Some of this was measured with ${loosened}.`, basis: "checked" };
+  }
+  // Times on zeros can flatter, so they must not pass for times on real data.
+  const inputs = rows
+    .filter((row) => row.basis !== "stated")
+    .flatMap((row) => {
+      const alone = row.figures.filter(({ name }) => /\/solo\/[^/]+\/p50$/.test(name));
+      return (alone.length ? alone : [row.lead]).flatMap((figure) =>
+        sourcesOf(ledger.entry(figure)).map((one) => ({
+          data: factsOf(one, "method").data,
+          name: split(figure.name)[0],
+        })),
+      );
+    });
+  const given = [
+    ...grouped(
+      inputs.filter(({ data }) => data),
+      ({ data }) => `${data}`,
+    ),
+  ];
+  const words = given.map(
+    ([data, some]) => `${data} for ${listed([...new Set(some.map(({ name }) => name))], 6)}`,
+  );
+  if (words.length) yield { text: `The inputs were ${words.join("; ")}.`, basis: "checked" };
+  const runs = rows.filter(({ within, retired }) => !within && !retired);
+  const repeated = runs.filter(({ past }) => past.attempts > 1).length;
+  if (repeated)
+    yield {
+      text: `Measured more than once: ${repeated} of ${counted(runs.length, "result")}.`,
+      basis,
+    };
 }
 
 /** Its own, and then its members'. The figures that several candidates share get a row too. */
