@@ -146,6 +146,10 @@ class Outputs:
             ) from error
 
 
+def accepts(check: Check, output: object, arguments: tuple[object, ...]) -> bool:
+    return _holds(check, _applied(check, output, arguments))
+
+
 def _applied(check: Check, output: object, arguments: tuple[object, ...]) -> object:
     """A check that needs more than the output also gets the call's arguments."""
     needed = arguments_needed(check) - 1

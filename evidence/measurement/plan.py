@@ -68,6 +68,7 @@ class Plan:
     aa_band: Share | None = None
     fail_if_slower: Share | None = None
     among: int = 1  # comparisons, which share one chance of a false alarm
+    confidence: Fraction = pairs.CONFIDENCE
     min_time: float | None = None  # of each side's calls, before a comparison is first looked at
     clock: Literal["own", "cpu", "wall"] = "own"  # own time gives way to wall time where it must
     together: bool = False

@@ -91,7 +91,7 @@ class Terms:
             typical=own.typical,
             under_load=totals.UnderLoad(cpu=further[0], unqueued=further[1]) if further else None,
             precision=plan.share("precision"),
-            confidence=numbers.proportion(pairs.CONFIDENCE, "confidence"),
+            confidence=numbers.proportion(plan.confidence, "confidence"),
             among=plan.among,
             band=plan.share("aa_band") or numbers.proportion(pairs.BAND, "band"),
             widen=plan.aa_band is None,

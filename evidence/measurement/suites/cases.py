@@ -83,14 +83,20 @@ def compare(
 def _labelled(session: Session, name: str, cases: Mapping[Any, Case]) -> dict[str, tuple[Any, ...]]:
     if not isinstance(cases, Mapping) or not cases:
         raise InputError('cases maps each label to its arguments, such as {"small": (a, b)}')
+    labelled = {label: _arguments(case) for label, case in by_label(cases).items()}
+    for label in labelled:
+        members.check_name(session, name, label)
+    return labelled
+
+
+def by_label(cases: Mapping[Any, Case]) -> dict[str, Case]:
+    """A shape such as (64, 128) becomes "64x128"."""
     labelled = {
-        "x".join(map(str, key)) if isinstance(key, tuple) else str(key): _arguments(case)
+        "x".join(map(str, key)) if isinstance(key, tuple) else str(key): case
         for key, case in cases.items()
     }
     if len(labelled) < len(cases) or not all(label.strip() for label in labelled):
         raise InputError("each case needs a label of its own")
-    for label in labelled:
-        members.check_name(session, name, label)
     return labelled
 
 

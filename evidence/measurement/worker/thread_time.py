@@ -42,7 +42,7 @@ class ThreadTime:
                 self._file = file if any(map(int, os.pread(file, 128, 0).split())) else None
 
     def read(self) -> Stamp:
-        children = _ended_children_cpu(), sum(map(_process_cpu, self.children))
+        children = _ended_children_cpu(), sum(map(process_cpu, self.children))
         # Reading a CPU clock often ends the thread's turn on the core. So that the wait and the
         # clocks are of one moment, read until no wait came in between.
         waited, before = self.waited(), -1
@@ -89,7 +89,7 @@ class Meter:
         if self._slept and self._is_alone():  # it may have waited for a child that is new
             new = {*descendants(os.getpid())} - {*self.clocks.children}
             self.clocks.children += new
-            used = sum(map(_process_cpu, new))
+            used = sum(map(process_cpu, new))
             self._cpu, self._helpers = self._cpu + used, self._helpers + used
         clocks = {
             "own": self._own / loops if self._told else None,
@@ -138,7 +138,7 @@ def may_have_children() -> bool:
     return True
 
 
-def _process_cpu(pid: int) -> float:
+def process_cpu(pid: int) -> float:
     if sys.platform != "linux":
         with suppress(Exception):  # a worker may lack psutil, and the process may have gone
             import psutil
