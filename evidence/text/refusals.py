@@ -21,7 +21,6 @@ _LABELS = {
     "judge-disagrees": "judge disagrees",
     "limit": "outside its limit",
 }
-LABELS = tuple(dict.fromkeys(_LABELS.values()))
 CONSEQUENCE = "a config cannot cite this, and a document flags it"
 _AGAIN = "Measure again on a quiet machine."
 UNSHARED_STATE = "Look for state that the two runs do not share, such as a cache."
