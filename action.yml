@@ -14,11 +14,20 @@ inputs:
     default: ""
   check:
     description: >-
-      Whether to run `evidence check`: true or false. By default it runs unless `pytest`, `measure`
+      Whether to run `evidence check`: true or false. By default it runs unless a suite, `measure`
       or `comment-on-run` is given.
     default: ""
   pytest:
     description: pytest's arguments for a suite of benchmarks, to compare it with the base.
+    default: ""
+  asv:
+    description: For a suite of ASV's instead, true or the path of its config.
+    default: ""
+  bench:
+    description: A regular expression that selects among ASV's benchmarks.
+    default: ""
+  suite:
+    description: For any other harness instead, its command, such as `go test -bench . ./...`.
     default: ""
   fail-if-slower:
     description: How much slower a benchmark may become. If this is empty, there is no gate.
@@ -33,7 +42,7 @@ inputs:
     description: Untracked files to copy into each checked-out revision, one on each line.
     default: ""
   python:
-    description: The Python that runs pytest. By default, one that `setup` made, or that on PATH.
+    description: The Python that runs pytest or ASV. By default, one that `setup` made, or that on PATH.
     default: ""
   max-time:
     description: When to give up on undecided benchmarks, such as 10min.
@@ -140,7 +149,8 @@ runs:
     - name: Check
       if: >-
         inputs.check == 'true' ||
-        (inputs.check == '' && inputs.pytest == '' && inputs.measure == '' && inputs.comment-on-run == '')
+        (inputs.check == '' && inputs.pytest == '' && inputs.asv == '' && inputs.suite == '' &&
+        inputs.measure == '' && inputs.comment-on-run == '')
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -199,7 +209,7 @@ runs:
 
     - name: Compare
       id: compare
-      if: inputs.pytest != ''
+      if: inputs.pytest != '' || inputs.asv != '' || inputs.suite != ''
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -207,6 +217,9 @@ runs:
         EVENT_BASE: ${{ github.event.pull_request.base.sha }}
         EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
         ARGUMENTS: ${{ inputs.pytest }}
+        ASV_CONFIG: ${{ inputs.asv }}
+        BENCH: ${{ inputs.bench }}
+        SUITE: ${{ inputs.suite }}
         NAME: ${{ inputs.name }}
         LIMIT: ${{ inputs.fail-if-slower }}
         ALLOW_CHANGED: ${{ inputs.allow-changed }}
@@ -241,7 +254,12 @@ runs:
         comment="$RUNNER_TEMP/evidence-comment.md"
         rm -rf "$comment" "$RUNNER_TEMP/evidence-suite"
         # With ^0, what earlier steps have changed in the working tree does not count.
-        options=(--pytest="$ARGUMENTS" --rev="$BASE" --rev='HEAD^0' --name="$NAME" --markdown="$comment")
+        options=(--rev="$BASE" --rev='HEAD^0' --name="$NAME" --markdown="$comment")
+        if [[ -n "$ARGUMENTS" ]]; then options+=(--pytest="$ARGUMENTS"); fi
+        if [[ "$ASV_CONFIG" == true ]]; then ASV_CONFIG=.; fi
+        if [[ -n "$ASV_CONFIG" ]]; then options+=(--asv="$ASV_CONFIG"); fi
+        if [[ -n "$BENCH" ]]; then options+=(--bench="$BENCH"); fi
+        if [[ -n "$SUITE" ]]; then options+=(--suite="$SUITE"); fi
         if [[ -n "$LIMIT" ]]; then options+=(--fail-if-slower="$LIMIT"); fi
         if [[ "$ALLOW_CHANGED" == true ]]; then options+=(--allow-changed); fi
         if [[ -n "$SETUP" ]]; then options+=(--setup="$SETUP"); fi

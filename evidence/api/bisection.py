@@ -8,7 +8,6 @@ from typing import Unpack
 
 from evidence.api.commands import COMPARE_SECONDS, SUITE_SECONDS
 from evidence.history import bisection, suite_bisection, suspicions
-from evidence.importers.harnesses import remedy_for
 from evidence.ledger.read import access
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.ledger.write.session import Session
@@ -18,7 +17,7 @@ from evidence.measurement.options import BisectOptions
 from evidence.measurement.plan import Plan, checked, refuse_misplaced
 from evidence.measurement.revisions import choice, working_tree
 from evidence.measurement.revisions.builds import Builds
-from evidence.measurement.suites.runner import Request
+from evidence.measurement.suites.request import Request, named
 from evidence.measurement.workload import Failure
 from evidence.system.settings import StrPath
 from evidence_verify.format.errors import InputError
@@ -31,27 +30,33 @@ def bisect(
     bad: str | None = None,
     name: str | None = None,
     pytest: str | Sequence[str] | None = None,
+    asv: StrPath | None = None,
+    suite: str | None = None,
     ledger: Recorder | StrPath | None = None,
     **keywords: Unpack[BisectOptions],
 ) -> bisection.Bisection:
-    """Find the commit that changed the speed of a command, or of a benchmark in a pytest suite.
+    """Find the commit that changed the speed of a command, or of a benchmark in a suite.
 
     What is left out comes from the history of the benchmark `name`: the ends from its trend, and
     the command from its last run.
     """
     options, folder = checked(keywords, BisectOptions), access.sealed_path(ledger)
-    refuse_misplaced(options, is_suite=pytest is not None)
-    if command and pytest is not None:
-        raise InputError("give a command or --pytest, and not both: write --pytest 'tests -k sort'")
+    chosen = named(pytest=pytest, asv=asv, suite=suite)
+    refuse_misplaced(options, is_suite=bool(chosen))
+    if command and chosen:
+        raise InputError(
+            f"give a command or --{chosen[0]}, and not both: put all of a suite's words in one "
+            "string, as in --pytest 'tests -k sort'"
+        )
     if name and not good:
         name, good, suspected = suspicions.latest_change(access.sound(folder), name)
         bad = bad or suspected
-    if name and not command and pytest is None:
+    if name and not (command or chosen):
         options = suspicions.as_recorded(access.sound(folder), name, options)
         command = options.pop("command")
-    if not good or (not command and pytest is None):
+    if not good or not (command or chosen):
         raise InputError(
-            "give a command or --pytest with --good REV, or the --name of a benchmark's trend"
+            "give a command or a suite with --good REV, or the --name of a benchmark's trend"
         )
     commits = bisection.candidates(good, bad or "HEAD")
     ends, benchmark = (commits[0], commits[-1]), None
@@ -62,11 +67,12 @@ def bisect(
         try:
             compare: bisection.Compare
             if command:
-                ((label, recipe),) = recipes.of([command], options, remedy_for).items()
+                ((label, recipe),) = recipes.of([command], options).items()
                 builds = stack.enter_context(closing(Builds(recipe)))
                 work, compare = recipe.key(), partial(_compare, session, builds)
             else:
-                request = Request.of(pytest or (), options)
+                assert chosen
+                request = Request.of(*chosen, options)
                 builds = stack.enter_context(closing(request.builds()))
                 suites = suite_bisection.Suites(session, request, builds)
                 label = benchmark = suites.choose(plan, *ends, name)

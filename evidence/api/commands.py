@@ -1,4 +1,4 @@
-"""Timing and comparing commands and pytest suites, behind the Ledger's methods of those names.
+"""Timing and comparing commands and suites, behind the Ledger's methods of those names.
 
 Work that fails is recorded, and returned as a run that is false. After Ctrl-C, what was measured
 is recorded too, and is the argument of the KeyboardInterrupt.
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from evidence.history import backfill
-from evidence.importers.harnesses import remedy_for
 from evidence.ledger.write.recorder import Recorder, session_of
 from evidence.measurement import recipes, sides
 from evidence.measurement.commands import Command, fixture
@@ -19,13 +18,14 @@ from evidence.measurement.comparer import Comparer
 from evidence.measurement.options import (
     CommitsOptions,
     CompareCommandsOptions,
-    PytestOptions,
+    SuiteOptions,
     TimeOptions,
 )
 from evidence.measurement.plan import Plan, checked
 from evidence.measurement.revisions import choice, working_tree
 from evidence.measurement.revisions.builds import Builds
 from evidence.measurement.sampler import Measurer
+from evidence.measurement.suites.request import Given, Kind, Request
 from evidence.measurement.workload import Failure
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
@@ -48,7 +48,7 @@ def time(
     if options.get("copy"):
         raise InputError("--copy goes with --commits")
     plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
-    labelled = recipes.of(commands, options, remedy_for)
+    labelled = recipes.of(commands, options)
     workloads = {label: Command(recipe) for label, recipe in labelled.items()}
     rows, context, interrupted = list[TimedCommand](), list[str](), False
     for label, workload in workloads.items():
@@ -80,7 +80,7 @@ def time_commits(
 ) -> backfill.Backfill:
     options = checked(keywords, CommitsOptions)
     plan = Plan.of({"warmup": 0, **options}, RUN_SECONDS)
-    labelled = recipes.of(commands, options, remedy_for)
+    labelled = recipes.of(commands, options)
     named = {recipes.name_of(name, label, labelled): one for label, one in labelled.items()}
     found = backfill.commits_in(commits)
     return backfill.fill(session_of(ledger), named, plan, found)
@@ -96,7 +96,7 @@ def compare(
     options = _checked(keywords, CompareCommandsOptions)
     if options.get("copy") and not revisions:
         raise InputError("--copy goes with --rev")
-    plan, labelled = Plan.of(options, COMPARE_SECONDS), recipes.of(commands, options, remedy_for)
+    plan, labelled = Plan.of(options, COMPARE_SECONDS), recipes.of(commands, options)
     if bool(revisions) != (len(labelled) == 1):
         raise InputError("give a baseline and a candidate: two commands, or one with --rev")
     names, commits, context, left_out = _chosen(ledger, revisions, plan)
@@ -127,25 +127,26 @@ def compare(
     return found
 
 
-def compare_pytest(
+def compare_suite(
     ledger: Recorder,
     name: str | None,
-    arguments: str | Sequence[str],
+    kind: Kind,
+    given: Given,
     revisions: Sequence[str],
     keywords: Mapping[str, Any],
 ) -> Suite:
-    from evidence.measurement.suites.runner import Request, SuiteRun
+    from evidence.measurement.suites.runner import SuiteRun
     from evidence.views import comment
 
-    options = _checked(keywords, PytestOptions)
-    plan, request = Plan.of(options, SUITE_SECONDS), Request.of(arguments, options)
+    options = _checked(keywords, SuiteOptions)
+    plan, request = Plan.of(options, SUITE_SECONDS), Request.of(kind, given, options)
     if len(revisions) not in (1, 2):
         raise InputError(
-            "--pytest compares two revisions: give --rev BASE for the working tree, or "
+            f"--{kind} compares two revisions: give --rev BASE for the working tree, or "
             "--rev BASE --rev CANDIDATE"
         )
     _, commits, warnings, left_out = _chosen(ledger, revisions, plan)
-    run = SuiteRun(session_of(ledger), "pytest" if name is None else name, plan, request)
+    run = SuiteRun(session_of(ledger), kind if name is None else name, plan, request)
     with closing(request.builds(left_out)) as builds:
         suite = run.compare(builds, *commits)
     suite = replace(suite, context=[*warnings, *run.hints, *builds.remarks])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
@@ -15,7 +16,7 @@ from evidence.measurement.options import (
     CompareCommandsOptions,
     CompareOptions,
     MeasureOptions,
-    PytestOptions,
+    SuiteOptions,
     TimeOptions,
 )
 from evidence.runs.comparison import Comparison
@@ -138,12 +139,38 @@ class Ledger(Recorder):
         arguments: str | Sequence[str],
         *,
         revisions: Sequence[str],
-        **options: Unpack[PytestOptions],
+        **options: Unpack[SuiteOptions],
     ) -> "Suite":
         """Compare the benchmarks that pytest's `arguments` select in two git revisions."""
-        from evidence.api.commands import compare_pytest
+        from evidence.api.commands import compare_suite
 
-        return compare_pytest(self, name, arguments, several(revisions), options)
+        return compare_suite(self, name, "pytest", arguments, several(revisions), options)
+
+    def compare_asv(
+        self,
+        name: str | None,
+        config: str | PathLike[str] = "",
+        *,
+        revisions: Sequence[str],
+        **options: Unpack[SuiteOptions],
+    ) -> "Suite":
+        """Compare an ASV suite in two git revisions. By default its `config` is looked for."""
+        from evidence.api.commands import compare_suite
+
+        return compare_suite(self, name, "asv", config, several(revisions), options)
+
+    def compare_suite(
+        self,
+        name: str | None,
+        command: str,
+        *,
+        revisions: Sequence[str],
+        **options: Unpack[SuiteOptions],
+    ) -> "Suite":
+        """Compare what a harness reports, such as `go test -bench .`, in two git revisions."""
+        from evidence.api.commands import compare_suite
+
+        return compare_suite(self, name, "suite", command, several(revisions), options)
 
     def runs(self) -> list[Run]:
         """The latest run of each name. The ledger is sealed first, and audited."""

@@ -15,6 +15,7 @@ import typer
 
 from evidence.cli import audits, guide, history, witnesses
 from evidence.cli.options import print_json
+from evidence.cli.timing_options import SuiteCommand
 from evidence.system import settings
 from evidence.text.job_log import Inert
 from evidence_verify.format.errors import EvidenceError, InputError
@@ -47,7 +48,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PARSERS = {"trend": history.TrendCommand}
+_PARSERS = {"trend": history.TrendCommand, "compare": SuiteCommand, "bisect": SuiteCommand}
 # The functions that are commands, by module. `guide` gives each its job and its examples.
 _COMMANDS = {
     "audits": ("verify", "check", "reproduce"),

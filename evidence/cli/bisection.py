@@ -6,7 +6,7 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, finish
-from evidence.cli.timing_options import Pytest, with_flags
+from evidence.cli.timing_options import Asv, Harness, Pytest, with_flags
 from evidence.measurement.options import BisectOptions
 
 
@@ -24,16 +24,19 @@ def bisect(
     ] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="N", help="The benchmark.")] = None,
     pytest: Pytest = None,
+    asv: Asv = None,
+    suite: Harness = None,
     ledger: LedgerOption = None,
     as_json: JsonOption = False,
     **options: Any,
 ) -> None:
-    """Find the commit that changed the speed of a command or a test, by paired comparisons.
+    """Find the commit that changed the speed of a command or a benchmark, by paired comparisons.
 
     The ends must differ by more than --fail-if-slower, or else 1%. Run it again to go on after an
     interruption. Exit 4 if no commit could be confirmed.
     """
+    suites: dict[str, Any] = {"pytest": pytest, "asv": asv, "suite": suite}
     found = evidence.bisect(
-        command, good=good, bad=bad, name=name, pytest=pytest, ledger=ledger, **options
+        command, good=good, bad=bad, name=name, ledger=ledger, **suites, **options
     )
     finish(found, as_json, root=found.root)

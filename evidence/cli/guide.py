@@ -16,6 +16,8 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
             "Find out whether a change is faster or slower.",
             "compare ./old ./new --name change",
             "compare --pytest tests/bench --rev main --rev HEAD --fail-if-slower 5%",
+            "compare --asv --rev main --fail-if-slower 5%",
+            "compare --suite 'go test -bench . ./...' --rev main --fail-if-slower 5%",
         ),
         "import": ("Record another tool's results.", "import results.json"),
         "judge": (

@@ -9,8 +9,8 @@ import typer
 
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
-from evidence.cli.timing_options import Lists, Name, Pytest, Scans, Step, with_flags
-from evidence.measurement.options import CompareCommandsOptions, PytestOptions, TimeOptions
+from evidence.cli.timing_options import Asv, Harness, Lists, Name, Pytest, Scans, Step, with_flags
+from evidence.measurement.options import CompareCommandsOptions, SuiteOptions, TimeOptions
 from evidence.system.settings import existing_ledger, ledger_path, scratch_path
 from evidence.text.amounts import share
 from evidence_verify.format.errors import InputError
@@ -59,7 +59,7 @@ def run(
     _record(call, ledger, as_json, publishable=name is not None)
 
 
-@with_flags(CompareCommandsOptions, PytestOptions)
+@with_flags(CompareCommandsOptions, SuiteOptions)
 def compare(
     commands: Annotated[list[str] | None, _COMMANDS] = None,
     name: Name = None,
@@ -71,6 +71,8 @@ def compare(
         ),
     ] = None,
     pytest: Pytest = None,
+    asv: Asv = None,
+    suite: Harness = None,
     lists: Lists = None,
     scans: Scans = None,
     step: Step = None,
@@ -78,27 +80,34 @@ def compare(
     as_json: JsonOption = False,
     **options: Any,
 ) -> None:
-    """Compare commands with the first one, or a pytest suite in two revisions.
+    """Compare commands with the first one, or a suite in two revisions.
 
     The runs take turns, so that load hits both sides alike, and the baseline is also compared
     with itself. With --fail-if-slower, exit 3 if a candidate is that much slower, and 4 if that
     cannot be told.
     """
+    from evidence.api.commands import compare_suite
     from evidence.measurement import parameters, plan
+    from evidence.measurement.suites.request import named
 
     texts, revisions = commands or [], rev or []
     values = parameters.of_flags(lists or (), scans or (), step)
-    plan.refuse_misplaced(options, is_suite=pytest is not None)
-    if pytest is None and not texts:
-        raise InputError("give the commands to compare, each in quotes, or a suite with --pytest")
-    if pytest is not None and (texts or values):
+    chosen = named(pytest=pytest, asv=asv, suite=suite)
+    plan.refuse_misplaced(options, is_suite=bool(chosen))
+    if not (chosen or texts):
         raise InputError(
-            "--pytest takes one string, and no command or parameter: write --pytest 'tests -k sort'"
+            "give the commands to compare, each in quotes, or a suite with --pytest, "
+            "--asv or --suite"
+        )
+    if chosen and (texts or values):
+        raise InputError(
+            f"--{chosen[0]} takes one string, and no command or parameter: put all its words in "
+            "quotes, as in --pytest 'tests -k sort'"
         )
 
     def call(opened: "Ledger") -> "Run":
-        if pytest is not None:
-            return opened.compare_pytest(name, pytest, revisions=revisions, **options)
+        if chosen:
+            return compare_suite(opened, name, *chosen, revisions, options)
         options["parameters"] = values
         return opened.compare_commands(name, *texts, revisions=revisions, **options)
 

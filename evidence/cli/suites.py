@@ -13,7 +13,9 @@ _SUPERSEDED = "Nothing was posted: no open pull request has this commit as its h
 
 
 def comment(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The --name of compare --pytest.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="The --name of a suite's comparison.")
+    ],
     post: Annotated[
         bool, typer.Option("--post", help="In GitHub Actions, put it on the pull request too.")
     ] = False,

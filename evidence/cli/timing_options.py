@@ -3,9 +3,11 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from evidence.measurement.options import flags_of
 
@@ -16,6 +18,14 @@ Name = Annotated[
 Pytest = Annotated[
     str | None,
     typer.Option("--pytest", metavar="'ARGS'", help="Time this pytest suite, and no command."),
+]
+Asv = Annotated[
+    str | None,
+    typer.Option("--asv", metavar="[CONF]", help="Time this ASV suite, and no command."),
+]
+Harness = Annotated[
+    str | None,
+    typer.Option("--suite", metavar="'CMD'", help="Take the times that this harness reports."),
 ]
 Lists = Annotated[
     list[tuple[str, str]] | None,
@@ -29,6 +39,17 @@ Step = Annotated[
     str | None,
     typer.Option("-D", "--parameter-step-size", metavar="STEP", help="Of a scan. Default: 1."),
 ]
+
+
+class SuiteCommand(TyperCommand):
+    """Gives a bare --asv the value "". Unlike click, typer has no optional values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        filled = [
+            "--asv=" if word == "--asv" and following.startswith("-") else word
+            for word, following in pairwise([*args, "-"])
+        ]
+        return super().parse_args(ctx, filled)
 
 
 def with_flags(*groups: type) -> Callable[[Command], Command]:

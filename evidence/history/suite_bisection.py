@@ -1,4 +1,4 @@
-"""Bisecting with a pytest suite: one of its benchmarks is followed through the commits."""
+"""Bisecting with a suite: one of its benchmarks is followed through the commits."""
 
 import logging
 import math
@@ -9,7 +9,8 @@ from evidence.history.bisection import question
 from evidence.ledger.write.session import Session
 from evidence.measurement.plan import Plan
 from evidence.measurement.revisions.builds import Builds
-from evidence.measurement.suites.runner import Request, SuiteRun, benchmarks_in
+from evidence.measurement.suites.request import Request
+from evidence.measurement.suites.runner import SuiteRun, benchmarks_in
 from evidence.measurement.workload import Failure
 from evidence.runs.suite import Suite
 from evidence.text.display import change
@@ -48,7 +49,8 @@ class Suites:
         if len(every) == 1:
             return every[0], "it is the only one selected"
         plan = replace(plan, fail_if_slower=None, precision=_ROUGHLY)
-        full = f"bisect/pytest/{question(self._request.key(), plan)}/{good:.12}..{bad:.12}/all"
+        asked = question(self._request.key(), plan)
+        full = f"bisect/{self._request.kind}/{asked}/{good:.12}..{bad:.12}/all"
         if not (rows := _recorded(self._session, full)):
             self._compare(None, good, bad, full, plan)
             self._session.seal({})

@@ -1,11 +1,22 @@
-"""Other outputs of the tools that are read. Each is refused with the one to import instead."""
+"""Other outputs of benchmark harnesses, which no format reads, and what to do about each."""
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from evidence.importers.files import ResultFile
 
-# What the file is, a sign of that, and what to do.
-_SIBLINGS = (
+
+class Sibling(NamedTuple):
+    what: str
+    sign: str
+    remedy: str = ""  # how to get results that are read
+    instead: str = ""  # of timing the command that printed it, if not that
+
+
+_PYTEST = "use `evidence compare --pytest`, or `pytest --evidence`"
+_OWN = "have it print JSON with a name, a value and a unit for each, for `evidence compare --suite`"
+_PRINTED = (
     ("Catch2's JSON report", r'"catch2-version":', "run Catch2 with --reporter xml"),
     (
         "Google Benchmark's table",
@@ -20,15 +31,22 @@ _SIBLINGS = (
     ),
     (
         "hyperfine's summary",
-        r"^  Time \((mean ±|abs) .\):|^command,mean,stddev,median,|^\| Command \| Mean \[",
+        r"^ {1,9}Time \((mean ±|abs) .\):|^command,mean,stddev,median,|^\| Command \| Mean \[",
         "run hyperfine with --export-json FILE",
+        "give its commands to evidence itself",
     ),
     ("pyperf's summary", r"Mean \+- std dev: \d", "run it with -o FILE"),
     (
         "pytest-benchmark's table",
         r'^Name \(time in \w+\) |^"?name"?,.{0,999}min"?,"?max"?,"?mean"?,"?stddev"?,"?median',
         "run pytest with --benchmark-json FILE",
+        _PYTEST,
     ),
+    ("pytest-codspeed's summary", r"^=+ \d+ benchmarked =+", "", _PYTEST),
+    ("timeit's summary", r"^\d+ loops?, best of \d+: ", "", "use Ledger.measure or Ledger.compare"),
+    ("Catch2's table", r"^benchmark name +samples +iterations", "run Catch2 with --reporter xml"),
+    ("Divan's table", r" fastest +│ slowest +│ median ", "", _OWN),
+    ("Benchmark.js's summary", r" x [\d,.]+ ops/sec ±", "", _OWN),
     (
         "vitest's table",
         r"^ {1,20}name +hz +min +max +mean ",
@@ -44,6 +62,8 @@ _SIBLINGS = (
         r"\| {1,20}GPU Time +\| +Noise +\||^Benchmark,Device,Device Name,",
         "run NVBench with --jsonbin FILE",
     ),
+)
+_WRITTEN = (
     (
         "vLLM's summary",
         r"^=+ Serving Benchmark Result =|^,date,.{0,999},request_throughput,",
@@ -64,8 +84,16 @@ _SIBLINGS = (
 
 
 def advice(file: ResultFile) -> str | None:
-    text = "\n".join(file.lines)
-    for what, sign, remedy in _SIBLINGS:
-        if re.search(sign, text, re.MULTILINE):
-            return f"it is {what}, which is not a format that is read: {remedy}"
+    if (found := _first(file, (*_PRINTED, *_WRITTEN))) and found.remedy:
+        return f"it is {found.what}, which is not a format that is read: {found.remedy}"
     return None
+
+
+def table_in(file: ResultFile) -> Sibling | None:
+    """Of those that a harness prints as it runs."""
+    return _first(file, _PRINTED)
+
+
+def _first(file: ResultFile, rows: Iterable[tuple[str, ...]]) -> Sibling | None:
+    text, known = "\n".join(file.lines), (Sibling(*row) for row in rows)
+    return next((one for one in known if re.search(one.sign, text, re.MULTILINE)), None)

@@ -8,12 +8,13 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from blake3 import blake3
 
+from evidence.importers.harnesses import remedy_for
 from evidence.ledger.write import environment
 from evidence.measurement.launcher_client import Exit, Launch, Launcher
 from evidence.measurement.worker.first_call import FirstCall
@@ -51,8 +52,6 @@ class Recipe:
     facts: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()  # untracked files for each checkout
-    # From what the command printed: if it is a benchmark harness, what to do instead of timing it.
-    remedy_for: Callable[[bytes], str | None] = field(default=lambda _: None, compare=False)
 
     @property
     def parameters(self) -> dict[str, str]:
@@ -81,6 +80,10 @@ class Recipe:
                 "--shell, or quote that if the program should get it as it is"
             )
         return words
+
+    def with_any_shell(self) -> "Recipe":
+        """For a command whose own time does not count, as a hook's does not."""
+        return replace(self, shell=bool(_SHELL_SYNTAX.search(_QUOTED.sub("_", self.command))))
 
     def program(self) -> str:
         """The command's first word, as well as that can be told without a shell."""
@@ -277,7 +280,7 @@ class Command(Workload):
         printed = _Printed(is_shown=self.recipe.show_output)
         (sample,) = self._sample([self], printed.add)
         if not self.first_call:
-            if remedy := self.recipe.remedy_for(printed.ends()):
+            if remedy := remedy_for(printed.ends()):
                 raise InputError(
                     f"{public(self.recipe.command)!r} is a benchmark harness, which may run for "
                     f"the same time however slow the code is. {remedy}. If you do mean its whole "
@@ -299,7 +302,7 @@ class Command(Workload):
             command._runs.append(run)
             command.left_running |= run.left_running
             command.hid_children |= run.ignores_children
-        return [Sample(r.seconds, r.own, r.cpu, r.alone, r.slept, r.ran) for r in ended]
+        return [run.sample() for run in ended]
 
     def _check(self, command: str, ended: Exit, *, lenient: bool) -> None:
         commit = self.recipe.facts.get("revision")

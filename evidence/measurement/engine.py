@@ -44,6 +44,11 @@ class Stage:
 
     has_failed = False  # in a way that no question knows of
 
+    @property
+    def wants_more(self) -> bool:
+        """Whether it has work of its own for another sweep."""
+        return False
+
     def sweep(self, going: Sequence[Question], advance: Callable[[Question], None]) -> None:
         """Get each one's sides ready, and call `advance` while they are."""
         for question in going:
@@ -98,9 +103,10 @@ class _Run:
             for one in self._going:
                 one.rounds.stopped = one.rounds.stopped or self._why_stop(one)
             self._going = [one for one in self._going if not one.rounds.stopped]
-            if not self._going:
+            if not (self._going or stage.wants_more):
                 return
-            if stage.has_failed or any(one.has_failed for one in self._questions):
+            has_failed = stage.has_failed or any(one.has_failed for one in self._questions)
+            if has_failed and self._going:
                 elapsed = max(self._elapsed(one.rounds) for one in self._going)
                 grace = max(_GRACE_SECONDS, _GRACE_SHARE * elapsed)
                 self._grace_ends = min(self._grace_ends, elapsed + grace)

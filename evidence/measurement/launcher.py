@@ -23,6 +23,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _ROUNDING_SECONDS = 3e-6  # wait4 gives two times, each cut to a microsecond
 _SIGIGNORE = 30  # the field of /proc/PID/stat, counted from the one after the name
 _PATIENCE_SECONDS = 1
+_ANEW = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 
 def _adopt_orphans() -> None:
@@ -116,6 +117,8 @@ class _Launcher:
         streams = {0: given} if job["show_output"] else {0: given, 1: self._null, 2: self._null}
         if job["capture"]:
             streams[1] = self._capture
+        kept = [os.open(file, _ANEW, 0o600) for file in job["kept"] or ()]
+        streams |= dict(enumerate(kept, 1))
         actions = [(os.POSIX_SPAWN_DUP2, source, fd) for fd, source in streams.items()]
         environment = self._environment | job["environment"] | {"PWD": job["folder"]}
         group: dict[str, Any] = {"setpgroup": 0} if self._timed else {}
@@ -131,7 +134,8 @@ class _Launcher:
             )
             self._running[pid] = start
         finally:
-            os.close(given)
+            for descriptor in (given, *kept):
+                os.close(descriptor)
         return pid
 
     def _wait(self) -> "dict[int, dict[str, Any]]":

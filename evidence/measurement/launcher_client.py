@@ -1,6 +1,7 @@
 """The main process' end of a `launcher`: it sends commands, and gets back how they ended."""
 
 import marshal
+import math
 import os
 import selectors
 import sys
@@ -8,12 +9,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from evidence.measurement.workload import Failure
+from evidence.measurement.workload import Failure, Sample
 from evidence.system import sensors
-from evidence.system.children import Child
+from evidence.system.children import Child, Silent, is_readable
 from evidence_verify.format.errors import InputError
 
 _PIPE_BYTES = 1 << 20  # the most that a pipe holds
+_FOREVER_SECONDS = 1e6  # the system cannot wait much longer
 _EXIT_SECONDS = 10  # for an idle launcher, once its pipe is closed
 
 
@@ -24,6 +26,7 @@ class Launch(NamedTuple):
     environment: dict[str, str]  # on top of ours
     input: str | None
     show_output: bool
+    kept: tuple[str, str] | None = None  # files for its standard output and error
 
 
 class Exit(NamedTuple):
@@ -44,6 +47,9 @@ class Exit(NamedTuple):
     @property
     def cpu(self) -> float:
         return self.user + self.system + self.orphans
+
+    def sample(self) -> Sample:
+        return Sample(self.seconds, self.own, self.cpu, self.alone, self.slept, self.ran)
 
 
 class Launcher:
@@ -69,8 +75,12 @@ class Launcher:
         jobs: Sequence[Launch],
         cores: Sequence[int] | None = None,
         capture: Callable[[bytes], object] | None = None,
+        timeout: float = math.inf,
     ) -> list[Exit]:
-        """Start the jobs at once, on `cores` or else on ours. `capture` gets what they print."""
+        """Start the jobs at once, on `cores` or else on ours. `capture` gets what they print.
+
+        After the `timeout` it raises Silent, and stays busy until it is closed.
+        """
         self.busy = True
         try:
             if sensors.CAN_PIN:
@@ -79,6 +89,8 @@ class Launcher:
             self._requests.write(marshal.dumps(request))
             if capture:
                 self._drain(capture)
+            elif timeout < _FOREVER_SECONDS and not is_readable(self._replies.fileno(), timeout):
+                raise Silent
             reply = marshal.load(self._replies)
         except (EOFError, BrokenPipeError, ProcessLookupError):
             name = Path(jobs[0].program).name

@@ -151,7 +151,8 @@ class Commands(Programs, total=False):
 
 
 class Suites(Programs, total=False):
-    python: Annotated[File, Option("--python PROGRAM", "The Python that runs --pytest.")]
+    python: Annotated[File, Option("--python PROGRAM", "The Python of --pytest or --asv.")]
+    bench: Annotated[str | None, Option("--bench REGEX", "Only these benchmarks of --asv.")]
     timeout: Annotated[float, _time("--timeout", "When a benchmark hangs. Default: 60s.")]
 
 
@@ -189,7 +190,7 @@ class CompareCommandsOptions(TimeOptions, Pairing, total=False):
     pass
 
 
-class PytestOptions(Suites, Rule, Markdown, total=False):
+class SuiteOptions(Suites, Rule, Markdown, total=False):
     allow_changed: Annotated[
         bool, Option("--allow-changed", "Pass a removed, skipped or changed benchmark.")
     ]

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from evidence.ledger.write import numbers, rates
-from evidence.measurement.options import CompareCommandsOptions, PytestOptions, flags_of
+from evidence.measurement.options import CompareCommandsOptions, SuiteOptions, flags_of
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import guards, pairs
@@ -43,12 +43,12 @@ def _adapter(hint: Any) -> TypeAdapter[object]:
 
 def refuse_misplaced(options: Iterable[str], *, is_suite: bool) -> None:
     """Where one call takes either commands or a suite, each has options that the other lacks."""
-    of_commands, of_suites = flags_of(CompareCommandsOptions), flags_of(PytestOptions)
+    of_commands, of_suites = flags_of(CompareCommandsOptions), flags_of(SuiteOptions)
     for name in options:
         if is_suite and name in of_commands.keys() - of_suites.keys():
-            raise InputError(f"{of_commands[name].flags[-1]} is for commands, not for --pytest")
+            raise InputError(f"{of_commands[name].flags[-1]} is for commands, not for a suite")
         if not is_suite and name in of_suites.keys() - of_commands.keys():
-            raise InputError(f"{of_suites[name].flags[-1]} goes with --pytest")
+            raise InputError(f"{of_suites[name].flags[-1]} goes with --pytest, --asv or --suite")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ end with the thread, so a process of its own reads them every few milliseconds: 
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from evidence.measurement.workload import Failure, Sample, Workload
@@ -20,16 +21,22 @@ class Poller:
         self._child: Peer | None = None
 
     def sample(self, workload: Workload) -> Sample:
+        return self.watched(workload.threads(), workload.sample)
+
+    def watched(self, threads: tuple[int, int | None], turn: Callable[[], Sample]) -> Sample:
         """With its time on the clock `unqueued`: as it is while all sleep, and else scaled down."""
-        self._ask(workload.threads())
-        sample = workload.sample()
-        others_ran, others_waited, asleep = (one / sample.calls for one in self._ask(None))
+        self._ask(threads)
+        try:
+            sample = turn()
+        finally:
+            counted = self._ask(None)
+        others_ran, others_waited, asleep = (one / sample.calls for one in counted)
         own = sample.on("own")
         ran, waited = sample.ran + others_ran, sample.wall - own + others_waited
         asleep = min(asleep, max(own - sample.ran, 0))
         unqueued = asleep + (sample.wall - asleep) * (ran / (ran + waited) if ran else 1)
         cpu = max(sample.on("cpu"), ran)  # the workload may not know of every child
-        return sample._replace(cpu=cpu, unqueued=unqueued, unseen=cpu - ran)
+        return sample._replace(cpu=cpu, unqueued=unqueued, unseen=cpu - ran, asleep=asleep)
 
     def close(self) -> None:
         if self._child:

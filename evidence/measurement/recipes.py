@@ -1,7 +1,7 @@
 """From commands and their options to a recipe for each, with a label."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,18 +16,12 @@ from evidence.text.redaction import learn, public
 from evidence_verify.format.errors import InputError
 
 
-def of(
-    commands: Sequence[str], options: Mapping[str, Any], remedy_for: Callable[[bytes], str | None]
-) -> dict[str, Recipe]:
-    """Each command with each combination of parameters, by its label.
-
-    `remedy_for` is the importers', who know what a benchmark harness prints.
-    """
+def of(commands: Sequence[str], options: Mapping[str, Any]) -> dict[str, Recipe]:
+    """Each command with each combination of parameters, by its label."""
     if not commands or not all(isinstance(command, str) for command in commands):
         raise InputError("give each command as one string, such as 'gzip -k big.tar'")
     shared = {key: options.get(key, False) for key in ("shell", "show_output", "ignore_failure")}
     shared["copy"] = working_tree.to_copy(options.get("copy", ()))
-    shared["remedy_for"] = remedy_for
     templates, labels, made = _templates(commands, options), [], []
     for case, texts in product(parameters.cases(options.get("parameters", {})), templates):
         learn(case)

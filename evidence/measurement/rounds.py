@@ -85,7 +85,7 @@ class Rounds:
     def take(self, poller: Poller, most: int | None = None, span: float = 0.0) -> None:
         """A round for each copy, up to `most` in all. Each side's turns add up to `span`."""
         copies = list(range(min(self._copies, most - self.count) if most else self._copies))
-        scheduling.shuffle(copies)
+        self._put_in_order(copies, self.workloads)
         if self.schedule.side_by_side and copies[1:]:
             new = self._side_by_side(copies, poller, span)
         else:
@@ -111,6 +111,12 @@ class Rounds:
             self._spent[side] += sample.on(self.schedule.clock) * sample.calls
             if not (span or self.schedule.together):
                 self.timed += sample.wall * sample.calls
+
+    def _put_in_order(self, numbers: list[int], workloads: Sequence[Workload]) -> None:
+        """A random one. Turns that have been run ahead keep the order that they had."""
+        scheduling.shuffle(numbers)
+        if workloads[0].ran_at is not None:
+            numbers.sort(key=lambda number: workloads[number].ran_at or 0)
 
     def _next_core(self) -> int | None:
         if self._elapsed >= self._move_due:
@@ -139,7 +145,7 @@ class Rounds:
         spent, first, order = [0.0] * len(sides), list[int](), list(range(len(sides)))
         with scheduling.on_core(core, sides):
             while not self._is_abandoned:
-                scheduling.shuffle(order)
+                self._put_in_order(order, sides)
                 first = first or [side * self._copies + copy for side in order]
                 samples = self.schedule.turn([sides[side] for side in order], poller)
                 for side, sample in zip(order, samples, strict=True):

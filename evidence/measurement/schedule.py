@@ -44,7 +44,7 @@ class Schedule:
         """A sample of each, in this order."""
         if self.together:
             return sides[0].sample_with(sides[1:])
-        if self.polling == "now":
+        if self.polling == "now" and not sides[0].polls_itself:
             return [poller.sample(side) for side in sides]
         return [side.sample() for side in sides]
 
@@ -135,7 +135,7 @@ def _overlapping(schedule: Schedule, trials: Sequence[Sample], plan: Plan) -> Sc
     """
     if sum(_waits(sample, plan) for sample in trials) > 1:
         return schedule
-    are_long = all(sample.on("cpu") >= SHORTEST_TOGETHER for sample in trials)
+    are_long = all(sample.on("cpu") * sample.calls >= SHORTEST_TOGETHER for sample in trials)
     together = are_long and schedule.clock == "own"
     return replace(schedule, side_by_side=len(schedule.cores) > 1, together=together)
 

@@ -34,6 +34,7 @@ class Sample(NamedTuple):
     calls: int = 1  # that it is the mean of
     unqueued: float | None = None  # wall time, had no thread of it waited for a core
     unseen: float = 0.0  # the CPU time of threads that `unqueued` could not take into account
+    asleep: float = 0.0  # for how long all its threads were, if they were watched
 
     def on(self, clock: str) -> float:
         """A clock that was not read, or has not moved, gives way to wall time."""
@@ -81,6 +82,9 @@ class Workload(ABC):
     first_call: FirstCall | None = None
     prepare_option = "prepare="  # how its user has something done before each call
     left_running = False  # some call so far has left work running after its end
+    ran_at: float | None = None  # when its next turn was run, if that was before it is asked for
+    polls_itself = False  # so that under load its samples come with the clock `unqueued`
+    figure = 0.0  # the latest, if it gives a figure in place of times
     doubt = ""  # after its trial: why it, or its baseline, may not have run its own revision
     hid_children = False  # some call so far has kept its children's CPU time from being counted
     # Work that can applies this to the outputs and arguments of some timed calls.

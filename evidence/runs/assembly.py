@@ -1,8 +1,17 @@
 """From records and audited claims to typed runs."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import compress
 
-from evidence.runs import candidates, comparison, measurement, qualification, screening, suite
+from evidence.runs import (
+    candidates,
+    comparison,
+    measurement,
+    qualification,
+    screening,
+    shift,
+    suite_records,
+)
 from evidence.runs.comparison import Comparison
 from evidence.runs.inference import by_metric, is_step
 from evidence.runs.record import Record
@@ -67,7 +76,11 @@ def _typed(
     """Its members are among those that were `found` before it, by kind and name."""
     labels = [*record.members]
     if record.kind == "suite" and "verdict" in own:
-        labels = suite.labels_of(record.name, evidence.entry(own["verdict"].id)) or labels
+        judged = suite_records.labels_of(record.name, evidence.entry(own["verdict"].id))
+        is_shift = (
+            isinstance(found.get(("comparison", record.name_of(k))), shift.Shift) for k in labels
+        )
+        labels = [*judged, *compress(labels, is_shift)] if judged else labels
     members = {
         label: member
         for label in labels
@@ -78,10 +91,12 @@ def _typed(
             return measurement.read(record, own, evidence)
         case "comparison" if members and "verdict" not in own:
             return candidates.read(record, own, members)
+        case "comparison" if shift.fits(record):
+            return shift.read(record, own, evidence)
         case "comparison":
             return comparison.read(record, own, evidence)
         case "suite":
-            return suite.read(record, own, members, evidence)
+            return suite_records.read(record, own, members, evidence)
         case "qualification":
             return qualification.read(record, own, evidence)
         case "witness":

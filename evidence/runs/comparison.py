@@ -85,6 +85,10 @@ class Comparison(Run):
         return self.ratio is not None and self.standing in CITABLE
 
     @property
+    def has_moved(self) -> bool:
+        return self.verdict in ("slower", "faster")
+
+    @property
     def outcome(self) -> Outcome:
         if self.status != "compared":
             if self.status == "unfinished":
@@ -257,7 +261,7 @@ def worst_first(one: Comparison) -> tuple[int, float]:
         return 0, size
     if one.gate == "undecided":
         return 1, size
-    if one.stands and (one.verdict in ("slower", "faster") or one.caveats):
+    if one.stands and (one.has_moved or one.caveats):
         return 2, size
     if not one:
         return 3, 0

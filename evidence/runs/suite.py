@@ -1,23 +1,18 @@
-"""Many comparisons as one: a pytest suite in two revisions, or two functions over several cases."""
+"""Many comparisons as one: a suite in two revisions, or two functions over several cases."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-from evidence.runs import comparison, inference
 from evidence.runs.comparison import Comparison, table_of, worst_first
-from evidence.runs.record import Record
-from evidence.runs.refusals import refusal_of
-from evidence.runs.run import Evidence, MisfitError, Outcome, Run, caveats_among, speaker
+from evidence.runs.run import Outcome, Run, caveats_among
+from evidence.runs.shift import Shift
 from evidence.text import changes, remarks
 from evidence.text.display import duration, sentence, shortened
 from evidence.text.table import Table
-from evidence_verify import Claim
-from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import counted, percent
-from evidence_verify.ops.entry import Entry, method
-from evidence_verify.ops.timing import suites
 from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.ops.timing.suites import CHANGED, FAILING, Listing
 from evidence_verify.report.notes import LOOSENED
@@ -25,12 +20,13 @@ from evidence_verify.report.results import CITABLE
 
 SETUP = "--setup"  # stands for the benchmarks of a run whose set-up failed
 TOO_LONG = "it takes too long in both revisions"  # how the reason for such a skip begins
-WHOLE_SUITE = "pytest"  # and for those of a revision in which pytest does not start
+# These stand for the benchmarks of a revision whose suite does not start, by its kind.
+WHOLE_SUITES = {"pytest": "pytest", "asv": "--asv", "suite": "--suite"}
 _CLOCKS = {
     "own": "elapsed time minus waits for a free core",
     "wall": "elapsed time",
     "cpu": "CPU time",
-    "timer": "the test's timer",
+    "timer": "the benchmark's own timer",
 }
 _JSON = ("gate", "verdict", "ratio", "interval", "control", "control_interval", "rounds")
 
@@ -39,7 +35,7 @@ _JSON = ("gate", "verdict", "ratio", "interval", "control", "control_interval", 
 class Suite(Run):
     """The figures are those of the geometric mean.
 
-    A pytest suite has a `listing`, and among its `comparisons` also those that were not compared.
+    A suite of revisions has a `listing`, and its `comparisons` include those that were not made.
     """
 
     members: Mapping[str, Comparison]
@@ -60,7 +56,13 @@ class Suite(Run):
 
     @property
     def compared(self) -> dict[str, Comparison]:
-        return {label: one for label, one in self.members.items() if one.status == "compared"}
+        """Those whose times were."""
+        every = self.members.items()
+        return {k: one for k, one in every if one.status == "compared" and k not in self.shifts}
+
+    @cached_property
+    def shifts(self) -> dict[str, Shift]:
+        return {label: one for label, one in self.members.items() if isinstance(one, Shift)}
 
     @property
     def interrupted(self) -> bool:
@@ -117,14 +119,17 @@ class Suite(Run):
         if list(self.members) == [SETUP]:
             words = f"{SETUP} did not succeed, so nothing was measured."
             return f"Failed: {words}" if self.gate else words
-        if list(self.members) == [WHOLE_SUITE] and self.outcome == "undecided":
-            return "Undecided: the time ran out before pytest had collected the benchmarks."
+        if self.members.keys() <= {*WHOLE_SUITES.values()} and self._with_status({"unfinished"}):
+            return "Undecided: the time ran out before the benchmarks had been collected."
         if self.outcome == "failed":
             return self._failure()
         if self.gate and self.outcome == "undecided":
-            return f"Undecided: {_joined(self._doubts()) or 'no benchmark could be compared'}."
+            why = "gives a time or a rate" if self.shifts else "could be compared"
+            return f"Undecided: {_joined(self._doubts()) or f'no benchmark {why}'}."
         if not (compared := self.compared) and self.outcome == "undecided":
             return sentence(_joined(self._doubts()))
+        if not compared and self.shifts and not self.gate:
+            return sentence(_joined(self._moves()) or "no figure has clearly changed")
         if not compared:
             return f"{'Passed: there' if self.gate else 'There'} is no benchmark to compare."
         if self.gate:
@@ -159,7 +164,7 @@ class Suite(Run):
                 "A benchmark that was removed, skipped or changed could hide a slowdown. "
                 "If that was meant, give --allow-changed."
             )
-        elif self.gate == "undecided" and not self._doubts():
+        elif self.gate == "undecided" and not (self._doubts() or self.shifts):
             yield "If it was meant that nothing is compared, give --allow-changed."
         yield from self._advice()
         yield from self._further_caveats()
@@ -168,7 +173,7 @@ class Suite(Run):
         )
 
     def method(self) -> str:
-        """How a pytest suite was measured."""
+        """How a suite of revisions was measured."""
         assert self.listing
         words = f"{self.listing.candidate:.12} against {self.listing.baseline:.12}"
         if not (compared := list(self.compared.values())):
@@ -219,7 +224,7 @@ class Suite(Run):
         limits = {one.limit for one in self.compared.values()}
         return limits.pop() if len(limits) == 1 else "their limits"
 
-    def _with_status(self, wanted: frozenset[str]) -> list[str]:
+    def _with_status(self, wanted: Collection[str]) -> list[str]:
         """Such as "2 benchmarks are failing", for those that bear on the outcome."""
         tally = Counter(one.status for one in self.members.values() if not one)
         return [
@@ -254,7 +259,17 @@ class Suite(Run):
 
     def _moves(self) -> list[str]:
         tally = Counter(one.verdict for one in self.compared.values() if one.stands)
-        return [f"{self._some(tally[word])} {word}" for word in ("slower", "faster") if tally[word]]
+        said = [f"{self._some(tally[word])} {word}" for word in ("slower", "faster") if tally[word]]
+        moved = {label: one for label, one in self.shifts.items() if one.has_moved}
+        if len(moved) > 1:
+            return [*said, f"{len(moved)} figures that are not gated have changed"]
+        return [
+            *said,
+            *(
+                f"the figure of {shortened(k)} is {x.direction} ({x.medians})"
+                for k, x in moved.items()
+            ),
+        ]
 
     def _doubts(self) -> list[str]:
         tally = Counter(one.outcome for one in self.compared.values())
@@ -338,128 +353,3 @@ class Speedups(Suite):
 
 def _joined(parts: Sequence[str]) -> str:
     return ", and ".join(parts)
-
-
-def read(
-    record: Record,
-    claims: Mapping[str, Claim],
-    members: Mapping[str, Comparison],
-    evidence: Evidence,
-) -> Suite:
-    """Its benchmarks are those that its verdict was computed from, whatever the record lists."""
-    if "verdict" not in claims:
-        raise MisfitError
-    verdict = evidence.entry(claims["verdict"].id)
-    candidates = candidates_of(verdict)
-    if verdict.value is not None and not candidates:
-        raise MisfitError
-    compared = {
-        label: _member(record, label, series, members.get(label), evidence)
-        for label, series in zip(labels_of(record.name, verdict), candidates, strict=True)
-    }
-    judging = [claims[part] for part in ("verdict", "gate", "ratio") if part in claims]
-    fallen = [one for one in judging if one.standing not in {*CITABLE, "unmeasured"}]
-    lead = fallen[0] if fallen else speaker(claims, ("ratio", "verdict"))
-    # A member that fails a check of its own refuses the mean too, and is shown in its row.
-    is_told = any(m.control_state == "failed" or m.same_output is False for m in compared.values())
-    is_void = any(one.standing != "refused" or not is_told for one in fallen)
-    common: dict[str, Any] = {"kind": record.kind, "name": record.name, "is_void": is_void}
-    common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
-    if candidates and lead.standing != "unverifiable":
-        mean = suites.reading_of(candidates).mean_of(candidates)
-        common |= {"verdict": mean.verdict, "rounds": mean.rounds}
-        common |= {"ratio": mean.effect.ratio, "interval": mean.effect.interval}
-        common |= {"control": mean.control.ratio, "control_interval": mean.control.interval}
-    found: Suite
-    if facts := next((given for given in verdict.inputs if given.role == suites.ROLE), None):
-        found = _of_pytest(record, facts, compared, common)
-    elif compared:
-        found = _of_cases(compared, common)
-    else:  # a case crashed, and its members are those that had been run
-        found = _of_cases(members, common | {"is_void": True})
-    gate = None if inference.is_step(record.name) else found.gate
-    overtaken = (k for k, one in members.items() if not one and one is not found.members.get(k))
-    return replace(found, claims={**found.claims, **claims}, gate=gate, overtaken=tuple(overtaken))
-
-
-def _of_pytest(
-    record: Record, facts: Entry, compared: Mapping[str, Comparison], common: dict[str, Any]
-) -> Suite:
-    candidates = [one.judged for one in compared.values() if one.judged]
-    try:
-        listing = suites.listing_of(facts)
-        suites.compared_in(listing, candidates)
-    except InputError:
-        raise MisfitError from None
-    members = {
-        one.benchmark: compared[one.benchmark]
-        if one.status == "compared"
-        else _not_compared(record, one, listing, common["lead"])
-        for one in listing.benchmarks
-    }
-    gate = suites.reading_of(candidates).gate_of(listing, candidates) if listing.gate else None
-    return Suite(**common, claims={}, members=members, listing=listing, gate=gate)
-
-
-def _of_cases(cases: Mapping[str, Comparison], common: dict[str, Any]) -> Speedups:
-    gates = {one.gate for one in cases.values()}
-    worst_first: tuple[Gate, ...] = ("failed", "undecided", "passed")
-    gate = next((one for one in worst_first if one in gates), None)
-    claims = {f"{k}/{part}": c for k, one in cases.items() for part, c in one.claims.items()}
-    return Speedups(**common, claims=claims, members=cases, gate=gate)
-
-
-def candidates_of(verdict: Entry) -> Sequence[Entry]:
-    """The series that a suite's verdict was computed from."""
-    given = verdict.operands[0] if verdict.operands else None
-    is_of_suite = given and getattr(given.node, "op", None) in (
-        "suite_verdict",
-        "totals_suite_verdict",
-    )
-    return given.operands if given and is_of_suite else ()
-
-
-def labels_of(name: str, verdict: Entry) -> list[str]:
-    return [_label(name, series) for series in candidates_of(verdict)]
-
-
-def _label(suite: str, series: Entry) -> str:
-    if "benchmark" in (how := method(series)):
-        return str(how["benchmark"])
-    return inference.case_of(suite, series)
-
-
-def _member(
-    record: Record, label: str, series: Entry, current: Comparison | None, evidence: Evidence
-) -> Comparison:
-    """If its name was measured again since, the suite keeps the comparison that it rests on."""
-    if current is not None and current.judged and current.judged.id == series.id:
-        return current
-    own = Record("comparison", record.name_of(label), ("verdict",))
-    for claim in reversed(evidence.attempts(own.name_of("verdict"))):
-        judged = comparison.judged_by(evidence.entry(claim.id))
-        if judged and judged.id == series.id:
-            return comparison.read(own, {"verdict": claim}, evidence)
-    raise MisfitError
-
-
-def _not_compared(
-    suite: Record, listed: suites.Listed, listing: Listing, lead: Claim
-) -> Comparison:
-    name = suite.name_of(listed.benchmark)
-    nothing = Claim(
-        id=lead.id,
-        name=name,
-        value=None,
-        unit="",
-        samples=0,
-        source="declared",
-        standing="unmeasured",
-        reason=listed.why or listed.status,
-        constants=(),
-        notes=(),
-    )
-    gate = suites.gate_without_times(listed.status, listing) if listing.gate else None
-    return Comparison(
-        kind="comparison", name=name, claims={}, lead=nothing, status=listed.status, gate=gate
-    )

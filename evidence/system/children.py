@@ -91,8 +91,8 @@ class Peer(Child):
     def _read(self, deadline: float) -> bytes:
         assert self._process.stdout
         pipe = self._process.stdout.fileno()
-        while not _is_readable(pipe, _LOOK_SECONDS):
-            if self.has_died and not _is_readable(pipe, 0):  # a child of its own holds the pipe
+        while not is_readable(pipe, _LOOK_SECONDS):
+            if self.has_died and not is_readable(pipe, 0):  # a child of its own holds the pipe
                 break
             if time.monotonic() > deadline:
                 self.end()
@@ -105,7 +105,7 @@ class Peer(Child):
         raise Died(f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
 
 
-def _is_readable(pipe: int, seconds: float) -> bool:
+def is_readable(pipe: int, seconds: float) -> bool:
     """Whether a read would return at once. It waits no longer than `seconds` for that."""
     if sys.platform == "win32":  # which can wait only for sockets
         import _winapi

@@ -19,14 +19,14 @@ _UNREMARKABLE = 5  # the rank of a benchmark that nobody needs to look at
 
 
 def suite_named(reader: Reader, name: str) -> Suite:
-    """The latest run of a pytest suite, if a comment can be made of it."""
+    """The latest run of a suite of revisions, if a comment can be made of it."""
     runs = reader.runs_named(name)
     suite = next((run for run in runs if isinstance(run, Suite) and run.listing), None)
     if suite is None:
         known = (run.name for run in reader.runs() if isinstance(run, Suite) and run.listing)
         raise InputError(
             f"the ledger has no single run of a suite named {name!r}: give the --name that "
-            f"`evidence compare --pytest` had{did_you_mean(name, known, 1)}"
+            f"`evidence compare` had{did_you_mean(name, known, 1)}"
         )
     if suite.is_void:
         raise VerificationError(f"the run of {name!r} is {suite.standing}: {suite.reason}")

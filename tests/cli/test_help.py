@@ -13,7 +13,7 @@ import typer
 from evidence.cli import app, guide
 from evidence.measurement import options
 from evidence.measurement.plan import Plan
-from evidence.measurement.suites.runner import Request
+from evidence.measurement.suites.request import Request
 from tests.conftest import python
 
 GROUP = typer.main.get_command(app)

@@ -45,6 +45,9 @@ FILES = {
     "tests/bench/test_sum.py": (
         "def test_sum(benchmark):\n    benchmark.pedantic(sum, ([1, 2],), rounds=5)\n"
     ),
+    "bench.py": "print('BenchmarkSum 1 5 ns/op')\n",
+    "asv.conf.json": "{}",
+    "benchmarks/__init__.py": "def time_sum():\n    sum([1, 2])\n",
     "measure.py": "import evidence\nevidence.Ledger().record('sort', [15, 16], unit='us')\n",
 }
 PROGRAMS = {
@@ -84,9 +87,14 @@ def two_commits(git):
 
 @pytest.fixture
 def project(page, git, keygen):  # noqa: F811
-    for folder in ("target", "bin", ".ssh", "tests/bench", "dev/bench", "results/laptop"):
+    for folder in (
+        "target",
+        "bin",
+        ".ssh",
+    ):
         Path(folder).mkdir(parents=True)
     for path, text in FILES.items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
         Path(path).write_text(text)
     for path, text in PROGRAMS.items():
         script(path, text)

@@ -12,8 +12,7 @@ pytestmark = pytest.mark.usefixtures("blind")
 GO = "goos: linux\npkg: w\nBenchmarkWork-2 \t 1000\t {} ns/op\nPASS\n"
 REFUSAL = (
     "'cat new.txt' is a benchmark harness, which may run for the same time however slow the code "
-    "is. It prints results in the format go: save them to a file, and compare two with `evidence "
-    "diff OLD NEW`"
+    "is. It prints results in the format go: compare two revisions with `evidence compare --suite`"
 )
 
 

@@ -1,6 +1,6 @@
-"""Many comparisons as one: a pytest suite in two revisions, or two functions over several cases.
+"""Many comparisons as one: a suite in two revisions, or two functions over several `cases`.
 
-`workers` are pytest processes, in which `benchmarks` are timed in turns. `running` takes the
-rounds, `recording` puts them in the ledger, and `results` reads them from there, for the terminal
-and for a pull request's comment alike. `recorded` is for an ordinary run of pytest.
+The `runner` takes a suite from its checkouts into the ledger, in `sweeps` over its `benchmarks`. A
+`driver` knows one kind of suite. pytest's and ASV's are timed by our own loop, in a `crew` of
+`workers`, and the `harnesses` time themselves. `fixture` is for an ordinary run of pytest.
 """

@@ -1,114 +1,121 @@
-"""The stage of a pytest suite: fresh workers for every sweep, which run each open benchmark's test.
+"""The driver of a suite in Python: fresh workers for every sweep, which time it by our own loop."""
 
-A process has its own luck of memory layout and hash seed, so a round is a fresh pair of them. A
-sweep has two pairs, one from each copy of the revisions. The first also finds out which benchmarks
-can be compared, and how.
-"""
-
-import logging
 import secrets
 import time
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from typing import Any, ClassVar
 
-from evidence.measurement.engine import Question, Stage
+from evidence.measurement.revisions import footprints, proof
+from evidence.measurement.revisions.checkouts import Checkout
+from evidence.measurement.revisions.footprints import Footprint
 from evidence.measurement.rounds import COPIES
-from evidence.measurement.suites.benchmarks import Benchmark
-from evidence.measurement.suites.members import Member
+from evidence.measurement.suites import workers
+from evidence.measurement.suites.benchmarks import Benchmark, Collected, Test
+from evidence.measurement.suites.driver import Driver, Site
+from evidence.measurement.suites.endings import Ended, Ending
 from evidence.measurement.suites.remote import Remote, run_test
-from evidence.measurement.suites.workers import Ended, OutOfTime, Worker
-from evidence.text.job_log import inert
-from evidence.text.redaction import Odds, redact
-from evidence_verify.format.text import printable
-from evidence_verify.ops.timing.suites import FAILING
-
-_log = logging.getLogger("evidence")
+from evidence.measurement.suites.workers import Worker
+from evidence.text.redaction import learn
 
 
-def start(workers: Sequence[Worker], *, describe: bool = False) -> None:
-    """The two sides of a pair share the luck that can be shared."""
-    seeds = [secrets.randbelow(2**31) + 2**31 for _ in range(COPIES)]
-    for arm, worker in enumerate(workers):
-        worker.hash_seed = seeds[arm % COPIES]
-        worker.start(describe=describe)
+class Crew(Driver):
+    tool: ClassVar[str]
+    libraries: ClassVar[Sequence[str]] = ()  # of ours, that the workers need
 
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        workers.install(site.folder, self.libraries)
+        self.workers = [
+            Worker(checkout, site.request, site.folder, place, self.setting(checkout))
+            for place, checkout in enumerate(site.checkouts)
+        ]
+        for worker in self.workers:
+            site.stack.callback(worker.stop)
+        self._doubts: dict[tuple[int, ...], str] = {}
 
-def dismiss(workers: Sequence[Worker]) -> None:
-    alive = [worker for worker in workers if worker.pid]
-    for worker in alive:
-        worker.quit()
-    for worker in alive:
-        worker.wait()
+    @abstractmethod
+    def setting(self, checkout: Checkout) -> dict[str, Any]:
+        """What a worker is told at its start. `framework` names its module that does the work."""
 
+    def collect(self) -> list[Collected]:
+        self._start(describe=True)
+        places = range(0, len(self.workers), COPIES)
+        return [self._collected(self.workers[first : first + COPIES]) for first in places]
 
-class Crew(Stage):
-    """The workers have been started for the first sweep, and have collected."""
+    def workload(self, benchmark: Benchmark, place: int, facts: Mapping[str, object]) -> Remote:
+        is_speaker = place == COPIES and benchmark.is_in_both  # its trial follows the baseline's
+        test = benchmark.tests[place // COPIES]
+        assert test
+        doubt = self._doubt if is_speaker else None
+        return Remote(benchmark.name, test, self.workers[place], facts, doubt)
 
-    def __init__(
-        self,
-        workers: Sequence[Worker],
-        listed: Sequence[Benchmark],
-        arms: Mapping[str, Mapping[int, Remote]],
-        members: Mapping[str, Member],
-        *,
-        warmup: int,
-        compares_changed: bool,
-        is_gated: bool,
-    ) -> None:
-        self._workers, self._listed, self._arms, self._members = workers, listed, arms, members
-        self._warmup, self._compares_changed, self._is_gated = warmup, compares_changed, is_gated
-        self._is_first, self._spare = True, 0.0
-        self._shown: set[str] = set()
-
-    def sweep(self, going: Sequence[Question], advance: Callable[[Question], None]) -> None:
-        with suppress(OutOfTime):
-            due = self._listed
-            if not self._is_first:
-                still = {*going}
-                due = [one for one in due if self._members.get(one.name) in still]
-                # The calls may take half as long as starting their processes did.
-                self._spare = self._restart() / (4 * len(due))
-            for position, one in enumerate(due):
-                self._run(one, due[position + 1 :], advance)
-            self._is_first = False
-            dismiss(self._workers)
-
-    def _restart(self) -> float:
+    def begin_sweep(self, due: Sequence[Benchmark]) -> None:
         began = time.monotonic()
-        start(self._workers)
-        for worker in self._workers:
+        self._start()
+        for worker in self.workers:
             with suppress(Ended):  # it is started once more for the first benchmark
                 worker.receive()
-        return time.monotonic() - began
+        # The calls may take half as long as starting their processes did.
+        self.spare = (time.monotonic() - began) / (4 * len(due))
 
-    def _run(
-        self, one: Benchmark, later: Sequence[Benchmark], advance: Callable[[Question], None]
-    ) -> None:
-        places = range(len(self._workers))
-        following = [next((b.name for b in later if arm in b.arms), None) for arm in places]
-        measure = partial(self._measure, one, advance)
-        endings = run_test(self._arms[one.name], following, self._warmup, measure)
-        one.endings = [endings.get(side, old) for side, old in enumerate(one.endings)]
-        one.settle(first=self._is_first, compares_changed=self._compares_changed)
-        if one.status == "compared":
-            return
-        if member := self._members.get(one.name):
-            member.rounds.stopped = "dropped"
-        self.has_failed |= self._is_gated and one.status in FAILING
-        if one.shown and one.shown not in self._shown:  # a file's error is all its tests'
-            self._shown.add(one.shown)
-            lines = [f"{one.label}: {one.why}", *redact(one.shown, odds=Odds.LIKELY).splitlines()]
-            _log.warning("%s", inert("\n    ".join(map(printable, lines))))
+    def run(
+        self, benchmark: Benchmark, later: Sequence[Benchmark], measure: Callable[[], None]
+    ) -> dict[int, Ending]:
+        arms = remotes_of(benchmark)
 
-    def _measure(self, one: Benchmark, advance: Callable[[Question], None]) -> None:
-        arms = self._arms[one.name].values()
-        one.changed |= len({(arm.counts, arm.timer) for arm in arms}) > 1
-        member = self._members.get(one.name)
-        if member is None or (one.changed and not self._compares_changed):
-            return
-        if self._is_first:
-            member.begin()
-        if all(arm.turns_left != 0 for arm in arms):  # or else the trial took all that there were
-            member.spare = self._spare
-            advance(member)
+        def measure_if_alike() -> None:
+            benchmark.changed |= len({(arm.counts, arm.timer) for arm in arms.values()}) > 1
+            measure()
+
+        following = {
+            place: next((one.name for one in later if place in one.workloads), None)
+            for place in arms
+        }
+        return run_test(arms, following, self.site.plan.warmup, measure_if_alike)
+
+    def end_sweep(self) -> None:
+        alive = [worker for worker in self.workers if worker.pid]
+        for worker in alive:
+            worker.quit()
+        for worker in alive:
+            worker.wait()
+
+    def _start(self, *, describe: bool = False) -> None:
+        """The two sides of a pair share the luck that can be shared."""
+        seeds = [secrets.randbelow(2**31) + 2**31 for _ in range(COPIES)]
+        for place, worker in enumerate(self.workers):
+            worker.hash_seed, worker.deadline = seeds[place % COPIES], self.deadline
+            worker.start(describe=describe)
+
+    def _collected(self, side: Sequence[Worker]) -> Collected:
+        answers, failure = [], None
+        for worker in side:
+            try:
+                answers.append(worker.receive())
+            except Ended as ended:
+                why = f"{self.tool} did not start: {ended.ending.why}"
+                failure = Ending("failing", why, ended.ending.shown)
+        if failure:
+            return Collected(uncollected={"": failure})
+        first, *others = answers
+        for name, test in first["tests"].items():
+            if any(other["tests"].get(name, test) != test for other in others):
+                test["parameters"] = None  # they are drawn at random, so they tell nothing
+            learn(test.pop("in_id"))
+        tests = {name: Test(**test) for name, test in first["tests"].items()}
+        uncollected = {name: Ending(**ending) for name, ending in first["uncollected"].items()}
+        return Collected(tests, uncollected, first["missing"], {"python": first["python"]})
+
+    def _doubt(self) -> str:
+        """Of what the first round's workers have loaded so far, for all benchmarks together."""
+        sides, builds = self.site.checkouts[::COPIES], self.site.builds
+        if (sizes := tuple(map(footprints.size, sides))) not in self._doubts:
+            base, candidate = map(Footprint, sides)
+            self._doubts[sizes] = proof.doubt(base, candidate, builds.recipe, builds.left_out)
+        return self._doubts[sizes]
+
+
+def remotes_of(benchmark: Benchmark) -> dict[int, Remote]:
+    return {place: arm for place, arm in benchmark.workloads.items() if isinstance(arm, Remote)}

@@ -13,7 +13,8 @@ from evidence.measurement.functions import Timed
 from evidence.measurement.sampler import Measurer
 from evidence.measurement.worker.calls import EventLoop, Job
 from evidence.measurement.worker.discovery import may_be_benchmark, options_of
-from evidence.measurement.worker.fixture import Benchmark, Timing
+from evidence.measurement.worker.fixture import Benchmark
+from evidence.measurement.worker.turns import Timing
 from evidence.runs.measurement import Recording
 from evidence_verify.format import limits
 

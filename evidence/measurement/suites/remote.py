@@ -1,21 +1,23 @@
 """A benchmark in a worker, as a workload; and its test's way through one round's four workers."""
 
 import os
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from evidence.measurement.first_calls import IN_A_TEST
 from evidence.measurement.functions import Batched
-from evidence.measurement.rounds import COPIES
-from evidence.measurement.suites.workers import Ended, Ending, Worker
+from evidence.measurement.revisions import proof
+from evidence.measurement.suites.benchmarks import Test
+from evidence.measurement.suites.endings import TIMED, Ended, Ending, by_side
+from evidence.measurement.suites.workers import Worker
 from evidence.measurement.worker.calls import Counts
 from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Failure, Sample, Trial
 from evidence.system import sensors
 
 TURNS = 16  # at most, where the test has fixed the number of calls
-TIMED = Ending("passed", "timed")
 
 
 class Remote(Batched):
@@ -26,27 +28,46 @@ class Remote(Batched):
     prepare_option = IN_A_TEST
     batch_seconds = 0.001  # longer, since each costs an exchange with another process
 
-    def __init__(self, benchmark: str, worker: Worker, facts: Mapping[str, object]) -> None:
+    def __init__(
+        self,
+        name: str,
+        test: Test,
+        worker: Worker,
+        facts: Mapping[str, object],
+        find_doubt: Callable[[], str] | None,
+    ) -> None:
+        """`find_doubt` is called after its first trial."""
         super().__init__(self.sample)  # the function itself is in the worker
         self.worker, self.timer = worker, ""
         self.is_running = self.was_ready = False  # its test, in this round
         self.ending: Ending | None = None
         self._output: str | None = None  # a hash of what its first call returned
-        self._test = benchmark  # its id, which is not recorded
-        self._facts = {"revision": worker.checkout.commit, **facts}
+        self.test, self._facts, self._find_doubt = test, dict(facts), find_doubt
+        self.order = {"test": name, "is_figure": test.unit is not None, **test.order}
+        self.timeout = test.timeout or worker.timeout
+        self._pid = 0  # of the process that makes its calls
 
     # A round's test
 
-    def start(self, following: str | None, warmup: int) -> None:
+    def send(self, do: str, timeout: float, **content: object) -> None:
+        """Have it run, in the way that `do` says."""
         self.is_running, self.was_ready, self.ending = True, False, None
         if self.worker.pid is None:  # an earlier benchmark of this round took the process with it
             self.worker.start()
             self._receive()
-        self._warmup, test = max(warmup, 1), self._test
-        self.worker.send("run", test=test, next=following, warmup=warmup, loops=self.loops)
+        self.worker.timeout = timeout
+        self.worker.send(do, **self.order, **content)
+
+    def start(self, following: str | None, warmup: int) -> None:
+        self._warmup = max(warmup, 1)
+        self.send("run", self.timeout, next=following, warmup=warmup, loops=self.loops)
 
     def wait_until_ready(self) -> None:
         ready, self.was_ready = self._receive(), True
+        if "figure" in ready:
+            self.figure = ready["figure"]
+            return
+        self._pid = ready["pid"]
         self.counts = Counts(*ready["counts"]) if ready["counts"] else None
         if self.counts:
             self.loops, self._warmup = self.counts.iterations, self.counts.warmup_rounds
@@ -74,6 +95,12 @@ class Remote(Batched):
         """The worker has done that before it is ready."""
 
     def trial(self) -> Trial:
+        found = self._trial()
+        if self._find_doubt:
+            self.doubt, self._find_doubt = self._find_doubt(), None
+        return found
+
+    def _trial(self) -> Trial:
         if self.counts:  # no call is to spare, so all of this round's are the trial
             if self.turns_left:
                 self.turns_left, self._tried = 1, None
@@ -106,20 +133,20 @@ class Remote(Batched):
         return self._pid, self._pid
 
     def move_to(self, cores: Sequence[int]) -> None:
-        if self.worker.pid:
+        if self.is_running:
             with suppress(OSError):
-                os.sched_setaffinity(self.worker.pid, cores)
+                os.sched_setaffinity(self._pid, cores)
 
     def abandon(self) -> None:
         self.worker.abandon()
+        if self.is_running and self._pid:  # which may be a child of the worker
+            with suppress(OSError):
+                os.kill(self._pid, signal.SIGKILL)
 
     def method(self) -> dict[str, Any]:
-        return super().method() | self._facts
-
-    @property
-    def _pid(self) -> int:
-        assert self.worker.pid
-        return self.worker.pid
+        if self.test.unit is not None:
+            return self._facts
+        return proof.facts(self.doubt, super().method() | self._facts)
 
     def _next_size(self) -> int:
         """The calls that a test has fixed are shared out among the turns."""
@@ -163,7 +190,7 @@ class Remote(Batched):
 
 def run_test(
     arms: Mapping[int, Remote],
-    following: Sequence[str | None],
+    following: Mapping[int, str | None],
     warmup: int,
     measure: Callable[[], None],
 ) -> dict[int, Ending]:
@@ -189,8 +216,5 @@ def run_test(
     endings: dict[int, Ending] = {}
     for arm, one in arms.items():
         assert one.ending
-        ending = TIMED if one.was_ready and one.ending.status == "passed" else one.ending
-        earlier = endings.get(arm // COPIES, TIMED)
-        if earlier == TIMED or (earlier.status == "passed" and ending != TIMED):
-            endings[arm // COPIES] = ending
-    return endings
+        endings[arm] = TIMED if one.was_ready and one.ending.status == "passed" else one.ending
+    return by_side(endings)

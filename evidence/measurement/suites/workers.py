@@ -7,44 +7,25 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from evidence.measurement import worker
 from evidence.measurement.revisions import footprints
 from evidence.measurement.revisions.checkouts import Checkout
-from evidence.system import git, sensors
+from evidence.measurement.suites.endings import SHOWN_BYTES, Ended, Ending, OutOfTime, hanging
+from evidence.measurement.suites.request import Request
+from evidence.system import sensors
 from evidence.system.children import Died, Peer, Silent
-from evidence.text.display import duration
 from evidence_verify.format.errors import InputError
 
 _PACKAGE = "_evidence_worker"
 _START_SECONDS = 120  # at least, for imports and collection
-_SHOWN_BYTES, _RENEWED_BYTES = 3000, 32 << 20
+_RENEWED_BYTES = 32 << 20
 _PYTHONS = ("bin/python", "Scripts/python.exe")
-
-
-class Ending(NamedTuple):
-    """How a test ended in one worker. `why` is fit for the ledger, and `shown` for the terminal."""
-
-    status: Literal["passed", "skipped", "failing", "hanging", "crashing"]
-    why: str = ""
-    shown: str = ""
-
-
-class Ended(Exception):
-    """The test is over, or the worker is, where another answer was expected."""
-
-    def __init__(self, ending: Ending) -> None:
-        self.ending = ending
-
-
-class OutOfTime(Exception):
-    """The time limit of the whole run has been reached."""
 
 
 class Worker:
@@ -53,32 +34,29 @@ class Worker:
     def __init__(
         self,
         checkout: Checkout,
-        arguments: Sequence[str],
-        python: str | None,
+        request: Request,
         folder: Path,
         place: int,
-        *,
-        timeout: float,
-        show_output: bool,
+        setting: Mapping[str, Any],
     ) -> None:
-        self.checkout, self._timeout, self._show_output = checkout, timeout, show_output
+        """The `setting` may have further `variables` for its environment."""
+        self.checkout, self.timeout, self._show_output = (
+            checkout,
+            request.timeout,
+            request.show_output,
+        )
         self.hash_seed: int | None = None
         self.deadline = math.inf  # by `time.monotonic`
         self._child: Peer | None = None
         self._libraries: list[Path] = []  # of the checkout, that its latest process had loaded
         self._log = folder / f"{place}.log"
-        program, tree, top = python_of(checkout, python), str(checkout.tree), str(git.top())
-        self.python = Path(program)
-        self._command = [program, str(folder / "start.py")]
-        if show_output:
-            arguments = [*arguments, "--capture=no"]
+        self.python = Path(python_of(checkout, request))
+        self._command = [str(self.python), str(folder / "start.py")]
         self._setting = {
-            "arguments": [
-                f"{one}{os.sep}".replace(top + os.sep, tree + os.sep)[:-1] for one in arguments
-            ],
-            "tree": tree,
+            **setting,
+            "tree": str(checkout.tree),
             "sources": [str(checkout.tree / root) for root in checkout.layout.import_path()],
-            "own_python": Path(program).is_relative_to(tree),
+            "own_python": self.python.is_relative_to(checkout.tree),
             "scratch": str(folder / str(place)),
         }
 
@@ -91,7 +69,7 @@ class Worker:
         if describe:
             footprints.begin(self.checkout)
         self._renew_libraries()
-        environment = os.environ | self.checkout.environment
+        environment = os.environ | self._setting.get("variables", {}) | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
         if self.hash_seed is not None and environment.get("PYTHONHASHSEED", "") in ("", "random"):
             environment["PYTHONHASHSEED"] = str(self.hash_seed)
@@ -106,11 +84,11 @@ class Worker:
                 )
             except OSError as error:
                 raise InputError(f"cannot run {self._command[0]}: {error.strerror}") from None
-        self._allowed = max(self._timeout, _START_SECONDS)
+        self._allowed = max(self.timeout, _START_SECONDS)
 
     def send(self, do: str, **content: object) -> None:
         assert self._child
-        self._allowed = self._timeout
+        self._allowed = self.timeout
         self._child.send({"do": do, **content})
 
     def receive(self) -> dict[str, Any]:
@@ -123,10 +101,9 @@ class Worker:
         except Silent:
             if time.monotonic() > self.deadline:
                 raise OutOfTime from None
-            why = f"it did not end within {duration(self._allowed)}, which --timeout raises"
-            raise self._lost("hanging", why) from None
+            raise Ended(hanging(self._allowed, self._last_words())) from None
         except Died as how:
-            raise self._lost("crashing", f"its process {how}") from None
+            raise Ended(Ending("crashing", f"its process {how}", self._last_words())) from None
         if "ended" in answer:
             raise Ended(Ending(**answer["ended"]))
         return answer
@@ -137,7 +114,7 @@ class Worker:
         self.send("quit")
 
     def wait(self) -> None:
-        """After `quit`, for pytest to tear the session down."""
+        """After `quit`, for its framework to tear the session down."""
         with suppress(Ended):
             self.receive()
         footprints.end(self.checkout)
@@ -165,15 +142,14 @@ class Worker:
                     room -= size
                     os.replace(shutil.copy2(file, f"{file}.new"), file)
 
-    def _lost(self, status: Literal["hanging", "crashing"], why: str) -> Ended:
+    def _last_words(self) -> str:
         self.stop()
-        shown = self._log.read_bytes()[-_SHOWN_BYTES:].decode(errors="replace")
-        return Ended(Ending(status, why, shown))
+        return self._log.read_bytes()[-SHOWN_BYTES:].decode(errors="replace")
 
 
-def python_of(checkout: Checkout, given: str | None) -> str:
-    """That of an environment which the set-up made; or else ours if it has pytest, or PATH's."""
-    if given:
+def python_of(checkout: Checkout, request: Request) -> str:
+    """That of an environment which the set-up made; or else ours if it has the tool, or PATH's."""
+    if given := request.python:
         has_folder = Path(given).name != given
         named = checkout.folder / Path(given).expanduser() if has_folder else given
         if not (found := shutil.which(named)):
@@ -186,27 +162,18 @@ def python_of(checkout: Checkout, given: str | None) -> str:
         for marker in sorted(root.glob("*/pyvenv.cfg")):
             for program in filter(Path.exists, map(marker.parent.joinpath, _PYTHONS)):
                 return str(program)
-    if importlib.util.find_spec("pytest"):
+    if any(map(importlib.util.find_spec, {"pytest", request.kind})):
         return sys.executable
     return shutil.which("python") or shutil.which("python3") or sys.executable
 
 
-@contextmanager
-def for_checkouts(
-    checkouts: Sequence[Checkout], arguments: Sequence[str], python: str | None, **options: Any
-) -> Iterator[list[Worker]]:
-    with ExitStack() as stack:
-        beside = checkouts[0].tree.parent  # so that it goes with them, if we are killed
-        made = tempfile.TemporaryDirectory(dir=beside, ignore_cleanup_errors=True)
-        folder = Path(stack.enter_context(made))
-        ignored = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(worker.__path__[0], folder / _PACKAGE, ignore=ignored)
-        start = f'if __name__ == "__main__":\n    from {_PACKAGE}.main import main\n    main()\n'
-        (folder / "start.py").write_text(start)
-        workers = [
-            Worker(one, arguments, python, folder, place, **options)
-            for place, one in enumerate(checkouts)
-        ]
-        for one in workers:
-            stack.callback(one.stop)
-        yield workers
+def install(folder: Path, libraries: Sequence[str]) -> None:
+    """Put there all that a worker imports from us, since the project's Python need not have it."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(worker.__path__[0], folder / _PACKAGE, ignore=ignored)
+    for name in libraries:
+        spec = importlib.util.find_spec(name)
+        assert spec and spec.submodule_search_locations
+        shutil.copytree(spec.submodule_search_locations[0], folder / name)
+    start = f'if __name__ == "__main__":\n    from {_PACKAGE}.main import main\n    main()\n'
+    (folder / "start.py").write_text(start)

@@ -88,7 +88,7 @@ class Job:
     """What is to be timed.
 
     `prepare` comes before each timed span, and returns what is to be called within it. A span is
-    then one call, or as many `iterations` as `counts` says. `finish` comes after it.
+    then at most `span` calls, or as many `iterations` as `counts` says. `finish` comes after it.
     """
 
     target: Callable[..., object]
@@ -97,6 +97,7 @@ class Job:
     prepare: Callable[[], Function] | None = None
     finish: Function | None = None
     counts: Counts | None = None
+    span: int = 1
 
 
 def calls_of(job: Job, loop: EventLoop) -> "Calls":
@@ -121,7 +122,7 @@ class Calls:
         self._function, self._events = job.function, loop
         self._backlog = Backlog() if self.is_wall else None
         self._prepare, self._finish = job.prepare, job.finish
-        self._span = job.counts.iterations if job.counts else 1
+        self._span = job.counts.iterations if job.counts else job.span
         self._is_async: bool | None = None  # until the first call
         self._is_pending = False  # its results need a wait
         self._kind: type = type(None)  # of the latest result
@@ -153,12 +154,12 @@ class Calls:
         span = self._span if self._prepare else loops
         if not self._prepare and self._backlog and self._backlog.threads.are_left_working:
             span = 1  # or the work of several calls would overlap
-        for calls in repeat(span, loops // span):
+        for done in range(0, loops, span):
             result = None  # freed before the next call, and outside its time
             if self._prepare:
                 function = self._prepare()
             try:
-                seconds, result = self._metered(function, calls)
+                seconds, result = self._metered(function, min(span, loops - done))
             except results.Endless:
                 raise CannotTime(
                     "the function returns before its work is done, and that could not be waited "

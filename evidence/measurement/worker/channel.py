@@ -16,6 +16,10 @@ class Channel:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
+    def streams(self) -> dict[str, Any]:
+        """As options of Popen, for a process that is to take the channel over."""
+        return {"stdin": self._in, "stdout": self._out}
+
     def send(self, message: object) -> None:
         self._out.write(f"\n{json.dumps({'evidence': message})}\n".encode())
         self._out.flush()

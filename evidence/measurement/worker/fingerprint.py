@@ -1,43 +1,32 @@
 """Whether a benchmark's own code is the same in two revisions.
 
-That code is the test, its fixtures from its own file or a conftest.py, and whatever these name in
-their files. It is compared as syntax, so comments, docstrings and formatting do not count, and
-neither do other tests in the file or further cases of a parametrised one.
+That code is the benchmark, its set-ups or fixtures from the suite's own files, and whatever these
+name in their files. It is compared as syntax, so comments, docstrings and formatting do not count,
+and neither do other benchmarks in the file or further cases of a parametrised one.
 """
 
 import ast
 import hashlib
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType
 
-import pytest
-
-from .discovery import options_of
-
 _Definition = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_TIMING_OPTIONS = ("timer", "disable_gc")
+# The decorators of asv_runner that, like pytest's marks, say which cases run and for how long.
+_ASV_MARKS = ("parameterize", "skip_", "timeout_")
 
 
-def of_code(test: pytest.Item) -> str:
-    functions = [getattr(test, "function", None)]
-    fixtures = getattr(getattr(test, "_fixtureinfo", None), "name2fixturedefs", {})
-    functions += [one.func for name in sorted(fixtures) for one in fixtures[name]]
-    functions += _parameters(test).values()
-    texts = [text for function in functions for text in _source(function, test.path)]
-    options = options_of(test)
-    return _digest([*texts, *(_plain(options.get(key)) for key in _TIMING_OPTIONS)])
+def of_code(functions: Iterable[object], files: Collection[Path], options: Iterable[object]) -> str:
+    """`files` are the benchmark's own, beside any conftest.py."""
+    texts = [text for function in functions for text in _source(function, files)]
+    return _digest([*texts, *map(_plain, options)])
 
 
-def of_parameters(test: pytest.Item) -> str:
-    return _digest([_plain(_parameters(test))])
-
-
-def _parameters(test: pytest.Item) -> dict[str, object]:
-    return dict(getattr(getattr(test, "callspec", None), "params", {}))
+def of_values(values: object) -> str:
+    return _digest([_plain(values)])
 
 
 def _digest(texts: Iterable[str]) -> str:
@@ -56,18 +45,18 @@ def _plain(value: object, depth: int = 8) -> str:
     return str(getattr(value, "__qualname__", type(value).__qualname__))
 
 
-def _source(function: object, test_file: Path) -> Iterator[str]:
+def _source(function: object, files: Collection[Path]) -> Iterator[str]:
     """Nothing for what is defined elsewhere, such as in the library that is being timed."""
     if inspect.isclass(function):
-        if getattr(inspect.getmodule(function), "__file__", None) == str(test_file):
-            yield from _file(test_file).reached(function.__qualname__.split(".")[:1])
+        if (path := Path(getattr(inspect.getmodule(function), "__file__", None) or "")) in files:
+            yield from _file(path).reached(function.__qualname__.split(".")[:1])
         return
     if not (inspect.isfunction(function) or inspect.ismethod(function)):
         return
     code = getattr(inspect.unwrap(function), "__code__", None)
     if code is None or not (path := Path(code.co_filename)).is_file():
         return
-    if path == test_file or path.name == "conftest.py" or code.co_name.startswith("test"):
+    if path in files or path.name == "conftest.py" or code.co_name.startswith("test"):
         yield from _file(path).of_function(code)
 
 
@@ -96,9 +85,18 @@ class _File:
                 self._bind(statement.body)
             elif isinstance(statement, _Definition):
                 self._bindings[statement.name].append(statement)
+                if isinstance(statement, ast.ClassDef):
+                    self._bind_members(statement)
             else:  # an assignment, a loop that fills a table, or a call such as DATA.sort()
                 for name in dict.fromkeys(_written(statement)):
                     self._bindings[name].append(statement)
+
+    def _bind_members(self, owner: ast.ClassDef) -> None:
+        """A method may be inherited, so `self.size` stands for that member of every class."""
+        for statement in owner.body:
+            names = [statement.name] if isinstance(statement, _Definition) else _written(statement)
+            for name in dict.fromkeys(names):
+                self._bindings[f"self.{name}"].append(statement)
 
     def of_function(self, code: CodeType) -> Iterator[str]:
         for node in self._functions[code.co_name, code.co_firstlineno]:
@@ -120,7 +118,8 @@ _file = cache(_File)
 
 def _is_mark(decorator: ast.expr) -> bool:
     called = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return "mark" in ast.unparse(called).split(".")[:-1]
+    *within, name = ast.unparse(called).split(".")
+    return "mark" in within or name.startswith(_ASV_MARKS)
 
 
 def _names(node: ast.AST) -> Iterator[str]:
@@ -128,7 +127,7 @@ def _names(node: ast.AST) -> Iterator[str]:
         if isinstance(one, ast.Name):
             yield one.id
         elif isinstance(one, ast.Attribute) and getattr(one.value, "id", "") in ("self", "cls"):
-            yield one.attr
+            yield from (one.attr, f"self.{one.attr}")
 
 
 def _written(statement: ast.stmt) -> Iterator[str]:

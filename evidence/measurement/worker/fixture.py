@@ -1,15 +1,14 @@
 """The `benchmark` fixture, as suites for pytest-benchmark and pytest-codspeed expect it."""
 
 import dis
-import gc
 import inspect
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
@@ -17,6 +16,7 @@ from .calls import Counts, EventLoop, Function, Job, Timer
 from .discovery import options_of
 from .preparation import arguments_needed
 from .stats import Metadata
+from .turns import Timing, undisturbed
 
 MARKER = "evidence(fail_if_slower): this benchmark's own limit in `evidence compare --pytest`."
 # pytest-benchmark's defaults, for a test that reads `stats.options`.
@@ -24,12 +24,6 @@ _OPTIONS = {
     "min_rounds": 5, "max_time": 1.0, "min_time": 5e-6, "precision": None, "confidence": None,
     "warmup": False,
 }  # fmt: skip
-
-
-class Timing(NamedTuple):
-    result: object  # of the last call
-    seconds: Sequence[float]  # for one call, in each round
-    iterations: int  # calls in a round
 
 
 Runner = Callable[[Job], Timing]
@@ -134,20 +128,3 @@ def _as_awaited(result: object, caller: FrameType) -> object:
         return result
 
     return awaited()
-
-
-@contextmanager
-def undisturbed(*, no_gc: bool) -> Iterator[None]:
-    """Without the tracer of a coverage tool, which would be most of the time."""
-    tracer, collecting = sys.gettrace(), gc.isenabled()
-    if tracer:
-        sys.settrace(None)
-    if no_gc:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-        if tracer:
-            sys.settrace(tracer)

@@ -1,10 +1,9 @@
-"""A suite's worker: pytest, told by `evidence.measurement.suites.workers` what to run and when."""
+"""A suite's worker, told by `evidence.measurement.suites.workers` what to run and when."""
 
 import gc
 import json
-import os
 import sys
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Any
 
 from .channel import Channel
@@ -21,13 +20,6 @@ class _NotingChannel(Channel):
         return super().ask(**message)
 
 
-def _has_our_plugin() -> bool:
-    """A Python can list it and still lack it, as when the project has a module of our name."""
-    spec = find_spec("evidence")
-    folders = (spec and spec.submodule_search_locations) or ()
-    return any(os.path.exists(os.path.join(one, "pytest_plugin.py")) for one in folders)
-
-
 def main() -> None:
     setting = json.loads(sys.argv.pop())
     # A checkout's code comes after the standard library. It comes before what is installed, unless
@@ -36,12 +28,6 @@ def main() -> None:
     at = len(sys.path) if setting["own_python"] else next(installed, len(sys.path))
     sys.path[at:at] = setting["sources"]
 
-    gc.disable()  # until pytest has started
-    import pytest
-
-    from .plugin import WorkerPlugin
-
-    arguments = sys.argv[1:] = setting["arguments"]
-    if not _has_our_plugin():
-        arguments = ["-p", "no:evidence", *arguments]
-    sys.exit(pytest.main(arguments, plugins=[WorkerPlugin(_NotingChannel(), setting)]))
+    gc.disable()  # until the framework has started
+    framework = import_module(f"{__package__}.{setting['framework']}")
+    sys.exit(framework.run(_NotingChannel(), setting))

@@ -1,33 +1,38 @@
-"""The pytest plugin of a suite's worker. It runs the tests, and times the batches, that it is told.
-
-Each message gets one answer:
-
-    (start)                    collected: the benchmarks, and the files that could not be collected
-    run a test                 ready, once it has reached its benchmark and warmed up; or else ended
-      batch, meter             while it is ready; a call that raises makes the answer `ended`
-      go on                    ended, after any calls that the test still counts on
-    quit
-"""
+"""A suite's worker that is pytest. It runs the tests that it is told to, as `turns` describes."""
 
 import gc
+import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from importlib.util import find_spec
 from typing import Any
 
 import pytest
 
-from . import digest, discovery, fingerprint, fixture, takeover
-from .calls import CannotTime, Counts, EventLoop, Job, calls_of, name_of
+from . import discovery, fingerprint, fixture, takeover, turns
+from .calls import CannotTime, EventLoop, Job
 from .channel import Channel
-from .first_call import Opening
-from .fixture import Benchmark, Timing
+from .fixture import Benchmark
 from .preparation import preparation
 from .selection import Selection
-from .thread_time import Meter, may_have_children
 
-_SHOWN_CHARS = 3000
+_TIMING_OPTIONS = ("timer", "disable_gc")
+
+
+def run(channel: Channel, setting: dict[str, Any]) -> int:
+    arguments = sys.argv[1:] = setting["arguments"]
+    if not _has_our_plugin():
+        arguments = ["-p", "no:evidence", *arguments]
+    return pytest.main(arguments, plugins=[WorkerPlugin(channel, setting)])
+
+
+def _has_our_plugin() -> bool:
+    """A Python can list it and still lack it, as when the project has a module of our name."""
+    spec = find_spec("evidence")
+    folders = (spec and spec.submodule_search_locations) or ()
+    return any(os.path.exists(os.path.join(one, "pytest_plugin.py")) for one in folders)
 
 
 class WorkerPlugin:
@@ -83,18 +88,17 @@ class WorkerPlugin:
             for item in session.items
             if self._selection.has(item) and discovery.may_be_benchmark(item)
         }
-        described = {
-            name: _described(test)
+        found = {
+            name: described(test)
             for name, test in tests.items()
             if self._setting["describe"] and (discovery.is_benchmark(test) or self._probe(test))
         }
-        python = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
         missing = self._selection.missing(session.items)
         order = self._channel.ask(
-            tests=described,
+            tests=found,
             uncollected=self._uncollected,
             missing=missing,
-            python=python,
+            python=turns.PYTHON,
         )
         while order["do"] == "run":
             self._ending, self._timed, self._order = None, False, order
@@ -138,81 +142,13 @@ class WorkerPlugin:
             self._ending = {"status": "skipped", "why": why}
         return report
 
-    def _time(self, job: Job) -> Timing:
+    def _time(self, job: Job) -> turns.Timing:
         if self._is_probing:
             pytest.skip()
         if self._timed:
             raise CannotTime("it measures twice, and a test is one benchmark: split the test")
         self._timed = True
-        # Garbage that earlier tests left would be collected at this one's expense.
-        gc.collect(2 if gc.get_count()[2] else 0)
-        with closing(EventLoop()) as loop:
-            batches = _Batches(job, loop)
-            calls, is_wall = batches.calls, batches.calls.is_wall
-            batches.warm_up(job.counts, self._order["warmup"], self._order["loops"])
-            if is_wall:
-                batches.calls.meter = Meter(())
-            order = self._channel.ask(
-                function=name_of(job.target),
-                timer=calls.timer,
-                path=calls.path,
-                device=calls.device,
-                method=calls.method(),
-                is_wall=is_wall,
-                resolution=calls.resolution if self._setting["describe"] else 0,
-                counts=job.counts,
-                has_children=may_have_children(),
-                **batches.first(),
-            )
-            while order["do"] != "go on":
-                if order["do"] == "batch":
-                    order = self._channel.ask(**batches.run(order["loops"]))
-                    continue
-                batches.calls.meter = Meter(order["children"]) if is_wall else None
-                order = self._channel.ask()
-            if batches.owed > 0:
-                batches.run(batches.owed)
-        return Timing(batches.result, batches.times, batches.iterations)
-
-
-class _Batches:
-    """What a test sees of its benchmark: the last result, and each round's seconds for one call."""
-
-    def __init__(self, job: Job, loop: EventLoop) -> None:
-        self.calls, self.owed = calls_of(job, loop), 0
-        self._opening = Opening(self.calls, job, self._keep_digest)
-        self._output: str | None = None
-        self.result: object = None
-        self.times: list[float] = []
-        self._counts, self.iterations = job.counts, 1
-
-    def warm_up(self, counts: Counts | None, single_calls: int, loops: int) -> None:
-        if counts:
-            if counts.warmup_rounds:
-                self.run(counts.warmup_rounds * counts.iterations)
-            self.times, self.owed = [], counts.rounds * counts.iterations
-            return
-        for _ in range(max(single_calls, 1)):
-            self.run(1)
-        if loops > 1:
-            self.run(loops)
-
-    def run(self, loops: int) -> dict[str, object]:
-        self.result, began, meter = None, time.thread_time(), self.calls.meter
-        seconds, self.result = self._opening.batch(loops)
-        self.iterations = self._counts.iterations if self._counts else loops
-        self.times += [seconds / loops] * (loops // self.iterations)
-        self.owed -= loops
-        cpu = time.thread_time() - began  # with any preparation
-        clocks = meter.take(loops) if meter else {}
-        return {"seconds": seconds, "clocks": clocks, "cpu": cpu, **self.first()}
-
-    def first(self) -> dict[str, object]:
-        """What is known of the first call, which is a timed one if the test fixes the calls."""
-        return {"first_call": self._opening.first_call, "output": self._output}
-
-    def _keep_digest(self, result: object) -> None:
-        self._output = digest.of(result)
+        return turns.take(self._channel, job, self._order, is_first=self._setting["describe"])
 
 
 _NOT_ONE = "it compares functions within one revision"
@@ -230,7 +166,7 @@ class _Bench:
 
     def measure(self, function: Callable[..., object], **options: Any) -> "_Bench":
         timer = options.get("timer") or time.perf_counter
-        with closing(EventLoop()) as loop, fixture.undisturbed(no_gc=False):
+        with closing(EventLoop()) as loop, turns.undisturbed(no_gc=False):
             prepare = options.get("prepare") and preparation(function, options["prepare"], loop)
             if setup := options.get("setup"):
                 loop.result_of(setup())
@@ -264,20 +200,25 @@ class _Fixtures:
         return _Bench(self._run)
 
 
-def _described(test: pytest.Item) -> dict[str, object]:
+def described(test: pytest.Item) -> dict[str, object]:
     limits: Iterator[object] = (
         m.kwargs.get("fail_if_slower") for m in test.iter_markers("evidence")
     )
     given = getattr(getattr(test, "callspec", None), "params", {})
+    fixtures = getattr(getattr(test, "_fixtureinfo", None), "name2fixturedefs", {})
+    functions = [getattr(test, "function", None)]
+    functions += [one.func for name in sorted(fixtures) for one in fixtures[name]]
+    functions += given.values()
+    options = [discovery.options_of(test).get(key) for key in _TIMING_OPTIONS]
     return {
         # Those that its id spells out. One may be a secret, which only its name shows.
         "in_id": {k: v for k, v in given.items() if type(v) is str and v in test.nodeid},
         "is_whole": discovery.is_timed_whole(test),
-        "code": fingerprint.of_code(test),
-        "parameters": fingerprint.of_parameters(test),
+        "code": fingerprint.of_code(functions, [test.path], options),
+        "parameters": fingerprint.of_values(given),
         "limit": next((str(limit) for limit in limits if limit is not None), None),
     }
 
 
 def _shown(report: pytest.CollectReport | pytest.TestReport) -> str:
-    return report.longreprtext[-_SHOWN_CHARS:]
+    return report.longreprtext[-turns.SHOWN_CHARS :]

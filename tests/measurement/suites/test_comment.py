@@ -252,6 +252,19 @@ def test_the_action_finds_where_a_shallow_branch_began(project, git, step, monke
     assert code == 3 and f"against {fork:.12}" in summary, said
 
 
+@pytest.mark.parametrize(
+    ("inputs", "label"),
+    [({"ASV_CONFIG": "true", "BENCH": "_b"}, "time_b"), ({"SUITE": "sh b.sh"}, "BenchmarkA")],
+)
+def test_the_action_takes_any_kind_of_suite(project, step, inputs, label):
+    suite = "import shop\ndef time_a(): 1 / 0\ndef time_b(): assert not shop.COSTS"
+    files = {"asv.conf.json": "{}", "benchmarks/__init__.py": suite}
+    base = project.commit(files=files | {"b.sh": "echo BenchmarkA 1 5 ns/op"})
+    project.commit(costs={"a": 2}, files={"b.sh": "exit 1"})
+    code, summary, said = step("Compare", "push", BASE=base, NAME="pr", LIMIT="5%", **inputs)
+    assert code == 3 and "1 benchmark is failing" in summary and f"`{label}`" in summary, said
+
+
 def test_the_action_keeps_a_history(git, step, keygen, cli):  # noqa: F811
     git("init", "-q", "--bare", "remote.git")
     git("init", "-q")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evidence.measurement.worker import fingerprint
+from evidence.measurement.worker import plugin
 
 FILE = '''
 import pytest
@@ -44,13 +44,16 @@ def prints(name, text, parameter=1):
     test = SimpleNamespace(
         function=module.TestIt().test_it,
         path=path,
+        nodeid="test_it",
+        iter_markers=lambda _=None: (),
         callspec=SimpleNamespace(params={"n": parameter}),
         _fixtureinfo=SimpleNamespace(
             name2fixturedefs={"data": [SimpleNamespace(func=module.data)]}
         ),
         get_closest_marker=lambda _: None,
     )
-    return fingerprint.of_code(test), fingerprint.of_parameters(test)
+    found = plugin.described(test)
+    return found["code"], found["parameters"]
 
 
 @pytest.mark.parametrize(

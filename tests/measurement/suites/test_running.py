@@ -11,7 +11,7 @@ import evidence
 from evidence.ledger.read import access
 from evidence.ledger.read.reader import method
 from evidence.measurement import engine
-from evidence.measurement.suites import benchmarks, crew, remote
+from evidence.measurement.suites import benchmarks, pytest_driver, remote, sweeps
 
 GATE = ("--fail-if-slower", "5%")
 ONE = "def test_a(benchmark): benchmark(work, 'a')\n"
@@ -282,14 +282,14 @@ def test_real_clocks_see_a_sleep_and_a_thread(project, compare):
 
 
 def test_an_interrupt_keeps_what_was_measured(project, compare, monkeypatch):
-    sweep, calls = crew.Crew.sweep, []
+    sweep, calls = sweeps.Sweeps.sweep, []
 
     def interrupted(*given):
         calls.append(sweep(*given))
         if len(calls) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(crew.Crew, "sweep", interrupted)
+    monkeypatch.setattr(sweeps.Sweeps, "sweep", interrupted)
     commit = project.commit(ONE)
     ran = compare(*GATE, "--json", revisions=[commit, commit])
     assert (ran.code, by_test(ran, "rounds")) == (130, {"test_a": 4})
@@ -355,7 +355,7 @@ def test_a_missing_path_gets_the_advice_that_fits(project, monkeypatch):
     def refusal(argument):
         side = benchmarks.Collected(missing=[argument])
         with pytest.raises(evidence.InputError) as raised:
-            list(benchmarks.matched(side, side, compares_changed=False))
+            pytest_driver.refuse_missing(side, side)
         return str(raised.value)
 
     assert refusal("new").endswith("commit it first")
