@@ -60,7 +60,9 @@ def test_each_command_has_examples_that_parse(cli, words):
 def test_each_option_of_a_plan_is_in_a_group():
     groups = options.Sampling, options.Guards, options.Pairing, options.Rate
     declared = {name for group in groups for name in group.__annotations__}
-    assert declared == {one.name for one in fields(Plan)} - {"default_time", "among"}
+    assert "check" in options.Functions.__annotations__  # commands have no such option
+    ours = {"default_time", "among", "confidence"}
+    assert declared | {"check"} == {one.name for one in fields(Plan)} - ours
 
 
 def test_the_defaults_that_help_states_are_the_real_ones():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import evidence
+from tests.dashboard.script import assert_agrees, examined
 
 GATE = ("--fail-if-slower", "5%")
 
@@ -56,6 +57,7 @@ def test_figures_are_paired_by_name_wherever_they_are_put(compare, command, tmp_
     }
     rate = evidence.verify().claims["pr/gain/candidate/rate"]
     assert (rate.value, rate.unit) == (pytest.approx(2), "MB/s")
+    assert_agrees(examined())
 
 
 def test_the_recorded_order_is_the_real_one(compare, tmp_path):
