@@ -57,6 +57,7 @@ def test_figures_are_paired_by_name_wherever_they_are_put(compare, command, tmp_
     }
     rate = evidence.verify().claims["pr/gain/candidate/rate"]
     assert (rate.value, rate.unit) == (pytest.approx(2), "MB/s")
+    evidence.report("page.html")
     assert_agrees(examined())
 
 

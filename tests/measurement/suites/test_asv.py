@@ -102,6 +102,7 @@ def test_every_kind_of_benchmark_is_compared(commit, compare, cli, monkeypatch, 
     assert ratios["mem_list"] == pytest.approx(2, rel=0.01) and ratios["track_errors"] is None
     assert ran.json["suite"]["ratio"] == pytest.approx(2**0.5)
     assert evidence.verify().ok
+    evidence.report("page.html")
     assert_agrees(examined())
     assert "| the same, not gated | 7 steps → 7 steps |" in cli("comment", "pr").out
 
