@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from evidence.runs.handles import Result as Result
     from evidence.runs.handles import Series as Series
     from evidence.runs.measurement import Recording as Recording
+    from evidence.runs.referee import Refereed as Refereed
     from evidence.runs.run import Run as Run
     from evidence.runs.suite import Speedups as Speedups
     from evidence.runs.suite import Suite as Suite
@@ -89,6 +90,7 @@ _HOMES = {
     "evidence.runs.comparison": ("Comparison",),
     "evidence.runs.handles": ("Attachment", "Limit", "Result", "Series"),
     "evidence.runs.measurement": ("Recording",),
+    "evidence.runs.referee": ("Refereed",),
     "evidence.runs.run": ("Run",),
     "evidence.runs.suite": ("Speedups", "Suite"),
     "evidence.views.commands": ("Timings",),

@@ -22,11 +22,13 @@ from evidence.measurement.options import (
 from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording
 from evidence.runs.run import Run
+from evidence.system.settings import StrPath
 from evidence_verify import Claim
 
 if TYPE_CHECKING:
     from evidence.history.backfill import Backfill
     from evidence.runs.candidates import Candidates
+    from evidence.runs.referee import Refereed
     from evidence.runs.suite import Speedups, Suite
     from evidence.views.commands import Timings
 
@@ -171,6 +173,26 @@ class Ledger(Recorder):
         from evidence.api.commands import compare_suite
 
         return compare_suite(self, name, "suite", command, several(revisions), options)
+
+    def referee(
+        self,
+        name: str,
+        problem: StrPath,
+        candidate: StrPath,
+        *,
+        at_least: float | None = None,
+        settings: Mapping[str, Any] = {},
+        max_time: float | None = None,
+        timeout: float | None = None,
+    ) -> "Refereed":
+        """Time a candidate's file from outside its process, and check every output that it gives.
+
+        A candidate that is wrong, crashes or hangs is a result, and raises nothing.
+        """
+        from evidence.referee.attempts import judge
+
+        limits = {"at_least": at_least, "max_time": max_time, "timeout": timeout}
+        return judge(session_of(self), name, (problem, candidate), settings=settings, **limits)
 
     def runs(self) -> list[Run]:
         """The latest run of each name. The ledger is sealed first, and audited."""

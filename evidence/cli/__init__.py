@@ -59,6 +59,7 @@ _COMMANDS = {
     "imports": ("import_",),
     "measurements": ("run", "compare", "judge"),
     "qualification": ("qualify",),
+    "referee": ("referee",),
     "remotes": ("pull", "push", "merge"),
     "reports": ("report", "note", "export", "sign"),
     "setup": ("init", "doctor"),

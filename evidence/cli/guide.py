@@ -19,6 +19,10 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
             "compare --asv --rev main --fail-if-slower 5%",
             "compare --suite 'go test -bench . ./...' --rev main --fail-if-slower 5%",
         ),
+        "referee": (
+            "Check and time code that nobody has read.",
+            "referee problem.py candidate.py --name sort --at-least 1.2",
+        ),
         "import": ("Record another tool's results.", "import results.json"),
         "judge": (
             "Check a result against somebody else's figure.",

@@ -8,6 +8,7 @@ from evidence.runs import (
     comparison,
     measurement,
     qualification,
+    referee,
     screening,
     shift,
     suite_records,
@@ -96,7 +97,9 @@ def _typed(
         case "comparison":
             return comparison.read(record, own, evidence)
         case "suite":
-            return suite_records.read(record, own, members, evidence)
+            return referee.read(
+                suite_records.read(record, own, members, evidence), record, found, evidence
+            )
         case "qualification":
             return qualification.read(record, own, evidence)
         case "witness":

@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from evidence.ledger.read.reader import Reader
 from evidence.runs import tables
 from evidence.runs.measurement import Recording
+from evidence.runs.referee import Refereed
 from evidence.runs.run import Run
 from evidence.text.terminal import text
 from evidence.views import log, overview, tree
@@ -99,6 +100,8 @@ def _in_full(chosen: Selection, run: Run, whole: bool) -> Iterator[RenderableTyp
     if not (isinstance(run, Recording) or run.retired):
         yield from map(text, str(run).splitlines())
         yield text("")
+    if isinstance(run, Refereed) and run.ranking[1:]:
+        yield from (run.ranking_table(), text(""))
     if whole:
         yield tree.of_claim(chosen.reader, run.lead)
     else:
