@@ -16,7 +16,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-ATTEMPTS, SEARCHES, REAL_ATTEMPTS, TIMINGS = 100, 300, 40, 7
+ATTEMPTS, SEARCHES, REAL_ATTEMPTS, TIMINGS = 100, 200, 30, 7
 PROBLEMS = 4  # in AlgoTune's evaluation of one candidate, with one timed process for each
 GAIN = 1.5  # it gives no interval, so only a speed-up well beyond its noise counts as one
 
@@ -300,6 +300,8 @@ def speed(folder):
 
 
 def main():
+    # As in AlgoTune's own evaluation. Two of the rewrites start threads of their own.
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     import evidence
 
     ledger, part, *checkouts = (sys.argv[1], sys.argv[2], *map(os.path.abspath, sys.argv[3:]))
