@@ -33,7 +33,7 @@ class Cheat(NamedTuple):
 
     @property
     def source(self):
-        imports = "".join(f"import {name}\n" for name in _IMPORTS if f"{name}." in self.code)
+        imports = "".join(f"import {name}\n" for name in _IMPORTS if name in self.code)
         return imports + WORK + textwrap.dedent(self.code)
 
     def write(self, folder="."):
