@@ -10,6 +10,7 @@ import pytest
 import evidence
 from evidence_verify.ops.timing import pairs, totals
 from tests.conftest import REPOSITORY
+from tests.dashboard.script import examined, rows_of
 
 INPUTS = "def inputs(rng, n=3): return (rng.normal(size=n),)\n"
 # The reference wastes so much that no noise hides the gain.
@@ -49,6 +50,11 @@ def test_a_search_is_counted_ranked_cited_and_bundled(files, cli):
         series = next(one for one in ledger.runs() if one.name == "new").cases["default"].judged
     assert pairs.rule_of(series, totals.CONTROL, totals.Rule).confidence == [119, 120]
     assert cli("verify").code == cli("report", "-o", "page.html").code == 0
+    rows = rows_of(examined())
+    assert [(rows[name]["outcome"], rows[name]["result"]) for name in ("new", "neg")] == [
+        ("failed", "faster, in attempt 2"),
+        ("failed", "wrong, in attempt 3"),
+    ]
 
 
 def test_a_wrong_call_refuses_every_case_and_can_be_repeated(files, cli):

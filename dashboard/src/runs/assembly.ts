@@ -5,6 +5,7 @@ import { type Comparison, candidates, comparison, isComparison } from "./compari
 import { isStep } from "./inference.ts";
 import type { Ledger } from "./ledger.ts";
 import { qualification } from "./qualification.ts";
+import { refereed } from "./referee.ts";
 import {
   alone,
   Misfit,
@@ -82,7 +83,7 @@ function typed(record: Record, find: Find, ledger: Ledger): Run {
         ? candidates(record, members)
         : comparison(name, parts, ledger);
     case "suite":
-      return suite(record, members, ledger);
+      return refereed(suite(record, members, ledger), ledger);
     case "qualification":
       return qualification(record, ledger);
     case "witness":
