@@ -87,6 +87,13 @@ class Asv(Crew):
                     side.uncollected = {k: x for k, x in side.uncollected.items() if k != name}
         return sides
 
+    def begin_sweep(self, due: Sequence[Benchmark]) -> None:
+        """Only their files are imported, since many a file builds its data as it is."""
+        for place, worker in enumerate(self.workers):
+            tests = filter(None, (one.tests[place // COPIES] for one in due))
+            worker.setting["modules"] = sorted({test.order["module"] for test in tests})
+        super().begin_sweep(due)
+
     def refuse_neither(self, base: Collected, head: Collected) -> None:
         if failure := head.uncollected.get(""):
             remedy = working_tree.remedy(failure.shown or None)

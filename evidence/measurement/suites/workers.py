@@ -52,7 +52,7 @@ class Worker:
         self._log = folder / f"{place}.log"
         self.python = Path(python_of(checkout, request))
         self._command = [str(self.python), str(folder / "start.py")]
-        self._setting = {
+        self.setting = {
             **setting,
             "tree": str(checkout.tree),
             "sources": [str(checkout.tree / root) for root in checkout.layout.import_path()],
@@ -69,11 +69,11 @@ class Worker:
         if describe:
             footprints.begin(self.checkout)
         self._renew_libraries()
-        environment = os.environ | self._setting.get("variables", {}) | self.checkout.environment
+        environment = os.environ | self.setting.get("variables", {}) | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
         if self.hash_seed is not None and environment.get("PYTHONHASHSEED", "") in ("", "random"):
             environment["PYTHONHASHSEED"] = str(self.hash_seed)
-        setting = self._setting | {"describe": describe}
+        setting = self.setting | {"describe": describe}
         with self._log.open("wb") as log:
             try:
                 self._child = Peer(

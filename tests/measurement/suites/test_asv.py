@@ -180,6 +180,65 @@ def test_calls_share_a_setup_only_if_that_changes_nothing(commit, compare, tmp_p
     assert setups["plain"] <= 10 and min(setups["single"], setups["cleared"]) > 4 * 64
 
 
+def test_a_short_call_that_fills_a_cache_gets_its_setup(commit, compare):
+    suite = """
+        import functools, shop
+        shop.once = functools.cache(lambda: work("a"))
+        def setup(): shop.once.cache_clear()
+        def time_it(): shop.once(); work("b")
+    """
+    commit(suite)
+    commit(suite, {"a": 2})
+    assert by_name(compare("--runs", 2, "--json"), "ratio") == {"time_it": 1.5}
+
+
+def test_a_case_keeps_its_name_and_later_rounds_import_only_its_file(commit, compare, tmp_path):
+    suite = """
+        def time_it(name): work(name)
+        time_it.params = ["a", "b"][:: -1 if "benchmarks.a" in sys.modules else 1]
+    """
+    slow = {"benchmarks/a.py": f"open({str(tmp_path / 'imports.md')!r}, 'a').write('x')"}
+    commit(suite, None, slow)
+    commit(suite, {"a": 2})
+    assert by_name(compare("--runs", 4, "--json"), "ratio") == {
+        "time_it('a')": 2,
+        "time_it('b')": 1,
+    }
+    assert Path("imports.md").read_text() == "xxxx"
+
+
+def test_its_own_code_is_followed_through_the_suites_files(commit, compare):
+    suite = """
+        from importlib.metadata import version
+        from . import common
+        from .common import Base, size as count
+        from benchmarks.more import *
+        def time_named(): work(count())
+        def time_in_module(): work(common.SIZE)
+        def time_starred(): work(SIZE)
+        def time_same(): work(common.SAME)
+        def time_unfinished(): raise NotImplementedError
+        class Derived(Base):
+            def name(self): return {}
+    """
+    common = """
+        import abc, shop
+        SAME = 1
+        SIZE = {}
+        def size(): return SIZE
+        class Base(abc.ABC):
+            name = abc.abstractmethod(lambda self: 0)
+            def time_it(self): shop.work(self.name())
+    """
+    for size in (1, 2):
+        files = {"benchmarks/common.py": common, "benchmarks/more.py": "SIZE = {}"}
+        commit(suite.format(size), None, {name: text.format(size) for name, text in files.items()})
+    changed = "time_named", "time_in_module", "time_starred", "Derived.time_it"
+    others = {"time_same": "compared", "time_unfinished": "failing"}
+    statuses = by_name(compare("--runs", 2, "--json"), "status")
+    assert statuses == dict.fromkeys(changed, "changed") | others
+
+
 def test_raw_code_runs_in_a_process_of_its_own(commit, compare):
     suite = """
         def timeraw_import():

@@ -1,6 +1,7 @@
 """One of ASV's benchmarks, in its own process. asv_runner runs it, with our loop for its own."""
 
 import hashlib
+import itertools
 import json
 import math
 import os
@@ -11,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from asv_runner.benchmarks._base import Benchmark
 from asv_runner.benchmarks.time import TimeBenchmark as TimeBenchmark
 from asv_runner.benchmarks.timeraw import TimerawBenchmark
 from asv_runner.run import _run
@@ -52,12 +54,18 @@ def run(channel: Channel, setting: dict[str, Any], order: dict[str, Any]) -> dic
             turns.take(channel, job, order, is_first=setting["describe"])
         return True
 
-    TimeBenchmark.run = timed
+    def choose(benchmark: Any, index: int) -> None:
+        """Parameters that come from a set have another order in each process."""
+        cases = [*map(list, itertools.product(*benchmark.params))]
+        by_index(benchmark, cases.index(order["shown"]) if order["shown"] in cases else index)
+
+    by_index = Benchmark.set_param_idx
+    TimeBenchmark.run, Benchmark.set_param_idx = timed, choose
     try:
         result = _result(setting, order)
-    except NotImplementedError:  # of setup_cache; asv_runner knows those of setup
-        return {"status": "skipped"}
     except BaseException as error:
+        if isinstance(error, NotImplementedError) and order["do"] == "set up cache":
+            return {"status": "skipped"}
         # An exception's own words can hold paths and secrets, so `why` has only its type.
         name = type(error).__name__
         why = str(error) if isinstance(error, CannotTime) else f"it ended with {name}"

@@ -6,6 +6,7 @@ take far longer than the call.
 
 import hashlib
 import pickle
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +16,7 @@ from typing import Any
 _TRIES = 3
 _LONG_SECONDS = 0.001
 _SLOWER, _COLD_SECONDS = 1.2, 20e-6  # that a call after a set-up may be, for its cold caches
+_MORE_STEPS = 1.02
 
 
 def are_alike(benchmark: Any, arguments: tuple[object, ...]) -> bool:
@@ -23,15 +25,38 @@ def are_alike(benchmark: Any, arguments: tuple[object, ...]) -> bool:
     before, first = _state(benchmark, arguments), _seconds(call)
     if before is None or before != _state(benchmark, arguments):
         return False
+    if first < _LONG_SECONDS and not _has_the_same_steps(benchmark, call):
+        return False
     repeat = min(_seconds(call) for _ in range(_TRIES if first < _LONG_SECONDS else 1))
     allowed = repeat * _SLOWER + _COLD_SECONDS
     for _ in range(_TRIES):
         if first <= allowed:
             return True
-        benchmark.do_teardown()
-        benchmark.do_setup()
+        _set_up_again(benchmark)
         first = _seconds(call)
     return first <= allowed
+
+
+def _set_up_again(benchmark: Any) -> None:
+    benchmark.do_teardown()
+    benchmark.do_setup()
+
+
+def _has_the_same_steps(benchmark: Any, call: Callable[[], object]) -> bool:
+    """The clock cannot tell a short call that fills a cache from one that is merely cold."""
+    _set_up_again(benchmark)
+    return _steps(call) <= _steps(call) * _MORE_STEPS
+
+
+def _steps(call: Callable[[], object]) -> int:
+    """How often it enters and leaves a function, of Python's or of C's."""
+    events: list[str] = []
+    sys.setprofile(lambda _frame, event, _argument: events.append(event))
+    try:
+        call()
+    finally:
+        sys.setprofile(None)
+    return len(events)
 
 
 def _seconds(call: Callable[[], object]) -> float:

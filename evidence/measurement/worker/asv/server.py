@@ -34,7 +34,8 @@ def run(channel: Channel, setting: dict[str, Any]) -> int:
     root, tests, uncollected = setting["benchmarks"], {}, {}
     if root:
         update_sys_path(root)
-        uncollected = dict(_import_errors(os.path.basename(root)))
+        modules = setting.get("modules", [os.path.basename(root)])
+        uncollected = {name: ending for one in modules for name, ending in _import_errors(one)}
         if "" in uncollected:
             sys.exit(uncollected[""]["shown"])
         tests = dict(_described(root, setting["tree"])) if setting["describe"] else {}
@@ -84,16 +85,26 @@ def _described(root: str, tree: str) -> Iterator[tuple[str, dict[str, Any]]]:
                 "may_repeat": benchmark.may_repeat(found),
                 "order": {
                     "id": f"{found.name}-{index}" if found.params else found.name,
+                    "shown": shown,
+                    "module": _module(found, root),
                     "cache": found.setup_cache_key,
                 },
             }
             yield name.replace(tree, ""), test
 
 
+def _module(found: Any, root: str) -> str:
+    """What asv_runner imports to find it: the whole suite, unless its name tells its file."""
+    module = found._attr_sources[-1]
+    is_told = found.name.startswith(f"{module.__name__.partition('.')[2]}.")
+    return module.__name__ if is_told and not hasattr(module, "__path__") else Path(root).name
+
+
 def _code(found: Any, files: set[Path]) -> str:
     """Its `version`, if it has set one. ASV's own hash misses the constants that it uses."""
-    if any(getattr(source, "version", None) is not None for source in found._attr_sources):
-        return str(found.version)
+    for source in found._attr_sources:  # a file may also import a function or module of that name
+        if isinstance(version := getattr(source, "version", None), str | int | float | tuple):
+            return str(version)
     functions = [found.func, *found._setups, found._setup_cache]
     return fingerprint.of_code(functions, files, [getattr(found, "timer", None)])
 
