@@ -53,6 +53,7 @@ class Guards:
         state.session.commit(first)
         self._series: list[Entry] = []
         self.delays: dict[str, Entry] = {}
+        self.warnings: dict[str, str] = {}  # for all series of a workload
 
     def open(self, batch: Batch, delays: Mapping[str, Sequence[float]]) -> None:
         """Record the run's conditions, which every series of it rests on."""
@@ -76,7 +77,7 @@ class Guards:
         plan, own = self._plan, self._plan.workloads[workload]
         client = own.cores if own.neighbour else plan.client.cores if plan.client else None
         pins = {"server": plan.services[self._task.path].cores, "client": client}
-        warnings = [warning] if warning else []
+        warnings = [*filter(None, [warning, self.warnings.get(workload)])]
         if own.may_be_cached:
             warnings.append(
                 f"{workload} repeats its requests, and the plan lets a cache answer them"

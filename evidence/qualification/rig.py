@@ -47,6 +47,7 @@ class Times(NamedTuple):
     figures: dict[str, list[float]]
     unsaid: str
     unanswered: list[float]  # how long each request waited that a candidate never answered
+    non_answers: list[str]  # for each request that was left empty or unfinished, how
 
 
 class Rig:
@@ -159,7 +160,7 @@ class Rig:
             self.servers.require_alive()
             seconds, name, turned_away = reply["stall"]
             if seconds > amount(limit):
-                what = "no answer but busy" if turned_away else "no answer"
+                what = f"no answer but {turned_away}" if turned_away else "no answer"
                 raise Failure(f"{name}: {what} within {limit}")
             reply = _reply(client, limit)
             watch.look(time.monotonic() - start)

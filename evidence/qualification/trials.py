@@ -53,6 +53,13 @@ class Trial:
         times = self._rig.run(loads, watch, mode, self._task.path)
         delays = {load.workload: one.delays for load, one in zip(loads, times, strict=False)}
         guards.open(self.batch, delays)
+        names = [*(load.workload for load in loads), *self._plan.neighbours]
+        for workload, one in zip(names, times, strict=False):
+            if one.non_answers:
+                how = "were sent again" if mode != "stream" else "count as not delivered"
+                guards.warnings[workload] = (
+                    f"some requests of {workload} got no answer, and {how}: {min(one.non_answers)}"
+                )
         return times, guards
 
     def _claim(self, part: str, op: str, operands: Sequence[Entry], /, **params: object) -> Entry:

@@ -1,5 +1,6 @@
 """What counts as an answer, and which caches are kept from giving one. No ledger is needed."""
 
+import itertools
 import json
 import sys
 import time
@@ -103,6 +104,12 @@ def test_a_server_that_gave_a_finish_reason_must_go_on_giving_one(server, ask):
         (200, b'{"success": false}', {}, None, "reported an error"),
         (200, b'{"boxes": [1, ', JSON, None, "cut short"),
         (200, b'{"model": "m", "done": false}\n' * 2, {}, None, "ended before the answer"),
+        (200, b'{"model": "m", "response": "", "done": true}', {}, None, "has no text"),
+        (200, b'{"model": "m", "message": {"content": "a"}, "done": true}', {}, None, None),
+        (200, b'data: {"type": "message_start"}\n\n', {}, None, "ended before the answer"),
+        (200, b'{"statusCode": 500, "message": "no model"}', {}, None, "reported an error"),
+        (200, b'{"code": 404, "message": "a", "label": "b"}', {}, None, None),
+        (200, b'{"error": {"code": 0, "message": ""}, "errors": "None"}', {}, None, None),
         (202, b"", {}, None, "the work is not done yet"),
         (200, b"x", {"X_Cache": "TCP_HIT"}, None, "came from a cache"),
         (200, b"x", {"Age": "3"}, None, "came from a cache"),
@@ -132,6 +139,46 @@ def test_an_empty_body_is_no_answer_where_the_same_request_got_more(server, ask)
     assert ask(2, http={"expect": {"status": 200}}).figures == {}
     with pytest.raises(Failed, match="answered with JSON, and then with an empty body"):
         ask(2, http={})
+
+
+def test_a_bare_message_is_no_answer_where_the_same_request_got_a_result(server, ask):
+    bodies = iter([b'{"boxes": []}', b'{"detail": "overloaded"}'])
+    server.answer = lambda request: request.reply(200, next(bodies))
+    with pytest.raises(Failed, match="and then with a bare message"):
+        ask(2, http={})
+
+
+@pytest.mark.usefixtures("ask")
+@pytest.mark.parametrize("lost", [["[DONE]"], [chunk("Hi", "abort"), "[DONE]"], [chunk("Hi")], []])
+def test_an_empty_or_unfinished_answer_is_not_delivered(server, lost):
+    def run(mode, *streams):
+        turns, said = itertools.cycle(streams), []
+        server.answer = lambda request: request.stream(*next(turns))
+        spec = spec_of("a", Workload.model_validate({"openai": CHAT}), Path.cwd())
+        clients = [spec | {"count": 4, "period": 0.002, "offset": 0}]
+        job = {"endpoint": f"http://127.0.0.1:{server.server_port}", "patience": None}
+        jobs.ClientJob(job | {"mode": mode, "clients": clients}).run(said.append, lambda: None)
+        return said[-1]
+
+    (times,) = run("stream", WHOLE, lost)["times"]
+    assert times["deliveries"].count(jobs.NEVER) == len(times["non_answers"]) == 2
+    (times,) = run("loop", WHOLE, lost)["times"]
+    assert (len(times["figures"]["latency"]), len(times["non_answers"])) == (4, 5)
+    assert run("loop", lost)["failure"] == f"a: {times['non_answers'][0]}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"prompt": "Hi", "max_tokens": 9},
+        {"inputs": "Hi", "parameters": {}},
+        {"text": "Hi", "sampling_params": {}},
+    ],
+)
+def test_a_servers_own_api_gets_new_prompts_too(server, ask, body):
+    ask(2, http={"path": "/generate", "bodies": body})
+    first, second = sent(server)
+    assert first != second and first.keys() == body.keys()
 
 
 def test_a_completion_is_held_to_what_is_expected_across_chunks(server, ask):

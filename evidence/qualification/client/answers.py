@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
-from evidence.qualification.client.responses import Failed
+from evidence.qualification.client.responses import Failed, NoAnswer
 
 DONE = "[DONE]"
 Chunks = Sequence[tuple[float, bytes]]  # each with the time when it came
@@ -19,6 +19,14 @@ _COMPLETE = (
 _SAID, _THOUGHT = ("content", "refusal"), ("reasoning_content", "reasoning")
 _FAILED = ("error", "failed", "failure", "fail", "aborted", "cancelled", "response.failed")
 _BROKE_OFF = "the server reported an error and broke off"
+_UNFINISHED, _NO_TEXT = "the stream ended before the answer did", "the server's answer has no text"
+_NO_ERROR = ("", "0", "false", "no error", "none", "null", "ok", "success")
+_CODES, _WORDS = ("code", "status", "status_code", "statusCode"), ("detail", "message", "msg")
+# The first event of Anthropic's streams and of OpenAI's responses, and those that may end them.
+_ENDS = {
+    "message_start": ("message_stop",),
+    "response.created": ("response.completed", "response.incomplete"),
+}
 _PARSED_BYTES = 1 << 18  # parsing more would hold up the other requests of this process
 _EVENTS = re.compile(rb"(\xef\xbb\xbf)?(:.*\n|\s)*(data|event):")
 _FORMS: dict[object, str] = {}
@@ -53,9 +61,9 @@ def messages(data: bytes, kind: str, *, at_any_size: bool = False) -> list[Any]:
     if "event-stream" in kind or _EVENTS.match(data[:1000]):
         found = [event for _, event in events([(0, data)])]
         if all(event == DONE for event in found):
-            raise Failed("the stream was empty")
+            raise NoAnswer("the stream was empty")
         if isinstance(found[-1], str) and found[-1].startswith("{") and found[1:]:
-            raise Failed("the stream ended before the answer did", found[-1])
+            raise NoAnswer(_UNFINISHED, found[-1])
         return found
     body = data.removeprefix(b"\xef\xbb\xbf").strip()
     if not body.startswith((b"{", b"[")):
@@ -69,7 +77,7 @@ def messages(data: bytes, kind: str, *, at_any_size: bool = False) -> list[Any]:
         except ValueError:
             continue
     if "json" in kind:
-        raise Failed("its JSON is cut short or broken", _quoted(body))
+        raise NoAnswer("its JSON is cut short or broken", _quoted(body))
     return []
 
 
@@ -87,14 +95,24 @@ def reports_an_error(message: object, but: Container[str] = ()) -> bool:
             isinstance(x, str) and x.lower() in _FAILED for x in under("object", "type", "status")
         )
         or any(x is False for x in under("ok", "success"))
+        or (is_a_notice(message) and any(x in range(400, 600) for x in under(*_CODES)))
     )
 
 
+def is_a_notice(message: object) -> bool:
+    """Words and a code but no result, which is how web frameworks turn a request down."""
+    keys = {*message} if isinstance(message, Mapping) else set()
+    return not keys.isdisjoint(_WORDS) and keys <= {*_WORDS, *_CODES}
+
+
 def _describes_an_error(value: object) -> bool:
-    """Numbers are a measure of error."""
+    """Numbers are a measure of error, unless they are a code. Some APIs always send the key."""
     if isinstance(value, list):
         return any(map(_describes_an_error, value))
-    return isinstance(value, str | dict | bool) and bool(value)
+    if isinstance(value, dict):
+        has_code = any(value.get(key) not in (None, 0, 200, *_NO_ERROR) for key in _CODES)
+        return has_code or _describes_an_error([*value.values()])
+    return value is True or (isinstance(value, str) and value.lower() not in _NO_ERROR)
 
 
 def require_whole(found: Sequence[Any], but: Container[str] = ()) -> None:
@@ -102,10 +120,23 @@ def require_whole(found: Sequence[Any], but: Container[str] = ()) -> None:
     for message in found:
         if reports_an_error(message, but):
             raise Failed(_BROKE_OFF, _quoted(message))
-    last = found[-1] if found else None
-    is_models = isinstance(last, dict) and last.keys() & {"model", "tokens_predicted"}
-    if last and is_models and (last.get("stop") is False or last.get("done") is False):
-        raise Failed("the stream ended before the answer did", _quoted(last))
+    if not (parts := [one for one in found if isinstance(one, dict)]):
+        return
+    last, ends = parts[-1], _ENDS.get(str(parts[0].get("type")))
+    if ends and not any(one.get("type") in ends for one in parts):
+        raise NoAnswer(_UNFINISHED, _quoted(last))
+    is_done = last.get("done", last.get("stop"))
+    if last.keys() & {"model", "tokens_predicted"} and isinstance(is_done, bool):
+        if not is_done:
+            raise NoAnswer(_UNFINISHED, _quoted(last))
+        has_a_place = last.keys() & {"response", "content", "message"}
+        if has_a_place and not any(map(_has_text, parts)):
+            raise NoAnswer(_NO_TEXT, _quoted(last))
+
+
+def _has_text(part: object) -> bool:
+    keys = ("response", "content", "thinking", "tool_calls")
+    return isinstance(part, dict) and (any(map(part.get, keys)) or _has_text(part.get("message")))
 
 
 def is_completion(message: object) -> bool:
@@ -140,18 +171,20 @@ class Completion:
         for reason in given:
             if reason not in _COMPLETE:  # only a plain word is fit for the ledger
                 word = reason if re.fullmatch("[a-z_]{1,32}", reason) else "an unknown one"
-                raise Failed(f"the server gave up an answer: its finish_reason was {word}", reason)
+                raise NoAnswer(
+                    f"the server gave up an answer: its finish_reason was {word}", reason
+                )
         is_out_of_tokens = any(reason in _OUT_OF_TOKENS for reason in given)
         text = "".join(self.texts)
         if not (text if is_out_of_tokens else text.strip()):
-            raise Failed("the server's answer has no text", said)
+            raise NoAnswer(_NO_TEXT, said)
         # A proxy may add [DONE] to a stream that was cut, so it is enough only without any reasons.
         if not given and (reasons or (request.get("stream") and DONE not in found)):
-            raise Failed("the stream ended before the answer did", said)
+            raise NoAnswer(_UNFINISHED, said)
         require_alike(workload, "a finish_reason" if given else "no finish_reason")
         wanted = request.get("max_completion_tokens") or request.get("max_tokens")
         if is_out_of_tokens and isinstance(wanted, int) and 0 < self.tokens < 0.9 * wanted - 1:
-            raise Failed(
+            raise NoAnswer(
                 f"the server cut an answer off after {self.tokens} of {wanted} tokens: give it a "
                 "longer context, or lower max_tokens"
             )

@@ -12,7 +12,7 @@ from evidence.qualification.client.responses import Failed
 REMEDY = "turn that cache off, or set allow_cache: true if real requests repeat like this"
 _MARK = secrets.token_hex(16)  # stands for what is new in each request
 _LETTERS = 8
-_PROMPTS = ("system", "instructions", "messages", "prompt", "input")
+PROMPTS = {"system", "instructions", "messages", "prompt", "input", "inputs", "text"}
 # A server that ignores the switches still shares its chat template's opening between all prompts.
 _TEMPLATE_TOKENS, _TEMPLATE_SHARE = 100, 0.9
 _HIT = re.compile(r"(?i)(?<![a-z])(hit|stale|updating)(?![a-z])")
@@ -24,7 +24,7 @@ def fresh(request: Mapping[str, Any]) -> Callable[[bool], bytes]:
     Given true, they also have llama.cpp's and vLLM's switches, which reach what comes before the
     prompt, such as tools. Strict servers refuse those.
     """
-    plain = {key: _marked(x) if key in _PROMPTS else x for key, x in request.items()}
+    plain = {key: _marked(x) if key in PROMPTS else x for key, x in request.items()}
     switched = {"cache_prompt": False, "cache_salt": _MARK} | plain
     bodies = {False: json.dumps(plain).encode(), True: json.dumps(switched).encode()}
 
@@ -83,6 +83,8 @@ def _counts(message: Any) -> tuple[int, int] | None:
             return n, n + new
         case {"timings": {"cache_n": int(n), "prompt_n": int(new)}}:
             return n, n + new
+        case {"meta_info": {"cached_tokens": int(n), "prompt_tokens": int(of)}}:
+            return n, of
     return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from urllib3 import BaseHTTPResponse
 
 from evidence.qualification.client import answers, caches
-from evidence.qualification.client.responses import Failed, Response, Sender
+from evidence.qualification.client.responses import Failed, NoAnswer, Response, Sender
 from evidence.qualification.client.web import Body, Endpoint, header_timings, llama_timings
 
 _OURS = ("path", "headers", "busy", "expect", "prompts")
@@ -47,7 +47,8 @@ def _read(spec: dict[str, Any], body: Body, arrival: float, response: BaseHTTPRe
     ended = time.perf_counter()
     if not (events := list(answers.events(chunks))):
         said = b"".join(data for _, data in chunks).decode(errors="replace")
-        raise Failed("the server's answer is no stream of events", said)
+        kind = Failed if said.strip() else NoAnswer
+        raise kind("the server's answer is no stream of events", said)
     found = [event for _, event in events]
     answers.require_whole(found)
     answer = answers.Completion(found, body.prompt, spec["name"])

@@ -10,12 +10,13 @@ from functools import partial
 from typing import Any
 
 from evidence.qualification.client import calls
-from evidence.qualification.client.responses import Failed, Response, Sender
+from evidence.qualification.client.responses import Failed, NoAnswer, Response, Sender
 
 WARM_UP = 2
 OUTSTANDING = 64  # frames of one stream; further ones are dropped
 RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.001, 0.1
 NEVER = -1.0
+HOPELESS = 10  # requests in a row without an answer, from a server that has nothing else to do
 
 
 def _sender(spec: dict[str, Any], endpoint: str) -> Sender:
@@ -36,7 +37,8 @@ class Requester:
         self.delays: list[float] = []  # from when a frame was due until we had dealt with it
         self.waiting: set[int] = set()
         self.heard = 0.0  # of the last answer, or the first request since
-        self.turned_away = False
+        self.turned_away = ""  # with what, if the request that waits has been
+        self.non_answers: list[str] = []  # why each was none
 
     def guarded(self, step: Callable[[], object]) -> None:
         try:
@@ -108,11 +110,27 @@ class Requester:
         """To a client that insists, a backend that sheds load is one that makes it wait."""
         arrival = self.arrivals[frame]
         self.delays[frame] = self.job.now() - arrival
-        while (answer := self.request(self.job.start + arrival)) is None and insist:
-            self.turned_away, waited = True, self.job.now() - arrival
+        before = len(self.non_answers)
+        while (answer := self._ask(arrival, before)) is None and insist:
+            waited = self.job.now() - arrival
             time.sleep(min(max(RETRY_SECONDS, waited / 100), LONGEST_RETRY_SECONDS))
-        self.heard, self.answers[frame], self.turned_away = self.job.now(), answer, False
+        self.heard, self.answers[frame], self.turned_away = self.job.now(), answer, ""
         self.waiting.discard(frame)
+
+    def _ask(self, arrival: float, before: int) -> Response | None:
+        """What is no answer counts as a drop. There had been so many `before` this frame."""
+        job = self.job
+        try:
+            answer = self.request(job.start + arrival)
+        except NoAnswer as error:
+            self.non_answers.append(str(error))
+            self.turned_away = f"empty or unfinished ones ({error})"
+            is_alone = job.mode == "loop" and len(job.clients) == 1 and job.patience == math.inf
+            if is_alone and len(self.non_answers) - before >= HOPELESS:
+                raise
+            return None
+        self.turned_away = "" if answer else "busy"
+        return answer
 
     def result(self, skip: int) -> dict[str, Any]:
         """A request that still waits was given up, and counts until the streams ended."""
@@ -132,7 +150,8 @@ class Requester:
             del figures["compute"], figures["transport"]
             unsaid = "the time that it says it computed is longer than the request: check its unit"
         times = {"arrivals": arrivals, "deliveries": deliveries, "delays": self.delays[skip:]}
-        return times | {"figures": figures, "unsaid": unsaid, "unanswered": waited}
+        lost = {"unanswered": waited, "non_answers": self.non_answers}
+        return times | {"figures": figures, "unsaid": unsaid} | lost
 
 
 class ClientJob:
@@ -184,7 +203,7 @@ class ClientJob:
         """Whether it has patience left. If so, it says which client has waited longest."""
         waiting = (client for client in self.clients if client.waiting)
         stalls = [(self.now() - c.heard, c.spec["name"], c.turned_away) for c in waiting]
-        stall = max(stalls, default=(0, "", False))
+        stall = max(stalls, default=(0, "", ""))
         if stall[0] > self.patience:
             return False
         say({"stall": stall})

@@ -14,6 +14,10 @@ class Failed(Exception):
         self.said = said
 
 
+class NoAnswer(Failed):
+    """The server left this one request empty or unfinished, so it was not delivered."""
+
+
 class Response(NamedTuple):
     ended: float  # by perf_counter, before any work of ours on the answer
     figures: dict[str, list[float]]

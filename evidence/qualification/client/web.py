@@ -31,7 +31,8 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _IDLE: dict[str, deque[HTTPConnectionPool]] = defaultdict(deque)
 _TAKES_SWITCHES: dict[str, bool] = {}  # by endpoint: some refuse fields that they do not know
 _EXPECT = ": if both are answers, say in expect what one must have"
-_TAKES_PROMPTS = re.compile(r"(completions?|generate|chat|messages|responses)/?(\?|$)")
+_TAKES_PROMPTS = re.compile(r"(completions?|generate(_stream)?|chat|messages|responses)/?(\?|$)")
+_OF_MODELS = {"model", "max_tokens", "parameters", "sampling_params"}  # vLLM, TGI, SGLang
 
 
 class Body(NamedTuple):
@@ -76,16 +77,18 @@ class Endpoint:
         self, method: str, body: Body, read: Callable[[BaseHTTPResponse], Response]
     ) -> Response | None:
         try:
-            if body.prompt and not body.may_be_cached and self._endpoint not in _TAKES_SWITCHES:
+            # Behind /generate the switches are unknown, and some servers fail on them.
+            has_switches = body.prompt and not body.may_be_cached and "generate" not in self._path
+            if has_switches and self._endpoint not in _TAKES_SWITCHES:
                 with suppress(_RefusedError):
                     if answer := self._send(method, body, body.data(True), read):
                         _TAKES_SWITCHES[self._endpoint] = True
                     return answer
                 _TAKES_SWITCHES[self._endpoint] = False
-            data = body.data(_TAKES_SWITCHES.get(self._endpoint, False))
+            data = body.data(bool(has_switches) and _TAKES_SWITCHES[self._endpoint])
             return self._send(method, body, data, read)
         except Failed as error:
-            raise Failed(str(error), self._redacted(error.said)) from None
+            raise type(error)(str(error), self._redacted(error.said)) from None
 
     def _send(
         self,
@@ -200,12 +203,8 @@ def _recognised(spec: Mapping[str, Any], path: str, data: bytes, kind: str) -> B
     if kind == JSON and _TAKES_PROMPTS.search(path):
         with suppress(ValueError):
             request = json.loads(data)
-            has_prompt = isinstance(request, dict) and request.keys() & {
-                "messages",
-                "prompt",
-                "input",
-            }
-            if has_prompt and ("model" in request or "completion" in path):
+            keys = {*request} if isinstance(request, dict) else set()
+            if keys & caches.PROMPTS and (keys & _OF_MODELS or "completion" in path):
                 return Body.of_a_prompt(spec, request)
     return Body(lambda _: data, kind, spec["allow_cache"])
 
@@ -213,6 +212,8 @@ def _recognised(spec: Mapping[str, Any], path: str, data: bytes, kind: str) -> B
 def _form(data: bytes, kind: str, found: list[Any]) -> str:
     if not data:
         return "an empty body"
+    if found and answers.is_a_notice(found[0]):
+        return "a bare message"
     if found:
         return "empty JSON" if data.strip() == b"{}" else "JSON"
     return "a web page" if "html" in kind else "data"
