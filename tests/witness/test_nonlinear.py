@@ -211,3 +211,28 @@ def test_reproducibility_classes(ledger):
     assert 0 < loose.divergence < 1e-4
     assert witness.repeat(ledger, "nan", lambda: values * np.nan).standing == "refused"
     assert evidence.verify(ledger).claims["n/class"].value == "Snd"
+
+
+def one_head(of_type, queries, keys):
+    shapes = {"q": (1, 1, queries, 64), "k": (1, 1, keys, 64), "v": (1, 1, keys, 64)}
+    return [witness.seeded(label, shape, dtype=of_type).torch() for label, shape in shapes.items()]
+
+
+@pytest.mark.parametrize("of_type", ["fp32", "bf16"])
+def test_a_long_context_does_not_hide_a_lost_tile_of_keys(ledger, of_type):
+    q, k, v = one_head(of_type, 1, 16384)
+    assert witness.attention(ledger, "x", q, k, v, scaled_dot_product_attention(q, k, v))
+    short = scaled_dot_product_attention(q, k[..., :-32, :], v[..., :-32, :])
+    assert witness.attention(ledger, "x", q, k, v, short, repair=False).verdict == "wrong"
+
+
+def test_fp16_inputs_do_not_pass_for_fp32_over_a_thousand_keys(ledger):
+    given = one_head("fp32", 256, 1024)
+    output = scaled_dot_product_attention(*(x.half().float() for x in given))
+    assert witness.attention(ledger, "x", *given, output, repair=False).verdict == "wrong"
+
+
+def test_repeated_keys_round_alike_and_that_is_honest(ledger):
+    q, k, v = one_head("bf16", 256, 4)
+    q, k, v = q / 16, k.repeat(1, 1, 256, 1), (v - v.mean(2, keepdim=True)).repeat(1, 1, 256, 1)
+    assert witness.attention(ledger, "x", q, k, v, scaled_dot_product_attention(q, k, v)).ratio < 1

@@ -28,6 +28,8 @@ from evidence_verify.ops.witness.tensors import FLOATS, Bits, half_ulp, spans
 TILE = 64  # rows; kernels' tiles are multiples of it, or else `_SMALL_TILES`
 _SMALL_TILES = (8, 16, 32)
 FEWEST_PICKED = 32
+_STRETCHES = 8  # of keys, whose sums stand for the partial sums of a kernel
+_NARROWEST = 16  # values; in fewer, all the sums of a row may cancel by chance
 
 
 class SoftmaxOptions(nodes.Model):
@@ -139,6 +141,30 @@ def _attention_count(acquired: Acquired) -> int:
     return folded_count(math.prod(q[:-2]) * rows_checked(acquired))
 
 
+def _copies(k: Array) -> Bits:
+    """How often each key occurs."""
+    rows = np.ascontiguousarray(k + 0.0).view(f"V{k.shape[1] * k.itemsize}").ravel()
+    _, which, counts = np.unique(rows, return_inverse=True, return_counts=True)
+    return counts[which]
+
+
+def _coherence(weights: Array, v: Array, mass: Array, copies: Bits, p: int) -> Array:
+    """The share of a row's rounding errors that may be left when the others have cancelled.
+
+    They cancel as the terms do in the row's worst column, except that equal weights round alike.
+    """
+    stretches = zip(
+        np.array_split(weights, _STRETCHES, 1), np.array_split(v, _STRETCHES), strict=True
+    )
+    left = sum(np.abs(some @ values) for some, values in stretches)
+    share = np.divide(left, mass, out=np.zeros_like(mass), where=mass > 0).max(1, keepdims=True)
+    squares = np.square(weights)
+    variance = np.count_nonzero(weights, axis=1) * squares.sum(1) - 1
+    by_chance = np.where(variance < 4.0 ** (2 - min(p, 16)), 1, np.sqrt(squares @ copies))
+    result: Array = share + by_chance[:, None]
+    return result
+
+
 def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iterator[Block]:
     """The chosen rows of each head. Neighbouring heads of Q may share one of K and V."""
     qs, ks, vs = (tensors[label].matrices() for label in "qkv")
@@ -148,6 +174,7 @@ def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iter
         q = finite(qs[head].values(), "q")
         k, v = finite(ks[shared].values(), "k"), finite(vs[shared].values(), "v")
         per_score = 2 * (q.shape[1] + 4) * acquired.coarse_roundoff * abs(acquired.options["scale"])
+        copies = _copies(k)
         for span in spans(len(picked), len(k)):
             rows = picked[span]
             scores = q[rows] @ k.T
@@ -156,9 +183,13 @@ def attend(acquired: Acquired, tensors: Tensors, chosen: Sequence[Bits]) -> Iter
             if between := _between(acquired):
                 sizes = (np.abs(scores) + np.sqrt(q[rows] ** 2 @ (k**2).T)) * seen
                 shift += 2 * between * abs(acquired.options["scale"]) * sizes.max(1, keepdims=True)
-            exact = weights @ v
-            allowed = (2.0**-p + _relative(acquired, len(k), shift)) * (weights @ np.abs(v))
-            allowed += 2.0 ** (emin - p) * np.abs(v).sum(0) / sums
+            exact, mass = weights @ v, weights @ np.abs(v)
+            relative = 2.0**-p + _relative(acquired, len(k), shift)
+            if acquired.kernel == "fused" and v.shape[1] >= _NARROWEST:
+                uncancelled = 2.0 ** (1 - p) + 4 * between + _relative(acquired, len(k) // 2, shift)
+                share = _coherence(weights, v, mass, copies, p)
+                relative = np.fmin(relative, share * uncancelled)
+            allowed = relative * mass + 2.0 ** (emin - p) * np.abs(v).sum(0) / sums
             yield Block(head, rows, exact, allowed + half_ulp(exact, tensors["output"].type))
 
 
