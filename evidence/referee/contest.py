@@ -25,6 +25,7 @@ _SHORTEST_TURN, _LONGEST_TURN = 0.003, 0.03  # seconds of the quicker side, and 
 _MOST_CALLS, _MOST_BYTES = 256, 1 << 23  # in a batch
 _TRIES = 30  # for new inputs, and for the referee's tests of itself
 _WARM_UPS = 2
+_CHEAP_SECONDS = 0.3  # for a new pair of workers
 _TWICE = (1.5, 2.7)
 _SMALL = 4096  # bytes, which cost nothing to hand over
 
@@ -118,7 +119,7 @@ class Pair:
         self._batch: list[tuple[int, bytes]] = []
         self._turns: dict[int, Turn] = {}
         self._samples: dict[int, Sample] = {}
-        self._starting = self._ready = 0.0
+        self._starting = self._cost = self._used = 0.0  # seconds: to get ready, and in turns since
 
     def start(self, sides: Sequence[int] = (REFERENCE, CANDIDATE)) -> None:
         """With new workers, which have loaded their files."""
@@ -134,12 +135,12 @@ class Pair:
             samples = [self.sample(side) for side in (REFERENCE, CANDIDATE)]
             if samples[REFERENCE].on("own") > _LONGEST_TURN:
                 break
-        self._ready = time.monotonic()
+        self._cost, self._used = time.monotonic() - self._starting, 0.0
         return samples
 
     def renew(self) -> None:
-        """A process has its own luck, so have many, but spend at most half the time on that."""
-        if time.monotonic() - self._ready >= self._ready - self._starting:
+        """A process has its own luck, so have many, unless a compiler makes each one dear."""
+        if self._cost <= max(self._used, _CHEAP_SECONDS):
             self.start()
             self.warm_up()
 
@@ -150,7 +151,7 @@ class Pair:
         self.workers = []
 
     def sample(self, side: int, given: tuple[int, bytes] | None = None) -> Sample:
-        contest = self._contest
+        contest, began = self._contest, time.monotonic()
         if not self._turns:
             self._samples = {}
             self._batch = [given] if given else [contest.draw() for _ in range(contest.loops)]
@@ -162,6 +163,7 @@ class Pair:
             turns, self._turns = self._turns, {}
             contest.learn(turns[REFERENCE])
             self._judge(turns[REFERENCE], turns[CANDIDATE])
+        self._used += time.monotonic() - began
         return sample
 
     @property

@@ -135,6 +135,12 @@ def reference(x):
             ledger.referee("x", *files(problem, RIGHT))
 
 
+def test_workers_that_are_slow_to_start_are_kept(files, ledger):
+    candidate = f"open('starts', 'a').write('.')\ntime.sleep(0.6)\n{RIGHT}"
+    assert ledger.referee("x", *files(SLOW, candidate)).ruling == "faster"
+    assert len(Path("starts").read_text()) < 7  # of 14 rounds
+
+
 def test_work_for_a_gpu_is_refused(files, cli):
     done = cli(
         "referee", *files(SLOW, "raise RuntimeError('Torch not compiled with CUDA enabled')")
