@@ -218,7 +218,7 @@ class Comparer(Sampler):
             first.absorb(second)
         checks = [self._terms.guard_policy]
         if self._plan.check:
-            checks = [self._outputs_of(0), self._terms.candidate_policy]
+            checks = [self._outputs_of(0, f"{self._names[0]}/median"), self._terms.candidate_policy]
         baseline = self._record_side(0, [], [], checks)
         # A claim shows only what the candidate's series says, so that must speak for both sides.
         said = _if_left_running(self._sides[0].first)
@@ -227,7 +227,7 @@ class Comparer(Sampler):
         for side, prefix in enumerate(self._prefixes, 1):
             context = [self._terms.candidate_policy]
             if self._outputs.required:
-                context.insert(0, self._outputs_of(side))
+                context.insert(0, self._outputs_of(side, f"{prefix}/ratio"))
             ruled = [*context[:-1], self._terms.policies[side - 1], *baseline]
             warnings = [*said, *self._outputs.warnings(side)]
             caveats = [*of_baseline, *self._outputs.caveats(side)]

@@ -1,16 +1,18 @@
 """What an earlier run of the same name left behind."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
+from evidence.measurement import code
 from evidence.runs.inference import AGREEMENT
 from evidence.runs.measurement import Recording
 from evidence.runs.record import Record
 from evidence.runs.run import Run
-from evidence_verify.ops.entry import method
+from evidence_verify.ops.entry import Entry, behind, method
 
+_ATTEMPTS = 16  # that are looked through; each passes on the fault that stood at its time
 _DISPUTED = "an outside judge disagreed with an earlier run of this name"
 
 
@@ -30,6 +32,19 @@ class Earlier:
                 if [one.value for one in reader.attempts(name) if one.value][-1:] == ["disagrees"]:
                     return [_DISPUTED]
         return []
+
+    def fault(self, name: str, fingerprints: Callable[[], Mapping[str, str]]) -> Entry | None:
+        """Of a rejected output behind this claim, unless it was discarded or the code differs."""
+        with self._session.reading() as reader:
+            for claim in map(reader.entry, reversed(reader.attempt_ids(name)[-_ATTEMPTS:])):
+                if reader.standing(claim)[0] == "withdrawn":
+                    break
+                for one in behind([claim]):
+                    # A witness's fault has an input, and stands by itself.
+                    is_ours = one.role == code.ROLE and not one.inputs
+                    if is_ours and code.is_same(one, fingerprints()):
+                        return self._session.use(reader, one.id)
+        return None
 
     def retire(self, batch: Batch, kept: Iterable[str] = ()) -> None:
         """Its other figures, gate and judge say nothing of the new run, and must not seem to.

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache, partial
 from typing import Any, Literal
 
 from evidence.ledger.write import rates
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import earlier, engine, first_calls
+from evidence.measurement import code, earlier, engine, first_calls
 from evidence.measurement.functions import size_batches
 from evidence.measurement.outputs import Outputs
 from evidence.measurement.plan import Plan
@@ -131,8 +132,24 @@ class Sampler:
         witnesses = self._session.resolve_all([*dict.fromkeys(self._outputs.witnesses)])
         self._support = [*self._support, *witnesses]
 
-    def _outputs_of(self, side: int) -> Entry:
-        return self._batch.facts(outputs.ROLE, self._outputs.facts(side), source="measured")
+    def _outputs_of(self, side: int, lead: str) -> Entry:
+        """A race does not show every time, so a rejection stands against the claim `lead`."""
+        facts, fault = self._outputs.facts(side), None
+        if self._plan.check and not self._outputs.witnesses:
+            context = [*self._environments.values(), *self._support]
+            check = getattr(self._plan.check, "__code__", None)
+            fingerprints = cache(partial(code.fingerprints, context, check=check))
+            if outputs.REJECTED in facts["candidate"]:
+                fault = self._batch.facts(code.ROLE, fingerprints(), source="measured")
+            elif fault := self._earlier.fault(lead, fingerprints):
+                facts["baseline"].append(outputs.ACCEPTED)
+                facts["candidate"].append(outputs.REJECTED)
+                self._warnings.append(
+                    "the wrong output was that of an earlier run of the same code: mend the code, "
+                    f"or run `evidence discard {lead} --reason TEXT`"
+                )
+        inputs = [fault] if fault else []
+        return self._batch.facts(outputs.ROLE, facts, source="measured", inputs=inputs)
 
     def _environment(self, revision: object) -> Entry:
         """It names the commit that was measured: a revision's, or else that of the checkout."""
@@ -265,12 +282,9 @@ class Measurer(Sampler):
         self._describe()
         first_call = {"first_call": workload.first_call.seconds} if workload.first_call else {}
         caveats = first_calls.of_measurement(workload, self.rounds)
-        context = [
-            self._method(workload, (), first_call | self._outputs.checked(0), caveats),
-            policy,
-        ]
-        if plan.check:
-            context.append(self._outputs_of(0))
+        tested = [self._outputs_of(0, f"{name}/median")] if plan.check else []
+        how = self._method(workload, (), first_call | self._outputs.checked(0), caveats)
+        context = [how, policy, *tested]
         series = self._series(name, self.rounds.times(0, "wall"), "s", context)
         self._summarise(name, series, discard=True, of_batches=workload.loops > 1)
         self._claim_rate(name)

@@ -14,11 +14,12 @@ from evidence.ledger.write import numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.merges import merge
 from evidence.ledger.write.recorder import Recorder, session_of
+from evidence.measurement import code
 from evidence.runs.screening import Soak
 from evidence.runs.witness import WitnessRun
 from evidence.system import durable, extras
 from evidence.text.names import distinct
-from evidence.witness import soaks
+from evidence.witness import faults, soaks
 from evidence.witness.journal import Journal
 from evidence_verify.format.encoding import digest
 from evidence_verify.format.errors import EvidenceError, InputError
@@ -64,13 +65,14 @@ def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[
         dict[str, Mapping[str, WitnessRun]](),
         dict[str, EvidenceError](),
     )
+    codes = dict[str, Mapping[str, str]]()  # the fingerprints on each worker
     staging = Path(gettempdir(), f"evidence-soak-{run}")  # it outlasts a merge that fails
 
     def collect() -> None:
         for number, (address, label) in enumerate(labels.items()):
             try:
                 if label not in found and label not in lost:
-                    devices, files = cluster.result(client, running[address], address)
+                    devices, codes[label], files = cluster.result(client, running[address], address)
                     for path, data in files.items():
                         durable.write(staging / str(number) / path, [data])
                     found[label] = devices
@@ -92,15 +94,11 @@ def _on_every_worker(ledger: Recorder, name: str, scheduler: str, options: dict[
         except KeyboardInterrupt:  # what was seen so far is recorded, as in a local soak
             extras.load("distributed").Event(run, client).set()
             collect()
-            _join(ledger, journal, staging, found, lost)
+            _join(ledger, journal, staging, found, lost, codes)
             raise
     if not found and all(isinstance(error, InputError) for error in lost.values()):
         raise next(iter(lost.values()))
-    _join(ledger, journal, staging, found, lost)
-    members = {label: one for devices in found.values() for label, one in devices.items()}
-    if lost:
-        members |= journal.read(Soak).members
-    return Soak.of(name, {}, members)
+    return Soak.of(name, {}, _join(ledger, journal, staging, found, lost, codes))
 
 
 def _label(worker: str) -> str:
@@ -116,10 +114,12 @@ def _join(
     ledger: Recorder,
     journal: Journal,
     staging: Path,
-    found: Iterable[str],
+    found: Mapping[str, Mapping[str, WitnessRun]],
     lost: Mapping[str, EvidenceError],
-) -> None:
+    codes: Mapping[str, Mapping[str, str]],
+) -> dict[str, WitnessRun]:
     """A worker's own `errors` says that it was lost, until a later soak hears from it."""
+    members = dict[str, WitnessRun]()
     try:
         marks = (f"{journal.name}/{label}/errors" for label in found)
         if returned := [mark for mark in marks if journal.session.has_claim(mark)]:
@@ -131,17 +131,42 @@ def _join(
         ledger.seal()
         merge(*staging.glob("*"), ledger=ledger.path)
         ledger.seal()
+        if lost:
+            members |= journal.read(Soak).members
+        for worker, devices in found.items():
+            for label, device in devices.items():
+                members[label] = _with_earlier_faults(journal, label, device, codes[worker])
+        ledger.seal()
     except EvidenceError as error:
         raise type(error)(f"{error}; the workers' ledgers are in {staging}", error.code) from None
     shutil.rmtree(staging, ignore_errors=True)
+    return members
+
+
+def _with_earlier_faults(
+    journal: Journal, label: str, device: WitnessRun, fingerprints: Mapping[str, str]
+) -> WitnessRun:
+    """A worker starts from an empty ledger, so it cannot know of them."""
+    session, name = journal.session, f"{journal.name}/{label}"
+    if device.outcome == "failed":
+        return device
+    if not (against := faults.standing(session, f"{name}/errors", lambda: fingerprints)):
+        return device
+    claims, batch = {part: session.resolve(one) for part, one in device.claims.items()}, Batch()
+    for part in ("errors", "bound"):
+        result, *support = claims[part].inputs
+        claims[part] = batch.claim(f"{name}/{part}", result, [*support, *against])
+    journal.commit(batch)
+    return journal.read(Soak, claims.values()).members[label]
 
 
 def _here(
     name: str, worker: str, run: str, options: dict[str, Any]
-) -> tuple[Any, dict[str, bytes]]:
+) -> tuple[Any, dict[str, str], dict[str, bytes]]:
     stopped = extras.load("distributed").Event(run).is_set
     with TemporaryDirectory() as folder:
         with Recorder(folder) as ledger:
             found = soaks.on_this_machine(ledger, name, stopped, worker=worker, **options)
         files = [Path(folder, "root.json"), *Path(folder).glob("[sb]*/*/*")]
-        return found.members, {str(file.relative_to(folder)): file.read_bytes() for file in files}
+        contents = {str(file.relative_to(folder)): file.read_bytes() for file in files}
+        return found.members, code.fingerprints(), contents

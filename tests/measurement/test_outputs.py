@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,6 +81,28 @@ def test_a_measurement_says_how_many_calls_were_checked(measure, ledger):
     wrong = measure(lambda: next(calls) < 6, check=bool)
     assert (wrong.result, wrong.exit_code, bool(wrong)) == ("wrong output", 3, False)
     assert evidence.verify(ledger).claims["x/median"].standing == "refused"
+
+
+def test_a_rejection_stands_against_a_rerun_of_the_same_code(measure, ledger):
+    for output in (0, 1, 1):
+        again = measure(lambda output=output: output, check=bool)
+    assert (again.result, again.exit_code) == ("wrong output", 3)
+    assert "evidence discard x/median" in str(again)
+    ledger.discard("x/median", reason="a loose cable")
+    assert measure(lambda: 1, check=bool)
+
+
+def test_a_rejection_stands_against_a_comparison_until_the_code_changes(compare, ledger):
+    def run(output):
+        return compare(lambda: 1, lambda: output, check=bool, attachments=[ledger.attach("k.txt")])
+
+    Path("k.txt").write_text("racy")
+    run(0)
+    again = run(1)
+    assert (again.gate, again.claims["baseline/median"].standing) == ("failed", "open")
+    assert "evidence discard x/ratio" in str(again)
+    Path("k.txt").write_text("mended")
+    assert run(1).gate == "passed"
 
 
 def test_any_call_of_a_batch_and_of_a_long_run_may_be_checked(measure, monkeypatch):

@@ -114,6 +114,10 @@ def test_a_soak_names_the_faulty_worker_under_one_root(ledger, address):
     assert [audit.claims[f"soak/{n}/{core}/errors"].standing for n in "01"] == ["open", "refused"]
     (stored,) = access.audited(ledger.path, cached=False).runs()
     assert (stored.name, stored.answer) == ("soak", found.answer)
+    again, _ = soak(ledger, address, lambda a, b: a @ b)
+    assert again.faulty == [f"1/{core}"] and "An earlier wrong result still stands" in str(again)
+    (stored,) = access.audited(ledger.path, cached=False).runs()
+    assert stored.answer == again.answer
 
 
 def test_a_lost_worker_is_not_taken_for_a_sound_one(ledger, address):

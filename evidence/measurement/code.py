@@ -1,4 +1,4 @@
-"""Fingerprints of the code behind an output. A witness is given arrays, so it has to look around.
+"""Fingerprints of the code behind an output, which a check has to look around for.
 
 A new commit is no change by itself, since it may hold only the ledger or a document.
 """
@@ -13,26 +13,29 @@ from types import CodeType
 
 from evidence.ledger.read.subjects import machine_name
 from evidence.system import git
-from evidence.witness.stages import Subject
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import digest
 from evidence_verify.ops.entry import Entry
 
 # Of kernels' sources that Python does not import.
 _SUFFIXES = "c cc cpp cxx h hpp cu cuh ptx hip cl metal rs zig go f f90 pyx jl mojo s"
+ROLE = "fault"  # of the facts that hold the fingerprints behind a wrong output
 _OURS = ("evidence", "evidence_verify")
 
 
-def fingerprints(subject: Subject, context: Sequence[Entry]) -> dict[str, str]:
+def fingerprints(context: Sequence[Entry] = (), **declared: object) -> dict[str, str]:
     """By part. Both are hashed, so that no name of a file or module is published."""
-    declared = [subject.options.get(key) or None for key in ("tf32", "intermediate")]
-    parts = {"precision": repr([*declared, min(subject.acquired.accumulator, 24)])}
+    parts = {
+        part: _instructions(one) if isinstance(one, CodeType) else repr(one)
+        for part, one in declared.items()
+    }
     parts |= dict(_recorded(context)) | dict(_loaded()) | {"compiled": _compiled()}
     return {_hash(part): _hash(state) for part, state in parts.items()}
 
 
-def is_same(then: Mapping[str, object], now: Mapping[str, str]) -> bool:
+def is_same(fault: Entry, now: Mapping[str, str]) -> bool:
     """A module that only one of two runs has imported is no change."""
+    then = getattr(fault.node, "facts", {})
     return all(then[part] == now[part] for part in then.keys() & now.keys())
 
 
