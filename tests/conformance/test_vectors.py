@@ -19,7 +19,9 @@ WORDS = {
     "separation": {"apart", "together"},
     "shift": {"better", "same", "worse"},
     "benefit": {"helps", "harms", "mixed", "no gain"},
+    "size_verdict": {"higher", "lower", "the same", "no clear change"},
 }
+WORDS |= dict.fromkeys(("size_gate", "size_suite_gate"), WORDS["gate"])
 for rule, suite in (("comparison", "suite"), ("totals", "totals_suite")):
     WORDS |= {f"{rule}_{op}": WORDS[op] for op in ("verdict", "gate", "agreement")}
     WORDS |= {f"{suite}_{op}": WORDS[op] for op in ("verdict", "gate")}

@@ -17,13 +17,14 @@ from evidence_verify.ops.timing.comparison import COMPARISON
 from evidence_verify.ops.timing.guards import GUARDS
 from evidence_verify.ops.timing.outputs import OUTPUTS
 from evidence_verify.ops.timing.paired import PAIRED
+from evidence_verify.ops.timing.sizes import SIZES
 from evidence_verify.ops.timing.suites import SUITES
 from evidence_verify.ops.timing.totals import TOTALS
 from evidence_verify.ops.witness.devices import DEVICES
 from evidence_verify.ops.witness.verdicts import WITNESS
 
 OPS: dict[str, Op] = STATISTICS | ARITHMETIC | CHECKS | GUARDS | PAIRED | AGREEMENT
-OPS |= WITNESS | DEVICES | SERVICE | STREAMS | COMPARISON | OUTPUTS | SUITES | TOTALS
+OPS |= WITNESS | DEVICES | SERVICE | STREAMS | COMPARISON | OUTPUTS | SUITES | TOTALS | SIZES
 
 
 def is_paired(node: nodes.Node) -> bool:

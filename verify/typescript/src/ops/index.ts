@@ -8,6 +8,7 @@ import { COMPARISONS } from "./comparisons.ts";
 import { JUDGES } from "./judge.ts";
 import type { Op } from "./op.ts";
 import { SERVING } from "./serving.ts";
+import { SIZES } from "./sizes.ts";
 import { STATISTICS } from "./statistics.ts";
 import { stream } from "./stream.ts";
 import { SUITES } from "./suites.ts";
@@ -21,6 +22,7 @@ export const OPS: ReadonlyMap<string, Op> = new Map(
     COMPARISONS,
     TOTALS,
     SUITES,
+    SIZES,
     JUDGES,
     SERVING,
     { stream },

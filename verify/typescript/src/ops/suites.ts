@@ -49,7 +49,7 @@ function candidates(inputs: readonly Operand[]): readonly Sampled[] {
   return inputs;
 }
 
-const listingOf = once(({ node }: Operand) => {
+export const listingOf = once(({ node }: Operand) => {
   const facts = hasRole(node, "suite") && node.facts;
   demand(isListing(facts), "bad-inputs", "its first input is not the listing of a suite");
   const { benchmarks, gate, allow_changed } = facts;
@@ -59,28 +59,37 @@ const listingOf = once(({ node }: Operand) => {
   return { gate, allow_changed, compared, statuses: new Set(benchmarks.map((b) => b.status)) };
 });
 
-function suiteGate(
-  read: Reading,
-  [listing, ...inputs]: readonly Operand[],
-  effort: Effort,
-): string {
-  const { gate, allow_changed, compared, statuses } = listingOf(listing, effort);
-  const isKnown = read === byTotals || !statuses.has("unfinished");
-  demand(isKnown, "bad-inputs", "the second rule has no status 'unfinished'");
+type Listing = ReturnType<typeof listingOf>;
+
+export const benchmarkOf = (series: Sampled, effort: Effort) =>
+  withRole(series, "method", effort)[0]?.node.facts.benchmark;
+
+export function timesIn({ compared }: Listing, inputs: readonly Operand[], effort: Effort) {
   const series = candidates(inputs);
-  const nameOf = (one: Sampled) => withRole(one, "method", effort)[0]?.node.facts.benchmark;
   const listed =
     series.length === compared.length &&
-    series.every((candidate, i) => nameOf(candidate) === compared[i].benchmark);
+    series.every((candidate, i) => benchmarkOf(candidate, effort) === compared[i].benchmark);
   demand(listed, "bad-inputs", "its candidates are not those that the listing has as compared");
-  demand(gate, "undefined", "the listing has no gate");
-  const gates = series.map((candidate) => gateOf(read(candidate, effort)));
+  return series;
+}
 
+/** From its members' gates, and the benchmarks that have none. */
+export function gateOver({ allow_changed, statuses }: Listing, gates: string[], isBlind: boolean) {
   const any = (kinds: string[]) => kinds.some((status) => statuses.has(status));
   if (gates.includes("failed") || any(FAILING)) return "failed";
   if (gates.includes("undecided") || statuses.has("unfinished")) return "undecided";
-  const nothing = !compared.length && !(statuses.size === 1 && statuses.has("new"));
+  const nothing = isBlind && !(statuses.size === 1 && statuses.has("new"));
   return !allow_changed && (any(CHANGED) || nothing) ? "undecided" : "passed";
+}
+
+function suiteGate(read: Reading, [facts, ...inputs]: readonly Operand[], effort: Effort): string {
+  const listing = listingOf(facts, effort);
+  const isKnown = read === byTotals || !listing.statuses.has("unfinished");
+  demand(isKnown, "bad-inputs", "the second rule has no status 'unfinished'");
+  const series = timesIn(listing, inputs, effort);
+  demand(listing.gate, "undefined", "the listing has no gate");
+  const gates = series.map((candidate) => gateOf(read(candidate, effort)));
+  return gateOver(listing, gates, !series.length);
 }
 
 /** The three ops that each rule has. */

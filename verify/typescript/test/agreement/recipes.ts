@@ -93,6 +93,22 @@ export function recipes(author: Author): Record<string, Recipe> {
         );
       return [[listing, ...candidates]];
     };
+  const sized = (benchmark = "b0") => {
+    const unit = dice.pick(dice.family());
+    const side = (name: string, inputs: Entry[]) => {
+      const [level, spread] = [dice.pick([-100, 0, 100, 105, 200]), dice.pick([0, 2, 100])];
+      const values = dice.several(1, 10, () => level + dice.between(0, spread));
+      return author.series(name, values, author.slips() ? "B" : unit, inputs);
+    };
+    const rule = author.facts("size", {
+      baseline: "before",
+      floor: BigInt(dice.pick([0, 5, 50])),
+      precision: dice.share(),
+      gate: dice.chance(0.9) ? dice.share() : null,
+      uncounted: dice.chance(0.1),
+    });
+    return side("after", [side("before", []), rule, author.facts("method", { benchmark })]);
+  };
   const shift: Recipe = () => {
     const [units, length] = [nearUnits(), dice.between(2, 3)];
     const side = (least: number) => dice.several(length, length, () => small(units, least));
@@ -140,6 +156,9 @@ export function recipes(author: Author): Record<string, Recipe> {
     totals_suite: suite(TOTALS, SUITE_PARTS),
     totals_suite_verdict: suite(TOTALS),
     totals_suite_gate: listed(TOTALS),
+    size_verdict: () => [[sized()]],
+    size_gate: () => [[sized()]],
+    size_suite_gate: () => [[...listed(TOTALS)()[0], ...dice.several(0, 3, (i) => sized(`b${i}`))]],
 
     slots: () => {
       const units = nearUnits();
