@@ -25,6 +25,8 @@ export interface Figure {
   basis: Basis;
   /** The op of the check that refused it. */
   failedCheck?: string;
+  /** Whether that was the author's own test of an output. */
+  rejected?: boolean;
   /** Whether it is a percentile of too few samples. */
   thin?: boolean;
 }
@@ -77,8 +79,8 @@ export interface Row {
   control: Control | null;
   retired: boolean;
   caveats: string[];
-  /** What else it found, in sentences. */
-  findings: string[];
+  /** What else it found. */
+  findings: Line[];
   streams: Stream[];
 }
 
@@ -130,7 +132,9 @@ export interface Past {
   histories: History[];
   otherMachines: number;
   /** Unless it is between two runs, it rests on the author's order and suspicions. */
-  shift: (Shift & { isAuthors: boolean; levels?: string; commit?: string }) | null;
+  shift:
+    | (Shift & { isAuthors: boolean; isUndecided?: boolean; levels?: string; commit?: string })
+    | null;
   attempts: number;
   /** The latest other attempts, where the page does not hold the whole archive. */
   earlier: Figure[];
@@ -145,8 +149,8 @@ export interface Line {
   text: string;
   name?: string;
   commit?: string;
-  /** `suspected`: it is the author's reading of a trend. */
-  basis: Basis | "suspected";
+  /** `suspected`: it is the author's reading of a trend. `remarked`: it ends in a run's own words. */
+  basis: Basis | "suspected" | "remarked";
 }
 
 export interface Item extends Line {

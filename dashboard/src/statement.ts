@@ -22,8 +22,19 @@ export interface Suspicion {
   levels?: number[];
 }
 
+/** The gate's verdict, if that is no pass and no single change is to blame. */
+export interface Unsettled {
+  /** Null if it failed. */
+  doubt: string | null;
+  /** The points of the accepted level, which has none if it is another machine's; and the last. */
+  spans: [start: number, end: number][];
+  /** Only a thinned history has them. */
+  levels?: number[];
+}
+
 export interface StatedHistory extends Pick<Points, "machine" | "unit" | "byRun"> {
   suspicions: Suspicion[];
+  unsettled?: Unsettled | null;
   /** Where the page does not hold the whole archive. */
   points?: Points;
 }

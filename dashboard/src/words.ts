@@ -26,6 +26,7 @@ export const BASES = {
   checked: "",
   recorded: "as recorded, not recomputed here",
   stated: "the author's word, not checked here",
+  remarked: "its caveat or reason is as recorded, not recomputed here",
   suspected: "the author's reading of the trends",
 };
 
@@ -51,7 +52,10 @@ const inWords = ({ standing, source }: Figure): string =>
 /** Its standing, or what is wrong with it if that is known. */
 export const labelOf = (figure: Figure): string => refusalOf(figure)?.[1] ?? inWords(figure);
 
-export const causeOf = (figure: Figure): string => refusalOf(figure)?.[2] || `${figure.reason}`;
+export function causeOf(figure: Figure): string {
+  if (figure.rejected) return "the check rejected the output of a timed call";
+  return refusalOf(figure)?.[2] || `${figure.reason}`;
+}
 
 export function deadlineOf({ held, broken }: Stream): string {
   const words = held === null ? "no result" : held ? "held" : "missed";

@@ -42,7 +42,17 @@ def steps_and_drifts(values: Array) -> tuple[list[Step], list[Drift]]:
                 before, after = steps.middle(stretch[:ends]), steps.middle(stretch[-ends:])
                 if abs(after - before) > SMALLEST * abs(before):
                     drifts.append(Drift(first, after_last - 1, before, after))
-    return real, drifts
+    return [*_levelled(values, real, drifts)], drifts
+
+
+def _levelled(values: Array, found: Sequence[Step], drifts: Sequence[Drift]) -> Iterator[Step]:
+    """With the levels between their neighbours, which may have moved since each was judged."""
+    cuts = [0, *(step.at for step in found), len(values)]
+    ended, begun = {d.last + 1: d.after for d in drifts}, {d.first: d.before for d in drifts}
+    for start, step, end in zip(cuts, found, cuts[2:], strict=False):
+        before = steps.middle(values[max(start, step.at - steps.REACH) : step.at])
+        after = steps.middle(values[step.at : min(end, step.at + steps.REACH)])
+        yield step._replace(before=ended.get(step.at, before), after=begun.get(step.at, after))
 
 
 def window(length: int) -> int:

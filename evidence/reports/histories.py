@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from evidence.history.commits import Line
 from evidence.history.remarks import Remarks
 from evidence.history.steps import FEWEST
 from evidence.history.trend_text import signed_percent
+from evidence.history.verdicts import Verdict
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
 from evidence.runs import inference
@@ -20,6 +22,13 @@ from evidence_verify.format import units
 
 _SPARK_POINTS, _SPARK_WIDTH, _SPARK_HEIGHT = 40, 120, 24
 _LARGEST = 1e9  # slowdown, so that one from zero has a place in JSON
+UNDECIDED = "undecided: "
+_DOUBTS: dict[object, str] = {
+    "new": "too new to judge",
+    "faint": "it could still be noise",
+    "break": "the machine or the benchmark changed",
+    "noise": "too noisy to tell",
+}
 
 
 class Shift(NamedTuple):
@@ -38,8 +47,18 @@ class History:
     behind: list[list[Result]]
     by_run: bool
 
+    @cached_property
+    def unsettled(self) -> Verdict | None:
+        """The gate's verdict, if that is no pass and no single change is to blame."""
+        verdict = self.trend.verdict()
+        if verdict and verdict.outcome == "failed":
+            return None if self.trend.regressions() else verdict
+        return verdict if verdict and verdict.doubt in _DOUBTS else None
+
     def shift(self, lead: Claim) -> Shift | None:
-        """The largest regression that stands, or else the latest change that does."""
+        """The largest regression that stands, or the gate's doubt, or the latest change."""
+        if verdict := self.unsettled:
+            return self._of_verdict(verdict)
         trend, points = self.trend, self.trend.points
         order = {point.commit: number for number, point in enumerate(points)}
         moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -order[one.commit])
@@ -55,6 +74,15 @@ class History:
             doubt = ", which failed a check" if points[-2].refused else ""
             return Shift(f"{step} on the {earlier} before{doubt}")
         return None
+
+    def _of_verdict(self, verdict: Verdict) -> Shift:
+        then, now = verdict.accepted.value, verdict.now.value
+        size = f"{signed_percent((now - then) / abs(then) if then else None)} on its accepted level"
+        if not verdict.doubt:
+            return Shift(f"{size}, worse", "worse", min(verdict.slowdown, _LARGEST))
+        doubt = UNDECIDED + _DOUBTS[verdict.doubt]
+        # A level without points is that of another machine.
+        return Shift(f"{size}, {doubt}" if verdict.accepted.end else doubt)
 
     def _ends_with(self, claim: Claim) -> bool:
         """Not if it was discarded, is another statistic, or is one of a commit's several runs."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from evidence.history import trend_text
+from evidence.reports.histories import UNDECIDED
 from evidence.reports.rows import FAULTY, Row, worst_first
 from evidence.runs.comparison import Comparison
 from evidence.runs.measurement import Recording
@@ -20,6 +21,7 @@ _SEVERITIES = {
     "error": "The evidence does not hold: ",
     "unjudged": "The evidence cannot be judged: ",
 }
+_DOUBTED = "`evidence trend NAME --fail-if-slower LIMIT` judges it by your limit, and has a remedy."
 _NAMED = 3  # runs, in an item that stands for several
 
 
@@ -46,6 +48,7 @@ def of(audit: Audit, runs: Sequence[Run], rows: Sequence[Row]) -> list[Item]:
         *_unwelcome(live),
         *_conclusions(live, "caution"),
         *_regressions(rows),
+        *_undecided_trends(rows),
         *_findings(audit, "warning"),
     ]
     if len(live) == 1 and not (isinstance(live[0], Recording | Figure) or _trouble(live[0])):
@@ -133,6 +136,16 @@ def _regressions(rows: Sequence[Row]) -> Iterator[Item]:
     elif lines:
         text = f"{len(lines):,} benchmarks seem to have got worse, most of all {lines[0]}"
         yield Item("caution", text, lines, remedy=trend_text.SUSPICION)
+
+
+def _undecided_trends(rows: Sequence[Row]) -> Iterator[Item]:
+    lines = [
+        f"{row.run.name}: {row.shift.text}"
+        for row in rows
+        if row.histories and not row.run.retired and row.shift and UNDECIDED in row.shift.text
+    ]
+    if lines:
+        yield _like_ones("caution", lines)._replace(remedy=_DOUBTED)
 
 
 def _side_figures(runs: Sequence[Run]) -> Iterator[Item]:

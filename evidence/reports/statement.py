@@ -124,8 +124,9 @@ class Statement:
         kept = _thinned(len(points), self._room.points, (one["points"][0] for one in suspicions))
         commits = [self._commits[_commit(history, i)] for i in kept]
         kind = {"machine": trend.machine, "unit": trend.unit, "byRun": history.by_run}
+        found = kind | {"suspicions": suspicions, "unsettled": self._unsettled(history)}
         if self._enclosed.whole:
-            return kind | {"suspicions": suspicions}
+            return found
         stated = kind | {
             "better": trend.better,
             "total": len(points),
@@ -136,7 +137,16 @@ class Statement:
             "dirty": [i for i in kept if points[i].dirty],
             "remarks": trend_text.remarks(trend) if not history.by_run else [],
         }
-        return kind | {"suspicions": suspicions, "points": stated}
+        return found | {"points": stated}
+
+    def _unsettled(self, history: History) -> Json | None:
+        if not (verdict := history.unsettled):
+            return None
+        levels = verdict.accepted, verdict.now
+        found: Json = {"doubt": verdict.doubt, "spans": [[x.start, x.end] for x in levels]}
+        if len(history.trend.points) > self._room.points:
+            found["levels"] = [level.value for level in levels]
+        return found
 
     def _suspicions(self, history: History) -> Iterator[Json]:
         trend = history.trend

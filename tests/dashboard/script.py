@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -70,7 +71,8 @@ def assert_agrees(found, ledger="ledger"):
             assert row["value"] == run.medians, run.name
         is_judged = run.kind in ("comparison", "suite", "qualification")
         if is_judged and (run.standing in ("open", "unchecked") or run.kind == "suite"):
-            assert row["answer"] == run.answer or run.outcome == "void", run.name
+            recomputed = re.sub(", but about once in .*? longer", "", run.answer)
+            assert row["answer"] == recomputed or run.outcome == "void", run.name
         if row["kind"] == "benchmark":
             interval = reader.interval(run.lead)
             is_median = run.lead.name.endswith("/median") and run.lead.source != "declared"

@@ -1,5 +1,7 @@
 """The script reads the same runs from the evidence as Python does, and words them alike."""
 
+import gzip
+import itertools
 import json
 import lzma
 import random
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 
 import evidence
+from evidence.ledger.read import access
 from evidence.ledger.write import environment
 from evidence.reports.files import audited
 from tests.conformance import FOLDER, totals
@@ -161,3 +164,75 @@ def test_trends(runs, cli, monkeypatch, request, is_whole):
             assert drawn["values"] == pytest.approx(values, rel=1e-12 if is_whole else 1e-5)
             assert drawn["values"] == pytest.approx(values, abs=0.5)
             assert {x["text"] for x in drawn["marks"]} == {*map(history.words, trend.changes)}
+
+
+def news_of(found):
+    return [(item["text"], item["basis"]) for item in found["results"]["news"]]
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_trend_that_the_gate_finds_undecided_is_shown_so(runs, request, is_whole):
+    is_whole or request.getfixturevalue("too_large")
+    runs([10] * 7 + [15])
+    found = agreed()
+    shift = rows_of(found)["sort"]["past"]["shift"]
+    assert shift["text"].endswith("on its accepted level, undecided: too new to judge")
+    assert float(shift["text"].split()[0]) == pytest.approx(50, abs=3)
+    assert news_of(found)[0] == (f"sort: {shift['text']} ({shift['levels']})", "suspected")
+    assert audited("ledger", None, ()).news[0].text == f"sort: {shift['text']}"
+
+
+def test_the_changes_of_a_real_history_have_pythons_sizes(cli):
+    Path("data.js").write_bytes(gzip.decompress(shared("histories/msal.data.js.gz").read_bytes()))
+    assert cli("import", "data.js").code == 0
+    rows = rows_of(agreed())
+    for row in audited("ledger", None, ()).rows:
+        past, (history,) = rows[row.run.name]["past"], row.histories
+        moves = [*history.trend.changes, *history.trend.drifts]
+        assert {x["text"] for x in past["histories"][0]["marks"]} == {*map(history.words, moves)}
+        assert past["shift"]["text"] == row.shift.text
+
+
+def test_pauses_are_told_as_far_as_they_were_recomputed(ledger, rig):
+    calls = itertools.count(1)
+
+    def rebuilding():
+        rig.now += 2**-10 if next(calls) % 200 else 2**-10 + 0.2
+
+    ledger.compare("rare", rig.work(2**-10), rebuilding, timer=rig.timer, fail_if_slower=0.05)
+    rig.distort = lambda: 3 if rig.random.random() < 0.1 else 1
+    assert rig.compare(ledger, 1, "alike", runs=100, fail_if_slower=0.1).calls.rests_on_typical
+    rows = rows_of(agreed(ledger))
+    assert rows["rare"]["answer"].endswith("5 %. The typical call is unchanged.")
+    assert rows["alike"]["answer"].startswith("Passed: the typical call is ")
+
+
+def test_a_rejected_output_is_not_said_to_differ(ledger, rig):
+    rig.compare(ledger, 1, "compared", runs=8, check=lambda _: False)
+    rig.measure(ledger, "measured", runs=8, check=lambda _: False)
+    answers = {row["answer"] for row in rows_of(agreed(ledger)).values()}
+    assert answers == {"Wrong output: the check rejected the output of a timed call."}
+
+
+def test_a_comparisons_times_are_those_of_its_own_series(ledger, rig):
+    rig.compare(ledger, 1.8, runs=8, fail_if_slower=0.05)
+    assert rows_of(agreed(ledger))["x"]["value"] == "7.812 ms → 14.06 ms"
+    ledger.claim("x/candidate/median", ledger.declare("wished", 7.9, unit="ms"))
+    evidence.report("page.html", ledger=ledger)
+    assert "7.9" not in str(news_of(found := examined())) and rows_of(found)["x"]["value"] == ""
+
+
+def test_a_deadline_without_its_own_margin_is_not_said_to_have_held():
+    shutil.copytree(RELEASED / "0.1.0/ledger", "ledger")
+    with evidence.Ledger() as ledger:
+        for name in [x for x in access.sound("ledger").claims if "/margin/" in x]:
+            ledger.claim(name, ledger.declare(name, -1 if name.endswith("/misses") else 1))
+    evidence.report("page.html")
+    row = rows_of(examined())["edge"]
+    assert row["outcome"] == "undecided" and row["answer"].endswith(' says "no result".')
+
+
+def test_only_a_whole_archive_shows_that_nothing_failed(small, request):
+    assert news_of(agreed(small))[0][1] == "checked"
+    request.getfixturevalue("too_large")
+    assert news_of(agreed(small))[0][1] == "stated"

@@ -80,7 +80,7 @@ function typed(record: Record, find: Find, ledger: Ledger): Run {
     case "comparison":
       if (isUngated(parts)) return ungated(name, parts, ledger);
       return members.size && !parts.has("verdict")
-        ? candidates(record, members)
+        ? candidates(record, members, ledger)
         : comparison(name, parts, ledger);
     case "suite":
       return refereed(suite(record, members, ledger), ledger);

@@ -4,6 +4,7 @@ import { Effort } from "../../../verify/typescript/src/format/effort.ts";
 import { gateOf, verdictOf } from "../../../verify/typescript/src/ops/comparisons.ts";
 import { rounded } from "../../../verify/typescript/src/ops/exact.ts";
 import type { Sampled } from "../../../verify/typescript/src/ops/op.ts";
+import type { Totals } from "../../../verify/typescript/src/ops/totals.ts";
 import { percent, quantity, sentence } from "../format.ts";
 import {
   type Direction,
@@ -15,7 +16,7 @@ import {
   stands,
 } from "../results.ts";
 import { atMost, change, signed } from "../words.ts";
-import { type Entry, opOf } from "./entries.ts";
+import { type Entry, factsOf, inputWith, opOf, quantityOf } from "./entries.ts";
 import { isStep, PAIRED } from "./inference.ts";
 import type { Ledger } from "./ledger.ts";
 import { OF_COMPARISONS } from "./rules.ts";
@@ -46,9 +47,15 @@ export interface Comparison extends Run {
   limit?: string;
   /** The candidate's series. */
   judged?: Entry;
+  /** A sentence after a space, where the typical call tells another story than the totals. */
+  typical?: string;
+  /** Whether its gate has passed although the totals alone would leave it open. */
+  restsOnTypical?: boolean;
 }
 
 const JUDGING = ["ratio", "verdict", "gate"];
+const TIMES = ["baseline/median", "candidate/median"];
+const DIFFERENT = 0.025; // between the totals and the typical round, as a share
 const DIRECTIONS = new Map<unknown, Direction>([
   ["slower", "worse"],
   ["faster", "better"],
@@ -90,7 +97,7 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
   const run = plain(name, parts, lead, ledger);
   const bare: Comparison = {
     ...{ ...run, kind: "comparison", status: "compared", outcome: "void" },
-    ...{ finding: run.answer, value: timesOf(parts), judged },
+    ...{ finding: run.answer, value: pairedTimes(parts, judged, ledger), judged },
   };
   const read = source && OF_COMPARISONS.get(opOf(ledger.entry(source)));
   if (!read || lead.standing === "unverifiable") return bare;
@@ -103,13 +110,18 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
     ...{ band: rounded(found.band), state: found.control },
   };
   const gate = rule.gate && !isStep(name) ? (gateOf(found) as Gate) : undefined;
-  const limit = `the limit of ${percent(rule.gate ? Number(rule.gate[0]) / Number(rule.gate[1]) : 0)}`;
+  const allowed = rule.gate ? Number(rule.gate[0]) / Number(rule.gate[1]) : 0;
+  const limit = `the limit of ${percent(allowed)}`;
   Object.assign(bare, { control, gate, limit });
   if (found.wrong && lead.standing === "refused") return { ...bare, outcome: "failed" };
   if (!stands(lead)) return bare;
 
   const figures = { ...bare, ratio: estimate.ratio, interval, verdict: verdictOf(found) };
-  const finding = findingOf(figures);
+  const { usual } = found as Partial<Totals>;
+  if (usual && factsOf(judged, "method").pauses)
+    figures.typical = typicalOf(figures, usual.ratio, 1 + allowed);
+  figures.restsOnTypical = gate === "passed" && Number(usual?.totalsHigh) > 1 + allowed;
+  const finding = findingOf(figures) + (figures.typical ?? "");
   return {
     ...figures,
     finding,
@@ -122,10 +134,33 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
 
 /** Such as "45 µs → 81 µs". A guard may have refused them, while the ratio stands. */
 export function timesOf(parts: Parts): string {
-  const sides = present(parts, ["baseline/median", "candidate/median"]).filter(stands);
+  const sides = present(parts, TIMES).filter(stands);
   return sides.length === 2
     ? sides.map(({ value, unit }) => quantity(value, unit)).join(" → ")
     : "";
+}
+
+/** Only medians from its own rounds are its times, whatever else is so named. */
+function pairedTimes(parts: Parts, judged: Entry | undefined, ledger: Ledger): string {
+  const rounds = inputWith(judged, "rounds");
+  const areOwn = present(parts, TIMES).every((one) => {
+    const claim = ledger.entry(one);
+    const series = opOf(claim) === "median" && claim.inputs[0].inputs[0];
+    return (
+      series &&
+      `${quantityOf(series)}/median` === one.name &&
+      inputWith(series, "rounds") === rounds
+    );
+  });
+  return areOwn ? timesOf(parts) : "";
+}
+
+/** How often a call pauses, and for how long, is only recorded, and so is left to the method. */
+function typicalOf({ ratio = 1, interval, gate }: Comparison, usual: number, most: number): string {
+  if (!interval || Math.abs(ratio - usual) <= DIFFERENT * usual) return "";
+  const isWhyOpen = gate === "undecided" && usual <= most && most < ratio;
+  if (interval[0] <= usual && usual <= interval[1] && !isWhyOpen) return "";
+  return ` The typical call is ${Math.abs(usual - 1) < 0.01 ? "unchanged" : change(usual)}.`;
 }
 
 function resultOf({ interval, gate, verdict, limit }: Comparison): string {
@@ -136,11 +171,13 @@ function resultOf({ interval, gate, verdict, limit }: Comparison): string {
   return DIRECTIONS.has(verdict) ? `${verdict}, ${words}` : words;
 }
 
-function findingOf({ ratio = 1, interval, gate, verdict, limit }: Comparison): string {
+function findingOf(one: Comparison): string {
+  const { ratio = 1, interval, gate, verdict, limit, restsOnTypical } = one;
   let found = `${verdict}, at ${signed(ratio, interval)}`;
   if (!interval) found = `too few rounds to tell, at ${signed(ratio, null)}`;
   else if (DIRECTIONS.has(verdict) || gate === "failed") found = change(ratio, interval, !gate);
-  else if (gate === "passed") found = atMost(interval[1]);
+  else if (gate === "passed")
+    found = (restsOnTypical ? "the typical call is " : "") + atMost(interval[1]);
   if (gate === "failed") return `Failed: ${found}, over ${limit}.`;
   if (gate === "passed") return `Passed: ${found}, within ${limit}.`;
   return gate ? `Undecided at ${limit}: ${found}.` : sentence(found);
@@ -163,13 +200,17 @@ export const worstFirst = (members: Map<string, Comparison>): [string, Compariso
   [...members].sort(([, a], [, b]) => rankOf(a)[0] - rankOf(b)[0] || rankOf(a)[1] - rankOf(b)[1]);
 
 /** Its own claims are the baseline's. The worst candidate speaks for it. */
-export function candidates({ name, parts }: Record, given: Map<string, Comparison>): Run {
+export function candidates(
+  { name, parts }: Record,
+  given: Map<string, Comparison>,
+  ledger: Ledger,
+): Run {
   const timed = (one: Comparison) => {
     const own = [...one.parts].map(([part, figure]): [string, Figure] => [
       `candidate/${part}`,
       figure,
     ]);
-    return { ...one, value: timesOf(new Map([...parts, ...own])) };
+    return { ...one, value: pairedTimes(new Map([...parts, ...own]), one.judged, ledger) };
   };
   const members = new Map([...given].map(([label, one]) => [label, timed(one)]));
   const ranked = worstFirst(members).sort(

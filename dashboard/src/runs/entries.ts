@@ -31,6 +31,15 @@ export const factsOf = (entry: Entry | undefined, role: string): Fields =>
 
 export const texts = (data: unknown): string[] => (Array.isArray(data) ? data.map(String) : []);
 
+/** Whether the outputs of a series were tested by `check=`, and not held against a baseline's. */
+export const isTested = (series: Entry): boolean =>
+  isRejected(series) || outputsOf(series).every((one) => one === "accepted");
+
+export const isRejected = (series: Entry): boolean =>
+  outputsOf(series).includes("rejected by the check");
+
+const outputsOf = (series: Entry) => texts(factsOf(series, "outputs").candidate);
+
 /** The series and summaries behind a claim's value. */
 export const sourcesOf = (claim: Entry): Entry[] =>
   [...behind([claim], true)].filter(

@@ -5,7 +5,16 @@ import type { Claim, Evidence, Facts, Id } from "../../../verify/typescript/src/
 import { WITNESS_OPS } from "../../../verify/typescript/src/ops/index.ts";
 import { percent } from "../format.ts";
 import type { Figure } from "../results.ts";
-import { behind, type Entry, factsOf, grouped, inputWith, operands, texts } from "./entries.ts";
+import {
+  behind,
+  type Entry,
+  factsOf,
+  grouped,
+  inputWith,
+  isRejected,
+  operands,
+  texts,
+} from "./entries.ts";
 
 /** By op and param: what it is called, its default, and the side on which it is looser. */
 const DEFAULTS: [op: RegExp, param: string, words: string, usual: number, sign: number][] = [
@@ -71,6 +80,7 @@ export class Ledger {
       basis: "checked",
       thin: isThin(entry),
       ...(failed && { failedCheck: failed[1] }),
+      rejected: !!failed && failed[1] === "same_output" && [...behind([entry])].some(isRejected),
     };
   }
 

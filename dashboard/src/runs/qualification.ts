@@ -2,6 +2,7 @@
 
 import { counted, roughly, sentence } from "../format.ts";
 import { type Direction, type Stream, stands } from "../results.ts";
+import { deadlineOf } from "../words.ts";
 import { factsOf, inputWith, texts } from "./entries.ts";
 import type { Ledger } from "./ledger.ts";
 import { Misfit, numberOf, type Parts, plain, present, type Record, type Run } from "./run.ts";
@@ -40,9 +41,11 @@ export function qualification({ name, parts }: Record, ledger: Ledger): Run {
     ? texts(listed).filter((part) => parts.has(part))
     : [...parts.keys()];
   const labels = (pattern: RegExp) => planned.flatMap((part) => pattern.exec(part)?.[1] ?? []);
-  const streams = labels(/^contract\/([^/]+)\/deadline$/).map((one) =>
-    streamOf(one, judged, parts),
-  );
+  const streams = [...new Set([...planned, ...parts.keys()])].flatMap((part) => {
+    const stream = /^contract\/([^/]+)\/deadline$/.exec(part)?.[1];
+    const isMeant = planned.includes(part) || numberOf(parts.get(part)) !== null;
+    return stream && isMeant ? [streamOf(stream, judged, parts)] : [];
+  });
   const verdicts = new Map(
     labels(/^fit\/([^/]+)\/verdict$/).map((path) => [path, parts.get(`fit/${path}/verdict`)]),
   );
@@ -52,19 +55,17 @@ export function qualification({ name, parts }: Record, ledger: Ledger): Run {
   for (const [path, verdict] of verdicts) {
     if (!verdict) continue;
     const [words, direction] = VERDICTS.get(verdict.value) ?? [verdict.value, null];
-    run.findings.push(
-      sentence(
-        `${candidateName(path)} ${stands(verdict) ? words : `has no verdict: ${verdict.reason}`}`,
-      ),
-    );
+    const said = stands(verdict) ? words : `has no verdict: ${verdict.reason}`;
+    run.findings.push({ text: sentence(`${candidateName(path)} ${said}`), basis: verdict.basis });
     if (stands(verdict) && run.shift?.direction !== "worse")
       run.shift = { text: `${verdict.value}`, direction, slowdown: 0 };
   }
   const [reason = lead.reason, ...further] = texts(conclusion.reasons);
-  run.findings.push(
-    ...further.map((one) => `It also failed: ${one}.`),
-    ...texts(conclusion.remarks).map(sentence),
-  );
+  const recorded = [
+    ...further.map((one) => `it also failed: ${one}`),
+    ...texts(conclusion.remarks),
+  ];
+  for (const words of recorded) run.findings.push({ text: sentence(words), basis: "recorded" });
   run.streams = streams;
   const timed = streams.filter(({ p95, deadline }) => p95 && deadline);
   const [closest] = timed.sort(
@@ -78,6 +79,15 @@ export function qualification({ name, parts }: Record, ledger: Ledger): Run {
     return { ...run, outcome: "failed", result: "failed", answer: `Failed${terms}: ${reason}.` };
   }
   if (lead.standing !== "open") return { ...run, outcome: "void" };
+  // No audit ties the outcome to the margins, or to the path that the conclusion names.
+  const lapse =
+    streams.find(({ held, broken }) => held === false || broken.length) ??
+    streams.find(({ held }) => !held);
+  if (lapse) {
+    const outcome = lapse.held === null && !lapse.broken.length ? "undecided" : "failed";
+    const answer = `${outcome}: its outcome is that it passed, but the deadline of ${lapse.name} says "${deadlineOf(lapse)}"`;
+    return { ...run, outcome, result: outcome, answer: sentence(answer) };
+  }
   const count = streams.length;
   const held = [undefined, "The deadline", "Both deadlines"][count] ?? `All ${count} deadlines`;
   const way = judged === "direct" ? "" : ` through ${candidateName(judged)}`;

@@ -123,6 +123,5 @@ export function measurement({ kind, name, parts }: Record, ledger: Ledger): Run 
     if (isLeftOver) own.delete("rate");
   }
   const run = plain(name, own, lead, ledger);
-  if (lead.failedCheck !== "same_output") return run;
-  return { ...run, outcome: "failed", answer: "Wrong output: its check rejected a timed call." };
+  return lead.failedCheck === "same_output" ? { ...run, outcome: "failed" } : run;
 }

@@ -42,6 +42,7 @@ const STATUSES = new Map([
 ]);
 const TALLIED = { failed: "over the limit", undecided: "undecided", passed: "within the limit" };
 const GATES = Object.keys(TALLIED) as Gate[];
+const WHOLE_SUITES = ["pytest", "--asv", "--suite"]; // each stands for one that did not start
 const TOO_LONG = "it takes too long in both revisions";
 
 type Members = Map<string, Comparison>;
@@ -227,7 +228,7 @@ function findingOf(
   const only = ranked.length === 1 && ranked[0][0];
   if (only === "--setup")
     return `${isGated ? "Failed: " : ""}--setup did not succeed, so nothing was measured.`;
-  if (["pytest", "--asv", "--suite"].includes(`${only}`) && outcome === "undecided")
+  if (WHOLE_SUITES.includes(`${only}`) && all[0].status === "unfinished")
     return "Undecided: the time ran out before the benchmarks had been collected.";
   if (outcome === "failed") {
     const isOver = (one: Comparison) => one.outcome === "failed" && one.ratio;
@@ -239,7 +240,7 @@ function findingOf(
         : `${size}, over ${one.limit}`;
     });
     const wrong = some("wrong in its output", (one) => one.outcome === "failed" && !one.ratio);
-    const words = `Failed: ${joined([...worst, ...wrong, ...having(FAILING)])}.`;
+    const words = `Failed: ${joined([...worst, ...wrong, ...having(FAILING)])}.${over[0]?.[1].typical ?? ""}`;
     const passed = all.filter((one) => one.outcome === "passed").length;
     if (!passed) return words;
     const isRest =
@@ -258,7 +259,10 @@ function findingOf(
   const moves = ["slower", "faster"].flatMap((word) => some(word, (one) => one.verdict === word));
   const moved = others.filter(([, one]) => hasMoved(one));
   if (moved.length > 1) moves.push(`${moved.length} figures that are not gated have changed`);
-  else moves.push(...moved.map(([label, one]) => `${label} is ${one.verdict} (${one.value})`));
+  else
+    moves.push(
+      ...moved.map(([label, one]) => `the figure of ${label} is ${one.verdict} (${one.value})`),
+    );
   if (isGated && outcome === "undecided")
     return `Undecided: ${joined(doubts) || `no benchmark ${others.length ? "gives a time or a rate" : "could be compared"}`}.`;
   if (!compared.length && outcome === "undecided") return sentence(joined(doubts));

@@ -63,7 +63,12 @@ export const result = (row: Row): Child => [
 export function change(row: Benchmark): Child {
   const [shift, { past }] = [shiftOf(row), row];
   return [
-    shift && h("span", { class: shift.direction ?? undefined }, shift.text),
+    shift &&
+      h(
+        "span",
+        { class: past.shift?.isUndecided ? "undecided" : (shift.direction ?? undefined) },
+        shift.text,
+      ),
     past.shift?.isAuthors && h("span", { title: BASES.suspected }, " †"),
     past.shift?.levels && h("span", { class: "basis" }, past.shift.levels),
   ];

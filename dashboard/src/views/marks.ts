@@ -16,11 +16,12 @@ function inPlot(u: uPlot, draw: (pen: CanvasRenderingContext2D, dot: number) => 
   u.ctx.restore();
 }
 
-/** The largest changes come first, and so get the room for their labels. */
-export function drawMarks(u: uPlot, { marks, breaks }: History): void {
+/** The notable change and then the largest come first, and so get the room for their labels. */
+export function drawMarks(u: uPlot, { marks, breaks, notable }: History): void {
   const { top, height, left, width } = u.bbox;
   const across = (point: number) => u.valToPos(point, "x", true);
   const others = breaks.map(({ at }) => ({ at, from: at, to: at, direction: null, size: "" }));
+  const ranked = marks.toSorted((a, b) => +(b.at === notable) - +(a.at === notable));
   const labelled: [number, number][] = [];
   inPlot(u, (pen, dot) => {
     pen.font = FONT.replace("12", `${12 * dot}`);
@@ -28,7 +29,7 @@ export function drawMarks(u: uPlot, { marks, breaks }: History): void {
     pen.textBaseline = "bottom";
     pen.lineWidth = dot;
     pen.setLineDash([4 * dot, 3 * dot]);
-    for (const { at, from, to, direction, size } of [...marks, ...others]) {
+    for (const { at, from, to, direction, size } of [...ranked, ...others]) {
       const x = across(at - 0.5);
       if (x < left || x > left + width) continue;
       pen.fillStyle = pen.strokeStyle = colour(COLOURS[direction ?? "other"])();

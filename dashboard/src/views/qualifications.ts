@@ -91,7 +91,7 @@ export function qualificationView(row: Row): Child {
       dim("The latency and the misses are those of the worst run."),
     ],
     list([
-      ...row.findings,
+      ...row.findings.map((one) => [one.text, cells.basis(one)]),
       ...(highest && stands(highest)
         ? [`The highest load at which the contracts held: ${cells.value(highest)}`]
         : []),

@@ -15,7 +15,8 @@ import * as cells from "./cells.ts";
 const AT_FIRST = 200; // rows
 const [SPARK_POINTS, SPARK_WIDTH, SPARK_HEIGHT] = [40, 120, 24];
 
-const isBad = (row: Row) => !isWelcome(row) || row.caveats.length > 0;
+const isBad = (row: Row) =>
+  !isWelcome(row) || row.caveats.length > 0 || !!row.past.shift?.isUndecided;
 const FILTERS: [key: string, title: string, passes: (row: Row) => boolean][] = [
   ["", "All", (row) => !row.retired],
   ["worse", "Got worse", (row) => shiftOf(row)?.direction === "worse"],

@@ -2,12 +2,19 @@
 
 import { quantity, signedPercent } from "../format.ts";
 import type { Basis, Commit, Direction, Figure, History, Mark, Past } from "../results.ts";
-import type { Suspicion } from "../statement.ts";
+import type { StatedHistory, Suspicion, Unsettled } from "../statement.ts";
 import type { Traced } from "./points.ts";
 
 // As in evidence/history/steps.py and changes.py.
-const [FEWEST, REACH] = [3, 64]; // points on each side of a step
+export const [FEWEST, REACH] = [3, 64]; // points on each side of a step
 const BACK = 0.5; // of a change; with more left, it is not undone, whatever the author says
+
+const DOUBTS = new Map<unknown, string>([
+  ["new", "too new to judge"],
+  ["faint", "it could still be noise"],
+  ["break", "the machine or the benchmark changed"],
+  ["noise", "too noisy to tell"],
+]);
 
 export interface Context {
   basis: Basis;
@@ -22,14 +29,26 @@ const lowMedian = (values: number[]) => Float64Array.from(values).sort()[(values
 const sizeOf = (before: number, after: number) =>
   before ? signedPercent((after - before) / Math.abs(before)) : "up from zero";
 
-/** Without `suspicions`, nobody has searched it for changes. */
+function compared(before: number, after: number, { better, unit }: Traced) {
+  const isBetter = after > before === (better === "higher");
+  const way: Direction = better && after !== before ? (isBetter ? "better" : "worse") : null;
+  const [low, high] = [Math.min, Math.max].map((end) => end(Math.abs(before), Math.abs(after)));
+  return {
+    way,
+    size: sizeOf(before, after),
+    levels: `${quantity(before, unit)} → ${quantity(after, unit)}`,
+    slowdown: way ? Math.min(high / low - 1, 1e9) * (isBetter ? -1 : 1) : 0,
+  };
+}
+
+/** Unless it is `stated`, nobody has searched it for changes. */
 export function marked(
   traced: Traced,
-  suspicions: Suspicion[] | undefined,
+  stated: StatedHistory | undefined,
   lead: Figure,
   context: Context,
 ): { history: History; shift: Past["shift"] } {
-  const placed = (suspicions ?? []).flatMap((one) => place(one, traced, context));
+  const placed = (stated?.suspicions ?? []).flatMap((one) => place(one, traced, context));
   const moves = movesOf(placed, traced, context);
   const [worst] = moves
     .filter(({ direction, stands }) => direction === "worse" && stands)
@@ -44,11 +63,13 @@ export function marked(
       .map(({ at, text }) => ({ at, text: `${text}` })),
     notable: told?.at ?? null,
   };
+  const open = !worst && stated?.unsettled && shiftOf(stated.unsettled, traced);
+  if (open) return { history: { ...history, notable: null }, shift: open };
   if (told) return { history, shift: { ...told, isAuthors: true } };
 
   const quiet = { direction: null, slowdown: 0, isAuthors: true };
   const count = traced.total - traced.aside;
-  if (suspicions && count >= 2 * FEWEST)
+  if (stated && count >= 2 * FEWEST)
     return { history, shift: { ...quiet, text: "no lasting change" } };
   const [before, last] = traced.values.slice(0, traced.values.length - traced.aside).slice(-2);
   // Not if the figure was discarded, is another statistic, or is one of a commit's several runs.
@@ -60,6 +81,18 @@ export function marked(
     history,
     shift: { ...quiet, text, isAuthors: !traced.byRun || context.basis === "stated" },
   };
+}
+
+function shiftOf({ doubt, spans, levels: given }: Unsettled, traced: Traced): Past["shift"] {
+  const words = `undecided: ${DOUBTS.get(doubt) ?? DOUBTS.get("noise")}`;
+  const open = { text: words, direction: null, slowdown: 0, isAuthors: true, isUndecided: true };
+  const [before, after] =
+    (traced.at && given) || spans.map(([a, b]) => lowMedian(traced.values.slice(a, b)));
+  if (before === undefined || after === undefined || !spans[0][1]) return open;
+  const { way, size, levels, slowdown } = compared(before, after, traced);
+  const gap = `${size} on its accepted level`;
+  if (doubt || way !== "worse") return { ...open, levels, text: `${gap}, ${words}` };
+  return { text: `${gap}, worse`, direction: way, slowdown, levels, isAuthors: true };
 }
 
 type Placed = Suspicion & Pick<Mark, "at" | "from" | "to">;
@@ -78,12 +111,14 @@ function place(one: Suspicion, traced: Traced, { basis, commits }: Context): Pla
 
 /** In the order in which they ended. */
 function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
-  const { values, unit, better, byRun } = traced;
+  const { values, byRun } = traced;
   const cuts = placed.filter(({ kind, steps }) => kind === "step" || steps).map(({ at }) => at);
   const between = (start: number, end: number) =>
     traced.at
       ? values.filter((_, i) => start <= Number(traced.at?.[i]) && Number(traced.at?.[i]) < end)
       : values.slice(start, end);
+
+  const drifts = placed.filter(({ kind }) => kind === "drift");
 
   function levelsOf({ kind, at, from, to, levels }: Placed): number[] {
     if (traced.at && levels) return levels;
@@ -99,30 +134,31 @@ function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
       at + REACH,
       ...cuts.filter((cut) => cut > at),
     );
-    return [between(start, at), between(at, end)].map(lowMedian);
+    const [ended, begun] = [
+      drifts.find(({ to }) => to + 1 === at),
+      drifts.find(({ from }) => from === at),
+    ];
+    return [
+      ended ? levelsOf(ended)[1] : lowMedian(between(start, at)),
+      begun ? levelsOf(begun)[0] : lowMedian(between(at, end)),
+    ];
   }
 
   const moves = placed.filter(({ kind }) => kind !== "break").sort((a, b) => a.to - b.to);
   const levels = moves.map(levelsOf);
   const rises = levels.map(([before, after]) => after - before);
   return moves.map(({ kind, at, from, to, accepted: reason, undone, stands = true }, i) => {
-    const [before, after] = levels[i];
-    const way: Direction =
-      better && rises[i] ? (rises[i] > 0 === (better === "higher") ? "better" : "worse") : null;
+    const { way, ...sized } = compared(levels[i][0], levels[i][1], traced);
     const isUndone = !!undone && rises.slice(i).reduce((sum, rise) => sum + rise) / rises[i] < BACK;
     const accepted = reason && context.isAccepted(reason) ? reason : null;
-    const [low, high] = [Math.min, Math.max].map((end) => end(Math.abs(before), Math.abs(after)));
     const id = context.commits[traced.commits[traced.at?.indexOf(at) ?? at]]?.[0] ?? "";
-    const size = sizeOf(before, after);
     const where =
       kind === "drift" ? "in a drift" : `at ${byRun ? `run ${at + 1}` : id.slice(0, 8)}`;
     const said = accepted ? "accepted" : isUndone ? "undone since" : way;
     return {
-      ...{ at, from, to, size, accepted, isUndone, stands, commit: byRun ? "" : id },
-      text: `${size} ${where}${said ? `, ${said}` : ""}`,
-      levels: `${quantity(before, unit)} → ${quantity(after, unit)}`,
+      ...{ ...sized, at, from, to, accepted, isUndone, stands, commit: byRun ? "" : id },
+      text: `${sized.size} ${where}${said ? `, ${said}` : ""}`,
       direction: accepted || isUndone ? null : way,
-      slowdown: way ? Math.min(high / low - 1, 1e9) * (way === "worse" ? 1 : -1) : 0,
     };
   });
 }

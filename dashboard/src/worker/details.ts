@@ -4,7 +4,7 @@ import type { Data, Fields, Id } from "../../../verify/typescript/src/index.ts";
 import { counted, quantity } from "../format.ts";
 import { type Picture, pictureOf } from "../pictures.ts";
 import type { Figure } from "../results.ts";
-import { type Entry, operands } from "../runs/entries.ts";
+import { type Entry, isTested, operands } from "../runs/entries.ts";
 import type { Ledger } from "../runs/ledger.ts";
 import { comparisonOf } from "./estimates.ts";
 
@@ -37,6 +37,8 @@ const CHECKS = new Map([
   ["totals_control", "the first and second copies gave the same ratio"],
   ["same_output", "both sides gave the same output"],
   ["witness", "the output was right, as recorded"],
+  ["informative", "the tolerance was narrow enough to show an error, as recorded"],
+  ["finite", "the output had no NaN or infinity, as recorded"],
 ]);
 
 export function detailsOf(ledger: Ledger | null, id: Id): Details | null {
@@ -90,11 +92,13 @@ function picturesOf(claim: Entry): Picture[] {
 }
 
 /** A check or a discard. */
-function judgementOf({ node }: Entry): Step["checks"][0] {
+function judgementOf({ node, inputs }: Entry): Step["checks"][0] {
   if (node.shape !== "reduction")
     return { text: `Discarded: ${"reason" in node && node.reason}`, passed: false };
-  const what =
-    CHECKS.get(node.op) ?? (node.op === "limit" ? limitOf(node.params) : `is called ${node.op}`);
+  let what = CHECKS.get(node.op) ?? `is called ${node.op}`;
+  if (node.op === "limit") what = limitOf(node.params);
+  if (node.op === "same_output" && isTested(inputs[0]))
+    what = "the author's own test accepted the outputs of timed calls";
   return {
     text: `${node.value ? "Passed" : "Failed"} the check that ${what}`,
     passed: !!node.value,

@@ -4,19 +4,25 @@ import { counted, listed, roughly, share } from "../format.ts";
 import { type Benchmark, type Item, type Line, weakest } from "../results.ts";
 import { grouped } from "../runs/entries.ts";
 import { deadlineOf, NOISY } from "../words.ts";
+import { FEWEST } from "./changes.ts";
 
 const NAMED = 3; // runs, in an item that stands for several
 const SUSPICION =
   "These runs were not paired, so each change is a suspicion. `evidence bisect --name NAME` can prove one.";
+const DOUBTED =
+  "`evidence trend NAME --fail-if-slower LIMIT` judges it by your limit, and has a remedy.";
 const QUIETER =
   "Measure again on a quiet machine, or use `evidence compare`, which copes with load.";
 
-/** Never none. `isSearched` says whether the author has looked for changes in the trends. */
+/**
+ * Never none. `isSearched` says whether the author has looked for changes in the trends, and
+ * `isWhole` whether the rows are all that the archive has.
+ */
 export function newsOf(
   rows: Benchmark[],
   warnings: string[],
   remarks: Line[],
-  isSearched: boolean,
+  { isSearched, isWhole }: { isSearched: boolean; isWhole: boolean },
 ): Item[] {
   const live = rows.filter(({ retired }) => !retired);
   const within = grouped(live, (row) => row.within);
@@ -72,11 +78,15 @@ export function newsOf(
       outcome === "void" ? [] : some.flatMap((row) => [lineOf(row), ...itemOf(row, tone).details]);
     return [{ tone, text, basis: weakest(some), details, remedy }];
   });
-  news.push(...regressions(live), ...warnings.map((text) => said(text, "caution")));
+  news.push(
+    ...regressions(live),
+    ...undecidedTrends(live),
+    ...warnings.map((text) => said(text, "caution")),
+  );
   if (quiet.length === 1 && runs.length === 1 && quiet[0].kind !== "benchmark")
     news.push(itemOf(quiet[0], "plain"));
   else {
-    if (!news.length) news.push(...allQuiet(rows, runs, isSearched));
+    if (!news.length) news.push(...allQuiet(rows, runs, isSearched, isWhole));
     news.push(
       ...quiet.filter(({ kind }) => kind === "qualification").map((row) => itemOf(row, "plain")),
     );
@@ -91,12 +101,14 @@ const said = (text: string, tone: Item["tone"] = "plain"): Item => ({
   details: [],
 });
 
-function lineOf({ name, kind, answer, value, basis }: Benchmark): Line {
+function lineOf({ name, kind, answer, value, basis, caveats, outcome }: Benchmark): Line {
   const times =
     kind === "comparison" && value.includes("→") && !answer.includes(value)
       ? ` Its median: ${value}.`
       : "";
-  return { name, basis, text: `${name}: ${answer}${times}` };
+  const text = `${name}: ${answer}${times}`;
+  const isRemarked = caveats.length || (kind === "qualification" && outcome === "failed");
+  return { name, text, basis: basis === "checked" && isRemarked ? "remarked" : basis };
 }
 
 function qualified({ name, basis, streams, findings }: Benchmark): Line[] {
@@ -105,7 +117,10 @@ function qualified({ name, basis, streams, findings }: Benchmark): Line[] {
     const latency = one.p95 === null ? "" : ` Its worst p95 was ${roughly(one.p95, "s")}${missed}.`;
     return `${one.name}, with a deadline of ${roughly(one.deadline, "s")}: ${deadlineOf(one)}.${latency}`;
   });
-  return [...deadlines, ...findings].map((text) => ({ text, name, basis }));
+  return [...deadlines.map((text) => ({ text, basis })), ...findings].map((one) => ({
+    ...one,
+    name,
+  }));
 }
 
 function regressions(rows: Benchmark[]): Item[] {
@@ -130,20 +145,39 @@ function regressions(rows: Benchmark[]): Item[] {
   return [{ ...worst, tone: "caution", text: `${some} ${worst.text}`, details, remedy: SUSPICION }];
 }
 
-function allQuiet(rows: Benchmark[], runs: Benchmark[], isSearched: boolean): Item[] {
-  if (!runs.length)
-    return [
-      said(rows.length ? "Every benchmark has been retired" : "Nothing has been measured yet"),
-    ];
+function undecidedTrends(rows: Benchmark[]): Item[] {
+  const [first, ...details] = rows.flatMap(({ name, past: { shift } }): Line[] => {
+    if (!shift?.isUndecided) return [];
+    const text = `${name}: ${shift.text}${shift.levels ? ` (${shift.levels})` : ""}`;
+    return [{ name, text, basis: "suspected" }];
+  });
+  if (!first) return [];
+  const some = details.length ? `${details.length + 1} trends are undecided, such as ` : "";
+  return [{ ...first, tone: "caution", text: some + first.text, details, remedy: DOUBTED }];
+}
+
+function allQuiet(
+  rows: Benchmark[],
+  runs: Benchmark[],
+  isSearched: boolean,
+  isWhole: boolean,
+): Item[] {
+  // Of a part, only the author knows that nothing which failed was left out.
+  const basis = isWhole ? weakest(runs) : "stated";
+  const none = rows.length ? "Every benchmark has been retired" : "Nothing has been measured yet";
+  if (!runs.length) return [{ ...said(none), basis }];
   const unchecked = runs.filter(({ lead }) => lead.standing === "unchecked").length;
   const found = `No latest run failed in ${counted(runs.length, "benchmark")}`;
   let text = `${found}, and all passed their checks`;
   if (unchecked === runs.length) text = `${found}; the samples were not checked for noise`;
   else if (unchecked)
     text = `${found}; ${unchecked.toLocaleString("en-US")} had no check for noise`;
+  const lengths = runs.map(({ past }) => past.histories[0]?.total ?? 0);
+  const short = lengths.filter((total) => total > 1 && total < 2 * FEWEST).length;
+  const but = short ? `, but ${counted(short, "trend is", "trends are")} too short to search` : "";
   const trends: Item = isSearched
-    ? { ...said("No regression is suspected."), basis: "suspected" }
+    ? { ...said(`No regression is suspected${but}.`), basis: "suspected" }
     : said("The trends were not searched for regressions: `evidence report` does that.");
   const hasTrends = rows.some(({ past }) => past.histories.some(({ total }) => total > 1));
-  return [{ ...said(text), basis: weakest(runs) }, ...(hasTrends ? [trends] : [])];
+  return [{ ...said(text), basis }, ...(hasTrends ? [trends] : [])];
 }

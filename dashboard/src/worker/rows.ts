@@ -58,7 +58,11 @@ export function resultsOf(
       notes.some(({ kind, text }) => kind === "accepted" && `${text}`.startsWith(reason)),
   };
   const pasts = new Map(statement.pasts.map((one) => [one.name, one]));
-  const rows = [...audited, ...(isWhole ? [] : statement.absent.map(stated))]
+  const absent = isWhole ? [] : statement.absent.map(stated);
+  // What is only stated must not colour a run that was checked.
+  const checked = new Set<string | null>(audited.map(({ name }) => name));
+  for (const row of absent) if (checked.has(row.within)) row.within = null;
+  const rows = [...audited, ...absent]
     .map((row) => {
       const past = pastOf(row, pasts.get(row.name), trends, context);
       if (isWhole)
@@ -70,7 +74,10 @@ export function resultsOf(
     .sort(worstFirst);
   return {
     rows,
-    news: newsOf(rows, warnings, [...remarksOn(rows, ledger, context.basis)], pasts.size > 0),
+    news: newsOf(rows, warnings, [...remarksOn(rows, ledger, context.basis)], {
+      isSearched: pasts.size > 0,
+      isWhole,
+    }),
     notes: notes.map(({ kind, text, about }) => ({
       title: NOTE_TITLES.get(`${kind}`) ?? "Note",
       text: `${text}`,
@@ -108,7 +115,7 @@ function* remarksOn(rows: Benchmark[], ledger: Ledger, basis: Basis): Generator<
   const words = given.map(
     ([data, some]) => `${data} for ${listed([...new Set(some.map(({ name }) => name))], 6)}`,
   );
-  if (words.length) yield { text: `The inputs were ${words.join("; ")}.`, basis: "checked" };
+  if (words.length) yield { text: `The inputs were ${words.join("; ")}.`, basis: "recorded" };
   const runs = rows.filter(({ within, retired }) => !within && !retired);
   const repeated = runs.filter(({ past }) => past.attempts > 1).length;
   if (repeated)
@@ -175,7 +182,7 @@ function pastOf(
     const same = given.find((one) =>
       (["machine", "unit", "byRun"] as const).every((key) => one[key] === traced[key]),
     );
-    return marked(traced, same?.suspicions, row.lead, context);
+    return marked(traced, same, row.lead, context);
   });
   const beyond = trends ? undefined : told;
   return {

@@ -50,6 +50,8 @@ type Control = Pick<Estimate, "control" | "control_low" | "control_high">;
 export interface Totals extends Comparison<TotalsRule> {
   /** The rule's own clock. */
   clock: Clock;
+  /** The median round's ratio, and the interval's high end without its help. No op uses them. */
+  usual?: { ratio: number; totalsHigh?: number };
 }
 
 /** The rule's own clock, and then `cpu` and `unqueued` if it names them. */
@@ -112,17 +114,18 @@ function read(clock: Clock, { confidence, among, distinct }: TotalsRule, effort:
   const { control, error: apart } = betweenCopies(clock, ratios, strict, effort);
   const error = distinct ? apart : 0;
 
-  function at(level: Share): Ranged {
+  function at(level: Share): [Ranged, totalsHigh?: number] {
     const far = reach(blocks.excessOver(ratio), blocks.weights, level, effort);
-    if (!far) return { ratio };
+    if (!far) return [{ ratio }];
     const wide = { low: ratio - far.down, high: ratio + far.up };
-    bounded(wide.high * (1 + error));
+    const totalsHigh = bounded(wide.high * (1 + error));
     const usual = signInterval(ordered, level, effort);
     const ends = usual ? narrowed(wide, usual, blocks, median(ordered)) : wide;
-    return { ratio, ...stretched(ends, error) };
+    return [{ ratio, ...stretched(ends, error) }, totalsHigh];
   }
-  const found = at(confidence);
-  return { control, found, sure: among > 1 ? at(strict) : found };
+  const [found, totalsHigh] = at(confidence);
+  const usual = { ratio: median(ordered), totalsHigh };
+  return { control, found, usual, sure: among > 1 ? at(strict)[0] : found };
 }
 
 const hasEnds = (found: Ranged): found is Ranged & Ends => found.low !== undefined;
@@ -152,6 +155,7 @@ export const byTotals = once((candidate: Sampled, effort): Totals => {
     rule,
     clock,
     ratios: clock.candidate.map((time, round) => time / clock.baseline[round]),
+    usual: others.length ? undefined : own.usual,
     estimate,
     sure,
     wrong,
