@@ -32,6 +32,7 @@ class Report(NamedTuple):
     has_failed: bool = False
     is_skipped: bool = False
     caveats: tuple[str, ...] = ()
+    of: str | None = None  # its benchmark, if that has only metrics under names of their own
 
 
 def remedy_for(printed: bytes) -> str | None:
@@ -74,7 +75,7 @@ def reports_in(path: Path, format: str | None = None) -> dict[str, Report]:
     reports: dict[str, Report] = {}
     for one in (one.in_seconds() for one in every if one.of not in names):
         if one.failure or _figure(one) is not None:
-            reports.setdefault(one.name, _report(one, cpu.get(one.name)))
+            reports.setdefault(one.name, _report(one, cpu.get(one.name))._replace(of=one.of))
     return reports
 
 
@@ -98,6 +99,10 @@ def _report(one: Benchmark, cpu: float | None) -> Report:
     assert figure is not None
     if one.unit == "s" and wanted == "lower":
         return Report(figure if figure > 0 else None, cpu=cpu, caveats=caveats)
+    time, _, work = one.unit.partition("/")  # such as ms/frame
+    if wanted == "lower" and units.convertible(time, "s") and not units.convertible(one.unit, ""):
+        each = figure * float(units.factor(time, "s"))
+        return Report(each if each > 0 else None, (1.0, work), caveats=caveats)
     is_rate = is_throughput(one.unit) or units.convertible(one.unit, "Hz")
     if is_rate and one.better in (None, "higher"):
         unit, factor = units.multiply([(one.unit, 1), ("s", 1)])

@@ -61,6 +61,19 @@ def test_figures_are_paired_by_name_wherever_they_are_put(compare, command, tmp_
     assert_agrees(examined())
 
 
+def test_no_program_of_a_command_hides_the_results_of_another(compare):
+    def files(cost):
+        row = {"name": "sort", "run_type": "iteration", "real_time": cost, "time_unit": "s"}
+        first, second = ({"benchmarks": [one]} for one in (row, row | {"real_time": 1}))
+        google = {"a": json.dumps(first, indent=2), "b": json.dumps(second, indent=2)}
+        own = results(draw=(cost, "ms/frame"))
+        return own | {name: f"{text}\n" for name, text in google.items()}
+
+    command = 'cat a > "$BENCHMARK_OUT" && cat b > "$BENCHMARK_OUT" && cat r.json'
+    ran = compare(command, files(1), files(2), *GATE)
+    assert by_name(ran, "gate") == {"sort": "failed", "sort #2": "passed", "draw": "failed"}
+
+
 def test_the_recorded_order_is_the_real_one(compare, tmp_path):
     command = f"cat side >> {tmp_path}/sides.md; cat r.json"
     both = results(a=(1, "s"), b=(1, "s"))

@@ -71,6 +71,7 @@ def test_go_has_each_benchmark_run_on_its_own(compare, go, caplog):
             b.Run("exits", func(b *testing.B) { os.Exit(3) })
         }
         func BenchmarkSkips(b *testing.B) { if Broken { b.Skip() }; report(b, 300) }
+        func BenchmarkOwnUnit(b *testing.B) { report(b, 0); b.ReportMetric(3e8*Cost, "ns/row") }
         func BenchmarkEdited(b *testing.B) { report(b, size) }
     """
     old = go(both + "const size = 300\nfunc BenchmarkGone(b *testing.B) { report(b, 300) }")
@@ -83,12 +84,14 @@ def test_go_has_each_benchmark_run_on_its_own(compare, go, caplog):
         "BenchmarkSizes/a(1)": "compared",
         "BenchmarkSizes/a(1)+": "compared",
         "BenchmarkSkips": "newly skipped",
+        "BenchmarkOwnUnit": "compared",
         "BenchmarkEdited": "changed",
         "BenchmarkGone": "removed",
         "BenchmarkNew": "new",
     }
     ratios = by_name(ran, "ratio")
     assert (ratios["BenchmarkSizes/a(1)"], ratios["BenchmarkSizes/a(1)+"]) == (2, 1)
+    assert ratios["BenchmarkOwnUnit"] == 2
     assert ran.code == 3 and "panic: no" in caplog.text
 
 
@@ -130,12 +133,15 @@ def test_go_under_load_gets_one_thread_only_if_it_has_no_use_for_more(compare, g
         ("size = 10", "size = 11", True),
         ('"}//"', '"}// "', True),
         ("return size", "return 2 * size", True),
+        ("other++", "other--", False),
+        ("rows = 5", "rows = 6", True),
     ],
 )
 def test_a_go_benchmark_is_changed_by_what_it_names(old, new, is_changed):
     text = (
         'package p\nimport (\n"os"\n)\nconst (\n\tfirst, size = 10, 1\n)\nvar other = 1\n'
         'func (t *T) count() int { return size }\nfunc BenchmarkA() {\n\tf("}//", t.count())\n}\n'
+        "var rows int\nfunc f() { g(rows) }\nfunc init() { rows = 5 }\nfunc init() { other++ }\n"
         "func BenchmarkB() { b() }\n"
     )
     digests = set()
@@ -149,6 +155,8 @@ GOOGLE = r"""
 #include <benchmark/benchmark.h>
 #include <cstdlib>
 #include <fstream>
+#include <iostream>
+#include <unistd.h>
 static double cost() { double found; std::ifstream("cost") >> found; return found; }
 template <class T> void Made(benchmark::State& state) {
   double seconds = state.range(0) ? cost() / 100 : 0.01;
@@ -166,6 +174,7 @@ static void Errs(benchmark::State& state) {
 BENCHMARK(Errs);
 static void Unwanted(benchmark::State&) { abort(); }
 BENCHMARK(Unwanted);
+static bool greeted = bool(std::cout << "seed: " << getpid() << std::endl);
 BENCHMARK_MAIN();
 """
 
@@ -189,6 +198,9 @@ def test_google_benchmark_has_its_iterations_counted_out(compare, tmp_path_facto
     assert by_name(ran, "calls")["Spins"] > 1000
     if Path("/proc/self/schedstat").exists():
         assert by_name(ran, "clock")["Spins"] == "own"
+    shared = f"{program} --benchmark_filter=/0/"
+    ran = compare(shared, {"a.cc": "1"}, {"a.cc": "2"}, *GATE, *options[2:])
+    assert ran.code == 4 and "both ran the same build of bench" in ran.json["answer"]
 
 
 CRATES = Path("/usr/share/cargo/registry")

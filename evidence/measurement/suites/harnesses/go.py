@@ -70,7 +70,8 @@ class _Go(Harness):
     def report(self, place: Place, test: Test) -> Report | None:
         name = re.compile(rf"(.+/)?{re.escape(test.order['name'])}(-\d+)?")
         found = harnesses.reports_in(place.output, "go")
-        return next((one for full, one in found.items() if name.fullmatch(full)), None)
+        own = [one for full, one in found.items() if name.fullmatch(one.of or full)]
+        return next((one for one in own if one.seconds), own[0] if own else None)
 
     def is_serial(self, place: Place, job: Launch, test: Test, timeout: float) -> bool:
         """By the goroutines that Go's scheduler lists as it runs. A given -cpu stands."""
@@ -121,7 +122,7 @@ def _benchmarks(place: Place, job: Launch, timeout: float) -> Iterator[tuple[str
             continue
         found = harnesses.reports_in(place.output, "go")
         for full, report in found.items():
-            name = re.search(rf"(?<![^/]){function}(/.*)?$", full)
+            name = re.search(rf"(?<![^/]){function}(/.*)?$", report.of or full)
             if name and not report.has_failed:
                 yield name[0], Ending("skipped") if report.is_skipped else None
         if place.code:

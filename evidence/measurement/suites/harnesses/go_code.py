@@ -1,7 +1,7 @@
 """Whether a Go benchmark's own code is the same in two revisions.
 
-That code is its function, and whatever that names in the package's test files. Comments and
-formatting do not count.
+That code is its function, and whatever that names in the package's test files, with any `init` or
+`TestMain` that uses a variable among those. Comments and formatting do not count.
 """
 
 import re
@@ -21,10 +21,15 @@ _KEYWORDS = ("func", "var", "const", "type")
 class Package:
     def __init__(self, folder: Path) -> None:
         self._bindings: dict[str, list[list[str]]] = defaultdict(list)
-        for file in sorted(folder.glob("*_test.go")):
-            for tokens in _declarations(file.read_text("utf-8", "replace")):
-                for name in _names(tokens):
-                    self._bindings[name].append([one for one in tokens if one not in "\n;"])
+        texts = (file.read_text("utf-8", "replace") for file in sorted(folder.glob("*_test.go")))
+        declared = [tokens for text in texts for tokens in _declarations(text)]
+        variables = {name for tokens in declared if tokens[0] == "var" for name in _names(tokens)}
+        for tokens in declared:
+            names = [*_names(tokens)]
+            if names in (["init"], ["TestMain"]):
+                names = [*variables.intersection(tokens)]
+            for name in names:
+                self._bindings[name].append([one for one in tokens if one not in "\n;"])
 
     def digest(self, function: str) -> str:
         waiting, seen, digest = [function], set[str](), blake3()

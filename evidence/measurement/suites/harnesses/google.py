@@ -7,6 +7,9 @@ from contextlib import suppress
 from evidence.importers import harnesses
 from evidence.importers.harnesses import Report
 from evidence.measurement.launcher_client import Launch
+from evidence.measurement.revisions.doubts.contrast import Contrast, differs
+from evidence.measurement.revisions.footprints import Footprint
+from evidence.measurement.revisions.layout import is_compiled_source
 from evidence.measurement.suites.benchmarks import Collected, Test
 from evidence.measurement.suites.endings import Ended
 from evidence.measurement.suites.harnesses import programs
@@ -15,6 +18,7 @@ from evidence.measurement.suites.harnesses.singly import Harness
 from evidence.text.names import distinct
 
 _TOO_OLD = "is expected to be a double"
+_NUMBER = re.compile(r"\b(0x)?[\da-fA-F]*\d[\da-fA-F]*\b|\d+")
 
 
 def found_in(places: Sequence[Place]) -> Harness | None:
@@ -36,7 +40,11 @@ class _Google(Harness):
             place.launch(_with(place, list_tests="true"), timeout)
         if place.code:
             raise Ended(place.failure())
-        names = [line for line in place.text().splitlines() if line.strip()]
+        lines = place.text().splitlines()
+        # What it prints when it lists nothing is its own, such as a seed or a version.
+        place.launch(_with(place, list_tests="true", filter="^$"), timeout)
+        own = {"", *(_NUMBER.sub("", line).strip() for line in place.text().splitlines())}
+        names = [line for line in lines if _NUMBER.sub("", line).strip() not in own]
         tests = {}
         for label, name in zip(distinct(names), names, strict=True):
             counted = not is_old and "/iterations:" not in name
@@ -65,6 +73,15 @@ class _Google(Harness):
         if place.code or not results.exists():
             return None
         return harnesses.reports_in(results).get(test.order["label"])
+
+    def doubt(self, base: Footprint, candidate: Footprint) -> str:
+        """The program holds the benchmarks, so it is the project's, whatever its name."""
+        sources = [*filter(is_compiled_source, Contrast(candidate, base).changed)]
+        old, new = (one.program and one.program.resolve() for one in (base, candidate))
+        if not (sources and old and old == new):
+            return ""
+        remedy = "have --setup build it within the checkout, and name it by its relative path"
+        return differs(sources[0], f"both ran the same build of {old.name}", remedy)
 
 
 def _with(place: Place, **flags: str) -> Launch:

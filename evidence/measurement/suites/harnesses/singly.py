@@ -11,6 +11,7 @@ from functools import cached_property
 from evidence.importers.harnesses import Report
 from evidence.measurement import schedule as scheduling
 from evidence.measurement.launcher_client import Launch
+from evidence.measurement.revisions.footprints import Footprint
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.suites.benchmarks import Benchmark, Collected, Test
@@ -48,6 +49,10 @@ class Harness(ABC):
     @abstractmethod
     def report(self, place: Place, test: Test) -> Report | None:
         """Of the launch that has just ended."""
+
+    def doubt(self, base: Footprint, candidate: Footprint) -> str:
+        """Whether each side has run its own revision, by what only this harness can tell."""
+        return ""
 
     def is_serial(self, place: Place, job: Launch, test: Test, timeout: float) -> bool:
         """Whether all threads of this job but one are its runtime's, and it can do without them."""
@@ -276,4 +281,7 @@ class Singly(Driver):
 
     @cached_property
     def _doubt(self) -> str:
-        return reports.doubt_of(self.site, self._places[::COPIES])
+        base, candidate = firsts = self._places[::COPIES]
+        assert base.footprint and candidate.footprint
+        general = reports.doubt_of(self.site, firsts)
+        return general or self._harness.doubt(base.footprint, candidate.footprint)

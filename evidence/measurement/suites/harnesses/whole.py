@@ -2,9 +2,11 @@
 
 import math
 import os
+import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from evidence.measurement.suites.harnesses import reports
 from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.harnesses.reports import Reported, Reporting
 from evidence.measurement.workload import Sample, Trial
+from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError
 
 _PATIENCE = 10  # times the first launch, after which another one hangs
@@ -36,18 +39,20 @@ class _Launch:
 
     def run(self, timeout: float, *, polled: bool = False) -> None:
         place, self.began, self.reports = self.place, time.monotonic(), {}
-        own = place.folder / "results.json"  # Google Benchmark takes its options from these too
-        before = {*self._files(own)}
+        before, pipe = {*self._files()}, place.folder / "results.json"
         try:
-            job = place.job(BENCHMARK_OUT=str(own), BENCHMARK_OUT_FORMAT="json")
-            self.process = place.launch(job, timeout, polled=polled)
+            # Google Benchmark takes its options from these too.
+            job = place.job(BENCHMARK_OUT=str(pipe), BENCHMARK_OUT_FORMAT="json")
+            with _gathering(pipe) as gathered:
+                self.process = place.launch(job, timeout, polled=polled)
         except Ended as ended:
             self.failure = ended.ending
             return
         self.failure = place.failure() if place.code else None
-        written = sorted(file for file, _ in {*self._files(own)} - before)
+        written = sorted(file for file, _ in {*self._files()} - before)
         try:
-            self.reports = self._read(written) or self._read([place.output])
+            self.reports = self._read([*gathered, *written])
+            self.reports = self._printed() | self.reports
             self.reports = self.reports or self._read([place.errors])
         except InputError as error:
             why = "its results cannot be read"
@@ -66,21 +71,33 @@ class _Launch:
             return Ending("skipped")
         return TIMED if report.seconds or report.figure is not None else reports.NO_TIME
 
+    def _printed(self) -> dict[str, Report]:
+        """One program of the command may print its results, while another writes its own."""
+        try:
+            return harnesses.reports_in(self.place.output)
+        except InputError:
+            if not self.reports:
+                raise
+            return {}
+
     def _read(self, files: Sequence[Path]) -> dict[str, Report]:
-        """What it wrote is taken away, since some harnesses add to a file, or refuse to run."""
-        found: dict[str, Report] = {}
-        read = {file: harnesses.reports_in(file) for file in files}
-        for file, own in read.items():
-            found |= {name: report for name, report in own.items() if name not in found}
+        """A name in two files of one kind is two benchmarks. In another kind, it is a repeat.
+
+        What it wrote is taken away, since some harnesses add to a file, or refuse to run.
+        """
+        kinds: dict[str, str] = {}
+        found: list[tuple[str, Report]] = []
+        for file, own in {file: harnesses.reports_in(file) for file in files}.items():
+            found += (x for x in own.items() if kinds.setdefault(x[0], file.suffix) == file.suffix)
             if own and file.is_relative_to(self.place.checkout.tree):
                 file.unlink()
-        return found
+        return dict(zip(distinct(x[0] for x in found), (x[1] for x in found), strict=True))
 
-    def _files(self, own: Path) -> Iterator[tuple[Path, tuple[int, int]]]:
+    def _files(self) -> Iterator[tuple[Path, tuple[int, int]]]:
         """That could hold results, each with what tells whether it has been written to."""
         checkout, command = self.place.checkout, self.place.recipe.command
         named = (part for word in command.split() for part in word.strip("'\"<>").split("="))
-        files = [own, *(checkout.folder / os.path.expanduser(one.strip("'\"")) for one in named)]
+        files = [checkout.folder / os.path.expanduser(one.strip("'\"")) for one in named]
         for folder, folders, names in os.walk(checkout.tree):
             folders[:] = [one for one in folders if one not in _NOT_SEARCHED]
             files += (Path(folder, one) for one in names if os.path.splitext(one)[1] in _SUFFIXES)
@@ -88,6 +105,35 @@ class _Launch:
             with suppress(OSError):
                 if file.is_file():
                     yield file, (file.stat().st_mtime_ns, file.stat().st_size)
+
+
+@contextmanager
+def _gathering(pipe: Path) -> Iterator[list[Path]]:
+    """Afterwards, a file for each document of JSON that was written to `pipe`.
+
+    In a plain file, each program of the command would write over the results of the one before.
+    """
+    files: list[Path] = []
+    heard = bytearray()
+
+    def listen() -> None:
+        while b"\0" not in (chunk := os.read(end, 1 << 16)):
+            heard.extend(chunk)
+        heard.extend(chunk.partition(b"\0")[0])
+
+    pipe.unlink(missing_ok=True)
+    os.mkfifo(pipe)
+    end = os.open(pipe, os.O_RDWR)
+    (listener := threading.Thread(target=listen, daemon=True)).start()
+    try:
+        yield files
+    finally:
+        os.write(end, b"\0")
+        listener.join()
+        os.close(end)
+    for number, document in enumerate(filter(None, re.split(rb"(?<=\n}\n)", bytes(heard)))):
+        files.append(pipe.with_stem(f"results-{number}"))
+        files[-1].write_bytes(document)
 
 
 class _Heard(Reporting):
