@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from evidence.exchange.reproduction.result import Reproduction as Reproduction
     from evidence.exchange.reproduction.result import reproduce as reproduce
     from evidence.history.backfill import Backfill as Backfill
+    from evidence.history.backfill import Points as Points
     from evidence.history.bisection import Bisection as Bisection
     from evidence.history.trends import Trend as Trend
     from evidence.history.trends import trend as trend
@@ -77,7 +78,7 @@ _HOMES = {
     "evidence.exchange.recovery.extracts": ("Extracted", "extract"),
     "evidence.exchange.recovery.repairs": ("Repaired", "repair"),
     "evidence.exchange.reproduction.result": ("Reproduction", "reproduce"),
-    "evidence.history.backfill": ("Backfill",),
+    "evidence.history.backfill": ("Backfill", "Points"),
     "evidence.history.bisection": ("Bisection",),
     "evidence.history.trends": ("Trend", "trend"),
     "evidence.importers.builder": ("Disagreement",),

@@ -18,6 +18,7 @@ from evidence.measurement.comparer import Comparer
 from evidence.measurement.options import (
     CommitsOptions,
     CompareCommandsOptions,
+    SuiteCommitsOptions,
     SuiteOptions,
     TimeOptions,
 )
@@ -84,6 +85,19 @@ def time_commits(
     named = {recipes.name_of(name, label, labelled): one for label, one in labelled.items()}
     found = backfill.commits_in(commits)
     return backfill.fill(session_of(ledger), named, plan, found)
+
+
+def time_suite(
+    ledger: Recorder,
+    name: str | None,
+    kind: Kind,
+    given: Given,
+    commits: str | None,
+    keywords: Mapping[str, Any],
+) -> backfill.Points:
+    options = checked(keywords, SuiteCommitsOptions)
+    plan, request = Plan.of(options, SUITE_SECONDS), Request.of(kind, given, options)
+    return backfill.fill_suite(session_of(ledger), name, request, plan, commits)
 
 
 def compare(

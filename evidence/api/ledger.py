@@ -16,6 +16,7 @@ from evidence.measurement.options import (
     CompareCommandsOptions,
     CompareOptions,
     MeasureOptions,
+    SuiteCommitsOptions,
     SuiteOptions,
     TimeOptions,
 )
@@ -24,9 +25,10 @@ from evidence.runs.measurement import Recording
 from evidence.runs.run import Run
 from evidence.system.settings import StrPath
 from evidence_verify import Claim
+from evidence_verify.format.errors import InputError
 
 if TYPE_CHECKING:
-    from evidence.history.backfill import Backfill
+    from evidence.history.backfill import Backfill, Points
     from evidence.runs.candidates import Candidates
     from evidence.runs.referee import Refereed
     from evidence.runs.suite import Speedups, Suite
@@ -122,6 +124,27 @@ class Ledger(Recorder):
         from evidence.api.commands import time_commits
 
         return time_commits(self, name, commits, commands, options)
+
+    def time_suite(
+        self,
+        name: str | None = None,
+        *,
+        pytest: str | Sequence[str] | None = None,
+        asv: str | PathLike[str] | None = None,
+        suite: str | None = None,
+        commits: str | None = None,
+        **options: Unpack[SuiteCommitsOptions],
+    ) -> "Points":
+        """Add HEAD, or each of a range of `commits`, to the paired history of one suite.
+
+        The benchmarks go by their own names, under `name` if there is one.
+        """
+        from evidence.api.commands import time_suite
+        from evidence.measurement.suites.request import named
+
+        if not (chosen := named(pytest=pytest, asv=asv, suite=suite)):
+            raise InputError("name the suite with pytest=, asv= or suite=")
+        return time_suite(self, name, *chosen, commits, options)
 
     def compare_commands(
         self,

@@ -48,7 +48,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PARSERS = {"trend": history.TrendCommand, "compare": SuiteCommand, "bisect": SuiteCommand}
+_PARSERS = {
+    "trend": history.TrendCommand,
+    **dict.fromkeys(("run", "compare", "bisect"), SuiteCommand),
+}
 # The functions that are commands, by module. `guide` gives each its job and its examples.
 _COMMANDS = {
     "audits": ("verify", "check", "reproduce"),

@@ -10,27 +10,36 @@ import typer
 import evidence
 from evidence.cli.options import JsonOption, LedgerOption, print_json
 from evidence.cli.timing_options import Asv, Harness, Lists, Name, Pytest, Scans, Step, with_flags
-from evidence.measurement.options import CompareCommandsOptions, SuiteOptions, TimeOptions
+from evidence.measurement.options import (
+    CompareCommandsOptions,
+    SuiteCommitsOptions,
+    SuiteOptions,
+    TimeOptions,
+)
 from evidence.system.settings import existing_ledger, ledger_path, scratch_path
 from evidence.text.amounts import share
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
 
 if TYPE_CHECKING:
-    from evidence import Backfill, Ledger, Run
+    from evidence import Backfill, Ledger, Points, Run
+    from evidence.measurement.suites.request import Given, Kind
 
 _INTERRUPTED = 130
 _COMMANDS = typer.Argument(metavar="'CMD'", help="Each in quotes.")
 
 
-@with_flags(TimeOptions)
+@with_flags(TimeOptions, SuiteCommitsOptions)
 def run(
-    commands: Annotated[list[str], _COMMANDS],
+    commands: Annotated[list[str] | None, _COMMANDS] = None,
     name: Name = None,
     commits: Annotated[
         str | None,
         typer.Option(metavar="OLD..NEW", help="Measure each of these commits, to start a trend."),
     ] = None,
+    pytest: Pytest = None,
+    asv: Asv = None,
+    suite: Harness = None,
     lists: Lists = None,
     scans: Scans = None,
     step: Step = None,
@@ -38,14 +47,25 @@ def run(
     as_json: JsonOption = False,
     **options: Any,
 ) -> None:
-    """Time commands, one after another, and watch for other load and for throttling.
+    """Time commands one after another, or add a commit to a suite's history.
 
-    A time that was taken on a busy machine is kept, but a config cannot cite it.
-    `evidence compare` copes with load.
+    A command's time from a busy machine is kept, but a config cannot cite it. A suite is
+    paired with an earlier commit, so its history does not depend on the machine's speed.
     """
+    from evidence.api.commands import time_suite
     from evidence.measurement import parameters
 
-    options["parameters"] = parameters.of_flags(lists or (), scans or (), step)
+    texts, values = commands or [], parameters.of_flags(lists or (), scans or (), step)
+    if chosen := _suite_among("time", texts, values, options, pytest, asv, suite):
+        _record(
+            lambda opened: time_suite(opened, name, *chosen, commits, options),
+            ledger,
+            as_json,
+            publishable=True,
+        )
+    if options.keys() & {"clock", "min_time"}:
+        raise InputError("--clock and --min-time go with a suite, or with `evidence compare`")
+    options["parameters"] = values
     if commits and name is None:
         raise InputError("--commits needs a --name, under which `evidence trend` shows the results")
     if commits and options.keys() & {"markdown", "csv"}:
@@ -53,8 +73,8 @@ def run(
 
     def call(opened: "Ledger") -> "Run | Backfill":
         if commits and name is not None:
-            return opened.time_commits(name, commits, *commands, **options)
-        return opened.time_commands(name, *commands, **options)
+            return opened.time_commits(name, commits, *texts, **options)
+        return opened.time_commands(name, *texts, **options)
 
     _record(call, ledger, as_json, publishable=name is not None)
 
@@ -87,23 +107,11 @@ def compare(
     cannot be told.
     """
     from evidence.api.commands import compare_suite
-    from evidence.measurement import parameters, plan
-    from evidence.measurement.suites.request import named
+    from evidence.measurement import parameters
 
     texts, revisions = commands or [], rev or []
     values = parameters.of_flags(lists or (), scans or (), step)
-    chosen = named(pytest=pytest, asv=asv, suite=suite)
-    plan.refuse_misplaced(options, is_suite=bool(chosen))
-    if not (chosen or texts):
-        raise InputError(
-            "give the commands to compare, each in quotes, or a suite with --pytest, "
-            "--asv or --suite"
-        )
-    if chosen and (texts or values):
-        raise InputError(
-            f"--{chosen[0]} takes one string, and no command or parameter: put all its words in "
-            "quotes, as in --pytest 'tests -k sort'"
-        )
+    chosen = _suite_among("compare", texts, values, options, pytest, asv, suite)
 
     def call(opened: "Ledger") -> "Run":
         if chosen:
@@ -114,8 +122,32 @@ def compare(
     _record(call, ledger, as_json, publishable=name is not None)
 
 
+def _suite_among(
+    verb: str, texts: list[str], values: object, options: dict[str, Any], *suites: str | None
+) -> "tuple[Kind, Given] | None":
+    """None if commands were given instead. `suites` are --pytest, --asv and --suite."""
+    from evidence.measurement import plan
+    from evidence.measurement.suites.request import named
+
+    chosen = named(**dict(zip(("pytest", "asv", "suite"), suites, strict=True)))
+    if chosen and verb == "time" and "markdown" in options:
+        raise InputError("a suite's history writes no table: leave out --markdown")
+    plan.refuse_misplaced(options, is_suite=bool(chosen))
+    if not (chosen or texts):
+        raise InputError(
+            f"give the commands to {verb}, each in quotes, or a suite with --pytest, "
+            "--asv or --suite"
+        )
+    if chosen and (texts or values):
+        raise InputError(
+            f"--{chosen[0]} takes one string, and no command or parameter: put all its words in "
+            "quotes, as in --pytest 'tests -k sort'"
+        )
+    return chosen
+
+
 def _record(
-    call: Callable[["Ledger"], "Run | Backfill"],
+    call: Callable[["Ledger"], "Run | Backfill | Points"],
     ledger: Path | None,
     as_json: bool,
     *,
@@ -145,7 +177,7 @@ def _record(
     raise typer.Exit(code)
 
 
-def _json_of(result: "Run | Backfill") -> dict[str, Any]:
+def _json_of(result: "Run | Backfill | Points") -> dict[str, Any]:
     found = result.to_json()
     if not isinstance(result, evidence.Run):
         return found

@@ -10,8 +10,10 @@ import numpy as np
 from evidence.history.commits import Line
 from evidence.history.drift import Drift, steps_and_drifts
 from evidence.history.levels import Course, Level, Levels, rise
+from evidence.history.paired_steps import PairedCourse
 from evidence.history.remarks import Acceptance
 from evidence.history.steps import FEWEST, SMALLEST, Step
+from evidence.ledger.read.points import Pairing
 from evidence.ledger.read.results import Setting
 from evidence.text.direction import Better, Direction, direction
 
@@ -21,7 +23,10 @@ _UNSEEN = 3.0  # standard errors
 
 
 class Point(NamedTuple):
-    """The median of a commit's best runs. `refused` and `dirty` say that it had no better ones."""
+    """The median of a commit's best runs. `refused` and `dirty` say that it had no better ones.
+
+    A paired point has the `anchor` that it was measured beside, and a 95 % `interval`.
+    """
 
     commit: str
     value: float
@@ -29,6 +34,8 @@ class Point(NamedTuple):
     runs: int
     refused: bool
     dirty: bool
+    interval: tuple[float, float] | None = None
+    anchor: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +67,7 @@ class Change:
 class Break:
     """Something other than the measured code changed. `change` is the step that came with it."""
 
-    kind: Literal["machine", "unit", "method", "code"]
+    kind: Literal["machine", "unit", "method", "code", "scale"]
     commit: str
     before: str
     after: str
@@ -80,19 +87,25 @@ def findings(
     wanted: Better | None,
     line: Line,
     acceptances: Sequence[Acceptance],
+    pairings: Sequence[Pairing] = (),
 ) -> Findings:
     """A step at a break belongs to that, and is no change."""
     if not points:
         return Findings([], [], [], Levels([], [], []))
     values = np.array([point.value for point in points])
-    steps, drifts = steps_and_drifts(values)
-    commits, breaks = [point.commit for point in points], _breaks(points, runs)
+    course: Course
+    if pairings:
+        course = PairedCourse(values, pairings)
+        steps, drifts = course.steps, list[Drift]()
+    else:
+        steps, drifts = steps_and_drifts(values)
+        course = Course(values, steps, drifts)
+    commits, breaks = [point.commit for point in points], _breaks(points, runs, pairings)
     broken = set()
     for step in steps:
         if at := [i for i in breaks if step.first <= i <= step.last]:
             breaks[at[0]] = [replace(one, change=_share(step)) for one in breaks[at[0]]]
             broken.add(step.at)
-    course = Course(values, steps, drifts)
     newest, slopes = course.newest(), [*drifts, *course.leanings()]
     accepted = dict(sorted(_accepted_points(acceptances, commits, line, steps, slopes, newest)))
     held = finer = course.levels(accepted, broken, newest)
@@ -159,7 +172,9 @@ def _share(move: Step | Drift) -> float | None:
     return (move.after - move.before) / abs(move.before) if move.before else None
 
 
-def _breaks(points: Sequence[Point], runs: Sequence[Setting]) -> dict[int, list[Break]]:
+def _breaks(
+    points: Sequence[Point], runs: Sequence[Setting], pairings: Sequence[Pairing]
+) -> dict[int, list[Break]]:
     """By the number of the first point after them."""
     found: dict[int, list[Break]] = {}
     for i, (old, new) in enumerate(pairwise(runs), 1):
@@ -168,5 +183,10 @@ def _breaks(points: Sequence[Point], runs: Sequence[Setting]) -> dict[int, list[
             found.setdefault(i, []).append(one)
         if old.code != new.code:
             one = Break(kind="code", commit=points[i].commit, before=old.code, after=new.code)
+            found.setdefault(i, []).append(one)
+    for i, (was, now) in enumerate(pairwise(pairings), 1):
+        if was.origin != now.origin:
+            before, after = was.scale[:8], now.scale[:8]
+            one = Break(kind="scale", commit=points[i].commit, before=before, after=after)
             found.setdefault(i, []).append(one)
     return found

@@ -17,7 +17,7 @@ from evidence_verify.ops.exact import Array
 _BELOW_ANY_LOG = -750.0  # of a float; it stands for zero
 _LEAST_NOISE = 0.002
 _AROUND = 12  # points on each side of a level that also tell its noise
-_TAILS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # points
+TAILS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # points
 _APART, _CLEAR, _FAR = 3.2, 4.0, 5.0  # standard errors
 HIDDEN = math.log(1.25)  # what noise may hide in one that passes
 
@@ -61,7 +61,7 @@ class Levels:
 
 def rise(before: float, after: float) -> float:
     """The logarithm of their ratio. It is huge, but finite, from zero or across it."""
-    low, high = _logs(np.array([before, after]))
+    low, high = logs_of(np.array([before, after]))
     return float(high - low)
 
 
@@ -69,7 +69,7 @@ class Course:
     """The values, as what the steps and drifts explain and the noise that is left."""
 
     def __init__(self, values: Array, steps: Sequence[Step], drifts: Sequence[Drift]) -> None:
-        self._values, self._logs = values, _logs(values)
+        self._values, self._logs = values, logs_of(values)
         self._drifts = {drift.first: drift for drift in drifts}
         edges = {0, len(values), *(step.at for step in steps)}
         edges.update(edge for drift in drifts for edge in (drift.first, drift.last + 1))
@@ -100,7 +100,7 @@ class Course:
         start, end = self._stretches[-1]
         return [
             self._level(end - count, end)
-            for count in _TAILS
+            for count in TAILS
             if 2 * count <= end - start
             and (_leaps(self._logs, count) or self._strays(start, end - count))
             and not self._is_usual(count)
@@ -109,7 +109,7 @@ class Course:
     def oldest(self) -> list[Level]:
         """The first points, if they are too few for a step and yet far from those that follow."""
         end = self._stretches[0][1]
-        for count in (count for count in _TAILS[::-1] if 2 * count <= end):
+        for count in (count for count in TAILS[::-1] if 2 * count <= end):
             later = self._noise[count : min(end, count + REACH)]
             head, later = self._noise[:count] - middle(later), later - middle(later)
             spread = _spread(later)
@@ -186,7 +186,7 @@ class Course:
         return Level(start=start, end=end, value=value, error=spread / math.sqrt(worth))
 
 
-def _logs(values: Array) -> Array:
+def logs_of(values: Array) -> Array:
     logs: Array = np.sign(values) * (np.log(np.abs(values) + (values == 0)) - _BELOW_ANY_LOG)
     return logs
 

@@ -27,7 +27,7 @@ class Remarks:
             if one.get("kind") == "renamed"
         ]
         self._accepted = [one for one in said if one.get("kind") == "accepted"]
-        self._retired = reader.retired()
+        self._retired, self._names = reader.retired(), reader.names
         self.name_now = cache(self._name_now)
 
     def _name_now(self, name: str) -> str:
@@ -45,4 +45,10 @@ class Remarks:
         ]
 
     def is_retired(self, name: str) -> bool:
-        return any(f"{name}{end}" in self._retired for end in ("", "/median", "/mean", "/value"))
+        """A paired run retires the claims of an unpaired one, and the other way round."""
+        ends = [f"{name}{end}" for end in ("", "/median", "/mean", "/value", "/estimate")]
+        if self._retired.isdisjoint(ends):
+            return False
+        goes_on = (one for one in (ends[1], ends[-1]) if one not in self._retired)
+        is_paired = ends[-1] in self._names
+        return not (is_paired and any(one in self._names for one in goes_on))

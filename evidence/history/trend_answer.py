@@ -44,7 +44,8 @@ class Trends(Answer):
             return "There is no trend yet, since no result names a commit."
         past = f" of over {self.limit * 100:.3g} %" if self.limit else ""
         if failed := self._with("failed"):
-            found = counted(len(failed), "suspected regression")
+            is_proved = all(one.scale for one, _ in failed)
+            found = counted(len(failed), "regression" if is_proved else "suspected regression")
             return f"{found}{past}. The largest is in {self._said(*failed[0])}."
         if undecided := self._with("undecided"):
             more = f" So are {len(undecided) - 1:,} more." if len(undecided) > 2 else ""
@@ -75,7 +76,7 @@ class Trends(Answer):
         elif self._drawn:
             yield from _overview(self._drawn).lines()
         yield from once_each(
-            (one.name, [Remark("", words, words) for words in trend_text.remarks(one)])
+            (one.name, [Remark("", words, words) for words in self._remarks(one)])
             for one in self.trends
         )
         failed, undecided = self._with("failed"), self._with("undecided")
@@ -83,16 +84,17 @@ class Trends(Answer):
             for one, verdict in [*failed, *undecided][1:]:
                 yield f"{verdict.outcome.capitalize()} for {self._said(one, verdict)}."
         if failed:
-            yield trend_text.SUSPICION
+            is_proved = all(one.scale for one, _ in failed)
+            yield trend_text.PROVED if is_proved else trend_text.SUSPICION
         if self.limit is not None:
-            yield from dict.fromkeys(trend_text.REMEDIES[v.doubt] for _, v in undecided if v.doubt)
+            yield from dict.fromkeys(trend_text.remedy(t, v.doubt) for t, v in undecided if v.doubt)
 
     def to_json(self) -> dict[str, Any]:
         # There may be a million points, which `asdict` would copy deeply and write as lists.
         every = [
             asdict(replace(one, points=[]))
             | {"points": [point._asdict() for point in one.points]}
-            | {"verdict": verdict and asdict(verdict)}
+            | {"verdict": verdict and asdict(verdict), "company": one.company._asdict()}
             for one, verdict in zip(self.trends, self._verdicts, strict=True)
         ]
         said = {"answer": self.answer, "exit_code": self.exit_code}
@@ -101,6 +103,14 @@ class Trends(Answer):
     @property
     def _drawn(self) -> list[Trend]:
         return [one for one in self.trends if one.points]
+
+    @cached_property
+    def _has_paired(self) -> bool:
+        return any(one.scale for one in self.trends)
+
+    def _remarks(self, one: Trend) -> list[str]:
+        pairing = trend_text.of_pairing(one, among_paired=self._has_paired and bool(one.points))
+        return [*pairing, *trend_text.remarks(one)]
 
     @cached_property
     def _verdicts(self) -> list[Verdict | None]:
@@ -143,15 +153,18 @@ def _by_commit(trend: Trend) -> Table:
     rows = []
     for point in trend.points:
         value, marks = quantity(point.value, trend.unit), "; ".join(_marks(trend, point))
-        rows.append([point.commit[:12], (point.date or "-")[:10], value, marks])
-    return Table(["commit", "date", "value", ""], rows, numbers=["value"])
+        ends = [" to ".join(quantity(x, trend.unit) for x in point.interval or ())]
+        ends = ends if trend.scale else []
+        rows.append([point.commit[:12], (point.date or "-")[:10], value, *ends, marks])
+    figures = ["value", "interval"] if trend.scale else ["value"]
+    return Table(["commit", "date", *figures, ""], rows, numbers=figures)
 
 
 def _marks(trend: Trend, point: Point) -> Iterator[str]:
     if point.runs > 1:
         yield counted(point.runs, "run")
     if point.refused:
-        yield WORDS["refused"]
+        yield "in doubt" if trend.scale else WORDS["refused"]
     if point.dirty:
         yield "dirty"
     yield from (of_break(one) for one in trend.breaks if one.commit == point.commit)

@@ -15,6 +15,7 @@ SUSPICION = (
     "`evidence note REASON --about NAME --accept COMMIT`."
 )
 _ACCEPT = "`evidence note REASON --about NAME --accept HEAD`"
+PROVED = "Accept a change that is meant with `evidence note REASON --about NAME --accept COMMIT`."
 REMEDIES = {
     "short": "A short history needs more commits: `evidence run --commits` measures past ones.",
     "new": "A step needs three points, and a spike goes if its commit is measured twice more. "
@@ -23,7 +24,10 @@ REMEDIES = {
     "break": f"Compare the commits on one machine with one benchmark, or accept it with {_ACCEPT}.",
     "noise": f"`evidence compare` sees through noise. Or accept the level with {_ACCEPT}.",
     "unmeasured": "Measure it again, or end it with `evidence retire NAME --reason REASON`.",
+    "unproved": "Remove the cause, and measure the commit again.",
 }
+_REPEAT = f"Measure the commit again, which narrows its interval, or accept it with {_ACCEPT}."
+_IF_PAIRED = {"new": _REPEAT, "noise": _REPEAT}
 _BARS = "▁▂▃▄▅▆▇█"
 _COLUMNS = 32
 _LEFT_OUT = {
@@ -31,6 +35,18 @@ _LEFT_OUT = {
     "no_commit": "{} left out, with no commit: measure in a git clone, or import with --commit",
     "off_the_line": "{} left out, of commits that this branch lacks: --rev follows another",
 }
+
+
+def remedy(trend: Trend, doubt: str) -> str:
+    return _IF_PAIRED.get(doubt, REMEDIES[doubt]) if trend.scale else REMEDIES[doubt]
+
+
+def of_pairing(one: Trend, *, among_paired: bool) -> list[str]:
+    """Which anchor gives the scale. That a trend has none is news only beside one that has."""
+    if one.scale:
+        machine = f" on {one.scale.machine}" if one.scale.machine else ""
+        return [f"paired, on the scale of {one.scale.commit:.8} as it once ran{machine}"]
+    return ["not paired, so it also shows each runner's speed"] if among_paired else []
 
 
 def sparkline(trend: Trend) -> str:
@@ -53,7 +69,8 @@ def sparkline(trend: Trend) -> str:
 def remarks(one: Trend) -> list[str]:
     said = [_LEFT_OUT[why].format(counted(n, "run")) for why, n in one.left_out.items() if n]
     if any(point.refused for point in one.points):
-        said.append("some runs failed a check, and are kept and marked")
+        why = "may not have measured their commit" if one.scale else "failed a check"
+        said.append(f"some runs {why}, and are kept and marked")
     if one.points and one.order == "date":
         said.append("this repository has none of its commits, so they are in order of date")
     if one.better is None and (one.changes or one.drifts):
@@ -71,12 +88,15 @@ def of_verdict(trend: Trend, verdict: Verdict, limit: float) -> str:
     match verdict.doubt:
         case "unmeasured":
             return f"it was not measured in the last {counted(trend.missed, 'commit')}"
+        case "unproved":
+            return f"its newest point may have missed a slowdown, since {trend.doubt}"
         case "short":
             return f"it has only {counted(len(trend.points), 'commit')}"
         case "new":
             count = verdict.now.end - verdict.now.start
             newest = "point is" if count == 1 else f"{count} points are"
-            return f"its newest {newest} {gap} on its accepted level, which is too new to judge"
+            why = "noisy" if trend.scale else "new"
+            return f"its newest {newest} {gap} on its accepted level, which is too {why} to judge"
         case "faint":
             return f"it is {gap} on its earlier points, which could still be noise"
         case "break":

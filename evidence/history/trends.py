@@ -1,5 +1,6 @@
 """Each benchmark over the commits, on one kind of machine, with what changed in it."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,11 +11,13 @@ from typing import NamedTuple
 from evidence.history import verdicts
 from evidence.history.changes import Break, Change, Point, findings
 from evidence.history.commits import Line, Order
+from evidence.history.company import Company
 from evidence.history.levels import Levels
 from evidence.history.remarks import Remarks
 from evidence.history.verdicts import Verdict
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
+from evidence.ledger.read.points import Pairing
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
 from evidence.ledger.read.subjects import Subject
@@ -25,8 +28,19 @@ from evidence.text.names import no_such_name, under
 from evidence_verify.format import units
 from evidence_verify.format.errors import InputError
 
+PAIRED = "any machine, paired"
+_ALONE = Company()
+_LEADS = ("median", "estimate")
 _OF_LATE = 20  # points
 _UNMEASURED = 10  # commits at which nothing was measured, as when they only change the manual
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A paired trend's values are multiples of what this commit took on this machine."""
+
+    commit: str
+    machine: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +48,8 @@ class Trend:
     """`left_out` counts the runs that were `discarded`, had `no_commit`, or lie `off_the_line`.
 
     If it is no longer measured, `missed` counts the newer commits, and `replaced` says whether
-    another trend of its name goes on.
+    another trend of its name goes on. A paired trend has a `scale`, and takes in all machines.
+    `doubt` says why its newest point may not have measured its commit.
     """
 
     name: str
@@ -51,13 +66,20 @@ class Trend:
     retired: bool
     missed: int = 0
     replaced: bool = False
+    scale: Scale | None = None
+    doubt: str | None = None
+    company: Company = _ALONE
 
     def verdict(self, limit: float = 0) -> Verdict | None:
         """Where it stands now against its last accepted level. None if no gate judges it."""
         if self.retired or self.better is None or not self.points:
             return None
-        values = [point.value for point in self.points]
-        found = verdicts.judge(self.levels, values, self.better, limit)
+        values, is_paired = [point.value for point in self.points], self.scale is not None
+        found = verdicts.judge(
+            self.levels, values, self.better, limit, self.company, is_paired=is_paired
+        )
+        if self.doubt and found.outcome == "passed" and not found.now.accepted:
+            found = replace(found, outcome="undecided", doubt="unproved")
         if found.outcome == "failed" or not self.missed:
             return found
         if self.replaced:  # the machine that goes on may never have seen the level before
@@ -100,7 +122,15 @@ def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
         kinds = [replace(one, missed=_missed(one, measured, line)) for one in kinds]
         goes_on = any(one.points and not one.missed for one in kinds)
         found += [replace(one, replaced=goes_on and bool(one.missed)) for one in kinds]
-    return sorted(found, key=_worst_first)
+    company = company_of(found)
+    return sorted((replace(one, company=company) for one in found), key=_worst_first)
+
+
+def company_of(trends: Iterable[Trend]) -> Company:
+    """Of those that a gate judges together."""
+    judged = [t for t in trends if t.points and t.better and not (t.retired or t.replaced)]
+    unpaired = [[point.value for point in one.points] for one in judged if not one.scale]
+    return Company.of(len({one.name for one in judged}), unpaired)
 
 
 def _measured(
@@ -124,8 +154,9 @@ def _measured(
 def _of_failures(reader: Reader, names: Iterable[str]) -> Iterator[Subject]:
     """What was measured where a benchmark's latest run gave no figure."""
     for name in names:
-        if (claim := reader.current(f"{name}/median")) and claim.standing == "unmeasured":
-            yield from reader.subjects(claim)
+        for claim in filter(None, (reader.current(f"{name}/{part}") for part in _LEADS)):
+            if claim.standing == "unmeasured":
+                yield from reader.subjects(claim)
 
 
 def _missed(trend: Trend, measured: Mapping[str, int], line: Line) -> int:
@@ -175,10 +206,17 @@ def of_name(name: str, results: Sequence[Result], line: Line, remarks: Remarks) 
     for result in results:
         unit, factor = conversions[result.run.unit]
         converted = result if factor == 1 else result._replace(value=result.value * factor)
-        kinds.setdefault((result.run.subject.machine, unit), []).append(converted)
+        machine = PAIRED if result.run.pairing else result.run.subject.machine
+        kinds.setdefault((machine, unit), []).append(converted)
     found = [_of_kind(name, *kind, some, line, remarks) for kind, some in kinds.items()]
     yield from (one for one in found if not one.behind)
     found = sorted((f for f in found if f.behind), key=lambda f: f.trend.points[0].date or "")
+    yield from _in_succession([one for one in found if not one.trend.scale], line)
+    yield from _in_succession([one for one in found if one.trend.scale], line)
+
+
+def _in_succession(found: Sequence[Traced], line: Line) -> Iterator[Traced]:
+    """Each after the first begins with a break."""
     yield from found[:1]
     drawn = [one.trend for one in found[:1]]
     for new, behind, runs in found[1:]:
@@ -232,6 +270,7 @@ def _of_kind(
     points = [_point(c, dates[c], some) for c, some in zip(commits, best, strict=True)]
     wanted = better(unit, results[-1].run.better)
     runs = [some[-1].run for some in best]
+    pairings = [*filter(None, map(_pairing, best))]
     found = Trend(
         name=name,
         machine=machine,
@@ -239,9 +278,11 @@ def _of_kind(
         better=wanted,
         order=order,
         points=points,
-        **findings(points, runs, wanted, line, remarks.acceptances(name))._asdict(),
+        **findings(points, runs, wanted, line, remarks.acceptances(name), pairings)._asdict(),
         left_out=dict(left_out),
         retired=remarks.is_retired(name),
+        scale=Scale(pairings[-1].scale, pairings[-1].machine) if pairings else None,
+        doubt=(pairings[-1].doubt or None) if pairings else None,
     )
     return Traced(found, best, results)
 
@@ -265,6 +306,8 @@ def _best(results: list[Result]) -> list[Result]:
     """Runs of a clean tree before those of a dirty one, and then sound ones before refused ones."""
     if len(results) == 1:
         return results
+    if latest := results[-1].run.pairing:  # points on two scales have no median
+        results = [r for r in results if r.run.pairing and r.run.pairing.origin == latest.origin]
     flaws = [(r.run.subject.dirty, r.run.state == "refused") for r in results]
     return [result for result, flaw in zip(results, flaws, strict=True) if flaw == min(flaws)]
 
@@ -273,4 +316,14 @@ def _point(commit: str, date: str | None, results: Sequence[Result]) -> Point:
     value, run = results[0].value, results[0].run
     if len(results) > 1:
         value = statistics.median(result.value for result in results)
-    return Point(commit, value, date, len(results), run.state == "refused", run.subject.dirty)
+    point = Point(commit, value, date, len(results), run.state == "refused", run.subject.dirty)
+    if pairing := _pairing(results):
+        return point._replace(interval=pairing.around(value), anchor=pairing.anchor)
+    return point
+
+
+def _pairing(results: Sequence[Result]) -> Pairing | None:
+    """Of a commit's runs together."""
+    if not (some := [one.run.pairing for one in results if one.run.pairing]):
+        return None
+    return some[-1]._replace(reach=math.hypot(*(one.reach for one in some)) / len(some))

@@ -9,14 +9,18 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
+from evidence.history.company import Company
 from evidence.history.levels import HIDDEN, Level, Levels, rise
 from evidence.history.steps import FEWEST, SMALLEST
 from evidence.text.direction import Better
 
 Outcome = Literal["passed", "failed", "undecided"]
-Doubt = Literal["short", "new", "faint", "break", "noise", "unmeasured"]
+Doubt = Literal["short", "new", "faint", "break", "noise", "unmeasured", "unproved"]
 
 _SURE = 2.5  # standard errors
+_NEWS, _PROVED = 3.2, 3.8  # standard errors, in a benchmark that is judged with others
+_PLAIN = math.log(1.05)  # a paired point that is slower by more, and past the limit, never passes
+_ALONE = Company()
 _SETTLED = 12  # points
 _LUCKY = 3.0  # times a point's error, by which a runner's good spell may be better
 _LARGEST = 50.0  # logarithm of a slowdown, so that one from zero has a place in JSON
@@ -33,11 +37,43 @@ class Verdict:
     now: Level
 
 
-def judge(levels: Levels, values: Sequence[float], better: Better, limit: float) -> Verdict:
+def judge(
+    levels: Levels,
+    values: Sequence[float],
+    better: Better,
+    limit: float,
+    company: Company = _ALONE,
+    *,
+    is_paired: bool = False,
+) -> Verdict:
     """It passes or fails only if no other fair reading of the history says the opposite."""
-    limit = max(limit, SMALLEST)
+    found = _alone(levels, values, better, limit := max(limit, SMALLEST), is_paired=is_paired)
+    if company.among == 1 or found.slowdown <= limit or found.doubt in ("short", "break"):
+        return found
+    if is_paired and found.doubt != "new":  # its steps are sure in any company
+        return found
+    ends = found.accepted, found.now
+    errors = [one.error if is_paired else company.error(one, values) for one in ends]
+    loss = math.log1p(found.slowdown)
+    if found.outcome == "failed" and loss > company.bar(_PROVED) * math.hypot(*errors):
+        return found
+    # What chance gives some benchmark of so many is no news, unless it is too large to let go.
+    most = _PLAIN if is_paired else math.log1p(limit) + HIDDEN
+    if loss > min(company.bar(_NEWS) * math.hypot(*errors), most):
+        return found if found.doubt else _undecided(found, "noise")
+    if found.doubt == "new":
+        settled = replace(levels, newest=[one for one in levels.newest if one != found.now])
+        return judge(settled, values, better, limit, company, is_paired=is_paired)
+    return replace(found, outcome="passed", doubt=None)
+
+
+def _alone(
+    levels: Levels, values: Sequence[float], better: Better, limit: float, *, is_paired: bool
+) -> Verdict:
     found = _against_accepted(levels.held, better, limit)
-    if len(values) < 2 * FEWEST:
+    if is_paired and len(values) == 1 and not found.accepted.accepted:
+        found = _undecided(found, "short")
+    elif not is_paired and len(values) < 2 * FEWEST:
         found = _of_few(found, values, better, limit)
     if found.doubt == "short":
         return found

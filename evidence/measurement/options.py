@@ -83,7 +83,19 @@ class Guards(TypedDict, total=False):
     ]
 
 
-class Rule(TypedDict, total=False):
+class Calls(TypedDict, total=False):
+    """How paired calls are timed."""
+
+    clock: Annotated[
+        Literal["own", "cpu", "wall"],
+        Option("--clock own|cpu|wall", "Default: own, which is less the waits for a free core."),
+    ]
+    min_time: Annotated[
+        float, _time("--min-time", "Of each side's calls, to meet rare costs. Default: 0.5s.")
+    ]
+
+
+class Rule(Calls, total=False):
     """How a comparison is judged."""
 
     fail_if_slower: Annotated[
@@ -92,13 +104,6 @@ class Rule(TypedDict, total=False):
     precision: Annotated[float, _share("--precision", "What counts as equal. Default: 0.5%.", gt=0)]
     aa_band: Annotated[
         float | None, _share("--aa-band", "How far the baseline may differ from itself.", gt=0)
-    ]
-    clock: Annotated[
-        Literal["own", "cpu", "wall"],
-        Option("--clock own|cpu|wall", "Default: own, which is less the waits for a free core."),
-    ]
-    min_time: Annotated[
-        float, _time("--min-time", "Of each side's calls, to meet rare costs. Default: 0.5s.")
     ]
     runner: Annotated[
         str | None,
@@ -194,6 +199,10 @@ class SuiteOptions(Suites, Rule, Markdown, total=False):
     allow_changed: Annotated[
         bool, Option("--allow-changed", "Pass a removed, skipped or changed benchmark.")
     ]
+
+
+class SuiteCommitsOptions(Suites, Calls, total=False):
+    pass
 
 
 class BisectOptions(Commands, Suites, Pairing, total=False):

@@ -2,7 +2,7 @@
 
 import re
 
-from evidence.ledger.read import access
+from evidence.ledger.read import access, points
 from evidence.ledger.read.git_store import GitTree
 from evidence.ledger.read.reader import Reader, Unsealed
 from evidence.ledger.read.results import Result
@@ -53,13 +53,18 @@ def _view(reader: Reader, results: list[Result]) -> Reader:
     claims: dict[str, Claim] = {}
     for root in dict.fromkeys(result.root for result in results):
         for claim in reader.claims_in(root):
-            if (sources := reader.sources(claim)) and entries.issuperset(s.id for s in sources):
+            point = points.series_of(reader.entry(claim.id))  # which rests on an older commit too
+            sources = [point] if point else reader.sources(claim)
+            if sources and entries.issuperset(s.id for s in sources):
                 claims[claim.name] = claim
     batch, unsealed = Batch(), Unsealed()
     for result in results:
         entry = reader.entry_of(result)
         name = f"{result.name}/median" if entry.load else getattr(entry.node, "name", "")
-        if name not in claims and not result.aside:
+        if result.run.pairing:
+            if (name := f"{result.name}/estimate") not in claims:
+                batch.claim(name, batch.point(entry))
+        elif name not in claims and not result.aside:
             batch.claim(name, batch.reduce("median", [entry]) if entry.load else entry)
     for node in batch.nodes:
         unsealed.add(*node)

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
+from evidence.ledger.read import points
 from evidence.ledger.read.cache import Cache
+from evidence.ledger.read.points import Pairing
 from evidence.ledger.read.subjects import Subject, subject_in, utc
 from evidence.runs import inference
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Catalog, Place, unpack
@@ -38,10 +40,11 @@ class Setting(NamedTuple):
     method: str
     code: str  # the attached files by name and hash, or the version that a tool gave
     state: State
+    pairing: Pairing | None = None
 
 
 class Result(NamedTuple):
-    """`value` is the median of a series, or a tool's own figure where the samples are gone.
+    """`value` is a series' median, a paired point, or a tool's own figure without samples.
 
     One that is `aside` serves another: a sensor's readings, a command's CPU time, a compared arm.
     """
@@ -62,9 +65,12 @@ def in_seals(archive: Archive, roots: Iterable[bytes], cache: Cache | None) -> I
         if not found or any(map(catalog.subjects.find, found[-1])):
             found = _Distiller(archive, root).columns()
             if usable and not any(map(catalog.subjects.find, found[-1])):
-                usable.store(root, "results", found, Setting, Subject)
+                usable.store(root, "results", found, Setting, Subject, Pairing)
         names, values, numbers, asides, positions, runs, _ = found
-        runs = [Setting(Subject(*subject), *rest) for subject, *rest in runs]
+        runs = [
+            Setting(Subject(*subject), *rest)._replace(pairing=pairing and Pairing(*pairing))
+            for subject, *rest, pairing in runs
+        ]
         rows = zip(names, values, map(runs.__getitem__, numbers), asides, repeat(root), positions)
         yield from map(Result._make, rows)
 
@@ -98,6 +104,13 @@ class _Distiller:
         columns, runs = [list[Any]() for _ in range(5)], dict[Setting, int]()
         for position, (name, value, node) in sorted(rows.items()):
             run, aside = self._run(position, node)
+            if self._is_point(position, node):
+                value, unit, pairing = points.read(self._at(position))
+                run = run._replace(unit=unit, pairing=pairing, method="")
+                if pairing.doubt and run.state == "sound":
+                    run = run._replace(state="refused")
+            if isinstance(code := node.meta.get("code"), str):
+                run = run._replace(code=code)
             if (node_id := self._seal.id_at(position)) in withdrawn:
                 run = run._replace(state="discarded")
             if (main := latest.get(inference.main_name(name) or "")) is not None:
@@ -111,6 +124,10 @@ class _Distiller:
 
     def _at(self, position: int) -> Entry:
         return self._loader.at(Place(self._root, position))
+
+    def _is_point(self, position: int, node: nodes.Series | nodes.Constant) -> bool:
+        """Most series are told from one without being loaded."""
+        return "code" in node.meta and points.is_point(self._at(position))
 
     def _series(self) -> Iterator[tuple[int, _Row]]:
         for position in unpack(self._seal.series.positions):
@@ -173,7 +190,11 @@ class _Distiller:
             if self._judged[position]:
                 claim = self._at(position)
                 last = inference.statistic_of(getattr(claim.node, "name", ""))[1]
-                if last in _MIDDLES[:-1] and self._loader.judgement(claim).discarded:
+                if not self._loader.judgement(claim).discarded:
+                    continue
+                if point := points.series_of(claim):  # and not its anchor's
+                    found.add(point.id)
+                elif last in _MIDDLES[:-1]:
                     found.update(entry.id for entry in behind([claim], values_only=True))
         return found
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evidence.ledger.read import points
 from evidence.ledger.read.reader import HISTORY, RETIREMENT
 from evidence.ledger.write import numbers, privacy
 from evidence.runs.handles import Limit
@@ -67,16 +68,18 @@ class Batch:
         source: str,
         inputs: Sequence[Entry] = (),
         repeatable: bool = False,
+        meta: Mapping[str, Any] | None = None,
     ) -> Entry:
         """A series, and the checks that its policy requires.
 
         Two runs never share an id. Only an import is `repeatable`: it is the same run again.
+        With a `meta` of the caller's, one of the inputs must be what tells the run from others.
         """
         data = numbers.series(samples, name).astype("<f8", copy=False).tobytes()
         stored = data if len(data) <= limits.INLINE_SAMPLE_BYTES else self.blob(data)
         fields: dict[str, Any] = {"name": name, "source": source, "unit": unit, "samples": stored}
         if not repeatable:
-            fields["meta"] = _unique()
+            fields["meta"] = dict(meta or _unique())
         entry = self._add("observation", inputs, fields)
         held = Samples(np.frombuffer(data, "<f8"))
         entry.load = lambda: held
@@ -187,6 +190,11 @@ class Batch:
 
     def summary(self, name: str, series: Entry) -> dict[str, Entry]:
         return {op: self.attempt(f"{name}/{op}", op, [series]) for op in SUMMARY}
+
+    def point(self, series: Entry) -> Entry:
+        """The value of a paired point: its mean ratio, times the value of its anchor's point."""
+        mean, anchor = self.reduce("geomean", [series]), points.anchor_of(series)
+        return self.reduce("product", [mean, anchor]) if anchor else mean
 
     def blob(self, data: bytes) -> dict[str, Any]:
         self.blobs[blob := digest(data)] = data

@@ -12,6 +12,7 @@ from evidence.ledger.write import numbers
 from evidence.measurement.commands import Recipe
 from evidence.measurement.revisions import working_tree
 from evidence.measurement.revisions.builds import Builds
+from evidence.text.redaction import public
 from evidence_verify.format.errors import InputError
 
 Kind = Literal["pytest", "asv", "suite"]  # as its flag is called
@@ -63,6 +64,10 @@ class Request:
         if self.kind != "pytest":
             names += ["kind", "bench"]
         return {name: getattr(self, name) for name in names} | {"folder": Path.cwd()}
+
+    def described(self) -> str:
+        """What tells it from a project's other suites, in the ledger."""
+        return public(shlex.join(filter(None, [self.kind, *self.arguments, self.bench])))
 
     def builds(self, left_out: Sequence[str] = ()) -> Builds:
         hooks: dict[str, Any] = {name: getattr(self, name) for name in ("setup", "cleanup", "copy")}

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -73,6 +73,8 @@ class SuiteRun:
     `hints` are sentences on what failed. They are about this working tree, and are not recorded.
     """
 
+    _stage: Callable[..., Sweeps] = Sweeps
+
     def __init__(self, session: Session, name: str, plan: Plan, request: Request) -> None:
         self._session, self._name = session, session.name(name)
         self._plan, self._request = plan, request
@@ -81,9 +83,14 @@ class SuiteRun:
         self._figures: dict[str, Figure] = {}  # likewise, of those that give no time
         self.hints: list[str] = []
         self.interrupted = False
+        self.failed_commit: str | None = None  # whose set-up failed
 
     def compare(self, builds: Builds, baseline: str, candidate: str) -> Suite:
         self._session.refuse_clashes([Record("suite", self._name, (*members.MEAN, "verdict"))])
+        self._run(builds, baseline, candidate)
+        return self._record()
+
+    def _run(self, builds: Builds, baseline: str, candidate: str) -> None:
         self._commits = git.commit(baseline), git.commit(candidate)
         with ExitStack() as stack:
             try:
@@ -93,12 +100,12 @@ class SuiteRun:
                 why = f"{failure}; --show-output shows why"
                 self._listed = [Benchmark(SETUP, [], status="failing", why=why)]
                 self.hints = [working_tree.explained(failure, self._commits[0])]
+                self.failed_commit = failure.commit
             else:
                 show = stack.enter_context(progress.bar(self._name, wanted=self._plan.progress))
                 with suppress(OutOfTime):  # while it was still collecting
                     self._measure(driver, show)
                 self.hints = benchmarks.on_the_base(self._listed)
-        return self._record()
 
     def _measure(self, driver: Driver, show: progress.Show) -> None:
         plan, began, cores = self._plan, time.monotonic(), sensors.usable_cores()
@@ -120,9 +127,12 @@ class SuiteRun:
                 unit = understood(test.unit)
                 self._figures[one.name] = Figure(name, unit, arms, within=self._name)
         is_gated, questions = plan.fail_if_slower is not None, [*self._members.values()]
-        stage = Sweeps(driver, self._listed, self._members, self._figures, is_gated=is_gated)
+        stage = self._stage(driver, self._listed, self._members, self._figures, is_gated=is_gated)
         engine.run(questions, plan, self._watch, show, began=began, stage=stage)
         self.interrupted = any(one.rounds.stopped == "interrupted" for one in questions)
+
+    def _chosen(self, found: Sequence[Benchmark]) -> list[Benchmark]:
+        return [one for one in found if self._request.only in (None, one.label)]
 
     def _collect(self, driver: Driver) -> None:
         request, (base, head) = self._request, driver.collect()
@@ -131,7 +141,7 @@ class SuiteRun:
         starts_in_neither = all("" in one.uncollected and not one.tests for one in (base, head))
         if starts_in_neither or not (found or request.only):
             driver.refuse_neither(base, head)
-        self._listed = [one for one in found if request.only in (None, one.label)]
+        self._listed = self._chosen(found)
         for one in self._listed:
             members.check_name(self._session, self._name, one.label)
             for place in one.places:
@@ -164,16 +174,21 @@ class SuiteRun:
                 one.status = "unfinished"
         return [one for one in self._listed if one.status == "compared"]
 
+    def _finished(self, compared: Sequence[Benchmark]) -> tuple[Batch, list[Member]]:
+        """The comparisons of those that are timed, which are not committed yet."""
+        batch = Batch()
+        timed = [self._members[one.name] for one in compared if one.name in self._members]
+        if timed:
+            environment = self._session.environment(batch, None, self._commits[1])
+            guards = self._watch.conditions(batch, environment)
+            for member in timed:
+                batch.extend(member.finish(guards))
+        return batch, timed
+
     def _record(self) -> Suite:
         """In one write, so that the ledger has the whole suite or none of it."""
         session, name, (baseline, candidate) = self._session, self._name, self._commits
-        batch = Batch()
-        compared = self._compared()
-        timed = [self._members[one.name] for one in compared if one.name in self._members]
-        if timed:
-            guards = self._watch.conditions(batch, session.environment(batch, None, candidate))
-            for member in timed:
-                batch.extend(member.finish(guards))
+        batch, timed = self._finished(compared := self._compared())
         figures = {one.name for one in compared if one.name in self._figures}
         for one in compared:
             if one.name in figures:
