@@ -11,7 +11,10 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "doctor": ("Say how noisy this machine is, and what to change.", "doctor"),
     },
     "Measure": {
-        "run": ("Time commands.", "run 'gzip -kf big.tar' --name gzip"),
+        "run": (
+            "Time commands, or add to a suite's history.",
+            "run 'gzip -kf big.tar' --name gzip",
+        ),
         "compare": (
             "Find out whether a change is faster or slower.",
             "compare ./old ./new --name change",

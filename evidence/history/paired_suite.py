@@ -149,13 +149,14 @@ class PairedSuite:
                 why = pair.why or "the time ran out before it had two rounds"
                 found.append(Measured(name, why))
         if failures := {one.name: one.failure for one in found if one.failure}:
-            ran = {one.name for one in found if not one.failure}
+            # Where nothing ran, the first failure is that of a file or of the whole suite.
+            of_all = next(iter(failures.values())) if len(failures) == len(found) else ""
             for name in sorted(f"{self._prefix}{label}" for label in own):
-                if why := failures.get(name) or (not ran and next(iter(failures.values()))):
+                if why := failures.get(name, of_all):
                     writer.failure(name, why)
         if not found:
             raise InputError(
-                f"no benchmark was timed at {commit:.12}: each is skipped there, or none is selected"
+                f"no benchmark was timed at {commit:.12}: each is skipped there, or not selected"
             )
         self._session.commit(writer.finished())
         return found
