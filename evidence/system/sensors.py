@@ -1,36 +1,30 @@
 """What can be read about the machine while it works. None is returned for what cannot."""
 
 import os
-import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import NamedTuple, Protocol
 
 import psutil
 
+from evidence.system.hosts import HOST
+from evidence.system.hosts.interface import Clock as Clock
+from evidence.system.hosts.interface import Reading as Reading
 from evidence_verify.format.errors import InputError
 
-SYS = Path("/sys")
-NVIDIA = Path("/proc/driver/nvidia/gpus")
-CAN_PIN = hasattr(os, "sched_setaffinity")
 _PAUSE_SECONDS = 0.3
-_CPU_SENSORS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
 
-
-class Reading(NamedTuple):
-    hertz: float
-    throttled: bool
-    celsius: float | None
-
-
-class Clock(Protocol):
-    remedy: str
-    sees_throttling: bool
-
-    def read(self) -> Reading: ...
+# What each system answers in its own way.
+CAN_PIN = HOST.can_pin
+usable_cores = HOST.usable_cores
+unpin = HOST.unpin
+cpu_clock = HOST.cpu_clock
+cpu_temperature = HOST.cpu_temperature
+governors = HOST.governors
+cpu_quota = HOST.cpu_quota
+accelerators = HOST.accelerators
+libraries = HOST.libraries
 
 
 class Load(ABC):
@@ -51,12 +45,6 @@ class Load(ABC):
         return False
 
 
-def usable_cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
-
-
 @contextmanager
 def pinned(cores: Sequence[int] | None) -> Iterator[None]:
     """Keep this thread, and the processes that it starts, on these cores."""
@@ -67,7 +55,7 @@ def pinned(cores: Sequence[int] | None) -> Iterator[None]:
         raise InputError("this system cannot pin a process to cores")
     before = usable_cores()
     try:
-        os.sched_setaffinity(0, cores)
+        HOST.pin(cores)
     except (OSError, ValueError, TypeError, OverflowError):
         cores = [-1]
     try:
@@ -75,7 +63,7 @@ def pinned(cores: Sequence[int] | None) -> Iterator[None]:
             raise InputError(f"affinity must be among the usable cores, which are {before}")
         yield
     finally:
-        os.sched_setaffinity(0, before)
+        HOST.pin(before)
 
 
 def descendants(pid: int | None = None) -> list[psutil.Process]:
@@ -88,19 +76,7 @@ def descendants(pid: int | None = None) -> list[psutil.Process]:
 
 def threads() -> set[int]:
     """The ids of all the threads of this process and its descendants, where they can be pinned."""
-    found = set[int]()
-    for process in (psutil.Process(), *descendants()) if CAN_PIN else ():
-        with suppress(psutil.Error):
-            found.update(thread.id for thread in process.threads())
-    return found
-
-
-def unpin(ids: Iterable[int]) -> None:
-    """Let those that are held to one core use all of ours."""
-    for thread in ids:
-        with suppress(OSError):
-            if len(os.sched_getaffinity(thread)) == 1:
-                os.sched_setaffinity(thread, usable_cores())
+    return HOST.threads([psutil.Process(), *descendants()]) if CAN_PIN else set()
 
 
 def cpu_seconds(pid: int) -> float:
@@ -109,16 +85,6 @@ def cpu_seconds(pid: int) -> float:
         return float(sum(psutil.Process(pid).cpu_times()[:2]))
     except psutil.Error:
         return 0.0
-
-
-def ended_children_cpu() -> float:
-    """Of the children that this process has waited for."""
-    if sys.platform == "win32":
-        return 0.0
-    import resource
-
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 # For some of our processes, the CPU seconds of their ended children as wait4 gave them, by id.
@@ -168,7 +134,7 @@ class LoadSensor(Load):
                 process.cpu_affinity()
             )
             if process.pid == os.getpid():
-                return time.process_time() + ended_children_cpu()  # finer than the kernel's ticks
+                return time.process_time() + HOST.ended_children_cpu()  # finer than psutil's
             times = process.cpu_times()
             children = self._reaped().get(process.pid, times.children_user + times.children_system)
             if not elsewhere:
@@ -197,36 +163,6 @@ def _processes(backend: int | str) -> list[psutil.Process]:
     return found
 
 
-class _CpuFreq:
-    remedy = "let the CPU cool, or fix its clock: the performance governor, and no turbo"
-
-    def __init__(self, cores: Sequence[int]) -> None:
-        folders = [SYS / f"devices/system/cpu/cpu{core}" for core in cores]
-        self._rates = [folder / "cpufreq/scaling_cur_freq" for folder in folders]
-        self._counters = [f for d in folders for f in d.glob("thermal_throttle/*_throttle_count")]
-        self.sees_throttling = bool(self._counters)
-        self._throttles = _numbers(self._counters)
-        self._thermometers = _thermometers()
-
-    def read(self) -> Reading:
-        before, self._throttles = self._throttles, _numbers(self._counters)
-        # Idle cores slow down, so the fastest is the one at work.
-        hertz = max(_numbers(self._rates), default=0) * 1000.0
-        return Reading(hertz, self._throttles != before, cpu_temperature(self._thermometers))
-
-
-def cpu_clock(cores: Sequence[int]) -> Clock | None:
-    with suppress(OSError):
-        if (clock := _CpuFreq(cores)).read().hertz > 0:
-            return clock
-    return None
-
-
-def cpu_temperature(thermometers: Iterable[Path] | None = None) -> float | None:
-    found = _numbers(_thermometers() if thermometers is None else thermometers)
-    return max(found) / 1000 if found else None
-
-
 def stolen_seconds(cores: Sequence[int]) -> float | None:
     """A running total of the time that a hypervisor gave to others, if it has ever told of any."""
     with suppress(OSError, psutil.Error, AttributeError, IndexError):
@@ -235,47 +171,7 @@ def stolen_seconds(cores: Sequence[int]) -> float | None:
     return None
 
 
-def governors(cores: Sequence[int]) -> set[str]:
-    files = (SYS / f"devices/system/cpu/cpu{core}/cpufreq/scaling_governor" for core in cores)
-    return set(filter(None, map(_text, files)))
-
-
-def cpu_quota() -> float | None:
-    """How many cores' worth of time this container may use."""
-    allowed, _, period = _text(SYS / "fs/cgroup/cpu.max").partition(" ")
-    return int(allowed) / int(period) if allowed.isdigit() and period.isdigit() else None
-
-
-def accelerators() -> list[str]:
-    """The models of the GPUs that NVIDIA's driver shows."""
-    lines = (line for file in NVIDIA.glob("*/information") for line in _text(file).splitlines())
-    return sorted(line.partition(":")[2].strip() for line in lines if line.startswith("Model:"))
-
-
-def libraries(pid: int) -> list[Path]:
-    """The files whose code a process has loaded, as far as the system tells."""
-    mapped = (line.split(maxsplit=5) for line in _text(Path(f"/proc/{pid}/maps")).splitlines())
-    return [*dict.fromkeys(Path(one[5]) for one in mapped if one[5:] and "x" in one[1])]
-
-
 def uses_gpu(pid: int) -> bool:
     """Whether a process has loaded the driver of one."""
     drivers = ("libcuda.so", "libhsa-runtime", "libze_loader")
     return any(file.name.startswith(drivers) for file in libraries(pid))
-
-
-def _text(file: Path) -> str:
-    with suppress(OSError):
-        return file.read_text(errors="replace").strip()
-    return ""
-
-
-def _thermometers() -> list[Path]:
-    with suppress(OSError):
-        names = SYS.glob("class/hwmon/*/name")
-        return [n.with_name("temp1_input") for n in names if n.read_text().strip() in _CPU_SENSORS]
-    return []
-
-
-def _numbers(files: Iterable[Path]) -> list[int]:
-    return [int(text) for text in map(_text, files) if text.removeprefix("-").isdecimal()]

@@ -7,6 +7,7 @@ import pytest
 from evidence.measurement import schedule, watch
 from evidence.measurement.rounds import Rounds
 from evidence.system import sensors
+from evidence.system.hosts import linux
 
 
 class Rig:
@@ -74,7 +75,7 @@ class Neighbour(sensors.Load):
 def blind(monkeypatch, tmp_path):
     """No sensors, and no wait for them."""
     monkeypatch.setattr(sensors, "foreign_load", lambda *_: None)
-    monkeypatch.setattr(sensors, "SYS", tmp_path / "sys")
+    monkeypatch.setattr(linux, "SYS", tmp_path / "sys")
     monkeypatch.setattr(watch, "LOAD_SECONDS", 0)
 
 
@@ -106,8 +107,8 @@ def sysfs(blind):
             files[f"{cpu}/cpufreq/scaling_cur_freq"] = round(gigahertz * 1e6)
             files[f"{cpu}/thermal_throttle/core_throttle_count"] = throttles
         for name, content in files.items():
-            (sensors.SYS / name).parent.mkdir(parents=True, exist_ok=True)
-            (sensors.SYS / name).write_text(f"{content}\n")
+            (linux.SYS / name).parent.mkdir(parents=True, exist_ok=True)
+            (linux.SYS / name).write_text(f"{content}\n")
 
     show(3.0)
     return show

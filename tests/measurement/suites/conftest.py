@@ -7,6 +7,7 @@ import pytest
 
 from evidence.measurement import engine, watch
 from evidence.system import sensors
+from evidence.system.hosts import linux
 
 LIBRARY = """
 COSTS, now = {}, 0.0
@@ -51,7 +52,7 @@ def quick(monkeypatch, tmp_path):
     """Six rounds are enough, no guard is watched, and workers load no other plugins."""
     monkeypatch.setattr(engine, "FEWEST_PAIRS", 6)
     monkeypatch.setattr(sensors, "foreign_load", lambda *_: None)
-    monkeypatch.setattr(sensors, "SYS", tmp_path / "sys")
+    monkeypatch.setattr(linux, "SYS", tmp_path / "sys")
     monkeypatch.setattr(watch, "LOAD_SECONDS", 0)
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

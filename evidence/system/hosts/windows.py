@@ -1,0 +1,7 @@
+"""Windows."""
+
+from evidence.system.hosts.interface import Host
+
+
+class Windows(Host):
+    pass
