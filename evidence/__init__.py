@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from evidence.runs.suite import Suite as Suite
     from evidence.views.commands import Timings as Timings
     from evidence.views.diff import Diff as Diff
+    from evidence_verify import Attestation as Attestation
     from evidence_verify import Audit as Audit
     from evidence_verify import Claim as Claim
     from evidence_verify import Constant as Constant
@@ -97,6 +98,7 @@ _HOMES = {
     "evidence.views.commands": ("Timings",),
     "evidence.views.diff": ("Diff",),
     "evidence_verify": (
+        "Attestation",
         "Audit",
         "Claim",
         "Constant",

@@ -61,7 +61,9 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith(("EVIDENCE_", "GIT_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("EVIDENCE_", "GIT_", "GITHUB_RUN_"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("EVIDENCE_TRACEBACK", "1")
     monkeypatch.setenv("EVIDENCE_CACHE", f"{tmp_path}-cache")

@@ -20,7 +20,8 @@ from evidence_verify.format.store import POINTER, Folder, Store
 from evidence_verify.report.results import CITABLE, Severity
 
 _ARCHIVED = re.compile(
-    r"seals/../\w{64}\.cbor|blobs/../(?P<blob>[0-9a-f]{64})|(?P<signature>signatures/.+\.sig)"
+    r"seals/../\w{64}\.cbor|blobs/../(?P<blob>[0-9a-f]{64})"
+    r"|(?P<signature>signatures/.+\.(?:sig|sigstore\.json))"
 )
 # What a marker cites first, or a key that a sidecar binds.
 _BOUND = re.compile(
@@ -55,6 +56,12 @@ def in_settings(
     ):
         why = "this changes who is trusted, from the next change on"
         yield finding("trust-changed", "warning", why, after or now.file)
+    if now.signed_by and not then.signed_by:
+        why = "the base names no workflow in `signed_by`, and a change cannot vouch for itself"
+        yield finding("trust-not-in-base", "warning", why, now.file)
+    elif now.signed_by != then.signed_by:
+        why = f"this changes `signed_by`, which was {then.signed_by}, from the next change on"
+        yield finding("trust-changed", "warning", why, now.file)
     if then.strict and not now.strict:
         yield finding("no-longer-strict", "warning", "this turns `strict` off", now.file)
     for key, old, new in (("configs", then.configs, now.configs), ("docs", then.docs, now.docs)):

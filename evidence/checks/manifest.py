@@ -16,7 +16,7 @@ from evidence.ledger.write.signatures import require_valid
 from evidence_verify import Finding
 from evidence_verify.format import files, limits, nodes
 from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError
-from evidence_verify.format.store import POINTER, seal_path, storage_errors
+from evidence_verify.format.store import POINTER, SSH, seal_path, storage_errors
 from evidence_verify.format.text import first_problem
 
 LEDGER = "ledger/"  # its folder in the zip
@@ -45,6 +45,11 @@ class Manifest(nodes.Model):
         return self
 
 
+def attestation_folder(root: bytes) -> str:
+    """It lies beside the ledger, because a bundle's ledger may hold only signatures by keys."""
+    return f"attestations/{root.hex()}"
+
+
 def hash_of(stream: BinaryIO) -> bytes:
     hasher = blake3()
     while chunk := stream.read(limits.MIB):
@@ -63,7 +68,7 @@ def at_head(reader: Reader) -> Manifest | None:
 
 def unpack(manifest: Manifest, zipped: Zipped, reader: Reader, folder: Path) -> Iterator[Finding]:
     """Write the listed files to a folder, and find every way in which the zip differs from them."""
-    signatures = list(zipped.signatures(reader.root))
+    signatures = [path for path in zipped.signatures(reader.root) if path.endswith(SSH)]
     of_ledger = {LEDGER + path for path in (POINTER, *reader.files(), *signatures)}
     for path in sorted(zipped.everything - of_ledger - manifest.files.keys()):
         yield _fault("bundle-added", "this file was added after the bundle was made", path)

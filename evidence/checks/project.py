@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evidence.checks import changes, citing, code, unfinished
 from evidence.checks.base import Revision
 from evidence.checks.verification import with_files
+from evidence.checks.workflows import audit as workflows
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Extract
@@ -62,6 +63,8 @@ def check(
     *,
     base: str | None = None,
     trust: StrPath | None = None,
+    signed_by: str | None = None,
+    sigstore_root: StrPath | None = None,
     strict: bool | None = None,
     cached: bool = True,
     extracted_from: str | None = None,
@@ -70,8 +73,8 @@ def check(
     """`verify` the ledger with the configs and docs that cite it, and ask git for more.
 
     History must have grown from the git revision `base`, whose signers count unless `trust` is
-    given. `extracted_from` is the root of a ledger that an extract of it may replace. If `cached`,
-    seals that were recomputed earlier are only hashed.
+    given, as does its workflow unless `signed_by` is. `extracted_from` is the root of a ledger that
+    an extract of it may replace. If `cached`, seals that were recomputed earlier are only hashed.
     """
     project, folder = settings.find(), settings.ledger_folder(access.sealed_path(ledger))
     configs, docs = citing.files(project, folder)
@@ -83,6 +86,9 @@ def check(
         allowed = changes.signers(then.revision, then.project)
     else:
         allowed = allowed_signers(trust or project.trust_path)
+    if signed_by is None:
+        signed_by = (then.project if then and then.project else project).signed_by
+    signer = workflows.demand(signed_by, sigstore_root)
     if earlier and not (folder / POINTER).exists():
         why = f"{base} has a ledger, and this change has none"
         if project.branch:
@@ -95,6 +101,7 @@ def check(
     extract, named = changes.extract_of(reader, left), earlier_roots(extracted_from)
     is_replaced = bool(extract and {extract.facts.source, *left}.intersection(named))
     audit = reader.audit([root for root in earlier if not (is_replaced and root in left)], allowed)
+    audit = workflows.judged(reader, audit, signer)
     if then:
         if extract and is_replaced:
             findings.append(changes.replaced(extract, folder))

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from evidence.checks import strays
+from evidence.checks.workflows import audit as workflows
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
@@ -31,6 +32,7 @@ OLD_FORMS = frozenset({"doc-old-form", "config-old-form"})
 # As notes, these tell of an ordinary rerun. Only a strict check asks for the very newest run.
 _STALE = frozenset({"doc-stale", "config-stale"})
 _STRICT = OLD_FORMS | _STALE | {"doc-cites", "doc-result", "config-comment", "config-qualification"}
+_STRICT |= {"outside-workflow", "self-hosted-signer"}
 _EXPLAINED = 100  # runs that are read again for their cause; any others just "failed a check"
 
 
@@ -41,6 +43,8 @@ def verify(
     docs: Iterable[StrPath] = (),
     since: StrPath | None = None,
     trust: StrPath | None = None,
+    signed_by: str | None = None,
+    sigstore_root: StrPath | None = None,
     scheduler: str | None = None,
     effort: float | None = None,
     plain: bool = False,
@@ -52,12 +56,16 @@ def verify(
     """Audit the archive at `ledger` (a root.json, its folder, a .zip or a URL), and what cites it.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
-    allowed_signers file, one of whose keys must have signed the head. `scheduler` is a Dask
-    cluster's address. `effort` scales the limit on work; the default is $EVIDENCE_EFFORT, or 1.
-    `plain` leaves out the fast path, and is several times slower. No cache is ever used. `strict`
-    also fails on a citation that is stale or does not stand, and on a result typed in prose; the
-    default is the project's setting. A bundle's own configs and documents are always checked.
-    With `here`, the configs must also apply on this machine, as `load_config` demands.
+    allowed_signers file, one of whose keys must have signed the head. `signed_by` names a workflow
+    that must have, as OWNER/REPO[/WORKFLOW][@BRANCH], and `sigstore_root` is a trusted_root.json to
+    use in place of the one that comes with sigstore-python.
+
+    `scheduler` is a Dask cluster's address. `effort` scales the limit on work; the default is
+    $EVIDENCE_EFFORT, or 1. `plain` leaves out the fast path, and is several times slower. No cache
+    is ever used. `strict` also fails on a citation that is stale or does not stand, and on a result
+    typed in prose; the default is the project's setting. A bundle's own configs and documents are
+    always checked. With `here`, the configs must also apply on this machine, as `load_config`
+    demands.
 
     Whatever is wrong with the evidence is a finding. Only a failure to read the archive, `since`
     or `trust` raises, as does a mistake in the settings.
@@ -71,9 +79,11 @@ def verify(
             raise InputError("give --here and a --config together; --max-age and --waive need both")
         demands = Demands.of(max_age, waive)
     earlier, allowed = earlier_roots(since), allowed_signers(trust)
+    signer = workflows.demand(signed_by, sigstore_root)
     where = access.location(ledger)
     reader = access.audited(where, cached=False, scheduler=scheduler, effort=effort, plain=plain)
     audit = strays.judged(reader, reader.audit(earlier, allowed))
+    audit = workflows.judged(reader, audit, signer)
     try:
         strict = settings.find().strict if strict is None else strict
     except EvidenceError as error:  # a stranger's archive must not fail on an unreadable file here

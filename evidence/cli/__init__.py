@@ -64,7 +64,7 @@ _COMMANDS = {
     "qualification": ("qualify",),
     "referee": ("referee",),
     "remotes": ("pull", "push", "merge"),
-    "reports": ("report", "note", "export", "sign"),
+    "reports": ("report", "note", "export", "sign", "attest"),
     "setup": ("init", "doctor"),
     "suites": ("comment",),
     "views": ("show", "diff", "log"),

@@ -25,6 +25,18 @@ from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import storage_errors
 from evidence_verify.report.results import failure
 
+SignedByOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="OWNER/REPO[/WORKFLOW]",
+        help="The GitHub workflow that must have signed the head: on main, or else add @BRANCH.",
+    ),
+]
+SigstoreRootOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A trusted_root.json, in place of sigstore-python's own."),
+]
+
 
 def verify(
     root: Annotated[
@@ -40,6 +52,8 @@ def verify(
         typer.Option(metavar="ROOT", help="A root, or its root.json, that must be an ancestor."),
     ] = None,
     trust: TrustOption = None,
+    signed_by: SignedByOption = None,
+    sigstore_root: SigstoreRootOption = None,
     strict: StrictOption = None,
     here: Annotated[
         bool, typer.Option("--here", help="The configs must also apply on this machine, today.")
@@ -72,6 +86,8 @@ def verify(
             docs=doc or (),
             since=since,
             trust=trust,
+            signed_by=signed_by,
+            sigstore_root=sigstore_root,
             scheduler=scheduler,
             effort=effort,
             plain=plain,
@@ -101,6 +117,8 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Also append the Markdown summary.")
     ] = None,
     trust: TrustOption = None,
+    signed_by: SignedByOption = None,
+    sigstore_root: SigstoreRootOption = None,
     strict: StrictOption = None,
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Recompute old seals too, instead of hashing them.")
@@ -126,6 +144,8 @@ def check(
         checked = project.check(
             base=base,
             trust=trust,
+            signed_by=signed_by,
+            sigstore_root=sigstore_root,
             strict=strict,
             cached=not no_cache,
             extracted_from=extracted_from,

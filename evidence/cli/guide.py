@@ -57,12 +57,18 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "export": ("Write results or samples for other tools.", "export samples -o samples.csv"),
         "bundle": ("Pack the results and what cites them in a zip.", "bundle -o paper.zip"),
         "sign": ("Sign the results with an SSH key.", "sign --key ~/.ssh/id_ed25519"),
+        "attest": (
+            "Have a GitHub workflow sign them in a public log.",
+            "attest --pushed artifacts --json",
+            "attest --keep attestation.json",
+        ),
     },
     "Check numbers": {
         "verify": (
             "Recompute every number from its samples.",
             "verify",
             "verify --doc README.md --config service.yaml",
+            "verify --signed-by acme/sort/benchmarks.yml",
         ),
         "check": ("Verify all that the project lists, as a CI step.", "check --base origin/main"),
         "reproduce": (

@@ -36,6 +36,28 @@ def sign(
     finish(signatures.sign(settings.existing_ledger(ledger), key), as_json)
 
 
+def attest(
+    pushed: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="What `push --json` printed in this run's other jobs."),
+    ] = None,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Store the bundle that Sigstore gave.")
+    ] = None,
+    ledger: LedgerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """In a workflow, audit the ledger and say what actions/attest is to sign; then keep that."""
+    from evidence.ledger.write import attestations
+
+    if keep and pushed:
+        raise InputError("give --pushed before the signing, and --keep after it")
+    folder = settings.existing_ledger(ledger)
+    finish(
+        attestations.keep(folder, keep) if keep else attestations.request(folder, pushed), as_json
+    )
+
+
 def export(
     what: Annotated[
         str, typer.Argument(metavar="claims|samples|code", help="What to write.")

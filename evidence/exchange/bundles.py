@@ -5,6 +5,7 @@ import os
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,13 +15,13 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from evidence.checks import citing, strays
-from evidence.checks.manifest import LEDGER, Manifest, hash_of
+from evidence.checks.manifest import LEDGER, Manifest, attestation_folder, hash_of
 from evidence.checks.verification import OLD_FORMS, as_errors, paths, verify, with_files
 from evidence.citations.configs import sidecar
 from evidence.citations.documents.files import load
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import BUNDLE, Reader
-from evidence.ledger.write import privacy, signatures, stored_secrets
+from evidence.ledger.write import attestations, privacy, signatures, stored_secrets
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.folder import framed, pointer_bytes, seal_bytes
 from evidence.ledger.write.recovery import publishable
@@ -30,10 +31,16 @@ from evidence.system.settings import StrPath
 from evidence.text.answers import Answer
 from evidence_verify import Audit
 from evidence_verify.format import nodes
-from evidence_verify.format.encoding import format_id
-from evidence_verify.format.errors import EvidenceError, InputError, located
+from evidence_verify.format.encoding import digest, format_id
+from evidence_verify.format.errors import (
+    EvidenceError,
+    InputError,
+    UnreadableError,
+    VerificationError,
+    located,
+)
 from evidence_verify.format.limits import MIB
-from evidence_verify.format.store import POINTER, blob_path, seal_path, storage_errors
+from evidence_verify.format.store import POINTER, SIGSTORE, blob_path, seal_path, storage_errors
 from evidence_verify.format.text import first_problem
 from evidence_verify.report.results import raise_faults
 
@@ -106,7 +113,9 @@ def bundle(
 
     beside, manifest = _listed(project.file.parent, configs, docs, include, output)
     _refuse_secrets(reader, beside)
-    (batch := Batch()).facts(BUNDLE, manifest.model_dump(), source="declared")
+    attested = dict(_attestations(reader))
+    hashes = manifest.files | {name: digest(data) for name, data in attested.items()}
+    (batch := Batch()).facts(BUNDLE, manifest.model_dump() | {"files": hashes}, source="declared")
     body = b"".join(framed(data) for _, data in batch.nodes)
     root, seal = seal_bytes([reader.root], body, {"time": None, BUNDLE: True})
     signature = signatures.signature(root, Path(key)) if key else None
@@ -114,9 +123,8 @@ def bundle(
     own |= {POINTER: pointer_bytes(root), seal_path(root): seal}
     own |= {signature.path: signature.armoured} if signature else {}
     with TemporaryDirectory() as scratch, storage_errors("write", output):
-        _pack(
-            draft := Path(scratch, "bundle.zip"), beside | {LEDGER + p: x for p, x in own.items()}
-        )
+        members = {**beside, **attested, **{LEDGER + p: x for p, x in own.items()}}
+        _pack(draft := Path(scratch, "bundle.zip"), members)
         _refuse_faults(audit := verify(draft, strict=False))
         with draft.open("rb") as stream:
             durable.write(output, iter(lambda: stream.read(MIB), b""))
@@ -131,6 +139,16 @@ def bundle(
         originals=tuple(originals),
         audit=audit,
     )
+
+
+def _attestations(reader: Reader) -> Iterator[tuple[str, bytes]]:
+    """The signatures that workflows made, by their paths in the zip. A damaged one is left out."""
+    for root in reader.roots:
+        for path in (path for path in reader.store.signatures(root) if path.endswith(SIGSTORE)):
+            with suppress(UnreadableError, VerificationError):
+                attestations.require_intact(reader.store, path, root)
+                name = f"{attestation_folder(root)}/{path.rpartition('/')[2]}"
+                yield name, attestations.read(reader.store, path)
 
 
 def _refuse_faults(audit: Audit) -> None:

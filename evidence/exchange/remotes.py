@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cmp_to_key
 from itertools import count
 from pathlib import Path
@@ -16,6 +16,7 @@ from evidence.ledger.write.branch import Branch
 from evidence.ledger.write.folder import GITATTRIBUTES, LedgerFolder, framed, seal_bytes
 from evidence.ledger.write.recovery import publishable
 from evidence.runs.inference import stems
+from evidence.system import workflows
 from evidence.text.answers import Answer
 from evidence_verify import Claim
 from evidence_verify.format.encoding import encode, format_id
@@ -59,11 +60,15 @@ class Pulled(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class Pushed(Answer):
-    """`claimed_again` names the claims that rivalled, and now stand as of their newest commit."""
+    """`claimed_again` names the claims that rivalled, and now stand as of their newest commit.
+
+    `seals` has the roots of those that it added, which a workflow then signs as its own.
+    """
 
     branch: str
     root: str
     commit: str
+    seals: tuple[str, ...]
     sent: int  # files
     attempts: int
     claimed_again: tuple[str, ...]
@@ -97,8 +102,10 @@ def push(folder: Path, branch: Branch, key: Path | None, allowed: bytes | None) 
     if allowed is not None and key is None:
         raise InputError("this project trusts only signed heads, so give your key with --key")
     local, unmoved, tip = publishable(folder, cached=key is None), 0, branch.fetch()
+    sent: list[str] = []  # a push may arrive, and still be reported as failed
     for attempt in count(1):
         pushed = _prepared(local, branch, tip, key, allowed, attempt)
+        sent += pushed.seals
         try:
             if pushed.commit != tip:
                 branch.send(pushed.commit)
@@ -113,7 +120,8 @@ def push(folder: Path, branch: Branch, key: Path | None, allowed: bytes | None) 
                 raise StorageError(why) from None
     merges.merge_stores(LedgerFolder(folder), [branch.tree(pushed.commit)], cached=True)
     branch.remember(pushed.commit)
-    return pushed
+    arrived = set(map(format_id, branch.tree(pushed.commit).seals()))
+    return replace(pushed, seals=tuple(seal for seal in dict.fromkeys(sent) if seal in arrived))
 
 
 def _audited(branch: Branch, tip: str | None, *, cached: bool) -> Reader | None:
@@ -161,7 +169,8 @@ def _prepared(
     joined = union.joined(cached=key is None)[1]
     if winners := list(_newest_rivals(joined, remote)):
         fields = (joined.entry(claim.id).node.model_dump(exclude_unset=True) for claim in winners)
-        union.plan_head(*seal_bytes([joined.root], b"".join(map(framed, map(encode, fields))), {}))
+        body = b"".join(map(framed, map(encode, fields)))
+        union.plan_head(*seal_bytes([joined.root], body, workflows.stamp()))
         joined = access.sound_store(union, cached=key is None)
     signed = signatures.signature(joined.root, key) if key else None
     if signed:
@@ -181,15 +190,16 @@ def _prepared(
     paths = [path for path in wanted if path not in present and path != POINTER]
     if not remote or remote.root != joined.root:
         paths.append(POINTER)
-    added = counted(len(joined.roots) - len(remote.roots if remote else ()), "seal")
+    added = [root for root in joined.roots if not (remote and root in remote.roots)]
     commit = tip
     if paths or not commit:
-        message = f"Add {added}\n\nroot {format_id(joined.root)}\n"
+        message = f"Add {counted(len(added), 'seal')}\n\nroot {format_id(joined.root)}\n"
         commit = branch.commit(tip, ((path, union.read(path)) for path in paths), message)
     return Pushed(
         branch=str(branch),
         root=format_id(joined.root),
         commit=commit,
+        seals=tuple(map(format_id, added)),
         sent=len(paths),
         attempts=attempt,
         claimed_again=tuple(claim.name for claim in winners),

@@ -63,7 +63,7 @@ def whole(reader: Reader, most: int) -> Enclosures | None:
     if reader.head is None:
         return None
     files = {POINTER: pointer(reader.head)}
-    for path in (path for path in reader.every_file() if not path.endswith(".sig")):
+    for path in (path for path in reader.every_file() if not path.startswith("signatures/")):
         try:
             with reader.store.open(path) as stream:
                 if stream:

@@ -5,7 +5,13 @@ from typing import Any
 
 from evidence_verify.format.errors import InputError
 
-_EXTRAS = {"distributed": "dask", "fsspec": "fsspec", "ml_dtypes": "ml-dtypes", "torch": "torch"}
+_EXTRAS = {
+    "distributed": "dask",
+    "fsspec": "fsspec",
+    "ml_dtypes": "ml-dtypes",
+    "sigstore": "sigstore",
+    "torch": "torch",
+}
 
 
 def load(library: str) -> Any:

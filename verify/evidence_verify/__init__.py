@@ -12,9 +12,10 @@ from evidence_verify.format.errors import (
     UnreadableError,
     VerificationError,
 )
-from evidence_verify.report.results import Audit, Claim, Constant, Finding
+from evidence_verify.report.results import Attestation, Audit, Claim, Constant, Finding
 
 __all__ = [
+    "Attestation",
     "Audit",
     "Claim",
     "Constant",

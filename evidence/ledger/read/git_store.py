@@ -12,7 +12,7 @@ from evidence.ledger.read.stores import Listed
 from evidence.system import git
 from evidence_verify.format.errors import StorageError, UnreadableError
 
-_ARCHIVED = ("seals/*/*.cbor", "blobs/*/*", "signatures/*/*.sig")
+_ARCHIVED = ("seals/*/*.cbor", "blobs/*/*", "signatures/*/*.sig", "signatures/*/*.sigstore.json")
 _FILE = b"100644"
 
 

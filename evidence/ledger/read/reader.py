@@ -302,6 +302,21 @@ class Reader:
         )
         return [one for one in found if getattr(one.node, "summary", True)]
 
+    def recorded_outside(self, seals: Container[bytes]) -> list[str]:
+        """The names whose current claim was made in another seal, or rests on one that was."""
+        within, names = set[Entry](), []
+        for name, claim in self.claims.items():
+            places = self._catalog.rivals("claims", self.root, name)
+            grounds = [one for at in places for one in self.grounds(self._loader.at(at), within)]
+            holders = ((root for root, _ in self._catalog.ids.find(one.id)) for one in grounds)
+            if all(at.root in seals for at in places) and all(
+                any(root in seals for root in roots) for roots in holders
+            ):
+                within.update(grounds)
+            elif not self.is_retired(claim):
+                names.append(name)
+        return names
+
     def fingerprint(self, series: Entry) -> bytes:
         """The same for a copy of its samples, in any order. Empty if that could be chance."""
         return repeats.telling(series) if series.samples >= repeats.FEWEST_SAMPLES else b""

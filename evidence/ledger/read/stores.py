@@ -23,6 +23,7 @@ from evidence_verify.format.errors import EvidenceError, StorageError, Unreadabl
 from evidence_verify.format.limits import MIB, SEAL_BYTES
 from evidence_verify.format.store import (
     POINTER,
+    SIGNATURES,
     Files,
     Folder,
     Store,
@@ -117,7 +118,7 @@ class Listed:
     @cached_property
     def _signatures(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for file in sorted(file for file in self.files if file.endswith(".sig")):
+        for file in sorted(file for file in self.files if file.endswith(SIGNATURES)):
             found.setdefault(posixpath.dirname(file), []).append(file)
         return found
 

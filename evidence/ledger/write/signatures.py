@@ -10,6 +10,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa, utils
 
+from evidence.ledger.write import attestations
 from evidence.ledger.write.recovery import publishable
 from evidence.system import durable, programs
 from evidence.system.settings import read_if_present
@@ -17,7 +18,7 @@ from evidence.text.answers import Answer
 from evidence_verify.format import limits
 from evidence_verify.format.encoding import digest, format_id
 from evidence_verify.format.errors import InputError, VerificationError
-from evidence_verify.format.store import Files, read_file, signature_folder
+from evidence_verify.format.store import SIGSTORE, Files, read_file, signature_folder
 from evidence_verify.signatures import sshsig as ssh
 from evidence_verify.signatures import trust
 
@@ -76,6 +77,9 @@ def signature(root: bytes, key: Path) -> Signature:
 
 def require_valid(store: Files, path: str, root: bytes) -> None:
     """Raises unless the file is a signature of the root, by any key."""
+    if path.endswith(SIGSTORE):
+        attestations.require_intact(store, path, root)
+        return
     with store.open(path) as stream:
         _signer(stream.read(limits.SIGNATURE_BYTES) if stream else b"", root)
 

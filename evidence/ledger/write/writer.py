@@ -13,6 +13,7 @@ from evidence.ledger.write.folder import LedgerFolder, framed
 from evidence.ledger.write.journal import Journal
 from evidence.ledger.write.standings import OwnStandings
 from evidence.runs.record import ROLE
+from evidence.system import workflows
 from evidence_verify.format import limits
 from evidence_verify.ops.entry import Entry
 
@@ -67,7 +68,7 @@ class Writer:
         journal = self._open_journal()
         with self.folder.locked():
             self.folder.recover()
-            head = self.folder.seal(journal, meta)
+            head = self.folder.seal(journal, {**meta, **workflows.stamp()})
             assert head is not None
             self._journal, self._needs = None, {head}
             self.unsealed, self.size, self.effort = Unsealed(), 0, nothing_spent()

@@ -11,6 +11,7 @@ from typing import BinaryIO, Protocol
 from evidence_verify.format.errors import REPAIR, StorageError, UnreadableError, advised
 
 POINTER = "root.json"
+SSH, SIGSTORE = SIGNATURES = (".sig", ".sigstore.json")  # how the names of signatures end
 _START = (
     "`pytest --evidence`, `evidence run --name NAME` or `evidence import` starts one, and --ledger "
     "names another"
@@ -42,7 +43,7 @@ class Store(Files, Protocol):
         """The root id of every seal file present, reachable or not."""
 
     def signatures(self, root: bytes) -> Iterator[str]:
-        """The path of every .sig file in a root's folder."""
+        """The path of every signature in a root's folder."""
 
 
 class Folder:
@@ -77,8 +78,9 @@ class Folder:
 
     def signatures(self, root: bytes) -> Iterator[str]:
         with storage_errors("list", folder := self.path / signature_folder(root)):
-            for file in sorted(folder.glob("*.sig")):
-                yield f"{signature_folder(root)}/{file.name}"
+            for file in sorted(folder.glob("*")):
+                if file.name.endswith(SIGNATURES):
+                    yield f"{signature_folder(root)}/{file.name}"
 
 
 def read_file(path: str | os.PathLike[str], limit: int) -> bytes:

@@ -116,6 +116,27 @@ class Repeatable(Finding):
     noun: str | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attestation:
+    """A workflow's signature of a `root`, which existed by that `time`.
+
+    `outside` names the current claims that rest on something that no signed run recorded.
+    """
+
+    root: str
+    repository: str
+    repository_id: str
+    workflow: str
+    ref: str
+    commit: str
+    event: str
+    runner: str
+    run: str
+    time: str
+    log_index: int
+    outside: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Audit:
     """`claims` holds the current claim of each name, and is empty if the archive has a fault.
@@ -130,6 +151,7 @@ class Audit:
     checked: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ("everything",)
     signers: tuple[str, ...] = ()
+    attestation: Attestation | None = None
     causes: Mapping[str, str] = field(default_factory=dict, compare=False)
     advice: tuple[str, ...] = field(default=(), compare=False)
 
@@ -153,7 +175,7 @@ class Audit:
             return next(_told(self.findings))
         errors = sum(finding.severity == "error" for finding in self.findings)
         return [
-            "OK: every recorded number was recomputed, and matches.",
+            f"OK: every recorded number was recomputed, and matches.{self._signed()}",
             f"FAILED with {counted(errors, 'error')}.",
             "NOT JUDGED, since not everything could be read or recomputed.",
         ][self.exit_code]
@@ -182,6 +204,7 @@ class Audit:
             "not_checked": list(self.not_checked),
             "gaps": list(self.gaps),
             "signers": list(self.signers),
+            "attestation": self.attestation and asdict(self.attestation),
             "causes": dict(self.causes),
             "advice": list(self.advice),
         }
@@ -192,6 +215,24 @@ class Audit:
 
     def __str__(self) -> str:
         return "\n".join([self.answer, *self.details()])
+
+    def _signed(self) -> str:
+        if not (by := self.attestation):
+            return ""
+        what = (
+            "the ledger"
+            if by.root == self.root
+            else "the bundle's ledger, but not its other files,"
+        )
+        said = (
+            f" {by.repository}/{by.workflow} signed {what} by {by.time}, at commit "
+            f"{by.commit[:12]}, on a {by.runner} runner"
+        )
+        if by.outside:
+            said += (
+                f", but no signed run recorded {len(by.outside)} of the {len(self.claims)} figures"
+            )
+        return printable(f"{said}.")
 
     def _standings(self) -> Iterator[str]:
         claims = self.claims.values()

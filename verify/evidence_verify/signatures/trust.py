@@ -10,7 +10,7 @@ from itertools import islice
 from evidence_verify.format import limits
 from evidence_verify.format.encoding import format_id
 from evidence_verify.format.errors import UnreadableError, VerificationError
-from evidence_verify.format.store import Store
+from evidence_verify.format.store import SSH, Store
 from evidence_verify.report.results import Finding
 
 NAMESPACE = "evidence-root"
@@ -40,7 +40,8 @@ def authorship(store: Store, head: bytes, allowed: bytes) -> tuple[list[str], li
 
     known = signers.read(allowed, NAMESPACE, datetime.now(UTC))
     trusted, findings, others = [], [], []
-    for file in islice(store.signatures(head), limits.SIGNATURES):
+    by_keys = (file for file in store.signatures(head) if file.endswith(SSH))
+    for file in islice(by_keys, limits.SIGNATURES):
         try:
             with store.open(file) as stream:
                 armoured = stream.read(limits.SIGNATURE_BYTES) if stream else b""
