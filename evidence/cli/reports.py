@@ -50,12 +50,17 @@ def attest(
     """In a workflow, audit the ledger and say what actions/attest is to sign; then keep that."""
     from evidence.ledger.write import attestations
 
-    if keep and pushed:
-        raise InputError("give --pushed before the signing, and --keep after it")
     folder = settings.existing_ledger(ledger)
-    finish(
-        attestations.keep(folder, keep) if keep else attestations.request(folder, pushed), as_json
-    )
+    if keep and not pushed:
+        finish(attestations.keep(folder, keep), as_json)
+    elif pushed and not keep:
+        finish(attestations.request(folder, pushed), as_json)
+    else:
+        raise InputError(
+            "give --pushed DIR before the signing, or --keep FILE after it. DIR holds what "
+            "`evidence push --json` printed in this run's measuring jobs, passed on as artifacts: "
+            "without that, the signature would vouch for none of their results"
+        )
 
 
 def export(

@@ -211,7 +211,7 @@ def test_a_signature_of_an_earlier_root_does_not_count(workflow, verify):
 )
 def test_another_statement_by_the_right_workflow_does_not_count(workflow, verify, cli, change):
     workflow()
-    other = statement(cli("attest", "--json").json) | change
+    other = statement(cli("attest", "--pushed", "none", "--json").json) | change
     kept().write_text(json.dumps(AUTHORITY.bundle(other)))
     assert "signs something other than" in refusal(verify())
     assert cli("attest", "--keep", kept()).code == 2
@@ -219,7 +219,10 @@ def test_another_statement_by_the_right_workflow_does_not_count(workflow, verify
 
 def test_no_part_of_a_bundle_can_be_edited(workflow, verify, cli):
     workflow()
-    good, payload = kept().read_text(), json.dumps(statement(cli("attest", "--json").json))
+    good, payload = (
+        kept().read_text(),
+        json.dumps(statement(cli("attest", "--pushed", "none", "--json").json)),
+    )
 
     def edited(*path, to):
         part = bundle = json.loads(good)
