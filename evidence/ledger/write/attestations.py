@@ -42,8 +42,34 @@ class Request(Answer):
 
     @property
     def answer(self) -> str:
-        made = {root for file in sorted(pushed.rglob("*.json")) for root in _seals_in(file)}
+        made = counted(len(self.seals), "seal")
+        return f"Give actions/attest these inputs, to sign the head and {made} of this run."
 
+    def details(self) -> Iterator[str]:
+        for key in ("subject_name", "subject_digest", "predicate_type", "predicate"):
+            yield f"{key.replace('_', '-')}: {getattr(self, key)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept(Answer):
+    root: str
+    file: str
+    public: bool  # whether it has an entry in a log
+
+    @property
+    def answer(self) -> str:
+        if self.public:
+            return f"Kept the signature of {self.root}."
+        return (
+            f"Kept the signature of {self.root}, but it is in no public log, as for a private "
+            "repository, so --signed-by cannot check it."
+        )
+
+
+def request(ledger: Path, pushed: Path) -> Request:
+    """`pushed` is a folder of what `evidence push --json` printed in this run's other jobs."""
+    reader = publishable(ledger, cached=False)
+    made = {root for file in sorted(pushed.rglob("*.json")) for root in _seals_in(file)}
     if lost := made.difference(reader.roots):
         raise InputError(
             f"this run pushed {format_id(min(lost))}, which {ledger} lacks: run `evidence pull`"
