@@ -22,6 +22,7 @@ LINES = {
     "run false --name t": 1,
     f"compare true true --name c {QUICK}": 0,
     "import table.csv --value ms --unit ms": 0,
+    "referee absent.py absent.py": 2,
     "judge a --figure 2 --spread 1% --by them": 2,
     "show": 0,
     "show a": 0,
