@@ -276,6 +276,7 @@ def test_figures_that_the_workflow_only_signed_over_are_named(workflow, sign, ve
     assert {name.partition("/")[0] for name in audit.attestation.outside} == {"planted"}
     assert audit.answer.endswith("but no signed run recorded 6 of the 12 figures.")
     assert codes(audit) == ["outside-workflow"] and verify(strict=True).exit_code == 1
+    assert audit.findings[0].message.startswith("no signed run recorded planted, so")
     assert cli("retire", "planted", "--reason", "it was typed in").code == 0
     sign(run=1003)
     assert not verify(strict=True).findings

@@ -16,6 +16,7 @@ from evidence.checks.workflows.certificates import Authority, Signed
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.stores import Zipped
 from evidence.ledger.write import attestations
+from evidence.runs.inference import stems
 from evidence.system.settings import StrPath
 from evidence.system.workflows import Signer, WorkflowRun
 from evidence_verify import Attestation, Audit, Finding
@@ -113,8 +114,8 @@ class Demand:
         if runs:
             kinds = " and ".join(sorted({run.runner or "unknown" for run in runs}))
             yield (
-                f"what {counted(len({run.id for run in runs}), 'signed run')} recorded, by their "
-                f"own account on {kinds} runners"
+                f"which figures come from {counted(len({run.id for run in runs}), 'signed run')}; "
+                f"the ledger says that they were measured on {kinds} runners"
             )
 
 
@@ -157,9 +158,9 @@ def _attestation(signed: Signed, root: bytes, outside: Sequence[str]) -> Attesta
 def _outside(names: Sequence[str]) -> Iterator[Finding]:
     if names:
         why = (
-            f"no signed run recorded {listed(names)}, so anybody who can push to the ledger could "
-            "have. Let the workflow measure again, or withdraw what it does not measure with "
-            "`evidence retire`"
+            f"no signed run recorded {listed(stems(names))}, so anybody who can push to the "
+            "ledger could have. Let the workflow measure again, or end what it does not measure "
+            "with `evidence retire`"
         )
         yield Finding(code="outside-workflow", severity="warning", message=why)
 
