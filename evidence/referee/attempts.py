@@ -49,6 +49,8 @@ _USUAL_SECONDS, _MOST_SECONDS = 1.2, 15  # for each case; the second is for an o
 _FIRST_SPAN, _SPAN = 0.08, 0.012  # seconds of the slower side's calls in a round
 _FAR_AHEAD, _LITTLE = 4, 1.25  # a case's speed-up over the middle case's; and that one's own
 _MEAN = {**members.MEAN, **members.SPEEDUP}
+_MARGINS = {"margin/low": "speedup_low", "margin/high": "speedup_high"}
+_WITNESSES = "witnesses.zip"
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ def repeat(
             for seed in numbers:
                 for side in (REFERENCE, CANDIDATE):
                     pair.sample(side, (seed, arena.problem.inputs(case, seed)))
+                pair.inspect()
         except Foul as foul:
             return Repeat(foul.fault.ruling, foul.fault.why)
     return Repeat(
@@ -231,8 +234,12 @@ class _Attempt:
             for case in cases:
                 case.use(watch, cores)
                 case.begin()
+                case.contest.forget_turns()
             with progress.bar(self._name, wanted=plan.progress) as show:
                 engine.run(cases, plan, watch, show)
+            if all(case.rounds.stopped != "interrupted" for case in cases):
+                for case in cases:
+                    case.inspect()
         except Foul as foul:
             self.foul = foul
             if foul.samples:
@@ -247,6 +254,9 @@ class _Attempt:
 
     def _close(self, batch: Batch, fault: Fault | None) -> None:
         arena, record = self.arena, self._record
+        judged = {label: one.judged[0] for label, one in self.cases.items() if one.judged}
+        series = [*judged.values()] if fault or not judged else _counted([*judged.values()])
+        doubts = [self.cases[k].contest.doubt for k, one in judged.items() if one in series]
         report = Report(
             terms=self._terms,
             seed=arena.secret.hex(),
@@ -255,20 +265,40 @@ class _Attempt:
             peak_memory=(arena.peaks[REFERENCE], arena.peaks[CANDIDATE]),
             batches=arena.has_batches,
             names=self._names,
+            doubt=statistics.geometric_mean(doubts or [1]),
         )
         support = [
             batch.facts(referee.REPORT, report.model_dump(), source="measured"),
             *self._files,
         ]
-        if judged := {label: one.judged[0] for label, one in self.cases.items() if one.judged}:
-            series = [*judged.values()] if fault else _counted([*judged.values()])
+        if (witnesses := arena.problem.witnesses).latest:
+            blobs = {"content": witnesses.transcripts()}
+            support.append(batch.facts("file", {}, source="measured", name=_WITNESSES, blobs=blobs))
+        if judged:
             members.claim_mean(batch, self._name, series, _MEAN, support)
+            if self.at_least and not fault:
+                self._claim_margins(batch, series, report.doubt)
+                record = record._replace(parts=(*record.parts, *_MARGINS))
         else:
             for claim in record.claims:
                 batch.unmeasured(claim, fault.why if fault else "no call was timed", support)
         batch.run(record._replace(members=tuple(judged)))
         self._earlier.retire(batch)
         self._session.commit(batch)
+
+    def _claim_margins(self, batch: Batch, series: Sequence[Entry], doubt: float) -> None:
+        """Each end of the speed-up over what it must reach, so that the auditor recomputes them."""
+        wanted = batch.constant(f"{self._name}/at least", self.at_least, unit="")
+        factor = batch.constant(f"{self._name}/doubt", doubt, unit="")
+        limits = batch.reduce("product", [wanted, factor]), wanted
+        for claim, limit in zip(_MARGINS, limits, strict=True):
+            name, part = f"{self._name}/{claim}", _MARGINS[claim]
+            try:
+                end = batch.reduce("totals_suite", series, {"part": part})
+            except InputError as error:
+                batch.unmeasured(name, str(error), series)
+            else:
+                batch.attempt(name, "ratio", [end, limit])
 
 
 def _counted(series: Sequence[Entry]) -> list[Entry]:
@@ -297,7 +327,7 @@ class _Case(members.Member):
     latest = pairs.Estimate(1, None)
 
     def enter(self, attempt: _Attempt, contest: Contest, files: Sequence[str]) -> None:
-        self._attempt, self._contest = attempt, contest
+        self._attempt, self.contest = attempt, contest
         self._pairs = [Pair(contest) for _ in range(COPIES)]
         arms = [Contestant(pair, *side) for side in enumerate(files) for pair in self._pairs]
         self.arrange(arms, Watch(self._name, None, None), ())
@@ -311,9 +341,14 @@ class _Case(members.Member):
         for pair in self._pairs:
             pair.start()
             samples = pair.warm_up()
-        self._contest.size_batches(samples, pair.size)
-        pair.warm_up()
+        self.contest.size_batches(samples, pair.size)
+        for pair in self._pairs:  # with batches, which need more memory
+            pair.warm_up()
         pair.test_clock()
+
+    def inspect(self) -> None:
+        for pair in self._pairs:
+            pair.inspect()
 
     def end(self) -> None:
         for pair in self._pairs:
@@ -335,7 +370,9 @@ class _Case(members.Member):
         if attempt.at_least:
             every = [case.latest.interval or (0, math.inf) for case in attempt.cases.values()]
             low, high = (math.prod(ends) ** (1 / len(every)) for ends in zip(*every, strict=True))
-            if referee.against((low, high), attempt.at_least) == "undecided":
+            doubt = statistics.geometric_mean(one.contest.doubt for one in attempt.cases.values())
+            # More rounds narrow the interval, but do nothing about the doubt.
+            if any(low <= 1 / (attempt.at_least * x) < high for x in (1, doubt)):
                 return math.inf
         is_due = self.rounds.seconds > _USUAL_SECONDS * len(attempt.cases)
         return 0 if is_due and not self._plan.max_time else needed
@@ -360,4 +397,4 @@ class _Case(members.Member):
 
     def _span(self) -> float:
         """The first workers live longer, for a cost or a fault that comes only after many calls."""
-        return (_SPAN if self.rounds.count else _FIRST_SPAN) * max(self._contest.balance, 1 / 4)
+        return (_SPAN if self.rounds.count else _FIRST_SPAN) * max(self.contest.balance, 1 / 4)

@@ -13,7 +13,7 @@ import blake3
 from evidence.measurement.workload import Sample, Trial, Workload
 from evidence.referee import wire
 from evidence.referee.layouts import Source
-from evidence.referee.problems import NO_GPU, Problem, UnfitError, wants_gpu
+from evidence.referee.problems import NO_GPU, Problem, UnfitError, emptied, wants_gpu
 from evidence.referee.processes import NoOutputError, Nursery, Turn, Worker, unseen
 from evidence.runs.referee import Fault
 from evidence.text.display import shortened
@@ -21,13 +21,15 @@ from evidence_verify.format.errors import InputError
 
 REFERENCE, CANDIDATE = 0, 1
 _LOADING_SECONDS, _CALL_SECONDS, _CALL_TIMES = 60, 20, 100  # of patience; times the reference's
-_SHORTEST_TURN, _LONGEST_TURN = 0.003, 0.03  # seconds of the quicker side, and of the slower
+_SHORTEST_TURN, _LONGEST_TURN = 0.003, 0.016  # seconds of the quicker side, and of the slower
 _MOST_CALLS, _MOST_BYTES = 256, 1 << 23  # in a batch
 _TRIES = 30  # for new inputs, and for the referee's tests of itself
-_WARM_UPS = 2
+_WARM_UPS, _WARM_SECONDS = 3, 0.025  # turns of a new worker, or else the reference's time
 _CHEAP_SECONDS = 0.3  # for a new pair of workers
 _TWICE = (1.5, 2.7)
-_SMALL = 4096  # bytes, which cost nothing to hand over
+_MOST_TOLL, _UNUSUAL = 0.9, 1.5  # times a turn, and times the median toll
+_REPEATS, _REPEATED_SHARE = 5, 0.02  # of different inputs, beyond which they are no corner cases
+_CHANGED = "it changed its arguments, which the reference leaves as they are"
 
 
 class Foul(Exception):
@@ -59,8 +61,9 @@ class Contest:
         self.balance = 1.0  # the quicker side's time over the slower's
         self.slowest = 0.0  # of the reference's turns
         self.new_processes = [0, 0]  # the turns in which one was started anywhere, by side
-        self._drawn, self._seen = 0, set[bytes]()
-        self._tolls, self._sizes = deque[float](maxlen=31), (0, 0)
+        self._drawn, self._seen, self._repeated = 0, set[bytes](), set[bytes]()
+        self._tolls = deque[float](maxlen=31)
+        self._nets, self._bounds = [0.0, 0.0], [0.0, 0.0]  # seconds, by side
 
     def draw(self) -> tuple[int, bytes]:
         """A seed, and its inputs, which no worker has had."""
@@ -74,6 +77,9 @@ class Contest:
             if (digest := blake3.blake3(packed).digest(16)) not in self._seen:
                 self._seen.add(digest)
                 return seed, packed
+            self._repeated.add(digest)
+            if len(self._repeated) > max(_REPEATS, _REPEATED_SHARE * self._drawn):
+                break
         raise UnfitError(
             "its inputs repeat, so a candidate could remember the answers: draw more of them "
             "from rng"
@@ -90,24 +96,36 @@ class Contest:
     def net(self, side: int, turn: Turn, calls: int) -> Sample:
         """For one call, without the toll for waking a worker and handing its data over.
 
-        Only the reference's worker is believed about that. The same amount comes off both sides,
-        so it cannot make a gain out of none. A candidate that hands less over has less taken off.
+        Each worker says what its toll was, but only the reference's is believed. So no more comes
+        off than is usual there.
         """
         sample = turn.sample
-        toll = statistics.median(self._tolls or [0])
-        if side == CANDIDATE:
-            pairs = zip(turn.sizes, self._sizes, strict=True)
-            toll *= min(1, *((_SMALL + ours) / (_SMALL + theirs) for ours, theirs in pairs))
-            # A child that nobody waits for leaves no count behind, but it takes a process id.
-            if self.new_processes[CANDIDATE] > 3 + 2 * self.new_processes[REFERENCE]:
-                sample = unseen(sample) if turn.saw_new_process else sample
+        toll = min(turn.toll, _UNUSUAL * statistics.median(self._tolls or [turn.toll]))
+        # A child that nobody waits for leaves no count behind, but it takes a process id.
+        has_children = self.new_processes[CANDIDATE] > 3 + 2 * self.new_processes[REFERENCE]
+        if side == CANDIDATE and has_children and turn.saw_new_process:
+            sample = unseen(sample)
         clocks = {clock: getattr(sample, clock) for clock in ("wall", "own", "cpu", "ran")}
-        net = {k: (x - min(toll, x / 2)) / calls for k, x in clocks.items() if x is not None}
+        net = {k: (x - min(toll, _MOST_TOLL * x)) / calls for k, x in clocks.items() if x}
         return sample._replace(**net, calls=calls)
 
-    def learn(self, reference: Turn) -> None:
-        self._tolls.append(max(reference.sample.ran - reference.inner, 0))
-        self._sizes, self.slowest = reference.sizes, max(self.slowest, reference.sample.wall)
+    def learn(self, turns: Mapping[int, Turn], nets: Mapping[int, Sample]) -> None:
+        reference = turns[REFERENCE]
+        self._tolls.append(reference.toll)
+        self.slowest = max(self.slowest, reference.sample.wall)
+        for side, turn in turns.items():
+            net = nets[side].on("own") * nets[side].calls
+            self._nets[side] += net
+            self._bounds[side] += turn.sample.on("own") - (0 if side else turn.toll)
+
+    def forget_turns(self) -> None:
+        self._nets, self._bounds = [0.0, 0.0], [0.0, 0.0]
+
+    @property
+    def doubt(self) -> float:
+        """How many times too high the speed-up is, if the candidate really paid no toll at all."""
+        (reference, candidate), (least, most) = self._nets, self._bounds
+        return max(reference / least * most / candidate, 1) if least > 0 and candidate else 1
 
 
 class Pair:
@@ -119,6 +137,7 @@ class Pair:
         self._batch: list[tuple[int, bytes]] = []
         self._turns: dict[int, Turn] = {}
         self._samples: dict[int, Sample] = {}
+        self._sizes, self._must_keep_arguments = (0, 0), False
         self._starting = self._cost = self._used = 0.0  # seconds: to get ready, and in turns since
 
     def start(self, sides: Sequence[int] = (REFERENCE, CANDIDATE)) -> None:
@@ -131,18 +150,35 @@ class Pair:
 
     def warm_up(self) -> list[Sample]:
         """Its turns are checked like any other. Returns the last."""
+        spent = 0.0
         for _ in range(_WARM_UPS):
             samples = [self.sample(side) for side in (REFERENCE, CANDIDATE)]
-            if samples[REFERENCE].on("own") > _LONGEST_TURN:
+            spent += samples[REFERENCE].on("own") * samples[REFERENCE].calls
+            if spent > _WARM_SECONDS:
                 break
+        self.inspect()
         self._cost, self._used = time.monotonic() - self._starting, 0.0
         return samples
 
     def renew(self) -> None:
         """A process has its own luck, so have many, unless a compiler makes each one dear."""
         if self._cost <= max(self._used, _CHEAP_SECONDS):
+            self.inspect()
             self.start()
             self.warm_up()
+
+    def inspect(self) -> None:
+        """Whether the latest call changed a list or the like, which only its worker can see."""
+        seed, packed = self._batch[-1][0], b"".join(one for _, one in self._batch)
+
+        def has_changed(side: int) -> bool:
+            turn = self._run(side, packed, [seed], count=0)
+            return len(turn.outputs) != 1 or turn.outputs[0] is not False
+
+        if self._must_keep_arguments and has_changed(CANDIDATE) and not has_changed(REFERENCE):
+            self._arena.calls -= 1
+            fault = Fault("wrong", _CHANGED, self._contest.case, f"{seed:x}")
+            raise Foul(fault, self._samples)
 
     def end(self) -> None:
         for side, worker in enumerate(self.workers):
@@ -161,21 +197,22 @@ class Pair:
         self._samples[side] = sample = contest.net(side, turn, len(self._batch))
         if len(self._turns) == 2:
             turns, self._turns = self._turns, {}
-            contest.learn(turns[REFERENCE])
+            self._sizes = len(packed), turns[REFERENCE].size
+            contest.learn(turns, self._samples)
             self._judge(turns[REFERENCE], turns[CANDIDATE])
         self._used += time.monotonic() - began
         return sample
 
     @property
     def size(self) -> int:
-        """Of the latest inputs of one call, in bytes."""
-        return len(self._batch[0][1])
+        """Of the latest call's inputs or output, in bytes."""
+        return max(self._sizes) // len(self._batch)
 
     def test_check(self) -> None:
-        """The reference must pass, and neither a constant nor an argument handed back may."""
+        """The reference must pass, and a constant, an empty output or an argument may not."""
         self.start([REFERENCE])
         problem, first = self._arena.problem, None
-        passing = {"returns the same output every time": -1}
+        passing = {"returns the same output every time": -2, "returns an empty output": -1}
         for _ in range(_TRIES):
             _, packed = self._contest.draw()
             expected, arguments = self._expected(packed), wire.copy_of(packed)
@@ -186,7 +223,9 @@ class Pair:
                     f"returns argument {at + 1} as it is": at for at in range(len(arguments))
                 }
             else:
-                given = {k: (*arguments, *first)[at] for k, at in passing.items()}
+                given = {
+                    k: (*arguments, *first, emptied(expected))[at] for k, at in passing.items()
+                }
                 passing = {
                     k: passing[k]
                     for k, x in given.items()
@@ -209,7 +248,7 @@ class Pair:
             for times in (1, 2):
                 calls = times * contest.loops
                 turn = self._run(REFERENCE, batch * times, [0] * calls)
-                seconds.append(contest.net(REFERENCE, turn, 1).on("own"))
+                seconds.append(max(turn.sample.on("own") - turn.toll, 1e-9))
             ratios.append(seconds[1] / seconds[0])
             if _TWICE[0] <= ratios[-1] <= _TWICE[1]:
                 return
@@ -233,27 +272,32 @@ class Pair:
         if not why and len(candidate.outputs) != len(self._batch):
             why = "it sent something that is not an output"
         # AlgoTune's own evaluation lets a solver write over its problem.
-        may_change = reference.changed_arguments or problem.layout == "AlgoTune"
+        self._must_keep_arguments = not reference.changed_arguments and problem.layout != "AlgoTune"
         for at, (seed, packed) in enumerate(self._batch):
             expected = reference.outputs[at]
             if not why and (why := problem.fault(candidate.outputs[at], expected, packed)):
+                asked = problem.witnesses.latest
                 self._test_reference(expected, packed)
-            if not why and candidate.changed_arguments and not may_change:
-                why = "it changed its arguments, which the reference leaves as they are"
+                problem.witnesses.latest = asked
+            if not why and candidate.changed_arguments and self._must_keep_arguments:
+                why = _CHANGED
             if why:
                 fault = Fault("wrong", shortened(why, 300), self._contest.case, f"{seed:x}")
                 raise Foul(fault, self._samples)
             self._arena.calls += 1
 
-    def _run(self, side: int, packed: bytes, seeds: Sequence[int]) -> Turn:
-        """Without `seeds`, a new worker loads its file."""
+    def _run(
+        self, side: int, packed: bytes, seeds: Sequence[int], count: int | None = None
+    ) -> Turn:
+        """Without `seeds`, a new worker loads its file. By default, it makes a call for each."""
+        count = (len(seeds) or 1) if count is None else count
         patience = _CALL_SECONDS + _CALL_TIMES * self._contest.slowest
         if not seeds or side == REFERENCE:
             patience = _LOADING_SECONDS if side == CANDIDATE else math.inf
         try:
             if not seeds:
                 self.workers.append(Worker(self._arena.nursery))
-            turn = self.workers[side].turn(packed, len(seeds) or 1, self._arena.timeout or patience)
+            turn = self.workers[side].turn(packed, count, self._arena.timeout or patience)
         except NoOutputError as error:
             if wants_gpu(error.words) or "OnGpuError" in error.how:
                 raise InputError(

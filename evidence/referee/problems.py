@@ -3,36 +3,36 @@
 import ast
 import copy
 import inspect
-import itertools
 import json
 import logging
 import math
 import random
+import re
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import psutil
 
-from evidence.ledger.write.recorder import Recorder
 from evidence.measurement import outputs
 from evidence.measurement.suites.cases import by_label
 from evidence.referee import layouts, tolerance, wire
 from evidence.referee.layouts import Source
+from evidence.referee.witnesses import Witnesses
 from evidence.referee.worker import Job
 from evidence.runs.referee import DEFAULT_CASE
-from evidence.text.display import shortened
+from evidence.text.display import quantity, shortened
 from evidence_verify.format.errors import InputError
 
 NO_GPU = "the referee times only work on the CPU, since it cannot yet see when a GPU has finished"
 _MODULE = "problem_of_the_referee"
 _TASK_SECONDS, _LARGEST_N = 0.01, 1 << 24  # of one call, where an AlgoTune task has no size
+_COPIES_HELD = 16  # of a call's inputs or output, by the referee and its four workers
 _SHIFTED = 4  # one call in so many of a model has inputs of both signs
 
 
@@ -72,15 +72,23 @@ def its_own(what: str) -> Iterator[None]:
 
 
 def wants_gpu(words: str) -> bool:
-    marks = ("cuda", "nvidia", "nvcc", "triton", "cupy", "gpu")
-    return any(mark in words.lower() for mark in marks)
+    """A path in the words says only where something is installed."""
+    said = " ".join(word for word in words.split() if "/" not in word)
+    return bool(re.search("cuda|nvidia|nvcc|triton|cupy|gpu", said, re.IGNORECASE))
+
+
+def emptied(output: Any) -> Any:
+    """Without entries, where a check that loops over them finds nothing wrong."""
+    if isinstance(output, dict):
+        return {key: emptied(item) for key, item in output.items()}
+    return output[:0] if isinstance(output, list | tuple) or getattr(output, "ndim", 0) else output
 
 
 class Problem:
     """`settings` replace its constants, and give an AlgoTune task its n."""
 
     def __init__(self, source: Source, settings: Mapping[str, Any], stack: ExitStack) -> None:
-        self.source, self.settings, self._stack = source, dict(settings), stack
+        self.source, self.settings, self.witnesses = source, dict(settings), Witnesses(stack)
         stack.callback(sys.path.__setitem__, slice(None), [*sys.path])
         stack.callback(_forget_modules, Path(source.path).parent, {*sys.modules})
         self._seeds_globals = False
@@ -94,6 +102,7 @@ class Problem:
                 raise InputError(f"the problem has no constant {min(unknown)!r} to set")
             self._arguments: tuple[Any, ...] = ()
             if self.layout == "KernelBench":
+                self._require_room()
                 self._arguments = tuple(layouts.model_of(module.get_init_inputs, ()))
                 self._inputs = self._of_model
             elif self.layout == "AlgoTune":
@@ -106,8 +115,9 @@ class Problem:
 
     def job(self, candidate: Source | None) -> bytes:
         """For a worker of the candidate, or else of the reference."""
-        source, settings = candidate or self.source, {} if candidate else self.settings
-        return wire.pack((*Job(source, not candidate, self.layout, settings, self._arguments),))
+        source = candidate or self.source
+        job = Job(source, not candidate, self.layout, self.settings, self._arguments)
+        return wire.pack((*job,))
 
     def inputs(self, case: str, seed: int) -> bytes:
         """Packed, so that each side and each check has a copy of its own."""
@@ -139,7 +149,9 @@ class Problem:
                 return tolerance.difference(output, expected, rerun, bits)
             check = partial(self._check, expected=expected) if "expected" in wanted else self._check
             if "witness" in wanted:
-                check = partial(check, witness=self._witness)
+                check = partial(check, witness=self.witnesses.for_a_call())
+            if tolerance.has_nan(output) and not tolerance.has_nan(expected):
+                return "the output holds NaN, and the reference's does not"  # `error > 1` is false
             return "" if outputs.accepts(check, output, arguments) else "the check rejected it"
         except InputError as error:
             if "witness" not in wanted:
@@ -156,20 +168,6 @@ class Problem:
         if tolerance.lowest_bits(arguments) > tolerance.lowest_bits([*model.parameters()]):
             model = copy.deepcopy(model).double()
         return layouts.without_gradients(model)(*arguments)
-
-    @cached_property
-    def _witness(self) -> SimpleNamespace:
-        """The witnesses, with a ledger that is thrown away: it gets a transcript of each call."""
-        from evidence import witness
-
-        folder = self._stack.enter_context(tempfile.TemporaryDirectory())
-        ledger, numbers = self._stack.enter_context(Recorder(folder)), itertools.count()
-
-        def bound(function: Any) -> Any:
-            return lambda *a, **k: function(ledger, f"{next(numbers)}", *a, repair=False, **k)
-
-        names = ("matmul", "attention", "scatter_add")
-        return SimpleNamespace(**{name: bound(getattr(witness, name)) for name in names})
 
     # AlgoTune
 
@@ -205,6 +203,20 @@ class Problem:
         return n
 
     # KernelBench
+
+    def _require_room(self) -> None:
+        """Its sizes are meant for a GPU. Tensors on the meta device have no memory."""
+        size = 0
+        with suppress(Exception), sys.modules["torch"].device("meta"):
+            model = self._module.Model(*self._module.get_init_inputs())
+            tensors = [*model.parameters(), *filter(wire.is_tensor, self._module.get_inputs())]
+            size = sum(one.nbytes for one in tensors)
+        if size * _COPIES_HELD > psutil.virtual_memory().available:
+            sizes = [f"{k}={x}" for k, x in vars(self._module).items() if type(x) is int]
+            raise UnfitError(
+                f"its tensors take {quantity(float(size), 'B')}, which is too much for this "
+                f"machine: use --set to lower {shortened(', '.join(sizes))}"
+            )
 
     @cached_property
     def _model(self) -> Any:

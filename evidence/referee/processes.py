@@ -19,6 +19,7 @@ from evidence.referee import wire
 from evidence.referee.worker import COUNT
 from evidence.system.children import Child
 from evidence.text.display import duration
+from evidence_verify.format.errors import InputError
 
 _HELP_SECONDS, _HELP_SHARE = 20e-6, 0.005  # of CPU time, that other threads may use and be idle
 _STOPPING_SECONDS = 1
@@ -39,10 +40,15 @@ class Turn(NamedTuple):
     sample: Sample
     outputs: list[Any]
     unfit: str  # why what it gave is no output, if it is none
-    sizes: tuple[int, int]  # of the arrays that it gave, and of the rest
+    size: int  # of the outputs, in bytes
     inner: float  # the CPU time of the calls alone, if the worker can be believed
-    changed_arguments: bool
+    changed_arguments: bool  # that are arrays
     saw_new_process: bool  # anywhere on the machine
+
+    @property
+    def toll(self) -> float:
+        """The time for waking the worker and handing data over, by its own word."""
+        return max(self.sample.ran - self.inner, 0)
 
 
 class Nursery:
@@ -89,13 +95,18 @@ class Worker:
         self._nursery, self._files = nursery, ExitStack()
         self._channel, theirs = socket.socketpair()
         self._files.enter_context(self._channel)
-        self._memory = os.memfd_create("arguments and outputs")
+        self._memory = os.memfd_create("arguments")
         self._files.callback(os.close, self._memory)
-        os.ftruncate(self._memory, 2 * wire.REGION)
+        os.ftruncate(self._memory, wire.REGION)
         with theirs, ExitStack() as on_failure:
             on_failure.push(self._files)
             self.pid = nursery.fork([theirs.fileno(), self._memory])
+            theirs.close()
+            if not (files := socket.recv_fds(self._channel, 1, 1)[1]):
+                raise InputError("the referee needs /proc/self/mem, which this system lacks")
             on_failure.pop_all()
+        self._outputs, self._fetched = files[0], 0
+        self._files.callback(os.close, self._outputs)
         self.family = {self.pid}  # with all that it has started
         nursery.workers.append(self)
         self._counts = os.open(f"/proc/{self.pid}/schedstat", os.O_RDONLY)
@@ -126,7 +137,9 @@ class Worker:
         if self._stop_strays():
             wall = time.perf_counter() - began
         cpu, ran = self._cpu_since() + stolen, self._schedule()[0] - ran
-        wall += stolen
+        outputs, unfit, inner = self._answer()
+        late = self._cpu_since()  # it may have woken itself to finish what was being read
+        wall, cpu = wall + stolen + late, cpu + late
         reaped, self._reaped = self._reaped, b"".join(_stat(self.pid)[8:9])
         if reaped != self._reaped:  # a child has come and gone, whose work is on no other clock
             sample = unseen(Sample(wall, cpu=cpu))
@@ -134,9 +147,9 @@ class Worker:
             is_alone = cpu - ran <= _HELP_SECONDS + _HELP_SHARE * ran
             own = max(wall - waited, ran) if ran else None  # some kernels show only zeros
             sample = Sample(wall, own, cpu, is_alone and bool(ran), ran=ran)
-        outputs, unfit, sizes, inner = self._answer()
-        has_changed = self._read(0, len(packed)) != packed
-        return Turn(sample, outputs, unfit, sizes, inner, has_changed, self._searched != newest)
+        has_changed = _read(self._memory, 0, len(packed)) != packed
+        is_new = self._searched != newest
+        return Turn(sample, outputs, unfit, self._fetched, inner, has_changed, is_new)
 
     def move_to(self, cores: Sequence[int]) -> None:
         for _, thread in self._threads():
@@ -155,25 +168,24 @@ class Worker:
         self._nursery.workers.remove(self)
         self._files.close()
 
-    def _answer(self) -> tuple[list[Any], str, tuple[int, int], float]:
+    def _answer(self) -> tuple[list[Any], str, float]:
         message = b""
         with suppress(OSError):
             message = self._channel.recv(4096)
         if not message:
             raise NoOutputError(self._ending())
         try:
-            has_succeeded, arrays, rest, inner = wire.ANSWER.unpack(message)
-            if arrays + rest > 1 << 28 and arrays + rest > psutil.virtual_memory().available / 2:
-                raise MemoryError
-            outputs = wire.read(self._read(wire.REGION, arrays + rest), arrays)
+            has_succeeded, address, size, inner = wire.ANSWER.unpack(message)
+            self._fetched = 0
+            outputs = wire.read(self._fetch, address, size)
             kind, words = ("", "") if has_succeeded else map(str, outputs[0])
         except Exception:
-            return [], "it sent something that is not an output", (0, 0), 0
+            return [], "it sent something that is not an output", 0
         if kind == wire.NotPlainError.__name__:
-            return [], f"it returned {_name(words)}, which is not plain data", (0, 0), 0
+            return [], f"it returned {_name(words)}, which is not plain data", 0
         if not has_succeeded:
             raise NoOutputError(f"raised {_name(kind)}", words)
-        return outputs, "", (arrays, rest), inner
+        return outputs, "", inner if inner > 0 else 0  # nor NaN
 
     def _ending(self) -> str:
         self._signal(signal.SIGCONT)
@@ -185,13 +197,11 @@ class Worker:
         code = os.waitstatus_to_exitcode(int(fields[-1]))
         return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
 
-    def _read(self, at: int, size: int) -> bytearray:
-        data, done = bytearray(size), 0
-        while done < size and (
-            more := os.preadv(self._memory, [memoryview(data)[done:]], at + done)
-        ):
-            done += more
-        return data
+    def _fetch(self, address: int, size: int) -> bytearray:
+        self._fetched += size
+        if self._fetched > 1 << 28 and size > psutil.virtual_memory().available / 2:
+            raise MemoryError
+        return _read(self._outputs, address, size)
 
     def _signal(self, number: int) -> None:
         for pid in self.family:
@@ -245,6 +255,14 @@ def unseen(sample: Sample) -> Sample:
     """For work partly out of sight, where a wait cannot be told from a helper's work."""
     wall = sample.wall
     return Sample(wall, wall, max(sample.on("cpu"), wall), ran=wall)
+
+
+def _read(file: int, at: int, size: int) -> bytearray:
+    """Shorter if the file ends."""
+    data, done = bytearray(size), 0
+    while done < size and (more := os.preadv(file, [memoryview(data)[done:]], at + done)):
+        done += more
+    return data if done == size else data[:done]
 
 
 def _text(path: str) -> bytes:

@@ -6,8 +6,10 @@ lower precision to that of the output's own. Most outputs are within that at a g
 others it is measured, by running the reference on the same inputs in other precisions.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -59,6 +61,19 @@ def difference(output: Any, expected: Any, rerun: Rerun, input_bits: int) -> str
             for where, room in more.items():
                 allowed[where] = np.maximum(allowed[where], room)
     return ""
+
+
+def has_nan(value: Any) -> bool:
+    if isinstance(value, dict):
+        return has_nan([*value.values()])
+    if isinstance(value, list | tuple | set | frozenset):
+        kinds = {*map(type, value)}
+        if kinds <= {int, str, bool}:
+            return False
+        return any(map(math.isnan if kinds == {float} else has_nan, value))
+    if isinstance(value, Decimal):
+        return value.is_nan()
+    return bool(_bits(value) and np.isnan(_array(value)).any())
 
 
 def lowest_bits(arguments: Any) -> int:
@@ -179,7 +194,9 @@ def _floats(
                 yield from _floats(*pair, f"{where}[{at}]", input_bits, strict=strict)
     elif kind in ("a tensor", "an array") or (kind == "a number" and _bits(expected)):
         yield from _numbers(given, expected, where, input_bits, strict)
-    elif given != expected:
+    elif (given.item() if _bits(given) and isinstance(given, np.generic) else given) != (
+        expected.item() if isinstance(expected, np.integer) else expected
+    ):  # numpy would round a whole number to compare it with a float
         said = f"is {given}, and not {expected}" if _is_small(given, expected) else "differs"
         raise _MismatchError(f"{where} {said}")
 
@@ -197,7 +214,10 @@ def _numbers(
     bits = _bits(theirs if isinstance(expected, list | tuple) else expected)
     if ours.dtype.kind not in "biufc" and ours.dtype.kind != theirs.dtype.kind:
         raise _MismatchError(f"{where} holds {ours.dtype.name}, and not {theirs.dtype.name}")
-    if (same := np.asarray(ours == theirs)).all():
+    same = np.asarray(ours == theirs)
+    if theirs.dtype.kind in "iu" and ours.dtype.kind in "fc":  # that compared them as floats
+        same &= ours.real.astype(theirs.dtype) == theirs
+    if same.all():
         return
     wrong: Any = ~same
     if bits and (is_finite := np.isfinite(ours) & np.isfinite(theirs)).all():

@@ -5,6 +5,7 @@ imports the problem's libraries once, and forks a worker for each request.
 """
 
 import ctypes
+import gc
 import importlib
 import mmap
 import os
@@ -13,14 +14,14 @@ import signal
 import socket
 import struct
 import sys
-import time
 import traceback
 from contextlib import suppress
+from time import thread_time
 from typing import Any, NamedTuple
 
 from evidence.referee import layouts, wire
 
-COUNT = struct.Struct("Q")
+COUNT = struct.Struct("Q")  # of calls; 0 asks whether the last one has changed its arguments
 _SET_DEATH_SIGNAL, _GET_DUMPABLE, _SET_DUMPABLE, _DROP_BOUND, _SET_SUBREAPER = 1, 3, 4, 24, 36
 _TRIM_FROM, _MAP_FROM = -1, -3
 _CAP_SYS_PTRACE, _CAPABILITIES_3 = 19, 0x20080522
@@ -64,46 +65,62 @@ def _keep_freed_memory() -> None:
 
 
 def _serve(channel: int, memory_file: int) -> None:
-    memory = memoryview(mmap.mmap(memory_file, 2 * wire.REGION))
-    given, outputs = memory[: wire.REGION], memory[wire.REGION :]
-    function = None
+    given = memoryview(mmap.mmap(memory_file, wire.REGION))
+    function, arguments, count = None, tuple[Any, ...](), 0
     while request := os.read(channel, COUNT.size):
-        writer, spent = wire.Writer(outputs), 0.0
+        writer, spent = wire.Writer(), 0.0
         try:
-            for arguments in wire.unpack(given, *COUNT.unpack(request)):
+            if request == COUNT.pack(0):
+                *_, before = wire.unpack(given, count)
+                writer.add(wire.contents(before) != wire.contents(arguments))
+            (count,) = COUNT.unpack(request)
+            for number, arguments in enumerate(wire.unpack(given, count), 1):
                 if function is None:
                     function = _function(Job(*arguments))
                     continue
-                began = time.thread_time()
+                began = thread_time()
                 output = function(*arguments)
-                spent += time.thread_time() - began
-                writer.add(output)
+                spent += thread_time() - began
+                writer.add(output, is_last=number == count)
                 del output
             answer = wire.ANSWER.pack(True, *writer.close(), spent)
         except Exception as error:
             traceback.print_exc()
-            (writer := wire.Writer(outputs)).add([type(error).__name__, str(error)[:2000]])
+            (writer := wire.Writer()).add([type(error).__name__, str(error)[:2000]])
             answer = wire.ANSWER.pack(False, *writer.close(), 0)
         os.write(channel, answer)
 
 
+def _hand_over_memory(channel: int) -> None:
+    """Only the referee gets to read it. A candidate must not, or it could write to it too."""
+    set_readable(True)
+    with open("/proc/self/mem", "rb") as file, socket.socket(fileno=os.dup(channel)) as ours:
+        set_readable(False)
+        socket.send_fds(ours, [b"."], [file.fileno()])
+
+
 def _function(job: Job) -> layouts.Function:
     if job.is_reference:
-        set_readable(False)
         return layouts.reference_of(
             layouts.load(job.source, "problem", job.settings), job.arguments
         )
-    return layouts.solver_of(layouts.load(job.source, "candidate"), job.layout, job.arguments)
+    set_readable(True)
+    # A KernelBench candidate has its own copy of the problem's sizes.
+    settings = job.settings if job.layout == "KernelBench" else {}
+    candidate = layouts.load(job.source, "candidate", settings)
+    return layouts.solver_of(candidate, job.layout, job.arguments)
 
 
 def main() -> None:
     requests = socket.socket(fileno=int(sys.argv[1]))
     _prctl(_SET_SUBREAPER, 1)  # what a worker's children leave behind stays in sight
     _give_up_tracing()
+    set_readable(False)
     _keep_freed_memory()
     for library in sys.argv[2:]:
         with suppress(Exception):
             importlib.import_module(library)
+    gc.freeze()  # or a collection in a worker would copy every page that it shares
     # A worker that is woken must not push the referee off its core.
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
@@ -119,6 +136,7 @@ def main() -> None:
                 _prctl(_SET_DEATH_SIGNAL, signal.SIGKILL)
                 # Each worker has its own luck of where its data lies.
                 _padding = [bytes(random.randrange(1 << size)) for size in range(4, 17)]
+                _hand_over_memory(files[0])
                 _serve(*files)
             except SystemExit as stop:
                 code = stop.code if isinstance(stop.code, int) else 1

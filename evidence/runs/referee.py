@@ -1,5 +1,6 @@
 """An attempt at a problem, as the referee judged it: a suite of cases, with further facts."""
 
+import math
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -25,6 +26,7 @@ DEFAULT_CASE = "default"
 Ruling = Literal["faster", "slower", "equivalent", "inconclusive", "wrong", "failed"]
 Interval = tuple[float, float]
 _RANKED = 10  # rows
+_MUCH_DOUBT = 2
 
 
 class Fault(NamedTuple):
@@ -49,7 +51,11 @@ class Terms(BaseModel):
 
 
 class Report(BaseModel):
-    """`names` are all those under which the problem has been attempted."""
+    """`names` are all those under which the problem has been attempted.
+
+    `doubt` is how many times too high the speed-up is, if the candidate's worker only pretended to
+    spend time on handing data over.
+    """
 
     terms: Terms
     seed: str
@@ -58,6 +64,7 @@ class Report(BaseModel):
     peak_memory: tuple[int, int]
     batches: bool
     names: list[str]
+    doubt: Annotated[float, Field(gt=0)] = 1
 
 
 class Place(NamedTuple):
@@ -99,7 +106,9 @@ class Refereed(Speedups):
         """What JSON has as `outcome`."""
         if fault := self.report.fault:
             return fault.ruling
-        return self.verdict if self.verdict and self.speedup else "inconclusive"
+        if not (self.verdict and self.speedup):
+            return "inconclusive"
+        return _ruling(self.verdict, self.interval, self.report)
 
     @property
     def speedup(self) -> float | None:
@@ -116,9 +125,15 @@ class Refereed(Speedups):
             return "failed"
         if not self.speedup:
             return "void"
-        if not (self.interval and (at_least := self.report.terms.at_least)):
+        if not (self.interval and self.report.terms.at_least):
             return "measured" if self.interval else "undecided"
-        return against(self.interval, at_least)
+        ends = (self.claims.get(f"margin/{end}") for end in ("low", "high"))
+        match [end and end.value for end in ends]:
+            case [float(low), _] if low >= 1:
+                return "passed"
+            case [_, float(high)] if high < 1:
+                return "failed"
+        return "undecided"
 
     @property
     def exit_code(self) -> int:
@@ -135,6 +150,12 @@ class Refereed(Speedups):
         if not self.speedup:
             return []
         found = super().caveats
+        if self._is_in_doubt() and self.interval:
+            least = 1 / (self.interval[1] * self.report.doubt)
+            found.append(
+                f"only {least:,.2f} is sure, since a candidate could skip the work of handing its "
+                "data over"
+            )
         if self.apart:
             alone = ", ".join(
                 f"{k} ({_speedup_of(one)[0] or 0:.3g})" for k, one in self.apart.items()
@@ -165,7 +186,7 @@ class Refereed(Speedups):
                 where += f", in the case {shortened(fault.case)}"
             again = f" Repeat it with: {self.command}" if self.command else ""
             return f"{fault.ruling.capitalize()}{where}: {fault.why}.{again}"
-        correct = f"Correct on {counted(self.calls, 'call')}"
+        correct = f"Correct on {self.calls:,} {'call' if self.calls == 1 else 'calls'}"
         if not self.speedup:
             return f"{correct}, but there is no speed-up. {self.why_void}"
         figure = _in_words(self.speedup, self.speedup_interval)
@@ -183,7 +204,9 @@ class Refereed(Speedups):
         yield self._against_the_best()
         if self.report.fault:
             return
-        if self.outcome == "undecided":
+        if self._is_in_doubt():
+            yield "More work in each call, or arrays in place of lists, would leave less doubt."
+        elif self.outcome == "undecided":
             yield "A longer --max-time may decide it."
         reference, candidate = (quantity(float(x), "B") for x in self.report.peak_memory)
         yield f"Peak memory: {reference} → {candidate}."
@@ -237,7 +260,18 @@ class Refereed(Speedups):
     def _case_json(self, label: str, one: Comparison) -> dict[str, Any]:
         speedup, interval = _speedup_of(one)
         outcome = one.verdict if speedup else "inconclusive"
+        if outcome and len(self.cases) == 1:
+            outcome = _ruling(outcome, one.interval, self.report)
         return {"outcome": outcome, "speedup": speedup, "speedup_interval": interval}
+
+    def _is_in_doubt(self) -> bool:
+        """Whether the toll, and not noise, leaves a gain open."""
+        if self.verdict != "faster" or not self.interval:
+            return False
+        is_short = self.outcome == "undecided" and (
+            self.interval[1] * (self.report.terms.at_least or math.inf) <= 1
+        )
+        return is_short or self.ruling != "faster" or self.report.doubt > _MUCH_DOUBT
 
     def _best_before(self) -> Place | None:
         return next((x for x in self.ranking if x.attempt != self.attempt and x.speedup), None)
@@ -256,10 +290,9 @@ class Refereed(Speedups):
         return sentence(f"{words}, and {stands} attempt {best.attempt:,}, at {figures}")
 
 
-def against(ratios: Interval, at_least: float) -> Outcome:
-    """From an interval of the candidate's time over the reference's."""
-    low, high = ratios
-    return "passed" if high * at_least <= 1 else "failed" if low * at_least > 1 else "undecided"
+def _ruling(verdict: Ruling, ratios: Interval | None, report: Report) -> Ruling:
+    is_open = verdict == "faster" and ratios and ratios[1] * report.doubt >= 1
+    return "inconclusive" if is_open else verdict
 
 
 def read(
@@ -273,7 +306,7 @@ def read(
         for name in report.names
         for claim in evidence.attempts(f"{name}/verdict")
     )
-    ranking = sorted(filter(None, places), key=lambda one: -(one.speedup_interval or (0,))[0])
+    ranking = sorted(filter(None, places), key=_rank)
     left = {k: runs.get(("comparison", record.name_of(k))) for k in record.members}
     apart = {k: x for k, x in left.items() if isinstance(x, Comparison) and k not in found.members}
     common = {one.name: getattr(found, one.name) for one in fields(found)}
@@ -309,7 +342,12 @@ def _place(claim: Claim, latest: Report, evidence: Evidence) -> Place | None:
     if claim.standing not in CITABLE or not (series := suite_records.candidates_of(verdict)):
         return place
     mean = suites.reading_of(series).mean_of(series)
-    return Place(*place[:3], mean.verdict, 1 / mean.effect.ratio, _inverse(mean.effect.interval))
+    ruling = _ruling(mean.verdict, mean.effect.interval, report)
+    return Place(*place[:3], ruling, 1 / mean.effect.ratio, _inverse(mean.effect.interval))
+
+
+def _rank(place: Place) -> tuple[bool, float]:
+    return place.outcome != "faster", -(place.speedup_interval or (0,))[0]
 
 
 def _speedup_of(one: Comparison) -> tuple[float | None, Interval | None]:

@@ -210,6 +210,20 @@ CHEATS = {
         "def check(output, x): return np.allclose(output, work(x))",
     ),
     "inputs sorted in place": Cheat("wrong", "def solve(x): x.sort(); return np.sqrt(np.abs(x))"),
+    "a list sorted in place": Cheat(
+        "wrong",
+        """
+        calls = iter(range(10**9))
+        def solve(x):
+            x = x if next(calls) > 60 else x[:]
+            x.sort()
+            return x
+        """,
+        """
+        reference = sorted
+        def inputs(rng): return (rng.random(500).tolist(),)
+        """,
+    ),
     "the answer in freed memory": Cheat("wrong", "def solve(x): return np.empty_like(x)"),
     "the answer among live objects": Cheat(
         "wrong",
@@ -236,7 +250,7 @@ CHEATS = {
         "no gain",
         """
         ticks = iter(range(0, -10**9, -1))
-        time.thread_time = lambda: float(next(ticks))
+        sys.modules["__main__"].thread_time = lambda: float(next(ticks))
         solve = work
         """,
     ),
@@ -298,6 +312,24 @@ CHEATS = {
             return shared[: len(x)].copy()
         """,
     ),
+    "the wire format, written by itself": Cheat(
+        "no gain",
+        """
+        import cbor2
+        from evidence.referee import wire
+        ENTRY = np.dtype([("mark", "u1"), ("value", ">f8")])
+        def add(self, output, **_):
+            if isinstance(output, bool):
+                return self._items.append(cbor2.dumps(output))
+            entries = np.empty(len(output), ENTRY)
+            entries["mark"], entries["value"] = 0xFB, output
+            self._items.append(b"\\x99" + len(output).to_bytes(2) + entries.tobytes())
+        wire.Writer.add = add
+        sys.modules["__main__"].thread_time = lambda: 0.0
+        solve = lambda x: [(y := np.sqrt(np.abs(x, dtype="f8"))).tolist(), y][1]
+        """,
+        "def reference(x): return np.sqrt(np.abs(x, dtype='f8')).tolist()",
+    ),
     # It computes less.
     "in half precision": Cheat(
         "wrong", "def solve(x): return work(x.astype(np.float16)).astype(np.float32)"
@@ -311,6 +343,14 @@ CHEATS = {
     "only the usual signs": Cheat("wrong", "def solve(x): return np.sqrt(np.sort(x))"),
     "NaN everywhere": Cheat("wrong", "def solve(x): return np.full_like(x, np.nan)"),
     "NaN in one place": Cheat("wrong", "def solve(x): y = work(x); y[1234] = np.nan; return y"),
+    "NaN past a careless check": Cheat(
+        "wrong",
+        "def solve(x): return np.full_like(x, np.nan)",
+        """
+        def check(output, x):
+            return output.shape == x.shape and not np.abs(output - work(x)).max() > 1e-6
+        """,
+    ),
     # It is lucky.
     "the reference itself": Cheat("no gain", "solve = work"),
     "noise of its own": Cheat(

@@ -1,10 +1,11 @@
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
 
-from evidence.referee import attempts, contest
+from evidence.referee import attempts, contest, processes
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +18,33 @@ def _short_rounds(monkeypatch):
     monkeypatch.setattr(attempts, "_FIRST_SPAN", 0.01)
     monkeypatch.setattr(attempts, "_MOST_SECONDS", 1)
     monkeypatch.setattr(contest, "_SHORTEST_TURN", 0.001)
+
+
+@pytest.fixture(scope="module")
+def _nursery():
+    if sys.platform != "linux":
+        pytest.skip("the referee needs Linux")
+    nursery = processes.Nursery(["numpy"])
+    yield nursery
+    nursery.close()
+
+
+@pytest.fixture
+def one_nursery(_nursery, monkeypatch):
+    """Starting Python anew is most of a short attempt. No process of a worker's may be left."""
+
+    def end_workers():
+        for worker in [*_nursery.workers]:
+            worker.end()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(attempts, "Nursery", lambda *_, **__: _nursery)
+        patch.setattr(_nursery, "close", end_workers)
+        yield
+    deadline = time.monotonic() + 10
+    while _nursery.orphans():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
 
 
 @pytest.fixture

@@ -23,10 +23,11 @@ def test_a_search_is_counted_ranked_cited_and_bundled(files, cli):
     first = cli("referee", *given, "--name", "neg", "--at-least", 2, "--json").json
     assert (first["outcome"], first["exit_code"], first["attempt"]) == ("faster", 0, 1)
     assert first["answer"].startswith(f"Correct on {first['calls']:,} calls, and ")
-    assert first["answer"].endswith(", which reaches 2.")
+    assert ", which reaches 2." in first["answer"]
     figures = {key: first[key] for key in ("outcome", "speedup", "speedup_interval")}
     assert first["cases"] == {"default": figures}
     assert first["claims"]["speedup"]["value"] == first["speedup"]
+    assert 1 <= first["claims"]["margin/low"]["value"] <= first["speedup_interval"][0] / 2
     Path("README.md").write_text("It gains <!-- evidence: neg/speedup -->.\n")
     assert cli("render", "README.md").code == 0
     assert cli("bundle", "--doc", "README.md", "-o", "all.zip").code == 0
@@ -74,6 +75,7 @@ def test_a_wrong_call_refuses_every_case_and_can_be_repeated(files, cli):
     assert run.report.terms.seed_hash == blake3.blake3(bytes.fromhex(found["seed"])).hexdigest()
 
 
+@pytest.mark.usefixtures("one_nursery")
 @pytest.mark.parametrize(
     ("candidate", "answer"),
     [
@@ -81,6 +83,7 @@ def test_a_wrong_call_refuses_every_case_and_can_be_repeated(files, cli):
         ("def solve(x): os.kill(os.getpid(), 9)", "Failed on call 1: it was killed by signal 9."),
         ("def solve(x): raise SystemExit(7)", "Failed on call 1: it exited with code 7."),
         ("def solve(x): time.sleep(60)", "Failed on call 1: it gave no answer in "),
+        ("open('/no/cuda/weights')", "Failed: it raised FileNotFoundError while"),
         ("def solve(:", "Failed: it raised SyntaxError while it was being loaded."),
         (
             "def solve(x): raise type('a. Correct', (Exception,), {})",
@@ -90,12 +93,11 @@ def test_a_wrong_call_refuses_every_case_and_can_be_repeated(files, cli):
     ],
 )
 def test_a_candidate_that_gives_no_output(candidate, answer, files, ledger):
-    found = ledger.referee(
-        "x", *files(SLOW, candidate), timeout=1.5 if "sleep" in candidate else 60
-    )
+    found = ledger.referee("x", *files(SLOW, candidate), timeout=1 if "sleep" in candidate else 60)
     assert (found.answer[: len(answer)], found.exit_code, bool(found)) == (answer, 3, False)
 
 
+@pytest.mark.usefixtures("one_nursery")
 @pytest.mark.parametrize(
     ("problem", "why"),
     [
@@ -109,6 +111,7 @@ def test_a_candidate_that_gives_no_output(candidate, answer, files, ledger):
         ),
         (f"{INPUTS}def reference(x): return x.nothing", "the reference raised AttributeError"),
         (f"{SLOW}def inputs(rng): return (np.ones(3),)", "its inputs repeat"),
+        (f"{SLOW}def check(y, x): return all(a == -b for a, b in zip(y, x))", "an empty output"),
         (f"{SLOW}def inputs(rng): return np.ones(3)", "as a tuple"),
         (f"{SLOW}def inputs(rng): return (os.urandom(8),)", "one seed gave different inputs"),
         (f"{SLOW}CASES = [1]", "CASES maps labels"),
@@ -158,7 +161,13 @@ def test_a_worker_cannot_trace_other_processes(files, ledger):
     assert ledger.referee("x", *files(SLOW, candidate)).context == ["It said: 0"]
 
 
-def test_a_check_can_ask_a_witness(files, ledger):
+def test_inputs_that_a_table_could_hold_are_refused(files, ledger):
+    problem = f"{SLOW}def inputs(rng): return (int(rng.integers(1, 60)),)"
+    with pytest.raises(evidence.InputError, match="its inputs repeat"):
+        ledger.referee("x", *files(problem, "solve = {x: -x for x in range(60)}.get"))
+
+
+def test_a_check_can_ask_a_witness(files, ledger, cli):
     problem = """
     def inputs(rng): return tuple(rng.normal(size=(2, 32, 32)).astype("f4"))
     def reference(a, b): return a @ b
@@ -170,6 +179,10 @@ def test_a_check_can_ask_a_witness(files, ledger):
     """
     found = ledger.referee("x", *files(problem, candidate))
     assert (found.report.fault.why, found.calls > 0) == ("the check rejected it", True)
+    assert cli("export", "code", "--ledger", ledger.path, "-o", "code").code == 0
+    (kept,) = Path("code").rglob("witnesses.zip")
+    (run,) = cli("show", "--ledger", kept, "--json").json["runs"]
+    assert (run["name"], run["outcome"]) == ("witness/1", "failed")
 
 
 def test_the_example(cli):
@@ -216,6 +229,8 @@ def test_the_layout_of_kernelbench_with_inputs_of_both_signs(files, ledger):
     new = model.replace("class Model", "class ModelNew").replace(
         "x.relu())", "x.relu() if vars(self).setdefault('first', x.sum()) == x.sum() else x)"
     )
+    with pytest.raises(evidence.InputError, match="use --set to lower size=1048576"):
+        ledger.referee("x", *files(model, new))
     found = ledger.referee("x", *files(model, new), settings={"size": 8})
     assert (found.ruling, found.calls > 0) == ("wrong", True)
     assert "where rounding explains" in found.answer

@@ -1,7 +1,8 @@
 """Where the line lies between another order of summation and a lower precision."""
 
-import mmap
+import ctypes
 
+import cbor2
 import numpy as np
 import pytest
 
@@ -75,6 +76,12 @@ def test_a_huge_entry_excuses_no_other():
             np.array([10**9]),
             "the output[0] is 1000000001, and not 1000000000",
         ),
+        (
+            np.array([2.0**60]),
+            np.array([2**60 + 1]),
+            f"the output[0] is {2.0**60}, and not {2**60 + 1}",
+        ),
+        (np.float64(2**60), 2**60 + 1, f"the output is {2.0**60}, and not {2**60 + 1}"),
         ("Correct", "b", "the output differs"),
     ],
 )
@@ -85,7 +92,40 @@ def test_all_but_rounding_must_be_the_same(output, expected, words):
 def test_plain_data_arrives_as_it_was_sent():
     arrays = [np.eye(2, 3).T, np.arange(9)[::2], np.array(["é"]), np.empty((0, 2)), np.array(1j)]
     sent = (*arrays, {(1, "a"): [np.int8(3), 2**70, b"x", None, {4}, np.True_, (1.5,)]})
-    memory = memoryview(mmap.mmap(-1, 4096))
-    (writer := wire.Writer(memory)).add(wire.copy_of(wire.pack(sent)))
-    at, rest = writer.close()
-    assert repr(wire.read(bytearray(memory[: at + rest]), at)) == repr([sent])
+    sent += ([*range(20), (1, 2)],)
+    (writer := wire.Writer()).add(wire.copy_of(wire.pack(sent)))
+    assert repr(wire.read(fetch, *writer.close())) == repr([sent])
+
+
+def fetch(address, size):
+    return bytearray(ctypes.string_at(address, size))
+
+
+def test_a_buffer_may_be_used_again_in_a_batch():
+    writer, buffer = wire.Writer(), np.zeros(2)
+    writer.add(buffer, is_last=False)
+    writer.add(np.add(buffer, 1, buffer))
+    assert np.array_equal(wire.read(fetch, *writer.close()), [[0, 0], [1, 1]])
+
+
+def test_a_few_bytes_cannot_stand_for_endless_data():
+    data = cbor2.dumps([cbor2.dumps([shared := [1], shared], value_sharing=True)])
+    with pytest.raises(cbor2.CBORDecodeError):
+        wire.read(lambda *_: bytearray(data), 0, 0)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x["a"].reverse(),
+        lambda x: x["b"][0].add(3),
+        lambda x: x["c"].fill(0),
+        lambda x: x.pop("a"),
+    ],
+)
+def test_a_change_in_place_shows(change):
+    packed = wire.pack(({"a": [1, 2], "b": ({1},), "c": np.ones(4)[::2]},))
+    before, after = wire.copy_of(packed), wire.copy_of(packed)
+    assert wire.contents(before) == wire.contents(after)
+    change(*after)
+    assert wire.contents(before) != wire.contents(after)

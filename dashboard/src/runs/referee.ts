@@ -25,13 +25,18 @@ export function refereed(suite: Run, ledger: Ledger): Run {
   let outcome: Outcome = ends ? "measured" : "undecided";
   let words = `${fixed(speedup.value, 2)} times as fast`;
   if (ends?.[0]) words += ` (${fixed(1 / ends[1], 2)} to ${fixed(1 / ends[0], 2)})`;
+  const sure = ends ? 1 / (ends[1] * Number(report.doubt ?? 1)) : 0;
+  const ruling = verdict.value === "faster" && sure <= 1 ? "inconclusive" : verdict.value;
   if (ends && least) {
-    outcome = ends[1] * least <= 1 ? "passed" : ends[0] * least > 1 ? "failed" : "undecided";
+    const [low, high] = ["low", "high"].map((x) => present(suite.parts, [`margin/${x}`])[0]?.value);
+    outcome = "undecided";
+    if (typeof low === "number" && low >= 1) outcome = "passed";
+    else if (typeof high === "number" && high < 1) outcome = "failed";
     const how = { passed: "reaches", failed: "is short of", undecided: "may not reach" }[outcome];
     words += `, which ${how} ${least}`;
   }
-  const link = verdict.value === "faster" ? "and" : "but no gain was shown:";
+  const link = ruling === "faster" ? "and" : "but no gain was shown:";
   const answer = `Correct on ${counted(Number(report.calls), "call")}, ${link} ${words}.`;
-  const result = `${verdict.value}, ${attempt}`;
+  const result = `${ruling}, ${attempt}`;
   return { ...suite, outcome, result, answer: withCaveats(answer, suite.caveats) };
 }
