@@ -341,10 +341,13 @@ class _Case(members.Member):
         for pair in self._pairs:
             pair.start()
             samples = pair.warm_up()
+            pair.inspect()
         self.contest.size_batches(samples, pair.size)
+        pair.warm_up()
+        pair.test_clock()
+        pair.time_waking()
         for pair in self._pairs:  # with batches, which need more memory
             pair.warm_up()
-        pair.test_clock()
 
     def inspect(self) -> None:
         for pair in self._pairs:
@@ -360,20 +363,23 @@ class _Case(members.Member):
         super().advance(poller)
 
     def look(self, budget: float) -> float:
-        """A search wants its answer soon, unless that would leave `at_least` open."""
+        """A search wants its answer soon, unless that would leave a gain or `at_least` open."""
         needed, attempt = super().look(budget), self._attempt
         times, *further = (self._times(CANDIDATE, clock) for clock in self._terms.clocks)
         found = totals.analyse(self._terms.rules[0], times, further, self._watch.overload())
         self.latest = found.effect
         if not found.effect.interval:
             return math.inf
-        if attempt.at_least:
-            every = [case.latest.interval or (0, math.inf) for case in attempt.cases.values()]
-            low, high = (math.prod(ends) ** (1 / len(every)) for ends in zip(*every, strict=True))
-            doubt = statistics.geometric_mean(one.contest.doubt for one in attempt.cases.values())
-            # More rounds narrow the interval, but do nothing about the doubt.
-            if any(low <= 1 / (attempt.at_least * x) < high for x in (1, doubt)):
-                return math.inf
+        cases = attempt.cases.values()
+        every = [case.latest.interval or (0, math.inf) for case in cases]
+        low, high = (math.prod(ends) ** (1 / len(every)) for ends in zip(*every, strict=True))
+        doubt = statistics.geometric_mean(case.contest.doubt for case in cases)
+        # More rounds narrow the interval, but do nothing about the doubt.
+        wanted = [attempt.at_least, attempt.at_least * doubt] if attempt.at_least else []
+        if high < 1 and math.sqrt(low * high) * doubt < 1:
+            wanted.append(doubt)
+        if any(low <= 1 / speedup < high for speedup in wanted):
+            return math.inf
         is_due = self.rounds.seconds > _USUAL_SECONDS * len(attempt.cases)
         return 0 if is_due and not self._plan.max_time else needed
 

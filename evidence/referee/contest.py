@@ -22,9 +22,10 @@ from evidence_verify.format.errors import InputError
 REFERENCE, CANDIDATE = 0, 1
 _LOADING_SECONDS, _CALL_SECONDS, _CALL_TIMES = 60, 20, 100  # of patience; times the reference's
 _SHORTEST_TURN, _LONGEST_TURN = 0.003, 0.016  # seconds of the quicker side, and of the slower
-_MOST_CALLS, _MOST_BYTES = 256, 1 << 23  # in a batch
+_MOST_CALLS, _MOST_BYTES = 256, 1 << 20  # in a batch, which must not outgrow the caches
 _TRIES = 30  # for new inputs, and for the referee's tests of itself
 _WARM_UPS, _WARM_SECONDS = 3, 0.025  # turns of a new worker, or else the reference's time
+_WAKINGS = 4
 _CHEAP_SECONDS = 0.3  # for a new pair of workers
 _TWICE = (1.5, 2.7)
 _MOST_TOLL, _UNUSUAL = 0.9, 1.5  # times a turn, and times the median toll
@@ -60,6 +61,7 @@ class Contest:
         self.loops = 1
         self.balance = 1.0  # the quicker side's time over the slower's
         self.slowest = 0.0  # of the reference's turns
+        self.waking = 0.0  # the least that a turn without a call takes, which nobody can skip
         self.new_processes = [0, 0]  # the turns in which one was started anywhere, by side
         self._drawn, self._seen, self._repeated = 0, set[bytes](), set[bytes]()
         self._tolls = deque[float](maxlen=31)
@@ -116,14 +118,14 @@ class Contest:
         for side, turn in turns.items():
             net = nets[side].on("own") * nets[side].calls
             self._nets[side] += net
-            self._bounds[side] += turn.sample.on("own") - (0 if side else turn.toll)
+            self._bounds[side] += turn.sample.on("own") - (self.waking if side else turn.toll)
 
     def forget_turns(self) -> None:
         self._nets, self._bounds = [0.0, 0.0], [0.0, 0.0]
 
     @property
     def doubt(self) -> float:
-        """How many times too high the speed-up is, if the candidate really paid no toll at all."""
+        """How many times too high the speed-up is, if the candidate skipped all that it could."""
         (reference, candidate), (least, most) = self._nets, self._bounds
         return max(reference / least * most / candidate, 1) if least > 0 and candidate else 1
 
@@ -156,7 +158,6 @@ class Pair:
             spent += samples[REFERENCE].on("own") * samples[REFERENCE].calls
             if spent > _WARM_SECONDS:
                 break
-        self.inspect()
         self._cost, self._used = time.monotonic() - self._starting, 0.0
         return samples
 
@@ -212,13 +213,15 @@ class Pair:
         """The reference must pass, and a constant, an empty output or an argument may not."""
         self.start([REFERENCE])
         problem, first = self._arena.problem, None
-        passing = {"returns the same output every time": -2, "returns an empty output": -1}
+        passing = {"returns the same output every time": -2}
         for _ in range(_TRIES):
             _, packed = self._contest.draw()
             expected, arguments = self._expected(packed), wire.copy_of(packed)
             if first is None:
                 self._test_reference(expected, packed)
                 first = [expected]
+                if emptied(expected) is not expected:
+                    passing["returns an empty output"] = -1
                 passing |= {
                     f"returns argument {at + 1} as it is": at for at in range(len(arguments))
                 }
@@ -257,11 +260,18 @@ class Pair:
             "once: it must not keep its results, and its calls may need to be longer"
         )
 
+    def time_waking(self) -> None:
+        """After a turn with calls. The first turn without any looks at their arguments."""
+        turns = [self._run(REFERENCE, b"", [0], count=0) for _ in range(_WAKINGS)]
+        self._contest.waking = min(turn.sample.ran for turn in turns)
+
     def _expected(self, packed: bytes) -> Any:
         return self._run(REFERENCE, packed, [0]).outputs[0]
 
     def _test_reference(self, expected: Any, packed: bytes) -> None:
         if fault := self._arena.problem.fault(self._expected(packed), expected, packed):
+            if words := self._arena.problem.words:
+                fault += f": {shortened(words)}"
             raise UnfitError(
                 f"the reference itself is judged wrong ({fault}): give the problem a check that "
                 "accepts every right output"

@@ -6,6 +6,7 @@ import inspect
 import json
 import logging
 import math
+import operator
 import random
 import re
 import sys
@@ -78,10 +79,12 @@ def wants_gpu(words: str) -> bool:
 
 
 def emptied(output: Any) -> Any:
-    """Without entries, where a check that loops over them finds nothing wrong."""
+    """Without entries, so that a check which loops over them finds no fault. Else as it is."""
     if isinstance(output, dict):
-        return {key: emptied(item) for key, item in output.items()}
-    return output[:0] if isinstance(output, list | tuple) or getattr(output, "ndim", 0) else output
+        empty = {key: emptied(item) for key, item in output.items()}
+        return output if all(map(operator.is_, empty.values(), output.values())) else empty
+    has_entries = isinstance(output, list | tuple) or bool(getattr(output, "shape", None))
+    return output[:0] if has_entries and len(output) else output
 
 
 class Problem:
@@ -92,6 +95,7 @@ class Problem:
         stack.callback(sys.path.__setitem__, slice(None), [*sys.path])
         stack.callback(_forget_modules, Path(source.path).parent, {*sys.modules})
         self._seeds_globals = False
+        self.words = ""  # of the latest exception in a check, which may quote an output
         self._check: outputs.Check | None = None
         self.cases: dict[str, Mapping[str, Any]] = {DEFAULT_CASE: {}}
         with its_own("loading it"):
@@ -140,7 +144,7 @@ class Problem:
 
     def fault(self, output: Any, expected: Any, packed: bytes) -> str:
         """What is wrong with an output, or "". `expected` is the reference's for these inputs."""
-        arguments = wire.copy_of(packed)
+        arguments, self.words = wire.copy_of(packed), ""
         wanted = inspect.signature(self._check).parameters.keys() if self._check else ()
         try:
             if self._check is None:
@@ -158,6 +162,7 @@ class Problem:
                 raise
             return f"the witness could not take it: {error}"
         except Exception as error:
+            self.words = str(error)
             return f"checking it raised {type(error).__name__}"
 
     def _rerun(self, packed: bytes, change: Callable[[Any], Any]) -> Any:

@@ -72,6 +72,7 @@ class Nursery:
 
     def fork(self, files: Sequence[int]) -> int:
         with suppress(OSError):
+            os.kill(self._child.pid, signal.SIGCONT)  # a worker may have stopped its parent
             socket.send_fds(self._requests, [b"."], files)
             if answer := self._requests.recv(COUNT.size):
                 return int(*COUNT.unpack(answer))

@@ -194,11 +194,14 @@ def _floats(
                 yield from _floats(*pair, f"{where}[{at}]", input_bits, strict=strict)
     elif kind in ("a tensor", "an array") or (kind == "a number" and _bits(expected)):
         yield from _numbers(given, expected, where, input_bits, strict)
-    elif (given.item() if _bits(given) and isinstance(given, np.generic) else given) != (
-        expected.item() if isinstance(expected, np.integer) else expected
-    ):  # numpy would round a whole number to compare it with a float
+    elif _exact(given) != _exact(expected):
         said = f"is {given}, and not {expected}" if _is_small(given, expected) else "differs"
         raise _MismatchError(f"{where} {said}")
+
+
+def _exact(value: Any) -> Any:
+    """Python compares a whole number with a float exactly, and numpy does not."""
+    return value.item() if isinstance(value, np.number) else value
 
 
 def _is_small(*values: Any) -> bool:
@@ -212,12 +215,10 @@ def _numbers(
     if ours.shape != theirs.shape:
         raise _MismatchError(f"{where} has the shape {ours.shape}, and not {theirs.shape}")
     bits = _bits(theirs if isinstance(expected, list | tuple) else expected)
-    if ours.dtype.kind not in "biufc" and ours.dtype.kind != theirs.dtype.kind:
+    # A float is no index, and numpy would round a whole number to compare it with one.
+    if ours.dtype.kind not in ("biufc" if bits else "biu") and ours.dtype.kind != theirs.dtype.kind:
         raise _MismatchError(f"{where} holds {ours.dtype.name}, and not {theirs.dtype.name}")
-    same = np.asarray(ours == theirs)
-    if theirs.dtype.kind in "iu" and ours.dtype.kind in "fc":  # that compared them as floats
-        same &= ours.real.astype(theirs.dtype) == theirs
-    if same.all():
+    if (same := np.asarray(ours == theirs)).all():
         return
     wrong: Any = ~same
     if bits and (is_finite := np.isfinite(ours) & np.isfinite(theirs)).all():

@@ -96,7 +96,8 @@ class Writer:
         else:
             array = np.asarray(value) if hasattr(value, "__array__") else np.empty(0, object)
             form = "scalar" if isinstance(value, np.generic) else "array"
-        if array.dtype.kind not in _KINDS:
+        # Of numpy's masked arrays and pandas' tables, the array is only a part.
+        if array.dtype.kind not in _KINDS or hasattr(value, "mask"):
             raise NotPlainError(type(value).__name__)
         order: Any = "F" if array.flags.f_contiguous else "C"
         array = np.asarray(array, order=order) if self._is_last else array.copy(order)

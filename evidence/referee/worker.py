@@ -70,7 +70,7 @@ def _serve(channel: int, memory_file: int) -> None:
     while request := os.read(channel, COUNT.size):
         writer, spent = wire.Writer(), 0.0
         try:
-            if request == COUNT.pack(0):
+            if count and request == COUNT.pack(0):
                 *_, before = wire.unpack(given, count)
                 writer.add(wire.contents(before) != wire.contents(arguments))
             (count,) = COUNT.unpack(request)

@@ -259,7 +259,7 @@ class Refereed(Speedups):
 
     def _case_json(self, label: str, one: Comparison) -> dict[str, Any]:
         speedup, interval = _speedup_of(one)
-        outcome = one.verdict if speedup else "inconclusive"
+        outcome: Ruling | None = one.verdict if speedup else "inconclusive"
         if outcome and len(self.cases) == 1:
             outcome = _ruling(outcome, one.interval, self.report)
         return {"outcome": outcome, "speedup": speedup, "speedup_interval": interval}

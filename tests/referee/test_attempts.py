@@ -114,6 +114,7 @@ def test_a_candidate_that_gives_no_output(candidate, answer, files, ledger):
         (f"{SLOW}def check(y, x): return all(a == -b for a, b in zip(y, x))", "an empty output"),
         (f"{SLOW}def inputs(rng): return np.ones(3)", "as a tuple"),
         (f"{SLOW}def inputs(rng): return (os.urandom(8),)", "one seed gave different inputs"),
+        (f"{INPUTS}def reference(x): return np.ma.masked_less(x, 0)", "MaskedArray, which is not"),
         (f"{SLOW}CASES = [1]", "CASES maps labels"),
     ],
 )
@@ -159,6 +160,12 @@ def test_a_worker_cannot_trace_other_processes(files, ledger):
         raise RuntimeError(int(lines[0][1], 16) >> 19 & 1)
     """
     assert ledger.referee("x", *files(SLOW, candidate)).context == ["It said: 0"]
+
+
+def test_one_number_is_an_output_and_a_stopped_nursery_holds_nothing_up(files, ledger):
+    problem = f"{INPUTS}def reference(x): return {{'least': min(x)}}"
+    candidate = "os.kill(os.getppid(), 19)\ndef solve(x): return {'least': x.min()}"
+    assert ledger.referee("x", *files(problem, candidate)).speedup
 
 
 def test_inputs_that_a_table_could_hold_are_refused(files, ledger):

@@ -76,11 +76,7 @@ def test_a_huge_entry_excuses_no_other():
             np.array([10**9]),
             "the output[0] is 1000000001, and not 1000000000",
         ),
-        (
-            np.array([2.0**60]),
-            np.array([2**60 + 1]),
-            f"the output[0] is {2.0**60}, and not {2**60 + 1}",
-        ),
+        (np.array([2.0**60]), np.array([2**60 + 1]), "the output holds float64, and not int64"),
         (np.float64(2**60), 2**60 + 1, f"the output is {2.0**60}, and not {2**60 + 1}"),
         ("Correct", "b", "the output differs"),
     ],
