@@ -234,7 +234,6 @@ class _Attempt:
             for case in cases:
                 case.use(watch, cores)
                 case.begin()
-                case.contest.forget_turns()
             with progress.bar(self._name, wanted=plan.progress) as show:
                 engine.run(cases, plan, watch, show)
             if all(case.rounds.stopped != "interrupted" for case in cases):

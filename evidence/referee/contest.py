@@ -15,14 +15,15 @@ from evidence.referee import wire
 from evidence.referee.layouts import Source
 from evidence.referee.problems import NO_GPU, Problem, UnfitError, emptied, wants_gpu
 from evidence.referee.processes import NoOutputError, Nursery, Turn, Worker, unseen
-from evidence.runs.referee import Fault
+from evidence.runs.referee import MUCH_DOUBT, Fault
 from evidence.text.display import shortened
 from evidence_verify.format.errors import InputError
 
 REFERENCE, CANDIDATE = 0, 1
 _LOADING_SECONDS, _CALL_SECONDS, _CALL_TIMES = 60, 20, 100  # of patience; times the reference's
 _SHORTEST_TURN, _LONGEST_TURN = 0.003, 0.016  # seconds of the quicker side, and of the slower
-_MOST_CALLS, _MOST_BYTES = 256, 1 << 20  # in a batch, which must not outgrow the caches
+_MOST_CALLS, _MOST_BYTES = 256, 1 << 23  # in a batch
+_LARGE = 1 << 20  # bytes, from which the copies and cold caches of a batch cost more than a turn
 _TRIES = 30  # for new inputs, and for the referee's tests of itself
 _WARM_UPS, _WARM_SECONDS = 3, 0.025  # turns of a new worker, or else the reference's time
 _WAKINGS = 4
@@ -90,6 +91,7 @@ class Contest:
     def size_batches(self, samples: Sequence[Sample], size: int) -> None:
         quick, slow = (end(one.on("own") for one in samples) for end in (min, max))
         most = min(_LONGEST_TURN / slow, _MOST_BYTES / size, _MOST_CALLS)
+        most = 1 if size > _LARGE else most
         self.loops = max(int(min(math.ceil(_SHORTEST_TURN / quick), most)), 1)
         self.balance = quick / slow
         self.arena.has_batches |= self.loops > 1
@@ -111,14 +113,14 @@ class Contest:
         net = {k: (x - min(toll, _MOST_TOLL * x)) / calls for k, x in clocks.items() if x}
         return sample._replace(**net, calls=calls)
 
-    def learn(self, turns: Mapping[int, Turn], nets: Mapping[int, Sample]) -> None:
-        reference = turns[REFERENCE]
+    def learn(self, reference: Turn) -> None:
         self._tolls.append(reference.toll)
         self.slowest = max(self.slowest, reference.sample.wall)
-        for side, turn in turns.items():
-            net = nets[side].on("own") * nets[side].calls
-            self._nets[side] += net
-            self._bounds[side] += turn.sample.on("own") - (self.waking if side else turn.toll)
+
+    def count(self, side: int, turn: Turn, net: Sample) -> None:
+        """Towards the `doubt`. Only timed turns count, or a slow warm-up could dilute it."""
+        self._nets[side] += net.on("own") * net.calls
+        self._bounds[side] += turn.sample.on("own") - (self.waking if side else turn.toll)
 
     def forget_turns(self) -> None:
         self._nets, self._bounds = [0.0, 0.0], [0.0, 0.0]
@@ -134,7 +136,7 @@ class Pair:
     """A worker for each side. A turn is judged as soon as both have taken it."""
 
     def __init__(self, contest: Contest) -> None:
-        self._contest, self._arena = contest, contest.arena
+        self.contest, self._arena = contest, contest.arena
         self.workers: list[Worker] = []
         self._batch: list[tuple[int, bytes]] = []
         self._turns: dict[int, Turn] = {}
@@ -178,7 +180,7 @@ class Pair:
 
         if self._must_keep_arguments and has_changed(CANDIDATE) and not has_changed(REFERENCE):
             self._arena.calls -= 1
-            fault = Fault("wrong", _CHANGED, self._contest.case, f"{seed:x}")
+            fault = Fault("wrong", _CHANGED, self.contest.case, f"{seed:x}")
             raise Foul(fault, self._samples)
 
     def end(self) -> None:
@@ -187,8 +189,10 @@ class Pair:
             worker.end()
         self.workers = []
 
-    def sample(self, side: int, given: tuple[int, bytes] | None = None) -> Sample:
-        contest, began = self._contest, time.monotonic()
+    def sample(
+        self, side: int, given: tuple[int, bytes] | None = None, *, is_timed: bool = False
+    ) -> Sample:
+        contest, began = self.contest, time.monotonic()
         if not self._turns:
             self._samples = {}
             self._batch = [given] if given else [contest.draw() for _ in range(contest.loops)]
@@ -196,10 +200,12 @@ class Pair:
         self._turns[side] = turn = self._run(side, packed, [seed for seed, _ in self._batch])
         contest.new_processes[side] += turn.saw_new_process
         self._samples[side] = sample = contest.net(side, turn, len(self._batch))
+        if is_timed:
+            contest.count(side, turn, sample)
         if len(self._turns) == 2:
             turns, self._turns = self._turns, {}
             self._sizes = len(packed), turns[REFERENCE].size
-            contest.learn(turns, self._samples)
+            contest.learn(turns[REFERENCE])
             self._judge(turns[REFERENCE], turns[CANDIDATE])
         self._used += time.monotonic() - began
         return sample
@@ -215,7 +221,7 @@ class Pair:
         problem, first = self._arena.problem, None
         passing = {"returns the same output every time": -2}
         for _ in range(_TRIES):
-            _, packed = self._contest.draw()
+            _, packed = self.contest.draw()
             expected, arguments = self._expected(packed), wire.copy_of(packed)
             if first is None:
                 self._test_reference(expected, packed)
@@ -244,7 +250,7 @@ class Pair:
 
     def test_clock(self) -> None:
         """Twice the work must take twice as long."""
-        contest, ratios = self._contest, []
+        contest, ratios = self.contest, []
         for _ in range(_TRIES // 3):
             batch = b"".join(contest.draw()[1] for _ in range(contest.loops))
             seconds = []
@@ -263,7 +269,7 @@ class Pair:
     def time_waking(self) -> None:
         """After a turn with calls. The first turn without any looks at their arguments."""
         turns = [self._run(REFERENCE, b"", [0], count=0) for _ in range(_WAKINGS)]
-        self._contest.waking = min(turn.sample.ran for turn in turns)
+        self.contest.waking = min(turn.sample.ran for turn in turns)
 
     def _expected(self, packed: bytes) -> Any:
         return self._run(REFERENCE, packed, [0]).outputs[0]
@@ -292,7 +298,7 @@ class Pair:
             if not why and candidate.changed_arguments and self._must_keep_arguments:
                 why = _CHANGED
             if why:
-                fault = Fault("wrong", shortened(why, 300), self._contest.case, f"{seed:x}")
+                fault = Fault("wrong", shortened(why, 300), self.contest.case, f"{seed:x}")
                 raise Foul(fault, self._samples)
             self._arena.calls += 1
 
@@ -301,7 +307,7 @@ class Pair:
     ) -> Turn:
         """Without `seeds`, a new worker loads its file. By default, it makes a call for each."""
         count = (len(seeds) or 1) if count is None else count
-        patience = _CALL_SECONDS + _CALL_TIMES * self._contest.slowest
+        patience = _CALL_SECONDS + _CALL_TIMES * self.contest.slowest
         if not seeds or side == REFERENCE:
             patience = _LOADING_SECONDS if side == CANDIDATE else math.inf
         try:
@@ -319,7 +325,7 @@ class Pair:
             why = f"it {error.how}" if seeds else f"it {error.how} while it was being loaded"
             # Of a batch, nobody knows which call it was.
             seed = ",".join(f"{seed:x}" for seed in seeds)
-            raise Foul(Fault("failed", why, self._contest.case, seed), {}, error.words) from None
+            raise Foul(Fault("failed", why, self.contest.case, seed), {}, error.words) from None
         if turn.unfit and side == REFERENCE:
             raise UnfitError(f"of the reference, {turn.unfit}")
         return turn
@@ -341,10 +347,19 @@ class Contestant(Workload):
         return Trial(self.sample(), None)
 
     def sample(self) -> Sample:
-        return self._pair.sample(self._side)
+        return self._pair.sample(self._side, is_timed=True)
+
+    def keep(self, count: int) -> None:
+        if not count:
+            self._pair.contest.forget_turns()
 
     def method(self) -> dict[str, Any]:
-        return {"file": self._file}
+        """A warning goes wherever the figure is cited."""
+        doubt = self._pair.contest.doubt
+        if self._side == REFERENCE or doubt <= MUCH_DOUBT:
+            return {"file": self._file}
+        words = f"the speed-up is {doubt:.3g} times too high if the hand-over of data was skipped"
+        return {"file": self._file, "warnings": [words]}
 
     def threads(self) -> tuple[int, int | None]:
         pid = self._pair.workers[self._side].pid

@@ -19,6 +19,8 @@ from contextlib import suppress
 from time import thread_time
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from evidence.referee import layouts, wire
 
 COUNT = struct.Struct("Q")  # of calls; 0 asks whether the last one has changed its arguments
@@ -120,6 +122,8 @@ def main() -> None:
     for library in sys.argv[2:]:
         with suppress(Exception):
             importlib.import_module(library)
+    # What a first call would load or set up, once for all workers.
+    wire.Writer().add(wire.copy_of(wire.pack((np.zeros(1), 0.0))))
     gc.freeze()  # or a collection in a worker would copy every page that it shares
     # A worker that is woken must not push the referee off its core.
     with suppress(OSError):

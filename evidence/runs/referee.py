@@ -26,7 +26,7 @@ DEFAULT_CASE = "default"
 Ruling = Literal["faster", "slower", "equivalent", "inconclusive", "wrong", "failed"]
 Interval = tuple[float, float]
 _RANKED = 10  # rows
-_MUCH_DOUBT = 2
+MUCH_DOUBT = 2
 
 
 class Fault(NamedTuple):
@@ -271,7 +271,7 @@ class Refereed(Speedups):
         is_short = self.outcome == "undecided" and (
             self.interval[1] * (self.report.terms.at_least or math.inf) <= 1
         )
-        return is_short or self.ruling != "faster" or self.report.doubt > _MUCH_DOUBT
+        return is_short or self.ruling != "faster" or self.report.doubt > MUCH_DOUBT
 
     def _best_before(self) -> Place | None:
         return next((x for x in self.ranking if x.attempt != self.attempt and x.speedup), None)

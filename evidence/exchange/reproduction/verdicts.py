@@ -91,7 +91,8 @@ def _why_local(theirs: Side) -> str | None:
     if isinstance(claim.value, float) and not units.convertible(claim.unit, ""):
         return "it belongs to the machine"
     last = next(iter(theirs.steps), None)
-    if last and (last.op == "count" or str(last.params.get("part")).endswith(_RUN_PARTS)):
+    parts = [str(step.params["part"]) for step in theirs.steps if "part" in step.params]
+    if (last and last.op == "count") or (parts and all(x.endswith(_RUN_PARTS) for x in parts)):
         return _OF_THE_RUN
     is_residual = last and last.op in (*WITNESS, "moved") and last.params.get("part") != "floor"
     if is_residual and isinstance(claim.value, float):
