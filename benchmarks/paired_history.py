@@ -8,7 +8,7 @@ is there already, its histories are only judged.
 
 Each commit has a job of its own, on a fast or a slow runner as a coin falls. On a slow one, Python
 has a trace function that does nothing, which slows the interpreter itself. The job adds a paired
-point of 14 short rounds, and then an unpaired one: the median of 0.1 s of calls in one process.
+point of 10 short rounds, and then an unpaired one: the median of 0.1 s of calls in one process.
 """
 
 import json
@@ -111,7 +111,7 @@ def job():
     """Returns the seconds of its paired point."""
     began = time.perf_counter()
     with evidence.Ledger("paired") as ledger:
-        points = ledger.time_suite(asv="", runs=14, min_time=0.05)
+        points = ledger.time_suite(asv="", runs=10, min_time=0.05)
     seconds = time.perf_counter() - began
     print(f"{seconds:.0f} s, {os.environ['RUNNER']}: {points}", flush=True)
     times = json.loads(subprocess.check_output([sys.executable, "-c", UNPAIRED, *NAMES]))
