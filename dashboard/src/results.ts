@@ -99,6 +99,15 @@ export interface Mark {
 
 export type Commit = [id: string, date: string | null, title: string];
 
+/** Paired points are multiples of what the commit `scale` took on `machine`. */
+export interface Pairing {
+  scale: string;
+  machine: string;
+  /** For each point: half of its 95 % interval in logarithms, and the start of its anchor's id. */
+  reaches: number[];
+  anchors: string[];
+}
+
 /** Points are numbered from 0 to `total` − 1. A long stated history keeps only those in `at`. */
 export interface Points {
   machine: string;
@@ -114,6 +123,7 @@ export interface Points {
   refused: number[];
   dirty: number[];
   remarks: string[];
+  pairing?: Pairing;
 }
 
 export interface History extends Points {

@@ -13,6 +13,10 @@ export const STANDINGS = {
     "not checked",
     "the figure follows from its samples, but nobody checked the run for noise.",
   ],
+  paired: [
+    "paired",
+    "it took turns with an earlier commit on one machine, so the machine's speed cancels out.",
+  ],
   imported: ["imported", "the figure follows from samples that another tool took."],
   declared: ["declared", "somebody stated the figure, or a tool gave it without its samples."],
   refused: ["failed a check", "the run failed a check, so its figure should not be quoted."],

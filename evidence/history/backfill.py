@@ -154,7 +154,7 @@ def _row(one: Measured) -> list[str]:
     value = quantity(one.value, one.unit)
     if not one.pairing:
         return [one.name, value, "-", "-"]
-    anchor = "itself" if one.pairing.is_scale else one.pairing.anchor[:8]
+    anchor = "itself" if one.pairing.is_anchor else one.pairing.anchor[:8]
     return [one.name, value, f"±{math.expm1(one.pairing.reach) * 100:.1f} %", anchor]
 
 

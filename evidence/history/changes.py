@@ -13,7 +13,7 @@ from evidence.history.levels import Course, Level, Levels, rise
 from evidence.history.paired_steps import PairedCourse
 from evidence.history.remarks import Acceptance
 from evidence.history.steps import FEWEST, SMALLEST, Step
-from evidence.ledger.read.points import Pairing
+from evidence.ledger.read.pairings import Pairing
 from evidence.ledger.read.results import Setting
 from evidence.text.direction import Better, Direction, direction
 

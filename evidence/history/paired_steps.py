@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from evidence.history.drift import Drift
 from evidence.history.levels import TAILS, Course, Level
 from evidence.history.steps import SMALLEST, Step, middle
-from evidence.ledger.read.points import Pairing
+from evidence.ledger.read.pairings import Pairing
 from evidence_verify.ops.exact import Array
 
 _Z = 1.96  # errors in a reach
@@ -94,11 +94,11 @@ class PairedCourse(Course):
 def _variances(logs: Array, pairings: Sequence[Pairing]) -> Array:
     """A few blocks can agree by luck, and each build has luck of its own that they do not show."""
     own = np.array([one.reach / _Z for one in pairings])
-    is_scale = np.array([one.is_scale for one in pairings])
+    is_anchor = np.array([one.is_anchor for one in pairings])
     # The others are multiples of a scale, so how well that is known does not part it from them.
-    own[is_scale] = middle(own[~is_scale]) if not is_scale.all() else 0
-    near = sliding_window_view(np.pad(own, _AROUND, mode="reflect"), 2 * _AROUND + 1)
-    variances = np.maximum(np.maximum(own, np.median(near, axis=1)), _LEAST_ERROR) ** 2
+    own[is_anchor] = middle(own[~is_anchor]) if not is_anchor.all() else 0
+    near = sliding_window_view(np.pad(own, _AROUND, constant_values=np.nan), 2 * _AROUND + 1)
+    variances = np.maximum(np.maximum(own, np.nanmedian(near, axis=1)), _LEAST_ERROR) ** 2
     if len(logs) > _FEWEST_MOVES:
         scatter = (middle(np.abs(np.diff(logs))) / 0.674) ** 2 / 2
         variances += max(0.0, scatter - middle(variances))

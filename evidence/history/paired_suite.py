@@ -12,7 +12,7 @@ from typing import NamedTuple
 from evidence.history import anchors
 from evidence.history.anchors import Anchor, Anchors
 from evidence.history.commits import Line
-from evidence.ledger.read import points
+from evidence.ledger.read import pairings
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
 from evidence.ledger.read.subjects import Subject, may_replace
@@ -22,6 +22,7 @@ from evidence.measurement.earlier import Earlier
 from evidence.measurement.plan import Plan
 from evidence.measurement.suites.pairs import Pair, PairedRun
 from evidence.measurement.suites.request import Request
+from evidence.runs import points
 from evidence.runs.record import Record
 from evidence.runs.suite import SETUP
 from evidence_verify.format.errors import InputError
@@ -40,12 +41,14 @@ class Measured(NamedTuple):
     failure: str | None = None
     value: float | None = None
     unit: str = ""
-    pairing: points.Pairing | None = None
+    pairing: pairings.Pairing | None = None
     claim: Entry | None = None
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        return self.pairing.around(self.value) if self.pairing and self.value else None
+        if self.pairing and self.value:
+            return points.around(self.value, self.pairing.reach)
+        return None
 
 
 class PairedSuite:
@@ -194,7 +197,7 @@ class _Writer:
         )
         value = batch.point(series) if is_paired else batch.reduce("median", [series])
         claim = self._claim(name, _LEADS[not is_paired], value) if is_claimed else None
-        pairing = points.read(series)[2] if is_paired else None
+        pairing = pairings.read(series)[2] if is_paired else None
         return Measured(name, None, float(value.value or 0), value.unit, pairing, claim)
 
     def failure(self, name: str, why: str) -> None:

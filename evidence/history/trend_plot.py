@@ -23,10 +23,13 @@ def _chart(trend: Trend) -> Chart:
     points = trend.points
     unit, factor = display.scale(max(abs(point.value) for point in points), trend.unit)
     name = f"{trend.name} on {trend.machine}" if trend.machine else trend.name
+    if trend.scale:
+        name = f"{trend.name}, paired, on the scale of {trend.scale.commit:.8}"
     sound, flawed = Curve(name, []), Curve("failed a check, or had uncommitted changes", [])
     for row, point in enumerate(points):
         curve = flawed if point.refused or point.dirty else sound
-        curve.points.append(Point(row, float(Fraction(point.value) * factor)))
+        value, *ends = (float(Fraction(x) * factor) for x in (point.value, *(point.interval or ())))
+        curve.points.append(Point(row, value, (ends[0], ends[1]) if ends else None))
     first, last = (f"{p.commit[:8]} {(p.date or '')[:10]}".strip() for p in (points[0], points[-1]))
     return Chart(
         kind="scatter",

@@ -10,7 +10,7 @@ from evidence.text.display import quantity, signed
 from evidence_verify.format.text import counted
 
 SUSPICION = (
-    "These runs were not paired, so each change is a suspicion. Prove one with "
+    "A change between unpaired runs is only a suspicion. Prove one with "
     "`evidence bisect --name NAME`, or accept it with "
     "`evidence note REASON --about NAME --accept COMMIT`."
 )
@@ -45,8 +45,10 @@ def of_pairing(one: Trend, *, among_paired: bool) -> list[str]:
     """Which anchor gives the scale. That a trend has none is news only beside one that has."""
     if one.scale:
         machine = f" on {one.scale.machine}" if one.scale.machine else ""
-        return [f"paired, on the scale of {one.scale.commit:.8} as it once ran{machine}"]
-    return ["not paired, so it also shows each runner's speed"] if among_paired else []
+        return [f"paired; the scale is what anchor {one.scale.commit:.8} took{machine}"]
+    if one.overruled:
+        return ["its unpaired points are not judged, since the paired ones cover their commits"]
+    return ["its unpaired points also show how runners differ"] if among_paired else []
 
 
 def sparkline(trend: Trend) -> str:

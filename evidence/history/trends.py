@@ -17,11 +17,12 @@ from evidence.history.remarks import Remarks
 from evidence.history.verdicts import Verdict
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
-from evidence.ledger.read.points import Pairing
+from evidence.ledger.read.pairings import Pairing
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
 from evidence.ledger.read.subjects import Subject
 from evidence.runs.inference import statistic_of
+from evidence.runs.points import around
 from evidence.system.settings import StrPath
 from evidence.text.direction import Better, better
 from evidence.text.names import no_such_name, under
@@ -49,7 +50,8 @@ class Trend:
 
     If it is no longer measured, `missed` counts the newer commits, and `replaced` says whether
     another trend of its name goes on. A paired trend has a `scale`, and takes in all machines.
-    `doubt` says why its newest point may not have measured its commit.
+    `doubt` says why its newest point may not have measured its commit. An unpaired trend is
+    `overruled` by a paired one that covers all the commits that a gate would judge in it.
     """
 
     name: str
@@ -68,11 +70,12 @@ class Trend:
     replaced: bool = False
     scale: Scale | None = None
     doubt: str | None = None
+    overruled: bool = False
     company: Company = _ALONE
 
     def verdict(self, limit: float = 0) -> Verdict | None:
         """Where it stands now against its last accepted level. None if no gate judges it."""
-        if self.retired or self.better is None or not self.points:
+        if self.retired or self.overruled or self.better is None or not self.points:
             return None
         values, is_paired = [point.value for point in self.points], self.scale is not None
         found = verdicts.judge(
@@ -121,7 +124,8 @@ def trends(reader: Reader, names: Sequence[str], line: Line) -> list[Trend]:
         kinds = [one.trend for one in of_name(name, results[name], line, remarks)]
         kinds = [replace(one, missed=_missed(one, measured, line)) for one in kinds]
         goes_on = any(one.points and not one.missed for one in kinds)
-        found += [replace(one, replaced=goes_on and bool(one.missed)) for one in kinds]
+        kinds = [replace(one, replaced=goes_on and bool(one.missed)) for one in kinds]
+        found += [replace(one, overruled=_is_overruled(one, kinds, line)) for one in kinds]
     company = company_of(found)
     return sorted((replace(one, company=company) for one in found), key=_worst_first)
 
@@ -131,6 +135,20 @@ def company_of(trends: Iterable[Trend]) -> Company:
     judged = [t for t in trends if t.points and t.better and not (t.retired or t.replaced)]
     unpaired = [[point.value for point in one.points] for one in judged if not one.scale]
     return Company.of(len({one.name for one in judged}), unpaired)
+
+
+def _is_overruled(one: Trend, kinds: Sequence[Trend], line: Line) -> bool:
+    """Not on another kind of machine that is still measured, which may have troubles of its own."""
+    paired = next((k for k in kinds if k.scale and k.unit == one.unit), None)
+    if one.scale or not (paired and paired.scale and one.points and one.better):
+        return False
+    if not (one.replaced or one.machine == paired.scale.machine):
+        return False
+    accepted = verdicts.last_accepted(one.levels.held, one.better)
+    since = max(1, min([accepted.end, *(tail.start for tail in one.levels.newest)])) - 1
+    ends = paired.points[0], one.points[since], one.points[-1], paired.points[-1]
+    ranks = [line.rank.get(point.commit, -1) for point in ends]
+    return ranks[0] >= 0 and ranks == sorted(ranks) and ranks[0] < ranks[-1]
 
 
 def _measured(
@@ -318,7 +336,7 @@ def _point(commit: str, date: str | None, results: Sequence[Result]) -> Point:
         value = statistics.median(result.value for result in results)
     point = Point(commit, value, date, len(results), run.state == "refused", run.subject.dirty)
     if pairing := _pairing(results):
-        return point._replace(interval=pairing.around(value), anchor=pairing.anchor)
+        return point._replace(interval=around(value, pairing.reach), anchor=pairing.anchor)
     return point
 
 

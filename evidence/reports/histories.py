@@ -1,7 +1,8 @@
 """Each benchmark's history, and what the table says of it."""
 
 import statistics
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from evidence.history.trend_text import signed_percent
 from evidence.history.verdicts import Verdict
 from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.results import Result
-from evidence.runs import inference
+from evidence.runs import inference, points
 from evidence.text.direction import Direction
 from evidence_verify import Claim
 from evidence_verify.format import units
@@ -28,6 +29,7 @@ _DOUBTS: dict[object, str] = {
     "faint": "it could still be noise",
     "break": "the machine or the benchmark changed",
     "noise": "too noisy to tell",
+    "unproved": "its newest point is in doubt",
 }
 
 
@@ -59,19 +61,19 @@ class History:
         """The largest regression that stands, or the gate's doubt, or the latest change."""
         if verdict := self.unsettled:
             return self._of_verdict(verdict)
-        trend, points = self.trend, self.trend.points
-        order = {point.commit: number for number, point in enumerate(points)}
+        trend, drawn = self.trend, self.trend.points
+        order = {point.commit: number for number, point in enumerate(drawn)}
         moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -order[one.commit])
         if standing := trend.regressions() or [one for one in moves if not one.undone]:
             move = standing[0]
             direction = None if move.accepted else move.direction
             return Shift(self.words(move), direction, max(-_LARGEST, min(move.slowdown, _LARGEST)))
-        if len(points) >= 2 * FEWEST:
+        if len(drawn) >= (2 if trend.scale else 2 * FEWEST):
             return Shift("no lasting change")
-        if len(points) > 1 and self._ends_with(lead) and (before := points[-2].value):
-            step = signed_percent((points[-1].value - before) / abs(before))
+        if len(drawn) > 1 and self._ends_with(lead) and (before := drawn[-2].value):
+            step = signed_percent((drawn[-1].value - before) / abs(before))
             earlier = "run" if self.by_run else "commit"
-            doubt = ", which failed a check" if points[-2].refused else ""
+            doubt = ", which failed a check" if drawn[-2].refused else ""
             return Shift(f"{step} on the {earlier} before{doubt}")
         return None
 
@@ -117,9 +119,20 @@ class Histories:
         self.results = trends.by_name(reader, self._remarks)
         self._drawn: dict[str, list[History]] = {}
 
-    def of(self, claim: Claim) -> list[History]:
-        """Those of the one result behind it: its own machine's, and then the newest."""
-        source, *others = self._reader.sources(claim) or [self._reader.entry(claim.id)]
+    def of_all(self, claims: Sequence[Claim]) -> dict[str, list[History]]:
+        """By the claims' ids. They are judged in each other's company, as `evidence trend` does."""
+        found = {claim.id: self._of(claim) for claim in claims}
+        company = trends.company_of(one.trend for some in found.values() for one in some)
+        return {
+            claim: [replace(one, trend=replace(one.trend, company=company)) for one in some]
+            for claim, some in found.items()
+        }
+
+    def _of(self, claim: Claim) -> list[History]:
+        """Those of the one result behind it: its own kind's, and then the newest."""
+        entry = self._reader.entry(claim.id)
+        point = points.series_of(entry)
+        source, *others = [point] if point else self._reader.sources(claim) or [entry]
         name = self._remarks.name_now(inference.quantity_of(source))
         if others or name not in self.results:
             return []
@@ -128,6 +141,8 @@ class Histories:
             histories = [*map(self._history, found)]
             self._drawn[name] = [history for history in reversed(histories) if history.behind]
         machine = next((subject.machine for subject in self._reader.subjects(claim)), "")
+        if point:
+            machine = trends.PAIRED
         histories = self._drawn[name]
         if claim.value is not None and not any(
             units.convertible(history.trend.unit, claim.unit) for history in histories
@@ -136,6 +151,6 @@ class Histories:
         return sorted(histories, key=lambda history: history.trend.machine != machine)
 
     def _history(self, traced: trends.Traced) -> History:
-        points, left_out = len(traced.behind), traced.trend.left_out
-        by_run = points < 2 and len(traced.runs) - left_out["discarded"] > points
+        count, kept = len(traced.behind), len(traced.runs) - traced.trend.left_out["discarded"]
+        by_run = count < 2 and kept > count and not traced.trend.scale
         return History(*(trends.run_by_run(traced, self.line) if by_run else traced)[:2], by_run)

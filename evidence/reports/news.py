@@ -125,17 +125,19 @@ def _conclusions(runs: Sequence[Run], tone: Tone) -> Iterator[Item]:
 
 def _regressions(rows: Sequence[Row]) -> Iterator[Item]:
     worse = [
-        (row.shift.slowdown, row.run.name, row.shift.text.removesuffix(", worse"))
+        (row.shift.slowdown, row.run.name, row.shift.text.removesuffix(", worse"), row.is_paired)
         for row in rows
         if row.histories and not row.run.retired and row.shift and row.shift.direction == "worse"
     ]
-    lines = [f"{name}: {words}" for _, name, words in sorted(worse, reverse=True)]
+    lines = [f"{name}: {words}" for _, name, words, _ in sorted(worse, reverse=True)]
+    one, several, remedy = "seems to have got", "seem to have got", trend_text.SUSPICION
+    if all(is_paired for *_, is_paired in worse):
+        one, several, remedy = "got", "got", trend_text.PROVED
     if len(lines) == 1:
-        text = f"One benchmark seems to have got worse, {lines[0]}"
-        yield Item("caution", text, remedy=trend_text.SUSPICION)
+        yield Item("caution", f"One benchmark {one} worse, {lines[0]}", remedy=remedy)
     elif lines:
-        text = f"{len(lines):,} benchmarks seem to have got worse, most of all {lines[0]}"
-        yield Item("caution", text, lines, remedy=trend_text.SUSPICION)
+        text = f"{len(lines):,} benchmarks {several} worse, most of all {lines[0]}"
+        yield Item("caution", text, lines, remedy=remedy)
 
 
 def _undecided_trends(rows: Sequence[Row]) -> Iterator[Item]:
@@ -162,8 +164,11 @@ def _side_figures(runs: Sequence[Run]) -> Iterator[Item]:
 def _all_quiet(runs: Sequence[Run], live: Sequence[Run]) -> str:
     if not live:
         return "Every benchmark has been retired" if runs else "Nothing has been measured yet"
-    unchecked = sum(run.standing == "unchecked" for run in live)
+    paired = sum(run.result == "paired" for run in live)
+    unchecked = sum(run.standing == "unchecked" for run in live) - paired
     found = f"No regression was found in {counted(len(live), 'benchmark')}"
+    if paired and not unchecked:
+        return found
     if unchecked == len(live):
         return f"{found}; the samples were not checked for noise"
     if unchecked:

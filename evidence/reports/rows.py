@@ -7,9 +7,10 @@ from typing import NamedTuple
 from evidence.ledger.read.intervals import Spread
 from evidence.ledger.read.reader import Reader
 from evidence.reports.histories import Histories, History, Shift
-from evidence.runs import inference
+from evidence.runs import inference, points
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
+from evidence.runs.measurement import Recording
 from evidence.runs.refusals import refusal_of
 from evidence.runs.run import OUTCOMES, Run, speaker
 from evidence.runs.suite import Suite
@@ -59,6 +60,10 @@ class Row:
         return self.run.lead
 
     @property
+    def is_paired(self) -> bool:
+        return bool(self.histories and self.histories[0].trend.scale)
+
+    @property
     def kind(self) -> str:
         """The view of the page that it belongs to."""
         if isinstance(self.run, Comparison | Suite):
@@ -87,7 +92,11 @@ class Row:
 
 def of_runs(reader: Reader, runs: Sequence[Run], histories: Histories) -> list[Row]:
     """The worst first."""
-    rows = [_row(reader, run, claims, histories) for run, claims in _with_own_claims(reader, runs)]
+    listed, middles = [*_with_own_claims(reader, runs)], (*inference.MIDDLES, "p50")
+    drawn = histories.of_all(
+        [run.lead for run, _ in listed if inference.statistic_of(run.lead.name)[1] in middles]
+    )
+    rows = [_row(reader, run, claims, drawn.get(run.lead.id, [])) for run, claims in listed]
     return sorted(rows, key=lambda row: _rank(row.run, row.shift))
 
 
@@ -142,11 +151,11 @@ def _baseline(reader: Reader, shared: Candidates) -> Run:
     return Run(kind="measurement", name=name, claims=claims, lead=lead, refusal=refusal)
 
 
-def _row(reader: Reader, run: Run, claims: Sequence[Claim], histories: Histories) -> Row:
-    is_middle = inference.statistic_of(run.lead.name)[1] in (*inference.MIDDLES, "p50")
-    drawn = histories.of(run.lead) if is_middle else []
+def _row(reader: Reader, run: Run, claims: Sequence[Claim], drawn: Sequence[History]) -> Row:
     has_figure = run.kind != "qualification"
     interval = reader.interval(run.lead) if has_figure else None
+    if isinstance(run, Recording) and run.reach is not None and run.lead.value is not None:
+        interval = points.around(float(run.lead.value), run.reach)
     return Row(
         run=run,
         claims=claims,

@@ -3,11 +3,14 @@
 The script builds the rows from the evidence. Figures are stated only where that does not fit.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from evidence.history import trend_text
+from evidence.history.changes import Point
 from evidence.history.repository import Repository
+from evidence.history.trends import Scale
 from evidence.reports.content import Content
 from evidence.reports.enclosures import Enclosures
 from evidence.reports.histories import History
@@ -137,6 +140,8 @@ class Statement:
             "dirty": [i for i in kept if points[i].dirty],
             "remarks": trend_text.remarks(trend) if not history.by_run else [],
         }
+        if trend.scale:
+            stated["pairing"] = _pairing(trend.scale, [points[i] for i in kept])
         return found | {"points": stated}
 
     def _unsettled(self, history: History) -> Json | None:
@@ -175,6 +180,16 @@ def _commit(history: History, number: int) -> tuple[str, str | None]:
     point = history.trend.points[number]
     commit = history.behind[number][0].run.subject.commit if history.by_run else point.commit
     return commit or "", point.date
+
+
+def _pairing(scale: Scale, points: Sequence[Point]) -> Json:
+    reaches = (math.log(one.interval[1] / one.value) if one.interval else 0 for one in points)
+    return {
+        "scale": scale.commit,
+        "machine": scale.machine,
+        "reaches": [float(f"{reach:.3g}") for reach in reaches],
+        "anchors": [f"{one.anchor:.8}" for one in points],
+    }
 
 
 def _figure(claim: Claim) -> Json:

@@ -1,9 +1,11 @@
 """One thing that was measured, here or by another tool."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from evidence.runs import points
 from evidence.runs.calls import checked_in
 from evidence.runs.handles import Series
 from evidence.runs.inference import MIDDLES
@@ -23,11 +25,19 @@ class Recording(Run):
     """A series and the usual claims about it, by statistic: `claims["median"]`.
 
     It has `crashed` if the work itself failed, so that there were no samples to judge.
+    A point of a paired history has a `reach`: half of its 95 % interval, in logarithms.
     """
 
     samples: Series | None = field(default=None, compare=False)
     crashed: bool = False
     checked: int = 0  # timed calls whose output was tested
+    reach: float | None = None
+
+    @property
+    def result(self) -> str:
+        """Load slows both sides of a pair, so it has no check for that to pass."""
+        is_paired = self.reach is not None and self.standing == "unchecked" and not self.retired
+        return "paired" if is_paired else super().result
 
     @property
     def series(self) -> Series:
@@ -43,6 +53,8 @@ class Recording(Run):
     @property
     def spread(self) -> str:
         """As a share of the middle: the median absolute deviation, or else the standard one."""
+        if self.reach is not None:
+            return f"±{math.expm1(self.reach) * 100:.1f} % (interval)"
         lead = self.lead
         for part, mark in (("mad", ""), ("stdev", " (sd)")):
             claim = self.claims.get(part)
@@ -125,6 +137,7 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Rec
         rated = {one.id for one in behind([evidence.entry(claims["rate"].id)], values_only=True)}
         if not rated.issuperset(one.id for one in sources):  # an earlier run left it
             claims = {part: claim for part, claim in claims.items() if part != "rate"}
+    point = points.series_of(entry)
     return Recording(
         kind=record.kind,
         name=record.name,
@@ -134,4 +147,5 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Rec
         samples=Series(sources[0], None) if len(sources) == 1 else None,
         crashed=lead.standing == "unmeasured" and not entry.inputs,
         checked=sum(map(checked_in, sources)),
+        reach=points.reach_of(point.values) if point else None,
     )

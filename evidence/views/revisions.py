@@ -2,11 +2,12 @@
 
 import re
 
-from evidence.ledger.read import access, points
+from evidence.ledger.read import access
 from evidence.ledger.read.git_store import GitTree
 from evidence.ledger.read.reader import Reader, Unsealed
 from evidence.ledger.read.results import Result
 from evidence.ledger.write.batch import Batch
+from evidence.runs import points
 from evidence.system import git
 from evidence_verify import Claim
 from evidence_verify.format import files

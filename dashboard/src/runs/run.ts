@@ -6,6 +6,7 @@ import { causeOf, labelOf } from "../words.ts";
 import { behind, sourcesOf } from "./entries.ts";
 import { MIDDLES } from "./inference.ts";
 import type { Ledger } from "./ledger.ts";
+import { seriesOf } from "./points.ts";
 
 export const KINDS = [
   "measurement",
@@ -123,5 +124,9 @@ export function measurement({ kind, name, parts }: Record, ledger: Ledger): Run 
     if (isLeftOver) own.delete("rate");
   }
   const run = plain(name, own, lead, ledger);
+  if (lead.standing === "unchecked" && seriesOf(ledger.entry(lead))) {
+    const answer = withCaveats(`${run.value}, paired.`, run.caveats);
+    return { ...run, result: "paired", answer };
+  }
   return lead.failedCheck === "same_output" ? { ...run, outcome: "failed" } : run;
 }

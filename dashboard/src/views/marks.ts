@@ -2,6 +2,7 @@
 
 import type uPlot from "uplot";
 import type { History } from "../results.ts";
+import { around } from "../runs/points.ts";
 import { colour, FONT } from "./plot.ts";
 
 export const SIGNS = { worse: "✗", better: "✓", other: "◆" };
@@ -63,6 +64,14 @@ export function drawPoints(u: uPlot, history: History, at: number[], chosen: num
       const [x, y] = [u.valToPos(at[i], "x", true), u.valToPos(history.values[i], "y", true)];
       const isAside = at[i] >= history.total - history.aside;
       pen.fillStyle = pen.strokeStyle = refused.has(at[i]) ? bad : isAside ? ink : plain;
+      if (history.pairing) {
+        const [low, high] = around(history.values[i], history.pairing.reaches[i]).map((end) =>
+          Math.max(u.bbox.top, Math.min(u.valToPos(end, "y", true), u.bbox.top + u.bbox.height)),
+        );
+        pen.globalAlpha = 0.35;
+        pen.fillRect(x - radius / 2, high, radius, low - high);
+        pen.globalAlpha = 1;
+      }
       pen.beginPath();
       if (refused.has(at[i])) {
         const reach = radius + 1.5 * dot;

@@ -3,18 +3,20 @@
 import type uPlot from "uplot";
 import { asked, remember } from "../address.ts";
 import { type Child, dim, fill, h, list } from "../dom.ts";
-import { counted, quantity, signedPercent } from "../format.ts";
+import { counted, ends, quantity, signedPercent } from "../format.ts";
 import type { History, Results } from "../results.ts";
+import { around } from "../runs/points.ts";
 import * as cells from "./cells.ts";
 import { drawMarks, drawPoints, SIGNS } from "./marks.ts";
 import { axis, colour, plot, quantityAxis, WHOLE_STEPS } from "./plot.ts";
 
 const HEIGHT = 270;
+const LEAST_ROOM = 0.01; // in logarithms, above and below paired points
 const WIDEST_LINEAR = 30; // the greatest value over the least; past it, the axis is logarithmic
 
 /** `number` tells the plots of one benchmark apart, in the address. */
 export function trendView(results: Results, history: History, number: number): Child {
-  const { values, unit, total, byRun } = history;
+  const { values, unit, total, byRun, pairing } = history;
   const at = history.at ?? values.map((_, i) => i);
   const noun = byRun ? "run" : "commit";
   const commitAt = (i: number) => results.commits[history.commits[i]];
@@ -58,7 +60,7 @@ export function trendView(results: Results, history: History, number: number): C
       padding: [22, 36, 0, 0],
       scales: {
         x: { range: () => padded(at[first], at[final]) },
-        y: isLogarithmic ? { distr: 3 } : {},
+        y: isLogarithmic ? { distr: 3 } : pairing ? { range: withIntervals } : {},
       },
       series: [{}, { stroke: colour("trace"), width: 1, points: { show: false } }],
       axes: [
@@ -80,6 +82,13 @@ export function trendView(results: Results, history: History, number: number): C
     isDragged = false;
   });
   chart.over.addEventListener("dblclick", () => zoomTo(0, last));
+
+  /** One wide interval must not flatten the rest, so the room is for a usual one. */
+  function withIntervals(_: uPlot, least: number, most: number): [number, number] {
+    const reaches = pairing?.reaches.slice(first, final + 1).sort((a, b) => a - b) ?? [];
+    const room = Math.max(LEAST_ROOM, 1.5 * reaches[Math.floor(0.75 * reaches.length)]);
+    return [around(least, room)[0], around(most, room)[1]];
+  }
 
   /** Dates where they tell the ticks apart, or else the commits themselves. */
   function ticks(_: uPlot, places: number[]): string[] {
@@ -155,10 +164,12 @@ export function trendView(results: Results, history: History, number: number): C
     h("button", { onclick, "aria-label": label }, text);
   const events = [...history.marks, ...history.breaks.map((x) => ({ ...x, direction: null }))];
   const about = [
-    `${counted(total, noun)}, each by its median`,
+    pairing
+      ? `${counted(total, noun)}, each with its 95 % interval`
+      : `${counted(total, noun)}, each by its median; not paired, so differences between runners show too`,
     history.better && `${history.better} is better`,
     isLogarithmic && "logarithmic scale",
-    history.refused.length && "× failed a check",
+    history.refused.length && (pairing ? "× in doubt" : "× failed a check"),
     history.dirty.length && "○ had uncommitted changes",
     history.aside &&
       `■ the last ${counted(history.aside, "commit")}, which the author's order leaves out`,
@@ -172,7 +183,7 @@ export function trendView(results: Results, history: History, number: number): C
       h(
         "h3",
         {},
-        history.machine || "Machine not recorded",
+        pairing ? "Paired, on any machine" : history.machine || "Machine not recorded",
         h("span", { class: "dim" }, ` ${about.filter(Boolean).join("; ")}`),
         cells.basis(history),
       ),
@@ -206,6 +217,11 @@ export function trendView(results: Results, history: History, number: number): C
             ),
           ),
       ),
+    pairing &&
+      dim(
+        `The scale is what anchor ${pairing.scale.slice(0, 8)} took`,
+        pairing.machine ? ` on ${pairing.machine}.` : ".",
+      ),
     history.remarks.length && dim(`Note: ${history.remarks.join("; ")}.`),
   ];
 }
@@ -221,11 +237,14 @@ function pointView({ commits, repository }: Results, history: History, at: numbe
   const isLinked = repository && /^[0-9a-f]+$/.test(id);
   const short = h("code", {}, id.slice(0, 10));
   const marks = history.marks.filter((mark) => mark.at === at[i]);
+  const { pairing } = history;
+  const anchor = pairing && (id.startsWith(pairing.anchors[i]) ? "itself" : pairing.anchors[i]);
   return [
     h(
       "p",
       {},
       h("b", {}, quantity(value, history.unit)),
+      pairing && ` (${ends(around(value, pairing.reaches[i]), history.unit)})`,
       history.byRun && ` in run ${at[i] + 1}`,
       id && [" at ", isLinked ? h("a", { href: `${repository}/commit/${id}` }, short) : short],
       title && ` ${title} †`,
@@ -233,6 +252,7 @@ function pointView({ commits, repository }: Results, history: History, at: numbe
         "span",
         { class: "dim" },
         date && ` · ${date.slice(0, 16).replace("T", " ")} UTC`,
+        anchor && ` · paired with ${anchor}`,
         !marks.length &&
           before &&
           ` · ${signedPercent((value - before) / Math.abs(before))} on the point before`,
@@ -240,11 +260,14 @@ function pointView({ commits, repository }: Results, history: History, at: numbe
     ),
     list(
       [
-        history.refused.includes(at[i]) && "Its runs failed a check, so this value is in doubt.",
+        history.refused.includes(at[i]) &&
+          (pairing
+            ? "Its run could have missed a slowdown, so this value is in doubt."
+            : "Its runs failed a check, so this value is in doubt."),
         history.dirty.includes(at[i]) && "It was measured with uncommitted changes.",
         ...marks.map(({ text, levels, from, to, accepted }) => {
           const range = from < to ? `; it could be any of the ${to - from + 1} shaded points` : "";
-          return `A suspected change †: ${levels}, which is ${text}${range}. ${accepted ? `Accepted: ${accepted}` : ""}`;
+          return `${pairing ? "A change" : "A suspected change"} †: ${levels}, which is ${text}${range}. ${accepted ? `Accepted: ${accepted}` : ""}`;
         }),
         ...history.breaks
           .filter((one) => one.at === at[i])

@@ -3,7 +3,9 @@
 import { quantity, signedPercent } from "../format.ts";
 import type { Basis, Commit, Direction, Figure, History, Mark, Past } from "../results.ts";
 import type { StatedHistory, Suspicion, Unsettled } from "../statement.ts";
+import { lowMedian } from "./estimates.ts";
 import type { Traced } from "./points.ts";
+import { pairedLevels } from "./weights.ts";
 
 // As in evidence/history/steps.py and changes.py.
 export const [FEWEST, REACH] = [3, 64]; // points on each side of a step
@@ -14,6 +16,7 @@ const DOUBTS = new Map<unknown, string>([
   ["faint", "it could still be noise"],
   ["break", "the machine or the benchmark changed"],
   ["noise", "too noisy to tell"],
+  ["unproved", "its newest point is in doubt"],
 ]);
 
 export interface Context {
@@ -25,7 +28,6 @@ export interface Context {
 
 type Move = Mark & { slowdown: number; isUndone: boolean; stands: boolean; commit: string };
 
-const lowMedian = (values: number[]) => Float64Array.from(values).sort()[(values.length - 1) >> 1];
 const sizeOf = (before: number, after: number) =>
   before ? signedPercent((after - before) / Math.abs(before)) : "up from zero";
 
@@ -39,6 +41,20 @@ function compared(before: number, after: number, { better, unit }: Traced) {
     levels: `${quantity(before, unit)} → ${quantity(after, unit)}`,
     slowdown: way ? Math.min(high / low - 1, 1e9) * (isBetter ? -1 : 1) : 0,
   };
+}
+
+/** Gives the level of the points from a start up to an end. */
+function levelsIn(traced: Traced, { commits }: Context): (start: number, end: number) => number {
+  const { values, at, pairing, aside } = traced;
+  if (pairing && !at) {
+    const count = values.length - aside;
+    const isAnchor = (i: number) => commits[traced.commits[i]][0].startsWith(pairing.anchors[i]);
+    return pairedLevels(values.slice(0, count), pairing.reaches.slice(0, count), isAnchor);
+  }
+  return (start, end) =>
+    lowMedian(
+      at ? values.filter((_, i) => start <= at[i] && at[i] < end) : values.slice(start, end),
+    );
 }
 
 /** Unless it is `stated`, nobody has searched it for changes. */
@@ -63,13 +79,13 @@ export function marked(
       .map(({ at, text }) => ({ at, text: `${text}` })),
     notable: told?.at ?? null,
   };
-  const open = !worst && stated?.unsettled && shiftOf(stated.unsettled, traced);
+  const open = !worst && stated?.unsettled && shiftOf(stated.unsettled, traced, context);
   if (open) return { history: { ...history, notable: null }, shift: open };
   if (told) return { history, shift: { ...told, isAuthors: true } };
 
   const quiet = { direction: null, slowdown: 0, isAuthors: true };
   const count = traced.total - traced.aside;
-  if (stated && count >= 2 * FEWEST)
+  if (stated && count >= (traced.pairing ? 2 : 2 * FEWEST))
     return { history, shift: { ...quiet, text: "no lasting change" } };
   const [before, last] = traced.values.slice(0, traced.values.length - traced.aside).slice(-2);
   // Not if the figure was discarded, is another statistic, or is one of a commit's several runs.
@@ -83,12 +99,13 @@ export function marked(
   };
 }
 
-function shiftOf({ doubt, spans, levels: given }: Unsettled, traced: Traced): Past["shift"] {
+function shiftOf(unsettled: Unsettled, traced: Traced, context: Context): Past["shift"] {
+  const { doubt, spans, levels: given } = unsettled;
   const words = `undecided: ${DOUBTS.get(doubt) ?? DOUBTS.get("noise")}`;
   const open = { text: words, direction: null, slowdown: 0, isAuthors: true, isUndecided: true };
-  const [before, after] =
-    (traced.at && given) || spans.map(([a, b]) => lowMedian(traced.values.slice(a, b)));
-  if (before === undefined || after === undefined || !spans[0][1]) return open;
+  const between = levelsIn(traced, context);
+  const [before, after] = (traced.at && given) || spans.map(([a, b]) => between(a, b));
+  if (!Number.isFinite(before + after) || !spans[0][1]) return open;
   const { way, size, levels, slowdown } = compared(before, after, traced);
   const gap = `${size} on its accepted level`;
   if (doubt || way !== "worse") return { ...open, levels, text: `${gap}, ${words}` };
@@ -111,27 +128,22 @@ function place(one: Suspicion, traced: Traced, { basis, commits }: Context): Pla
 
 /** In the order in which they ended. */
 function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
-  const { values, byRun } = traced;
+  const { byRun, pairing } = traced;
   const cuts = placed.filter(({ kind, steps }) => kind === "step" || steps).map(({ at }) => at);
-  const between = (start: number, end: number) =>
-    traced.at
-      ? values.filter((_, i) => start <= Number(traced.at?.[i]) && Number(traced.at?.[i]) < end)
-      : values.slice(start, end);
-
+  const between = levelsIn(traced, context);
+  const reach = pairing ? traced.total : REACH;
   const drifts = placed.filter(({ kind }) => kind === "drift");
 
   function levelsOf({ kind, at, from, to, levels }: Placed): number[] {
     if (traced.at && levels) return levels;
     if (kind === "drift") {
       const ends = Math.max(FEWEST, Math.floor((to + 1 - from) / 10));
-      return [between(from, from + ends), between(Math.max(from, to + 1 - ends), to + 1)].map(
-        lowMedian,
-      );
+      return [between(from, from + ends), between(Math.max(from, to + 1 - ends), to + 1)];
     }
-    const start = Math.max(0, at - REACH, ...cuts.filter((cut) => cut < at));
+    const start = Math.max(0, at - reach, ...cuts.filter((cut) => cut < at));
     const end = Math.min(
       traced.total - traced.aside,
-      at + REACH,
+      at + reach,
       ...cuts.filter((cut) => cut > at),
     );
     const [ended, begun] = [
@@ -139,8 +151,8 @@ function movesOf(placed: Placed[], traced: Traced, context: Context): Move[] {
       drifts.find(({ from }) => from === at),
     ];
     return [
-      ended ? levelsOf(ended)[1] : lowMedian(between(start, at)),
-      begun ? levelsOf(begun)[0] : lowMedian(between(at, end)),
+      ended ? levelsOf(ended)[1] : between(start, at),
+      begun ? levelsOf(begun)[0] : between(at, end),
     ];
   }
 

@@ -6,6 +6,7 @@ import type { Comparison } from "../../../verify/typescript/src/ops/comparisons.
 import type { Sampled } from "../../../verify/typescript/src/ops/op.ts";
 import type { Interval } from "../results.ts";
 import { pair } from "../runs/comparison.ts";
+import { around, meanOf, seriesOf } from "../runs/points.ts";
 import { RATIOS } from "../runs/rules.ts";
 
 const CONFIDENCE = 0.95;
@@ -16,6 +17,9 @@ export function middleOf(values: ArrayLike<number>): number {
   const half = ordered.length >> 1;
   return ordered.length % 2 ? ordered[half] : ordered[half - 1] / 2 + ordered[half] / 2;
 }
+
+export const lowMedian = (values: number[]): number =>
+  Float64Array.from(values).sort()[(values.length - 1) >> 1];
 
 /** The comparison that a claim is the ratio of. */
 export function comparisonOf(claim: Entry): Comparison | undefined {
@@ -28,6 +32,8 @@ export function comparisonOf(claim: Entry): Comparison | undefined {
 
 export function intervalOf(claim: Entry): Interval | null {
   if (claim.node.shape !== "claim" || !claim.result) return null;
+  const point = seriesOf(claim);
+  if (point) return around(claim.result.value as number, meanOf(point).reach);
   const { node, inputs } = claim.inputs[0];
   const samples = inputs.length === 1 && inputs[0].samples;
   if (node.shape !== "reduction" || node.op !== "median" || !samples) return null;

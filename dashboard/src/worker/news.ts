@@ -8,7 +8,9 @@ import { FEWEST } from "./changes.ts";
 
 const NAMED = 3; // runs, in an item that stands for several
 const SUSPICION =
-  "These runs were not paired, so each change is a suspicion. `evidence bisect --name NAME` can prove one.";
+  "A change between unpaired runs is only a suspicion. `evidence bisect --name NAME` can prove one.";
+const PROVED =
+  "Accept a change that is meant with `evidence note REASON --about NAME --accept COMMIT`.";
 const DOUBTED =
   "`evidence trend NAME --fail-if-slower LIMIT` judges it by your limit, and has a remedy.";
 const QUIETER =
@@ -124,10 +126,9 @@ function qualified({ name, basis, streams, findings }: Benchmark): Line[] {
 }
 
 function regressions(rows: Benchmark[]): Item[] {
-  const lines = rows
-    .flatMap(({ name, past: { shift } }) =>
-      shift?.direction === "worse" ? [{ ...shift, name }] : [],
-    )
+  const worse = rows.filter(({ past }) => past.shift?.direction === "worse");
+  const lines = worse
+    .flatMap(({ name, past: { shift } }) => (shift ? [{ ...shift, name }] : []))
     .sort((a, b) => b.slowdown - a.slowdown)
     .map(({ name, text, levels, commit }): Line => {
       return {
@@ -139,10 +140,13 @@ function regressions(rows: Benchmark[]): Item[] {
     });
   if (!lines.length) return [];
   const [worst, ...details] = lines;
+  const [one, several, remedy] = worse.every(({ past }) => past.histories[0].pairing)
+    ? ["got", "got", PROVED]
+    : ["seems to have got", "seem to have got", SUSPICION];
   const some = details.length
-    ? `${counted(lines.length, "benchmark")} seem to have got worse, most of all`
-    : "One benchmark seems to have got worse,";
-  return [{ ...worst, tone: "caution", text: `${some} ${worst.text}`, details, remedy: SUSPICION }];
+    ? `${counted(lines.length, "benchmark")} ${several} worse, most of all`
+    : `One benchmark ${one} worse,`;
+  return [{ ...worst, tone: "caution", text: `${some} ${worst.text}`, details, remedy }];
 }
 
 function undecidedTrends(rows: Benchmark[]): Item[] {
@@ -166,13 +170,14 @@ function allQuiet(
   const basis = isWhole ? weakest(runs) : "stated";
   const none = rows.length ? "Every benchmark has been retired" : "Nothing has been measured yet";
   if (!runs.length) return [{ ...said(none), basis }];
-  const unchecked = runs.filter(({ lead }) => lead.standing === "unchecked").length;
+  const unpaired = runs.filter(({ result }) => result !== "paired");
+  const unchecked = unpaired.filter(({ lead }) => lead.standing === "unchecked").length;
   const found = `No latest run failed in ${counted(runs.length, "benchmark")}`;
-  let text = `${found}, and all passed their checks`;
+  let text = unpaired.length < runs.length ? found : `${found}, and all passed their checks`;
   if (unchecked === runs.length) text = `${found}; the samples were not checked for noise`;
   else if (unchecked)
     text = `${found}; ${unchecked.toLocaleString("en-US")} had no check for noise`;
-  const lengths = runs.map(({ past }) => past.histories[0]?.total ?? 0);
+  const lengths = unpaired.map(({ past }) => past.histories[0]?.total ?? 0);
   const short = lengths.filter((total) => total > 1 && total < 2 * FEWEST).length;
   const but = short ? `, but ${counted(short, "trend is", "trends are")} too short to search` : "";
   const trends: Item = isSearched

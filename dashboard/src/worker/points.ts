@@ -3,7 +3,7 @@
 import { terms } from "../../../verify/typescript/src/format/terms.ts";
 import type { Fields } from "../../../verify/typescript/src/index.ts";
 import { counted, factor } from "../format.ts";
-import { type Commit, type Figure, type Points, under } from "../results.ts";
+import { type Commit, type Figure, type Pairing, type Points, under } from "../results.ts";
 import {
   behind,
   type Entry,
@@ -14,6 +14,7 @@ import {
   split,
 } from "../runs/entries.ts";
 import type { Ledger } from "../runs/ledger.ts";
+import { anchorOf, isPoint, meanOf, seriesOf } from "../runs/points.ts";
 import type { Statement } from "../statement.ts";
 import { middleOf } from "./estimates.ts";
 
@@ -36,9 +37,12 @@ type Result = Subject & {
   time: string | null;
   state?: string;
   said: unknown;
+  /** `origin` is the series that gives its scale. */
+  paired?: { anchor: string; reach: number; origin: Entry };
 };
 
 const MIDDLES = ["median", "mean", "value", "min"]; // of a summary without samples, the best first
+const PAIRED = "any machine, paired";
 const SHORTEST = 7; // digits of a commit
 
 export class Trends {
@@ -64,7 +68,8 @@ export class Trends {
   /** Those of the one result behind a figure: its own machine's, and then the newest. */
   of(lead: Figure): Traced[] {
     const claim = this.#ledger.entry(lead);
-    const [source = claim, ...others] = sourcesOf(claim);
+    const point = seriesOf(claim);
+    const [source = claim, ...others] = point ? [point] : sourcesOf(claim);
     const sealed = others.length ? [] : (this.#sealed.get(this.#nameNow(quantityOf(source))) ?? []);
     const results = sealed.map((one) => this.#result(one));
     const units = [...new Set(results.map(({ unit }) => unit).reverse())];
@@ -73,7 +78,7 @@ export class Trends {
     const all = [...kinds.values()].map((some) => this.#traced(some, newest(some[0].unit)));
     const found = all.filter(({ total }) => total);
     if (lead.value !== null && !found.some(({ unit }) => factor(unit, lead.unit) > 0)) return [];
-    const { machine } = this.#subject(source);
+    const machine = point ? PAIRED : this.#subject(source).machine;
     const start = (one: Traced) => this.commits[one.commits[0]][1] ?? "";
     return found
       .reverse()
@@ -90,12 +95,11 @@ export class Trends {
         const entry = this.#ledger.entry({ id });
         const { node } = entry;
         if (node.shape === "series") yield { entry, time };
-        if (
-          node.shape === "claim" &&
-          this.#ledger.isDiscarded(entry) &&
-          MIDDLES.slice(0, -1).includes(split(node.name)[1])
-        ) {
-          for (const one of behind([entry], true)) this.#withdrawn.add(one);
+        if (node.shape === "claim" && this.#ledger.isDiscarded(entry)) {
+          const point = seriesOf(entry); // and not its anchor's
+          if (point) this.#withdrawn.add(point);
+          else if (MIDDLES.slice(0, -1).includes(split(node.name)[1]))
+            for (const one of behind([entry], true)) this.#withdrawn.add(one);
         }
         if (node.shape !== "constant" || !node.summary) continue;
         const [stem, last] = split(node.name);
@@ -120,7 +124,7 @@ export class Trends {
     const { node, samples, result } = entry;
     let state: string | undefined = this.#ledger.evidence.objection(node.id);
     if (state === "unverifiable") state = this.#ledger.asRecorded(entry)?.standing;
-    return {
+    const found = {
       ...this.#subject(entry),
       value: samples ? middleOf(samples) : Number(result?.value),
       unit: "unit" in node ? node.unit : "",
@@ -128,6 +132,17 @@ export class Trends {
       state: this.#withdrawn.has(entry) ? "withdrawn" : state,
       said: factsOf(entry, "method").better,
     };
+    return "code" in Object(Object(node).meta) && isPoint(entry) ? paired(entry, found) : found;
+  }
+
+  #pairing(points: Result[][], last: number): Pairing | undefined {
+    const origin = points[last]?.[0].paired?.origin;
+    if (!origin) return undefined;
+    const { commit: scale = "", machine } = this.#subject(origin);
+    const reachOf = (runs: Result[]) =>
+      Math.hypot(...runs.map((one) => Number(one.paired?.reach))) / runs.length;
+    const anchors = points.map((runs) => `${runs.at(-1)?.paired?.anchor}`.slice(0, 8));
+    return { scale, machine, reaches: points.map(reachOf), anchors };
   }
 
   #subject(entry: Entry): Subject {
@@ -152,7 +167,7 @@ export class Trends {
       placed,
       ({ commit = "" }) => (commit.length < 40 && this.#told(commit)?.commit[0]) || commit,
     );
-    const byRun = byCommit.size < 2 && kept.length > byCommit.size;
+    const byRun = byCommit.size < 2 && kept.length > byCommit.size && !kept[0].paired;
     const points = (byRun ? kept.map((one) => [one]) : [...byCommit.values()].map(best)).map(
       (runs) => {
         const [{ commit = "", date, time }] = runs;
@@ -190,6 +205,10 @@ export class Trends {
       commits: all.map(({ commit }) => this.#numberOf(commit)),
       refused: where(({ state }) => state === "refused"),
       dirty: where(({ dirty }) => dirty),
+      pairing: this.#pairing(
+        all.map(({ runs }) => runs),
+        ordered.length - 1,
+      ),
       remarks: [
         ...(withdrawn ? [`${counted(withdrawn, "run")} withdrawn, and left out`] : []),
         ...(unplaced ? [`${counted(unplaced, "run")} left out, with no commit`] : []),
@@ -205,6 +224,26 @@ export class Trends {
   }
 }
 
+/** A point is its mean ratio times the audited value of its anchor's, on whichever machine. */
+function paired(series: Entry, found: Result): Result {
+  const [{ log, reach }, given] = [meanOf(series), anchorOf(series)];
+  const { anchor, doubt } = factsOf(series, "method");
+  let origin = series;
+  for (let next = given && seriesOf(given); next; ) {
+    origin = next;
+    const earlier = anchorOf(origin);
+    next = earlier && seriesOf(earlier);
+  }
+  return {
+    ...found,
+    machine: PAIRED,
+    value: Math.exp(log) * (given ? Number(given.result?.value) : 1),
+    unit: given?.result?.unit ?? found.unit,
+    state: found.state ?? (doubt ? "refused" : undefined),
+    paired: { anchor: `${anchor}`, reach, origin },
+  };
+}
+
 /** Commits that are not on the author's branch keep their place, by date, only before its first. */
 function arranged<T extends { rank?: number; order: string }>(
   points: T[],
@@ -217,7 +256,9 @@ function arranged<T extends { rank?: number; order: string }>(
 }
 
 /** Runs of a clean tree before those of a dirty one, and then sound ones before refused ones. */
-function best(runs: Result[]): Result[] {
+function best(given: Result[]): Result[] {
+  // Points on two scales have no median.
+  const runs = given.filter(({ paired }) => paired?.origin === given.at(-1)?.paired?.origin);
   const flaw = ({ dirty, state }: Result) => 2 * +dirty + +(state === "refused");
   const least = runs.reduce((most, run) => Math.min(most, flaw(run)), 3);
   return runs.filter((run) => flaw(run) === least);

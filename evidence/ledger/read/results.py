@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
-from evidence.ledger.read import points
+from evidence.ledger.read import pairings
 from evidence.ledger.read.cache import Cache
-from evidence.ledger.read.points import Pairing
+from evidence.ledger.read.pairings import Pairing
 from evidence.ledger.read.subjects import Subject, subject_in, utc
-from evidence.runs import inference
+from evidence.runs import inference, points
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Catalog, Place, unpack
 from evidence_verify.audit.steps import Archive
 from evidence_verify.fast.loader import Loader
@@ -105,7 +105,7 @@ class _Distiller:
         for position, (name, value, node) in sorted(rows.items()):
             run, aside = self._run(position, node)
             if self._is_point(position, node):
-                value, unit, pairing = points.read(self._at(position))
+                value, unit, pairing = pairings.read(self._at(position))
                 run = run._replace(unit=unit, pairing=pairing, method="")
                 if pairing.doubt and run.state == "sound":
                     run = run._replace(state="refused")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evidence.ledger.read import points
 from evidence.ledger.read.reader import HISTORY, RETIREMENT
 from evidence.ledger.write import numbers, privacy
+from evidence.runs import points
 from evidence.runs.handles import Limit
 from evidence.runs.inference import SUMMARY
 from evidence.runs.record import ROLE, Record

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from blake3 import blake3
 
-from evidence.ledger.read import points
 from evidence.ledger.write import rates
 from evidence.ledger.write.session import Session
 from evidence.measurement.engine import FEWEST_PAIRS, Question
@@ -23,6 +22,7 @@ from evidence.measurement.suites.endings import TIMED
 from evidence.measurement.suites.request import Request
 from evidence.measurement.suites.runner import SuiteRun
 from evidence.measurement.suites.sweeps import Sweeps
+from evidence.runs import points
 from evidence.text.units import understood
 from evidence_verify.ops.entry import Entry, method
 from evidence_verify.ops.exact import Array
