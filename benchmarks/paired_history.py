@@ -1,6 +1,7 @@
 """Whether a history shows the code or the runner, paired and unpaired.
 
-    python benchmarks/paired_history.py LEDGER HPACK FOLDER
+    python benchmarks/paired_history.py history LEDGER HPACK FOLDER
+    python benchmarks/paired_history.py cost LEDGER FOLDER TRIALS
 
 HPACK is a clone of github.com/python-hyper/hpack. FOLDER gets a project with its code, four ASV
 benchmarks and 40 commits. Twenty of these give one benchmark 5 % more or less to do. If the folder
@@ -9,6 +10,9 @@ is there already, its histories are only judged.
 Each commit has a job of its own, on a fast or a slow runner as a coin falls. On a slow one, Python
 has a trace function that does nothing, which slows the interpreter itself. The job adds a paired
 point of 10 short rounds, and then an unpaired one: the median of 0.1 s of calls in one process.
+
+`cost` times a push and a gate of that project's last commit, both with their defaults. It also
+weighs a push of 250 benchmarks, from a harness that prints random times.
 """
 
 import json
@@ -18,10 +22,11 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
-from busy_gate import record
+from busy_gate import empty_folder, record
 
 import evidence
 
@@ -78,6 +83,11 @@ for name in sys.argv[1:]:
         found[name].append(time.perf_counter() - start)
 print(json.dumps(found))
 """
+HARNESS = """\
+import random
+for i in range(250):
+    print(f"BenchmarkParseDocument/nested_tables/size={i} 1000 {random.gauss(900, 9):.2f} ns/op")
+"""
 
 
 def git(*words):
@@ -122,8 +132,12 @@ def job():
 
 
 def judged(kind, work, steps):
-    """A point is close if it is within 3 % of the median of its unchanged stretch."""
-    close, exact, false = [], [], 0
+    """A point is close if it is within 3 % of the median of its unchanged stretch.
+
+    A change is false if no step is in its range. A step is found at once if the history that ends
+    with its commit has it.
+    """
+    close, found, false = [], [], 0
     for trend in evidence.trend(ledger=kind):
         name = trend.name.removeprefix("codec.time_")
         stretches = {}
@@ -131,10 +145,17 @@ def judged(kind, work, steps):
             stretches.setdefault(work[point.commit][name], []).append(point.value)
         for values in stretches.values():
             close += [abs(value / statistics.median(values) - 1) <= CLOSE for value in values]
-        found = {change.commit for change in (*trend.changes, *trend.drifts)}
-        exact += [one in found for one in steps[name]]
-        false += len(found - set(steps[name]))
-    return close, exact, false
+        for one in steps[name]:
+            (then,) = evidence.trend(trend.name, ledger=kind, rev=one)
+            found.append({"exact": has_step(trend, one), "at once": has_step(then, one)})
+        before = dict(zip([*work][1:], work, strict=False))
+        for change in (*trend.changes, *trend.drifts):
+            false += work[before.get(change.first, change.first)][name] == work[change.last][name]
+    return close, found, false
+
+
+def has_step(trend, commit):
+    return any(change.commit == commit for change in trend.changes)
 
 
 def measure():
@@ -153,8 +174,7 @@ def measure():
     Path("jobs.json").write_text(json.dumps([steps, work, seconds, runners]))
 
 
-def main():
-    target, hpack, folder = (Path(one).absolute() for one in sys.argv[1:])
+def history(target, hpack, folder):
     if not folder.exists():
         start(hpack, folder)
         measure()
@@ -171,11 +191,61 @@ def main():
     with evidence.Ledger(target) as ledger:
         record(ledger, "paired history/runner", swings, __file__)
         record(ledger, "paired history/job", [{"time": one} for one in seconds], __file__)
-        for kind, (close, exact, false) in outcomes.items():
+        for kind, (close, found, false) in outcomes.items():
             name = f"paired history/{kind}"
             record(ledger, f"{name}/points", [{"close": one} for one in close], __file__)
-            record(ledger, f"{name}/steps", [{"exact": one} for one in exact], __file__)
+            record(ledger, f"{name}/steps", found, __file__)
             record(ledger, f"{name}/changes", [{"false": false}], __file__)
+
+
+def seconds_of(*words):
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "evidence", *words], check=True)
+    return time.perf_counter() - began
+
+
+def push_over_gate(folder):
+    os.chdir(folder)
+    os.environ["RUNNER"] = "fast"
+    with tempfile.TemporaryDirectory() as scratch:
+        suite = "--asv", "--ledger", scratch
+        seconds_of("run", *suite, "--commits", "HEAD~", "--runs", "2")
+        push = seconds_of("run", *suite)
+        gate = "--rev", "HEAD~", "--rev", "HEAD", "--fail-if-slower", "5%"
+        return push / seconds_of("compare", *suite, *gate)
+
+
+def kilobytes_of_a_push():
+    with empty_folder():
+        git("init", "-q")
+        Path("bench.py").write_text(HARNESS)
+        git("add", "bench.py")
+        sizes = []
+        for _ in range(2):
+            git("commit", "-qm", "a change", "--allow-empty")
+            with evidence.Ledger("ledger") as ledger:
+                ledger.time_suite(suite=f"{sys.executable} -S bench.py", runs=10)
+            files = (one for one in Path("ledger").rglob("*") if ".work" not in one.parts)
+            sizes.append(sum(one.stat().st_size for one in files if one.is_file()))
+        return (sizes[1] - sizes[0]) / 1000
+
+
+def cost(target, folder, trials):
+    size = kilobytes_of_a_push()
+    ratios = [{"over a gate": push_over_gate(folder)} for _ in range(trials)]
+    with evidence.Ledger(target) as ledger:
+        record(ledger, "paired history/push", ratios, __file__)
+        record(ledger, "paired history/250 benchmarks", [{"kB": size}], __file__)
+
+
+def main():
+    match sys.argv[1:]:
+        case ["history", *paths]:
+            history(*(Path(one).absolute() for one in paths))
+        case ["cost", target, folder, trials]:
+            cost(Path(target).absolute(), Path(folder).absolute(), int(trials))
+        case _:
+            sys.exit(__doc__)
 
 
 if __name__ == "__main__":

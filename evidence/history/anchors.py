@@ -5,6 +5,7 @@ points. But each anchor costs a run of the suite, so a commit has no more than t
 """
 
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
@@ -16,11 +17,15 @@ from evidence_verify.format.errors import InputError
 
 # Two versions that differ by more may differ by another factor on another kind of runner.
 _FAR = math.log(1.1)
+_NARROW, _UNUSUAL = 0.02, 1.5  # a reach that is fit for an anchor; or else times the usual one
 
 
 class Anchor(NamedTuple):
+    """One that is not fit would spoil all later points, and is taken only as a last resort."""
+
     commit: str
     point: Result
+    is_fit: bool
 
 
 class Anchors:
@@ -40,7 +45,8 @@ class Anchors:
         self.are_one = len(counts) < 2
         if len(counts) > 2:  # the others move on together
             for choices in self._choices.values():
-                if choices[1:] and choices[0].commit not in (self.main, self._commit):
+                is_apart = choices[1:] and choices[0].commit not in (self.main, self._commit)
+                if is_apart and choices[1].is_fit:
                     del choices[0]
 
     def of(self, label: str) -> Anchor | None:
@@ -76,7 +82,11 @@ class Anchors:
         """That of its nearest point; then that point itself; then the commit's own earlier run."""
         last = {_commit(one): one for one in sorted(results, key=lambda one: not _doubt(one))}
         own = [last.pop(self._commit)] if self._commit in last else []
-        found = []
+        found, widest = [], max(_NARROW, _UNUSUAL * statistics.median(map(_reach, results)))
+
+        def is_fit(point: Result) -> bool:
+            return not _doubt(point) and _reach(point) <= widest
+
         if nearest := next(filter(self._has, sorted(last, key=self._distance)), None):
             point = last[nearest]
             assert point.run.pairing
@@ -85,12 +95,12 @@ class Anchors:
             at_anchor = (r for r in results if _commit(r) == commit and _origin(r) == origin)
             if (old := next(at_anchor, None)) and self._has(commit):
                 is_near = abs(math.log(point.value / old.value)) <= _FAR
-                if _doubt(point) or (is_near and old.run.code == point.run.code):
+                if not is_fit(point) or (is_near and old.run.code == point.run.code):
                     found.append(old)
             found.append(point)
         by_commit = {_commit(one): one for one in [*found, *own][::-1]}
         order = dict.fromkeys(map(_commit, [*found, *own]))
-        return [Anchor(commit, by_commit[commit]) for commit in order]
+        return [Anchor(commit, by_commit[commit], is_fit(by_commit[commit])) for commit in order]
 
     def _distance(self, commit: str) -> tuple[int, int]:
         """Its ancestors first, then its descendants, then those of other branches; it is last."""
@@ -127,6 +137,10 @@ def _commit(result: Result) -> str:
 
 def _origin(result: Result) -> bytes | None:
     return result.run.pairing and result.run.pairing.origin
+
+
+def _reach(result: Result) -> float:
+    return result.run.pairing.reach if result.run.pairing else math.inf
 
 
 def _doubt(result: Result) -> str:

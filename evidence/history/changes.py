@@ -67,7 +67,7 @@ class Change:
 class Break:
     """Something other than the measured code changed. `change` is the step that came with it."""
 
-    kind: Literal["machine", "unit", "method", "code", "scale"]
+    kind: Literal["machine", "unit", "method", "code", "scale", "anchor"]
     commit: str
     before: str
     after: str
@@ -93,14 +93,18 @@ def findings(
     if not points:
         return Findings([], [], [], Levels([], [], []))
     values = np.array([point.value for point in points])
+    commits, breaks = [point.commit for point in points], _breaks(points, runs, pairings)
     course: Course
     if pairings:
         course = PairedCourse(values, pairings)
         steps, drifts = course.steps, list[Drift]()
+        for step in filter(course.is_of_a_join, steps):
+            old, new = (f"{pairings[i].anchor:.8}" for i in (step.first - 1, step.last))
+            join = Break(kind="anchor", commit=commits[step.at], before=old, after=new)
+            breaks.setdefault(step.at, [join])
     else:
         steps, drifts = steps_and_drifts(values)
         course = Course(values, steps, drifts)
-    commits, breaks = [point.commit for point in points], _breaks(points, runs, pairings)
     broken = set()
     for step in steps:
         if at := [i for i in breaks if step.first <= i <= step.last]:
@@ -138,7 +142,7 @@ def findings(
     return Findings(
         [described(step) for step in steps if step.at not in broken],
         [described(drift) for drift in drifts],
-        [one for some in breaks.values() for one in some],
+        [one for _, some in sorted(breaks.items()) for one in some],
         Levels(held, [*course.oldest(), *finer], [] if len(points) - 1 in accepted else newest),
     )
 

@@ -19,6 +19,7 @@ _LEAST_NOISE = 0.002
 _AROUND = 12  # points on each side of a level that also tell its noise
 TAILS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)  # points
 _APART, _CLEAR, _FAR = 3.2, 4.0, 5.0  # standard errors
+_ALIKE = 2 / 3  # of a spike's size, for another of its kind
 HIDDEN = math.log(1.25)  # what noise may hide in one that passes
 
 
@@ -117,8 +118,14 @@ class Course:
             error = spread * math.sqrt(1 / worth + 1 / len(later))
             is_apart = len(later) >= 2 * FEWEST and abs(_nearest(head)) > _CLEAR * error
             if is_apart or _leaps(self._logs[:end][::-1], count):
-                return [self._level(0, count)]
+                return [] if self._recurs(count, end) else [self._level(0, count)]
         return []
+
+    def _recurs(self, count: int, end: int) -> bool:
+        """Whether the first few had luck that as many later points of their stretch had too."""
+        off = _nearest(self._noise[:count])
+        later = self._noise[count + FEWEST : end] * np.sign(off)
+        return count <= FEWEST and bool(np.sum(later > _ALIKE * abs(off)) >= count)
 
     def leanings(self) -> Iterator[Drift]:
         """The flat stretches whose ends differ, though too briefly or faintly to be drifts."""

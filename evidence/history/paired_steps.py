@@ -17,14 +17,15 @@ from evidence.ledger.read.pairings import Pairing
 from evidence_verify.ops.exact import Array
 
 _Z = 1.96  # errors in a reach
-# Errors. By chance, that is one point in a million, so a large suite needs no higher bar.
-_SURE = 4.9
+# Errors. Those are stated generously, so chance gives it too rarely for even a large suite to meet.
+_SURE = 4.2
 _LIKELY = 6.0  # in squared errors, by which another place for a step may fit worse
 _LEAST_ERROR = 0.003
 _AROUND = 5  # points on each side that also tell a point's error
 _FEWEST_MOVES = 8  # from which they tell how much more the points scatter than they say
 _APART = 2.5  # errors, for newest points that are no step
-_PLAIN = 0.04  # a gap of the newest point that is never taken for noise
+_JOINED = 3.0  # errors of a join, which could have made a step of this size
+PLAIN = 0.04  # a gap of the newest point that is never taken for noise
 
 
 class PairedCourse(Course):
@@ -42,8 +43,13 @@ class PairedCourse(Course):
         return [
             self._level(cut, end)
             for cut in cuts
-            if self._apart(start, cut, end) > _APART or abs(self._gap(start, cut, end)) > _PLAIN
+            if self._apart(start, cut, end) > _APART or abs(self._gap(start, cut, end)) > PLAIN
         ]
+
+    def is_of_a_join(self, step: Step) -> bool:
+        """All the points after a change of anchor share the error of the new anchor's point."""
+        error = math.sqrt(abs(self._joins[step.last] - self._joins[step.first - 1]))
+        return abs(math.log(step.after / step.before)) < _JOINED * error
 
     def oldest(self) -> list[Level]:
         return []
@@ -53,22 +59,21 @@ class PairedCourse(Course):
         return iter(())
 
     def _level(self, start: int, end: int) -> Level:
-        value, error = math.exp(self._mean(self._paired, start, end)), self._error(start, end)
+        value, error = math.exp(self._mean(start, end)), self._error(start, end)
         return Level(start=start, end=end, value=value, error=error)
 
-    def _mean(self, of: Array, start: int, end: int) -> float:
-        return float(np.average(of[start:end], weights=self._weights[start:end]))
+    def _mean(self, start: int, end: int) -> float:
+        return float(np.average(self._paired[start:end], weights=self._weights[start:end]))
 
     def _error(self, start: int, end: int) -> float:
         return 1 / math.sqrt(self._weights[start:end].sum())
 
     def _gap(self, start: int, cut: int, end: int) -> float:
-        return self._mean(self._paired, cut, end) - self._mean(self._paired, start, cut)
+        return self._mean(cut, end) - self._mean(start, cut)
 
     def _apart(self, start: int, cut: int, end: int) -> float:
-        """In errors. That of a join is shared by all the points after it."""
-        joins = abs(self._mean(self._joins, cut, end) - self._mean(self._joins, start, cut))
-        error = math.hypot(self._error(start, cut), self._error(cut, end), math.sqrt(joins))
+        """In errors."""
+        error = math.hypot(self._error(start, cut), self._error(cut, end))
         return abs(self._gap(start, cut, end)) / error
 
     def _pruned(self, edges: list[int]) -> list[int]:
@@ -83,7 +88,7 @@ class PairedCourse(Course):
 
     def _steps(self, edges: Sequence[int]) -> Iterator[Step]:
         for (start, at), (_, end) in pairwise(pairwise(edges)):
-            before, after = (self._mean(self._paired, *ends) for ends in ((start, at), (at, end)))
+            before, after = self._mean(start, at), self._mean(at, end)
             logs, weights = self._paired[start:end], self._weights[start:end]
             misfits = np.cumsum(weights * ((logs - before) ** 2 - (logs - after) ** 2))[:-1]
             likely = np.flatnonzero(misfits <= misfits[at - start - 1] + _LIKELY) + start + 1

@@ -11,6 +11,7 @@ from typing import Literal
 
 from evidence.history.company import Company
 from evidence.history.levels import HIDDEN, Level, Levels, rise
+from evidence.history.paired_steps import PLAIN
 from evidence.history.steps import FEWEST, SMALLEST
 from evidence.text.direction import Better
 
@@ -19,7 +20,6 @@ Doubt = Literal["short", "new", "faint", "break", "noise", "unmeasured", "unprov
 
 _SURE = 2.5  # standard errors
 _NEWS, _PROVED = 3.2, 3.8  # standard errors, in a benchmark that is judged with others
-_PLAIN = math.log(1.05)  # a paired point that is slower by more, and past the limit, never passes
 _ALONE = Company()
 _SETTLED = 12  # points
 _LUCKY = 3.0  # times a point's error, by which a runner's good spell may be better
@@ -53,13 +53,13 @@ def judge(
     if is_paired and found.doubt != "new":  # its steps are sure in any company
         return found
     ends = found.accepted, found.now
-    errors = [one.error if is_paired else company.error(one, values) for one in ends]
+    error = math.hypot(*(one.error if is_paired else company.error(one, values) for one in ends))
     loss = math.log1p(found.slowdown)
-    if found.outcome == "failed" and loss > company.bar(_PROVED) * math.hypot(*errors):
+    if found.outcome == "failed" and loss > company.bar(_PROVED) * error:
         return found
     # What chance gives some benchmark of so many is no news, unless it is too large to let go.
-    most = _PLAIN if is_paired else math.log1p(limit) + HIDDEN
-    if loss > min(company.bar(_NEWS) * math.hypot(*errors), most):
+    most = PLAIN if is_paired else math.log1p(limit) + HIDDEN - 2 * error
+    if loss > min(company.bar(_NEWS) * error, most):
         return found if found.doubt else _undecided(found, "noise")
     if found.doubt == "new":
         settled = replace(levels, newest=[one for one in levels.newest if one != found.now])

@@ -11,11 +11,11 @@ from evidence.history.company import Company
 from evidence.history.verdicts import judge
 from evidence.ledger.read.pairings import Pairing
 from evidence.ledger.read.results import Setting
-from evidence.reports import enclosures
 from evidence.runs.points import reach_of
-from tests.dashboard.script import assert_agrees, examined, rows_of
+from tests.dashboard.script import assert_agrees, examined
 
 GATE = ("trend", "--fail-if-slower", "3%")
+LINE, ALIKE = Line(), Setting(None, "", "s", None, "", "", "sound")
 
 
 def shape(name="sort"):
@@ -37,7 +37,9 @@ def test_the_newest_commit_is_judged_whichever_runners_measured(runners, cli):
     slow = runners.push(sort=10.5, parse=3)
     assert shape() == [1, 1, 1, 1, 1.05]
     said = cli(*GATE)
-    assert said.code == 3 and said.out.startswith("1 regression of over 3 %. The largest is in sort")
+    assert said.code == 3 and said.out.startswith(
+        "1 regression of over 3 %. The largest is in sort"
+    )
     assert f"anchor {first[:8]} took" in said.out and "suspicion" not in said.out
     trend = json.loads(cli("trend", "sort", "--json").out)["trends"][0]
     assert [(c["first"], c["last"]) for c in trend["changes"]] == [(slow, slow)]
@@ -59,6 +61,28 @@ def test_a_new_benchmark_and_one_that_has_moved_far_take_newer_anchors(runners):
     assert anchors("new")[:2] == [b, b] and anchors("sort") == [a, a, a, c]
     assert len(runners.jobs) == 2  # and not one for each of three anchors
     assert shape() == [1, 1, 2, 2] and shape("new") == [1, 1, 1.2] and shape("parse") == [1] * 4
+
+
+def test_a_point_with_a_wide_interval_becomes_no_anchor(runners):
+    first = runners.push(sort=10)
+    runners.push(sort=10)
+    runners.noise = 0.3
+    runners.push(sort=20)
+    runners.noise = 0.01
+    runners.push(sort=10)
+    points = evidence.trend()[0].points
+    assert anchors("sort") == [first] * 4
+    assert points[-1].value == pytest.approx(points[0].value, rel=0.02)
+
+
+def test_a_rough_join_is_a_break_and_hides_no_other_step():
+    values = [1] * 5 + [1.05] * 5 + [1.12] * 6 + [1.07] * 5
+    points = [Point(str(i), value, None, 1, False, False) for i, value in enumerate(values)]
+    usual = Pairing("a", 0.01, 0, "a", "", b"", False, "", "")
+    pairings = [usual] * 10 + [usual._replace(reach=0.15)] + [usual._replace(joins=0.15**2)] * 10
+    found = findings(points, [ALIKE] * len(points), "lower", LINE, (), pairings)
+    assert [one.commit for one in found.changes] == ["5", "16"]
+    assert [(one.kind, one.commit) for one in found.breaks] == [("anchor", "10")]
 
 
 def test_a_step_that_comes_with_an_edit_is_a_break(runners, cli):
@@ -170,11 +194,11 @@ def test_the_page_has_the_points_and_sizes_of_the_terminal(runners, cli, monkeyp
         runners.push(sort=cost, parse=3)
     cli("run", "--pytest", "bench")
     if not is_whole:
-        monkeypatch.setattr(enclosures, "WHOLE_BYTES", 0)
+        monkeypatch.setattr("evidence.reports.enclosures.whole", lambda *_: None)
     evidence.report("page.html")
     assert_agrees(found := examined())
     trend = next(one for one in evidence.trend("sort") if one.scale)
-    row = rows_of(found)["sort"]
+    row = next(one for one in found["results"]["rows"] if one["name"] == "sort")
     paired, unpaired = row["past"]["histories"]
     assert paired["basis"] == ("checked" if is_whole else "stated") and "pairing" not in unpaired
     assert paired["values"] == pytest.approx([point.value for point in trend.points], rel=1e-5)
@@ -196,13 +220,9 @@ def judged(levels, dice, among=50):
     values = np.array(levels) * np.exp(np.log(blocks).mean(1) + dice.normal(0, 0.003, len(levels)))
     points = [Point(str(i), value, None, 1, False, False) for i, value in enumerate(values)]
     pairings = [Pairing("0", reach_of(one), 0, "0", "", b"", False, "", "") for one in blocks]
-    runs = [Setting(None, "", "s", None, "", "", "sound")] * len(points)
-    found = findings(points, runs, "lower", LINE, (), pairings)
+    found = findings(points, [ALIKE] * len(points), "lower", LINE, (), pairings)
     verdict = judge(found.levels, values, "lower", 0.03, Company(among), is_paired=True)
     return [int(change.commit) for change in found.changes], verdict.outcome
-
-
-LINE = Line()
 
 
 def test_a_step_of_5_percent_is_put_on_its_commit_and_none_is_made_up():

@@ -67,6 +67,9 @@ def verdict(levels, *, better="lower", limit=0.05, edits=(), accept=(), named=Tr
         ([100, 300, 300, 300], "short"),
         ([100, *held(300)], "faint"),
         ([100, 100, *held(300)], "faint"),
+        ([100, *held(130), 102, *held(130)], "passed"),
+        ([100, *held(130), 122, *held(130)], "faint"),
+        ([100, 100, *held(130), 102, *held(130)], "faint"),
         ([300, *held(100)], "passed"),
         (np.linspace(100, 150, 10).tolist() * 3, "faint"),
         ([*held(100), 112, *held(100), 110, *held(100), 113], "passed"),
@@ -166,3 +169,14 @@ def test_noisy_histories_without_a_change_get_an_answer():
     shuffled, line = change_points.load(Path(shared("histories/steps-shuffled.json.gz"))), Line()
     found = Counter(trend_gate.outcome(one["values"], "lower", line) for one in shuffled)
     assert found["failed"] == 0 and found["undecided"] <= 0.05 * len(shuffled)
+
+
+def test_a_suite_on_runners_with_spells_fails_only_for_a_real_step():
+    dice, line, found = np.random.default_rng(0), Line(), Counter()
+    for _ in range(6):
+        suite = trend_gate.with_spells(dice, 50)
+        found.update(trend_gate.outcomes(suite.tolist(), line).items())
+        suite[0, -8:] *= 1.4
+        assert trend_gate.outcomes(suite.tolist(), line)["together"] == "failed"
+    assert found["alone", "failed"] >= 3  # which is why they are judged together
+    assert found["together", "failed"] == 0 and found["together", "passed"] >= 5

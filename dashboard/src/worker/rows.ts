@@ -57,7 +57,8 @@ export function resultsOf(
       !isWhole ||
       notes.some(({ kind, text }) => kind === "accepted" && `${text}`.startsWith(reason)),
   };
-  const pasts = new Map(statement.pasts.map((one) => [one.name, one]));
+  // A retired run may have the name of one that goes on, which is stated before it.
+  const pasts = new Map(statement.pasts.toReversed().map((one) => [one.name, one]));
   const absent = isWhole ? [] : statement.absent.map(stated);
   // What is only stated must not colour a run that was checked.
   const checked = new Set<string | null>(audited.map(({ name }) => name));

@@ -37,7 +37,7 @@ def test_a_harness_is_paired_until_its_points_are_precise(project, cli):
         project.commit(files={"bench.sh": f"echo 'BenchmarkSort 10 {cost} ns/op'"})
         assert cli("run", "--suite", "sh bench.sh", "--name", "go").code == 0
     said = cli("trend", "--fail-if-slower", "5%")
-    assert said.code == 3 and "The largest is in go/Sort: +50.0 %" in said.out
+    assert said.code == 3 and "The largest is in go/BenchmarkSort: +50.0 %" in said.out
 
 
 @pytest.mark.parametrize(
