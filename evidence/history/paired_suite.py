@@ -219,9 +219,7 @@ class _Writer:
     def _may_claim(self, name: str) -> bool:
         with self._session.reading() as reader:
             claims = filter(None, (reader.current(f"{name}/{part}") for part in _LEADS))
-            subjects = [
-                s for c in claims if not reader.is_retired(c) for s in reader.subjects(c)[:1]
-            ]
+            subjects = [s for c in claims if not reader.is_retired(c) for s in reader.subjects(c)]
         return all(self._is_newest(one) for one in subjects if one.commit)
 
     def _new_method(self, anchor: str | None, doubt: str, caveats: tuple[str, ...]) -> Entry:

@@ -215,8 +215,13 @@ def test_the_page_has_the_points_and_sizes_of_the_terminal(runners, cli, monkeyp
 
 
 def judged(levels, dice, among=50):
-    """Ten blocks a point, with a long tail, and each build has luck that they do not show."""
-    blocks = np.exp(0.012 * dice.standard_t(4, (len(levels), 10)))
+    """Ten blocks a point, with a long tail, and each build has luck that they do not show.
+
+    As in a run, a point with a wide interval gets twice the rounds.
+    """
+    first, more = np.exp(0.012 * dice.standard_t(4, (2, len(levels), 10)))
+    both = np.sqrt(first * more)
+    blocks = np.where([[reach_of(one) > 0.014] for one in first], both, first)
     values = np.array(levels) * np.exp(np.log(blocks).mean(1) + dice.normal(0, 0.003, len(levels)))
     points = [Point(str(i), value, None, 1, False, False) for i, value in enumerate(values)]
     pairings = [Pairing("0", reach_of(one), 0, "0", "", b"", False, "", "") for one in blocks]

@@ -213,7 +213,7 @@ def test_runs_keep_their_order_when_their_unit_is_converted(ledger):
     for value, unit in [(1000, "us"), (2, "ms"), (3000, "us"), (4, "ms")]:
         claim = ledger.record("sort", [value], unit=unit).claims["median"]
         ledger.seal()
-    (history,) = Histories(access.sound(ledger.path)).of(claim)
+    (history,) = Histories(access.sound(ledger.path)).of_all([claim])[claim.id]
     assert [point.value for point in history.trend.points] == [1, 2, 3, 4]
     assert history.shift(claim).text == "+33.3 % on the run before"
 

@@ -14,6 +14,7 @@ from evidence.ledger.read.subjects import Subject, subject_in
 from evidence.ledger.read.unsealed import RepeatsSoFar, Unsealed
 from evidence.runs import inference
 from evidence.runs.inference import Role
+from evidence.runs.points import series_of
 from evidence.text.names import no_such_name, under
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
@@ -292,8 +293,10 @@ class Reader:
         return {claim.name for claim in claims if self.is_retired(claim)}
 
     def subjects(self, claim: Claim) -> list[Subject]:
-        """What was measured for it."""
-        return list(dict.fromkeys(subject_in(source.inputs) for source in self.sources(claim)))
+        """What was measured for it. The anchors of a paired point only served that."""
+        point = series_of(self.entry(claim.id))
+        sources = [point] if point else self.sources(claim)
+        return list(dict.fromkeys(subject_in(source.inputs) for source in sources))
 
     def sources(self, claim: Claim) -> list[Entry]:
         """The series and summaries behind its value; or itself, if it has none."""
