@@ -2,7 +2,7 @@ PYTHON ?= python3
 # The tests start hundreds of processes, and pip leaves compiling to the first import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-gpu lint page clean
+.PHONY: demo test test-gpu lint page lock clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py build/demo
@@ -27,6 +27,11 @@ lint: .venv-test/installed node_modules/installed
 
 page: node_modules/installed
 	npm run --silent build:page
+
+# What the action installs. It builds evidence with hatchling.
+lock:
+	echo hatchling | uv pip compile pyproject.toml - --extra sigstore --universal --python-version 3.11 \
+		--only-binary :all: --generate-hashes --no-header --no-annotate --quiet --output-file action/requirements.txt
 
 clean:
 	rm -rf .venv-demo .venv-test node_modules build dist

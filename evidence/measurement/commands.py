@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,8 @@ from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
 from evidence.text.display import quantity
-from evidence.text.redaction import MARK, public
+from evidence.text.job_log import inert
+from evidence.text.redaction import MARK, Odds, public, redact
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
 
@@ -30,6 +32,7 @@ _COLD_SECONDS = 0.05  # for a program and its libraries to be read from the disk
 _KEPT_BYTES = 1 << 21
 _PIPE_BYTES, _BYTE_SECONDS = 1 << 16, 20e-9  # what a pipe holds, and the cost of each byte beyond
 _HARMLESS_SHARE = 0.01
+_SHOWN_BYTES = 4000  # of each stream of a set-up that failed
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>`$*\n]|^\s*\w+=|(?<!\S)~")
 
@@ -220,6 +223,19 @@ class Command(Workload):
             job = self.recipe.job(command, hook=True)
             self._check(command, *self.launchers["hooks"].run([job], self._cores), lenient=False)
 
+    def build(self, setup: str) -> None:
+        """Run a checkout's set-up. A failure shows its output, since the checkout will be gone."""
+        with tempfile.TemporaryDirectory() as folder:
+            kept = os.path.join(folder, "output"), os.path.join(folder, "errors")
+            job = self.recipe.job(setup, hook=True)._replace(kept=kept)
+            (ended,) = self.launchers["hooks"].run([job], self._cores)
+            printed = "\n".join(end_of(Path(file), _SHOWN_BYTES).rstrip() for file in kept).strip()
+        if ended.code and printed:
+            lines = redact(printed, odds=Odds.LIKELY).expandtabs().splitlines()
+            lines.insert(0, "The set-up failed, and its output ends with:")
+            _log.warning("%s", inert("\n    ".join(map(printable, lines))))
+        self._check(setup, ended, lenient=False)
+
     def threads(self) -> tuple[int, int | None]:
         return self.launchers["timed"].pid, None
 
@@ -335,10 +351,20 @@ def set_up(commands: Sequence[Command]) -> None:
             ended = commands[0].launchers["hooks"].run(jobs)
             hooks = [hook for hook, run in zip(hooks, ended, strict=True) if run.code]
         for command, setup in hooks:
-            command.hook(setup)
+            if command.recipe.tree and not command.recipe.show_output:
+                command.build(setup)
+            else:
+                command.hook(setup)
     except Failure as failure:
         failure.in_setup = True
         raise
+
+
+def end_of(file: Path, size: int) -> str:
+    """So many of its last bytes."""
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - size, 0))
+        return stream.read().decode(errors="replace")
 
 
 def clean_up(command: Command) -> None:

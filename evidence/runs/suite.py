@@ -19,6 +19,7 @@ from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
 SETUP = "--setup"  # stands for the benchmarks of a run whose set-up failed
+GIVE_ALLOW_CHANGED = "give --allow-changed"  # the action names its label instead
 TOO_LONG = "it takes too long in both revisions"  # how the reason for such a skip begins
 # These stand for the benchmarks of a revision whose suite does not start, by its kind.
 WHOLE_SUITES = {"pytest": "pytest", "asv": "--asv", "suite": "--suite"}
@@ -162,10 +163,10 @@ class Suite(Run):
         if any(one.gate and one.status in CHANGED for one in self.members.values()):
             yield (
                 "A benchmark that was removed, skipped or changed could hide a slowdown. "
-                "If that was meant, give --allow-changed."
+                f"If that was meant, {GIVE_ALLOW_CHANGED}."
             )
         elif self.gate == "undecided" and not (self._doubts() or self.shifts):
-            yield "If it was meant that nothing is compared, give --allow-changed."
+            yield f"If it was meant that nothing is compared, {GIVE_ALLOW_CHANGED}."
         yield from self._advice()
         yield from self._further_caveats()
         yield from (

@@ -69,6 +69,17 @@ def top_above(folder: Path) -> Path | None:
     return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
 
 
+def distrusts(top: Path) -> bool:
+    """Whether git refuses that work tree for being another user's, as is usual in a container."""
+    if hasattr(os, "geteuid") and top.stat().st_uid == (top / ".git").stat().st_uid == os.geteuid():
+        return False
+    try:
+        ask(*apart(top), "rev-parse", "--git-dir")
+    except InputError as error:
+        return "safe.directory" in str(error)
+    return False
+
+
 def uncommitted(top: Path, ledger: Path, *options: str, timeout: float | None = None) -> list[Path]:
     """What `git status` lists, but for the ledger, which changes with every run."""
     real = ledger.resolve()

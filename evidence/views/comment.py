@@ -1,11 +1,13 @@
-"""A suite's result as a pull request's comment."""
+"""A suite's result, or a command's, as a pull request's comment."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 from evidence.ledger.read.reader import Reader
 from evidence.runs.comparison import Comparison, table_of, worst_first
+from evidence.runs.run import Run
 from evidence.runs.suite import Suite
 from evidence.text import escapes
 from evidence.text.display import shortened
@@ -18,19 +20,29 @@ _FINDINGS = 20
 _UNREMARKABLE = 5  # the rank of a benchmark that nobody needs to look at
 
 
-def suite_named(reader: Reader, name: str) -> Suite:
-    """The latest run of a suite of revisions, if a comment can be made of it."""
-    runs = reader.runs_named(name)
-    suite = next((run for run in runs if isinstance(run, Suite) and run.listing), None)
-    if suite is None:
-        known = (run.name for run in reader.runs() if isinstance(run, Suite) and run.listing)
+def is_possible(run: Run) -> TypeGuard[Suite | Comparison]:
+    return bool(run.listing) if isinstance(run, Suite) else isinstance(run, Comparison)
+
+
+def run_named(reader: Reader, name: str) -> Suite | Comparison:
+    """The latest run of a suite of revisions, or of a command, if a comment can be made of it."""
+    run = next(filter(is_possible, reader.runs_named(name)), None)
+    if run is None:
+        known = (run.name for run in reader.runs() if is_possible(run))
         raise InputError(
             f"the ledger has no single run of a suite named {name!r}: give the --name that "
             f"`evidence compare` had{did_you_mean(name, known, 1)}"
         )
-    if suite.is_void:
-        raise VerificationError(f"the run of {name!r} is {suite.standing}: {suite.reason}")
-    return suite
+    if run.is_void if isinstance(run, Suite) else run.standing == "withdrawn":
+        raise VerificationError(f"the run of {name!r} is {run.standing}: {run.reason}")
+    return run
+
+
+def of_a_command(comparison: Comparison, closing: str = "") -> str:
+    start = [f"### {escapes.markdown(comparison.answer)}", ""]
+    table = _table({comparison.name: comparison}, COMMENT_BYTES)
+    said = [*comparison.details()][:_FINDINGS]
+    return "\n".join([*start, *table, *_paragraphs([*said, closing] if closing else said)])
 
 
 def markdown(suite: Suite, closing: str = "", remarks: Sequence[str] = ()) -> str:

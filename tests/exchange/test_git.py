@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -270,7 +269,7 @@ def test_every_output(cli, ledger, commit):
     assert "| 1 ms | 1 ms (withdrawn) | - |" in summary
 
 
-def test_a_shallow_clone_and_the_action(cli, git, project, commit, monkeypatch, tmp_path):
+def test_a_shallow_clone_and_the_hook(cli, git, project, commit, monkeypatch, tmp_path):
     base = git("rev-parse", "HEAD")
     commit("y")
     git("clone", "-q", "--depth=1", tmp_path.as_uri(), "shallow")
@@ -278,19 +277,5 @@ def test_a_shallow_clone_and_the_action(cli, git, project, commit, monkeypatch, 
     ran = cli("check", "--base", base)
     assert ran.code == 2 and "git fetch --depth=1" in ran.err
 
-    (tmp_path / "evidence").symlink_to(Path(sys.executable).parent.parent)
-    steps = yaml.safe_load((REPOSITORY / "action.yml").read_text())["runs"]["steps"]
-    (script,) = (step["run"] for step in steps if step.get("name") == "Check")
-    for given in ("0" * 40, base):
-        runner = {
-            "RUNNER_TEMP": str(tmp_path),
-            "GITHUB_STEP_SUMMARY": "s.md",
-            "BASE": given,
-            "JUNIT": "",
-        }
-        subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", script], env=os.environ | runner, check=True
-        )
-        assert ("y/median" in Path("s.md").read_text()) is (given == base)
     (hook,) = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
     assert json.loads(cli(*hook["entry"].split()[1:], *hook["args"], "--json").out)["ok"]

@@ -118,6 +118,11 @@ class CheckoutState:
     """
 
     def __init__(self, ledger: Path) -> None:
+        if (top := git.top_above(Path.cwd())) and git.distrusts(top):
+            raise InputError(
+                "git does not trust this clone, which another user owns, so the results would have "
+                f"no commit: run `git config --global --add safe.directory {shlex.quote(str(top))}`"
+            )
         self._ledger = ledger
         self._state: dict[str, Any] | None = None
         self._opened, self._spent, self._asked = time.monotonic(), 0.0, 0

@@ -1,122 +1,42 @@
-"""The comment, its posting to a stand-in for GitHub on loopback, and the action's scripts."""
+"""The comment, and its posting to a stand-in for GitHub on loopback."""
+# ruff: noqa: F811
 
 import json
-import os
 import re
 import shutil
 import socket
-import subprocess
-import sys
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from types import SimpleNamespace
 
 import pytest
-import yaml
 from markdown_it import MarkdownIt
 
 import evidence
 from evidence.exchange.github import ActionsJob
 from evidence.ledger.read import access
 from evidence.views import comment
-from tests.conftest import REPOSITORY
-from tests.exchange.conftest import keygen  # noqa: F401
+from tests.exchange.github_api import GitHub, github, head, workflow_run  # noqa: F401
 
 TESTS = """
 @pytest.mark.parametrize("name", ["same", "slow", "slowest", "fast"])
 def test_it(benchmark, name): benchmark(work, name)
 """
-ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
-BOT = {"login": "github-actions[bot]", "type": "Bot"}
-
-
-class GitHub(BaseHTTPRequestHandler):
-    """As much of the REST API as a comment needs."""
-
-    def answer(self):
-        state, url = self.server, urlsplit(self.path)
-        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
-        page = int(parse_qs(url.query).get("page", [1])[0])
-        code, found, state.proxy_login = 200, None, self.headers["Proxy-Authorization"]
-        match self.command, url.path.removeprefix("/repos/o/r/").split("/"):
-            case _ if self.headers["Authorization"] != "Bearer token" or url.path == "/user":
-                code = 403
-            case "GET", ["pulls"]:
-                found = state.pulls
-            case "GET", ["issues", "7", "comments"]:
-                found = state.comments[100 * (page - 1) : 100 * page]
-            case "POST", ["issues", "7", "comments"]:
-                state.comments.append({"id": len(state.comments), "user": BOT, **sent})
-            case "PATCH", ["issues", "comments", number]:
-                state.comments[int(number)] |= sent
-            case _:
-                code = 404
-        self.send_response(code)
-        self.end_headers()
-        self.wfile.write(json.dumps(found).encode())
-
-    do_GET = do_POST = do_PATCH = answer
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
-def github(monkeypatch, tmp_path_factory):
-    with HTTPServer(("127.0.0.1", 0), GitHub) as server:
-        server.pulls, server.comments = [], []
-        server.event = tmp_path_factory.mktemp("runner") / "event.json"
-        monkeypatch.setenv("GITHUB_API_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("GITHUB_EVENT_PATH", str(server.event))
-        monkeypatch.setenv("GITHUB_REPOSITORY", "o/r")
-        monkeypatch.setenv("GITHUB_TOKEN", "token")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def head(commit, repository="fork/r"):
-    return {"sha": commit, "ref": "topic", "repo": {"full_name": repository}}
-
-
-def workflow_run(commit):
-    run = {"head_sha": commit, "head_branch": "topic", "head_repository": {"full_name": "fork/r"}}
-    return json.dumps({"workflow_run": run | {"pull_requests": []}})
-
-
-@pytest.fixture
-def step(tmp_path_factory):
-    """Runs a script of the action, with its environment laid out as on Windows."""
-    temporary = tmp_path_factory.mktemp("runner")
-    (temporary / "evidence").mkdir()
-    (temporary / "evidence/Scripts").symlink_to(Path(sys.executable).parent)
-
-    def run(name, event="push", **given):
-        (found,) = (one for one in ACTION["runs"]["steps"] if one.get("name") == name)
-        runner = dict.fromkeys(found["env"].keys() - os.environ.keys(), "") | {
-            "RUNNER_TEMP": str(temporary),
-            "GITHUB_EVENT_NAME": event,
-            "GITHUB_OUTPUT": str(temporary / "output"),
-            "GITHUB_STEP_SUMMARY": str(temporary / "summary"),
-        }
-        (temporary / "summary").write_text("")
-        command = ["bash", "-eo", "pipefail", "-c", found["run"]]
-        done = subprocess.run(
-            command, env=os.environ | runner | given, capture_output=True, text=True
-        )
-        return done.returncode, (temporary / "summary").read_text(), done.stdout + done.stderr
-
-    return run
+def pauses(monkeypatch):
+    found = []
+    clock = SimpleNamespace(sleep=found.append, time=lambda: 1000)
+    monkeypatch.setattr("evidence.exchange.github.time", clock)
+    return found
 
 
 def test_the_comment_and_its_posting(project, compare, cli, github):
     project.commit(TESTS)
     commit = project.commit(TESTS, {"slow": 1.25, "slowest": 2, "fast": 0.5})
     assert compare("--fail-if-slower", "5%").code == 3
-    suite = comment.suite_named(access.sound(None), "pr")
+    suite = comment.run_named(access.sound(None), "pr")
     shown, _, folded = comment.markdown(suite).partition("<details>")
     assert re.findall(r"\[(\w+)\]` \| (\S+) %.*\| (slower|faster)", shown) == [
         ("slowest", "+100.00", "slower"),
@@ -196,7 +116,7 @@ def test_the_comment_and_its_posting(project, compare, cli, github):
     assert ran.code == 1 and "withdrawn" in ran.err and github.comments == []
 
 
-def test_posting_goes_through_the_proxy_that_the_environment_names(github, monkeypatch):
+def test_posting_goes_through_the_proxy_that_the_environment_names(github, monkeypatch, pauses):
     github.event.write_text(workflow_run("a" * 40))
     github.pulls = [{"number": 7, "head": head("a" * 40)}]
     with socket.socket() as deaf:
@@ -204,111 +124,10 @@ def test_posting_goes_through_the_proxy_that_the_environment_names(github, monke
         monkeypatch.setenv("GITHUB_API_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         monkeypatch.setenv("http_proxy", f"http://me:p%40ss@127.0.0.1:{github.server_port}")
         with pytest.raises(evidence.StorageError, match="no answer"):
-            ActionsJob().post("pr", "text")
+            ActionsJob().post("pr", "text", "root")
         monkeypatch.setenv("no_proxy", "")
-        assert ActionsJob().post("pr", "text") == [(7, "posted")]
+        assert ActionsJob().post("pr", "text", "root") == [(7, "posted")]
     assert github.proxy_login == "Basic bWU6cEBzcw=="
-
-
-def test_the_action_compares_a_merge_in_a_shallow_clone(project, git, step, github, monkeypatch):
-    stale = project.commit(TESTS.replace("benchmark(work, name)", "pass"))
-    git("checkout", "-qb", "topic")
-    commit = project.commit("def test_it(benchmark): assert False")
-    git("checkout", "-q", "main")
-    base = project.commit(files={"moved.txt": "on"})
-    git("merge", "-q", "--no-ff", "topic", "-m", "merge")
-    git("clone", "-q", "--depth=1", Path.cwd().as_uri(), "clone")
-    monkeypatch.chdir("clone")
-    given = {"BASE": stale, "EVENT_BASE": stale, "EVENT_HEAD": commit, "NAME": "pr", "LIMIT": "5%"}
-    given["ARGUMENTS"] = "-k 'not slow and not fast' bench"
-    given |= {"COPY": "one\nand two\n", "SETUP": "cat one 'and two'"}
-    for file in ("one", "and two"):
-        Path(file).touch()
-    assert step("Compare", "pull_request_target", **given)[:2] == (2, "")
-    code, summary, said = step("Compare", "pull_request", **given)
-    assert "1 benchmark is failing" in summary, said
-    assert code == 3 and summary.startswith("### Failed") and f"against {base:.12}" in summary, said
-
-    github.event.write_text(workflow_run(commit))
-    github.pulls = [{"number": 7, "head": head(commit)}]
-    code, summary, said = step("Comment", "workflow_run", NAME="pr")
-    assert code == 0 and github.comments[0]["body"].startswith(summary.strip()), said
-    assert step("Comment", "workflow_run", NAME="pr", GITHUB_TOKEN="wrong")[0] == 2
-    code, _, said = step("Comment", "pull_request", NAME="pr", GITHUB_TOKEN="wrong")
-    assert code == 0 and "::warning::" in said
-
-
-def test_the_action_finds_where_a_shallow_branch_began(project, git, step, monkeypatch):
-    fork = project.commit(TESTS)
-    git("checkout", "-qb", "topic")
-    project.commit(files={"notes.txt": "words"})
-    commit = project.commit("def test_it(benchmark): assert False")
-    git("checkout", "-q", "main")
-    base = project.commit(files={"moved.txt": "on"})
-    git("clone", "-q", "--depth=1", "--branch=topic", Path.cwd().as_uri(), "clone")
-    monkeypatch.chdir("clone")
-    given = {"BASE": base, "EVENT_BASE": base, "EVENT_HEAD": commit, "NAME": "pr", "LIMIT": "5%"}
-    code, summary, said = step("Compare", "pull_request", ARGUMENTS="bench", **given)
-    assert code == 3 and f"against {fork:.12}" in summary, said
-
-
-@pytest.mark.parametrize(
-    ("inputs", "label"),
-    [({"ASV_CONFIG": "true", "BENCH": "_b"}, "time_b"), ({"SUITE": "sh b.sh"}, "BenchmarkA")],
-)
-def test_the_action_takes_any_kind_of_suite(project, step, inputs, label):
-    suite = "import shop\ndef time_a(): 1 / 0\ndef time_b(): assert not shop.COSTS"
-    files = {"asv.conf.json": "{}", "benchmarks/__init__.py": suite}
-    base = project.commit(files=files | {"b.sh": "echo BenchmarkA 1 5 ns/op"})
-    project.commit(costs={"a": 2}, files={"b.sh": "exit 1"})
-    code, summary, said = step("Compare", "push", BASE=base, NAME="pr", LIMIT="5%", **inputs)
-    assert code == 3 and "1 benchmark is failing" in summary and f"`{label}`" in summary, said
-
-
-def test_the_action_keeps_a_history(git, step, keygen, cli):  # noqa: F811
-    git("init", "-q", "--bare", "remote.git")
-    git("init", "-q")
-    git("remote", "add", "origin", Path("remote.git").absolute())
-    Path("signers").write_text(keygen("key"))
-    Path("evidence.toml").write_text('trust = "signers"\n')
-    Path(".gitignore").write_text("*\n")
-    git("commit", "-qm", "first", "--allow-empty")
-    for name, given in [
-        ("Pull and measure", {"MEASURE": "evidence run true --name quick --runs 2"}),
-        ("Push", {"KEY": Path("key").read_text().strip()}),
-        ("Show the trends", {}),
-    ]:
-        code, summary, said = step(name, **given)
-        assert code == 0, said
-    assert re.search(r"^ {4,}quick  ", summary, re.MULTILINE)
-    here = {"GITHUB_SERVER_URL": "https://example.org", "GITHUB_REPOSITORY": "a/b"}
-    code, _, said = step("Write the site", **here)
-    page = Path(said.split("Wrote ")[1].strip())
-    assert code == 0 and "https://example.org/a/b" in page.read_text()
-    assert evidence.verify(page.parent, trust="signers").signers
-    assert cli("pull", "--ledger", "copy").code == 0
-    assert evidence.verify("copy", trust="signers").signers
-
-
-def test_the_recipes_and_the_action_pass_actionlint(git):
-    if not (shutil.which("actionlint") and shutil.which("shellcheck")):
-        pytest.skip("actionlint or shellcheck is not installed")
-    git("init", "-q")
-    shutil.copy(REPOSITORY / "action.yml", ".")
-    (folder := Path(".github/workflows")).mkdir(parents=True)
-    recipes = re.findall(
-        r"```yaml\n(# \.github/.*?)```", (REPOSITORY / "docs/ci.md").read_text(), re.S
-    )
-    assert len(recipes) == 3
-    for number, recipe in enumerate(recipes):
-        (folder / f"{number}.yml").write_text(recipe.replace("OWNER/REPOSITORY@COMMIT", "./"))
-    # actionlint reads the steps of workflows only, so the action's own become those of one.
-    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
-    job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
-    workflow = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"action": job}}
-    (folder / "action.yml").write_text(yaml.safe_dump(workflow))
-    done = subprocess.run(["actionlint"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_check_has_no_verdict_on_runs_that_were_not_paired(git, cli):
@@ -327,8 +146,47 @@ def test_check_has_no_verdict_on_runs_that_were_not_paired(git, cli):
     "answer",
     [b"HTTP/1.0 200 OK\r\nContent-Length: 9\r\n\r\n[", b"HTTP/1.0 200 OK\r\n\r\n\xe9", b"busy\r\n"],
 )
-def test_a_broken_answer_asks_for_another_run(github, monkeypatch, answer):
+def test_a_broken_answer_asks_for_another_run(github, monkeypatch, pauses, answer):
     monkeypatch.setattr(GitHub, "do_GET", lambda self: self.wfile.write(answer))
     github.event.write_text(workflow_run("a" * 40))
     with pytest.raises(evidence.StorageError, match="run the job again"):
-        ActionsJob().post("pr", "text")
+        ActionsJob().post("pr", "text", "root")
+
+
+SPENT = {"x-ratelimit-remaining": "0"}
+
+
+@pytest.mark.parametrize(
+    ("fault", "waited"),
+    [
+        ((403, {"retry-after": "7"}, ""), [7]),
+        ((403, SPENT | {"x-ratelimit-reset": "1030"}, ""), [30]),
+        ((403, {}, "You have exceeded a secondary rate limit."), [60]),
+        ((429, {}, ""), [60]),
+        ((502, {}, ""), [1]),
+    ],
+)
+@pytest.mark.parametrize("request_", ["GET pulls", "POST issues/7/comments"])
+def test_a_passing_fault_is_waited_out(github, pauses, request_, fault, waited):
+    """The stand-in keeps a comment even if it answers with a fault, as a gateway may."""
+    github.event.write_text(workflow_run("a" * 40))
+    github.pulls, github.faults = [{"number": 7, "head": head("a" * 40)}], {request_: [fault]}
+    assert ActionsJob().post("pr", "text", "root")
+    assert pauses == waited and len(github.comments) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "words", "waited"),
+    [
+        ((403, SPENT | {"x-ratelimit-reset": "2800"}, ""), "rate limit: .* again in 30 min", []),
+        ((503, {}, ""), "answered 503 .*: run the job again", [1, 4, 16]),
+        ((403, {"x-ratelimit-remaining": "9"}, "Resource not accessible"), "permissions", []),
+        ((422, {}, "Body is too long"), "422 .*Body is too long", []),
+    ],
+)
+def test_a_lasting_fault_is_called_what_it_is(github, pauses, fault, words, waited):
+    github.event.write_text(workflow_run("a" * 40))
+    github.faults = {"GET pulls": [fault] * 4}
+    with pytest.raises(evidence.StorageError, match=words):
+        ActionsJob().post("pr", "text", "root")
+    assert pauses == waited

@@ -8,9 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
-from evidence.measurement.commands import Launchers
+from evidence.measurement.commands import Launchers, end_of
 from evidence.measurement.launcher_client import Launch
 from evidence.measurement.queues import Poller
 from evidence.measurement.revisions import checkouts, footprints
@@ -86,7 +85,7 @@ class Place:
         return Ending("failing", why, self.shown())
 
     def shown(self) -> str:
-        return "".join(_end_of(file) for file in (self.output, self.errors))
+        return "".join(end_of(file, SHOWN_BYTES // 2) for file in (self.output, self.errors))
 
     def text(self) -> str:
         return self.output.read_text("utf-8", "replace")
@@ -96,9 +95,3 @@ class Place:
         for pid in self._launchers.reaped():
             with suppress(OSError):
                 os.kill(pid, signal.SIGTERM)
-
-
-def _end_of(file: Path) -> str:
-    with file.open("rb") as stream:
-        stream.seek(max(file.stat().st_size - SHOWN_BYTES // 2, 0))
-        return stream.read().decode(errors="replace")

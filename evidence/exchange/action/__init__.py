@@ -1,0 +1,1 @@
+"""The steps of the GitHub action, which action.yml calls by their names."""

@@ -1,0 +1,40 @@
+import os
+import sys
+from collections.abc import Callable
+
+from evidence.exchange.action import gate, history, plan, runner
+from evidence_verify.format.errors import EvidenceError
+from evidence_verify.format.text import prepare_output
+
+_STEPS: dict[str, Callable[[plan.Plan], int]] = {
+    "check": gate.check,
+    "compare": gate.compare,
+    "comment": gate.comment,
+    "comment-on-run": gate.comment_on_run,
+    "measure": history.measure,
+    "push": history.push,
+    "trends": history.trends,
+    "head": history.head,
+    "keep": history.keep,
+    "site": history.site,
+}
+
+
+def main(step: str) -> int:
+    os.environ["EVIDENCE_CACHE"] = str(runner.temporary("cache"))
+    try:
+        if step == "plan":
+            plan.make()
+            return 0
+        os.chdir((planned := plan.load()).working_directory)
+        return _STEPS[step](planned)
+    except EvidenceError as error:
+        runner.annotate("error", str(error))
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    prepare_output(sys.stdout)
+    sys.exit(main(sys.argv[1]))

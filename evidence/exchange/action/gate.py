@@ -1,0 +1,100 @@
+"""The steps that judge a pull request, and comment on it."""
+
+import os
+import re
+from pathlib import Path
+
+from evidence.exchange import github
+from evidence.exchange.action import clone, runner
+from evidence.exchange.action.plan import Plan
+from evidence.exchange.comments import Comment, audited, compared
+from evidence.runs.suite import GIVE_ALLOW_CHANGED
+from evidence.text import escapes
+from evidence_verify.format.errors import EvidenceError, InputError
+from evidence_verify.format.store import POINTER
+
+_MOST_COMMENTS = 32  # since a fork decides how many artifacts there are
+_OPTION = re.compile(r"(?<=[\s(])--[a-z]")
+
+
+def check(plan: Plan) -> int:
+    options = ["--format=github", f"--summary={os.environ['GITHUB_STEP_SUMMARY']}"]
+    if plan.base:
+        options.append(f"--base={clone.commit(plan.base)}")
+    if plan.junit:
+        options.append(f"--junit={plan.junit}")
+    return runner.evidence("check", *options)
+
+
+def compare(plan: Plan) -> int:
+    pull = github.event().get("pull_request", {})
+    base = clone.baseline(plan.base, *(pull.get(side, {}).get("sha") for side in ("base", "head")))
+    ledger, table = runner.temporary("suite"), runner.temporary("comment.md")
+    table.unlink(missing_ok=True)
+    arguments = plan.arguments(
+        fail_if_slower=plan.fail_if_slower, fail_if_larger=plan.fail_if_larger
+    )
+    if plan.allow_changed and not plan.command:
+        arguments.append("--allow-changed")
+    # With ^0, what earlier steps have changed in the working tree does not count.
+    ours = f"--rev={base}", "--rev=HEAD^0", f"--markdown={table}", f"--ledger={ledger}"
+    code = runner.evidence("compare", *arguments, *ours)
+    if table.exists():
+        runner.set_output("recorded", True)
+        if plan.command:  # its table ranks the two sides, and has no answer
+            markdown = Comment(audited(ledger), plan.name).markdown()
+        else:
+            markdown = table.read_text(encoding="utf-8")
+        runner.summarise(_for_a_workflow(markdown, plan.label))
+    return code
+
+
+def comment(plan: Plan) -> int:
+    """The gate's answer stands whether or not it could be posted."""
+    try:
+        _post(Comment(audited(runner.temporary("suite")), plan.name), plan.label)
+    except EvidenceError as error:
+        runner.annotate("warning", f"The comment was not posted: {error}")
+    return 0
+
+
+def comment_on_run(plan: Plan) -> int:
+    """One ledger that is refused does not keep the others from being posted."""
+    folder, code, count = runner.temporary("suite"), 0, 0
+    # A lone artifact is unpacked in the folder itself, and several each in one of their own.
+    ledgers = [
+        file.parent for file in (*folder.glob(POINTER), *sorted(folder.glob(f"*/{POINTER}")))
+    ]
+    if not ledgers:
+        runner.annotate("notice", "That run kept no samples, so there is nothing to comment on.")
+    for ledger in ledgers:
+        try:
+            for name in compared(reader := audited(ledger)):
+                if (count := count + 1) > _MOST_COMMENTS:
+                    raise InputError(f"a run gets at most {_MOST_COMMENTS} comments")
+                runner.summarise(_post(Comment(reader, name), plan.label))
+        except EvidenceError as error:
+            runner.annotate("error", f"No comment on {_artifact(ledger)}: {error}")
+            code = 1
+    return code
+
+
+def _artifact(ledger: Path) -> str:
+    return "the run's samples" if ledger == runner.temporary("suite") else ledger.name
+
+
+def _post(one: Comment, label: str) -> str:
+    markdown = _for_a_workflow(one.markdown(job := github.ActionsJob()), label)
+    print(github.in_words(one.post(job, markdown)))
+    return markdown
+
+
+def _for_a_workflow(markdown: str, label: str) -> str:
+    """Its reader has a pull request and a workflow, and no command line."""
+    remedy = "set the input allow-changed"
+    if label:
+        remedy = f"add the label “{escapes.markdown(label)}” and re-run the job"
+    markdown = markdown.replace(GIVE_ALLOW_CHANGED, remedy)
+    if _OPTION.search(markdown):
+        markdown += "\n<sub>In the workflow, give such options in the input `options`.</sub>\n"
+    return markdown

@@ -1,0 +1,56 @@
+"""The action's jobs for the default branch, from its first step to its last."""
+
+import hashlib
+import re
+from pathlib import Path
+
+import evidence
+from tests.exchange.action.conftest import CAN_SIGN
+
+TESTS = """
+def test_it(benchmark): benchmark(work, "it")
+def test_broken(benchmark): assert False
+"""
+
+
+def test_a_history_is_kept_signed_and_published(project, git, check_out, service, keygen, cli):
+    files = {"signers": keygen("key"), "evidence.toml": 'trust = "signers"\n'}
+    key, signers = Path("key").read_text(), Path("signers").absolute()
+    Path("key").unlink()
+    older = project.commit(TESTS, files=files)
+    newer = project.commit(costs={"it": 2})
+    for commit in (older, newer):
+        check_out(commit)
+        done = service.job().use(history="true", pytest="bench", options="-r 6", signing_key=key)
+        assert done.failed == {"Pull and measure": 1} and "Push" in done.ran, done.log
+        assert re.search(r"^ {4,}bench/test_it.py::test_it  ", done.summary, re.MULTILINE)
+    assert f"±0.0 %  {older:.8}" in done.log  # its anchor
+
+    # The older run's last job comes last, and still publishes the newer commit.
+    check_out(older)
+    done = service.job(**CAN_SIGN).use(attest="true", pages="true", signing_key=key)
+    assert not done.failed and "Restore what earlier audits proved" not in done.ran, done.log
+    assert evidence.verify(service.site, trust=signers).signers
+    page = (service.site / "index.html").read_text()
+    assert "https://example.org/o/r" in page and f'"{older}","{newer}"' in page.replace(" ", "")
+    assert git("rev-parse", "HEAD") == older and len(git("worktree", "list").splitlines()) == 1
+
+    check_out()
+    assert cli("pull").code == 0
+    (statement,) = service.attested
+    digest = hashlib.sha256(Path("ledger/root.json").read_bytes()).hexdigest()
+    assert statement["subject"][0]["digest"] == {"sha256": digest}
+    for folder in (Path("ledger"), service.site):
+        assert len(list(folder.glob("signatures/*/*.sigstore.json"))) == 1
+
+
+def test_a_script_that_fails_loses_nothing(project, git, check_out, service, tmp_path):
+    project.commit()
+    check_out()
+    done = service.job().use(measure="exit 5")
+    assert done.failed == {"Pull and measure": 5} and "Push" not in done.ran, done.log
+    script = "evidence run true --name quick --runs 2\nfalse"
+    done = service.job(**CAN_SIGN).use(measure=script, pages="true")
+    assert done.failed == {"Pull and measure": 1} and "could sign as this workflow" in done.log
+    assert "root.json" in git("-C", tmp_path, "ls-tree", "evidence")
+    assert "quick/median" in evidence.verify(service.site).claims
