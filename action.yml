@@ -166,6 +166,13 @@ runs:
       env:
         SIGNING_KEY: ${{ inputs.signing-key }}
       run: '"$RUNNER_TEMP/evidence/step" push'
+    # Through the run and not the branch, to which others can push too.
+    - name: Pass on what was pushed
+      if: ${{ !cancelled() && steps.push.outcome == 'success' }}
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.plan.outputs.pushed }}${{ steps.push.outputs.suffix }}
+        path: ${{ runner.temp }}/evidence-pushed
     - name: Show the trends
       if: ${{ !cancelled() && steps.measure.outputs.recorded == 'true' }}
       shell: bash
@@ -185,6 +192,12 @@ runs:
         path: ${{ runner.temp }}/evidence-cache
         key: ${{ steps.cache.outputs.cache-primary-key }}
 
+    - name: Take what this run pushed
+      if: steps.plan.outputs.attest == 'true'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        pattern: ${{ steps.plan.outputs.pushed }}*
+        path: ${{ runner.temp }}/evidence-pushed
     - name: Audit the head
       id: head
       if: steps.plan.outputs.attest == 'true'

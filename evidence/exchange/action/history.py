@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import subprocess
 from pathlib import Path
@@ -34,12 +35,25 @@ def measure(plan: Plan) -> int:
 
 
 def push(_: Plan) -> int:
-    if not (key := os.environ.pop("SIGNING_KEY").strip()):
-        return runner.evidence("push")
+    """The job that attests learns from the report which seals are this run's own."""
+    report, suffix = _pushed(), secrets.token_hex(8)
+    (folder := runner.temporary("pushed")).mkdir()
+    (folder / "pushed.json").write_text(report, encoding="utf-8")
+    runner.set_output("suffix", suffix)  # since a run may push from many jobs
+    return 0
+
+
+def _pushed() -> str:
+    """What `evidence push --json` prints."""
     with TemporaryDirectory(dir=os.environ["RUNNER_TEMP"]) as folder:
-        (file := Path(folder, "key")).touch(0o600)
-        file.write_text(f"{key}\n", newline="\n")
-        return runner.evidence("push", f"--key={file}")
+        options = ["--json"]
+        if key := os.environ.pop("SIGNING_KEY").strip():
+            (file := Path(folder, "key")).touch(0o600)
+            file.write_text(f"{key}\n", newline="\n")
+            options.append(f"--key={file}")
+        report = runner.ask_evidence("push", *options)
+    print(json.loads(report)["answer"])
+    return report
 
 
 def trends(_: Plan) -> int:
@@ -51,15 +65,17 @@ def trends(_: Plan) -> int:
 
 def head(_: Plan) -> int:
     runner.require_evidence("pull")
-    statement = json.loads(runner.ask_evidence("attest", "--json"))
+    pushed = f"--pushed={runner.temporary('pushed')}"
+    statement = json.loads(runner.ask_evidence("attest", pushed, "--json"))
     for key in ("subject_name", "subject_digest", "predicate_type", "predicate"):
         runner.set_output(key, statement[key])
     return 0
 
 
-def keep(plan: Plan) -> int:
+def keep(_: Plan) -> int:
     runner.require_evidence("attest", f"--keep={os.environ['BUNDLE']}")
-    return push(plan)
+    _pushed()
+    return 0
 
 
 def site(_: Plan) -> int:

@@ -103,7 +103,7 @@ def make() -> None:
         plan = replace(plan, allow_changed=_has_label(plan.label, event))
     plan = replace(plan, name=plan.name or _default_name(plan))
     runner.temporary("plan.json").write_text(json.dumps(asdict(plan)))
-    for earlier in ("suite", "site"):  # of an earlier use in this job
+    for earlier in ("suite", "site", "pushed"):  # of an earlier use in this job
         shutil.rmtree(runner.temporary(earlier), ignore_errors=True)
     for name, value in _outputs(plan, event).items():
         runner.set_output(name, value)
@@ -247,6 +247,7 @@ def _outputs(plan: Plan, event: dict[str, Any]) -> dict[str, str | bool]:
         "check": plan.check,
         "attest": plan.attest and is_merged,
         "pages": plan.pages and is_merged,
+        "pushed": f"pushed-evidence-{place}-",  # the start of an artifact's name
         "compare": plan.compares,
         "comment": plan.comment and is_ours and os.environ["GITHUB_ACTOR"] != "dependabot[bot]",
         "artifact": f"evidence-{_plain(plan.name) or '*'}",

@@ -3,7 +3,6 @@
 Each stand-in takes only the inputs that the pinned version declares, and refuses what it refuses.
 """
 
-import base64
 import fnmatch
 import json
 import os
@@ -18,6 +17,7 @@ from types import SimpleNamespace
 
 import yaml
 
+from tests.authority import Authority, statement
 from tests.conftest import REPOSITORY
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
@@ -63,7 +63,7 @@ class Service:
 
     def __init__(self, folder, api):
         self.folder, self.api = folder, api
-        self.artifacts, self.caches, self.attested, self.site = {}, [], [], None
+        self.artifacts, self.caches, self.site, self.authority = {}, [], None, Authority()
 
     def job(self, name="push", event=None, matrix=None, **variables):
         return Job(self, name, event or {}, matrix, variables)
@@ -90,11 +90,16 @@ class Job:
             "GITHUB_EVENT_PATH": str(self.temp / "event.json"),
             "GITHUB_OUTPUT": str(self.temp / "output"),
             "GITHUB_REF": "refs/pull/7/merge" if "pull_request" in event else "refs/heads/main",
+            "GITHUB_REPOSITORY_ID": "77",
             "GITHUB_RUN_ATTEMPT": "1",
+            "GITHUB_RUN_ID": "1001",
+            "GITHUB_RUN_NUMBER": "1",
             "GITHUB_SERVER_URL": "https://example.org",
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
+            "GITHUB_WORKFLOW_REF": "o/r/.github/workflows/bench.yml@refs/heads/main",
             "GITHUB_WORKSPACE": os.getcwd(),
             "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
+            "RUNNER_ENVIRONMENT": "github-hosted",
             "RUNNER_OS": "Linux",
             "RUNNER_TEMP": str(self.temp),
             **variables,
@@ -168,10 +173,11 @@ class Job:
     def cache_save(self, path, key):
         self.service.caches.append(key)
 
-    def upload_artifact(self, name, path, overwrite):
+    def upload_artifact(self, name, path, overwrite=None):
+        assert overwrite or name not in self.service.artifacts
         self.service.keep(name, path)
 
-    def download_artifact(self, pattern, path, run_id, github_token):
+    def download_artifact(self, pattern, path, run_id=None, github_token=None):
         names = fnmatch.filter(self.service.artifacts, pattern)
         for name in names:
             shutil.copytree(self.service.artifacts[name], Path(path, name if names[1:] else ""))
@@ -183,17 +189,8 @@ class Job:
     def deploy_pages(self, artifact_name, token):
         self.service.site = self.service.artifacts[artifact_name]
 
-    def attest(self, subject_name, subject_digest, predicate_type, predicate, github_token):
-        statement = {
-            "_type": "https://in-toto.io/Statement/v1",
-            "subject": [{"name": subject_name, "digest": dict([subject_digest.split(":")])}],
-            "predicateType": predicate_type,
-            "predicate": json.loads(predicate),
-        }
-        payload = base64.b64encode(json.dumps(statement).encode()).decode()
-        envelope = {"payloadType": "application/vnd.in-toto+json", "payload": payload}
-        (bundle := self.temp / "attestation.json").write_text(
-            json.dumps({"dsseEnvelope": envelope})
-        )
-        self.service.attested.append(statement)
-        return {"bundle-path": str(bundle)}
+    def attest(self, github_token, **asked):
+        run = int(self.variables["GITHUB_RUN_ID"])
+        bundle = self.service.authority.bundle(statement(asked), repository="o/r", run=run)
+        (file := self.temp / "attestation.json").write_text(f"{json.dumps(bundle)}\n")
+        return {"bundle-path": str(file)}

@@ -1,10 +1,10 @@
 """The action's jobs for the default branch, from its first step to its last."""
 
-import hashlib
 import re
 from pathlib import Path
 
 import evidence
+from tests.conftest import codes
 from tests.exchange.action.conftest import CAN_SIGN
 
 TESTS = """
@@ -26,7 +26,7 @@ def test_a_history_is_kept_signed_and_published(project, git, check_out, service
         assert re.search(r"^ {4,}bench/test_it.py::test_it  ", done.summary, re.MULTILINE)
     assert f"±0.0 %  {older:.8}" in done.log  # its anchor
 
-    # The older run's last job comes last, and still publishes the newer commit.
+    # The older commit's last job comes last, and still publishes the newer commit.
     check_out(older)
     done = service.job(**CAN_SIGN).use(attest="true", pages="true", signing_key=key)
     assert not done.failed and "Restore what earlier audits proved" not in done.ran, done.log
@@ -37,11 +37,10 @@ def test_a_history_is_kept_signed_and_published(project, git, check_out, service
 
     check_out()
     assert cli("pull").code == 0
-    (statement,) = service.attested
-    digest = hashlib.sha256(Path("ledger/root.json").read_bytes()).hexdigest()
-    assert statement["subject"][0]["digest"] == {"sha256": digest}
-    for folder in (Path("ledger"), service.site):
-        assert len(list(folder.glob("signatures/*/*.sigstore.json"))) == 1
+    (roots := Path("trusted_root.json")).write_text(service.authority.trusted_root())
+    for folder in ("ledger", service.site):
+        audit = evidence.verify(folder, signed_by="o/r/bench.yml", sigstore_root=roots)
+        assert audit.attestation and codes(audit) == []  # so nothing is from outside the run
 
 
 def test_a_script_that_fails_loses_nothing(project, git, check_out, service, tmp_path):

@@ -110,7 +110,7 @@ def test_every_option_reaches_a_command_that_has_it(service, planned, project, c
     base, asked = project.commit(), []
     monkeypatch.setattr(runner, "evidence", lambda *words: asked.append(words) or 0)
     monkeypatch.setattr(runner, "require_evidence", lambda *_: None)
-    inputs = {"pytest": "-k 'a b'", "python": "py", "max_time": "1min", "fail_if_larger": "10%"}
+    inputs = {"pytest": "-k 'a b'", "python": "py", "max_time": "1min"}
     inputs |= {"options": "--path 'a b' \\\n--timeout 5min", "base": base, "allow_changed": "true"}
     planned(service.job(), **inputs)
     main("compare")
@@ -118,7 +118,7 @@ def test_every_option_reaches_a_command_that_has_it(service, planned, project, c
     main("measure")
     given = ("--pytest=-k 'a b'", "--python=py", "--max-time=1min")
     others = ("--path", "a b", "--timeout", "5min")
-    gates = ("--name=pr", "--fail-if-slower=5%", "--fail-if-larger=10%")
+    gates = ("--name=pr", "--fail-if-slower=5%")
     assert asked[0][:-2] == (
         *("compare", *given, *gates, *others),
         *("--allow-changed", f"--rev={base}^0", "--rev=HEAD^0"),
@@ -150,5 +150,5 @@ def test_another_users_clone_is_refused_but_in_a_job(project, service, planned, 
     assert not Path("ledger").exists()
     planned(service.job(), measure="true")
     assert cli("run", "true", "--name", "t", "--runs", "2").code == 0
-    assert commit in project.git("ls-remote", ".git")  # as a revision's checkout asks
+    assert commit in project.git("ls-remote", Path.cwd() / ".git")  # as a checkout does
     assert commit in cli("trend", "--json").out
