@@ -1,5 +1,6 @@
 """The action's jobs for the default branch, from its first step to its last."""
 
+import json
 import re
 from pathlib import Path
 
@@ -13,7 +14,7 @@ def test_broken(benchmark): assert False
 """
 
 
-def test_a_history_is_kept_signed_and_published(project, git, check_out, service, keygen, cli):
+def test_a_history_is_kept_signed_and_published(project, check_out, service, keygen, cli):
     files = {"signers": keygen("key"), "evidence.toml": 'trust = "signers"\n'}
     key, signers = Path("key").read_text(), Path("signers").absolute()
     Path("key").unlink()
@@ -26,14 +27,10 @@ def test_a_history_is_kept_signed_and_published(project, git, check_out, service
         assert re.search(r"^ {4,}bench/test_it.py::test_it  ", done.summary, re.MULTILINE)
     assert f"±0.0 %  {older:.8}" in done.log  # its anchor
 
-    # The older commit's last job comes last, and still publishes the newer commit.
-    check_out(older)
+    check_out()
     done = service.job(**CAN_SIGN).use(attest="true", pages="true", signing_key=key)
     assert not done.failed and "Restore what earlier audits proved" not in done.ran, done.log
     assert evidence.verify(service.site, trust=signers).signers
-    page = (service.site / "index.html").read_text()
-    assert "https://example.org/o/r" in page and f'"{older}","{newer}"' in page.replace(" ", "")
-    assert git("rev-parse", "HEAD") == older and len(git("worktree", "list").splitlines()) == 1
 
     check_out()
     assert cli("pull").code == 0
@@ -43,13 +40,19 @@ def test_a_history_is_kept_signed_and_published(project, git, check_out, service
         assert audit.attestation and codes(audit) == []  # so nothing is from outside the run
 
 
-def test_a_script_that_fails_loses_nothing(project, git, check_out, service, tmp_path):
-    project.commit()
+def test_an_older_run_that_fails_and_ends_last_loses_nothing(project, git, check_out, service):
+    older, newer = project.commit(), project.commit()
     check_out()
     done = service.job().use(measure="exit 5")
     assert done.failed == {"Pull and measure": 5} and "Push" not in done.ran, done.log
-    script = "evidence run true --name quick --runs 2\nfalse"
-    done = service.job(**CAN_SIGN).use(measure=script, pages="true")
+    script = "evidence run true --name quick --runs 2"
+    assert not service.job().use(measure=script).failed
+
+    check_out(older)
+    done = service.job(**CAN_SIGN).use(measure=f"{script}\nfalse", pages="true")
     assert done.failed == {"Pull and measure": 1} and "could sign as this workflow" in done.log
-    assert "root.json" in git("-C", tmp_path, "ls-tree", "evidence")
-    assert "quick/median" in evidence.verify(service.site).claims
+    page = (service.site / "index.html").read_text()
+    stated = json.loads(re.search('id="statement">(.*?)</script>', page)[1])
+    assert stated["repository"] == "https://example.org/o/r"
+    assert [stated["commits"][i][0][:8] for i in stated["line"]] == [older[:8], newer[:8]]
+    assert git("rev-parse", "HEAD") == older and len(git("worktree", "list").splitlines()) == 1
