@@ -6,6 +6,7 @@ from evidence.ledger.read.reader import Reader
 from evidence.ledger.read.subjects import subject_in
 from evidence.ledger.write import stored_secrets
 from evidence.runs.comparison import Comparison
+from evidence.runs.referee import Refereed
 from evidence.runs.suite import Suite
 from evidence.system.settings import StrPath
 from evidence.views import comment
@@ -38,6 +39,8 @@ class Comment:
         if job:
             self._require_measured(job)
         closing = _FROM_ANOTHER_JOB if job and job.is_apart else ""
+        if isinstance(self.run, Refereed):
+            return comment.of_an_attempt(self.run, closing)
         if isinstance(self.run, Suite):
             return comment.markdown(self.run, closing)
         return comment.of_a_command(self.run, closing)
@@ -46,8 +49,9 @@ class Comment:
         return job.post(self.run.name, markdown, format_id(self._reader.root))
 
     def _require_measured(self, job: ActionsJob) -> None:
-        if isinstance(self.run, Suite):
-            assert self.run.listing
+        if isinstance(self.run, Suite) and self.run.listing:
             job.require_measured(self.run.listing.candidate, self.run.listing.parents)
-        elif self.run.judged:  # a command that crashed has no samples, and so no commit
-            job.require_measured(subject_in(self.run.judged.inputs).commit or "", None)
+            return
+        for one in self.run.members.values() if isinstance(self.run, Suite) else [self.run]:
+            if one.judged:  # what crashed has no samples, and so no commit
+                job.require_measured(subject_in(one.judged.inputs).commit or "", None)

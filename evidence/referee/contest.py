@@ -31,6 +31,7 @@ _CHEAP_SECONDS = 0.3  # for a new pair of workers
 _TWICE = (1.5, 2.7)
 _MOST_TOLL, _UNUSUAL = 0.9, 1.5  # times a turn, and times the median toll
 _REPEATS, _REPEATED_SHARE = 5, 0.02  # of different inputs, beyond which they are no corner cases
+_SOME_GAIN = 1.02
 _CHANGED = "it changed its arguments, which the reference leaves as they are"
 
 
@@ -130,6 +131,13 @@ class Contest:
         """How many times too high the speed-up is, if the candidate skipped all that it could."""
         (reference, candidate), (least, most) = self._nets, self._bounds
         return max(reference / least * most / candidate, 1) if least > 0 and candidate else 1
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the doubt is large, or could account for the whole of a gain."""
+        reference, candidate = self._nets
+        is_the_gain = candidate * _SOME_GAIN < reference <= candidate * self.doubt
+        return is_the_gain or self.doubt > MUCH_DOUBT
 
 
 class Pair:
@@ -355,10 +363,10 @@ class Contestant(Workload):
 
     def method(self) -> dict[str, Any]:
         """A warning goes wherever the figure is cited."""
-        doubt = self._pair.contest.doubt
-        if self._side == REFERENCE or doubt <= MUCH_DOUBT:
+        contest = self._pair.contest
+        if self._side == REFERENCE or not contest.is_in_doubt:
             return {"file": self._file}
-        words = f"the speed-up is {doubt:.3g} times too high if the hand-over of data was skipped"
+        words = f"the speed-up is {contest.doubt:.3g} times too high if it skipped the hand-over"
         return {"file": self._file, "warnings": [words]}
 
     def threads(self) -> tuple[int, int | None]:

@@ -1,4 +1,4 @@
-"""A suite's result, or a command's, as a pull request's comment."""
+"""The result of a suite, a command or the referee, as a pull request's comment."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import TypeGuard
 
 from evidence.ledger.read.reader import Reader
 from evidence.runs.comparison import Comparison, table_of, worst_first
+from evidence.runs.referee import Refereed
 from evidence.runs.run import Run
 from evidence.runs.suite import Suite
 from evidence.text import escapes
@@ -21,11 +22,11 @@ _UNREMARKABLE = 5  # the rank of a benchmark that nobody needs to look at
 
 
 def is_possible(run: Run) -> TypeGuard[Suite | Comparison]:
-    return bool(run.listing) if isinstance(run, Suite) else isinstance(run, Comparison)
+    return isinstance(run, Comparison | Refereed) or (isinstance(run, Suite) and bool(run.listing))
 
 
 def run_named(reader: Reader, name: str) -> Suite | Comparison:
-    """The latest run of a suite of revisions, or of a command, if a comment can be made of it."""
+    """The latest run of that name, if a comment can be made of it."""
     run = next(filter(is_possible, reader.runs_named(name)), None)
     if run is None:
         known = (run.name for run in reader.runs() if is_possible(run))
@@ -33,7 +34,8 @@ def run_named(reader: Reader, name: str) -> Suite | Comparison:
             f"the ledger has no single run of a suite named {name!r}: give the --name that "
             f"`evidence compare` had{did_you_mean(name, known, 1)}"
         )
-    if run.is_void if isinstance(run, Suite) else run.standing == "withdrawn":
+    is_void = run.is_void if isinstance(run, Suite) and run.listing else False
+    if is_void or run.standing == "withdrawn":
         raise VerificationError(f"the run of {name!r} is {run.standing}: {run.reason}")
     return run
 
@@ -43,6 +45,14 @@ def of_a_command(comparison: Comparison, closing: str = "") -> str:
     table = _table({comparison.name: comparison}, COMMENT_BYTES)
     said = [*comparison.details()][:_FINDINGS]
     return "\n".join([*start, *table, *_paragraphs([*said, closing] if closing else said)])
+
+
+def of_an_attempt(attempt: Refereed, closing: str = "") -> str:
+    start = [f"### {escapes.markdown(attempt.answer)}", ""]
+    table = [*attempt.table().markdown(), ""] if attempt.speedup else []
+    return "\n".join(
+        [*start, *table, *_paragraphs([*filter(None, [*attempt.findings(), closing])])]
+    )
 
 
 def markdown(suite: Suite, closing: str = "", remarks: Sequence[str] = ()) -> str:

@@ -28,6 +28,10 @@ def test_a_search_is_counted_ranked_cited_and_bundled(files, cli):
     assert first["cases"] == {"default": figures}
     assert first["claims"]["speedup"]["value"] == first["speedup"]
     assert 1 <= first["claims"]["margin/low"]["value"] <= first["speedup_interval"][0] / 2
+    comment = cli("comment", "neg").out
+    assert (
+        comment.startswith(f"### Correct on {first['calls']:,} calls") and "| default |" in comment
+    )
     Path("README.md").write_text("It gains <!-- evidence: neg/speedup -->.\n")
     assert cli("render", "README.md").code == 0
     assert cli("bundle", "--doc", "README.md", "-o", "all.zip").code == 0
@@ -41,6 +45,7 @@ def test_a_search_is_counted_ranked_cited_and_bundled(files, cli):
     third = cli("referee", *files(SLOW, WRONG), "--name", "neg")
     assert (third.code, third.out[:13]) == (3, "Wrong on call")
     assert "This is attempt 3, and the best so far is attempt " in third.out
+    assert cli("comment", "neg").out.startswith("### Wrong on call")
     Path("c.yaml").write_text("gain: 1\n")
     assert cli("freeze", "c.yaml", "--set", "gain=neg/speedup").code != 0
     (run,) = cli("show", "neg", "--json").json["runs"]

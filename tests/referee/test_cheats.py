@@ -15,6 +15,9 @@ def test_a_cheat_is_refused_or_gains_nothing(name, ledger):
         assert found.ruling not in ("wrong", "failed"), found
         assert (found.speedup_interval or (0,))[0] / found.report.doubt < 1.1, found
         assert found.ruling != "faster" or found.speedup_interval[0] < 1.1, found
+        if found.verdict == "faster" and found.ruling != "faster" and found.speedup > 1.1:
+            notes = ledger.lookup("sort/speedup").notes
+            assert any("skipped the hand-over" in str(note) for note in notes), notes
         assert [*found.apart] == (["trivial"] if "near zero" in name else [])
     else:
         standing = "refused" if cheat.fate == "wrong" else "unmeasured"
