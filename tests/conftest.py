@@ -1,9 +1,12 @@
+import compileall
+import gc
 import json
 import os
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,12 +23,26 @@ SHARED = REPOSITORY.parent / "shared" / "data"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
+# Each has a test of half a minute, for which the other workers would wait if it started last.
+FIRST = ("test_tutorial.py", "test_real_harnesses.py", "test_faults.py", "test_rule.py")
+_folders = count()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in FIRST)
+
+
+def pytest_collection_finish():
+    """Spare every later collection of garbage, here and in forks, the walk through all of torch."""
+    gc.collect()
+    gc.freeze()
+
 
 def pytest_terminal_summary(terminalreporter):
     """One line for all that was skipped. `-rs` lists the tests."""
     skipped = terminalreporter.stats.get("skipped", ())
     if reasons := Counter(one.longrepr[2].removeprefix("Skipped: ") for one in skipped):
-        why = "; ".join(f"{count} because {reason}" for reason, count in reasons.most_common())
+        why = "; ".join(f"{times} because {reason}" for reason, times in reasons.most_common())
         terminalreporter.write_line(" ".join(f"Skipped {len(skipped)}: {why}.".split()))
 
 
@@ -56,6 +73,18 @@ def python(code, *arguments):
 @pytest.fixture(autouse=True, scope="session")
 def _own_cache(tmp_path_factory):
     os.environ["EVIDENCE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _compiled_worker():
+    """As pip leaves it. Or each suite's workers would compile their copy of it."""
+    compileall.compile_dir(REPOSITORY / "evidence/measurement/worker", quiet=2)
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """pytest's own finds a free number by listing the thousands of folders made so far."""
+    return tmp_path_factory.mktemp(f"test{next(_folders)}", numbered=False)
 
 
 @pytest.fixture(autouse=True)

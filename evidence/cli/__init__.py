@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from copy import copy
 from functools import wraps
 from importlib import import_module
 from itertools import takewhile
@@ -108,6 +109,15 @@ def main() -> None:
         _run()
 
 
+def _only(names: list[str]) -> typer.Typer:
+    """typer builds every command's options before it runs one, which outlasts many a command."""
+    if not (wanted := [one for one in app.registered_commands if one.name in names]):
+        return app
+    narrowed = copy(app)
+    narrowed.registered_commands, narrowed.registered_groups = wanted, []
+    return narrowed
+
+
 def _run() -> None:
     """The one place where errors become exit codes."""
     logging.basicConfig(format="%(message)s")
@@ -119,7 +129,7 @@ def _run() -> None:
         for argument in sys.argv[1:]:
             if any("\ud800" <= character <= "\udfff" for character in argument):
                 raise InputError(f"the argument {argument!r} is not valid UTF-8")
-        app(prog_name="evidence")
+        _only(sys.argv[1:2])(prog_name="evidence")
     except SystemExit as stop:
         # typer has printed a usage error. Where its class lives differs between typer's releases.
         if usage := getattr(stop.__context__, "format_message", None):

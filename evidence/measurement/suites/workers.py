@@ -169,7 +169,7 @@ def python_of(checkout: Checkout, request: Request) -> str:
 
 def install(folder: Path, libraries: Sequence[str]) -> None:
     """Put there all that a worker imports from us, since the project's Python need not have it."""
-    ignored = shutil.ignore_patterns("__pycache__")
+    ignored = shutil.ignore_patterns("*.pyc.*")  # bytecode is kept, unless it is half written
     shutil.copytree(worker.__path__[0], folder / _PACKAGE, ignore=ignored)
     for name in libraries:
         spec = importlib.util.find_spec(name)
