@@ -16,7 +16,7 @@ import typer
 
 from evidence.cli import audits, guide, history, witnesses
 from evidence.cli.options import print_json
-from evidence.cli.timing_options import SuiteCommand
+from evidence.cli.timing_options import BareFlags
 from evidence.system import settings
 from evidence.text.job_log import Inert
 from evidence_verify.format.errors import EvidenceError, InputError
@@ -51,7 +51,7 @@ app = typer.Typer(
 )
 _PARSERS = {
     "trend": history.TrendCommand,
-    **dict.fromkeys(("run", "compare", "bisect"), SuiteCommand),
+    **dict.fromkeys(("run", "compare", "bisect", "init"), BareFlags),
 }
 # The functions that are commands, by module. `guide` gives each its job and its examples.
 _COMMANDS = {

@@ -9,7 +9,13 @@ from evidence.cli.options import JsonOption, finish
 
 def init(
     ci: Annotated[
-        bool, typer.Option("--ci", help="Add GitHub workflows that judge each pull request.")
+        str | None,
+        typer.Option(
+            "--ci", metavar="[github|gitlab]", help="Have CI judge each change. Default: origin's."
+        ),
+    ] = None,
+    no_try: Annotated[
+        bool, typer.Option("--no-try", help="Do not try CI's steps in a clean checkout first.")
     ] = False,
     pre_commit: Annotated[
         bool, typer.Option("--pre-commit", help="Add a hook that runs `evidence check`.")
@@ -18,11 +24,13 @@ def init(
 ) -> None:
     """Set a project up: its settings, and on request CI workflows and a pre-commit hook.
 
-    A file that is there already is left as it is.
+    A file that is there already is left as it is. --ci installs the project in a temporary
+    checkout and runs its benchmarks once, and exits 1 if that fails.
     """
-    from evidence.exchange import scaffold
+    from evidence.exchange.scaffold import files, workflows
 
-    finish(scaffold.set_up(ci=ci, pre_commit=pre_commit), as_json)
+    system = None if ci is None else workflows.system_named(ci)
+    finish(files.set_up(ci=system, pre_commit=pre_commit, tries=not no_try), as_json)
 
 
 def doctor(as_json: JsonOption = False) -> None:

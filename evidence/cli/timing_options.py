@@ -41,12 +41,12 @@ Step = Annotated[
 ]
 
 
-class SuiteCommand(TyperCommand):
-    """Gives a bare --asv the value "". Unlike click, typer has no optional values."""
+class BareFlags(TyperCommand):
+    """Gives a bare --asv or --ci the value "". Unlike click, typer has no optional values."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         filled = [
-            "--asv=" if word == "--asv" and following.startswith("-") else word
+            f"{word}=" if word in ("--asv", "--ci") and following.startswith("-") else word
             for word, following in pairwise([*args, "-"])
         ]
         return super().parse_args(ctx, filled)

@@ -101,7 +101,7 @@ def _of_pyproject(text: str, _: str) -> Iterator[Need]:
             version = given.get("version") if isinstance(given, dict) else given
             if name != "python" and isinstance(version, str):
                 is_direct = group is poetry and isinstance(given, str)
-                yield from _needs([name + _of_poetry(version)], is_direct=is_direct)
+                yield from _needs([name + of_poetry(version)], is_direct=is_direct)
 
 
 def _from_source(name: str, source: object) -> str | None:
@@ -115,7 +115,7 @@ def _from_source(name: str, source: object) -> str | None:
     return f"{name} @ git+{source['git']}{at}{folder}"
 
 
-def _of_poetry(version: str) -> str:
+def of_poetry(version: str) -> str:
     """Its spelling of a range, as pip's."""
     if not (found := re.fullmatch(r"([\^~]?)(\d+(?:\.\d+)*)", version)):
         return version.strip("*")

@@ -44,7 +44,7 @@ _CHANGED = "the benchmark's own code differs between the revisions"
 
 
 @contextmanager
-def _driver(
+def driver_in(
     request: Request, builds: Builds, checkouts: Sequence[Checkout], plan: Plan
 ) -> Iterator[Driver]:
     setups = [Command(recipe) for recipe in in_checkouts(builds.recipe, checkouts)]
@@ -60,7 +60,7 @@ def _driver(
 
 def benchmarks_in(request: Request, builds: Builds, commit: str, plan: Plan) -> list[str]:
     """The labels of those that are timed."""
-    with _driver(request, builds, builds.checkouts([commit])[:1], plan) as driver:
+    with driver_in(request, builds, builds.checkouts([commit])[:1], plan) as driver:
         tests = driver.collect()[0].tests
         driver.end_sweep()
     labels = public_names(tests)
@@ -95,7 +95,9 @@ class SuiteRun:
         with ExitStack() as stack:
             try:
                 checkouts = builds.checkouts(self._commits)
-                driver = stack.enter_context(_driver(self._request, builds, checkouts, self._plan))
+                driver = stack.enter_context(
+                    driver_in(self._request, builds, checkouts, self._plan)
+                )
             except Failure as failure:
                 why = f"{failure}; --show-output shows why"
                 self._listed = [Benchmark(SETUP, [], status="failing", why=why)]
