@@ -20,9 +20,9 @@ from evidence.system import git
 _PYTHONS = ("3.13", "3.12", "3.11", "3.10", "3.14")  # that can run a suite, as they are preferred
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml")
 _FOR_BENCHMARKS = re.compile(r"(?<![a-z])(bench(mark(s|ing)?)?|perf(ormance)?|codspeed)(?![a-z])")
-_FOR_TESTS = re.compile(
-    r"((requirements|reqs)\W)?(py)?test(s|ing)?(\W(requirements|reqs))?(\.txt)?"
-)
+_NAMED = r"((requirements|reqs)[-_./])?({})([-_./](requirements|reqs))?(\.txt)?"
+_FOR_TESTS = re.compile(_NAMED.format("tests?|testing|pytest"))
+_FOR_DEVELOPERS = re.compile(_NAMED.format("dev|develop|development"))
 _INSTALL = "uv pip install --python .venv"
 
 
@@ -48,7 +48,7 @@ class Environment:
         return cls(manifests, _python(manifests), lock, (*wanted,), suite.kind == "pytest")
 
     def with_one_of(self, missing: Iterable[str]) -> Self | None:
-        """With the project's shortest list that has a missing module or plugin, if any has.
+        """With the project's shortest list that has a missing module or plugin, or else its `dev`.
 
         No package is installed on a guess at its name, since anybody may have published that.
         """
@@ -57,8 +57,11 @@ class Environment:
             for name in missing
             for form in ("{}", "py{}", "python-{}", "pytest-{}")
         }
-        unused = (one for one in self.manifests.sources if one not in self.sources)
-        if not (having := [one for one in unused if one.packages & names]):
+        unused = [one for one in self.manifests.sources if one not in self.sources]
+        having = [one for one in unused if one.packages & names] or [
+            one for one in unused if one.kind != "package" and _FOR_DEVELOPERS.fullmatch(one.name)
+        ]
+        if not having:
             return None
         return replace(self, sources=(*self.sources, min(having, key=lambda x: len(x.packages))))
 

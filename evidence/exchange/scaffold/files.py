@@ -146,8 +146,8 @@ def _ci(
         done.next_steps.append(_NO_SUITE)
     elif done.trial.outcome == "failed":
         done.next_steps.append(
-            f"Add what is missing to `setup` in {gate}, or leave out the benchmarks that cannot "
-            "run. Or mend the project, delete the new files, and run this again."
+            "Add what is missing to the project's dependencies for tests, delete the new files, "
+            f"and run this again. Or edit {gate}: install it there, or leave those benchmarks out."
         )
     else:
         changes = " with your changes, which the trial included" if done.trial.uncommitted else ""

@@ -90,9 +90,9 @@ class Manifests:
         for key in ("tool.poetry.extras", "project.optional-dependencies"):
             extras |= _table(self.setting(key))
         groups = _table(self.setting("dependency-groups"))
-        for key, name in (("tool.poetry", "dev"), ("tool.uv", "dev")):
-            if listed := self.setting(f"{key}.dev-dependencies"):
-                groups[name] = listed
+        for tool in ("poetry", "uv"):
+            if listed := self.setting(f"tool.{tool}.dev-dependencies"):
+                groups["dev"] = listed
         for name, group in _table(self.setting("tool.poetry.group")).items():
             groups[name] = _table(group).get("dependencies") or groups.get(name)
         files = sorted(filter(requirements.is_list, self.layout.files), key=len)

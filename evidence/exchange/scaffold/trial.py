@@ -6,29 +6,32 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from evidence.exchange.scaffold.environments import Environment
 from evidence.exchange.scaffold.suites import Suite
 from evidence.measurement.revisions import pythons, working_tree
-from evidence.measurement.suites import benchmarks, rehearsal
+from evidence.measurement.suites import rehearsal
+from evidence.measurement.suites.benchmarks import gist
 from evidence.measurement.suites.request import Request
 from evidence.measurement.workload import Failure
 from evidence.system import git, programs
 from evidence_verify.format.errors import InputError
-from evidence_verify.format.text import counted
+from evidence_verify.ops.timing.suites import FAILING
 
-_ATTEMPTS = 4
+_RETRIES = 3
+_NOT_INSTALLED = "the project could not be installed"
 _RUN_SECONDS = 30  # after which the remaining benchmarks are only listed
 _SHOWN_LINES = 20
 _MISSING = re.compile(
     r"No module named '(\w+)|fixture '(\w+?)(?:er)?' not found"  # `mocker` is pytest-mock's
     r"|unrecognized arguments: --([a-z]+)|Unknown config option: ([a-z]+)"
-    r"|Missing required plugins: ([\w-]+)|'(\w+)' not found in `markers`"
+    r"|Missing required plugins: ([\w-]+)|'(\w+)' not found in `markers`|- (pytest-asyncio)"
 )
 # CI has none of these. They would hide what is missing, or have an installer change the user's own.
 _LEFT_OUT = ("PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
@@ -62,20 +65,24 @@ def of(
             _provide_tools(environment, Path(name))
         except _Unavailable as why:
             return Trial("not tried", str(why)), environment
-        for attempts_left in reversed(range(_ATTEMPTS)):
-            pythons.tell(f"Trying {suite.described} in a clean checkout, which --no-try skips")
-            trial, printed = _attempt(suite, environment, commit, Path(name, "log"), commit != head)
+        attempt = partial(_attempt, suite, commit, Path(name, "log"), uncommitted=commit != head)
+        trial, printed = attempt(environment)
+        for _ in range(_RETRIES):
             missing = ["".join(groups) for groups in _MISSING.findall(printed)]
-            if not (attempts_left and environment and (more := environment.with_one_of(missing))):
+            if not (missing and environment and (more := environment.with_one_of(missing))):
                 break
-            environment = more
+            again, printed = attempt(more)
+            if again.why == _NOT_INSTALLED:  # what is missing says more than that
+                break
+            trial, environment = again, more
     return trial, environment
 
 
 def _attempt(
-    suite: Suite, environment: Environment | None, commit: str, log: Path, uncommitted: bool
+    suite: Suite, commit: str, log: Path, environment: Environment | None, *, uncommitted: bool
 ) -> tuple[Trial, str]:
     """With all that the failing benchmarks printed."""
+    pythons.tell(f"Trying {suite.described} in a clean checkout, which --no-try skips")
     options = {}
     if environment:
         setup = " && ".join(environment.commands())
@@ -83,28 +90,24 @@ def _attempt(
     request = Request.of(suite.kind, suite.given, options)
     try:
         with closing(request.builds()) as builds:
-            count, endings = rehearsal.of(request, builds, commit, _RUN_SECONDS)
+            listed = rehearsal.of(request, builds, commit, _RUN_SECONDS)
     except Failure as failure:
         printed = log.read_text(errors="replace") if log.exists() else str(failure)
-        return Trial("failed", "the project could not be installed", _end(printed)), ""
+        return Trial("failed", _NOT_INSTALLED, _end(printed)), ""
     except InputError as error:
         return Trial("failed", str(error)), ""
-    failed = {name: x for name, x in endings.items() if x.status not in ("passed", "skipped")}
-    printed = "\n".join(ending.shown for ending in failed.values())
-    ran = sum(ending.status == "passed" for ending in endings.values())
-    if failed:
-        name, first = next(iter(failed.items()))
-        others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
-        reason = benchmarks.gist(first.shown) if first.shown.strip() else first.why
-        why = f"{name or 'the suite'}{others} cannot run: {reason}"
+    count = sum(any(one.tests) for one in listed)
+    ran = sum(one.status == "compared" for one in listed)
+    if failed := [one for one in listed if one.status in FAILING]:
+        first, others = failed[0], f" (and {len(failed) - 1} more)" if failed[1:] else ""
+        has_error = first.status == "failing" and first.shown.strip()
+        why = f"{first.label}{others} cannot run: {gist(first.shown) if has_error else first.why}"
+        printed = "\n".join(one.shown for one in failed)
         return Trial("failed", why, _end(first.shown), count, ran), printed
-    if not count:
-        why = f"none of {suite.described} was listed"
-    elif not ran and len(endings) >= count:
-        why = f"it has {counted(count, 'benchmark')}, and all are skipped"
-    else:
-        return Trial("passed", benchmarks=count, ran=ran, uncommitted=uncommitted), ""
-    return Trial("failed", why, sorted({x.why for x in endings.values() if x.why}), count), ""
+    if all(one.status == "skipped" for one in listed):
+        why = f"all of {suite.described} are skipped or deselected"
+        return Trial("failed", why, sorted({one.why for one in listed if one.why}), count), ""
+    return Trial("passed", benchmarks=count, ran=ran, uncommitted=uncommitted), ""
 
 
 def _provide_tools(environment: Environment | None, folder: Path) -> None:
@@ -131,7 +134,7 @@ def _provide_tools(environment: Environment | None, folder: Path) -> None:
 
 @contextmanager
 def _restored_variables() -> Iterator[None]:
-    before: Mapping[str, str] = dict(os.environ)
+    before = dict(os.environ)
     try:
         yield
     finally:

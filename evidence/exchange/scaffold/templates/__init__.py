@@ -7,7 +7,7 @@ from importlib import resources
 
 import jinja2
 
-_PLAIN = re.compile(r"[a-z][\w.-]*[/. ][\w./ -]*[\w.]", re.ASCII)
+_PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z]([\w./ -]*[\w.])?")
 
 
 def filled(name: str, **values: object) -> str:
