@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import evidence
+from tests import stand_in_uv
 from tests.exchange.conftest import keygen  # noqa: F401
 from tests.importers.examples import GO, SCAN, criterion
 from tests.manual.pages import PAGES, TUTORIAL, Command, Shell, page_id, steps
@@ -98,6 +99,7 @@ def project(page, git, keygen):  # noqa: F811
         Path(path).write_text(text)
     for path, text in PROGRAMS.items():
         script(path, text)
+    stand_in_uv.install("bin")
     shutil.copy(SCAN, "results.json")
     shutil.move(criterion(), "target")
     Path(".ssh/allowed_signers").write_text(keygen(".ssh/id_ed25519"))

@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 import evidence
+from tests import stand_in_uv
 from tests.conftest import REPOSITORY
 from tests.manual.pages import TUTORIAL, Command, Shell, steps
 
@@ -25,12 +26,13 @@ def libraries():
     return folder.resolve()
 
 
-def programs():
+def programs(libraries):
     """pip installs no script for a package that it finds already."""
     (folder := Path("programs")).mkdir()
     (folder / "python3").symlink_to(Path(sys.executable).resolve())
     (folder / "pytest").write_text("#!/usr/bin/env python\nimport pytest\nexit(pytest.main())\n")
     (folder / "pytest").chmod(0o755)
+    stand_in_uv.install(folder, libraries)
     return folder.resolve()
 
 
@@ -41,9 +43,10 @@ def first_words(output):
 
 
 def test_it_leads_to_a_failed_gate_and_a_checked_number(git):
+    installed = libraries()
     variables = {
-        "PATH": f"{programs()}:{os.environ['PATH']}",
-        "PYTHONPATH": str(libraries()),
+        "PATH": f"{programs(installed)}:{os.environ['PATH']}",
+        "PYTHONPATH": str(installed),
         "PIP_NO_INDEX": "1",
         "PIP_NO_BUILD_ISOLATION": "0",  # pip reads this as "do not isolate"
         "PIP_NO_COMPILE": "0",

@@ -81,13 +81,13 @@ def set_up(*, ci: System | None, pre_commit: bool, tries: bool = True) -> SetUp:
     texts: dict[Path, str] = {}
     if ci:  # first, so that nothing is written if the trial is interrupted
         texts = _ci(done, Workflows(ci, top, within), manifests, found, tries)
-    project = _settings(done, found, manifests, has_history=ci == "github")
+    project = _settings(done, found, manifests)
     for file, text in texts.items():
         done.create(file, text)
     if ci == "github" or project.branch:
         _ignore_ledger(done, project)
     if pre_commit:
-        _hook(done, top, within, project, bool(found.branch))
+        _hook(done, top, within, project)
     if not (ci or pre_commit):
         done.next_steps.append(
             "`evidence init --ci` adds workflows that judge each pull request, and "
@@ -96,7 +96,7 @@ def set_up(*, ci: System | None, pre_commit: bool, tries: bool = True) -> SetUp:
     return done
 
 
-def _settings(done: SetUp, project: Project, manifests: Manifests, *, has_history: bool) -> Project:
+def _settings(done: SetUp, project: Project, manifests: Manifests) -> Project:
     """Returns them as they now are."""
     ledger = project.ledger_path
     is_used = (ledger / POINTER).exists() or (ledger / ".work").exists()
@@ -105,8 +105,7 @@ def _settings(done: SetUp, project: Project, manifests: Manifests, *, has_histor
     else:
         is_taken = not is_used and (manifests.takes_any_folder or os.path.lexists(ledger))
         name = _NO_PACKAGE if is_taken else project.ledger
-        on_branch = has_history and not _is_committed(project.file.parent / name)
-        done.create(project.file, filled("evidence.toml", ledger=name, on_branch=on_branch))
+        done.create(project.file, filled("evidence.toml", ledger=name))
         project = settings.find()
     if manifests.takes_any_folder and re.fullmatch(r"[a-zA-Z]\w*", project.ledger):
         done.next_steps.append(
@@ -180,8 +179,7 @@ def _is_committed(ledger: Path) -> bool:
     return bool(git.attempt("ls-files", "--", f":(literal){ledger / POINTER}"))
 
 
-def _hook(done: SetUp, top: Path, within: Path, project: Project, has_branch: bool) -> None:
-    """`has_branch` says whether the settings named a branch before this run."""
+def _hook(done: SetUp, top: Path, within: Path, project: Project) -> None:
     entry = "evidence check"
     if within.parts:  # pre-commit runs each hook at the top
         entry = shlex.join(["sh", "-c", f'cd {shlex.quote(f"./{within}")} && {entry} "$@"', "--"])
@@ -193,7 +191,7 @@ def _hook(done: SetUp, top: Path, within: Path, project: Project, has_branch: bo
         done.next_steps.append(f"Add this under `repos:` in {_shown(top / _HOOKS)}:\n{lines}")
     # Without a ledger the hook would stop every commit, starting with that of these files.
     if not os.path.lexists(project.ledger_path):
-        if has_branch:
+        if project.branch:
             done.next_steps.append("Fetch the ledger that the hook checks, with `evidence pull`.")
         else:
             Recorder(project.ledger_path).close()

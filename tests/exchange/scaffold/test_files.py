@@ -110,7 +110,7 @@ def test_a_ledger_on_a_branch_is_ignored(cli, project, before, after):
     project({".gitignore": before.decode()})
     for _ in range(2):
         cli("init", "--ci")
-        assert (Path(".gitignore").read_bytes(), settings.find().branch) == (after, "evidence")
+        assert Path(".gitignore").read_bytes() == after
 
 
 def test_a_committed_ledger_is_not(cli, project, ledger):
@@ -118,4 +118,4 @@ def test_a_committed_ledger_is_not(cli, project, ledger):
     ledger.close()
     project({})
     cli("init", "--ci")
-    assert (Path(".gitignore").exists(), settings.find().branch) == (False, None)
+    assert not Path(".gitignore").exists()

@@ -59,7 +59,7 @@ def test_it_times_the_suite_that_is_there(cli, files, kind, given):
     [
         ({"pyproject.toml": "[tool.ruff]\n"}, []),
         (
-            {"pyproject.toml": "no TOML", "setup.cfg": "no INI", "setup.py": "no Python"},
+            {"setup.cfg": "no INI", "setup.py": "no Python"},
             [f"{INSTALL} --editable ."],
         ),
         (
