@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 # A command's line, and then its examples without the word `evidence`.
 JOBS: dict[str, dict[str, tuple[str, ...]]] = {
     "Start": {
-        "init": ("Set a project up.", "init", "init --ci --pre-commit"),
+        "init": ("Set a project up.", "init", "init --ci --pre-commit", "init --ci gitlab"),
         "doctor": ("Say how noisy this machine is, and what to change.", "doctor"),
     },
     "Measure": {

@@ -47,10 +47,10 @@ class SetUp(Answer):
         if not (tried := self.trial):
             return f"{wrote}."
         if tried.outcome == "failed":
-            return f"{wrote}, but their steps fail in a clean checkout: {tried.why.rstrip('.')}."
+            return f"{wrote}, but CI's steps fail in a clean checkout: {tried.why.rstrip('.')}."
         if tried.outcome == "not tried":
-            return f"{wrote}, but did not try them, since {tried.why}."
-        found = f"their steps found {counted(tried.benchmarks, 'benchmark')}"
+            return f"{wrote}, but did not try CI's steps, since {tried.why}."
+        found = f"CI's steps found {counted(tried.benchmarks, 'benchmark')}"
         return f"{wrote}. In a clean checkout, {found} and ran {tried.ran} without a failure."
 
     @property

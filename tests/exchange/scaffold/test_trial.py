@@ -39,7 +39,7 @@ def test_the_first_line_says_what_only_this_machine_has(cli, project, monkeypatc
     monkeypatch.setenv("PYTHONPATH", local := os.path.abspath("local"))
     ran = cli("init", "--ci")
     first = ran.out.partition("\n")[0]
-    assert ran.code == 1 and "but their steps fail" in first and why in first, ran.out
+    assert ran.code == 1 and "but CI's steps fail" in first and why in first, ran.out
     assert "dev" not in steps()[-1]["with"]["setup"] and os.environ["PYTHONPATH"] == local
 
 
@@ -57,7 +57,7 @@ def test_what_this_machine_lacks_is_no_failure_of_the_workflow(cli, project, too
     ran = cli("init", "--ci")
     assert (
         ran.code == 0
-        and "did not try them, since uv could not find or fetch Python 3.14" in ran.out
+        and "did not try CI's steps, since uv could not find or fetch Python 3.14" in ran.out
     )
 
 
