@@ -77,23 +77,27 @@ class Environment:
 
     def _of_project(self) -> Iterator[str]:
         extras, groups = self._flags("extra", "--extra"), self._flags("group", "--group")
-        if self.lock == "uv.lock":
-            sync = f"uv sync --active --frozen --python {self.python} --no-default-groups"
-            yield from (". .venv/bin/activate", " ".join([sync, *extras, *groups]))
-        elif self.lock == "poetry.lock":
-            only = shlex.quote(",".join(["main", *self._named("group")]))
-            words = ["uvx poetry install --only", only, *self._flags("extra", "--extras")]
-            yield from (". .venv/bin/activate", " ".join(words))
-        elif self.lock == "pdm.lock":
-            words = ["uvx pdm sync", *self._flags("extra", "--group"), *groups]
-            yield from (". .venv/bin/activate", " ".join(words))
-        else:
-            if self.lock == "Pipfile.lock":
-                yield from (". .venv/bin/activate", "uvx pipenv sync --dev")
-            elif self.lock:
-                yield f"{_INSTALL} -r {self.lock}"
-            if words := [*self._itself(), *groups]:
-                yield " ".join([_INSTALL, *words])
+        if self.lock not in (None, "pylock.toml"):  # its tool then takes this environment
+            yield ". .venv/bin/activate"
+        match self.lock:
+            case "uv.lock":
+                sync = f"uv sync --active --frozen --python {self.python} --no-default-groups"
+                yield " ".join([sync, *extras, *groups])
+                return
+            case "poetry.lock":
+                only = shlex.quote(",".join(["main", *self._named("group")]))
+                yield " ".join(["uvx poetry install --only", only, *self._flags("extra", "-E")])
+                return
+            case "pdm.lock":
+                export = "uvx pdm export --no-hashes --output .venv/locked.txt"
+                yield " ".join([export, *self._flags("extra", "--group"), *groups])
+                yield f"{_INSTALL} -r .venv/locked.txt"
+            case "Pipfile.lock":
+                yield "uvx pipenv sync --dev"
+            case "pylock.toml":
+                yield f"{_INSTALL} -r pylock.toml"
+        if words := [*self._itself(), *groups]:
+            yield " ".join([_INSTALL, *words])
 
     def _itself(self) -> list[str]:
         if not self.manifests.is_installable:

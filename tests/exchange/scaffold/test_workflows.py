@@ -90,7 +90,12 @@ def test_it_times_the_suite_that_is_there(cli, files, kind, given):
         ),
         (
             {"pyproject.toml": PROJECT + GROUPS, "pdm.lock": ""},
-            [ACTIVATE, "uvx pdm sync --group test"],
+            [
+                ACTIVATE,
+                "uvx pdm export --no-hashes --output .venv/locked.txt --group test",
+                f"{INSTALL} -r .venv/locked.txt",
+                f"{INSTALL} --editable . --group test",
+            ],
         ),
         ({"Pipfile.lock": "{}"}, [ACTIVATE, "uvx pipenv sync --dev"]),
         ({"pylock.toml": ""}, [f"{INSTALL} -r pylock.toml"]),
