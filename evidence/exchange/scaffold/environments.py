@@ -15,10 +15,8 @@ from packaging.utils import canonicalize_name
 
 from evidence.exchange.scaffold.manifests import Manifests, Source
 from evidence.exchange.scaffold.suites import Suite
-from evidence.system import git
 
 _PYTHONS = ("3.13", "3.12", "3.11", "3.10", "3.14")  # that can run a suite, as they are preferred
-_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml")
 _FOR_BENCHMARKS = re.compile(r"(?<![a-z])(bench(mark(s|ing)?)?|perf(ormance)?|codspeed)(?![a-z])")
 _NAMED = r"((requirements|reqs)[-_./])?({})([-_./](requirements|reqs))?(\.txt)?"
 _FOR_TESTS = re.compile(_NAMED.format("tests?|testing|pytest"))
@@ -30,7 +28,6 @@ _INSTALL = "uv pip install --python .venv"
 class Environment:
     manifests: Manifests
     python: str
-    lock: str | None
     sources: tuple[Source, ...]
     has_pytest: bool
 
@@ -38,14 +35,13 @@ class Environment:
     def of(cls, manifests: Manifests, suite: Suite) -> Self:
         """With the lists that are named for benchmarks, and for pytest the first for tests."""
         lists = [one for one in manifests.sources if one.kind != "package"]
-        lock = _lock(manifests)
-        wanted = [one for one in lists if one.name == "requirements.txt" and not lock]
+        wanted = [one for one in lists if one.name == "requirements.txt" and not manifests.lock]
         wanted += [one for one in lists if _FOR_BENCHMARKS.search(one.name.lower())][:1]
         if suite.kind == "pytest":
             wanted += [one for one in lists if _FOR_TESTS.fullmatch(one.name.lower())][:1]
         else:
             wanted += manifests.of_asv(suite.given)
-        return cls(manifests, _python(manifests), lock, (*wanted,), suite.kind == "pytest")
+        return cls(manifests, _python(manifests), (*wanted,), suite.kind == "pytest")
 
     def with_one_of(self, missing: Iterable[str]) -> Self | None:
         """With the project's shortest list that has a missing module or plugin, or else its `dev`.
@@ -77,9 +73,9 @@ class Environment:
 
     def _of_project(self) -> Iterator[str]:
         extras, groups = self._flags("extra", "--extra"), self._flags("group", "--group")
-        if self.lock not in (None, "pylock.toml"):  # its tool then takes this environment
+        if self.manifests.lock not in (None, "pylock.toml"):  # its tool then takes this environment
             yield ". .venv/bin/activate"
-        match self.lock:
+        match self.manifests.lock:
             case "uv.lock":
                 sync = f"uv sync --active --frozen --python {self.python} --no-default-groups"
                 yield " ".join([sync, *extras, *groups])
@@ -112,21 +108,6 @@ class Environment:
 
     def _flags(self, kind: str, flag: str) -> list[str]:
         return [shlex.join([flag, name]) for name in self._named(kind)]
-
-
-def _lock(manifests: Manifests) -> str | None:
-    """Only Poetry knows its groups, with or without a lock. A workspace's lock lies above it."""
-    layout = manifests.layout
-    if found := next((lock for lock in _LOCKS if lock in layout.files), None):
-        return found
-    if manifests.setting("tool.poetry.group") or manifests.setting("tool.poetry.dev-dependencies"):
-        return "poetry.lock"
-    top, name = git.top_above(layout.tree), manifests.setting("project.name")
-    if top and top != layout.tree and isinstance(name, str):
-        member = rf'^name = "{canonicalize_name(name)}"\n(version = .*\n)?source = {{ editable'
-        if re.search(member, layout.text(str(top / "uv.lock")), re.MULTILINE):
-            return "uv.lock"
-    return None
 
 
 def _python(manifests: Manifests) -> str:

@@ -12,7 +12,7 @@ from evidence.exchange.scaffold import suites, trial
 from evidence.exchange.scaffold.environments import Environment
 from evidence.exchange.scaffold.manifests import Manifests
 from evidence.exchange.scaffold.templates import filled
-from evidence.exchange.scaffold.trial import Trial
+from evidence.exchange.scaffold.trial import Job, Trial
 from evidence.exchange.scaffold.workflows import System, Workflows
 from evidence.ledger.write.recorder import Recorder
 from evidence.system import durable, git, settings
@@ -139,7 +139,7 @@ def _ci(
     else:
         ledger = project.ledger_path.resolve()
         with chdir(manifests.layout.tree):
-            done.trial, environment = trial.of(suite, environment, ledger)
+            done.trial, (suite, environment) = trial.of(Job(suite, environment), ledger)
     done.next_steps += workflows.next_steps()
     if not found:
         done.next_steps.append(_NO_SUITE)

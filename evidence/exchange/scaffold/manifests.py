@@ -15,7 +15,9 @@ from packaging.utils import canonicalize_name
 
 from evidence.measurement.revisions import requirements
 from evidence.measurement.revisions.layout import Layout
-from evidence.system import structured
+from evidence.system import git, structured
+
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml")
 
 
 class Source(NamedTuple):
@@ -83,6 +85,21 @@ class Manifests:
         return re.findall(r":: Python :: (3\.\d+)", self.layout.manifest(""))
 
     @cached_property
+    def lock(self) -> str | None:
+        """The name of its lock file. Of several, those with fewer packages are left over."""
+        layout = self.layout
+        if locks := [one for one in _LOCKS if one in layout.files]:
+            return max(locks, key=lambda one: layout.text(one).count("[[package"))
+        if self.setting("tool.poetry.group") or self.setting("tool.poetry.dev-dependencies"):
+            return "poetry.lock"  # only Poetry knows these, and it makes the lock itself
+        top, name = git.top_above(layout.tree), self.setting("project.name")
+        if top and top != layout.tree and isinstance(name, str):  # as in a workspace of uv's
+            member = rf'^name = "{re.escape(canonicalize_name(name))}"\n(.*\n)?source = . editable'
+            if re.search(member, layout.text(str(top / "uv.lock")), re.MULTILINE):
+                return "uv.lock"
+        return None
+
+    @cached_property
     def sources(self) -> list[Source]:
         extras = _table(self._of_setup_py("extras_require"))
         if self._setup_cfg.has_section(section := "options.extras_require"):
@@ -90,10 +107,10 @@ class Manifests:
         for key in ("tool.poetry.extras", "project.optional-dependencies"):
             extras |= _table(self.setting(key))
         groups = _table(self.setting("dependency-groups"))
-        for tool in ("poetry", "uv"):
-            if listed := self.setting(f"tool.{tool}.dev-dependencies"):
-                groups["dev"] = listed
-        for name, group in _table(self.setting("tool.poetry.group")).items():
+        tool = "poetry" if self.lock == "poetry.lock" else "uv"
+        if listed := self.setting(f"tool.{tool}.dev-dependencies"):
+            groups["dev"] = listed
+        for name, group in _table(self.setting(f"tool.{tool}.group")).items():
             groups[name] = _table(group).get("dependencies") or groups.get(name)
         files = sorted(filter(requirements.is_list, self.layout.files), key=len)
         return [

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evidence.exchange.scaffold.environments import Environment
 from evidence.exchange.scaffold.suites import Suite
@@ -27,7 +27,8 @@ from evidence_verify.ops.timing.suites import FAILING
 _RETRIES = 3
 _NOT_INSTALLED = "the project could not be installed"
 _RUN_SECONDS = 30  # after which the remaining benchmarks are only listed
-_SHOWN_LINES = 20
+_SHOWN_LINES = 12
+_NO_OPTIONS = "-o addopts="
 _MISSING = re.compile(
     r"No module named '(\w+)|fixture '(\w+?)(?:er)?' not found"  # `mocker` is pytest-mock's
     r"|unrecognized arguments: --([a-z]+)|Unknown config option: ([a-z]+)"
@@ -53,35 +54,49 @@ class _Unavailable(Exception):
     """This machine lacks what CI will have."""
 
 
-def of(
-    suite: Suite, environment: Environment | None, ledger: Path
-) -> tuple[Trial, Environment | None]:
-    """Of the current folder. The environment gains the project's lists that have what it lacked."""
+class Job(NamedTuple):
+    """What CI is to do. Go needs no environment."""
+
+    suite: Suite
+    environment: Environment | None
+
+
+def of(job: Job, ledger: Path) -> tuple[Trial, Job]:
+    """Of the current folder. The job comes back mended, as far as the project's files say how."""
     if not (head := git.known("HEAD")):
-        return Trial("not tried", "this folder is in no git repository with a commit"), environment
+        return Trial("not tried", "this folder is in no git repository with a commit"), job
     commit = working_tree.snapshot(ledger)
     with tempfile.TemporaryDirectory(prefix="evidence-trial-") as name, _restored_variables():
         try:
-            _provide_tools(environment, Path(name))
+            _provide_tools(job.environment, Path(name))
         except _Unavailable as why:
-            return Trial("not tried", str(why)), environment
-        attempt = partial(_attempt, suite, commit, Path(name, "log"), uncommitted=commit != head)
-        trial, printed = attempt(environment)
+            return Trial("not tried", str(why)), job
+        attempt = partial(_attempt, commit, Path(name, "log"), uncommitted=commit != head)
+        trial, printed = attempt(job)
         for _ in range(_RETRIES):
-            missing = ["".join(groups) for groups in _MISSING.findall(printed)]
-            if not (missing and environment and (more := environment.with_one_of(missing))):
+            if not (mended := _mended(job, trial, printed)):
                 break
-            again, printed = attempt(more)
-            if again.why == _NOT_INSTALLED:  # what is missing says more than that
+            again, printed = attempt(mended)
+            if again.why in (_NOT_INSTALLED, trial.why):  # it was of no help
                 break
-            trial, environment = again, more
-    return trial, environment
+            trial, job = again, mended
+    return trial, job
 
 
-def _attempt(
-    suite: Suite, commit: str, log: Path, environment: Environment | None, *, uncommitted: bool
-) -> tuple[Trial, str]:
+def _mended(job: Job, trial: Trial, printed: str) -> Job | None:
+    suite, environment = job
+    missing = ["".join(groups) for groups in _MISSING.findall(printed)]
+    if missing and environment and (more := environment.with_one_of(missing)):
+        return Job(suite, more)
+    # A project's options for pytest may be meant for its other tests alone.
+    if trial.why.startswith("pytest cannot run") and _NO_OPTIONS not in suite.given:
+        return Job(suite._replace(given=f"{suite.given} {_NO_OPTIONS}"), environment)
+    return None
+
+
+def _attempt(commit: str, log: Path, job: Job, *, uncommitted: bool) -> tuple[Trial, str]:
     """With all that the failing benchmarks printed."""
+    suite, environment = job
     pythons.tell(f"Trying {suite.described} in a clean checkout, which --no-try skips")
     options = {}
     if environment:

@@ -43,6 +43,12 @@ def test_the_first_line_says_what_only_this_machine_has(cli, project, monkeypatc
     assert "dev" not in steps()[-1]["with"]["setup"] and os.environ["PYTHONPATH"] == local
 
 
+def test_options_that_are_for_the_other_tests_are_left_out(cli, project):
+    project({TEST: BENCHMARK, "pytest.ini": "[pytest]\naddopts = --of-another-conftest"})
+    assert cli("init", "--ci").code == 0
+    assert steps()[-1]["with"]["pytest"] == "tests/bench -o addopts="
+
+
 def test_a_failed_installation_shows_the_installers_words(cli, project):
     project({TEST: BENCHMARK, "requirements.txt": "absent"})
     report = cli("init", "--ci", "--json").json

@@ -85,7 +85,11 @@ def test_it_times_the_suite_that_is_there(cli, files, kind, given):
             [ACTIVATE, "uv sync --active --frozen --python 3.12 --no-default-groups --group test"],
         ),
         (
-            {"pyproject.toml": '[tool.poetry.group.test.dependencies]\na = "^1"'},
+            {
+                "pyproject.toml": '[tool.poetry.group.test.dependencies]\na = "^1"',
+                "uv.lock": "",
+                "poetry.lock": "[[package]]",
+            },
             [ACTIVATE, "uvx poetry install --only main,test"],
         ),
         (
