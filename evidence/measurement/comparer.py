@@ -32,7 +32,7 @@ _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
     "ratio/low": ("totals", {"part": "low"}),
     "ratio/high": ("totals", {"part": "high"}),
     "control": ("totals", {"part": "control"}),
-    "gate": ("totals_gate", {}),
+    "gate": (totals.GATE, {}),
     "speedup": ("totals_suite", {"part": "speedup"}),
     "speedup/low": ("totals_suite", {"part": "speedup_low"}),
     "speedup/high": ("totals_suite", {"part": "speedup_high"}),
@@ -149,13 +149,18 @@ class Comparer(Sampler):
     def advance(self, poller: queues.Poller) -> None:
         rounds, plan = self.rounds, self._plan
         rounds.take(poller, plan.runs, self._span())
-        is_busy = self._watch.is_busy()
+        is_busy = self._watch.is_busy() and not self._has_clear_gains()
         schedule = scheduling.revised(rounds.schedule, rounds.samples, plan, is_busy=is_busy)
         if schedule or self._finds_doubt():
             self._unpin_newcomers()
             self._restart(schedule or rounds.schedule)
         elif not plan.runs and all(map(self._is_wrong, range(1, rounds.sides))):
             rounds.stopped = "resolved"
+
+    def _has_clear_gains(self) -> bool:
+        """Then wall time answers under load too, and no other clock need stand in for it."""
+        baseline, *others = (sum(one.wall for one in side) for side in self.rounds.samples)
+        return resolution.is_clear(max(others) / baseline, self._watch.overload())
 
     def _finds_doubt(self) -> bool:
         """A doubt is part of a gate's rule, which comes before its samples, so they begin again."""
@@ -182,7 +187,7 @@ class Comparer(Sampler):
         overload, may_ease = watch.overload(), watch.load_may_ease(rounds.seconds, budget)
         for side, rule in enumerate(self._terms.rules, 1):
             times, *further = (self._times(side, clock) for clock in self._terms.clocks)
-            found = totals.analyse(rule, times, further, overload, self._is_wrong(side))
+            found = totals.analyse(rule, times, further, overload, self._is_wrong(side)).bounded()
             failed.append(bool(rule.gate) and found.gate == "failed")
             if not self._plan.max_time and resolution.shows_nothing(found, rounds.seconds):
                 continue

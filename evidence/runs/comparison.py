@@ -21,7 +21,7 @@ from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import counted, percent
 from evidence_verify.ops.entry import Entry, method
-from evidence_verify.ops.timing import outputs, pairs, rules
+from evidence_verify.ops.timing import outputs, pairs, rules, totals
 from evidence_verify.ops.timing.analysis import Analysis, Clock, ControlState
 from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.ops.timing.suites import FAILING, Status
@@ -62,6 +62,7 @@ class Comparison(Run):
     seconds: float = 0.0
     interrupted: bool = False
     overload: float | None = None  # the load from other programs, if that was past its limit
+    worst: float | None = None  # the interval's high end, with what that load could have hidden
     advice: tuple[str, ...] = ()  # why there is no answer, and what to try
     calls: Calls = field(default_factory=Calls)
     judged: Entry | None = field(default=None, compare=False)  # the candidate's series
@@ -175,7 +176,7 @@ class Comparison(Run):
         elif self.verdict in ("slower", "faster") or self.gate == "failed":
             found = changes.in_words(self.ratio, self.interval)
         elif self.gate == "passed":
-            found = changes.at_most(self.interval[1])
+            found = changes.at_most(self.worst or self.interval[1])
             if self.calls.rests_on_typical:
                 found = f"the typical call is {found}"
         else:
@@ -288,7 +289,9 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Com
     common |= {"lead": lead, "refusal": refusal_of(evidence, lead)}
     if judged is None or lead.standing == "unverifiable":
         return Comparison(**common)
-    found = Comparison(**common, **_figures(judged))
+    gates = evidence.entry(claims["gate"].id).operands if "gate" in claims else ()
+    is_bounded = any(getattr(one.node, "op", None) == totals.GATE for one in gates)
+    found = Comparison(**common, **_figures(judged, is_bounded=is_bounded))
     if found.doubt:  # that has the remedy, and more time is none
         found = replace(found, advice=(), gate_seconds=None)
     return replace(found, gate=None, gate_limit=None, advice=()) if is_step(found.name) else found
@@ -302,13 +305,15 @@ def judged_by(claim: Entry) -> Entry | None:
     return None
 
 
-def _figures(series: Entry) -> dict[str, Any]:
+def _figures(series: Entry, *, is_bounded: bool) -> dict[str, Any]:
     rounds = next(given.node for given in series.inputs if given.role == "rounds")
     assert isinstance(rounds, nodes.Facts)
     seconds, stopped = rounds.facts.get("seconds"), rounds.facts.get("stopped")
     seconds = seconds if isinstance(seconds, float) and 0 <= seconds < math.inf else 0.0
     figures: dict[str, Any]
     if isinstance(found := rules.analysis_of(series), Analysis):
+        found = found.bounded() if is_bounded else found
+        has_passed = found.rule.gate and found.gate == "passed"
         needed = resolution.seconds_needed(found, seconds)
         is_too_wide = found.rule.gate and found.reading == "undecided"
         # More time is no remedy for a gate that was given up.
@@ -322,6 +327,7 @@ def _figures(series: Entry) -> dict[str, Any]:
             "clock": found.rule.clock,
             "together": found.rule.together,
             "overload": found.overload and float(found.overload),
+            "worst": float(found.worst_if_quiet or 0) if has_passed else None,
             "same_output": not found.wrong_output
             if pairs.required(series, outputs.CHECK)
             else None,

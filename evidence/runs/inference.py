@@ -27,7 +27,7 @@ SPEEDUPS = ("speedup", "speedup/low", "speedup/high")
 AGREEMENT = "agreement"  # with an outside judge
 QUALIFICATION = "qualification"  # the role of facts that each claim of one has as an input
 COMPARISON_OPS = frozenset(
-    {"paired", "verdict", "gate"}
+    {"paired", "verdict", "gate", "bounded_gate"}
     | {f"{rule}{part}" for rule in ("comparison", "totals") for part in ("", "_verdict", "_gate")}
 )
 _BESIDE = frozenset({"user", "system", "memory"})  # series that are taken beside the times

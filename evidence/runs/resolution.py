@@ -6,10 +6,11 @@ The interval holds however often one looks, so stopping on what it says costs no
 import math
 from fractions import Fraction
 
-from evidence_verify.ops.timing.analysis import Analysis
+from evidence_verify.ops.timing.analysis import Analysis, without_load
 from evidence_verify.ops.timing.pairs import PRECISION, Estimate
 
 _PATIENCE_SECONDS, _ROUGHLY = 2, 0.02
+_CLEAR = 0.9  # it leaves the interval some room below any limit
 _PLAINLY_FAILED = 3  # half-widths between a failed control and 1
 
 
@@ -31,7 +32,15 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
     if analysis.reading == "undecided":
         is_within = analysis.effect.ratio <= 1 + Fraction(*analysis.rule.gate)
         return needs_quiet(analysis) and is_within and not load_may_ease
-    return analysis.gate != "undecided" or analysis.rule.uncounted or not load_may_ease
+    if analysis.gate != "undecided" or analysis.rule.uncounted:
+        return True
+    return not (load_may_ease or is_clear(analysis.effect.ratio, analysis.overload))
+
+
+def is_clear(ratio: float, load: Fraction | None) -> bool:
+    """Whether a ratio of wall times shows a gain, whatever this load has hidden."""
+    worst = without_load(ratio, load or Fraction(0))
+    return worst is not None and worst < _CLEAR
 
 
 def needs_quiet(analysis: Analysis) -> bool:

@@ -22,6 +22,7 @@ WORDS = {
     "size_verdict": {"higher", "lower", "the same", "no clear change"},
 }
 WORDS |= dict.fromkeys(("size_gate", "size_suite_gate"), WORDS["gate"])
+WORDS |= dict.fromkeys(("bounded_gate", "bounded_suite_gate"), WORDS["gate"])
 for rule, suite in (("comparison", "suite"), ("totals", "totals_suite")):
     WORDS |= {f"{rule}_{op}": WORDS[op] for op in ("verdict", "gate", "agreement")}
     WORDS |= {f"{suite}_{op}": WORDS[op] for op in ("verdict", "gate")}

@@ -16,7 +16,7 @@ CLOCKS = {
 HELD, FAILED, UNRESOLVED = [1.0] * 16, [1.5, 0.5] * 8, [1.0, 1.0, *[1.5, 0.5] * 7]
 
 
-def judged(verdict, gate, *, times=HELD, load=0.0, figure=1.0, status="new", **changes):
+def judged(verdict, gate, /, *, times=HELD, load=0.0, figure=1.0, status="new", **changes):
     """Every op of the rule, with a claim of each that is no check."""
     rule = RULE | changes
     arms = {
@@ -73,6 +73,14 @@ for name, verdict, gate, standing, absolute, changes in [
     nodes, values = judged(verdict, gate, **changes)
     claims = {key: reads(value, standing, 16, "") for key, value in values.items()}
     case(f"totals-{name}", only(**nodes), claims=claims | {"p50": reads(1.0, absolute, 16)})
+
+for name, gate, limit in [("passed", "passed", [1, 1]), ("without-room", "undecided", [1, 2])]:
+    nodes, values = judged("equivalent", "undecided", load=0.25, clock="wall", gate=limit)
+    for op, inputs in [("bounded_gate", ["b"]), ("bounded_suite_gate", ["listing", "b"])]:
+        nodes |= {op: reduction(op, gate, *inputs), f"{op} claim": claim(op, gate, 16, op, unit="")}
+        values[op] = gate
+    claims = {key: reads(value, "open", 16, "") for key, value in values.items()}
+    case(f"bounded-{name}", only(**nodes), claims=claims | {"p50": reads(1.0, "refused", 16)})
 
 HONEST, _ = judged("equivalent", "passed", status="unfinished")
 UNFINISHED = facts(

@@ -212,8 +212,8 @@ def test_idle_threads_do_no_harm(blind, ledger):
 
 
 def test_under_load_wall_time_alone_cannot_pass_and_offers_narrower_questions(neighbour, gate):
-    neighbour(0.5)
     slow, quick = "in_child(lambda: burn(0.05))", "in_child(int)"
+    neighbour(0.98)  # which could hide even this gain
     wall = gate(slow, quick, "--clock", "wall", limit="100%")
     assert (wall["clock"], wall["gate"]) == ("wall", "undecided")
     assert "--clock cpu" in wall["said"] and "--affinity CORE" in wall["said"]
@@ -221,6 +221,16 @@ def test_under_load_wall_time_alone_cannot_pass_and_offers_narrower_questions(ne
     assert cpu["gate"] == "passed" and "cannot see a sleep" in cpu["said"]
     one = gate(slow, quick, "--affinity", sensors.usable_cores()[0], limit="100%")
     assert one["gate"] == "passed" and "a lost thread or process cannot be seen" in one["said"]
+
+
+def test_a_clear_gain_passes_under_load_although_it_takes_more_cpu_time(neighbour, ledger):
+    neighbour(0.15)
+    with ThreadPoolExecutor(1) as pool:
+        old = lambda: (pool.submit(burn, 0.001).result(), time.sleep(0.1))  # noqa: E731
+        new = lambda: pool.submit(burn, 0.004).result()  # noqa: E731
+        result = ledger.compare("x", old, new, fail_if_slower=0.05, runs=10)
+    assert (result.clock, result.gate, result.verdict) == ("wall", "passed", "faster")
+    assert evidence.verify(ledger).ok
 
 
 @pytest.mark.parametrize(

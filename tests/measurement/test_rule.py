@@ -178,3 +178,22 @@ def test_under_load_threads_pass_only_by_both_clocks(ledger, wall, cpu, unqueued
     first, *others = (totals.Times(np.full(14, x), np.ones(14)) for x in (wall, cpu, unqueued))
     found = [totals.analyse(rule, first, others, load).gate for load in (None, Fraction(1, 2))]
     assert found == [quiet, busy]
+
+
+@pytest.mark.parametrize(
+    ("ratio", "load", "gate"),
+    [
+        (0.1, 0.8, "passed"),
+        (0.1, 0.85, "undecided"),
+        (0.8, 0.12, "passed"),
+        (0.9, 0.12, "undecided"),
+        (0.001, 1, "undecided"),
+        (1.2, 0.5, "failed"),
+    ],
+)
+def test_wall_time_passes_with_room_for_what_the_load_could_hide(ledger, ratio, load, gate):
+    rule = sim.compared(ledger, steady(), steady(), 0, is_suite=False, runs=2).rule
+    rule = rule.model_copy(update={"clock": "wall", "one_core": False})
+    found = totals.analyse(rule, totals.Times(np.full(14, ratio), np.ones(14)), (), Fraction(load))
+    assert found.bounded().gate == gate
+    assert found.gate == gate.replace("passed", "undecided")  # as stored ledgers are read

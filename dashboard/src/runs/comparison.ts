@@ -51,6 +51,8 @@ export interface Comparison extends Run {
   typical?: string;
   /** Whether its gate has passed although the totals alone would leave it open. */
   restsOnTypical?: boolean;
+  /** Where its gate has passed in spite of load, the most that the ratio could be without that. */
+  worst?: number;
 }
 
 const JUDGING = ["ratio", "verdict", "gate"];
@@ -99,7 +101,9 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
     ...{ ...run, kind: "comparison", status: "compared", outcome: "void" },
     ...{ finding: run.answer, value: pairedTimes(parts, judged, ledger), judged },
   };
-  const read = source && OF_COMPARISONS.get(opOf(ledger.entry(source)));
+  // Only the gate's op tells whether the load was bounded.
+  const ruling = present(parts, ["gate"]).find((one) => series.get(one) === judged) ?? source;
+  const read = source && ruling && OF_COMPARISONS.get(opOf(ledger.entry(ruling)));
   if (!read || lead.standing === "unverifiable") return bare;
 
   const found = read(judged as Sampled, new Effort(Number.POSITIVE_INFINITY));
@@ -117,7 +121,8 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
   if (!stands(lead)) return bare;
 
   const figures = { ...bare, ratio: estimate.ratio, interval, verdict: verdictOf(found) };
-  const { usual } = found as Partial<Totals>;
+  const { usual, worst } = found as Partial<Totals>;
+  if (worst) figures.worst = rounded(worst);
   if (usual && factsOf(judged, "method").pauses)
     figures.typical = typicalOf(figures, usual.ratio, 1 + allowed);
   figures.restsOnTypical = gate === "passed" && Number(usual?.totalsHigh) > 1 + allowed;
@@ -177,7 +182,7 @@ function findingOf(one: Comparison): string {
   if (!interval) found = `too few rounds to tell, at ${signed(ratio, null)}`;
   else if (DIRECTIONS.has(verdict) || gate === "failed") found = change(ratio, interval, !gate);
   else if (gate === "passed")
-    found = (restsOnTypical ? "the typical call is " : "") + atMost(interval[1]);
+    found = (restsOnTypical ? "the typical call is " : "") + atMost(one.worst ?? interval[1]);
   if (gate === "failed") return `Failed: ${found}, over ${limit}.`;
   if (gate === "passed") return `Passed: ${found}, within ${limit}.`;
   return gate ? `Undecided at ${limit}: ${found}.` : sentence(found);

@@ -6,7 +6,7 @@ import {
   type Reading,
 } from "../../../verify/typescript/src/ops/comparisons.ts";
 import { SUITES } from "../../../verify/typescript/src/ops/suites.ts";
-import { byTotals } from "../../../verify/typescript/src/ops/totals.ts";
+import { byBounds, byTotals } from "../../../verify/typescript/src/ops/totals.ts";
 
 const RULES: [Reading, ratio: string, verdict: string, gate: string][] = [
   [byFirstRule, "paired", "verdict", "gate"],
@@ -17,5 +17,5 @@ const RULES: [Reading, ratio: string, verdict: string, gate: string][] = [
 export const RATIOS = new Map(RULES.map(([read, ratio]) => [ratio, read]));
 export const OF_COMPARISONS = new Map<string | null, Reading>(
   RULES.flatMap(([read, ...ops]) => ops.map((op) => [op, read] as const)),
-);
+).set("bounded_gate", byBounds);
 export const OF_SUITES = new Set<string | null>(Object.keys(SUITES));

@@ -181,6 +181,25 @@ for name, given, verdict, gate in [
 ]:
     gives(name, "totals_verdict", [given], verdict, "", len(given["series"]))
     gives(name, "totals_gate", [given], gate, "", len(given["series"]))
+for name, given, gate in [
+    ("no load", candidate([1] * 8, clock="wall"), "passed"),
+    ("no room for the load", candidate([1] * 8, load=0.5, clock="wall"), "undecided"),
+    ("just room", candidate([0.5] * 8, load=0.5, clock="wall", gate=[1, 2]), "passed"),
+    ("just no room", candidate([up(0.5)] * 8, load=0.5, clock="wall", gate=[1, 2]), "undecided"),
+    ("nothing but load", candidate([2**-20] * 8, load=1, clock="wall"), "undecided"),
+    ("more than all", candidate([2**-20] * 8, load=2, clock="wall"), "undecided"),
+    ("uncounted", candidate([0.125] * 8, load=0.5, clock="wall", uncounted=True), "undecided"),
+    ("slower", candidate([2] * 8, load=0.5, clock="wall"), "failed"),
+    ("own time needs no room", candidate([1] * 8, load=0.5), "passed"),
+]:
+    gives(name, "bounded_gate", [given], gate, "", 8)
+CLEAR = [listing(x="compared"), candidate([0.125] * 8, load=0.5, clock="wall", name="x")]
+gives("a clear gain under load", "totals_gate", CLEAR[1:], "undecided", "", 8)
+gives("a clear gain under load", "totals_suite_gate", CLEAR, "undecided", "", 8)
+gives("a clear gain under load", "bounded_suite_gate", CLEAR, "passed", "", 8)
+gives("unfinished", "bounded_suite_gate", [listing(x="unfinished")], "undecided", "", 0)
+fails("no limit", "bounded_suite_gate", [listing(None, x="new")], "undefined")
+fails("no gate", "bounded_gate", [candidate([2] * 8, gate=None)], "undefined")
 fails("no gate", "totals_gate", [candidate([2] * 8, gate=None)], "undefined")
 TWICE = {"candidate": "b cpu", "baseline": "a", "typical": None}
 for name, given, finding in [

@@ -21,6 +21,7 @@ _SENTENCES = {
     "check-missing": "{} lacks its check: {}",
     # What a check found.
     "guard-reading": "{} was {:share} (limit {:share})",
+    "quota-reading": "the container's CPU quota took {:share} of the time (limit {:share})",
     "throttled": "the processor was throttled, and {}",
     "control-held": "two runs of {} agree: their ratio is {:.4f} (limit ±{:share})",
     "control-failed": "two runs of {} differ: their ratio is {:.4f} (limit ±{:share})",
@@ -67,7 +68,13 @@ _SENTENCES = {
         "other programs used {:share} of the CPU: that spoils the absolute times but not the "
         "ratio, though it can hide a wait for a deadline or for background I/O"
     ),
-    "wall-under-load": "under load, wall time cannot see a lost thread, so a gate cannot pass",
+    "under-quota": (
+        "the container's CPU quota took {:share} of the time: that spoils the absolute times but "
+        "not the ratio, though it can hide a wait for a deadline or for background I/O"
+    ),
+    "wall-under-load": (
+        "under load, wall time can hide a lost thread, so a gate needs room for that to pass"
+    ),
     "work-uncounted": "some of the candidate's work may not have been timed, so a gate cannot pass",
     "gate-only": (
         "the rounds were enough to rule out {:share} slower, but not to tell a difference of "

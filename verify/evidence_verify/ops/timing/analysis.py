@@ -4,13 +4,14 @@
    whole interval is inside. A failed control refuses the result.
 2. A gate passes by the effect's interval. To fail, or to be called faster or slower, takes the
    `sure` one, which allows for the other comparisons that could have raised a false alarm.
-3. A gate cannot pass if the clock could have missed a slowdown.
+3. A gate cannot pass if the clock could have missed a slowdown. A `bounded` reading says how large
+   a one the load could have hidden, and passes if the limit has room even for that.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from evidence_verify.format import nodes
 from evidence_verify.format.errors import InputError
@@ -53,6 +54,10 @@ class Analysis:
     ] = ()  # the two that stand in for wall time, if it was read from them
     typical: float | None = None  # the median ratio, where the effect is that of the totals
     totals_high: float | None = None  # the high end, without help from the typical round
+    is_bounded: bool = False
+
+    def bounded(self) -> Self:
+        return replace(self, is_bounded=True)
 
     @property
     def band(self) -> Fraction:
@@ -76,6 +81,16 @@ class Analysis:
         return is_wall and not self.rule.one_core and self.overload is not None
 
     @property
+    def worst_if_quiet(self) -> Fraction | None:
+        """The highest that the ratio could be without the load. None if there is no bound."""
+        if not self.effect.interval:
+            return None
+        high = self.effect.interval[1]
+        if not (self.hides_threads and self.overload):
+            return Fraction(high)
+        return without_load(high, self.overload) if self.is_bounded else None
+
+    @property
     def verdict(self) -> Verdict:
         if self.wrong_output or self.control_state == "failed":
             return "inconclusive"
@@ -95,7 +110,8 @@ class Analysis:
         reading = self.reading
         if self.wrong_output:
             return "failed"
-        blind = reading == "passed" and (self.hides_threads or self.rule.uncounted)
+        worst, limit = self.worst_if_quiet, 1 + Fraction(*self.rule.gate or (0, 1))
+        blind = reading == "passed" and (worst is None or worst > limit or self.rule.uncounted)
         return "undecided" if blind or self.control_state == "failed" else reading
 
     @property
@@ -104,6 +120,15 @@ class Analysis:
         if self.rule.gate is None or self.totals_high is None or self.gate != "passed":
             return False
         return change(self.totals_high) > Fraction(*self.rule.gate)
+
+
+def without_load(ratio: float, load: Fraction) -> Fraction | None:
+    """The most that a ratio of wall times could be on a quiet machine, if there is a most.
+
+    Others left 1 - load of the cores, so they stretched the baseline by at most 1 / (1 - load).
+    The further 1 + load allows for more of them having met the baseline than the candidate.
+    """
+    return Fraction(ratio) * (1 + load) / (1 - load) if load < 1 else None
 
 
 def overload_of(candidate: Entry) -> Fraction | None:
@@ -120,12 +145,14 @@ def has_wrong_output(candidate: Entry) -> bool:
     return bool(pairs.required(candidate, outputs.CHECK)) and not outputs.outputs_agree(candidate)
 
 
-def _cautions(found: Analysis) -> Iterator[Note]:
+def _cautions(found: Analysis, candidate: Entry) -> Iterator[Note]:
     rule = found.rule
     yield from pairs.loosened(rule)
     yield note("clock-threads" if found.clocks else f"clock-{rule.clock}")
     if found.overload is not None:
-        yield note("under-load", found.overload)
+        guard = guards.QuietParams(**pairs.required(candidate, "quiet")[0].params)
+        code = "under-quota" if guards.is_mostly_quota(candidate, guard) else "under-load"
+        yield note(code, found.overload)
     if rule.gate and (found.gate, found.verdict) == ("passed", "inconclusive"):
         yield note("gate-only", Fraction(*rule.gate), Fraction(*rule.precision))
     if found.totals_high and found.rests_on_typical:
@@ -151,7 +178,8 @@ def ops(
             raise InputError("its params are not those of the series' policy", "bad-params")
         state = found.control_state
         detail = note(f"control-{state}", rule.rerun, found.control.ratio, found.band)
-        return Outcome(state != "failed", "", candidate.samples, detail, (*_cautions(found),))
+        cautions = (*_cautions(found, candidate),)
+        return Outcome(state != "failed", "", candidate.samples, detail, cautions)
 
     def part(operands: Sequence[Entry], params: PartParams) -> Outcome:
         found = analysis_of(candidate := one_series(operands))

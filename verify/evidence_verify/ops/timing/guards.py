@@ -15,6 +15,7 @@ from evidence_verify.report.notes import note
 
 LOAD = Fraction(1, 10)
 DRIFT = Fraction(1, 20)
+QUOTA = "quota"  # ends the name of a condition with the part of `foreign` that a CPU quota withheld
 
 
 class QuietParams(nodes.Model):
@@ -39,9 +40,25 @@ def foreign_load(series: Entry, params: QuietParams) -> Fraction:
     return max(Fraction(used, available), Fraction(0))
 
 
+def is_mostly_quota(series: Entry, params: QuietParams) -> bool:
+    """It chooses only the words, and no value depends on it."""
+    name = f"{params.foreign}/{QUOTA}"
+    parts = [one for one in series.inputs if one.load and getattr(one.node, "name", "") == name]
+    if len(parts) != 1:
+        return False
+    withheld, whole = (
+        Samples(x.values).sums[0] for x in (*parts, series.condition(params.foreign))
+    )
+    return 2 * withheld > max(whole, 0)
+
+
 def _quiet(operands: Sequence[Entry], params: QuietParams) -> Outcome:
     load = foreign_load(series := one_series(operands), params)
-    return _bounded(series, "load from other programs", load, Fraction(*params.at_most), LOAD)
+    limit = Fraction(*params.at_most)
+    outcome = _bounded(series, "load from other programs", load, limit, LOAD)
+    if is_mostly_quota(series, params):
+        return outcome._replace(detail=note("quota-reading", load, limit))
+    return outcome
 
 
 def levels(values: Array) -> list[Fraction]:

@@ -13,7 +13,7 @@ from evidence_verify.ops.timing import comparison, means, pairs, totals
 from evidence_verify.ops.timing.analysis import Analysis
 from evidence_verify.ops.timing.pairs import Gate
 
-ROLE = "suite"
+ROLE, GATE = "suite", "bounded_suite_gate"
 Status = Literal[
     "compared", "new", "fixed", "skipped", "removed", "newly skipped", "changed", "failing",
     "hanging", "crashing", "unfinished",
@@ -123,7 +123,8 @@ class Reading(NamedTuple):
 
 _SECOND = Reading("suite", comparison.analysis_of, means.of_rounds)
 _THIRD = Reading("totals_suite", totals.analysis_of, means.of_totals)
-SUITES = _SECOND.ops() | _THIRD.ops()
+_BOUNDED = Reading("bounded_suite", lambda one: totals.analysis_of(one).bounded(), means.of_totals)
+SUITES = _SECOND.ops() | _THIRD.ops() | {GATE: _BOUNDED.ops()[GATE]}
 
 
 def reading_of(candidates: Sequence[Entry]) -> Reading:

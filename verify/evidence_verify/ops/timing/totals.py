@@ -21,14 +21,14 @@ from pydantic import Field
 
 from evidence_verify.format import nodes
 from evidence_verify.ops import exact
-from evidence_verify.ops.base import undefined
+from evidence_verify.ops.base import NoParams, Op, Outcome, one_series, undefined
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import analysis, blocks, pairs
 from evidence_verify.ops.timing.analysis import Analysis
 from evidence_verify.ops.timing.blocks import Blocks, finite, total
 from evidence_verify.ops.timing.pairs import Estimate
 
-CONTROL = "totals_control"
+CONTROL, GATE = "totals_control", "bounded_gate"
 FIRST_VERSION = "0.3.0"  # of the auditor that knows these ops
 _ONE_SIDED = 4  # times the other side's scatter, beyond which one side's is no noise
 _MOST_PAUSES = 0.1  # as a share of the ratio: the most of the totals' doubt that may be set aside
@@ -182,4 +182,9 @@ def analysis_of(candidate: Entry) -> Analysis:
     return _analysed[candidate]
 
 
+def _bounded_gate(operands: Sequence[Entry], _: NoParams) -> Outcome:
+    return Outcome(analysis_of(one_series(operands)).bounded().gate, "", operands[0].samples)
+
+
 TOTALS = analysis.ops("totals", Rule, analysis_of)
+TOTALS[GATE] = Op(_bounded_gate, paired=True, weight=20)

@@ -35,6 +35,7 @@ const PAIRED = new Set([
   ...["comparison_agreement", "suite", "suite_verdict", "suite_gate"],
   ...["totals", "totals_control", "totals_verdict", "totals_gate", "totals_agreement"],
   ...["totals_suite", "totals_suite_verdict", "totals_suite_gate"],
+  ...["bounded_gate", "bounded_suite_gate"],
   ...["size_verdict", "size_gate", "size_suite_gate"],
 ]);
 

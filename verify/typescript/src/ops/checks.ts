@@ -1,9 +1,19 @@
 /** docs/reductions.md, "Checks" and "Guards". */
 
+import type { Effort } from "../format/effort.ts";
 import { demand, Fault } from "../format/fault.ts";
 import { isFloat, isMap, isName, oneOf, orNull } from "../format/guards.ts";
-import { above, divide, exact, ONE, subtract } from "./exact.ts";
-import { check, condition, isShare, type Op, oneSeries, type Result, share } from "./op.ts";
+import { above, divide, type Exact, exact, ONE, subtract } from "./exact.ts";
+import {
+  check,
+  condition,
+  isShare,
+  type Op,
+  oneSeries,
+  type Result,
+  type Sampled,
+  share,
+} from "./op.ts";
 import { median, Sample, sampleOf } from "./sample.ts";
 import { STATISTICS } from "./statistics.ts";
 import { isSameUnit } from "./units.ts";
@@ -38,18 +48,25 @@ const limit = check(
     (at_least ?? -Infinity) <= (at_most ?? Infinity),
 );
 
+export function loadOn(
+  series: Sampled,
+  names: Record<"foreign" | "capacity", string>,
+  effort: Effort,
+): Exact {
+  const foreign = condition(series, names.foreign, effort);
+  const capacity = condition(series, names.capacity, effort);
+  const same = isSameUnit(foreign.node.unit, capacity.node.unit, effort);
+  demand(same, "unit-mismatch", "its conditions are not in the same unit");
+  const available = sampleOf(capacity, effort).sum;
+  demand(available.n > 0, "undefined", "the capacity is not above 0");
+  return divide(sampleOf(foreign, effort).sum, available);
+}
+
 const quiet = check(
   { foreign: isName, capacity: isName, at_most: isShare },
   (inputs, params, effort) => {
     const series = oneSeries(inputs);
-    const foreign = condition(series, params.foreign, effort);
-    const capacity = condition(series, params.capacity, effort);
-    const same = isSameUnit(foreign.node.unit, capacity.node.unit, effort);
-    demand(same, "unit-mismatch", "its conditions are not in the same unit");
-    const available = sampleOf(capacity, effort).sum;
-    demand(available.n > 0, "undefined", "the capacity is not above 0");
-    const load = divide(sampleOf(foreign, effort).sum, available);
-    return about(series, !above(load, share(params.at_most)));
+    return about(series, !above(loadOn(series, params, effort), share(params.at_most)));
   },
 );
 

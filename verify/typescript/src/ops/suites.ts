@@ -27,7 +27,7 @@ import {
   type Sampled,
   withRole,
 } from "./op.ts";
-import { byTotals } from "./totals.ts";
+import { byBounds, byTotals } from "./totals.ts";
 
 const FAILING = ["failing", "hanging", "crashing"];
 const CHANGED = ["removed", "newly skipped", "changed"];
@@ -84,7 +84,7 @@ export function gateOver({ allow_changed, statuses }: Listing, gates: string[], 
 
 function suiteGate(read: Reading, [facts, ...inputs]: readonly Operand[], effort: Effort): string {
   const listing = listingOf(facts, effort);
-  const isKnown = read === byTotals || !listing.statuses.has("unfinished");
+  const isKnown = read !== bySecondRule || !listing.statuses.has("unfinished");
   demand(isKnown, "bad-inputs", "the second rule has no status 'unfinished'");
   const series = timesIn(listing, inputs, effort);
   demand(listing.gate, "undefined", "the listing has no gate");
@@ -140,4 +140,5 @@ export const SUITES: Record<string, Op> = {
   totals_suite: totals[0],
   totals_suite_verdict: totals[1],
   totals_suite_gate: totals[2],
+  bounded_suite_gate: opsOf(byBounds, meanOfTotals)[2],
 };

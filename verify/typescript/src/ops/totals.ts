@@ -12,6 +12,7 @@ import {
   stretched,
   total,
 } from "./blocks.ts";
+import { loadOn } from "./checks.ts";
 import {
   arms,
   CLOCKED_RULE,
@@ -25,8 +26,9 @@ import {
   quotients,
   ruleOf,
 } from "./comparisons.ts";
+import { above, add, below, divide, type Exact, exact, multiply, ONE, subtract } from "./exact.ts";
 import { type Ends, type Estimate, type Ranged, signInterval } from "./intervals.ts";
-import { type Op, once, type Sampled, type Share } from "./op.ts";
+import { type Op, once, required, type Sampled, type Share, share } from "./op.ts";
 import { median, Sample } from "./sample.ts";
 
 const isClock = exactly({ candidate: isName, baseline: isName, typical: orNull(isName) });
@@ -52,6 +54,8 @@ export interface Totals extends Comparison<TotalsRule> {
   clock: Clock;
   /** The median round's ratio, and the interval's high end without its help. No op uses them. */
   usual?: { ratio: number; totalsHigh?: number };
+  /** Where a bounded reading has passed a gate in spite of load, the bound on the ratio. */
+  worst?: Exact;
 }
 
 /** The rule's own clock, and then `cpu` and `unqueued` if it names them. */
@@ -164,6 +168,18 @@ export const byTotals = once((candidate: Sampled, effort): Totals => {
   };
 });
 
+/** "The bounded gate": a clock that only load has blinded sees enough, if the limit has room. */
+export function byBounds(candidate: Sampled, effort: Effort): Totals {
+  const found = byTotals(candidate, effort);
+  const { rule, estimate, blind } = found;
+  if (!blind || rule.uncounted || !rule.gate || estimate.high === undefined) return found;
+  const [guard] = required(candidate, "quiet", effort);
+  const load = loadOn(candidate, guard as Record<"foreign" | "capacity", string>, effort);
+  if (!below(load, ONE)) return found;
+  const worst = multiply(exact(estimate.high), divide(add(ONE, load), subtract(ONE, load)));
+  return above(worst, add(ONE, share(rule.gate))) ? found : { ...found, blind: false, worst };
+}
+
 const [control, part, verdict, gate] = opsOf(byTotals, TOTALS_RULE, [...PARTS]);
 
 export const TOTALS: Record<string, Op> = {
@@ -171,4 +187,5 @@ export const TOTALS: Record<string, Op> = {
   totals: part,
   totals_verdict: verdict,
   totals_gate: gate,
+  bounded_gate: opsOf(byBounds, TOTALS_RULE, [])[3],
 };

@@ -156,6 +156,8 @@ export function recipes(author: Author): Record<string, Recipe> {
     totals_suite: suite(TOTALS, SUITE_PARTS),
     totals_suite_verdict: suite(TOTALS),
     totals_suite_gate: listed(TOTALS),
+    bounded_gate: compared(TOTALS),
+    bounded_suite_gate: listed(TOTALS),
     size_verdict: () => [[sized()]],
     size_gate: () => [[sized()]],
     size_suite_gate: () => [[...listed(TOTALS)()[0], ...dice.several(0, 3, (i) => sized(`b${i}`))]],
