@@ -13,10 +13,9 @@ test: .venv-test/installed node_modules/installed
 # It installs nothing, since a machine with a GPU often has no network and a torch of its own.
 test-gpu:
 	$(PYTHON) -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and "torch finds no GPU")'
-	$(PYTHON) -m pytest tests/gpu
 	rm -rf build/gpu
-	$(PYTHON) benchmarks/gpu.py build/gpu
-	$(PYTHON) -m evidence verify build/gpu/root.json
+	$(PYTHON) -m pytest tests/gpu; tests=$$?; $(PYTHON) benchmarks/gpu.py build/gpu; figures=$$?; \
+		$(PYTHON) -m evidence verify build/gpu/root.json && exit $$((tests | figures))
 
 lint: .venv-test/installed node_modules/installed
 	.venv-test/bin/ruff check .

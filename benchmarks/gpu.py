@@ -23,6 +23,7 @@ import evidence
 from evidence import CudaTimer, witness
 
 SOAK_SECONDS = 20
+TARGET = 0.03  # between a default or warm CudaTimer and its peer
 TIMERS = {
     "cold": CudaTimer(),
     "eager": CudaTimer(graph=False),
@@ -59,7 +60,7 @@ def kernels():
 
 def profiled(kernel, calls=50):
     """The seconds from each call's first kernel's start to its last one's end."""
-    cache = torch.empty(torch.cuda.get_device_properties().L2_cache_size // 2, device="cuda")
+    cache = torch.empty(torch.cuda.get_device_properties(0).L2_cache_size // 2, device="cuda")
     with warnings.catch_warnings(action="ignore"), profile(activities=[ProfilerActivity.CUDA]) as p:
         torch.cuda._sleep(20_000_000)  # until all is queued
         for _ in range(calls):
@@ -85,11 +86,13 @@ def launches_only(kernel):
 
 
 def timers(ledger, script):
+    """Returns those that missed the target."""
+
     def median(name, seconds):
         series = ledger.observe(name, seconds, unit="s", attachments=[script])
         return ledger.claim(f"{name}/median", ledger.reduce("median", series))
 
-    found, every = {}, kernels()
+    found, every, missed = {}, kernels(), []
     for label, kernel in every.items():
         name, found[label] = f"timer/{label}", {}
         for how, timer in TIMERS.items():
@@ -107,6 +110,9 @@ def timers(ledger, script):
         pairs = [(how, "profiler") for how in ("cold", "eager", "do_bench")]
         said = []
         for ours, theirs in pairs + [(how, "cudagraph") for how in ("warm", "host", "launches")]:
+            share = (times[ours].value or 0) / times[theirs].value
+            if ours in ("cold", "warm") and abs(share - 1) > TARGET:
+                missed.append(f"{label} ({ours})")
             if times[ours].value is None:
                 said.append(f"{ours}: {times[ours].reason}")
                 continue
@@ -114,12 +120,13 @@ def timers(ledger, script):
             claim = ledger.claim(f"{name}/{ours}/relative", ratio)
             said.append(f"{ours} / {theirs} {claim.value:.3f} ({claim.standing})")
         print(f"{label}, {times['profiler'].value * 1e6:.1f} µs: {', '.join(said)}", flush=True)
+    return missed
 
 
 def soak(ledger, script):
     """NVML tells for what share of the time a kernel was running."""
     pynvml.nvmlInit()
-    handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties().uuid}")
+    handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(0).uuid}")
     readings, done = [], threading.Event()
 
     def watch():
@@ -143,11 +150,14 @@ def soak(ledger, script):
 
 
 def with_tf32(a, b):
-    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    switches = torch.backends.cuda.matmul  # torch refuses a mix of its newer switch and the older
+    is_new = hasattr(switches, "fp32_precision")
+    switch, on, off = ("fp32_precision", "tf32", "ieee") if is_new else ("allow_tf32", True, False)
+    setattr(switches, switch, on)
     try:
         return a @ b
     finally:
-        torch.backends.cuda.matmul.fp32_precision = "ieee"
+        setattr(switches, switch, off)
 
 
 def without_last_tile(a, b):
@@ -192,9 +202,11 @@ def main():
         survey = witness.survey(ledger, device="cuda:0", sizes=[2048])
         print(survey.answer, flush=True)
         faulty = survey.wrong + soak(ledger, script).faulty + wrong_kernels(ledger)
-        timers(ledger, script)
+        missed = timers(ledger, script)
+    print(f"Over {TARGET:.0%} from their peer: {', '.join(missed) or 'none'}.")
     if faulty:
         sys.exit(f"These came out wrong: {', '.join(faulty)}")
+    sys.exit(bool(missed))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from evidence.measurement.plan import Plan
 from evidence.measurement.queues import Poller
 from evidence.measurement.workload import Sample, Workload
 from evidence.system import sensors
+from evidence.system.hosts import HOST
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.analysis import Clock
 
@@ -80,14 +81,16 @@ def choose(workloads: Sequence[Workload], trials: Sequence[Sample], plan: Plan) 
             # A first call may start helpers that later ones do not.
             trials = [workload.trial().sample for workload in workloads]
         alone = is_told and all(sample.alone for sample in trials)
-        schedule = _in_turn(plan, alone=alone, is_told=is_told)
+        has_states = bool(HOST.runnable_threads) and all(sample.cpu for sample in trials)
+        can_poll = is_told or (has_states and not plan.backends)
+        schedule = _in_turn(plan, alone=alone, can_poll=can_poll)
     if schedule.cores and all(workload.may_overlap for workload in workloads):
         return _overlapping(schedule, trials, plan)
     if not plan.together:
         return schedule
     if obstacle := _obstacle(workloads, trials, schedule, plan):
         return _not_together(schedule, obstacle)
-    return Schedule(clock="cpu", cores=sensors.usable_cores(), together=True, alone=schedule.alone)
+    return Schedule(clock="cpu", cores=_rotation(plan), together=True, alone=schedule.alone)
 
 
 def revised(
@@ -117,14 +120,20 @@ def revised(
     return None
 
 
-def _in_turn(plan: Plan, *, alone: bool, is_told: bool = True) -> Schedule:
-    """`is_told` says that the system tells the waits for a core, of all who do the work."""
+def _in_turn(plan: Plan, *, alone: bool, can_poll: bool = True) -> Schedule:
+    """`can_poll` says that the system tells of the waits for a core, of all who do the work."""
     cores = plan.affinity or sensors.usable_cores()
     if alone:
-        return Schedule(clock=plan.clock, cores=cores if sensors.CAN_PIN else (), alone=True)
+        pins = _rotation(plan) if sensors.CAN_PIN else ()
+        return Schedule(clock=plan.clock, cores=pins, alone=True)
     if plan.clock != "own":
         return Schedule(clock=plan.clock)
-    return Schedule(clock="wall", polling="under load" if is_told and cores[1:] else "never")
+    return Schedule(clock="wall", polling="under load" if can_poll and cores[1:] else "never")
+
+
+def _rotation(plan: Plan) -> Sequence[int]:
+    """A ratio on an efficiency core is not that on a performance core, so rounds keep to these."""
+    return plan.affinity or HOST.best_cores(sensors.usable_cores())
 
 
 def _overlapping(schedule: Schedule, trials: Sequence[Sample], plan: Plan) -> Schedule:
@@ -150,7 +159,7 @@ def _obstacle(
         return "this system cannot pin a process to one core"
     if not schedule.alone and plan.clock != "cpu":
         return "the work has threads or other processes, for which --together needs --clock cpu"
-    cores = sensors.usable_cores()
+    cores = _rotation(plan)
     # A trial may have waited for cold files or for the reader of its output, so it is only a hint.
     suspected, waits = any(_waits(sample, plan) for sample in trials), Counter[int]()
     for count in range(ROUNDS_IN_TURN):

@@ -10,6 +10,7 @@ import psutil
 
 from evidence.ledger.write.batch import Batch
 from evidence.measurement.plan import Plan, Share
+from evidence.measurement.workload import Failure
 from evidence.system.sensors import Clock, Load, Reading
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import guards
@@ -27,6 +28,7 @@ class Watch:
         self._max_load = float(max_load)
         self._prefix, self._load, self.clock = f"{name}/guard", load, clock
         self._loads: list[tuple[float, float]] = []
+        self._withheld: list[float] = []
         self._readings: list[Reading] = []
         self._started = self._load_due = self._clock_due = 0.0
 
@@ -48,7 +50,7 @@ class Watch:
     def start(self) -> None:
         if self.clock:
             self.clock.read()  # throttling before the series is not held against it
-        self._loads, self._readings, self._clock_due = [], [], 0.0
+        self._loads, self._withheld, self._readings, self._clock_due = [], [], [], 0.0
         self._read_load()
         self._started = time.monotonic()
 
@@ -65,6 +67,8 @@ class Watch:
 
     def stop(self) -> None:
         """A short run is watched on, until its load is plainly within the limit or past it."""
+        if self.clock and self._clock_due and not self._readings:
+            raise Failure("the processor's clock rate could no longer be read, so it had no guard")
         while self._load:
             self._read_load()
             window = time.monotonic() - self._started
@@ -94,8 +98,10 @@ class Watch:
     def conditions(self, batch: Batch, environment: Entry) -> list[Entry]:
         windows, readings = list(pairwise(self._loads)), self._readings
         seen = self.clock is not None and self.clock.sees_throttling
+        withheld = [after - before for before, after in pairwise(self._withheld)]
         series = {
             "foreign": ("s", [after[0] - before[0] for before, after in windows]),
+            f"foreign/{guards.QUOTA}": ("s", withheld if any(withheld) else []),
             "capacity": ("s", [after[1] - before[1] for before, after in windows]),
             "clock": ("Hz", [reading.hertz for reading in readings]),
             "throttled": ("", [float(reading.throttled) for reading in readings if seen]),
@@ -124,4 +130,5 @@ class Watch:
     def _read_load(self) -> None:
         if self._load:
             self._loads.append(self._load.read())
+            self._withheld.append(self._load.withheld)
         self._load_due = time.monotonic() + LOAD_SECONDS

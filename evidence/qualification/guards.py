@@ -121,7 +121,10 @@ class Guards:
             drift = 1 - min(levels) / (max(levels) or 1)
             return "drift", drift, f"{check.detail}{self._watch.advice()}"
         if check.node.op == "quiet":
-            load = guards.foreign_load(check.inputs[0], guards.QuietParams(**check.node.params))
+            params = guards.QuietParams(**check.node.params)
+            load = guards.foreign_load(check.inputs[0], params)
+            if guards.is_mostly_quota(check.inputs[0], params):
+                return "load", load, f"{check.detail}; raise the container's CPU limit"
             reason = (
                 f"{check.detail}; stop other work, or name it in `processes`. On a VM it may be "
                 f"the host's. A measure.max_load of {enough_percent(min(load, Fraction(1)))} "

@@ -22,13 +22,14 @@ unpin = HOST.unpin
 cpu_clock = HOST.cpu_clock
 cpu_temperature = HOST.cpu_temperature
 governors = HOST.governors
-cpu_quota = HOST.cpu_quota
 accelerators = HOST.accelerators
 libraries = HOST.libraries
 
 
 class Load(ABC):
     """What other programs take of a processor."""
+
+    withheld = 0.0  # of the time that others took, as of the latest reading: by a CPU quota
 
     @abstractmethod
     def read(self) -> tuple[float, float]:
@@ -93,12 +94,19 @@ Reaped = Callable[[], Mapping[int, float]]
 
 
 class LoadSensor(Load):
-    """Busy time on our cores, less that of our own process tree and of the backends."""
+    """Busy time on our cores, less that of our own process tree and of the backends.
+
+    A sibling shares its core's units, so others' time there counts too. And so does the time for
+    which a container's quota keeps us from every core.
+    """
 
     def __init__(
         self, cores: Sequence[int], backends: list[psutil.Process], reaped: Reaped = dict
     ) -> None:
-        self._cores, self._reaped = cores, reaped
+        self._cores, self._reaped, self._quota = cores, reaped, HOST.cpu_quota()
+        times, watched = HOST.core_times(), {*cores, *HOST.siblings(cores)}
+        self._idle = {core: 0.0 for core in watched if core in times and times[core].total}
+        self._latest: tuple[float, float] | None = None
         self._disowned: set[int] = set()
         self._trees = dict.fromkeys([psutil.Process(), *backends], 0.0)
 
@@ -121,16 +129,25 @@ class LoadSensor(Load):
                 tree = [p for p in (top, *top.children(recursive=True)) if p.pid not in counted]
                 counted.update(process.pid for process in tree)
                 self._trees[top] = sum(map(self._cpu_seconds, tree))
-        times = psutil.cpu_times(percpu=True)
         # Idle time is exact, where busy time is sampled at ticks and misses short processes. What
-        # is left also covers the time that a hypervisor took.
-        idle = sum(times[core].idle + getattr(times[core], "iowait", 0) for core in self._cores)
-        capacity = time.monotonic() * len(self._cores)
-        return capacity - idle - sum(self._trees.values()), capacity
+        # is left also covers the time that a hypervisor took, or for which a core was offline.
+        self._idle |= {core: x.idle for core, x in HOST.core_times().items() if core in self._idle}
+        now = time.monotonic()
+        foreign = now * len(self._idle) - sum(self._idle.values()) - sum(self._trees.values())
+        self._withhold(foreign, capacity := now * len(self._cores))
+        return foreign + self.withheld, capacity
+
+    def _withhold(self, foreign: float, capacity: float) -> None:
+        """What others took during a pause is not counted twice."""
+        paused = self._quota.paused() * len(self._cores) if self._quota else 0.0
+        if self._latest and (window := capacity - self._latest[1]) > 0:
+            share = min(max((foreign - self._latest[0]) / window, 0), 1)
+            self.withheld += min(paused, window) * (1 - share)
+        self._latest = foreign, capacity
 
     def _cpu_seconds(self, process: psutil.Process) -> float:
         with suppress(psutil.Error):
-            elsewhere = hasattr(process, "cpu_affinity") and set(self._cores).isdisjoint(
+            elsewhere = hasattr(process, "cpu_affinity") and self._idle.keys().isdisjoint(
                 process.cpu_affinity()
             )
             if process.pid == os.getpid():
@@ -147,11 +164,11 @@ def foreign_load(
 ) -> LoadSensor | None:
     ours = [process for backend in backends for process in _processes(backend)]
     try:
-        times = psutil.cpu_times(percpu=True)
+        times = HOST.core_times()
     except (OSError, psutil.Error):
         return None
     # Sandboxes report zeros, and some containers fewer cores than the scheduler knows.
-    readable = max(cores) < len(times) and all(sum(times[core]) > 0 for core in cores)
+    readable = all(core in times and times[core].total > 0 for core in cores)
     return LoadSensor(cores, ours, reaped) if readable else None
 
 
@@ -165,10 +182,15 @@ def _processes(backend: int | str) -> list[psutil.Process]:
 
 def stolen_seconds(cores: Sequence[int]) -> float | None:
     """A running total of the time that a hypervisor gave to others, if it has ever told of any."""
-    with suppress(OSError, psutil.Error, AttributeError, IndexError):
-        times = psutil.cpu_times(percpu=True)
-        return float(sum(times[core].steal for core in cores)) or None
+    with suppress(OSError, psutil.Error, KeyError):
+        times = HOST.core_times()
+        return sum(times[core].stolen for core in cores) or None
     return None
+
+
+def cpu_quota() -> float | None:
+    """How many cores' worth of time this container may use."""
+    return quota.cores if (quota := HOST.cpu_quota()) else None
 
 
 def uses_gpu(pid: int) -> bool:

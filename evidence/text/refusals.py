@@ -11,6 +11,7 @@ NOISY = "too noisy"
 _LABELS = {
     "quiet": NOISY,
     "steady": NOISY,
+    "quota-reading": NOISY,
     "control-failed": "baseline unsteady",
     "output-differs": "wrong output",
     "output-rejected": "wrong output",
@@ -27,6 +28,7 @@ UNSHARED_STATE = "Look for state that the two runs do not share, such as a cache
 _REMEDIES = {
     "quiet": "Use `{0.compare}`, which copes with load, or raise {0.max_load}.",
     "steady": "Use `{0.compare}`, which copes with drift, or raise {0.max_drift}.",
+    "quota-reading": "Raise the container's CPU limit, use fewer threads, or use `{0.compare}`.",
     "control-failed": UNSHARED_STATE,
     "output-differs": "Mend the candidate, or keep times and paths out of the output.",
     "output-rejected": "Mend the function, and measure again.",
@@ -59,7 +61,9 @@ class Refusal(NamedTuple):
 
     @property
     def cause(self) -> str:
-        return self.op if self.op in _LABELS or not self.found else self.found.code
+        if self.found and (self.found.code in _LABELS or self.op not in _LABELS):
+            return self.found.code
+        return self.op
 
     @property
     def has_remedy(self) -> bool:

@@ -375,3 +375,23 @@ def test_together_gives_way_for_short_commands_and_for_functions(blind, cli, led
 def test_where_the_system_does_not_tell_wall_time_stands(blind, ledger, monkeypatch):
     monkeypatch.setattr(thread_time, "SCHEDSTAT", "absent")
     assert ledger.compare("x", burn, burn, runs=2).clock == "wall"
+
+
+@pytest.mark.parametrize("change", ["none", "a lost thread", "an added sleep"])
+def test_without_the_kernels_counts_the_threads_states_stand_in(
+    neighbour, ledger, monkeypatch, change
+):
+    neighbour(0.5)
+    monkeypatch.setattr(thread_time, "SCHEDSTAT", "absent")
+    with ThreadPoolExecutor(2) as pool:
+
+        def both():
+            return [*pool.map(lambda _: (stretch(), stretch(), stretch()), range(2))]
+
+        if change == "none":
+            result = ledger.compare("x", stretch, stretch, fail_if_slower=0.3)
+            assert result.gate == "passed" and "clock-threads" in result.claims["gate"].note_codes
+        elif change == "a lost thread":
+            assert is_seen(ledger, both, lambda: [stretch() for _ in range(6)])
+        else:
+            assert is_seen(ledger, both, lambda: (both(), time.sleep(0.02)))

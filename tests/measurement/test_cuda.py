@@ -121,7 +121,7 @@ def gpu(blind, monkeypatch):
         _sleep=lambda cycles: gpu.enqueue(LAUNCH, 1e-6 + cycles / 2e9),
     )
     empty = lambda *_, **__: Fake(zero_=gpu.flush)  # noqa: E731
-    torch = Fake(cuda=api, version=Fake(cuda="13.0"), empty=empty)
+    torch = Fake(cuda=api, version=Fake(cuda="13.0"), empty=empty, int32=None)
 
     def handle(uuid):
         if uuid != gpu.uuid:
@@ -198,6 +198,19 @@ def test_a_reading_that_fails_in_mid_run_is_left_out(gpu, ledger, monkeypatch):
 
     sys.modules["pynvml"].nvmlDeviceGetClockInfo = megahertz
     assert median(ledger, gpu.kernel).standing == "open" and next(readings) > 3
+
+
+def test_a_run_in_which_every_reading_fails_gives_no_time(gpu, ledger):
+    def lost(handle, which):
+        raise OSError
+
+    def lose_the_driver():
+        sys.modules["pynvml"].nvmlDeviceGetClockInfo = lost
+        gpu.kernel()
+
+    with pytest.raises(evidence.EvidenceError, match="could no longer be read"):
+        median(ledger, lose_the_driver)
+    assert ledger.lookup("x/median").standing == "unmeasured"
 
 
 @pytest.mark.parametrize(("major", "emulated"), [(7, True), (8, False)])

@@ -13,6 +13,8 @@ import evidence
 from evidence.measurement import watch
 from evidence.measurement.commands import Command, Recipe, fixture
 from evidence.system import sensors
+from evidence.system.hosts import HOST
+from evidence.system.hosts.interface import CoreTimes
 
 UNWATCHED = "not checked for {}, which could not be observed"
 
@@ -71,8 +73,9 @@ def test_load_is_busy_time_on_our_cores_less_our_own(monkeypatch):
     """Ten seconds on two of three cores: 7 s idle, 9 s ours, 1 s a backend's."""
     now = [0]
     idle, own = (0.5, 0.2, 0.0), {os.getpid(): 0.9, os.getppid(): 0.1}
-    times = lambda percpu: [SimpleNamespace(idle=share * now[0]) for share in idle]  # noqa: E731
-    monkeypatch.setattr(psutil, "cpu_times", times)
+    times = lambda: {n: CoreTimes(x * now[0], 0, 1) for n, x in enumerate(idle)}  # noqa: E731
+    monkeypatch.setattr(HOST, "core_times", times)
+    monkeypatch.setattr(HOST, "siblings", lambda cores: set())
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setattr(sensors.LoadSensor, "_cpu_seconds", lambda _, p: own.get(p.pid, 0) * now[0])
     for backends, foreign in (([], 4), ([psutil.Process(os.getppid())], 3)):
@@ -123,7 +126,7 @@ def test_a_short_run_is_watched_only_until_its_load_is_plain(monkeypatch, share,
         now[0] = round(now[0] + seconds, 9)
 
     monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: now[0], sleep=sleep))
-    load = SimpleNamespace(read=lambda: (share * now[0], now[0] + 1e-9 * next(reads)))
+    load = SimpleNamespace(read=lambda: (share * now[0], now[0] + 1e-9 * next(reads)), withheld=0)
     reads, watching = itertools.count(), watch.Watch("x", load, None)
     watching.start()
     watching.stop()

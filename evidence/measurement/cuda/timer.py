@@ -47,7 +47,7 @@ class DeviceCalls(Calls):
         self._flush: Work | None = None
         if options.flush_l2:
             words = gpu.properties.L2_cache_size // 2  # of four bytes, so twice the cache
-            self._flush = gpu.torch.empty(words, device=f"cuda:{gpu.index}").zero_
+            self._flush = gpu.torch.empty(words, dtype=gpu.torch.int32, device=gpu.index).zero_
         with self._torch.cuda.device(gpu.index):
             self._watch = Stopwatch(gpu)
             self._overhead = self._event_overhead()

@@ -211,7 +211,7 @@ class SuiteRun:
         facts = batch.facts(suites.ROLE, listing.model_dump(), source="measured")
         parts = members.claim_mean(batch, name, series, members.MEAN, [facts])
         if listing.gate is not None:
-            batch.attempt(f"{name}/gate", "totals_suite_gate", [facts, *series])
+            batch.attempt(f"{name}/gate", "bounded_suite_gate", [facts, *series])
             parts.append("gate")
         batch.run(Record("suite", name, tuple(parts), tuple(one.label for one in compared)))
         Earlier(session, name).retire(batch)

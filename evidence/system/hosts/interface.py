@@ -21,13 +21,44 @@ class Clock(Protocol):
     def read(self) -> Reading: ...
 
 
+class CoreTimes(NamedTuple):
+    """Running totals in seconds."""
+
+    idle: float
+    stolen: float  # by a hypervisor
+    total: float
+
+
+class Quota(Protocol):
+    cores: float | None  # how many cores' worth of time it allows
+
+    def paused(self) -> float:
+        """The seconds for which it has held this process back since the last call."""
+
+
 class Host:
     """A system overrides what it can tell. None, or nothing, stands for what it cannot."""
 
     can_pin = False
+    runnable_threads = ""  # the source from which `queue_poller.py` can count them
 
     def usable_cores(self) -> list[int]:
         return list(range(os.cpu_count() or 1))
+
+    def best_cores(self, cores: Sequence[int]) -> list[int]:
+        """Those of the fastest kind and, if that leaves two, one thread of each physical core."""
+        return list(cores)
+
+    def siblings(self, cores: Sequence[int]) -> set[int]:
+        """The other hardware threads of these cores."""
+        return set()
+
+    def core_times(self) -> dict[int, CoreTimes]:
+        """By the number that pins a process to it."""
+        return {
+            core: CoreTimes(times.idle, 0.0, sum(times))
+            for core, times in enumerate(psutil.cpu_times(percpu=True))
+        }
 
     def pin(self, cores: Sequence[int], pid: int = 0) -> None:
         """Keep a process on these cores, with those that it starts from now on. 0 is this thread.
@@ -57,8 +88,8 @@ class Host:
     def governors(self, cores: Sequence[int]) -> set[str]:
         return set()
 
-    def cpu_quota(self) -> float | None:
-        """How many cores' worth of time this container may use."""
+    def cpu_quota(self) -> Quota | None:
+        """That of this process's container."""
         return None
 
     def accelerators(self) -> list[str]:

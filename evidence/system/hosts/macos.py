@@ -4,4 +4,4 @@ from evidence.system.hosts.posix import Posix
 
 
 class MacOS(Posix):
-    pass
+    runnable_threads = "libproc"

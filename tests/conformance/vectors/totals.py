@@ -197,6 +197,7 @@ CLEAR = [listing(x="compared"), candidate([0.125] * 8, load=0.5, clock="wall", n
 gives("a clear gain under load", "totals_gate", CLEAR[1:], "undecided", "", 8)
 gives("a clear gain under load", "totals_suite_gate", CLEAR, "undecided", "", 8)
 gives("a clear gain under load", "bounded_suite_gate", CLEAR, "passed", "", 8)
+gives("failing", "bounded_suite_gate", [listing(x="failing")], "failed", "", 0)
 gives("unfinished", "bounded_suite_gate", [listing(x="unfinished")], "undecided", "", 0)
 fails("no limit", "bounded_suite_gate", [listing(None, x="new")], "undefined")
 fails("no gate", "bounded_gate", [candidate([2] * 8, gate=None)], "undefined")
