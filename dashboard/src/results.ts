@@ -82,6 +82,8 @@ export interface Row {
   /** What else it found. */
   findings: Line[];
   streams: Stream[];
+  /** Why its candidate is slower, as the run recorded it. */
+  why?: { heading: string; rows: string[][] };
 }
 
 /** A suspected change at the point `at`, which could be anywhere from `from` to `to`. */

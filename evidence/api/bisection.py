@@ -60,7 +60,7 @@ def bisect(
         )
     commits = bisection.candidates(good, bad or "HEAD")
     ends, benchmark = (commits[0], commits[-1]), None
-    plan = Plan.of(options, COMPARE_SECONDS if command else SUITE_SECONDS)
+    plan = Plan.of(options | {"times_only": True}, COMPARE_SECONDS if command else SUITE_SECONDS)
     context = choice.warnings(ends, folder)
     with Recorder(folder) as opened, ExitStack() as stack:
         session = session_of(opened)

@@ -173,7 +173,7 @@ def compare_suite(
 def _chosen(ledger: Recorder, revisions: Sequence[str], plan: Plan) -> choice.Choice:
     if not revisions:
         return choice.Choice([], [], [], [])
-    return choice.of(revisions, ledger.path, is_gated=plan.fail_if_slower is not None)
+    return choice.of(revisions, ledger.path, is_gated=plan.is_gated)
 
 
 def _checked(keywords: Mapping[str, Any], group: type) -> dict[str, Any]:

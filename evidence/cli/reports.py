@@ -65,7 +65,7 @@ def attest(
 
 def export(
     what: Annotated[
-        str, typer.Argument(metavar="claims|samples|code", help="What to write.")
+        str, typer.Argument(metavar="claims|samples|profiles|code", help="What to write.")
     ] = "claims",
     format: Annotated[
         str | None,
@@ -80,7 +80,7 @@ def export(
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the current claims, or all samples, for other tools; or the attached code."""
+    """Write the claims or the samples for other tools, profiles for speedscope, or the code."""
     from evidence.exchange import exports
     from evidence.ledger.read import access
     from evidence.ledger.write.recovery import seal_orphans
@@ -94,6 +94,7 @@ def export(
         raise InputError("CSV and JSON cannot both be printed: give -o FILE, or leave one out")
     suffix = output.suffix if output else ""
     usual = "json" if suffix == ".json" or (as_json and suffix != ".csv") else "csv"
+    usual = "json" if what == "profiles" else usual
     pieces = exports.export(access.sound(ledger), what, format or usual, name)
     if output:
         durable.write_output(output, map(str.encode, pieces))

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from evidence.ledger.read.reader import Reader
+from evidence.runs import why
+from evidence.runs.comparison import Comparison
 from evidence.system import durable
 from evidence.system.settings import read_if_present
 from evidence.text import remarks
@@ -76,6 +78,8 @@ def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterat
             return _json({"root": root, "claims": by_name})
         case "samples", "json":
             return _json({"root": root, "series": series})
+        case "profiles", "json":
+            return _json(why.for_speedscope(_profiled(reader, prefix)))
         case "claims", "in-toto":
             # The head's seal never changes, and holds the root. root.json may be respelled.
             with reader.store.open(name := seal_path(reader.head)) as stream:
@@ -88,7 +92,20 @@ def export(reader: Reader, what: str, format: str, prefix: str | None) -> Iterat
                 "predicate": {"format": nodes.FORMAT, "root": root, "claims": by_name},
             }
             return _json(statement)
-    raise InputError("export claims as csv, json or in-toto, samples as csv or json, or code")
+    raise InputError(
+        "export claims as csv, json or in-toto, samples as csv or json, profiles as json, or code"
+    )
+
+
+def _profiled(reader: Reader, prefix: str | None) -> dict[str, why.Why]:
+    runs = (run for top in reader.runs() for run in top.with_members() if under(run.name, prefix))
+    every = {run.name: run.explanation for run in runs if isinstance(run, Comparison)}
+    if found := {name: one for name, one in every.items() if one.profiles}:
+        return found
+    raise InputError(
+        "there is no profile: `evidence compare` keeps two for each benchmark in Python or Go that "
+        "it calls slower, so give it a --name, and export that"
+    )
 
 
 def code(reader: Reader, prefix: str | None, folder: Path) -> Written:

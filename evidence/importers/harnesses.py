@@ -18,6 +18,7 @@ from evidence_verify.format.errors import InputError
 
 _SUITE = "compare two revisions with `evidence compare --suite`"
 _FIGURES = ("mean", "estimate", "value", "score", "median")  # the nearest to a total first
+_ALLOCATED = ("B/op", "allocated", "gc.alloc.rate.norm")  # by Go, BenchmarkDotNet and JMH
 _OWN_FORMAT = 'have it print JSON such as [{"name": "sort", "value": 1.5, "unit": "ms"}]'
 
 
@@ -33,6 +34,7 @@ class Report(NamedTuple):
     is_skipped: bool = False
     caveats: tuple[str, ...] = ()
     of: str | None = None  # its benchmark, if that has only metrics under names of their own
+    allocated: float | None = None  # bytes for each call, by a further metric
 
 
 def remedy_for(printed: bytes) -> str | None:
@@ -69,13 +71,18 @@ def reports_in(path: Path, format: str | None = None) -> dict[str, Report]:
         return {}
     with np.errstate(all="ignore"):
         every = found[1].read(file).apart().benchmarks
-    # Of a benchmark's further metrics, only its CPU time is used. Some formats have no others.
+    # Of a benchmark's further metrics, only its CPU time and memory are used. Some have no others.
     names = {one.name for one in every if one.of is None}
     cpu = {one.of: _figure(one) for one in every if one.name == f"{one.of}/cpu"}
+    sized = (one for one in every if one.name in (f"{one.of}/{part}" for part in _ALLOCATED))
+    allocated = {one.of: _figure(one) for one in sized}
     reports: dict[str, Report] = {}
     for one in (one.in_seconds() for one in every if one.of not in names):
         if one.failure or _figure(one) is not None:
-            reports.setdefault(one.name, _report(one, cpu.get(one.name))._replace(of=one.of))
+            report = _report(one, cpu.get(one.name))
+            reports.setdefault(
+                one.name, report._replace(of=one.of, allocated=allocated.get(one.name))
+            )
     return reports
 
 

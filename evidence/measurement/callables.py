@@ -104,7 +104,11 @@ def plan_of(
 
 def plan_to_compare(options: Mapping[str, Any]) -> Plan:
     is_gated = options.get("fail_if_slower") is not None
-    return plan_of(options, CompareOptions, GATE_SECONDS if is_gated else COMPARE_SECONDS)
+    plan = plan_of(options, CompareOptions, GATE_SECONDS if is_gated else COMPARE_SECONDS)
+    is_on_device = isinstance(options.get("timer"), CudaTimer)
+    if plan.fail_if_larger is not None and (is_on_device or options.get("memory") is False):
+        raise InputError("fail_if_larger cannot go with a CudaTimer or memory=False: leave it out")
+    return plan
 
 
 def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> Workload:
@@ -112,7 +116,11 @@ def _workload(function: Target, options: Mapping[str, Any], loop: EventLoop) -> 
     prepared = prepare and preparation(function, prepare, loop)
     if isinstance(timer, CudaTimer) and (options.get("memory") or options.get("processes")):
         raise InputError("memory= and processes= are for work on the CPU: leave them out here")
-    return Timed(Job(function, function, timer, prepared), loop, memory=bool(options.get("memory")))
+    job, memory = Job(function, function, timer, prepared), options.get("memory")
+    timed = Timed(job, loop, memory=bool(memory))
+    if memory is False:
+        timed.memory = None
+    return timed
 
 
 @contextmanager

@@ -171,6 +171,7 @@ class Command(Workload):
     path = "end to end"
     is_process = True
     prepare_option = "--prepare"
+    memory = "resident"
 
     def __init__(self, recipe: Recipe) -> None:
         recipe.words(recipe.command)

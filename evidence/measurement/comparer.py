@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from evidence.measurement import engine, first_calls, pauses, queues
+from evidence.measurement import engine, first_calls, memory, pauses, queues
 from evidence.measurement import schedule as scheduling
 from evidence.measurement.functions import Batched, size_batches
 from evidence.measurement.outputs import Outputs
@@ -14,16 +15,18 @@ from evidence.measurement.rounds import COPIES, Rounds
 from evidence.measurement.sampler import Fixture, Sampler
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.terms import Terms
+from evidence.measurement.why import inquiry
 from evidence.measurement.workload import Side, Workload
-from evidence.runs import resolution
+from evidence.runs import resolution, why
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
-from evidence.runs.inference import PAIRED
+from evidence.runs.inference import PAIRED, SIZED
 from evidence.runs.record import Record
 from evidence.system import sensors
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import totals
+from evidence_verify.ops.timing.analysis import Analysis
 
 CANDIDATES = 30
 _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
@@ -37,6 +40,7 @@ _CLAIMS: dict[str, tuple[str, dict[str, str]]] = {
     "speedup/low": ("totals_suite", {"part": "speedup_low"}),
     "speedup/high": ("totals_suite", {"part": "speedup_high"}),
 }
+_NO_MEMORY = "its memory could not be measured"
 _SHARED_CORE = "the runs shared one core, so their wall times say nothing of a run on its own"
 
 
@@ -45,6 +49,8 @@ class Comparer(Sampler):
 
     paired_parts: Sequence[str] = PAIRED
     judged: Sequence[Entry] = ()  # afterwards, the series that the ops take, for each candidate
+    sized: Sequence[Entry] = ()  # likewise, of their memory
+    _memory: memory.Memory | None = None
 
     def compare(
         self,
@@ -68,16 +74,23 @@ class Comparer(Sampler):
                 engine.run([self], self._plan, self._watch, show, began=began)
             finally:
                 self._unpin_newcomers()
-            if self._outputs.must_agree and self.rounds.stopped != "interrupted":
-                try:
-                    self._outputs.try_all()  # a cache may have spoilt the later calls
-                except KeyboardInterrupt:
-                    self.rounds.stopped = "interrupted"
+            try:
+                if self.rounds.stopped != "interrupted":
+                    self._look_closer()
+            except KeyboardInterrupt:
+                self.rounds.stopped = "interrupted"
         self._describe()
         self._claim()
         self._commit()
         assert isinstance(self.run, Comparison | Candidates)
         return _with_hint(self.run, self.rounds) if baseline.first.is_process else self.run
+
+    def _look_closer(self) -> None:
+        if self._outputs.must_agree:
+            self._outputs.try_all()  # a cache may have spoilt the later calls
+        for step in (self.trace, self.explain):
+            with suppress(Exception):  # the times stand, whatever an extra call does
+                step()
 
     def _arrange(self, baseline: Side, candidates: Mapping[Any, Side], *, builds: bool) -> None:
         name, plan = self._name, self._plan
@@ -95,6 +108,11 @@ class Comparer(Sampler):
         is_gated = plan.fail_if_slower is not None
         paired = [part for part in self.paired_parts if part != "gate" or is_gated]
         self._prefixes, self._paired, own = prefixes, paired, self._parts(baseline.first)
+        self._sized: Sequence[str] = SIZED
+        if plan.fail_if_larger is None:
+            self._sized = SIZED[:1] if baseline.first.memory and not plan.times_only else ()
+        paired = [*paired, *self._sized]
+        self._whys: dict[int, dict[str, Any]] = {}  # by side
         of_baseline = [f"baseline/{part}" for part in own]
         if None in candidates:
             parts = (*paired, *of_baseline, *(f"candidate/{part}" for part in own))
@@ -136,6 +154,8 @@ class Comparer(Sampler):
         )
         self._terms.commit(self._session, self._watch.checks(self._plan))
         self.rounds = Rounds(self._workloads, schedule, COPIES)
+        measure, rules = self._terms.measure, self._terms.size_rules
+        self._memory = memory.Memory(self.rounds, measure, rules) if measure else None
 
     def _lengthen_batches(self) -> None:
         """All by one factor, so that the sides still make the same calls."""
@@ -184,11 +204,16 @@ class Comparer(Sampler):
     def look(self, budget: float) -> float:
         rounds, watch, needed = self.rounds, self._watch, 0.0
         failed = []
-        overload, may_ease = watch.overload(), watch.load_may_ease(rounds.seconds, budget)
+        may_ease = watch.load_may_ease(rounds.seconds, budget)
         for side, rule in enumerate(self._terms.rules, 1):
-            times, *further = (self._times(side, clock) for clock in self._terms.clocks)
-            found = totals.analyse(rule, times, further, overload, self._is_wrong(side)).bounded()
+            found, size = self._analysis(side), self._memory and self._memory.compared(side)
             failed.append(bool(rule.gate) and found.gate == "failed")
+            if size and size.rule.gate:
+                failed.append(size.gate == "failed")
+                if self._terms.measure != "traced" and memory.is_undecided(size):
+                    needed = max(needed, 2 * rounds.seconds)
+            if self._plan.is_gated and not rule.gate:  # only its memory was asked about
+                continue
             if not self._plan.max_time and resolution.shows_nothing(found, rounds.seconds):
                 continue
             if not resolution.answered(
@@ -198,12 +223,46 @@ class Comparer(Sampler):
         self.has_failed = any(failed)
         return needed
 
+    def _analysis(self, side: int) -> Analysis:
+        times, *further = (self._times(side, clock) for clock in self._terms.clocks)
+        rule, overload = self._terms.rules[side - 1], self._watch.overload()
+        return totals.analyse(rule, times, further, overload, self._is_wrong(side)).bounded()
+
     def _is_wrong(self, side: int) -> bool:
         return self._outputs.required and self._outputs.differ(side)
 
     def _times(self, side: int, clock: str) -> totals.Times:
         typical = self.rounds.typical(side, clock) if self._workloads[0].is_fresh else None
         return totals.Times(self.rounds.times(side, clock), self.rounds.times(0, clock), typical)
+
+    # Untimed calls
+
+    @property
+    def wants_calls(self) -> bool:
+        """For `trace` or `explain`."""
+        return bool((self._memory and self._memory.wants_calls) or self._unexplained())
+
+    def trace(self) -> None:
+        if self._memory:
+            self._memory.trace()
+
+    def explain(self) -> None:
+        for side, ratio in self._unexplained().items():
+            if all(one.first.spare_calls for one in self._sides):
+                self._whys[side] = {}  # one that breaks off is not tried again
+                self._whys[side] = inquiry.of(self.rounds, side, ratio)
+
+    def _unexplained(self) -> dict[int, float]:
+        """The ratios of the candidates that are slower, by side."""
+        if self._plan.times_only or not self.rounds.count:
+            return {}
+        sides = (side for side in range(1, len(self._sides)) if side not in self._whys)
+        return {
+            side: found.effect.ratio
+            for side, found in ((side, self._analysis(side)) for side in sides)
+            if found.verdict == "slower" or (found.rule.gate and found.gate == "failed")
+            if found.effect.ratio > 1 and not found.wrong_output
+        }
 
     # After the samples
 
@@ -224,6 +283,7 @@ class Comparer(Sampler):
         checks = [self._terms.guard_policy]
         if self._plan.check:
             checks = [self._outputs_of(0, f"{self._names[0]}/median"), self._terms.candidate_policy]
+        self._peaks: dict[int, Entry] = {}  # the series of memory, by side
         baseline = self._record_side(0, [], [], checks)
         # A claim shows only what the candidate's series says, so that must speak for both sides.
         said = _if_left_running(self._sides[0].first)
@@ -243,7 +303,16 @@ class Comparer(Sampler):
             self.judged.append(self._record_side(side, warnings, caveats, context, ruled)[0])
             for part in self._paired:
                 op, params = _CLAIMS[part]
-                self._batch.attempt(f"{prefix}/{part}", op, self.judged[-1:], params)
+                support = []
+                if part == "verdict" and (found := self._whys.get(side)):
+                    support.append(self._batch.facts(why.ROLE, found, source="measured"))
+                self._batch.attempt(f"{prefix}/{part}", op, self.judged[-1:], params, support)
+            for op in self._sized:
+                if side in self._peaks:
+                    self._batch.attempt(f"{prefix}/{op}", op, [self._peaks[side]])
+                else:
+                    self._batch.unmeasured(f"{prefix}/{op}", _NO_MEMORY)
+        self.sized = [series for side, series in self._peaks.items() if side]
 
     def _record_side(
         self,
@@ -286,8 +355,23 @@ class Comparer(Sampler):
         else:
             self._summarise(name, plain, of_batches=rounds.are_means(side))
         self._claim_rate(name)
-        self._record_extras(name, workload, [*shared, *context])
+        made = self._record_memory(side, context)
+        self._record_extras(name, workload, [*shared, *context], made)
         return [timed, *conditions]
+
+    def _record_memory(self, side: int, context: Sequence[Entry]) -> dict[str, Entry]:
+        found, workload = self._memory, self._sides[side].first
+        if not (found and found.samples(side) and (not side or 0 in self._peaks)):
+            return {}
+        more = {"memory": found.measure, "is_bound": found.is_bound(side)}
+        inputs = [self._method(workload, more=more), self._shared]
+        if workload.extras() or self._outputs.required:  # load is nothing to a size otherwise
+            inputs += context
+        if side:
+            inputs += [self._terms.size_facts[side - 1], self._peaks[0]]
+        name = f"{self._names[side]}/memory"
+        self._peaks[side] = self._series(name, found.samples(side), "B", inputs)
+        return {"memory": self._peaks[side]}
 
     def _calls(self, side: int) -> dict[str, object]:
         """What a candidate's figure rests on, and what it leaves out."""

@@ -22,8 +22,9 @@ from evidence.measurement.worker.calls import (
     name_of,
 )
 from evidence.measurement.worker.first_call import Opening
+from evidence.measurement.worker.probes import Probes
 from evidence.measurement.worker.thread_time import Meter
-from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
+from evidence.measurement.workload import Dose, Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing.outputs import ACCEPTED
@@ -140,11 +141,20 @@ class Timed(Batched):
         self._keeps_result = keeps_result
         self._opening = Opening(calls, job)
         self._peaks: list[float] | None = [] if memory else None
+        if not calls.device:
+            self.memory, self.can_profile = "traced", True
 
     def warm_up(self, times: int) -> None:
         super().warm_up(times)
         if self._peaks is not None:
-            self._peaks = [self._calls.peak_memory() for _ in range(MEMORY_CALLS)]
+            self._peaks = [self.peak(1) for _ in range(MEMORY_CALLS)]
+
+    def peak(self, loops: int) -> int:
+        with as_input_error():
+            return Probes(self._calls).peak(loops)
+
+    def profile(self, dose: Dose) -> list[dict[str, Any]]:
+        return Probes(self._calls).profile(dose.calls)
 
     def batch(self, loops: int) -> float:
         return self._batch(loops)[0]

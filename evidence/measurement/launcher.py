@@ -171,6 +171,8 @@ class _Launcher:
             "user": usage.ru_utime,
             "system": usage.ru_stime,
             "peak": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+            "faults": usage.ru_minflt + usage.ru_majflt,
+            "switches": usage.ru_nvcsw + usage.ru_nivcsw,
             "ran": ran,
             "own": max(seconds - queued, ran) if ran else None,
             "alone": bool(ran) and _cpu(usage) - ran <= _ROUNDING_SECONDS and not ignores,

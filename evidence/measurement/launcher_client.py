@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from evidence.measurement.workload import Failure, Sample
+from evidence.measurement.workload import Failure, Sample, Usage
 from evidence.system import sensors
 from evidence.system.children import Child, Silent, is_readable
 from evidence_verify.format.errors import InputError
@@ -43,13 +43,19 @@ class Exit(NamedTuple):
     slept: bool
     ignores_children: bool
     left_running: bool
+    faults: int = 0
+    switches: int = 0
 
     @property
     def cpu(self) -> float:
         return self.user + self.system + self.orphans
 
     def sample(self) -> Sample:
-        return Sample(self.seconds, self.own, self.cpu, self.alone, self.slept, self.ran)
+        is_hidden = self.peak <= self.launcher_peak
+        usage = Usage(self.user, self.system, self.faults, self.switches, self.peak, is_hidden)
+        return Sample(
+            self.seconds, self.own, self.cpu, self.alone, self.slept, self.ran, usage=usage
+        )
 
 
 class Launcher:

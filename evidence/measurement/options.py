@@ -120,6 +120,12 @@ class Pairing(Rule, total=False):
     ]
 
 
+class Size(TypedDict, total=False):
+    fail_if_larger: Annotated[
+        float | None, _share("--fail-if-larger", "How much more peak memory is too much.")
+    ]
+
+
 class Rate(TypedDict, total=False):
     work: Annotated[
         Work | None, Option("--work 'N UNIT'", "Of one run, as '64 MB', for its rate.", "amount")
@@ -172,11 +178,11 @@ class MeasureOptions(Functions, Rate, total=False):
     processes: int | None
 
 
-class CompareOptions(Functions, Pairing, Rate, total=False):
+class CompareOptions(Functions, Pairing, Size, Rate, total=False):
     pass
 
 
-class CasesOptions(Functions, Pairing, total=False):
+class CasesOptions(Functions, Pairing, Size, total=False):
     """`prepare` and `work` may be functions that take a case."""
 
     work: Work | Callable[..., Work] | None
@@ -191,11 +197,11 @@ class TimeOptions(CommitsOptions, Markdown, total=False):
     csv: Annotated[File, Option("--csv FILE", "Write the ranked table here, in seconds.")]
 
 
-class CompareCommandsOptions(TimeOptions, Pairing, total=False):
+class CompareCommandsOptions(TimeOptions, Pairing, Size, total=False):
     pass
 
 
-class SuiteOptions(Suites, Rule, Markdown, total=False):
+class SuiteOptions(Suites, Rule, Size, Markdown, total=False):
     allow_changed: Annotated[
         bool, Option("--allow-changed", "Pass a removed, skipped or changed benchmark.")
     ]

@@ -15,6 +15,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import guards, pairs
 
 Share = float | Fraction
+_SHARES = ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower", "fail_if_larger")
 _ONE_OR_SEVERAL = ("affinity", "backends", "copy")
 
 
@@ -67,6 +68,8 @@ class Plan:
     precision: Share = pairs.PRECISION
     aa_band: Share | None = None
     fail_if_slower: Share | None = None
+    fail_if_larger: Share | None = None
+    times_only: bool = False  # a comparison then says nothing of memory, or of why it is slower
     among: int = 1  # comparisons, which share one chance of a false alarm
     confidence: Fraction = pairs.CONFIDENCE
     min_time: float | None = None  # of each side's calls, before a comparison is first looked at
@@ -92,8 +95,12 @@ class Plan:
             raise InputError("runs that share a core have no useful wall time: leave the clock out")
         if self.work is not None:
             rates.amount(self.work)
-        for option in ("max_load", "max_drift", "precision", "aa_band", "fail_if_slower"):
+        for option in _SHARES:
             self.share(option)
+
+    @property
+    def is_gated(self) -> bool:
+        return self.fail_if_slower is not None or self.fail_if_larger is not None
 
     @property
     def first_look(self) -> float:

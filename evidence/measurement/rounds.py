@@ -6,10 +6,10 @@ builds. The even rounds are the first copies' and the odd ones the second's, whi
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from evidence_verify.ops.exact import Array
 
 Stopped = Literal["", "resolved", "count", "time", "failure", "interrupted", "dropped"]
 COPIES = 2
+_Found = TypeVar("_Found")
 _CORE_SECONDS = 0.1  # on one core at least, because each move costs the caches and a place in line
 _PATIENCE = 10  # times a span, after which a side that is mostly not timed has had it too
 
@@ -96,6 +97,20 @@ class Rounds:
             self._elapsed += new[copy].seconds
         self.order.extend(number for copy in copies for number in new[copy].order)
         self.taken += [new[copy] for copy in sorted(copies)]  # last, since Ctrl-C may come any time
+
+    def for_each(
+        self, workloads: Sequence[Workload], step: Callable[[Workload], _Found]
+    ) -> list[_Found]:
+        """Something untimed, which they do at once if their rounds run side by side."""
+        if not self.schedule.side_by_side:
+            return [*map(step, workloads)]
+        with ThreadPoolExecutor() as lanes:
+            try:
+                return [one.result() for one in [lanes.submit(step, one) for one in workloads]]
+            except KeyboardInterrupt:
+                for workload in workloads:
+                    workload.abandon()
+                raise
 
     def forget_unfinished(self) -> None:
         """What Ctrl-C has left of a round."""

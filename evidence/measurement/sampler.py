@@ -168,13 +168,20 @@ class Sampler:
             self._commit()
 
     def _record_extras(
-        self, name: str, workload: Workload, context: Sequence[Entry], *, discard: bool = False
+        self,
+        name: str,
+        workload: Workload,
+        context: Sequence[Entry],
+        made: Mapping[str, Entry] = {},
+        *,
+        discard: bool = False,
     ) -> None:
+        """Some of their series may have been `made` already."""
         for part, (unit, samples, failure) in workload.extras().items():
             if failure:
                 self._no_summary(f"{name}/{part}", failure)
             else:
-                series = self._series(f"{name}/{part}", samples, unit, context)
+                series = made.get(part) or self._series(f"{name}/{part}", samples, unit, context)
                 self._summarise(f"{name}/{part}", series, discard=discard)
 
     def _series(

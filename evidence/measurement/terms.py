@@ -9,11 +9,12 @@ from evidence.ledger.read.subjects import machine_name
 from evidence.ledger.write import environment, numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
+from evidence.measurement import memory
 from evidence.measurement.plan import Plan
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.workload import Side
 from evidence.system.settings import is_scratch
-from evidence_verify.ops.timing import outputs, pairs, totals
+from evidence_verify.ops.timing import outputs, pairs, sizes, totals
 
 _CLOCK_NAMES = {"own": "own time", "cpu": "CPU time"}
 _log = logging.getLogger("evidence")
@@ -42,6 +43,13 @@ class Terms:
             self.clocks += ["cpu", "unqueued"]
         self.run = secrets.token_hex(8)
         self.rules = [self._rule(side) for side in range(1, len(sides))]
+        workloads = [one for side in sides for one in side]
+        self.measure = None if plan.times_only else memory.measure_of(workloads)
+        self.size_rules = [
+            memory.rule(self.measure, plan, f"{names[0]}/memory", uncounted=rule.uncounted)
+            for rule in self.rules
+            if self.measure
+        ]
 
     def commit(self, session: Session, guards: Sequence[tuple[str, dict[str, Any]]]) -> None:
         batch, checks = Batch(), list(guards)
@@ -50,6 +58,10 @@ class Terms:
         self.guard_policy, self.candidate_policy = batch.policy(guards), batch.policy(checks)
         self.policies = [
             batch.policy([*checks, (totals.CONTROL, rule.model_dump())]) for rule in self.rules
+        ]
+        self.size_facts = [
+            batch.facts(sizes.ROLE, rule.model_dump(), source="declared")
+            for rule in self.size_rules
         ]
         with session.reading() as reader:
             self.is_condemned = not self._builds and self.rules[0].instrument in reader.condemned

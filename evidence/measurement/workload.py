@@ -1,14 +1,20 @@
 """What a run times. A kind of workload only says how to get a side ready, and run a turn."""
 
+import math
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from evidence.measurement.sources import Sources
 from evidence.measurement.worker.first_call import FirstCall
 from evidence.system import sensors
 from evidence_verify.format.errors import VerificationError
+
+# Of memory: the peak that tracemalloc sees, that of a process, or a harness's bytes for each call.
+Measure = Literal["traced", "resident", "allocated"]
+_OVERHEAD = 2  # times as long as a call takes, when each of its own calls is counted
 
 
 class Failure(VerificationError):
@@ -20,6 +26,30 @@ class Failure(VerificationError):
     def at(self, commit: str | None) -> "Failure":
         self.commit = commit
         return self
+
+
+class Usage(NamedTuple):
+    """What the system counted for a whole process."""
+
+    user: float
+    system: float
+    faults: int
+    switches: int
+    peak: int
+    is_hidden: bool  # its peak is that of the process which started it
+
+
+class Dose(NamedTuple):
+    """A profile is of these `seconds`, and the `least` calls. A call takes `each` seconds."""
+
+    seconds: float
+    each: float
+    least: int
+
+    @property
+    def calls(self) -> int:
+        """The same on both sides, so that their counters and collections fall alike."""
+        return max(math.ceil(self.seconds / self.each / _OVERHEAD), self.least)
 
 
 class Sample(NamedTuple):
@@ -35,6 +65,8 @@ class Sample(NamedTuple):
     unqueued: float | None = None  # wall time, had no thread of it waited for a core
     unseen: float = 0.0  # the CPU time of threads that `unqueued` could not take into account
     asleep: float = 0.0  # for how long all its threads were, if they were watched
+    usage: Usage | None = None  # if it was a process of its own
+    allocated: float | None = None  # bytes for each call, by its harness
 
     def on(self, clock: str) -> float:
         """A clock that was not read, or has not moved, gives way to wall time."""
@@ -87,6 +119,9 @@ class Workload(ABC):
     figure = 0.0  # the latest, if it gives a figure in place of times
     doubt = ""  # after its trial: why it, or its baseline, may not have run its own revision
     hid_children = False  # some call so far has kept its children's CPU time from being counted
+    memory: Measure | None = None
+    can_profile = False
+    spare_calls = math.inf  # that it may make now, beside the timed ones
     # Work that can applies this to the outputs and arguments of some timed calls.
     test_output: Callable[[object, tuple[object, ...]], str] | None = None
     verdicts: Sequence[str] = ()  # that it has given
@@ -111,6 +146,17 @@ class Workload(ABC):
     def sample_with(self, others: Sequence["Workload"]) -> list[Sample]:
         """Sample this and the others at the same time. Only processes can."""
         raise NotImplementedError
+
+    def peak(self, loops: int) -> int:
+        """If its memory is traced: the most bytes that one of so many untimed calls holds."""
+        raise NotImplementedError
+
+    def profile(self, dose: Dose) -> list[dict[str, Any]]:
+        """If it `can_profile`: slices of untimed calls, as `why.profiles` describes them."""
+        raise NotImplementedError
+
+    def sources(self) -> Sources:
+        return Sources()
 
     def threads(self) -> tuple[int, int | None]:
         """The process under which it runs, and its main thread: None for that of a new child."""

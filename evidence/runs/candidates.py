@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evidence.runs.comparison import Comparison, table_of, worst_first
-from evidence.runs.inference import AGREEMENT, PAIRED
+from evidence.runs.comparison import Comparison, explained, table_of, worst_first
+from evidence.runs.inference import AGREEMENT, PAIRED, SIZED
 from evidence.runs.record import Record
 from evidence.runs.run import OUTCOMES, Outcome, Run, caveats_among
 from evidence.text import remarks
@@ -51,6 +51,8 @@ class Candidates(Run):
 
     def details(self) -> Iterator[str]:
         yield from self.table().lines()
+        for label, one in explained(self.members).items():
+            yield from one.lines(label)
         yield from dict.fromkeys(line for one in self.ranked.values() for line in one.advice)
         yield from remarks.once_each(
             (label, (said for said in one.remarks() if said.code not in remarks.ROUTINE))
@@ -71,7 +73,8 @@ def read(
 
     def whole(member: Comparison) -> Comparison:
         own = member.claims.items()
-        parts = {p if p in (*PAIRED, AGREEMENT) else f"candidate/{p}": claim for p, claim in own}
+        shared = (*PAIRED, *SIZED, AGREEMENT)
+        parts = {p if p in shared else f"candidate/{p}": claim for p, claim in own}
         return replace(member, claims={**claims, **parts})
 
     members = {label: whole(member) for label, member in members.items()}

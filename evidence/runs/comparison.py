@@ -8,12 +8,14 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from evidence.runs import advice, calls, resolution
+from evidence.runs import advice, calls, resolution, size, why
 from evidence.runs.calls import Calls
 from evidence.runs.inference import COMPARISON_OPS, PAIRED, is_step
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of, spelling_of
 from evidence.runs.run import EXIT_CODES, Evidence, MisfitError, Outcome, Run, speaker
+from evidence.runs.size import Size
+from evidence.runs.why import Cause, Why
 from evidence.text import changes, remarks
 from evidence.text.display import duration, quantity, sentence
 from evidence.text.table import Cell, Table
@@ -29,11 +31,12 @@ from evidence_verify.report.results import CITABLE
 
 _JUDGING = ("ratio", "verdict", "gate")
 _GATES = {"failed": "over the limit", "passed": "within the limit", "undecided": "undecided"}
+_EXPLAINED = 5  # of several comparisons; JSON has all
 _STATUSES = {"changed": "its own code changed", "fixed": "runs again"}
 _JSON = (
     "verdict", "ratio", "interval", "control", "control_interval", "control_state", "band", "gate",
-    "gate_limit", "gate_seconds", "clock", "together", "same_output", "rounds", "seconds",
-    "interrupted", "checked", "notes", "advice",
+    "time_gate", "gate_limit", "gate_seconds", "clock", "together", "same_output", "rounds",
+    "seconds", "interrupted", "checked", "notes", "advice",
 )  # fmt: skip
 
 
@@ -52,8 +55,8 @@ class Comparison(Run):
     control_interval: tuple[float, float] | None = None
     control_state: ControlState | None = None
     band: float | None = None
-    gate: Gate | None = None
-    gate_limit: float | None = None
+    time_gate: Gate | None = None  # also what one that was not compared does to its suite's gate
+    gate_limit: float | None = None  # on its time
     gate_seconds: float | None = None  # about how long a run would take to decide the gate
     clock: Clock | None = None
     together: bool = False
@@ -66,6 +69,22 @@ class Comparison(Run):
     advice: tuple[str, ...] = ()  # why there is no answer, and what to try
     calls: Calls = field(default_factory=Calls)
     judged: Entry | None = field(default=None, compare=False)  # the candidate's series
+    memory: Size | None = None
+    explanation: Why = field(default_factory=Why, compare=False)
+
+    @property
+    def gate(self) -> Gate | None:
+        """The worse of those on its time and on its memory."""
+        return size.worst(self.time_gate, self.memory.gate if self.memory else None)
+
+    @property
+    def why(self) -> list[Cause]:
+        """The functions that account for its being slower, the largest first."""
+        return self.explanation.causes
+
+    @property
+    def is_led_by_memory(self) -> bool:
+        return self.gate != self.time_gate
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -87,7 +106,7 @@ class Comparison(Run):
 
     @property
     def has_moved(self) -> bool:
-        return self.verdict in ("slower", "faster")
+        return self.verdict in ("slower", "faster") or bool(self.memory and self.memory.has_moved)
 
     @property
     def outcome(self) -> Outcome:
@@ -136,13 +155,20 @@ class Comparison(Run):
             return words if self.reason == self.status else f"{words}: {self.reason}"
         if not self.stands:
             return super().result
+        said = [self._time_result()]
+        if self.memory and (self.memory.is_notable or self.is_led_by_memory):
+            said.insert(0 if self.is_led_by_memory else 1, self.memory.result)
+        return "; ".join(said)
+
+    def _time_result(self) -> str:
         if self.interval is None:
             return "too few rounds"
-        if self.gate is None:
+        if self.time_gate is None:
             return str(self.verdict)
-        if self.gate == "failed":
+        if self.time_gate == "failed":
             return f"slower, over {self.limit}"
-        words = f"within {self.limit}" if self.gate == "passed" else f"undecided at {self.limit}"
+        where = "within" if self.time_gate == "passed" else "undecided at"
+        words = f"{where} {self.limit}"
         return f"{self.verdict}, {words}" if self.verdict in ("slower", "faster") else words
 
     @property
@@ -150,9 +176,9 @@ class Comparison(Run):
         """What it is counted as, in a suite."""
         if self.status != "compared":
             return self.status
-        if not (self.stands and self.gate):
+        if not self.stands:
             return self.result
-        return _GATES[self.gate]
+        return _GATES[self.gate] if self.gate else self._time_result()
 
     @property
     def answer(self) -> str:
@@ -162,9 +188,15 @@ class Comparison(Run):
     @property
     def finding(self) -> str:
         """Its answer, without the caveats."""
+        said, memory = [self._verdict_in_words()], self.memory if self.stands else None
         if self.stands and self.interval and self.calls.pauses:
-            return f"{self._verdict_in_words()} {self.calls.pauses}"
-        return self._verdict_in_words()
+            said.append(self.calls.pauses)
+        if memory and self.is_led_by_memory:
+            time = f"Time: {self._time_result()}, at {self.change}."
+            said[0] = f"{str(self.gate).capitalize()}: {memory.words}. {time}"
+        elif memory and (memory.gate or memory.has_moved):
+            said.append(sentence(memory.words))
+        return " ".join(said)
 
     def _verdict_in_words(self) -> str:
         if self.status != "compared":
@@ -173,15 +205,15 @@ class Comparison(Run):
             return self.why_void
         if self.interval is None:
             found = f"too few rounds to tell, at {self.change}"
-        elif self.verdict in ("slower", "faster") or self.gate == "failed":
+        elif self.verdict in ("slower", "faster") or self.time_gate == "failed":
             found = changes.in_words(self.ratio, self.interval)
-        elif self.gate == "passed":
+        elif self.time_gate == "passed":
             found = changes.at_most(self.worst or self.interval[1])
             if self.calls.rests_on_typical:
                 found = f"the typical call is {found}"
         else:
             found = f"{self.verdict}, at {self.change}"
-        match self.gate:
+        match self.time_gate:
             case "failed":
                 return f"Failed: {found}, over {self.limit}."
             case "passed":
@@ -200,6 +232,7 @@ class Comparison(Run):
         return [one for one in said if one.code != "gate-only"]  # the answer has said that
 
     def details(self) -> Iterator[str]:
+        yield from self.explanation.lines()
         yield from self.advice
         if self.refusal and not self.advice:
             yield self.refusal.remedy
@@ -221,7 +254,8 @@ class Comparison(Run):
         return (
             super().to_json()
             | {key: getattr(self, key) for key in _JSON}
-            | {"calls": self.calls.number}
+            | {"calls": self.calls.number, "memory": self.memory and self.memory.to_json()}
+            | self.explanation.to_json()
         )
 
     def _both_sides(self, part: str) -> str:
@@ -231,8 +265,11 @@ class Comparison(Run):
 
     def _times(self) -> str:
         if self.medians:
-            memory = self._both_sides("memory/max")
-            both = {"medians": self.medians, "rates": self.rates, "peak memory": memory}
+            both = {"medians": self.medians, "rates": self.rates}
+            if self.memory is None:
+                both["peak memory"] = self._both_sides("memory/max")
+            elif not all(self.memory.bounds):
+                both[self.memory.noun] = self.memory.figures
             return "; ".join(f"{what} {words}" for what, words in both.items() if words)
         if self.stands and self.overload and not self.together:
             return "no medians, because of the load, which the ratio allows for"
@@ -252,7 +289,17 @@ def table_of(comparisons: Mapping[str, Comparison], title: str) -> Table:
     head = [title, "change", "result", "time"]
     if not any(one.medians for one in comparisons.values()):
         head, rows = head[:-1], [row[:-1] for row in rows]
-    return Table(head, rows, numbers=["change", "time"])
+    if any(one.memory and one.memory.is_notable for one in comparisons.values()):
+        sizes = (one.memory.figures if one.memory else "" for one in comparisons.values())
+        head, rows = [*head, "memory"], [[*row, x] for row, x in zip(rows, sizes, strict=True)]
+    return Table(head, rows, numbers=["change", "time", "memory"])
+
+
+def explained(comparisons: Mapping[str, Comparison]) -> dict[str, Why]:
+    """For the worst few that are slower, by their labels."""
+    ranked = sorted(comparisons.items(), key=lambda pair: worst_first(pair[1]))
+    found = [(label, one.explanation) for label, one in ranked if one.explanation.heading()]
+    return dict(found[:_EXPLAINED])
 
 
 def worst_first(one: Comparison) -> tuple[int, float]:
@@ -291,10 +338,19 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Com
         return Comparison(**common)
     gates = evidence.entry(claims["gate"].id).operands if "gate" in claims else ()
     is_bounded = any(getattr(one.node, "op", None) == totals.GATE for one in gates)
-    found = Comparison(**common, **_figures(judged, is_bounded=is_bounded))
+    figures = _figures(judged, is_bounded=is_bounded)
+    found = Comparison(**common, **figures, memory=size.read(claims, evidence, judged))
+    if found.stands and "verdict" in claims:
+        found = replace(found, explanation=why.behind(evidence.entry(claims["verdict"].id)))
+    if found.gate and not found.time_gate and found.stands:  # nobody asked how precise its time is
+        found = replace(found, advice=())
+    if found.stands and found.memory and found.memory.gate == "undecided":
+        found = replace(found, advice=(*found.advice, found.memory.advice))
     if found.doubt:  # that has the remedy, and more time is none
         found = replace(found, advice=(), gate_seconds=None)
-    return replace(found, gate=None, gate_limit=None, advice=()) if is_step(found.name) else found
+    if is_step(found.name):
+        return replace(found, time_gate=None, gate_limit=None, advice=())
+    return found
 
 
 def judged_by(claim: Entry) -> Entry | None:
@@ -344,7 +400,7 @@ def _figures(series: Entry, *, is_bounded: bool) -> dict[str, Any]:
         "control": found.control.ratio,
         "control_interval": found.control.interval,
         "band": float(found.band),
-        "gate": found.gate if found.rule.gate else None,
+        "time_gate": found.gate if found.rule.gate else None,
         "gate_limit": float(Fraction(*found.rule.gate)) if found.rule.gate else None,
         "rounds": series.samples,
         "seconds": seconds,

@@ -24,6 +24,7 @@ SUMMARY = ("median", "mad", "mean", "stdev", "min", "max")
 MIDDLES = ("median", "mean", "value", "estimate", "score")  # that can lead a run, the best first
 PAIRED = ("verdict", "ratio", "ratio/low", "ratio/high", "control", "gate")
 SPEEDUPS = ("speedup", "speedup/low", "speedup/high")
+SIZED = ("size_verdict", "size_gate")  # parts, which are named after their ops
 AGREEMENT = "agreement"  # with an outside judge
 QUALIFICATION = "qualification"  # the role of facts that each claim of one has as an input
 COMPARISON_OPS = frozenset(
@@ -281,6 +282,8 @@ def _plays(kind: Kind, part: str, claim: Entry) -> bool:
         return "/" not in part and (op is None or op in {*WITNESS, *DEVICES} or part not in SUMMARY)
     if part == AGREEMENT:
         return True
+    if part in SIZED:
+        return kind == "comparison" and op in (None, part)
     if part in (*PAIRED, *SPEEDUPS):
         return op is None or op in COMPARISON_OPS or op in SUITES
     *words, statistic = part.split("/")

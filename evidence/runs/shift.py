@@ -1,28 +1,39 @@
-"""A figure that is no time, such as a size, in two revisions. No gate uses it."""
+"""A figure that is no time, such as a size, in two revisions."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from evidence.runs import size
 from evidence.runs.comparison import Comparison
 from evidence.runs.record import Record
-from evidence.runs.run import Evidence, MisfitError, Outcome
+from evidence.runs.run import EXIT_CODES, Evidence, MisfitError, Outcome
+from evidence.runs.size import Size
 from evidence.text.display import sentence
 from evidence_verify import Claim
+from evidence_verify.ops.timing.pairs import Gate
+from evidence_verify.ops.timing.sizes import Direction
 from evidence_verify.report.results import CITABLE
 
 SIDES, STATISTICS = ("baseline", "candidate"), ("median", "min", "max")
-PARTS = ("ratio", *(f"{side}/{op}" for side in SIDES for op in STATISTICS))
-VALUES = 6  # of each side, which by chance lie apart from the other's once in 462 times
-_SMALLEST = 0.005  # change, as a share, in a figure that varies
-Direction = Literal["higher", "lower", "the same", "no clear change"]
+_FIGURES = tuple(f"{side}/{op}" for side in SIDES for op in STATISTICS)
+PARTS = ("ratio", *_FIGURES, size.VERDICT)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Shift(Comparison):
     """It has no `ratio` if the baseline's figure is 0."""
 
-    direction: Direction | None = None  # None: it cannot be cited
+    figure: Size | None = None
+
+    @property
+    def direction(self) -> Direction | None:
+        """None if it cannot be cited."""
+        return self.figure.direction if self.figure else None
+
+    @property
+    def gate(self) -> Gate | None:
+        return self.figure.gate if self.figure else None
 
     @property
     def stands(self) -> bool:
@@ -34,19 +45,29 @@ class Shift(Comparison):
 
     @property
     def outcome(self) -> Outcome:
-        return "measured" if self.stands else "void"
+        return (self.gate or "measured") if self.stands else "void"
 
     @property
     def exit_code(self) -> int:
-        return 0
+        return EXIT_CODES.get(self.outcome, 0 if self.stands else 4) if self.gate else 0
 
     @property
     def result(self) -> str:
-        return f"{self.direction}, not gated" if self.stands else super().result
+        if not (self.figure and self.stands):
+            return super().result
+        return f"{self.direction}, {self.figure.at_limit if self.gate else 'not gated'}"
+
+    @property
+    def tallied(self) -> str:
+        return super().tallied if self.gate else self.result
 
     @property
     def finding(self) -> str:
-        return sentence(f"{self.direction}: {self.medians}") if self.stands else self.why_void
+        if not (self.figure and self.stands):
+            return self.why_void
+        if self.gate:
+            return f"{self.gate.capitalize()}: {self.figure.words}."
+        return sentence(f"{self.direction}: {self.medians}")
 
     def details(self) -> Iterator[str]:
         return self._further_remarks()
@@ -56,7 +77,7 @@ class Shift(Comparison):
 
 
 def fits(record: Record) -> bool:
-    return {*record.parts} == {*PARTS}
+    return {*record.parts} - {size.GATE} == {*PARTS}
 
 
 def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Shift:
@@ -64,35 +85,20 @@ def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Shi
     lead = next((claims[part] for part in PARTS[1:] if claims[part].standing not in CITABLE), None)
     common: dict[str, Any] = {"kind": record.kind, "name": record.name, "claims": claims}
     if lead:
-        return Shift(**common, lead=lead)
-    before, after = (_range(claims, side, evidence) for side in SIDES)
+        return Shift(
+            **common, lead=lead, figure=Size(gate="undecided") if size.GATE in claims else None
+        )
+    series = size.judged_by(claims[size.VERDICT], size.VERDICT, evidence)
+    if series is None or not (figure := size.read(claims, evidence)):
+        raise MisfitError
+    for part in _FIGURES:
+        given = evidence.entry(claims[part].id).operands[0]
+        own = [series] if part.startswith(SIDES[1]) else series.inputs
+        is_its_op = part.endswith(f"/{getattr(given.node, 'op', None)}")
+        if not (is_its_op and any(one.id == given.operands[0].id for one in own)):
+            raise MisfitError
     lead = claims["candidate/median"]
-    if lead.unit != claims["baseline/median"].unit:
-        raise MisfitError
-    ratio = after[0] / before[0] if min(before[0], after[0]) >= 0 and before[0] else None
+    old, new = (float(claims[f"{side}/median"].value or 0) for side in SIDES)
+    ratio = new / old if old > 0 and new >= 0 else None
     count = min(claims[f"{side}/median"].samples for side in SIDES)
-    return Shift(
-        **common, lead=lead, ratio=ratio, rounds=count, direction=_direction(before, after, count)
-    )
-
-
-def _range(claims: Mapping[str, Claim], side: str, evidence: Evidence) -> list[float]:
-    """The median, the least and the most."""
-    own = {op: evidence.entry(claims[f"{side}/{op}"].id).operands[0] for op in STATISTICS}
-    if any(getattr(one.node, "op", None) != op for op, one in own.items()):
-        raise MisfitError
-    if len({tuple(given.id for given in one.operands) for one in own.values()}) > 1:
-        raise MisfitError
-    return [float(one.value) for one in own.values() if isinstance(one.value, int | float)]
-
-
-def _direction(before: list[float], after: list[float], count: int) -> Direction:
-    (old, old_least, old_most), (new, new_least, new_most) = before, after
-    if old_least == old_most and new_least == new_most:
-        return "the same" if new == old else "higher" if new > old else "lower"
-    if count >= VALUES and abs(new - old) > _SMALLEST * abs(old):
-        if new_least > old_most:
-            return "higher"
-        if new_most < old_least:
-            return "lower"
-    return "no clear change"
+    return Shift(**common, lead=lead, ratio=ratio, rounds=count, figure=figure)

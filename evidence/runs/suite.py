@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from evidence.runs.comparison import Comparison, table_of, worst_first
+from evidence.runs.comparison import Comparison, explained, table_of, worst_first
 from evidence.runs.run import Outcome, Run, caveats_among
 from evidence.runs.shift import Shift
+from evidence.runs.size import Size
 from evidence.text import changes, remarks
 from evidence.text.display import duration, sentence, shortened
 from evidence.text.table import Table
@@ -126,15 +127,16 @@ class Suite(Run):
             return self._failure()
         if self.gate and self.outcome == "undecided":
             why = "gives a time or a rate" if self.shifts else "could be compared"
-            return f"Undecided: {_joined(self._doubts()) or f'no benchmark {why}'}."
+            doubts = _joined(self._doubts()) or f"no benchmark {why}"
+            return f"Undecided: {'; '.join([doubts, *self._resized()])}."
         if not (compared := self.compared) and self.outcome == "undecided":
             return sentence(_joined(self._doubts()))
         if not compared and self.shifts and not self.gate:
             return sentence(_joined(self._moves()) or "no figure has clearly changed")
-        if not compared:
+        if not (gated := len(compared) + sum(bool(one.gate) for one in self.shifts.values())):
             return f"{'Passed: there' if self.gate else 'There'} is no benchmark to compare."
         if self.gate:
-            found = f"{self._counted(len(compared))} within {self._limit()}"
+            found = f"{self._counted(gated)} within {self._limits()}"
             return f"Passed: {'; '.join([found, *self._moves()])}."
         if found := _joined([*self._moves(), *self._doubts()]):
             return sentence(found)
@@ -192,6 +194,8 @@ class Suite(Run):
         yield from self.warnings()
         yield from self.findings()
         yield from self.table().lines()
+        for label, why in explained(self.members).items():
+            yield from why.lines(label)
         if self.listing:
             yield self.method()
 
@@ -225,6 +229,32 @@ class Suite(Run):
         limits = {one.limit for one in self.compared.values()}
         return limits.pop() if len(limits) == 1 else "their limits"
 
+    def _limits(self) -> str:
+        """On time and on memory."""
+        said = [self._limit()] if any(one.time_gate for one in self.compared.values()) else []
+        of_sizes = {
+            f"{x.limit} on memory" for x in self._sizes().values() if x.gate_limit is not None
+        }
+        return " and ".join([*said, *sorted(of_sizes)]) or "the limit on memory"
+
+    def _sizes(self) -> dict[str, Size]:
+        """Each one's memory, and the figures that are gated as such. The worst first."""
+        every = (
+            (k, x.figure if isinstance(x, Shift) else x.memory) for k, x in self.members.items()
+        )
+        found = [(k, x) for k, x in every if x and (x.measure or x.gate) and self.members[k].stands]
+        return dict(sorted(found, key=lambda pair: (pair[1].gate != "failed", -pair[1].growth)))
+
+    def _resized(self) -> list[str]:
+        """The worst change in memory, if there is one."""
+        moved = [(k, x) for k, x in self._sizes().items() if x.has_moved or x.gate == "failed"]
+        if not moved:
+            return []
+        words = f"in {shortened(moved[0][0])}, {moved[0][1].words}"
+        return [
+            f"{words}, and memory has changed in {len(moved) - 1:,} more" if moved[1:] else words
+        ]
+
     def _with_status(self, wanted: Collection[str]) -> list[str]:
         """Such as "2 benchmarks are failing", for those that bear on the outcome."""
         tally = Counter(one.status for one in self.members.values() if not one)
@@ -237,7 +267,11 @@ class Suite(Run):
     def _failure(self) -> str:
         ranked = [pair for pair in self._ranked().items() if pair[1].status == "compared"]
         failed = {label: one for label, one in ranked if one.outcome == "failed"}
-        over = [(label, one) for label, one in failed.items() if one.stands]
+        over = [
+            (label, one)
+            for label, one in failed.items()
+            if one.stands and one.time_gate == "failed"
+        ]
         said = []
         if over:
             label, worst = over[0]
@@ -248,11 +282,17 @@ class Suite(Run):
                 said.append(f"{many}, of which {shortened(label)} is {size}")
             else:
                 said.append(f"{shortened(label)} is {size}, over {worst.limit}")
-        if wrong := len(failed) - len(over):
+        is_larger = any(one.gate == "failed" for one in self._sizes().values())
+        if is_larger:
+            said += self._resized()
+        if wrong := sum(not one.stands for one in failed.values()):
             said.append(f"{self._some(wrong)} wrong in its output")
-        words = f"Failed: {_joined([*said, *self._with_status(FAILING)])}."
+        said += self._with_status(FAILING)
+        words = f"Failed: {_joined(said) or 'a benchmark is over the limit on memory'}."
         if over and over[0][1].calls.pauses:
             words += f" {over[0][1].calls.pauses}"
+        if not is_larger and (moves := [*self._resized(), *self._shifted()]):
+            words += f" {sentence(_joined(moves))}"
         passed = sum(one.outcome == "passed" for one in self.members.values())
         if passed and passed + len(failed) == len(self.members):
             return f"{words} The other {passed if passed > 1 else 'one'} passed."
@@ -261,25 +301,26 @@ class Suite(Run):
     def _moves(self) -> list[str]:
         tally = Counter(one.verdict for one in self.compared.values() if one.stands)
         said = [f"{self._some(tally[word])} {word}" for word in ("slower", "faster") if tally[word]]
-        moved = {label: one for label, one in self.shifts.items() if one.has_moved}
+        return [*said, *self._resized(), *self._shifted()]
+
+    def _shifted(self) -> list[str]:
+        moved = {k: one for k, one in self.shifts.items() if one.has_moved and not one.gate}
         if len(moved) > 1:
-            return [*said, f"{len(moved)} figures that are not gated have changed"]
+            return [f"{len(moved)} figures that are not gated have changed"]
         return [
-            *said,
-            *(
-                f"the figure of {shortened(k)} is {x.direction} ({x.medians})"
-                for k, x in moved.items()
-            ),
+            f"the figure of {shortened(k)} is {x.direction} ({x.medians})" for k, x in moved.items()
         ]
 
     def _doubts(self) -> list[str]:
         tally = Counter(one.outcome for one in self.compared.values())
         said = []
         if count := tally["undecided"]:
-            how = f"not decided at {self._limit()}" if self.gate else "short of rounds"
+            how = f"not decided at {self._limits()}" if self.gate else "short of rounds"
             said.append(f"{self._some(count)} {how}")
         if count := tally["void"]:
             said.append(f"{self._some(count)} without a result")
+        if count := sum(one.gate == "undecided" for one in self.shifts.values()):
+            said.append(f"the limit on memory is not decided for {counted(count, 'figure')}")
         if self.overtaken:
             said.append(
                 f"a newer comparison of {shortened(', '.join(self.overtaken))} did not pass"

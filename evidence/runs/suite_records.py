@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from evidence.runs import comparison, inference
+from evidence.runs import comparison, inference, size
 from evidence.runs.comparison import Comparison
 from evidence.runs.record import Record
 from evidence.runs.refusals import refusal_of
@@ -52,7 +52,7 @@ def read(
         common |= {"control": mean.control.ratio, "control_interval": mean.control.interval}
     found: Suite
     if facts := next((given for given in verdict.inputs if given.role == suites.ROLE), None):
-        found = _of_revisions(record, facts, compared, common)
+        found = _of_revisions(record, facts, compared, common, _sized(claims, facts, evidence))
         shifts = {
             k: x for k, x in members.items() if isinstance(x, Shift) and k not in found.members
         }
@@ -67,7 +67,11 @@ def read(
 
 
 def _of_revisions(
-    record: Record, facts: Entry, compared: Mapping[str, Comparison], common: dict[str, Any]
+    record: Record,
+    facts: Entry,
+    compared: Mapping[str, Comparison],
+    common: dict[str, Any],
+    sized: Gate | None,
 ) -> Suite:
     candidates = [one.judged for one in compared.values() if one.judged]
     try:
@@ -78,17 +82,25 @@ def _of_revisions(
     members = {
         one.benchmark: compared[one.benchmark]
         if one.status == "compared"
-        else _not_compared(record, one, listing, common["lead"])
+        else _not_compared(
+            record, one, listing, common["lead"], is_gated=bool(listing.gate or sized)
+        )
         for one in listing.benchmarks
     }
     gate = suites.reading_of(candidates).gate_of(listing, candidates) if listing.gate else None
-    return Suite(**common, claims={}, members=members, listing=listing, gate=gate)
+    return Suite(**common, claims={}, members=members, listing=listing, gate=sized or gate)
+
+
+def _sized(claims: Mapping[str, Claim], listing: Entry, evidence: Evidence) -> Gate | None:
+    """Its gate, if that is on memory too."""
+    given = evidence.entry(claims["gate"].id).operands if "gate" in claims else ()
+    if not given or getattr(given[0].node, "op", None) != "size_suite_gate":
+        return None
+    return cast(Gate, given[0].value) if given[0].operands[0].id == listing.id else None
 
 
 def _of_cases(cases: Mapping[str, Comparison], common: dict[str, Any]) -> Speedups:
-    gates = {one.gate for one in cases.values()}
-    worst_first: tuple[Gate, ...] = ("failed", "undecided", "passed")
-    gate = next((one for one in worst_first if one in gates), None)
+    gate = size.worst(*(one.gate for one in cases.values()))
     claims = {f"{k}/{part}": c for k, one in cases.items() for part, c in one.claims.items()}
     return Speedups(**common, claims=claims, members=cases, gate=gate)
 
@@ -128,7 +140,7 @@ def _member(
 
 
 def _not_compared(
-    suite: Record, listed: suites.Listed, listing: Listing, lead: Claim
+    suite: Record, listed: suites.Listed, listing: Listing, lead: Claim, *, is_gated: bool
 ) -> Comparison:
     name = suite.name_of(listed.benchmark)
     nothing = Claim(
@@ -143,7 +155,7 @@ def _not_compared(
         constants=(),
         notes=(),
     )
-    gate = suites.gate_without_times(listed.status, listing) if listing.gate else None
+    gate = suites.gate_without_times(listed.status, listing) if is_gated else None
     return Comparison(
-        kind="comparison", name=name, claims={}, lead=nothing, status=listed.status, gate=gate
+        kind="comparison", name=name, claims={}, lead=nothing, status=listed.status, time_gate=gate
     )

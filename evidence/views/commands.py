@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-from evidence.runs.comparison import Comparison
+from evidence.runs.comparison import Comparison, explained
 from evidence.runs.measurement import Recording
 from evidence.runs.run import Outcome, Run, caveats_among
 from evidence.text import escapes, remarks
@@ -64,9 +64,12 @@ class Ranking:
 
     def markdown(self) -> str:
         """A caveat comes before the table, as it is in the terminal's first line."""
-        doubtful = (row for row in self.rows if row.run.caveats and not row.is_baseline)
+        judged = [row for row in self.rows if not row.is_baseline]
+        doubtful = (row for row in judged if row.run.caveats)
         answers = [escapes.markdown(f"{row.label}: {row.run.answer}") + "\n" for row in doubtful]
-        return "\n".join([*answers, *self.table().markdown(), ""])
+        whys = explained({r.label: r.run for r in judged if isinstance(r.run, Comparison)})
+        reasons = [line for label, why in whys.items() for line in why.markdown(label)]
+        return "\n".join([*answers, *self.table().markdown(), "", *reasons])
 
     def csv(self) -> str:
         """Times are in seconds, and unrounded."""
@@ -92,8 +95,10 @@ class Ranking:
             return [*own, 1.0, None, None, "baseline", None, None]
         if not self._is_paired:
             return [*own, self._relative(row), row.run.standing]
-        paired = (claims[part].value if part in claims else None for part in _PAIRED)
-        return [*own, *paired, row.run.standing]
+        *paired, gate = (claims[part].value if part in claims else None for part in _PAIRED)
+        if isinstance(row.run, Comparison) and row.run.is_led_by_memory:
+            gate = row.run.gate
+        return [*own, *paired, gate, row.run.standing]
 
     def _relative(self, row: TimedCommand) -> float | None:
         median, best = row.time("median"), self.rows[0].time("median")

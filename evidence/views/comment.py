@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeGuard
 
 from evidence.ledger.read.reader import Reader
-from evidence.runs.comparison import Comparison, table_of, worst_first
+from evidence.runs.comparison import Comparison, explained, table_of, worst_first
 from evidence.runs.referee import Refereed
 from evidence.runs.run import Run
 from evidence.runs.suite import Suite
@@ -65,7 +65,7 @@ def markdown(suite: Suite, closing: str = "", remarks: Sequence[str] = ()) -> st
     rest = {label: one for label, one in ranked if label not in noted}
     start = [f"### {escapes.markdown(suite.answer)}", ""]
     start += _paragraphs([*dict.fromkeys([*suite.warnings(), *remarks])])
-    findings = _paragraphs([*suite.findings()][:_FINDINGS])
+    findings = _reasons(suite) + _paragraphs([*suite.findings()][:_FINDINGS])
     end = [f"<sub>{escapes.markdown(f'{suite.method()} {closing}')}</sub>", ""]
     room = COMMENT_BYTES - _size([*start, *findings, *end]) - 1000
     table, folded = _table(noted, room), list[str]()
@@ -75,6 +75,15 @@ def markdown(suite: Suite, closing: str = "", remarks: Sequence[str] = ()) -> st
         others = _table(rest, room - _size(table))
         folded = [f"<details><summary>{title}</summary>", "", *others, "</details>", ""]
     return "\n".join([*start, *table, *findings, *folded, *end])
+
+
+def _reasons(suite: Suite) -> list[str]:
+    """Why the worst are slower, in at most a quarter of the comment."""
+    lines: list[str] = []
+    for label, why in explained(suite.members).items():
+        if _size(longer := [*lines, *why.markdown(label)]) < COMMENT_BYTES / 4:
+            lines = longer
+    return lines
 
 
 def _paragraphs(sentences: Sequence[str]) -> list[str]:

@@ -58,10 +58,10 @@ def test_each_command_has_examples_that_parse(cli, words):
 
 
 def test_each_option_of_a_plan_is_in_a_group():
-    groups = options.Sampling, options.Guards, options.Pairing, options.Rate
+    groups = options.Sampling, options.Guards, options.Pairing, options.Size, options.Rate
     declared = {name for group in groups for name in group.__annotations__}
     assert "check" in options.Functions.__annotations__  # commands have no such option
-    ours = {"default_time", "among", "confidence"}
+    ours = {"default_time", "among", "confidence", "times_only"}
     assert declared | {"check"} == {one.name for one in fields(Plan)} - ours
 
 

@@ -69,6 +69,9 @@ def assert_agrees(found, ledger="ledger"):
             assert (row["shift"] or {"text": ""})["text"] == run.change, (run, row["shift"])
         if isinstance(run, Comparison):
             assert row["value"] == run.medians, run.name
+            why = row.get("why", {"heading": "", "rows": []})
+            cells = [[getattr(x, "words", x) for x in one] for one in run.explanation.table().rows]
+            assert why == {"heading": run.explanation.heading(), "rows": cells}, run.name
         is_judged = run.kind in ("comparison", "suite", "qualification")
         if is_judged and (run.standing in ("open", "unchecked") or run.kind == "suite"):
             recomputed = re.sub(", but about once in .*? longer", "", run.answer)

@@ -17,8 +17,8 @@ import {
   speaker,
   withMembers,
 } from "./run.ts";
+import { isShift, shift } from "./shift.ts";
 import { seriesOf, suite } from "./suite.ts";
-import { isUngated, ungated } from "./ungated.ts";
 import { witness } from "./witness.ts";
 
 type Find = (kind: RunKind, name: string) => Run | undefined;
@@ -70,7 +70,7 @@ function typed(record: Record, find: Find, ledger: Ledger): Run {
   for (const label of [...judged, ...record.members]) {
     const member = find("comparison", `${name}/${label}`);
     if (!isComparison(member)) continue;
-    if (!judged.length || judged.includes(label) || isUngated(member.parts))
+    if (!judged.length || judged.includes(label) || isShift(member.parts))
       members.set(label, member);
   }
   switch (kind) {
@@ -78,7 +78,7 @@ function typed(record: Record, find: Find, ledger: Ledger): Run {
     case "import":
       return measurement(record, ledger);
     case "comparison":
-      if (isUngated(parts)) return ungated(name, parts, ledger);
+      if (isShift(parts)) return shift(name, parts, ledger);
       return members.size && !parts.has("verdict")
         ? candidates(record, members, ledger)
         : comparison(name, parts, ledger);

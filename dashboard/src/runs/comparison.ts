@@ -32,6 +32,8 @@ import {
   speaker,
   withCaveats,
 } from "./run.ts";
+import { isNotable, type Size, sizeOf, worst } from "./size.ts";
+import { whyOf } from "./why.ts";
 
 export type Gate = "failed" | "undecided" | "passed";
 
@@ -42,7 +44,12 @@ export interface Comparison extends Run {
   finding: string;
   ratio?: number;
   verdict?: string;
+  /** The worse of those on its time and on its `memory`. */
   gate?: Gate;
+  timeGate?: Gate;
+  memory?: Size;
+  /** What it compares, if that is no time. */
+  figure?: Size;
   /** Such as "the limit of 5 %". */
   limit?: string;
   /** The candidate's series. */
@@ -116,7 +123,8 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
   const gate = rule.gate && !isStep(name) ? (gateOf(found) as Gate) : undefined;
   const allowed = rule.gate ? Number(rule.gate[0]) / Number(rule.gate[1]) : 0;
   const limit = `the limit of ${percent(allowed)}`;
-  Object.assign(bare, { control, gate, limit });
+  const memory = sizeOf(parts, ledger, judged);
+  Object.assign(bare, { control, gate: worst(gate, memory?.gate), timeGate: gate, limit, memory });
   if (found.wrong && lead.standing === "refused") return { ...bare, outcome: "failed" };
   if (!stands(lead)) return bare;
 
@@ -126,12 +134,24 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
   if (usual && factsOf(judged, "method").pauses)
     figures.typical = typicalOf(figures, usual.ratio, 1 + allowed);
   figures.restsOnTypical = gate === "passed" && Number(usual?.totalsHigh) > 1 + allowed;
-  const finding = findingOf(figures) + (figures.typical ?? "");
+  const said = [findingOf(figures), figures.typical ?? ""];
+  const results = [resultOf(figures)];
+  if (memory && bare.gate !== gate) {
+    const time = `Time: ${results[0]}, at ${signed(estimate.ratio, interval)}.`;
+    said[0] = `${sentence(`${bare.gate}: ${memory.words}`)} ${time}`;
+    results.unshift(memory.result);
+  } else if (memory) {
+    if (memory.gate || memory.hasMoved) said.push(` ${sentence(memory.words)}`);
+    if (isNotable(memory)) results.push(memory.result);
+  }
+  const finding = said.join("");
+  const verdict = parts.get("verdict");
   return {
     ...figures,
     finding,
-    outcome: gate ?? (interval ? "measured" : "undecided"),
-    result: resultOf(figures),
+    why: verdict && whyOf(ledger.entry(verdict)),
+    outcome: bare.gate ?? (interval ? "measured" : "undecided"),
+    result: results.join("; "),
     answer: withCaveats(finding, run.caveats),
     shift: shiftBy(estimate.ratio, interval, figures.verdict, gate),
   };
@@ -161,14 +181,15 @@ function pairedTimes(parts: Parts, judged: Entry | undefined, ledger: Ledger): s
 }
 
 /** How often a call pauses, and for how long, is only recorded, and so is left to the method. */
-function typicalOf({ ratio = 1, interval, gate }: Comparison, usual: number, most: number): string {
+function typicalOf(one: Comparison, usual: number, most: number): string {
+  const { ratio = 1, interval, timeGate: gate } = one;
   if (!interval || Math.abs(ratio - usual) <= DIFFERENT * usual) return "";
   const isWhyOpen = gate === "undecided" && usual <= most && most < ratio;
   if (interval[0] <= usual && usual <= interval[1] && !isWhyOpen) return "";
   return ` The typical call is ${Math.abs(usual - 1) < 0.01 ? "unchanged" : change(usual)}.`;
 }
 
-function resultOf({ interval, gate, verdict, limit }: Comparison): string {
+export function resultOf({ interval, timeGate: gate, verdict, limit }: Comparison): string {
   if (!interval) return "too few rounds";
   if (!gate) return `${verdict}`;
   if (gate === "failed") return `slower, over ${limit}`;
@@ -177,7 +198,7 @@ function resultOf({ interval, gate, verdict, limit }: Comparison): string {
 }
 
 function findingOf(one: Comparison): string {
-  const { ratio = 1, interval, gate, verdict, limit, restsOnTypical } = one;
+  const { ratio = 1, interval, timeGate: gate, verdict, limit, restsOnTypical } = one;
   let found = `${verdict}, at ${signed(ratio, interval)}`;
   if (!interval) found = `too few rounds to tell, at ${signed(ratio, null)}`;
   else if (DIRECTIONS.has(verdict) || gate === "failed") found = change(ratio, interval, !gate);
@@ -188,8 +209,8 @@ function findingOf(one: Comparison): string {
   return gate ? `Undecided at ${limit}: ${found}.` : sentence(found);
 }
 
-export const hasMoved = ({ verdict = "" }: Comparison): boolean =>
-  ["slower", "faster", "higher", "lower"].includes(verdict);
+export const hasMoved = ({ verdict = "", memory, ratio }: Comparison): boolean =>
+  ["slower", "faster", "higher", "lower"].includes(verdict) || !!(ratio && memory?.hasMoved);
 
 function rankOf(one: Comparison): [number, number] {
   const size = -(one.ratio ?? Number.MAX_VALUE);

@@ -21,6 +21,7 @@ export const BESIDE = ["user", "system", "memory"];
 export const WITNESS_LEADS = ["verdict", "errors", "class", "bits"];
 const SUMMARY = ["median", "mad", "mean", "stdev", "min", "max"];
 const SPEEDUPS = ["speedup", "speedup/low", "speedup/high"];
+export const SIZED = ["size_verdict", "size_gate"];
 const KERNEL = "matmul/[^/]+/\\d+|triad|attention|sum|scatter";
 const WITNESS_PART =
   "(?:(?:calibration|timed|failure/\\d+)/)?(?:repaired/)?(?:verdict|ratio|factor|floor)" +
@@ -159,6 +160,7 @@ function plays(kind: RunKind, part: string, claim: Entry): boolean {
     return !part.includes("/") && (op === null || isWitnessed(op) || !SUMMARY.includes(part));
   }
   if (part === "agreement") return true;
+  if (SIZED.includes(part)) return kind === "comparison" && (op === null || op === part);
   if ([...PAIRED, ...SPEEDUPS].includes(part))
     return op === null || OF_COMPARISONS.has(op) || OF_SUITES.has(op);
   const [side, statistic] = split(part.replace(/^(baseline|candidate)\//, ""));

@@ -14,6 +14,7 @@ import {
   hasMoved,
   judgedBy,
   pair,
+  resultOf,
   shiftBy,
   worstFirst,
 } from "./comparison.ts";
@@ -32,7 +33,8 @@ import {
   speaker,
   withCaveats,
 } from "./run.ts";
-import { isUngated } from "./ungated.ts";
+import { isShift } from "./shift.ts";
+import { resized, type Size, sizesIn } from "./size.ts";
 
 const FAILING = ["crashing", "failing", "hanging"];
 const CHANGED = ["changed", "newly skipped", "removed"];
@@ -76,7 +78,9 @@ export function suite(record: Record, current: Members, ledger: Ledger): Run {
   const lead = fallen[0] ?? speaker(parts, ["ratio", "verdict"]);
   const run = plain(name, parts, lead, ledger);
   const listing = inputWith(ledger.entry(verdict), "suite")?.facts;
-  const members = listing ? listed(run, listing, compared) : compared.size ? compared : current;
+  const sized = sizeGateOf(parts.get("gate"), ledger.entry(verdict), ledger);
+  const gated = listing && { ...listing, gate: listing.gate ?? sized ?? null };
+  const members = gated ? listed(run, gated, compared) : compared.size ? compared : current;
   // A member that fails a check of its own refuses the mean too, and is shown in its row.
   const isTold = [...compared.values()].some(
     (one) => one.control?.state === "failed" || one.lead.failedCheck === "same_output",
@@ -84,9 +88,9 @@ export function suite(record: Record, current: Members, ledger: Ledger): Run {
   const isVoid =
     fallen.some(({ standing }) => standing !== "refused" || !isTold) ||
     (!listing && !compared.size);
-  const gate = isStep(name) ? undefined : gateOf(members, listing);
+  const gate = isStep(name) ? undefined : (sized ?? gateOf(members, listing));
   for (const [label, one] of listing ? current : []) {
-    if (isUngated(one.parts) && !members.has(label)) members.set(label, one);
+    if (isShift(one.parts) && !members.has(label)) members.set(label, one);
   }
   const overtaken = [...current].filter(
     ([label, one]) => !isWelcome(one) && one !== members.get(label),
@@ -111,7 +115,8 @@ export function suite(record: Record, current: Members, ledger: Ledger): Run {
   const ranked = worstFirst(members);
   const tally = grouped(ranked, ([, one]) => {
     if (one.status !== "compared") return one.status;
-    return one.ratio && one.gate ? TALLIED[one.gate] : one.result;
+    if (!(one.ratio || one.figure)) return one.result;
+    return one.gate ? TALLIED[one.gate] : one.figure ? one.result : resultOf(one);
   });
   const counts = [...tally].map(([words, some]) => `${some.length} ${words}`).join(", ");
   if (!(isVoid && lead.standing === "unmeasured"))
@@ -125,6 +130,7 @@ export function suite(record: Record, current: Members, ledger: Ledger): Run {
   const noun = listing ? "benchmark" : "case";
   const finding = findingOf(
     ranked,
+    sizesIn(members),
     noun,
     outcome,
     !!gate,
@@ -191,6 +197,13 @@ function notCompared(
   };
 }
 
+/** Its gate, if that is on memory too. */
+function sizeGateOf(gate: Figure | undefined, verdict: Entry, ledger: Ledger): Gate | undefined {
+  if (!gate || opOf(ledger.entry(gate)) !== "size_suite_gate") return undefined;
+  const isOwn = verdict.inputs.includes(ledger.entry(gate).inputs[0].inputs[0]);
+  return isOwn ? (gate.value as Gate) : undefined;
+}
+
 function gateOf(members: Members, listing: Fields | undefined): Gate | undefined {
   const all = [...members.values()];
   const worst = GATES.find((one) => all.some(({ gate }) => gate === one));
@@ -202,16 +215,25 @@ function gateOf(members: Members, listing: Fields | undefined): Gate | undefined
 
 function findingOf(
   ranked: [string, Comparison][],
+  sizes: [string, Size][],
   noun: string,
   outcome: Outcome,
   isGated: boolean,
   overtaken: string[],
 ): string {
   const all = ranked.map(([, one]) => one);
-  const compared = all.filter(({ status, parts }) => status === "compared" && !isUngated(parts));
-  const others = ranked.filter(([, one]) => isUngated(one.parts));
+  const compared = all.filter(({ status, parts }) => status === "compared" && !isShift(parts));
+  const others = ranked.filter(([, one]) => isShift(one.parts));
   const limits = new Set(compared.map(({ limit }) => limit));
   const limit = limits.size === 1 ? compared[0].limit : "their limits";
+  const ofSizes = new Set(sizes.flatMap(([, one]) => (one.limit ? `${one.limit} on memory` : [])));
+  const ofTimes = compared.some(({ timeGate }) => timeGate) ? [limit] : [];
+  const allLimits = [...ofTimes, ...[...ofSizes].sort()].join(" and ") || "the limit on memory";
+  const moved = others.filter(([, one]) => hasMoved(one) && !one.gate);
+  const shifted =
+    moved.length > 1
+      ? [`${moved.length} figures that are not gated have changed`]
+      : moved.map(([label, one]) => `the figure of ${label} is ${one.verdict} (${one.value})`);
   const are = (count: number) => (count === 1 ? "is" : "are");
   const joined = (said: string[]) => said.join(", and ");
   /** Such as "2 of 3 benchmarks are slower", if any is. */
@@ -231,7 +253,7 @@ function findingOf(
   if (WHOLE_SUITES.includes(`${only}`) && all[0].status === "unfinished")
     return "Undecided: the time ran out before the benchmarks had been collected.";
   if (outcome === "failed") {
-    const isOver = (one: Comparison) => one.outcome === "failed" && one.ratio;
+    const isOver = (one: Comparison) => one.timeGate === "failed" && one.ratio;
     const over = ranked.filter(([, one]) => isOver(one));
     const worst = over.slice(0, 1).map(([label, one]) => {
       const size = `${label} is ${change(one.ratio ?? 1)}${one.value && ` (${one.value})`}`;
@@ -240,37 +262,42 @@ function findingOf(
         : `${size}, over ${one.limit}`;
     });
     const wrong = some("wrong in its output", (one) => one.outcome === "failed" && !one.ratio);
-    const words = `Failed: ${joined([...worst, ...wrong, ...having(FAILING)])}.${over[0]?.[1].typical ?? ""}`;
+    const isLarger = sizes.some(([, one]) => one.gate === "failed");
+    const said = [...worst, ...(isLarger ? resized(sizes) : []), ...wrong, ...having(FAILING)];
+    let words = `Failed: ${joined(said) || "a benchmark is over the limit on memory"}.`;
+    words += over[0]?.[1].typical ?? "";
+    const besides = isLarger ? "" : joined([...resized(sizes), ...shifted]);
+    if (besides) words += ` ${sentence(besides)}`;
     const passed = all.filter((one) => one.outcome === "passed").length;
     if (!passed) return words;
-    const isRest =
-      passed + compared.filter((one) => one.outcome === "failed").length === all.length;
+    const failed = all.filter((one) => one.status === "compared" && one.outcome === "failed");
+    const isRest = passed + failed.length === all.length;
     return `${words} ${isRest ? `The other ${passed > 1 ? passed : "one"}` : counted(passed, noun)} passed.`;
   }
+  const open = others.filter(([, one]) => one.gate === "undecided").length;
   const doubts = [
     ...some(
-      isGated ? `not decided at ${limit}` : "short of rounds",
+      isGated ? `not decided at ${allLimits}` : "short of rounds",
       (one) => one.outcome === "undecided",
     ),
     ...some("without a result", (one) => one.outcome === "void"),
+    ...(open ? [`the limit on memory is not decided for ${counted(open, "figure")}`] : []),
     ...(overtaken.length ? [`a newer comparison of ${overtaken.join(", ")} did not pass`] : []),
     ...having([...CHANGED, "unfinished"]),
   ];
   const moves = ["slower", "faster"].flatMap((word) => some(word, (one) => one.verdict === word));
-  const moved = others.filter(([, one]) => hasMoved(one));
-  if (moved.length > 1) moves.push(`${moved.length} figures that are not gated have changed`);
-  else
-    moves.push(
-      ...moved.map(([label, one]) => `the figure of ${label} is ${one.verdict} (${one.value})`),
-    );
-  if (isGated && outcome === "undecided")
-    return `Undecided: ${joined(doubts) || `no benchmark ${others.length ? "gives a time or a rate" : "could be compared"}`}.`;
+  moves.push(...resized(sizes), ...shifted);
+  if (isGated && outcome === "undecided") {
+    const why = `no benchmark ${others.length ? "gives a time or a rate" : "could be compared"}`;
+    return `Undecided: ${[joined(doubts) || why, ...resized(sizes)].join("; ")}.`;
+  }
   if (!compared.length && outcome === "undecided") return sentence(joined(doubts));
   if (!compared.length && others.length && !isGated)
     return sentence(joined(moves) || "no figure has clearly changed");
-  if (!compared.length) return `${isGated ? "Passed: there" : "There"} is no benchmark to compare.`;
-  const count = counted(compared.length, noun);
-  if (isGated) return `Passed: ${[`${count} within ${limit}`, ...moves].join("; ")}.`;
+  const gated = compared.length + others.filter(([, one]) => one.gate).length;
+  if (!gated) return `${isGated ? "Passed: there" : "There"} is no benchmark to compare.`;
+  const count = counted(gated, noun);
+  if (isGated) return `Passed: ${[`${count} within ${allLimits}`, ...moves].join("; ")}.`;
   if (moves.length || doubts.length) return sentence(joined([...moves, ...doubts]));
   const highest = Math.max(...compared.map(({ interval }) => interval?.[1] ?? 0));
   return `No difference was shown in ${count}, and the worst is ${atMost(highest)}.`;

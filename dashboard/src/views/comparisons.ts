@@ -1,6 +1,6 @@
 /** Comparisons as a forest plot, each beside its control. */
 
-import { type Child, dim, h, svg } from "../dom.ts";
+import { breakable, type Child, dim, h, svg, table } from "../dom.ts";
 import { number, signedPercent } from "../format.ts";
 import type { Interval, Results, Row } from "../results.ts";
 import * as cells from "./cells.ts";
@@ -99,5 +99,16 @@ export function forest(given: Row[]): Child {
         "control (A/A) compares two copies of the same work: it shows the noise, and " +
         "should lie in the shaded band.",
     ),
+    rows.map(whyView),
+  ];
+}
+
+function whyView({ name, why }: Row): Child {
+  if (!why) return null;
+  const head = ["Function", "Where", "#Calls", "#Added time", "Notes"];
+  const lines = why.rows.map((row) => row.map(breakable));
+  return [
+    h("p", {}, h("b", {}, breakable(name)), `: ${why.heading}`),
+    lines.length && table(head, lines),
   ];
 }

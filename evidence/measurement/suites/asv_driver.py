@@ -20,6 +20,7 @@ from evidence.measurement.suites.crew import Crew, remotes_of
 from evidence.measurement.suites.driver import Site
 from evidence.measurement.suites.endings import Ended, Ending
 from evidence.measurement.suites.remote import Remote
+from evidence.measurement.suites.workers import Worker
 from evidence.system import git
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import first_problem
@@ -87,12 +88,12 @@ class Asv(Crew):
                     side.uncollected = {k: x for k, x in side.uncollected.items() if k != name}
         return sides
 
-    def begin_sweep(self, due: Sequence[Benchmark]) -> None:
+    def _start_for(self, due: Sequence[Benchmark], chosen: Sequence[Worker]) -> None:
         """Only their files are imported, since many a file builds its data as it is."""
         for place, worker in enumerate(self.workers):
             tests = filter(None, (one.tests[place // COPIES] for one in due))
             worker.setting["modules"] = sorted({test.order["module"] for test in tests})
-        super().begin_sweep(due)
+        super()._start_for(due, chosen)
 
     def refuse_neither(self, base: Collected, head: Collected) -> None:
         if failure := head.uncollected.get(""):

@@ -5,6 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar
 
 from evidence.measurement.revisions import footprints, proof
@@ -40,7 +41,7 @@ class Crew(Driver):
         """What a worker is told at its start. `framework` names its module that does the work."""
 
     def collect(self) -> list[Collected]:
-        self._start(describe=True)
+        self._start(self.workers, describe=True)
         places = range(0, len(self.workers), COPIES)
         return [self._collected(self.workers[first : first + COPIES]) for first in places]
 
@@ -53,10 +54,7 @@ class Crew(Driver):
 
     def begin_sweep(self, due: Sequence[Benchmark]) -> None:
         began = time.monotonic()
-        self._start()
-        for worker in self.workers:
-            with suppress(Ended):  # it is started once more for the first benchmark
-                worker.receive()
+        self._start_for(due, self.workers)
         # The calls may take half as long as starting their processes did.
         self.spare = (time.monotonic() - began) / (4 * len(due))
 
@@ -75,6 +73,19 @@ class Crew(Driver):
         }
         return run_test(arms, following, self.site.plan.warmup, measure_if_alike)
 
+    def revisit(self, due: Sequence[Benchmark], visit: Callable[[Benchmark], None]) -> None:
+        def untimed(one: Benchmark, arms: Mapping[int, Remote]) -> None:
+            for arm in arms.values():
+                arm.spare_all()
+            visit(one)
+
+        self._start_for(due, self.workers[::COPIES])
+        for one, following in zip(due, [*(one.name for one in due[1:]), None], strict=True):
+            arms = {place: arm for place, arm in remotes_of(one).items() if place % COPIES == 0}
+            measure = partial(untimed, one, arms)
+            run_test(arms, dict.fromkeys(arms, following), self.site.plan.warmup, measure)
+        self.end_sweep()
+
     def end_sweep(self) -> None:
         alive = [worker for worker in self.workers if worker.pid]
         for worker in alive:
@@ -82,12 +93,19 @@ class Crew(Driver):
         for worker in alive:
             worker.wait()
 
-    def _start(self, *, describe: bool = False) -> None:
+    def _start_for(self, due: Sequence[Benchmark], chosen: Sequence[Worker]) -> None:
+        self._start(chosen)
+        for worker in chosen:
+            with suppress(Ended):  # it is started once more for the first benchmark
+                worker.receive()
+
+    def _start(self, chosen: Sequence[Worker], *, describe: bool = False) -> None:
         """The two sides of a pair share the luck that can be shared."""
         seeds = [secrets.randbelow(2**31) + 2**31 for _ in range(COPIES)]
         for place, worker in enumerate(self.workers):
             worker.hash_seed, worker.deadline = seeds[place % COPIES], self.deadline
-            worker.start(describe=describe)
+            if worker in chosen:
+                worker.start(describe=describe)
 
     def _collected(self, side: Sequence[Worker]) -> Collected:
         answers, failure = [], None

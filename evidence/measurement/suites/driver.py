@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -11,7 +11,7 @@ from evidence.measurement.plan import Plan
 from evidence.measurement.revisions.builds import Builds
 from evidence.measurement.revisions.checkouts import Checkout
 from evidence.measurement.suites.benchmarks import Benchmark, Collected
-from evidence.measurement.suites.endings import Ending
+from evidence.measurement.suites.endings import Ended, Ending
 from evidence.measurement.suites.members import Member
 from evidence.measurement.suites.request import Request
 from evidence.measurement.workload import Workload
@@ -58,6 +58,15 @@ class Driver(ABC):
         self, benchmark: Benchmark, later: Sequence[Benchmark], measure: Callable[[], None]
     ) -> dict[int, Ending]:
         """Get its workloads ready, and call `measure` if all are. Returns each side's ending."""
+
+    def revisit(self, due: Sequence[Benchmark], visit: Callable[[Benchmark], None]) -> None:
+        """After the last sweep: `visit` each while its sides' first copies can make calls.
+
+        Nothing that happens there changes how a benchmark has ended.
+        """
+        for one in due:
+            with suppress(Ended):
+                visit(one)
 
     def end_sweep(self) -> None:  # noqa: B027
         pass

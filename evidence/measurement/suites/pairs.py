@@ -96,7 +96,7 @@ class PairedRun(SuiteRun):
     ) -> None:
         # An edit to a benchmark is measured too, so that its line keeps its scale.
         request = replace(request, compares_changed=True)
-        own = replace(plan, precision=_LIMIT, runs=plan.runs or _MOST)
+        own = replace(plan, precision=_LIMIT, runs=plan.runs or _MOST, times_only=True)
         super().__init__(session, name, own, request)
         self._wanted = wanted
         if not plan.runs:

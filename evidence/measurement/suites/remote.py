@@ -1,5 +1,6 @@
 """A benchmark in a worker, as a workload; and its test's way through one round's four workers."""
 
+import math
 import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
@@ -9,15 +10,17 @@ from typing import Any
 from evidence.measurement.first_calls import IN_A_TEST
 from evidence.measurement.functions import Batched
 from evidence.measurement.revisions import proof
+from evidence.measurement.sources import Sources
 from evidence.measurement.suites.benchmarks import Test
 from evidence.measurement.suites.endings import TIMED, Ended, Ending, by_side
 from evidence.measurement.suites.workers import Worker
 from evidence.measurement.worker.calls import Counts
 from evidence.measurement.worker.first_call import FirstCall
-from evidence.measurement.workload import Failure, Sample, Trial
+from evidence.measurement.workload import Dose, Failure, Measure, Sample, Trial
 from evidence.system import sensors
 
 TURNS = 16  # at most, where the test has fixed the number of calls
+_PROBED = 50  # times its time limit, for calls that are traced or profiled
 
 
 class Remote(Batched):
@@ -26,6 +29,8 @@ class Remote(Batched):
     path = "in process"
     is_process = is_fresh = True
     prepare_option = IN_A_TEST
+    memory: Measure | None = "traced"
+    can_profile = True
     batch_seconds = 0.001  # longer, since each costs an exchange with another process
 
     def __init__(
@@ -66,10 +71,14 @@ class Remote(Batched):
         ready, self.was_ready = self._receive(), True
         if "figure" in ready:
             self.figure = ready["figure"]
+            self._look_for_doubt()
             return
         self._pid = ready["pid"]
         self.counts = Counts(*ready["counts"]) if ready["counts"] else None
+        if not ready["can_probe"]:
+            self.memory, self.can_profile = None, False
         if self.counts:
+            self.spare_calls = 0
             self.loops, self._warmup = self.counts.iterations, self.counts.warmup_rounds
             self._rounds_left, self.turns_left = self.counts.rounds, min(self.counts.rounds, TURNS)
         if not self.timer:
@@ -96,9 +105,12 @@ class Remote(Batched):
 
     def trial(self) -> Trial:
         found = self._trial()
+        self._look_for_doubt()
+        return found
+
+    def _look_for_doubt(self) -> None:
         if self._find_doubt:
             self.doubt, self._find_doubt = self._find_doubt(), None
-        return found
 
     def _trial(self) -> Trial:
         if self.counts:  # no call is to spare, so all of this round's are the trial
@@ -129,6 +141,19 @@ class Remote(Batched):
             raise Ended(ending)
         return samples
 
+    def spare_all(self) -> None:
+        """None of this process's calls will be timed."""
+        self.spare_calls = self.counts.rounds * self.counts.iterations if self.counts else math.inf
+
+    def peak(self, loops: int) -> int:
+        return int(self._probed("peak", loops=loops))
+
+    def profile(self, dose: Dose) -> list[dict[str, Any]]:
+        return [*self._probed("profile", calls=dose.calls)]
+
+    def sources(self) -> Sources:
+        return Sources(self.worker.checkout.tree, self.worker.checkout.layout.files)
+
     def threads(self) -> tuple[int, int | None]:
         return self._pid, self._pid
 
@@ -145,7 +170,7 @@ class Remote(Batched):
 
     def method(self) -> dict[str, Any]:
         if self.test.unit is not None:
-            return self._facts
+            return proof.facts(self.doubt, self._facts)
         return proof.facts(self.doubt, super().method() | self._facts)
 
     def _next_size(self) -> int:
@@ -168,6 +193,15 @@ class Remote(Batched):
         except Failure as failure:
             self.ending = Ending("failing", str(failure))
             raise Ended(self.ending) from None
+
+    def _probed(self, do: str, **content: object) -> Any:
+        self.worker.timeout = _PROBED * self.timeout
+        try:
+            answer = self._ask(do, **content)
+        finally:
+            self.worker.timeout = self.timeout
+        self.spare_calls = math.inf if answer["left"] is None else answer["left"]
+        return answer["found"]
 
     def _start_meter(self) -> None:
         children = sensors.descendants(self._pid) if self._has_children else []

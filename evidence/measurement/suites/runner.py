@@ -127,11 +127,16 @@ class SuiteRun:
                 self._members[one.name] = member
             else:
                 unit = understood(test.unit)
-                self._figures[one.name] = Figure(name, unit, arms, within=self._name)
-        is_gated, questions = plan.fail_if_slower is not None, [*self._members.values()]
+                self._figures[one.name] = Figure(name, unit, arms, plan, within=self._name)
+        is_gated, questions = plan.is_gated, [*self._members.values()]
         stage = self._stage(driver, self._listed, self._members, self._figures, is_gated=is_gated)
         engine.run(questions, plan, self._watch, show, began=began, stage=stage)
         self.interrupted = any(one.rounds.stopped == "interrupted" for one in questions)
+        try:
+            if not self.interrupted:
+                stage.look_closer()
+        except KeyboardInterrupt:
+            self.interrupted = True
 
     def _chosen(self, found: Sequence[Benchmark]) -> list[Benchmark]:
         return [one for one in found if self._request.only in (None, one.label)]
@@ -210,8 +215,13 @@ class SuiteRun:
         series = [member.judged[0] for member in timed]
         facts = batch.facts(suites.ROLE, listing.model_dump(), source="measured")
         parts = members.claim_mean(batch, name, series, members.MEAN, [facts])
-        if listing.gate is not None:
-            batch.attempt(f"{name}/gate", "bounded_suite_gate", [facts, *series])
+        if self._plan.fail_if_larger is not None:
+            sized = [series for one in timed for series in one.sized]
+            sized += (series for one in self._figures.values() for series in one.sized)
+            batch.attempt(f"{name}/gate", "size_suite_gate", [facts, *series, *sized])
+        elif listing.gate is not None:
+            batch.attempt(f"{name}/gate", suites.GATE, [facts, *series])
+        if self._plan.is_gated:
             parts.append("gate")
         batch.run(Record("suite", name, tuple(parts), tuple(one.label for one in compared)))
         Earlier(session, name).retire(batch)

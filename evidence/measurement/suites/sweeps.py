@@ -21,6 +21,7 @@ from evidence.text.redaction import Odds, redact
 from evidence_verify.format.text import printable
 from evidence_verify.ops.timing.suites import FAILING
 
+_VISITS = 8  # a test that fixes its calls may have only one to spare in a process
 _log = logging.getLogger("evidence")
 
 
@@ -60,6 +61,22 @@ class Sweeps(Stage):
             self._is_first = self._is_over = False
             self._driver.end_sweep()
 
+    def look_closer(self) -> None:
+        """After the last sweep: the untimed calls that those had no room or no reason for."""
+
+        def visit(one: Benchmark) -> None:
+            self._members[one.name].trace()
+            self._members[one.name].explain()
+
+        due = [
+            one for one in self._listed if one.status == "compared" and one.name in self._members
+        ]
+        with suppress(OutOfTime):
+            for _ in range(_VISITS):
+                if not (due := [one for one in due if self._members[one.name].wants_calls]):
+                    return
+                self._driver.revisit(due, visit)
+
     def _lacks_values(self, one: Benchmark) -> bool:
         figure = self._figures.get(one.name)
         return figure is not None and one.status == "compared" and not figure.is_complete
@@ -92,3 +109,4 @@ class Sweeps(Stage):
             if all(arm.turns_left != 0 for arm in arms):  # or else the trial took all there were
                 member.spare = self._driver.spare
                 advance(member)
+            member.trace()

@@ -4,6 +4,7 @@ import gc
 import inspect
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import repeat
@@ -98,6 +99,7 @@ class Job:
     finish: Function | None = None
     counts: Counts | None = None
     span: int = 1
+    is_elsewhere: bool = False  # its work is done in another process
 
 
 def calls_of(job: Job, loop: EventLoop) -> "Calls":
@@ -213,24 +215,25 @@ class Calls:
         self.meter.add(before, seconds, self.meter.clocks.read())
         return seconds
 
-    def peak_memory(self) -> int:
-        """The most bytes that one untimed call held at once, as Python's allocators count them."""
-        import tracemalloc
-
-        function = self._prepare() if self._prepare else self._function
-        if not (was_tracing := tracemalloc.is_tracing()):
-            tracemalloc.start()
+    def watched(
+        self, loops: int, watch: Callable[[], AbstractContextManager[object]], *, singly: bool
+    ) -> object:
+        """As `batch`, but for no clock. Each span is within a `watch`, or each call `singly`."""
+        result, meter, self.meter = None, self.meter, None
+        span = self._span if self._prepare else loops
         try:
-            tracemalloc.reset_peak()
-            before = tracemalloc.get_traced_memory()[0]
-            self._events.result_of(function())
-            peak = tracemalloc.get_traced_memory()[1] - before
+            for done in range(0, loops, span):
+                function = self._prepare() if self._prepare else self._function
+                calls = min(span, loops - done)
+                for size in [1] * calls if singly else [calls]:
+                    result = None
+                    with watch():
+                        result = self._metered(function, size)[1]
+                if self._finish:
+                    self._events.result_of(self._finish())
         finally:
-            if not was_tracing:
-                tracemalloc.stop()
-        if self._finish:
-            self._events.result_of(self._finish())
-        return peak
+            self.meter = meter
+        return result
 
     def _timed(self, function: Function, calls: int) -> tuple[float, object]:
         seconds, result = 0.0, None

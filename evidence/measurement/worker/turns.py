@@ -5,6 +5,7 @@ Each message to a worker gets one answer:
     (start)                    collected: the benchmarks, and the files that could not be collected
     run a benchmark            ready, once it has reached its calls and warmed up; or else ended
       batch, meter             while it is ready; a call that raises makes the answer `ended`
+      peak, profile            likewise, for untimed calls
       go on                    ended, after any calls that the benchmark still counts on
     quit
 """
@@ -21,6 +22,7 @@ from . import digest
 from .calls import Counts, EventLoop, Job, calls_of, name_of
 from .channel import Channel
 from .first_call import Opening
+from .probes import Probes
 from .thread_time import Meter, may_have_children
 
 PYTHON = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
@@ -53,12 +55,16 @@ def take(channel: Channel, job: Job, order: dict[str, Any], *, is_first: bool) -
             is_wall=is_wall,
             resolution=calls.resolution if is_first else 0,
             counts=job.counts,
+            can_probe=not (calls.device or job.is_elsewhere),
             has_children=may_have_children(),
             **batches.first(),
         )
         while order["do"] != "go on":
             if order["do"] == "batch":
                 order = channel.ask(**batches.run(order["loops"]))
+                continue
+            if order["do"] in ("peak", "profile"):
+                order = channel.ask(**batches.probe(order))
                 continue
             calls.meter = Meter(order["children"]) if is_wall else None
             order = channel.ask()
@@ -98,6 +104,20 @@ class _Batches:
         cpu = time.thread_time() - began  # with any preparation
         clocks = meter.take(loops) if meter else {}
         return {"seconds": seconds, "clocks": clocks, "cpu": cpu, **self.first()}
+
+    def probe(self, order: dict[str, Any]) -> dict[str, object]:
+        """It says how many calls are left, where the test has fixed their number."""
+        self.result, probes = None, Probes(self.calls)
+        found: object
+        if order["do"] == "peak":
+            found = probes.peak(self._counts.iterations if self._counts else order["loops"])
+        elif self._counts:
+            span = self._counts.iterations
+            found = probes.profile(min(-(-order["calls"] // span) * span, self.owed), span)
+        else:
+            found = probes.profile(order["calls"])
+        self.result, self.owed = probes.result, self.owed - probes.made
+        return {"found": found, "left": self.owed if self._counts else None}
 
     def first(self) -> dict[str, object]:
         """What is known of the first call, which is a timed one if the test fixes the calls."""

@@ -55,7 +55,7 @@ def test_the_comment_and_its_posting(project, compare, cli, github):
     rows = dict.fromkeys(names, first)
     for number, why in enumerate(names):
         lead = replace(first.lead, standing="unmeasured", reason=why)
-        rows[f"x{number}"] = replace(first, status="failing", gate="failed", lead=lead)
+        rows[f"x{number}"] = replace(first, status="failing", time_gate="failed", lead=lead)
     text = comment.markdown(replace(suite, members=rows))
     page = MarkdownIt("commonmark").enable("table").render(text)
     tags = {

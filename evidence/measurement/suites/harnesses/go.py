@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from evidence.importers import harnesses
 from evidence.importers.harnesses import Report
@@ -17,10 +18,13 @@ from evidence.measurement.suites.harnesses import go_code
 from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.harnesses.programs import Built
 from evidence.measurement.suites.harnesses.singly import Harness
+from evidence.measurement.why import pprof
 
 _GO_TEST = re.compile(r"(?<![\w.-])go( +-C[ =]\S+)? +test( +-C[ =]\S+)?(?=\s|$)")
 # Of the user's flags, these are ours to choose.
-_OURS = re.compile(r"-test\.(bench|benchtime|count|cpu|run|skip|v|timeout|trace|\w+profile)=(.*)")
+_OURS = re.compile(
+    r"-test\.(bench|benchtime|benchmem|count|cpu|run|skip|v|timeout|trace|\w+profile)=(.*)"
+)
 _LIST_GOROUTINES = "schedtrace=1,scheddetail=1"
 _GOROUTINE, _ENDED = re.compile(r"G(\d+): status=(\d+)\((.*)\) m="), "6"
 _RUNTIME = re.compile(r"\(idle\)|^(GC sweep|GC scavenge|finalizer|cleanup) wait|^GC worker")
@@ -34,6 +38,7 @@ def found_in(places: Sequence[Place]) -> Harness | None:
 
 class _Go(Harness):
     tool = "Go"
+    can_profile = True
     none_found = "give `go test` the flag -bench, as in `go test -bench . ./...`"
 
     def __init__(self, places: Sequence[Place]) -> None:
@@ -65,7 +70,16 @@ class _Go(Harness):
         if not (job := self._packages(place).get(test.order["package"])):
             raise Ended(self._built[place].failure or Ending("failing", "it was not built"))
         pattern = "/".join(f"^{re.escape(part)}$" for part in test.order["name"].split("/"))
-        return _with(job, bench=pattern, benchtime=f"{loops}x", cpu=test.order["cpu"], v="true")
+        flags = {"benchtime": f"{loops}x", "cpu": test.order["cpu"], "benchmem": "true"}
+        return _with(job, bench=pattern, **flags, v="true")
+
+    def profile(
+        self, place: Place, job: Launch, calls: int, timeout: float
+    ) -> list[dict[str, Any]]:
+        (file := place.folder / "cpu.pprof").unlink(missing_ok=True)
+        program, *words = job.words
+        place.launch(job._replace(words=[program, f"-test.cpuprofile={file}", *words]), timeout)
+        return [] if place.code or not file.exists() else [pprof.slice_of(file.read_bytes(), calls)]
 
     def report(self, place: Place, test: Test) -> Report | None:
         name = re.compile(rf"(.+/)?{re.escape(test.order['name'])}(-\d+)?")

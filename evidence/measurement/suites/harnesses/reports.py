@@ -11,7 +11,7 @@ from evidence.measurement.suites.driver import Site
 from evidence.measurement.suites.endings import Ending
 from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.members import Member
-from evidence.measurement.workload import Sample, Workload
+from evidence.measurement.workload import Measure, Sample, Workload
 from evidence.text.redaction import Odds, public, redact
 from evidence_verify.format.errors import InputError
 
@@ -42,6 +42,7 @@ class Reporting(Workload):
     path = "in process"
     is_process = is_fresh = polls_itself = True
     is_polled = False
+    memory: Measure | None = "resident"
     ending: Ending | None = None
 
     def __init__(self, place: Place, tool: str, facts: Mapping[str, object]) -> None:
@@ -53,6 +54,11 @@ class Reporting(Workload):
     def method(self) -> dict[str, Any]:
         command = public(self.place.recipe.command)
         return proof.facts(self.doubt, {"harness": command, **self._facts})
+
+    def with_memory(self, sample: Sample, allocated: float | None) -> Sample:
+        """The harness's own figure goes before its process's peak."""
+        self.memory = "resident" if allocated is None else "allocated"
+        return sample._replace(allocated=allocated)
 
     def by_process(self, samples: int) -> None:
         return None

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from evidence.importers.harnesses import Report
 from evidence.measurement import schedule as scheduling
@@ -14,13 +15,14 @@ from evidence.measurement.launcher_client import Launch
 from evidence.measurement.revisions.footprints import Footprint
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.schedule import Schedule
+from evidence.measurement.sources import Sources
 from evidence.measurement.suites.benchmarks import Benchmark, Collected, Test
 from evidence.measurement.suites.driver import Driver, Site
 from evidence.measurement.suites.endings import TIMED, Ended, Ending, by_side
 from evidence.measurement.suites.harnesses import reports
 from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.harnesses.reports import Reported, Reporting
-from evidence.measurement.workload import Sample, Trial, Workload
+from evidence.measurement.workload import Dose, Sample, Trial, Workload
 
 _MOST_CALLS, _GROWTH = 10**9, 1000
 _SLOW_SECONDS = 0.25  # a first call that takes longer is taken at its word
@@ -28,6 +30,7 @@ _SHORT_SECONDS, _OVERHEADS = 0.03, 5  # a launch is timed for this long, and for
 _FEWEST_SHORT = 4  # rounds, to tell by
 _DIFFERENT = 0.025
 _UNTIMED = 3  # times their timed part, that the calls of a launch may take in all
+_SAMPLED_SECONDS = 0.6  # at least, for a profiler that looks a hundred times a second
 _ONE_THREAD = "because of the load, it ran on one thread, with its garbage collector's work"
 
 
@@ -37,6 +40,7 @@ class Harness(ABC):
     tool: str
     none_found: str  # what to check
     tells_cpu = False  # so that its launches can share a core
+    can_profile = False
 
     @abstractmethod
     def listed(self, place: Place, timeout: float) -> Collected:
@@ -61,6 +65,12 @@ class Harness(ABC):
     def on_one_thread(self, job: Launch) -> Launch:
         raise NotImplementedError
 
+    def profile(
+        self, place: Place, job: Launch, calls: int, timeout: float
+    ) -> list[dict[str, Any]]:
+        """Launch this job of so many calls under the harness's own profiler."""
+        raise NotImplementedError
+
 
 class Launched(Reporting):
     seconds = 0.001  # of its next launch, if the calls cannot be counted
@@ -80,7 +90,7 @@ class Launched(Reporting):
         self._harness, self._test, self._timeout = harness, test, timeout
         self.is_counted = bool(test.order.get("counted"))
         self.timer_is_wall = not test.order.get("own_clock")
-        self.may_overlap = harness.tells_cpu
+        self.may_overlap, self.can_profile = harness.tells_cpu, harness.can_profile
         self._tried: Sample | None = None
 
     def trial(self) -> Trial:
@@ -101,6 +111,14 @@ class Launched(Reporting):
                 for one in others:
                     one.abandon()
                 raise
+
+    def profile(self, dose: Dose) -> list[dict[str, Any]]:
+        calls = max(math.ceil(max(dose.seconds, _SAMPLED_SECONDS) / dose.each), dose.least)
+        job = self._harness.job(self.place, self._test, min(calls, _MOST_CALLS), self.seconds)
+        return self._harness.profile(self.place, job, min(calls, _MOST_CALLS), self._timeout)
+
+    def sources(self) -> Sources:
+        return Sources(self.place.checkout.tree, self.place.checkout.layout.files)
 
     def is_serial(self) -> bool:
         return self._harness.is_serial(self.place, self._job(), self._test, self._timeout)
@@ -159,7 +177,8 @@ class Launched(Reporting):
             self.ending = Ending("skipped")
         elif report and report.seconds:
             calls = self.loops if self.is_counted else 1
-            return reports.sample_of(report.seconds, process, report.cpu, calls)
+            sample = reports.sample_of(report.seconds, process, report.cpu, calls)
+            return self.with_memory(sample, report.allocated)
         else:
             self.ending = reports.NO_TIME
         raise Ended(self.ending)

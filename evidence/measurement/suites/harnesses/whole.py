@@ -153,9 +153,10 @@ class _Heard(Reporting):
         return ending
 
     def trial(self) -> Trial:
-        seconds = self._launch.reports[self._name].seconds
-        assert seconds
-        return Trial(reports.sample_of(seconds, self._launch.process), None)
+        report = self._launch.reports[self._name]
+        assert report.seconds
+        sample = reports.sample_of(report.seconds, self._launch.process)
+        return Trial(self.with_memory(sample, report.allocated), None)
 
     def sample(self) -> Sample:
         self.turns_left = 0

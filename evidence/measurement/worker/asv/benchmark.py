@@ -102,7 +102,7 @@ def _job(benchmark: Any, arguments: tuple[object, ...], *, repeats: bool) -> Job
     call: Function = partial(benchmark.func, *arguments) if arguments else benchmark.func
     if isinstance(benchmark, TimerawBenchmark):
         raw = _Raw(benchmark._get_timer(*arguments), benchmark.number or 1)
-        return Job(benchmark.func, raw.call, raw.own_time, counts=_RAW_CALLS)
+        return Job(benchmark.func, raw.call, raw.own_time, counts=_RAW_CALLS, is_elsewhere=True)
     if not benchmark._setups or (repeats and not benchmark.number):
         return Job(benchmark.func, call, benchmark.timer)
 

@@ -127,7 +127,7 @@ def _suite_gate(operands: Sequence[Entry], _: NoParams) -> Outcome:
     gates = {one.gate for one in found}
     gates.update(filter(None, (suites.gate_without_times(one, listing) for one in statuses)))
     if listing.gate:
-        gates.update(totals.analysis_of(one).gate for one in timed.values())
+        gates.update(totals.analysis_of(one).bounded().gate for one in timed.values())
     names = (method(one).get("benchmark") for one in sized)
     if timed.keys() - {name for name in names if isinstance(name, str)}:
         gates.add("undecided")

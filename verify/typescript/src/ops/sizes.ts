@@ -21,7 +21,7 @@ import {
 } from "./op.ts";
 import { sampleOf } from "./sample.ts";
 import { benchmarkOf, gateOver, listingOf, timesIn } from "./suites.ts";
-import { byTotals } from "./totals.ts";
+import { byBounds } from "./totals.ts";
 
 const VALUES = 6;
 const NOISE = fraction(1, 200);
@@ -87,7 +87,7 @@ function suiteGate([facts, ...inputs]: readonly Operand[], effort: Effort): stri
   const sized = inputs.slice(timed.length);
   demand(sized.every(isSampled), "bad-inputs", "a candidate is not a series");
   const gates = sized.map((one) => sizesOf(one, effort)).map(({ gate }) => gated(gate));
-  for (const one of listing.gate ? timed : []) gates.push(gateOf(byTotals(one, effort)));
+  for (const one of listing.gate ? timed : []) gates.push(gateOf(byBounds(one, effort)));
   const names = new Set(sized.map((one) => benchmarkOf(one, effort)));
   if (listing.compared.some(({ benchmark }) => !names.has(benchmark))) gates.push("undecided");
   return gateOver(listing, gates, !(listing.gate ? timed : sized).length);
