@@ -20,12 +20,12 @@ from pathlib import Path
 
 import yaml
 from busy_gate import record
-from tests.exchange.action.runner import Service
-from tests.exchange.github_api import GitHub, head
 
 import evidence
 from evidence.ledger.read import access
 from evidence.measurement.revisions.layout import is_in_docs, is_in_tests
+from tests.exchange.action.runner import Service
+from tests.exchange.github_api import GitHub, head
 
 SHORT = "--runs 2 --min-time 0.02 --max-time 20min"
 COMMENTS = {".c": "/* A change. */", ".go": "// A change.", ".py": "# A change."}

@@ -82,6 +82,27 @@ for name, gate, limit in [("passed", "passed", [1, 1]), ("without-room", "undeci
     claims = {key: reads(value, "open", 16, "") for key, value in values.items()}
     case(f"bounded-{name}", only(**nodes), claims=claims | {"p50": reads(1.0, "refused", 16)})
 
+SIZE = {"baseline": "a size", "floor": 0, "precision": [1, 20], "gate": [1, 10], "uncounted": False}
+for gate, size, direction in [("passed", 100.0, "the same"), ("failed", 200.0, "higher")]:
+    nodes, values = judged("equivalent", "passed")
+    nodes |= {
+        "size": facts("size", SIZE),
+        "a size": series("a size", [100.0] * 16, unit="B"),
+        "b size": series("b size", [size] * 16, "size", "method", "a size", unit="B"),
+    }
+    claims = {key: reads(value, "open", 16, "") for key, value in values.items()}
+    for op, value, inputs, standing in [
+        ("size_verdict", direction, ["b size"], "unchecked"),
+        ("size_gate", gate, ["b size"], "unchecked"),
+        ("size_suite_gate", gate, ["listing", "b", "b size"], "open"),
+    ]:
+        nodes[op], nodes[f"{op} claim"] = (
+            reduction(op, value, *inputs),
+            claim(op, value, 16, op, unit=""),
+        )
+        claims[op] = reads(value, standing, 16, "")
+    case(f"size-{gate}", only(**nodes), claims=claims | {"p50": reads(1.0, "open", 16)})
+
 HONEST, _ = judged("equivalent", "passed", status="unfinished")
 UNFINISHED = facts(
     "suite", LISTING | {"benchmarks": [{"benchmark": "q", "status": "unfinished", "why": ""}]}
