@@ -1,25 +1,22 @@
 """A process that works beside evidence: starting it, exchanging messages with it, and ending it.
 
-On POSIX, no child outlives evidence, however evidence ends. A message is a line of JSON, and the
-child's end of the channel is `measurement.worker.channel`.
+No child outlives evidence, however evidence ends. A message is a line of JSON, and the child's
+end of the channel is `measurement.worker.channel`.
 """
 
 import json
 import math
-import os
-import selectors
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from evidence.system.keeper import Keeper, end_tree
+from evidence.system.hosts import HOST
 
 _MESSAGE = b'{"evidence": '  # other lines are what the child printed before it took the channel
-_LOOK_SECONDS = 0.2
+_LOOK_SECONDS, _LAST_SECONDS = 0.2, 0.05
 
 
 class Silent(Exception):
@@ -36,12 +33,7 @@ class Child:
     def __init__(self, command: Sequence[str | Path], **options: Any) -> None:
         usual: dict[str, Any] = {"stdin": subprocess.DEVNULL, "start_new_session": True}
         with ExitStack() as stack:
-            if keeper := Keeper() if os.name == "posix" else None:
-                stack.callback(keeper.dismiss)
-            self._process = subprocess.Popen(command, **usual | options)
-            if keeper:
-                keeper.keep(self._process.pid)
-            stack.callback(self._end)
+            self._process = HOST.start(command, usual | options, stack)
             self._ending = stack.pop_all()
         self.pid = self._process.pid
 
@@ -51,14 +43,13 @@ class Child:
 
     def end(self, patience: float = 0) -> int | None:
         """End it and all that it started. Its exit code, if it ends by itself within `patience`."""
-        with self._ending, suppress(subprocess.TimeoutExpired):
-            return self._process.wait(patience)
-        return None
-
-    def _end(self) -> None:
-        end_tree(self.pid, leader_is_gone=self.has_died)
-        with suppress(OSError), self._process:  # leaving it closes the pipes, and waits
-            pass
+        try:
+            with self._ending, suppress(subprocess.TimeoutExpired):
+                return self._process.wait(patience)
+            return None
+        finally:
+            with suppress(OSError), self._process:  # leaving it closes the pipes, and waits
+                pass
 
 
 class Peer(Child):
@@ -67,6 +58,8 @@ class Peer(Child):
     def __init__(self, command: Sequence[str | Path], **options: Any) -> None:
         super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self._unread, self._latest = bytearray(), time.monotonic()
+        assert self._process.stdout
+        self._next = HOST.reader(self._process.stdout.fileno())
 
     def send(self, message: object) -> None:
         assert self._process.stdin
@@ -89,32 +82,15 @@ class Peer(Child):
                 return json.loads(line)["evidence"]
 
     def _read(self, deadline: float) -> bytes:
-        assert self._process.stdout
-        pipe = self._process.stdout.fileno()
-        while not is_readable(pipe, _LOOK_SECONDS):
-            if self.has_died and not is_readable(pipe, 0):  # a child of its own holds the pipe
+        while (data := self._next(_LOOK_SECONDS)) is None:
+            if self.has_died:  # a child of its own holds the pipe
+                data = self._next(_LAST_SECONDS)
                 break
             if time.monotonic() > deadline:
                 self.end()
                 raise Silent
-        else:
-            if data := os.read(pipe, 1 << 16):
-                return data
+        if data:
+            return data
         if (code := self.end(patience=1)) is None:
             raise Died("closed its channel")
         raise Died(f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
-
-
-def is_readable(pipe: int, seconds: float) -> bool:
-    """Whether a read would return at once. It waits no longer than `seconds` for that."""
-    if sys.platform == "win32":  # which can wait only for sockets
-        import _winapi
-        import msvcrt
-
-        time.sleep(min(seconds, 0.001))
-        with suppress(BrokenPipeError):
-            return _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0] > 0
-        return True
-    with selectors.PollSelector() as waiting:  # unlike the default, it opens no file each time
-        waiting.register(pipe, selectors.EVENT_READ)
-        return bool(waiting.select(seconds))

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from evidence.system.hosts import HOST
 from evidence_verify.format.store import storage_errors
 
 _DRAFTS = ".evidence-drafts-"
@@ -99,7 +100,7 @@ def _put_in_place(made: Sequence[_Draft]) -> None:
         with storage_errors("write", draft.target):
             while unsynced and (draft.replaces or draft is made[-1]):
                 sync_folder(unsynced.pop())
-            draft.file.replace(draft.target)
+            HOST.replace(draft.file, draft.target)
             unsynced.add(draft.target.parent)
     for folder in unsynced:
         sync_folder(folder)

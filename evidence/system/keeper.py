@@ -1,4 +1,4 @@
-"""Ending a process with all that it started, also once evidence itself has been killed.
+"""Ending a process with all that it started on POSIX, also once evidence itself has been killed.
 
 Then this file runs as a script, `python -P keeper.py PID`, so it imports nothing of evidence.
 """
@@ -52,19 +52,17 @@ def end_tree(pid: int, *, leader_is_gone: bool = False) -> None:
     with suppress(psutil.Error):
         while tree and tree[0].status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
             time.sleep(0.002)
-    if sys.platform != "win32":  # there, SIGTERM is no request
-        _signal(pid, tree, signal.SIGKILL)
+    _signal(pid, tree, signal.SIGKILL)
 
 
 def _signal(group: int, tree: list[psutil.Process], number: int) -> None:
     """Each process gets it once, since many a server takes a second SIGTERM as "skip clean-up"."""
     for process in tree:
         with suppress(OSError, psutil.Error):
-            if sys.platform == "win32" or os.getpgid(process.pid) != group:
+            if os.getpgid(process.pid) != group:
                 process.send_signal(number)
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.killpg(group, number)
+    with suppress(OSError):
+        os.killpg(group, number)
 
 
 if __name__ == "__main__":

@@ -132,7 +132,7 @@ class LoadSensor(Load):
         # Idle time is exact, where busy time is sampled at ticks and misses short processes. What
         # is left also covers the time that a hypervisor took, or for which a core was offline.
         self._idle |= {core: x.idle for core, x in HOST.core_times().items() if core in self._idle}
-        now = time.monotonic()
+        now = time.perf_counter()
         foreign = now * len(self._idle) - sum(self._idle.values()) - sum(self._trees.values())
         self._withhold(foreign, capacity := now * len(self._cores))
         return foreign + self.withheld, capacity
@@ -169,7 +169,7 @@ def foreign_load(
         return None
     # Sandboxes report zeros, and some containers fewer cores than the scheduler knows.
     readable = all(core in times and times[core].total > 0 for core in cores)
-    return LoadSensor(cores, ours, reaped) if readable else None
+    return LoadSensor(cores, ours, reaped) if readable and HOST.counts_children() else None
 
 
 def _processes(backend: int | str) -> list[psutil.Process]:
