@@ -60,6 +60,6 @@ def _templates(commands: Sequence[str], options: Mapping[str, Any]) -> list[dict
             flag = flags_of(TimeOptions)[key].flags[-1]
             raise InputError(f"give {flag} once, or once for each command")
     file = os.fspath(options.get("input", "null"))
-    if file not in ("null", "/dev/null"):  # hyperfine's word for no input
+    if file not in ("null", "/dev/null", "NUL", "nul"):  # hyperfine's word for no input
         texts["input"] = [file] * len(commands)
     return [dict(zip(texts, each, strict=True)) for each in zip(*texts.values(), strict=True)]

@@ -11,13 +11,14 @@ import psutil
 from evidence.ledger.write.batch import Batch
 from evidence.measurement.plan import Plan, Share
 from evidence.measurement.workload import Failure
+from evidence.system.hosts import HOST
 from evidence.system.sensors import Clock, Load, Reading
 from evidence_verify.ops.entry import Entry
 from evidence_verify.ops.timing import guards
 
 # The kernel counts idle time in ticks, so a short window can be wrong by a tick on each core.
 LOAD_SECONDS = 0.5
-_TICK_SECONDS = 0.01
+_TICK_SECONDS = HOST.tick
 CLOCK_SECONDS = 0.05
 
 

@@ -8,6 +8,7 @@ from evidence.measurement.parameters import fill
 from evidence_verify.format.errors import InputError
 
 _FLAGS = re.compile("add (--input FILE or )?--shell")  # of `evidence run`, which a plan lacks
+_SHELL = 'cmd /c "..."' if sys.platform == "win32" else "sh -c '...'"
 
 
 def words(command: str, **values: str) -> list[str]:
@@ -15,5 +16,5 @@ def words(command: str, **values: str) -> list[str]:
     try:
         found = Recipe(command=command).words(command)
     except InputError as error:
-        raise InputError(_FLAGS.sub("write sh -c '...'", str(error))) from None
+        raise InputError(_FLAGS.sub(f"write {_SHELL}", str(error))) from None
     return [fill(word, values | {"python": sys.executable}) for word in found]

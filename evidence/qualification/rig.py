@@ -1,7 +1,6 @@
 """The servers and clients of a qualification. None outlives it, however it ends."""
 
 import logging
-import os
 import sys
 import time
 from collections.abc import Sequence
@@ -52,8 +51,6 @@ class Times(NamedTuple):
 
 class Rig:
     def __init__(self, plan: Plan, folder: Path) -> None:
-        if os.name != "posix":
-            raise InputError("a qualification needs a POSIX system")
         self._plan, self._folder = plan, folder.absolute()
         self.servers, self._clients = Servers(plan, self._folder), dict[str, Peer]()
         self._specs = {

@@ -29,8 +29,8 @@ class ServerFailure(Failure):
 
     def __init__(self, what: str, log: IO[bytes]) -> None:
         super().__init__(what)
-        start = max(0, os.fstat(log.fileno()).st_size - _LAST_BYTES)
-        text = os.pread(log.fileno(), _LAST_BYTES, start).decode(errors="replace")
+        log.seek(max(0, os.fstat(log.fileno()).st_size - _LAST_BYTES))
+        text = log.read().decode(errors="replace")
         last = redact(text).strip().splitlines()
         self.output = ["Its output ends:", *last[-_LAST_LINES:]] if last else []
 

@@ -13,6 +13,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from evidence.system.hosts import HOST
 
 _MESSAGE = b'{"evidence": '  # other lines are what the child printed before it took the channel
@@ -82,6 +84,7 @@ class Peer(Child):
                 return json.loads(line)["evidence"]
 
     def _read(self, deadline: float) -> bytes:
+        assert self._process.stdout and not self._process.stdout.closed
         while (data := self._next(_LOOK_SECONDS)) is None:
             if self.has_died:  # a child of its own holds the pipe
                 data = self._next(_LAST_SECONDS)
@@ -94,3 +97,9 @@ class Peer(Child):
         if (code := self.end(patience=1)) is None:
             raise Died("closed its channel")
         raise Died(f"was killed by signal {-code}" if code < 0 else f"exited with code {code}")
+
+
+def kill(pid: int) -> None:
+    """That one process, at once. Any thread may call this."""
+    with suppress(psutil.Error):
+        psutil.Process(pid).kill()

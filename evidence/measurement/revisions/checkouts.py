@@ -18,7 +18,7 @@ from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
 
 _PYTHON = re.compile(
-    r"([^\s'\"=]*\b(?:python|pypy)[\d.]*)((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
+    r"([^\s'\"=]*\b(?:python|pypy)[\d.]*(?:\.exe)?)[\"']?((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
 )
 _OWN_ENVIRONMENT = re.compile(r"\b(uv|poetry|pdm|hatch|pipenv|pixi|conda) run\b")
 _SCRIPT_CHARS = 10_000
@@ -26,11 +26,11 @@ _READ_BY_PYTEST = {"pyproject.toml", "setup.cfg", "tox.ini"}  # which hold other
 _LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
 # Run by the user's Python: the folders that it imports from, and those that pip installed from.
 _LIST_SOURCES = """
-import glob, json, sys, urllib.parse
+import glob, json, sys, urllib.parse, urllib.request
 for entry in sys.path[1:] if sys.path[0] == "" else sys.path:
     print(entry) if "-packages" not in entry and not entry.startswith(sys.prefix) else None
     for file in glob.glob(glob.escape(entry) + "/*.dist-info/direct_url.json"):
-        print(urllib.parse.unquote(urllib.parse.urlparse(json.load(open(file))["url"]).path))
+        print(urllib.request.url2pathname(urllib.parse.urlparse(json.load(open(file))["url"]).path))
 """
 
 
@@ -116,10 +116,16 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
     if Path(program).is_relative_to(top) and not is_environment(Path(program).parent):
         raise InputError(f"{program} is the same file for every revision: give a relative path")
     _refuse_isolated_python(recipe, top.resolve())
-    if f"{top}/" in recipe.command:
+    if written(top).search(recipe.command):
         named = "the command names the main work tree, where no revision differs"
         recipe = replace(recipe, warnings=(named,))
     return [in_checkout(recipe, checkout) for checkout in checkouts]
+
+
+def written(folder: Path) -> re.Pattern[str]:
+    """Finds it in a command. Windows takes either slash, and either case."""
+    slash, flags = (r"[\\/]", re.IGNORECASE) if os.altsep else ("/", re.NOFLAG)
+    return re.compile(slash.join(map(re.escape, str(folder).split(os.sep))) + f"(?={slash}|$)", flags)
 
 
 def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
@@ -130,7 +136,8 @@ def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
 
 def is_environment(folder: Path) -> bool:
     """Whether a folder of programs is that of a virtual or conda environment."""
-    return any((folder.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+    marks = folder.parent / "pyvenv.cfg", folder.parent / "conda-meta", folder / "conda-meta"
+    return any(mark.exists() for mark in marks)  # the last is where Windows has its python
 
 
 def python_of(recipe: Recipe) -> str | None:
@@ -183,7 +190,7 @@ def _refuse_isolated_python(recipe: Recipe, top: Path) -> None:
 
 
 def has_installed(python: str, top: Path) -> bool:
-    if "/" in python and not python.startswith(("/", "~")):
+    if os.path.dirname(python) and not os.path.isabs(os.path.expanduser(python)):
         return False  # it is each revision's own
     try:
         listed = programs.output(os.path.expanduser(python), "-I", "-c", _LIST_SOURCES, timeout=60)

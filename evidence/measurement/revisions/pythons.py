@@ -11,7 +11,8 @@ from functools import cached_property
 from importlib.metadata import Distribution, PathDistribution
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from packaging.utils import canonicalize_name
 
@@ -61,7 +62,7 @@ def source_of(installed: Distribution) -> Path | None:
     origin = origin_of(installed)
     if "dir_info" not in origin:
         return None
-    return Path(unquote(urlsplit(origin["url"]).path)).resolve()
+    return Path(url2pathname(urlsplit(origin["url"]).path)).resolve()
 
 
 def files_of(installed: Distribution) -> dict[str, Path]:

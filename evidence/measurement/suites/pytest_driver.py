@@ -1,15 +1,16 @@
 """The driver of a pytest suite."""
 
 import os
-import shlex
+import re
 from typing import Any
 
 from evidence.measurement.revisions import working_tree
-from evidence.measurement.revisions.checkouts import Checkout
+from evidence.measurement.revisions.checkouts import Checkout, written
 from evidence.measurement.suites.benchmarks import Collected, gist
 from evidence.measurement.suites.crew import Crew
 from evidence.measurement.suites.workers import Worker
 from evidence.system import git
+from evidence.system.hosts import HOST
 from evidence.text.names import did_you_mean, with_prefixes
 from evidence_verify.format.errors import InputError
 
@@ -18,8 +19,8 @@ class Pytest(Crew):
     tool = "pytest"
 
     def setting(self, checkout: Checkout) -> dict[str, Any]:
-        request, top, tree = self.site.request, f"{git.top()}{os.sep}", f"{checkout.tree}{os.sep}"
-        arguments = [f"{one}{os.sep}".replace(top, tree)[:-1] for one in request.arguments]
+        request, top, tree = self.site.request, written(git.top()), str(checkout.tree)
+        arguments = [re.sub(top, lambda _: tree, one) for one in request.arguments]
         if request.show_output:
             arguments.append("--capture=no")
         return {"framework": "plugin", "arguments": arguments}
@@ -54,7 +55,7 @@ def _install(worker: Worker) -> str:
         own = worker.python.relative_to(tree)
         return f"pytest is not installed for each checkout's {own}: have --setup install it"
     return (
-        f"pytest is not installed for {worker.python}: run `{shlex.quote(str(worker.python))} -m "
+        f"pytest is not installed for {worker.python}: run `{HOST.quoted(str(worker.python))} -m "
         "pip install pytest`, or name another Python with --python"
     )
 
@@ -70,7 +71,7 @@ def _on_missing(argument: str) -> str:
             ", though HEAD does: give a revision that has it" if committed else ": commit it first"
         )
     if os.path.exists(from_top := git.top() / path):
-        here = shlex.quote(os.path.relpath(from_top) + colons + test)
+        here = HOST.quoted(os.path.relpath(from_top) + colons + test)
         return f" in this folder: paths start at the current folder, so write {here}"
     guess = did_you_mean(path, with_prefixes(git.files()), 1)
     return f", and it is not on disk either{guess or ': check the path'}"

@@ -12,6 +12,7 @@ from evidence.ledger.write import numbers
 from evidence.measurement.commands import Recipe
 from evidence.measurement.revisions import working_tree
 from evidence.measurement.revisions.builds import Builds
+from evidence.system.hosts import HOST
 from evidence.text.redaction import public
 from evidence_verify.format.errors import InputError
 
@@ -93,7 +94,7 @@ def _words(kind: Kind, given: Given) -> list[str]:
     if not isinstance(given, str):
         return [os.fspath(given)] if isinstance(given, os.PathLike) else list(given)
     try:
-        return shlex.split(given)
+        return shlex.split(HOST.as_posix(given))
     except ValueError as error:
         raise InputError(f"cannot split --pytest {given!r} into words: {error}") from None
 

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import shutil
-import signal
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -19,7 +18,8 @@ from evidence.measurement.revisions.checkouts import Checkout
 from evidence.measurement.suites.endings import SHOWN_BYTES, Ended, Ending, OutOfTime, hanging
 from evidence.measurement.suites.request import Request
 from evidence.system import sensors
-from evidence.system.children import Died, Peer, Silent
+from evidence.system.children import Died, Peer, Silent, kill
+from evidence.system.hosts import HOST
 from evidence_verify.format.errors import InputError
 
 _PACKAGE = "_evidence_worker"
@@ -122,8 +122,7 @@ class Worker:
     def abandon(self) -> None:
         """From another thread than the one that waits for its answer."""
         if pid := self.pid:
-            with suppress(OSError):
-                os.kill(pid, signal.SIGKILL)
+            kill(pid)
 
     def stop(self) -> None:
         if self._child:
@@ -150,14 +149,12 @@ class Worker:
 def python_of(checkout: Checkout, request: Request) -> str:
     """That of an environment which the set-up made; or else ours if it has the tool, or PATH's."""
     if given := request.python:
-        has_folder = Path(given).name != given
-        named = checkout.folder / Path(given).expanduser() if has_folder else given
-        if not (found := shutil.which(named)):
+        if not (found := HOST.find(os.path.expanduser(given), checkout.folder)):
             raise InputError(
                 f"--python {given} is no program in the checked-out revision: give a name on PATH, "
                 "an absolute path, or the relative path of one that --setup makes"
             )
-        return os.path.abspath(found)
+        return found
     for root in (checkout.folder, checkout.tree):
         for marker in sorted(root.glob("*/pyvenv.cfg")):
             for program in filter(Path.exists, map(marker.parent.joinpath, _PYTHONS)):

@@ -35,7 +35,7 @@ _STARTING = threading.Lock()
 
 def command(spec: dict[str, Any], endpoint: str) -> Sender:
     words = [word.replace("{endpoint}", endpoint) for word in spec["words"]]
-    if Path(words[0]).name == "curl" and "--fail-with-body" not in words:
+    if Path(words[0]).name in ("curl", "curl.exe") and "--fail-with-body" not in words:
         words.append("--fail")  # or it exits with 0 on any status
 
     def send(_: float) -> Response | None:

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +16,7 @@ from evidence.measurement.suites.harnesses import programs
 from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.harnesses.programs import Built
 from evidence.measurement.suites.harnesses.singly import Harness
+from evidence.system.hosts import HOST
 from evidence.text.names import distinct
 
 _CARGO_BENCH = re.compile(r"(?<![\w.-])cargo( +\+\S+)? +bench(?=\s|$)")
@@ -35,7 +35,7 @@ def found_in(places: Sequence[Place]) -> Harness | None:
         return None
 
     def command(recorder: list[str]) -> str:
-        runner = shlex.quote(f"target.'cfg(all())'.runner={json.dumps(recorder)}")
+        runner = HOST.quoted(f"target.'cfg(all())'.runner={json.dumps(recorder)}")
         return _CARGO_BENCH.sub(lambda found: f"{found[0]} --config {runner}", given)
 
     built = {place: Built(place, command) for place in places}

@@ -63,7 +63,10 @@ def _seconds(call: Callable[[], object]) -> float:
     """Of CPU time, which load leaves alone, unless it mostly waits."""
     wall, cpu = time.perf_counter(), time.process_time()
     call()
-    return max(time.process_time() - cpu, (time.perf_counter() - wall) / 10)
+    wall = time.perf_counter() - wall
+    if sys.platform == "win32":  # which counts CPU time in steps of 15.6 ms
+        return wall
+    return max(time.process_time() - cpu, wall / 10)
 
 
 def _state(benchmark: Any, arguments: tuple[object, ...]) -> bytes | None:
