@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import shlex
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,15 +16,21 @@ from blake3 import blake3
 
 from evidence.importers.harnesses import remedy_for
 from evidence.ledger.write import environment
-from evidence.measurement.launcher_client import Exit, Launch, Launcher
+from evidence.measurement.launcher_client import Exit, Launch
 from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
+from evidence.system.hosts import HOST
 from evidence.text.display import quantity
 from evidence.text.job_log import inert
 from evidence.text.redaction import MARK, Odds, public, redact
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import printable
+
+if sys.platform == "win32":
+    from evidence.measurement.job_launcher import JobLauncher as Launcher
+else:
+    from evidence.measurement.launcher_client import Launcher
 
 _log = logging.getLogger("evidence")
 _COLD_SECONDS = 0.05  # for a program and its libraries to be read from the disk
@@ -34,7 +39,11 @@ _PIPE_BYTES, _BYTE_SECONDS = 1 << 16, 20e-9  # what a pipe holds, and the cost o
 _HARMLESS_SHARE = 0.01
 _SHOWN_BYTES = 4000  # of each stream of a set-up that failed
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_SHELL_SYNTAX = re.compile(r"[|&;<>`$*\n]|^\s*\w+=|(?<!\S)~")
+_UNCOUNTED = "this system does not count what a command uses"
+
+
+def _shell_syntax(command: str) -> re.Match[str] | None:
+    return HOST.shell_syntax.search(_QUOTED.sub("_", HOST.as_posix(command)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,11 +78,11 @@ class Recipe:
         """A hook is not timed, so it gets a shell whenever it seems to need one."""
         if not command.strip():
             raise InputError("a command cannot be empty")
-        syntax = _SHELL_SYNTAX.search(_QUOTED.sub("_", command))
+        syntax = _shell_syntax(command)
         if self.shell or (hook and syntax):
-            return ["/bin/sh", "-c", command]
+            return HOST.in_shell(command)
         try:
-            words = shlex.split(command)
+            words = shlex.split(HOST.as_posix(command))
         except ValueError as error:
             raise InputError(f"cannot split {command!r} into words: {error}") from None
         if syntax:
@@ -86,20 +95,18 @@ class Recipe:
 
     def with_any_shell(self) -> "Recipe":
         """For a command whose own time does not count, as a hook's does not."""
-        return replace(self, shell=bool(_SHELL_SYNTAX.search(_QUOTED.sub("_", self.command))))
+        return replace(self, shell=bool(_shell_syntax(self.command)))
 
     def program(self) -> str:
         """The command's first word, as well as that can be told without a shell."""
         try:
-            words = shlex.split(self.command)
+            words = shlex.split(HOST.as_posix(self.command))
         except ValueError:
             words = self.command.split()
         return next((word for word in words if not re.match(r"\w+=", word)), "")
 
     def find(self, program: str) -> str | None:
-        path = self.environment.get("PATH")
-        found = shutil.which(self.folder / program if "/" in program else program, path=path)
-        return found and os.path.abspath(found)
+        return HOST.find(program, self.folder, self.environment.get("PATH"))
 
     def job(self, command: str, *, hook: bool = False) -> Launch:
         words = self.words(command, hook=hook)
@@ -135,6 +142,11 @@ class Launchers:
 
     def reaped(self) -> dict[int, float]:
         return {launcher.pid: launcher.reaped for launcher in self._open.values()}
+
+    def abandon(self) -> None:
+        """From another thread than the one that waits for a run."""
+        for launcher in [*self._open.values()]:
+            launcher.abandon()
 
     def close(self) -> None:
         while self._open:
@@ -284,6 +296,8 @@ class Command(Workload):
         return facts | {"warmup": self._warmup, "warnings": warnings, **recipe.facts}
 
     def extras(self) -> dict[str, Extra]:
+        if not all(run.peak for run in self._runs):  # as under Wine
+            return dict.fromkeys(("user", "system", "memory"), Extra("", [], _UNCOUNTED))
         hidden = [run.launcher_peak for run in self._runs if run.peak <= run.launcher_peak]
         floor = quantity(float(max(hidden, default=0)), "B")
         why = f"peak memory is under {floor}, too little to tell from the process that starts it"
@@ -301,7 +315,7 @@ class Command(Workload):
                 raise InputError(
                     f"{public(self.recipe.command)!r} is a benchmark harness, which may run for "
                     f"the same time however slow the code is. {remedy}. If you do mean its whole "
-                    "process, give --shell and end the command with >/dev/null"
+                    f"process, give --shell and end the command with >{os.devnull}"
                 )
             aside = sample.wall - sample.on("own") + printed.seconds
             self.first_call = FirstCall(sample.wall, aside, _COLD_SECONDS)

@@ -3,6 +3,7 @@
 Each run has a Job Object, which counts only what is in it, so no process need stand in between.
 """
 
+# ruff: noqa: E402
 import math
 import os
 import subprocess
@@ -13,7 +14,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
-assert sys.platform == "win32"
+assert sys.platform == "win32"  # elsewhere, mypy reads no further
 
 import _winapi
 import msvcrt
@@ -57,7 +58,7 @@ class JobLauncher:
                     raise InputError(f"cannot run {job.words[0]!r}: {error.strerror}") from None
                 stack.callback(run.end, may_leave=not self._is_timed)
             while waiting := [run for run in self._running if run.seconds is None]:
-                _wait_for_one(waiting[: _MOST_HANDLES], deadline)
+                _wait_for_one(waiting[:_MOST_HANDLES], deadline)
             return [run.exit(is_timed=self._is_timed) for run in self._running]
 
     def abandon(self) -> None:

@@ -4,14 +4,18 @@ import marshal
 import math
 import os
 import selectors
+import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from evidence.measurement.workload import Failure, Sample, Usage
 from evidence.system import sensors
-from evidence.system.children import Child, Silent, is_readable
+from evidence.system.children import Child, Silent
+from evidence.system.hosts import HOST
+from evidence.system.hosts.interface import is_readable
 from evidence_verify.format.errors import InputError
 
 _PIPE_BYTES = 1 << 20  # the most that a pipe holds
@@ -60,8 +64,6 @@ class Exit(NamedTuple):
 
 class Launcher:
     def __init__(self, role: Literal["timed", "hooks"]) -> None:
-        if os.name != "posix":
-            raise InputError("timing commands needs a POSIX system")
         (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
         self._captured, their_capture = os.pipe()
         theirs = (their_in, their_out, their_capture)
@@ -90,7 +92,7 @@ class Launcher:
         self.busy = True
         try:
             if sensors.CAN_PIN:
-                os.sched_setaffinity(self.pid, cores or sensors.usable_cores())
+                HOST.pin(cores or sensors.usable_cores(), self.pid)
             request = [job._asdict() | {"capture": capture is not None} for job in jobs]
             self._requests.write(marshal.dumps(request))
             if capture:
@@ -107,6 +109,10 @@ class Launcher:
         ended = [Exit(**fields) for fields in reply]
         self.reaped += sum(run.cpu for run in ended)
         return ended
+
+    def abandon(self) -> None:
+        with suppress(OSError):
+            os.kill(self.pid, signal.SIGTERM)
 
     def close(self) -> None:
         if self.busy:  # interrupted: leave nothing running

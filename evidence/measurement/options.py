@@ -157,7 +157,7 @@ class Programs(Sampling, Guards, total=False):
 class Commands(Programs, total=False):
     prepare: Annotated[Texts, _each("-p --prepare CMD", "Before every run.")]
     input: Annotated[File, Option("--input FILE", "Feed this file to each run's standard input.")]
-    shell: Annotated[bool, Option("--shell", "Run the timed commands with /bin/sh.")]
+    shell: Annotated[bool, Option("--shell", "Run the timed commands with /bin/sh, or cmd.")]
     ignore_failure: Annotated[bool, Option("-i --ignore-failure", "Time non-zero exits too.")]
 
 

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from evidence.ledger.write import numbers, rates
 from evidence.measurement.options import CompareCommandsOptions, SuiteOptions, flags_of
+from evidence.system.hosts import HOST
 from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.timing import guards, pairs
@@ -93,6 +94,11 @@ class Plan:
             raise InputError(f"runs and warmup can be at most {limits.ROUNDS}")
         if self.together and self.clock == "wall":
             raise InputError("runs that share a core have no useful wall time: leave the clock out")
+        if (self.together or self.clock == "cpu") and not HOST.has_cpu_clock:
+            raise InputError(
+                f"this system counts CPU time in steps of {HOST.tick * 1000:.3g} ms, too coarse to "
+                "compare by: leave out --clock cpu and --together, and wall time is used"
+            )
         if self.work is not None:
             rates.amount(self.work)
         for option in _SHARES:

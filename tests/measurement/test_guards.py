@@ -76,7 +76,7 @@ def test_load_is_busy_time_on_our_cores_less_our_own(monkeypatch):
     times = lambda: {n: CoreTimes(x * now[0], 0, 1) for n, x in enumerate(idle)}  # noqa: E731
     monkeypatch.setattr(HOST, "core_times", times)
     monkeypatch.setattr(HOST, "siblings", lambda cores: set())
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     monkeypatch.setattr(sensors.LoadSensor, "_cpu_seconds", lambda _, p: own.get(p.pid, 0) * now[0])
     for backends, foreign in (([], 4), ([psutil.Process(os.getppid())], 3)):
         now[0] = 10

@@ -125,7 +125,8 @@ def in_checkouts(recipe: Recipe, checkouts: Sequence[Checkout]) -> list[Recipe]:
 def written(folder: Path) -> re.Pattern[str]:
     """Finds it in a command. Windows takes either slash, and either case."""
     slash, flags = (r"[\\/]", re.IGNORECASE) if os.altsep else ("/", re.NOFLAG)
-    return re.compile(slash.join(map(re.escape, str(folder).split(os.sep))) + f"(?={slash}|$)", flags)
+    parts = map(re.escape, str(folder).split(os.sep))
+    return re.compile(f"{slash.join(parts)}(?={slash}|$)", flags)
 
 
 def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:

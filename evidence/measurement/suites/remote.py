@@ -1,8 +1,6 @@
 """A benchmark in a worker, as a workload; and its test's way through one round's four workers."""
 
 import math
-import os
-import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,6 +16,8 @@ from evidence.measurement.worker.calls import Counts
 from evidence.measurement.worker.first_call import FirstCall
 from evidence.measurement.workload import Dose, Failure, Measure, Sample, Trial
 from evidence.system import sensors
+from evidence.system.children import kill
+from evidence.system.hosts import HOST
 
 TURNS = 16  # at most, where the test has fixed the number of calls
 _PROBED = 50  # times its time limit, for calls that are traced or profiled
@@ -160,13 +160,12 @@ class Remote(Batched):
     def move_to(self, cores: Sequence[int]) -> None:
         if self.is_running:
             with suppress(OSError):
-                os.sched_setaffinity(self._pid, cores)
+                HOST.pin(cores, self._pid)
 
     def abandon(self) -> None:
         self.worker.abandon()
         if self.is_running and self._pid:  # which may be a child of the worker
-            with suppress(OSError):
-                os.kill(self._pid, signal.SIGKILL)
+            kill(self._pid)
 
     def method(self) -> dict[str, Any]:
         if self.test.unit is not None:

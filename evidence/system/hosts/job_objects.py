@@ -3,6 +3,7 @@
 A process cannot leave its job, and the system ends a job's processes once we have gone.
 """
 
+# ruff: noqa: E402
 import ctypes
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-assert sys.platform == "win32"
+assert sys.platform == "win32"  # elsewhere, mypy reads no further
 
 import _winapi
 
@@ -146,7 +147,9 @@ class Job:
 
     def _limit(self, flags: int) -> None:
         limits = _Limits(flags=flags)
-        checked(KERNEL.SetInformationJobObject(self._handle, _LIMITS, byref(limits), sizeof(limits)))
+        checked(
+            KERNEL.SetInformationJobObject(self._handle, _LIMITS, byref(limits), sizeof(limits))
+        )
 
     def _read(self, kind: int, into: ctypes.Structure) -> None:
         done = KERNEL.QueryInformationJobObject(self._handle, kind, byref(into), sizeof(into), None)

@@ -1,5 +1,6 @@
 """Windows. It has no signals and no process groups, and counts CPU time in long ticks."""
 
+# ruff: noqa: E402
 import errno
 import os
 import queue
@@ -16,7 +17,7 @@ from typing import Any
 
 import psutil
 
-assert sys.platform == "win32"
+assert sys.platform == "win32"  # elsewhere, mypy reads no further
 
 import _winapi
 

@@ -19,6 +19,7 @@ from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.harnesses.programs import Built
 from evidence.measurement.suites.harnesses.singly import Harness
 from evidence.measurement.why import pprof
+from evidence.system.hosts import HOST
 
 _GO_TEST = re.compile(r"(?<![\w.-])go( +-C[ =]\S+)? +test( +-C[ =]\S+)?(?=\s|$)")
 # Of the user's flags, these are ours to choose.
@@ -43,7 +44,7 @@ class _Go(Harness):
 
     def __init__(self, places: Sequence[Place]) -> None:
         def command(recorder: list[str]) -> str:
-            flags = shlex.join(["-vet=off", f"-exec={shlex.join(recorder)}"])
+            flags = "-vet=off " + HOST.quoted(f"-exec={shlex.join(recorder)}")
             return _GO_TEST.sub(lambda found: f"{found[0]} {flags}", places[0].recipe.command)
 
         self._built = {place: Built(place, command) for place in places}
@@ -54,7 +55,7 @@ class _Go(Harness):
             code = go_code.Package(Path(job.folder))
             cpus = _given(job).get("cpu", "").replace(" ", "").split(",")
             for name, ending in _benchmarks(place, job, timeout):
-                label = os.path.normpath(package) if not name else _label(package, name)
+                label = package if not name else _label(package, name)
                 if ending:
                     uncollected[label] = ending
                 if name and (ending is None or ending.status == "skipped"):
@@ -105,7 +106,8 @@ class _Go(Harness):
     def _packages(self, place: Place) -> dict[str, Launch]:
         """By their folders."""
         here = place.checkout.folder
-        return {os.path.relpath(job.folder, here): job for job in self._built[place].jobs}
+        jobs = self._built[place].jobs
+        return {os.path.relpath(job.folder, here).replace(os.sep, "/"): job for job in jobs}
 
 
 def _label(package: str, name: str) -> str:

@@ -1,12 +1,10 @@
 """A checkout in which a harness is started, and what it printed there."""
 
 import math
-import os
-import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from evidence.measurement.commands import Launchers, end_of
@@ -92,6 +90,4 @@ class Place:
 
     def abandon(self) -> None:
         """From another thread than the one that waits for its launch."""
-        for pid in self._launchers.reaped():
-            with suppress(OSError):
-                os.kill(pid, signal.SIGTERM)
+        self._launchers.abandon()

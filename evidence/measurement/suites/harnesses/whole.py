@@ -3,10 +3,9 @@
 import math
 import os
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from evidence.measurement.suites.harnesses import reports
 from evidence.measurement.suites.harnesses.places import Place
 from evidence.measurement.suites.harnesses.reports import Reported, Reporting
 from evidence.measurement.workload import Sample, Trial
+from evidence.system.hosts import HOST
 from evidence.text.names import distinct
 from evidence_verify.format.errors import InputError
 
@@ -38,12 +38,13 @@ class _Launch:
         self.failure: Ending | None = None  # of the whole
 
     def run(self, timeout: float, *, polled: bool = False) -> None:
-        place, self.began, self.reports = self.place, time.monotonic(), {}
+        place, self.began, self.reports = self.place, time.perf_counter(), {}
         before, pipe = {*self._files()}, place.folder / "results.json"
         try:
             # Google Benchmark takes its options from these too.
-            job = place.job(BENCHMARK_OUT=str(pipe), BENCHMARK_OUT_FORMAT="json")
-            with _gathering(pipe) as gathered:
+            # In a plain file, each program of the command would write over the one before.
+            with HOST.gathering(pipe, heard := bytearray()) as name:
+                job = place.job(BENCHMARK_OUT=name, BENCHMARK_OUT_FORMAT="json")
                 self.process = place.launch(job, timeout, polled=polled)
         except Ended as ended:
             self.failure = ended.ending
@@ -51,7 +52,7 @@ class _Launch:
         self.failure = place.failure() if place.code else None
         written = sorted(file for file, _ in {*self._files()} - before)
         try:
-            self.reports = self._read([*gathered, *written])
+            self.reports = self._read([*_documents(bytes(heard), pipe), *written])
             self.reports = self._printed() | self.reports
             self.reports = self.reports or self._read([place.errors])
         except InputError as error:
@@ -107,33 +108,11 @@ class _Launch:
                     yield file, (file.stat().st_mtime_ns, file.stat().st_size)
 
 
-@contextmanager
-def _gathering(pipe: Path) -> Iterator[list[Path]]:
-    """Afterwards, a file for each document of JSON that was written to `pipe`.
-
-    In a plain file, each program of the command would write over the results of the one before.
-    """
-    files: list[Path] = []
-    heard = bytearray()
-
-    def listen() -> None:
-        while b"\0" not in (chunk := os.read(end, 1 << 16)):
-            heard.extend(chunk)
-        heard.extend(chunk.partition(b"\0")[0])
-
-    pipe.unlink(missing_ok=True)
-    os.mkfifo(pipe)
-    end = os.open(pipe, os.O_RDWR)
-    (listener := threading.Thread(target=listen, daemon=True)).start()
-    try:
-        yield files
-    finally:
-        os.write(end, b"\0")
-        listener.join()
-        os.close(end)
-    for number, document in enumerate(filter(None, re.split(rb"(?<=\n}\n)", bytes(heard)))):
-        files.append(pipe.with_stem(f"results-{number}"))
-        files[-1].write_bytes(document)
+def _documents(heard: bytes, file: Path) -> Iterator[Path]:
+    """A file beside that one for each document of JSON."""
+    for number, document in enumerate(filter(None, re.split(rb"(?<=\n})\r?\n", heard))):
+        (own := file.with_stem(f"results-{number}")).write_bytes(document)
+        yield own
 
 
 class _Heard(Reporting):
