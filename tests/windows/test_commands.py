@@ -78,23 +78,21 @@ def test_compare_gates_functions(ledger):
     assert ledger.compare("up", slow, quick, fail_if_slower=0.05).gate == "passed"
 
 
-def test_each_revision_runs_its_own_code_and_bisect_finds_the_commit(commit, cli, monkeypatch):
+def test_each_revision_runs_its_own_code(commit, cli, monkeypatch):
     """The main work tree is on the path, as it is after `pip install -e`."""
     monkeypatch.setenv("PYTHONPATH", str(Path("src").absolute()))
-    files = {"bin/bench.cmd": "@python -c \"import shop\"\n"}
-    commits = [
-        commit(files | {"src/shop.py": f"import time; time.sleep({seconds})  # {number}"})
-        for number, seconds in enumerate([0, 0, 0.6])
-    ]
-    ran = cli("bisect", r"bin\bench", "--good", commits[0], "--bad", "HEAD", *GATE, "--json")
-    assert ran.json["commit"] == commits[2]
+    script = {"bin/bench.cmd": '@python -c "import shop"\n'}
+    commit(script | {"src/shop.py": "import time; time.sleep(0.7)"})
+    commit({"src/shop.py": ""})
+    ran = cli("compare", r"bin\bench", *REVISIONS, *GATE, "--json")
+    assert ran.code == 0 and ran.json["verdict"] == "faster"
 
 
-def test_a_command_is_compared_between_revisions(commit, cli):
-    commit({"work.py": "import time; time.sleep(0.5)"})
-    commit({"work.py": "pass"})
-    ran = cli("compare", "python work.py", *REVISIONS, *GATE)
-    assert ran.code == 0 and ran.out.startswith("Passed")
+def test_bisect_finds_the_commit(commit, cli):
+    rows = ([{"name": "a", "value": value, "unit": "ms"}] for value in (1, 1, 2))
+    commits = [commit({"r.json": json.dumps(row)}) for row in rows]
+    ran = cli("bisect", "--suite", "type r.json", "--good", commits[0], "--json")
+    assert ran.code == 0 and ran.json["commit"] == commits[2]
 
 
 def ratios(ran):
@@ -129,7 +127,8 @@ def test_a_harness_whose_programs_each_write_their_results(commit, cli):
         found = {"context": {}, "benchmarks": [row | {"time_unit": "s"}]}
         return {f"{name}.in": json.dumps(found, indent=1) + "\n"}
 
-    writes = "import os, sys; open(os.environ['BENCHMARK_OUT'], 'w').write(open(sys.argv[1]).read())"
+    writes = "import os, sys\nwith open(os.environ['BENCHMARK_OUT'], 'w') as file: "
+    writes += "file.write(open(sys.argv[1]).read())"
     commit({"w.py": writes} | results("a", 1) | results("b", 1))
     commit(results("b", 3))
     command = "python -S w.py a.in && python -S w.py b.in"
