@@ -84,8 +84,8 @@ def test_each_revision_runs_its_own_code(commit, cli, monkeypatch):
     script = {"bin/bench.cmd": '@python -c "import shop"\n'}
     commit(script | {"src/shop.py": "import time; time.sleep(0.7)"})
     commit({"src/shop.py": ""})
-    ran = cli("compare", r"bin\bench", *REVISIONS, *GATE, "--json")
-    assert ran.code == 0 and ran.json["verdict"] == "faster"
+    ran = cli("compare", r"bin\bench", *REVISIONS, *GATE)
+    assert ran.code == 0 and ran.out.startswith("Passed") and " fast" in ran.out
 
 
 def test_bisect_finds_the_commit(commit, cli):
@@ -143,7 +143,7 @@ def test_qualify_starts_a_server_and_ends_it(cli):
         "s.ThreadingHTTPServer(('127.0.0.1', int(sys.argv[1])), s.SimpleHTTPRequestHandler)"
         ".serve_forever()"
     )
-    contract = {"period": "200ms", "deadline": "5s", "max_age": "5s", "min_coverage": "10%"}
+    contract = {"period": "100ms", "deadline": "5s", "max_age": "400ms", "min_coverage": "10%"}
     plan = {
         "name": "q",
         "backend": {"start": r"{python} .\server.py {port}", "endpoint": "http://127.0.0.1:{port}"},
