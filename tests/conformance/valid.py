@@ -251,4 +251,12 @@ def witness(c, residual=None, passed=None):
 
 
 case("witness-consistent", witness(6), claims={"p50": reads("consistent", "open", 1, "")})
+
+
+def informative(forger):
+    witness(6)(forger)
+    then(i=reduction("informative", True, "r"))(forger)
+
+
+case("witness-informative", informative, claims={"p50": reads("consistent", "open", 1, "")})
 case("witness-wrong", witness(7), claims={"p50": reads("wrong", "refused", 1, "")})

@@ -129,8 +129,8 @@ export function comparison(name: string, given: Parts, ledger: Ledger): Comparis
   if (!stands(lead)) return bare;
 
   const figures = { ...bare, ratio: estimate.ratio, interval, verdict: verdictOf(found) };
-  const { usual, worst } = found as Partial<Totals>;
-  if (worst) figures.worst = rounded(worst);
+  const { usual, worst: bound } = found as Partial<Totals>;
+  if (bound) figures.worst = rounded(bound);
   if (usual && factsOf(judged, "method").pauses)
     figures.typical = typicalOf(figures, usual.ratio, 1 + allowed);
   figures.restsOnTypical = gate === "passed" && Number(usual?.totalsHigh) > 1 + allowed;

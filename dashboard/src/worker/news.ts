@@ -150,14 +150,16 @@ function regressions(rows: Benchmark[]): Item[] {
 }
 
 function undecidedTrends(rows: Benchmark[]): Item[] {
-  const [first, ...details] = rows.flatMap(({ name, past: { shift } }): Line[] => {
+  const details = rows.flatMap(({ name, past: { shift } }): Line[] => {
     if (!shift?.isUndecided) return [];
     const text = `${name}: ${shift.text}${shift.levels ? ` (${shift.levels})` : ""}`;
     return [{ name, text, basis: "suspected" }];
   });
-  if (!first) return [];
-  const some = details.length ? `${details.length + 1} trends are undecided, such as ` : "";
-  return [{ ...first, tone: "caution", text: some + first.text, details, remedy: DOUBTED }];
+  if (!details.length) return [];
+  if (details.length === 1)
+    return [{ ...details[0], tone: "caution", details: [], remedy: DOUBTED }];
+  const text = `${details.length} trends are undecided`;
+  return [{ text, tone: "caution", basis: "suspected", details, remedy: DOUBTED }];
 }
 
 function allQuiet(
