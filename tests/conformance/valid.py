@@ -222,7 +222,7 @@ case(
 # A witness of (3) (2) = (c), with the operands kept. So w = 1/6, and s = 1.
 
 
-def witness(c, residual=None, passed=None):
+def witness(c, residual=None, passed=None, **more):
     def forge(forger):
         data = {k: struct.pack("<f", x) for k, x in {"a": 3, "b": 2, "output": c}.items()}
         tensors = {k: {"type": "fp32", "shape": [1, 1], "hash": digest(x)} for k, x in data.items()}
@@ -245,18 +245,16 @@ def witness(c, residual=None, passed=None):
             k=reduction("witness", holds, "r"),
             v=reduction("witnessed", verdict, "r", part="verdict"),
             d=claim("p50", verdict, 1, "v", unit=""),
+            **more,
         )(forger)
 
     return forge
 
 
 case("witness-consistent", witness(6), claims={"p50": reads("consistent", "open", 1, "")})
-
-
-def informative(forger):
-    witness(6)(forger)
-    then(i=reduction("informative", True, "r"))(forger)
-
-
-case("witness-informative", informative, claims={"p50": reads("consistent", "open", 1, "")})
+case(
+    "witness-informative",
+    witness(6, i=reduction("informative", True, "r")),
+    claims={"p50": reads("consistent", "open", 1, "")},
+)
 case("witness-wrong", witness(7), claims={"p50": reads("wrong", "refused", 1, "")})
