@@ -4,6 +4,7 @@ Wine can start a Linux program, but can neither wait for it nor give it pipes, s
 """
 
 import _winapi
+import os
 import re
 import shlex
 import subprocess
@@ -12,10 +13,14 @@ import time
 from pathlib import Path
 
 _run = subprocess.run
+_DRIVES = {"C:": f"{os.environ['WINEPREFIX']}/drive_c", "Z:": ""}
 
 
 def _on_linux(word):
-    return re.sub(r"(?i)\bZ:[\\/].*", lambda path: path[0][2:].replace("\\", "/"), str(word))
+    def translated(path):
+        return _DRIVES[path[1].upper()] + path[2].replace("\\", "/")
+
+    return re.sub(r"(?i)\b([CZ]:)([\\/].*)", translated, str(word))
 
 
 def run(command, *, input=b"", cwd=None, env=None, **options):
@@ -40,5 +45,8 @@ def run(command, *, input=b"", cwd=None, env=None, **options):
             time.sleep(0.002)
         code, out, err = ((folder / one).read_bytes() for one in ("code", "out", "err"))
     if {"rev-parse", "worktree"} & {*words}:
-        out = re.sub(rb"(?m)^(worktree )?/", rb"\1Z:/", out)
+        for drive, top in _DRIVES.items():
+            out = re.sub(
+                f"(?m)^(worktree )?{re.escape(top)}/".encode(), rf"\1{drive}/".encode(), out
+            )
     return subprocess.CompletedProcess(command, int(code), out, err)
