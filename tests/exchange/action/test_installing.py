@@ -40,7 +40,7 @@ def test_the_lock_has_hashes_and_fits_the_project():
 
 
 def test_every_action_is_pinned_by_its_commit():
-    for file in ("action.yml", "docs/publishing.md"):
+    for file in ("action.yml", ".github/workflows/tests.yml", "docs/publishing.md"):
         for used in re.findall(r"uses: (actions/.*)", (REPOSITORY / file).read_text()):
             assert re.fullmatch(r"[\w/-]+@[0-9a-f]{40} +# v\d+\.\d+\.\d+", used), file
 
