@@ -11,12 +11,13 @@ from evidence.measurement import engine, first_calls, memory, pauses, queues
 from evidence.measurement import schedule as scheduling
 from evidence.measurement.functions import Batched, size_batches
 from evidence.measurement.outputs import Outputs
+from evidence.measurement.resident import Resident
 from evidence.measurement.rounds import COPIES, Rounds
 from evidence.measurement.sampler import Fixture, Sampler
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.terms import Terms
 from evidence.measurement.why import inquiry
-from evidence.measurement.workload import Side, Workload
+from evidence.measurement.workload import Measure, Side, Workload
 from evidence.runs import resolution, why
 from evidence.runs.candidates import Candidates
 from evidence.runs.comparison import Comparison
@@ -51,6 +52,7 @@ class Comparer(Sampler):
     judged: Sequence[Entry] = ()  # afterwards, the series that the ops take, for each candidate
     sized: Sequence[Entry] = ()  # likewise, of their memory
     _memory: memory.Memory | None = None
+    _resident: Resident | None = None
 
     def compare(
         self,
@@ -88,7 +90,7 @@ class Comparer(Sampler):
     def _look_closer(self) -> None:
         if self._outputs.must_agree:
             self._outputs.try_all()  # a cache may have spoilt the later calls
-        for step in (self.trace, self.explain):
+        for step in (self._probe_size, self.trace, self.explain):
             with suppress(Exception):  # the times stand, whatever an extra call does
                 step()
 
@@ -111,6 +113,9 @@ class Comparer(Sampler):
         self._sized: Sequence[str] = SIZED
         if plan.fail_if_larger is None:
             self._sized = SIZED[:1] if baseline.first.memory and not plan.times_only else ()
+        else:
+            for workload in self._workloads:
+                workload.watch_size()
         paired = [*paired, *self._sized]
         self._whys: dict[int, dict[str, Any]] = {}  # by side
         of_baseline = [f"baseline/{part}" for part in own]
@@ -156,6 +161,8 @@ class Comparer(Sampler):
         self.rounds = Rounds(self._workloads, schedule, COPIES)
         measure, rules = self._terms.measure, self._terms.size_rules
         self._memory = memory.Memory(self.rounds, measure, rules) if measure else None
+        rules = self._terms.resident_rules
+        self._resident = Resident(self.rounds, rules) if rules else None
 
     def _lengthen_batches(self) -> None:
         """All by one factor, so that the sides still make the same calls."""
@@ -169,6 +176,8 @@ class Comparer(Sampler):
     def advance(self, poller: queues.Poller) -> None:
         rounds, plan = self.rounds, self._plan
         rounds.take(poller, plan.runs, self._span())
+        if self._resident and self._workloads[0].is_fresh:
+            self._resident.read()
         is_busy = self._watch.is_busy() and not self._has_clear_gains()
         schedule = scheduling.revised(rounds.schedule, rounds.samples, plan, is_busy=is_busy)
         if schedule or self._finds_doubt():
@@ -212,6 +221,10 @@ class Comparer(Sampler):
                 failed.append(size.gate == "failed")
                 if self._terms.measure != "traced" and memory.is_undecided(size):
                     needed = max(needed, 2 * rounds.seconds)
+            if self._resident and (grown := self._resident.growth(side)) and grown.rule.gate:
+                failed.append(grown.gate == "failed")
+                if self._resident.is_open(side):
+                    needed = max(needed, 2 * rounds.seconds)
             if self._plan.is_gated and not rule.gate:  # only its memory was asked about
                 continue
             if not self._plan.max_time and resolution.shows_nothing(found, rounds.seconds):
@@ -241,6 +254,10 @@ class Comparer(Sampler):
     def wants_calls(self) -> bool:
         """For `trace` or `explain`."""
         return bool((self._memory and self._memory.wants_calls) or self._unexplained())
+
+    def _probe_size(self) -> None:
+        if self._resident and self.rounds.count:
+            self._resident.probe()
 
     def trace(self) -> None:
         if self._memory:
@@ -288,7 +305,7 @@ class Comparer(Sampler):
         # A claim shows only what the candidate's series says, so that must speak for both sides.
         said = _if_left_running(self._sides[0].first)
         of_baseline = self._sides[0].first.method().get("caveats", ())
-        self.judged = []
+        self.judged, sized = [], []
         for side, prefix in enumerate(self._prefixes, 1):
             context = [self._terms.candidate_policy]
             if self._outputs.required:
@@ -307,12 +324,14 @@ class Comparer(Sampler):
                 if part == "verdict" and (found := self._whys.get(side)):
                     support.append(self._batch.facts(why.ROLE, found, source="measured"))
                 self._batch.attempt(f"{prefix}/{part}", op, self.judged[-1:], params, support)
+            if size := self._record_resident(side, context) or self._peaks.get(side):
+                sized.append(size)
             for op in self._sized:
-                if side in self._peaks:
-                    self._batch.attempt(f"{prefix}/{op}", op, [self._peaks[side]])
+                if size:
+                    self._batch.attempt(f"{prefix}/{op}", op, [size])
                 else:
                     self._batch.unmeasured(f"{prefix}/{op}", _NO_MEMORY)
-        self.sized = [series for side, series in self._peaks.items() if side]
+        self.sized = sized
 
     def _record_side(
         self,
@@ -360,18 +379,37 @@ class Comparer(Sampler):
         return [timed, *conditions]
 
     def _record_memory(self, side: int, context: Sequence[Entry]) -> dict[str, Entry]:
-        found, workload = self._memory, self._sides[side].first
+        found = self._memory
         if not (found and found.samples(side) and (not side or 0 in self._peaks)):
             return {}
-        more = {"memory": found.measure, "is_bound": found.is_bound(side)}
-        inputs = [self._method(workload, more=more), self._shared]
-        if workload.extras() or self._outputs.required:  # load is nothing to a size otherwise
-            inputs += context
+        inputs = self._behind_size(side, found.measure, context, is_bound=found.is_bound(side))
         if side:
             inputs += [self._terms.size_facts[side - 1], self._peaks[0]]
         name = f"{self._names[side]}/memory"
         self._peaks[side] = self._series(name, found.samples(side), "B", inputs)
         return {"memory": self._peaks[side]}
+
+    def _record_resident(self, side: int, context: Sequence[Entry]) -> Entry | None:
+        """Only if it is worse than the traced figure."""
+        found = self._resident
+        if not (found and self._memory and found.leads(side, self._memory.compared(side))):
+            return None
+
+        def series(of: int, context: Sequence[Entry], *more: Entry) -> Entry:
+            inputs = self._behind_size(of, "resident", context, is_bound=found.is_bound(of))
+            name = f"{self._names[of]}/resident"
+            return self._series(name, found.samples(of), "B", [*inputs, *more])
+
+        return series(side, context, self._terms.resident_facts[side - 1], series(0, []))
+
+    def _behind_size(
+        self, side: int, measure: Measure, context: Sequence[Entry], *, is_bound: bool
+    ) -> list[Entry]:
+        workload = self._sides[side].first
+        how = self._method(workload, more={"memory": measure, "is_bound": is_bound})
+        if workload.extras() or self._outputs.required:  # load is nothing to a size otherwise
+            return [how, self._shared, *context]
+        return [how, self._shared]
 
     def _calls(self, side: int) -> dict[str, object]:
         """What a candidate's figure rests on, and what it leaves out."""

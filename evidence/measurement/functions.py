@@ -5,7 +5,7 @@ import random
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,6 +23,7 @@ from evidence.measurement.worker.calls import (
 )
 from evidence.measurement.worker.first_call import Opening
 from evidence.measurement.worker.probes import Probes
+from evidence.measurement.worker.resident_size import Reading, ResidentSize
 from evidence.measurement.worker.thread_time import Meter
 from evidence.measurement.workload import Dose, Extra, Failure, Sample, Trial, Workload
 from evidence.system import sensors
@@ -152,6 +153,15 @@ class Timed(Batched):
     def peak(self, loops: int) -> int:
         with as_input_error():
             return Probes(self._calls).peak(loops)
+
+    def watch_size(self) -> None:
+        self._opening.size = ResidentSize(trims=True)
+
+    def resident(self, loops: int) -> Reading | None:
+        if size := self._opening.size:
+            with size.watched():
+                self._calls.watched(loops, nullcontext, singly=False)
+        return size.reading if size else None
 
     def profile(self, dose: Dose) -> list[dict[str, Any]]:
         return Probes(self._calls).profile(dose.calls)

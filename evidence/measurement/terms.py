@@ -9,7 +9,7 @@ from evidence.ledger.read.subjects import machine_name
 from evidence.ledger.write import environment, numbers
 from evidence.ledger.write.batch import Batch
 from evidence.ledger.write.session import Session
-from evidence.measurement import memory
+from evidence.measurement import memory, resident
 from evidence.measurement.plan import Plan
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.workload import Side
@@ -50,6 +50,11 @@ class Terms:
             for rule in self.rules
             if self.measure
         ]
+        self.resident_rules = [
+            resident.rule(one, f"{names[0]}/resident", is_fresh=self._first.is_fresh)
+            for one in self.size_rules
+            if self.measure == "traced"
+        ]
 
     def commit(self, session: Session, guards: Sequence[tuple[str, dict[str, Any]]]) -> None:
         batch, checks = Batch(), list(guards)
@@ -59,10 +64,10 @@ class Terms:
         self.policies = [
             batch.policy([*checks, (totals.CONTROL, rule.model_dump())]) for rule in self.rules
         ]
-        self.size_facts = [
-            batch.facts(sizes.ROLE, rule.model_dump(), source="declared")
-            for rule in self.size_rules
-        ]
+        self.size_facts, self.resident_facts = (
+            [batch.facts(sizes.ROLE, rule.model_dump(), source="declared") for rule in rules]
+            for rules in (self.size_rules, self.resident_rules)
+        )
         with session.reading() as reader:
             self.is_condemned = not self._builds and self.rules[0].instrument in reader.condemned
             latest, is_new = reader.latest("facts", "auditor"), not reader.root

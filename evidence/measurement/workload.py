@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from evidence.measurement.sources import Sources
 from evidence.measurement.worker.first_call import FirstCall
+from evidence.measurement.worker.resident_size import Reading
 from evidence.system import sensors
 from evidence_verify.format.errors import VerificationError
 
@@ -150,6 +151,13 @@ class Workload(ABC):
     def peak(self, loops: int) -> int:
         """If its memory is traced: the most bytes that one of so many untimed calls holds."""
         raise NotImplementedError
+
+    def watch_size(self) -> None:  # noqa: B027 (most work has a process, which tells its size)
+        """Before its first call: its memory has a limit."""
+
+    def resident(self, loops: int) -> Reading | None:
+        """If its memory is traced: what its calls have added to its process, and so many more."""
+        return None
 
     def profile(self, dose: Dose) -> list[dict[str, Any]]:
         """If it `can_profile`: slices of untimed calls, as `why.profiles` describes them."""

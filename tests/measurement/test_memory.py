@@ -1,6 +1,8 @@
 """Peak memory beside the times of functions and commands, and its gate."""
 
+import functools
 import itertools
+import mmap
 import sys
 import time
 import tracemalloc
@@ -95,6 +97,35 @@ def test_a_call_that_fails_under_tracing_leaves_the_times_and_opens_the_gate(led
     gated = ledger.compare("x", work, shy, fail_if_larger=0.1, **options)
     assert gated.exit_code == 4 and "no figure of memory" in gated.answer
     assert not tracemalloc.is_tracing()
+
+
+def kept(size):
+    return functools.cache(lambda: b"x" * size)
+
+
+def mapped(size):
+    def fill():
+        with mmap.mmap(-1, size) as pages:
+            pages[:: mmap.PAGESIZE] = bytes(len(range(0, size, mmap.PAGESIZE)))
+
+    return fill
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size of calls")
+@pytest.mark.parametrize("kind", [kept, mapped])
+def test_memory_that_tracing_misses_fails_by_the_resident_size(ledger, kind):
+    clock = Clock()
+
+    def side(size):
+        work, tick = kind(size), clock.holding(1)
+        return lambda: work() is tick()
+
+    options = {"runs": 6, "timer": clock, "fail_if_larger": 0.1}
+    found = ledger.compare("x", side(2 * MB), side(20 * MB), **options)
+    assert (found.exit_code, found.memory.measure) == (3, "resident")
+    assert found.memory.after - found.memory.before == pytest.approx(18 * MB, abs=3 * MB)
+    same = ledger.compare("y", side(8 * MB), side(8 * MB), **options)
+    assert (same.exit_code, same.memory.measure) == (0, "traced")
 
 
 def test_memory_can_be_left_out(compare):

@@ -95,6 +95,28 @@ def test_a_wait_for_a_core_is_not_taken_for_a_rare_cost():
     assert Difference(slices(), slices(waited=0.5)).causes() == []
 
 
+def made_up(*slices):
+    """Each slice has the calls and seconds of `a`, the seconds of `b`, and those of its waits."""
+
+    def one(calls, a, b, waited):
+        frames = [["/t/a.py", 1, "a", calls, a], ["/t/a.py", 5, "b", 1, b]]
+        return {"calls": 1, "waited": waited, "frames": frames, "edges": []}
+
+    return Profile([one(*figures) for figures in slices], Sources(Path("/t")))
+
+
+def test_a_function_that_waited_in_every_slice_is_not_blamed():
+    before = made_up(*[(1, 1, 1, 0)] * 10)
+    after = made_up(*((2, 2, 1 + waited, waited) for waited in [1, 1, 1, 9] * 2))
+    assert [one.function for one in Difference(before, after).causes()] == ["a"]
+
+
+@pytest.mark.parametrize(("timed", "names"), [(1, ["a"]), (4, ["b", "a"])])
+def test_unchanged_code_is_blamed_only_for_time_that_changes_do_not_explain(timed, names):
+    before, after = made_up(*[(1, 1, 10, 0)] * 10), made_up(*[(2, 2, 13, 0)] * 10)
+    assert [one.function for one in Difference(before, after, timed).causes()] == names
+
+
 def test_a_rare_cost_is_profiled_until_it_shows(ledger):
     calls = [0]
 

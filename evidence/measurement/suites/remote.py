@@ -14,6 +14,7 @@ from evidence.measurement.suites.endings import TIMED, Ended, Ending, by_side
 from evidence.measurement.suites.workers import Worker
 from evidence.measurement.worker.calls import Counts
 from evidence.measurement.worker.first_call import FirstCall
+from evidence.measurement.worker.resident_size import Reading
 from evidence.measurement.workload import Dose, Failure, Measure, Sample, Trial
 from evidence.system import sensors
 from evidence.system.children import kill
@@ -147,6 +148,13 @@ class Remote(Batched):
 
     def peak(self, loops: int) -> int:
         return int(self._probed("peak", loops=loops))
+
+    def watch_size(self) -> None:
+        self.order["trims"] = True
+
+    def resident(self, loops: int) -> Reading | None:
+        found = self._ask("resident")["found"]
+        return Reading(*found) if found else None
 
     def profile(self, dose: Dose) -> list[dict[str, Any]]:
         return [*self._probed("profile", calls=dose.calls)]

@@ -11,26 +11,31 @@ from statistics import median
 
 from evidence.ledger.write import environment
 from evidence.measurement.sources import Function
-from evidence.measurement.why.profiles import Cost, Edge, Profile
+from evidence.measurement.why.profiles import ERRORS, Cost, Edge, Profile
 from evidence.runs.why import Cause
 
 _MOST, _SMALLEST = 5, 0.05  # causes, and the share of one
 _ALIKE = 0.7  # are the words of a function that was renamed and edited
 _PAIRS = 400  # of functions, whose words are compared at most
 _STEADY, _FEWEST_STEADY = 0.02, 5  # a count of calls within that share; functions that have one
-_ERRORS, _GAIN = 3, 0.15  # that unchanged code must gain, in its errors and as a share
+_GAIN = 0.15  # of its own time, that unchanged code must gain
+# That share, where changed code explains the time. A process's luck can cost a function much.
+_GAIN_BESIDE = 1.0
 _EXPLAINED = 0.3  # of the added time, by a function that was changed
 
 
 class Difference:
     """`added` is the seconds that a call has gained, in the functions where that is clear."""
 
-    def __init__(self, before: Profile, after: Profile) -> None:
+    def __init__(self, before: Profile, after: Profile, timed: float = math.inf) -> None:
+        """`timed` is what a call has gained by the timing."""
         self._before, self._after = before, after
         self._earlier = _matched(before, after)
         self._edited: dict[Function, bool] = {}
         self._speed = self._machine_speed()
-        self._gains = {function: self._gain(function) for function in after.costs}
+        changed = sum(self._gain(one, _GAIN) for one in after.costs if self._has_changed(one))
+        least = _GAIN_BESIDE if changed > timed / 2 else _GAIN
+        self._gains = {function: self._gain(function, least) for function in after.costs}
         self.added = sum(self._gains.values())
 
     def causes(self) -> list[Cause]:
@@ -72,13 +77,15 @@ class Difference:
         is_told = len(ratios) >= _FEWEST_STEADY and self._after.counts_calls
         return median(ratios) if is_told else self._after.pace / self._before.pace
 
-    def _gain(self, function: Function) -> float:
+    def _has_changed(self, function: Function) -> bool:
+        return not _are_called_alike(*self._costs(function)) or self._is_edited(function)
+
+    def _gain(self, function: Function, least: float) -> float:
         old, new = self._costs(function)
         if (gain := new.own / self._speed - old.own) <= 0:
             return 0.0
-        is_clear = gain > max(_ERRORS * math.hypot(old.error, new.error), _GAIN * old.own)
-        is_suspect = is_clear or not _are_called_alike(old, new) or self._is_edited(function)
-        return gain if is_suspect else 0.0
+        is_clear = gain > max(ERRORS * math.hypot(old.error, new.error), least * old.own)
+        return gain if is_clear or self._has_changed(function) else 0.0
 
     def _added_calls(self, function: Function) -> float:
         """Their seconds, less those of the calls that it no longer makes."""

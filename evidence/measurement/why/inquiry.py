@@ -45,13 +45,13 @@ def _profiled(rounds: Rounds, side: int, ratio: float, arms: list[Workload]) -> 
         slices = [[*old, *new] for old, new in zip(slices, taken, strict=True)]
         if not all(slices):
             return {}
-        profiles = [Profile(own, arm.sources()) for own, arm in zip(slices, arms, strict=True)]
-        difference = Difference(*profiles)
+        before, after = (Profile(own, arm.sources()) for own, arm in zip(slices, arms, strict=True))
+        difference = Difference(before, after, added)
         if difference.added > added / 2 or not (arms[0].timer_is_wall and arms[0].spare_calls):
             break
         seconds *= _GROWTH
     causes = [one.model_dump() for one in difference.causes()]
-    return {"causes": causes, **_stacks(profiles)}
+    return {"causes": causes, **_stacks([before, after])}
 
 
 def _is_rare(rounds: Rounds, side: int, ratio: float) -> bool:

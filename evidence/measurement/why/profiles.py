@@ -19,6 +19,7 @@ from evidence_verify.ops.exact import Array
 
 Slice = Mapping[str, Any]
 _Frame = tuple[str, int, str]
+ERRORS = 3  # that a time may be off by
 _ALONE = 0.1  # the error of a time that was taken once or twice, as a share
 _SMALLEST = 0.002  # share of the time, that a stack of its own is worth
 _DEEPEST = 64
@@ -140,16 +141,20 @@ class Profile:
     def _settle(self, waits: Array) -> None:
         """A slice's wait for a core is taken from the functions that were slower there than usual.
 
-        A median would lose it too, and a rare cost with it.
+        A median would lose it too, and a rare cost with it. A function that waited in most slices
+        is not slower than usual there, so what is left over may be any one's, and is in its error.
         """
         seconds = np.array([*self._own.values()])
         usual = np.quantile(seconds / self._sizes, 0.25, axis=1, method="lower")
-        for among in (np.maximum(seconds - np.outer(usual, self._sizes), 0), seconds):
+        unusual = np.maximum(seconds - np.outer(usual, self._sizes), 0)
+        left_over = np.maximum(waits - unusual.sum(axis=0), 0).sum() / self.calls
+        for among in (unusual, seconds):
             taken = np.minimum(waits, among.sum(axis=0))
             seconds -= among * (taken / np.maximum(among.sum(axis=0), 1e-12))
             waits = waits - taken
         own, count = seconds.sum(axis=1) / self.calls, len(self._sizes)
         errors = (seconds / self._sizes).std(axis=1) / count**0.5 if count > 2 else _ALONE * own
+        errors = np.hypot(errors, left_over * (1 - own / max(own.sum(), 1e-12)) / ERRORS)
         if self._tick:
             errors = np.sqrt(own * self._tick / self.calls)
         for function, mean, error in zip(self._own, own.tolist(), errors.tolist(), strict=True):

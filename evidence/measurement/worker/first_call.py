@@ -5,12 +5,13 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from . import results
 from .backlog import Kernels
 from .calls import WALL_TIMERS, Calls, Job
+from .resident_size import ResidentSize
 from .thread_time import ThreadTime
 
 COLD_SECONDS = 200e-6  # for the processor's caches, and the interpreter's
@@ -47,6 +48,7 @@ class Opening:
         self, calls: Calls, job: Job, seen: Callable[[object], None] = lambda _: None
     ) -> None:
         self.first_call: FirstCall | None = None
+        self.size: ResidentSize | None = None  # which it starts to watch, if there is one
         self._calls, self._seen, self._is_wall = calls, seen, job.timer in WALL_TIMERS
         self._is_prepared = job.prepare is not None
         self._span = job.counts.iterations if job.counts else 1
@@ -54,8 +56,11 @@ class Opening:
     def batch(self, loops: int) -> tuple[float, object]:
         if self.first_call:
             return self._calls.batch(loops)
-        self.first_call, result = self._first()
+        with self.size.watched() if self.size else nullcontext():
+            self.first_call, result = self._first()
         self._seen(result)
+        if self.size:
+            self.size.forget_peak()  # of what was done with the result
         if loops == self._span:
             return self.first_call.seconds, result
         del result

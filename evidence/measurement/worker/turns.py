@@ -6,6 +6,7 @@ Each message to a worker gets one answer:
     run a benchmark            ready, once it has reached its calls and warmed up; or else ended
       batch, meter             while it is ready; a call that raises makes the answer `ended`
       peak, profile            likewise, for untimed calls
+      resident                 likewise, for what its calls so far have added to its size
       go on                    ended, after any calls that the benchmark still counts on
     quit
 """
@@ -23,6 +24,7 @@ from .calls import Counts, EventLoop, Job, calls_of, name_of
 from .channel import Channel
 from .first_call import Opening
 from .probes import Probes
+from .resident_size import ResidentSize
 from .thread_time import Meter, may_have_children
 
 PYTHON = "{} {}.{}.{}".format(sys.implementation.name, *sys.version_info)
@@ -40,7 +42,8 @@ def take(channel: Channel, job: Job, order: dict[str, Any], *, is_first: bool) -
     # Garbage that earlier benchmarks left would be collected at this one's expense.
     gc.collect(2 if gc.get_count()[2] else 0)
     with closing(EventLoop()) as loop:
-        batches = _Batches(job, loop)
+        size = ResidentSize(trims=order.get("trims", False))
+        batches = _Batches(job, loop, size)
         calls, is_wall = batches.calls, batches.calls.is_wall
         batches.warm_up(job.counts, order["warmup"], order["loops"])
         if is_wall:
@@ -66,6 +69,9 @@ def take(channel: Channel, job: Job, order: dict[str, Any], *, is_first: bool) -
             if order["do"] in ("peak", "profile"):
                 order = channel.ask(**batches.probe(order))
                 continue
+            if order["do"] == "resident":
+                order = channel.ask(found=size.read())
+                continue
             calls.meter = Meter(order["children"]) if is_wall else None
             order = channel.ask()
         if batches.owed > 0:
@@ -76,9 +82,10 @@ def take(channel: Channel, job: Job, order: dict[str, Any], *, is_first: bool) -
 class _Batches:
     """What a test sees of its benchmark: the last result, and each round's seconds for one call."""
 
-    def __init__(self, job: Job, loop: EventLoop) -> None:
+    def __init__(self, job: Job, loop: EventLoop, size: ResidentSize) -> None:
         self.calls, self.owed = calls_of(job, loop), 0
         self._opening = Opening(self.calls, job, self._keep_digest)
+        self._opening.size = size
         self._output: str | None = None
         self.result: object = None
         self.times: list[float] = []

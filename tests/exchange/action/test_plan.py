@@ -112,13 +112,13 @@ def test_every_option_reaches_a_command_that_has_it(service, planned, project, c
     monkeypatch.setattr(runner, "require_evidence", lambda *_: None)
     inputs = {"pytest": "-k 'a b'", "python": "py", "max_time": "1min"}
     inputs |= {"options": "--path 'a b' \\\n--timeout 5min", "base": base, "allow_changed": "true"}
-    planned(service.job(), **inputs)
+    planned(service.job(), **inputs, fail_if_larger="10%")
     main("compare")
     planned(service.job(), **inputs, history="true", commits="v1..HEAD")
     main("measure")
     given = ("--pytest=-k 'a b'", "--python=py", "--max-time=1min")
     others = ("--path", "a b", "--timeout", "5min")
-    gates = ("--name=pr", "--fail-if-slower=5%")
+    gates = ("--name=pr", "--fail-if-slower=5%", "--fail-if-larger=10%")
     assert asked[0][:-2] == (
         *("compare", *given, *gates, *others),
         *("--allow-changed", f"--rev={base}^0", "--rev=HEAD^0"),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,38 @@ track_file.unit = "bytes"
 def track_count():
     return store.SIZE
 """
+HIDDEN = """
+import functools, itertools, mmap, subprocess, sys
+
+SIZE, IS_LAZY = {size}, {is_lazy}
+calls, leaked = itertools.count(), []
+cached = functools.cache(lambda: b"x" * SIZE)
+lazy = functools.cache(lambda: b"x" * 10**7)
+if not IS_LAZY:
+    lazy()
+
+def untraced():
+    if next(calls) < 1:
+        with mmap.mmap(-1, SIZE) as pages:
+            pages[::4096] = bytes(len(range(0, SIZE, 4096)))
+
+@functools.cache
+def child():
+    subprocess.run([sys.executable, "-IS", "-c", f"b'x' * {{4 * SIZE}}"])
+
+def leak():
+    leaked.append(b"x" * (SIZE // 2000))
+"""
+OF_HIDDEN = """
+import store
+
+@pytest.mark.parametrize("name", ["lazy", "cached", "untraced", "child"])
+def test_it(benchmark, name):
+    benchmark(lambda: getattr(store, name)() is work(name))
+
+def test_leak(benchmark):
+    benchmark.pedantic(lambda: store.leak() is work("leak"), rounds=2, iterations=1000)
+"""
 REVISIONS = "--rev", "HEAD~", "--rev", "HEAD", "--name", "pr", "--json"
 
 
@@ -109,6 +142,20 @@ def test_pytest(project, compare, cli):
     _, heaviest = max(zip(candidate["weights"], candidate["samples"], strict=True))
     assert [exported["shared"]["frames"][i]["name"] for i in heaviest] == ["search", "index"]
     assert cli("export", "profiles", "--name", "pr/bench/test_it.py::test_load").code == 2
+    assert cli("verify").code == 0
+    assert_the_page_agrees()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size of calls")
+def test_memory_that_tracing_misses_fails_by_the_resident_size(project, compare, cli):
+    for size, is_lazy in ((2 * 10**6, False), (2 * 10**7, True)):
+        files = {"src/store.py": HIDDEN.format(size=size, is_lazy=is_lazy)}
+        project.commit(OF_HIDDEN, files=files)
+    ran = compare("--fail-if-larger", "10%", "--json", "--runs", "8")
+    found = {name: (x["gate"], x["memory"]["measure"]) for name, x in by_name(ran).items()}
+    assert found.pop("test_it[lazy]") == ("passed", "traced")
+    assert len(found) == 4 and {*found.values()} == {("failed", "resident")}, ran.json["answer"]
+    assert ran.code == 3 and ran.json["claims"]["pr/gate"]["value"] == "failed"
     assert cli("verify").code == 0
     assert_the_page_agrees()
 
