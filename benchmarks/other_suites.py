@@ -52,7 +52,8 @@ def ours(given, folder):
     moved = {name for name, one in found.items() if one["verdict"] in ("slower", "faster")}
     code = 3 if given.slower else 0
     is_right = (done.returncode, moved) == (code, {given.slower} - {None})
-    return {"right": is_right, "wrong": done.returncode == 3 - code, "time": seconds}
+    outcome = {"right": is_right, "wrong": done.returncode == 3 - code, "time": seconds}
+    return outcome | {"named": given.slower in moved} if given.slower else outcome
 
 
 def by_asv(given, _folder):
@@ -101,7 +102,10 @@ def theirs(given, folder):
     """It is right if it names the planted change, and no other beyond the limit."""
     moved, seconds = (by_asv if given.tool == "asv" else by_repetitions)(given, folder)
     print(f"theirs, {seconds:.0f} s: {moved}", flush=True)
-    return {"right": moved == ({given.slower: True} if given.slower else {}), "time": seconds}
+    if not given.slower:
+        return {"right": not moved, "time": seconds}
+    is_named = moved.get(given.slower, False)
+    return {"right": is_named and len(moved) == 1, "named": is_named, "time": seconds}
 
 
 def in_folder(tool, given):
