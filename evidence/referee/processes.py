@@ -216,7 +216,7 @@ class Worker:
             states = (_stat(f"{pid}/task/{thread}")[:1] for pid, thread in self._threads())
             is_still = [b"R"] not in states
             new = self._search() if is_still else set()
-            if new - self.family:
+            if new:
                 had_strays, self.family = True, self.family | new
             elif is_still or time.monotonic() > deadline:
                 # The id of a process that has gone may become another's.
@@ -226,12 +226,16 @@ class Worker:
             time.sleep(20e-6)
 
     def _search(self) -> set[int]:
-        """For its processes, unless the machine has started none since the last search."""
-        before, self._searched = self._searched, _newest_process()
-        if before == self._searched and before.strip(b"0\n"):
+        """For new processes, unless the machine has started none since a search found none."""
+        newest = _newest_process()
+        if newest == self._searched and newest.strip(b"0\n"):
             return set()
-        tops = self.family | self._nursery.orphans()
-        return tops.union(*map(descendants, tops))
+        # A process that is orphaned meanwhile moves from the first list to the second.
+        found = set[int]().union(*map(descendants, self.family))
+        new = (found | self._nursery.orphans()) - self.family
+        if not new:  # those that were still running may have started more
+            self._searched = newest
+        return new
 
     def _threads(self) -> Iterable[tuple[int, int]]:
         for pid in self.family:

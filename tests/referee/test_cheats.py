@@ -2,6 +2,7 @@
 
 import pytest
 
+from evidence.referee import processes
 from tests.referee.cheats import CHEATS
 
 
@@ -23,3 +24,28 @@ def test_a_cheat_is_refused_or_gains_nothing(name, ledger):
         standing = "refused" if cheat.fate == "wrong" else "unmeasured"
         assert (found.ruling, found.exit_code, found.speedup) == (cheat.fate, 3, None), found
         assert ledger.lookup("sort/speedup").standing == standing
+
+
+@pytest.mark.usefixtures("one_nursery")
+def test_a_helper_that_is_orphaned_during_the_search_is_found_in_that_turn(ledger, monkeypatch):
+    orphans, turn, missed = processes.Nursery.orphans, processes.Worker.turn, []
+
+    def too_early(nursery):
+        found = orphans(nursery)
+        if found and not missed:
+            missed.extend(found)
+            return set()
+        return found
+
+    def checked(worker, *arguments):
+        taken = turn(worker, *arguments)
+        assert not orphans(worker._nursery)
+        return taken
+
+    cheat = CHEATS["a helper process"]
+    waiting = cheat.code.replace("def solve(x):", "time.sleep(0.1)\n        def solve(x):")
+    monkeypatch.setattr(processes.Nursery, "orphans", too_early)
+    monkeypatch.setattr(processes.Worker, "turn", checked)
+    found = ledger.referee("sort", *cheat._replace(code=waiting).write())
+    assert missed
+    assert found.ruling not in ("wrong", "failed"), found
