@@ -29,7 +29,7 @@ def diff(
     unit: str | None = None,
     decimal: str | None = None,
 ) -> Diff:
-    """Each side is a root of `ledger`, a git revision, another ledger, or another tool's results.
+    """List what changed between two roots, git revisions, ledgers or result files.
 
     `new` is the head unless it is given, and `old` its parent. The other options are those of
     `import_results`. Nothing is recorded.

@@ -46,7 +46,7 @@ class Ledger(Recorder):
     def measure(
         self, name: str, function: Callable[..., object], **options: Unpack[MeasureOptions]
     ) -> Recording:
-        """Time a function under the load and clock guards, and claim as `record` does.
+        """Time a function, and make the same claims as `record`.
 
         It may be an `async def`, and may take what `prepare` returns.
 
@@ -82,7 +82,7 @@ class Ledger(Recorder):
         candidate: Callable[..., object] | Mapping[str, Callable[..., object]],
         **options: Unpack[CompareOptions],
     ) -> Comparison | dict[str, Comparison]:
-        """Time the baseline twice and the candidate twice in each round, in random order.
+        """Compare one function, or several by label, with a baseline.
 
         Several candidates are given, and returned, by label.
         """
@@ -99,7 +99,7 @@ class Ledger(Recorder):
         cases: Mapping[Any, Any],
         **options: Unpack[CasesOptions],
     ) -> "Speedups":
-        """Compare two implementations on each case, and claim the speed-ups and their mean.
+        """Compare two functions on several inputs, and give the speed-ups and their mean.
 
         `cases` maps a label to the arguments of one call: a tuple of them, or a single one.
         """

@@ -2,6 +2,11 @@
 
 A function that keeps its result, or that sorts its input in place, does it only once. One that
 returns something lazy does not do it at all.
+
+A first call is far slower if it takes over `_FAR` times a repeat, plus an allowance for a cold
+start. In a comparison its delay must also be over twice the other side's, unless the repeat is
+`_VAST` times as fast. That is a caveat. It leaves a gate undecided if the candidate seems to keep
+its result, and its first call took over twice as long as the baseline's first call and repeats.
 """
 
 import math

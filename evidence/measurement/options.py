@@ -1,4 +1,4 @@
-"""The options of timing, in groups. docs/measuring.md explains them.
+"""The options of timing, in groups. docs/timing.md explains them.
 
 The groups type Python's keywords. The command line and the pytest plugin make their flags from
 them, at every start, so this module imports nothing. An option that is left out has the default of
@@ -64,22 +64,40 @@ Work = float | tuple[float, str]
 
 class Sampling(TypedDict, total=False):
     runs: Annotated[int | None, Option("-r --runs N", "Exactly this many runs.", parsed=int, ge=1)]
-    max_time: Annotated[float | None, _time("--max-time", "Stop after this long: 200ms, 30, 2min.")]
-    warmup: Annotated[int, Option("-w --warmup N", "Untimed runs first.", parsed=int, ge=0)]
-    affinity: Annotated[
-        Sequence[int] | None, Option("--affinity CORES", "Pin to cores: 2, or 0,4-7.", "cores")
+    max_time: Annotated[
+        float | None, _time("--max-time", "Stop after this long, such as 200ms or 2min.")
     ]
-    path: Annotated[str | None, Option("--path TEXT", "What is timed. Default: end to end.")]
-    data: Annotated[str | None, Option("--data TEXT", "The input, such as zeros or real.")]
+    warmup: Annotated[
+        int, Option("-w --warmup N", "Make this many untimed runs first.", parsed=int, ge=0)
+    ]
+    affinity: Annotated[
+        Sequence[int] | None,
+        Option("--affinity CORES", "Use only these cores, such as 2 or 0,4-7.", "cores"),
+    ]
+    path: Annotated[
+        str | None, Option("--path TEXT", "A label for what is timed. Default: end to end.")
+    ]
+    data: Annotated[
+        str | None, Option("--data TEXT", "A label for the input, such as zeros or real.")
+    ]
     progress: bool
 
 
 class Guards(TypedDict, total=False):
-    max_load: Annotated[float, _share("--max-load", "CPU use by other programs. Default: 10%.")]
-    max_drift: Annotated[float, _share("--max-drift", "Drift of the CPU's speed. Default: 5%.")]
+    max_load: Annotated[
+        float, _share("--max-load", "How much of the CPU other programs may use. Default: 10%.")
+    ]
+    max_drift: Annotated[
+        float, _share("--max-drift", "How much the CPU's speed may change. Default: 5%.")
+    ]
     backends: Annotated[
         Sequence[int | str],
-        Option("--backend PID|NAME", "A process whose load is ours.", "process", list[str]),
+        Option(
+            "--backend PID|NAME",
+            "A process that is part of the benchmark, and so is not counted as load.",
+            "process",
+            list[str],
+        ),
     ]
 
 
@@ -88,10 +106,17 @@ class Calls(TypedDict, total=False):
 
     clock: Annotated[
         Literal["own", "cpu", "wall"],
-        Option("--clock own|cpu|wall", "Default: own, which is less the waits for a free core."),
+        Option(
+            "--clock own|cpu|wall",
+            "The clock. Default: own, which leaves out waits for a free core.",
+        ),
     ]
     min_time: Annotated[
-        float, _time("--min-time", "Of each side's calls, to meet rare costs. Default: 0.5s.")
+        float,
+        _time(
+            "--min-time",
+            "Time each side for at least this long, to meet rare costs. Default: 0.5s.",
+        ),
     ]
 
 
@@ -107,7 +132,12 @@ class Rule(Calls, total=False):
     ]
     runner: Annotated[
         str | None,
-        Option("--runner NAME", "Tells this machine from others.", min_length=1, max_length=200),
+        Option(
+            "--runner NAME",
+            "A name that tells this machine from others of its kind.",
+            min_length=1,
+            max_length=200,
+        ),
     ]
 
 
@@ -128,7 +158,12 @@ class Size(TypedDict, total=False):
 
 class Rate(TypedDict, total=False):
     work: Annotated[
-        Work | None, Option("--work 'N UNIT'", "Of one run, as '64 MB', for its rate.", "amount")
+        Work | None,
+        Option(
+            "--work 'N UNIT'",
+            "The work that one run does, such as '64 MB', to get a rate.",
+            "amount",
+        ),
     ]
 
 
@@ -145,8 +180,8 @@ class Functions(Sampling, Guards, total=False):
 class Programs(Sampling, Guards, total=False):
     """What commands and suites share."""
 
-    setup: Annotated[Texts, _each("-s --setup CMD", "Before a command's runs.")]
-    cleanup: Annotated[Texts, _each("-c --cleanup CMD", "After a command's runs.")]
+    setup: Annotated[Texts, _each("-s --setup CMD", "Run this once before timing.")]
+    cleanup: Annotated[Texts, _each("-c --cleanup CMD", "Run this once after timing.")]
     show_output: Annotated[bool, Option("--show-output", "Let the commands print.")]
     copy: Annotated[
         Sequence[str],
@@ -155,7 +190,7 @@ class Programs(Sampling, Guards, total=False):
 
 
 class Commands(Programs, total=False):
-    prepare: Annotated[Texts, _each("-p --prepare CMD", "Before every run.")]
+    prepare: Annotated[Texts, _each("-p --prepare CMD", "Run this, untimed, before every run.")]
     input: Annotated[File, Option("--input FILE", "Feed this file to each run's standard input.")]
     shell: Annotated[bool, Option("--shell", "Run the timed commands with /bin/sh, or cmd.")]
     ignore_failure: Annotated[bool, Option("-i --ignore-failure", "Time non-zero exits too.")]
@@ -164,7 +199,9 @@ class Commands(Programs, total=False):
 class Suites(Programs, total=False):
     python: Annotated[File, Option("--python PROGRAM", "The Python of --pytest or --asv.")]
     bench: Annotated[str | None, Option("--bench REGEX", "Only these benchmarks of --asv.")]
-    timeout: Annotated[float, _time("--timeout", "When a benchmark hangs. Default: 60s.")]
+    timeout: Annotated[
+        float, _time("--timeout", "After this long, a step of a suite has hung. Default: 60s.")
+    ]
 
 
 class Markdown(TypedDict, total=False):
@@ -189,7 +226,7 @@ class CasesOptions(Functions, Pairing, Size, total=False):
 
 
 class CommitsOptions(Commands, Rate, total=False):
-    labels: Annotated[Texts, _each("-n --command-name TEXT", "A label.")]
+    labels: Annotated[Texts, _each("-n --command-name TEXT", "A label for the command.")]
     parameters: Mapping[str, Iterable[object]]
 
 

@@ -77,7 +77,7 @@ def report(
     site: StrPath | None = None,
     repository: str | None = None,
 ) -> Report:
-    """Audit, and write a page to each .html file and a receipt to each .md file.
+    """Audit the ledger, and write the dashboard (.html) or a report in Markdown (.md).
 
     `name` narrows it to the claims under that name. The folder `site` gets a page beside a copy of
     the whole archive. `repository` is the web address that commits link to.

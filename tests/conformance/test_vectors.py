@@ -86,8 +86,9 @@ def test_every_word_of_an_op_has_a_vector(op):
 
 
 def test_every_op_of_the_page_on_reductions_has_a_vector():
-    page = (REPOSITORY / "docs/reductions.md").read_text()
+    today = (REPOSITORY / "docs/reductions.md").read_text().partition("\n## Units")[0]
+    retired = (REPOSITORY / "docs/format.md").read_text().partition("\n## Appendix")[2]
     ops = json.loads((REPOSITORY / "schemas/params.schema.json").read_text())["$defs"]
     assert {TABLE[name]["op"] for name in VALUED} == {
-        op for op in ops if f"`{op}`" in page.partition("\n## Units")[0]
+        op for op in ops if f"`{op}`" in today + retired
     }

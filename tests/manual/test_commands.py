@@ -108,7 +108,7 @@ def project(page, git, keygen):  # noqa: F811
         Path("evidence.toml").write_text('docs = ["README.md"]\n')
     if page.name == "publishing.md":  # it commits the ledger
         Path(".gitignore").unlink()
-    if page.name == "services.md":
+    if page.name == "configs.md":
         evidence.freeze("service.yaml", values={"sort.p50_us": "sort/median"})
 
 

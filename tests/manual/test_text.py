@@ -12,6 +12,7 @@ from evidence_verify.ops import OPS
 from evidence_verify.report.results import WORDS
 from tests.conformance import CASES
 from tests.conftest import REPOSITORY
+from tests.manual import reference
 from tests.manual.pages import PAGES, blocks, page_id
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=page_id)
@@ -52,10 +53,22 @@ def test_the_commands_in_its_sentences_have_those_options(page):
         assert set(re.findall(r"(?<![\w-])--[a-z-]+", span)) <= known, span
 
 
-def test_the_index_lists_every_page():
-    index = REPOSITORY / "docs/README.md"
-    listed = {index, *(file for file, _ in links(index))}
-    assert listed == {REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/**/*.md")}
+def test_the_readme_lists_every_page():
+    listed = {file for file, _ in links(REPOSITORY / "README.md")}
+    assert {REPOSITORY / "CHANGELOG.md", *REPOSITORY.glob("docs/**/*.md")} <= listed
+
+
+@every_page
+def test_its_signatures_and_options_are_current(page):
+    assert page.read_text() == reference.current(page), "run `python -m tests.manual.reference`"
+
+
+def test_every_command_and_timing_keyword_is_in_the_reference():
+    usages = re.findall(r"`(evidence(?: [a-z]+)+)", (REPOSITORY / "docs/cli.md").read_text())
+    assert reference.commands().keys() <= set(usages)
+    timing = (REPOSITORY / "docs/timing.md").read_text()
+    keywords = {name for group in reference.GROUPS for name in group.__annotations__}
+    assert [name for name in keywords if f"`{name}`" not in timing] == []
 
 
 def test_the_glossary_has_both_names_of_each_standing():

@@ -27,7 +27,7 @@ def verify(
     effort: float = 1,
     plain: bool = False,
 ) -> Audit:
-    """Audit the archive at `ledger`, a root.json or its folder.
+    """Audit only the ledger, given as its root.json or its folder.
 
     `since` is an earlier root, or its root.json, that must be an ancestor. `trust` is an
     allowed_signers file, one of whose keys must have signed the head. `effort` scales the limit on

@@ -95,7 +95,7 @@ def reproduce(
     trust: StrPath | None = None,
     ledger: OpenLedger | StrPath | None = None,
 ) -> Reproduction:
-    """Audit an author's archive or bundle, and judge its claims by those of the same names in ours.
+    """Audit an author's ledger or bundle, and set its claims beside your own of the same names.
 
     `name` narrows it to the claims under that name. `tolerance` is the share, such as 0.1, by which
     a ratio may differ beyond the intervals. The answer is recorded, unless nothing was measured.

@@ -97,7 +97,7 @@ class Union:
 
 
 def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
-    """Join every seal of the ledger and of `archives`. The result is audited first."""
+    """Join the ledger's histories, and take in other ledgers. The result is audited first."""
     folder = LedgerFolder(ledger_folder(ledger))
     for archive in archives:  # a shard's job may have been cancelled
         seal_orphans(archive)

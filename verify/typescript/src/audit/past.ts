@@ -1,4 +1,4 @@
-/** Dates and extracts (docs/format.md, "The archive's past"). */
+/** Dates and extracts (docs/format.md, "The ledger's past"). */
 
 import { quoted } from "../format/fault.ts";
 import { having, isCount, isDigest, isProse, isText, listOf, mapOf } from "../format/guards.ts";

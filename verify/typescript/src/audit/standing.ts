@@ -1,4 +1,4 @@
-/** What speaks against each claim (docs/format.md, "Standing"). */
+/** What speaks against each claim (docs/format.md, "Status"). */
 
 import type { Effort } from "../format/effort.ts";
 import { quoted } from "../format/fault.ts";

@@ -1,4 +1,4 @@
-/** docs/reductions.md, "The first rule" and "The second rule", and what every rule shares. */
+/** The retired rules (docs/format.md, "Appendix"), and what every rule shares. */
 
 import type { Effort } from "../format/effort.ts";
 import { demand, fail } from "../format/fault.ts";
