@@ -41,7 +41,7 @@ class Anchors:
         self._known: dict[str, bool] = {}
         self._choices = {label: self._of(some) for label, some in results.items()}
         counts = self._of_latest({label: results[label] for label in own or results})
-        self.main = max(sorted(counts), key=counts.__getitem__, default=commit)
+        self.main = self._most_wanted(counts)
         self.are_one = len(counts) < 2
         if len(counts) > 2:  # the others move on together
             for choices in self._choices.values():
@@ -63,14 +63,19 @@ class Anchors:
         """It cannot be set up any more. Returns the one to try next."""
         for label, some in self._choices.items():
             self._choices[label] = [one for one in some if one.commit != anchor]
-        counts = Counter(map(self.commit_of, self._choices))
-        return max(counts, key=counts.__getitem__, default=self._commit)
+        return self._most_wanted(Counter(map(self.commit_of, self._choices)))
 
     def give_up(self, label: str) -> bool:
         """Its anchor cannot run it. Returns whether there is another to try."""
         failed = self.commit_of(label)
         self._choices[label] = [a for a in self._choices.get(label, ()) if a.commit != failed]
         return failed != self._commit
+
+    def _most_wanted(self, counts: Counter[str]) -> str:
+        """Among equals the oldest, since the benchmarks of the others may have to move on."""
+        ranks = self._line.rank
+        oldest_first = sorted(counts, key=lambda one: ranks.get(one, len(ranks)))
+        return max(oldest_first, key=counts.__getitem__, default=self._commit)
 
     def _of_latest(self, results: Mapping[str, Sequence[Result]]) -> Counter[str]:
         """How many want each anchor. A benchmark that has long been gone does not count."""

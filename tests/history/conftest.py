@@ -19,7 +19,9 @@ def commit(git, monkeypatch):
     days = iter(range(10_000))
 
     def make(**files):
-        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{1_700_000_000 + 86_400 * next(days)} +0000")
+        date = f"{1_700_000_000 + 86_400 * next(days)} +0000"
+        for variable in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):  # so each run has the same ids
+            monkeypatch.setenv(variable, date)
         for name, text in files.items():
             Path(name).write_text(str(text))
         git("add", "-A")

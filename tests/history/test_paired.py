@@ -52,14 +52,16 @@ def test_the_newest_commit_is_judged_whichever_runners_measured(runners, cli):
     assert slow[:8] in row and row.rstrip().endswith("paired")
 
 
-def test_a_new_benchmark_and_one_that_has_moved_far_take_newer_anchors(runners):
+@pytest.mark.parametrize("salt", range(4))
+def test_a_new_benchmark_and_one_that_has_moved_far_take_newer_anchors(runners, salt):
+    Path("salt").write_text(str(salt))  # the order of the commits' ids must not matter
     a = runners.push(sort=10, parse=3)
     b = runners.push(sort=10, parse=3, new=5)
     c = runners.push(sort=20, parse=3, new=5)
     del runners.jobs[:]
     runners.push(sort=20, parse=3, new=6)
     assert anchors("new")[:2] == [b, b] and anchors("sort") == [a, a, a, c]
-    assert len(runners.jobs) == 2  # and not one for each of three anchors
+    assert runners.jobs == [(a, ["parse"]), (c, ["sort", "new"])]  # not one for each of three
     assert shape() == [1, 1, 2, 2] and shape("new") == [1, 1, 1.2] and shape("parse") == [1] * 4
 
 
