@@ -2,22 +2,31 @@
 
 A table is known by the title of its first column. Under `signature` and `usage`, each call or
 command in that column gets its present arguments. The rows under `keyword` are written whole.
+On the pages in `_OWNERS`, a call that opens a line is a signature too.
 """
 
 import inspect
 import re
 from itertools import groupby
+from operator import attrgetter
+from types import SimpleNamespace
 
 import typer.main
 
 import evidence
 import evidence.cli
+import evidence_verify
 from evidence.measurement import options
 from tests.manual.pages import PAGES
 
 GROUPS = [one for one in vars(options).values() if hasattr(one, "__optional_keys__")]
 TIMING = options.flags_of(*GROUPS)
 _COMMON = {"--ledger", "--json", "--verbose"}
+_OWNERS = {
+    "python": [evidence.Ledger, evidence, SimpleNamespace(evidence_verify=evidence_verify)],
+    "witnesses": [evidence.witness],
+    "gpu": [evidence],
+}
 
 
 def commands(group=None, words="evidence"):
@@ -31,9 +40,11 @@ def commands(group=None, words="evidence"):
     return found
 
 
-def signature(name, owners):
+def signature(call, page):
     """Without annotations, and with double quotes, as the manual's examples have."""
-    function = next(getattr(owner, name) for owner in owners if hasattr(owner, name))
+    name = call.partition("(")[0]
+    owner = next(one for one in _OWNERS[page.stem] if hasattr(one, name.partition(".")[0]))
+    function = attrgetter(name)(owner)
     parameters = [
         one.replace(annotation=one.empty)
         for one in inspect.signature(function).parameters.values()
@@ -85,10 +96,9 @@ def _table(rows, page):
     if title == "keyword":
         return [*rows[:2], *_option_rows()]
     if title == "signature":
-        owners = [evidence.witness] if page.stem == "witnesses" else [evidence.Ledger, evidence]
 
         def spell(span):
-            return signature(span.partition("(")[0], owners)
+            return signature(span, page)
     elif title == "usage":
         known = commands()
 
@@ -105,7 +115,10 @@ def current(page):
     for is_table, run in groupby(page.read_text().split("\n"), lambda line: line.startswith("| ")):
         rows = list(run)
         lines += _table(rows, page) if is_table else rows
-    return "\n".join(lines)
+    text = "\n".join(lines)
+    if page.stem not in _OWNERS:
+        return text
+    return re.sub(r"(?m)^`([\w.]+\(.*?\))`", lambda call: f"`{signature(call[1], page)}`", text)
 
 
 if __name__ == "__main__":
