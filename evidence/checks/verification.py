@@ -20,6 +20,7 @@ from evidence.system.settings import StrPath
 from evidence.text import refusals
 from evidence_verify import Audit, Finding
 from evidence_verify.api import allowed_signers, earlier_roots
+from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import Folder
 from evidence_verify.format.text import counted
@@ -32,7 +33,7 @@ OLD_FORMS = frozenset({"doc-old-form", "config-old-form"})
 # As notes, these tell of an ordinary rerun. Only a strict check asks for the very newest run.
 _STALE = frozenset({"doc-stale", "config-stale"})
 _STRICT = OLD_FORMS | _STALE | {"doc-cites", "doc-result", "config-comment", "config-qualification"}
-_STRICT |= {"outside-workflow", "self-hosted-signer"}
+_STRICT |= {"self-hosted-signer"}
 _EXPLAINED = 100  # runs that are read again for their cause; any others just "failed a check"
 
 
@@ -114,7 +115,7 @@ def with_files(
         audit, bundled = _with_bundle(reader, audit)
         given = {noun: [*files, *bundled.get(noun, ())] for noun, files in given.items()}
     if reader.sound:
-        audit = _with(audit, *_cited(reader, configs, docs, demands=demands))
+        audit = _with(audit, *_cited(reader, audit, configs, docs, demands=demands))
     gaps = []
     for noun, files in given.items():
         gap_if_given = "unbound" if reader.sound else f"{noun}-skipped"
@@ -139,6 +140,7 @@ def _with(audit: Audit, findings: Iterable[Finding], checked: Iterable[str] = ()
 
 def _cited(
     reader: Reader,
+    audit: Audit,
     configs: Sequence[Path],
     docs: Sequence[Path],
     *,
@@ -149,15 +151,15 @@ def _cited(
 
     The parsers load only if there is a file for them, so that a bare audit starts sooner.
     """
-    results = []
+    results, signed = [], {*map(parse_id, audit.attestation.seals)} if audit.attestation else None
     if configs:
         from evidence.citations.configs.check import check as check_config
 
-        results += [check_config(reader, file, demands) for file in configs]
+        results += [check_config(reader, file, demands, signed=signed) for file in configs]
     if docs:
         from evidence.citations.documents.check import check as check_document
 
-        results += [check_document(reader, file, within) for file in docs]
+        results += [check_document(reader, file, within, signed) for file in docs]
     return [f for findings, _ in results for f in findings], [what for _, what in results if what]
 
 
@@ -181,7 +183,7 @@ def _with_bundle(reader: Reader, audit: Audit) -> tuple[Audit, dict[str, list[Pa
         }
         # Unpacking has reported those that are missing.
         configs, docs = ([*filter(Path.exists, files)] for files in given.values())
-        findings, checked = _cited(reader, configs, docs, within=folder)
+        findings, checked = _cited(reader, audit, configs, docs, within=folder)
     found = (_without(prefix, finding) for finding in as_errors(findings, OLD_FORMS))
     audit = _with(audit, found, (what.replace(prefix, "") for what in checked))
     return replace(audit, gaps=tuple(gap for gap in audit.gaps if gap != "bundled")), given

@@ -132,6 +132,7 @@ def test_the_first_line_says_who_signed_and_when(workflow, cli, roots):
         "run": "https://github.com/acme/sort/actions/runs/1001/attempts/1",
         "time": "2026-03-01T12:00:05Z",
         "log_index": 1,
+        "seals": [head()],
         "outside": [],
     }
     assert "unsigned" not in ran.json["gaps"] and "omitted" in ran.json["gaps"]
@@ -274,12 +275,33 @@ def test_figures_that_the_workflow_only_signed_over_are_named(workflow, sign, ve
     workflow(2)
     audit = verify()
     assert {name.partition("/")[0] for name in audit.attestation.outside} == {"planted"}
-    assert audit.answer.endswith("but no signed run recorded 6 of the 12 figures.")
-    assert codes(audit) == ["outside-workflow"] and verify(strict=True).exit_code == 1
+    assert codes(audit) == ["outside-workflow"] and audit.answer == "FAILED with 1 error."
     assert audit.findings[0].message.startswith("no signed run recorded planted, so")
     assert cli("retire", "planted", "--reason", "it was typed in").code == 0
     sign(run=1003)
     assert not verify(strict=True).findings
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_a_file_may_cite_an_earlier_result_only_of_a_signed_run(
+    workflow, sign, verify, cli, by_hand
+):
+    if by_hand:
+        measure()
+    else:
+        workflow()
+    Path("a.md").write_text(f"It took <!-- evidence: x/median at={head()[7:19]} -->.\n")
+    Path("a.json").write_text('{"x_s": 0}')
+    assert cli("render", "a.md").code == cli("freeze", "a.json", "--set", "x_s=x/median").code == 0
+    with in_run(2):
+        again = measure()
+    sign(again, run=1002)
+    assert verify().ok
+    wanted = ["outside-workflow"] if by_hand else []
+    for files in ({"docs": ["a.md"]}, {"configs": ["a.json"]}):
+        assert codes(verify(**files), "error") == wanted
+    Path("evidence.toml").write_text('signed_by = "acme/sort"\ndocs = ["a.md"]')
+    assert codes(evidence.check(sigstore_root="trusted_root.json"), "error") == wanted
 
 
 def test_a_seal_that_a_run_only_pushed_is_not_its_own(sign, verify):

@@ -65,7 +65,7 @@ class Demand:
             if seal in runs and one.signed.certificate.is_of_run(runs[seal].id)
         }
         first = min((one.signed for one in accepted[head]), key=lambda signed: signed.time)
-        attestation = _attestation(first, head, reader.recorded_outside(own.keys()))
+        attestation = _attestation(first, head, own.keys(), reader.recorded_outside(own.keys()))
         findings = [
             *_outside(attestation.outside),
             *_self_hosted([first, *own.values()]),
@@ -137,7 +137,9 @@ def _signatures(reader: Reader) -> tuple[bytes, dict[bytes, list[str]]]:
     }
 
 
-def _attestation(signed: Signed, root: bytes, outside: Sequence[str]) -> Attestation:
+def _attestation(
+    signed: Signed, root: bytes, seals: Set[bytes], outside: Sequence[str]
+) -> Attestation:
     certificate = signed.certificate
     return Attestation(
         root=format_id(root),
@@ -151,6 +153,7 @@ def _attestation(signed: Signed, root: bytes, outside: Sequence[str]) -> Attesta
         run=certificate.run_url,
         time=signed.time,
         log_index=signed.log_index,
+        seals=tuple(map(format_id, sorted(seals))),
         outside=tuple(outside),
     )
 
@@ -162,7 +165,7 @@ def _outside(names: Sequence[str]) -> Iterator[Finding]:
             "ledger could have. Let the workflow measure again, or end what it does not measure "
             "with `evidence retire`"
         )
-        yield Finding(code="outside-workflow", severity="warning", message=why)
+        yield Finding(code="outside-workflow", severity="error", message=why)
 
 
 def _self_hosted(signatures: Sequence[Signed]) -> Iterator[Finding]:

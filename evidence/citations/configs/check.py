@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
-from evidence.citations import forms, refutation
+from evidence.citations import forms, refutation, unsigned
 from evidence.citations.configs import comments, here, keys, sidecar, syntax, values
 from evidence.citations.configs.sidecar import Binding, Sidecar
 from evidence.citations.configs.syntax.document import Document, KeyPath
@@ -28,6 +28,7 @@ def check(
     config: Path,
     demands: here.Demands | None = None,
     document: Document | None = None,
+    signed: unsigned.Seals = None,
 ) -> tuple[list[Finding], str | None]:
     """The findings on one config, and words for what was checked.
 
@@ -47,7 +48,7 @@ def check(
             )
     except EvidenceError as error:
         return [finding_of(error, str(config))], None
-    findings = sorted(_Check(reader, config, document, pins).run(), key=lambda f: f.line or 0)
+    findings = sorted(_Check(reader, config, document, pins).run(signed), key=lambda f: f.line or 0)
     checked = f"{counted(len(pins.bindings), 'bound key')} in {config}"
     if demands and not faults(findings):
         findings += here.check(reader, config, pins, demands)
@@ -61,7 +62,7 @@ class _Check:
         self._pinned = reader.at(parse_id(pins.root))
         self._bound: dict[KeyPath, tuple[Binding, Claim]] = {}
 
-    def run(self) -> Iterator[Finding]:
+    def run(self, signed: unsigned.Seals) -> Iterator[Finding]:
         bindings = {keys.from_pointer(key): binding for key, binding in self._pins.bindings.items()}
         for path, binding in bindings.items():
             try:
@@ -69,6 +70,8 @@ class _Check:
             except EvidenceError as error:
                 severity: Severity = "unjudged" if error.code == "unknown-op" else "error"
                 yield self._at(path).finding(severity, error.code, str(error))
+        for path, (_, claim) in self._bound.items():
+            yield from unsigned.findings(self._reader, signed, [claim], self._at(path))
         if self._document.has_comments and len(self._bound) == len(bindings):
             yield from self._comments()
         yield from self._qualifications()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from evidence.citations import forms, refutation
+from evidence.citations import forms, refutation, unsigned
 from evidence.citations.documents import cells, citations, figures
 from evidence.citations.documents.citations import Cited
 from evidence.citations.documents.document import Difference, Document
@@ -24,7 +24,7 @@ _DOUBTFUL = ("refused", "withdrawn", "conflicted")
 
 
 def check(
-    reader: Reader, file: Path, within: Path | None = None
+    reader: Reader, file: Path, within: Path | None = None, signed: unsigned.Seals = None
 ) -> tuple[list[Finding], str | None]:
     """The findings on one document, and words for what was checked.
 
@@ -40,7 +40,7 @@ def check(
                 raise VerificationError("it reads a file from outside the bundle", "bundle-missing")
     except Misplaced as error:
         return [_of_error(error)], None
-    findings = list(_findings(reader, document, root))
+    findings = list(_findings(reader, document, root, signed))
     return findings, f"{counted(len(document.markers), 'marker')} in {file}"
 
 
@@ -55,7 +55,9 @@ def _pinned(reader: Reader, document: Document) -> str:
     return document.roots[0]
 
 
-def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding]:
+def _findings(
+    reader: Reader, document: Document, root: str, signed: unsigned.Seals
+) -> Iterator[Finding]:
     pinned, cited, faults = reader.at(parse_id(root)), [], list[tuple[Finding, Cited | None]]()
     document.form = max(document.form, forms.oldest_allowed(pinned))
     for marker in document.markers:
@@ -68,6 +70,7 @@ def _findings(reader: Reader, document: Document, root: str) -> Iterator[Finding
             continue
         cited.append(one)
         yield from _since_the_pin(marker, one, pinned, reader)
+        yield from unsigned.findings(reader, signed, one.claims, marker.place)
     if len(cited) == len(document.markers):
         faults += [(_of_difference(d), d.cited) for d in document.differences(cited, root)]
     # A discard also changes the plot, the signs and the notes. One finding says why.

@@ -311,14 +311,21 @@ class Reader:
         for name, claim in self.claims.items():
             places = self._catalog.rivals("claims", self.root, name)
             grounds = [one for at in places for one in self.grounds(self._loader.at(at), within)]
-            holders = ((root for root, _ in self._catalog.ids.find(one.id)) for one in grounds)
-            if all(at.root in seals for at in places) and all(
-                any(root in seals for root in roots) for roots in holders
-            ):
+            if all(at.root in seals for at in places) and self._are_in(seals, grounds):
                 within.update(grounds)
             elif not self.is_retired(claim):
                 names.append(name)
         return names
+
+    def rests_outside(self, claim: Claim, seals: Container[bytes]) -> bool:
+        """Whether any claim, current or not, needs something that none of those seals has."""
+        return not (
+            self.is_retired(claim) or self._are_in(seals, self.grounds(self.entry(claim.id)))
+        )
+
+    def _are_in(self, seals: Container[bytes], entries: list[Entry]) -> bool:
+        find = self._catalog.ids.find
+        return all(any(root in seals for root, _ in find(one.id)) for one in entries)
 
     def fingerprint(self, series: Entry) -> bytes:
         """The same for a copy of its samples, in any order. Empty if that could be chance."""

@@ -120,7 +120,8 @@ class Repeatable(Finding):
 class Attestation:
     """A workflow's signature of a `root`, which existed by that `time`.
 
-    `outside` names the current claims that rest on something that no signed run recorded.
+    `seals` are those that its signed runs made, and `outside` names the current claims that rest on
+    any other.
     """
 
     root: str
@@ -134,6 +135,7 @@ class Attestation:
     run: str
     time: str
     log_index: int
+    seals: tuple[str, ...]
     outside: tuple[str, ...]
 
 
@@ -224,15 +226,10 @@ class Audit:
             if by.root == self.root
             else "the bundle's ledger, but not its other files,"
         )
-        said = (
+        return printable(
             f" {by.repository}/{by.workflow} signed {what} by {by.time}, at commit "
-            f"{by.commit[:12]}, on a {by.runner} runner"
+            f"{by.commit[:12]}, on a {by.runner} runner."
         )
-        if by.outside:
-            said += (
-                f", but no signed run recorded {len(by.outside)} of the {len(self.claims)} figures"
-            )
-        return printable(f"{said}.")
 
     def _standings(self) -> Iterator[str]:
         claims = self.claims.values()
