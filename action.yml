@@ -30,6 +30,9 @@ inputs:
   max-time:
     description: When to give up on undecided benchmarks, such as 10min.
     default: ""
+  show-output:
+    description: Whether what the benchmarks print goes to the job's log.
+    default: "false"
   options:
     description: Any other options of `evidence compare`, or of `evidence run`, quoted as in a shell.
     default: ""
@@ -61,7 +64,7 @@ inputs:
     description: In a workflow_run job, the id of the run whose results are to be commented on.
     default: ""
   token:
-    description: For the label, the comment, another run's artifacts, the attestation and Pages.
+    description: For git's fetches and pushes, the label, the comment, another run's artifacts, the attestation and Pages.
     default: ${{ github.token }}
   history:
     description: Whether to add this commit to the suite's history, instead of comparing it with the base.
@@ -124,6 +127,7 @@ runs:
         INPUT_COPY: ${{ inputs.copy }}
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_MAX_TIME: ${{ inputs.max-time }}
+        INPUT_SHOW_OUTPUT: ${{ inputs.show-output }}
         INPUT_OPTIONS: ${{ inputs.options }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_BASE: ${{ inputs.base }}
@@ -153,7 +157,16 @@ runs:
         key: ${{ steps.plan.outputs.cache-key }}${{ github.sha }}
         restore-keys: ${{ steps.plan.outputs.cache-key }}
 
-    - name: Pull and measure
+    # A step that runs the project's code has no token, so this one fetches what it needs.
+    - name: Fetch
+      id: fetch
+      if: steps.plan.outputs.measure == 'true' || steps.plan.outputs.compare == 'true'
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: '"$RUNNER_TEMP/evidence/step" fetch'
+
+    - name: Measure
       id: measure
       if: steps.plan.outputs.measure == 'true'
       shell: bash
@@ -164,6 +177,7 @@ runs:
       if: ${{ !cancelled() && steps.measure.outputs.recorded == 'true' && steps.plan.outputs.is-merged == 'true' }}
       shell: bash
       env:
+        GITHUB_TOKEN: ${{ inputs.token }}
         SIGNING_KEY: ${{ inputs.signing-key }}
       run: '"$RUNNER_TEMP/evidence/step" push'
     # Through the run and not the branch, to which others can push too.
@@ -181,6 +195,8 @@ runs:
     - name: Check
       if: steps.plan.outputs.check == 'true'
       shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
       run: '"$RUNNER_TEMP/evidence/step" check'
     # An audit believes its cache, so only code that was merged may write one.
     - name: Save what this audit proved
@@ -202,6 +218,8 @@ runs:
       id: head
       if: steps.plan.outputs.attest == 'true'
       shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
       run: '"$RUNNER_TEMP/evidence/step" head'
     - name: Attest the head
       id: attest
@@ -218,6 +236,7 @@ runs:
       shell: bash
       env:
         BUNDLE: ${{ steps.attest.outputs.bundle-path }}
+        GITHUB_TOKEN: ${{ inputs.token }}
         SIGNING_KEY: ${{ inputs.signing-key }}
       run: '"$RUNNER_TEMP/evidence/step" keep'
 
@@ -225,6 +244,8 @@ runs:
       id: site
       if: ${{ !cancelled() && steps.plan.outputs.pages == 'true' && (success() || steps.push.outcome == 'success') }}
       shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
       run: '"$RUNNER_TEMP/evidence/step" site'
     # Pages refuses a run that has two artifacts of one name, as it would after a re-run.
     - name: Upload the site
@@ -246,6 +267,8 @@ runs:
       id: compare
       if: steps.plan.outputs.compare == 'true'
       shell: bash
+      env:
+        BASELINE: ${{ steps.fetch.outputs.baseline }}
       run: '"$RUNNER_TEMP/evidence/step" compare'
     - name: Comment
       if: ${{ !cancelled() && steps.compare.outputs.recorded == 'true' && steps.plan.outputs.comment == 'true' }}

@@ -48,7 +48,7 @@ def service(folder):
 
 
 def inputs(workflow):
-    text = Path(".github/workflows", workflow).read_text()
+    text = Path(workflow).read_text()
     (job,) = yaml.load(text, yaml.BaseLoader)["jobs"].values()
     return job["steps"][-1]["with"] | {"signing-key": "", "options": SHORT}
 
@@ -64,7 +64,7 @@ def change_the_code():
             return
 
 
-def gate_runs(github):
+def gate_runs(github, workflow):
     """It timed every benchmark that is not skipped, and posted its comment."""
     base = git("rev-parse", "HEAD")
     git("switch", "-qc", "topic")
@@ -73,7 +73,7 @@ def gate_runs(github):
     git("switch", "-q", "--detach", base)
     git("merge", "-q", "--no-ff", "-m", "The trial merge", "topic")
     github.api.pulls.append(pull)
-    done = github.job("pull_request", {"pull_request": pull}).use(**inputs("benchmarks.yml"))
+    done = github.job("pull_request", {"pull_request": pull}).use(**inputs(workflow))
     git("switch", "-q", "main")
     if not github.artifacts or done.failed not in ({}, {"Compare": 4}):
         print(done.log[-3000:])
@@ -85,8 +85,8 @@ def gate_runs(github):
     return is_whole and len(github.api.comments) == 1
 
 
-def history_runs(github):
-    done = github.job("push").use(**inputs("benchmarks-history.yml"))
+def history_runs(github, workflow):
+    done = github.job("push").use(**inputs(workflow))
     if done.failed:
         print(done.log[-3000:])
     return not done.failed and bool(git("ls-remote", "origin", "refs/heads/evidence"))
@@ -106,7 +106,8 @@ def outcome(project):
         git("add", "-A")
         git("commit", "-qm", "Set CI up")
         git("push", "-q", "origin", "main")
-        gate, history = gate_runs(github), history_runs(github)
+        of_gate, _, of_history = (x for x in said["written"] if x.startswith(".github/"))
+        gate, history = gate_runs(github, of_gate), history_runs(github, of_history)
         is_told = (said["trial"]["outcome"] == "passed") == (gate and history)
         print(f"  gate: {gate}, history: {history}, foretold: {is_told}", flush=True)
         return {"gate": gate, "history": history, "foretold": is_told}
@@ -118,6 +119,7 @@ def main():
     parser.add_argument("row")
     parser.add_argument("projects", type=Path, nargs="+")
     given = parser.parse_args()
+    os.environ.pop("PYTHONPATH", None)  # CI has none, and it would hide what a project lacks
     outcomes = [outcome(project.resolve()) for project in given.projects]
     with evidence.Ledger(given.ledger) as ledger:
         record(ledger, f"first try/{given.row}", outcomes, __file__)

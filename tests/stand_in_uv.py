@@ -10,7 +10,9 @@ import re, sys, venv
 from pathlib import Path
 
 if sys.argv[1] == "venv":
-    folder = Path([".venv", *sys.argv[4:]][-1])
+    folder = Path([".venv", *sys.argv[sys.argv.index("--python") + 2 :]][-1])
+    if folder.exists() and "--allow-existing" not in sys.argv:
+        sys.exit("error: A virtual environment already exists")
     venv.create(folder, symlinks=True)
     (site,) = folder.glob("lib/*/site-packages")
     (site / "ours.pth").write_text({libraries!r})

@@ -191,7 +191,7 @@ def _write(options: Mapping[str, Any], **texts: Callable[[], str]) -> None:
 
 
 def _hints(failure: Failure, options: Mapping[str, Any], commits: Sequence[str] = ()) -> list[str]:
-    remedy = "" if options.get("show_output") else "; --show-output shows why"
+    remedy = "" if options.get("show_output") else f"; {working_tree.where_to_look(failure)}"
     hints = [f"It is recorded as a failure{remedy}."]
     if failure.commit:
         hints.append(working_tree.explained(failure, commits[0]))

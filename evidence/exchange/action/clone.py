@@ -10,6 +10,7 @@ from evidence.system import git
 from evidence_verify.format.errors import InputError
 
 _TRUST = "config", "--global", "--add", "safe.directory"
+_HELPER = '!f() { echo username=x-access-token; echo "password=$GITHUB_TOKEN"; }; f'
 
 
 def trust() -> None:
@@ -21,6 +22,15 @@ def trust() -> None:
             # A revision is checked out from this folder, which git judges on its own.
             if store := git.attempt("-C", dot_git.parent, "rev-parse", "--absolute-git-dir"):
                 git.ask(*_TRUST, store)
+
+
+def lend_the_token() -> None:
+    """To git, for this step and this server, so that the clone need not keep it in a file."""
+    if os.environ.get("GITHUB_TOKEN"):
+        key = f"credential.{os.environ['GITHUB_SERVER_URL']}.helper"
+        # The empty value drops the machine's own helpers, which would store the token.
+        given = os.environ.get("GIT_CONFIG_PARAMETERS", "")
+        os.environ["GIT_CONFIG_PARAMETERS"] = f"{given} '{key}=' '{key}={_HELPER}'".lstrip()
 
 
 def commit(revision: str) -> str:

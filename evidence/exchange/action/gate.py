@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import fields
 from pathlib import Path
 
 from evidence.exchange import github
@@ -9,15 +10,26 @@ from evidence.exchange.action import clone, runner
 from evidence.exchange.action.plan import Plan
 from evidence.exchange.comments import Comment, audited, compared
 from evidence.runs.suite import GIVE_ALLOW_CHANGED
+from evidence.system import settings
 from evidence.text import escapes
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import POINTER
 
 _MOST_COMMENTS = 32  # since a fork decides how many artifacts there are
-_OPTION = re.compile(r"(?<=[\s(])--[a-z]")
+_MOST_OPTIONS = 5
+# Whole phrases, since a benchmark's name or a command may hold the same flag.
+_ADVICE = {
+    "--show-output shows": "`show-output: true` in the workflow shows",
+    "raise --max-time": "raise the input `max-time`",
+    "Raise --max-time": "Raise the input `max-time`",
+}
+_OPTION = re.compile(r"(?<![\w-])--([a-z][a-z-]{1,30})")
+_FAILED_COMMAND = re.compile(r"""(['"]).*\1 (failed with exit code|was killed by signal)""")
 
 
 def check(plan: Plan) -> int:
+    if not (settings.ledger_folder(None) / POINTER).exists():  # it lives on a branch
+        runner.require_evidence("pull")
     options = ["--format=github", f"--summary={os.environ['GITHUB_STEP_SUMMARY']}"]
     if plan.base:
         options.append(f"--base={clone.commit(plan.base)}")
@@ -26,9 +38,14 @@ def check(plan: Plan) -> int:
     return runner.evidence("check", *options)
 
 
-def compare(plan: Plan) -> int:
+def fetch(plan: Plan) -> None:
     pull = github.event().get("pull_request", {})
     base = clone.baseline(plan.base, *(pull.get(side, {}).get("sha") for side in ("base", "head")))
+    runner.set_output("baseline", base)
+
+
+def compare(plan: Plan) -> int:
+    base = os.environ.pop("BASELINE")
     ledger, table = runner.temporary("suite"), runner.temporary("comment.md")
     table.unlink(missing_ok=True)
     arguments = plan.arguments(
@@ -95,6 +112,15 @@ def _for_a_workflow(markdown: str, label: str) -> str:
     if label:
         remedy = f"add the label “{escapes.markdown(label)}” and re-run the job"
     markdown = markdown.replace(GIVE_ALLOW_CHANGED, remedy)
-    if _OPTION.search(markdown):
-        markdown += "\n<sub>In the workflow, give such options in the input `options`.</sub>\n"
+    for advice, of_an_input in _ADVICE.items():
+        markdown = markdown.replace(advice, of_an_input)
+    if options := dict.fromkeys(_OPTION.findall(_FAILED_COMMAND.sub("", markdown))):
+        places = "; ".join(map(_place_of, [*options][:_MOST_OPTIONS]))
+        markdown += f"\n<sub>In the workflow, {places}.</sub>\n"
     return markdown
+
+
+def _place_of(option: str) -> str:
+    if option.replace("-", "_") in (field.name for field in fields(Plan)):
+        return f"`--{option}` is the input `{option}`"
+    return f"`--{option}` goes in the input `options`"

@@ -16,9 +16,12 @@ from evidence_verify.format.store import POINTER
 _TREND_LINES = 1000  # a summary has a limit of size
 
 
-def measure(plan: Plan) -> int:
+def fetch() -> None:
     clone.deepen()  # for the anchors, and for the order of the commits
     runner.require_evidence("pull")
+
+
+def measure(plan: Plan) -> int:
     code = 0
     if plan.history:
         # With --commits, a command too runs in a clean checkout, as it does in the gate.

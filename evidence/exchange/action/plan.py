@@ -35,6 +35,7 @@ class Plan:
     copy: str
     python: str
     max_time: str
+    show_output: bool
     options: str
     name: str
     base: str
@@ -81,6 +82,8 @@ class Plan:
         }
         words = [f"--{key.replace('_', '-')}={value}" for key, value in values.items() if value]
         words += [f"--copy={file.strip()}" for file in self.copy.splitlines() if file.strip()]
+        if self.show_output:
+            words.append("--show-output")
         try:
             words += shlex.split(self.options.replace("\\\n", ""))
         except ValueError as error:

@@ -63,7 +63,8 @@ class Environment:
 
     def commands(self) -> list[str]:
         """For a shell, each after the one before has succeeded."""
-        commands = [f"uv venv --python {self.python}", *self._of_project()]
+        # A set-up that fails is run again in the same folder, to show its output.
+        commands = [f"uv venv --allow-existing --python {self.python}", *self._of_project()]
         others = [*self._flags("file", "-r"), *map(shlex.quote, self._named("package"))]
         if others:
             commands.append(" ".join([_INSTALL, *others]))

@@ -80,6 +80,15 @@ class Manifests:
             return SpecifierSet()
 
     @property
+    def uv(self) -> str:
+        """The requirement that installs it. Any other version would refuse to work here."""
+        given = self.setting("tool.uv.required-version")
+        with suppress(ValueError, structured.Unsupported):
+            given = structured.load_toml(self.layout.text("uv.toml")).get("required-version", given)
+        spec = str(given or "").strip()
+        return next(packages([f"uv=={spec}" if spec[:1].isdigit() else f"uv{spec}", "uv"])).name
+
+    @property
     def listed_pythons(self) -> list[str]:
         """Those of its classifiers."""
         return re.findall(r":: Python :: (3\.\d+)", self.layout.manifest(""))

@@ -137,8 +137,9 @@ def _provide_tools(environment: Environment | None, folder: Path) -> None:
     os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), *map(str, ours)])
     try:
         if not shutil.which("uv"):
+            wanted = environment.manifests.uv
             programs.output(sys.executable, "-m", "venv", folder)
-            programs.output(str(folder / "bin" / "python"), "-m", "pip", "install", "uv")
+            programs.output(str(folder / "bin" / "python"), "-m", "pip", "install", wanted)
     except InputError:
         raise _Unavailable("uv is not installed here, and pip could not fetch it") from None
     try:

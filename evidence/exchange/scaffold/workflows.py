@@ -19,7 +19,8 @@ System = Literal["github", "gitlab"]
 
 _UNKNOWN_ACTION = "OWNER/REPOSITORY@COMMIT"
 _GITHUB = re.compile(r"\w+://(?:[^@/]+@)?github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?")
-_OF_GITHUB = ("benchmarks.yml", "benchmarks-comment.yml", "benchmarks-history.yml")
+_ENDINGS = (".yml", "-comment.yml", "-history.yml")
+_USUAL, _SPARE = "benchmarks", "evidence"  # what the workflows' names start with
 _PIPELINE, _INCLUDED = ".gitlab-ci.yml", ".gitlab/benchmarks.yml"
 
 
@@ -40,12 +41,14 @@ class Workflows:
     def __init__(self, system: System, top: Path, within: Path) -> None:
         self.system, self._top, self._within = system, top, within
         self._pipeline = settings.read_if_present(top / _PIPELINE) if system == "gitlab" else None
+        self._folder = top / ".github" / "workflows"
+        self._name = _SPARE if system == "github" and _is_taken(self._folder) else _USUAL
 
     @property
     def files(self) -> list[Path]:
         """The gate's comes first."""
         if self.system == "github":
-            return [self._top / ".github" / "workflows" / name for name in _OF_GITHUB]
+            return [self._folder / f"{self._name}{ending}" for ending in _ENDINGS]
         is_theirs = self._pipeline is not None and b"evidence compare" not in self._pipeline
         return [self._top / (_INCLUDED if is_theirs else _PIPELINE)]
 
@@ -55,11 +58,16 @@ class Workflows:
             "kind": suite.kind,
             "given": suite.given,
             "python": environment.python if environment else "",
+            "uv": environment.manifests.uv if environment else "uv",
             "setup": environment.commands() if environment else [],
             "within": self._within.as_posix() if self._within.parts else "",
         }
         if self.system == "github":
-            return {one: filled(one.name, branch=_default_branch(), **values) for one in self.files}
+            values |= {"branch": _default_branch(), "name": self._name}
+            return {
+                file: filled(f"{_USUAL}{ending}", **values)
+                for file, ending in zip(self.files, _ENDINGS, strict=True)
+            }
         # A merge request's pipeline would take the place of the one that has the project's tests.
         for_requests = self._pipeline is None or b"merge_request" in self._pipeline
         text = filled("gitlab-ci.yml", for_requests=for_requests, stage=self._stage(), **values)
@@ -71,6 +79,13 @@ class Workflows:
                 f"In the new {'workflows' if self.system == 'github' else 'job'}, replace "
                 f"{_UNKNOWN_ACTION} with the GitHub repository that you got evidence from, and "
                 "one of its commits."
+            )
+        if self.system == "github" and git.attempt(
+            "-C", self._top, "ls-files", ":(attr:filter=lfs)"
+        ):
+            yield (
+                "If the repository is private, remove `persist-credentials: false` from the new "
+                "workflows, since Git LFS needs the token to check each revision out."
             )
         if self.files[0] == self._top / _INCLUDED:
             yield f"Add {shlex.quote(f'- local: {_INCLUDED}')} under `include:` in {_PIPELINE}."
@@ -84,6 +99,17 @@ class Workflows:
                 listed = structured.load_yaml(found[0], limits.CONFIG_BYTES)["stages"]
                 stages = [str(one) for one in listed if one not in (".pre", ".post")]
         return stages[0] if stages and "test" not in stages else "test"
+
+
+def _is_taken(folder: Path) -> bool:
+    """Whether the project has a workflow of the usual name, which is no gate of ours.
+
+    Two of one name would often share a concurrency group, and cancel each other.
+    """
+    if (usual := settings.read_if_present(folder / f"{_USUAL}.yml")) is not None:
+        return b"fail-if-slower" not in usual
+    named = re.compile(rf"^name:\s*\W?{_USUAL}\W?\s*(#.*)?$".encode(), re.I | re.M)
+    return any(named.search(settings.read_if_present(x) or b"") for x in folder.glob("*.y*ml"))
 
 
 def _action() -> str:

@@ -126,6 +126,13 @@ def remedy(printed: str | None, *, in_setup: bool = False) -> str:
     return f"{_CLEAN} Git ignores the missing module, so add {options}"
 
 
+def where_to_look(failure: Failure) -> str:
+    """The set-up of a checkout has shown its output without being asked."""
+    if failure.in_setup and failure.commit:
+        return "the log has the end of its output"
+    return "--show-output shows why"
+
+
 def explained(failure: Failure, base: str) -> str:
     """What to add to the words of a command, or a set-up, that failed in a checkout."""
     what = "--setup" if failure.in_setup else "It"

@@ -99,7 +99,7 @@ class SuiteRun:
                     driver_in(self._request, builds, checkouts, self._plan)
                 )
             except Failure as failure:
-                why = f"{failure}; --show-output shows why"
+                why = f"{failure}; {working_tree.where_to_look(failure)}"
                 self._listed = [Benchmark(SETUP, [], status="failing", why=why)]
                 self.hints = [working_tree.explained(failure, self._commits[0])]
                 self.failed_commit = failure.commit

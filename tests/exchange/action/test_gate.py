@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import evidence
+from evidence.exchange.action import gate
 from tests.exchange.action.conftest import pull_request
 from tests.exchange.github_api import head, workflow_run
 
@@ -81,6 +82,7 @@ def test_a_forks_matrix_is_commented_on_by_the_second_workflow(project, merge, c
         command="cat said", options="--runs 2"
     )
     assert done.failed == {"Compare": 4} and done.summary.startswith("### Undecided"), done.log
+    assert "`--same-output` goes in the input `options`" in done.summary
     assert list(service.artifacts) == ["evidence-pr-linux", "evidence-pr-mac"]
 
     # Neither a damaged ledger nor an artifact of another kind keeps the others from being posted.
@@ -133,11 +135,13 @@ def test_a_failed_set_up_shows_its_output(project, merge, check_out, service, ti
     check_out()
     service.api.pulls = [{"number": 7, "head": head(commit, "o/r")}]
     done = service.job("pull_request", pull_request(stale, commit)).use(
-        setup="sh build.sh", **timed
+        setup="sh build.sh --python 3", **timed
     )
     assert list(done.failed) == ["Compare"] and done.log.count("compiling") == 1, done.log
     assert "no header zz.h" in done.log and "::error::no header" not in done.log
     assert "failed with exit code 1" in service.api.comments[0]["body"], done.log
+    assert "--show-output" not in done.log + service.api.comments[0]["body"]
+    assert "`--python`" not in done.summary + service.api.comments[0]["body"]
 
 
 def test_the_check_fetches_its_base_and_saves_a_cache_only_for_merged_code(
@@ -153,3 +157,25 @@ def test_the_check_fetches_its_base_and_saves_a_cache_only_for_merged_code(
     assert Path("j.xml").exists() and not service.caches
     done = service.job(event={"before": "0" * 40}).use()
     assert not done.failed and "y/median" not in done.summary and len(service.caches) == 1
+
+
+def test_an_option_that_has_an_input_is_called_by_that():
+    said = gate._for_a_workflow("Too noisy: raise --max-time. Try --clock cpu, or --setup.", "")
+    assert said.startswith("Too noisy: raise the input `max-time`. Try")
+    assert (
+        "workflow, `--clock` goes in the input `options`; `--setup` is the input `setup`." in said
+    )
+
+
+def test_the_comment_advises_the_input_that_shows_the_output(project, merge, check_out, service):
+    project.commit(files={"said": "one"})
+    stale, _, commit = merge(files={"said": "quite another"})
+    check_out()
+    service.api.pulls = [{"number": 7, "head": head(commit, "o/r")}]
+    timed = {"command": "cat said", "options": "--runs 2 --same-output"}
+    done = service.job("pull_request", pull_request(stale, commit)).use(**timed)
+    for said in (done.summary, service.api.comments[0]["body"]):
+        assert "`show-output: true` in the workflow shows" in said and "--show-output" not in said
+    assert "quite another" not in done.log
+    done = service.job("pull_request", pull_request(stale, commit)).use(show_output="true", **timed)
+    assert "quite another" in done.log

@@ -40,9 +40,19 @@ def test_the_lock_has_hashes_and_fits_the_project():
 
 
 def test_every_action_is_pinned_by_its_commit():
-    for file in ("action.yml", ".github/workflows/tests.yml", "docs/publishing.md"):
-        for used in re.findall(r"uses: (actions/.*)", (REPOSITORY / file).read_text()):
-            assert re.fullmatch(r"[\w/-]+@[0-9a-f]{40} +# v\d+\.\d+\.\d+", used), file
+    pins = {}
+    for pattern in (
+        "action.yml",
+        ".github/**/*.yml",
+        "README.md",
+        "docs/**/*.md",
+        "evidence/**/*.yml.jinja",
+    ):
+        for file in REPOSITORY.glob(pattern):
+            for name, pin in re.findall(r"uses: (actions/[\w/-]+)(.*)", file.read_text()):
+                assert re.fullmatch(r"@[0-9a-f]{40} +# v\d+\.\d+\.\d+", pin), file
+                assert pins.setdefault(name, pin.split()) == pin.split(), file
+    assert {"actions/checkout", "actions/setup-go", "actions/attest"} < pins.keys()
 
 
 def test_only_the_lock_is_installed_and_once_a_job(service):

@@ -40,7 +40,7 @@ def test_settings_that_are_there_get_no_second_file(cli, text, monkeypatch):
 def test_it_overwrites_nothing(cli):
     Path(".github/workflows").mkdir(parents=True)
     for file in ("evidence.toml", WORKFLOWS[0], HOOKS):
-        Path(file).write_text("# mine\n")
+        Path(file).write_text("# my own fail-if-slower\n")
     Path(WORKFLOWS[1]).symlink_to("nowhere")
     before = snapshot(".")
     report = cli("init", "--ci", "--pre-commit", "--json").json

@@ -70,3 +70,12 @@ def test_what_this_machine_lacks_is_no_failure_of_the_workflow(cli, project, too
 def test_a_project_without_benchmarks_is_told_so(cli, project):
     project({"benchmarks/run.sh": ""})
     assert "since there are no benchmarks" in cli("init", "--ci").out.partition("\n")[0]
+
+
+def test_the_gate_shows_why_the_written_set_up_fails(cli, git, project, caplog):
+    project({TEST: BENCHMARK, "requirements.txt": "absent"})
+    cli("init", "--ci", "--no-try")
+    git("commit", "-qm", "second", "--allow-empty")
+    setup = steps()[-1]["with"]["setup"]
+    ran = cli("compare", "--pytest", TEST, "--setup", setup, "--rev=HEAD~", "--rev=HEAD^0")
+    assert "absent was not found" in ran.err + caplog.text

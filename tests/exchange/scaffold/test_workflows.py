@@ -11,9 +11,11 @@ import pytest
 import yaml
 
 from tests.conftest import REPOSITORY
+from tests.exchange.action.runner import ACTION
 from tests.exchange.scaffold.conftest import BENCHMARK, PROJECT, WORKFLOWS, loaded, steps, write
 
 GO = {"go.mod": "module a\n", "a_test.go": "package a\nfunc BenchmarkA(b *testing.B) {}\n"}
+VENV = "uv venv --allow-existing --python"
 PYTEST = {"tests/bench/test_a.py": BENCHMARK}
 INSTALL, ACTIVATE = "uv pip install --python .venv", ". .venv/bin/activate"
 EXTRAS = '[project.optional-dependencies]\ndocs = ["sphinx"]\ntests = ["a"]\nbench = ["b"]\n'
@@ -24,6 +26,8 @@ def inputs(cli, files):
     write(files)
     assert cli("init", "--ci", "--no-try").code == 0
     gate, history = steps()[-1]["with"], steps(WORKFLOWS[2])[-1]["with"]
+    assert gate.keys() | history.keys() <= ACTION["inputs"].keys()
+    assert steps()[0]["with"]["persist-credentials"] is False
     assert gate.items() - history.items() == {("fail-if-slower", "5%")}
     return gate
 
@@ -107,7 +111,7 @@ def test_it_times_the_suite_that_is_there(cli, files, kind, given):
 )
 def test_each_revision_is_installed_as_the_project_says(cli, files, commands):
     setup = inputs(cli, files | PYTEST | {".python-version": "3.12.4\n"})["setup"]
-    assert setup.split(" && ") == ["uv venv --python 3.12", *commands, f"{INSTALL} 'pytest>=8'"]
+    assert setup.split(" && ") == [f"{VENV} 3.12", *commands, f"{INSTALL} 'pytest>=8'"]
 
 
 def test_the_packages_of_asvs_matrix_are_installed(cli):
@@ -142,8 +146,37 @@ def test_a_member_of_a_workspace_uses_its_lock(cli, project, monkeypatch):
     ],
 )
 def test_its_python_is_one_that_the_project_takes(cli, files, version):
-    assert inputs(cli, files | PYTEST)["setup"].startswith(f"uv venv --python {version} ")
+    assert inputs(cli, files | PYTEST)["setup"].startswith(f"{VENV} {version} ")
     assert steps()[1]["with"] == {"python-version": version}
+
+
+@pytest.mark.parametrize(
+    ("files", "wanted"),
+    [
+        ({"pyproject.toml": '[tool.uv]\nrequired-version = "0.8.4"'}, "uv==0.8.4"),
+        ({"uv.toml": 'required-version = "< 0.9"'}, "'uv<0.9'"),
+        ({"uv.toml": 'required-version = "$(any)"'}, "uv"),
+    ],
+)
+def test_its_uv_is_one_that_the_project_takes(cli, files, wanted):
+    inputs(cli, files | PYTEST)
+    assert steps()[2] == {"run": f"pip install {wanted}"}
+
+
+@pytest.mark.parametrize("theirs", ["benchmarks.yml", "speed.yaml"])
+def test_a_workflow_of_the_projects_own_keeps_its_name(cli, theirs):
+    write(PYTEST | {f".github/workflows/{theirs}": "name: 'Benchmarks'\r\non: push\r\n"})
+    ours = [file.replace("benchmarks", "evidence") for file in WORKFLOWS]
+    assert cli("init", "--ci", "--no-try", "--json").json["written"][1:4] == ours
+    gate, comment, _ = map(loaded, ours)
+    assert comment[True]["workflow_run"]["workflows"] == [gate["name"]] == ["evidence"]
+    assert gate["concurrency"]["group"].startswith("evidence-")
+    assert cli("init", "--ci", "--json").json["written"] == []
+
+
+def test_git_lfs_is_told_to_keep_the_token(cli, project):
+    project(GO | {".gitattributes": "*.bin filter=lfs\n", "a.bin": ""})
+    assert "remove `persist-credentials: false`" in cli("init", "--ci", "--no-try").out
 
 
 def test_the_workflows_are_those_of_the_manual(cli):

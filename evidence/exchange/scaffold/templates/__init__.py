@@ -10,7 +10,7 @@ import jinja2
 _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z]([\w./ -]*[\w.])?")
 
 
-def filled(name: str, **values: object) -> str:
+def filled(name: str, /, **values: object) -> str:
     """GitHub's expressions have jinja's usual delimiters, so the templates use others."""
     templates = jinja2.Environment(
         loader=jinja2.FunctionLoader(_source),
