@@ -8,13 +8,15 @@ In place of the steps before it, uv, Go and the project's Python must be on PATH
 """
 
 import argparse
+import io
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import chdir, contextmanager
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir, contextmanager, redirect_stdout
 from http.server import HTTPServer
 from pathlib import Path
 
@@ -43,7 +45,7 @@ def service(folder):
         os.environ["GITHUB_API_URL"] = f"http://127.0.0.1:{api.server_port}"
         os.environ.update(GITHUB_REPOSITORY="o/r", GITHUB_TOKEN="token", no_proxy="127.0.0.1")
         threading.Thread(target=api.serve_forever, daemon=True).start()
-        yield Service(folder, api)
+        yield Service(folder, api, timeout=None)
         api.shutdown()
 
 
@@ -109,8 +111,18 @@ def outcome(project):
         of_gate, _, of_history = (x for x in said["written"] if x.startswith(".github/"))
         gate, history = gate_runs(github, of_gate), history_runs(github, of_history)
         is_told = (said["trial"]["outcome"] == "passed") == (gate and history)
-        print(f"  gate: {gate}, history: {history}, foretold: {is_told}", flush=True)
+        print(f"  gate: {gate}, history: {history}, foretold: {is_told}")
         return {"gate": gate, "history": history, "foretold": is_told}
+
+
+def reported(project):
+    """What is said of one project is printed in one piece."""
+    said = io.StringIO()
+    try:
+        with redirect_stdout(said):
+            return outcome(project)
+    finally:
+        print(said.getvalue(), end="", flush=True)
 
 
 def main():
@@ -120,7 +132,8 @@ def main():
     parser.add_argument("projects", type=Path, nargs="+")
     given = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)  # CI has none, and it would hide what a project lacks
-    outcomes = [outcome(project.resolve()) for project in given.projects]
+    with ProcessPoolExecutor(2) as pool:  # no time is recorded, so they may disturb each other
+        outcomes = [*pool.map(reported, [project.resolve() for project in given.projects])]
     with evidence.Ledger(given.ledger) as ledger:
         record(ledger, f"first try/{given.row}", outcomes, __file__)
 

@@ -61,8 +61,8 @@ def filled(text, contexts):
 class Service:
     """What GitHub keeps from one job to the next."""
 
-    def __init__(self, folder, api):
-        self.folder, self.api = folder, api
+    def __init__(self, folder, api, timeout=300):
+        self.folder, self.api, self.timeout = folder, api, timeout
         self.artifacts, self.caches, self.site, self.authority = {}, [], None, Authority()
 
     def job(self, name="push", event=None, matrix=None, **variables):
@@ -148,7 +148,7 @@ class Job:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=300,
+            timeout=self.service.timeout,
         )
         return done.returncode, self.outputs(), done.stdout
 
