@@ -172,6 +172,7 @@ def test_the_comment_advises_the_input_that_shows_the_output(project, merge, che
     stale, _, commit = merge(files={"said": "quite another"})
     check_out()
     service.api.pulls = [{"number": 7, "head": head(commit, "o/r")}]
+    service.api.parents[project.git("rev-parse", "HEAD")] = [stale, commit]
     timed = {"command": "cat said", "options": "--runs 2 --same-output"}
     done = service.job("pull_request", pull_request(stale, commit)).use(**timed)
     for said in (done.summary, service.api.comments[0]["body"]):
