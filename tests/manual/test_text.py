@@ -4,6 +4,7 @@ import re
 
 import pytest
 import typer.main
+import yaml
 from markdown_it import MarkdownIt
 
 import evidence
@@ -69,6 +70,17 @@ def test_every_command_and_timing_keyword_is_in_the_reference():
     timing = (REPOSITORY / "docs/timing.md").read_text()
     keywords = {name for group in reference.GROUPS for name in group.__annotations__}
     assert [name for name in keywords if f"`{name}`" not in timing] == []
+
+
+def test_the_table_of_the_actions_inputs_has_each_and_no_other():
+    table = (REPOSITORY / "docs/ci.md").read_text().partition("| input |")[2].partition("\n\n")[0]
+    rows = {
+        name for cell in re.findall(r"(?m)^\| (`.*?) \|", table) for name in cell.split("`")[1::2]
+    }
+    asides = re.findall(r"`([a-z-]+): ", table)
+    assert rows.union(asides) == set(
+        yaml.safe_load((REPOSITORY / "action.yml").read_text())["inputs"]
+    )
 
 
 def test_the_glossary_has_both_names_of_each_standing():

@@ -78,19 +78,21 @@ def test_a_fetched_python_is_shown_its_library(service, tmp_path):
     assert code == 2 and "python3-venv" in printed
 
 
-def test_the_recipes_and_the_action_pass_actionlint(git):
+def test_the_recipes_and_the_action_pass_actionlint(cli, git):
     if not (shutil.which("actionlint") and shutil.which("shellcheck")):
         pytest.skip("actionlint or shellcheck is not installed")
     git("init", "-q")
     shutil.copy(REPOSITORY / "action.yml", ".")
-    (folder := Path(".github/workflows")).mkdir(parents=True)
-    page = (REPOSITORY / "docs/ci.md").read_text().replace("OWNER/REPOSITORY@COMMIT", "./")
-    recipes = re.findall(r"```yaml\n(# \.github/.*?)```", page, re.S)
+    Path("test_a.py").write_text("def test_a(benchmark):\n    benchmark(int)\n")
+    assert cli("init", "--ci", "--no-try").code == 0
+    folder = Path(".github/workflows")
+    page = (REPOSITORY / "docs/ci.md").read_text()
     further_jobs = re.findall(r"```yaml\n(  \w+:\n    needs: .*?)```", page, re.S)
-    assert (len(recipes), len(further_jobs)) == (3, 2)
-    recipes[-1] += "".join(further_jobs)
-    for number, recipe in enumerate(recipes):
-        (folder / f"{number}.yml").write_text(recipe)
+    assert (len(list(folder.iterdir())), len(further_jobs)) == (3, 2)
+    with (folder / "benchmarks-history.yml").open("a") as history:
+        history.writelines(further_jobs)
+    for recipe in folder.iterdir():
+        recipe.write_text(recipe.read_text().replace("OWNER/REPOSITORY@COMMIT", "./"))
     # actionlint reads the steps of workflows only, so the action's own become those of one.
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}

@@ -179,12 +179,15 @@ def test_git_lfs_is_told_to_keep_the_token(cli, project):
     assert "remove `persist-credentials: false`" in cli("init", "--ci", "--no-try").out
 
 
-def test_the_workflows_are_those_of_the_manual(cli):
+def test_the_gate_is_that_of_the_manual(cli):
     write(PYTEST | {"pyproject.toml": PROJECT, ".python-version": "3.13"})
     assert "replace OWNER/REPOSITORY@COMMIT" in cli("init", "--ci").out
     page = (REPOSITORY / "docs/ci.md").read_text()
     recipes = dict(re.findall(r"```yaml\n# (\.github/\S+)\n(.*?)```", page, re.S))
-    assert [loaded(file) for file in WORKFLOWS] == [yaml.safe_load(recipes[f]) for f in WORKFLOWS]
+    assert {file: yaml.safe_load(text) for file, text in recipes.items()} == {
+        WORKFLOWS[0]: loaded(WORKFLOWS[0])
+    }
+    assert all(Path(file).name in page for file in WORKFLOWS)
 
 
 @pytest.mark.parametrize(("folder", "files"), [(".", GO), ("my: $project", PYTEST)])
