@@ -1,5 +1,6 @@
 """The user's config: which keys take which claims, and whether anything else in it has changed."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import pairwise, permutations, product
 from pathlib import Path
@@ -43,12 +44,11 @@ class Target:
             if plan.config.outcome:
                 wish = Wish(f"{plan.name}/outcome", "standing", optional=True)
                 self._wishes.append((plan.config.outcome, wish))
-            paths, trial = [keys.resolve(document, key) for key, _ in self._wishes], document
-            for path in paths:
-                if paths.count(path) > 1:
+            paths = Counter(keys.resolve(document, key) for key, _ in self._wishes)
+            for path, count in paths.items():
+                if count > 1:
                     raise InputError(f"the plan gives the key {keys.dotted(path)} twice")
-                if path not in trial.scalars:
-                    trial = edits.add_key(trial, path, mappings=True)
+            edits.add_keys(document, paths, mappings=True)  # a trial
         # What we write ourselves is no change.
         ours, self.was_frozen = set(paths), pins is not None
         ours |= set(map(keys.from_pointer, pins.bindings if pins else ()))

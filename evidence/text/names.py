@@ -2,9 +2,11 @@
 
 import difflib
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from evidence_verify.format.errors import InputError, advised
 
@@ -45,6 +47,32 @@ def matching(pattern: str, names: Collection[str]) -> list[str]:
         return [(len(part) if i % 2 else 0, part) for i, part in enumerate(parts)]
 
     return sorted((name for name in names if fnmatchcase(name, stars)), key=natural)
+
+
+class NameIndex:
+    """For many patterns. Each is tried only on the names that start, or that end, as it does."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+
+    def matching(self, pattern: str) -> list[str]:
+        if pattern in self._names:
+            return [pattern]
+        forwards, backwards = self._sorted
+        starting = _starting_with(pattern.partition("*")[0], forwards)
+        ending = _starting_with(pattern.rpartition("*")[2][::-1], backwards)
+        if len(starting) <= len(ending):
+            return matching(pattern, [forwards[i] for i in starting])
+        return matching(pattern, [backwards[i][::-1] for i in ending])
+
+    @cached_property
+    def _sorted(self) -> tuple[list[str], list[str]]:
+        return sorted(self._names), sorted(name[::-1] for name in self._names)
+
+
+def _starting_with(start: str, ordered: list[str]) -> range:
+    end = bisect_right(ordered, start, key=lambda name: name[: len(start)])
+    return range(bisect_left(ordered, start), end)
 
 
 def did_you_mean(given: str, known: Iterable[str], count: int = 3) -> str:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import evidence
 from evidence import EvidenceError, InputError, StorageError, VerificationError
-from evidence.citations.configs import syntax, values
+from evidence.citations.configs import edits, syntax, values
 from evidence.citations.configs.sidecar import Binding
 from tests.conftest import codes, python, snapshot
 
@@ -313,3 +313,23 @@ def test_a_failed_write_leaves_both_files_as_they_were(monkeypatch):
     with pytest.raises(StorageError, match="Permission denied"):
         evidence.freeze("c.yaml", values={"b": "pose/max"})
     assert snapshot(".") == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("yaml", "empty: {}\nlast:\n  old: 1\n"),
+        ("toml", "empty = {}\n[last]\nold = 1\n"),
+        ("json", '{"empty": {}, "last": {"old": 1}}'),
+    ],
+)
+def test_many_new_keys_are_added_in_order_with_few_readings(kind, text, monkeypatch):
+    parse, readings = syntax.parse, []
+    monkeypatch.setattr(syntax, "parse", lambda *given: readings.append(1) or parse(*given))
+    new = [f"k{i}" for i in range(30)]
+    paths = [(*parent, key) for key in new for parent in ((), ("empty",), ("last",), ("a", "b"))]
+    found = READERS[kind](edits.add_keys(parse(kind, text), paths, mappings=True).text)
+    zeros = dict.fromkeys(new, 0)
+    assert found == {"empty": zeros, "last": {"old": 1} | zeros, "a": {"b": zeros}} | zeros
+    assert list(found["empty"]) == list(found["a"]["b"]) == list(found["last"])[1:] == new
+    assert len(readings) == 2

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from evidence.citations.configs import keys, syntax
 from evidence.citations.configs.syntax.document import Document, KeyPath
@@ -34,14 +34,35 @@ def apply(
     return result
 
 
-def add_key(document: Document, path: KeyPath, *, mappings: bool = False) -> Document:
-    """A new key at the end of its mapping. An absent mapping is a typo, unless asked for."""
+def add_keys(document: Document, paths: Collection[KeyPath], *, mappings: bool = False) -> Document:
+    """Each new key at the end of its mapping. An absent mapping is a typo, unless asked for."""
+    while waiting := [path for path in paths if path not in document.scalars]:
+        ready: dict[KeyPath, KeyPath] = {}
+        for path in waiting:
+            ready.setdefault(_place_taken(document, path, mappings), path)
+        # Mappings may end at one offset, where the inner one's keys come first.
+        inner_first = sorted(ready.values(), key=lambda path: -_slot_depth(document, path))
+        document = apply(document, [_new_key(document, path) for path in inner_first], inner_first)
+    return document
+
+
+def _place_taken(document: Document, path: KeyPath, mappings: bool) -> KeyPath:
+    """Keys for which this is the same, as in a new or empty mapping, cannot be added at once."""
     known = max((n for n in range(len(path)) if path[:n] in document.containers), default=0)
     absent = known < len(path) - 1 and (not mappings or path[: known + 1] in document.scalars)
     if absent or not document.containers.get(path[:known]):
         raise keys.absent(document, path)
-    # A TOML table may have no text of its own; then the key is dotted from one that has.
-    depth = max(n for n in range(len(path)) if path[:n] in document.slots)
+    holder = path[: _slot_depth(document, path)]
+    return path[: known + 1] if document.slots[holder].lead else holder
+
+
+def _slot_depth(document: Document, path: KeyPath) -> int:
+    """A TOML table may have no text of its own; then the key is dotted from one that has."""
+    return max(n for n in range(len(path)) if path[:n] in document.slots)
+
+
+def _new_key(document: Document, path: KeyPath) -> Splice:
+    depth = _slot_depth(document, path)
     slot = document.slots[path[:depth]]
     names = [
         part
@@ -57,4 +78,4 @@ def add_key(document: Document, path: KeyPath, *, mappings: bool = False) -> Doc
         )
     else:
         text = slot.lead + ": {".join(names) + ": 0" + "}" * (len(names) - 1)
-    return apply(document, [Splice(slot.offset, slot.offset, text + slot.tail)], [path])
+    return Splice(slot.offset, slot.offset, text + slot.tail)

@@ -267,10 +267,8 @@ def _write(
     reader: Reader,
     generous: bool,
 ) -> Frozen:
-    document, root = original, format_id(reader.root)
-    for path in bound:
-        if path not in document.scalars:
-            document = edits.add_key(document, path, mappings=generous)
+    document = edits.add_keys(original, bound, mappings=generous)
+    root = format_id(reader.root)
     splices = []
     for path, (binding, claim) in bound.items():
         scalar, wanted = document.scalars[path], values.expected(claim, binding)

@@ -38,15 +38,14 @@ def resolve(document: Document, key: str) -> KeyPath:
     """The path that a typed key means. It need not exist yet."""
     if key.startswith("/"):
         return from_pointer(key)
-    known = [*document.scalars, *document.containers]
     for typed in (key, re.sub(r"\[(\d+)\]", r".\1", key).removeprefix(".")):
         parent, _, leaf = typed.rpartition(".")
-        matches = [path for path in known if ".".join(path) == typed]
+        matches = document.by_dotted.get(typed, [])
         if len(matches) > 1:
             raise InputError(f"{key!r} is ambiguous: write {' or '.join(map(pointer, matches))}")
         if matches:
             return matches[0]
-    parents = [path for path in document.containers if ".".join(path) == parent]
+    parents = [path for path in document.by_dotted.get(parent, []) if path in document.containers]
     return (*parents[0], leaf) if len(parents) == 1 else tuple(typed.split("."))
 
 

@@ -10,7 +10,7 @@ from evidence.citations.documents import cells, figures
 from evidence.citations.documents.cells import MarkedCell
 from evidence.citations.documents.markers import Marker
 from evidence.ledger.read.reader import Reader
-from evidence.text.names import matching, unknown_claim
+from evidence.text.names import unknown_claim
 from evidence_verify import Claim
 from evidence_verify.format.errors import InputError, UnreadableError
 
@@ -63,7 +63,7 @@ def names(marker: Marker, reader: Reader) -> set[str]:
         f"/{c.partition(':')[0].strip()}" for c in marker.options.get("columns", "").split(",") if c
     ]
     patterns = (word + end for word in marker.words for end in columns or [""])
-    return {name for pattern in patterns for name in matching(pattern, reader.names)}
+    return {name for pattern in patterns for name in reader.matching(pattern)}
 
 
 def refuted(cited: Cited, reader: Reader, pinned: Reader) -> Iterator[tuple[Claim, str]]:
@@ -84,7 +84,7 @@ def _matching(marker: Marker, reader: Reader, ending: str = "") -> list[Claim]:
     if "at" in marker.options:
         reader = reader.at(cells.root_asked(marker.options, reader))
     for pattern in (pattern + ending for pattern in marker.words):
-        if not (found := matching(pattern, reader.names)):
+        if not (found := reader.matching(pattern)):
             raise unknown_claim(pattern, reader.names)
         every |= dict.fromkeys(found)
     claims = [claim for claim in map(reader.current, every) if claim]

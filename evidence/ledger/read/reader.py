@@ -15,7 +15,7 @@ from evidence.ledger.read.unsealed import RepeatsSoFar, Unsealed
 from evidence.runs import inference
 from evidence.runs.inference import Role
 from evidence.runs.points import series_of
-from evidence.text.names import no_such_name, under
+from evidence.text.names import NameIndex, no_such_name, under
 from evidence_verify import Audit, Claim, Finding
 from evidence_verify.audit import instruments, repeats, steps
 from evidence_verify.audit.catalog import HISTORY, ID_BYTES, Kind, Place, unpack
@@ -101,6 +101,7 @@ class Reader:
         repeats = RepeatsSoFar(archive, self._loader, self._unsealed) if archive.sound else None
         self._standings = self._loader.standings(self.condemned, repeats)
         self._claims = {self.root: claims} if claims else {}  # by root
+        self._indexes: dict[bytes, NameIndex] = {}
 
     def at(self, root: bytes) -> Self:
         """The same archive, as of an ancestor of the head."""
@@ -212,6 +213,12 @@ class Reader:
     def names(self) -> Collection[str]:
         """Of the sealed claims."""
         return self._catalog.latest("claims", self.root).keys()
+
+    def matching(self, pattern: str) -> list[str]:
+        """The names that a pattern with `*` means, in natural order."""
+        if self.root not in self._indexes:
+            self._indexes[self.root] = NameIndex(self.names)
+        return self._indexes[self.root].matching(pattern)
 
     @property
     def names_so_far(self) -> set[str]:

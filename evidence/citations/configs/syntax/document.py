@@ -49,6 +49,14 @@ class Document:
         return self.syntax != "json"
 
     @cached_property
+    def by_dotted(self) -> dict[str, list[KeyPath]]:
+        """The paths that each dotted key could mean."""
+        found: dict[str, list[KeyPath]] = {}
+        for path in (*self.scalars, *self.containers):
+            found.setdefault(".".join(path), []).append(path)
+        return found
+
+    @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer(r"\r?\n|\r", self.text))]
 
