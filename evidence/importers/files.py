@@ -6,9 +6,10 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -27,6 +28,7 @@ _HALF_A_VALUE = re.compile(r"[\w.+\\-]{0,9}[\s\0]*+")
 _COLOURS = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _C_NON_FINITE = re.compile(r'(?<=": )-?(nan|inf)(?=\s*+[,}])')
 _SPELLINGS = {"nan": "NaN", "-nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+_PIECE = 1 << 16  # characters
 T = TypeVar("T")
 CUT_SHORT = (
     "Usually the tool was killed or is still running, the disk was full, or a copy is incomplete. "
@@ -90,9 +92,14 @@ class ResultFile:
             raise _not_text(self.data, encoding, error) from None
 
     @cached_property
+    def shown(self) -> str:
+        """The text as a terminal shows it."""
+        return _COLOURS.sub("", self.text)
+
+    @cached_property
     def lines(self) -> list[str]:
-        """As a terminal shows them. The last is empty, unless the file ends within a line."""
-        return _COLOURS.sub("", self.text).split("\n")
+        """Those that are shown. The last is empty, unless the file ends within a line."""
+        return self.shown.split("\n")
 
     @cached_property
     def documents(self) -> list[Any] | UnreadableError:
@@ -152,6 +159,19 @@ class ResultFile:
             refuse_git_leftovers(self.data)
             raise self.documents
         return self.documents
+
+
+def each_line(text: str) -> Iterator[str]:
+    """With its line break. A list of them all would take several times the text's memory."""
+    return chain.from_iterable(io.StringIO(piece) for piece in _pieces(text))
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _limited(stream: BinaryIO | gzip.GzipFile) -> bytes:

@@ -1,18 +1,19 @@
 """CSV and TSV, as people and spreadsheets save them."""
 
 import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from array import array
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import compress, islice
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from evidence.importers.files import CUT_SHORT, ResultFile
+from evidence.importers.files import CUT_SHORT, ResultFile, each_line
 from evidence.importers.notes import Note, note, on_lines
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
@@ -24,8 +25,10 @@ ZERO_BYTES = (
 )
 _DELIMITERS = ";\t,"  # a lone column splits at none, and may then have decimal commas
 _HEADER_WITHIN = 1000  # lines
+_AT_ONCE = 500  # rows
 _TOTALS = {"total", "totals", "subtotal", "grand total"}
 _FOOTERS = {"sum", "mean", "avg", "average", "median", "min", "max", "stdev", "stddev", "count"}
+_DIGIT = re.compile(r"\d")
 _GROUPING = re.compile(r"(?<=\d)[ \u00a0\u202f'\u2019](?=\d{3})")
 _WRITTEN = {
     mark: re.compile(
@@ -51,6 +54,36 @@ def split_unit(header: str) -> tuple[str, str | None]:
         if found and header.endswith(closing) and closing not in unit:
             return plain(name), unit.strip()
     return plain(header), None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of data, read again for each pass. Lists would take ten times the text's memory."""
+
+    text: str
+    delimiter: str
+    kept: bytes  # for each row of the text, whether it is one of these
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return compress(_reader(self.text, self.delimiter), self.kept)
+
+    def __len__(self) -> int:
+        return self.kept.count(1)
+
+    def after_first(self) -> "Rows":
+        return replace(self, kept=self.kept.replace(b"\1", b"\0", 1))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Those of one column. A row that is too short has an empty one."""
+
+    rows: Iterable[list[str]]
+    column: int
+
+    def __iter__(self) -> Iterator[str]:
+        column = self.column
+        return (row[column] if column < len(row) else "" for row in self.rows)
 
 
 class Sheet:
@@ -82,14 +115,23 @@ class Sheet:
             raise InputError(f"it has {count} {name!r}{_columns(self.header)}")
         return found[0]
 
-    def rows(self) -> tuple[Sequence[int], list[list[str]]]:
-        """Each row of data, and its line. A row may be shorter than the header: see `cells`."""
-        reader = _reader(self._file.text, self._delimiter, strict=True)
+    def rows(self) -> tuple[Sequence[int], Rows]:
+        """The line of each row of data, and the rows. One may be shorter than the header."""
+        lines, kept = self._unsifted() or self._sifted()
+        return lines, Rows(self._file.text, self._delimiter, kept)
+
+    def _unsifted(self) -> tuple[range, bytes] | None:
+        """If each line under the header is a row of data."""
+        reader, count = _reader(self._file.text, self._delimiter, strict=True), 0
+        below = islice(reader, self._line, None)
         with suppress(csv.Error):
-            rows = list(reader)
-            if reader.line_num == len(rows) and self._all_data(rows := rows[self._line :]):
-                return range(self._line + 1, reader.line_num + 1), rows
-        return self._sifted()
+            while rows := list(islice(below, _AT_ONCE)):
+                if not self._all_data(rows):
+                    return None
+                count += len(rows)
+            if reader.line_num == self._line + count:
+                return range(self._line + 1, reader.line_num + 1), bytes(self._line) + b"\1" * count
+        return None
 
     def _all_data(self, rows: list[list[str]]) -> bool:
         """Whether `_sifted` would keep every row. For speed, it has no loop in Python."""
@@ -101,11 +143,16 @@ class Sheet:
             and all(map(itemgetter(min(1, width - 1)), rows))
         )
 
-    def _sifted(self) -> tuple[list[int], list[list[str]]]:
+    def _sifted(self) -> tuple[Sequence[int], bytes]:
         header, width = [*map(plain, self.header)], len(self.header)
         used = max(i for i, name in enumerate(header, 1) if name or i == 1)
-        lines, rows, passed = [], [], []
-        for line, row in self._below_header():
+        lines, kept, passed = array("I"), bytearray(), []
+        footers, widths = Counter[str](), Counter[int]()
+        last = deque[tuple[int, str, int]](maxlen=len(_FOOTERS) + 1)  # row, label and width
+        for line, row in self._every_row():
+            kept.append(0)
+            if line <= self._line:
+                continue
             first = row[0].strip() if row else ""
             if len(row) != width or used != width or not first[:1].isdigit():
                 cells = [cell.strip() for cell in row]
@@ -121,33 +168,41 @@ class Sheet:
                     passed.append(line)
                     continue
             lines.append(line)
-            rows.append(row)
+            kept[-1], label = 1, _label(first)
+            widths[len(row)] += 1
+            last.append((len(kept) - 1, label, len(row)))
+            if label in _FOOTERS:
+                footers[label] += 1
         # Under a table these are its summary. With further rows they are a benchmark's name.
-        labels = Counter(_label(row[0]) for row in rows)
-        while len(rows) > 1 and (label := _label(rows[-1][0])) in _FOOTERS and labels[label] == 1:
+        while len(lines) > 1 and footers[last[-1][1]] == 1:
+            number, _, size = last.pop()
             passed.append(lines.pop())
-            rows.pop()
-        ends_open = bool(lines) and lines[-1] > self._file.text.count("\n")
-        if ends_open and len(rows[-1]) < used <= min(map(len, rows[:-1]), default=0):
-            raise InputError(f"it was cut short within line {lines[-1]}. {CUT_SHORT}")
+            kept[number] = 0
+            widths[size] -= 1
+        if lines and lines[-1] > self._file.text.count("\n"):
+            widths[size := last[-1][2]] -= 1
+            if size < used <= min(+widths, default=0):
+                raise InputError(f"it was cut short within line {lines[-1]}. {CUT_SHORT}")
         if passed:
             self.notes.append(note("rows-passed-over", on_lines(sorted(passed))))
-        return lines, rows
+        return lines, bytes(kept)
 
-    def _below_header(self) -> Iterator[tuple[int, list[str]]]:
+    def _every_row(self) -> Iterator[tuple[int, list[str]]]:
         """An open quote takes in the lines after it, so a row of several lines is read strictly."""
-        lines = io.StringIO(self._file.text, newline="").readlines()
-        reader, start = _reader(self._file.text, self._delimiter), 0
+        text = self._file.text
+        lines, last = each_line(text), text.count("\n") + (not text.endswith("\n"))
+        reader, start = _reader(text, self._delimiter), 0
         try:
             for row in reader:
                 end = reader.line_num
+                written = "".join(islice(lines, end - start))
                 if end > self._line:
-                    if end - start > 1 or end == len(lines):
-                        written = _SPACE_AFTER_QUOTE.sub('"', "".join(lines[start:end]))
+                    if end - start > 1 or end == last:
+                        written = _SPACE_AFTER_QUOTE.sub('"', written)
                         list(_reader(written, self._delimiter, strict=True))
                     if any(self._delimiter in cell.partition("\n")[2] for cell in row):
                         self.notes.append(note("rows-joined", f"lines {start + 1}", end))
-                    yield end, row
+                yield end, row
                 start = end
         except csv.Error:
             raise InputError(
@@ -156,46 +211,41 @@ class Sheet:
                 "file was probably cut short"
             ) from None
 
-    def numbers(self, cells: Sequence[str], lines: Sequence[int], mark: str | None = None) -> Array:
+    def numbers(self, cells: Iterable[str], lines: Sequence[int], mark: str | None = None) -> Array:
         """NaN for a cell that holds no digit, such as an empty one or `timeout`."""
         mark = self._file.options.decimal or mark
         if mark == "." or (mark is None and self._delimiter != ";"):
             with suppress(ValueError):
-                return np.array(cells, np.float64)
-        texts = [_GROUPING.sub("", cell.strip().replace("\u2212", "-")) for cell in cells]
-        numeric = [
-            (line, text) for line, text in zip(lines, texts, strict=True) if re.search(r"\d", text)
-        ]
-        misfits = {
-            m: next(
-                ((line, text) for line, text in numeric if not _WRITTEN[m].fullmatch(text)), None
-            )
-            for m in ([mark] if mark else ".,")
-        }
+                return np.fromiter(map(float, cells), np.float64, len(lines))
+
+        def texts() -> Iterator[str]:
+            """Empty for a cell that holds no digit."""
+            for cell in cells:
+                text = _GROUPING.sub("", cell.strip().replace("\u2212", "-"))
+                yield text if _DIGIT.search(text) else ""
+
+        # A point is a decimal point, unless semicolons hint at a country where it may not be.
+        doubtful = ",." if self._delimiter == ";" and len(self.header) > 1 else ","
+        misfits: dict[str, tuple[int, str] | None] = dict.fromkeys(mark or ".,")
+        unclear = None
+        for line, text in zip(lines, texts(), strict=True):
+            for m, misfit in misfits.items():
+                if text and not misfit and not _WRITTEN[m].fullmatch(text):
+                    misfits[m] = line, text
+            if not unclear and any(m in text for m in doubtful):
+                unclear = line, text
         marks = [m for m, misfit in misfits.items() if misfit is None]
         if not marks:
             line, text = max(filter(None, misfits.values()))
             raise InputError(
                 f"line {line}: {text!r:.40} is not a number, written as the others are"
             )
-        # A point is a decimal point, unless semicolons hint at a country where it may not be.
-        doubtful = ",." if self._delimiter == ";" and len(self.header) > 1 else ","
-        unclear = next(((n, t) for n, t in numeric if any(m in t for m in doubtful)), None)
         if len(marks) > 1 and unclear:
             remedy = "give --decimal . or --decimal ,"
             raise InputError(f"line {unclear[0]}: {unclear[1]!r} may hold thousands: {remedy}")
         table = str.maketrans({".": "", ",": "."} if marks[0] == "," else {",": ""})
-        return np.array(
-            [text.translate(table) if re.search(r"\d", text) else "nan" for text in texts],
-            np.float64,
-        )
-
-
-def cells(rows: Sequence[list[str]], column: int) -> list[str]:
-    try:
-        return list(map(itemgetter(column), rows))
-    except IndexError:
-        return [row[column] if column < len(row) else "" for row in rows]
+        values = (float(text.translate(table) or "nan") for text in texts())
+        return np.fromiter(values, np.float64, len(lines))
 
 
 def columns_in(file: ResultFile) -> str:
@@ -226,8 +276,7 @@ def _means(header: str, name: str) -> bool:
 
 
 def _reader(text: str, delimiter: str, *, strict: bool = False) -> Any:
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return csv.reader(each_line(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _leading(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -130,7 +130,7 @@ def _unit(file: ResultFile) -> str | None:
         table = tables.Sheet(raw, "iteration_count")
         written = "ns"
         if "unit" in table.header and (rows := table.rows()[1]):
-            written = understood(tables.cells(rows[:1], table.column("unit"))[0])
+            written = understood(next(iter(tables.Cells(rows, table.column("unit")))))
     if given is not None and written and not units.same(given, written):
         raise InputError(f"raw.csv says {written!r}, and --unit says {given!r}: leave out --unit")
     return written or given

@@ -1,7 +1,9 @@
 """Any CSV or TSV with one sample in each row. The user names the column."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, count, repeat
 from typing import Any
 from unicodedata import normalize
 
@@ -39,12 +41,12 @@ def read(file: ResultFile) -> Results:
     table = tables.Sheet(file, options.value)
     column, by = table.column(options.value), [table.column(name) for name in options.by]
     lines, rows = table.rows()
-    below = _unit_in(rows[0], column) if rows else None
+    below = _unit_in(next(iter(rows)), column) if rows else None
     if below:
-        lines, rows = lines[1:], rows[1:]
+        lines, rows = lines[1:], rows.after_first()
     quantity, headed = _named(table.header[column], below, options.unit)
     given = headed if options.unit is None else "" if options.unit == "1" else options.unit
-    cells = tables.cells(rows, column)
+    cells = tables.Cells(rows, column)
     values, own = _values(table, cells, lines)
     own = own or _unit_column(table, quantity, rows, headed, given)
     if rows and given is None and own is None:
@@ -52,6 +54,8 @@ def read(file: ResultFile) -> Results:
             f"the unit of {quantity!r} is not clear: give --unit, such as ms, or 1 for a count"
         )
 
+    is_gap = ~np.isfinite(values)
+    instead = dict(compress(enumerate(cells), is_gap)) if is_gap.any() else {}
     benchmarks, gaps = [], []
     for key, members in _groups(rows, by):
         x, unit, failure = values[members], given or "", None
@@ -59,9 +63,8 @@ def read(file: ResultFile) -> Results:
             x, unit = _in_one_unit(x, [(lines[i], own[i]) for i in members], given)
         if len(bad := np.flatnonzero(~np.isfinite(x))):
             at = members[bad[0]]
-            failure = (
-                f"{len(bad)} of {len(x)} rows have no number, such as {cells[at].strip()!r:.40}"
-            )
+            cell = instead[at].strip() if at in instead else str(values[at])
+            failure = f"{len(bad)} of {len(x)} rows have no number, such as {cell!r:.40}"
             gaps.append(note("no-number", f"line {lines[at]}"))
         parts = [
             f"{tables.plain(table.header[k])}={_DECIMAL_COMMA.sub('.', cell)}"
@@ -80,7 +83,7 @@ def read(file: ResultFile) -> Results:
 
 
 def _values(
-    table: tables.Sheet, cells: list[str], lines: Sequence[int]
+    table: tables.Sheet, cells: tables.Cells, lines: Sequence[int]
 ) -> tuple[Array, list[str] | None]:
     """The numbers and, if cells such as `2 ms` have them, their units."""
     try:
@@ -92,7 +95,7 @@ def _values(
 
 
 def _unit_column(
-    table: tables.Sheet, quantity: str, rows: list[list[str]], headed: str | None, given: str | None
+    table: tables.Sheet, quantity: str, rows: tables.Rows, headed: str | None, given: str | None
 ) -> list[str] | None:
     """Each row's unit, from a column such as `unit`, or `time_unit` beside `real_time`."""
     about, found = set(_WORD.findall(quantity)), []
@@ -102,7 +105,7 @@ def _unit_column(
             found.append((-len(words), i))
     if not found or given == "":
         return None
-    written = tables.cells(rows, column := min(found)[1])
+    written = tables.Cells(rows, column := min(found)[1])
     spelled = {cell: _spelled(cell) for cell in set(written)}
     if not any(map(is_known, spelled.values())):  # such as the units of a company
         return None
@@ -157,7 +160,7 @@ def _spelled(written: str) -> str:
 
 def _unit_in(row: list[str], column: int) -> str | None:
     """The column's unit, if this is a row of units."""
-    cell = tables.cells([row], column)[0].strip().strip("()[]")
+    cell = next(iter(tables.Cells([row], column))).strip().strip("()[]")
     if any(_NUMBER.fullmatch(other.strip()) for other in row):
         return None
     return cell if all(symbol in units.TABLE for symbol in cell.split("/")) else None
@@ -172,16 +175,15 @@ def _alike(names: Iterable[str]) -> Iterator[Note]:
             yield note("look-alike", first, name)
 
 
-def _groups(rows: list[list[str]], by: list[int]) -> list[tuple[tuple[str, ...], Any]]:
+def _groups(rows: tables.Rows, by: list[int]) -> list[tuple[tuple[str, ...], Any]]:
     """Each combination of these columns' values, with the positions of its rows."""
-    columns = [tables.cells(rows, column) for column in by] or [[""] * len(rows)]
-    written: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+    columns = [tables.Cells(rows, column) for column in by]
+    written = defaultdict[tuple[str, ...], int](count().__next__)
+    every = zip(*columns, strict=True) if by else repeat((), len(rows))
+    as_written = np.fromiter(map(written.__getitem__, every), np.int32)
     keys: dict[tuple[str, ...], int] = {}
-    numbers = {
-        cells: keys.setdefault(tuple(map(_label, [cells] if len(by) == 1 else cells)), len(keys))
-        for cells in dict.fromkeys(written)
-    }
-    which = np.fromiter(map(numbers.__getitem__, written), int, len(rows))
+    numbers = [keys.setdefault(tuple(map(_label, cells)), len(keys)) for cells in written]
+    which = np.array(numbers, np.int32)[as_written]
     members = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
     return list(zip(keys, members, strict=False))
 

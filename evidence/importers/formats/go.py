@@ -4,6 +4,7 @@
 """
 
 import re
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evidence.importers.descriptions import labelled, machine, only
-from evidence.importers.files import ResultFile
+from evidence.importers.files import ResultFile, each_line
 from evidence.importers.go_lines import ENDED, PROCS, SETTING, Line, Scanner, parsed
 from evidence.importers.notes import Note, note, on_lines
 from evidence.importers.results import Benchmark, Results
@@ -29,6 +30,7 @@ _UNCLEAR = "it or the next benchmark printed a line like a result; print with b.
 
 _Key = tuple[str, int]  # a name, and how many changes of settings came before it
 _Way = tuple[tuple[str, str], ...]  # the settings in force
+_Samples = dict[str, "array[float]"]  # by unit
 
 
 def recognises(file: ResultFile) -> bool:
@@ -38,11 +40,12 @@ def recognises(file: ResultFile) -> bool:
         return True
     if file.json is not None and "ns/op" not in file.text and "goarch: " not in file.text:
         return False
-    lines = (parsed(line) for line in file.lines if "Benchmark" in line)
-    return any(
-        ENDED.search(x.text) or (x.names and (x.figures or (x.gap and x.likeness[0])))
-        for x in lines
-    )
+    texts = (line.removesuffix("\n") for line in each_line(file.shown) if "Benchmark" in line)
+    return any(ENDED.search(text) or _is_result(parsed(text)) for text in texts)
+
+
+def _is_result(line: Line) -> bool:
+    return bool(line.names and (line.figures or (line.gap and line.likeness[0])))
 
 
 def _has_events(file: ResultFile) -> bool:
@@ -50,14 +53,18 @@ def _has_events(file: ResultFile) -> bool:
     return not is_text and '"Output":' in file.text and _EVENT.search(file.text) is not None
 
 
-def _output(file: ResultFile) -> list[str]:
-    """The lines of text. With -json, an event may hold part of a line, and packages interleave."""
+def _output(file: ResultFile) -> str:
+    """With -json, an event may hold part of a line, and packages interleave."""
     if not _has_events(file):
-        return file.lines
+        return file.shown
     by_package = defaultdict(list)
     for event in (event for event in file.records("Action") if isinstance(event, dict)):
         by_package[str(event.get("Package"))].append(str(event.get("Output", "")))
-    return "\n".join(map("".join, by_package.values())).replace("\r\n", "\n").split("\n")
+    return "\n".join(map("".join, by_package.values())).replace("\r\n", "\n")
+
+
+def _by_unit() -> _Samples:
+    return defaultdict(lambda: array("d"))
 
 
 @dataclass
@@ -66,7 +73,7 @@ class _Package:
 
     name: str | None = None
     announced: bool = False
-    samples: dict[_Key, dict[str, list[float]]] = field(default_factory=dict)
+    samples: dict[_Key, _Samples] = field(default_factory=lambda: defaultdict(_by_unit))
     failures: dict[_Key, str] = field(default_factory=dict)
     calls: dict[_Key, float] = field(default_factory=dict)
     failed: bool = False
@@ -82,16 +89,16 @@ class _Reader:
         self._scan, self._in_run, self._unfinished = scan, False, False
         self._started: _Key | None = None
         self._doubted: list[int] = []
-        found = scan.results.keys() - scan.printed
-        self._has_procs = min((scan.lines[i].likeness[0] for i in found), default=False)
+        found = {scan.lines[i] for i, x in enumerate(scan.results) if x and i not in scan.printed}
+        self._has_procs = min((line.likeness[0] for line in found), default=False)
         header: list[str] = []
         for i, line in enumerate(scan.lines):
-            text = line.text.rstrip()
+            text = scan.text(i).rstrip()
             if i in scan.headers:
-                header, text = list(_HEADER), "goos: " + line.text.rpartition("goos: ")[2]
+                header, text = list(_HEADER), "goos: " + scan.text(i).rpartition("goos: ")[2]
                 if self._unfinished:
                     self.notes.append(note("cut-short"))
-                self._in_run, self._unfinished = i in scan.strict, i in scan.strict
+                self._in_run = self._unfinished = bool(scan.strict[i])
             key, _, value = text.partition(": ")
             if key in header:
                 header = header[header.index(key) + 1 :]
@@ -106,12 +113,12 @@ class _Reader:
 
     def _take(self, i: int, line: Line, text: str) -> None:
         scan, package, when = self._scan, self.packages[-1], len(self.changes)
-        if i in scan.results and i not in scan.printed:
-            name, figures = scan.results[i]
-            for value, unit in figures.values if figures else ():
-                package.samples.setdefault((name, when), {}).setdefault(unit, []).append(value)
+        if (result := scan.results[i]) and i not in scan.printed:
+            name, figures, below = result
             if figures:
-                package.calls[name, when] = figures.calls
+                package.calls[name, when], values = figures.numbers_in(scan.text(i + below))
+                for unit, value in zip(figures.units, values, strict=True):
+                    package.samples[name, when][unit].append(value)
             else:
                 package.failures[name, when] = _UNCLEAR
             package.panic = self._started = None
@@ -139,13 +146,13 @@ class _Reader:
             self._in_run, self._unfinished, self._started = False, False, None
         elif text.endswith(("PASS", "FAIL")):
             self._in_run = self._unfinished = False
-        elif (words := text.split())[0] == "Unit" and not (self._in_run and i in scan.strict):
+        elif (words := text.split())[0] == "Unit" and not (self._in_run and scan.strict[i]):
             for way in ("higher", "lower"):
                 if f"better={way}" in words[2:]:
                     self.better[words[1]] = way
         elif setting := SETTING.fullmatch(text):
             key = setting[1]
-            if key in _HEADER and self._in_run and i in scan.strict:
+            if key in _HEADER and self._in_run and scan.strict[i]:
                 self._doubted.append(i + 1)
             elif key in _HEADER or not (self._in_run or key in scan.printed_keys):
                 self._set(key, setting[2] or "")
@@ -180,7 +187,7 @@ def read(file: ResultFile) -> Results:
     ending = next(iter(endings)) if len(endings) == 1 else ""
     ways = _ways(reader.changes, {when for p in packages for _, when in (*p.samples, *p.failures)})
 
-    samples: dict[tuple[str, _Way], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    samples: dict[tuple[str, _Way], _Samples] = defaultdict(_by_unit)
     failures: dict[tuple[str, _Way], str] = {}
     calls: dict[tuple[str, _Way], float] = {}
     caveats: dict[tuple[str, _Way], list[str]] = {}
@@ -220,7 +227,7 @@ def read(file: ResultFile) -> Results:
             environment=facts[key[1]],
         ).in_seconds()
         for key, name in zip(keys, _labelled(keys), strict=True)
-        for unit, values in (samples.get(key) or {"ns/op": []}).items()
+        for unit, values in (samples.get(key) or {"ns/op": array("d")}).items()
     ]
     first = next(iter(facts.values()), {})
     scope = str(sorted(one for one in set(reader.changes) if not _NO_SETTING.search(one[0])))

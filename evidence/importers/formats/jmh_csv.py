@@ -30,7 +30,7 @@ def read(file: ResultFile) -> Results:
     table = tables.Sheet(file, "Score")
     lines, rows = table.rows()
     labels, modes, threads, counts, cells, units = (
-        [cell.strip() for cell in tables.cells(rows, table.column(name))] for name in _COLUMNS
+        [cell.strip() for cell in tables.Cells(rows, table.column(name))] for name in _COLUMNS
     )
     # Java writes numbers for its locale, and never with thousands marks.
     scores = table.numbers(cells, lines, "," if any("," in cell for cell in cells) else ".")
