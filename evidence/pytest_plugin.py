@@ -220,6 +220,7 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
         return
     from evidence.text.job_log import inert
     from evidence.views import measurements
+    from evidence_verify.report.layout import laid_out
 
     terminalreporter.section("evidence")
     parts = ["\n".join(sorted(text for key, text, _ in said if key == _PROPERTY))]
@@ -229,5 +230,6 @@ def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None
         if key == _ROW
     ]
     if rows:
-        parts.append("\n".join(measurements.table(rows).lines()))
+        head, *lines = measurements.table(rows).lines(indent=0)
+        parts.append(laid_out(head, lines, verbose=terminalreporter.verbosity > 0))
     terminalreporter.write_line(inert("\n\n".join(filter(None, parts))))

@@ -95,6 +95,7 @@ def _own_folder(tmp_path, monkeypatch):
     ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("EVIDENCE_TRACEBACK", "1")
+    monkeypatch.setenv("COLUMNS", "2000")  # whole sentences; tests/cli/test_layout.py folds them
     monkeypatch.setenv("EVIDENCE_CACHE", f"{tmp_path}-cache")
     yield
     monkeypatch.undo()

@@ -15,12 +15,13 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from evidence.cli import audits, guide, history, witnesses
-from evidence.cli.options import print_json
+from evidence.cli.options import print_json, with_verbose
 from evidence.cli.timing_options import BareFlags
 from evidence.system import settings
 from evidence.text.job_log import Inert
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import prepare_output, printable
+from evidence_verify.report.layout import folded
 
 
 def _guarded(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -53,6 +54,7 @@ _PARSERS = {
     "trend": history.TrendCommand,
     **dict.fromkeys(("run", "compare", "bisect", "init"), BareFlags),
 }
+_WITH_ASIDES = ("run", "compare", "show", "diff", "freeze", "verify", "check")
 # The functions that are commands, by module. `guide` gives each its job and its examples.
 _COMMANDS = {
     "audits": ("verify", "check", "reproduce"),
@@ -74,7 +76,10 @@ for _module, _functions in _COMMANDS.items():
     for _function in _functions:
         _command = getattr(import_module(f"evidence.cli.{_module}"), _function)
         _name = _function.rstrip("_")
-        app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_guarded(_command))
+        _command = with_verbose(_guarded(_command), is_listed=_name in _WITH_ASIDES)
+        app.command(cls=_PARSERS.get(_name), **guide.help_of(_name))(_command)
+for _one in witnesses.app.registered_commands:
+    _one.callback = _one.callback and with_verbose(_one.callback, is_listed=True)
 app.add_typer(witnesses.app, **guide.help_of("witness"))
 
 
@@ -118,9 +123,17 @@ def _only(names: list[str]) -> typer.Typer:
     return narrowed
 
 
+class _Folding(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        lines = super().format(record).split("\n")
+        return "\n".join(part for line in lines for part in folded(line))
+
+
 def _run() -> None:
     """The one place where errors become exit codes."""
-    logging.basicConfig(format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Folding())
+    logging.basicConfig(handlers=[handler])
     # So that a cancelled job still cleans up, records the failure and seals.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # no nohup
@@ -148,7 +161,7 @@ def _run() -> None:
 
 
 def _fail(code: str, said: str, exit_code: int) -> NoReturn:
-    print(f"error: {printable(said)}", file=sys.stderr)
+    print(*folded(f"error: {printable(said)}"), sep="\n", file=sys.stderr)
     _tell_programs(code, said, exit_code)
     sys.exit(exit_code)
 

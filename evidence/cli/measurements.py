@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 import evidence
-from evidence.cli.options import JsonOption, LedgerOption, print_json
+from evidence.cli.options import JsonOption, LedgerOption, is_verbose, print_json
 from evidence.cli.timing_options import Asv, Harness, Lists, Name, Pytest, Scans, Step, with_flags
 from evidence.measurement.options import (
     CompareCommandsOptions,
@@ -20,6 +20,7 @@ from evidence.system.settings import existing_ledger, ledger_path, scratch_path
 from evidence.text.amounts import share
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.text import printable
+from evidence_verify.report.layout import laid_out
 
 if TYPE_CHECKING:
     from evidence import Backfill, Ledger, Points, Run
@@ -170,10 +171,12 @@ def _record(
         print_json(said | {"root": opened.root, "publishable": publishable} | _json_of(result))
         for words in result.context:
             typer.echo(printable(words), err=True)
-    elif publishable:
-        print(f"{result}\nroot {opened.root}")
     else:
-        print(f"{result}\nThis result was not added to the ledger. Give --name to keep it.")
+        print(result.text(verbose=is_verbose()))
+        if publishable:
+            print(f"root {opened.root}")
+        else:
+            print("This result was not added to the ledger. Give --name to keep it.")
     raise typer.Exit(code)
 
 
@@ -217,6 +220,7 @@ def judge(
         claims = {claim.name: asdict(claim)}
         print_json({"answer": answer, "exit_code": code, "root": opened.root, "claims": claims})
     else:
-        print("\n  ".join(map(printable, [answer, *remarks.in_words(claim)])))
+        said = (remark.line() for remark in remarks.on(claim))
+        print(laid_out(answer, said, verbose=is_verbose(), indent="  "))
         print(f"root {opened.root}")
     raise typer.Exit(code)

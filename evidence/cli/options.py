@@ -1,8 +1,12 @@
 """Options that several commands share, and the one way in which a command ends."""
 
+import inspect
 import json
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -68,6 +72,29 @@ DecimalOption = Annotated[
     str | None, typer.Option("--decimal", metavar=".|,", help="The decimal mark, if it is unclear.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_VERBOSE = ContextVar("verbose", default=False)
+
+
+def with_verbose(command: Callable[..., Any], *, is_listed: bool) -> Callable[..., Any]:
+    """Every command takes --verbose. Its help lists that only where it can add something."""
+
+    @wraps(command)
+    def run(verbose: bool, **options: object) -> Any:
+        _VERBOSE.set(verbose)
+        return command(**options)
+
+    words = "Also print what is ordinary, such as each check that held."
+    hint = Annotated[bool, typer.Option("-v", "--verbose", help=words, hidden=not is_listed)]
+    flag = inspect.Parameter(
+        "verbose", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=hint
+    )
+    own = inspect.signature(command).parameters.values()
+    run.__signature__ = inspect.Signature([*own, flag])  # type: ignore[attr-defined]
+    return run
+
+
+def is_verbose() -> bool:
+    return _VERBOSE.get()
 
 
 def print_json(report: object) -> None:
@@ -82,7 +109,7 @@ def finish(result: "Answer | Audit", as_json: bool, **more: object) -> NoReturn:
     if as_json:
         print_json(result.to_json() | more)
     else:
-        print(result)
+        print(result.text(verbose=is_verbose()))
         if root := more.get("root"):
             print(f"root {root}")
     raise typer.Exit(result.exit_code)

@@ -15,8 +15,10 @@ from evidence.cli.options import (
     LedgerOption,
     UnitOption,
     ValueOption,
+    is_verbose,
     print_json,
 )
+from evidence_verify.report.layout import laid_out
 
 
 def show(
@@ -54,7 +56,7 @@ def show(
     if as_json:
         print_json(shown_as_json(chosen))
     else:
-        terminal.show(*parts(chosen, every=every, whole=whole))
+        terminal.show(*parts(chosen, every=every, whole=whole), verbose=is_verbose())
         if not chosen.is_root:
             print(f"root {format_id(chosen.reader.root)}")
     if any(one.standing == "unverifiable" for one in chosen.claims.values()):
@@ -76,7 +78,8 @@ def log(
     if as_json:
         print_json({"root": seals[0].root, "seals": [asdict(seal) for seal in seals]})
     else:
-        print("\n\n".join("\n".join(log.lines(reader, seal)) for seal in seals))
+        every = (log.lines(reader, seal) for seal in seals)
+        print("\n\n".join(laid_out(root, rest, verbose=True) for root, *rest in every))
 
 
 def diff(
@@ -122,4 +125,4 @@ def diff(
     else:
         terminal.show(*map(terminal.text, [found.answer, *found.warnings]))
         if found.changes:
-            terminal.show(found.table(every=every))
+            terminal.show(found.table(every=every), verbose=is_verbose())

@@ -208,7 +208,7 @@ def _chosen(
     chosen = [] if names else usual
     for given in map(remarks.name_now, names):
         exact = [name for name in (given, statistic_of(given)[0]) if name in results]
-        found = [name for name in usual if under(name, given)]
+        found = [name for name in usual if under(name, given) or name.startswith(f"{given}::")]
         if given in results:
             found.append(given)
         if not (found := found or [name for name in results if under(name, given)] or exact):

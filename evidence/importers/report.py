@@ -10,7 +10,8 @@ from evidence.runs.run import Run
 from evidence.text.answers import Answer
 from evidence.text.table import Table
 from evidence_verify import Claim
-from evidence_verify.format.text import counted, printable
+from evidence_verify.format.text import counted
+from evidence_verify.report.layout import laid_out
 
 _ADVICE = ("no-samples", "unit-assumed")  # said once, and not for each file of a folder
 _KNOWN = "already imported; --again imports it anew"
@@ -95,8 +96,9 @@ class Import(Answer):
         files = [one.to_json() for one in self.files]
         return {"files": files, "answer": self.answer, "exit_code": self.exit_code}
 
-    def __str__(self) -> str:
-        return "\n".join(map(printable, self.lines()))
+    def text(self, *, verbose: bool = False) -> str:
+        answer, *details = self.lines()
+        return laid_out(answer, details, verbose=verbose)
 
     def _of_each_file(self) -> Iterator[str]:
         yield from (line for one in self.files for line in one.contradictions())

@@ -47,7 +47,15 @@ class Checkup(Answer):
 
     def details(self) -> list[str]:
         readings = {**self.readings(), "noise": self.noise_words()}
-        return [*self.advice[1:], *Table(("machine", self.machine), [*readings.items()]).lines()]
+        table = Table(("machine", self.machine), [*readings.items()])
+        return [*self.advice[1:], *self.blind_spots(), *table.lines()]
+
+    def blind_spots(self) -> Iterator[str]:
+        """They hold for every result from this machine, so a result tells them only if asked."""
+        if self.load is None:
+            yield "No result from here is checked for load, since that cannot be observed."
+        if self.clock is None:
+            yield "No result from here is checked for throttling, since its clock is hidden."
 
     def readings(self) -> dict[str, str]:
         found = {

@@ -40,7 +40,7 @@ class Summary:
         yield from self._lead
         for title, table in self._tables.items():
             yield f"{title}:"
-            yield from (f"  {line}" for line in table.lines())
+            yield from (f"  {line}" for line in table.lines(indent=4))
         yield from self._rest
 
     def markdown(self, plot: str | None) -> str:

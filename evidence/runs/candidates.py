@@ -54,10 +54,7 @@ class Candidates(Run):
         for label, one in explained(self.members).items():
             yield from one.lines(label)
         yield from dict.fromkeys(line for one in self.ranked.values() for line in one.advice)
-        yield from remarks.once_each(
-            (label, (said for said in one.remarks() if said.code not in remarks.ROUTINE))
-            for label, one in self.ranked.items()
-        )
+        yield from remarks.once_each((label, one.remarks()) for label, one in self.ranked.items())
 
     def table(self) -> Table:
         return table_of(self.ranked, "candidate")

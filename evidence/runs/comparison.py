@@ -27,8 +27,11 @@ from evidence_verify.ops.timing import outputs, pairs, rules, totals
 from evidence_verify.ops.timing.analysis import Analysis, Clock, ControlState
 from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.ops.timing.suites import FAILING, Status
+from evidence_verify.report.layout import Aside
 from evidence_verify.report.results import CITABLE
 
+HIDES = "can hide a wait for a deadline or for I/O"  # what load does to a ratio
+UNREMARKABLE = 5  # the rank of a comparison that nobody needs to look at
 _JUDGING = ("ratio", "verdict", "gate")
 _GATES = {"failed": "over the limit", "passed": "within the limit", "undecided": "undecided"}
 _EXPLAINED = 5  # of several comparisons; JSON has all
@@ -245,7 +248,9 @@ class Comparison(Run):
             yield f"The candidate's output was checked in {counted(self.checked, 'timed call')}."
         if self.calls.first and not any("first call" in words for words in self.caveats):
             yield self.calls.first
-        yield from self._further_remarks()
+        told = {one.words for one in self.remarks() if one.code == "under-load"}
+        for line in self._further_remarks():
+            yield Aside(line) if line in told and self._lost_medians_to_load else line
 
     def table(self) -> Table:
         return table_of({self.name: self}, "comparison")
@@ -263,6 +268,10 @@ class Comparison(Run):
         shown = [quantity(one.value, one.unit) for one in sides if one and one.standing in CITABLE]
         return " → ".join(shown) if len(shown) == 2 else ""
 
+    @property
+    def _lost_medians_to_load(self) -> bool:
+        return bool(self.stands and self.overload and not (self.together or self.medians))
+
     def _times(self) -> str:
         if self.medians:
             both = {"medians": self.medians, "rates": self.rates}
@@ -271,8 +280,8 @@ class Comparison(Run):
             elif not all(self.memory.bounds):
                 both[self.memory.noun] = self.memory.figures
             return "; ".join(f"{what} {words}" for what, words in both.items() if words)
-        if self.stands and self.overload and not self.together:
-            return "no medians, because of the load, which the ratio allows for"
+        if self._lost_medians_to_load:
+            return f"no medians: a load of {percent(self.overload or 0)} spoils them, and {HIDES}"
         sides = (self.claims.get(f"{side}/median") for side in ("baseline", "candidate"))
         why = next((one.reason for one in sides if one and one.reason), None)
         if self.stands and why:
@@ -303,7 +312,7 @@ def explained(comparisons: Mapping[str, Comparison]) -> dict[str, Why]:
 
 
 def worst_first(one: Comparison) -> tuple[int, float]:
-    """A key to sort by. Rank 5 is what nobody needs to look at."""
+    """A key to sort by: its rank, and then its size."""
     size = -(one.ratio or math.inf)
     if one.outcome == "failed":
         return 0, size
@@ -314,8 +323,8 @@ def worst_first(one: Comparison) -> tuple[int, float]:
     if not one:
         return 3, 0
     if one.status == "compared":
-        return 5, size
-    return (5, 0) if one.status == "skipped" else (4, 0)
+        return UNREMARKABLE, size
+    return (UNREMARKABLE, 0) if one.status == "skipped" else (4, 0)
 
 
 def read(record: Record, claims: Mapping[str, Claim], evidence: Evidence) -> Comparison:

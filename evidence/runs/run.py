@@ -98,6 +98,10 @@ class Run(Answer):
         """Why it may not have measured what was meant. They are part of its answer."""
         return remarks.caveats(self.lead) if self.standing in CITABLE else []
 
+    @property
+    def has_caveat(self) -> bool:
+        return bool(self.caveats)
+
     def _with_caveats(self, answer: str) -> str:
         if not (caveats := self.caveats):
             return answer
@@ -134,14 +138,14 @@ class Run(Answer):
         told = self.caveats
         for one in self.remarks():
             if one.code != self.standing and one.words not in told:
-                yield one.words
+                yield one.line()
 
     def table(self) -> Table:
         rows = [
             [claim.name, quantity(claim.value, claim.unit), refusals.label(claim, None)]
             for claim in self.claims.values()
         ]
-        return Table(["claim", "value", "standing"], rows, numbers=["value"])
+        return Table(["claim", "value", "result"], rows, numbers=["value"])
 
     def with_members(self) -> Iterator["Run"]:
         """Itself, and then each of its members."""

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from evidence.runs.comparison import Comparison, explained, table_of, worst_first
+from evidence.runs.comparison import (
+    HIDES,
+    UNREMARKABLE,
+    Comparison,
+    explained,
+    table_of,
+    worst_first,
+)
 from evidence.runs.run import Outcome, Run, caveats_among
 from evidence.runs.shift import Shift
 from evidence.runs.size import Size
@@ -16,6 +23,7 @@ from evidence.text.table import Table
 from evidence_verify.format.text import counted, percent
 from evidence_verify.ops.timing.pairs import Gate, Verdict
 from evidence_verify.ops.timing.suites import CHANGED, FAILING, Listing
+from evidence_verify.report.layout import Aside
 from evidence_verify.report.notes import LOOSENED
 from evidence_verify.report.results import CITABLE
 
@@ -157,7 +165,10 @@ class Suite(Run):
         if self.change and len(self.compared) > 1:
             mean = f"The geometric mean of {len(self.compared)} ratios of time is {self.change}"
             is_clear = self.verdict in ("slower", "faster")
-            yield f"{mean}, which is {self.verdict}." if is_clear else f"{mean}."
+            if is_clear:
+                yield f"{mean}, which is {self.verdict}."
+            else:
+                yield Aside(f"{mean}.") if self.gate else f"{mean}."
         if self.interrupted:
             yield "The run was interrupted."
         elif any(one.status == "unfinished" for one in self.members.values()):
@@ -193,14 +204,46 @@ class Suite(Run):
     def details(self) -> Iterator[str]:
         yield from self.warnings()
         yield from self.findings()
-        yield from self.table().lines()
+        yield from self._rows()
         for label, why in explained(self.members).items():
             yield from why.lines(label)
         if self.listing:
-            yield self.method()
+            yield Aside(self.method())
+        loads = [one.overload for one in self.compared.values() if one.overload]
+        if loads and self.listing:
+            load = percent(max(loads))
+            yield f"A load of {load} spoils the times but not their ratios, and {HIDES}."
+
+    def _rows(self) -> Iterator[str]:
+        """A gate lists only those that need a look, and gives the range of the others."""
+        head, *rows = self.table().lines_by_row()
+        listed = self._listed()
+        others = {k: one for k, one in listed.items() if self.gate and self._is_ordinary(one)}
+        yield from map(Aside, head) if len(others) == len(listed) else head
+        for label, lines in zip(listed, rows, strict=True):
+            yield from map(Aside, lines) if label in others else lines
+        timed = sorted((x.ratio, k) for k, x in others.items() if x.ratio and k not in self.shifts)
+        if timed and self.outcome == "passed":
+            best, worst = timed[0][1], timed[-1][1]
+            figures = ", ".join(filter(None, [others[worst].change, others[worst].medians]))
+            words = f"{shortened(worst)}: {figures}"
+            if timed[1:]:
+                words = f"The worst is {words}"
+                if others[best].verdict == "faster":
+                    words += f". The best is {shortened(best)}: {others[best].change}"
+            yield f"{words}."
+
+    def _is_ordinary(self, one: Comparison) -> bool:
+        if self.outcome == "passed" and one.outcome == "passed" and not one.caveats:
+            return not (isinstance(one, Shift) and one.has_moved)
+        return worst_first(one)[0] == UNREMARKABLE
+
+    def _listed(self) -> Mapping[str, Comparison]:
+        """In the order of its table."""
+        return self._ranked()
 
     def table(self) -> Table:
-        return table_of(self._ranked(), self._noun)
+        return table_of(self._listed(), self._noun)
 
     def to_json(self) -> dict[str, Any]:
         comparisons = [
@@ -375,10 +418,13 @@ class Speedups(Suite):
         yield from self._further_caveats()
         said = (one for member in self.members.values() for one in member.remarks())
         told = {*remarks.OF_ONE_RUN, remarks.CAVEAT}
-        yield from dict.fromkeys(one.words for one in said if one.code not in told)
+        yield from dict.fromkeys(one.line() for one in said if one.code not in told)
+
+    def _listed(self) -> Mapping[str, Comparison]:
+        return self.members
 
     def table(self) -> Table:
-        table = table_of(self.members, self._noun)
+        table = super().table()
         rates = [one.rates for one in self.members.values()]
         if not any(rates):
             return table

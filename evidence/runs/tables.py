@@ -61,7 +61,7 @@ def _figures(run: Run) -> _Figures:
 
 
 def _remarks(run: Run) -> Iterator[remarks.Remark]:
-    yield from (one for one in run.remarks() if one.code not in remarks.ROUTINE)
+    yield from run.remarks()
     # A comparison's own notes tell when load has spoiled its absolute times.
     if run.standing in CITABLE and not isinstance(run, Comparison | Suite):
         standings = {claim.standing for claim in run.claims.values()}

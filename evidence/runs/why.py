@@ -91,7 +91,7 @@ class Why(BaseModel, frozen=True):
         if heading := self.heading(label):
             yield heading
         if self.causes:
-            yield from (f"  {line}" for line in self.table().lines())
+            yield from (f"  {line}" for line in self.table().lines(indent=4))
 
     def markdown(self, label: str = "") -> list[str]:
         heading = [escapes.markdown(self.heading(label)), ""] if self.heading() else []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from evidence_verify.format.text import printable
+from evidence_verify.report.layout import Whole, laid_out
 
 
 class Answer(ABC):
@@ -23,8 +23,13 @@ class Answer(ABC):
     def exit_code(self) -> int:
         return 0
 
+    @property
+    def has_caveat(self) -> bool:
+        """If so, the answer is never folded: its first line alone would be untrue."""
+        return False
+
     def details(self) -> Iterable[str]:
-        """The lines that follow the answer."""
+        """The lines that follow the answer. One that tells nothing unusual is an `Aside`."""
         return ()
 
     def to_json(self) -> dict[str, Any]:
@@ -35,6 +40,11 @@ class Answer(ABC):
         """So that `if` and `assert` can fail."""
         return self.exit_code == 0
 
-    def __str__(self) -> str:
+    def text(self, *, verbose: bool = False) -> str:
+        """As it is printed. `verbose` adds what any ordinary result has to say."""
+        answer = Whole(self.answer) if self.has_caveat else self.answer
         details = (line for line in self.details() if line not in self.context)
-        return "\n  ".join(map(printable, [self.answer, *self.context, *details]))
+        return laid_out(answer, [*self.context, *details], verbose=verbose, indent="  ")
+
+    def __str__(self) -> str:
+        return self.text()

@@ -8,11 +8,15 @@ from evidence.text import refusals
 from evidence.text.display import quantity
 from evidence.text.refusals import Refusal
 from evidence_verify import Claim
+from evidence_verify.report.layout import Aside
 from evidence_verify.report.notes import LOOSENED
 
 UNWATCHED, CAVEAT = "not-observable", "caveat"
-# What every sound comparison has to say. A list of results leaves these to `show NAME`.
-ROUTINE = frozenset({"guard-reading", "control-held", "clock-own", "clock-wall"})
+# What any sound run may have to say, or any run on its machine. --verbose shows these.
+ROUTINE = frozenset({
+    "guard-reading", "quota-reading", "control-held", "control-unresolved", "output-same",
+    "clock-own", "clock-wall", "clock-threads", "clock-timer", UNWATCHED,
+})  # fmt: skip
 OF_ONE_RUN = frozenset({"guard-reading", "control-held", "control-unresolved", "under-load"})
 
 
@@ -22,6 +26,10 @@ class Remark(NamedTuple):
     code: str
     kind: str
     words: str
+
+    def line(self, start: str = "") -> str:
+        words = start + self.words
+        return Aside(words) if self.code in ROUTINE else words
 
 
 def of(code: str, words: str) -> Remark:
@@ -52,22 +60,22 @@ def in_words(claim: Claim, refusal: Refusal | None = None) -> list[str]:
 
 def once_each(rows: Iterable[tuple[str, Iterable[Remark]]]) -> list[str]:
     """For the foot of a table. A remark names its rows, unless it holds for all of several."""
-    kinds, count = defaultdict[str, dict[str, str]](dict), 0
+    kinds, count = defaultdict[str, dict[str, Remark]](dict), 0
     for name, remarks in rows:
         count += 1
         for remark in remarks:
-            kinds[remark.kind].setdefault(name, remark.words)
+            kinds[remark.kind].setdefault(name, remark)
     lines = []
     for said in kinds.values():
-        (first, words), more = next(iter(said.items())), len(said) - 1
-        if len(set(said.values())) > 1:
-            lines.append(f"{first} (and {more:,} more like it): {words}")
+        (first, remark), more = next(iter(said.items())), len(said) - 1
+        if len({one.words for one in said.values()}) > 1:
+            lines.append(remark.line(f"{first} (and {more:,} more like it): "))
         elif more and len(said) == count:
-            lines.append(f"All: {words}")
+            lines.append(remark.line("All: "))
         elif more:
-            lines.append(f"{first} and {more:,} more: {words}")
+            lines.append(remark.line(f"{first} and {more:,} more: "))
         else:
-            lines.append(f"{first}: {words}")
+            lines.append(remark.line(f"{first}: "))
     return lines
 
 

@@ -4,13 +4,19 @@ import csv
 import io
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from operator import le
 from typing import TYPE_CHECKING, NamedTuple
 
 from evidence.text import escapes
 from evidence_verify.format.text import printable
+from evidence_verify.report.layout import columns, folded, shown
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+_GAP = "  "
+_PHRASE, _WORD = 32, 12  # the widths to which a column of words is narrowed
 
 
 class Cell(NamedTuple):
@@ -33,24 +39,54 @@ class Table:
     numbers: Collection[str] = ()
     foot: Sequence[str] = ()  # remarks on the rows
 
-    def lines(self) -> list[str]:
-        """Plain text, with each row on one line, for a pipe or a log."""
+    def lines(self, indent: int = 2) -> list[str]:
+        """Plain text that fits after an indent. Only a table that is too wide folds its cells."""
+        foot = (type(line)(printable(line)) for line in self.foot)  # an aside stays one
+        return [*(line for row in self.lines_by_row(indent) for line in row), *foot]
+
+    def lines_by_row(self, indent: int = 2) -> list[list[str]]:
+        """The head's, and then each row's."""
         rows = [[printable(_cell(one).words) for one in row] for row in [self.head, *self.rows]]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        widths = self._widths(rows, columns() - indent)
         aligners = [str.rjust if title in self.numbers else str.ljust for title in self.head]
-        lines = []
-        for row in rows:
-            cells = zip(aligners, row, widths, strict=True)
-            lines.append("  ".join(align(words, width) for align, words, width in cells).rstrip())
-        return [*lines, *map(printable, self.foot)]
+
+        def line(cells: Sequence[str]) -> str:
+            aligned = zip(aligners, cells, widths, strict=True)
+            return _GAP.join(align(words, width) for align, words, width in aligned).rstrip()
+
+        def lines(row: list[str]) -> list[str]:
+            if all(map(le, map(len, row), widths)):
+                return [line(row)]
+            above = []
+            if len(row[0]) > widths[0]:  # a name stays in one piece, on a line of its own
+                above, row = [row[0]], ["", *row[1:]]
+            cells = (folded(words, width, 0) for words, width in zip(row, widths, strict=True))
+            return [*above, *filter(None, map(line, zip_longest(*cells, fillvalue="")))]
+
+        return [*map(lines, rows)]
+
+    def _widths(self, rows: list[list[str]], room: int) -> list[int]:
+        """Words give way and figures never do: first long sentences, then names, then the rest."""
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        worded = [n for n, title in enumerate(self.head) if n and title not in self.numbers]
+        worded.sort(key=lambda n: -widths[n])
+        steps = [*((n, _PHRASE) for n in worded), (0, 0), *((n, _WORD) for n in worded)]
+        for n, least in steps:
+            if (excess := sum(widths) + len(_GAP) * (len(widths) - 1) - room) <= 0:
+                break
+            if n:
+                longest_word = max(len(part) for row in rows for part in folded(row[n], 1, 0))
+                least = max(least, longest_word)
+            widths[n] = min(widths[n], max(widths[n] - excess, least))
+        return widths
 
     def markdown(self) -> list[str]:
         """A line for the head, one for the rule, one for each row, and then the foot."""
         rule = ["---:" if title in self.numbers else "---" for title in self.head]
         head, *rows = ([_markdown(_cell(one)) for one in row] for row in [self.head, *self.rows])
         lines = [f"| {' | '.join(row)} |" for row in [head, rule, *rows]]
-        if self.foot:
-            lines += ["", *(f"- {escapes.markdown(line)}" for line in self.foot)]
+        if foot := [*shown(self.foot)]:
+            lines += ["", *(f"- {escapes.markdown(line)}" for line in foot)]
         return lines
 
     def csv(self) -> str:

@@ -45,9 +45,7 @@ class Change:
     def remarks(self) -> Iterator[Remark]:
         yield from map(remarks.of, self.warning_codes, self.warnings)
         old, new = (
-            [one for one in remarks.on(claim, refusal) if one.code not in remarks.ROUTINE]
-            if claim
-            else []
+            remarks.on(claim, refusal) if claim else []
             for claim, refusal in zip((self.old, self.new), self.refusals, strict=True)
         )
         yield from (one for one in new if one in old)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeGuard
 
 from evidence.ledger.read.reader import Reader
-from evidence.runs.comparison import Comparison, explained, table_of, worst_first
+from evidence.runs.comparison import UNREMARKABLE, Comparison, explained, table_of, worst_first
 from evidence.runs.referee import Refereed
 from evidence.runs.run import Run
 from evidence.runs.suite import Suite
@@ -15,10 +15,10 @@ from evidence.text.display import shortened
 from evidence.text.names import did_you_mean
 from evidence.text.table import Cell, Content
 from evidence_verify.format.errors import InputError, VerificationError
+from evidence_verify.report.layout import shown
 
 COMMENT_BYTES = 60_000  # GitHub takes 65,536 characters
 _FINDINGS = 20
-_UNREMARKABLE = 5  # the rank of a benchmark that nobody needs to look at
 
 
 def is_possible(run: Run) -> TypeGuard[Suite | Comparison]:
@@ -43,7 +43,7 @@ def run_named(reader: Reader, name: str) -> Suite | Comparison:
 def of_a_command(comparison: Comparison, closing: str = "") -> str:
     start = [f"### {escapes.markdown(comparison.answer)}", ""]
     table = _table({comparison.name: comparison}, COMMENT_BYTES)
-    said = [*comparison.details()][:_FINDINGS]
+    said = [*shown(comparison.details())][:_FINDINGS]
     return "\n".join([*start, *table, *_paragraphs([*said, closing] if closing else said)])
 
 
@@ -61,7 +61,7 @@ def markdown(suite: Suite, closing: str = "", remarks: Sequence[str] = ()) -> st
     `remarks` are what only the run itself knew, and `closing` is a sentence of ours for the end.
     """
     ranked = sorted(suite.members.items(), key=lambda pair: worst_first(pair[1]))
-    noted = {label: one for label, one in ranked if worst_first(one)[0] < _UNREMARKABLE}
+    noted = {label: one for label, one in ranked if worst_first(one)[0] < UNREMARKABLE}
     rest = {label: one for label, one in ranked if label not in noted}
     start = [f"### {escapes.markdown(suite.answer)}", ""]
     start += _paragraphs([*dict.fromkeys([*suite.warnings(), *remarks])])

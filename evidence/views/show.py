@@ -98,7 +98,7 @@ def _commits_of(reader: Reader, runs: list[Run]) -> dict[str, str]:
 def _in_full(chosen: Selection, run: Run, whole: bool) -> Iterator[RenderableType]:
     """A run that was asked a question begins with its answer, as when it ran."""
     if not (isinstance(run, Recording) or run.retired):
-        yield from map(text, str(run).splitlines())
+        yield from map(text, run.text(verbose=True).splitlines())
         yield text("")
     if isinstance(run, Refereed) and run.ranking[1:]:
         yield from (run.ranking_table(), text(""))

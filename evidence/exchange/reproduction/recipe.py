@@ -9,6 +9,7 @@ from evidence.ledger.read.subjects import machine_name, subject_in
 from evidence_verify import Claim
 from evidence_verify.format import nodes
 from evidence_verify.format.text import listed
+from evidence_verify.report.layout import Whole
 
 _STEPS, _NAMES = 20, 5  # that are shown
 
@@ -61,7 +62,7 @@ def behind(reader: Reader, claims: Iterable[Claim]) -> list[Step]:
 def in_words(steps: Sequence[Step], theirs: str) -> Iterator[str]:
     yield "The author ran the following. Read it before you run it; evidence never runs it for you."
     for step in steps[:_STEPS]:
-        yield f"  {step.command_line or '(the command line was not recorded)'}"
+        yield Whole(f"  {step.command_line or '(the command line was not recorded)'}")
         facts = {
             "timing": listed(step.timed, _NAMES),
             "with": listed(step.files, _NAMES),

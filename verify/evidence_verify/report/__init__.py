@@ -1,1 +1,1 @@
-"""What an audit returns (`results`), and the words for its notes and warnings (`notes`)."""
+"""What an audit returns (`results`), the words for its notes (`notes`), and its `layout`."""
