@@ -52,7 +52,7 @@ class Qualification(QualificationRun):
 
     def details(self) -> Iterator[str]:
         yield from self._figures
-        files = {"Report": self.report, "Receipt": Path(self.report).with_suffix(".md")}
+        files = {"Report": self.report, "Summary": Path(self.report).with_suffix(".md")}
         for what, file in {**files, "Plot": self.plot, "Frozen": self.config}.items():
             if file:
                 yield f"{what}: {file}"

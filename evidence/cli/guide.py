@@ -48,7 +48,7 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
             "Write results into a config.",
             "freeze service.yaml --set gzip.p50_ms=gzip/median",
         ),
-        "report": ("Write a web page or a Markdown receipt.", "report -o page.html"),
+        "report": ("Write a web page or a Markdown summary.", "report -o page.html"),
         "comment": ("Write a suite's comment for a pull request.", "comment pr"),
         "note": (
             "Record your own words about a result.",

@@ -127,7 +127,7 @@ def report(
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a dashboard that audits itself in the browser, or a Markdown receipt."""
+    """Write a dashboard that audits itself in the browser, or a Markdown summary."""
     if viewer:
         if name or site or repository or config or doc or trust:
             raise InputError("the viewer holds no evidence, so --viewer takes only -o FILE")

@@ -64,4 +64,4 @@ def _claims(qualification: Run) -> Table:
         for claim in claims
         if claim.value is not None
     ]
-    return Table(["claim", "value", "samples", "standing"], rows, ["value", "samples"])
+    return Table(["claim", "value", "samples", "result"], rows, ["value", "samples"])

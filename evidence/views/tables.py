@@ -30,5 +30,5 @@ def of_claims(reader: Reader, claims: Iterable[Claim]) -> table.Table:
             ]
         )
         said.append((claim.name, remarks.on(claim, refusal)))
-    head = ["claim", "value", "samples", "source", "standing", "commit"]
+    head = ["claim", "value", "samples", "source", "result", "commit"]
     return table.Table(head, rows, ["value", "samples"], remarks.once_each(said))

@@ -142,7 +142,7 @@ function attemptsView(attempts: (Figure & { date?: string | null })[], all: numb
     [cells.standing(one), one.reason && h("span", { class: "dim" }, ` ${one.reason}`)],
   ]);
   const whole = table(
-    [isDated ? "Recorded (UTC)" : "Attempt", "#Value", "#Samples", "Standing"],
+    [isDated ? "Recorded (UTC)" : "Attempt", "#Value", "#Samples", "Result"],
     lines,
   );
   const title =
@@ -170,7 +170,7 @@ function figures(row: Row): Child {
       "details",
       { open: lines.length <= FIGURES_IN_VIEW },
       h("summary", {}, `All ${counted(lines.length, "figure")} of ${row.name}`),
-      table(["Figure", "#Value", "#Samples", "Standing"], lines),
+      table(["Figure", "#Value", "#Samples", "Result"], lines),
     ),
   );
 }

@@ -96,7 +96,7 @@ export function endView({ notes }: Results, remarks: Element | null): Child {
   return h(
     "section",
     { id: "notes" },
-    h("details", { class: "dim" }, h("summary", {}, "What the standings mean"), list(meanings)),
+    h("details", { class: "dim" }, h("summary", {}, "What the results mean"), list(meanings)),
     notes.length && [
       h("h2", {}, "The author's notes"),
       notes.length > MOST && dim(`These are the latest ${MOST}.`),

@@ -128,7 +128,9 @@ _SENTENCES = {
         "this extract was made without {} of its source, which could have held a discard or a "
         "later claim"
     ),
-    "instrument-condemned": "the instrument ({}) is condemned: {} A/A controls in a row failed",
+    "instrument-condemned": (
+        "the timing method ({}) is unreliable: it told identical work apart {} times in a row"
+    ),
     "seal-unreachable": (
         "the root does not reach this seal, so it was not audited; it may hide a discard"
     ),

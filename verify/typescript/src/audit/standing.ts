@@ -92,7 +92,8 @@ export class Standings {
     const bad = inOrder.find(([, reason]) => reason !== undefined);
     const notes: Record<string, string> = {};
     if (against.condemned) {
-      notes["instrument-condemned"] = `the instrument ${quoted(against.condemned)} is condemned`;
+      notes["instrument-condemned"] =
+        `the timing method ${quoted(against.condemned)} is unreliable`;
     }
     if (node.shape === "claim" && entry.inputs.some(({ node }) => hasRole(node, "restoration"))) {
       notes.restored = "restored after a later run was withdrawn";
