@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +12,7 @@ from evidence.text.job_log import inert, inert_json
 from evidence_verify import Finding
 from evidence_verify.format.text import printable
 
+FORMATS = ("text", "json", "junit", "github", "markdown")
 _LEVELS = {"error": "error", "unjudged": "error", "warning": "warning"}
 _SUMMARISED = 200  # findings and claims; a job's summary and a comment have limits of size
 
@@ -40,7 +40,8 @@ def as_junit(checked: Checked) -> str:
     return bytes(ElementTree.tostring(suite, "us-ascii", xml_declaration=True)).decode()
 
 
-def as_github(checked: Checked) -> str:
+def annotations(checked: Checked) -> list[str]:
+    """GitHub's, which come before the text."""
     top, lines = git.top_or(Path.cwd()), []
     for finding in (f for f in checked.findings if f.severity in _LEVELS):
         file = finding.file and Path(os.path.relpath(finding.file, top)).as_posix()
@@ -50,7 +51,7 @@ def as_github(checked: Checked) -> str:
         )
         message = inert(printable(finding.message)).replace("%", "%25")
         lines.append(f"::{_LEVELS[finding.severity]} {inert(properties)}::{message}")
-    return "\n".join([*lines, inert(str(checked))])
+    return lines
 
 
 def as_markdown(checked: Checked) -> str:
@@ -66,10 +67,14 @@ def as_markdown(checked: Checked) -> str:
     return "\n".join([*lines, "", f"Root: `{checked.root}`"] if checked.root else lines)
 
 
-FORMATS: dict[str, Callable[[Checked], str]] = {
-    "text": str,
-    "json": lambda checked: inert_json(json.dumps(checked.to_json(), indent=2)),
-    "junit": as_junit,
-    "github": as_github,
-    "markdown": as_markdown,
-}
+def in_format(name: str, checked: Checked, *, verbose: bool) -> str:
+    match name:
+        case "json":
+            return inert_json(json.dumps(checked.to_json(), indent=2))
+        case "junit":
+            return as_junit(checked)
+        case "markdown":
+            return as_markdown(checked)
+        case "github":
+            return "\n".join([*annotations(checked), inert(checked.text(verbose=verbose))])
+    return checked.text(verbose=verbose)

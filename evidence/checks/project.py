@@ -36,10 +36,14 @@ class Checked(Audit, Answer):
     seals: int = 0
     from_cache: int = 0  # seals that were only hashed
 
-    def details(self) -> Iterator[str]:
-        yield from super().details()
-        if self.diff is not None:
-            yield f"Since the base: {counted(len(self.diff.changes), 'claim')} changed."
+    def _tally(self) -> str:
+        if self.diff is None:
+            return super()._tally()
+        changed = counted(len(self.diff.changes), "claim")
+        return f"{super()._tally()}. Since the base: {changed} changed."
+
+    def _scope(self) -> Iterator[str]:
+        yield from super()._scope()
         if self.from_cache:
             yield (
                 f"Cache: {self.from_cache} of {self.seals} entries in the ledger were recomputed "

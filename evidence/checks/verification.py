@@ -24,6 +24,7 @@ from evidence_verify.format.encoding import parse_id
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.store import Folder
 from evidence_verify.format.text import counted
+from evidence_verify.report.layout import Aside
 
 if TYPE_CHECKING:
     from evidence.citations.configs.here import Demands
@@ -199,9 +200,11 @@ def _with_causes(reader: Reader, audit: Audit) -> Audit:
         f"For example, {claim.name}: {refusals.explained(claim, refusal)}"
         for claim, refusal in examples.values()
     )
+    # A shared machine is too noisy for absolute times day after day, and each run has said so.
+    causes = {why: Aside(x) if x == refusals.NOISY else x for why, x in causes.items()}
     return replace(audit, causes=causes, advice=advice)
 
 
 def _without(prefix: str, finding: Finding) -> Finding:
     texts: dict[str, Any] = {k: v for k, v in asdict(finding).items() if isinstance(v, str)}
-    return replace(finding, **{key: text.replace(prefix, "") for key, text in texts.items()})
+    return replace(finding, **{k: x.replace(prefix, "") for k, x in texts.items() if prefix in x})

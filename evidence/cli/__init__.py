@@ -17,7 +17,7 @@ import typer
 from evidence.cli import audits, guide, history, witnesses
 from evidence.cli.options import print_json, with_verbose
 from evidence.cli.timing_options import BareFlags
-from evidence.system import settings
+from evidence.system import settings, waiting
 from evidence.text.job_log import Inert
 from evidence_verify.format.errors import EvidenceError, InputError
 from evidence_verify.format.text import prepare_output, printable
@@ -110,7 +110,13 @@ def _evidence(
 def main() -> None:
     prepare_output(sys.stdout)
     prepare_output(sys.stderr)
-    with redirect_stdout(Inert(sys.stdout)), redirect_stderr(Inert(sys.stderr)):
+    name = "".join(sys.argv[1:2])
+    tells_its_own = name == "qualify" or "--show-output" in sys.argv
+    with (
+        waiting.shown(printable(name), None if tells_its_own else sys.stderr),
+        redirect_stdout(Inert(sys.stdout, waiting.end)),
+        redirect_stderr(Inert(sys.stderr, waiting.clear)),
+    ):
         _run()
 
 

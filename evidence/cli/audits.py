@@ -17,6 +17,7 @@ from evidence.cli.options import (
     StrictOption,
     TrustOption,
     finish,
+    is_verbose,
 )
 from evidence.system import durable
 from evidence.text import amounts
@@ -76,7 +77,7 @@ def verify(
     ledger: SourceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Recompute every hash and number in a ledger, offline, and say what was not checked."""
+    """Recompute every hash and number in a ledger, offline."""
     try:
         if root and ledger:
             raise InputError("give either ROOT_JSON or --ledger, not both")
@@ -161,7 +162,7 @@ def check(
         with storage_errors("write", summary), summary.open("a", encoding="utf-8") as stream:
             print(formats.as_markdown(checked), file=stream)
     out = verbatim(sys.stdout) if format == "github" else sys.stdout
-    print(formats.FORMATS[format](checked), file=out)
+    print(formats.in_format(format, checked, verbose=is_verbose()), file=out)
     raise typer.Exit(checked.exit_code)
 
 

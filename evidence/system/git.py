@@ -4,10 +4,11 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
+from contextlib import nullcontext
 from functools import lru_cache, partial
 from pathlib import Path
 
-from evidence.system import programs
+from evidence.system import programs, waiting
 from evidence.system.lifetime import release_with
 from evidence_verify.format.errors import InputError
 
@@ -18,6 +19,7 @@ class UnknownRevision(InputError):
 
 _NO_HOOKS = "-c", f"core.hooksPath={os.devnull}"
 _PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_REMOTE = frozenset({"fetch", "push", "ls-remote"})
 
 
 def apart(folder: Path) -> tuple[str, ...]:
@@ -41,7 +43,11 @@ def output(
         environment["GIT_WORK_TREE"] = str(top())
         environment["GIT_DIR"] = os.path.abspath(environment["GIT_DIR"])
     environment.update(variables)
-    return programs.output("git", *arguments, given=given, timeout=timeout, environment=environment)
+    may_ask = not _REMOTE.isdisjoint(arguments)  # for a password
+    with waiting.paused("waiting for the remote") if may_ask else nullcontext():
+        return programs.output(
+            "git", *arguments, given=given, timeout=timeout, environment=environment
+        )
 
 
 def ask(*arguments: str | Path, timeout: float | None = None) -> str:

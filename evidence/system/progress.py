@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Protocol, TypeVar
 
+from evidence.system import waiting
 from evidence_verify.format.text import printable
 
 _REDRAW_SECONDS = 0.2
-_PATIENCE_SECONDS = 1
 LOG_SECONDS = 15
 T = TypeVar("T")
 _log = logging.getLogger("evidence")
@@ -28,7 +28,7 @@ def share(name: str) -> Iterator[Callable[[float], None]]:
     with ExitStack() as stack:
 
         def show(done: float) -> None:
-            if (elapsed := time.monotonic() - start) > _PATIENCE_SECONDS:
+            if (elapsed := time.monotonic() - start) > waiting.PATIENCE_SECONDS:
                 shows[:] = shows or [stack.enter_context(bar(name, wanted=True))]
                 shows[0](elapsed, elapsed / max(done, 0.001))
 
@@ -58,12 +58,18 @@ def _lines(name: str) -> Show:
 
 @contextmanager
 def bar(name: str, *, wanted: bool) -> Iterator[Show]:
-    if not wanted:
-        yield lambda elapsed, total, words="": None
-        return
-    if not sys.stderr or not sys.stderr.isatty():
-        yield _lines(name)
-        return
+    with waiting.paused():
+        if not wanted:
+            yield lambda elapsed, total, words="": None
+        elif sys.stderr and sys.stderr.isatty():
+            with _drawn(name) as show:
+                yield show
+        else:
+            yield _lines(name)
+
+
+@contextmanager
+def _drawn(name: str) -> Iterator[Show]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 

@@ -1,6 +1,7 @@
 """A CI runner obeys commands that it finds in a job's output. No user's text may become one."""
 
 import re
+from collections.abc import Callable
 from typing import Any, TextIO
 
 # GitHub's runner obeys `##[` anywhere and `::` at the start of a line, and Azure's `##vso[`.
@@ -18,12 +19,13 @@ def inert_json(text: str) -> str:
 
 
 class Inert:
-    """Stands in for standard output or standard error."""
+    """Stands in for standard output or standard error. `make_way` comes before each write."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self.stream = stream
+    def __init__(self, stream: TextIO, make_way: Callable[[], None] = lambda: None) -> None:
+        self.stream, self.make_way = stream, make_way
 
     def write(self, text: str) -> int:
+        self.make_way()
         self.stream.write(inert(text))
         return len(text)
 
@@ -36,4 +38,7 @@ class Inert:
 
 def verbatim(stream: TextIO | Inert) -> TextIO:
     """For data that must not change, and for the commands that we do mean."""
-    return stream.stream if isinstance(stream, Inert) else stream
+    if not isinstance(stream, Inert):
+        return stream
+    stream.make_way()
+    return stream.stream

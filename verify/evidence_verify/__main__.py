@@ -21,6 +21,7 @@ def main() -> int:
     parser.add_argument("--effort", type=float, default=1, help="scale the limit on work")
     parser.add_argument("--plain", action="store_true", help="leave out the fast path")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("-v", "--verbose", action="store_true", help="list what was not checked")
     arguments = parser.parse_args()
     try:
         audit = verify(
@@ -35,7 +36,10 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     prepare_output(sys.stdout)
-    print(json.dumps(audit.to_json(), indent=2) if arguments.json else audit)
+    if arguments.json:
+        print(json.dumps(audit.to_json(), indent=2))
+    else:
+        print(audit.text(verbose=arguments.verbose))
     return audit.exit_code
 
 

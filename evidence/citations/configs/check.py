@@ -160,8 +160,8 @@ class _Check:
         elif binding.unset and binding.field == "value":
             yield place.finding("warning", "config-unset", f"{key} is unset", claim.id)
         if binding.field == "value":
-            for remark in remarks.in_words(claim, refusal_of(self._reader, claim)):
-                yield repeatable(place.finding("note", "config-note", remark, claim.id), key)
+            for remark in remarks.on(claim, refusal_of(self._reader, claim)):
+                yield repeatable(place.finding("note", "config-note", remark.line(), claim.id), key)
         if binding.unit is not None:
             promised = keys.unit_in_name(path, binding.unit)
             if promised and promised != keys.UNCLEAR and not units.same(promised, binding.unit):

@@ -18,6 +18,7 @@ from evidence_verify import Claim, Finding
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError, VerificationError
 from evidence_verify.format.text import counted
+from evidence_verify.report.layout import Aside
 from evidence_verify.report.results import CITABLE, TYPED, Severity, finding_of, repeatable
 
 _DOUBTFUL = ("refused", "withdrawn", "conflicted")
@@ -103,7 +104,7 @@ def _of_figure(marker: Marker, cited: Cited) -> Iterator[Finding]:
 
 
 def _own_figure(place: Place, name: str) -> Finding:
-    why = "not checked against the data; only a `plot` marker's picture can be"
+    why = Aside("not checked against the data; only a `plot` marker's picture can be")
     return repeatable(place.finding("note", "doc-own-figure", why), name, "picture")
 
 
@@ -155,10 +156,9 @@ def _of_prose(document: Document) -> Iterator[Finding]:
         yield place.finding("note", "doc-unread", why)
     remedy = f"use a marker, or put `{document.exemption}` after it"
     for place, text, exempt in document.typed:
+        code, why = "doc-result", f"like a result, but typed by hand: {remedy}"
         if exempt:
-            code, why = "doc-exempt", "marked as not a result"
-        else:
-            code, why = "doc-result", f"like a result, but typed by hand: {remedy}"
+            code, why = "doc-exempt", Aside("marked as not a result")
         yield repeatable(place.finding("note", code, why), repr(text), "number")
     if document.unbound:
         what = f"{counted(document.unbound, 'other number')} in its prose"

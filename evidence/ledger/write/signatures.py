@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa,
 
 from evidence.ledger.write import attestations
 from evidence.ledger.write.recovery import publishable
-from evidence.system import durable, programs
+from evidence.system import durable, programs, waiting
 from evidence.system.settings import read_if_present
 from evidence.text.answers import Answer
 from evidence_verify.format import limits
@@ -118,6 +118,7 @@ def _by_ourselves(file: Path, message: bytes) -> bytes | None:
 def _by_ssh_keygen(file: Path, message: bytes) -> bytes:
     arguments = "-Y", "sign", "-q", "-n", trust.NAMESPACE, "-f", file
     try:
-        return programs.output("ssh-keygen", *arguments, given=message)
+        with waiting.paused():  # it may ask for a passphrase
+            return programs.output("ssh-keygen", *arguments, given=message)
     except InputError as error:
         raise InputError(f"{file} is no plain OpenSSH private key; {error}") from None

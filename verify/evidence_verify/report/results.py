@@ -1,5 +1,6 @@
 """What an audit returns, as objects, as JSON and as text."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any, Literal, get_args
 from evidence_verify.format.errors import EvidenceError, UnreadableError, VerificationError, advised
 from evidence_verify.format.remedies import remedy
 from evidence_verify.format.text import counted, listed, printable
+from evidence_verify.report.layout import Aside, columns, laid_out
 from evidence_verify.report.notes import Note
 
 Standing = Literal[
@@ -29,7 +31,7 @@ WORDS = {
     "conflicted": "merge conflict",
     "unverifiable": "cannot be verified",
 }
-TYPED = "typed by hand, and so not checked"
+TYPED = Aside("typed by hand, and so not checked")
 # What an audit may have left unchecked, by its code, in the order in which a report lists it.
 GAPS = {
     "everything": "everything",
@@ -46,6 +48,8 @@ GAPS = {
     "unsigned": "authorship: give --trust with the keys that you accept",
     "unanchored": "that history was not rewritten: give --since with a root that you already trust",
 }
+# These set an audit apart, so it tells them unasked. Any ordinary audit may have the others.
+_UNUSUAL_GAPS = frozenset({"everything", "config-skipped", "document-skipped", "unread", "bundled"})
 _LINES = 10  # that are listed for like notes
 
 
@@ -108,7 +112,8 @@ class Finding:
 class Repeatable(Finding):
     """Its message is a `subject` and a `remark`. One remark on many subjects is printed once.
 
-    With a `noun` for the subjects, several notes are counted, and their lines are listed.
+    With a `noun` for the subjects, several notes are counted, and their lines are listed. A note
+    whose remark is an `Aside` is one too.
     """
 
     subject: str
@@ -182,17 +187,21 @@ class Audit:
             "NOT JUDGED, since not everything could be read or recomputed.",
         ][self.exit_code]
 
-    def details(self) -> Iterator[str]:
+    def details(self, *, verbose: bool = False) -> Iterator[str]:
         """The lines that follow the answer."""
         if self.root is None:
             yield from list(_told(self.findings))[1:]
             return
         yield from _told(self.findings)
-        yield from self._standings()
-        for title, items in (("Checked", self.checked), ("Not checked", self.not_checked)):
-            yield f"{title}:"
-            yield from (f"  - {printable(item)}" for item in items)
+        if self.claims:
+            yield self._tally()
+            yield from self._refusals()
+        yield from self._scope() if verbose else self._scope_in_brief()
         yield f"root {self.root}"
+
+    def text(self, *, verbose: bool = False) -> str:
+        """As it is printed. `verbose` lists all that was checked, and all that was not."""
+        return laid_out(self.answer, self.details(verbose=verbose), verbose=verbose)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -216,7 +225,7 @@ class Audit:
         return self.ok
 
     def __str__(self) -> str:
-        return "\n".join([self.answer, *self.details()])
+        return self.text()
 
     def _signed(self) -> str:
         if not (by := self.attestation):
@@ -231,18 +240,42 @@ class Audit:
             f"{by.commit[:12]}, on a {by.runner} runner."
         )
 
-    def _standings(self) -> Iterator[str]:
+    def _tally(self) -> str:
         claims = self.claims.values()
-        said = (self.causes.get(claim.reason or "") or in_words(claim) for claim in claims)
-        if standings := Counter(said):
-            tally = ", ".join(f"{words} ({count})" for words, count in standings.most_common())
-            yield f"{counted(len(claims), 'figure')}: {tally}"
-        if refused := sum(claim.standing == "refused" for claim in claims):
-            yield (
-                f"  The arithmetic is right, but the runs behind {counted(refused, 'figure')} "
-                "cannot be relied on. Remove the cause, and measure again."
-            )
-            yield from (f"  {printable(line)}" for line in self.advice)
+        said = Counter(self.causes.get(claim.reason or "") or in_words(claim) for claim in claims)
+        tally = ", ".join(f"{words} ({count})" for words, count in said.most_common())
+        return f"{counted(len(claims), 'figure')}: {tally}"
+
+    def _refusals(self) -> Iterator[str]:
+        """If every cause is an ordinary one, the tally is enough."""
+        reasons = [claim.reason for claim in self.claims.values() if claim.standing == "refused"]
+        if not reasons:
+            return
+        is_ordinary = all(isinstance(self.causes.get(why or ""), Aside) for why in reasons)
+        first = (
+            f"The arithmetic is right, but the runs behind {counted(len(reasons), 'figure')} "
+            "cannot be relied on. Remove the cause, and measure again."
+        )
+        lines = [f"  {line}" for line in (first, *self.advice)]
+        yield from map(Aside, lines) if is_ordinary else lines
+
+    def _scope(self) -> Iterator[str]:
+        for title, items in (("Checked", self.checked), ("Not checked", self.not_checked)):
+            yield f"{title}:"
+            yield from (f"  - {item}" for item in items)
+
+    def _scope_in_brief(self) -> Iterator[str]:
+        """The first thing checked is the ledger. Of the others, it names as many as fit a line."""
+        more = [re.sub(r"(blake3:\w{12})\w{52}", r"\1", item) for item in self.checked[1:]]
+        line = "Checked {}. --verbose says what was not."
+        what = "only the ledger"
+        for count in range(1, len(more) + 1):
+            longer = listed(more, count)
+            if count > 1 and len(line.format(longer)) > columns():
+                break
+            what = longer
+        yield line.format(what)
+        yield from (f"Not checked: {GAPS[gap]}." for gap in self.gaps if gap in _UNUSUAL_GAPS)
 
 
 def _told(findings: Iterable[Finding]) -> Iterator[str]:
@@ -257,7 +290,9 @@ def _told(findings: Iterable[Finding]) -> Iterator[str]:
     last = {remedy(first.code, first.file): first for first, *_ in alike.values()}
     for first, *more in alike.values():
         repeated = [one for one in (first, *more) if isinstance(one, Repeatable)]
-        yield str(_as_one(repeated) if more else first)
+        line = str(_as_one(repeated) if more else first)
+        is_ordinary = repeated and first.severity == "note" and isinstance(repeated[0].remark, Aside)
+        yield Aside(line) if is_ordinary else line
         if (advice := remedy(first.code, first.file)) and last[advice] is first:
             yield f"  To mend: {advice}."
 
