@@ -198,17 +198,17 @@ def test_three_failed_controls_condemn_the_instrument(rig, ledger):
         result = with_control(rig, ledger, control)
         assert (result.verdict, result.standing) == ("inconclusive", "refused")
         assert (result.ratio, result.control) == pytest.approx((2.132 / (1 + control), control))
-        assert result.control_state == "failed" and ("condemned" in str(result)) is (count == 3)
+        assert result.control_state == "failed" and ("is unreliable" in str(result)) is (count == 3)
     ledger.close()
     with evidence.Ledger("ledger") as later:
         lucky = with_control(rig, later, 1.0, name="y")
         relabelled = with_control(rig, later, 1.0, name="y", path="in-process")
         other = later.compare("z", rig.work(1), rig.work(1), timer=lambda: rig.now, runs=8)
-    assert lucky.verdict == "slower" and "condemned" in str(lucky)
-    assert "condemned" in str(relabelled) and "condemned" not in str(other)
+    assert lucky.verdict == "slower" and "is unreliable" in str(lucky)
+    assert "is unreliable" in str(relabelled) and "is unreliable" not in str(other)
     audit = evidence.verify()
     assert audit.ok and codes(audit) == ["instrument-condemned"]
-    assert "condemned" in "".join(audit.claims["y/ratio"].notes)
+    assert "is unreliable" in "".join(audit.claims["y/ratio"].notes)
 
 
 def test_a_condemned_instrument_samples_on_and_is_restored(rig, ledger):
@@ -217,11 +217,11 @@ def test_a_condemned_instrument_samples_on_and_is_restored(rig, ledger):
     assert (quick.gate, quick.control_state) == ("passed", "unresolved")
     for _ in range(3):
         with_control(rig, ledger, 1.2)
-    assert "condemned" not in str(with_control(rig, ledger, 1.0, runner="another"))
+    assert "is unreliable" not in str(with_control(rig, ledger, 1.0, runner="another"))
     noisy(rig, 0.01)
     for count in (1, 2, 3):
         result = rig.compare(ledger, 1.0, fail_if_slower=0.05)
-        assert result.control_state == "held" and ("condemned" in str(result)) is (count < 3)
+        assert result.control_state == "held" and ("is unreliable" in str(result)) is (count < 3)
     assert not codes(evidence.verify(ledger))
 
 
@@ -241,9 +241,9 @@ def test_a_ledger_says_once_that_it_needs_a_newer_auditor(rig, ledger, caplog):
 
 def test_only_telling_controls_count_towards_condemnation(rig, ledger):
     for options in [{"runs": 3}] * 3 + [{}, {}, {"aa_band": 0.1}]:
-        assert "condemned" not in str(with_control(rig, ledger, 1.0671, **options))
+        assert "is unreliable" not in str(with_control(rig, ledger, 1.0671, **options))
     assert not codes(evidence.verify(ledger))
-    assert "condemned" in str(with_control(rig, ledger, 1.0671))
+    assert "is unreliable" in str(with_control(rig, ledger, 1.0671))
     assert codes(evidence.verify(ledger)) == ["instrument-condemned"]
 
 

@@ -410,7 +410,7 @@ def test_the_examples(cli):
     receipt = Path("receipt.md").read_text()
     assert receipt.startswith("# kernel") and "same code differ" in receipt.splitlines()[0]
     assert all(
-        words in receipt.split("## ")[0] for words in ("same code differ", "disagrees", "condemned")
+        words in receipt.split("## ")[0] for words in ("same code differ", "disagrees", "is unreliable")
     )
 
 
