@@ -201,7 +201,8 @@ def _with_causes(reader: Reader, audit: Audit) -> Audit:
         for claim, refusal in examples.values()
     )
     # A shared machine is too noisy for absolute times day after day, and each run has said so.
-    causes = {why: Aside(x) if x == refusals.NOISY else x for why, x in causes.items()}
+    if all(finding.code != "doc-cites" for finding in audit.findings):
+        causes = {why: Aside(x) if x == refusals.NOISY else x for why, x in causes.items()}
     return replace(audit, causes=causes, advice=advice)
 
 

@@ -51,8 +51,8 @@ class Candidates(Run):
 
     def details(self) -> Iterator[str]:
         yield from self.table().lines()
-        for label, one in explained(self.members).items():
-            yield from one.lines(label)
+        for label in explained(self.members):
+            yield from self.members[label].why_lines(label)
         yield from dict.fromkeys(line for one in self.ranked.values() for line in one.advice)
         yield from remarks.once_each((label, one.remarks()) for label, one in self.ranked.items())
 

@@ -235,7 +235,7 @@ class Comparison(Run):
         return [one for one in said if one.code != "gate-only"]  # the answer has said that
 
     def details(self) -> Iterator[str]:
-        yield from self.explanation.lines()
+        yield from self.why_lines()
         yield from self.advice
         if self.refusal and not self.advice:
             yield self.refusal.remedy
@@ -251,6 +251,11 @@ class Comparison(Run):
         told = {one.words for one in self.remarks() if one.code == "under-load"}
         for line in self._further_remarks():
             yield Aside(line) if line in told and self._lost_medians_to_load else line
+
+    def why_lines(self, label: str = "") -> Iterator[str]:
+        """A slowdown that its gate allows needs no explanation."""
+        lines = self.explanation.lines(label)
+        return map(Aside, lines) if self.gate == "passed" and self.outcome == "passed" else lines
 
     def table(self) -> Table:
         return table_of({self.name: self}, "comparison")

@@ -205,8 +205,8 @@ class Suite(Run):
         yield from self.warnings()
         yield from self.findings()
         yield from self._rows()
-        for label, why in explained(self.members).items():
-            yield from why.lines(label)
+        for label in explained(self.members):
+            yield from self.members[label].why_lines(label)
         if self.listing:
             yield Aside(self.method())
         loads = [one.overload for one in self.compared.values() if one.overload]

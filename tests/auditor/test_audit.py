@@ -101,7 +101,8 @@ def test_every_fault_is_reported_with_both_values():
     audit = verify(forger.write("forged"))
     assert codes(audit) == ["blob-missing", "claim-samples", "claim-value", "reduction-value"]
     assert "claim 'p50': records value 2.9, recomputed 3.0" in str(audit)
-    assert str(audit).split("Not checked:\n")[1].count("  - ") == len(audit.not_checked) > 0
+    gaps = audit.text(verbose=True).split("Not checked:\n")[1]
+    assert gaps.count("  - ") == len(audit.not_checked) > 0
 
 
 def test_a_changed_sample_names_the_claims_that_it_spoils(real):
@@ -180,6 +181,7 @@ def test_the_core_runs_without_the_producer(name, code):
         "sys.modules.update(dict.fromkeys('evidence typer rich ruamel filelock psutil'.split()))\n"
         "runpy.run_module('evidence_verify', run_name='__main__')",
         conformance.FOLDER / name / "root.json",
+        "--verbose",
     )
     assert (done.returncode, done.stderr) == (code, "")
     assert "Not checked:" in done.stdout

@@ -75,7 +75,7 @@ def test_nothing_else_changes(newline):
     text = rendered(TEXT.replace("\n", newline))
     assert re.sub(r"blake3:\w+", "ROOT", text) == expected.replace("\n", newline)
     assert any(f.message.startswith("2 other numbers in its prose: ") for f in audit().findings)
-    assert "2 other numbers in its prose: typed by hand" in str(audit())
+    assert "2 other numbers in its prose: typed by hand" in audit().text(verbose=True)
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ def test_a_figure_of_ones_own_is_reported_as_not_checked():
     found = audit(strict=True)
     assert [f.line for f in found.findings if f.code == "doc-own-figure"] == [1, 7]
     assert found.ok and "pictures" in found.gaps
-    said = str(found)
+    said = found.text(verbose=True)
     assert "d.md: 2 pictures (lines 1, 7): not checked" in said and "what pictures show" in said
     assert not [words for words in ("author's own", "binds", "the host") if words in said]
 

@@ -76,7 +76,7 @@ def test_an_exemption_covers_one_number_on_its_line(newline):
     rendered((BOUND + "\n".join(lines)).replace("\n", newline))
     assert failing(DOC) == [("doc-result", "d.md", 4), ("doc-result", "d.md", 5)]
     assert "'3×': marked as not a result" in [f.message for f in audit().findings]
-    assert ": marked as not a result" in str(audit())
+    assert ": marked as not a result" in audit().text(verbose=True)
     rendered(paper("\\evidence{t/median} at 5\\,\\%. % not a result\n\\input{part}"), PAPER)
     Path("part.tex").write_text("\n\n2x")
     assert failing(PAPER) == [("doc-result", "part.tex", 3)]

@@ -40,8 +40,8 @@ def test_a_noisy_run_names_the_remedies_wherever_it_is_shown(cli, request):
         ["show", "x", "--tree"],
         ["show", "--all"],
         ["diff"],
-        ["check"],
-        ["verify"],
+        ["check", "--verbose"],
+        ["verify", "--verbose"],
         ["freeze", "c.toml", "--set", "a=x/median"],
     )
     for command in commands:
@@ -77,7 +77,7 @@ def test_a_noisy_number_is_explained_where_it_is_written_and_checked(cli, machin
 
 
 def test_python_is_told_its_own_remedies(machine, ledger):
-    said = str(machine.measure(ledger, runs=3))
+    said = machine.measure(ledger, runs=3).text(verbose=True)
     assert said.endswith(UNWATCHED)
     assert "Use `ledger.compare`, which copes with load, or raise max_load." in said
 
@@ -98,7 +98,7 @@ def test_verify_answers_first_and_says_each_remark_once(cli, machine, ledger):
     frozen = cli("freeze", "c.toml", "--set", "a=x/median", "--set", "b=x/max").out
     assert frozen.startswith("Froze 2 keys in c.toml; 2 changed.") and frozen.count("looser") == 1
     Path("c.toml").write_text(Path("c.toml").read_text().replace("= 0.", "= 1."))
-    lines = cli("verify", "--config", "c.toml").out.splitlines()
+    lines = cli("verify", "--config", "c.toml", "--verbose").out.splitlines()
     assert lines[0] == "FAILED with 2 errors." and "c.toml:2: b is 1." in lines[2]
     assert lines[3:7] == [
         "  To mend: `evidence freeze` writes the measured value back.",

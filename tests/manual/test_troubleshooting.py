@@ -69,7 +69,7 @@ def busy_machine(say, fixture):
 @causes("not checked for throttling", "Undecided at the limit", "not added to the ledger")
 def short_gate_without_sensors(say, fixture):
     fixture("blind")
-    return say("compare", "true", "true", "--runs", "2", "--fail-if-slower", "5%")
+    return say("compare", "true", "true", "--runs", "2", "--fail-if-slower", "5%", "--verbose")
 
 
 @causes("which belongs to the benchmark")

@@ -240,8 +240,7 @@ def test_a_throttled_gpu_gives_no_time(gpu, ledger):
 def test_without_nvml_the_clock_is_not_observable(gpu, ledger, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynvml", None)
     recording = ledger.measure("x", gpu.kernel, timer=CudaTimer(), runs=1)
-    assert "not checked for throttling" in str(recording)
-    assert "not checked for throttling, which could not be observed" in str(recording)
+    assert "not checked for throttling, which could not be observed" in recording.text(verbose=True)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match="torch extra"):
         ledger.measure("x", gpu.kernel, timer=CudaTimer())

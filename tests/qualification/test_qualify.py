@@ -410,7 +410,8 @@ def test_the_examples(cli):
     receipt = Path("receipt.md").read_text()
     assert receipt.startswith("# kernel") and "same code differ" in receipt.splitlines()[0]
     assert all(
-        words in receipt.split("## ")[0] for words in ("same code differ", "disagrees", "is unreliable")
+        words in receipt.split("## ")[0]
+        for words in ("same code differ", "disagrees", "is unreliable")
     )
 
 

@@ -291,7 +291,9 @@ def _told(findings: Iterable[Finding]) -> Iterator[str]:
     for first, *more in alike.values():
         repeated = [one for one in (first, *more) if isinstance(one, Repeatable)]
         line = str(_as_one(repeated) if more else first)
-        is_ordinary = repeated and first.severity == "note" and isinstance(repeated[0].remark, Aside)
+        is_ordinary = (
+            repeated and first.severity == "note" and isinstance(repeated[0].remark, Aside)
+        )
         yield Aside(line) if is_ordinary else line
         if (advice := remedy(first.code, first.file)) and last[advice] is first:
             yield f"  To mend: {advice}."
