@@ -24,7 +24,8 @@ FORM = 2  # version 0.1.0 wrote form 1, which has fewer marks and plots that can
 # Documents have a third form, whose intervals are across processes. A document in form 2 says that
 # its intervals are within one run, and is held to that. One that has none is the same in both.
 # The fourth marks the ratio of an inconclusive comparison. One that has none is the same in both.
-DOCUMENT_FORM = 4
+# The fifth counts only the attempts at one commit, and gives no sign to what holds for all numbers.
+DOCUMENT_FORM = 5
 
 DECLARED, IMPORTED, UNCHECKED, LOOSE, ATTEMPTS, OLDER, COPIED, CONDEMNED, THIN, OWN = (
     "†‡\u2217§¶‖≡◊△○"
@@ -56,6 +57,21 @@ _SENTENCES = {
         "their standard deviation (sd). Another run can differ by more"
     ),
 }
+EVERY = "Every result in this document"
+_OF_EVERY = {
+    DECLARED: "uses a number that was declared, and not measured",
+    IMPORTED: "was imported from another tool, so the machine was not watched during the run",
+    UNCHECKED: "rests on samples that were never checked, for example against other load",
+    LOOSE: "was checked against a limit that was looser than the default",
+    ATTEMPTS: "is one of several attempts",
+    OLDER: "rests on an older attempt, and not on the newest",
+    COPIED: "rests on samples that are the same as those of a discarded or refused run",
+    CONDEMNED: "was timed by a method that has repeatedly told identical work apart",
+    THIN: "is a percentile that has too few samples to support it",
+    BATCHES: "rests on means of many calls, and so does not describe single calls",
+    CAVEAT: "may not measure what was meant",
+    INCONCLUSIVE: "comes from an inconclusive comparison, and so may be no more than noise",
+}
 SIGNS = "".join(sign for sign in _SENTENCES if sign not in _UNSIGNED)
 _BY_CODE = {
     "partly-checked": UNCHECKED,
@@ -69,16 +85,17 @@ _LISTED = 6  # details in a sentence, except that every constant is named
 
 
 class Mark(NamedTuple):
-    """`attempts` were made at what `detail` names."""
+    """`attempts` were made at what `detail` names. A general one holds for a whole document."""
 
     sign: str
     detail: str = ""
     attempts: int = 0
+    is_general: bool = False
 
 
 def of(reader: Reader, claim: Claim, form: int) -> list[Mark]:
     """Attempts are counted under the reader's root."""
-    found = [] if claim.value is None else list(dict.fromkeys(_found(reader, claim)))
+    found = [] if claim.value is None else list(dict.fromkeys(_found(reader, claim, form)))
     return [*found, Mark(INCONCLUSIVE)] if is_inconclusive(reader, claim, form) else found
 
 
@@ -104,32 +121,37 @@ def _is_paired_ratio(node: nodes.Node) -> bool:
 
 
 def signs(marks: Iterable[Mark]) -> str:
-    present = {mark.sign for mark in marks}
+    present = {mark.sign for mark in marks if not mark.is_general}
     return "".join(sign for sign in SIGNS if sign in present)
 
 
 def sentences(marks: Iterable[Mark]) -> list[tuple[str, str]]:
-    """Each sign among these, with the one sentence that explains it."""
+    """Each sign among these, with the one sentence that explains it. What is general is first."""
+    distinct = sorted(set(marks), key=lambda mark: (-mark.attempts, mark.detail))
+    general = {mark.sign for mark in distinct if mark.is_general}
     details = defaultdict[str, list[str]](list)
-    for sign, detail, count in sorted(set(marks), key=lambda mark: (-mark.attempts, mark.detail)):
+    for sign, detail, count, _ in distinct:
         told = details[sign]  # a sign has its sentence even without details
         if detail:
             told.append(f"{count:,} at {detail}" if count else detail)
-    found = []
+    first, found = [], []
     for sign in filter(details.__contains__, _SENTENCES):
         shown = details[sign] if sign == DECLARED else details[sign][:_LISTED]
         if more := len(details[sign]) - len(shown):
             shown.append(f"and {more:,} more")
         ending = f": {'; '.join(shown)}." if shown else "."
-        found.append(("" if sign in _UNSIGNED else sign, _SENTENCES[sign] + ending))
-    return found
+        if sign in general:
+            first.append(("", f"{EVERY} {_OF_EVERY[sign]}{ending}"))
+        else:
+            found.append(("" if sign in _UNSIGNED else sign, _SENTENCES[sign] + ending))
+    return [*first, *found]
 
 
 def form_of(notes: str) -> int:
-    """Of a document that has these footnotes."""
+    """The oldest that a document with these footnotes can be in."""
     if _SECOND_FORM in notes:
         return 2
-    return DOCUMENT_FORM if _SENTENCES[INCONCLUSIVE] in notes else 3
+    return 4 if _SENTENCES[INCONCLUSIVE] in notes else 3
 
 
 def of_interval(form: int) -> Mark:
@@ -159,7 +181,7 @@ def in_first_form(claim: Claim) -> list[str]:
     return [word for word, does in applies.items() if does]
 
 
-def _found(reader: Reader, claim: Claim) -> Iterator[Mark]:
+def _found(reader: Reader, claim: Claim, form: int) -> Iterator[Mark]:
     for constant in claim.constants:
         yield Mark(DECLARED, f"{constant.name} = {quantity(constant.value, constant.unit)}")
     for source in reader.sources(claim):
@@ -173,7 +195,7 @@ def _found(reader: Reader, claim: Claim) -> Iterator[Mark]:
         elif code in _BY_CODE:
             yield Mark(_BY_CODE[code])
     yield from (Mark(CAVEAT, words) for words in remarks.caveats(claim))
-    choice = reader.choice_behind(claim)
+    choice = reader.choice_behind(claim, at_its_commit=form > 4)
     if choice.attempts > 1:
         yield Mark(ATTEMPTS, choice.name, choice.attempts)
     yield from (Mark(OLDER, name) for name in choice.older)

@@ -8,8 +8,11 @@ import pytest
 import evidence
 from tests.citations.conftest import DOC, MACROS, PAPER, audit, edit, paper, rendered, seen, typeset
 from tests.conftest import codes
+from tests.history.conftest import commit  # noqa: F401
+from tests.measurement.suites.conftest import compare, project, quick  # noqa: F401
 
 SAMPLES = [10, 11, 12, 13, 14, 15, 16, 17, 18]
+SUITE = 'def test_it(benchmark): benchmark(work, "a")\n'
 CHECKED = {"unit": "ms", "checks": [evidence.Limit("spread", at_most=9)]}
 
 
@@ -196,9 +199,114 @@ def test_an_extract_hides_no_attempt(ledger):
 def test_a_sign_of_a_whole_column_stands_at_its_title(ledger):
     for name in ("a", "b", "b"):
         ledger.record(f"t/{name}", SAMPLES, unit="ms", by_process=[1] * 9)
+    ledger.claim("sound", honest(ledger))
     ledger.seal()
-    text = seen(rendered("<!-- evidence table: t/* columns=median -->\n"))
-    assert text.startswith("median\u2217 a 14 ms (11 to 17) b 14 ms (11 to 17)¶ \u2217 Rests")
+    text = seen(rendered("<!-- evidence table: t/* columns=median -->\n\n<!-- evidence: sound -->"))
+    assert text.startswith("median\u2217 a 14 ms (11 to 17) b 14 ms (11 to 17)¶ 14 ms \u2217 Rests")
+
+
+def test_only_the_same_commit_measured_again_is_another_attempt(commit, ledger):  # noqa: F811
+    def shown():
+        ledger.record("t", SAMPLES, **CHECKED), ledger.seal()
+        Path("c.yaml").write_text("t_ms: 0\n")
+        evidence.freeze("c.yaml", values={"t_ms": "t/median"})
+        assert evidence.verify(configs=["c.yaml"], strict=True)
+        counts = re.findall(r"one of (\d+) attempts", Path("c.yaml").read_text())
+        text = seen(rendered("<!-- evidence: t/median -->"))
+        assert counts == re.findall(r"several attempts: (\d+) at t", text)
+        return text.partition(" ¶")[0], counts
+
+    assert shown() == ("14 ms", [])  # before there is any commit
+    commit(code=1)
+    assert shown() == ("14 ms¶", ["2"])  # which may have been the same code
+    commit(code=2)
+    assert shown() == ("14 ms", [])
+    assert shown() == ("14 ms¶", ["2"])
+    Path("code").write_text("edited")
+    assert shown() == ("14 ms¶", ["3"])
+    commit(code=3)
+    assert shown() == ("14 ms", [])
+
+
+def test_returning_to_a_commit_is_another_attempt(commit, git, ledger):  # noqa: F811
+    first, second = commit(), commit()
+    for one in (first, second, first):
+        git("checkout", "-q", one)
+        ledger.record("t", SAMPLES, **CHECKED), ledger.seal()
+    assert "several attempts: 2 at t." in rendered("<!-- evidence: t/median -->")
+
+
+def test_a_choice_among_commits_is_still_marked(commit, ledger):  # noqa: F811
+    tries = [commit() and ledger.record("t", [x], **CHECKED).claims["median"] for x in (9, 5, 8)]
+    ledger.claim("least", ledger.reduce("min", tries))
+    ledger.claim("picked", tries[1])
+    ledger.seal()
+    text = seen(rendered("<!-- evidence: least --> and <!-- evidence: picked -->"))
+    assert text.startswith("5 ms¶ and 5 ms‖ ") and "3 at t." in text
+
+
+def test_a_new_candidate_against_the_same_baseline_is_no_second_attempt(project, compare):  # noqa: F811
+    project.commit(SUITE)
+    for costs, count in (({"a": 2}, None), ({"a": 3}, None), (None, "2")):
+        if costs:
+            project.commit(SUITE, costs)
+        compare()
+        text = rendered("<!-- evidence: *test_it*/ratio -->")
+        assert (re.findall(r"attempts: (\d+)", text) or [None]) == [count]
+
+
+@pytest.fixture
+def twice(commit, ledger):  # noqa: F811
+    """Two unchecked figures: one was measured at each commit, and one twice at the last."""
+    ledger.record("a", SAMPLES, unit="ms")
+    commit()
+    ledger.record("a", SAMPLES, unit="ms")
+    commit()
+    ledger.record("a", SAMPLES, unit="ms")
+    for _ in range(2):
+        ledger.record("b", SAMPLES, unit="ms")
+    ledger.claim("gone", None, reason="no meter")
+    ledger.seal()
+
+
+NEVER_CHECKED = "Every result in this document rests on samples that were never checked"
+
+
+def test_what_holds_for_every_number_is_said_once_with_no_sign(twice):
+    markers = ("a/median", "b/median", "a/median field=samples", "gone")
+    text = rendered("; ".join(f"<!-- evidence: {marker} -->" for marker in markers))
+    assert seen(text).startswith(f"14 ms; 14 ms¶; 9; unmeasured {NEVER_CHECKED}")
+    assert "\u2217" not in text and "¶ One of several attempts: 2 at b." in text
+    DOC.write_text(re.sub(f"{NEVER_CHECKED}.*", "", text))
+    assert codes(audit(), "error") == ["doc-mismatch"]
+
+
+@pytest.mark.parametrize("marker", ["table: * columns=median", "plot: p.svg */median"])
+def test_each_number_of_a_table_or_a_plot_counts(twice, marker):
+    text = rendered(f"<!-- evidence {marker} -->\n")
+    assert NEVER_CHECKED in text and "\u2217" not in text and "<sup>¶</sup>" in text
+
+
+def test_a_paper_says_it_once_too(twice):
+    rendered(paper(r"\evidence{a/median}; \evidence{b/median};"), PAPER)
+    assert NEVER_CHECKED in MACROS.read_text() and r"\ast" not in MACROS.read_text()
+    assert typeset().replace(" ", "").startswith("14ms;14ms¶;Everyresult")
+
+
+def test_what_was_written_with_more_signs_still_verifies(twice, monkeypatch):
+    cited = {"docs": [DOC, PAPER], "configs": ["c.yaml"], "strict": True}
+    DOC.write_text("<!-- evidence: a/median -->; <!-- evidence: b/median -->")
+    PAPER.write_text(paper(r"\evidence{a/median}; \evidence{b/median}"))
+    Path("c.yaml").write_text("a_ms: 0\n")
+    with monkeypatch.context() as earlier:
+        for module in ("documents.renderer", "configs.frozen"):
+            earlier.setattr(f"evidence.citations.{module}.DOCUMENT_FORM", 4)
+        evidence.render(DOC, PAPER), evidence.freeze("c.yaml", values={"a_ms": "a/median"})
+    assert seen(DOC.read_text()).startswith("14 ms\u2217¶; 14 ms\u2217¶ ")
+    assert "one of 3 attempts" in Path("c.yaml").read_text()
+    assert codes(evidence.verify(**cited)) == []
+    edit(DOC, "14 ms", "13 ms"), edit(Path("c.yaml"), "of 3", "of 2")
+    assert codes(evidence.verify(**cited)) == ["config-comment", "doc-mismatch"]
 
 
 def test_a_mark_follows_a_times_sign_however_it_is_typed(speedup):

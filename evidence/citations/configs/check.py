@@ -193,10 +193,10 @@ class _Check:
                 why = f"the contracts of {name!r} held only through {way}: run the service with it"
                 yield self._at(path).finding("warning", "config-candidate", why, pinned.id)
 
-    def _comments(self) -> Iterator[Finding]:
+    def _labels(self, form: int) -> Iterator[Finding]:
         """A wrong comment misleads. An absent one does only where it would have had a caveat."""
         document = self._document
-        wanted = comments.wanted_labels(document, self._bound, self._pinned, self._pins.form)
+        wanted = comments.wanted_labels(document, self._bound, self._pinned, form)
         found = comments.found_labels(document)
         for end in wanted.keys() | found.keys():
             right = wanted.get(end)
@@ -209,7 +209,12 @@ class _Check:
                 message = f"the evidence comment {said}, but {truth}"
                 place = Place(self._file, document.line(end))
                 yield place.finding(severity, "config-comment", message)
-        roots = comments.found_roots(document)
+
+    def _comments(self) -> Iterator[Finding]:
+        # The sidecar knows no form after the second, so the root tells what a comment must say.
+        oldest = max(self._pins.form, forms.oldest_allowed(self._pinned))
+        yield from forms.fewest_faults(oldest, lambda form: list(self._labels(form)))
+        roots = comments.found_roots(self._document)
         if not roots:
             yield Place(self._file).finding(
                 "warning", "config-comment", "no comment names the root"

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from evidence.citations import forms, marks
+from evidence.citations import marks
 from evidence.citations.configs import values
 from evidence.citations.configs.sidecar import Binding
 from evidence.citations.configs.syntax.document import Document, KeyPath
@@ -65,8 +65,7 @@ def wanted_labels(
     document: Document, bound: Mapping[KeyPath, tuple[Binding, Claim]], pinned: Reader, form: int
 ) -> dict[int, str]:
     """The comment that each line with bound values should have, by the offset of its end."""
-    # The sidecar knows no form after the second, so the root tells what else a comment must say.
-    lines, form = defaultdict(list), max(form, forms.oldest_allowed(pinned))
+    lines = defaultdict(list)
     for path in sorted(bound, key=lambda path: document.scalars[path].start):
         binding, claim = bound[path]
         if binding.field == "value":

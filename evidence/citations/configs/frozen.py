@@ -9,7 +9,7 @@ from evidence.citations import refutation
 from evidence.citations.configs import comments, edits, keys, sidecar, syntax, values
 from evidence.citations.configs.sidecar import Binding, ClaimField, Sidecar
 from evidence.citations.configs.syntax.document import Document, KeyPath
-from evidence.citations.marks import FORM
+from evidence.citations.marks import DOCUMENT_FORM, FORM
 from evidence.citations.splices import Splice
 from evidence.ledger.read.access import OpenLedger, sealed_path
 from evidence.ledger.read.reader import Reader
@@ -276,7 +276,7 @@ def _write(
         splices.append(Splice(scalar.start, scalar.end, scalar.lead + text))
     document = edits.apply(document, splices, bound)
     if document.has_comments:
-        labels = comments.wanted_labels(document, bound, reader, FORM)
+        labels = comments.wanted_labels(document, bound, reader, DOCUMENT_FORM)
         document = edits.apply(
             document, comments.rewrite(document, labels, root if bound else None)
         )

@@ -27,6 +27,7 @@ class MarkedCell(NamedTuple):
     text: str
     after: str = ""  # an interval or a spread, and a bad standing
     marks: tuple[Mark, ...] = ()
+    numbers: tuple[tuple[str, str], ...] = ()  # each claim whose value it shows, and its signs
 
     @property
     def signs(self) -> str:
@@ -67,7 +68,8 @@ def of(claim: Claim, options: Mapping[str, str], reader: Reader, form: int) -> M
         after = f" ({spread})"
     if claim.standing not in CITABLE:
         after += f" ({claim.standing})"
-    return MarkedCell(text, after + dated(options, [claim], reader), tuple(found))
+    numbers = () if fact else ((claim.id, marks.signs(found)),)
+    return MarkedCell(text, after + dated(options, [claim], reader), tuple(found), numbers)
 
 
 def dated(options: Mapping[str, str], claims: Iterable[Claim], reader: Reader) -> str:

@@ -1,7 +1,8 @@
 """`verify --doc`: does a document say what the ledger says?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from evidence.citations import forms, refutation, unsigned
@@ -22,6 +23,18 @@ from evidence_verify.report.layout import Aside
 from evidence_verify.report.results import CITABLE, TYPED, Severity, finding_of, repeatable
 
 _DOUBTFUL = ("refused", "withdrawn", "conflicted")
+
+
+@dataclass
+class _Reading:
+    """A document as one form gives it. Each fault comes with the citation that it is about."""
+
+    cited: list[Cited] = field(default_factory=list)
+    errors: list[Finding] = field(default_factory=list)  # of the markers that cite nothing
+    faults: list[tuple[Finding, Cited | None]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.errors) + len(self.faults)
 
 
 def check(
@@ -59,34 +72,47 @@ def _pinned(reader: Reader, document: Document) -> str:
 def _findings(
     reader: Reader, document: Document, root: str, signed: unsigned.Seals
 ) -> Iterator[Finding]:
-    pinned, cited, faults = reader.at(parse_id(root)), [], list[tuple[Finding, Cited | None]]()
-    document.form = max(document.form, forms.oldest_allowed(pinned))
-    for marker in document.markers:
-        try:
-            with blamed(marker.place):
-                one = citations.cite(marker, pinned, document.file.parent, document.form)
-                faults += [(found, one) for found in _of_figure(marker, one)]
-        except Misplaced as error:
-            yield _of_error(error)
-            continue
-        cited.append(one)
-        yield from _since_the_pin(marker, one, pinned, reader)
-        yield from unsigned.findings(reader, signed, one.claims, marker.place)
-    if len(cited) == len(document.markers):
-        faults += [(_of_difference(d), d.cited) for d in document.differences(cited, root)]
+    pinned = reader.at(parse_id(root))
+    oldest = max(document.form, forms.oldest_allowed(pinned))
+    reading = forms.fewest_faults(oldest, partial(_read, pinned, document, root))
+    yield from reading.errors
+    for one in reading.cited:
+        yield from _since_the_pin(one.marker, one, pinned, reader)
+        yield from unsigned.findings(reader, signed, one.claims, one.marker.place)
     # A discard also changes the plot, the signs and the notes. One finding says why.
-    fallen = {id(about) for found, about in faults if found.code == "doc-standing"}
-    for found, about in faults:
+    fallen = {id(about) for found, about in reading.faults if found.code == "doc-standing"}
+    for found, about in reading.faults:
         follows = fallen and (about is None or id(about) in fallen)
         if not follows or found.code not in ("doc-mismatch", "doc-figure"):
             yield found
-    if document.form == 1:
+    if oldest == 1:
         why = (
             "it is in the form of version 0.1.0, which shows fewer marks and whose plots cannot "
             "be checked; run `evidence render`"
         )
         yield Place(document.file).finding("warning", "doc-old-form", why)
     yield from _of_prose(document)
+
+
+def _read(pinned: Reader, document: Document, root: str, form: int) -> _Reading:
+    reading = _Reading()
+    for marker in document.markers:
+        try:
+            with blamed(marker.place):
+                reading.cited.append(citations.cite(marker, pinned, document.file.parent, form))
+        except Misplaced as error:
+            reading.errors.append(_of_error(error))
+    reading.cited = citations.as_one_document(reading.cited, form)
+    for one in reading.cited:
+        try:
+            with blamed(one.marker.place):
+                reading.faults += [(found, one) for found in _of_figure(one.marker, one)]
+        except Misplaced as error:
+            reading.errors.append(_of_error(error))
+    if not reading.errors:
+        differences = document.differences(reading.cited, root, form)
+        reading.faults += [(_of_difference(one), one.cited) for one in differences]
+    return reading
 
 
 def _of_figure(marker: Marker, cited: Cited) -> Iterator[Finding]:

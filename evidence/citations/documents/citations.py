@@ -1,7 +1,7 @@
 """What a marker must show, as plain text. A document stored with one release is held to this."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -51,10 +51,26 @@ def cite(marker: Marker, reader: Reader, folder: Path, form: int) -> Cited:
     return Cited(marker, claims, cells.of(claims[0], marker.options, reader, form))
 
 
+def as_one_document(cited: Sequence[Cited], form: int) -> list[Cited]:
+    """A mark that all of its several numbers have sets none of them apart, so it loses its sign."""
+    numbers = dict(number for cell in _cells(cited) for number in cell.numbers)
+    if form < 5 or len(numbers) < 2:
+        return list(cited)
+    common = set(marks.SIGNS).intersection(*numbers.values())
+
+    def settled(cell: MarkedCell) -> MarkedCell:
+        own = (mark._replace(is_general=mark.sign in common) for mark in cell.marks)
+        return cell._replace(marks=tuple(own))
+
+    return [
+        replace(one, cell=settled(one.cell), rows=[[*map(settled, row)] for row in one.rows])
+        for one in cited
+    ]
+
+
 def notes(cited: Iterable[Cited]) -> list[tuple[str, str]]:
     """Each sign in a document, with its sentence."""
-    every = (cell for one in cited for row in ([one.cell], *one.rows) for cell in row)
-    return marks.sentences(mark for cell in every for mark in cell.marks)
+    return marks.sentences(mark for cell in _cells(cited) for mark in cell.marks)
 
 
 def names(marker: Marker, reader: Reader) -> set[str]:
@@ -77,6 +93,10 @@ def refuted(cited: Cited, reader: Reader, pinned: Reader) -> Iterator[tuple[Clai
             remedy = "measure or claim it again" if is_current else "run `evidence render`"
             dating = f"add at={pinned.root.hex():.12} to the marker to cite it with its date"
             yield claim, f"{claim.name!r} is refuted: {why}; {remedy}, or {dating}"
+
+
+def _cells(cited: Iterable[Cited]) -> Iterator[MarkedCell]:
+    return (cell for one in cited for row in ([one.cell], *one.rows) for cell in row)
 
 
 def _matching(marker: Marker, reader: Reader, ending: str = "") -> list[Claim]:

@@ -36,7 +36,7 @@ class Document(ABC):
         self.sources = [file]  # with those that it reads
         self.markers: list[Marker] = []
         self.roots: list[str] = []  # what it says that it is pinned to
-        self.form = 1  # in which it was last rendered
+        self.form = 1  # the oldest that its footnotes allow
         self.unbound = 0  # how many numbers its prose has
         self.typed: list[Typed] = []  # those among them that look like results
         self.pictures: list[Picture] = []
@@ -54,5 +54,5 @@ class Document(ABC):
         """The file to write, and its text in the newest form. `cited` has one for each marker."""
 
     @abstractmethod
-    def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
-        """Where a reader would see something other than what its own form gives."""
+    def differences(self, cited: Sequence[Cited], root: str, form: int) -> Iterator[Difference]:
+        """Where a reader would see something other than what that form gives."""

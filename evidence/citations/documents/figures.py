@@ -62,12 +62,14 @@ def caption(figure: Figure, claims: Sequence[Claim], reader: Reader, form: int) 
         f"{first} and {len(more):,} more: {standing}" if more else f"{first}: {standing}"
         for standing, (first, *more) in bad.items()
     )
-    found = [mark for claim in claims for mark in marks.of(reader, claim, form)]
+    each = {claim.id: marks.of(reader, claim, form) for claim in claims if claim.value is not None}
+    numbers = tuple((claim, marks.signs(own)) for claim, own in each.items())
+    found = [mark for own in each.values() for mark in own]
     if not figure.chart:
         found.append(marks.Mark(marks.OWN))
     elif any(point.interval for curve in figure.chart.curves for point in curve.points):
         found.append(marks.of_interval(form))
-    return MarkedCell(f"({words})" if words else "", marks=tuple(dict.fromkeys(found)))
+    return MarkedCell(f"({words})" if words else "", "", tuple(dict.fromkeys(found)), numbers)
 
 
 def stored(file: Path) -> bytes:

@@ -89,8 +89,8 @@ class Latex(Document):
         lines = _wanted(cited, root, marks.DOCUMENT_FORM)
         return self._macros, "".join(f"{line}\n" for line in lines)
 
-    def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
-        wanted = _wanted(cited, root, self.form)
+    def differences(self, cited: Sequence[Cited], root: str, form: int) -> Iterator[Difference]:
+        wanted = _wanted(cited, root, form)
         found = [
             (n, line.lstrip("\ufeff").rstrip())
             for n, line in enumerate(self._lines, 1)

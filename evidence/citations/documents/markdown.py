@@ -58,7 +58,7 @@ _RULE = re.compile(r"[|\s:>-]*")
 # Rendering replaces a body, so it must hold nothing of the author's.
 _FOREIGN = {
     "value": r"\n\s*\n",
-    "notes": rf"\n[ \t>\r]*+\n[ \t>]*+(?![{marks.SIGNS}]|Ranges and|A spread is)\S",
+    "notes": rf"\n[ \t>\r]*+\n[ \t>]*+(?![{marks.SIGNS}]|{marks.EVERY}|Ranges and|A spread is)\S",
     "block": r"(?m)^[ \t>]*+[^|!\s]",
 }
 
@@ -127,7 +127,7 @@ class Markdown(Document):
             edits.append(Splice(len(text), len(text), gap + notes + pin + self._newline))
         return self.file, spliced(text, edits)
 
-    def differences(self, cited: Sequence[Cited], root: str) -> Iterator[Difference]:
+    def differences(self, cited: Sequence[Cited], root: str, form: int) -> Iterator[Difference]:
         for span, one, wanted, trailer in self._wanted(cited):
             if span.marker and span.marker.kind != "value":
                 yield from self._different_lines(span, wanted, one)
@@ -139,7 +139,7 @@ class Markdown(Document):
                 wanted += self._text[span.end : at] + trailer
             if _plain(written) != _plain(wanted):
                 yield Difference(self._place(span.start), written.strip(), wanted.strip(), one)
-        if self.form > 1 and not self._has_notes and (notes := _notes(cited).strip()):
+        if form > 1 and not self._has_notes and (notes := _notes(cited).strip()):
             yield Difference(Place(self.file, len(self._starts)), "", notes, None)
 
     def _wanted(self, cited: Sequence[Cited]) -> Iterator[tuple[_Span, Cited | None, str, str]]:

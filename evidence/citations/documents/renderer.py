@@ -1,7 +1,6 @@
 """`evidence render`: write claims into documents, and pin them to the root."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,7 +76,7 @@ def _plan(
     document: Document, reader: Reader, plots: dict[Path, bytes]
 ) -> tuple[Document, str, dict[Path, bytes], list[citations.Cited]]:
     """Its root, files to write and citations. `plots` gathers those of all the documents."""
-    root, cited, files = format_id(reader.root), list(_cite(document, reader)), dict[Path, bytes]()
+    root, cited, files = format_id(reader.root), _cite(document, reader), dict[Path, bytes]()
     for one in cited:
         for _, why in citations.refuted(one, reader, reader):
             with blamed(one.marker.place):
@@ -93,7 +92,7 @@ def _plan(
     # While it says the same it keeps its pin, or every two branches would conflict in it.
     for earlier in (old for old in reader.roots if [format_id(old)] == document.roots):
         with suppress(Misplaced):
-            if earlier != reader.root and list(_cite(document, reader.at(earlier))) == cited:
+            if earlier != reader.root and _cite(document, reader.at(earlier)) == cited:
                 root = format_id(earlier)
     file, text = document.rendered(cited, root)
     return document, root, files | {file: text.encode()}, cited
@@ -114,8 +113,9 @@ def _cautions(cited: list[citations.Cited], reader: Reader) -> tuple[str, ...]:
     )
 
 
-def _cite(document: Document, reader: Reader) -> Iterator[citations.Cited]:
+def _cite(document: Document, reader: Reader) -> list[citations.Cited]:
+    cited = []
     for marker in document.markers:
         with blamed(marker.place):
-            one = citations.cite(marker, reader, document.file.parent, DOCUMENT_FORM)
-        yield one
+            cited.append(citations.cite(marker, reader, document.file.parent, DOCUMENT_FORM))
+    return citations.as_one_document(cited, DOCUMENT_FORM)

@@ -31,7 +31,7 @@ from evidence_verify.format import files, nodes
 from evidence_verify.format.encoding import format_id, parse_id
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import blob_path, seal_path
-from evidence_verify.ops.entry import Entry, behind, method
+from evidence_verify.ops.entry import Entry, method
 from evidence_verify.report.results import CITABLE, Standing
 
 if TYPE_CHECKING:
@@ -307,10 +307,7 @@ class Reader:
 
     def sources(self, claim: Claim) -> list[Entry]:
         """The series and summaries behind its value; or itself, if it has none."""
-        found = (
-            one for one in behind([self.entry(claim.id)], values_only=True) if not one.operands
-        )
-        return [one for one in found if getattr(one.node, "summary", True)]
+        return choices.sources_of(self.entry(claim.id))
 
     def recorded_outside(self, seals: Container[bytes]) -> list[str]:
         """The names whose current claim was made in another seal, or rests on one that was."""
@@ -353,10 +350,11 @@ class Reader:
         """What to show beside a median or a mean that has no interval."""
         return intervals.spread(self.entry(claim.id))
 
-    def choice_behind(self, claim: Claim) -> choices.Choice:
+    def choice_behind(self, claim: Claim, *, at_its_commit: bool = False) -> choices.Choice:
         """Among how many attempts under the root it could have been chosen."""
-        attempts = choices.Attempts(self._archive, self.root, self.descends_from)
-        return attempts.choice(claim.name, self.entry(claim.id), self.sources(claim))
+        load = self._loader.at if at_its_commit else None
+        attempts = choices.Attempts(self._archive, self.root, self.descends_from, load)
+        return attempts.choice(claim.name, self.entry(claim.id))
 
     # Runs
 
