@@ -1,4 +1,4 @@
-"""A rig claims a gain, its A/A control fails, an outside judge disagrees, and the receipt says so.
+"""A rig claims a gain, its A/A control fails, an outside judge disagrees, and the summary says so.
 
 The rig is simulated: identical work takes different times on it. The judge is made up.
 """
@@ -37,6 +37,6 @@ with evidence.Ledger("ledger") as ledger:
     ledger.note("The new kernel is 6.6 % faster.", kind="rejected", about="kernel")
     ledger.note("The rig was never compared with itself.", kind="cause", about="kernel")
     ledger.note("The rig and the judge in this example are simulated.", kind="limit")
-    evidence.report("receipt.md", "report.html", ledger=ledger)
+    evidence.report("summary.md", "report.html", ledger=ledger)
 
-print(Path("receipt.md").read_text().split("\n## Remarks")[0])
+print(Path("summary.md").read_text().split("\n## Remarks")[0])

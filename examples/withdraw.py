@@ -1,4 +1,4 @@
-"""A discarded series stays in the record, and so does the standing of all that rested on it."""
+"""A discarded series stays in the record, and all that rested on it is withdrawn."""
 
 import evidence
 

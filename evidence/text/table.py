@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 _GAP = "  "
-_PHRASE, _WORD = 32, 12  # the widths to which a column of words is narrowed
+_PHRASE, _FEW_WORDS, _WORD = 32, 20, 12  # the widths to which a column of words is narrowed
 
 
 class Cell(NamedTuple):
@@ -70,9 +70,12 @@ class Table:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         worded = [n for n, title in enumerate(self.head) if n and title not in self.numbers]
         worded.sort(key=lambda n: -widths[n])
-        steps = [*((n, _PHRASE) for n in worded), (0, 0), *((n, _WORD) for n in worded)]
+        room -= len(_GAP) * (len(widths) - 1)
+        names_fit = sum(widths) - sum(max(0, widths[n] - _FEW_WORDS) for n in worded) <= room
+        first = _FEW_WORDS if names_fit else _PHRASE
+        steps = [*((n, first) for n in worded), (0, 0), *((n, _WORD) for n in worded)]
         for n, least in steps:
-            if (excess := sum(widths) + len(_GAP) * (len(widths) - 1) - room) <= 0:
+            if (excess := sum(widths) - room) <= 0:
                 break
             if n:
                 longest_word = max(len(part) for row in rows for part in folded(row[n], 1, 0))

@@ -221,7 +221,8 @@ def paper():
 
 
 def test_latex_gets_a_macro_file_that_cannot_be_edited(paper):
-    assert "4 markers in" in str(audit(MACROS)) and "2 other numbers" in str(audit(PAPER))
+    assert "4 markers in" in str(audit(MACROS))
+    assert "2 other numbers" in audit(PAPER).text(verbose=True)
     edit(MACROS, "{123 ", "{113 ")
     (found,) = (f for f in audit(PAPER).findings if f.severity == "error")
     assert "{113 " in Path(found.file).read_text().splitlines()[found.line - 1]

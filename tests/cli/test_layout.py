@@ -145,3 +145,12 @@ def test_a_table_that_is_too_wide_keeps_its_figures_in_line(monkeypatch):
         "b          20 ms  it failed, it failed, it failed,",
         "                  it failed, and was left",
     ]
+
+
+def test_a_name_keeps_its_row_if_folding_the_words_is_enough(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    rows = [["a" * 20, "1 ms", "slower, over the limit of 5 %"]]
+    assert Table(["name", "time", "result"], rows, ["time"]).lines(indent=0)[1:] == [
+        f"{'a' * 20}  1 ms  slower, over the limit",
+        f"{'':20}        of 5 %",
+    ]

@@ -44,7 +44,8 @@ def test_a_paired_ratio_stands_with_the_load_beside_it(rig, neighbour, ledger):
     result = rig.compare(ledger, 1.1, runs=20)
     assert (result.verdict, result.standing) == ("slower", "open")
     assert "load from other programs was 40 % (limit 10 %)" in result.notes
-    assert "other programs used 40 % of the CPU" in str(result)
+    assert "a load of 40 % spoils them, and can hide a wait" in str(result)
+    assert "other programs used 40 % of the CPU" in result.text(verbose=True)
     medians = [result.claims[f"{arm}/median"] for arm in ("candidate", "baseline")]
     assert [median.standing for median in medians] == ["refused", "refused"]
     assert ledger.claim("unpaired", ledger.reduce("ratio", *medians)).standing == "refused"

@@ -407,7 +407,7 @@ def test_the_examples(cli):
     subprocess.run(
         [sys.executable, REPOSITORY / "examples/self_audit.py"], check=True, capture_output=True
     )
-    receipt = Path("receipt.md").read_text()
+    receipt = Path("summary.md").read_text()
     assert receipt.startswith("# kernel") and "same code differ" in receipt.splitlines()[0]
     assert all(
         words in receipt.split("## ")[0]
