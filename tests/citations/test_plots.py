@@ -56,6 +56,7 @@ def test_a_curve_passes_through_its_values_on_the_labelled_axes():
 )
 def test_the_bytes_never_change_because_stored_plots_are_held_to_them(options, digest, monkeypatch):
     drawn(options)
+    monkeypatch.setattr("evidence.citations.documents.renderer.DOCUMENT_FORM", 4)  # with every sign
     rendered(paper(f"\\evidenceplot{{gemm/*/median {options}}}"), PAPER)
     edit(MACROS, "across processes, runs or a comparison's rounds", "within one run")  # form 2
     assert not audit(PAPER).ok, "the release that had that form did not write this root"

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from evidence.citations import marks
 from evidence.citations.configs import values
@@ -26,16 +26,18 @@ _MARKS = {
     marks.ATTEMPTS: "one of {:,} attempts",
     marks.OLDER: "not the newest attempt",
     marks.COPIED: "same samples as a discarded or refused run",
-    marks.CONDEMNED: "instrument condemned",
+    marks.CONDEMNED: "unreliable timing method",
     marks.BATCHES: "of batch means",
     marks.CAVEAT: "may not measure what was meant",
     marks.INCONCLUSIVE: "inconclusive",
 }
+_BEFORE_THE_FIFTH_FORM = _MARKS | {marks.CONDEMNED: "instrument condemned"}
 
 
 # A comment with one of these must not be left out.
 _WEIGHTY = ("carried", "uses declared numbers", "too few", *(
-    words for sign, words in _MARKS.items() if sign not in (marks.UNCHECKED, marks.ATTEMPTS)
+    words for sign, words in (*_MARKS.items(), *_BEFORE_THE_FIFTH_FORM.items())
+    if sign not in (marks.UNCHECKED, marks.ATTEMPTS)
 ))  # fmt: skip
 
 
@@ -44,7 +46,7 @@ def has_caveat(label: str) -> bool:
     return any(words in label for words in _WEIGHTY)
 
 
-def _label(claim: Claim, binding: Binding, found: Iterable[marks.Mark]) -> str:
+def _label(claim: Claim, binding: Binding, pinned: Reader, form: int) -> str:
     parts = [values.source(claim, binding)]
     if binding.unset:
         return parts[0]
@@ -56,8 +58,10 @@ def _label(claim: Claim, binding: Binding, found: Iterable[marks.Mark]) -> str:
         parts.append("uses declared numbers")
     if "thin-percentile" in claim.note_codes:
         parts.append("too few for this percentile")
+    found = marks.of(pinned, claim, form) if form > 1 else []
     counts = {mark.sign: mark.attempts for mark in found}
-    parts += [words.format(counts[sign]) for sign, words in _MARKS.items() if sign in counts]
+    wording = _MARKS if form > 4 else _BEFORE_THE_FIFTH_FORM
+    parts += [words.format(counts[sign]) for sign, words in wording.items() if sign in counts]
     return ", ".join(parts)
 
 
@@ -70,9 +74,7 @@ def wanted_labels(
         binding, claim = bound[path]
         if binding.field == "value":
             end = document.line_end(document.scalars[path].end)
-            lines[end].append(
-                _label(claim, binding, marks.of(pinned, claim, form) if form > 1 else ())
-            )
+            lines[end].append(_label(claim, binding, pinned, form))
     return {end: "; ".join(texts) for end, texts in lines.items()}
 
 
