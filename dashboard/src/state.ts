@@ -41,7 +41,7 @@ export function againstRoot({ examination }: State): { text: string; holds?: boo
   const { root, roots } = examination;
   if (!roots) {
     const same = is(root) ? "names that root too" : "names another root";
-    return { text: `The page ${same}, but only a whole, sound archive can be held against one.` };
+    return { text: `The page ${same}, but only a whole, sound ledger can be held against one.` };
   }
   const digits = start.length + end.length;
   if (!roots.some(is)) {

@@ -33,16 +33,16 @@ def bisect(
     asv: StrPath | None = None,
     suite: str | None = None,
     ledger: Recorder | StrPath | None = None,
-    **keywords: Unpack[BisectOptions],
+    **options: Unpack[BisectOptions],
 ) -> bisection.Bisection:
     """Find the commit that changed the speed of a command, or of a benchmark in a suite.
 
     What is left out comes from the history of the benchmark `name`: the ends from its trend, and
     the command from its last run.
     """
-    options, folder = checked(keywords, BisectOptions), access.sealed_path(ledger)
+    given, folder = checked(options, BisectOptions), access.sealed_path(ledger)
     chosen = named(pytest=pytest, asv=asv, suite=suite)
-    refuse_misplaced(options, is_suite=bool(chosen))
+    refuse_misplaced(given, is_suite=bool(chosen))
     if command and chosen:
         raise InputError(
             f"give a command or --{chosen[0]}, and not both: put all of a suite's words in one "
@@ -52,27 +52,27 @@ def bisect(
         name, good, suspected = suspicions.latest_change(access.sound(folder), name)
         bad = bad or suspected
     if name and not (command or chosen):
-        options = suspicions.as_recorded(access.sound(folder), name, options)
-        command = options.pop("command")
+        given = suspicions.as_recorded(access.sound(folder), name, given)
+        command = given.pop("command")
     if not good or not (command or chosen):
         raise InputError(
             "give a command or a suite with --good REV, or the --name of a benchmark's trend"
         )
     commits = bisection.candidates(good, bad or "HEAD")
     ends, benchmark = (commits[0], commits[-1]), None
-    plan = Plan.of(options | {"times_only": True}, COMPARE_SECONDS if command else SUITE_SECONDS)
+    plan = Plan.of(given | {"times_only": True}, COMPARE_SECONDS if command else SUITE_SECONDS)
     context = choice.warnings(ends, folder)
     with Recorder(folder) as opened, ExitStack() as stack:
         session = session_of(opened)
         try:
             compare: bisection.Compare
             if command:
-                ((label, recipe),) = recipes.of([command], options).items()
+                ((label, recipe),) = recipes.of([command], given).items()
                 builds = stack.enter_context(closing(Builds(recipe)))
                 work, compare = recipe.key(), partial(_compare, session, builds)
             else:
                 assert chosen
-                request = Request.of(*chosen, options)
+                request = Request.of(*chosen, given)
                 builds = stack.enter_context(closing(request.builds()))
                 suites = suite_bisection.Suites(session, request, builds)
                 label = benchmark = suites.choose(plan, *ends, name)

@@ -85,7 +85,7 @@ def _parent_of(reader: Reader) -> Reader:
             return reader.at(parent)
         case []:
             raise InputError(
-                "the ledger has only one entry, so there is nothing to compare it with: measure "
+                "the ledger has only one seal, so there is nothing to compare it with: measure "
                 "again, or name two result files"
             )
     raise InputError(

@@ -32,7 +32,7 @@ def as_junit(checked: Checked) -> str:
         if worst:
             ElementTree.SubElement(case, worst[1], type=worst[0].code, message=str(worst[0]))
         elif name != names[0] and not any(line.endswith(name) for line in checked.checked):
-            ElementTree.SubElement(case, "skipped", message="the archive is in doubt")
+            ElementTree.SubElement(case, "skipped", message="the ledger is in doubt")
         ElementTree.SubElement(case, "system-out").text = "\n".join(map(str, findings))
     for total, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))

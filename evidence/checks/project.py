@@ -46,7 +46,7 @@ class Checked(Audit, Answer):
         yield from super()._scope()
         if self.from_cache:
             yield (
-                f"Cache: {self.from_cache} of {self.seals} entries in the ledger were recomputed "
+                f"Cache: {self.from_cache} of {self.seals} seals in the ledger were recomputed "
                 "earlier, and only hashed now; --no-cache recomputes all."
             )
 

@@ -43,7 +43,7 @@ def verify(
     root: Annotated[
         str | None,
         typer.Argument(
-            metavar="ROOT_JSON", help="Or its folder, a bundle or other .zip, or a site's URL."
+            metavar="LEDGER", help="Its folder or root.json, a bundle or other .zip, or a URL."
         ),
     ] = None,
     config: ConfigsOption = None,
@@ -80,7 +80,7 @@ def verify(
     """Recompute every hash and number in a ledger, offline."""
     try:
         if root and ledger:
-            raise InputError("give either ROOT_JSON or --ledger, not both")
+            raise InputError("give either LEDGER or --ledger, not both")
         audit = evidence.verify(
             root or ledger,
             configs=config or (),

@@ -63,8 +63,8 @@ def push(
 
 
 def merge(
-    archives: Annotated[
-        list[Path] | None, typer.Argument(metavar="ARCHIVE", help="Other ledgers to take in.")
+    others: Annotated[
+        list[Path] | None, typer.Argument(metavar="LEDGER", help="Other ledgers to take in.")
     ] = None,
     install_driver: Annotated[
         bool, typer.Option("--install-driver", help="Have git join the roots when it merges.")
@@ -86,5 +86,5 @@ def merge(
         return
     if install_driver:
         finish(git_driver.install(settings.existing_ledger(ledger)), as_json)
-    merged = evidence.merge(*archives or (), ledger=ledger)
+    merged = evidence.merge(*others or (), ledger=ledger)
     finish(merged, as_json, root=merged.root)

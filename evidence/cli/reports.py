@@ -1,4 +1,4 @@
-"""Commands for an archive that other people will see."""
+"""Commands for a ledger that other people will see."""
 
 import sys
 from pathlib import Path
@@ -113,7 +113,7 @@ def report(
     ] = None,
     site: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write a page beside the whole archive, to be served."),
+        typer.Option(metavar="DIR", help="Write a page beside the whole ledger, to be served."),
     ] = None,
     viewer: Annotated[
         bool, typer.Option("--viewer", help="Write an empty page, which audits what it is given.")

@@ -80,13 +80,13 @@ def report(
     """Audit the ledger, and write the dashboard (.html) or a report in Markdown (.md).
 
     `name` narrows it to the claims under that name. The folder `site` gets a page beside a copy of
-    the whole archive. `repository` is the web address that commits link to.
+    the whole ledger. `repository` is the web address that commits link to.
     """
     if odd := [file for file in paths(files) if file.suffix not in (".html", ".md")]:
         raise InputError(f"a report's name ends in .html or .md, and {odd[0]} does not")
     if name and site is not None:
         raise InputError(
-            f"a site has the whole archive, and not only {name}: leave out the name, "
+            f"a site has the whole ledger, and not only {name}: leave out the name, "
             "or first copy those claims to a new ledger with `evidence extract`"
         )
     commits = Repository(repository)

@@ -138,7 +138,7 @@ def test_no_config_passes_on_an_archive_in_doubt(ledger):
     forger.find(name="pose/max")["value"] = 1.0
     found = evidence.verify(forger.write("forged"), configs=[CONFIG])
     assert (found.exit_code, found.claims) == (1, {})
-    assert "any config: mend the archive first" in found.not_checked
+    assert "any config: mend the ledger first" in found.not_checked
 
 
 def test_a_root_from_another_history_fails():

@@ -15,7 +15,7 @@ def main() -> int:
         prog="python -m evidence_verify",
         description="Recompute a ledger offline. Exit 0: it passes; 1: it fails; 2: not judged.",
     )
-    parser.add_argument("root", metavar="ROOT_JSON", help="a ledger's root.json, or its folder")
+    parser.add_argument("root", metavar="LEDGER", help="a ledger's root.json, or its folder")
     parser.add_argument("--since", metavar="ROOT", help="a root that must be an ancestor")
     parser.add_argument("--trust", metavar="ALLOWED_SIGNERS", help="who may have signed the head")
     parser.add_argument("--effort", type=float, default=1, help="scale the limit on work")

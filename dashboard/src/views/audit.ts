@@ -31,7 +31,7 @@ export function auditView(state: State): Child {
         section(
           "Not checked here",
           sentences(examination.gaps),
-          dim(prose("To check it all, run `evidence verify` on the archive or on a bundle of it.")),
+          dim(prose("To check it all, run `evidence verify` on the ledger or on a bundle of it.")),
         ),
       section("What this audit takes on trust", sentences(examination.limits)),
     ],

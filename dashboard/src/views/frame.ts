@@ -99,7 +99,7 @@ export function showStatus(state: State): void {
       (examination
         ? "Until the audit ends, the trends and what else is marked † are unchecked."
         : "Unchecked: the audit has not ended, so nothing here has been recomputed yet."),
-    unreached && `The archive beside this page was not audited, since ${unreached}.`,
+    unreached && `The ledger beside this page was not audited, since ${unreached}.`,
   );
   const root = againstRoot(state);
   const problems = [
@@ -116,7 +116,7 @@ export function showStatus(state: State): void {
       h(
         "p",
         {},
-        prose("Get a fresh copy from its author, or run `evidence verify` on the archive."),
+        prose("Get a fresh copy from its author, or run `evidence verify` on the ledger."),
       ),
     ],
   );

@@ -80,7 +80,7 @@ export async function examinePage(
     : "the page is not on a web server";
   if (typeof beside !== "string") return concluded(beside, statement, true, watcher);
   (statement.whole ? enclosed.limits : enclosed.gaps).push(
-    `the archive that should lie beside the page, since ${beside}`,
+    `the ledger that should lie beside the page, since ${beside}`,
   );
   return folder ? { ...enclosed, unreached: beside } : enclosed;
 }

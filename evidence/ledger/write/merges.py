@@ -96,12 +96,12 @@ class Union:
         return reader.files() + [file for root in reader.roots for file in self.signatures(root)]
 
 
-def merge(*archives: StrPath, ledger: StrPath | None = None) -> Merged:
+def merge(*ledgers: StrPath, ledger: StrPath | None = None) -> Merged:
     """Join the ledger's histories, and take in other ledgers. The result is audited first."""
     folder = LedgerFolder(ledger_folder(ledger))
-    for archive in archives:  # a shard's job may have been cancelled
-        seal_orphans(archive)
-    others, had_orphans = [opened(path)[0] for path in archives], folder.has_orphans()
+    for other_ledger in ledgers:  # a shard's job may have been cancelled
+        seal_orphans(other_ledger)
+    others, had_orphans = [opened(path)[0] for path in ledgers], folder.has_orphans()
     if not any(folder.seals()):
         seal_orphans(folder.path)
     if not others and not any(folder.seals()):

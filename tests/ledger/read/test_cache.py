@@ -41,7 +41,7 @@ def test_check_says_what_it_took_and_can_take_nothing(cli):
     assert (taken, entries(), report["ok"]) == (0, [], True)
     assert [checked(cli) for _ in "12"] == [(0, report), (SEALS, report)]
     assert checked(cli, "--no-cache") == (0, report)
-    assert f"Cache: {SEALS} of {SEALS} entries" in cli("check", "--verbose").out
+    assert f"Cache: {SEALS} of {SEALS} seals" in cli("check", "--verbose").out
 
 
 def test_it_serves_another_clone_and_a_longer_history(cli):

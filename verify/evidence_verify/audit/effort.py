@@ -47,7 +47,7 @@ class Effort:
         # As with a failed read, running out says nothing against the evidence.
         if self.left(self._scale) < 0:
             raise StorageError(
-                "this archive asks for far more work than its size warrants; if you trust it, "
+                "this ledger asks for far more work than its size warrants; if you trust it, "
                 f"give verify an --effort, or set EVIDENCE_EFFORT, above {self._scale:g}",
                 "too-costly",
             )

@@ -53,7 +53,7 @@ async function main(): Promise<number> {
   }
   const [path] = positionals;
   const options = { since: values.since, effort: Number(values.effort) };
-  if (positionals.length !== 1) throw new Error(`give one archive\n${USAGE}`);
+  if (positionals.length !== 1) throw new Error(`give one ledger\n${USAGE}`);
   if (!(options.effort > 0)) throw new Error("--effort must be a number above 0");
   if (options.since !== undefined && !isId(options.since)) {
     throw new Error("--since must be a root: 'blake3:' and 64 hex digits");

@@ -89,6 +89,6 @@ export function checkBundle(
   }
   draft.checked.push(`the hashes of the bundle's ${counted(listed.length, "file")}`);
   draft.notChecked.push(
-    "that the bundle's configs and documents agree with the archive: use `evidence verify`",
+    "that the bundle's configs and documents agree with the ledger: use `evidence verify`",
   );
 }

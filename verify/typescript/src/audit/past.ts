@@ -25,7 +25,7 @@ export function warnOfExtracts(entries: Entry[], findings: Findings): void {
   for (const { node } of entries) {
     const facts = extractOf(node);
     if (!facts) continue;
-    const message = `this archive was copied out of ${toId(facts.source)}: ${quoted(facts.reason)}`;
+    const message = `this ledger was copied out of ${toId(facts.source)}: ${quoted(facts.reason)}`;
     findings.add("extract", message, null, node.id);
     if (!facts.unread.length) continue;
     const lossy = `${counted(facts.unread.length, "seal")} of the source could not be used`;

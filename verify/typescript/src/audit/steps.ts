@@ -91,7 +91,7 @@ export function auditArchive(
 async function readHead(read: Read, findings: Findings): Promise<Id | undefined> {
   try {
     const bytes = await readFile(read, POINTER);
-    if (!bytes) throw new Halt("storage", "there is no root.json, so this is not an archive");
+    if (!bytes) throw new Halt("storage", "there is no root.json, so this is not a ledger");
     return readPointer(bytes);
   } catch (error) {
     findings.caught(error, POINTER);

@@ -48,7 +48,7 @@ export class Effort {
     if (this.#left >= 0) return;
     throw new Halt(
       "too-costly",
-      "the archive asks for more work than its size allows; if you trust it, allow more effort",
+      "the ledger asks for more work than its size allows; if you trust it, allow more effort",
     );
   }
 }

@@ -19,7 +19,7 @@ export function readPointer(bytes: Uint8Array): Id {
   );
   const pointer = parse(bytes);
   const ours = isMap(pointer) && ("format" in pointer || "root" in pointer);
-  demand(ours, "bad-pointer", "root.json is not the head of an archive");
+  demand(ours, "bad-pointer", "root.json is not the head of a ledger");
   const { format, root, ...others } = pointer;
   const newer = (typeof format === "number" && format > 1) || Object.keys(others).length > 0;
   demand(!newer, "newer-format", "root.json is in a newer format: use a newer auditor");
