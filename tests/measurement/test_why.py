@@ -111,6 +111,15 @@ def test_a_function_that_waited_in_every_slice_is_not_blamed():
     assert [one.function for one in Difference(before, after).causes()] == ["a"]
 
 
+def test_a_rare_cost_is_not_taken_for_a_wait_where_every_slice_waits():
+    """Each second of work has waited for two more."""
+    before = made_up(*[(1, 0, 30, 20)] * 10)
+    after = made_up(*[(1, 0, 30, 20), (2, 15, 30, 30)] * 5)
+    found = Difference(before, after)
+    assert [one.function for one in found.causes()] == ["a"]
+    assert found.added == pytest.approx(2.5)
+
+
 @pytest.mark.parametrize(("timed", "names"), [(1, ["a"]), (4, ["b", "a"])])
 def test_unchanged_code_is_blamed_only_for_time_that_changes_do_not_explain(timed, names):
     before, after = made_up(*[(1, 1, 10, 0)] * 10), made_up(*[(2, 2, 13, 0)] * 10)

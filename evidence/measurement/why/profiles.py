@@ -23,6 +23,7 @@ ERRORS = 3  # that a time may be off by
 _ALONE = 0.1  # the error of a time that was taken once or twice, as a share
 _SMALLEST = 0.002  # share of the time, that a stack of its own is worth
 _DEEPEST = 64
+_CROWDED = 0.1  # the share of waits in most slices, above which the usual times have them too
 
 
 class Edge(NamedTuple):
@@ -141,12 +142,15 @@ class Profile:
     def _settle(self, waits: Array) -> None:
         """A slice's wait for a core is taken from the functions that were slower there than usual.
 
-        A median would lose it too, and a rare cost with it. A function that waited in most slices
+        A median would lose it too, and a rare cost with it. So would this, if most slices wait
+        much: there, all functions give up the same share. A function that waited in most slices
         is not slower than usual there, so what is left over may be any one's, and is in its error.
         """
         seconds = np.array([*self._own.values()])
         usual = np.quantile(seconds / self._sizes, 0.25, axis=1, method="lower")
         unusual = np.maximum(seconds - np.outer(usual, self._sizes), 0)
+        if np.mean(waits > _CROWDED * seconds.sum(axis=0)) > 3 / 4:
+            unusual[:] = 0
         left_over = np.maximum(waits - unusual.sum(axis=0), 0).sum() / self.calls
         for among in (unusual, seconds):
             taken = np.minimum(waits, among.sum(axis=0))
