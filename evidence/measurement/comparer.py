@@ -274,12 +274,14 @@ class Comparer(Sampler):
         if self._plan.times_only or not self.rounds.count:
             return {}
         sides = (side for side in range(1, len(self._sides)) if side not in self._whys)
-        return {
-            side: found.effect.ratio
-            for side, found in ((side, self._analysis(side)) for side in sides)
-            if found.verdict == "slower" or (found.rule.gate and found.gate == "failed")
-            if found.effect.ratio > 1 and not found.wrong_output
-        }
+        return {side: ratio for side in sides if (ratio := self._ratio_if_slower(side))}
+
+    def _ratio_if_slower(self, side: int) -> float | None:
+        found = self._analysis(side)
+        is_slower = found.verdict == "slower" or (found.rule.gate and found.gate == "failed")
+        if is_slower and found.effect.ratio > 1 and not found.wrong_output:
+            return found.effect.ratio
+        return None
 
     # After the samples
 
@@ -321,7 +323,8 @@ class Comparer(Sampler):
             for part in self._paired:
                 op, params = _CLAIMS[part]
                 support = []
-                if part == "verdict" and (found := self._whys.get(side)):
+                found = self._whys.get(side)  # perhaps from before the last rounds
+                if part == "verdict" and found and self._ratio_if_slower(side):
                     support.append(self._batch.facts(why.ROLE, found, source="measured"))
                 self._batch.attempt(f"{prefix}/{part}", op, self.judged[-1:], params, support)
             if size := self._record_resident(side, context) or self._peaks.get(side):

@@ -6,6 +6,7 @@ can be compared, and how.
 """
 
 import logging
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -22,6 +23,7 @@ from evidence_verify.format.text import printable
 from evidence_verify.ops.timing.suites import FAILING
 
 _VISITS = 8  # a test that fixes its calls may have only one to spare in a process
+_LAST_SWEEPS = 3  # before a time limit, in which the untimed calls are made first
 _log = logging.getLogger("evidence")
 
 
@@ -41,6 +43,7 @@ class Sweeps(Stage):
         self._compares_changed, self._is_gated = driver.site.request.compares_changed, is_gated
         self._is_first, self._is_over = True, False
         self._shown: set[str] = set()
+        self._longest = 0.0  # seconds of a sweep
 
     @property
     def wants_more(self) -> bool:
@@ -49,7 +52,10 @@ class Sweeps(Stage):
     def sweep(self, going: Sequence[Question], advance: Callable[[Question], None]) -> None:
         self._is_over = True
         with suppress(OutOfTime):
-            due = self._listed
+            left = self._driver.deadline - time.monotonic()
+            if not self._is_first and left < _LAST_SWEEPS * self._longest:
+                self._make_untimed_calls()
+            due, began = self._listed, time.monotonic()
             if not self._is_first:
                 still = {*going}
                 due = [
@@ -60,10 +66,14 @@ class Sweeps(Stage):
                 self._run(one, due[position + 1 :], advance)
             self._is_first = self._is_over = False
             self._driver.end_sweep()
+            self._longest = max(self._longest, time.monotonic() - began)
 
     def look_closer(self) -> None:
         """After the last sweep: the untimed calls that those had no room or no reason for."""
+        with suppress(OutOfTime):
+            self._make_untimed_calls()
 
+    def _make_untimed_calls(self) -> None:
         def visit(one: Benchmark) -> None:
             self._members[one.name].trace()
             self._members[one.name].explain()
@@ -71,11 +81,10 @@ class Sweeps(Stage):
         due = [
             one for one in self._listed if one.status == "compared" and one.name in self._members
         ]
-        with suppress(OutOfTime):
-            for _ in range(_VISITS):
-                if not (due := [one for one in due if self._members[one.name].wants_calls]):
-                    return
-                self._driver.revisit(due, visit)
+        for _ in range(_VISITS):
+            if not (due := [one for one in due if self._members[one.name].wants_calls]):
+                return
+            self._driver.revisit(due, visit)
 
     def _lacks_values(self, one: Benchmark) -> bool:
         figure = self._figures.get(one.name)

@@ -3,11 +3,13 @@
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 import evidence
+from evidence.measurement.suites.crew import Crew
 from tests.dashboard.script import assert_agrees, examined
 
 STORE = """
@@ -144,6 +146,17 @@ def test_pytest(project, compare, cli):
     assert cli("export", "profiles", "--name", "pr/bench/test_it.py::test_load").code == 2
     assert cli("verify").code == 0
     assert_the_page_agrees()
+
+
+def test_a_run_that_uses_all_of_its_time_still_says_why(project, compare, monkeypatch):
+    project.commit(TESTS, files={"src/store.py": STORE.format(steps=10, size=1)})
+    project.commit(costs={"search": 2}, files={"src/store.py": STORE.format(steps=20_000, size=1)})
+    sweeps, now, end_sweep = [], time.monotonic, Crew.end_sweep
+    monkeypatch.setattr(Crew, "end_sweep", lambda self: sweeps.append(end_sweep(self)))
+    monkeypatch.setattr(time, "monotonic", lambda: now() + 3600 * len(sweeps))
+    found = by_name(compare("--runs", "100", "--max-time", "450min", "--json"))
+    assert found["test_search"]["why"][0]["function"] == "index"
+    assert found["test_load"]["why"] == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size of calls")
