@@ -96,7 +96,7 @@ def gate(baseline, candidate):
         return mock.patch.object(owner, name, timed)
 
     start = time.perf_counter()
-    options = {"fail_if_slower": LIMIT, "copy": "test_it.py", "max_time": 40, "progress": False}
+    options = {"fail_if_slower": LIMIT, "copy": "test_it.py", "progress": False}
     with (
         timing(Sweeps, "look_closer"),
         timing(Comparer, "trace"),
