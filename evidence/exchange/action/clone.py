@@ -60,6 +60,18 @@ def baseline(base: str, pull_base: str | None, pull_head: str | None) -> str:
     return base
 
 
+def require_in_head(change: str) -> None:
+    """A gate would pass any change that is not in what it measures."""
+    if change in (git.commit("HEAD"), *git.parents("HEAD")):
+        return
+    deepen()
+    if git.attempt("merge-base", "--is-ancestor", "--end-of-options", change, "HEAD") is None:
+        raise InputError(
+            f"the checkout lacks {change:.12}, which is the change to be judged: leave `ref` out "
+            "of actions/checkout, and do not switch branches before this step"
+        )
+
+
 def deepen(*others: str) -> None:
     """Fetch the whole history of HEAD, and of those commits."""
     if _is_shallow():

@@ -39,9 +39,13 @@ def check(plan: Plan) -> int:
 
 
 def fetch(plan: Plan) -> None:
-    pull = github.event().get("pull_request", {})
-    base = clone.baseline(plan.base, *(pull.get(side, {}).get("sha") for side in ("base", "head")))
-    runner.set_output("baseline", base)
+    event = github.event()
+    pull, queued = event.get("pull_request", {}), event.get("merge_group", {})
+    base, head = (pull.get(side, {}).get("sha") for side in ("base", "head"))
+    change = head or queued.get("head_sha")
+    if change and plan.base in (base, queued.get("base_sha")):  # another may be another project's
+        clone.require_in_head(change)
+    runner.set_output("baseline", clone.baseline(plan.base, base, head))
 
 
 def compare(plan: Plan) -> int:

@@ -127,6 +127,21 @@ def test_a_branch_is_compared_with_where_it_began(project, git, check_out, servi
     assert "::warning::The comment was not posted" in done.log
 
 
+def test_a_checkout_without_the_change_is_refused(project, merge, check_out, service):
+    project.commit(files={"b.sh": "echo BenchmarkA 1 5 ns/op"})
+    stale, base, commit = merge(files={"b.sh": "echo BenchmarkA 1 50 ns/op"})
+    project.commit(files={"formatted.txt": "by an earlier step"})
+    queued = {"merge_group": {"base_sha": stale, "head_sha": commit}}
+    for name, event in (("pull_request", pull_request(stale, commit)), ("merge_group", queued)):
+        check_out(base)
+        done = service.job(name, event).use(suite="sh b.sh")
+        assert list(done.failed) == ["Fetch"] and "Compare" not in done.ran, done.log
+        assert f"the checkout lacks {commit:.12}" in done.log
+    check_out()
+    done = service.job("pull_request", pull_request(stale, commit)).use(suite="sh b.sh")
+    assert done.failed == {"Compare": 3}, done.log
+
+
 @pytest.mark.parametrize("timed", [{"suite": "sh b.sh"}, {"command": "sh b.sh"}])
 def test_a_failed_set_up_shows_its_output(project, merge, check_out, service, timed):
     project.commit(files={"build.sh": "", "b.sh": ""})
