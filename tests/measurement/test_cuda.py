@@ -23,7 +23,7 @@ class Gpu:
 
     def __init__(self):
         self.host = self.stream = self.other = self.neighbour = 0.0
-        self.current, self.is_spoilt = "default", False
+        self.current, self.is_spoilt, self.prologue = "default", False, 0.0
         self.capturing, self.flushes, self.megahertz, self.reasons = None, 0, 1980, 0x4
 
     def enqueue(self, dispatch, seconds):
@@ -61,7 +61,9 @@ class Gpu:
         return event
 
     def new_graph(self):
-        graph = Fake(seconds=0.0, replay=lambda: self.enqueue(LAUNCH, graph.seconds))
+        graph = Fake(
+            seconds=0.0, replay=lambda: self.enqueue(LAUNCH, self.prologue + graph.seconds)
+        )
         return graph
 
     @contextmanager
@@ -158,6 +160,12 @@ def median(ledger, function, **options):
 def test_the_kernel_is_timed_without_its_launch_or_the_events(gpu, ledger, graph, flush_l2):
     found = median(ledger, gpu.kernel, graph=graph, flush_l2=flush_l2)
     assert found.value == pytest.approx(KERNEL) and bool(gpu.flushes) == flush_l2
+
+
+@pytest.mark.parametrize("graph", [True, False])
+def test_an_older_torch_fills_its_generators_state_before_every_replay(gpu, ledger, graph):
+    gpu.prologue = 4e-6
+    assert median(ledger, gpu.kernel, graph=graph).value == pytest.approx(KERNEL)
 
 
 def test_the_path_and_the_device_are_recorded(gpu, ledger, cli):

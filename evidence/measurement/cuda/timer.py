@@ -119,14 +119,18 @@ class DeviceCalls(Calls):
     def _event_overhead(self) -> float:
         """What the events read beyond the kernels between them: about 2 µs.
 
-        It is what is left of one empty kernel's span, less what each further one would add.
+        It is what is left of one empty kernel's span, less what each further one would add. That
+        kernel is started as the work will be, since an older torch begins each replay with two of
+        its own.
         """
-        spans = []
-        for count in (1, 1 + _GRAPH_CALLS):
-            step = Step(graphs.captured(self._torch, partial(self._torch.cuda._sleep, 1), count))
-            spans.append(typical(self._watch.time(step, self._watch.hold_for(step), 15)))
-        one, many = spans
-        return max(one - (many - one) / _GRAPH_CALLS, 0)
+
+        def span(step: Step) -> float:
+            return typical(self._watch.time(step, self._watch.hold_for(step), 15))
+
+        empty, counts = partial(self._torch.cuda._sleep, 1), (1, 1 + _GRAPH_CALLS)
+        one, many = (span(Step(graphs.captured(self._torch, empty, count))) for count in counts)
+        alone = one if self._options.graph else span(Step(empty, every_stream=True))
+        return max(alone - (many - one) / _GRAPH_CALLS, 0)
 
     def _refuse_no_work(self, step: Step, hold: float) -> None:
         spans = (self._watch.time(step, hold)[0] for _ in range(5))
