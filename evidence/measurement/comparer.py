@@ -5,9 +5,10 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
-from evidence.measurement import engine, first_calls, memory, pauses, queues
+from evidence.measurement import engine, first_calls, lockstep, memory, pauses, queues
 from evidence.measurement import schedule as scheduling
 from evidence.measurement.functions import Batched, size_batches
 from evidence.measurement.outputs import Outputs
@@ -189,7 +190,16 @@ class Comparer(Sampler):
     def _has_clear_gains(self) -> bool:
         """Then wall time answers under load too, and no other clock need stand in for it."""
         baseline, *others = (sum(one.wall for one in side) for side in self.rounds.samples)
-        return resolution.is_clear(max(others) / baseline, self._watch.overload())
+        held_up = max(map(self._held_up, range(1, self.rounds.sides)))
+        load = max(self._watch.overload() or Fraction(0), Fraction(held_up))
+        return resolution.is_clear(max(others) / baseline, load)
+
+    def _held_up(self, side: int) -> float:
+        """The other clocks, and one core, ask a question that is not about threads."""
+        load, samples = self._watch.overload(), self.rounds.samples
+        if not (load and self.rounds.schedule.clock == "wall" and self._cores[1:]):
+            return 0.0
+        return lockstep.held_up(samples[0], samples[side], float(load), len(self._cores))
 
     def _finds_doubt(self) -> bool:
         """A doubt is part of a gate's rule, which comes before its samples, so they begin again."""
@@ -239,7 +249,12 @@ class Comparer(Sampler):
     def _analysis(self, side: int) -> Analysis:
         times, *further = (self._times(side, clock) for clock in self._terms.clocks)
         rule, overload = self._terms.rules[side - 1], self._watch.overload()
-        return totals.analyse(rule, times, further, overload, self._is_wrong(side)).bounded()
+        found = totals.analyse(rule, times, further, overload, self._is_wrong(side)).bounded()
+        held_up = self._held_up(side)
+        return replace(found, in_lockstep=held_up > 0 and lockstep.could_turn(found, held_up))
+
+    def _in_lockstep(self, side: int) -> bool:
+        return side > 0 and self._held_up(side) > 0 and self._analysis(side).in_lockstep
 
     def _is_wrong(self, side: int) -> bool:
         return self._outputs.required and self._outputs.differ(side)
@@ -347,6 +362,8 @@ class Comparer(Sampler):
         """Returns its series on each clock. A candidate's first is judged, and rests on `ruled`."""
         name, workload, rounds = self._names[side], self._sides[side].first, self.rounds
         more = self._calls(side) | self._outputs.checked(side)
+        if self._in_lockstep(side):
+            more[totals.LOCKSTEP], caveats = True, [*caveats, lockstep.CAVEAT]
         shared = [self._method(workload, warnings, more, caveats), self._shared]
         (clock, *further), conditions = self._terms.clocks, list[Entry]()
         for one in further:

@@ -35,7 +35,9 @@ def on(found: Analysis, seconds: float, by_count: bool, spelling: Spelling) -> I
         return
     if rule.gate and rule.uncounted:
         yield "The candidate must wait for the work that it starts, or its time cannot be known."
-    if rule.gate and found.hides_threads:
+    if found.in_lockstep and found.reading == "passed":
+        yield "Use a quiet machine, where no thread of the baseline has to wait for a core."
+    elif rule.gate and found.hides_threads:
         less = f"{cpu} for CPU time"
         if hasattr(os, "sched_setaffinity"):
             less += f", or {spelled('--affinity CORE', 'affinity=[CORE]')} for the time on one core"

@@ -34,7 +34,8 @@ def answered(analysis: Analysis, *, condemned: bool = False, load_may_ease: bool
         return needs_quiet(analysis) and is_within and not load_may_ease
     if analysis.gate != "undecided" or analysis.rule.uncounted:
         return True
-    return not (load_may_ease or is_clear(analysis.effect.ratio, analysis.overload))
+    may_get_room = not analysis.in_lockstep and is_clear(analysis.effect.ratio, analysis.overload)
+    return not (load_may_ease or may_get_room)
 
 
 def is_clear(ratio: float, load: Fraction | None) -> bool:

@@ -178,4 +178,4 @@ def _doubt(judged: Entry) -> str:
     found = totals.analysis_of(judged)
     if found.rule.uncounted:
         return next(iter(_caveats(judged)), "some of its work is on no clock")
-    return _BLIND if found.hides_threads else ""
+    return _BLIND if found.hides_threads or found.in_lockstep else ""

@@ -15,7 +15,7 @@ from tests.conformance.vectors.table import facts, fails, gives, numbers, series
 
 RULE = {key: value for key, value in both_pairs.RULE.items() if key not in ("control", "again")}
 RULE |= {"typical": None, "among": 1, "under_load": None, "distinct": True}
-MANY = 2**20
+MANY, GAIN = 2**20, [0.125] * 8
 
 
 def candidate(values, baseline=None, *, medians=None, clocks=None, name=None, **more):
@@ -33,6 +33,8 @@ def candidate(values, baseline=None, *, medians=None, clocks=None, name=None, **
             rule["under_load"][clock] = names
     if name:
         given.append(facts("method", benchmark=name))
+    if "lockstep" in more:
+        given.insert(0, facts("method", benchmark=name, lockstep=more.pop("lockstep")))
     watches, checks = both_pairs.watched(more.pop("load", None), more.pop("outputs", None))
     checks = [{"op": "totals_control", "params": RULE | rule | more}, *checks]
     return series(values, "ms", *given, *watches, facts("policy", checks=checks), name="b")
@@ -193,6 +195,19 @@ for name, given, gate in [
     ("own time needs no room", candidate([1] * 8, load=0.5), "passed"),
 ]:
     gives(name, "bounded_gate", [given], gate, "", 8)
+for name, given, gate in [
+    ("under load", {"load": 0.5, "lockstep": True}, "undecided"),
+    (
+        "on the clocks for threads",
+        {"load": 0.5, "lockstep": True, "clocks": [GAIN] * 2},
+        "undecided",
+    ),
+    ("without load", {"lockstep": True}, "passed"),
+    ("that is not true", {"load": 0.5, "lockstep": 1}, "passed"),
+]:
+    given = candidate(GAIN, clock="wall", name="x", **given)
+    gives(f"lockstep {name}", "bounded_gate", [given], gate, "", 8)
+    gives(f"lockstep {name}", "bounded_suite_gate", [listing(x="compared"), given], gate, "", 8)
 CLEAR = [listing(x="compared"), candidate([0.125] * 8, load=0.5, clock="wall", name="x")]
 gives("a clear gain under load", "totals_gate", CLEAR[1:], "undecided", "", 8)
 gives("a clear gain under load", "totals_suite_gate", CLEAR, "undecided", "", 8)

@@ -55,6 +55,7 @@ class Analysis:
     typical: float | None = None  # the median ratio, where the effect is that of the totals
     totals_high: float | None = None  # the high end, without help from the typical round
     is_bounded: bool = False
+    in_lockstep: bool = False  # under load, the baseline's threads may have held each other up
 
     def bounded(self) -> Self:
         return replace(self, is_bounded=True)
@@ -83,7 +84,7 @@ class Analysis:
     @property
     def worst_if_quiet(self) -> Fraction | None:
         """The highest that the ratio could be without the load. None if there is no bound."""
-        if not self.effect.interval:
+        if not self.effect.interval or (self.is_bounded and self.in_lockstep):
             return None
         high = self.effect.interval[1]
         if not (self.hides_threads and self.overload):

@@ -22,13 +22,14 @@ from pydantic import Field
 from evidence_verify.format import nodes
 from evidence_verify.ops import exact
 from evidence_verify.ops.base import NoParams, Op, Outcome, one_series, undefined
-from evidence_verify.ops.entry import Entry
+from evidence_verify.ops.entry import Entry, method
 from evidence_verify.ops.timing import analysis, blocks, pairs
 from evidence_verify.ops.timing.analysis import Analysis
 from evidence_verify.ops.timing.blocks import Blocks, finite, total
 from evidence_verify.ops.timing.pairs import Estimate
 
 CONTROL, GATE = "totals_control", "bounded_gate"
+LOCKSTEP = "lockstep"  # a fact of the candidate's method
 FIRST_VERSION = "0.3.0"  # of the auditor that knows these ops
 _ONE_SIDED = 4  # times the other side's scatter, beyond which one side's is no noise
 _MOST_PAUSES = 0.1  # as a share of the ratio: the most of the totals' doubt that may be set aside
@@ -78,6 +79,7 @@ def analyse(
     under_load: Sequence[Times] = (),
     overload: Fraction | None = None,
     wrong_output: bool = False,
+    in_lockstep: bool = False,
 ) -> Analysis:
     with np.errstate(all="ignore"):
         found = _read(times, rule)
@@ -92,6 +94,7 @@ def analyse(
         rule=rule,
         overload=overload,
         wrong_output=wrong_output,
+        in_lockstep=in_lockstep and overload is not None,
         **found._asdict(),
     )
 
@@ -178,7 +181,8 @@ def analysis_of(candidate: Entry) -> Analysis:
     if candidate not in _analysed:
         rule, (times, *under_load) = pairs.rule_of(candidate, CONTROL, Rule), times_of(candidate)
         wrong, overload = analysis.has_wrong_output(candidate), analysis.overload_of(candidate)
-        _analysed[candidate] = analyse(rule, times, under_load, overload, wrong)
+        in_lockstep = method(candidate).get(LOCKSTEP) is True
+        _analysed[candidate] = analyse(rule, times, under_load, overload, wrong, in_lockstep)
     return _analysed[candidate]
 
 

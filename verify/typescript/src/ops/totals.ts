@@ -28,7 +28,7 @@ import {
 } from "./comparisons.ts";
 import { above, add, below, divide, type Exact, exact, multiply, ONE, subtract } from "./exact.ts";
 import { type Ends, type Estimate, type Ranged, signInterval } from "./intervals.ts";
-import { type Op, once, required, type Sampled, type Share, share } from "./op.ts";
+import { type Op, once, required, type Sampled, type Share, share, withRole } from "./op.ts";
 import { median, Sample } from "./sample.ts";
 
 const isClock = exactly({ candidate: isName, baseline: isName, typical: orNull(isName) });
@@ -172,6 +172,8 @@ export const byTotals = once((candidate: Sampled, effort): Totals => {
 export function byBounds(candidate: Sampled, effort: Effort): Totals {
   const found = byTotals(candidate, effort);
   const { rule, estimate, blind } = found;
+  const inLockstep = withRole(candidate, "method", effort)[0]?.node.facts.lockstep === true;
+  if (inLockstep && circumstances(candidate, effort).loaded) return { ...found, blind: true };
   if (!blind || rule.uncounted || !rule.gate || estimate.high === undefined) return found;
   const [guard] = required(candidate, "quiet", effort);
   const load = loadOn(candidate, guard as Record<"foreign" | "capacity", string>, effort);
