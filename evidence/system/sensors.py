@@ -89,7 +89,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 # For some of our processes, the CPU seconds of their ended children as wait4 gave them, by id.
-# psutil has these only in ticks, and on macOS not at all.
+# Linux tells these only in ticks.
 Reaped = Callable[[], Mapping[int, float]]
 
 
@@ -153,7 +153,7 @@ class LoadSensor(Load):
             if process.pid == os.getpid():
                 return time.process_time() + HOST.ended_children_cpu()  # finer than psutil's
             times = process.cpu_times()
-            children = self._reaped().get(process.pid, times.children_user + times.children_system)
+            children = self._reaped().get(process.pid) or HOST.children_cpu_of(process)
             if not elsewhere:
                 return float(times.user + times.system + children)
         return 0.0

@@ -8,6 +8,8 @@ import pytest
 
 from evidence.measurement import queue_poller, queues
 from evidence.measurement.workload import Sample
+from evidence.system import sensors
+from evidence.system.hosts import macos
 
 V4 = """user_time system_time pkg_idle_wkups interrupt_wkups pageins wired_size resident_size
 phys_footprint proc_start_abstime proc_exit_abstime child_user_time child_system_time
@@ -102,3 +104,19 @@ def test_the_kernels_count_stands_in_for_looks_that_came_too_late(mac):
 
     seen = queue_poller.Libproc(1, 1).follow(starved())
     assert (seen["runnable"], seen["beside"]) == pytest.approx((0.234, 0.172))
+
+
+def test_the_ended_children_of_a_worker_are_ours_and_no_load(mac, monkeypatch):
+    def proc_pid_rusage(pid, flavor, buffer):
+        assert (flavor, ctypes.sizeof(buffer)) == (1, Usage.diskio_bytesread.offset)
+        ticks = round(1e9 * mac.timebase[1] / mac.timebase[0])
+        ctypes.memmove(
+            buffer, bytes(Usage(child_user_time=3 * ticks, child_system_time=ticks)), 144
+        )
+        return 0
+
+    mac.proc_pid_rusage = proc_pid_rusage
+    monkeypatch.setattr(macos, "_libsystem", lambda: mac)
+    monkeypatch.setattr(sensors, "HOST", macos.MacOS())
+    worker = SimpleNamespace(pid=1, cpu_times=lambda: SimpleNamespace(user=0.25, system=0.25))
+    assert sensors.LoadSensor([0], [])._cpu_seconds(worker) == pytest.approx(4.5)

@@ -100,6 +100,11 @@ class Host:
         times = os.times()
         return times.children_user + times.children_system
 
+    def children_cpu_of(self, process: psutil.Process) -> float:
+        """The same for another process, unless `ended_children_cpu` has counted them."""
+        times = process.cpu_times()
+        return times.children_user + times.children_system
+
     def counts_children(self) -> bool:
         """Whether `ended_children_cpu` holds. Without it, their work would pass for load."""
         return True
