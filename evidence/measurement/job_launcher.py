@@ -108,6 +108,7 @@ class _Run:
             system=usage.system,
             orphans=0.0,
             peak=usage.peak,
+            faults=usage.faults,
             launcher_peak=0,
             ran=0.0,
             own=None,

@@ -48,15 +48,16 @@ class Exit(NamedTuple):
     ignores_children: bool
     left_running: bool
     faults: int = 0
-    switches: int = 0
+    switches: int | None = None  # Windows does not count them
 
     @property
     def cpu(self) -> float:
         return self.user + self.system + self.orphans
 
     def sample(self) -> Sample:
-        is_hidden = self.peak <= self.launcher_peak
-        usage = Usage(self.user, self.system, self.faults, self.switches, self.peak, is_hidden)
+        """A system that gives no peak, as Wine and some sandboxes do, has counted nothing."""
+        figures = self.user, self.system, self.faults, self.switches, self.peak
+        usage = Usage(*figures, is_hidden=self.peak <= self.launcher_peak) if self.peak else None
         return Sample(
             self.seconds, self.own, self.cpu, self.alone, self.slept, self.ran, usage=usage
         )

@@ -69,7 +69,7 @@ class Sources:
             libraries = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
             return None if installed or file.startswith(libraries) else file
         if installed:  # a set-up may have installed the project's own code
-            ending = f"/{file[installed.end() :]}"
+            ending = f"/{Path(file[installed.end() :]).as_posix()}"
             own = (one for one in self._files if f"/{one}".endswith(ending))
             return next(own, None) if Path(file).is_relative_to(self.tree.parent) else None
         if Path(file).is_relative_to(self.tree):

@@ -35,7 +35,7 @@ class Usage(NamedTuple):
     user: float
     system: float
     faults: int
-    switches: int
+    switches: int | None
     peak: int
     is_hidden: bool  # its peak is that of the process which started it
 

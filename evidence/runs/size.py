@@ -89,7 +89,8 @@ class Size:
         """For a gate that is undecided."""
         if not self.direction:
             return (
-                "To gate on memory, leave out work that runs on a GPU or in a process of its own."
+                "To gate on memory, leave out work that runs on a GPU or in a process of its own. "
+                "For a command, use a system that counts its memory, which Wine does not."
             )
         return "The memory varies from run to run by more than its limit allows: raise that limit."
 

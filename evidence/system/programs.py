@@ -1,6 +1,5 @@
 """Running another program for its answer. It keeps our terminal, to ask for a passphrase on."""
 
-import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,5 +26,6 @@ def output(
     except OSError as error:
         raise InputError(f"this needs {program}: {error.strerror}") from None
     if done.returncode:
-        raise InputError(f"{program}: {' '.join(os.fsdecode(done.stderr).split())}")
+        said = done.stderr.decode(errors="replace")  # Windows' programs often write no UTF-8
+        raise InputError(f"{program}: {' '.join(said.split())}")
     return done.stdout

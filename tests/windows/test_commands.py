@@ -2,18 +2,21 @@
 
 import json
 import sys
+import venv
 from pathlib import Path
 
 import psutil
 import pytest
 
 import evidence
+from evidence.measurement.revisions import checkouts
 from evidence.system import sensors
 from evidence.system.hosts.job_objects import Job, Usage
 from tests.windows.conftest import IS_WINE
 
 GATE = ("--fail-if-slower", "5%")
 REVISIONS = ("--rev", "HEAD~", "--rev", "HEAD", "--name", "pr")
+BRIEFLY = ("--runs", 2, "--warmup", 0)
 SHOP = """
     COST, now = {}, 0.0
     def clock():
@@ -82,10 +85,15 @@ def test_each_revision_runs_its_own_code(commit, cli, monkeypatch):
     """The main work tree is on the path, as it is after `pip install -e`."""
     monkeypatch.setenv("PYTHONPATH", str(Path("src").absolute()))
     script = {"bin/bench.cmd": '@python -c "import shop"\n'}
-    commit(script | {"src/shop.py": "import time; time.sleep(0.7)"})
-    commit({"src/shop.py": ""})
-    ran = cli("compare", r"bin\bench", *REVISIONS, *GATE)
-    assert ran.code == 0 and ran.out.startswith("Passed") and " fast" in ran.out
+    monkeypatch.setenv("NOTES", str(Path("notes").absolute()))
+    notes = "import os; print({!r}, os.getcwd(), file=open(os.environ['NOTES'], 'a'))"
+    commit(script | {"src/shop.py": notes.format("old")})
+    commit({"src/shop.py": notes.format("new")})
+    ran = cli("compare", r"bin\bench", *REVISIONS, *GATE, *BRIEFLY)
+    assert ran.code == 4 and "too few rounds" in ran.out and "differs between" not in ran.out
+    noted = {tuple(line.split(" ", 1)) for line in Path("notes").read_text().splitlines()}
+    assert {version for version, _ in noted} == {"old", "new"}
+    assert len({folder for _, folder in noted}) == len(noted)
 
 
 def test_bisect_finds_the_commit(commit, cli):
@@ -155,3 +163,41 @@ def test_qualify_starts_a_server_and_ends_it(cli):
     assert ran.code == 0, ran
     assert evidence.verify("ledger").claims["q/solo/a/p50"].value > 0
     assert not psutil.pid_exists(int(Path("pid").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        (
+            '@python -c "import subprocess as s, sys; s.run([sys.executable, *ISOLATED])"',
+            "started a",
+        ),
+        ("@set PYTHONPATH=elsewhere\n@python -c pass", "started a Python"),
+        ('@python -I -c "import shop"', "every revision could import that one copy"),
+        (r"@type TOP\src\shop.py", "names the working tree's copy"),
+    ],
+    ids=["a child", "set", "isolated", "named"],
+)
+def test_a_script_that_reaches_the_main_work_tree_cannot_pass(
+    commit, cli, monkeypatch, script, said
+):
+    monkeypatch.setattr(checkouts, "has_installed", lambda *_: True)
+    script = script.replace("*ISOLATED", "'-I', '-V'").replace("TOP", str(Path.cwd()).lower())
+    commit({"bin/bench.cmd": f"{script}\n", "src/shop.py": ""})
+    commit({"src/shop.py": "SLOWER = True"})
+    ran = cli("compare", r"bin\bench", *REVISIONS, *GATE, *BRIEFLY)
+    assert ran.code in (2, 4) and said in ran.out + ran.err
+
+
+def test_a_project_is_found_in_a_folder_whose_name_is_not_ascii():
+    top = Path("café").absolute()
+    venv.create("env")
+    top.mkdir()
+    Path("env/Lib/site-packages/shop.pth").write_text(str(top), "locale")
+    assert checkouts.has_installed(str(Path("env/Scripts/python.exe").absolute()), top)
+
+
+@pytest.mark.skipif(not IS_WINE, reason="Windows' jobs do count")
+def test_memory_that_was_not_counted_passes_no_gate(cli):
+    ran = cli("compare", "python -SV", "python -SV", "--fail-if-larger", "10%", "--runs", 6)
+    assert ran.code == 4 and "no figure of memory" in ran.out

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,24 +14,29 @@ from evidence.measurement.commands import Recipe
 from evidence.measurement.revisions import own_code, submodules, worktrees
 from evidence.measurement.revisions.layout import Layout, is_prose
 from evidence.system import git, programs
+from evidence.system.hosts.windows_commands import BATCH_FILES
 from evidence.text.redaction import public
 from evidence_verify.format.errors import InputError
 from evidence_verify.format.store import storage_errors
 
 _PYTHON = re.compile(
-    r"([^\s'\"=]*\b(?:python|pypy)[\d.]*(?:\.exe)?)[\"']?((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
+    r"(?!@)([^\s'\"=]*\b(?:python|pypy)[\d.]*(?:\.exe)?)[\"']?"
+    r"((?:\s+-[bBdEiIOPqsSuv]+)*)(?=[cm]?(?:\s|$))"
 )
 _OWN_ENVIRONMENT = re.compile(r"\b(uv|poetry|pdm|hatch|pipenv|pixi|conda) run\b")
+_REMARK = re.compile(r"(?i)[\s@]*(rem\b|::)")
 _SCRIPT_CHARS = 10_000
 _READ_BY_PYTEST = {"pyproject.toml", "setup.cfg", "tox.ini"}  # which hold other settings too
-_LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)|\benv\s+-i\b")
+_LOSES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*(\$\{?|%)PYTHONPATH)|\benv\s+-i\b")
 # Run by the user's Python: the folders that it imports from, and those that pip installed from.
 _LIST_SOURCES = """
-import glob, json, sys, urllib.parse, urllib.request
+import glob, json, os, sys, urllib.parse, urllib.request
+def tell(path):
+    sys.stdout.buffer.write(os.fsencode(path) + b"\\n")
 for entry in sys.path[1:] if sys.path[0] == "" else sys.path:
-    print(entry) if "-packages" not in entry and not entry.startswith(sys.prefix) else None
+    tell(entry) if "-packages" not in entry and not entry.startswith(sys.prefix) else None
     for file in glob.glob(glob.escape(entry) + "/*.dist-info/direct_url.json"):
-        print(urllib.request.url2pathname(urllib.parse.urlparse(json.load(open(file))["url"]).path))
+        tell(urllib.request.url2pathname(urllib.parse.urlparse(json.load(open(file))["url"]).path))
 """
 
 
@@ -129,6 +135,11 @@ def written(folder: Path) -> re.Pattern[str]:
     return re.compile(f"{slash.join(parts)}(?={slash}|$)", flags)
 
 
+def with_slashes(text: str) -> str:
+    """Its paths as git writes them. Source code may have doubled Windows' backslashes."""
+    return re.sub(r"\\+", "/", text) if os.altsep else text
+
+
 def in_checkout(recipe: Recipe, checkout: Checkout) -> Recipe:
     commit, tree, folder, environment, _ = checkout
     facts = {**recipe.facts, "revision": commit}
@@ -173,7 +184,9 @@ def _lines(recipe: Recipe) -> Iterator[str]:
             lines = file.read(_SCRIPT_CHARS).splitlines() or [""]
             if lines[0].startswith("#!"):
                 yield lines[0].removeprefix("#!")
-            if script in named or re.match(r"#!.*\b(ba|da|z)?sh\b", lines[0]):
+            if script.lower().endswith(BATCH_FILES):
+                yield from filterfalse(_REMARK.match, lines)
+            elif script in named or re.match(r"#!.*\b(ba|da|z)?sh\b", lines[0]):
                 yield from (line for line in lines if not line.lstrip().startswith("#"))
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from evidence.measurement.commands import Recipe
 from evidence.measurement.revisions import own_code, pythons
-from evidence.measurement.revisions.checkouts import Checkout
+from evidence.measurement.revisions.checkouts import Checkout, with_slashes
 from evidence.measurement.revisions.layout import is_library
+from evidence.system.hosts.windows_commands import BATCH_FILES
 
 _WORD, _PATH = re.compile(r"[\w.-]+"), re.compile(r"[\w./-]+")
 _SCRIPT_CHARS = 100_000
@@ -99,9 +100,11 @@ class Footprint:
         """The command, and the text of each of the revision's scripts that it names."""
         named = (
             posixpath.normpath(posixpath.join(self.layout.here, _SCRIPTS_OF.get(word, word)))
-            for word in _PATH.findall(self.command)
+            for word in _PATH.findall(with_slashes(self.command))
         )
-        texts = (self.layout.text(file) for file in named if file in self.layout.files)
+        # A command may leave out a batch file's ending.
+        files = [*named, *(file for file in self.sources if file.lower().endswith(BATCH_FILES))]
+        texts = (self.layout.text(file) for file in files if file in self.layout.files)
         return [self.command, *(text for text in texts if len(text) < _SCRIPT_CHARS)]
 
     @cached_property

@@ -95,9 +95,12 @@ class OwnCode:
                     self._note("read", "", path)
 
         def on_audit(event: str, *about: "Any") -> None:
-            if event != "subprocess.Popen" or not about[0]:
+            if event != "subprocess.Popen":
                 return
             program, words, _, given = about
+            if isinstance(words, str):  # on Windows, where only the line names the program
+                first, _, rest = words.lstrip('"').partition('"' if words[:1] == '"' else " ")
+                program, words = program or first, [first, *rest.split()]
             variables = os.environ if given is None else given
             is_kept = VARIABLE in variables and site in str(variables.get("PYTHONPATH"))
             if not is_kept or any(word in ("-I", "-E") for word in words[1:3]):

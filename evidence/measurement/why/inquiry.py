@@ -27,6 +27,7 @@ def of(rounds: Rounds, side: int, ratio: float) -> dict[str, Any]:
     figures = {
         name: [float(f"{median(getattr(one, name) for one in own):.4g}") for own in usages]
         for name in why.USAGE
+        if getattr(usages[0][0], name) is not None
     }
     return {"usage": figures}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 _BUILT_IN = "call|cd|copy|del|dir|echo|erase|exit|for|if|md|mkdir|move|rd|ren|rmdir|set|start|type"
 SHELL_SYNTAX = re.compile(rf"(?i)[|&<>\n]|%[a-z_]\w+%|^\s*(?:{_BUILT_IN})(?=\s|$)")
 _SHELL_FLAGS = ["/d", "/s", "/c"]
-_PROGRAMS, _SCRIPTS = (".com", ".exe"), (".bat", ".cmd")
+_PROGRAMS, BATCH_FILES = (".com", ".exe"), (".bat", ".cmd")
 _PARTS = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\+"?""", re.DOTALL)
 _BEFORE_NO_QUOTE = re.compile(r'\\+(?![\\"])')
 _PLAIN = re.compile(r"[\w@+=:,./\\-]+")
@@ -45,8 +45,8 @@ def line_of(words: Sequence[str]) -> str:
 def find(program: str, folder: Path, path: str | None) -> str | None:
     """As cmd would in that folder. `shutil.which` would look in our own current folder first."""
     places = [""] if os.path.dirname(program) else ["", *_entries(path)]
-    is_whole = program.lower().endswith(_PROGRAMS + _SCRIPTS)
-    endings = ("",) if is_whole else _PROGRAMS + _SCRIPTS
+    is_whole = program.lower().endswith(_PROGRAMS + BATCH_FILES)
+    endings = ("",) if is_whole else _PROGRAMS + BATCH_FILES
     files = (os.path.join(folder, place, program + end) for place in places for end in endings)
     found = next(filter(os.path.isfile, files), None)
     return found and os.path.abspath(found)

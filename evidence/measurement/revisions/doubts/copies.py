@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,11 +12,12 @@ from evidence.measurement.revisions import layout as kinds
 from evidence.measurement.revisions.doubts.contrast import OWN_ENVIRONMENT, Contrast, differs
 from evidence.measurement.revisions.layout import Layout
 from evidence.system import git
+from evidence.system.hosts import HOST
 
 _REDIRECTED = ("PATH", "PYTHONPATH", "PWD", "OLDPWD")
 _BY_RELATIVE_PATH, _RELATIVE = "name it by its relative path", "give a relative path"
 _OWN_PYTHONPATH = re.compile(r"\bPYTHONPATH\s*:?=\s*(\S*)")
-_CURRENT_FOLDER = re.compile(r"""["']|\$+[({]?(PWD|CURDIR|pwd)[)}]?""")
+_CURRENT_FOLDER = re.compile(r"""["']|\$+[({]?(PWD|CURDIR|pwd)[)}]?|%(CD|cd)%""")
 
 
 def doubts(contrast: Contrast) -> Iterator[str]:
@@ -90,7 +90,8 @@ def _installed_project(contrast: Contrast) -> Iterator[str]:
 def _named(contrast: Contrast) -> Iterator[str]:
     side, top = contrast.side, contrast.top
     real = side.program and side.program.resolve()
-    if real and (path := os.path.relpath(real, top)) in contrast.layout.files:
+    path = real.relative_to(top).as_posix() if real and real.is_relative_to(top) else ""
+    if path in contrast.layout.files:
         yield differs(contrast.changed[0], f"both ran the working tree's {path}", _BY_RELATIVE_PATH)
     read = (v for k, v in os.environ.items() if k not in _REDIRECTED and side.mentions(k))
     text = re.sub(
@@ -98,7 +99,8 @@ def _named(contrast: Contrast) -> Iterator[str]:
         lambda _: str(Path.home()),
         "\n".join([*side.texts, *read]),
     )
-    start, ends = rf"(?<![\w.)}}]){re.escape(str(top))}", r"\s'\";:|&<>"
+    text, any_case = checkouts.with_slashes(text), "(?i)" if os.altsep else ""
+    start, ends = rf"{any_case}(?<![\w.)}}]){re.escape(top.as_posix())}", r"\s'\";:|&<>"
     named = re.findall(rf"{start}/([^{ends}]+)", text)
     if not side.is_python and re.search(rf"{start}/?(?![^{ends}])", text):
         named.append("")  # all of it, since nothing shows what such a program has read
@@ -119,7 +121,8 @@ def _unseen(contrast: Contrast) -> Iterator[str]:
     programs, paths = [*side.unseen], list[str]()
     if not side.is_python:
         text = "\n".join(side.scripts)
-        paths = [path for given in _OWN_PYTHONPATH.findall(text) for path in given.split(":")]
+        lists = map(checkouts.with_slashes, _OWN_PYTHONPATH.findall(text))
+        paths = [path for given in lists for path in given.split(os.pathsep)]
         programs += checkouts.pythons_in(text) if paths else []
     folders = (_CURRENT_FOLDER.sub("", path).lstrip("/") for path in paths)
     reached = {posixpath.normpath(posixpath.join(layout.here, one)) for one in folders}
@@ -137,7 +140,7 @@ def _unseen(contrast: Contrast) -> Iterator[str]:
 
 def _has_project(contrast: Contrast, program: str) -> bool:
     side = contrast.side
-    found = shutil.which(program, path=side.checkout.environment["PATH"])
+    found = HOST.find(program, side.checkout.folder, side.checkout.environment["PATH"])
     if not found or side.is_own(Path(found)) or not (python := checkouts.python_behind(found)):
         return False
     return checkouts.has_installed(python, contrast.top)
