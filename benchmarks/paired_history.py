@@ -2,6 +2,7 @@
 
     python benchmarks/paired_history.py history LEDGER HPACK FOLDER
     python benchmarks/paired_history.py cost LEDGER FOLDER TRIALS
+    python benchmarks/paired_history.py size LEDGER
 
 HPACK is a clone of github.com/python-hyper/hpack. FOLDER gets a project with its code, four ASV
 benchmarks and 40 commits. Twenty of these give one benchmark 5 % more or less to do. If the folder
@@ -11,7 +12,7 @@ Each commit has a job of its own, on a fast or a slow runner as a coin falls. On
 has a trace function that does nothing, which slows the interpreter itself. The job adds a paired
 point of 10 short rounds, and then an unpaired one: the median of 0.1 s of calls in one process.
 
-`cost` times a push and a gate of that project's last commit, both with their defaults. It also
+`cost` times a push and a gate of that project's last commit, both with their defaults. `size`
 weighs a push of 250 benchmarks, from a harness that prints random times.
 """
 
@@ -231,11 +232,15 @@ def kilobytes_of_a_push():
 
 
 def cost(target, folder, trials):
-    size = kilobytes_of_a_push()
     ratios = [{"over a gate": push_over_gate(folder)} for _ in range(trials)]
     with evidence.Ledger(target) as ledger:
         record(ledger, "paired history/push", ratios, __file__)
-        record(ledger, "paired history/250 benchmarks", [{"kB": size}], __file__)
+
+
+def size(target):
+    kilobytes = kilobytes_of_a_push()
+    with evidence.Ledger(target) as ledger:
+        record(ledger, "paired history/250 benchmarks", [{"kB": kilobytes}], __file__)
 
 
 def main():
@@ -244,6 +249,8 @@ def main():
             history(*(Path(one).absolute() for one in paths))
         case ["cost", target, folder, trials]:
             cost(Path(target).absolute(), Path(folder).absolute(), int(trials))
+        case ["size", target]:
+            size(Path(target).absolute())
         case _:
             sys.exit(__doc__)
 

@@ -1,10 +1,13 @@
 """Whether a failing gate names the function that was made slower, and what that adds to its time.
 
-    python benchmarks/why.py LEDGER MARKDOWN SQLPARSE [--seed N]
+    python benchmarks/why.py LEDGER MARKDOWN SQLPARSE [--seed N] [--cost]
 
 MARKDOWN and SQLPARSE are clones of Python-Markdown/markdown and andialbrecht/sqlparse. Each of five
 kinds of slowdown is planted in two functions of each, which are drawn from all that its benchmark
 calls, and adds about a quarter to its time. Three real speed-ups are then taken back.
+
+With `--cost`, which needs a quiet machine, each kind is planted once in each library, and only the
+time of the untimed calls is recorded: that of the profiles and of tracing the memory.
 """
 
 import argparse
@@ -38,13 +41,21 @@ LIBRARIES = {
 }
 # Each with its library, the call that it made quicker, and the function that it edited.
 SPEED_UPS = {
-    "524e4daa": ("markdown", r'markdown.markdown("<div>a</div>\n\n" * 200)', "line_offset"),
+    "524e4daa": (
+        "markdown",
+        r'markdown.markdown("<div>a</div>\n\n" * 200)',
+        "HTMLExtractor.line_offset",
+    ),
     "1caf0289": (
         "markdown",
         r'markdown.markdown("a <b>x</b> &amp;\n\n" * 200)',
-        "Postprocessor.run",
+        "RawHtmlPostprocessor.run",
     ),
-    "939b129": ("sqlparse", 'sqlparse.parse("select " + "(" * 40 + "1" + ")" * 40)', "__init__"),
+    "939b129": (
+        "sqlparse",
+        'sqlparse.parse("select " + "(" * 40 + "1" + ")" * 40)',
+        "TokenList.__init__",
+    ),
 }
 # The statement that is planted, which `n` scales.
 KINDS = {
@@ -110,11 +121,20 @@ def gate(baseline, candidate):
 
 
 def judged(what, function, file, found, share):
-    names = [one.function.endswith(function) and file in (None, one.file) for one in found.why]
+    names = [one.function == function and file in (None, one.file) for one in found.why]
     shown = ", ".join(f"{one.function} {one.share:.0%}" for one in found.why[:3])
     print(f"{what}, {function}: {found.gate} at {found.change}, {share:+.0%}: {shown}", flush=True)
     named = {"first": any(names[:1]), "among three": any(names[:3])}
-    return {"failed": found.gate == "failed", **named, "added": share}
+    return {"failed": found.gate == "failed", **named}, share
+
+
+def functions_in(node, prefix=""):
+    """Each with its whole name."""
+    for child in ast.iter_child_nodes(node):
+        is_scope = isinstance(child, ast.FunctionDef | ast.ClassDef)
+        if isinstance(child, ast.FunctionDef):
+            yield f"{prefix}{child.name}", child
+        yield from functions_in(child, f"{prefix}{child.name}." if is_scope else prefix)
 
 
 def called_in(library):
@@ -124,10 +144,10 @@ def called_in(library):
     seconds, of_own, codes = json.loads(subprocess.check_output([sys.executable, "-c", script]))
     calls = {(Path(file).resolve(), line): count for file, line, count in codes}
     functions = [
-        (file, node, count)
+        (file, name, node, count)
         for file in sorted(Path(library).rglob("*.py"))
-        for node in ast.walk(ast.parse(file.read_bytes()))
-        if isinstance(node, ast.FunctionDef) and f".{node.name}(" not in own
+        for name, node in functions_in(ast.parse(file.read_bytes()))
+        if f".{node.name}(" not in own
         if (
             count := calls.get(
                 (file.resolve(), min(x.lineno for x in (node, *node.decorator_list)))
@@ -138,12 +158,12 @@ def called_in(library):
     return seconds, of_own, functions
 
 
-def planted(library, draw):
+def planted(library, draw, times):
     seconds, of_own, functions = called_in(library)
     own = f"__import__('sys').modules['{library}'].{LIBRARIES[library][2]}"
     helpers = "\n_calls = __import__('itertools').count(1)\n"
-    for kind, statement in [*KINDS.items()] * 2:
-        file, node, calls = draw.choice(functions)
+    for kind, statement in [*KINDS.items()] * times:
+        file, name, node, calls = draw.choice(functions)
         step = of_own
         if "_own" not in statement:
             trial = statement.format(n=1000, every=1).replace("next(_calls)", "0")
@@ -159,7 +179,7 @@ def planted(library, draw):
         lines.insert(imports[0].end_lineno if imports else len(lines), helpers)
         file.write_text("".join(lines))
         git("commit", "-qam", kind)
-        yield judged(f"{library}, {kind}", node.name, file.as_posix(), *gate("HEAD~", "HEAD"))
+        yield judged(f"{library}, {kind}", name, file.as_posix(), *gate("HEAD~", "HEAD"))
         git("reset", "-q", "--hard", "HEAD~")
 
 
@@ -169,20 +189,22 @@ def main():
     for library in LIBRARIES:
         parser.add_argument(library, type=lambda path: Path(path).resolve())
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--cost", action="store_true")
     given = parser.parse_args()
-    draw, found = random.Random(given.seed), {"planted": [], "real": [], "passing": []}
+    draw, plants, real = random.Random(given.seed), [], []
     for library, (commit, call, _) in LIBRARIES.items():
         with checked_out(getattr(given, library), commit, library, call):
-            found["planted"] += planted(library, draw)
-            git("commit", "-q", "--allow-empty", "-m", "Nothing")
-            unchanged, share = gate("HEAD~", "HEAD")
-            found["passing"].append({"passed": unchanged.gate == "passed", "added": share})
+            plants += planted(library, draw, 1 if given.cost else 2)
+    if given.cost:
+        with evidence.Ledger(given.ledger) as ledger:
+            record(ledger, "why/cost", [{"added": share} for _, share in plants], __file__)
+        return
     for commit, (library, call, function) in SPEED_UPS.items():
         with checked_out(getattr(given, library), commit, library, call):
-            found["real"].append(judged(commit, function, None, *gate(commit, f"{commit}~")))
+            real.append(judged(commit, function, None, *gate(commit, f"{commit}~")))
     with evidence.Ledger(given.ledger) as ledger:
-        for name, outcomes in found.items():
-            record(ledger, f"why/{name}", outcomes, __file__)
+        for name, trials in (("planted", plants), ("real", real)):
+            record(ledger, f"why/{name}", [outcome for outcome, _ in trials], __file__)
 
 
 if __name__ == "__main__":
