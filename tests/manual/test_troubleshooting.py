@@ -175,7 +175,7 @@ def neglected_document(say, fixture):
     Path("a.md").write_text("It takes <!-- evidence: sort/median -->.\n")
     seen = say("verify", "--doc", "a.md")
     evidence.render("a.md")
-    seen += say("verify")
+    seen += say("verify", "--verbose")
     record(4, 5, 6)
     seen += say("verify", "--doc", "a.md", "--strict")
     record(40, 50, 60)
