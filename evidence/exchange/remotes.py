@@ -27,7 +27,7 @@ from evidence_verify.format.errors import (
     VerificationError,
     located,
 )
-from evidence_verify.format.store import POINTER
+from evidence_verify.format.store import POINTER, seal_path
 from evidence_verify.format.text import counted, listed
 from evidence_verify.signatures import trust
 
@@ -62,7 +62,7 @@ class Pulled(Answer):
 class Pushed(Answer):
     """`claimed_again` names the claims that rivalled, and now stand as of their newest commit.
 
-    `seals` has the roots of those that it added, which a workflow then signs as its own.
+    `seals` has the roots of those that the branch never had, which a workflow signs as its own.
     """
 
     branch: str
@@ -170,7 +170,8 @@ def _prepared(
     if winners := list(_newest_rivals(joined, remote)):
         fields = (joined.entry(claim.id).node.model_dump(exclude_unset=True) for claim in winners)
         body = b"".join(map(framed, map(encode, fields)))
-        union.plan_head(*seal_bytes([joined.root], body, workflows.stamp()))
+        meta = workflows.stamp(**{workflows.REPEATS: True})
+        union.plan_head(*seal_bytes([joined.root], body, meta))
         joined = access.sound_store(union, cached=key is None)
     signed = signatures.signature(joined.root, key) if key else None
     if signed:
@@ -191,6 +192,8 @@ def _prepared(
     if not remote or remote.root != joined.root:
         paths.append(POINTER)
     added = [root for root in joined.roots if not (remote and root in remote.roots)]
+    # A seal that the branch's root did not reach is joined too, but somebody else put it there.
+    held = branch.ever_held(tip) if added else set()
     commit = tip
     if paths or not commit:
         message = f"Add {counted(len(added), 'seal')}\n\nroot {format_id(joined.root)}\n"
@@ -199,7 +202,7 @@ def _prepared(
         branch=str(branch),
         root=format_id(joined.root),
         commit=commit,
-        seals=tuple(map(format_id, added)),
+        seals=tuple(format_id(root) for root in added if seal_path(root) not in held),
         sent=len(paths),
         attempts=attempt,
         claimed_again=tuple(claim.name for claim in winners),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from evidence_verify.format.errors import InputError
 
 META = "workflow_run"  # the key in a root's `meta`
+REPEATS = "repeats_claims"  # the key that marks a seal with which a run's push settled rivals
 SIGNER_FORM = "OWNER/REPO[/WORKFLOW][@BRANCH], such as acme/sort/benchmarks.yml"
 _SIGNER = re.compile(
     r"(?:https://github\.com/)?(?P<repository>[\w-]+/[\w.-]+)"
@@ -48,9 +49,9 @@ class WorkflowRun(NamedTuple):
         return cls(*(given[key] for key in cls._fields))
 
 
-def stamp() -> dict[str, Any]:
-    """What a seal that is made now adds to its root's `meta`."""
-    return {META: run._asdict()} if (run := WorkflowRun.current()) else {}
+def stamp(**more: object) -> dict[str, Any]:
+    """What a seal that is made now adds to its root's `meta`. Outside a workflow, nothing."""
+    return {META: run._asdict(), **more} if (run := WorkflowRun.current()) else {}
 
 
 class Signer(NamedTuple):

@@ -402,6 +402,66 @@ def test_two_jobs_of_a_workflow_and_a_reader(git, cli, sign, verify):
         assert audit.attestation.root == last["root"] and not audit.findings
 
 
+@pytest.mark.parametrize("when", ["before the pull", "after the pull", "only for the pull"])
+def test_a_loose_seal_on_the_branch_is_not_the_runs_own(git, cli, sign, verify, when):
+    def publish():
+        git("-C", "../branch", "add", "-A")
+        git("-C", "../branch", "commit", "-qm", "by hand")
+        git("-C", "../branch", "push", "-q")
+
+    def plant():
+        shutil.copytree("../other/ledger/seals", "../branch/seals", dirs_exist_ok=True)
+        publish()
+
+    git("init", "-q", "--bare", "origin")
+    git("clone", "-q", "origin", "job")
+    Path("other").mkdir()
+    with chdir("other"), in_run(2):  # a run's id is public as soon as it is queued
+        measure("planted")
+    with chdir("job"):
+        with in_run(1):
+            measure()
+            sign(*cli("push", "--json").json["seals"], run=1001)
+            cli("push")
+        git("clone", "-q", "--branch=evidence", "../origin", "../branch")
+        with in_run(2):
+            if when != "after the pull":
+                plant()
+            assert cli("pull").code == 0
+            if when == "after the pull":
+                plant()
+            if when == "only for the pull":
+                git("-C", "../branch", "revert", "--no-commit", "HEAD")
+                publish()
+            measure(value=2)
+            sign(*cli("push", "--json").json["seals"], run=1002)
+        outside = verify().attestation.outside
+        assert {name.partition("/")[0] for name in outside} == {"planted"}
+
+
+def test_a_claim_that_a_push_only_repeats_is_not_the_runs_own(git, cli, sign, verify):
+    git("init", "-q", "--bare", "origin")
+    for job in ("slow", "quick"):
+        git("clone", "-q", "origin", job)
+    with chdir("slow"), in_run(1):
+        measure(value=9)
+    with chdir("quick"):
+        git("commit", "-qm", "newer", "--allow-empty")
+        with in_run(2), evidence.Ledger() as ledger:
+            later = ledger.observe("y", [1], unit="s")
+            ledger.claim("y/median", least := ledger.reduce("median", later))
+        sign(*cli("push", "--json").json["seals"], run=1002)
+        with evidence.Ledger() as ledger:  # by hand, from samples that the workflow signed
+            ledger.claim("x/median", least)
+        cli("push")
+    with chdir("slow"), in_run(1):
+        pushed = cli("push", "--json").json
+        assert pushed["claimed_again"] == ["x/median"]
+        sign(*pushed["seals"], run=1001)
+        audit = verify()
+    assert audit.claims["x/median"].value == 1 and audit.attestation.outside == ("x/median",)
+
+
 @pytest.mark.parametrize("key", ["signed_by", "signed-by"])
 def test_check_takes_the_workflow_from_the_base(workflow, git, roots, key):
     def check(**options):

@@ -18,7 +18,7 @@ from evidence.ledger.read.stores import Zipped
 from evidence.ledger.write import attestations
 from evidence.runs.inference import stems
 from evidence.system.settings import StrPath
-from evidence.system.workflows import Signer, WorkflowRun
+from evidence.system.workflows import REPEATS, Signer, WorkflowRun
 from evidence_verify import Attestation, Audit, Finding
 from evidence_verify.format import files, limits
 from evidence_verify.format.encoding import format_id
@@ -65,7 +65,9 @@ class Demand:
             if seal in runs and one.signed.certificate.is_of_run(runs[seal].id)
         }
         first = min((one.signed for one in accepted[head]), key=lambda signed: signed.time)
-        attestation = _attestation(first, head, own.keys(), reader.recorded_outside(own.keys()))
+        # A push repeats the winner among rival claims, whoever made it, and so vouches for none.
+        made = {seal for seal in own if REPEATS not in files.read_root(reader.store, seal).meta}
+        attestation = _attestation(first, head, made, reader.recorded_outside(own.keys(), made))
         findings = [
             *_outside(attestation.outside),
             *_self_hosted([first, *own.values()]),

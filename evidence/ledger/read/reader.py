@@ -309,13 +309,13 @@ class Reader:
         """The series and summaries behind its value; or itself, if it has none."""
         return choices.sources_of(self.entry(claim.id))
 
-    def recorded_outside(self, seals: Container[bytes]) -> list[str]:
-        """The names whose current claim was made in another seal, or rests on one that was."""
+    def recorded_outside(self, seals: Container[bytes], made: Container[bytes]) -> list[str]:
+        """The names whose current claim is in none of `seals`, or needs what `made` lacks."""
         within, names = set[Entry](), []
         for name, claim in self.claims.items():
             places = self._catalog.rivals("claims", self.root, name)
             grounds = [one for at in places for one in self.grounds(self._loader.at(at), within)]
-            if all(at.root in seals for at in places) and self._are_in(seals, grounds):
+            if all(at.root in seals for at in places) and self._are_in(made, grounds):
                 within.update(grounds)
             elif not self.is_retired(claim):
                 names.append(name)

@@ -60,6 +60,15 @@ class Branch:
     def root_in(self, commit: str) -> bytes | None:
         return files.read_pointer(self.tree(commit), POINTER)
 
+    def ever_held(self, tip: str | None) -> set[str]:
+        """Every path in the history of `tip`, and of the commits that this clone pulled."""
+        if not (ends := [*filter(None, [tip, *self.pulled()])]):
+            return set()
+        changes = "diff-tree", "--stdin", "--root", "-m", "-r", "--no-commit-id", "--name-only"
+        commits = git.output("rev-list", *ends, "--")
+        paths = git.output("-C", git.top(), *changes, "-z", given=commits)
+        return set(os.fsdecode(paths).split("\0"))
+
     def commit(self, parent: str | None, new: Iterable[tuple[str, bytes]], message: str) -> str:
         """The parent's files and these, byte for byte. It is on no branch yet."""
         identity = git.attempt("var", "GIT_COMMITTER_IDENT")
