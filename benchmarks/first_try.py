@@ -130,9 +130,10 @@ def main():
     parser.add_argument("ledger", type=Path)
     parser.add_argument("row")
     parser.add_argument("projects", type=Path, nargs="+")
+    parser.add_argument("--jobs", type=int, default=1, help="projects at once; nothing is timed")
     given = parser.parse_args()
     os.environ.pop("PYTHONPATH", None)  # CI has none, and it would hide what a project lacks
-    with ProcessPoolExecutor(2) as pool:  # no time is recorded, so they may disturb each other
+    with ProcessPoolExecutor(given.jobs) as pool:
         outcomes = [*pool.map(reported, [project.resolve() for project in given.projects])]
     with evidence.Ledger(given.ledger) as ledger:
         record(ledger, f"first try/{given.row}", outcomes, __file__)
