@@ -46,6 +46,11 @@ class Enclosures:
         return self.whole or self.claims.issuperset(claims)
 
     @property
+    def size(self) -> int:
+        """It takes at least so many bytes of a page, in base64."""
+        return sum(map(len, [*self.nodes, *self.files.values()])) * 4 // 3
+
+    @property
     def digest(self) -> str:
         """No seal covers loose nodes, so without this a changed note or discard would pass."""
         runs = (x for run in self.runs for x in (run.kind, run.name, *run.claims, *run.members))
@@ -79,6 +84,7 @@ def whole(reader: Reader, most: int) -> Enclosures | None:
 def current(content: Content, most: int) -> Enclosures:
     """The notes, and each run that fits whole in what is left of `most` bytes; the worst first."""
     reader, found, known = content.reader, Enclosures(), set[Entry]()
+    full = most // 100  # with so little left, it is not worth loading every other run to try it
 
     def take(entries: Iterable[Entry]) -> bool:
         nonlocal most
@@ -97,6 +103,8 @@ def current(content: Content, most: int) -> Enclosures:
         return True
 
     def take_run(run: Run) -> None:
+        if most < full:
+            return
         claims = run.all_claims().values()
         if _stand_alone(reader, claims) and take(reader.entry(claim.id) for claim in claims):
             found.claims.update(claims)

@@ -16,7 +16,7 @@ from evidence.reports import enclosures, tables
 from evidence.reports.content import Content
 from evidence.reports.enclosures import Enclosures
 from evidence.reports.rows import Row
-from evidence.reports.statement import Json, Room, Statement
+from evidence.reports.statement import Absent, Json, Room, Statement
 from evidence.system.limits import PAGE_ARCHIVE_BYTES, PAGE_BYTES, RECEIPT_BYTES
 from evidence.text import escapes
 from evidence.text.display import quantity
@@ -54,10 +54,13 @@ def _environment(**options: Any) -> jinja2.Environment:
 
 def page(content: Content, repository: Repository, *, beside: bool = False) -> str:
     """The fullest that is under the limit, or else the leanest. See `Statement` for `beside`."""
-    for enclosed, room in _layouts(content):
-        stated = Statement(content, enclosed, room, beside=beside).json(repository)
-        if len((text := _page(content, stated, enclosed)).encode()) < PAGE_BYTES:
-            break
+    absent = Absent(content)
+    for enclosed, room, is_leanest in _layouts(content):
+        if is_leanest or enclosed.size + absent.size(enclosed) < PAGE_BYTES:
+            statement = Statement(content, enclosed, room, beside=beside)
+            text = _page(content, statement.json(repository, absent), enclosed)
+            if len(text.encode()) < PAGE_BYTES:
+                break
     return text
 
 
@@ -65,7 +68,8 @@ def viewer() -> str:
     return _page(None, None, Enclosures())
 
 
-def _layouts(content: Content) -> Iterator[tuple[Enclosures, Room]]:
+def _layouts(content: Content) -> Iterator[tuple[Enclosures, Room, bool]]:
+    """From the fullest, each with whether it is the last."""
     reader, histories = content.reader, {one for row in content.rows for one in row.histories}
     rooms = [
         room
@@ -75,10 +79,10 @@ def _layouts(content: Content) -> Iterator[tuple[Enclosures, Room]]:
     # A report on one name does not give away the others.
     is_of_all = all(under(name, content.prefix) for name in content.audit.claims)
     if is_of_all and (whole := enclosures.whole(reader, PAGE_ARCHIVE_BYTES)):
-        yield from ((whole, room) for room in rooms)
-    for share, some in ((2 / 3, rooms[:2]), (1 / 3, rooms)):
+        yield from ((whole, room, False) for room in rooms)
+    for share, some, last in ((2 / 3, rooms[:2], None), (1 / 3, rooms, rooms[-1])):
         enclosed = enclosures.current(content, int(PAGE_ARCHIVE_BYTES * share))
-        yield from ((enclosed, room) for room in some)
+        yield from ((enclosed, room, room == last) for room in some)
 
 
 def _page(content: Content | None, stated: Json | None, enclosed: Enclosures) -> str:

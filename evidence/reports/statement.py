@@ -3,6 +3,7 @@
 The script builds the rows from the evidence. Figures are stated only where that does not fit.
 """
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -43,6 +44,50 @@ class _Numbers(dict[tuple[str, str | None], int]):
         return self.setdefault(key, len(self))
 
 
+class Absent:
+    """The rows whose evidence is not enclosed. Each is worked out once, for all layouts."""
+
+    def __init__(self, content: Content) -> None:
+        self._content, self._known = content, dict[int, tuple[Json, int]]()
+
+    def rows(self, enclosed: Enclosures) -> list[Json]:
+        runs = {number: self._content.rows[number].run for number in self._numbers(enclosed)}
+        within = {one.name: run.name for run in runs.values() for one in run.members.values()}
+        return [self._row(n)[0] | {"within": within.get(run.name)} for n, run in runs.items()]
+
+    def size(self, enclosed: Enclosures) -> int:
+        """They take at least so many bytes of a page."""
+        return sum(self._row(number)[1] for number in self._numbers(enclosed))
+
+    def _numbers(self, enclosed: Enclosures) -> Iterator[int]:
+        return (n for n, row in enumerate(self._content.rows) if not enclosed.has(row.claims))
+
+    def _row(self, number: int) -> tuple[Json, int]:
+        if number not in self._known:
+            stated = _stated(self._content.rows[number])
+            self._known[number] = stated, len(json.dumps(stated, separators=(",", ":")))
+        return self._known[number]
+
+
+def _stated(row: Row) -> Json:
+    run, control = row.run, control_of(row.run)
+    return {
+        "name": run.name,
+        "kind": row.kind,
+        "lead": _figure(row.lead),
+        "figures": [*map(_figure, row.claims)],
+        "outcome": run.outcome,
+        "result": run.result,
+        "answer": run.answer,
+        "value": row.value,
+        "interval": row.interval,
+        "shift": row.shift._asdict() if row.shift and not row.histories else None,
+        "control": control and control._asdict(),
+        "retired": run.retired,
+        "judged": run.conclusion.judged if isinstance(run, QualificationRun) else None,
+    }
+
+
 class Statement:
     def __init__(self, content: Content, enclosed: Enclosures, room: Room, *, beside: bool) -> None:
         """`beside` says that the whole archive is in the page's own folder."""
@@ -50,7 +95,7 @@ class Statement:
         self._enclosed, self._room, self._beside = enclosed, room, beside
         self._commits = _Numbers()
 
-    def json(self, repository: Repository) -> Json:
+    def json(self, repository: Repository, absent: Absent) -> Json:
         content, enclosed = self._content, self._enclosed
         pasts = [self._past(row) for row in content.rows if row.histories or not enclosed.whole]
         titles = repository.titles(commit for commit, _ in self._commits)
@@ -63,7 +108,7 @@ class Statement:
             "beside": self._beside,
             "enclosed": [run._asdict() for run in enclosed.runs],
             "digest": enclosed.digest,
-            "absent": [*self._absent()],
+            "absent": absent.rows(enclosed),
             "pasts": pasts,
             "commits": [
                 [commit, date, printable(titles.get(commit, ""))[:_TITLE_CHARS]]
@@ -82,32 +127,11 @@ class Statement:
                 listed[commit] if commit in listed else self._commits[commit[:_COMMIT_DIGITS], None]
             )
 
-    def _absent(self) -> Iterator[Json]:
-        rows = [row for row in self._content.rows if not self._enclosed.has(row.claims)]
-        within = {one.name: row.run.name for row in rows for one in row.run.members.values()}
-        for row in rows:
-            run, control = row.run, control_of(row.run)
-            yield {
-                "name": run.name,
-                "kind": row.kind,
-                "within": within.get(run.name),
-                "lead": _figure(row.lead),
-                "figures": [*map(_figure, row.claims)],
-                "outcome": run.outcome,
-                "result": run.result,
-                "answer": run.answer,
-                "value": row.value,
-                "interval": row.interval,
-                "shift": row.shift._asdict() if row.shift and not row.histories else None,
-                "control": control and control._asdict(),
-                "retired": run.retired,
-                "judged": run.conclusion.judged if isinstance(run, QualificationRun) else None,
-            }
-
     def _past(self, row: Row) -> Json:
         found: Json = {"name": row.run.name, "histories": [*map(self._history, row.histories)]}
         if not self._enclosed.whole:
-            last = self._reader.attempts(row.lead.name, last=self._room.attempts + 1)
+            most = self._room.attempts + 1
+            last = self._reader.attempts(row.lead.name, last=most) if row.attempts > 1 else []
             found["earlier"] = [_figure(one) for one in reversed(last) if one.id != row.lead.id]
             found |= {"attempts": row.attempts, "otherMachines": row.other_machines}
             if not self._enclosed.has(row.claims):
@@ -162,7 +186,7 @@ class Statement:
             return {"points": [at[commit] for commit in known], "commits": known}
 
         moves = sorted([*trend.changes, *trend.drifts], key=lambda one: -abs(one.slowdown))
-        regressions = trend.regressions()
+        regressions = trend.regressions() if moves else []
         for move in moves[: self._room.marks]:
             found = placed(move.commit, move.first, move.last)
             found["kind"] = "drift" if move in trend.drifts else "step"

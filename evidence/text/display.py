@@ -1,7 +1,9 @@
 """Numbers for reading. The label and the number are always scaled together."""
 
+import math
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 from evidence_verify import Claim
 from evidence_verify.format import units
@@ -79,14 +81,25 @@ def shortened(words: str, most: int = 160) -> str:
 
 def scale(value: float, unit: str) -> tuple[str, Fraction]:
     """The most readable unit for a value, and the factor that takes the value there."""
+    steps = _steps(unit) if value else ()
+    for least, label, factor in reversed(steps):
+        if abs(value) >= least:
+            return label, factor
+    return steps[0][1:] if steps else (unit, Fraction(1))
+
+
+@lru_cache(maxsize=256)
+def _steps(unit: str) -> tuple[tuple[float, str, Fraction], ...]:
+    """Each readable form of a unit: the least value that takes it, its label, and its factor."""
     (symbol, power), *_ = units.terms(unit)
-    ladder = _ladder(symbol)
-    if not value or power != 1 or not ladder:
-        return unit, Fraction(1)
-    # The largest step that leaves at least 1 once rounded: 999.96 µs is 1 ms.
-    size = abs(Fraction(value)) * (1 + Fraction(5, 10 ** (DIGITS + 1)))
-    step = next((s for s in reversed(ladder) if size * units.factor(symbol, s) >= 1), ladder[0])
-    return unit.replace(symbol, step, 1).strip(), units.factor(symbol, step)
+    found = []
+    for step in _ladder(symbol) if power == 1 else ():
+        factor = units.factor(symbol, step)
+        # That which leaves 1 once it is rounded: 999.96 µs is 1 ms.
+        exact = 1 / (factor * (1 + Fraction(5, 10 ** (DIGITS + 1))))
+        least = float(exact) if float(exact) >= exact else math.nextafter(exact, math.inf)
+        found.append((least, unit.replace(symbol, step, 1).strip(), factor))
+    return tuple(found)
 
 
 def label(unit: str) -> str:
