@@ -14,6 +14,8 @@ from evidence_verify.format import limits
 from evidence_verify.format.errors import InputError
 from evidence_verify.ops.exact import Array
 
+_NO_SEQUENCES = str, bytes, bytearray, Mapping, Set
+
 
 def number(value: Any, what: str) -> float:
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.timedelta64 | np.datetime64):
@@ -37,16 +39,10 @@ def number(value: Any, what: str) -> float:
 def series(given: Any, name: str) -> Array:
     """A private copy of the samples."""
     what = f"series {name!r}"
-    if getattr(given, "ndim", 1) != 1:
-        raise InputError(f"{what} must have one dimension, not {given.ndim}")
-    if isinstance(given, str | bytes | bytearray | Mapping | Set) or not isinstance(
-        given, Iterable
-    ):
-        raise InputError(f"{what} must be a sequence or array, not {type(given).__name__}")
-    if isinstance(given, np.ndarray) and given.dtype.kind in "mM":
-        raise InputError(f"{what} holds {given.dtype}: divide by its unit to get numbers")
+    if type(given) is not list:
+        _refuse_other_shapes(given, what)
     values: Any = given
-    if type(given) is not np.ndarray:
+    if type(given) not in (list, np.ndarray):
         values = given.tolist() if hasattr(given, "tolist") else list(given)
     if not 0 < len(values) <= limits.SERIES_SAMPLES:
         raise InputError(
@@ -58,6 +54,16 @@ def series(given: Any, name: str) -> Array:
     if quick is not None:
         return quick
     return np.array([number(value, f"sample {i} of {what}") for i, value in enumerate(values)])
+
+
+def _refuse_other_shapes(given: Any, what: str) -> None:
+    if getattr(given, "ndim", 1) != 1:
+        raise InputError(f"{what} must have one dimension, not {given.ndim}")
+    if isinstance(given, np.ndarray):
+        if given.dtype.kind in "mM":
+            raise InputError(f"{what} holds {given.dtype}: divide by its unit to get numbers")
+    elif isinstance(given, _NO_SEQUENCES) or not isinstance(given, Iterable):
+        raise InputError(f"{what} must be a sequence or array, not {type(given).__name__}")
 
 
 def _plainly_exact(values: Any) -> Array | None:
@@ -110,6 +116,8 @@ def several(given: Any) -> list[Any]:
 
 def plain(value: Any, depth: int = limits.NESTING) -> Any:
     """Facts in the types that the format has: tuples, paths and numpy's values are converted."""
+    if type(value) is str:
+        return value
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if depth and isinstance(value, Mapping):
