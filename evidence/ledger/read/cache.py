@@ -7,9 +7,9 @@ kept, since a later seal may bring a discard. Whatever goes wrong here changes o
 import os
 import secrets
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,24 +21,60 @@ import evidence_verify
 from evidence.runs import inference
 from evidence.system import git
 from evidence.system.limits import CACHE_BYTES
-from evidence_verify.audit.catalog import Column, Contents
+from evidence_verify.audit.catalog import ID_BYTES, Column, Contents, unpack
 from evidence_verify.audit.instruments import Control
 from evidence_verify.fast.audit import SoundSeal
-from evidence_verify.fast.proofs import Summaries
+from evidence_verify.fast.proofs import Summaries, prove_file
 from evidence_verify.format import nodes
 from evidence_verify.format.encoding import dumps
-from evidence_verify.format.store import Folder, Store
+from evidence_verify.format.errors import VerificationError
+from evidence_verify.format.store import Folder, Store, seal_path
 
 _ENTRIES = "seals-*/*"  # one folder for each version of the auditor
 _CHECKSUM = 32
 _PRUNE_ONE_IN = 32  # new entries
 
 
+_OFTEN = 8  # readings of a seal's ids, after which they stay in memory
+
+
+class _Recalled(Contents):
+    """Its ids and ends are most of an entry, and few questions need those of an old seal.
+
+    So they stay in the entry's file, one after the other, from which `read` gives a part.
+    """
+
+    read: Callable[[int, int], bytes]
+    split: int  # where the ends start
+    length: int
+    size: int = 0
+    _readings = 0
+    _kept: tuple[bytes, bytes] | None = None
+
+    @property
+    def ids(self) -> bytes:
+        return self._kept[0] if self._kept else self._part(0, self.split)
+
+    @property
+    def ends(self) -> bytes:
+        return self._kept[1] if self._kept else self._part(self.split, self.length)
+
+    def id_at(self, position: int) -> bytes:
+        start, end = ID_BYTES * position, ID_BYTES * (position + 1)
+        return self._kept[0][start:end] if self._kept else self._part(start, end)
+
+    def _part(self, start: int, end: int) -> bytes:
+        self._readings += 1
+        if self._readings == _OFTEN:
+            self._kept = self.read(0, self.split), self.read(self.split, self.length)
+        return self.read(start, end)
+
+
 class Cache:
-    def __init__(self, top: Path, version: bytes) -> None:
-        self._top, self._version = top, version
+    def __init__(self, top: Path, version: bytes, archive: Store) -> None:
+        self._top, self._version, self._archive = top, version, archive
         self._folder = str(top / f"seals-{version.hex()[:16]}")
-        self._names: dict[bytes, bytes] = {}  # the runs of one suite share their columns
+        self._columns: dict[Any, Any] = {}  # the runs of one suite share their columns
 
     @classmethod
     def beside(cls, store: Store) -> Self | None:
@@ -51,21 +87,24 @@ class Cache:
             # A link on the way there could be the stranger's too.
             on_the_way = {step.resolve() for step in (top, *top.parents)}
             if not any(step.is_relative_to(bad) for step in on_the_way for bad in untrusted):
-                return cls(top, _version()) if _version() else None
+                return cls(top, _version(), store) if _version() else None
         return None
 
     def recall(self, root: bytes) -> SoundSeal | None:
         if (found := self.load(root, "audit")) is None:
             return None
-        digest, parents, time, contents, summaries, prints, left, controls, blobs, spent = found
-        ids, ends, *columns = contents
-        shared = self._names.setdefault
-        columns = [Column(shared(keys, keys), shared(at, at)) for keys, at in columns]
+        bulk, split, columns, digest, parents, time, summaries, *more = found
+        prints, left, controls, blobs, spent = more
+        shared = self._columns.setdefault
+        contents = _Recalled(b"", b"", *(shared(c, c) for c in map(Column._make, columns)))
+        contents.split, contents.length, contents.size = split, len(bulk), unpack(bulk)[-1]
+        # In CBOR, a byte starts the entry's list, and the bulk's header is as long as its length.
+        contents.read = partial(self._read, root, _CHECKSUM + 1 + len(dumps(len(bulk))))
         return SoundSeal(
             digest,
             parents,
             time,
-            Contents(ids, ends, *columns),
+            contents,
             Summaries(shared(summaries[0], summaries[0]), summaries[1]),
             prints,
             left,
@@ -78,10 +117,10 @@ class Cache:
         """`seals` is all of an archive's, whose entries are the last to be pruned."""
         written = 0
         for root in new:
-            *before, _, spent = seals[root]
-            pairs = [(blob.hash, blob.size) for blob in seals[root].blobs]
-            entry = [*before, pairs, spent]
-            size = self.store(root, "audit", entry, Contents, Column, Summaries, Control)
+            digest, parents, time, (ids, ends, *columns), *more, blobs, spent = seals[root]
+            pairs = [(blob.hash, blob.size) for blob in blobs]
+            entry = [ids + ends, len(ids), columns, digest, parents, time, *more, pairs, spent]
+            size = self.store(root, "audit", entry, Column, Summaries, Control)
             if not size or (written := written + size) > CACHE_BYTES:
                 break
         if written > CACHE_BYTES // 100 or any(root[0] % _PRUNE_ONE_IN == 0 for root in new):
@@ -113,6 +152,17 @@ class Cache:
             with suppress(OSError):
                 temporary.unlink()
         return len(body)
+
+    def _read(self, root: bytes, offset: int, start: int, end: int) -> bytes:
+        """Part of an entry that passed its checksum. If that has gone since, the seal gives it."""
+        with suppress(OSError), open(self._file(root, "audit"), "rb", buffering=0) as stream:
+            stream.seek(offset + start)
+            if len(data := stream.read(end - start)) == end - start:
+                return data
+        if proof := prove_file(self._archive, root):
+            return (proof.contents.ids + proof.contents.ends)[start:end]
+        why = f"{seal_path(root)}: the seal has changed or is missing"
+        raise VerificationError(why, "seal-hash")
 
     def _prune(self, in_use: Set[str]) -> None:
         """Keeps the entries in use, and then the newest, as far as they fit."""

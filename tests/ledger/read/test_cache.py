@@ -69,6 +69,13 @@ def test_a_bad_entry_is_not_used(cli, spoil):
     assert checked(cli) == (SEALS - 1, report)
 
 
+def test_it_may_be_emptied_while_it_is_in_use():
+    claims = access.sound("ledger").claims
+    reader = access.sound("ledger")
+    shutil.rmtree(os.environ["EVIDENCE_CACHE"])
+    assert (reader.recalled, reader.claims) == (SEALS, claims)
+
+
 def test_another_version_of_the_auditor_takes_nothing(cli, monkeypatch):
     _, report = checked(cli)
     first = cache._version()[:8]  # even if it had the same folder

@@ -54,6 +54,11 @@ class Contents(NamedTuple):
     attempts: Column  # the series, less those that fill in history
     judges: Column  # discards and checks; the keys are the ids of their subjects
 
+    @property
+    def size(self) -> int:
+        """Of the seal's file."""
+        return unpack(self.ends)[-1]
+
     def id_at(self, position: int) -> bytes:
         return self.ids[ID_BYTES * position : ID_BYTES * (position + 1)]
 
@@ -131,18 +136,20 @@ class Names:
 class IdIndex:
     """Finds an id in the columns of many seals, by its first eight bytes and then by all."""
 
-    def __init__(self, columns: Mapping[bytes, bytes]) -> None:
-        self._columns = [(root, ids) for root, ids in columns.items() if ids]
-        pieces = [prefixes(ids) for _, ids in self._columns]
-        self._starts = np.cumsum([0, *map(len, pieces)])
-        self.prefixes = np.concatenate([np.empty(0, np.uint64), *pieces])
-        self._numbers = {root: number for number, (root, _) in enumerate(self._columns)}
+    def __init__(self, roots: Iterable[bytes], column: Callable[[bytes], bytes]) -> None:
+        self._roots, self._column = list(roots), column
+        every, starts = bytearray(), [0]
+        for root in self._roots:
+            every += prefixes(ids).tobytes() if (ids := column(root)) else b""
+            starts.append(len(every) // 8)
+        self.prefixes, self._starts = np.frombuffer(every, np.uint64), np.array(starts)
+        self._numbers = {root: number for number, root in enumerate(self._roots)}
         self._searches = 0
         self._repeated: dict[bytes, tuple[bytes, int]] = {}
 
     def find(self, node_id: bytes) -> list[tuple[bytes, int]]:
         """Each root and row that has this id, in order."""
-        if not self._columns:
+        if not len(self.prefixes):
             return []
         self._searches += 1
         prefix = prefixes(node_id)[0]
@@ -187,8 +194,8 @@ class IdIndex:
     def _at(self, hits: NDArray[np.intp]) -> Iterable[tuple[bytes, int, bytes]]:
         for hit in sorted(hits.tolist()):
             column = int(self._starts.searchsorted(hit, "right")) - 1
-            (root, ids), row = self._columns[column], hit - int(self._starts[column])
-            yield root, row, ids[ID_BYTES * row : ID_BYTES * (row + 1)]
+            root, row = self._roots[column], hit - int(self._starts[column])
+            yield root, row, self._column(root)[ID_BYTES * row : ID_BYTES * (row + 1)]
 
 
 def prefixes(ids: bytes) -> NDArray[np.uint64]:
@@ -205,11 +212,11 @@ class Catalog:
 
     @cached_property
     def ids(self) -> IdIndex:
-        return IdIndex({root: seal.ids for root, seal in self.seals.items()})
+        return IdIndex(self.seals, lambda root: self.seals[root].ids)
 
     @cached_property
     def subjects(self) -> IdIndex:
-        return IdIndex({root: seal.judges.keys for root, seal in self.seals.items()})
+        return IdIndex(self.seals, lambda root: self.seals[root].judges.keys)
 
     def id_at(self, place: Place) -> bytes:
         return self.seals[place.root].id_at(place.position)

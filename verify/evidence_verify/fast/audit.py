@@ -90,7 +90,7 @@ def prove_archive(
         progress(len(proofs) / (len(new) + 1))
     contents = {root: (proofs.get(root) or archive.seals[root]).contents for root in order}
     archive.catalog = Catalog(history, contents)
-    effort.earn(sum(unpack(one.ends)[-1] for one in contents.values()))
+    effort.earn(sum(one.size for one in contents.values()))
     effort.earn(sum(blob.size for blob in archive.blobs))
 
     loader = Loader(archive, effort)

@@ -113,7 +113,7 @@ class Loader(Graph):
 
     def maybe_judged(self, ids: bytes) -> list[bool]:
         """For each id, whether a discard or check concerns it. It errs only by saying yes."""
-        unsealed = IdIndex({b"": b"".join(self._unsealed_judges)})
+        unsealed = IdIndex([b""], lambda _: b"".join(self._unsealed_judges))
         found: list[bool] = (self._catalog.subjects.may_hold(ids) | unsealed.may_hold(ids)).tolist()
         return found
 
