@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -131,6 +132,7 @@ def read_if_present(file: Path) -> bytes | None:
         return file.read_bytes() if file.is_file() else None
 
 
+@lru_cache(maxsize=8)  # a command asks for the settings several times
 def _table(file: Path, data: bytes) -> dict[str, Any] | None:
     try:
         if len(data) > limits.CONFIG_BYTES:

@@ -25,6 +25,7 @@ HISTORY_ID = digest(
     )
 )
 ID_BYTES = 32
+_RECENT = 64  # seals
 _SCANS = 64  # searches before it pays to sort
 
 
@@ -215,8 +216,19 @@ class Catalog:
         return IdIndex(self.seals, lambda root: self.seals[root].ids)
 
     @cached_property
+    def _recent_ids(self) -> IdIndex:
+        if len(self.seals) <= _RECENT:
+            return self.ids
+        return IdIndex([*self.seals][-_RECENT:], lambda root: self.seals[root].ids)
+
+    @cached_property
     def subjects(self) -> IdIndex:
         return IdIndex(self.seals, lambda root: self.seals[root].judges.keys)
+
+    def any_place(self, node_id: bytes) -> Place | None:
+        """Most questions are about recent nodes, and need no index of a long history."""
+        found = self._recent_ids.first(node_id) or self.ids.first(node_id)
+        return Place(*found) if found else None
 
     def id_at(self, place: Place) -> bytes:
         return self.seals[place.root].id_at(place.position)

@@ -44,7 +44,7 @@ class Loader(Graph):
         self._window = b"", 0, b""  # a root, an offset in its seal, and the bytes from there
 
     def has(self, node_id: bytes) -> bool:
-        return node_id in self._unsealed or bool(self._catalog.ids.first(node_id))
+        return node_id in self._unsealed or bool(self._catalog.any_place(node_id))
 
     def at(self, place: Place) -> Entry:
         return self.entry(self._catalog.id_at(place), place)
@@ -132,8 +132,8 @@ class Loader(Graph):
             return place
         if node_id in self._unsealed:
             return None
-        if found := self._catalog.ids.first(node_id):
-            return Place(*found)
+        if place := self._catalog.any_place(node_id):
+            return place
         raise InputError(
             f"{format_id(node_id)} is not in this ledger: it belongs to another, "
             "or to a writer that has not sealed it yet"
