@@ -1,10 +1,11 @@
 """The audit and the recorder, beside the plain way of doing the same.
 
-    python benchmarks/speed.py LEDGER
+    python benchmarks/speed.py LEDGER [DIVISOR]
 
 The plain way is the same graph in one JSON file, SHA-256 over sorted-key JSON for each node, and
 Python's `statistics`. Each series has a median and a MAD, each with its claim. Every figure is the
 median of ratios between runs made one after the other. It needs the `benchmarks` extra.
+A DIVISOR makes the audits so many times smaller, for a quick trial.
 """
 
 import compileall
@@ -27,7 +28,8 @@ import evidence_verify
 from evidence_verify.format import nodes
 
 SHAPES = ((10_000, 200), (100, 50_000), (20_000, 20))
-ROUNDS = 5
+ROUNDS = 3
+DIVISOR = int(sys.argv[2]) if sys.argv[2:] else 1
 LIBRARIES = "import cryptography, cbor2, numpy, pydantic, blake3"
 IN_USE = ", typer\nclass Model(pydantic.BaseModel): x: int"  # pydantic loads on first use
 
@@ -115,7 +117,7 @@ def limit(rows):
 
 def audits(folder):
     for count, length in SHAPES:
-        rows, name = samples(count, length), f"{count}x{length}"
+        rows, name = samples(count // DIVISOR, length), f"{count}x{length}"
         plain, ours, theirs = (folder / f"{name}.{kind}" for kind in ("plain", "ours", "pyperf"))
         write_plain(plain, rows), write_ours(ours, rows), write_pyperf(theirs, rows)
         runs = {
@@ -193,9 +195,7 @@ def starting(folder):
 
     commands = {
         "start": ("-m", "evidence", "verify", folder / "tiny"),
-        "start/core": ("-m", "evidence_verify", folder / "tiny"),
-        "start/version": ("-m", "evidence", "--version"),
-        "start/help": ("-m", "evidence", "--help"),
+        "start/show": ("-m", "evidence", "show", "--ledger", folder / "tiny"),
         "start/libraries": ("-c", LIBRARIES + IN_USE),
     }
     for name, command in commands.items():

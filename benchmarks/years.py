@@ -1,9 +1,9 @@
 """What everyday commands cost after years of CI runs, each of 50 benchmarks with 30 samples.
 
-    python -m benchmarks.years LEDGER FOLDER
+    python -m benchmarks.years LEDGER FOLDER [RUNS]
 
-FOLDER gets a git project for each length of history, 1 GB in all. Those that are there already are
-used again, since writing them takes ten minutes. It needs Linux.
+FOLDER gets a git project of 10 runs and one of RUNS, which at 10,000 has 1 GB. Those that are there
+already are used again, since writing them takes ten minutes. It needs Linux.
 """
 
 import os
@@ -18,7 +18,7 @@ from evidence.ledger.read import access
 from evidence_verify.format.store import Folder
 
 SHORT, LONG, LONGEST = 10, 1000, 10_000
-ROUNDS = 5
+ROUNDS = 3
 NAME = "suite/bench01/median"
 LOOKUP = f"import evidence; assert evidence.Ledger().lookup({NAME!r})"
 COMMANDS = {
@@ -78,30 +78,19 @@ def after_one_more_run(project, arguments):
         git(project, "clean", "-fdq")
 
 
-def everyday(projects):
-    for project in projects.values():
+def everyday(short, long):
+    for project in (short, long):
         timed(project, COMMANDS["show"])  # which fills the cache
     for name, arguments in COMMANDS.items():
-        rounds = [
-            {runs: after_one_more_run(project, arguments) for runs, project in projects.items()}
-            for _ in range(ROUNDS)
-        ]
-        for runs in (LONG, LONGEST):
-            yield f"{name}/{runs}/time", [one[runs][0] / one[SHORT][0] for one in rounds], ""
-            yield f"{name}/{runs}/memory", [one[runs][1] / 1e6 for one in rounds], "MB"
+        rounds = [[after_one_more_run(p, arguments) for p in (short, long)] for _ in range(ROUNDS)]
+        yield f"everyday/{name}/time", [late[0] / early[0] for early, late in rounds], ""
+        yield f"everyday/{name}/memory", [late[1] / 1e6 for _, late in rounds], "MB"
 
 
-def verifying(projects):
-    verify, sizes = ["-m", "evidence", "verify"], {}
-    for runs in (LONG, LONGEST):
-        sizes[runs] = sum(file.stat().st_size for file in projects[runs].glob("ledger/seals/*/*"))
-    plain, _ = timed(projects[LONG], [*verify, "--plain"])
-    fast = [timed(projects[LONG], verify) for _ in range(3)]
-    longest, memory = timed(projects[LONGEST], verify)
-    yield "verify/speed", [plain / seconds for seconds, _ in fast], ""
-    yield f"verify/{LONG}/memory", [peak / sizes[LONG] for _, peak in fast], ""
-    yield f"verify/{LONGEST}/memory", [memory / sizes[LONGEST]], ""
-    yield "verify/growth", [longest / seconds for seconds, _ in fast], ""
+def verifying(project):
+    seconds, memory = timed(project, ["-m", "evidence", "verify"])
+    yield "verify/time", [seconds], "s"
+    yield "verify/memory", [memory / 1e6], "MB"
 
 
 def by_templates(ledger):
@@ -111,11 +100,12 @@ def by_templates(ledger):
 
 
 def main():
-    ledger, folder = (Path(given).absolute() for given in sys.argv[1:])
+    ledger, folder = (Path(given).absolute() for given in sys.argv[1:3])
     os.environ["EVIDENCE_CACHE"] = str(folder / "cache")
-    projects = {runs: project_of(folder, runs) for runs in (SHORT, LONG, LONGEST)}
-    found = [*everyday(projects), *verifying(projects)]
-    for name, path in (("runs", projects[LONG] / "ledger"), ("benchmarks", ledger)):
+    runs = int(sys.argv[3]) if sys.argv[3:] else LONGEST
+    short, long = project_of(folder, SHORT), project_of(folder, runs)
+    found = [*everyday(short, long), *verifying(long)]
+    for name, path in (("runs", short / "ledger"), ("benchmarks", ledger)):
         found.append((f"templates/{name}", [by_templates(path)], ""))
     with evidence.Ledger(ledger) as opened:
         code = [opened.attach(__file__)]

@@ -13,7 +13,7 @@ _LEFT_ALONE = {"-h", "--help", "--version", "witness"}
 def prepare(arguments: Sequence[str]) -> None:
     if not arguments or _LEFT_ALONE.intersection(arguments):
         return
-    gc.set_threshold(20_000)  # imports make many objects, and little garbage
+    gc.set_threshold(200_000)  # imports make many objects, and little garbage
     if _SPINNING not in os.environ:
         # As numpy loads, it starts a thread for each core, and each would spin for about 0.1 s.
         os.environ[_SPINNING] = "4"

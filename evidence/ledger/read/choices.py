@@ -67,11 +67,11 @@ class Attempts:
 
     def _ids(self, kind: Kind, name: str, own: Collection[Entry]) -> set[bytes]:
         """An attempt that names no commit may have measured the same as the one after it."""
-        places = [at for at in self._catalog.named(kind, name) if self._is_under(at.root)]
+        under = [one for one in self._catalog.occurrences(kind, name) if self._is_under(one[1].root)]
         if not (self._load and all(wanted := set(map(_commits, own)))):
-            return set(map(self._catalog.id_at, places))
+            return {node_id for node_id, _ in under}
         found, unseen, passed, is_same = set(), {one.id for one in own}, 0, True
-        for attempt in map(self._load, reversed(places)):
+        for attempt in (self._load(place) for _, place in reversed(under)):
             if commits := _commits(attempt):
                 is_same = commits in wanted
             unseen.discard(attempt.id)

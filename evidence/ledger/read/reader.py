@@ -543,9 +543,9 @@ class Reader:
         return [self._loader.at(at) for at in judges if self._loader.node(at).kind == "discard"]
 
     def _occurrences(self, kind: Kind, name: str) -> list[tuple[bytes, Place | None]]:
-        sealed = self._catalog.named(kind, _checked(name))
+        sealed = self._catalog.occurrences(kind, _checked(name))
         unsealed = self._unsealed.named.get((kind, name), ())
-        return [*((self._catalog.id_at(at), at) for at in sealed), *((i, None) for i in unsealed)]
+        return [*sealed, *((i, None) for i in unsealed)]
 
     def _condemned(self) -> set[str]:
         if not self._unsealed.controls:

@@ -5,7 +5,7 @@ Ids and positions are kept in columns of bytes, so a long history needs no objec
 
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, get_args
 
 import cbor2
@@ -210,6 +210,7 @@ class Catalog:
         self.history, self.seals = history, seals
         self._names: dict[bytes, Names] = {}
         self._latest: dict[tuple[Kind, bytes], dict[str, tuple[bytes, ...]]] = {}
+        self.occurrences = lru_cache(maxsize=8)(self._occurrences)
 
     @cached_property
     def ids(self) -> IdIndex:
@@ -277,6 +278,10 @@ class Catalog:
         places = [self._place(kind, root, self.names(kind, root).last[name]) for root in roots]
         by_id = {self.id_at(place): place for place in places}
         return [by_id[node_id] for node_id in sorted(by_id)]
+
+    def _occurrences(self, kind: Kind, name: str) -> Sequence[tuple[bytes, Place]]:
+        """As `named`, with their ids. One citation asks for them several times."""
+        return [(self.id_at(place), place) for place in self.named(kind, name)]
 
     def _column(self, kind: Kind, root: bytes) -> Column:
         column: Column = getattr(self.seals[root], kind)
