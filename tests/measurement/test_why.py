@@ -107,8 +107,13 @@ def made_up(*slices):
 
 def test_a_function_that_waited_in_every_slice_is_not_blamed():
     before = made_up(*[(1, 1, 1, 0)] * 10)
-    after = made_up(*((2, 2, 1 + waited, waited) for waited in [1, 1, 1, 9] * 2))
-    assert [one.function for one in Difference(before, after).causes()] == ["a"]
+    after = made_up(*((2, 10, 1 + waited, waited) for waited in [2, 2, 2, 4] * 2))
+    assert [one.function for one in Difference(before, after, 9).causes()] == ["a"]
+
+
+def test_unchanged_code_with_more_to_do_is_named_where_every_slice_waits():
+    before, after = made_up(*[(1, 3, 3, 4)] * 10), made_up(*[(1, 3, 6, 6)] * 10)
+    assert [one.function for one in Difference(before, after, 1).causes()] == ["b"]
 
 
 def test_a_rare_cost_is_not_taken_for_a_wait_where_every_slice_waits():

@@ -11,14 +11,14 @@ from statistics import median
 
 from evidence.ledger.write import environment
 from evidence.measurement.sources import Function
-from evidence.measurement.why.profiles import ERRORS, Cost, Edge, Profile
+from evidence.measurement.why.profiles import Cost, Edge, Profile
 from evidence.runs.why import Cause
 
 _MOST, _SMALLEST = 5, 0.05  # causes, and the share of one
 _ALIKE = 0.7  # are the words of a function that was renamed and edited
 _PAIRS = 400  # of functions, whose words are compared at most
 _STEADY, _FEWEST_STEADY = 0.02, 5  # a count of calls within that share; functions that have one
-_GAIN = 0.15  # of its own time, that unchanged code must gain
+_ERRORS, _GAIN = 3, 0.15  # that unchanged code must gain, in its errors and as a share
 # That share, where changed code explains the time. A process's luck can cost a function much.
 _GAIN_BESIDE = 1.0
 _EXPLAINED = 0.3  # of the added time, by a function that was changed
@@ -33,9 +33,11 @@ class Difference:
         self._earlier = _matched(before, after)
         self._edited: dict[Function, bool] = {}
         self._speed = self._machine_speed()
-        changed = sum(self._gain(one, _GAIN) for one in after.costs if self._has_changed(one))
-        least = _GAIN_BESIDE if changed > timed / 2 else _GAIN
-        self._gains = {function: self._gain(function, least) for function in after.costs}
+        self._gains = {one: self._gain(one) for one in after.costs if self._has_changed(one)}
+        is_explained = sum(self._gains.values()) > timed / 2
+        for one in (one for one in after.costs if not self._has_changed(one)):
+            is_clear = self._gain(one) > self._noise(one, is_explained=is_explained)
+            self._gains[one] = self._gain(one) if is_clear else 0.0
         self.added = sum(self._gains.values())
 
     def causes(self) -> list[Cause]:
@@ -80,12 +82,17 @@ class Difference:
     def _has_changed(self, function: Function) -> bool:
         return not _are_called_alike(*self._costs(function)) or self._is_edited(function)
 
-    def _gain(self, function: Function, least: float) -> float:
+    def _gain(self, function: Function) -> float:
         old, new = self._costs(function)
-        if (gain := new.own / self._speed - old.own) <= 0:
-            return 0.0
-        is_clear = gain > max(ERRORS * math.hypot(old.error, new.error), least * old.own)
-        return gain if is_clear or self._has_changed(function) else 0.0
+        return max(new.own / self._speed - old.own, 0.0)
+
+    def _noise(self, function: Function, *, is_explained: bool) -> float:
+        """What unchanged code must gain: more, if changed code explains the time."""
+        old, new = self._costs(function)
+        error = _ERRORS * math.hypot(old.error, new.error)
+        if is_explained:
+            return max(error, _GAIN_BESIDE * old.own, new.waits)
+        return max(error, _GAIN * old.own)
 
     def _added_calls(self, function: Function) -> float:
         """Their seconds, less those of the calls that it no longer makes."""

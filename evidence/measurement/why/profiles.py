@@ -19,7 +19,6 @@ from evidence_verify.ops.exact import Array
 
 Slice = Mapping[str, Any]
 _Frame = tuple[str, int, str]
-ERRORS = 3  # that a time may be off by
 _ALONE = 0.1  # the error of a time that was taken once or twice, as a share
 _SMALLEST = 0.002  # share of the time, that a stack of its own is worth
 _DEEPEST = 64
@@ -39,6 +38,7 @@ class Cost:
     calls: float = 0.0
     own: float = 0.0
     error: float = 0.0
+    waits: float = 0.0  # that may still be in its own time
     is_root: bool = False
     callees: dict[Function, Edge] = field(default_factory=dict)
     libraries: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -144,7 +144,7 @@ class Profile:
 
         A median would lose it too, and a rare cost with it. So would this, if most slices wait
         much: there, all functions give up the same share. A function that waited in most slices
-        is not slower than usual there, so what is left over may be any one's, and is in its error.
+        is not slower than usual there, so what is left over may be any one's.
         """
         seconds = np.array([*self._own.values()])
         usual = np.quantile(seconds / self._sizes, 0.25, axis=1, method="lower")
@@ -158,11 +158,13 @@ class Profile:
             waits = waits - taken
         own, count = seconds.sum(axis=1) / self.calls, len(self._sizes)
         errors = (seconds / self._sizes).std(axis=1) / count**0.5 if count > 2 else _ALONE * own
-        errors = np.hypot(errors, left_over * (1 - own / max(own.sum(), 1e-12)) / ERRORS)
         if self._tick:
             errors = np.sqrt(own * self._tick / self.calls)
+        whole = max(own.sum(), 1e-12)
         for function, mean, error in zip(self._own, own.tolist(), errors.tolist(), strict=True):
-            self.costs[function].own, self.costs[function].error = mean, error
+            cost = self.costs[function]
+            cost.own, cost.error = mean, error
+            cost.waits = float(left_over * (1 - mean / whole))
 
     def stacks(self) -> dict[tuple[Function, ...], float]:
         """Seconds by stack. Only callers are known, so each gets its part of a function's time."""
