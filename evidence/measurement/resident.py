@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from evidence.measurement import memory, pauses
+from evidence.measurement import memory
 from evidence.measurement.rounds import COPIES, Rounds
 from evidence.measurement.worker.resident_size import Reading
 from evidence_verify.ops.timing import sizes
@@ -37,18 +37,17 @@ class Resident:
             self._add([one.resident(0) for one in self._rounds.workloads[copy::COPIES]])
 
     def probe(self) -> None:
-        """After the last round of sides in this process: turns that would meet a rare cost."""
+        """After the last round of sides in this process: long turns, for a leak or a rare cost."""
         rounds, candidates = self._rounds, range(1, self._rounds.sides)
-        arms = rounds.workloads[::COPIES]
         if not self._rules[0].gate:
             return
-        gaps = [pause[0] for side in candidates if (pause := pauses.described(rounds, side))]
-        most = min(sum(one.calls for one in side) for side in rounds.samples) / sizes.VALUES
-        loops = math.ceil(min(1.5 * max(gaps, default=1), most))
-        for count in range(sizes.VALUES):
-            if count and not any(self.is_open(side) for side in candidates):
-                return
+        calls = min(sum(one.calls for one in side) for side in rounds.samples)
+        arms, loops = rounds.workloads[::COPIES], math.ceil(calls / sizes.VALUES)
+        for count in range(1, memory.MOST_VALUES + 1):
             self._add([one.resident(loops) for one in arms])
+            is_in_doubt = self.growth if count < sizes.VALUES else self.is_open
+            if not any(map(is_in_doubt, candidates)):
+                return
 
     def samples(self, side: int) -> list[float]:
         """What the baseline holds before its calls, a candidate may take during them."""

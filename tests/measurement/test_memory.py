@@ -11,6 +11,7 @@ import pytest
 
 import evidence
 from evidence.measurement import memory
+from evidence.measurement.resident import Resident
 from evidence_verify.format.errors import InputError
 from tests.dashboard.script import assert_agrees, examined
 
@@ -126,6 +127,34 @@ def test_memory_that_tracing_misses_fails_by_the_resident_size(ledger, kind):
     assert found.memory.after - found.memory.before == pytest.approx(18 * MB, abs=3 * MB)
     same = ledger.compare("y", side(8 * MB), side(8 * MB), **options)
     assert (same.exit_code, same.memory.measure) == (0, "traced")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size of calls")
+def test_one_chance_allocation_after_the_first_call_fails_no_gate(ledger, monkeypatch):
+    clock, due, probe = Clock(), [], Resident.probe
+    before, after = clock.holding(1), clock.holding(1)
+    monkeypatch.setattr(Resident, "probe", lambda self: (due.append(mapped(20 * MB)), probe(self)))
+
+    def candidate():
+        if due:
+            due.pop()()
+        return after()
+
+    found = ledger.compare("x", before, candidate, runs=6, timer=clock, fail_if_larger=0.1)
+    assert (found.exit_code, found.memory.measure, due) == (0, "traced", [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size of calls")
+def test_a_leak_of_less_than_the_floor_in_each_call_fails(ledger):
+    clock, leaked = Clock(), []
+    tick = clock.holding(1)
+
+    def leaking():
+        leaked.append(bytearray(b"x") * 12_000)
+        return tick()
+
+    found = ledger.compare("x", tick, leaking, runs=4000, timer=clock, fail_if_larger=0.1)
+    assert (found.exit_code, found.memory.measure) == (3, "resident")
 
 
 def test_memory_can_be_left_out(compare):

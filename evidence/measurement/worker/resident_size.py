@@ -14,7 +14,10 @@ _SLACK = 1 << 20  # bytes, by which the kernel's counts of one size can differ
 
 
 class Reading(NamedTuple):
-    """In bytes. `first` and `peak` are what the first call, and any call, has added to `start`.
+    """In bytes. `first` and `peak` are what calls have added to `start`.
+
+    `first` is of the first call, and `peak` is also of those in the latest watch. The watches in
+    between are left out, or else one chance event would pass for many.
 
     `child` is the peak of the largest child that has ended. It may be only a bound, since the
     system tells one peak for all children so far, and each starts with that of its parent.
@@ -33,6 +36,8 @@ class ResidentSize:
     def __init__(self, *, trims: bool) -> None:
         self._trims, self._start = trims, 0
         self._ended = 0, 0
+        self._child = 0, False  # the best that is known of its children, and if that is a bound
+        self._first: Reading | None = None
         self.reading: Reading | None = None
 
     @contextmanager
@@ -41,8 +46,10 @@ class ResidentSize:
             _trim()
         self.forget_peak()
         self._start, self._ended = _sizes()[1], _ended_children()
+        self.reading = self._first
         yield
         self.read()
+        self._first = self._first or self.reading
 
     def forget_peak(self) -> None:
         for pid in _family():
@@ -57,8 +64,10 @@ class ResidentSize:
         added = max(peak - self._start, 0)
         found = self.reading or Reading(self._start, first=added)
         is_exact = child > max(self._ended[1], peak + _SLACK)
-        if is_exact or (faults > self._ended[0] and not found.child):
-            found = found._replace(child=child, is_bound=not is_exact)
+        if faults > self._ended[0]:
+            if is_exact or not self._child[0]:
+                self._child = child, not is_exact
+            found = found._replace(child=self._child[0], is_bound=self._child[1])
         self.reading = found._replace(peak=max(found.peak, added))
         return self.reading
 
