@@ -14,6 +14,7 @@ from evidence.checks.workflows import audit as workflows
 from evidence.ledger.read import access
 from evidence.ledger.read.access import OpenLedger
 from evidence.ledger.read.reader import Reader
+from evidence.ledger.read.stores import Zipped
 from evidence.runs.refusals import refusal_of
 from evidence.system import settings
 from evidence.system.settings import StrPath
@@ -92,7 +93,10 @@ def verify(
         why = f"this audit is not strict, since the settings cannot be read: {error}"
         warning = Finding(severity="warning", code="bad-settings", message=why)
         audit = _with(audit, [warning])
-    return with_files(reader, audit, configs, paths(docs), strict=bool(strict), demands=demands)
+    audit = with_files(reader, audit, configs, paths(docs), strict=bool(strict), demands=demands)
+    if isinstance(reader.store, Zipped):
+        reader.store.close()
+    return audit
 
 
 def paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
@@ -167,7 +171,6 @@ def _cited(
 def _with_bundle(reader: Reader, audit: Audit) -> tuple[Audit, dict[str, list[Path]]]:
     """If the archive is a bundle, the audit of its own files too, and which it has of each kind."""
     from evidence.checks import manifest
-    from evidence.ledger.read.stores import Zipped
 
     if not isinstance(zipped := reader.store, Zipped):
         return audit, {}

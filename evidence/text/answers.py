@@ -1,5 +1,6 @@
 """What every public call and command returns, so that all are printed and tested in one way."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -47,4 +48,8 @@ class Answer(ABC):
         return laid_out(answer, [*self.context, *details], verbose=verbose, indent="  ")
 
     def __str__(self) -> str:
-        return self.text()
+        """So that `print` cannot fail on a pipe with a legacy code page, as Windows gives it."""
+        encoding, text = getattr(sys.stdout, "encoding", None) or "utf-8", self.text()
+        if not "→".encode(encoding, "ignore"):
+            text = text.replace("→", "->")
+        return text.encode(encoding, "backslashreplace").decode(encoding)

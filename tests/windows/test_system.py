@@ -1,5 +1,6 @@
 """Jobs, cores, clocks and files."""
 
+import io
 import json
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from evidence.system import sensors
 from evidence.system.children import Child, Died, Peer, Silent
 from evidence.system.hosts import HOST, job_objects
 from evidence.system.hosts.job_objects import Job, Usage
+from evidence.text.answers import Answer
 from tests.windows.conftest import IS_WINE
 
 SLEEPER = "import subprocess, sys; c = subprocess.Popen([sys.executable, '-Sc', 'import time; time.sleep(600)'])"  # noqa: E501
@@ -132,3 +134,20 @@ def test_a_seal_waits_for_a_reader_of_root_json():
         threading.Timer(0.5, reader.close).start()
     assert reader.closed and json.loads(Path("ledger/root.json").read_text()) != old
     assert evidence.verify("ledger").claims["b/median"].value == 2
+
+
+def test_a_bundle_is_written_audited_and_replaced():
+    for value in (1, 2):
+        with evidence.Ledger("ledger") as ledger:
+            ledger.record("a", [value], unit="s")
+        evidence.bundle("b.zip", ledger="ledger")
+        assert evidence.verify("b.zip").claims["a/median"].value == value
+
+
+def test_a_result_can_be_printed_to_a_pipe(monkeypatch):
+    class Slower(Answer):
+        answer = "π takes 45 µs → 81 µs."
+
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    print(Slower(), flush=True)
+    assert pipe.buffer.getvalue().decode("cp1252") == "\\u03c0 takes 45 µs -> 81 µs.\r\n"

@@ -181,6 +181,10 @@ class Zipped(_Fetched):
         self.everything = around.keys()
         self._members |= {f"../{path}": member for path, member in around.items()}
 
+    def close(self) -> None:
+        """Until then, Windows lets nobody replace or remove the file."""
+        self._zip.close()
+
     def _fetch(self, path: str, copy: Path) -> bool:
         if (member := self._members.get(path)) is None:
             return False
