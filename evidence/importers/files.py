@@ -141,6 +141,7 @@ class ResultFile:
                 f"it holds {len(alike)} JSON results, not one. Usually several runs were appended "
                 "to one file. Give each a file of its own"
             )
+        vars(self).pop("text", None)  # as large as the file, and made again if it is needed
         return validated(schema, self.json)
 
     def records(self, *keys: str) -> list[Any]:

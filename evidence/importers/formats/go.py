@@ -110,6 +110,7 @@ class _Reader:
             self.notes.append(note("cut-short"))
         if self._doubted:
             self.notes.append(note("printed", on_lines(self._doubted)))
+        del self._scan  # half as large as the file
 
     def _take(self, i: int, line: Line, text: str) -> None:
         scan, package, when = self._scan, self.packages[-1], len(self.changes)

@@ -180,7 +180,7 @@ class Cache:
         return f"{self._folder}{os.sep}{root.hex()}.{topic}"
 
     def _checksum(self, root: bytes, topic: str, body: bytes) -> bytes:
-        return blake3(root + topic.encode(), key=self._version).update(body).digest()
+        return blake3(body, key=self._version).update(root + topic.encode()).digest()
 
 
 @cache

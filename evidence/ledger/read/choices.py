@@ -67,7 +67,9 @@ class Attempts:
 
     def _ids(self, kind: Kind, name: str, own: Collection[Entry]) -> set[bytes]:
         """An attempt that names no commit may have measured the same as the one after it."""
-        under = [one for one in self._catalog.occurrences(kind, name) if self._is_under(one[1].root)]
+        under = [
+            one for one in self._catalog.occurrences(kind, name) if self._is_under(one[1].root)
+        ]
         if not (self._load and all(wanted := set(map(_commits, own)))):
             return {node_id for node_id, _ in under}
         found, unseen, passed, is_same = set(), {one.id for one in own}, 0, True
