@@ -179,7 +179,7 @@ def _with_bundle(reader: Reader, audit: Audit) -> tuple[Audit, dict[str, list[Pa
         return audit, {}
     with TemporaryDirectory() as scratch:
         folder, prefix = Path(scratch), f"{scratch}{os.sep}"  # which no message names
-        whole = f"that the bundle has its {counted(len(listed.files), 'file')}, and no other"
+        whole = f"that the bundle has exactly its {counted(len(listed.files), 'file')}"
         audit = _with(audit, manifest.unpack(listed, zipped, reader, folder), [whole])
         given = {
             "config": [folder / name for name in listed.configs],
