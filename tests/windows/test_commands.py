@@ -120,6 +120,13 @@ def test_a_pytest_suite(commit, cli):
     assert ran.code == 3 and ratios(ran) == {"tests/bench/test_a.py::test_it": 2}
 
 
+def test_init_writes_the_workflows_and_says_why_it_cannot_try_them(commit, cli):
+    commit({"tests/bench/test_a.py": "def test_it(benchmark):\n    benchmark(int)\n"})
+    ran = cli("init", "--ci")
+    assert ran.code == 0 and "needs a POSIX shell" in " ".join(ran.out.split())
+    assert Path(".github/workflows/benchmarks.yml").exists()
+
+
 def test_an_asv_suite(commit, cli):
     suite = "import shop\ntimer = shop.clock\ndef time_it():\n    shop.work()\n"
     files = {"asv.conf.json": "{}", "benchmarks/__init__.py": "", "benchmarks/b.py": suite}

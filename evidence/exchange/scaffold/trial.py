@@ -133,6 +133,8 @@ def _provide_tools(environment: Environment | None, folder: Path) -> None:
         if not shutil.which("go"):
             raise _Unavailable("Go is not installed here")
         return
+    if os.name == "nt":
+        raise _Unavailable("the workflow's set-up needs a POSIX shell, which WSL provides")
     ours = [folder / "bin", Path(os.path.realpath(sys.executable)).parent]
     os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), *map(str, ours)])
     try:
