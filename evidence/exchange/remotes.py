@@ -226,9 +226,9 @@ def _newest_rivals(joined: Reader, remote: Reader | None) -> Iterator[Claim]:
 
     for name, claim in joined.claims.items():
         theirs = remote.claims.get(name) if remote else None
-        if claim.standing == "unverifiable" or (
-            theirs and theirs.id == claim.id and not claim.reason
-        ):
+        # A claim in conflict has a reason.
+        is_unopposed = not claim.reason and (theirs is None or theirs.id == claim.id)
+        if claim.standing == "unverifiable" or is_unopposed:
             continue
         rivals = [joined.claim(entry.id) for entry in joined.latest("claims", name)]
         newest = max(rivals, key=cmp_to_key(compare))

@@ -75,7 +75,7 @@ def _dropped(source: Salvage, unwanted: Iterable[bytes]) -> set[bytes]:
     for name, rivals in source.rivals().items():
         for rival in rivals:
             goes_with[rival] += attempts[name]
-        waiting += rivals - source.entries.keys()
+        waiting += (rival for rival in rivals if rival not in source.entries)
     dropped: set[bytes] = set()
     while waiting:
         if (node_id := waiting.pop()) not in dropped:
