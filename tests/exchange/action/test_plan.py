@@ -112,7 +112,9 @@ def test_every_option_reaches_a_command_that_has_it(service, planned, project, c
     monkeypatch.setattr(runner, "require_evidence", lambda *_: None)
     inputs = {"pytest": "-k 'a b'", "python": "py", "max_time": "1min"}
     inputs |= {"options": "--path 'a b' \\\n--timeout 5min", "base": base, "allow_changed": "true"}
-    planned(service.job(), **inputs, fail_if_larger="10%")
+    planned(job := service.job(), **inputs, fail_if_larger="10%")
+    main("fetch")
+    monkeypatch.setenv("BASELINE", job.outputs()["baseline"])
     main("compare")
     planned(service.job(), **inputs, history="true", commits="v1..HEAD")
     main("measure")
