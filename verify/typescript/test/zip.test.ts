@@ -40,7 +40,7 @@ test("a bundle passes, also in a folder, and its documents are said to be unchec
     const { outcome, report } = await audited(files);
     assert.equal(outcome, "ok");
     assert.match(report.checked.join(), /bundle's 1 file/);
-    assert.match(report.not_checked.join(), /configs and documents agree with the archive/);
+    assert.match(report.not_checked.join(), /configs and documents agree with the ledger/);
   }
 });
 
