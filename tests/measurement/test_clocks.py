@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import json
+import multiprocessing
 import os
 import shlex
 import signal
@@ -12,7 +13,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,21 @@ def digest():
     hashlib.sha512(DATA)
 
 
+def in_a_fork(test):
+    """The test runner's threads may wake and count as helpers. A fork has none of them."""
+
+    @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+    @wraps(test)
+    def run(**fixtures):
+        child = multiprocessing.get_context("fork").Process(target=test, kwargs=fixtures)
+        child.start()
+        child.join()
+        assert child.exitcode == 0, "its traceback is in the captured output"
+
+    return run
+
+
+@in_a_fork
 def test_own_time_leaves_out_the_wait_for_a_core_and_wall_time_is_kept(blind, ledger):
     core = sensors.usable_cores()[:1]
     with sensors.pinned(core):
@@ -139,6 +155,7 @@ def test_an_added_sleep_fails(blind, gate, options):
     assert ("waits for something" in result["said"]) is bool(options)
 
 
+@in_a_fork
 def test_a_sleep_added_to_a_function_fails(blind, ledger):
     result = ledger.compare("x", burn, lambda: (burn(), time.sleep(0.001)), fail_if_slower=0.05)
     assert (result.clock, result.gate) == ("own", "failed")
@@ -205,6 +222,7 @@ def test_a_function_that_lost_its_processes_is_seen_under_load(machine, ledger):
         assert is_seen(ledger, both)
 
 
+@in_a_fork
 def test_idle_threads_do_no_harm(blind, ledger):
     with ThreadPoolExecutor(2) as pool:
         pool.submit(digest).result()
