@@ -15,6 +15,7 @@ from typing import Any
 from evidence.measurement import worker
 from evidence.measurement.revisions import footprints
 from evidence.measurement.revisions.checkouts import Checkout
+from evidence.measurement.suites import placement
 from evidence.measurement.suites.endings import SHOWN_BYTES, Ended, Ending, OutOfTime, hanging
 from evidence.measurement.suites.request import Request
 from evidence.system import sensors
@@ -24,7 +25,6 @@ from evidence_verify.format.errors import InputError
 
 _PACKAGE = "_evidence_worker"
 _START_SECONDS = 120  # at least, for imports and collection
-_RENEWED_BYTES = 32 << 20
 _PYTHONS = ("bin/python", "Scripts/python.exe")
 
 
@@ -68,7 +68,7 @@ class Worker:
         """The answer is `collected`. With `describe`, what is loaded is noted, until `wait`."""
         if describe:
             footprints.begin(self.checkout)
-        self._renew_libraries()
+        placement.renew(self._libraries)
         environment = os.environ | self.setting.get("variables", {}) | self.checkout.environment
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every round would compile again
         if self.hash_seed is not None and environment.get("PYTHONHASHSEED", "") in ("", "random"):
@@ -128,18 +128,6 @@ class Worker:
         if self._child:
             self._child.end()
         self._child = None
-
-    def _renew_libraries(self) -> None:
-        """Put copies in their places, so that a fresh process has fresh luck with them too.
-
-        A file keeps its pages of memory, and how those fall in the caches can be worth 1 % or more.
-        """
-        room = _RENEWED_BYTES
-        for file in self._libraries:
-            with suppress(OSError):
-                if (size := file.stat().st_size) <= room:
-                    room -= size
-                    os.replace(shutil.copy2(file, f"{file}.new"), file)
 
     def _last_words(self) -> str:
         self.stop()

@@ -156,6 +156,7 @@ GOOGLE = r"""
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <sys/stat.h>
 #include <unistd.h>
 static double cost() { double found; std::ifstream("cost") >> found; return found; }
 template <class T> void Made(benchmark::State& state) {
@@ -175,11 +176,16 @@ BENCHMARK(Errs);
 static void Unwanted(benchmark::State&) { abort(); }
 BENCHMARK(Unwanted);
 static bool greeted = bool(std::cout << "seed: " << getpid() << std::endl);
+static bool note(struct stat own = {}) {
+  stat("bench", &own);
+  return bool(std::ofstream(getenv("COPIES"), std::ios::app) << own.st_ctime << own.st_ino << "\n");
+}
+static bool noted = note();
 BENCHMARK_MAIN();
 """
 
 
-def test_google_benchmark_has_its_iterations_counted_out(compare, tmp_path_factory):
+def test_google_benchmark_has_its_iterations_counted_out(compare, tmp_path_factory, monkeypatch):
     needs("c++")
     prefix = os.environ.get("GOOGLE_BENCHMARK", "/usr")
     if not Path(prefix, "include/benchmark").is_dir():
@@ -188,6 +194,8 @@ def test_google_benchmark_has_its_iterations_counted_out(compare, tmp_path_facto
     libraries = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lbenchmark", "-pthread"]
     command = ["c++", "-xc++", "-", f"-I{prefix}/include", "-o", program, *libraries]
     subprocess.run(command, input=GOOGLE, text=True, check=True)
+    monkeypatch.setenv("COPIES", str(copies := program.with_name("copies")))
+    built = program.stat().st_ctime_ns
     suite = "./bench --benchmark_filter=-Unwanted --benchmark_repetitions=9"
     options = "--setup", f"cp {program} .", "--runs", 6, "--min-time", 0.06
     ran = compare(suite, {"cost": "1"}, {"cost": "1.5"}, *GATE, *options)
@@ -198,9 +206,11 @@ def test_google_benchmark_has_its_iterations_counted_out(compare, tmp_path_facto
     assert by_name(ran, "calls")["Spins"] > 1000
     if Path("/proc/self/schedstat").exists():
         assert by_name(ran, "clock")["Spins"] == "own"
+    assert len({*copies.read_text().split()}) > 4  # which is one for each checkout
     shared = f"{program} --benchmark_filter=/0/"
     ran = compare(shared, {"a.cc": "1"}, {"a.cc": "2"}, *GATE, *options[2:])
     assert ran.code == 4 and "both ran the same build of bench" in ran.json["answer"]
+    assert program.stat().st_ctime_ns == built
 
 
 CRATES = Path("/usr/share/cargo/registry")

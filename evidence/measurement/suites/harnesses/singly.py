@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from evidence.importers.harnesses import Report
@@ -16,6 +17,7 @@ from evidence.measurement.revisions.footprints import Footprint
 from evidence.measurement.rounds import COPIES
 from evidence.measurement.schedule import Schedule
 from evidence.measurement.sources import Sources
+from evidence.measurement.suites import placement
 from evidence.measurement.suites.benchmarks import Benchmark, Collected, Test
 from evidence.measurement.suites.driver import Driver, Site
 from evidence.measurement.suites.endings import TIMED, Ended, Ending, by_side
@@ -126,6 +128,13 @@ class Launched(Reporting):
     def keep_to_one_thread(self) -> None:
         self.has_one_thread = self.may_overlap = True
         self._tried = None
+
+    def renew(self) -> None:
+        """Its program, unless that belongs to somebody else."""
+        program = Path(self._job().program).resolve()
+        homes = (self.place.checkout.tree, self.place.folder)
+        if any(program.is_relative_to(home.resolve()) for home in homes):
+            placement.renew([program])
 
     def open(self) -> None:
         """Its first launch, of one call."""
@@ -283,6 +292,7 @@ class Singly(Driver):
         arms = {k: arm for k, arm in benchmark.workloads.items() if isinstance(arm, Launched)}
         for place, arm in arms.items():
             arm.turns_left = 1
+            arm.renew()
             if self._is_first and place % COPIES == 0:
                 with suppress(Ended):
                     arm.open()
