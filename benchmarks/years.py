@@ -10,7 +10,6 @@ import os
 import random
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import evidence
@@ -59,14 +58,20 @@ def project_of(folder, runs):
     return project
 
 
+# A child's peak memory is at least that of its parent, so a small process starts it.
+STARTER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
+
+
 def timed(project, arguments):
     """Seconds, and the peak memory in bytes of the largest process."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], cwd=project, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    assert child.returncode == 0, arguments
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    said = subprocess.check_output([sys.executable, "-S", "-c", STARTER, *arguments], cwd=project)
+    seconds, memory = map(float, said.split())
+    return seconds, memory
 
 
 def after_one_more_run(project, arguments):
