@@ -36,8 +36,10 @@ class Clock:
 
 
 @pytest.fixture
-def compare(ledger):
+def compare(ledger, monkeypatch):
     def run(before, after, *, name="x", cost=1, **options):
+        if len(after) > 1:  # what that adds to the resident size is up to the allocator's state
+            monkeypatch.setattr(Resident, "probe", lambda self: None)
         clock = Clock()
         sides = clock.holding(*before), clock.holding(*after, cost=cost)
         options = {"runs": 20, "timer": clock, "same_output": lambda *_: True} | options

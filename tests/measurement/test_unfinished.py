@@ -88,11 +88,11 @@ def test_a_thread_that_is_left_working_is_waited_for(least, monkeypatch):
 
     def serve():
         while jobs.get() and not done.is_set():
-            work()
+            time.sleep(4 * WORK)  # longer than a busy machine keeps us from looking
 
     (server := threading.Thread(target=serve)).start()
     try:
-        assert least(lambda: jobs.put(True)) > WORK / 2
+        assert least(lambda: jobs.put(True)) > 2 * WORK
     finally:
         done.set(), jobs.put(False), server.join()
 
